@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Runs inside each guest: sets up Soft-RoCE, then does what the host says.
+# shellcheck shell=bash disable=SC2154 # the job file and the kernel line set the rest
+set -u
+# shellcheck source=/dev/null
+. /run/lab/job
+export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/run TMPDIR=/dev/shm LANG=C
+export LAB_GUEST=$lab_guest LAB_GUESTS=$guests LAB_SHARED=/run/lab/shared LAB_ROLE=server
+((LAB_GUEST > 1)) || LAB_ROLE=client
+
+port() {
+	local name path
+	while :; do
+		for path in /sys/class/virtio-ports/*; do
+			read -r name 2>/dev/null <"$path/name" && [[ $name == "$1" ]] &&
+				echo "/dev/${path##*/}" && return
+		done
+		sleep 0.05
+	done
+}
+
+exec {control}<>"$(port control)"
+tell() { echo "$1 $LAB_GUEST ${*:2}" >&"$control"; }
+
+must() {
+	local said
+	said=$("$@" 2>&1) && return
+	tell failed "$*: ${said//$'\n'/ }"
+	exec sleep infinity
+}
+
+mount_files() {
+	local share
+	ln -s /proc/self/fd /dev/fd
+	ln -s fd/0 /dev/stdin
+	ln -s fd/1 /dev/stdout
+	ln -s fd/2 /dev/stderr
+	mkdir /dev/shm /dev/pts
+	busybox mount -t tmpfs shm /dev/shm
+	busybox mount -t devpts pts /dev/pts
+	busybox mount -t tracefs tracefs /sys/kernel/tracing
+	for share in "${!shares[@]}"; do
+		mkdir -p "${shares[share]}"
+		must busybox mount -t 9p -o "$NINEP,cache=mmap" "share$share" "${shares[share]}"
+	done
+	cp -a /run/lab/hosts /run && busybox mount --bind /run/hosts /etc/hosts
+	cp -a /run/lab/bin/. /run/bin
+	cd "${shares[0]}" || must false
+}
+
+start_network() {
+	echo "guest$LAB_GUEST" >/proc/sys/kernel/hostname
+	modprobe -qa virtio_net crc32_generic rdma_rxe rdma_ucm
+	echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
+	# Otherwise either port answers ARP for both addresses.
+	echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
+	cat >/run/network <<END
+link set lo up
+link set eth0 up
+link set eth1 up
+address add 192.0.2.$LAB_GUEST/24 dev eth0
+address add 203.0.113.$LAB_GUEST/24 dev eth1
+END
+	must ip -batch /run/network
+	ip address add "2001:db8::$LAB_GUEST/64" dev eth0 nodad
+	must rdma link add rxe0 type rxe netdev eth0
+	must test -c /dev/infiniband/rdma_cm
+	busybox nc -ll -p 514 -e /run/bin/lab-rsh --serve {control}>&- &
+}
+
+start_server() {
+	local words log=/run/lab/guest$LAB_GUEST.server.log
+	read -ra words <<<"$server_args"
+	cmstress -l --allow-drop "${words[@]}" >"$log" 2>&1 {control}>&- &
+	until grep -qs 'listening on' "$log"; do
+		kill -0 $! 2>/dev/null || must sh -c "cat $log; false"
+		sleep 0.05
+	done
+	server_port=$(sed -n 's/.*listening on port \([0-9]*\).*/\1/p' "$log")
+	echo "$server_port" >/run/lab/port
+}
+
+run_client() {
+	local hosts guest where=()
+	if [[ ${arguments[0]-} == mesh ]]; then
+		hosts=$(seq -s, -f 'guest%g-admin' "$guests")
+		# MPI stays on TCP and the second port, away from the CM under test.
+		UCX_TLS=tcp,self UCX_NET_DEVICES=eth1 exec mpirun.mpich -launcher rsh \
+			-launcher-exec /run/bin/lab-rsh -iface eth1 -hosts "$hosts" -n "$guests" \
+			cmstress "${arguments[@]}"
+	fi
+	hosts=$(seq -s, -f 'guest%g' 2 "$guests")
+	[[ -z $hosts ]] || where=(-s "$hosts")
+	[[ ! -e /run/lab/port ]] || where+=(-p "$(</run/lab/port)")
+	for guest in "${arguments[@]}"; do
+		[[ $guest =~ ^(-s|--server|--hosts|-l$|--listen) ]] && where=()
+	done
+	case ${arguments[0]-} in
+	timeouts | report | compare) exec cmstress "${arguments[@]}" ;;
+	verify | sweep | doctor) exec cmstress "${arguments[0]}" "${where[@]}" "${arguments[@]:1}" ;;
+	*) exec cmstress "${where[@]}" "${arguments[@]}" ;;
+	esac
+}
+
+run_job() {
+	echo "$BASHPID" >/run/job.pid
+	if ((shell && LAB_GUEST == 1)); then
+		TERM=xterm PS1='\h:\w# ' exec setsid -wc bash --norc -i <>/dev/hvc0 >&0 2>&0
+	elif [[ -z $script ]]; then
+		run_client
+	elif [[ -x $script ]]; then
+		exec "$script" "${arguments[@]}"
+	fi
+	exec bash "$script" "${arguments[@]}"
+}
+
+# Through pipes, since a port cannot be opened again as /dev/stdout.
+start_job() {
+	mkfifo /run/stdout /run/stderr
+	cat /run/stdout >"$(port stdout)" &
+	relays=($!)
+	cat /run/stderr >"$(port stderr)" &
+	relays+=($!)
+	{
+		(run_job) >/run/stdout 2>/run/stderr {control}>&-
+		tell finished $?
+	} 2>/dev/null &
+}
+
+# Ends what the job left behind, so that its output and files are complete.
+flush() {
+	local pid
+	for pid in /proc/[0-9]*; do
+		pid=${pid#/proc/}
+		[[ " 1 ${relays[*]} " == *" $pid "* ]] || kill -KILL "$pid"
+	done 2>/dev/null
+	((${#relays[@]} == 0)) || wait "${relays[@]}"
+	sync
+	tell flushed
+}
+
+script=$server_script relays=()
+[[ $LAB_ROLE == server ]] || script=$client_script
+mount_files
+PATH=$PATH:$host_path
+ulimit -l unlimited
+start_network
+[[ $LAB_ROLE == client || -n $script ]] || start_server
+echo '<4>cmstress-lab: the run begins' >/dev/kmsg
+tell ready
+# With job control, a job does not start with SIGINT ignored.
+set -m
+while read -r -u "$control" order argument; do
+	case $order in
+	go) [[ $LAB_ROLE == server && -z $script ]] || start_job ;;
+	signal) kill -s "$argument" "$(</run/job.pid)" ;;
+	flush) flush ;;
+	esac
+done

@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Tells the guests what to run, follows them, and judges their kernel logs.
+# shellcheck shell=bash
+
+readonly BOOT_SECONDS=300 STOP_SECONDS=60
+readonly KERNEL_TROUBLE='WARNING:|BUG:|kernel BUG|Oops|general protection fault|Kernel panic'
+shares=()
+running=0 signal_status=0 deadline=0
+
+# A mistake in the arguments should not cost a boot.
+job_check_usage() {
+	local words
+	read -ra words <<<"$server_args"
+	"$cmstress" --check-usage -l "${words[@]}" || leave "$EXIT_USAGE"
+	[[ -n $client_script ]] || ((shell)) ||
+		"$cmstress" --check-usage "${arguments[@]}" || leave "$EXIT_USAGE"
+}
+
+# The caller's folder, and that of any result file which lies outside it.
+shares_find() {
+	local word previous='' file folder
+	shares=("$(pwd -P)")
+	for word in "${arguments[@]}"; do
+		file=
+		[[ $previous =~ ^--(json|csv|html|junit)$ ]] && file=$word
+		[[ $word =~ ^--(json|csv|html|junit)= ]] && file=${word#*=}
+		previous=$word
+		[[ -n $file && $file != - && $file != /dev/* ]] || continue
+		folder=$(dirname -- "$(readlink -m -- "$file")")
+		[[ -d $folder && $folder/ != "${shares[0]}"/* ]] && shares+=("$folder")
+	done
+}
+
+job_write() {
+	local guest
+	shares_find
+	mkdir "$work/bin" "$work/shared"
+	install -m 755 "$LAB_DIR/lab-rsh" "$work/bin"
+	ln -s "$cmstress" "$work/bin"
+	ln -s "$LAB_DIR/guest.sh" "$work"
+	declare -p guests shares arguments server_args client_script server_script shell >"$work/job"
+	printf 'host_path=%q\n' "$PATH" >>"$work/job"
+	{
+		echo '127.0.0.1 localhost'
+		echo '::1 localhost'
+		echo '192.0.2.1 client'
+		echo '192.0.2.2 server'
+		for ((guest = 1; guest <= guests; guest++)); do
+			echo "192.0.2.$guest guest$guest"
+			echo "203.0.113.$guest guest$guest-admin"
+		done
+	} >"$work/hosts"
+}
+
+# The first signal goes to the client, which reports. A second ends the lab.
+job_signal() {
+	((running && !signal_status)) || exit "$2"
+	signal_status=$2
+	deadline=$((SECONDS + STOP_SECONDS))
+	guest_tell 1 signal "${1/HUP/TERM}"
+}
+
+# await EVENT GUEST... returns 1 with $trouble set if a guest dies or time runs out.
+await() {
+	local wanted=$1 event guest value
+	local -A missing=()
+	for guest in "${@:2}"; do missing[$guest]=1; done
+	while ((${#missing[@]})); do
+		if read -r -t 0.25 -u "$events" event guest value; then
+			[[ $event == "$wanted" ]] && unset "missing[$guest]"
+			[[ $event == finished ]] && statuses[guest]=$value
+			[[ $event != failed ]] && continue
+			trouble="guest $guest: $value"
+			return 1
+		fi
+		for guest in "${!qemu_pids[@]}"; do
+			guest_alive "$guest" && continue
+			trouble="guest $guest stopped"
+			tail -n 20 "$work/guest$guest".{kernel,qemu}.log >&2
+			return 1
+		done
+		if ((deadline && SECONDS >= deadline)); then
+			trouble="timed out"
+			return 1
+		fi
+	done
+}
+
+kernel_logs_clean() {
+	local guest found clean=0
+	for ((guest = 1; guest <= guests; guest++)); do
+		found=$(sed -n '/cmstress-lab: the run begins/,$p' "$work/guest$guest.kernel.log" |
+			grep -aE -m 1 -A 60 "$KERNEL_TROUBLE")
+		[[ -n $found ]] || continue
+		say "the kernel of guest $guest logged this during the run:"
+		tr -cd '[:print:]\n' <<<"$found" >&2
+		clean=1
+	done
+	return "$clean"
+}
+
+job_run() {
+	local all=("${!qemu_pids[@]}") workers=(1) statuses=() trouble='' status=0 guest
+	deadline=$((SECONDS + BOOT_SECONDS))
+	await ready "${all[@]}" || die "$EXIT_CANNOT_RUN" "the lab did not come up: $trouble"
+
+	[[ -z $server_script ]] || workers=("${all[@]}")
+	deadline=$((timeout ? SECONDS + timeout : 0))
+	running=1
+	for guest in "${all[@]}"; do guest_tell "$guest" go; done
+	if await finished "${workers[@]}"; then
+		deadline=$((SECONDS + STOP_SECONDS))
+		for guest in "${all[@]}"; do guest_tell "$guest" flush; done
+		await flushed "${all[@]}"
+	fi
+	guests_kill
+	for guest in "${statuses[@]}"; do ((status)) || status=$guest; done
+	if [[ -n $trouble ]]; then
+		say "the run failed: $trouble"
+		status=$EXIT_FAILED
+	fi
+	kernel_logs_clean || status=$EXIT_FAILED
+	return $((signal_status ? signal_status : status))
+}

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The lab's command line.
+# shellcheck shell=bash disable=SC2034 # the other lab files read what is set here
+
+kernels=() client_kernel='' server_kernel='' server_args=''
+client_script='' server_script='' logs='' accel=auto
+guests=2 cpus=1 memory=4096 timeout=0 shell=0 matrix=0 bisect=0
+arguments=()
+# What --matrix repeats for each pairing.
+common_options=()
+
+usage() {
+	cat <<'END'
+Usage: cmstress-lab [lab options] [--] [cmstress arguments]
+
+Boots QEMU guests with Soft-RoCE, starts a cmstress server in one and runs
+the arguments as the client in another.
+
+  --kernel K            6.1, 6.12 (default), an image, a .deb or a build tree
+  --client-kernel K     the kernel of the first guest
+  --server-kernel K     the kernel of the other guests
+  --server-args ARGS    more options for the servers
+  --guests N            1 to 16 guests (2)
+  --cpus N              processors in each guest (1)
+  --memory MIB          memory of each guest (4096)
+  --accel MODE          auto (default), kvm or tcg
+  --timeout T           fail a run that lasts longer (no limit; 30m with --bisect)
+  --script FILE         run FILE in every guest
+  --client-script FILE  run FILE in place of the client
+  --server-script FILE  run FILE in place of the servers
+  --shell               give a shell in the first guest
+  --logs DIR            keep the kernel and server logs in DIR
+  --matrix              run every client and server pairing of the --kernel list
+  --bisect              exit as git bisect run expects
+  --help, --version
+END
+}
+
+# whole_number OPTION VALUE MIN MAX sets $number.
+whole_number() {
+	if [[ ! $2 =~ ^[0-9]{1,9}$ ]] || ((10#$2 < $3 || 10#$2 > $4)); then
+		die "$EXIT_USAGE" "$1 takes a whole number from $3 to $4, not '$2'"
+	fi
+	number=$((10#$2))
+}
+
+set_timeout() {
+	local -A seconds=([s]=1 [m]=60 [h]=3600)
+	[[ ${1,,} =~ ^\ *([0-9]{1,7})\ *([smh]?)\ *$ ]] ||
+		die "$EXIT_USAGE" "--timeout takes a time such as 90, 90s, 10m or 1h, not '$1'"
+	timeout=$((10#${BASH_REMATCH[1]} * ${seconds[${BASH_REMATCH[2]:-s}]}))
+}
+
+option_set() {
+	local list number
+	case $1 in
+	--kernel)
+		if [[ -e $2 ]]; then list=("$2"); else IFS=', ' read -ra list <<<"$2"; fi
+		kernels+=("${list[@]}")
+		return
+		;;
+	--logs)
+		mkdir -p -- "$2" || die "$EXIT_USAGE" "cannot make the folder $2"
+		logs=$2
+		return
+		;;
+	--client-kernel) client_kernel=$2 ;;
+	--server-kernel) server_kernel=$2 ;;
+	--server-args) server_args=$2 ;;
+	--guests) whole_number "$1" "$2" 1 16 && guests=$number ;;
+	--cpus) whole_number "$1" "$2" 1 64 && cpus=$number ;;
+	--memory) whole_number "$1" "$2" 256 1048576 && memory=$number ;;
+	--timeout) set_timeout "$2" ;;
+	--accel)
+		accel=${2,,}
+		[[ $accel =~ ^(auto|kvm|tcg)$ ]] ||
+			die "$EXIT_USAGE" "--accel takes auto, kvm or tcg, not '$2'"
+		;;
+	--*script)
+		[[ -f $2 && -r $2 ]] || die "$EXIT_USAGE" "cannot read the script $2"
+		[[ $1 == --server-script ]] || client_script=$(readlink -f -- "$2")
+		[[ $1 == --client-script ]] || server_script=$(readlink -f -- "$2")
+		;;
+	esac
+	common_options+=("$1" "$2")
+}
+
+options_parse() {
+	local word
+	local valued='^--((client-|server-)?(kernel|script)|server-args|guests|cpus|memory|accel|timeout|logs)$'
+	# Known first, since it changes how a mistake in any other option exits.
+	for word; do
+		[[ $word == -- ]] && break
+		[[ $word == --bisect ]] && bisect=1 timeout=1800
+	done
+	while (($#)); do
+		if [[ $1 =~ $valued ]]; then
+			(($# > 1)) || die "$EXIT_USAGE" "$1 needs a value"
+			option_set "$1" "$2"
+			shift
+		elif [[ ${1%%=*} =~ $valued ]]; then
+			option_set "${1%%=*}" "${1#*=}"
+		else
+			case $1 in
+			--shell) shell=1 ;;
+			--matrix) matrix=1 ;;
+			--bisect) ;;
+			-h | --help) usage && exit 0 ;;
+			--version) echo "cmstress-lab $LAB_VERSION" && exit 0 ;;
+			--) arguments+=("${@:2}") && break ;;
+			*) arguments+=("$1") ;;
+			esac
+		fi
+		shift
+	done
+	if ((matrix)); then
+		[[ -z $client_kernel$server_kernel && $shell == 0 ]] ||
+			die "$EXIT_USAGE" "--matrix takes its kernels from --kernel, and gives no shell"
+		((${#kernels[@]})) || kernels=(6.1 6.12)
+	elif ((${#kernels[@]} > 1)); then
+		die "$EXIT_USAGE" "several kernels need --matrix"
+	fi
+	: "${client_kernel:=${kernels[0]:-6.12}}" "${server_kernel:=${kernels[0]:-6.12}}"
+	for word in "${kernels[@]}" "$client_kernel" "$server_kernel"; do
+		[[ $word == 6.1 || $word == 6.12 || -e $word ]] ||
+			die "$EXIT_USAGE" "kernel '$word' is not 6.1, 6.12 or a path that exists"
+	done
+}
