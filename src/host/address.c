@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "host/address.h"
+
+#include <errno.h>
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/units.h"
+
+static int look_up(const char *name, int flags, union address *addresses, int most)
+{
+	const struct addrinfo hints = { .ai_flags = flags, .ai_socktype = SOCK_STREAM };
+	struct addrinfo *found;
+	int count = getaddrinfo(name, NULL, &hints, &found);
+
+	if (count)
+		return -abs(count);
+	for (const struct addrinfo *at = found; at && count < most; at = at->ai_next) {
+		if (at->ai_addrlen > sizeof(*addresses))
+			continue;
+		memset(&addresses[count], 0, sizeof(*addresses));
+		memcpy(&addresses[count], at->ai_addr, at->ai_addrlen);
+		address_unmap(&addresses[count++]);
+	}
+	freeaddrinfo(found);
+	return count;
+}
+
+bool address_read(const char *text, union address *address)
+{
+	return look_up(text, AI_NUMERICHOST, address, 1) == 1;
+}
+
+int address_resolve(const char *name, union address *addresses, int most, struct error *err)
+{
+	const int count = look_up(name, 0, addresses, most);
+
+	if (count <= 0)
+		return error_set(err, STATUS_CANNOT_RUN, "cannot resolve '%s': %s", name,
+				 gai_strerror(count));
+	for (int i = 0; i < count; i++)
+		if (address_is_link_local(&addresses[i]) && !addresses[i].v6.sin6_scope_id)
+			return error_set(err, STATUS_USAGE,
+					 "%s is link-local: add the interface, as in %s%%eth0",
+					 name, name);
+	return count;
+}
+
+struct words address_text(const union address *address, bool with_scope)
+{
+	struct words words = { "?" };
+
+	getnameinfo(&address->any, address_size(address), words.text, sizeof(words.text), NULL, 0,
+		    NI_NUMERICHOST);
+	if (!with_scope)
+		words.text[strcspn(words.text, "%")] = '\0';
+	return words;
+}
+
+static bool is_v6(const union address *address)
+{
+	return address->any.sa_family == AF_INET6;
+}
+
+socklen_t address_size(const union address *address)
+{
+	return is_v6(address) ? sizeof(address->v6) : sizeof(address->v4);
+}
+
+uint16_t address_port(const union address *address)
+{
+	return ntohs(is_v6(address) ? address->v6.sin6_port : address->v4.sin_port);
+}
+
+void address_set_port(union address *address, uint16_t port)
+{
+	if (is_v6(address))
+		address->v6.sin6_port = htons(port);
+	else
+		address->v4.sin_port = htons(port);
+}
+
+bool address_same_host(const union address *a, const union address *b)
+{
+	return subnet_holds(&(struct subnet){ *a, is_v6(a) ? 128 : 32 }, b);
+}
+
+bool address_is_link_local(const union address *address)
+{
+	return is_v6(address) && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr);
+}
+
+void address_unmap(union address *address)
+{
+	struct sockaddr_in plain = { .sin_family = AF_INET };
+
+	if (!is_v6(address) || !IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr))
+		return;
+	plain.sin_port = address->v6.sin6_port;
+	memcpy(&plain.sin_addr, &address->v6.sin6_addr.s6_addr[12], sizeof(plain.sin_addr));
+	memset(address, 0, sizeof(*address));
+	address->v4 = plain;
+}
+
+int address_source_for(const union address *destination, union address *source)
+{
+	const int fd = socket(destination->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	union address target = *destination;
+	socklen_t size = sizeof(*source);
+	int error = 0;
+
+	if (fd < 0)
+		return -errno;
+	memset(source, 0, sizeof(*source));
+	address_set_port(&target, 9);
+	if (connect(fd, &target.any, address_size(&target)) || getsockname(fd, &source->any, &size))
+		error = -errno;
+	close(fd);
+	address_set_port(source, 0);
+	return error;
+}
+
+bool subnet_read(const char *text, struct subnet *subnet)
+{
+	struct words copy = words_format("%s", text);
+	char *length = copy.text;
+	uint64_t bits;
+
+	if (!address_read(text_trim(strsep(&length, "/")), &subnet->base))
+		return false;
+	bits = subnet->bits = is_v6(&subnet->base) ? 128 : 32;
+	if (length && (!units_read_count(length, &bits) || bits > subnet->bits))
+		return false;
+	subnet->bits = (unsigned int)bits;
+	return true;
+}
+
+static const uint8_t *bytes_of(const union address *address)
+{
+	return is_v6(address) ? address->v6.sin6_addr.s6_addr :
+				(const uint8_t *)&address->v4.sin_addr;
+}
+
+bool subnet_holds(const struct subnet *subnet, const union address *address)
+{
+	const uint8_t *a = bytes_of(&subnet->base), *b = bytes_of(address);
+	const unsigned int whole = subnet->bits / 8, rest = subnet->bits % 8;
+
+	return subnet->base.any.sa_family == address->any.sa_family && memcmp(a, b, whole) == 0 &&
+	       (!rest || (a[whole] ^ b[whole]) >> (8 - rest) == 0);
+}
+
+/* 0 to 2, or -1 for an address that is of no use. */
+static int preference(const struct ifaddrs *entry, union address *address)
+{
+	const int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+
+	if (family != AF_INET && family != AF_INET6)
+		return -1;
+	memset(address, 0, sizeof(*address));
+	memcpy(address, entry->ifa_addr,
+	       family == AF_INET ? sizeof(address->v4) : sizeof(address->v6));
+	if (family == AF_INET)
+		return bytes_of(address)[0] == IN_LOOPBACKNET ? -1 : 0;
+	return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr) ? -1 :
+							      1 + address_is_link_local(address);
+}
+
+size_t address_list_local(struct local_address **list)
+{
+	struct ifaddrs *all;
+	size_t count = 1;
+
+	*list = NULL;
+	if (getifaddrs(&all))
+		return 0;
+	for (const struct ifaddrs *at = all; at; at = at->ifa_next)
+		count++;
+	*list = calloc(count, sizeof(**list));
+	count = 0;
+	for (int pass = 0; *list && pass < 3; pass++)
+		for (const struct ifaddrs *at = all; at; at = at->ifa_next)
+			if (preference(at, &(*list)[count].address) == pass)
+				text_copy((*list)[count++].interface, sizeof((*list)->interface),
+					  at->ifa_name);
+	freeifaddrs(all);
+	return count;
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* IPv4 and IPv6 socket addresses, and this host's own. */
+#ifndef CMSTRESS_HOST_ADDRESS_H
+#define CMSTRESS_HOST_ADDRESS_H
+
+#include <netinet/in.h>
+
+#include "core/text.h"
+
+union address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+struct subnet {
+	union address base;
+	unsigned int bits;
+};
+
+struct local_address {
+	union address address;
+	char interface[16];
+};
+
+/* A literal address, with "%scope" if it needs one. Never asks a name server. */
+bool address_read(const char *text, union address *address);
+/* Up to @most addresses of a name or a literal. Returns how many, or -1. */
+int address_resolve(const char *name, union address *addresses, int most, struct error *err);
+/* Without the port. */
+struct words address_text(const union address *address, bool with_scope);
+
+socklen_t address_size(const union address *address);
+uint16_t address_port(const union address *address);
+void address_set_port(union address *address, uint16_t port);
+bool address_same_host(const union address *a, const union address *b);
+bool address_is_link_local(const union address *address);
+/* Turns ::ffff:a.b.c.d into a.b.c.d. */
+void address_unmap(union address *address);
+/* The source that the routing table picks for @destination. Sends nothing. */
+int address_source_for(const union address *destination, union address *source);
+
+/* "192.0.2.0/24", or one address. */
+bool subnet_read(const char *text, struct subnet *subnet);
+bool subnet_holds(const struct subnet *subnet, const union address *address);
+
+/* All but loopback's: IPv4 first, link-local last. The caller frees the list. */
+size_t address_list_local(struct local_address **list);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Child processes that cannot outlive their parent. */
+#ifndef CMSTRESS_HOST_CHILD_H
+#define CMSTRESS_HOST_CHILD_H
+
+#include <sys/types.h>
+
+#include "core/base.h"
+
+/*
+ * Like fork(). The child keeps only the standard descriptors and @keep_fd, and
+ * has its own process group, so that Ctrl-C reaches it once, through its parent.
+ */
+pid_t child_fork(int keep_fd, struct error *err);
+
+#endif
