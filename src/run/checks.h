@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Whether a plan fits this host. Every run asks, and so does cmstress doctor. */
+#ifndef CMSTRESS_RUN_CHECKS_H
+#define CMSTRESS_RUN_CHECKS_H
+
+#include "core/plan.h"
+#include "run/locate.h"
+
+struct check_subject {
+	const struct plan *plan;
+	enum role role;
+	const struct place *place; /* NULL if there is none */
+	const union address *peer; /* NULL if not known */
+	uint64_t servers;
+	bool thorough; /* also probe what the plan does not need */
+};
+
+void checks_run(const struct check_subject *subject, struct findings *findings);
+/* The same, after finding the place: its absence is a finding too. */
+bool checks_locate(struct place *place, const char *wanted, const union address *toward,
+		   struct findings *findings);
+/* For each worker: enough that no listener's source ports come near running out. */
+uint64_t checks_listeners(const struct plan *plan);
+
+#endif
