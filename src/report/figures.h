@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The pictures on the HTML page. One with nothing to show draws nothing. */
+#ifndef CMSTRESS_REPORT_FIGURES_H
+#define CMSTRESS_REPORT_FIGURES_H
+
+#include "report/report.h"
+
+void figure_states(FILE *out, const json_t *result);
+void figure_latencies(FILE *out, const json_t *result);
+void figure_percentiles(FILE *out, const json_t *result);
+void figure_timewait(FILE *out, const json_t *result);
+void figure_heat_map(FILE *out, const json_t *result);
+
+#endif

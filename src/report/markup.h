@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Text inside XML and HTML, and JUnit's few elements. */
+#ifndef CMSTRESS_REPORT_MARKUP_H
+#define CMSTRESS_REPORT_MARKUP_H
+
+#include <stdio.h>
+
+#include "core/base.h"
+
+/* Safe between tags and inside a quoted attribute. */
+void markup_text(FILE *out, const char *text);
+
+enum junit_state { JUNIT_PASSED, JUNIT_FAILED, JUNIT_SKIPPED };
+
+struct junit_case {
+	const char *name, *message;
+	enum junit_state state;
+	double seconds;
+};
+
+void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count);
+
+#endif
