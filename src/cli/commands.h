@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The subcommands. Each returns the exit status, or -1 with @err set. */
+#ifndef CMSTRESS_CLI_COMMANDS_H
+#define CMSTRESS_CLI_COMMANDS_H
+
+#include "cli/settings.h"
+
+int command_run(struct settings *settings, struct error *err);
+int command_timeouts(struct settings *settings, struct error *err);
+int command_doctor(struct settings *settings, struct error *err);
+int command_verify(struct settings *settings, struct error *err);
+int command_sweep(struct settings *settings, struct error *err);
+int command_report(struct settings *settings, struct error *err);
+int command_compare(struct settings *settings, struct error *err);
+int command_mesh(struct settings *settings, struct error *err);
+
+/* Prints what --dry-run shows. */
+int run_describe(const struct settings *settings);
+/* Warns of an exponent that makes the run last minutes or hours. */
+void run_announce(const struct settings *settings);
+
+#endif

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "config.h"
+#include "host/system.h"
+
+static int command_server(struct settings *settings, struct error *err)
+{
+	return settings->check_usage ? STATUS_PASSED : server_listen(&settings->server, err);
+}
+
+static int dispatch(struct settings *settings, struct error *err)
+{
+	static int (*const commands[])(struct settings *, struct error *) = {
+		command_timeouts, command_doctor, command_verify, command_sweep,  command_report,
+		command_compare,  command_mesh,	  command_run,	  command_server, command_run
+	};
+
+	if (settings->help) {
+		settings_help(stdout, settings->command);
+		return STATUS_PASSED;
+	}
+	if (settings->version) {
+		printf("%s\noptional libraries:%s\n", PACKAGE_STRING,
+		       *OPTIONAL_LIBRARIES ? OPTIONAL_LIBRARIES : " none");
+		return STATUS_PASSED;
+	}
+	if (settings_load_hosts(settings, err))
+		return -1;
+	system_raise_limits();
+	return commands[settings->command](settings, err);
+}
+
+int main(int argc, char **argv)
+{
+	static struct settings settings;
+	struct error err;
+	int status;
+
+	/* A closed pipe or a size limit is an error to report, after an orderly teardown. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	/* Lets verbs free the objects of a device that has been unplugged. */
+	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
+	doc_watch_memory();
+	status =
+		settings_parse(&settings, argv + (argc > 0), &err) ? -1 : dispatch(&settings, &err);
+	if (status >= 0 && (fflush(stdout) || ferror(stdout)))
+		status = error_set(&err, STATUS_CANNOT_RUN, "cannot write to standard output: %s",
+				   strerror(errno));
+	if (status < 0) {
+		fprintf(stderr, "cmstress: %s\n", err.text);
+		status = (int)err.status;
+	}
+	settings_free(&settings);
+	return status;
+}

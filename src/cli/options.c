@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The options that are not part of a plan, and --help. */
+#include <string.h>
+
+#include "cli/settings.h"
+#include "core/pattern.h"
+
+#define AT(member) offsetof(struct settings, member)
+#define IN(command) (1U << COMMAND_##command)
+#define CLIENTS (IN(RUN) | IN(DOCTOR) | IN(VERIFY) | IN(SWEEP))
+#define SERVERS (IN(SERVER) | IN(BARE_SERVER))
+#define PLANNERS (IN(RUN) | IN(BARE_SERVER) | IN(DOCTOR) | IN(SWEEP) | IN(MESH))
+#define REPORTERS (IN(RUN) | IN(BARE_SERVER) | IN(DOCTOR) | IN(REPORT) | IN(MESH))
+#define EVERYWHERE (~0U)
+
+const char *const command_names[] = { "timeouts", "doctor",  "verify", "sweep",
+				      "report",	  "compare", "mesh",   NULL };
+
+static int read_allowed(void *field, const char *text, struct error *err)
+{
+	struct allowed *allowed = field;
+
+	for (;; text++) {
+		const struct words item = words_format("%.*s", (int)strcspn(text, ","), text);
+
+		if (allowed->count == MOST_ALLOWED)
+			return error_set(err, STATUS_USAGE, "there can be at most %d subnets",
+					 MOST_ALLOWED);
+		if (!subnet_read(item.text, &allowed->list[allowed->count++]))
+			return error_set(err, STATUS_USAGE,
+					 "'%s' is not an address or a subnet such as 192.0.2.0/24",
+					 item.text);
+		text += strcspn(text, ",");
+		if (!*text)
+			return 0;
+	}
+}
+
+static int read_tolerance(void *field, const char *text, struct error *err)
+{
+	if (!units_read_share(text, field))
+		return error_set(err, STATUS_USAGE, "'%.60s' is not a share from 0%% to 100%%",
+				 text);
+	return 0;
+}
+
+#define ROW(name_, kind_, argument_, member, scope_)                                        \
+	.name = (name_), .kind = OPTION_##kind_, .argument = (argument_), .at = AT(member), \
+	.scope = (scope_)
+#define FLAG(name_, member, scope_) ROW(name_, FLAG, NULL, member, scope_)
+
+const struct option_row cli_options[] = {
+	{ ROW("server", CUSTOM, "HOST[,HOST...]", hosts, CLIENTS), .letter = 's',
+	  .read = hosts_add_list, .help = "servers to connect to; with none, both ends run here" },
+	{ ROW("hosts", TEXT, "FILE", hosts_file, CLIENTS),
+	  .help = "servers to connect to, one a line" },
+	{ FLAG("listen", listen, SERVERS), .letter = 'l', .help = "be the server" },
+	{ ROW("bind", TEXT, "WHERE", server.bind, CLIENTS | SERVERS | IN(MESH)), .letter = 'b',
+	  .help = "local address, interface, subnet or DEVICE:PORT" },
+	{ ROW("port", COUNT, "N", server.port, CLIENTS | SERVERS), .letter = 'p', .initial = "7471",
+	  .max = UINT16_MAX, .help = "TCP control port; with --bare, the RDMA port" },
+	{ ROW("rdma-addr", TEXT, "ADDR", rdma_addr, CLIENTS),
+	  .help = "RDMA address to use in place of the server's offer" },
+
+	{ ROW("json", TEXT, "FILE", outputs[OUTPUT_JSON], REPORTERS | IN(SWEEP)),
+	  .help = "write the result as JSON" },
+	{ ROW("csv", TEXT, "FILE", outputs[OUTPUT_CSV], REPORTERS),
+	  .help = "write a row for each attempt" },
+	{ ROW("html", TEXT, "FILE", outputs[OUTPUT_HTML], REPORTERS),
+	  .help = "write a page with charts" },
+	{ ROW("junit", TEXT, "FILE", outputs[OUTPUT_JUNIT], REPORTERS | IN(VERIFY)),
+	  .help = "write JUnit XML" },
+	{ ROW("require", CUSTOM, "EXPR", gates, REPORTERS | IN(SWEEP)), .read = gates_add,
+	  .help = "fail unless this holds, as in 'connect.p99<50ms'" },
+	{ FLAG("dry-run", dry_run, IN(RUN) | IN(BARE_SERVER) | IN(MESH)),
+	  .help = "print the plan, its memory and its longest duration" },
+	{ FLAG("quiet", server.quiet, EVERYWHERE), .letter = 'q',
+	  .help = "print no progress, notes or log" },
+	{ FLAG("verbose", verbose, EVERYWHERE), .letter = 'v',
+	  .help = "print every step, and failed attempts' timelines" },
+
+	{ FLAG("once", server.once, IN(SERVER)), .help = "exit after one run" },
+	{ ROW("allow", CUSTOM, "CIDR", server.allowed, IN(SERVER)), .read = read_allowed,
+	  .help = "serve only clients in this subnet" },
+	{ FLAG("allow-drop", server.allow_drop, IN(SERVER)),
+	  .help = "let clients have this host drop CM packets" },
+	{ ROW("max-clients", COUNT, "N", server.max_clients, IN(SERVER)), .initial = "256",
+	  .min = 1, .max = 65536, .help = "runs at once" },
+	{ ROW("max-connections", COUNT, "N", server.max_connections, IN(SERVER)),
+	  .initial = "4000k", .min = 1, .max = UINT64_C(1) << 40,
+	  .help = "connections of all runs together" },
+	{ ROW("max-memory", BYTES, "BYTES", server.max_memory, IN(SERVER)), .initial = "128G",
+	  .min = 1, .max = UINT64_C(1) << 50, .help = "estimated memory of all runs together" },
+	{ ROW("max-delay", TIME, "T", server.max_delay_ns, IN(SERVER)), .initial = "168h",
+	  .max = 366 * DAY, .help = "longest hold, lifetime, linger, delay or timeout" },
+	{ ROW("max-line", BYTES, "BYTES", server.max_line, IN(SERVER)), .initial = "64K",
+	  .min = 4096, .max = 16 << 20, .help = "longest control message" },
+	{ ROW("max-idle", TIME, "T", server.max_idle_ns, IN(SERVER)), .initial = "10m",
+	  .min = 2 * SECOND, .max = 366 * DAY, .help = "longest silence from a client" },
+
+	{ ROW("ack-delay", EXPONENT, "EXP", ack_delay, IN(TIMEOUTS)), .initial = "15",
+	  .help = "the devices' local_ca_ack_delay" },
+	{ FLAG("list", list, IN(VERIFY)), .help = "list the scenarios" },
+	{ ROW("from", COUNT, "N", from, IN(SWEEP)), .min = 1, .max = PLAN_MAX_CONNECTIONS,
+	  .help = "first value to try" },
+	{ ROW("to", COUNT, "N", to, IN(SWEEP)), .min = 1, .max = PLAN_MAX_CONNECTIONS,
+	  .help = "highest value to try" },
+	{ ROW("repeats", COUNT, "N", repeats, IN(SWEEP)), .initial = "2", .max = 1000,
+	  .help = "further runs that must confirm the best value" },
+	{ FLAG("fail-on-regression", fail_on_regression, IN(COMPARE)),
+	  .help = "exit 1 if B is worse than A" },
+	{ ROW("tolerance", CUSTOM, "P%", tolerance, IN(COMPARE)), .initial = "10%",
+	  .read = read_tolerance,
+	  .help = "change in a time, rate or retry count that is no regression" },
+	{ ROW("pattern", CHOICE, NULL, pattern, IN(MESH)), .initial = "all-to-all",
+	  .choices = pattern_names, .help = "which ranks connect to which" },
+
+	{ FLAG("check-usage", check_usage, EVERYWHERE),
+	  .help = "check the command line, and do nothing else" },
+	{ FLAG("help", help, EVERYWHERE), .letter = 'h', .help = "print this" },
+	{ FLAG("version", version, EVERYWHERE), .letter = 'V',
+	  .help = "print the version and the optional libraries" },
+	{ 0 },
+};
+
+bool settings_takes(enum command command, const struct option_row *row)
+{
+	static const char *const kernel[] = { "expect-cm-timeout", "expect-cm-retries", NULL };
+	static const char *const surroundings[] = { "peer-timeout", "tos", "resolve-timeout",
+						    "resolve-retries", NULL };
+	unsigned int scope = row->scope;
+
+	if (!scope) {
+		scope = PLANNERS;
+		if (text_find(kernel, row->name) >= 0)
+			scope |= IN(TIMEOUTS) | IN(VERIFY);
+		if (text_find(surroundings, row->name) >= 0)
+			scope |= IN(VERIFY);
+	}
+	return scope >> command & 1;
+}
+
+static void put_option(FILE *out, const struct option_row *row)
+{
+	struct words usage = row->letter ? words_format("-%c, --%s", row->letter, row->name) :
+					   words_format("    --%s", row->name);
+
+	if (row->argument)
+		text_append(usage.text, sizeof(usage.text), " %s", row->argument);
+	for (size_t i = 0; row->choices && row->choices[i]; i++)
+		text_append(usage.text, sizeof(usage.text), "%c%s", i ? '|' : ' ', row->choices[i]);
+	fprintf(out, strlen(usage.text) > 26 ? "  %s\n%29s" : "  %-26s %s", usage.text, "");
+	fputs(row->help, out);
+	fprintf(out, row->initial ? " (%s)\n" : "\n", row->initial);
+}
+
+void settings_help(FILE *out, enum command command)
+{
+	static const char *const usages[] = {
+		"timeouts [EXP...]          what timeout exponents mean in time",
+		"doctor [options]           whether a plan fits this host",
+		"verify [SCENARIO...]       run CM scenarios with known results",
+		"sweep [rate|window|connections] [options]   find the highest that passes",
+		"report RESULT...           render or merge saved results",
+		"compare A B                set two results side by side",
+		"mesh [options]             many hosts, under mpirun or srun",
+		"[-s HOST] [options]        the client, or both ends on this host",
+		"-l [options]               the server",
+	};
+	const struct option_row *const tables[] = { cli_options, plan_options };
+	const bool general = command == COMMAND_RUN;
+
+	fputs("Stress-tests the InfiniBand and RoCE connection manager.\n\n", out);
+	for (size_t i = 0; i < COUNT_OF(usages); i++) {
+		const size_t shown = (i + COMMAND_RUN) % COUNT_OF(usages);
+
+		if (general || shown == min_u64(command, COMMAND_SERVER))
+			fprintf(out, "  cmstress %s\n", usages[shown]);
+	}
+	fputc('\n', out);
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		for (const struct option_row *row = tables[i]; row->name; row++)
+			if (settings_takes(command, row) ||
+			    (general && settings_takes(COMMAND_SERVER, row)))
+				put_option(out, row);
+	fputs("\nTimes take us, ms, s, m or h; counts take k. See cmstress(1).\n", out);
+}

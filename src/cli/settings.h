@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The command line: every option that is not part of a plan, and the parser for all. */
+#ifndef CMSTRESS_CLI_SETTINGS_H
+#define CMSTRESS_CLI_SETTINGS_H
+
+#include <stdio.h>
+
+#include "core/gate.h"
+#include "run/run.h"
+#include "run/server.h"
+
+enum command {
+	COMMAND_TIMEOUTS,
+	COMMAND_DOCTOR,
+	COMMAND_VERIFY,
+	COMMAND_SWEEP,
+	COMMAND_REPORT,
+	COMMAND_COMPARE,
+	COMMAND_MESH,
+	/* These have no word of their own. */
+	COMMAND_RUN,
+	COMMAND_SERVER,
+	COMMAND_BARE_SERVER,
+};
+
+enum output_kind { OUTPUT_JSON, OUTPUT_CSV, OUTPUT_HTML, OUTPUT_JUNIT, OUTPUT_KINDS };
+
+struct settings {
+	enum command command;
+	char **words; /* the whole command line */
+	const char **operands;
+	size_t operand_count;
+
+	struct plan plan;
+	struct plan raw_plan; /* as given, before the defaults that depend on other settings */
+	uint64_t bare_limit;
+	struct hosts hosts;
+	const char *hosts_file, *rdma_addr;
+	struct server_settings server; /* its bind, port and quiet serve every command */
+	struct gates gates;
+	const char *outputs[OUTPUT_KINDS];
+	bool listen, verbose, dry_run, help, version, check_usage;
+
+	uint64_t ack_delay; /* timeouts */
+	bool list; /* verify */
+	uint64_t from, to, repeats; /* sweep */
+	uint64_t tolerance; /* compare */
+	bool fail_on_regression;
+	uint64_t pattern; /* mesh */
+};
+
+extern const struct option_row cli_options[];
+extern const char *const command_names[];
+
+/* Reads no file. @words ends with NULL, and must outlive @settings. Free it even on failure. */
+int settings_parse(struct settings *settings, char **words, struct error *err);
+/* Reads the hosts file, and makes the checks that need it. */
+int settings_load_hosts(struct settings *settings, struct error *err);
+void settings_free(struct settings *settings);
+bool settings_takes(enum command command, const struct option_row *row);
+struct run_request settings_request(const struct settings *settings);
+void settings_help(FILE *out, enum command command);
+
+#endif
