@@ -64,7 +64,7 @@ void run_announce(const struct settings *settings)
 		return;
 	fprintf(stderr,
 		"cmstress: %s %" PRIu64 " makes timewait last %s%s, %s. A lost REQ or DREQ is "
-					"resent after %s and given up after %s.\n",
+		"resent after %s and given up after %s.\n",
 		by_path ? "--packet-lifetime" : "-a",
 		by_path ? plan->packet_lifetime : plan->ack_timeout, units_ns(timewait_ns).text,
 		by_path ? "" : " on RoCE",

@@ -63,7 +63,7 @@ static inline uint64_t or_default(uint64_t value, uint64_t fallback)
 
 static inline uint64_t divide_up(uint64_t total, uint64_t size)
 {
-	return (total + size - 1) / size;
+	return size ? (total + size - 1) / size : total;
 }
 
 /* What part @index gets when @total is dealt out to @parts in turn. */

@@ -273,7 +273,8 @@ static void on_abandon(struct lane *lane, struct conn *conn, enum outcome why)
 								 CAUSE_STOPPED;
 
 	/* A dying device flushes its QPs before the CM says why. */
-	if (why == OUTCOME_DEVICE_REMOVED && conn->half.outcome == OUTCOME_DATA_ERROR)
+	if (why == OUTCOME_DEVICE_REMOVED && conn->half.outcome == OUTCOME_DATA_ERROR &&
+	    conn->state <= CONN_HELD)
 		conn->half.outcome = OUTCOME_OK;
 	if (conn->state != CONN_LINGER)
 		conn_fail(lane, conn, why, cause, 0);

@@ -8,7 +8,7 @@ const char *const counter_group_names[] = { "tx_msgs", "tx_retries", "rx_msgs", 
 					    NULL };
 const char *const counter_message_names[] = { "req",  "mra",	  "rej",      "rep", "rtu", "dreq",
 					      "drep", "sidr_req", "sidr_rep", "lap", "apr", NULL };
-const char *const resource_names[] = { "cm_ids", "qps", "cqs", "mrs", "pds", NULL };
+const char *const resource_names[] = { "cm_ids", "qps", "cqs", "mrs", NULL };
 const char *const finding_level_names[] = { "ok", "warning", "fail", "fatal", NULL };
 
 void end_facts_init(struct end_facts *facts)

@@ -35,7 +35,7 @@ enum resource {
 	RESOURCE_QP,
 	RESOURCE_CQ,
 	RESOURCE_MR,
-	RESOURCE_PD,
+
 	RESOURCE_COUNT
 };
 
@@ -73,7 +73,7 @@ enum finding_level {
 
 struct finding {
 	uint64_t level; /* enum finding_level */
-	char name[32], found[200], needed[160], fix[320];
+	char name[48], found[200], needed[160], fix[320];
 };
 
 struct findings {

@@ -63,7 +63,7 @@ static int open_srq(struct fabric *fabric, struct error *err)
 
 	fabric->srq = ibv_create_srq(fabric->pd, &attr);
 	error = errno_if(!fabric->srq);
-	for (uint64_t i = 0; !error && i < count; i++)
+	for (uint64_t i = 0; fabric->srq && !error && i < count; i++)
 		error = post_shared(
 			fabric, wr_id_of(fabric, &fabric->links[i / depth], (uint32_t)(i % depth)));
 	if (error)
@@ -218,7 +218,7 @@ static void take(const struct fabric *fabric, struct link *link, const struct ib
 	struct conn_event failure = { .type = EVENT_COMPLETION_ERROR,
 				      .status = (int32_t)completion->status };
 
-	if (gathered->conn != conn)
+	if (gathered->conn && gathered->conn != conn)
 		hand_over(fabric, gathered);
 	gathered->conn = conn;
 	if (completion->status == IBV_WC_SUCCESS) {

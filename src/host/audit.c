@@ -74,7 +74,6 @@ static void ask_kernel(const char *device, uint64_t held[RESOURCE_COUNT])
 		[RESOURCE_QP] = { RDMA_NLDEV_CMD_RES_QP_GET, RDMA_NLDEV_ATTR_RES_QP },
 		[RESOURCE_CQ] = { RDMA_NLDEV_CMD_RES_CQ_GET, RDMA_NLDEV_ATTR_RES_CQ },
 		[RESOURCE_MR] = { RDMA_NLDEV_CMD_RES_MR_GET, RDMA_NLDEV_ATTR_RES_MR },
-		[RESOURCE_PD] = { RDMA_NLDEV_CMD_RES_PD_GET, RDMA_NLDEV_ATTR_RES_PD },
 	};
 	struct query query = { .device = device,
 			       .thread = (uint32_t)gettid(),

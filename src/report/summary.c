@@ -138,9 +138,11 @@ static void say_devices(const json_t *result, const struct summary_sink *sink)
 		say(sink, strcmp(doc_text(device, "role"), "client") == 0 ? "client" : "server",
 		    &line);
 	}
+	if (*doc_text(result, "pattern"))
+		ITEM(&line, "%s", doc_text(result, "pattern"));
 	if (count > DEVICES_SHOWN)
-		ADD(&line, "%zu pairs on %zu ports", json_array_size(doc_get(result, "peers")),
-		    json_array_size(doc_get(result, "ports")));
+		ITEM(&line, "%zu pairs on %zu ports", json_array_size(doc_get(result, "peers")),
+		     json_array_size(doc_get(result, "ports")));
 	say(sink, "hosts", &line);
 }
 

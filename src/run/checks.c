@@ -76,22 +76,37 @@ static uint64_t in_flight(const struct plan *plan, uint64_t window, double rate)
 	return window ? min_u64(window, plan->connections) : plan->connections;
 }
 
-static void check_process(const struct checker *checker)
+static void check_descriptors(const struct checker *checker)
 {
 	const struct plan *plan = checker->plan;
-	const uint64_t servers = checker->subject->servers,
-		       qps = plan->no_qp ? 0 : plan_slots(plan);
+	const uint64_t servers = checker->subject->servers;
 	const uint64_t descriptors = BASE_DESCRIPTORS +
 				     servers * (2 + DESCRIPTORS_PER_WORKER * plan->workers) +
 				     (plan->trace ? (uint64_t)sysconf(_SC_NPROCESSORS_CONF) : 0) +
 				     (plan->no_qp ? plan_slots(plan) / 4096 + servers : 0);
+
+	at_least(checker, FINDING_FATAL, "descriptors", system_limit(RLIMIT_NOFILE), descriptors,
+		 words_format("ulimit -n %" PRIu64, descriptors).text);
+}
+
+int checks_require_descriptors(const struct plan *plan, uint64_t servers, struct error *err)
+{
+	const struct check_subject subject = { .plan = plan, .servers = servers };
+	struct findings findings = { .count = 0 };
+
+	check_descriptors(&(struct checker){ &subject, plan, NULL, &findings });
+	return findings_refuse(&findings, err);
+}
+
+static void check_memory(const struct checker *checker)
+{
+	const struct plan *plan = checker->plan;
+	const uint64_t qps = plan->no_qp ? 0 : plan_slots(plan);
 	const bool hardware = checker->device && !checker->device->software;
 	const uint64_t pinned =
 		plan_buffer_bytes(plan) + (hardware ? qps * PINNED_PER_HARDWARE_QP : 0);
 	const uint64_t memlock = system_limit(RLIMIT_MEMLOCK), available = system_available_bytes();
 
-	at_least(checker, FINDING_FATAL, "descriptors", system_limit(RLIMIT_NOFILE), descriptors,
-		 words_format("ulimit -n %" PRIu64, descriptors).text);
 	findings_add(
 		checker->findings,
 		memlock < plan_buffer_bytes(plan) ? FINDING_FATAL :
@@ -266,7 +281,8 @@ void checks_run(const struct check_subject *subject, struct findings *findings)
 		check_device(&checker);
 	}
 	check_faults(&checker);
-	check_process(&checker);
+	check_descriptors(&checker);
+	check_memory(&checker);
 	check_cm(&checker);
 	check_neighbours(&checker);
 }

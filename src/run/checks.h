@@ -16,7 +16,9 @@ struct check_subject {
 };
 
 void checks_run(const struct check_subject *subject, struct findings *findings);
-/* The same, after finding the place: its absence is a finding too. */
+/* Comes before all else: libraries that lack descriptors blame the name or the device. */
+int checks_require_descriptors(const struct plan *plan, uint64_t servers, struct error *err);
+/* Like locate(), but a failure is a finding. */
 bool checks_locate(struct place *place, const char *wanted, const union address *toward,
 		   struct findings *findings);
 /* For each worker: enough that no listener's source ports come near running out. */

@@ -93,8 +93,25 @@ void end_close(struct end *end)
 	ev_async_send(end->setup.loop, &end->news);
 }
 
+/* The kernel has no event for this, and only the failures would show. */
+static void check_address(struct end *end)
+{
+	struct local_address *list;
+	size_t left = address_list_local(&list);
+	struct error err;
+
+	while (left && !address_same_host(&list[left - 1].address, &end->setup.local))
+		left--;
+	error_set(&err, STATUS_FAILED, "%s is no longer an address of %s",
+		  end->facts.device.address, end->facts.device.host);
+	if (list && !left)
+		fail(end, &err);
+	free(list);
+}
+
 static void closed(struct end *end)
 {
+	check_address(end);
 	for (size_t i = 0; i < end->worker_count && !end->stuck; i++)
 		end_facts_add(&end->facts, &end->workers[i].facts);
 	counters_end(&end->facts);

@@ -131,7 +131,7 @@ static void open_end(struct peer *peer, const struct ready *ready)
 		.device = peer->place.device,
 		.local = peer->place.address,
 		.peer = peer->target,
-		.listeners = ready->port_count / peer->plan.workers,
+		.listeners = ready->port_count / max_u64(peer->plan.workers, 1),
 		.token = ready->token,
 		.job = request->job,
 		.peer_ack_delay = peer->has_offer ? peer->offer.device.ack_delay : UNSET,

@@ -8,13 +8,13 @@
 #include "host/system.h"
 #include "run/session.h"
 
-#define EACH_PEER(session, peer)                   \
+#define EACH_PEER(session)                         \
 	for (struct peer *peer = (session)->peers; \
 	     peer < (session)->peers + (session)->peer_count; peer++)
 
 static bool all(const struct session *session, bool (*holds)(const struct peer *))
 {
-	EACH_PEER(session, peer)
+	EACH_PEER(session)
 		if (!holds(peer))
 			return false;
 	return true;
@@ -87,7 +87,7 @@ static void start_round(struct session *session)
 	enter(session, SESSION_CONNECT);
 	session->round_began_ns = session->step_began_ns;
 	session->attempts_before_round = session->tally.attempts;
-	EACH_PEER(session, peer)
+	EACH_PEER(session)
 		peer_order_here(peer, ORDER_CONNECT, session->totals.rounds);
 	session->totals.rounds++;
 }
@@ -96,7 +96,7 @@ static void note_connect_time(struct session *session)
 {
 	uint64_t last_ns = 0;
 
-	EACH_PEER(session, peer)
+	EACH_PEER(session)
 		last_ns = max_u64(last_ns, peer->end.status.last_connect_ns);
 	if (last_ns > session->round_began_ns)
 		add_time(&session->totals.connect_ns, last_ns - session->round_began_ns);
@@ -124,7 +124,7 @@ static void expect_dreqs(struct session *session)
 {
 	enter(session, SESSION_EXPECT);
 	session->batch_end = 0;
-	EACH_PEER(session, peer)
+	EACH_PEER(session)
 		order_both(peer, ORDER_EXPECT_DREQ,
 			   plan_churns(&peer->plan) ?
 				   UINT64_C(1) << 53 :
@@ -140,7 +140,7 @@ static bool disconnect_batch(struct session *session)
 	if (session->batch_end >= plan_slots(largest))
 		return false;
 	session->batch_end += batched ? largest->disconnect_window : plan_slots(largest);
-	EACH_PEER(session, peer)
+	EACH_PEER(session)
 		order_both(peer, ORDER_DISCONNECT, session->batch_end);
 	return true;
 }
@@ -160,7 +160,7 @@ static void finish(struct session *session)
 		session->totals.total_ns = system_now_ns() - session->began_ns;
 	enter(session, SESSION_FINISH);
 	ev_timer_stop(session->loop, &session->deadline);
-	EACH_PEER(session, peer)
+	EACH_PEER(session)
 		peer_finish(peer);
 }
 
@@ -217,7 +217,7 @@ static bool step_is_over(const struct session *session)
 static void wind_down(struct session *session)
 {
 	session->stopping = true;
-	EACH_PEER(session, peer)
+	EACH_PEER(session)
 		order_both(peer, ORDER_STOP, 0);
 	enter(session, SESSION_DRAIN);
 }
@@ -239,7 +239,7 @@ static void next_step(struct session *session)
 	case SESSION_CONNECT:
 		note_connect_time(session);
 		enter(session, SESSION_SETTLE);
-		EACH_PEER(session, peer)
+		EACH_PEER(session)
 			peer_order_there(peer, ORDER_CONNECT, session->totals.rounds - 1);
 		break;
 	case SESSION_SETTLE:

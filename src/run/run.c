@@ -9,6 +9,7 @@
 #include "fabric/device.h"
 #include "host/child.h"
 #include "host/system.h"
+#include "run/checks.h"
 #include "run/server.h"
 #include "run/session.h"
 
@@ -194,7 +195,9 @@ json_t *run_execute(const struct run_request *request, struct error *err)
 	pid_t server = 0;
 	int local_fd = -1;
 
-	if (!request->hosts->count && !request->plan.bare)
+	if (!request->dry && checks_require_descriptors(&request->plan, peer_count, err))
+		server = -1;
+	else if (!request->hosts->count && !request->plan.bare)
 		server = start_local_server(request, &local_fd, err);
 	if (!session || !peers) {
 		error_set(err, STATUS_CANNOT_RUN, "out of memory");

@@ -240,8 +240,11 @@ static void serve(struct worker *worker)
 	    worker->lane.plan->faults.share[FAULT_DELAY + DELAY_LISTEN])
 		worker->deaf_until_ns = NEVER;
 	for (;;) {
-		const uint64_t began_ns = worker->busy_since_ns = system_now_ns();
-		const uint64_t next_ns = turn(worker);
+		const uint64_t began_ns = system_now_ns();
+		uint64_t next_ns;
+
+		worker->busy_since_ns = began_ns;
+		next_ns = turn(worker);
 
 		worker->facts.longest_stall_us =
 			max_u64(worker->facts.longest_stall_us, (system_now_ns() - began_ns) / US);

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Bash completion for cmstress and cmstress-lab. It reads the programs' own help.
+# shellcheck shell=bash
+
+_cmstress() {
+	local program=$1 word=$2 previous=$3 command='' help choices='' one
+	local commands='timeouts doctor verify sweep report compare mesh'
+
+	for one in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+		[[ -z $command && " $commands " == *" $one "* ]] && command=$one
+	done
+	help=$("${program%-lab}" ${command:+"$command"} --help 2>/dev/null)
+	[[ $program != *-lab ]] || help+=$'\n'$("$program" --help)
+
+	case $previous in
+	--json | --csv | --html | --junit | --hosts | --*script | --logs) return ;;
+	-s | --server) mapfile -t COMPREPLY < <(compgen -A hostname -- "$word") && return ;;
+	--*kernel) choices='6.1 6.12' ;;
+	--*) [[ $help =~ \ "$previous"\ ([a-z][^[:space:]]*) ]] && choices=${BASH_REMATCH[1]//|/ } ;;
+	esac
+	if [[ -n $choices ]]; then
+		:
+	elif [[ $word == -* ]]; then
+		choices=$(grep -oE -- '^ +(-., )?--[a-z-]+' <<<"$help" | grep -oE -- '--.*')
+	elif [[ $command == verify ]]; then
+		choices=$("${program%-lab}" verify --list | cut -d' ' -f1)
+	elif [[ $command == sweep ]]; then
+		choices='rate window connections'
+	elif [[ -z $command ]]; then
+		choices=$commands
+	fi
+	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+
+complete -o default -F _cmstress cmstress cmstress-lab

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A REQ's private data. What is accepted must be written back the same. */
+#include "core/private_data.h"
+
+#include "fuzz.h"
+
+#define HEADER_BYTES 8
+
+void fuzz(char *text, size_t length)
+{
+	uint8_t again[PRIVATE_DATA_SIZE];
+	struct claim claim;
+
+	if (!private_data_read(text, length, &claim))
+		return;
+	private_data_write(&claim, again);
+	if (memcmp(again + HEADER_BYTES, text + HEADER_BYTES, sizeof(again) - HEADER_BYTES) != 0)
+		abort();
+}

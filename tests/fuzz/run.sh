@@ -1,0 +1,40 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Builds the libFuzzer targets and runs each, printing TAP.
+# usage: run.sh BUILD_DIR [SECONDS_EACH]
+# BUILD_DIR must be configured with CC=clang and -fsanitize=fuzzer-no-link,address,undefined.
+# shellcheck source-path=SCRIPTDIR
+SOURCE_DIR=$(readlink -f "$(dirname "$0")/../..") BUILD_DIR=$(readlink -f "${1:?}")
+. "$SOURCE_DIR/tests/tap.sh"
+cd "$BUILD_DIR" || exit
+
+seed() {
+	seeds=$((seeds + 1))
+	printf '%b' "$2" >"corpus/$1/seed$seeds"
+}
+
+targets=(options control private_data gate hosts result trace) seeds=0
+mkdir -p "${targets[@]/#/corpus/}"
+seed options '-c\n3k\n--drop\ndrep=10%,req=2\n--delay=rtu=1s@5%\n--arrivals\nburst:4\n--rate\n9\n-s\na,[::1]:7\n--require\nok>1'
+seed options '-l\n--allow\n192.0.2.0/24\n--max-memory\n1G'
+seed options '--bare\n-sa\n--private-data\n0x01ff\n--abort\nreq-sent=1%\n-qva14\n--lifetime\n1m'
+seed control '{"type":"hello","protocol":1,"plan":{"connections":5,"drop":"req=1","srq":true},"listeners":1}'
+seed control '{"type":"offer","protocol":1,"device":{"ack_delay":15,"transport":"RoCE"},"findings":[{"level":"ok"}]}'
+seed control '{"type":"ready","token":1,"ports":[9],"order":"stop","facts":{"strays":{"a":1},"leaked":{"qps":0}}}'
+seed control '{"type":"records","list":[[3,70,131,0,7,6,1,0,8,17,1,1,4096,512,0,1,0,2,3,4,0,5,6,7,8,9,10,11,2,15,1,2,3,4]]}'
+seed private_data 'CMST\0\01\0\034tokentok\0\0\0\0\0\0\0\01slot'
+seed gate 'connect.p99.9<50ms'
+seed gate 'ok>=99%'
+seed hosts '\0357\0273\0277# c\r\na slots=2\nb:7000\n[::1]:7001\n'
+seed trace "\030\0\0$(printf '\\0%.0s' {1..22})\030\01\0$(printf '\\0%.0s' {1..22})"
+for result in "$SOURCE_DIR"/tests/data/*.json; do
+	jq -c '.samples.rows |= .[:3] | .series.rows |= .[:3] | .failed_attempts |= .[:1]' "$result" >"corpus/result/${result##*/}"
+done
+
+for target in "${targets[@]}"; do
+	make -s fuzzer FUZZER="$target" >"$target.log" 2>&1 &&
+		"./fuzz-$target" -max_total_time="${2:-5}" -timeout=20 "corpus/$target" >>"$target.log" 2>&1
+	verdict $? "fuzzing $target finds nothing" "$target.log"
+	grep '^Done' "$target.log" | sed 's/^/# /'
+done
+finish

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Raw trace events, each after a byte that gives its length, followed by a tracker. */
+#include "core/tracker.h"
+#include "fuzz.h"
+
+void fuzz(char *text, size_t length)
+{
+	const uint8_t *bytes = (const uint8_t *)text;
+	struct tracker tracker = { .role = length % 2 ? ROLE_CLIENT : ROLE_SERVER };
+	struct trace_layout layouts[TRACE_MAD_RECEIVED + 1];
+
+	/* Narrow fields, so that ids often meet. */
+	for (size_t kind = 0; kind < COUNT_OF(layouts); kind++)
+		layouts[kind] = (struct trace_layout){ (enum trace_kind)kind,
+						       (uint16_t)kind,
+						       { { 2, 1 },
+							 { 3, 1 },
+							 { 4, 4 },
+							 { 8, 1 },
+							 { 9, 1 },
+							 { 10, 8 },
+							 { 18, 2 },
+							 { 20, 4 } } };
+	tracker_watch(&tracker, 0);
+	for (size_t at = 0; at < length; at += 1U + bytes[at]) {
+		struct record record = { .half = { .qpn = bytes[at + 1],
+						   .at_ns[MARK_SENT] = at / 2 } };
+		struct trace_event event;
+
+		if (trace_event_decode(layouts, COUNT_OF(layouts), bytes + at + 1,
+				       min_u64(bytes[at], length - at - 1), &event)) {
+			event.at_ns = at;
+			tracker_add(&tracker, &event);
+		} else {
+			tracker_take(&tracker, &record);
+		}
+	}
+	tracker_free(&tracker);
+}

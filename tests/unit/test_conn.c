@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The state machine and its pacing, on scripted events. */
+#include <errno.h>
+
+#include "sim.h"
+#include "unit.h"
+
+static void ends_as(struct sim *sim, enum outcome outcome)
+{
+	assert_int_equal(sim->finished[0], 1);
+	assert_string_equal(outcome_names[sim->halves[0].outcome], outcome_names[outcome]);
+	sim_free(sim);
+}
+
+static struct sim *closed(enum role role, const char *options, int32_t status)
+{
+	struct sim *sim = sim_new(role, options);
+
+	sim_establish(sim);
+	sim_close(sim);
+	sim_event(sim, 0, EVENT_DISCONNECTED, status);
+	return sim;
+}
+
+static void leave_timewait_after(struct sim *sim, uint64_t ns)
+{
+	sim_pass(sim, ns);
+	sim_event(sim, 0, EVENT_TIMEWAIT_EXIT, 0);
+}
+
+static void a_closer_calls_disconnect_again_in_case_dreqs_crossed(void **state)
+{
+	struct sim *sim = closed(ROLE_CLIENT, "messages=0", 0);
+
+	assert_int_equal(sim->calls[ACTION_DISCONNECT], 2);
+	leave_timewait_after(sim, 512 * MS);
+	ends_as(sim, OUTCOME_OK);
+}
+
+static void a_dreq_that_timed_out_is_no_clean_close(void **state)
+{
+	struct sim *sim = closed(ROLE_CLIENT, "messages=0", -ETIMEDOUT);
+
+	leave_timewait_after(sim, 512 * MS);
+	ends_as(sim, OUTCOME_DREQ_TIMEOUT);
+}
+
+static void timewait_may_be_20_ms_short_and_no_more(void **state)
+{
+	struct sim *sim = closed(ROLE_CLIENT, "messages=0", 0);
+
+	leave_timewait_after(sim, 492 * MS);
+	ends_as(sim, OUTCOME_OK);
+	sim = closed(ROLE_CLIENT, "messages=0", 0);
+	leave_timewait_after(sim, 491 * MS);
+	assert_true(sim->halves[0].flags & HALF_TIMEWAIT_EARLY);
+	ends_as(sim, OUTCOME_TIMEWAIT_ERROR);
+}
+
+static void a_late_timewait_is_noted_and_a_missing_one_fails(void **state)
+{
+	struct sim *sim = closed(ROLE_CLIENT, "messages=0", 0);
+
+	leave_timewait_after(sim, 1577 * MS);
+	assert_true(sim->halves[0].flags & HALF_TIMEWAIT_LATE);
+	ends_as(sim, OUTCOME_OK);
+	sim = closed(ROLE_CLIENT, "messages=0", 0);
+	sim_pass(sim, 11577 * MS);
+	assert_int_equal(sim->halves[0].flags & (HALF_TIMEWAIT_LATE | HALF_TIMEWAIT_MISSING),
+			 HALF_TIMEWAIT_MISSING);
+	ends_as(sim, OUTCOME_TIMEWAIT_ERROR);
+}
+
+static void a_deadline_waits_for_unread_events(void **state)
+{
+	struct sim *sim = closed(ROLE_CLIENT, "messages=0", 0);
+	const uint64_t drained_ns = sim->now_ns;
+
+	sim->now_ns += MINUTE;
+	lane_run(&sim->lane, drained_ns);
+	sim_event(sim, 0, EVENT_TIMEWAIT_EXIT, 0);
+	assert_false(sim->halves[0].flags & HALF_TIMEWAIT_LATE);
+	ends_as(sim, OUTCOME_OK);
+}
+
+static void iwarp_has_no_timewait(void **state)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, "messages=0");
+
+	sim->lane.has_cm_timers = false;
+	sim_handshake(sim);
+	sim_event(sim, 0, EVENT_ESTABLISHED, 0);
+	sim_close(sim);
+	sim_event(sim, 0, EVENT_DISCONNECTED, 0);
+	assert_int_equal(sim->calls[ACTION_ESTABLISH] + sim->halves[0].timewait_ms, 0);
+	ends_as(sim, OUTCOME_OK);
+}
+
+static void our_deadlines_come_after_the_kernel_gives_up(void **state)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, "messages=0");
+
+	sim_handshake(sim);
+	sim_pass(sim, 16 * (4608 * MS) * 9 / 8);
+	assert_int_equal(sim->finished[0], 0);
+	sim_pass(sim, 5 * SECOND);
+	ends_as(sim, OUTCOME_CONNECT_TIMEOUT);
+	sim = sim_new(ROLE_CLIENT, "messages=0");
+	sim_establish(sim);
+	sim_close(sim);
+	sim_pass(sim, 2 * MINUTE);
+	ends_as(sim, OUTCOME_DISCONNECT_TIMEOUT);
+}
+
+static void a_planned_dreq_may_come_with_no_established(void **state)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, "messages=0 lifetime=0");
+
+	sim_handshake(sim);
+	sim_event(sim, 0, EVENT_DISCONNECTED, 0);
+	leave_timewait_after(sim, SECOND);
+	ends_as(sim, OUTCOME_OK);
+}
+
+static void a_dreq_before_its_phase_is_answered_but_fails(void **state)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, "messages=0 timewait=skip");
+
+	sim_establish(sim);
+	sim_event(sim, 0, EVENT_DISCONNECTED, 0);
+	assert_int_equal(sim->calls[ACTION_DISCONNECT], 1);
+	ends_as(sim, OUTCOME_PEER_CLOSED);
+}
+
+static void data_before_the_rtu_notifies_the_cm(void **state)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, "");
+
+	sim_handshake(sim);
+	sim_event(sim, 0, EVENT_COMPLETIONS, 0);
+	assert_int_equal(sim->calls[ACTION_NOTIFY], 1);
+	sim_event(sim, 0, EVENT_ESTABLISHED, 0);
+	assert_int_equal(sim->lane.conns[0].half.sent, 1);
+	sim_free(sim);
+}
+
+static void a_flush_after_the_disconnect_is_no_error(void **state)
+{
+	struct sim *sim = closed(ROLE_SERVER, "messages=0", 0);
+
+	sim_event(sim, 0, EVENT_COMPLETION_ERROR, 5);
+	leave_timewait_after(sim, SECOND);
+	ends_as(sim, OUTCOME_OK);
+}
+
+static void a_second_request_for_an_attempt_gets_no_slot(void **state)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, "");
+
+	sim_handshake(sim);
+	sim_event(sim, 0, EVENT_UNREACHABLE, -ETIMEDOUT);
+	sim_order(sim, ORDER_RELEASE, 0, 0);
+	assert_null(lane_admit(&sim->lane, 0, 0));
+	assert_null(lane_admit(&sim->lane, 1, 1));
+	ends_as(sim, OUTCOME_UNREACHABLE);
+}
+
+static void an_established_connection_can_become_unreachable(void **state)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, "messages=0");
+
+	sim_establish(sim);
+	sim_event(sim, 0, EVENT_UNREACHABLE, -ETIMEDOUT);
+	assert_int_equal(sim->halves[0].phase, PHASE_HOLD);
+	ends_as(sim, OUTCOME_UNREACHABLE);
+}
+
+static void a_lingering_id_goes_when_the_other_end_settles(void **state)
+{
+	struct sim *sim = closed(ROLE_SERVER, "messages=0 linger=100", 0);
+
+	leave_timewait_after(sim, SECOND);
+	sim_pass(sim, MINUTE);
+	assert_true(sim->has_id[0]);
+	sim_order(sim, ORDER_PEER_SETTLED, 0, 0);
+	ends_as(sim, OUTCOME_OK);
+}
+
+static void a_held_connection_ends_soon_after_its_other_half(void **state)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, "messages=0");
+
+	sim_establish(sim);
+	sim_order(sim, ORDER_PEER_SETTLED, 0, 0);
+	sim_pass(sim, 3 * SECOND);
+	ends_as(sim, OUTCOME_PEER_CLOSED);
+}
+
+static void an_illegal_event_is_counted(void **state)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, "messages=0");
+
+	sim_establish(sim);
+	sim_event(sim, 0, EVENT_TIMEWAIT_EXIT, 0);
+	assert_int_equal(sim->lane.strays[EVENT_TIMEWAIT_EXIT][CONN_HELD], 1);
+	assert_int_equal(sim->lane.conns[0].state, CONN_HELD);
+	sim_free(sim);
+}
+
+static void a_qp_that_cannot_be_had_is_a_resource_error(void **state)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, "");
+
+	sim->fail_next[ACTION_CREATE_QP] = -EINVAL;
+	sim_handshake(sim);
+	assert_int_equal(sim->halves[0].phase, PHASE_QP);
+	ends_as(sim, OUTCOME_RESOURCE_ERROR);
+}
+
+static void the_window_bounds_handshakes_but_not_the_schedule(void **state)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, "connections=10 window=2 rate=100");
+
+	sim_order(sim, ORDER_CONNECT, 0, 0);
+	sim_pass(sim, SECOND);
+	assert_int_equal(sim->calls[ACTION_CREATE_ID], 2);
+	sim_event(sim, 0, EVENT_ADDR_ERROR, -ENODEV);
+	assert_int_equal(sim->calls[ACTION_CREATE_ID], 3);
+	assert_int_equal(half_span_ns(&sim->lane.conns[2].half, MARK_DUE, MARK_START), 980 * MS);
+	sim_free(sim);
+}
+
+static void a_whole_window_of_timeouts_ends_the_attempts(void **state)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, "connections=10 window=2 resolve-retries=0");
+
+	sim_order(sim, ORDER_CONNECT, 0, 0);
+	sim_event(sim, 0, EVENT_ADDR_ERROR, -ETIMEDOUT);
+	sim_event(sim, 1, EVENT_ADDR_ERROR, -ETIMEDOUT);
+	assert_true(sim->lane.gave_up && lane_settled(&sim->lane));
+	assert_int_equal(sim->calls[ACTION_CREATE_ID], 2);
+	sim_free(sim);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_closer_calls_disconnect_again_in_case_dreqs_crossed),
+		cmocka_unit_test(a_dreq_that_timed_out_is_no_clean_close),
+		cmocka_unit_test(timewait_may_be_20_ms_short_and_no_more),
+		cmocka_unit_test(a_late_timewait_is_noted_and_a_missing_one_fails),
+		cmocka_unit_test(a_deadline_waits_for_unread_events),
+		cmocka_unit_test(iwarp_has_no_timewait),
+		cmocka_unit_test(our_deadlines_come_after_the_kernel_gives_up),
+		cmocka_unit_test(a_planned_dreq_may_come_with_no_established),
+		cmocka_unit_test(a_dreq_before_its_phase_is_answered_but_fails),
+		cmocka_unit_test(data_before_the_rtu_notifies_the_cm),
+		cmocka_unit_test(a_flush_after_the_disconnect_is_no_error),
+		cmocka_unit_test(a_second_request_for_an_attempt_gets_no_slot),
+		cmocka_unit_test(an_established_connection_can_become_unreachable),
+		cmocka_unit_test(a_lingering_id_goes_when_the_other_end_settles),
+		cmocka_unit_test(a_held_connection_ends_soon_after_its_other_half),
+		cmocka_unit_test(an_illegal_event_is_counted),
+		cmocka_unit_test(a_qp_that_cannot_be_had_is_a_resource_error),
+		cmocka_unit_test(the_window_bounds_handshakes_but_not_the_schedule),
+		cmocka_unit_test(a_whole_window_of_timeouts_ends_the_attempts),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Joining halves, following traces, and the control channel's forms of them. */
+#include "codec/plan_codec.h"
+#include "codec/wire.h"
+#include "core/row.h"
+#include "core/tracker.h"
+#include "sim.h"
+#include "unit.h"
+
+static enum outcome joined(enum outcome client, enum phase client_phase, enum outcome server,
+			   enum phase server_phase)
+{
+	struct row row = { .end = { { .half = { .flags = HALF_PRESENT,
+						.outcome = (uint8_t)client,
+						.phase = (uint8_t)client_phase } },
+				    { .half = { .flags = HALF_PRESENT,
+						.outcome = (uint8_t)server,
+						.phase = (uint8_t)server_phase } } } };
+	struct plan plan;
+
+	sim_plan(&plan, "");
+	row_join(&row, &plan);
+	return row.outcome;
+}
+
+static void a_cause_wins_then_the_earlier_phase_then_the_client(void **state)
+{
+	assert_int_equal(joined(OUTCOME_OK, 0, OUTCOME_DREQ_TIMEOUT, PHASE_DISCONNECT),
+			 OUTCOME_DREQ_TIMEOUT);
+	assert_int_equal(joined(OUTCOME_REJECTED, PHASE_CONNECT, OUTCOME_ABORTED, PHASE_CONNECT),
+			 OUTCOME_ABORTED);
+	assert_int_equal(
+		joined(OUTCOME_DREQ_TIMEOUT, PHASE_DISCONNECT, OUTCOME_UNREACHABLE, PHASE_CONNECT),
+		OUTCOME_UNREACHABLE);
+	assert_int_equal(
+		joined(OUTCOME_CONNECT_TIMEOUT, PHASE_CONNECT, OUTCOME_REJECTED, PHASE_CONNECT),
+		OUTCOME_CONNECT_TIMEOUT);
+	assert_int_equal(joined(OUTCOME_PEER_CLOSED, PHASE_DATA, OUTCOME_DATA_ERROR, PHASE_DATA),
+			 OUTCOME_DATA_ERROR);
+}
+
+static void retries_are_estimated_from_the_interval(void **state)
+{
+	struct row row = {
+		.end = { { .half = { .flags = HALF_PRESENT | HALF_CLOSER,
+				     .interval_ms = 4608,
+				     .at_ns = { [MARK_SENT] = 1,
+						[MARK_REPLY] = 4600 * MS,
+						[MARK_CLOSE] = MINUTE,
+						[MARK_DISCONNECTED] = MINUTE + 9400 * MS,
+						[MARK_TIMEWAIT] = MINUTE + 9920 * MS } } } }
+	};
+	struct plan plan;
+
+	sim_plan(&plan, "bare");
+	row_join(&row, &plan);
+	assert_int_equal(row.retries[RETRIED_REQ], 1);
+	assert_int_equal(row.retries[RETRIED_REP], UNSET);
+	assert_int_equal(row.retries[RETRIED_DREQ], 2);
+	assert_int_equal(row.timewait_ns[ROLE_CLIENT], 520 * MS);
+	assert_false(row.traced);
+}
+
+static void trace_req(struct tracker *tracker, uint64_t at_ns, uint16_t port, uint32_t id,
+		      int sends)
+{
+	tracker_add(tracker, &(struct trace_event){
+				     .kind = TRACE_CALL, .thread = 1, .qpn = 17, .port = port });
+	tracker_add(tracker,
+		    &(struct trace_event){
+			    .kind = TRACE_HANDSHAKE, .at_ns = at_ns, .thread = 1, .local_id = id });
+	for (int i = 0; i < sends; i++)
+		tracker_add(tracker, &(struct trace_event){ .kind = TRACE_MAD_SENT,
+							    .at_ns = at_ns + (uint64_t)i,
+							    .originator = id,
+							    .message = CM_REQ });
+}
+
+static struct record taken(struct tracker *tracker, uint64_t sent_ns)
+{
+	struct record record = { .half = { .qpn = 17, .at_ns[MARK_SENT] = sent_ns } };
+
+	tracker_take(tracker, &record);
+	return record;
+}
+
+static void a_reused_qp_number_keeps_its_connections_apart(void **state)
+{
+	static struct tracker tracker;
+
+	tracker_watch(&tracker, 7000);
+	trace_req(&tracker, 10, 7001, 1, 9);
+	trace_req(&tracker, 100, 7000, 2, 2);
+	trace_req(&tracker, 200, 7000, 3, 3);
+	trace_req(&tracker, 300, 7000, 4, 4);
+	assert_int_equal(taken(&tracker, 150).traced.handshake.count, 3);
+	assert_int_equal(taken(&tracker, 1).traced.handshake.count, 2);
+	tracker.lost++;
+	assert_false(taken(&tracker, 250).half.flags & HALF_TRACED);
+	assert_true(!tracker.by_local && !tracker.by_qpn && !tracker.by_thread);
+}
+
+static void a_plan_survives_the_control_channel(void **state)
+{
+	struct hello sent = { .listeners = 2 }, received;
+	json_t *message, *before, *after;
+	struct error err;
+
+	sim_plan(&sent.plan,
+		 "connections=9 rate=0.3 arrivals=burst:3 hold=1500us seed=9007199254740991 "
+		 "drop=req=3,drep=0.25% delay=rtu=never@33.3333%,drep=1ms abort=rep-sent=1% srq "
+		 "ack-timeout=0");
+	message = wire_hello(&sent);
+	assert_int_equal(wire_read_hello(&received, message, &err), 0);
+	before = plan_to_json(&sent.plan);
+	after = plan_to_json(&received.plan);
+	assert_true(json_equal(before, after));
+	assert_memory_equal(&sent.plan.faults, &received.plan.faults, sizeof(sent.plan.faults));
+	doc_set(message, json_integer(40), "plan.ack_timeout");
+	assert_int_equal(wire_read_hello(&received, message, &err), -1);
+	assert_contains(err.text, "52 days");
+	json_decref(message);
+	json_decref(before);
+	json_decref(after);
+}
+
+/* The list is protocol 1 as released, so it must always read the same. */
+static void a_record_keeps_its_layout(void **state)
+{
+	json_t *entry = json_loads(
+		"[3,70,3,0,7,6,1,0,4294967186,17,1,1,4096,512,0,1,0,2,3,4,0,5,6,7,8,9,10,11]", 0,
+		NULL);
+	struct record record;
+	json_t *again;
+
+	assert_true(wire_read_record(&record, entry));
+	assert_true(record.half.slot == 3 && record.half.attempt == 70 &&
+		    record.half.status == -110);
+	assert_true(record.half.outcome == OUTCOME_DREQ_TIMEOUT &&
+		    record.half.phase == PHASE_DISCONNECT);
+	assert_int_equal(record.half.at_ns[MARK_CLOSE], 7 * US);
+	again = wire_record(&record);
+	assert_true(json_equal(entry, again));
+	json_array_set_new(entry, 4, json_integer(OUTCOME_COUNT));
+	assert_false(wire_read_record(&record, entry));
+	json_decref(entry);
+	json_decref(again);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_cause_wins_then_the_earlier_phase_then_the_client),
+		cmocka_unit_test(retries_are_estimated_from_the_interval),
+		cmocka_unit_test(a_reused_qp_number_keeps_its_connections_apart),
+		cmocka_unit_test(a_plan_survives_the_control_channel),
+		cmocka_unit_test(a_record_keeps_its_layout),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Arithmetic, and the readers of single values. */
+#include <math.h>
+
+#include "core/cm_timers.h"
+#include "core/gate.h"
+#include "core/histogram.h"
+#include "core/hosts.h"
+#include "core/payload.h"
+#include "core/search.h"
+#include "core/series.h"
+#include "sim.h"
+#include "unit.h"
+
+static void timers_match_what_kernels_were_seen_to_do(void **state)
+{
+	assert_int_equal(cm_resend_interval_ns(ROLE_CLIENT, 18, 20), 6144 * MS);
+	assert_int_equal(cm_resend_interval_ns(ROLE_CLIENT, 16, 20), 4608 * MS);
+	assert_int_equal(cm_resend_interval_ns(ROLE_SERVER, 18, 20), 4096 * MS);
+	assert_int_equal(cm_kernel_ns(cm_ack_exponent(15, 9)), 128 * MS);
+	assert_int_equal(cm_kernel_ns(cm_ack_exponent(15, 13)), 256 * MS);
+	assert_int_equal(cm_kernel_ns(cm_ack_exponent(15, 15)), 512 * MS);
+	assert_int_equal(cm_kernel_ns(cm_ack_exponent(15, 18)), 2048 * MS);
+	assert_int_equal(cm_ack_exponent(31, 31), 31);
+}
+
+static void units_take_any_case_and_spacing(void **state)
+{
+	static const char *const bad[] = { "", "-1", "1x", "nan", "inf", "1 2", "1,5", "1e999" };
+	uint64_t value;
+
+	assert_true(units_read_time(" 1.5 MS\r", &value) && value == 1500 * US);
+	assert_true(units_read_time("2", &value) && value == 2 * SECOND);
+	assert_true(units_read_count("1.5K", &value) && value == 1500);
+	assert_true(units_read_count("0xff0000", &value) && value == 0xff0000);
+	assert_true(units_read_count("010", &value) && value == 10);
+	assert_false(units_read_count("1.5", &value));
+	for (size_t i = 0; i < COUNT_OF(bad); i++)
+		assert_false(units_read_time(bad[i], &value) || units_read_count(bad[i], &value));
+}
+
+static void text_loses_only_what_could_act(void **state)
+{
+	char copy[32];
+
+	text_copy(copy, sizeof(copy), "\xc3\xa9\033[\xc2\x9b\n\xff!");
+	assert_string_equal(copy, "\xc3\xa9?[????"
+				  "!");
+}
+
+static void percentiles_are_within_one_percent(void **state)
+{
+	static struct histogram low, high;
+
+	for (uint64_t i = 1; i <= 10000; i++)
+		histogram_add(i <= 100 ? &low : &high, i * i);
+	histogram_merge(&low, &high);
+	for (int percent = 1; percent <= 100; percent++)
+		assert_true(
+			fabs((double)histogram_percentile(&low, percent) / pow(percent * 100, 2) -
+			     1) < 0.01);
+	assert_int_equal(histogram_bucket_of(UINT64_MAX), HISTOGRAM_BUCKETS - 1);
+}
+
+static void a_fault_falls_on_its_exact_share(void **state)
+{
+	struct plan plan;
+	int hits = 0;
+
+	sim_plan(&plan, "reject=12.5%");
+	for (uint64_t attempt = 0; attempt < 8000; attempt++) {
+		hits += fault_hits(&plan.faults, FAULT_REJECT, attempt);
+		assert_int_equal(hits, (attempt + 1) / 8);
+	}
+}
+
+static void workers_share_one_poisson_schedule(void **state)
+{
+	const struct arrivals poisson = { ARRIVALS_POISSON, 1 };
+	struct pacer whole, parts[2];
+
+	pacer_start(&whole, 1000, poisson, 9, 0, 1, 1);
+	pacer_start(&parts[0], 1000, poisson, 9, 0, 2, 1);
+	pacer_start(&parts[1], 1000, poisson, 9, 1, 2, 1);
+	for (int i = 0; i < 100000; i++) {
+		assert_int_equal(pacer_due_ns(&whole), pacer_due_ns(&parts[i % 2]));
+		pacer_advance(&whole);
+		pacer_advance(&parts[i % 2]);
+	}
+	assert_in_range(pacer_due_ns(&whole), 99 * SECOND, 101 * SECOND);
+}
+
+static void the_series_thins_itself_evenly(void **state)
+{
+	static struct series series;
+
+	for (uint64_t ms = 0; ms <= 3600000; ms += 100)
+		series_add(&series, &(struct series_point){ ms, { 0 } });
+	assert_in_range(series.count, SERIES_POINTS / 4, SERIES_POINTS);
+	assert_int_equal(series.points[series.count - 1].ms, 3600000);
+	assert_in_range(series.points[series.count / 2].ms, 1500000, 2100000);
+}
+
+static void a_payload_belongs_to_one_message(void **state)
+{
+	uint8_t bytes[21];
+
+	payload_fill(bytes, sizeof(bytes), payload_key(1, 2, ROLE_CLIENT, 3));
+	assert_true(payload_matches(bytes, sizeof(bytes), payload_key(1, 2, ROLE_CLIENT, 3)));
+	assert_false(payload_matches(bytes, sizeof(bytes), payload_key(1, 3, ROLE_CLIENT, 3)));
+	assert_false(payload_matches(bytes, sizeof(bytes), payload_key(1, 2, ROLE_SERVER, 3)));
+	assert_false(payload_matches(bytes, sizeof(bytes), payload_key(1, 2, ROLE_CLIENT, 4)));
+	bytes[20] ^= 1;
+	assert_false(payload_matches(bytes, sizeof(bytes), payload_key(1, 2, ROLE_CLIENT, 3)));
+}
+
+static void gates_read_their_units(void **state)
+{
+	struct error err;
+	struct gate gate;
+
+	assert_int_equal(gate_read(&gate, " Connect.P99.9 < 50 ms ", &err), 0);
+	assert_true(gate.percentile == 99.9 && gate_holds(&gate, 0.049) &&
+		    !gate_holds(&gate, 0.05));
+	assert_int_equal(gate_read(&gate, "ok>=99.9%", &err), 0);
+	assert_true(gate.names_outcome && gate_holds(&gate, 100 * 999.0 / 1000) &&
+		    !gate_holds(&gate, 99.89));
+	assert_int_equal(gate_read(&gate, "retries.dreg==0", &err), -1);
+	assert_contains(err.text, "nearest is 'retries.dreq'");
+	assert_int_equal(gate_read(&gate, "retries.req<5ms", &err), -1);
+}
+
+static void a_hosts_file_may_be_untidy(void **state)
+{
+	static const char text[] =
+		"\xef\xbb\xbf# all\r\n\r\n a "
+		"slots=4\r\nb:7000#x\n[2001:db8::1]:7001\nA\nc:4\tifhn=x\nfe80::1%eth0";
+	struct hosts hosts = { 0 };
+	char found[128] = "";
+	struct error err;
+
+	assert_int_equal(hosts_add_file_text(&hosts, text, strlen(text), &err), 0);
+	for (size_t i = 0; i < hosts.count; i++)
+		text_append(found, sizeof(found), "%s %u,", hosts.list[i].name, hosts.list[i].port);
+	assert_string_equal(found, "a 0,b 7000,2001:db8::1 7001,c 0,fe80::1%eth0 0,");
+	assert_int_equal(hosts_add_file_text(&hosts, "a\r\nb:99999", 10, &err), -1);
+	assert_contains(err.text, "line 2: '99999' is not a port");
+	hosts_free(&hosts);
+}
+
+static void a_search_backs_off_when_a_repeat_fails(void **state)
+{
+	struct value_search search = { .from = 100, .to = 100000, .repeats = 2 };
+	int steps = 0;
+
+	/* Values from 700 to 1000 pass only the first time. */
+	for (uint64_t value; (value = search_next(&search)); assert_true(++steps < 40))
+		search_record(&search, value,
+			      value < 700 || (value <= 1000 && value != search_best(&search)));
+	assert_in_range(search_best(&search), 630, 699);
+}
+
+static void servers_get_shares_that_add_up(void **state)
+{
+	struct plan whole;
+	uint64_t next_qpn = 100;
+
+	sim_plan(&whole, "connections=10 no-qp qpn-base=100 window=2");
+	for (uint64_t i = 0; i < 3; i++) {
+		const struct plan share = plan_share(&whole, i, 3);
+
+		assert_int_equal(share.qpn_base, next_qpn);
+		assert_int_equal(share.window, 1);
+		next_qpn += share.connections;
+	}
+	assert_int_equal(next_qpn, 110);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(timers_match_what_kernels_were_seen_to_do),
+		cmocka_unit_test(units_take_any_case_and_spacing),
+		cmocka_unit_test(text_loses_only_what_could_act),
+		cmocka_unit_test(percentiles_are_within_one_percent),
+		cmocka_unit_test(a_fault_falls_on_its_exact_share),
+		cmocka_unit_test(workers_share_one_poisson_schedule),
+		cmocka_unit_test(the_series_thins_itself_evenly),
+		cmocka_unit_test(a_payload_belongs_to_one_message),
+		cmocka_unit_test(gates_read_their_units),
+		cmocka_unit_test(a_hosts_file_may_be_untidy),
+		cmocka_unit_test(a_search_backs_off_when_a_repeat_fails),
+		cmocka_unit_test(servers_get_shares_that_add_up),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
