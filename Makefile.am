@@ -80,10 +80,80 @@ install-exec-local:
 	chmod 755 '$(DESTDIR)$(bindir)/cmstress-lab'
 
 uninstall-local:
-	rm -f '$(DESTDIR)$(bindir)/cmstress-lab'
+	rm -f '$(DESTDIR)$(bindir)/cmstress-lab' '$(DESTDIR)$(completiondir)/cmstress' \
+		'$(DESTDIR)$(completiondir)/cmstress-lab'
 
 # The helper's path is compiled in, so a new prefix must reach this file.
 src/cli/mesh.$(OBJEXT): Makefile
 
-CLEANFILES = cmstress-lab
-EXTRA_DIST = src/lab/cmstress-lab.in
+dist_man_MANS = man/cmstress.1 man/cmstress-lab.1 man/cmstress.5 man/cmstress.7
+dist_doc_DATA = README COPYING
+
+completiondir = $(datadir)/bash-completion/completions
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(completiondir)'
+	$(INSTALL_DATA) $(srcdir)/src/cli/completion.bash '$(DESTDIR)$(completiondir)/cmstress'
+	ln -sf cmstress '$(DESTDIR)$(completiondir)/cmstress-lab'
+
+examplesdir = $(docdir)/examples
+dist_examples_SCRIPTS = \
+	examples/bisect.sh examples/ci-gate.sh examples/compare-kernels.sh examples/drep-loss.sh \
+	examples/nvme-stress.sh examples/nvme-target.sh examples/one-host.sh examples/packages.sh \
+	examples/quickstart.sh examples/scale.sh examples/soak.sh examples/timewait.sh
+dist_examples_DATA = examples/cmstress.service
+
+# Tests. Those of the lab come last, since they take minutes.
+if HAVE_CMOCKA
+UNIT_TESTS = tests/unit/test_conn tests/unit/test_property tests/unit/test_records \
+	tests/unit/test_values
+check_LIBRARIES = tests/unit/libsim.a
+endif
+check_PROGRAMS = $(UNIT_TESTS)
+tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.h
+UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_conn_LDADD = $(UNIT_LIBS)
+tests_unit_test_property_LDADD = $(UNIT_LIBS)
+tests_unit_test_records_LDADD = $(UNIT_LIBS)
+tests_unit_test_values_LDADD = $(UNIT_LIBS)
+
+CLI_TESTS = \
+	tests/cli/browser.test tests/cli/results.test tests/cli/server.test tests/cli/usage.test
+ALL_LAB_TESTS = tests/lab/main.test tests/lab/engine.test tests/lab/faults.test \
+	tests/lab/verify.test tests/lab/operations.test tests/lab/survive.test \
+	tests/lab/limits.test tests/lab/mesh.test tests/lab/lab.test tests/lab/install.test
+if WITH_LAB_TESTS
+LAB_TESTS = $(ALL_LAB_TESTS)
+endif
+# tests/run.sh --full adds these.
+LONG_TESTS = tests/lab/scale.test
+TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(LAB_TESTS) $(MORE_TESTS)
+
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+TEST_LOG_DRIVER = $(LOG_DRIVER)
+AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' \
+	CMOCKA_MESSAGE_OUTPUT=TAP;
+# distcheck tests the packaging, so it does not boot the lab again.
+AM_DISTCHECK_CONFIGURE_FLAGS = --disable-lab-tests
+
+check_DATA = tests/lab/shim.so
+tests/lab/shim.so: tests/lab/shim.c
+	$(AM_V_CC)$(MKDIR_P) tests/lab && $(CC) $(AM_CPPFLAGS) $(AM_CFLAGS) -O2 -shared -fPIC \
+		-o $@ $(srcdir)/tests/lab/shim.c -ldl
+
+# For tests/run.sh and tests/fuzz/run.sh.
+.PHONY: fuzzer lint-flags
+lint-flags:
+	@echo -std=c11 -I$(abs_builddir) -I$(abs_srcdir)/src -D_GNU_SOURCE '-DPKGLIBEXECDIR=""' \
+		$(LIBTRACEFS_CFLAGS) $(LIBNL_CFLAGS) $(MPI_CFLAGS)
+
+fuzzer: libcmstress.a
+	$(COMPILE) -fsanitize=fuzzer -o fuzz-$(FUZZER) $(srcdir)/tests/fuzz/fuzz.c \
+		$(srcdir)/tests/fuzz/$(FUZZER).c $(LDADD)
+
+clean-local:
+	rm -rf scratch
+
+CLEANFILES = cmstress-lab tests/lab/shim.so
+EXTRA_DIST = .clang-format .clang-tidy src/README src/cli/completion.bash src/lab/cmstress-lab.in \
+	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
+	$(CLI_TESTS) $(ALL_LAB_TESTS) $(LONG_TESTS)

@@ -46,6 +46,10 @@ AC_DEFINE_UNQUOTED([OPTIONAL_LIBRARIES], ["$optional_libraries"], [The optional 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_ARG_ENABLE([lab-tests],
+	[AS_HELP_STRING([--disable-lab-tests], [leave the real-kernel tests out of make check])])
+AM_CONDITIONAL([WITH_LAB_TESTS], [test "$enable_lab_tests" != no])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wundef"
 dnl Callbacks must take what their library passes.

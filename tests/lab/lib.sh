@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# A real-kernel test starts on the host, calls in_lab, and goes on in the client
+# guest. The guest prints what it expects and the host judges it, since jq takes
+# a second to start under emulation.
+# shellcheck shell=bash source-path=SCRIPTDIR
+if [[ -n ${LAB_GUEST-} ]]; then
+	export SOURCE_DIR=$1 BUILD_DIR=$2 CMSTRESS_TEST_FULL=$3
+	shift 3
+fi
+. "$SOURCE_DIR/tests/tap.sh"
+
+# What must be true of every result, whatever happened to the run.
+# shellcheck disable=SC2016
+readonly ALWAYS='
+	def csv: ($csv | split("\n")[0] | split(",")) as $head | $csv | split("\n")[1:-1]
+		| map(gsub("\"[^\"]*\""; "text") | split(",") | [$head, .] | transpose
+			| map({(.[0]): (.[1] | tonumber? // .)}) | add);
+	def said(pattern): $text | gsub("\\s+"; " ") | test(pattern);
+	def sound: . == null or .sweep != null or (([.outcomes[]] | add) == .attempts
+		and ($csv == "" or ($csv | split("\n") | length) - 2 == .attempts));
+	def tidy: . == null or (.leaked // 0) == 0;'
+
+# judge NAME DESCRIPTION STATUS FILTER, on the files that "run NAME" left.
+judge() {
+	local json=$1.json csv=$1.csv status=none
+	[[ -f $json ]] || { json=null.json && echo null >"$json"; }
+	[[ -f $csv ]] || csv=/dev/null
+	[[ ! -f $1.status ]] || read -r status <"$1.status"
+	echo "exit status $status; wanted $3 and: $4" >judge.out
+	[[ $status =~ ^($3)$ ]] && jq -e --rawfile text "$1.out" --rawfile csv "$csv" \
+		"$ALWAYS sound and ${ALLOW_LEAKS:-tidy} and ($4)" "$json" >>judge.out 2>&1
+	verdict $? "$2" "$1.out" judge.out
+}
+
+judge_lines() {
+	local kind name description status filter
+	while IFS=$'\t' read -r kind name description status filter; do
+		case $kind in
+		@expect) judge "$name" "$1$description" "$status" "$filter" ;;
+		@expect-leak) ALLOW_LEAKS=true judge "$name" "$1$description" "$status" "$filter" ;;
+		@verdict) verdict "$status" "$1$description" "$name" ;;
+		@done) return 0 ;;
+		*) echo "# $kind $name $description" ;;
+		esac
+	done
+	return 1
+}
+
+# boot LABEL [LAB OPTION...]: runs this test in a guest. Its arguments are what follows "--".
+boot() {
+	local options=() label=$1 lab
+	shift
+	while (($#)) && [[ $1 != -- ]]; do options+=("$1") && shift; done
+	exec {lines}< <(
+		cmstress-lab --timeout 40m --logs logs "${options[@]}" --client-script "$test_file" \
+			"$SOURCE_DIR" "$BUILD_DIR" "${CMSTRESS_TEST_FULL-}" "${@:2}" 2>lab.out
+	)
+	lab=$!
+	judge_lines "${label:+$label: }" <&"$lines"
+	local ended=$?
+	wait "$lab"
+	verdict $((ended || $?)) "${label:+$label: }the guests ran to the end with clean kernel logs" lab.out
+}
+
+on_host() { [[ -z ${LAB_GUEST-} ]]; }
+
+if on_host; then
+	test_file=$(readlink -f "$0")
+	needs jq qemu-system-x86_64 busybox nft
+	enter_scratch
+	return
+fi
+
+# The rest runs in the client guest.
+
+finish() { echo @done; }
+
+# expect NAME DESCRIPTION STATUS FILTER
+expect() { printf '@%s\t%s\t%s\t%s\t%s\n' "${EXPECT:-expect}" "$1" "$2" "$3" "${4//[$'\n\t']/ }"; }
+
+verdict() {
+	test_count=$((test_count + 1))
+	cat "${@:3}" /dev/null >"verdict$test_count.out" 2>&1
+	printf '@verdict\t%s\t%s\t%s\n' "verdict$test_count.out" "$2" "$1"
+}
+
+# keep NAME COMMAND...: runs it, and keeps its output and status for expect.
+keep() {
+	"${@:2}" >"$1.out" 2>&1
+	echo $? >"$1.status"
+}
+
+# run NAME OPTION...: a client against the server guest.
+run() { keep "$1" cmstress -s server --json "$1.json" --csv "$1.csv" "${@:2}"; }
+
+# start NAME OPTION...: the same in the background. Sets $client.
+start() {
+	cmstress -s server --json "$1.json" --csv "$1.csv" "${@:2}" >"$1.out" 2>&1 &
+	client=$!
+}
+
+# collect NAME [SECONDS] [PID]: waits for it, and kills it if it takes longer.
+collect() {
+	local pid=${3:-$client}
+	within "${2:-120}" is_gone "$pid" || kill -KILL "$pid"
+	wait "$pid"
+	echo $? >"$1.status"
+} 2>/dev/null
+
+# serve NAME OPTION...: another server in the server guest. Sets $server and $port.
+serve() {
+	lab-rsh server "{ ${PREFIX-} cmstress -l -p 0 ${*:2} >$1.out 2>&1 & echo \$! >$1.pid
+		wait \$!; echo \$? >$1.status; } </dev/null >/dev/null 2>&1 &"
+	within 60 grep -qs 'listening on' "$1.out"
+	# shellcheck disable=SC2034
+	server=$(<"$1.pid") port=$(sed -n 's/.*listening on .*port \([0-9]*\).*/\1/p' "$1.out")
+}
+
+# counter GROUP/MESSAGE, of this guest's port.
+counter() { read -r REPLY <"/sys/class/infiniband/rxe0/ports/1/cm_$1"; }
+
+# mark GROUP/MESSAGE, then later: passed COUNT waits until it has grown by that much.
+mark() { marked=$1 && counter "$1" && marked_at=$REPLY; }
+has_grown() { counter "$marked" && ((REPLY >= marked_at + $1)); }
+passed() { within 120 has_grown "$1"; }
+
+# Nothing of ours is left in a guest's kernel.
+holds_nothing() { ! lab-rsh "$1" rdma resource show | grep -Eq 'cm_id [1-9]|qp ([2-9]|[0-9]{2})'; }
+
+# drop_behind_its_back MATCH: a rule of our own in this guest, until forget_rule.
+drop_behind_its_back() {
+	nft "table inet test { chain in { type filter hook input priority 0; $1 drop; }; }"
+}
+forget_rule() { nft delete table inet test; }
