@@ -120,22 +120,22 @@ static void add_samples(json_t *rows, const struct reservoir *reservoir)
 	for (size_t i = 0; i < min_u64(reservoir->offered, TALLY_SAMPLES); i++) {
 		const struct sample *sample = &reservoir->samples[i];
 
-		json_array_append_new(rows, json_pack("[oooooos]", doc_of_count(sample->number),
+		json_array_append_new(rows, json_pack("[ooooooso]", doc_of_count(sample->number),
 						      doc_of_ns(sample->start_ns, US),
 						      doc_of_ns(sample->connect_ns, US),
 						      doc_of_ns(sample->close_ns, US),
 						      doc_of_ns(sample->disconnect_ns, US),
 						      doc_of_count(sample->retries),
-						      outcome_names[sample->outcome]));
+						      outcome_names[sample->outcome],
+						      doc_of_count(sample->dreq_retries)));
 	}
 }
 
 static void put_tables(json_t *result, const struct tally *tally, const struct series *series)
 {
-	static const char *const sample_columns[] = { "attempt",       "start_us",
-						      "connect_us",    "close_us",
-						      "disconnect_us", "retries",
-						      "outcome",       NULL };
+	static const char *const sample_columns[] = { "attempt",  "start_us",	   "connect_us",
+						      "close_us", "disconnect_us", "retries",
+						      "outcome",  "dreq_retries",  NULL };
 	json_t *samples = json_array(), *points = json_array(),
 	       *columns = names_to_json(gauge_names);
 

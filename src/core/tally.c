@@ -118,6 +118,7 @@ static void add_sample(struct tally *tally, const struct row *row)
 			.close_ns = lead->at_ns[MARK_CLOSE] ? lead->at_ns[MARK_CLOSE] : UNSET,
 			.disconnect_ns = row->step_ns[STEP_DISCONNECT],
 			.retries = retries,
+			.dreq_retries = row->retries[RETRIED_DREQ],
 			.outcome = row->outcome,
 		};
 }

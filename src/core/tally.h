@@ -41,7 +41,7 @@ struct failure_group {
 };
 
 struct sample {
-	uint64_t number, start_ns, connect_ns, close_ns, disconnect_ns, retries;
+	uint64_t number, start_ns, connect_ns, close_ns, disconnect_ns, retries, dreq_retries;
 	enum outcome outcome;
 };
 

@@ -12,7 +12,8 @@ enum {
 	SAMPLE_CLOSE,
 	SAMPLE_DISCONNECT,
 	SAMPLE_RETRIES,
-	SAMPLE_OUTCOME
+	SAMPLE_OUTCOME,
+	SAMPLE_DREQ_RETRIES
 };
 enum { BLUE, GREEN, AMBER, PURPLE, GREY, RED, COLOURS };
 
@@ -60,14 +61,18 @@ void figure_states(FILE *out, const json_t *result)
 	chart_end(&chart, legend, COLOURS);
 }
 
-static int colour_of(const json_t *rows, size_t row)
+/* Only the retries of the step that is drawn can explain its latency. */
+static int colour_of(const json_t *rows, size_t row, size_t step)
 {
+	const double dreqs = fmax(cell(rows, row, SAMPLE_DREQ_RETRIES), 0);
+	const double retries =
+		step == SAMPLE_DISCONNECT ? dreqs : cell(rows, row, SAMPLE_RETRIES) - dreqs;
 	const char *outcome =
 		json_string_value(json_array_get(json_array_get(rows, row), SAMPLE_OUTCOME));
 
 	if (!outcome || strcmp(outcome, "ok") != 0)
 		return RED;
-	return cell(rows, row, SAMPLE_RETRIES) > 0 ? AMBER : BLUE;
+	return retries > 0 ? AMBER : BLUE;
 }
 
 static void scatter(FILE *out, const json_t *rows, const char *title, size_t when, size_t took)
@@ -85,7 +90,7 @@ static void scatter(FILE *out, const json_t *rows, const char *title, size_t whe
 			continue;
 		axis_hold(&chart.x, cell(rows, i, when) / 1e6);
 		axis_hold(&chart.y, cell(rows, i, took) / 1e6);
-		legend[colour_of(rows, i)] = names[colour_of(rows, i)];
+		legend[colour_of(rows, i, took)] = names[colour_of(rows, i, took)];
 	}
 	if (!(chart.y.most > 0))
 		return;
@@ -96,7 +101,7 @@ static void scatter(FILE *out, const json_t *rows, const char *title, size_t whe
 			continue;
 		chart_begin_path(&chart, colour, "dots");
 		for (size_t i = 0; i < json_array_size(rows); i++)
-			if (colour_of(rows, i) == colour &&
+			if (colour_of(rows, i, took) == colour &&
 			    !isnan(cell(rows, i, when) + cell(rows, i, took)))
 				chart_dot(&chart, cell(rows, i, when) / 1e6,
 					  cell(rows, i, took) / 1e6);
