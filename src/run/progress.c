@@ -90,7 +90,7 @@ static void measure(const struct session *session, struct progress *progress)
 	progress->total =
 		plan_churns(plan) ? or_default(plan_attempts(plan), 0) : plan->connections;
 	if (session->step == SESSION_CONNECT)
-		progress->done = ended + count(session, CONN_HELD, CONN_LINGER);
+		progress->done = ended + count(session, CONN_DATA, CONN_LINGER);
 	else if (session->step == SESSION_DISCONNECT)
 		progress->done =
 			progress->total -
