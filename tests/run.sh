@@ -32,7 +32,7 @@ result() { echo "$1: $2" | tee -a "$logs/steps.results"; }
 step() {
 	"${@:2}" >"$logs/$1.log" 2>&1 && result PASS "$1" && return
 	result FAIL "$1"
-	tail -n 60 "$logs/$1.log"
+	grep -vE '^  (CC|CCLD|GEN|AR) |warnings generated' "$logs/$1.log" | tail -n 60
 	return 1
 }
 

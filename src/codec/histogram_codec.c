@@ -11,14 +11,12 @@ json_t *histogram_to_json(json_t *doc, const struct histogram *histogram)
 	json_t *buckets = json_array();
 
 	json_object_set_new(doc, "count", doc_of_count(histogram->count));
-	for (size_t i = 0; i < COUNT_OF(percentiles); i++)
-		json_object_set_new(
-			doc, percentiles[i].key,
-			doc_of_count(!histogram->count	     ? UNSET :
-				     !percentiles[i].percent ? histogram->min_us :
-							       histogram_percentile(
-								       histogram,
-								       percentiles[i].percent)));
+	for (size_t i = 0; i < COUNT_OF(percentiles); i++) {
+		const uint64_t us = histogram_percentile(histogram, percentiles[i].percent);
+
+		json_object_set_new(doc, percentiles[i].key,
+				    doc_of_count(histogram->count ? us : UNSET));
+	}
 	json_object_set_new(doc, "mean_us",
 			    doc_of_number(histogram->count ?
 						  histogram->sum_us / (double)histogram->count :

@@ -200,27 +200,28 @@ static bool is_intact(const struct fabric *fabric, const struct conn *conn, uint
 
 /* Good completions of one connection, gathered so that it answers them with one post. */
 struct gathered {
-	struct conn *conn;
+	size_t index;
 	struct conn_event event;
 };
 
 static void hand_over(const struct fabric *fabric, struct gathered *gathered)
 {
-	if (gathered->conn)
-		conn_handle(fabric->lane, gathered->conn, &gathered->event);
+	if (gathered->event.received || gathered->event.completed)
+		conn_handle(fabric->lane, &fabric->lane->conns[gathered->index], &gathered->event);
 	*gathered = (struct gathered){ .event.type = EVENT_COMPLETIONS };
 }
 
 static void take(const struct fabric *fabric, struct link *link, const struct ibv_wc *completion,
 		 struct gathered *gathered)
 {
-	struct conn *conn = &fabric->lane->conns[link - fabric->links];
+	const size_t index = (size_t)(link - fabric->links);
+	struct conn *conn = &fabric->lane->conns[index];
 	struct conn_event failure = { .type = EVENT_COMPLETION_ERROR,
 				      .status = (int32_t)completion->status };
 
-	if (gathered->conn && gathered->conn != conn)
+	if (gathered->index != index)
 		hand_over(fabric, gathered);
-	gathered->conn = conn;
+	gathered->index = index;
 	if (completion->status == IBV_WC_SUCCESS) {
 		if (completion->wr_id & WR_SEND) {
 			gathered->event.completed =

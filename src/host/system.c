@@ -151,7 +151,7 @@ void system_usage(struct end_facts *facts)
 
 void system_raise_limits(void)
 {
-	static const int resources[] = { RLIMIT_NOFILE, RLIMIT_MEMLOCK };
+	static const unsigned int resources[] = { RLIMIT_NOFILE, RLIMIT_MEMLOCK };
 	struct rlimit limit;
 
 	for (size_t i = 0; i < COUNT_OF(resources); i++) {
@@ -170,7 +170,7 @@ static bool may_lock_memory(void)
 	return !syscall(SYS_capget, &header, data) && data[0].effective & 1U << CAP_IPC_LOCK;
 }
 
-uint64_t system_limit(int resource)
+uint64_t system_limit(unsigned int resource)
 {
 	struct rlimit limit;
 

@@ -27,7 +27,7 @@ void system_usage(struct end_facts *facts);
 /* Raises the soft limits on descriptors and locked memory to the hard ones. */
 void system_raise_limits(void);
 /* UINT64_MAX if there is none, or a capability overrides it. */
-uint64_t system_limit(int resource);
+uint64_t system_limit(unsigned int resource);
 uint64_t system_source_ports(void);
 uint64_t system_available_bytes(void);
 

@@ -40,12 +40,12 @@ static bool is_worse(const struct comparison *comparison, const struct figure *f
 	if (figure->better == BETTER_HIGHER)
 		return b * (1 + comparison->tolerance) < a;
 	return b > a * (1 + comparison->tolerance) &&
-	       (!figure->scale || (b - a) * figure->scale > LEAST_TIME_CHANGE);
+	       (figure->scale == 0 || (b - a) * figure->scale > LEAST_TIME_CHANGE);
 }
 
 static struct words value_text(const struct figure *figure, double value)
 {
-	return figure->scale ? units_time(value * figure->scale) : summary_number(value);
+	return figure->scale > 0 ? units_time(value * figure->scale) : summary_number(value);
 }
 
 static void put(struct comparison *comparison, const struct figure *figure, bool always)
