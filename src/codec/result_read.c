@@ -80,8 +80,29 @@ static int check_outcomes(const json_t *result, struct error *err)
 	return 0;
 }
 
+/* Anything else would pass for a figure that was not measured. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static int check_figures(json_t *value, const char *path, struct error *err)
+{
+	const char *key;
+	json_t *item;
+
+	if ((json_is_string(value) || json_is_boolean(value)) &&
+	    strcmp(path, "retries.source") != 0 && strcmp(path, "timewait.status") != 0)
+		return error_set(err, STATUS_USAGE, "\"%s\" is not a number or null", path);
+	json_object_foreach(value, key, item)
+		if (check_figures(item, words_format("%s.%s", path, key).text, err))
+			return -1;
+	return 0;
+}
+
 static int check(const json_t *result, struct error *err)
 {
+	static const char *const figures[] = {
+		"seconds", "rate",	     "messages", "server_messages", "retries",
+		"resends", "repeated_dreqs", "crossed",	 "counters",	    "dropped",
+		"faults",  "timewait",	     "steps"
+	};
 	static const char *const counts[] = { "format",	     "attempts",	 "not_started",
 					      "established", "peak_established", "merged" };
 	static const char *const objects[] = { "plan",	  "seconds", "messages", "retries",
@@ -105,6 +126,9 @@ static int check(const json_t *result, struct error *err)
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		if (!json_is_array(json_object_get(result, lists[i])))
 			return refuse(err, lists[i], "a list");
+	for (size_t i = 0; i < COUNT_OF(figures); i++)
+		if (check_figures(json_object_get(result, figures[i]), figures[i], err))
+			return -1;
 	for (int i = 0; step_names[i]; i++)
 		if (check_histogram(result, "steps", step_names[i], err))
 			return -1;
