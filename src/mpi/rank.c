@@ -22,6 +22,7 @@
 #define CHUNK_BYTES 65536
 #define POLL_MS 2
 #define IDLE_MS 200
+#define LEAVE_PAUSE_MS 500
 
 enum tag { TAG_CARD, TAG_TURN, TAG_CHUNK };
 
@@ -41,7 +42,7 @@ struct rank {
 	bool at_barrier, has_result;
 };
 
-static volatile sig_atomic_t client_pid;
+static volatile sig_atomic_t client_pid, job_status;
 
 static void pass_on(int signal)
 {
@@ -67,12 +68,15 @@ static void await(MPI_Request *request)
 		usleep(POLL_MS * 1000);
 }
 
-static void broadcast(uint64_t *value)
+/* The other ranks pass 0. A broadcast would send one way only: see leave(). */
+static uint64_t from_rank_zero(uint64_t value)
 {
 	MPI_Request request;
+	uint64_t largest;
 
-	MPI_Ibcast(value, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD, &request);
+	MPI_Iallreduce(&value, &largest, 1, MPI_UINT64_T, MPI_MAX, MPI_COMM_WORLD, &request);
 	await(&request);
+	return largest;
 }
 
 static const char *first_line(const struct rank *rank, struct part *part)
@@ -108,6 +112,18 @@ static void tell_client(const struct rank *rank, const char *line)
 	part_write(&rank->client, line, strlen(line));
 }
 
+/* With no cards it is the request for one, so that every message has an answer. */
+static void swap(const struct card *given, int to, struct card *taken, int from)
+{
+	const int size = given ? sizeof(*given) : 0;
+	MPI_Request sent, received;
+
+	MPI_Isend(given, size, MPI_BYTE, to, TAG_CARD, MPI_COMM_WORLD, &sent);
+	MPI_Irecv(taken, size, MPI_BYTE, from, TAG_CARD, MPI_COMM_WORLD, &received);
+	await(&sent);
+	await(&received);
+}
+
 /* In step k each rank hears from the one k places on, so it keeps only one card at a time. */
 static void exchange_cards(struct rank *rank)
 {
@@ -123,15 +139,12 @@ static void exchange_cards(struct rank *rank)
 			pattern_connects(rank->pattern, rank->number, target, rank->count);
 		const bool serves =
 			pattern_connects(rank->pattern, source, rank->number, rank->count);
-		MPI_Request sent, received;
+		const int client = serves ? source : MPI_PROC_NULL,
+			  server = connects ? target : MPI_PROC_NULL;
 		struct card card;
 
-		MPI_Isend(&rank->card, sizeof(card), MPI_BYTE, serves ? source : MPI_PROC_NULL,
-			  TAG_CARD, MPI_COMM_WORLD, &sent);
-		MPI_Irecv(&card, sizeof(card), MPI_BYTE, connects ? target : MPI_PROC_NULL,
-			  TAG_CARD, MPI_COMM_WORLD, &received);
-		await(&sent);
-		await(&received);
+		swap(NULL, server, NULL, client);
+		swap(&rank->card, client, &card, server);
 		if (!connects)
 			continue;
 		rank->targets++;
@@ -250,7 +263,7 @@ static int take_part(struct rank *rank, char **words)
 		part_start(&rank->report, "report", words);
 		rank->job = first_line(rank, &rank->report) ? system_random() | 1 : 0;
 	}
-	broadcast(&rank->job);
+	rank->job = from_rank_zero(rank->job);
 	if (rank->job) {
 		start_engine(rank, words);
 		sigaction(SIGINT, &forward, NULL);
@@ -282,6 +295,29 @@ static FILE *open_spool(void)
 	return fdopen(fd, "w+");
 }
 
+static void abort_job(int signal)
+{
+	MPI_Abort(MPI_COMM_WORLD, job_status); // NOLINT(bugprone-signal-handler): the last resort
+}
+
+/*
+ * With UCX over TCP, MPICH 4.0's MPI_Finalize waits for each rank that it has
+ * sent to, and a rank stops answering once its own waits are over. So ranks send
+ * only to those that send back, and nobody starts while another is still in an
+ * earlier call. Should it hang even so, rank 0 ends the job with its status.
+ */
+static void leave(const struct rank *rank, int status)
+{
+	job_status = (int)from_rank_zero((uint64_t)status);
+	usleep(LEAVE_PAUSE_MS * 1000);
+	if (!rank->number) {
+		sigaction(SIGALRM, &(struct sigaction){ .sa_handler = abort_job }, NULL);
+		alarm((unsigned int)divide_up(rank->patience_ns, SECOND));
+	}
+	MPI_Finalize();
+	alarm(0);
+}
+
 int main(int argc, char **argv)
 {
 	static struct rank rank;
@@ -309,6 +345,6 @@ int main(int argc, char **argv)
 		      "srun --mpi, "
 		      "of the MPI that it was built with\n",
 		      stderr);
-	MPI_Finalize();
+	leave(&rank, status);
 	return status;
 }
