@@ -48,11 +48,12 @@ judge_lines() {
 
 # boot LABEL [LAB OPTION...]: runs this test in a guest. Its arguments are what follows "--".
 boot() {
-	local options=() label=$1 lab
+	local options=() label=$1 limit=15m lab
+	! is_full_run || limit=40m
 	shift
 	while (($#)) && [[ $1 != -- ]]; do options+=("$1") && shift; done
 	exec {lines}< <(
-		cmstress-lab --timeout 40m --logs logs "${options[@]}" --client-script "$test_file" \
+		cmstress-lab --timeout "$limit" --logs logs "${options[@]}" --client-script "$test_file" \
 			"$SOURCE_DIR" "$BUILD_DIR" "${CMSTRESS_TEST_FULL-}" "${@:2}" 2>lab.out
 	)
 	lab=$!
