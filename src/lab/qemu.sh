@@ -4,7 +4,7 @@
 
 readonly QEMU=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot)
 readonly KERNEL_LINE='console=ttyS0 loglevel=5 panic=-1 mitigations=off tsc=reliable'
-qemu_pids=() relay_pids=()
+qemu_pids=() relay_pids=() workarounds=
 
 # QEMU separates its options with commas.
 escaped() { printf '%s' "${1//,/,,}"; }
@@ -60,7 +60,7 @@ guest_start() {
 	(($1 > 1)) || kernel=$work/client
 	qemu=("${QEMU[@]}" -accel "$accel" -cpu max -smp "$cpus" -m "$memory"
 		-kernel "$kernel/vmlinuz" -initrd "$kernel/initrd"
-		-append "$KERNEL_LINE net.ifnames=0 lab_guest=$1"
+		-append "$KERNEL_LINE $workarounds net.ifnames=0 lab_guest=$1"
 		-chardev "file,id=log,path=$(escaped "$work")/guest$1.kernel.log" -serial chardev:log
 		-device virtio-serial-pci)
 	mkfifo "$work/control$1.in"
@@ -99,6 +99,9 @@ guests_start() {
 		accel=tcg
 		kvm_works && accel=kvm
 	fi
+	# QEMU 7's emulated CMPXCHG16B can corrupt the flags, which panics a busy guest
+	# now and then. With that feature bit cleared the kernel does without it.
+	[[ $accel == tcg && $("${QEMU[0]}" --version) == *' version 7.'* ]] && workarounds=clearcpuid=141
 	say "booting $guests guest(s) under ${accel/tcg/emulation}:" \
 		"client $(<"$work/client/release"), server $(<"$work/server/release")"
 	mkfifo "$work/events"
