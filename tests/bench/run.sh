@@ -13,6 +13,7 @@ if [[ -z ${LAB_GUEST-} ]]; then
 	fi
 	build=$(readlink -f "$1") cmtime=$(readlink -f "$2") script=$(readlink -f "$0")
 	mkdir -p "$build/scratch/bench" && cd "$build/scratch/bench" || exit
+	cc -O2 -o hold_ids "${script%/*}/hold_ids.c" -lrdmacm || exit
 	exec "$build/cmstress-lab" --kernel 6.12 --client-script "$script" "$PAIRS" "$cmtime" "${@:3}"
 fi
 
@@ -93,11 +94,13 @@ part_scaling() {
 }
 
 part_memory() {
-	local small large both='"\(.ends.client.peak_rss_kib) \(.ends.server.peak_rss_kib)"'
-	small=$(ours "$both" -c 2000 --no-qp) large=$(ours "$both" -c 22000 --no-qp)
-	echo "$small $large" | tr -d '"' | awk '{
-		printf "memory    %.0f and %.0f bytes a connection at the client and the server, librdmacm included\n",
-		       ($3 - $1) * 1024 / 20000, ($4 - $2) * 1024 / 20000 }'
+	local small large library both='"\(.ends.client.peak_rss_kib) \(.ends.server.peak_rss_kib)"'
+	small=$(ours "$both" -c 5000 --no-qp) large=$(ours "$both" -c 20000 --no-qp)
+	library="$(./hold_ids "$SERVER" 5000) $(./hold_ids "$SERVER" 20000)"
+	echo "$small $large $library" | tr -d '"' | awk '
+		function each(less, more) { return (more - less) * 1024 / 15000 }
+		{ printf "memory    %.0f and %.0f bytes a connection at the client and the server, of which %.0f are for the id\n",
+			 each($1, $3), each($2, $4), each($5, $6) }'
 }
 
 cpu_ns() { lab-rsh "$1" "cat /proc/$2/task/*/schedstat" | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
