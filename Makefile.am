@@ -119,9 +119,9 @@ tests_unit_test_values_LDADD = $(UNIT_LIBS)
 
 CLI_TESTS = \
 	tests/cli/browser.test tests/cli/results.test tests/cli/server.test tests/cli/usage.test
-ALL_LAB_TESTS = tests/lab/main.test tests/lab/engine.test tests/lab/faults.test \
-	tests/lab/verify.test tests/lab/operations.test tests/lab/survive.test \
-	tests/lab/limits.test tests/lab/mesh.test tests/lab/lab.test tests/lab/install.test
+ALL_LAB_TESTS = tests/lab/limits.test tests/lab/mesh.test tests/lab/survive.test \
+	tests/lab/lab.test tests/lab/install.test tests/lab/main.test tests/lab/engine.test \
+	tests/lab/faults.test tests/lab/operations.test tests/lab/verify.test
 if WITH_LAB_TESTS
 LAB_TESTS = $(ALL_LAB_TESTS)
 endif
