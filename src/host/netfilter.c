@@ -6,11 +6,14 @@
 #ifdef HAVE_LIBNFTABLES
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/netlink.h>
 #include <nftables/libnftables.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "host/system.h"
 
 static struct nft_ctx *context_of(struct netfilter *netfilter)
 {
@@ -28,6 +31,11 @@ struct netfilter *netfilter_open(struct error *err)
 		return NULL;
 	}
 	close(probe);
+	/* The library would say so too, but on standard error. */
+	if (!system_capable(CAP_NET_ADMIN)) {
+		error_set(err, STATUS_CANNOT_RUN, "not permitted without CAP_NET_ADMIN");
+		return NULL;
+	}
 	context = nft_ctx_new(NFT_CTX_DEFAULT);
 	if (context && !nft_ctx_buffer_output(context) && !nft_ctx_buffer_error(context))
 		return (struct netfilter *)context;

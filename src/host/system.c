@@ -162,12 +162,13 @@ void system_raise_limits(void)
 	}
 }
 
-static bool may_lock_memory(void)
+bool system_capable(unsigned int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { { 0 } };
 
-	return !syscall(SYS_capget, &header, data) && data[0].effective & 1U << CAP_IPC_LOCK;
+	return !syscall(SYS_capget, &header, data) &&
+	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 uint64_t system_limit(unsigned int resource)
@@ -175,7 +176,7 @@ uint64_t system_limit(unsigned int resource)
 	struct rlimit limit;
 
 	if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY ||
-	    (resource == RLIMIT_MEMLOCK && may_lock_memory()))
+	    (resource == RLIMIT_MEMLOCK && system_capable(CAP_IPC_LOCK)))
 		return UINT64_MAX;
 	return limit.rlim_cur;
 }

@@ -28,6 +28,7 @@ void system_usage(struct end_facts *facts);
 void system_raise_limits(void);
 /* UINT64_MAX if there is none, or a capability overrides it. */
 uint64_t system_limit(unsigned int resource);
+bool system_capable(unsigned int capability);
 uint64_t system_source_ports(void);
 uint64_t system_available_bytes(void);
 

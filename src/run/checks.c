@@ -242,7 +242,7 @@ static void check_access(const struct checker *checker, const char *name, bool n
 	works = !probe(&err);
 	findings_add(checker->findings, works || !needed ? FINDING_OK : FINDING_FATAL, name,
 		     works ? "available" : err.text,
-		     words_format(needed ? "it for %s" : "it only for %s", option).text, fix);
+		     words_format(needed ? "it for %s" : "none without %s", option).text, fix);
 }
 
 static void check_faults(const struct checker *checker)
