@@ -148,14 +148,16 @@ static void stop_accepting(struct listener *listener)
 static int start_run(struct listener *listener, struct waiting *waiting, const struct hello *hello,
 		     struct error *err)
 {
-	const pid_t pid = child_fork(waiting->control.fd, err);
+	struct running *run = &listener->running[listener->run_count];
 
-	if (!pid)
+	run->connections = plan_slots(&hello->plan);
+	run->memory = plan_memory_bytes(&hello->plan);
+	run->pid = child_fork(waiting->control.fd, err);
+	if (!run->pid)
 		exit(server_run(waiting->control.fd, hello, listener->settings));
-	if (pid < 0)
+	if (run->pid < 0)
 		return -1;
-	listener->running[listener->run_count++] =
-		(struct running){ pid, plan_slots(&hello->plan), plan_memory_bytes(&hello->plan) };
+	listener->run_count++;
 	control_close(&waiting->control);
 	if (listener->settings->once && !hello->dry)
 		stop_accepting(listener);
