@@ -63,9 +63,12 @@ static int refuse(struct error *err, const char *what)
 /* The library would mount tracefs by itself, which is the administrator's choice. */
 static const char *tracing_dir(void)
 {
-	const char *path = NULL;
+	/* Kept, since each call allocates a path that is not ours to free. */
+	static const char *path;
 
-	return tracefs_tracing_dir_is_mounted(false, &path) == 1 ? path : NULL;
+	if (!path && tracefs_tracing_dir_is_mounted(false, &path) != 1)
+		path = NULL;
+	return path;
 }
 
 int tracer_probe(struct error *err)
