@@ -109,8 +109,9 @@ int device_describe(const struct sockaddr *address, struct device_facts *facts)
 	copy.sin6_port = 0;
 	if (rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP))
 		return -errno;
+	/* librdmacm hides why it cannot open a device, but a port shows that the kernel found one. */
 	if (rdma_bind_addr(id, (struct sockaddr *)&copy))
-		error = -errno;
+		error = errno == ENODEV && rdma_get_src_port(id) ? -ENXIO : -errno;
 	else
 		error = id->verbs ? query(id, facts) : -ENODEV;
 	rdma_destroy_id(id);

@@ -11,7 +11,8 @@
 int device_require_any(struct error *err);
 /*
  * Fills in the device's part of @facts. Returns a negative errno if no device
- * has the address. From the first call on, the process keeps the device open.
+ * has the address, and -ENXIO if one has but cannot be opened. From the first
+ * call on, the process keeps the device open.
  */
 int device_describe(const struct sockaddr *address, struct device_facts *facts);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "run/locate.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,12 +11,17 @@
 
 bool locate_address(struct place *place, const union address *address)
 {
-	*place = (struct place){ .address = *address };
+	int error;
+
+	*place = (struct place){ .address = *address, .obstacle = place->obstacle };
 	address_set_port(&place->address, 0);
 	system_describe(&place->device);
 	text_copy(place->device.address, sizeof(place->device.address),
 		  address_text(address, false).text);
-	return !device_describe(&address->any, &place->device);
+	error = -device_describe(&address->any, &place->device);
+	if (error == ENXIO || error == EIO || error == ENOMEM || error == EMFILE || error == ENFILE)
+		place->obstacle = error;
+	return !error;
 }
 
 static bool names_port(const char *wanted, const struct device_facts *device)
@@ -36,7 +42,7 @@ static bool search(struct place *place, const char *wanted, const struct subnet 
 {
 	struct local_address *list;
 	const size_t count = address_list_local(&list);
-	struct place candidate;
+	struct place candidate = { .obstacle = place->obstacle };
 	bool found = false;
 
 	for (size_t i = 0; i < count && !(found && place->device.active); i++) {
@@ -51,6 +57,7 @@ static bool search(struct place *place, const char *wanted, const struct subnet 
 			*place = candidate;
 		found = true;
 	}
+	place->obstacle = list ? candidate.obstacle : ENOMEM;
 	free(list);
 	return found;
 }
@@ -73,12 +80,11 @@ static bool search_wanted(struct place *place, const char *wanted, const union a
 	return false;
 }
 
-int locate(struct place *place, const char *wanted, const union address *toward, struct error *err)
+static int choose(struct place *place, const char *wanted, const union address *toward,
+		  struct error *err)
 {
 	union address source;
 
-	if (device_require_any(err))
-		return -1;
 	if (wanted) {
 		if (search_wanted(place, wanted, toward))
 			return 0;
@@ -103,4 +109,21 @@ int locate(struct place *place, const char *wanted, const union address *toward,
 		err, STATUS_CANNOT_RUN,
 		"no RDMA port has an IP address. Give its interface one with 'ip address add'; "
 		"InfiniBand needs IPoIB (modprobe ib_ipoib)");
+}
+
+int locate(struct place *place, const char *wanted, const union address *toward, struct error *err)
+{
+	place->obstacle = 0;
+	if (device_require_any(err))
+		return -1;
+	if (!choose(place, wanted, toward, err))
+		return 0;
+	if (place->obstacle)
+		error_set(
+			err, STATUS_CANNOT_RUN, "cannot open the RDMA device: %s",
+			place->obstacle == ENXIO ?
+				"/dev/infiniband/uverbs* is not accessible, its verbs provider is "
+				"missing, or memory or descriptors ran out" :
+				strerror(place->obstacle));
+	return -1;
 }

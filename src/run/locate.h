@@ -9,6 +9,7 @@
 struct place {
 	union address address;
 	struct device_facts device;
+	int obstacle; /* an errno that stood in the way of a lookup, or 0 */
 };
 
 /* False if no RDMA device has @address. */
