@@ -149,6 +149,9 @@ static int read_gate(struct gate *gate, const char *text, bool any_path, struct 
 				 sizeof(copy) - 1);
 	*gate = (struct gate){ .percentile = -1, .scale = 1 };
 	memcpy(copy, text, strlen(text) + 1);
+	/* The text is saved and read again, and only plain spaces would survive that. */
+	for (char *blank = copy; (blank = strpbrk(blank, "\t\n\v\f\r"));)
+		*blank = ' ';
 	name = text_trim(copy);
 	text_copy(gate->text, sizeof(gate->text), name);
 	sign = name + strcspn(name, "<>=!");
