@@ -89,7 +89,9 @@ const struct scenario scenarios[] = {
 	{ "abort-handshake", "an id destroyed in any state ends the other end's too",
 	  .runs = { ABORT_RUN("req-sent", ".all_ports.rx_msgs.rej>=2"),
 		    ABORT_RUN("req-rcvd", ".statuses.client.rejected.28==2"),
-		    ABORT_RUN("rep-sent", ".all_ports.rx_msgs.rej>=2"),
+		    /* An RTU that came first would turn the REJ into a DREQ. */
+		    { FEW " --abort rep-sent=50% --delay rtu=2s",
+		      "ok==2 aborted==2 .statuses.client.rejected.28==2" },
 		    ABORT_RUN("rep-rcvd", ".statuses.server.rejected.28==2"),
 		    ABORT_RUN("established", ".all_ports.rx_msgs.dreq==4"),
 		    ABORT_RUN("dreq-sent", ".statuses.server.ok.0==2") } },
