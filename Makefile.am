@@ -127,7 +127,7 @@ LAB_TESTS = $(ALL_LAB_TESTS)
 endif
 # tests/run.sh --full adds these.
 LONG_TESTS = tests/lab/scale.test
-TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(LAB_TESTS) $(MORE_TESTS)
+TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(LAB_TESTS)
 
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 TEST_LOG_DRIVER = $(LOG_DRIVER)

@@ -8,10 +8,14 @@
 set -u -o pipefail
 tree=$(readlink -f "$(dirname "$0")/..")
 logs=$tree/build/logs
-lint=0 more_tests=
+lint=0 main_options=()
 for option; do
 	case $option in
-	--full) export CMSTRESS_TEST_FULL=1 && more_tests=tests/lab/scale.test ;;
+	--full)
+		export CMSTRESS_TEST_FULL=1
+		# shellcheck disable=SC2016 # for make to expand
+		main_options=('TESTS=$(UNIT_TESTS) $(CLI_TESTS) $(LAB_TESTS) $(LONG_TESTS)')
+		;;
 	--lint) lint=1 ;;
 	*) sed -n 's/^# \?//; 3,5p' "$0" >&2 && exit 2 ;;
 	esac
@@ -91,5 +95,5 @@ step distcheck make -s -C build/main -j"$(nproc)" distcheck \
 	DISTCHECK_CONFIGURE_FLAGS='--enable-werror --without-libtracefs --without-libnftables --without-libnl --without-mpi CFLAGS=-O1'
 
 export SANITIZED_BUILDS="$tree/build/asan $tree/build/tsan"
-suite main MORE_TESTS="$more_tests"
+suite main "${main_options[@]}"
 finish
