@@ -19,6 +19,7 @@ static int dispatch(struct settings *settings, struct error *err)
 		command_timeouts, command_doctor, command_verify, command_sweep,  command_report,
 		command_compare,  command_mesh,	  command_run,	  command_server, command_run
 	};
+	int status;
 
 	if (settings->help) {
 		settings_help(stdout, settings->command);
@@ -32,7 +33,11 @@ static int dispatch(struct settings *settings, struct error *err)
 	if (settings_load_hosts(settings, err))
 		return -1;
 	system_raise_limits();
-	return commands[settings->command](settings, err);
+	status = commands[settings->command](settings, err);
+	/* A server has already told the client that it could not serve. */
+	if (status >= 0 && settings->command != COMMAND_SERVER && doc_require_complete(err))
+		return -1;
+	return status;
 }
 
 int main(int argc, char **argv)

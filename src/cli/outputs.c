@@ -152,10 +152,9 @@ int outputs_report(struct outputs *outputs, json_t *result, const struct setting
 		writers[kind](outputs->of[kind].file, result);
 		output_check(&outputs->of[kind]);
 	}
-	if (doc_incomplete()) {
+	if (doc_require_complete(err)) {
 		outputs_discard(outputs);
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "out of memory: the result could not be put together");
+		return -1;
 	}
 	/* The files come first: whoever reads the text may go away, or never read it. */
 	failed = outputs_commit(outputs, err);

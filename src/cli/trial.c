@@ -88,7 +88,8 @@ void trial_finish(struct trial *trial)
 		else if (wire_is(doc, "error"))
 			wire_read_error(&trial->err, doc);
 		else
-			trial->result = json_incref(doc);
+			trial->result = doc_incomplete() ? NULL : json_incref(doc);
+		doc_require_complete(&trial->err);
 		json_decref(doc);
 	}
 	if (trial->fd >= 0)

@@ -39,6 +39,14 @@ bool doc_incomplete(void)
 	return lacked_memory;
 }
 
+int doc_require_complete(struct error *err)
+{
+	if (!lacked_memory)
+		return 0;
+	return error_set(err, STATUS_CANNOT_RUN,
+			 "out of memory: the result could not be put together");
+}
+
 static json_t *walk(const json_t *doc, char *path)
 {
 	json_t *value = json_object_get(doc, strsep(&path, "."));

@@ -17,6 +17,8 @@
 /* Call once. From then on doc_incomplete() says whether jansson ever lacked memory. */
 void doc_watch_memory(void);
 bool doc_incomplete(void);
+/* Fails if it did: any document may then have parts missing. */
+int doc_require_complete(struct error *err);
 
 json_t *doc_get(const json_t *doc, const char *path, ...) PRINTF_LIKE(2, 3);
 /* NAN unless it is a number. */

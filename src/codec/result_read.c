@@ -151,8 +151,10 @@ json_t *result_read(const char *text, size_t length, struct error *err)
 	result = json_loadb(start, length - (size_t)(start - text), JSON_REJECT_DUPLICATES, &where);
 	if (!result)
 		error_set(err, STATUS_USAGE, "it is not JSON: line %d: %s", where.line, where.text);
-	else if (!clean(result, 0, err) && !check(result, err))
+	else if (!clean(result, 0, err) && !check(result, err) && !doc_incomplete())
 		return result;
+	/* What looks wrong with the file is then not its fault. */
+	doc_require_complete(err);
 	json_decref(result);
 	return NULL;
 }

@@ -144,6 +144,7 @@ static json_t *build_result(struct session *session)
 static json_t *conclude(struct session *session, struct error *err)
 {
 	struct peer *first_ready = NULL, *first_failed = NULL;
+	json_t *result;
 
 	for (struct peer *peer = session->peers + session->peer_count; peer-- > session->peers;) {
 		first_ready = peer->end.was_ready ? peer : first_ready;
@@ -156,7 +157,11 @@ static json_t *conclude(struct session *session, struct error *err)
 			error_prefix(err, first_failed->name.text);
 		return NULL;
 	}
-	return session->request->dry ? json_object() : build_result(session);
+	result = session->request->dry ? json_object() : build_result(session);
+	if (!doc_require_complete(err))
+		return result;
+	json_decref(result);
+	return NULL;
 }
 
 static json_t *drive(struct session *session, int local_fd, struct error *err)

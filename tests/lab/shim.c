@@ -2,7 +2,8 @@
 /*
  * Preloaded into cmstress to break what no option can. SHIM says how:
  * "corrupt" changes a byte of each send, "leak" destroys no QP, "stuck" never
- * returns from destroying one, and "malloc=N" fails the Nth allocation.
+ * returns from destroying one, "malloc=N" fails the Nth allocation, and
+ * "exhaust" fails every one after the teardown.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -20,6 +21,7 @@ void *__libc_calloc(size_t count, size_t size);
 
 static const char *mode = "";
 static atomic_long allocations_left;
+static atomic_bool destroyed_a_qp, exhausted;
 static int (*real_post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
 
 __attribute__((constructor)) static void read_mode(void)
@@ -33,7 +35,7 @@ __attribute__((constructor)) static void read_mode(void)
 
 static bool fails_now(void)
 {
-	if (--allocations_left)
+	if (--allocations_left && !exhausted)
 		return false;
 	errno = ENOMEM;
 	return true;
@@ -69,10 +71,19 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 	return real(context);
 }
 
+int ibv_dealloc_pd(struct ibv_pd *pd)
+{
+	int (*real)(struct ibv_pd *) = dlsym(RTLD_NEXT, "ibv_dealloc_pd");
+
+	exhausted = destroyed_a_qp && strcmp(mode, "exhaust") == 0;
+	return real(pd);
+}
+
 int ibv_destroy_qp(struct ibv_qp *qp)
 {
 	int (*real)(struct ibv_qp *) = dlsym(RTLD_NEXT, "ibv_destroy_qp");
 
+	destroyed_a_qp = true;
 	while (strcmp(mode, "stuck") == 0)
 		pause();
 	return strcmp(mode, "leak") == 0 ? 0 : real(qp);
