@@ -66,7 +66,8 @@ await() {
 	local -A missing=()
 	for guest in "${@:2}"; do missing[$guest]=1; done
 	while ((${#missing[@]})); do
-		if read -r -t 0.25 -u "$events" event guest value; then
+		# Look before reading: a read that times out in the middle of a line loses it.
+		if read -r -t 0 -u "$events" && read -r -t 10 -u "$events" event guest value; then
 			[[ $event == "$wanted" ]] && unset "missing[$guest]"
 			[[ $event == finished ]] && statuses[guest]=$value
 			[[ $event != failed ]] && continue
@@ -83,6 +84,7 @@ await() {
 			trouble="timed out"
 			return 1
 		fi
+		sleep 0.1
 	done
 }
 
