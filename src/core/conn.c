@@ -150,6 +150,11 @@ void conn_fail(const struct lane *lane, struct conn *conn, enum outcome outcome,
 	conn->half.status = status;
 }
 
+void conn_write_off(const struct lane *lane, struct conn *conn)
+{
+	conn_fail(lane, conn, OUTCOME_INTERRUPTED, CAUSE_STUCK, 0);
+}
+
 bool conn_is_shortage(enum action action, int error)
 {
 	return action == ACTION_CREATE_ID || action == ACTION_CREATE_QP || error == -ENOMEM ||

@@ -86,6 +86,9 @@ extern const char *const conn_event_names[];
 /* Takes any event in any state. One that makes no sense there is counted as a stray. */
 void conn_handle(struct lane *lane, struct conn *conn, const struct conn_event *event);
 
+/* Gives it its outcome with no call into the fabric, for when one has not returned. */
+void conn_write_off(const struct lane *lane, struct conn *conn);
+
 /* Whether a failure with this negative errno means that something ran out. */
 bool conn_is_shortage(enum action action, int error);
 

@@ -148,7 +148,7 @@ static void explain_half(const struct half *half, char *text)
 		APPEND(text, "the other end finished, and no CM message said so");
 		break;
 	case CAUSE_CONTROL_LOST:
-		APPEND(text, "the control channel to the other end was lost");
+		APPEND(text, "the other end was lost, or gave up the run");
 		break;
 	case CAUSE_TIMEWAIT_EARLY:
 		APPEND(text, "timewait ended before its predicted %u ms", half->timewait_ms);
@@ -161,6 +161,9 @@ static void explain_half(const struct half *half, char *text)
 		break;
 	case CAUSE_STOPPED:
 		APPEND(text, "the run was stopped");
+		break;
+	case CAUSE_STUCK:
+		APPEND(text, "left unfinished, since a call into the RDMA stack did not return");
 		break;
 	case CAUSE_NONE:
 	case CAUSE_COUNT:

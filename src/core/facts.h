@@ -48,6 +48,9 @@ struct oddities {
 	size_t count;
 };
 
+/* How an end's error says so, for the diagnosis to find. */
+#define STUCK_CALL_TEXT "a call into the RDMA stack has not returned"
+
 /* What was not measured is UNSET. */
 struct end_facts {
 	struct device_facts device;

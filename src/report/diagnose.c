@@ -152,6 +152,19 @@ static void by_status(json_t *result)
 		    "that it sent back is shown with the failure.");
 }
 
+static bool has_stuck_call(const json_t *result)
+{
+	const json_t *errors = doc_get(result, "errors");
+
+	for (size_t i = 0; i < json_array_size(errors); i++) {
+		const char *text = json_string_value(json_array_get(errors, i));
+
+		if (text && strstr(text, STUCK_CALL_TEXT))
+			return true;
+	}
+	return false;
+}
+
 static void limits(json_t *result)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -161,7 +174,8 @@ static void limits(json_t *result)
 
 		if (*limit)
 			SAY("The %s hit a limit: %s.", role_names[role], limit);
-		if (stall > 2)
+		/* A call that never returned is among the errors, and more workers would not help. */
+		if (stall > 2 && !has_stuck_call(result))
 			SAY("The %s's loop stood still for %s, which can itself cause retries. Add "
 			    "--workers, or free a processor.",
 			    role_names[role], units_time(stall).text);

@@ -322,6 +322,19 @@ static void say_timers(const json_t *result, const struct summary_sink *sink)
 	say(sink, "timers", &line);
 }
 
+static struct words audit_words(const json_t *result)
+{
+	if (isnan(doc_number(result, "leaked")))
+		return words_format("leaks not audited");
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const json_t *end = doc_get(result, "ends.%s", role_names[role]);
+
+		if (json_is_object(end) && isnan(doc_number(end, "leaked.cm_ids")))
+			return words_format("leaks not audited at the %s", role_names[role]);
+	}
+	return words_format("no leaks");
+}
+
 static void say_own_health(const json_t *result, const struct summary_sink *sink)
 {
 	const double total_us = doc_number(result, "seconds.total") * 1e6;
@@ -347,8 +360,7 @@ static void say_own_health(const json_t *result, const struct summary_sink *sink
 			     count_at(end, "foreign_requests").text);
 	}
 	if (line.text[0] && !doc_count(result, "leaked"))
-		ADD(&line,
-		    isnan(doc_number(result, "leaked")) ? "; leaks not audited" : "; no leaks");
+		ADD(&line, "; %s", audit_words(result).text);
 	if (total_us > 1e6 && doc_count(result, "merged") == 1 &&
 	    doc_number(result, "ends.client.cpu_us") >
 		    0.9 * total_us * doc_number(result, "plan.workers"))

@@ -109,11 +109,24 @@ static void check_address(struct end *end)
 	free(list);
 }
 
+static void gather_facts(struct end *end)
+{
+	struct end_facts *facts = &end->facts;
+
+	for (size_t i = 0; i < end->worker_count; i++)
+		if (!end->stuck || end->workers[i].seized)
+			end_facts_add(facts, &end->workers[i].facts);
+	if (!end->stuck)
+		return;
+	facts->longest_stall_us = max_u64(facts->longest_stall_us, end->stuck_for_ns / US);
+	for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+		facts->leaked[resource] = UNSET;
+}
+
 static void closed(struct end *end)
 {
 	check_address(end);
-	for (size_t i = 0; i < end->worker_count && !end->stuck; i++)
-		end_facts_add(&end->facts, &end->workers[i].facts);
+	gather_facts(end);
 	counters_end(&end->facts);
 	drops_update(&end->drops);
 	for (int message = 0; end->drops.netfilter && message < CM_MESSAGE_COUNT; message++)
@@ -164,6 +177,18 @@ static void became_ready(struct end *end)
 	end->was_ready = true;
 }
 
+static void write_off_attempts(struct end *end, struct worker *worker)
+{
+	for (uint32_t i = 0; i < worker->lane.slots; i++) {
+		struct conn *conn = &worker->lane.conns[i];
+
+		if (conn->state == CONN_IDLE)
+			continue;
+		conn_write_off(&worker->lane, conn);
+		end->setup.handlers->finished(end, conn->half.slot);
+	}
+}
+
 static void collect(struct end *end)
 {
 	size_t at_stage[WORKER_CLOSED + 1] = { 0 };
@@ -176,12 +201,14 @@ static void collect(struct end *end)
 	if (end->setup.share->tracer && end->stage != END_OPENING)
 		tracer_drain(end->setup.share->tracer);
 	for (size_t i = 0; i < end->worker_count; i++) {
-		const struct worker *worker = &end->workers[i];
+		struct worker *worker = &end->workers[i];
 
 		for (size_t j = 0; j < worker->collected.count; j++)
 			end->setup.handlers->finished(
 				end,
 				(uint32_t)(worker->collected.indexes[j] * end->worker_count + i));
+		if (worker->seized)
+			write_off_attempts(end, worker);
 	}
 	if (end->status.device_removed) {
 		error_set(&err, STATUS_FAILED, "the RDMA device %s was removed",
@@ -222,11 +249,12 @@ static void watch_for_stuck_worker(struct end *end)
 	end->stuck_for_ns += (uint64_t)(end->ticker.repeat * 1e9);
 	if (end->stuck_for_ns <= max_u64(end->setup.plan->peer_timeout_ns, 10 * SECOND))
 		return;
-	error_set(&err, STATUS_FAILED,
-		  "a call into the RDMA stack has not returned for %s: see the kernel log",
+	error_set(&err, STATUS_FAILED, STUCK_CALL_TEXT " for %s: see the kernel log",
 		  units_ns(end->stuck_for_ns).text);
 	fail(end, &err);
 	end->stuck = true;
+	for (size_t i = 0; i < end->worker_count; i++)
+		worker_seize(&end->workers[i]);
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)

@@ -131,11 +131,11 @@ void join_rest(struct peer *peer)
 			join(peer, slot);
 		} else if (peer->end.stuck && attempt != UNSET &&
 			   peer->pending[slot].joined <= attempt) {
-			/* Its worker will never report, so this is all that is known. */
+			/* Its worker could not be seized, so this is all that is known. */
 			struct record own = { .half = { .attempt = attempt,
 							.flags = HALF_PRESENT,
 							.outcome = OUTCOME_INTERRUPTED,
-							.cause = CAUSE_STOPPED } };
+							.cause = CAUSE_STUCK } };
 
 			emit(peer, slot, &own);
 		}

@@ -142,9 +142,11 @@ static void send_summary(struct served *served)
 	for (int i = 0; i < RESOURCE_COUNT; i++)
 		leaked += or_default(facts->leaked[i], 0);
 	server_log(served->settings,
-		   "%s: run over: %" PRIu64 " attempts, %" PRIu64 " failed here, %" PRIu64
-		   " resources leaked",
-		   served->client.text, served->attempts, served->failed, leaked);
+		   "%s: run over: %" PRIu64 " attempts, %" PRIu64 " failed here, %s",
+		   served->client.text, served->attempts, served->failed,
+		   facts->leaked[0] == UNSET ?
+			   "leaks not audited" :
+			   words_format("%" PRIu64 " resources leaked", leaked).text);
 	if (served->failed && served->status == STATUS_PASSED)
 		served->status = STATUS_FAILED;
 	send_last(served,

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "run/signals.h"
 
@@ -41,6 +42,7 @@ int worker_start(struct worker *worker, const struct worker_setup *setup, struct
 	worker->setup.fabric.facts = &worker->facts;
 	worker->qp_ceiling = UNSET;
 	pthread_mutex_init(&worker->lock, NULL);
+	pthread_mutex_init(&worker->at_work, NULL);
 	end_facts_init(&worker->facts);
 	if (lane_init(&worker->lane, &worker->setup.lane) || !allocate_lists(worker))
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory for %u connections",
@@ -98,6 +100,15 @@ void worker_close(struct worker *worker)
 	worker->must_close = true;
 	if (worker->started)
 		ev_async_send(worker->loop, &worker->bell);
+}
+
+void worker_seize(struct worker *worker)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_sec++;
+	worker->seized = !pthread_mutex_timedlock(&worker->at_work, &until);
 }
 
 void worker_free(struct worker *worker)

@@ -69,7 +69,11 @@ struct worker {
 	struct orders obeying; /* the thread's */
 	struct finished collected; /* the main thread's */
 
-	/* The thread's, until its stage is WORKER_CLOSED. */
+	/* The thread holds this, except while it sleeps or makes a call that may never return. */
+	pthread_mutex_t at_work;
+	bool seized;
+
+	/* The thread's, until its stage is WORKER_CLOSED or it is seized. */
 	struct lane lane;
 	struct fabric *fabric;
 	struct end_facts facts;
@@ -92,6 +96,8 @@ void worker_ring(struct worker *worker);
 struct worker_status worker_collect(struct worker *worker);
 /* Every connection must have ended. */
 void worker_close(struct worker *worker);
+/* Halts it for good and sets worker->seized, unless it is stuck where it cannot be halted. */
+void worker_seize(struct worker *worker);
 void worker_free(struct worker *worker);
 
 /* The thread's side, in worker_loop.c. */

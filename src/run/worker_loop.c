@@ -39,7 +39,9 @@ static int perform(void *context, struct conn *conn, enum action action)
 	/* Trying again would take what was freed for the report. */
 	if (action == ACTION_CREATE_QP && fabric_qps(worker->fabric) >= worker->qp_ceiling)
 		return worker->ceiling_error;
+	pthread_mutex_unlock(&worker->at_work);
 	error = fabric_perform(worker->fabric, conn, action);
+	pthread_mutex_lock(&worker->at_work);
 	if (error)
 		note_failure(worker, action, error);
 	return error;
@@ -115,8 +117,11 @@ static bool read_events(struct worker *worker)
 	}
 	for (int i = 0; i < EVENTS_PER_TURN; i++) {
 		const uint64_t before_ns = system_now_ns();
-		const enum fabric_read read = fabric_read_event(worker->fabric);
+		enum fabric_read read;
 
+		pthread_mutex_unlock(&worker->at_work);
+		read = fabric_read_event(worker->fabric);
+		pthread_mutex_lock(&worker->at_work);
 		if (read == FABRIC_DRAINED) {
 			worker->drained_ns = before_ns;
 			return false;
@@ -196,6 +201,7 @@ static void on_source(struct ev_loop *loop, ev_io *watcher, int events)
 	struct worker *worker = watcher->data;
 	const enum fabric_source source = (enum fabric_source)(watcher - worker->sources);
 
+	pthread_mutex_lock(&worker->at_work);
 	if (source != FABRIC_CM) {
 		if (!fabric_acknowledge(worker->fabric, source))
 			ev_io_stop(loop, watcher);
@@ -204,6 +210,7 @@ static void on_source(struct ev_loop *loop, ev_io *watcher, int events)
 			system_now_ns() + worker->lane.plan->faults.delay_ns[DELAY_LISTEN];
 		ev_io_stop(loop, watcher);
 	}
+	pthread_mutex_unlock(&worker->at_work);
 }
 
 static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
@@ -252,7 +259,9 @@ static void serve(struct worker *worker)
 		    !lane_count(&worker->lane, CONN_ADDR, CONN_LINGER))
 			return;
 		worker->busy_since_ns = 0;
+		pthread_mutex_unlock(&worker->at_work);
 		sleep_until(worker, next_ns);
+		pthread_mutex_lock(&worker->at_work);
 	}
 }
 
@@ -272,6 +281,7 @@ void *worker_main(void *context)
 {
 	struct worker *worker = context;
 
+	pthread_mutex_lock(&worker->at_work);
 	worker->fabric = fabric_open(&worker->setup.fabric, &worker->err);
 	if (worker->fabric) {
 		spare_maps_take(&worker->spare);
@@ -282,6 +292,7 @@ void *worker_main(void *context)
 		audit_thread(worker->setup.fabric.device->name, worker->facts.leaked);
 	}
 	worker->busy_since_ns = 0;
+	pthread_mutex_unlock(&worker->at_work);
 	pthread_mutex_lock(&worker->lock);
 	worker->status.stage = WORKER_CLOSED;
 	pthread_mutex_unlock(&worker->lock);
