@@ -104,6 +104,7 @@ start() {
 collect() {
 	local pid=${3:-$client}
 	within "${2:-120}" is_gone "$pid" || kill -KILL "$pid"
+	within 10 is_gone "$pid" || { echo unkillable >"$1.status" && return; }
 	wait "$pid"
 	echo $? >"$1.status"
 } 2>/dev/null
