@@ -14,6 +14,9 @@
 #include "host/system.h"
 #include "run/signals.h"
 
+/* A child that cannot hand its result over exits with this plus the errno. */
+#define EXIT_ERRNO_BASE 100
+
 static int stop_signal;
 
 static int run_child(const struct run_request *request, int fd)
@@ -21,13 +24,16 @@ static int run_child(const struct run_request *request, int fd)
 	struct error err;
 	json_t *doc = run_execute(request, &err);
 	FILE *out = fdopen(fd, "w");
-	int failed;
+	int error = 0;
 
 	if (!doc)
 		doc = wire_error(&err);
-	failed = !out || doc_incomplete() || json_dumpf(doc, out, JSON_COMPACT) || fclose(out);
+	if (!out || doc_incomplete())
+		error = ENOMEM;
+	else if (json_dumpf(doc, out, JSON_COMPACT) || fclose(out))
+		error = errno;
 	json_decref(doc);
-	return failed ? STATUS_CANNOT_RUN : STATUS_PASSED;
+	return error ? EXIT_ERRNO_BASE + error : 0;
 }
 
 void trial_start(struct trial *trial, const struct run_request *request)
@@ -74,22 +80,30 @@ static json_t *read_back(int fd)
 	return doc;
 }
 
+static const char *why_no_result(int status)
+{
+	if (WIFSIGNALED(status))
+		return strsignal(WTERMSIG(status));
+	if (WEXITSTATUS(status) > EXIT_ERRNO_BASE)
+		return strerror(WEXITSTATUS(status) - EXIT_ERRNO_BASE);
+	return "it exited early";
+}
+
 void trial_finish(struct trial *trial)
 {
 	if (trial->pid > 0) {
 		const int status = await_exit(trial->pid);
 		json_t *doc = status ? NULL : read_back(trial->fd);
 
-		if (!doc)
+		if (doc_incomplete())
+			doc_require_complete(&trial->err);
+		else if (!doc)
 			error_set(&trial->err, STATUS_CANNOT_RUN,
-				  "the run ended without a result: %s",
-				  WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
-							"it exited early");
+				  "the run ended without a result: %s", why_no_result(status));
 		else if (wire_is(doc, "error"))
 			wire_read_error(&trial->err, doc);
 		else
-			trial->result = doc_incomplete() ? NULL : json_incref(doc);
-		doc_require_complete(&trial->err);
+			trial->result = json_incref(doc);
 		json_decref(doc);
 	}
 	if (trial->fd >= 0)
