@@ -38,6 +38,14 @@ static void note_path(const struct fabric *fabric, const struct rdma_cm_id *id,
 	fabric->setup.facts->packet_lifetime = event->packet_lifetime;
 }
 
+void events_hand_over(const struct fabric *fabric, struct conn *conn,
+		      const struct conn_event *event)
+{
+	pthread_mutex_lock(fabric->setup.lane_lock);
+	conn_handle(fabric->lane, conn, event);
+	pthread_mutex_unlock(fabric->setup.lane_lock);
+}
+
 static void on_request(struct fabric *fabric, struct rdma_cm_id *id, struct conn_event *event)
 {
 	struct end_facts *facts = fabric->setup.facts;
@@ -45,6 +53,7 @@ static void on_request(struct fabric *fabric, struct rdma_cm_id *id, struct conn
 	struct claim claim;
 	bool ours = false;
 
+	pthread_mutex_lock(fabric->setup.lane_lock);
 	if (fabric->plan->bare) {
 		conn = lane_admit_bare(fabric->lane);
 	} else {
@@ -53,18 +62,19 @@ static void on_request(struct fabric *fabric, struct rdma_cm_id *id, struct conn
 		conn = ours ? lane_admit(fabric->lane, claim.slot, claim.attempt) : NULL;
 		event->data_length = 0;
 	}
-	if (!conn) {
-		facts->repeated_requests += ours;
-		facts->foreign_requests += !ours;
-		rdma_reject(id, ours ? PRIVATE_DATA_REPEAT : NULL,
-			    ours ? sizeof(PRIVATE_DATA_REPEAT) : 0);
-		rdma_destroy_id(id);
-		return;
+	if (conn) {
+		id->context = conn;
+		link_of(fabric, conn)->id = id;
+		note_path(fabric, id, event);
+		conn_handle(fabric->lane, conn, event);
 	}
-	id->context = conn;
-	link_of(fabric, conn)->id = id;
-	note_path(fabric, id, event);
-	conn_handle(fabric->lane, conn, event);
+	pthread_mutex_unlock(fabric->setup.lane_lock);
+	if (conn)
+		return;
+	facts->repeated_requests += ours;
+	facts->foreign_requests += !ours;
+	rdma_reject(id, ours ? PRIVATE_DATA_REPEAT : NULL, ours ? sizeof(PRIVATE_DATA_REPEAT) : 0);
+	rdma_destroy_id(id);
 }
 
 static void deliver(struct fabric *fabric, struct conn *conn, struct conn_event *event)
@@ -81,7 +91,7 @@ static void deliver(struct fabric *fabric, struct conn *conn, struct conn_event 
 	/* Completions that came before the DREQ decide whether it was too soon. */
 	if (event->type == EVENT_DISCONNECTED && conn->state < CONN_HELD && link->qp)
 		messages_catch_up(fabric, link);
-	conn_handle(fabric->lane, conn, event);
+	events_hand_over(fabric, conn, event);
 }
 
 enum fabric_read fabric_read_event(struct fabric *fabric)

@@ -4,6 +4,7 @@
 #define CMSTRESS_FABRIC_FABRIC_H
 
 #include <netinet/in.h>
+#include <pthread.h>
 
 #include "core/facts.h"
 #include "core/lane.h"
@@ -12,6 +13,8 @@ struct fabric;
 
 struct fabric_setup {
 	struct lane *lane;
+	/* Callers must not hold this. The fabric takes it to run the state machine. */
+	pthread_mutex_t *lane_lock;
 	const struct device_facts *device;
 	/* A sockaddr_in fits in either. */
 	struct sockaddr_in6 local, peer;

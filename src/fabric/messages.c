@@ -207,7 +207,7 @@ struct gathered {
 static void hand_over(const struct fabric *fabric, struct gathered *gathered)
 {
 	if (gathered->event.received || gathered->event.completed)
-		conn_handle(fabric->lane, &fabric->lane->conns[gathered->index], &gathered->event);
+		events_hand_over(fabric, &fabric->lane->conns[gathered->index], &gathered->event);
 	*gathered = (struct gathered){ .event.type = EVENT_COMPLETIONS };
 }
 
@@ -236,7 +236,7 @@ static void take(const struct fabric *fabric, struct link *link, const struct ib
 					       .status = (int32_t)link->received };
 	}
 	hand_over(fabric, gathered);
-	conn_handle(fabric->lane, conn, &failure);
+	events_hand_over(fabric, conn, &failure);
 }
 
 static bool read_batch(struct fabric *fabric, uint32_t cq)

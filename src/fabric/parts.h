@@ -85,4 +85,8 @@ void messages_catch_up(struct fabric *fabric, const struct link *link);
 /* path.c */
 int path_prepare(struct fabric *fabric, struct error *err);
 
+/* events.c: conn_handle() under the lane's lock. */
+void events_hand_over(const struct fabric *fabric, struct conn *conn,
+		      const struct conn_event *event);
+
 #endif

@@ -114,8 +114,7 @@ static void gather_facts(struct end *end)
 	struct end_facts *facts = &end->facts;
 
 	for (size_t i = 0; i < end->worker_count; i++)
-		if (!end->stuck || end->workers[i].seized)
-			end_facts_add(facts, &end->workers[i].facts);
+		end_facts_add(facts, &end->workers[i].facts);
 	if (!end->stuck)
 		return;
 	facts->longest_stall_us = max_u64(facts->longest_stall_us, end->stuck_for_ns / US);
@@ -207,7 +206,7 @@ static void collect(struct end *end)
 			end->setup.handlers->finished(
 				end,
 				(uint32_t)(worker->collected.indexes[j] * end->worker_count + i));
-		if (worker->seized)
+		if (end->stuck)
 			write_off_attempts(end, worker);
 	}
 	if (end->status.device_removed) {
@@ -249,8 +248,8 @@ static void watch_for_stuck_worker(struct end *end)
 	end->stuck_for_ns += (uint64_t)(end->ticker.repeat * 1e9);
 	if (end->stuck_for_ns <= max_u64(end->setup.plan->peer_timeout_ns, 10 * SECOND))
 		return;
-	error_set(&err, STATUS_FAILED, STUCK_CALL_TEXT " for %s: see the kernel log",
-		  units_ns(end->stuck_for_ns).text);
+	error_set(&err, end->was_ready ? STATUS_FAILED : STATUS_CANNOT_RUN,
+		  STUCK_CALL_TEXT " for %s: see the kernel log", units_ns(end->stuck_for_ns).text);
 	fail(end, &err);
 	end->stuck = true;
 	for (size_t i = 0; i < end->worker_count; i++)

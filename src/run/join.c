@@ -122,22 +122,7 @@ bool join_records(struct peer *peer, const json_t *list)
 
 void join_rest(struct peer *peer)
 {
-	for (uint32_t slot = 0;
-	     peer->pending && (peer->unjoined || peer->end.stuck) && slot < plan_slots(&peer->plan);
-	     slot++) {
-		const uint64_t attempt = end_attempt_in(&peer->end, slot);
-
-		if (peer->pending[slot].ended_here) {
+	for (uint32_t slot = 0; peer->unjoined && slot < plan_slots(&peer->plan); slot++)
+		if (peer->pending[slot].ended_here)
 			join(peer, slot);
-		} else if (peer->end.stuck && attempt != UNSET &&
-			   peer->pending[slot].joined <= attempt) {
-			/* Its worker could not be seized, so this is all that is known. */
-			struct record own = { .half = { .attempt = attempt,
-							.flags = HALF_PRESENT,
-							.outcome = OUTCOME_INTERRUPTED,
-							.cause = CAUSE_STUCK } };
-
-			emit(peer, slot, &own);
-		}
-	}
 }

@@ -39,10 +39,11 @@ int worker_start(struct worker *worker, const struct worker_setup *setup, struct
 	worker->setup.lane.ops = &worker_lane_ops;
 	worker->setup.lane.context = worker;
 	worker->setup.fabric.lane = &worker->lane;
+	worker->setup.fabric.lane_lock = &worker->lane_lock;
 	worker->setup.fabric.facts = &worker->facts;
 	worker->qp_ceiling = UNSET;
 	pthread_mutex_init(&worker->lock, NULL);
-	pthread_mutex_init(&worker->at_work, NULL);
+	pthread_mutex_init(&worker->lane_lock, NULL);
 	end_facts_init(&worker->facts);
 	if (lane_init(&worker->lane, &worker->setup.lane) || !allocate_lists(worker))
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory for %u connections",
@@ -104,11 +105,8 @@ void worker_close(struct worker *worker)
 
 void worker_seize(struct worker *worker)
 {
-	struct timespec until;
-
-	clock_gettime(CLOCK_REALTIME, &until);
-	until.tv_sec++;
-	worker->seized = !pthread_mutex_timedlock(&worker->at_work, &until);
+	pthread_mutex_lock(&worker->lane_lock);
+	worker_name_strays(worker);
 }
 
 void worker_free(struct worker *worker)

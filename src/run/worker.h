@@ -69,9 +69,8 @@ struct worker {
 	struct orders obeying; /* the thread's */
 	struct finished collected; /* the main thread's */
 
-	/* The thread holds this, except while it sleeps or makes a call that may never return. */
-	pthread_mutex_t at_work;
-	bool seized;
+	/* Held to change the lane, and never across a call into the RDMA stack, which may hang. */
+	pthread_mutex_t lane_lock;
 
 	/* The thread's, until its stage is WORKER_CLOSED or it is seized. */
 	struct lane lane;
@@ -96,12 +95,14 @@ void worker_ring(struct worker *worker);
 struct worker_status worker_collect(struct worker *worker);
 /* Every connection must have ended. */
 void worker_close(struct worker *worker);
-/* Halts it for good and sets worker->seized, unless it is stuck where it cannot be halted. */
+/* Halts it for good, and makes its lane and facts the caller's. */
 void worker_seize(struct worker *worker);
 void worker_free(struct worker *worker);
 
 /* The thread's side, in worker_loop.c. */
 extern const struct lane_ops worker_lane_ops;
 void *worker_main(void *context);
+/* Moves the lane's counts of stray events into the facts. Hold the lane's lock. */
+void worker_name_strays(struct worker *worker);
 
 #endif

@@ -39,9 +39,9 @@ static int perform(void *context, struct conn *conn, enum action action)
 	/* Trying again would take what was freed for the report. */
 	if (action == ACTION_CREATE_QP && fabric_qps(worker->fabric) >= worker->qp_ceiling)
 		return worker->ceiling_error;
-	pthread_mutex_unlock(&worker->at_work);
+	pthread_mutex_unlock(&worker->lane_lock);
 	error = fabric_perform(worker->fabric, conn, action);
-	pthread_mutex_lock(&worker->at_work);
+	pthread_mutex_lock(&worker->lane_lock);
 	if (error)
 		note_failure(worker, action, error);
 	return error;
@@ -85,15 +85,19 @@ static void obey(struct worker *worker)
 	worker->orders = empty;
 	worker->has_orders = false;
 	pthread_mutex_unlock(&worker->lock);
+	pthread_mutex_lock(&worker->lane_lock);
 	for (size_t i = 0; i < worker->obeying.count; i++) {
 		worker->goals += worker->obeying.list[i].type <= ORDER_ABANDON;
 		lane_obey(&worker->lane, &worker->obeying.list[i]);
 	}
+	pthread_mutex_unlock(&worker->lane_lock);
 }
 
 static void abandon(struct worker *worker, enum outcome why)
 {
+	pthread_mutex_lock(&worker->lane_lock);
 	lane_obey(&worker->lane, &(struct order){ .type = ORDER_ABANDON, .value = why });
+	pthread_mutex_unlock(&worker->lane_lock);
 }
 
 /* --delay listen: the channel goes unread from when the first request is waiting in it. */
@@ -117,11 +121,8 @@ static bool read_events(struct worker *worker)
 	}
 	for (int i = 0; i < EVENTS_PER_TURN; i++) {
 		const uint64_t before_ns = system_now_ns();
-		enum fabric_read read;
+		const enum fabric_read read = fabric_read_event(worker->fabric);
 
-		pthread_mutex_unlock(&worker->at_work);
-		read = fabric_read_event(worker->fabric);
-		pthread_mutex_lock(&worker->at_work);
 		if (read == FABRIC_DRAINED) {
 			worker->drained_ns = before_ns;
 			return false;
@@ -187,7 +188,9 @@ static uint64_t turn(struct worker *worker)
 	if (fabric_device_removed(worker->fabric))
 		abandon(worker, OUTCOME_DEVICE_REMOVED);
 	more |= fabric_read_completions(worker->fabric);
+	pthread_mutex_lock(&worker->lane_lock);
 	next_ns = lane_run(&worker->lane, worker->drained_ns);
+	pthread_mutex_unlock(&worker->lane_lock);
 	publish(worker);
 	if (worker->has_news)
 		next_ns = min_u64(next_ns, worker->told_ns + NEWS_INTERVAL);
@@ -201,7 +204,7 @@ static void on_source(struct ev_loop *loop, ev_io *watcher, int events)
 	struct worker *worker = watcher->data;
 	const enum fabric_source source = (enum fabric_source)(watcher - worker->sources);
 
-	pthread_mutex_lock(&worker->at_work);
+	worker->busy_since_ns = system_now_ns();
 	if (source != FABRIC_CM) {
 		if (!fabric_acknowledge(worker->fabric, source))
 			ev_io_stop(loop, watcher);
@@ -210,7 +213,6 @@ static void on_source(struct ev_loop *loop, ev_io *watcher, int events)
 			system_now_ns() + worker->lane.plan->faults.delay_ns[DELAY_LISTEN];
 		ev_io_stop(loop, watcher);
 	}
-	pthread_mutex_unlock(&worker->at_work);
 }
 
 static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
@@ -259,13 +261,11 @@ static void serve(struct worker *worker)
 		    !lane_count(&worker->lane, CONN_ADDR, CONN_LINGER))
 			return;
 		worker->busy_since_ns = 0;
-		pthread_mutex_unlock(&worker->at_work);
 		sleep_until(worker, next_ns);
-		pthread_mutex_lock(&worker->at_work);
 	}
 }
 
-static void name_strays(struct worker *worker)
+void worker_name_strays(struct worker *worker)
 {
 	for (int event = 0; event < EVENT_COUNT; event++)
 		for (int state = 0; state < CONN_STATE_COUNT; state++)
@@ -275,24 +275,26 @@ static void name_strays(struct worker *worker)
 							  conn_state_names[state])
 						     .text,
 					     worker->lane.strays[event][state]);
+	memset(worker->lane.strays, 0, sizeof(worker->lane.strays));
 }
 
 void *worker_main(void *context)
 {
 	struct worker *worker = context;
 
-	pthread_mutex_lock(&worker->at_work);
+	worker->busy_since_ns = system_now_ns();
 	worker->fabric = fabric_open(&worker->setup.fabric, &worker->err);
 	if (worker->fabric) {
 		spare_maps_take(&worker->spare);
 		serve(worker);
 		spare_maps_release(&worker->spare);
 		fabric_close(worker->fabric);
-		name_strays(worker);
+		pthread_mutex_lock(&worker->lane_lock);
+		worker_name_strays(worker);
+		pthread_mutex_unlock(&worker->lane_lock);
 		audit_thread(worker->setup.fabric.device->name, worker->facts.leaked);
 	}
 	worker->busy_since_ns = 0;
-	pthread_mutex_unlock(&worker->at_work);
 	pthread_mutex_lock(&worker->lock);
 	worker->status.stage = WORKER_CLOSED;
 	pthread_mutex_unlock(&worker->lock);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Preloaded into cmstress to break what no option can. SHIM says how:
- * "corrupt" changes a byte of each send, "leak" destroys no QP, "stuck" never
- * returns from destroying one, "malloc=N" fails the Nth allocation, and
+ * "corrupt" changes a byte of each send, "leak" destroys no QP, "stuck=CALL"
+ * never returns from that verb, "malloc=N" fails the Nth allocation, and
  * "exhaust" fails every one after the teardown.
  */
 #include <dlfcn.h>
@@ -23,6 +23,7 @@ static const char *mode = "";
 static atomic_long allocations_left;
 static atomic_bool destroyed_a_qp, exhausted;
 static int (*real_post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
+static int (*real_poll_cq)(struct ibv_cq *, int, struct ibv_wc *);
 
 __attribute__((constructor)) static void read_mode(void)
 {
@@ -51,6 +52,22 @@ void *calloc(size_t nmemb, size_t size)
 	return fails_now() ? NULL : __libc_calloc(nmemb, size);
 }
 
+static void stick_if(const char *wanted)
+{
+	while (strcmp(mode, wanted) == 0)
+		pause();
+}
+
+/* Only once there is a completion, so that the connections are up by then. */
+static int sticking_poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
+{
+	const int count = real_poll_cq(cq, most, completions);
+
+	if (count)
+		stick_if("stuck=poll_cq");
+	return count;
+}
+
 static int corrupting_post_send(struct ibv_qp *qp, struct ibv_send_wr *request,
 				struct ibv_send_wr **bad)
 {
@@ -64,6 +81,10 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
 	struct ibv_pd *(*real)(struct ibv_context *) = dlsym(RTLD_NEXT, "ibv_alloc_pd");
 
+	if (strcmp(mode, "stuck=poll_cq") == 0 && !real_poll_cq) {
+		real_poll_cq = context->ops.poll_cq;
+		context->ops.poll_cq = sticking_poll_cq;
+	}
 	if (strcmp(mode, "corrupt") == 0 && !real_post_send) {
 		real_post_send = context->ops.post_send;
 		context->ops.post_send = corrupting_post_send;
@@ -79,12 +100,28 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
 	return real(pd);
 }
 
+struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+{
+	struct ibv_comp_channel *(*real)(struct ibv_context *) =
+		dlsym(RTLD_NEXT, "ibv_create_comp_channel");
+
+	stick_if("stuck=create_comp_channel");
+	return real(context);
+}
+
+int ibv_destroy_cq(struct ibv_cq *cq)
+{
+	int (*real)(struct ibv_cq *) = dlsym(RTLD_NEXT, "ibv_destroy_cq");
+
+	stick_if("stuck=destroy_cq");
+	return real(cq);
+}
+
 int ibv_destroy_qp(struct ibv_qp *qp)
 {
 	int (*real)(struct ibv_qp *) = dlsym(RTLD_NEXT, "ibv_destroy_qp");
 
 	destroyed_a_qp = true;
-	while (strcmp(mode, "stuck") == 0)
-		pause();
+	stick_if("stuck=destroy_qp");
 	return strcmp(mode, "leak") == 0 ? 0 : real(qp);
 }
