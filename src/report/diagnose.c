@@ -56,13 +56,19 @@ static double packets_sent(const json_t *result, enum cm_message message)
 	       (doubled ? doc_number(result, "all_ports.tx_retries.%s", name) : 0);
 }
 
+/* In a run that broke off, one end may read its counters while the other still sends. */
+static bool counters_tell_the_whole_story(const json_t *result)
+{
+	return !json_is_true(doc_get(result, "foreign_traffic")) &&
+	       !json_array_size(doc_get(result, "errors"));
+}
+
 static void losses(json_t *result)
 {
 	static const char *const upper[] = { "REQ", "MRA", "REJ", "REP", "RTU", "DREQ", "DREP" };
 	char lost[256] = "";
 
-	if (json_is_true(doc_get(result, "plan.bare")) ||
-	    json_is_true(doc_get(result, "foreign_traffic")))
+	if (json_is_true(doc_get(result, "plan.bare")) || !counters_tell_the_whole_story(result))
 		return;
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
 		const double sent = packets_sent(result, message);
@@ -95,8 +101,7 @@ static void undelivered_requests(json_t *result)
 				   doc_number(result, "evidence.requests_delivered") - refused;
 
 	if (undelivered > 0 && doc_count(result, "retries.req") &&
-	    json_is_object(doc_get(result, "ends.server")) &&
-	    !json_is_true(doc_get(result, "foreign_traffic")))
+	    json_is_object(doc_get(result, "ends.server")) && counters_tell_the_whole_story(result))
 		SAY("%.0f REQs reached the server's port but not its program: the listen backlog "
 		    "was full, which "
 		    "drops them silently. Raise --backlog and net.rdma_ucm.max_backlog, or narrow "
