@@ -9,57 +9,61 @@ LDADD = libcmstress.a $(RDMA_LIBS) $(JANSSON_LIBS) $(LIBTRACEFS_LIBS) $(LIBNFTAB
 
 noinst_LIBRARIES = libcmstress.a
 libcmstress_a_SOURCES = \
-	src/core/alarms.c src/core/alarms.h src/core/base.c src/core/base.h src/core/cm_timers.c \
-	src/core/cm_timers.h src/core/conn.c src/core/conn.h src/core/conn_close.c \
-	src/core/conn_data.c src/core/conn_open.c src/core/conn_steps.h src/core/explain.c \
-	src/core/explain.h src/core/facts.c src/core/facts.h src/core/fault.c src/core/fault.h \
-	src/core/gate.c src/core/gate.h src/core/histogram.c src/core/histogram.h \
-	src/core/hosts.c src/core/hosts.h src/core/lane.c src/core/lane.h src/core/mesh_lines.h \
-	src/core/option.c src/core/option.h src/core/pacer.c src/core/pacer.h src/core/pattern.c \
-	src/core/pattern.h src/core/payload.c src/core/payload.h src/core/plan.c src/core/plan.h \
-	src/core/plan_options.c src/core/private_data.c src/core/private_data.h src/core/record.c \
-	src/core/record.h src/core/row.c src/core/row.h src/core/search.c src/core/search.h \
-	src/core/series.c src/core/series.h src/core/tally.c src/core/tally.h src/core/text.c \
-	src/core/text.h src/core/timeline.c src/core/timeline.h src/core/trace_event.c \
-	src/core/trace_event.h src/core/tracker.c src/core/tracker.h src/core/units.c \
-	src/core/units.h src/core/waits.c src/core/waits.h \
-	src/codec/doc.c src/codec/doc.h src/codec/facts_codec.c src/codec/facts_codec.h \
-	src/codec/histogram_codec.c src/codec/histogram_codec.h src/codec/plan_codec.c \
-	src/codec/plan_codec.h src/codec/result.h src/codec/result_build.c \
-	src/codec/result_derive.c src/codec/result_merge.c src/codec/result_ports.c \
-	src/codec/result_read.c src/codec/row_codec.c src/codec/row_codec.h src/codec/wire.c \
-	src/codec/wire.h \
-	src/fabric/actions.c src/fabric/cq_pool.c src/fabric/cq_pool.h src/fabric/device.c \
-	src/fabric/device.h src/fabric/events.c src/fabric/fabric.c src/fabric/fabric.h \
-	src/fabric/messages.c src/fabric/parts.h src/fabric/path.c src/fabric/qp.c \
-	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h \
-	src/host/ceiling.c src/host/ceiling.h src/host/child.c src/host/child.h \
-	src/host/counters.c src/host/counters.h src/host/drops.c src/host/drops.h \
+	src/base/alarms.c src/base/alarms.h src/base/base.c src/base/base.h src/base/histogram.c \
+	src/base/histogram.h src/base/text.c src/base/text.h src/base/units.c src/base/units.h \
+	src/cm/timers.c src/cm/timers.h \
+	src/plan/fault.c src/plan/fault.h src/plan/hosts.c src/plan/hosts.h src/plan/option.c \
+	src/plan/option.h src/plan/pacer.c src/plan/pacer.h src/plan/plan.c src/plan/plan.h \
+	src/plan/plan_options.c src/plan/waits.c src/plan/waits.h \
+	src/conn/conn.c src/conn/conn.h src/conn/conn_close.c src/conn/conn_data.c \
+	src/conn/conn_open.c src/conn/conn_steps.h src/conn/lane.c src/conn/lane.h \
+	src/conn/payload.c src/conn/payload.h src/conn/private_data.c src/conn/private_data.h \
+	src/conn/record.c src/conn/record.h \
+	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h src/host/ceiling.c \
+	src/host/ceiling.h src/host/child.c src/host/child.h src/host/counters.c \
+	src/host/counters.h src/host/drops.c src/host/drops.h src/host/facts.c src/host/facts.h \
 	src/host/netfilter.c src/host/netfilter.h src/host/qpn_range.c src/host/qpn_range.h \
-	src/host/system.c src/host/system.h src/host/tracer.c src/host/tracer.h \
-	src/run/checks.c src/run/checks.h src/run/control.c src/run/control.h src/run/dial.c \
-	src/run/end.c src/run/end.h src/run/join.c src/run/locate.c src/run/locate.h \
-	src/run/peer.c src/run/phases.c src/run/progress.c src/run/run.c src/run/run.h \
-	src/run/server.h src/run/server_listen.c src/run/server_run.c src/run/session.h \
-	src/run/signals.c src/run/signals.h src/run/worker.c src/run/worker.h \
-	src/run/worker_loop.c \
+	src/host/signals.c src/host/signals.h src/host/system.c src/host/system.h \
+	src/host/trace_event.c src/host/trace_event.h src/host/tracer.c src/host/tracer.h \
+	src/host/tracker.c src/host/tracker.h \
+	src/engine/engine.h \
+	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
+	src/engine/rdmacm/device.c src/engine/rdmacm/device.h src/engine/rdmacm/events.c \
+	src/engine/rdmacm/messages.c src/engine/rdmacm/parts.h src/engine/rdmacm/path.c \
+	src/engine/rdmacm/qp.c src/engine/rdmacm/rdmacm.c \
+	src/result/attempt.c src/result/attempt.h src/result/build.c src/result/derive.c \
+	src/result/diagnose.c src/result/doc.c src/result/doc.h src/result/explain.c \
+	src/result/explain.h src/result/facts_codec.c src/result/facts_codec.h src/result/file.c \
+	src/result/gate.c src/result/gate.h src/result/histogram_codec.c \
+	src/result/histogram_codec.h src/result/json.c src/result/judge.c src/result/merge.c \
+	src/result/pairs.c src/result/plan_codec.c src/result/plan_codec.h src/result/ports.c \
+	src/result/result.h src/result/row.c src/result/row.h src/result/series.c \
+	src/result/series.h src/result/tally.c src/result/tally.h src/result/timeline.c \
+	src/result/timeline.h \
+	src/control/control.c src/control/control.h src/control/wire.c src/control/wire.h \
+	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/locate.c \
+	src/end/locate.h src/end/worker.c src/end/worker.h src/end/worker_loop.c \
 	src/report/chart.c src/report/chart.h src/report/compare.c src/report/csv.c \
-	src/report/diagnose.c src/report/figures.c src/report/figures.h src/report/heat_map.c \
-	src/report/html.c src/report/json.c src/report/judge.c src/report/markup.c \
-	src/report/markup.h src/report/pairs.c src/report/report.h src/report/summary.c \
+	src/report/display.c src/report/display.h src/report/figures.c src/report/figures.h \
+	src/report/heat_map.c src/report/html.c src/report/markup.c src/report/markup.h \
+	src/report/outputs.c src/report/outputs.h src/report/report.h src/report/summary.c \
 	src/report/tables.c src/report/tables.h src/report/text.c \
-	src/cli/commands.h src/cli/display.c src/cli/display.h src/cli/doctor.c src/cli/expect.c \
-	src/cli/expect.h src/cli/mesh.c src/cli/options.c src/cli/outputs.c src/cli/outputs.h \
-	src/cli/run.c src/cli/saved.c src/cli/scenarios.c src/cli/scenarios.h src/cli/settings.c \
-	src/cli/settings.h src/cli/sweep.c src/cli/timeouts.c src/cli/trial.c src/cli/trial.h \
-	src/cli/verify.c
+	src/server/listen.c src/server/run.c src/server/server.h \
+	src/client/client.c src/client/client.h src/client/dial.c src/client/join.c \
+	src/client/peer.c src/client/phases.c src/client/progress.c src/client/session.h \
+	src/suite/expect.c src/suite/expect.h src/suite/scenarios.c src/suite/scenarios.h \
+	src/suite/search.c src/suite/search.h src/suite/sweep.c src/suite/trial.c \
+	src/suite/trial.h src/suite/verify.c \
+	src/mesh/lines.h src/mesh/mesh.c src/mesh/pattern.c src/mesh/pattern.h \
+	src/cli/commands.h src/cli/doctor.c src/cli/options.c src/cli/run.c src/cli/saved.c \
+	src/cli/settings.c src/cli/settings.h src/cli/timeouts.c
 
 bin_PROGRAMS = cmstress
 cmstress_SOURCES = src/cli/main.c
 
 if HAVE_MPI
 pkglibexec_PROGRAMS = cmstress-mesh
-cmstress_mesh_SOURCES = src/mpi/part.c src/mpi/part.h src/mpi/rank.c
+cmstress_mesh_SOURCES = src/mesh/part.c src/mesh/part.h src/mesh/rank.c
 cmstress_mesh_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 cmstress_mesh_LDADD = libcmstress.a $(MPI_LIBS) -lm
 endif
@@ -85,7 +89,7 @@ uninstall-local:
 		'$(DESTDIR)$(completiondir)/cmstress-lab'
 
 # The helper's path is compiled in, so a new prefix must reach this file.
-src/cli/mesh.$(OBJEXT): Makefile
+src/mesh/mesh.$(OBJEXT): Makefile
 
 dist_man_MANS = man/cmstress.1 man/cmstress-lab.1 man/cmstress.5 man/cmstress.7
 dist_doc_DATA = README COPYING

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress doctor: whether a plan fits this host and the server, and what to change. */
 #include "cli/commands.h"
+#include "end/checks.h"
 #include "host/system.h"
 #include "report/report.h"
-#include "run/checks.h"
 
 struct visit {
 	size_t at_level[FINDING_FATAL + 1];

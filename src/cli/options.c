@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/settings.h"
-#include "core/pattern.h"
+#include "mesh/pattern.h"
 
 #define AT(member) offsetof(struct settings, member)
 #define IN(command) (1U << COMMAND_##command)

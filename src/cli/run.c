@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "cli/commands.h"
-#include "cli/display.h"
-#include "cli/outputs.h"
-#include "codec/plan_codec.h"
-#include "core/cm_timers.h"
-#include "core/waits.h"
+#include "cm/timers.h"
+#include "plan/waits.h"
+#include "report/display.h"
+#include "report/outputs.h"
 #include "report/report.h"
+#include "result/plan_codec.h"
 
 /* Soft-RoCE's, and usual on hardware. It stands in until a device has been asked. */
 #define USUAL_ACK_DELAY 15

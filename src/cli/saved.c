@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/outputs.h"
 #include "host/system.h"
+#include "report/outputs.h"
 #include "report/report.h"
 
 static json_t *load(const char *path, struct error *err)

@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-#include "core/gate.h"
-#include "run/run.h"
-#include "run/server.h"
+#include "client/client.h"
+#include "result/gate.h"
+#include "server/server.h"
 
 enum command {
 	COMMAND_TIMEOUTS,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/commands.h"
-#include "core/cm_timers.h"
+#include "cm/timers.h"
 
 #define ROW "%3s %10s %10s %10s %10s %10s\n"
 

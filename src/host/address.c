@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/units.h"
+#include "base/units.h"
 
 static int look_up(const char *name, int flags, union address *addresses, int most)
 {

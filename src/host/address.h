@@ -5,7 +5,7 @@
 
 #include <netinet/in.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 union address {
 	struct sockaddr any;

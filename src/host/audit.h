@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_HOST_AUDIT_H
 #define CMSTRESS_HOST_AUDIT_H
 
-#include "core/facts.h"
+#include "host/facts.h"
 
 /*
  * Counts the resources on @device that the calling thread made: the kernel

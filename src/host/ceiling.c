@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/explain.h"
 #include "host/system.h"
+#include "result/explain.h"
 
 #define SPARE_MAPS 64
 

@@ -3,8 +3,8 @@
 #ifndef CMSTRESS_HOST_CEILING_H
 #define CMSTRESS_HOST_CEILING_H
 
-#include "core/facts.h"
-#include "core/record.h"
+#include "conn/record.h"
+#include "host/facts.h"
 
 /* A few mappings, given back when vm.max_map_count is hit, so that the report can be made. */
 struct spare_maps {

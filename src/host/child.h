@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "core/base.h"
+#include "base/base.h"
 
 /*
  * Like fork(). The child keeps only the standard descriptors and @keep_fd, and

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_HOST_COUNTERS_H
 #define CMSTRESS_HOST_COUNTERS_H
 
-#include "core/facts.h"
+#include "host/facts.h"
 
 /* Reads them before a run. A port without them, as on iWARP, leaves has_counters false. */
 void counters_begin(struct end_facts *facts);

@@ -3,9 +3,9 @@
 #ifndef CMSTRESS_HOST_DROPS_H
 #define CMSTRESS_HOST_DROPS_H
 
-#include "core/plan.h"
 #include "host/address.h"
 #include "host/netfilter.h"
+#include "plan/plan.h"
 
 struct drops {
 	struct netfilter *netfilter;

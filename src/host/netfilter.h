@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_HOST_NETFILTER_H
 #define CMSTRESS_HOST_NETFILTER_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Tables made with "flags owner" last as long as this does. */
 struct netfilter;

@@ -7,7 +7,7 @@
 #ifndef CMSTRESS_HOST_QPN_RANGE_H
 #define CMSTRESS_HOST_QPN_RANGE_H
 
-#include "core/base.h"
+#include "base/base.h"
 
 struct qpn_range {
 	uint32_t base;

@@ -5,7 +5,7 @@
 
 #include <sys/resource.h>
 
-#include "core/facts.h"
+#include "host/facts.h"
 
 uint64_t system_now_ns(void);
 uint64_t system_since_boot_us(void);

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_HOST_TRACER_H
 #define CMSTRESS_HOST_TRACER_H
 
-#include "core/tracker.h"
+#include "host/tracker.h"
 
 struct tracer;
 

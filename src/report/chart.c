@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "report/markup.h"
 
 enum { WIDTH = 560, HEIGHT = 280, LEFT = 72, RIGHT = 24, TOP = 10, BOTTOM = 42, MOST_TICKS = 20 };

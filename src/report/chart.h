@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "core/base.h"
+#include "base/base.h"
 
 enum axis_unit { AXIS_COUNT, AXIS_SECONDS, AXIS_NINES };
 

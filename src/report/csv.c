@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "codec/row_codec.h"
 #include "report/report.h"
+#include "result/attempt.h"
 
 static void put_text(FILE *out, const char *text)
 {

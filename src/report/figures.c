@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "codec/histogram_codec.h"
 #include "report/chart.h"
+#include "result/histogram_codec.h"
 
 enum {
 	SAMPLE_START = 1,

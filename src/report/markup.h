@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Safe between tags and inside a quoted attribute. */
 void markup_text(FILE *out, const char *text);

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "codec/result.h"
-#include "core/gate.h"
+#include "result/gate.h"
+#include "result/result.h"
 
 /* judge.c */
 /* NAN if the result did not measure it. */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/cm_timers.h"
+#include "cm/timers.h"
 #include "report/report.h"
 
 #define DEVICES_SHOWN 3

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A control message, given to every reader, and a record on to its row. */
-#include "codec/facts_codec.h"
-#include "codec/row_codec.h"
-#include "codec/wire.h"
+#include "control/wire.h"
 #include "fuzz.h"
+#include "result/attempt.h"
+#include "result/facts_codec.h"
 
 static void take_entry(const json_t *entry)
 {

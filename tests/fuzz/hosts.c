@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A hosts file, and the same text as a list for -s. */
-#include "core/hosts.h"
+#include "plan/hosts.h"
 
 #include "fuzz.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A command line, with a word on each line. A plan that is accepted must suit a server too. */
 #include "cli/settings.h"
-#include "core/waits.h"
 #include "fuzz.h"
+#include "plan/waits.h"
 
 void fuzz(char *text, size_t length)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A REQ's private data. What is accepted must be written back the same. */
-#include "core/private_data.h"
+#include "conn/private_data.h"
 
 #include "fuzz.h"
 

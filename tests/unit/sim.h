@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_UNIT_SIM_H
 #define CMSTRESS_UNIT_SIM_H
 
-#include "core/lane.h"
+#include "conn/lane.h"
 
 #define SIM_SLOTS 64
 #define SIM_ATTEMPTS 1024

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Joining halves, following traces, and the control channel's forms of them. */
-#include "codec/plan_codec.h"
-#include "codec/wire.h"
-#include "core/row.h"
-#include "core/tracker.h"
+#include "control/wire.h"
+#include "host/tracker.h"
+#include "result/plan_codec.h"
+#include "result/row.h"
 #include "sim.h"
 #include "unit.h"
 

@@ -2,14 +2,14 @@
 /* Arithmetic, and the readers of single values. */
 #include <math.h>
 
-#include "core/cm_timers.h"
-#include "core/gate.h"
-#include "core/histogram.h"
-#include "core/hosts.h"
-#include "core/payload.h"
-#include "core/search.h"
-#include "core/series.h"
+#include "base/histogram.h"
+#include "cm/timers.h"
+#include "conn/payload.h"
+#include "plan/hosts.h"
+#include "result/gate.h"
+#include "result/series.h"
 #include "sim.h"
+#include "suite/search.h"
 #include "unit.h"
 
 static void timers_match_what_kernels_were_seen_to_do(void **state)

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/units.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* Doubles hold every whole number up to here, and so does JSON. */
+#define LARGEST_EXACT 9007199254740992.0
+
+struct unit {
+	const char *name;
+	double scale;
+};
+
+static bool read_scaled(const char *text, const struct unit *units, double *value)
+{
+	char copy[64], *start, *rest;
+
+	if (strlen(text) >= sizeof(copy))
+		return false;
+	memcpy(copy, text, strlen(text) + 1);
+	start = text_trim(copy);
+	/* strtod() would also take a sign, "inf" and "nan". */
+	if (!isdigit((unsigned char)*start) && *start != '.')
+		return false;
+	*value = strtod(start, &rest);
+	if (rest == start)
+		return false;
+	for (rest = text_trim(rest); units->name; units++) {
+		if (strcasecmp(units->name, rest) == 0) {
+			*value *= units->scale;
+			return isfinite(*value);
+		}
+	}
+	return false;
+}
+
+/* Anything huge comes out as one value, for the caller's range check to refuse. */
+static uint64_t rounded(double value)
+{
+	return (uint64_t)fmin(round(value), 0x1p62);
+}
+
+static bool to_whole(double value, uint64_t *whole)
+{
+	*whole = rounded(value);
+	return value > LARGEST_EXACT || fabs(value - round(value)) < 1e-6;
+}
+
+bool units_read_number(const char *text, double *value)
+{
+	static const struct unit units[] = { { "", 1 }, { "k", 1e3 }, { 0 } };
+
+	return read_scaled(text, units, value);
+}
+
+bool units_read_count(const char *text, uint64_t *count)
+{
+	double value;
+
+	return units_read_number(text, &value) && to_whole(value, count);
+}
+
+bool units_read_time(const char *text, uint64_t *ns)
+{
+	static const struct unit units[] = { { "", 1e9 },     { "us", 1e3 }, { "ms", 1e6 },
+					     { "s", 1e9 },    { "m", 60e9 }, { "min", 60e9 },
+					     { "h", 3600e9 }, { 0 } };
+	double value;
+
+	if (!read_scaled(text, units, &value))
+		return false;
+	*ns = rounded(value);
+	return true;
+}
+
+bool units_read_bytes(const char *text, uint64_t *bytes)
+{
+	static const struct unit units[] = { { "", 1 },		{ "k", 0x1p10 },
+					     { "kib", 0x1p10 }, { "m", 0x1p20 },
+					     { "mib", 0x1p20 }, { "g", 0x1p30 },
+					     { "gib", 0x1p30 }, { 0 } };
+	double value;
+
+	return read_scaled(text, units, &value) && to_whole(value, bytes);
+}
+
+bool units_read_share(const char *text, uint64_t *share)
+{
+	static const struct unit units[] = { { "%", WHOLE_SHARE / 100.0 }, { 0 } };
+	double value;
+
+	if (!read_scaled(text, units, &value) || value > (double)WHOLE_SHARE)
+		return false;
+	*share = rounded(value);
+	return true;
+}
+
+bool units_read_hex(const char *text, struct blob *blob)
+{
+	*blob = (struct blob){ 0 };
+	for (;; text += 2) {
+		char pair[3] = "";
+
+		text += strspn(text, " \t\r\n:");
+		if (!*text)
+			return true;
+		if (strncasecmp(text, "0x", 2) == 0)
+			text += 2;
+		if (!isxdigit((unsigned char)text[0]) || !isxdigit((unsigned char)text[1]) ||
+		    blob->length == sizeof(blob->bytes))
+			return false;
+		memcpy(pair, text, 2);
+		blob->bytes[blob->length++] = (uint8_t)strtoul(pair, NULL, 16);
+	}
+}
+
+static struct words three_digits(double value, const char *unit)
+{
+	return words_format("%.*f %s", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, unit);
+}
+
+struct words units_time(double seconds)
+{
+	if (isnan(seconds))
+		return words_format("-");
+	if (seconds < 0.9995e-3)
+		return words_format("%.0f us", seconds * 1e6);
+	if (seconds < 0.9995)
+		return three_digits(seconds * 1e3, "ms");
+	if (seconds < 180)
+		return three_digits(seconds, "s");
+	if (seconds < 7200)
+		return three_digits(seconds / 60, "min");
+	if (seconds < 48 * 3600)
+		return three_digits(seconds / 3600, "h");
+	if (seconds < 1000 * 86400)
+		return words_format("%.0f days", seconds / 86400);
+	return words_format("%.3g years", seconds / (365.25 * 86400));
+}
+
+struct words units_ns(uint64_t ns)
+{
+	return units_time(ns == UNSET ? NAN : (double)ns / 1e9);
+}
+
+struct words units_bytes(uint64_t bytes)
+{
+	static const char *const names[] = { "KiB", "MiB", "GiB", "TiB" };
+	double value = (double)bytes / 1024;
+	size_t unit = 0;
+
+	if (bytes < 1024)
+		return words_format("%u B", (unsigned int)bytes);
+	for (; value >= 1024 && unit + 1 < COUNT_OF(names); unit++)
+		value /= 1024;
+	return three_digits(value, names[unit]);
+}
+
+void units_hex(const struct blob *blob, char hex[BLOB_HEX_SIZE])
+{
+	hex[0] = '\0';
+	for (size_t i = 0; i < blob->length; i++)
+		snprintf(hex + 2 * i, 3, "%02x", blob->bytes[i]);
+}

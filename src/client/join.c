@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Joins the two halves of each attempt into its row. */
+#include <stdlib.h>
+
+#include "client/session.h"
+#include "host/system.h"
+
+static void number(const struct peer *peer, struct row *row, uint64_t attempt)
+{
+	const struct session *session = peer->session;
+	const bool in_rounds = !plan_churns(&peer->plan) && !session->request->bare_server;
+	const uint64_t round = in_rounds ? attempt / peer->plan.connections : 0;
+	const uint64_t in_round = attempt - round * peer->plan.connections;
+
+	/* Attempts are dealt to the servers in turn. */
+	row->number = round * session->plan->connections + in_round * session->peer_count +
+		      peer->index + 1;
+	row->round = round + 1;
+}
+
+static void emit(struct peer *peer, uint32_t slot, struct record *own)
+{
+	struct session *session = peer->session;
+	const struct run_request *request = session->request;
+	struct pending *pending = &peer->pending[slot];
+	struct row row = {
+		.client = request->bare_server ? NULL :
+			  request->label       ? request->label :
+						 session->self.host,
+		.peer = request->bare_server ? NULL : peer->name.text,
+		.other_half_lost = !pending->server && peer->lost,
+	};
+
+	record_rebase(own, session->began_ns, 0);
+	row.end[peer->end.setup.role] = *own;
+	if (pending->server) {
+		record_rebase(pending->server, session->began_ns, peer->ready_ns);
+		row.end[ROLE_SERVER] = *pending->server;
+	}
+	free(pending->server);
+	*pending = (struct pending){ .joined = own->half.attempt + 1 };
+	number(peer, &row, own->half.attempt);
+	row_join(&row, &peer->plan);
+	tally_add(&session->tally, &peer->tally, &row);
+	if (request->sinks.row)
+		request->sinks.row(request->sinks.context, &row);
+}
+
+static void join(struct peer *peer, uint32_t slot)
+{
+	struct record own;
+
+	peer->unjoined--;
+	end_take(&peer->end, slot, &own);
+	emit(peer, slot, &own);
+}
+
+void join_own(struct end *end, uint32_t slot)
+{
+	struct peer *peer = end->setup.owner;
+
+	peer->unjoined++;
+	peer->progress_ns = system_now_ns();
+	peer->pending[slot].ended_here = true;
+	if (peer->pending[slot].server || !peer_is_talking(peer))
+		join(peer, slot);
+	else
+		json_array_append_new(peer->done, wire_done(slot, end_attempt_in(end, slot)));
+}
+
+static bool server_settled(struct peer *peer, uint32_t slot, uint64_t attempt)
+{
+	struct pending *pending;
+
+	if (end_attempt_in(&peer->end, slot) != attempt)
+		return false;
+	pending = &peer->pending[slot];
+	if (pending->joined > attempt || pending->server)
+		return false;
+	if (pending->told_worker)
+		return true;
+	pending->told_worker = true;
+	peer->progress_ns = system_now_ns();
+	return pending->ended_here || end_peer_settled(&peer->end, slot, attempt);
+}
+
+bool join_done(struct peer *peer, const json_t *list)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		uint64_t attempt;
+		uint32_t slot;
+
+		if (!wire_read_done(&slot, &attempt, json_array_get(list, i)) ||
+		    !server_settled(peer, slot, attempt))
+			return false;
+	}
+	end_flush(&peer->end);
+	return true;
+}
+
+bool join_records(struct peer *peer, const json_t *list)
+{
+	/* Repeats of the server's DREQ may have come since the last look. */
+	if (peer->session->share.tracer)
+		tracer_drain(peer->session->share.tracer);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		struct record *record = malloc(sizeof(*record));
+
+		if (!record || !wire_read_record(record, json_array_get(list, i)) ||
+		    !server_settled(peer, record->half.slot, record->half.attempt)) {
+			free(record);
+			return false;
+		}
+		peer->progress_ns = system_now_ns();
+		peer->pending[record->half.slot].server = record;
+		if (peer->pending[record->half.slot].ended_here)
+			join(peer, record->half.slot);
+	}
+	end_flush(&peer->end);
+	return true;
+}
+
+void join_rest(struct peer *peer)
+{
+	for (uint32_t slot = 0; peer->unjoined && slot < plan_slots(&peer->plan); slot++)
+		if (peer->pending[slot].ended_here)
+			join(peer, slot);
+}

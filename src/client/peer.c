@@ -1,0 +1,428 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The client's dealings with one server, from hello to summary. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/session.h"
+#include "end/checks.h"
+#include "host/system.h"
+#include "plan/waits.h"
+#include "result/facts_codec.h"
+
+/* For a server that owes only its last records. */
+#define STOP_PATIENCE (8 * SECOND)
+#define UNSENT_PER_SLOT 64
+
+static void note_error(struct peer *peer, const struct error *err)
+{
+	if (!peer->failed)
+		peer->err = *err;
+	peer->failed = true;
+}
+
+static void check_done(struct peer *peer)
+{
+	if (!peer_is_talking(peer) &&
+	    (peer->end.stage == END_UNUSED || peer->end.stage == END_CLOSED)) {
+		join_rest(peer);
+		peer_hang_up(peer);
+		ev_timer_stop(peer->session->loop, &peer->ticker);
+		peer->stage = PEER_DONE;
+	}
+}
+
+void peer_fail(struct peer *peer, const struct error *err)
+{
+	note_error(peer, err);
+	peer->lost = peer_is_talking(peer) || peer->lost;
+	peer_hang_up(peer);
+	if (peer->end.stage != END_UNUSED) {
+		end_order(&peer->end, ORDER_ABANDON, OUTCOME_PEER_CLOSED);
+		end_close(&peer->end);
+	}
+	peer->stage = PEER_CLOSING;
+	join_rest(peer);
+	check_done(peer);
+}
+
+static void lose(struct peer *peer, const char *why)
+{
+	struct error err;
+
+	error_set(&err, STATUS_CANNOT_RUN, "lost the server: %s", why);
+	peer->lost = true;
+	peer_fail(peer, &err);
+}
+
+void peer_order_here(struct peer *peer, enum order_type type, uint64_t value)
+{
+	peer->progress_ns = system_now_ns();
+	if (peer->stage == PEER_RUNNING)
+		end_order(&peer->end, type, value);
+}
+
+void peer_order_there(struct peer *peer, enum order_type type, uint64_t value)
+{
+	if (peer->stage != PEER_RUNNING || !peer_is_talking(peer) ||
+	    (peer->end.stopping && type < ORDER_STOP))
+		return;
+	peer->progress_ns = system_now_ns();
+	peer->orders++;
+	control_send(&peer->control, wire_order(&(struct order){ .type = type, .value = value }));
+}
+
+bool peer_settled(const struct peer *peer)
+{
+	/* One that is stopping takes no further part in the phases. */
+	return peer->stage != PEER_RUNNING || peer->end.stopping ||
+	       (end_settled(&peer->end) &&
+		(!peer_is_talking(peer) || peer->orders_settled == peer->orders));
+}
+
+bool peer_drained(const struct peer *peer)
+{
+	if (peer->stage != PEER_RUNNING)
+		return peer->stage == PEER_DONE;
+	return end_settled(&peer->end) && !end_count(&peer->end, CONN_ADDR, CONN_LINGER) &&
+	       !peer->unjoined;
+}
+
+void peer_finish(struct peer *peer)
+{
+	if (peer->stage >= PEER_CLOSING)
+		return;
+	if (peer->stage == PEER_RUNNING && peer_is_talking(peer))
+		control_send(&peer->control, wire_message("finish"));
+	else
+		peer_hang_up(peer);
+	peer->stage = PEER_CLOSING;
+	peer->progress_ns = system_now_ns();
+	end_close(&peer->end);
+	check_done(peer);
+}
+
+static void on_changed(struct end *end)
+{
+	struct peer *peer = end->setup.owner;
+
+	if (peer->stage == PEER_OPENING && end->stage == END_READY)
+		peer->stage = PEER_RUNNING;
+	control_send_list(&peer->control, "done", peer->done, WIRE_DONE_PER_LINE);
+	if (end->failed && !peer->failed) {
+		note_error(peer, &end->err);
+		peer_order_there(peer, ORDER_ABANDON, 0);
+	}
+	/* A removal waits for the device to be closed, so this cannot wait for other peers. */
+	if (end->stage == END_CLOSED || (end->stopping && peer_drained(peer)))
+		peer_finish(peer);
+	check_done(peer);
+	session_advance(peer->session);
+}
+
+static void open_end(struct peer *peer, const struct ready *ready)
+{
+	static const struct end_handlers handlers = { join_own, on_changed };
+	const struct run_request *request = peer->session->request;
+	struct end_setup setup = {
+		.loop = peer->session->loop,
+		.plan = &peer->plan,
+		.role = request->bare_server ? ROLE_SERVER : ROLE_CLIENT,
+		.device = peer->place.device,
+		.local = peer->place.address,
+		.peer = peer->target,
+		.listeners = ready->port_count / max_u64(peer->plan.workers, 1),
+		.token = ready->token,
+		.job = request->job,
+		.peer_ack_delay = peer->has_offer ? peer->offer.device.ack_delay : UNSET,
+		.bare_limit = request->bare_limit,
+		.share = &peer->session->share,
+		.handlers = &handlers,
+		.owner = peer,
+	};
+	struct error err;
+
+	memcpy(setup.ports, ready->ports, sizeof(setup.ports));
+	peer->pending = calloc(plan_slots(&peer->plan), sizeof(*peer->pending));
+	peer->done = json_array();
+	if (!peer->pending) {
+		error_set(&err, STATUS_CANNOT_RUN, "out of memory for %" PRIu64 " connections",
+			  plan_slots(&peer->plan));
+		peer_fail(peer, &err);
+		return;
+	}
+	peer->stage = PEER_OPENING;
+	end_open(&peer->end, &setup);
+}
+
+static void show_findings(const struct peer *peer, enum role role,
+			  const struct device_facts *device, const struct findings *findings)
+{
+	const struct run_sinks *sinks = &peer->session->request->sinks;
+
+	if (sinks->findings)
+		sinks->findings(sinks->context, role, device, findings);
+}
+
+/* Finds this end's port, and checks the whole plan against the host. */
+static int check_here(struct peer *peer, const union address *toward, struct error *err)
+{
+	struct session *session = peer->session;
+	const struct run_request *request = session->request;
+	struct findings findings = { 0 };
+	struct check_subject subject = {
+		.plan = session->plan,
+		.role = request->bare_server ? ROLE_SERVER : ROLE_CLIENT,
+		.place = &peer->place,
+		.peer = toward,
+		.servers = session->peer_count,
+		.thorough = request->dry,
+	};
+
+	if (!request->dry && locate(&peer->place, request->bind, toward, err))
+		return -1;
+	if (request->dry && !checks_locate(&peer->place, request->bind, toward, &findings))
+		subject.place = NULL;
+	if (session->checked)
+		return 0;
+	checks_run(&subject, &findings);
+	show_findings(peer, subject.role, subject.place ? &peer->place.device : &session->self,
+		      &findings);
+	session->checked = request->dry || !findings_refuse(&findings, err);
+	return session->checked ? 0 : -1;
+}
+
+/* A link-local address means nothing without one of this host's own interfaces. */
+static int aim(struct peer *peer, struct error *err)
+{
+	const union address *dialed = &peer->addresses[max_u64((uint64_t)peer->dialed, 1) - 1];
+	const char *chosen = peer->session->request->rdma_addr;
+
+	if (chosen)
+		return address_resolve(chosen, &peer->target, 1, err) < 0 ? -1 : 0;
+	if (!address_read(peer->offer.device.address, &peer->target))
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the server offered no valid RDMA address");
+	if (address_is_link_local(&peer->target) && address_is_link_local(dialed))
+		peer->target.v6.sin6_scope_id = dialed->v6.sin6_scope_id;
+	return 0;
+}
+
+static void borrow_scope(struct peer *peer)
+{
+	if (address_is_link_local(&peer->target))
+		peer->target.v6.sin6_scope_id = peer->place.address.v6.sin6_scope_id;
+}
+
+static int on_offer(struct peer *peer, const json_t *message, struct error *err)
+{
+	const bool dry = peer->session->request->dry;
+	bool aimed;
+
+	if (wire_read_offer(&peer->offer, message, err))
+		return -1;
+	peer->has_offer = peer->control.beats = true;
+	aimed = !aim(peer, err);
+	if ((!aimed && !dry) || check_here(peer, aimed ? &peer->target : NULL, err))
+		return -1;
+	show_findings(peer, ROLE_SERVER, &peer->offer.device, &peer->offer.findings);
+	if (dry) {
+		peer_finish(peer);
+		return 0;
+	}
+	borrow_scope(peer);
+	peer->stage = PEER_AWAIT_READY;
+	control_send(&peer->control,
+		     json_pack("{ss ss}", "type", "open", "address", peer->place.device.address));
+	return 0;
+}
+
+static int on_ready(struct peer *peer, const json_t *message, struct error *err)
+{
+	struct ready ready = { 0 };
+
+	peer->ready_ns = system_now_ns();
+	if (wire_read_ready(&ready, message, err))
+		return -1;
+	if (!ready.port_count || ready.port_count % peer->plan.workers)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the server named %zu RDMA ports for %" PRIu64 " workers",
+				 ready.port_count, peer->plan.workers);
+	open_end(peer, &ready);
+	return 0;
+}
+
+static void on_stopping(struct peer *peer, const json_t *message)
+{
+	struct error err;
+
+	error_set(&err, STATUS_FAILED, "the server stopped the run: %s", doc_text(message, "text"));
+	note_error(peer, &err);
+	if (json_is_true(json_object_get(message, "at_once")))
+		end_order(&peer->end, ORDER_ABANDON, OUTCOME_PEER_CLOSED);
+	else
+		end_order(&peer->end, ORDER_STOP, 0);
+}
+
+static bool on_summary(struct peer *peer, const json_t *message)
+{
+	if (peer->stage != PEER_CLOSING && !peer->end.stopping)
+		return false;
+	peer->summary = malloc(sizeof(*peer->summary));
+	if (!peer->summary)
+		return false;
+	end_facts_from_json(peer->summary, json_object_get(message, "facts"));
+	control_close(&peer->control);
+	join_rest(peer);
+	on_changed(&peer->end);
+	return true;
+}
+
+static bool on_run_message(struct peer *peer, const json_t *message)
+{
+	const json_t *list = json_object_get(message, "list");
+
+	if (wire_is(message, "records"))
+		return join_records(peer, list);
+	if (wire_is(message, "done"))
+		return join_done(peer, list);
+	if (wire_is(message, "summary"))
+		return on_summary(peer, message);
+	if (wire_is(message, "stopping"))
+		on_stopping(peer, message);
+	if (wire_is(message, "settled"))
+		peer->orders_settled = doc_count(message, "orders");
+	return peer->orders_settled <= peer->orders;
+}
+
+static void on_message(struct control *control, json_t *message)
+{
+	struct peer *peer = control->owner;
+	struct error err;
+
+	if (wire_is(message, "error")) {
+		wire_read_error(&err, message);
+		error_prefix(&err, "the server refused");
+		peer_fail(peer, &err);
+	} else if (peer->stage <= PEER_AWAIT_READY) {
+		if ((peer->stage == PEER_AWAIT_OFFER ? on_offer : on_ready)(peer, message, &err))
+			peer_fail(peer, &err);
+	} else if (!on_run_message(peer, message)) {
+		lose(peer, doc_incomplete() ? "out of memory" : "it broke the control protocol");
+	} else if (peer->end.stopping && peer_drained(peer)) {
+		peer_finish(peer);
+	}
+	session_advance(peer->session);
+}
+
+static void on_lost(struct control *control, const char *why)
+{
+	struct peer *peer = control->owner;
+
+	lose(peer, why);
+	session_advance(peer->session);
+}
+
+/* The longest that a working server can go without anything to report. */
+static uint64_t patience_ns(const struct peer *peer)
+{
+	const struct plan *plan = &peer->plan;
+	const double pace =
+		plan->disconnect_rate > 0 ? 1e9 * (double)plan->workers / plan->disconnect_rate : 0;
+
+	if (peer->stage == PEER_CLOSING)
+		return STOP_PATIENCE + plan->peer_timeout_ns;
+	if (peer->end.stopping)
+		return STOP_PATIENCE;
+	return (uint64_t)pace + or_default(plan->lifetime_ns, 0) +
+	       wait_attempt_ns(plan, peer->end.status.packet_lifetime,
+			       peer->place.device.ack_delay);
+}
+
+static bool awaits_server(const struct peer *peer)
+{
+	const enum session_step step = peer->session->step;
+
+	if (peer->stage != PEER_RUNNING)
+		return peer->stage != PEER_OPENING;
+	if (peer->end.stopping)
+		return end_settled(&peer->end);
+	return peer->unjoined || peer->orders != peer->orders_settled ||
+	       ((step == SESSION_DISCONNECT || step == SESSION_DRAIN) &&
+		end_count(&peer->end, CONN_HELD, CONN_HELD));
+}
+
+uint64_t peer_gives_up_ns(const struct peer *peer)
+{
+	return peer_is_talking(peer) && awaits_server(peer) ?
+		       peer->progress_ns + patience_ns(peer) :
+		       NEVER;
+}
+
+/* Heartbeats show that a server is there, not that it is getting anywhere. */
+static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	struct peer *peer = watcher->data;
+
+	if (peer_gives_up_ns(peer) == NEVER)
+		peer->progress_ns = system_now_ns();
+	else if (system_now_ns() > peer_gives_up_ns(peer))
+		on_lost(&peer->control,
+			words_format("it made no progress for %s",
+				     units_ns(system_now_ns() - peer->progress_ns).text)
+				.text);
+}
+
+void peer_greet(struct peer *peer, int fd)
+{
+	static const struct control_handlers handlers = { on_message, on_lost };
+	const struct run_request *request = peer->session->request;
+	struct hello hello = { .plan = peer->plan,
+			       .listeners = checks_listeners(&peer->plan),
+			       .job = request->job,
+			       .dry = request->dry };
+	union address wanted;
+	struct error err;
+
+	if (control_open(&peer->control, peer->session->loop, fd, WIRE_LINE_BYTES, &handlers,
+			 peer)) {
+		lose(peer, "out of memory");
+		return;
+	}
+	if (request->rdma_addr && address_resolve(request->rdma_addr, &wanted, 1, &err) > 0)
+		text_copy(hello.rdma_addr, sizeof(hello.rdma_addr),
+			  address_text(&wanted, false).text);
+	peer->control.silence_ns = peer->plan.peer_timeout_ns;
+	peer->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&peer->plan);
+	peer->stage = PEER_AWAIT_OFFER;
+	peer->progress_ns = system_now_ns();
+	ev_timer_init(&peer->ticker, on_tick, 1, 1);
+	peer->ticker.data = peer;
+	ev_timer_start(peer->session->loop, &peer->ticker);
+	control_send(&peer->control, wire_hello(&hello));
+}
+
+void peer_open_bare(struct peer *peer)
+{
+	const struct run_request *request = peer->session->request;
+	struct ready ready = { .token = system_random(), .port_count = peer->plan.workers };
+	struct error err;
+
+	peer->target = peer->addresses[0];
+	for (size_t i = 0; i < ready.port_count; i++)
+		ready.ports[i] = request->bare_server ? request->port : address_port(&peer->target);
+	if (check_here(peer, request->bare_server ? NULL : &peer->target, &err))
+		peer_fail(peer, &err);
+	else if (request->dry)
+		peer_finish(peer);
+	else
+		open_end(peer, &ready);
+}
+
+void peer_free(struct peer *peer)
+{
+	end_free(&peer->end);
+	json_decref(peer->done);
+	free(peer->pending);
+	free(peer->summary);
+}

@@ -1,0 +1,357 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Takes all the peers through the phases together: connect, hold, disconnect. */
+#include <errno.h>
+#include <sys/socket.h>
+#include <time.h>
+
+#include "client/session.h"
+#include "host/system.h"
+#include "mesh/lines.h"
+
+#define EACH_PEER(session)                         \
+	for (struct peer *peer = (session)->peers; \
+	     peer < (session)->peers + (session)->peer_count; peer++)
+
+static bool all(const struct session *session, bool (*holds)(const struct peer *))
+{
+	EACH_PEER(session)
+		if (!holds(peer))
+			return false;
+	return true;
+}
+
+static bool is_set_up(const struct peer *peer)
+{
+	return peer->stage == PEER_RUNNING || peer->stage == PEER_DONE;
+}
+
+static bool is_done(const struct peer *peer)
+{
+	return peer->stage == PEER_DONE;
+}
+
+static bool is_out(const struct peer *peer)
+{
+	return peer->stage != PEER_RUNNING || peer->end.stopping || peer->end.status.gave_up;
+}
+
+static void enter(struct session *session, enum session_step step)
+{
+	session->step = step;
+	session->step_began_ns = system_now_ns();
+	ev_timer_stop(session->loop, &session->step_timer);
+}
+
+static void start_timer(const struct session *session, ev_timer *timer, uint64_t ns)
+{
+	ev_now_update(session->loop);
+	ev_timer_set(timer, (double)ns / 1e9, 0);
+	ev_timer_start(session->loop, timer);
+}
+
+static void tell_helper(const struct session *session, char line)
+{
+	const char text[] = { line, '\n' };
+
+	send(session->request->barrier_fd, text, sizeof(text), MSG_NOSIGNAL);
+}
+
+static void enter_barrier(struct session *session, enum session_step step)
+{
+	enter(session, step);
+	session->at_barrier = ev_is_active(&session->barrier);
+	if (session->at_barrier)
+		tell_helper(session, MESH_AT_BARRIER);
+}
+
+static void add_time(uint64_t *total_ns, uint64_t ns)
+{
+	*total_ns = or_default(*total_ns, 0) + ns;
+}
+
+static void start_clock(struct session *session)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	session->totals.began_unix_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / US;
+	session->began_ns = system_now_ns();
+	if (session->plan->deadline_ns != UNSET)
+		start_timer(session, &session->deadline, session->plan->deadline_ns);
+}
+
+static void start_round(struct session *session)
+{
+	if (!session->began_ns)
+		start_clock(session);
+	enter(session, SESSION_CONNECT);
+	session->round_began_ns = session->step_began_ns;
+	session->attempts_before_round = session->tally.attempts;
+	EACH_PEER(session)
+		peer_order_here(peer, ORDER_CONNECT, session->totals.rounds);
+	session->totals.rounds++;
+}
+
+static void note_connect_time(struct session *session)
+{
+	uint64_t last_ns = 0;
+
+	EACH_PEER(session)
+		last_ns = max_u64(last_ns, peer->end.status.last_connect_ns);
+	if (last_ns > session->round_began_ns)
+		add_time(&session->totals.connect_ns, last_ns - session->round_began_ns);
+}
+
+static void start_hold(struct session *session)
+{
+	const struct plan *plan = session->plan;
+	/* With no --duration to end it, churn lets the last connections live out their time. */
+	const uint64_t hold_ns =
+		plan_churns(plan) && plan->duration_ns == UNSET ? plan->lifetime_ns : plan->hold_ns;
+
+	enter(session, SESSION_HOLD);
+	if (hold_ns)
+		start_timer(session, &session->step_timer, hold_ns);
+}
+
+static void order_both(struct peer *peer, enum order_type type, uint64_t value)
+{
+	peer_order_there(peer, type, value);
+	peer_order_here(peer, type, value);
+}
+
+static void expect_dreqs(struct session *session)
+{
+	enter(session, SESSION_EXPECT);
+	session->batch_end = 0;
+	EACH_PEER(session)
+		order_both(peer, ORDER_EXPECT_DREQ,
+			   plan_churns(&peer->plan) ?
+				   UINT64_C(1) << 53 :
+				   session->totals.rounds * peer->plan.connections);
+}
+
+/* Returns false if there is no batch left. Only two closers need more than one. */
+static bool disconnect_batch(struct session *session)
+{
+	const struct plan *largest = &session->peers[0].plan;
+	const bool batched = largest->closer == CLOSER_BOTH && largest->disconnect_window;
+
+	if (session->batch_end >= plan_slots(largest))
+		return false;
+	session->batch_end += batched ? largest->disconnect_window : plan_slots(largest);
+	EACH_PEER(session)
+		order_both(peer, ORDER_DISCONNECT, session->batch_end);
+	return true;
+}
+
+static bool has_another_round(const struct session *session)
+{
+	const struct plan *plan = session->plan;
+
+	return !session->stopping && !plan_churns(plan) && !all(session, is_out) &&
+	       session->totals.rounds < plan->rounds &&
+	       system_now_ns() - session->began_ns < plan->duration_ns;
+}
+
+static void finish(struct session *session)
+{
+	if (session->began_ns)
+		session->totals.total_ns = system_now_ns() - session->began_ns;
+	enter(session, SESSION_FINISH);
+	ev_timer_stop(session->loop, &session->deadline);
+	EACH_PEER(session)
+		peer_finish(peer);
+}
+
+static void start_serving(struct session *session)
+{
+	const struct run_sinks *sinks = &session->request->sinks;
+	const struct peer *peer = session->peers;
+
+	start_clock(session);
+	enter(session, SESSION_SERVE);
+	session->totals.rounds = 1;
+	if (session->plan->duration_ns != UNSET)
+		start_timer(session, &session->step_timer, session->plan->duration_ns);
+	if (sinks->note)
+		sinks->note(sinks->context,
+			    words_format("listening on RDMA port %u of %s",
+					 peer->end.setup.ports[0], peer->place.device.address)
+				    .text);
+}
+
+static bool is_served(const struct session *session)
+{
+	return session->tally.attempts >= session->request->bare_limit || all(session, is_out) ||
+	       (session->plan->duration_ns != UNSET && !ev_is_active(&session->step_timer));
+}
+
+static bool step_is_over(const struct session *session)
+{
+	switch (session->step) {
+	case SESSION_SETUP:
+		return all(session, is_set_up);
+	case SESSION_START_BARRIER:
+	case SESSION_HOLD_BARRIER:
+		return !session->at_barrier;
+	case SESSION_CONNECT:
+	case SESSION_SETTLE:
+	case SESSION_EXPECT:
+	case SESSION_DISCONNECT:
+		return all(session, peer_settled);
+	case SESSION_HOLD:
+		return !ev_is_active(&session->step_timer) || all(session, is_out);
+	case SESSION_DRAIN:
+		return all(session, peer_drained);
+	case SESSION_SERVE:
+		return is_served(session);
+	case SESSION_FINISH:
+		return all(session, is_done);
+	case SESSION_OVER:
+		break;
+	}
+	return false;
+}
+
+static void wind_down(struct session *session)
+{
+	session->stopping = true;
+	EACH_PEER(session)
+		order_both(peer, ORDER_STOP, 0);
+	enter(session, SESSION_DRAIN);
+}
+
+static void next_step(struct session *session)
+{
+	switch (session->step) {
+	case SESSION_SETUP:
+		if (all(session, is_done))
+			finish(session);
+		else if (session->request->bare_server)
+			start_serving(session);
+		else
+			enter_barrier(session, SESSION_START_BARRIER);
+		break;
+	case SESSION_START_BARRIER:
+		start_round(session);
+		break;
+	case SESSION_CONNECT:
+		note_connect_time(session);
+		enter(session, SESSION_SETTLE);
+		EACH_PEER(session)
+			peer_order_there(peer, ORDER_CONNECT, session->totals.rounds - 1);
+		break;
+	case SESSION_SETTLE:
+		enter_barrier(session, SESSION_HOLD_BARRIER);
+		break;
+	case SESSION_HOLD_BARRIER:
+		start_hold(session);
+		break;
+	case SESSION_HOLD:
+		expect_dreqs(session);
+		break;
+	case SESSION_EXPECT:
+		enter(session, SESSION_DISCONNECT);
+		disconnect_batch(session);
+		break;
+	case SESSION_DISCONNECT:
+		if (disconnect_batch(session))
+			break;
+		if (!all(session, is_out))
+			add_time(&session->totals.disconnect_ns,
+				 system_now_ns() - session->step_began_ns);
+		enter(session, SESSION_DRAIN);
+		break;
+	case SESSION_DRAIN:
+		if (has_another_round(session))
+			enter_barrier(session, SESSION_START_BARRIER);
+		else
+			finish(session);
+		break;
+	case SESSION_SERVE:
+		wind_down(session);
+		break;
+	case SESSION_FINISH:
+	case SESSION_OVER:
+		enter(session, SESSION_OVER);
+		ev_break(session->loop, EVBREAK_ALL);
+		break;
+	}
+}
+
+static void stop(struct session *session, const char *why)
+{
+	if (session->stopping || session->step >= SESSION_FINISH)
+		return;
+	session->totals.stopped = why;
+	if (session->step == SESSION_CONNECT)
+		note_connect_time(session);
+	if (session->began_ns)
+		wind_down(session);
+	else
+		finish(session);
+}
+
+void session_advance(struct session *session)
+{
+	const uint64_t failures = tally_failed(&session->tally);
+
+	/* With nothing left to stop, the limit has not stopped anything. */
+	if (failures >= session->plan->max_failures &&
+	    session->tally.attempts != plan_attempts(session->plan))
+		stop(session, "max-failures");
+	session_sample(session);
+	while (step_is_over(session))
+		next_step(session);
+}
+
+void session_stop(struct session *session, const char *why)
+{
+	stop(session, why);
+	session_advance(session);
+}
+
+static void on_step_timer(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	session_advance(watcher->data);
+}
+
+static void on_deadline(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	session_stop(watcher->data, "deadline");
+}
+
+static void on_barrier(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	struct session *session = watcher->data;
+	char line[2];
+
+	if (recv(watcher->fd, line, sizeof(line), MSG_DONTWAIT) <= 0 && errno != EAGAIN)
+		ev_io_stop(loop, watcher);
+	session->at_barrier = false;
+	session_advance(session);
+}
+
+static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	struct session *session = watcher->data;
+
+	if (ev_is_active(&session->barrier))
+		tell_helper(session, MESH_HEARTBEAT);
+	session_show_progress(session);
+}
+
+void session_begin(struct session *session)
+{
+	ev_timer_init(&session->step_timer, on_step_timer, 0, 0);
+	ev_timer_init(&session->deadline, on_deadline, 0, 0);
+	ev_timer_init(&session->ticker, on_tick, 0.5, 1);
+	ev_io_init(&session->barrier, on_barrier, session->request->barrier_fd, EV_READ);
+	session->step_timer.data = session->deadline.data = session->ticker.data =
+		session->barrier.data = session;
+	ev_timer_start(session->loop, &session->ticker);
+	if (session->request->barrier_fd)
+		ev_io_start(session->loop, &session->barrier);
+	enter(session, SESSION_SETUP);
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Samples the run for the time series and for the progress display. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "client/session.h"
+#include "host/system.h"
+
+#define SILENCE (3 * SECOND)
+
+static uint64_t count(const struct session *session, enum conn_state first, enum conn_state last)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < session->peer_count; i++)
+		if (session->peers[i].stage != PEER_DONE)
+			sum += end_count(&session->peers[i].end, first, last);
+	return sum;
+}
+
+void session_sample(struct session *session)
+{
+	const uint64_t now = system_now_ns();
+	const struct series *series = &session->series;
+	const struct series_point point = {
+		(now - session->began_ns) / MS,
+		{
+			[GAUGE_CONNECTING] = count(session, CONN_ADDR, CONN_REP_SENT),
+			[GAUGE_UP] = count(session, CONN_DATA, CONN_HELD),
+			[GAUGE_CLOSING] = count(session, CONN_DREQ_SENT, CONN_DREQ_RCVD),
+			[GAUGE_TIMEWAIT] = count(session, CONN_TIMEWAIT, CONN_LINGER),
+			[GAUGE_OK] = session->tally.outcomes[OUTCOME_OK],
+			[GAUGE_FAILED] = tally_failed(&session->tally),
+			[GAUGE_RETRIES] = tally_all_retries(&session->tally),
+		}
+	};
+
+	if (!session->began_ns)
+		return;
+	if (!series->count || memcmp(series->points[series->count - 1].gauges, point.gauges,
+				     sizeof(point.gauges)) != 0)
+		session->changed_ns = now;
+	series_add(&session->series, &point);
+}
+
+static void name_wait(const struct session *session, struct progress *progress)
+{
+	static const struct {
+		enum conn_state first, last;
+		const char *what;
+	} waits[] = {
+		{ CONN_ADDR, CONN_ROUTE, "an address or route" },
+		{ CONN_REQ_SENT, CONN_REQ_SENT, "a REP" },
+		{ CONN_REP_RCVD, CONN_REQ_RCVD, "a planned delay" },
+		{ CONN_REP_SENT, CONN_REP_SENT, "an RTU" },
+		{ CONN_DATA, CONN_DATA, "messages" },
+		{ CONN_DREQ_SENT, CONN_DREQ_SENT, "a DREP" },
+		{ CONN_DREQ_RCVD, CONN_DREQ_RCVD, "the end of a planned DREP delay" },
+		{ CONN_TIMEWAIT, CONN_TIMEWAIT, "TIMEWAIT_EXIT" },
+		{ CONN_LINGER, CONN_LINGER, "the end of --linger" },
+	};
+	const uint64_t now = system_now_ns();
+	uint64_t until_ns = NEVER;
+
+	for (size_t i = 0; i < COUNT_OF(waits) && !progress->waiting_for.text[0]; i++) {
+		const uint64_t waiting = count(session, waits[i].first, waits[i].last);
+
+		if (waiting)
+			progress->waiting_for = words_format("%s on %" PRIu64 " connection(s)",
+							     waits[i].what, waiting);
+	}
+	for (size_t i = 0; i < session->peer_count; i++)
+		if (session->peers[i].stage != PEER_DONE)
+			until_ns = min_u64(until_ns,
+					   progress->waiting_for.text[0] ?
+						   session->peers[i].end.status.next_alarm_ns :
+						   peer_gives_up_ns(&session->peers[i]));
+	if (!progress->waiting_for.text[0] && session->at_barrier)
+		progress->waiting_for = words_format("the other ranks");
+	else if (!progress->waiting_for.text[0] && until_ns != NEVER)
+		progress->waiting_for = words_format("the server");
+	progress->patience_ns = until_ns == NEVER ? UNSET : until_ns - min_u64(now, until_ns);
+}
+
+static void measure(const struct session *session, struct progress *progress)
+{
+	const struct plan *plan = session->plan;
+	const uint64_t ended = session->tally.attempts - session->attempts_before_round;
+
+	progress->total =
+		plan_churns(plan) ? or_default(plan_attempts(plan), 0) : plan->connections;
+	if (session->step == SESSION_CONNECT)
+		progress->done = ended + count(session, CONN_DATA, CONN_LINGER);
+	else if (session->step == SESSION_DISCONNECT)
+		progress->done =
+			progress->total -
+			min_u64(progress->total, count(session, CONN_DATA, CONN_DREQ_RCVD));
+	else if (session->step == SESSION_DRAIN)
+		progress->done = ended;
+	else
+		progress->total = 0;
+
+	if (ev_is_active(&session->step_timer))
+		progress->left_ns =
+			(uint64_t)(fmax(ev_timer_remaining(session->loop,
+							   (ev_timer *)&session->step_timer),
+					0) *
+				   1e9);
+	else if (session->step == SESSION_CONNECT && plan_churns(plan) &&
+		 plan->duration_ns != UNSET)
+		progress->left_ns =
+			plan->duration_ns - min_u64(plan->duration_ns, progress->phase_ns);
+	else if (progress->done && progress->total > progress->done &&
+		 session->step != SESSION_DRAIN)
+		progress->left_ns =
+			progress->phase_ns / progress->done * (progress->total - progress->done);
+}
+
+void session_show_progress(struct session *session)
+{
+	static const char *const names[] = { "setup",	 "setup", "connect",	"connect",
+					     "connect",	 "hold",  "disconnect", "disconnect",
+					     "timewait", "serve", "finish",	"finish" };
+	const struct run_sinks *sinks = &session->request->sinks;
+	const uint64_t now = system_now_ns();
+	struct progress progress = {
+		.phase = session->stopping ? "stopping" :
+			 session->step == SESSION_CONNECT && plan_churns(session->plan) ?
+					     "churn" :
+					     names[session->step],
+		.elapsed_ns =
+			session->began_ns ? now - session->began_ns : now - session->step_began_ns,
+		.phase_ns = now - session->step_began_ns,
+		.round = session->totals.rounds,
+		.left_ns = UNSET,
+	};
+
+	if (!sinks->progress)
+		return;
+	if (session->series.count)
+		memcpy(progress.gauges, session->series.points[session->series.count - 1].gauges,
+		       sizeof(progress.gauges));
+	measure(session, &progress);
+	if (now - max_u64(session->changed_ns, session->step_began_ns) > SILENCE)
+		name_wait(session, &progress);
+	sinks->progress(sinks->context, &progress);
+}

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cm/timers.h"
+
+#include <math.h>
+
+double cm_spec_seconds(uint64_t exponent)
+{
+	return ldexp(4.096e-6, (int)exponent);
+}
+
+uint64_t cm_kernel_ns(uint64_t exponent)
+{
+	return exponent > 8 ? MS << (min_u64(exponent, CM_MAX_EXPONENT) - 8) : MS;
+}
+
+uint64_t cm_ack_exponent(uint64_t ack_delay, uint64_t packet_lifetime)
+{
+	const uint64_t round_trip = packet_lifetime + 1;
+	const uint64_t larger = max_u64(ack_delay, round_trip);
+	const bool close = larger - min_u64(ack_delay, round_trip) <= 1;
+
+	return min_u64(larger + close, CM_MAX_EXPONENT);
+}
+
+uint64_t cm_resend_interval_ns(enum role role, uint64_t packet_lifetime, uint64_t response_timeout)
+{
+	const uint64_t travel = role == ROLE_CLIENT ? 2 * cm_kernel_ns(packet_lifetime) : 0;
+
+	return travel + cm_kernel_ns(response_timeout);
+}
+
+uint64_t cm_give_up_ns(uint64_t interval_ns, uint64_t retries)
+{
+	return interval_ns * (retries + 1);
+}
+
+uint64_t cm_late_after_ns(uint64_t nominal_ns)
+{
+	return nominal_ns + nominal_ns / 8 + SECOND;
+}

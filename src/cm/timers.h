@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The CM's timer arithmetic, as drivers/infiniband/core/cm.c does it. */
+#ifndef CMSTRESS_CM_TIMERS_H
+#define CMSTRESS_CM_TIMERS_H
+
+#include "base/base.h"
+
+#define CM_MAX_EXPONENT 31
+/* The largest default of any kernel known, for bounds made before a path exists. */
+#define CM_ASSUMED_LIFETIME 18
+/* Kernel timers count jiffies, so they can appear to fire this much too soon. */
+#define CM_EARLY_TOLERANCE (20 * MS)
+#define CM_MISSING_AFTER (10 * SECOND)
+
+/* What the specification makes of an exponent: 4.096 us x 2^exponent. */
+double cm_spec_seconds(uint64_t exponent);
+/* What the kernel makes of it, 4.6% less (cm_convert_to_ms). */
+uint64_t cm_kernel_ns(uint64_t exponent);
+/* The exponent of timewait, from the other end's ACK delay (cm_ack_timeout). */
+uint64_t cm_ack_exponent(uint64_t ack_delay, uint64_t packet_lifetime);
+/* Between two transmissions of a REQ, REP or DREQ by @role. */
+uint64_t cm_resend_interval_ns(enum role role, uint64_t packet_lifetime, uint64_t response_timeout);
+uint64_t cm_give_up_ns(uint64_t interval_ns, uint64_t retries);
+/* The kernel's timer wheel rounds a delay up by as much as an eighth. */
+uint64_t cm_late_after_ns(uint64_t nominal_ns);
+
+#endif

@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The state machine's bookkeeping, and the events that any state can get. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "conn/conn_steps.h"
+#include "conn/private_data.h"
+#include "plan/waits.h"
+
+const char *const conn_state_names[] = { "idle",      "addr",	  "route",  "req-sent", "rep-rcvd",
+					 "req-rcvd",  "rep-sent", "data",   "held",	"dreq-sent",
+					 "dreq-rcvd", "timewait", "linger", NULL };
+
+const char *const conn_event_names[] = { "START",
+					 "CONNECT_REQUEST",
+					 "ADDR_RESOLVED",
+					 "ADDR_ERROR",
+					 "ROUTE_RESOLVED",
+					 "ROUTE_ERROR",
+					 "CONNECT_RESPONSE",
+					 "ESTABLISHED",
+					 "CONNECT_ERROR",
+					 "UNREACHABLE",
+					 "REJECTED",
+					 "DISCONNECTED",
+					 "TIMEWAIT_EXIT",
+					 "DEVICE_REMOVAL",
+					 "ADDR_CHANGE",
+					 "OTHER",
+					 "COMPLETIONS",
+					 "COMPLETION_ERROR",
+					 "WRONG_MESSAGE",
+					 "CLOSE",
+					 "ALARM",
+					 "PEER_SETTLED",
+					 "STOP",
+					 "ABANDON",
+					 NULL };
+
+void conn_enter(struct lane *lane, struct conn *conn, enum conn_state state)
+{
+	if (conn->state != CONN_IDLE)
+		lane->in_state[conn->state]--;
+	if (state != CONN_IDLE)
+		lane->in_state[state]++;
+	conn->state = state;
+}
+
+void conn_mark(struct lane *lane, struct conn *conn, enum mark mark)
+{
+	conn->half.at_ns[mark] = lane_now(lane);
+}
+
+static bool needs_peer(const struct conn *conn)
+{
+	return conn->state >= CONN_REQ_SENT && conn->state <= CONN_HELD;
+}
+
+static void set_alarm(struct lane *lane, struct conn *conn, uint64_t after_ns, bool is_deadline)
+{
+	if (conn->peer_settled && needs_peer(conn)) {
+		after_ns = WAIT_LAST_PACKET;
+		is_deadline = true;
+	}
+	conn->alarm_is_deadline = is_deadline;
+	alarms_set(&lane->alarms, lane_index(lane, conn),
+		   after_ns == NEVER ? NEVER : lane_now(lane) + after_ns);
+}
+
+void conn_deadline(struct lane *lane, struct conn *conn, uint64_t after_ns)
+{
+	set_alarm(lane, conn, after_ns, true);
+}
+
+void conn_pause(struct lane *lane, struct conn *conn, uint64_t for_ns)
+{
+	set_alarm(lane, conn, for_ns, false);
+}
+
+bool conn_fault(const struct lane *lane, struct conn *conn, unsigned int fault)
+{
+	if (!fault_hits(&lane->plan->faults, fault, conn->half.attempt))
+		return false;
+	conn->half.faults |= (uint16_t)(1U << fault);
+	return true;
+}
+
+bool conn_delay(struct lane *lane, struct conn *conn, enum delay_step step, enum conn_state state)
+{
+	const struct plan *plan = lane->plan;
+	uint64_t others_wait;
+
+	if (lane->stopping || !conn_fault(lane, conn, FAULT_DELAY + step))
+		return false;
+	conn_enter(lane, conn, state);
+	if (plan->faults.delay_ns[step] != NEVER) {
+		conn_pause(lane, conn, plan->faults.delay_ns[step]);
+		return true;
+	}
+	/* "Never" lasts until the other end has surely given up. */
+	others_wait = step == DELAY_DREP ?
+			      wait_disconnect_ns(plan, ROLE_CLIENT, conn->packet_lifetime) :
+			      wait_connect_ns(plan, ROLE_CLIENT, conn->packet_lifetime);
+	conn_deadline(lane, conn, others_wait + WAIT_LAST_PACKET);
+	return true;
+}
+
+bool conn_aborts(struct lane *lane, struct conn *conn, enum abort_state state)
+{
+	if (!conn_fault(lane, conn, FAULT_ABORT + state))
+		return false;
+	conn_end(lane, conn, OUTCOME_ABORTED, CAUSE_PLANNED, 0);
+	return true;
+}
+
+static enum phase phase_of(const struct lane *lane, const struct conn *conn)
+{
+	static const enum phase phases[CONN_STATE_COUNT] = {
+		[CONN_IDLE] = PHASE_ADDR,
+		[CONN_ADDR] = PHASE_ADDR,
+		[CONN_ROUTE] = PHASE_ROUTE,
+		[CONN_REQ_SENT] = PHASE_CONNECT,
+		[CONN_REP_RCVD] = PHASE_CONNECT,
+		[CONN_REQ_RCVD] = PHASE_CONNECT,
+		[CONN_REP_SENT] = PHASE_CONNECT,
+		[CONN_DATA] = PHASE_DATA,
+		[CONN_HELD] = PHASE_HOLD,
+		[CONN_DREQ_SENT] = PHASE_DISCONNECT,
+		[CONN_DREQ_RCVD] = PHASE_DISCONNECT,
+		[CONN_TIMEWAIT] = PHASE_TIMEWAIT,
+		[CONN_LINGER] = PHASE_TIMEWAIT,
+	};
+
+	if (conn->half.at_ns[MARK_DESTROY])
+		return PHASE_DESTROY;
+	if (conn->state == CONN_HELD && conn->half.attempt < lane->closing_below)
+		return PHASE_DISCONNECT;
+	return phases[conn->state];
+}
+
+void conn_fail(const struct lane *lane, struct conn *conn, enum outcome outcome, enum cause cause,
+	       int32_t status)
+{
+	if (conn->half.outcome != OUTCOME_OK)
+		return;
+	conn->half.outcome = (uint8_t)outcome;
+	conn->half.phase = (uint8_t)phase_of(lane, conn);
+	conn->half.cause = (uint8_t)cause;
+	conn->half.status = status;
+}
+
+void conn_write_off(const struct lane *lane, struct conn *conn)
+{
+	conn_fail(lane, conn, OUTCOME_INTERRUPTED, CAUSE_STUCK, 0);
+}
+
+bool conn_is_shortage(enum action action, int error)
+{
+	return action == ACTION_CREATE_ID || action == ACTION_CREATE_QP || error == -ENOMEM ||
+	       error == -EMFILE || error == -ENFILE || error == -ENOSPC || error == -ENOBUFS ||
+	       error == -EADDRINUSE || error == -EADDRNOTAVAIL;
+}
+
+bool conn_try(struct lane *lane, struct conn *conn, enum action action, enum outcome on_failure)
+{
+	const int error = lane->ops->perform(lane->context, conn, action);
+
+	if (error && conn->half.outcome == OUTCOME_OK) {
+		conn_fail(lane, conn,
+			  conn_is_shortage(action, error) ? OUTCOME_RESOURCE_ERROR : on_failure,
+			  CAUSE_CALL, error);
+		conn->half.action = (uint8_t)action;
+		if (action == ACTION_CREATE_QP)
+			conn->half.phase = PHASE_QP;
+	}
+	return !error;
+}
+
+void conn_count_up(struct lane *lane, struct conn *conn, bool up)
+{
+	if (conn->is_up != up)
+		lane->ops->count_up(lane->context, up ? 1 : -1);
+	conn->is_up = up;
+}
+
+void conn_finish(struct lane *lane, struct conn *conn)
+{
+	conn_count_up(lane, conn, false);
+	conn_mark(lane, conn, MARK_DESTROY);
+	conn_try(lane, conn, ACTION_DESTROY, OUTCOME_RESOURCE_ERROR);
+	conn_mark(lane, conn, MARK_END);
+	conn_enter(lane, conn, CONN_IDLE);
+	alarms_set(&lane->alarms, lane_index(lane, conn), NEVER);
+	conn->wants_close = false;
+	lane_finished(lane, conn);
+}
+
+void conn_end(struct lane *lane, struct conn *conn, enum outcome outcome, enum cause cause,
+	      int32_t status)
+{
+	conn_fail(lane, conn, outcome, cause, status);
+	conn_finish(lane, conn);
+}
+
+static void keep_peer_data(struct conn *conn, const struct conn_event *event)
+{
+	size_t length = min_u64(event->data_length, sizeof(conn->peer_data->bytes));
+
+	while (length && !event->data[length - 1])
+		length--;
+	if (!length || (!conn->peer_data && !(conn->peer_data = malloc(sizeof(*conn->peer_data)))))
+		return;
+	*conn->peer_data = (struct blob){ .length = (uint8_t)length };
+	memcpy(conn->peer_data->bytes, event->data, length);
+}
+
+static bool on_rejected(struct lane *lane, struct conn *conn, const struct conn_event *event)
+{
+	const bool repeat =
+		event->data_length >= sizeof(PRIVATE_DATA_REPEAT) &&
+		memcmp(event->data, PRIVATE_DATA_REPEAT, sizeof(PRIVATE_DATA_REPEAT)) == 0;
+
+	if (conn->state < CONN_REQ_SENT || conn->state >= CONN_TIMEWAIT)
+		return false;
+	/* Any other REJ only tells us that the other end gave up or went away. */
+	if (conn->state != CONN_REQ_SENT || repeat)
+		conn->half.flags |= HALF_FOLLOWS;
+	conn_end(lane, conn, OUTCOME_REJECTED, CAUSE_EVENT, event->status);
+	return true;
+}
+
+static void on_alarm(struct lane *lane, struct conn *conn)
+{
+	if (conn->peer_settled && needs_peer(conn))
+		conn_end(lane, conn, OUTCOME_PEER_CLOSED, CAUSE_PEER_ENDED, 0);
+	else if (conn->state <= CONN_REP_SENT)
+		conn_open_alarm(lane, conn);
+	else if (conn->state <= CONN_HELD)
+		conn_data_alarm(lane, conn);
+	else
+		conn_close_alarm(lane, conn);
+}
+
+static void on_peer_settled(struct lane *lane, struct conn *conn)
+{
+	if (conn->peer_settled)
+		return;
+	conn->peer_settled = true;
+	/* Not ended here: the caller may be holding an event that the id must outlive. */
+	if (conn->state == CONN_LINGER)
+		conn_pause(lane, conn, 0);
+	else if (conn->state == CONN_DREQ_RCVD && conn->alarm_is_deadline)
+		conn_deadline(lane, conn, 0);
+	else if (needs_peer(conn))
+		conn_deadline(lane, conn, WAIT_LAST_PACKET);
+}
+
+/* Established connections stay, to be closed with a DREQ. */
+static void on_stop(struct lane *lane, struct conn *conn)
+{
+	if (conn->state != CONN_LINGER)
+		conn_fail(lane, conn, OUTCOME_INTERRUPTED, CAUSE_STOPPED, 0);
+	if (conn->state == CONN_DATA || conn->state == CONN_HELD) {
+		conn_enter(lane, conn, CONN_HELD);
+		conn_deadline(lane, conn, NEVER);
+	} else if (conn->state == CONN_DREQ_RCVD) {
+		conn_answer_dreq(lane, conn);
+	} else if (conn->state != CONN_DREQ_SENT) {
+		conn_finish(lane, conn);
+	}
+}
+
+static void on_abandon(struct lane *lane, struct conn *conn, enum outcome why)
+{
+	const enum cause cause = why == OUTCOME_DEVICE_REMOVED ? CAUSE_EVENT :
+				 why == OUTCOME_PEER_CLOSED    ? CAUSE_CONTROL_LOST :
+								 CAUSE_STOPPED;
+
+	/* A dying device flushes its QPs before the CM says why. */
+	if (why == OUTCOME_DEVICE_REMOVED && conn->half.outcome == OUTCOME_DATA_ERROR &&
+	    conn->state <= CONN_HELD)
+		conn->half.outcome = OUTCOME_OK;
+	if (conn->state != CONN_LINGER)
+		conn_fail(lane, conn, why, cause, 0);
+	conn_finish(lane, conn);
+}
+
+static bool dispatch(struct lane *lane, struct conn *conn, const struct conn_event *event)
+{
+	switch (event->type) {
+	case EVENT_START:
+	case EVENT_CONNECT_REQUEST:
+	case EVENT_ADDR_RESOLVED:
+	case EVENT_ADDR_ERROR:
+	case EVENT_ROUTE_RESOLVED:
+	case EVENT_ROUTE_ERROR:
+	case EVENT_CONNECT_RESPONSE:
+	case EVENT_ESTABLISHED:
+		return conn_open_event(lane, conn, event);
+	case EVENT_COMPLETIONS:
+	case EVENT_COMPLETION_ERROR:
+	case EVENT_WRONG_MESSAGE:
+		conn_data_event(lane, conn, event);
+		return true;
+	case EVENT_CLOSE:
+	case EVENT_DISCONNECTED:
+	case EVENT_TIMEWAIT_EXIT:
+		return conn_close_event(lane, conn, event);
+	case EVENT_REJECTED:
+		return on_rejected(lane, conn, event);
+	case EVENT_CONNECT_ERROR:
+		conn_end(lane, conn, OUTCOME_CONNECT_ERROR, CAUSE_EVENT, event->status);
+		return true;
+	case EVENT_UNREACHABLE:
+		conn_end(lane, conn, OUTCOME_UNREACHABLE, CAUSE_EVENT, event->status);
+		return true;
+	case EVENT_DEVICE_REMOVAL:
+		on_abandon(lane, conn, OUTCOME_DEVICE_REMOVED);
+		return true;
+	case EVENT_ABANDON:
+		on_abandon(lane, conn, lane->abandoned_as);
+		return true;
+	case EVENT_ALARM:
+		on_alarm(lane, conn);
+		return true;
+	case EVENT_PEER_SETTLED:
+		on_peer_settled(lane, conn);
+		return true;
+	case EVENT_STOP:
+		on_stop(lane, conn);
+		return true;
+	case EVENT_ADDR_CHANGE:
+	case EVENT_OTHER:
+	case EVENT_COUNT:
+		break;
+	}
+	return false;
+}
+
+void conn_handle(struct lane *lane, struct conn *conn, const struct conn_event *event)
+{
+	const enum conn_state state = conn->state;
+	const bool begins = event->type == EVENT_START || event->type == EVENT_CONNECT_REQUEST;
+
+	if ((state == CONN_IDLE) == begins) {
+		keep_peer_data(conn, event);
+		if (dispatch(lane, conn, event))
+			return;
+	}
+	lane->strays[event->type][state]++;
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "conn/record.h"
+
+const char *const outcome_names[] = { "ok",
+				      "addr_error",
+				      "route_error",
+				      "resource_error",
+				      "rejected",
+				      "unreachable",
+				      "connect_error",
+				      "dreq_timeout",
+				      "connect_timeout",
+				      "disconnect_timeout",
+				      "data_error",
+				      "peer_closed",
+				      "timewait_error",
+				      "device_removed",
+				      "aborted",
+				      "interrupted",
+				      NULL };
+
+const char *const phase_names[] = { "addr", "route",	  "qp",	      "connect", "data",
+				    "hold", "disconnect", "timewait", "destroy", NULL };
+
+static void rebase(uint64_t *at_ns, uint64_t from_ns, uint64_t to_ns)
+{
+	if (*at_ns)
+		*at_ns = *at_ns + to_ns > from_ns ? *at_ns + to_ns - from_ns : 1;
+}
+
+void record_rebase(struct record *record, uint64_t from_ns, uint64_t to_ns)
+{
+	for (int mark = 0; mark < MARK_COUNT; mark++)
+		rebase(&record->half.at_ns[mark], from_ns, to_ns);
+	rebase(&record->traced.handshake.first_ns, from_ns, to_ns);
+	rebase(&record->traced.handshake.last_ns, from_ns, to_ns);
+	rebase(&record->traced.dreq.first_ns, from_ns, to_ns);
+	rebase(&record->traced.dreq.last_ns, from_ns, to_ns);
+}
+
+uint64_t half_span_ns(const struct half *half, enum mark from, enum mark to)
+{
+	if (!half->at_ns[from] || half->at_ns[to] < half->at_ns[from])
+		return UNSET;
+	return half->at_ns[to] - half->at_ns[from];
+}

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What became of an attempt at one end. */
+#ifndef CMSTRESS_CONN_RECORD_H
+#define CMSTRESS_CONN_RECORD_H
+
+#include "plan/fault.h"
+
+/* The values of these enums cross the control channel: add only at the end. */
+enum outcome {
+	OUTCOME_OK,
+	OUTCOME_ADDR_ERROR,
+	OUTCOME_ROUTE_ERROR,
+	OUTCOME_RESOURCE_ERROR,
+	OUTCOME_REJECTED,
+	OUTCOME_UNREACHABLE,
+	OUTCOME_CONNECT_ERROR,
+	OUTCOME_DREQ_TIMEOUT,
+	OUTCOME_CONNECT_TIMEOUT,
+	OUTCOME_DISCONNECT_TIMEOUT,
+	OUTCOME_DATA_ERROR,
+	OUTCOME_PEER_CLOSED,
+	OUTCOME_TIMEWAIT_ERROR,
+	OUTCOME_DEVICE_REMOVED,
+	OUTCOME_ABORTED,
+	OUTCOME_INTERRUPTED,
+	OUTCOME_COUNT,
+};
+
+enum phase {
+	PHASE_ADDR,
+	PHASE_ROUTE,
+	PHASE_QP,
+	PHASE_CONNECT,
+	PHASE_DATA,
+	PHASE_HOLD,
+	PHASE_DISCONNECT,
+	PHASE_TIMEWAIT,
+	PHASE_DESTROY,
+	PHASE_COUNT,
+};
+
+/* What the state machine can ask of the fabric. */
+enum action {
+	ACTION_CREATE_ID,
+	ACTION_RESOLVE_ADDR,
+	ACTION_RESOLVE_ROUTE,
+	ACTION_CREATE_QP,
+	ACTION_CONNECT,
+	ACTION_READY_QP,
+	ACTION_ACCEPT,
+	ACTION_REJECT,
+	ACTION_ESTABLISH,
+	ACTION_NOTIFY,
+	ACTION_SEND,
+	ACTION_RECEIVE,
+	ACTION_DISCONNECT,
+	ACTION_DESTROY,
+	ACTION_COUNT,
+};
+
+/* Why an attempt failed, and so what its status means. */
+enum cause {
+	CAUSE_NONE,
+	CAUSE_EVENT, /* the event's status: a reject reason or a negative errno */
+	CAUSE_CALL, /* a negative errno from the action */
+	CAUSE_DEADLINE,
+	CAUSE_COMPLETION, /* an enum ibv_wc_status */
+	CAUSE_PAYLOAD, /* the number of the wrong message */
+	CAUSE_EARLY_DREQ,
+	CAUSE_PEER_ENDED,
+	CAUSE_CONTROL_LOST,
+	CAUSE_TIMEWAIT_EARLY,
+	CAUSE_TIMEWAIT_MISSING,
+	CAUSE_PLANNED,
+	CAUSE_STOPPED,
+	CAUSE_STUCK,
+	CAUSE_COUNT,
+};
+
+/* Moments in a connection's life. */
+enum mark {
+	MARK_DUE,
+	MARK_START, /* the client creates its id; the server reads the request */
+	MARK_ADDR,
+	MARK_ROUTE, /* the QP step begins */
+	MARK_QP,
+	MARK_SENT, /* just before rdma_connect or rdma_accept */
+	MARK_REPLY,
+	MARK_ESTABLISHED,
+	MARK_DATA,
+	MARK_CLOSE, /* just before this end's first rdma_disconnect */
+	MARK_DISCONNECTED,
+	MARK_TIMEWAIT,
+	MARK_DESTROY,
+	MARK_END,
+	MARK_COUNT,
+};
+
+enum half_flag {
+	HALF_PRESENT = 1 << 0, /* clear if this end never saw the attempt */
+	HALF_CLOSER = 1 << 1,
+	HALF_FOLLOWS = 1 << 2, /* the failure only answers one at the other end */
+	HALF_NOTIFIED = 1 << 3, /* data overtook the RTU */
+	HALF_TIMEWAIT_EARLY = 1 << 4,
+	HALF_TIMEWAIT_LATE = 1 << 5,
+	HALF_TIMEWAIT_MISSING = 1 << 6,
+	HALF_TRACED = 1 << 7,
+	HALF_HAD_MRA = 1 << 8,
+};
+
+struct half {
+	uint64_t attempt; /* from 0, among those of one server */
+	uint64_t at_ns[MARK_COUNT]; /* 0 if never reached */
+	uint32_t slot, qpn;
+	uint32_t sent, verified;
+	uint32_t interval_ms, timewait_ms; /* predicted; 0 if unknown */
+	int32_t status;
+	uint16_t flags, faults;
+	uint8_t outcome, phase, cause, action; /* their enums, packed: there can be millions */
+};
+
+/* The traced transmissions of one message. */
+struct sends {
+	uint32_t count, limit;
+	uint64_t first_ns, last_ns;
+	uint64_t least_gap_ns, most_gap_ns; /* 0 if none was timed */
+};
+
+struct traced {
+	struct sends handshake; /* the client's REQ, or the server's REP */
+	struct sends dreq;
+	uint32_t dreq_repeats, from_timewait, stateless;
+};
+
+struct record {
+	struct half half;
+	struct traced traced; /* with HALF_TRACED */
+	struct blob peer_data;
+};
+
+extern const char *const outcome_names[];
+extern const char *const phase_names[];
+
+/* Moves every time in the record, so that what was @from_ns becomes @to_ns. */
+void record_rebase(struct record *record, uint64_t from_ns, uint64_t to_ns);
+/* UNSET unless both moments were reached. */
+uint64_t half_span_ns(const struct half *half, enum mark from, enum mark to);
+
+#endif

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "control/control.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "host/system.h"
+
+#define DEFAULT_UNSENT (1 << 20)
+
+static void lose(struct control *control, const char *why)
+{
+	control_close(control);
+	control->handlers->lost(control, why);
+}
+
+static void take_lines(struct control *control)
+{
+	size_t used = 0;
+	const char *end;
+
+	while ((end = memchr(control->in + used, '\n', control->in_length - used))) {
+		const size_t length = (size_t)(end - control->in) - used;
+		json_t *message = wire_parse(control->in + used, length);
+
+		if (!message) {
+			lose(control, doc_incomplete() ?
+					      "out of memory" :
+					      "it sent a line that is not a cmstress message");
+			return;
+		}
+		used += length + 1;
+		if (!control->wants_message)
+			control->heard_ns = system_now_ns();
+		if (!wire_is(message, "heartbeat"))
+			control->handlers->message(control, message);
+		json_decref(message);
+		if (!control->open)
+			return;
+	}
+	control->in_length -= used;
+	memmove(control->in, control->in + used, control->in_length);
+	if (control->in_length == control->longest_line)
+		lose(control, words_format("it sent a line over the limit of %zu bytes",
+					   control->longest_line)
+				      .text);
+}
+
+static void receive(struct control *control)
+{
+	const ssize_t length = recv(control->fd, control->in + control->in_length,
+				    control->longest_line - control->in_length, MSG_DONTWAIT);
+
+	if (length > 0) {
+		control->in_length += (size_t)length;
+		take_lines(control);
+	} else if (!length) {
+		lose(control, "it closed the connection");
+	} else if (errno != EAGAIN && errno != EINTR) {
+		lose(control, strerror(errno));
+	}
+}
+
+static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	receive(watcher->data);
+}
+
+/* Errors are left to the reader, which first takes what the other end had sent. */
+static void transmit(struct control *control)
+{
+	const ssize_t length =
+		send(control->fd, control->out + control->out_sent,
+		     control->out_length - control->out_sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+
+	if (length >= 0)
+		control->out_sent += (size_t)length;
+	else if (errno != EAGAIN && errno != EINTR)
+		control->out_sent = control->out_length;
+	if (control->out_sent < control->out_length) {
+		ev_io_start(control->loop, &control->writer);
+		return;
+	}
+	control->out_sent = control->out_length = 0;
+	ev_io_stop(control->loop, &control->writer);
+	if (control->closes_when_sent)
+		shutdown(control->fd, SHUT_WR);
+}
+
+static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	transmit(watcher->data);
+}
+
+static bool is_silent(const struct control *control)
+{
+	return control->silence_ns && system_now_ns() - control->heard_ns > control->silence_ns;
+}
+
+static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	struct control *control = watcher->data;
+
+	if (control->broken) {
+		lose(control, control->broken);
+		return;
+	}
+	/* If this process was the one that stood still, the lines are waiting. */
+	if (is_silent(control))
+		receive(control);
+	if (control->open && is_silent(control))
+		lose(control,
+		     words_format("it was silent for %s", units_ns(control->silence_ns).text).text);
+	else if (control->beats && !control->out_length && !control->closes_when_sent)
+		control_send(control, wire_message("heartbeat"));
+}
+
+int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
+		 const struct control_handlers *handlers, void *owner)
+{
+	const int yes = 1;
+
+	*control = (struct control){
+		.loop = loop,
+		.handlers = handlers,
+		.owner = owner,
+		.fd = fd,
+		.in = malloc(longest_line),
+		.longest_line = longest_line,
+		.most_unsent = DEFAULT_UNSENT,
+		.opened_ns = system_now_ns(),
+		.heard_ns = system_now_ns(),
+	};
+	if (!control->in) {
+		close(fd);
+		return -ENOMEM;
+	}
+	control->open = true;
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof(yes));
+	ev_io_init(&control->reader, on_readable, fd, EV_READ);
+	ev_io_init(&control->writer, on_writable, fd, EV_WRITE);
+	ev_timer_init(&control->ticker, on_tick, 1, 1);
+	control->reader.data = control->writer.data = control->ticker.data = control;
+	ev_io_start(loop, &control->reader);
+	ev_timer_start(loop, &control->ticker);
+	return 0;
+}
+
+static int append(const char *bytes, size_t length, void *context)
+{
+	struct control *control = context;
+
+	if (control->out_length - control->out_sent + length > control->most_unsent) {
+		control->broken = "it does not read what it is sent";
+		return -1;
+	}
+	if (control->out_length + length > control->out_room && control->out_sent) {
+		control->out_length -= control->out_sent;
+		memmove(control->out, control->out + control->out_sent, control->out_length);
+		control->out_sent = 0;
+	}
+	if (control->out_length + length > control->out_room) {
+		const size_t room = 2 * (control->out_length + length) + 4096;
+		char *out = realloc(control->out, room);
+
+		if (!out)
+			return -1;
+		control->out = out;
+		control->out_room = room;
+	}
+	memcpy(control->out + control->out_length, bytes, length);
+	control->out_length += length;
+	return 0;
+}
+
+void control_send(struct control *control, json_t *message)
+{
+	if (control->open && !control->broken) {
+		if (!json_dump_callback(message, append, control, JSON_COMPACT) &&
+		    !doc_incomplete() && !append("\n", 1, control))
+			transmit(control);
+		else if (!control->broken)
+			control->broken = "out of memory";
+	}
+	json_decref(message);
+}
+
+void control_send_list(struct control *control, const char *type, json_t *list, size_t per_line)
+{
+	for (size_t first = 0; first < json_array_size(list); first += per_line) {
+		json_t *part = json_array();
+
+		for (size_t i = first; i < min_u64(first + per_line, json_array_size(list)); i++)
+			json_array_append(part, json_array_get(list, i));
+		control_send(control, json_pack("{ss so}", "type", type, "list", part));
+	}
+	json_array_clear(list);
+}
+
+void control_close(struct control *control)
+{
+	if (!control->open)
+		return;
+	ev_io_stop(control->loop, &control->reader);
+	ev_io_stop(control->loop, &control->writer);
+	ev_timer_stop(control->loop, &control->ticker);
+	free(control->in);
+	free(control->out);
+	control->in = control->out = NULL;
+	control->open = false;
+	close(control->fd);
+}

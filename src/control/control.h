@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The control channel: one JSON message a line, with heartbeats. It never blocks. */
+#ifndef CMSTRESS_CONTROL_CONTROL_H
+#define CMSTRESS_CONTROL_CONTROL_H
+
+#include <ev.h>
+
+#include "control/wire.h"
+
+struct control;
+
+struct control_handlers {
+	/* Either may call control_close(), but the struct must outlive the call. */
+	void (*message)(struct control *control, json_t *message);
+	void (*lost)(struct control *control, const char *why);
+};
+
+struct control {
+	struct ev_loop *loop;
+	const struct control_handlers *handlers;
+	void *owner;
+	int fd;
+	bool open;
+	ev_io reader, writer;
+	ev_timer ticker;
+
+	char *in, *out;
+	size_t in_length, longest_line;
+	size_t out_sent, out_length, out_room, most_unsent;
+	const char *broken;
+
+	uint64_t opened_ns, heard_ns, silence_ns;
+	bool wants_message; /* a heartbeat does not break the silence */
+	bool beats; /* send heartbeats */
+	bool closes_when_sent;
+};
+
+/* Takes over @fd, also on failure. */
+int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
+		 const struct control_handlers *handlers, void *owner);
+/* Takes over @message. A failure shows as a later call of lost(). */
+void control_send(struct control *control, json_t *message);
+/* Sends @list in messages of at most @per_line entries, and empties it. */
+void control_send_list(struct control *control, const char *type, json_t *list, size_t per_line);
+
+void control_close(struct control *control);
+
+#endif

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "end/checks.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/drops.h"
+#include "host/system.h"
+#include "host/tracer.h"
+
+#define BASE_DESCRIPTORS 16
+#define DESCRIPTORS_PER_WORKER 7
+#define BASE_MAPS 500
+/* A hardware QP's queues are pinned too. An estimate: drivers differ. */
+#define PINNED_PER_HARDWARE_QP 16384
+/* The kernel searches for a free source port one by one, which slows as they fill. */
+#define MOST_PER_LISTENER 8192
+
+struct checker {
+	const struct check_subject *subject;
+	const struct plan *plan;
+	const struct device_facts *device;
+	struct findings *findings;
+};
+
+static struct words count_text(uint64_t count)
+{
+	return count == UINT64_MAX ? words_format("unlimited") : words_format("%" PRIu64, count);
+}
+
+static struct words bytes_text(uint64_t bytes)
+{
+	return bytes == UINT64_MAX ? count_text(bytes) : units_bytes(bytes);
+}
+
+static void at_least(const struct checker *checker, enum finding_level level, const char *name,
+		     uint64_t found, uint64_t needed, const char *fix)
+{
+	findings_add(checker->findings, found >= needed ? FINDING_OK : level, name,
+		     count_text(found).text, count_text(needed).text, fix);
+}
+
+static void check_sysctl(const struct checker *checker, enum finding_level level, const char *name,
+			 uint64_t needed, const char *otherwise)
+{
+	struct words path = words_format("/proc/sys/%s", name);
+	char fix[sizeof(checker->findings->list->fix)] = "";
+	uint64_t found;
+
+	for (char *dot; (dot = strchr(path.text, '.'));)
+		*dot = '/';
+	found = system_read_number(path.text);
+	text_append(fix, sizeof(fix), "sysctl -w %s=%" PRIu64 "%s", name, needed, otherwise);
+	if (found != UNSET)
+		at_least(checker, level, name, found, needed, fix);
+}
+
+uint64_t checks_listeners(const struct plan *plan)
+{
+	const uint64_t ports = or_default(system_source_ports(), MOST_PER_LISTENER);
+	const uint64_t each = max_u64(min_u64(ports / 3, MOST_PER_LISTENER), 1);
+
+	if (plan->bare)
+		return 1;
+	return min_u64(divide_up(divide_up(plan_slots(plan), plan->workers), each),
+		       max_u64(min_u64(PLAN_MAX_LISTENERS, ports / 8) / plan->workers, 1));
+}
+
+static uint64_t in_flight(const struct plan *plan, uint64_t window, double rate)
+{
+	/* An open-loop run keeps few in flight, unless they come in bursts. */
+	if (!window && rate > 0)
+		return min_u64(plan->connections, plan->arrivals.burst);
+	return window ? min_u64(window, plan->connections) : plan->connections;
+}
+
+static void check_descriptors(const struct checker *checker)
+{
+	const struct plan *plan = checker->plan;
+	const uint64_t servers = checker->subject->servers;
+	const uint64_t descriptors = BASE_DESCRIPTORS +
+				     servers * (2 + DESCRIPTORS_PER_WORKER * plan->workers) +
+				     (plan->trace ? (uint64_t)sysconf(_SC_NPROCESSORS_CONF) : 0) +
+				     (plan->no_qp ? plan_slots(plan) / 4096 + servers : 0);
+
+	at_least(checker, FINDING_FATAL, "descriptors", system_limit(RLIMIT_NOFILE), descriptors,
+		 words_format("ulimit -n %" PRIu64, descriptors).text);
+}
+
+int checks_require_descriptors(const struct plan *plan, uint64_t servers, struct error *err)
+{
+	const struct check_subject subject = { .plan = plan, .servers = servers };
+	struct findings findings = { .count = 0 };
+
+	check_descriptors(&(struct checker){ &subject, plan, NULL, &findings });
+	return findings_refuse(&findings, err);
+}
+
+static void check_memory(const struct checker *checker)
+{
+	const struct plan *plan = checker->plan;
+	const uint64_t qps = plan->no_qp ? 0 : plan_slots(plan);
+	const bool hardware = checker->device && !checker->device->software;
+	const uint64_t pinned =
+		plan_buffer_bytes(plan) + (hardware ? qps * PINNED_PER_HARDWARE_QP : 0);
+	const uint64_t memlock = system_limit(RLIMIT_MEMLOCK), available = system_available_bytes();
+
+	findings_add(
+		checker->findings,
+		memlock < plan_buffer_bytes(plan) ? FINDING_FATAL :
+		memlock < pinned		  ? FINDING_WARNING :
+						    FINDING_OK,
+		"memlock", bytes_text(memlock).text,
+		words_format("%s%s", bytes_text(pinned).text, hardware ? " (estimate)" : "").text,
+		"ulimit -l unlimited (memlock in limits.conf, or LimitMEMLOCK= in a unit)");
+	findings_add(checker->findings,
+		     available < plan_buffer_bytes(plan) ? FINDING_FATAL :
+		     available < plan_memory_bytes(plan) ? FINDING_WARNING :
+							   FINDING_OK,
+		     "memory", bytes_text(available).text,
+		     words_format("%s (estimate)", bytes_text(plan_memory_bytes(plan)).text).text,
+		     "lower -c or -S, or use --no-qp");
+	/* Soft-RoCE maps each queue. Hardware drivers mostly carve them from the heap. */
+	check_sysctl(checker, FINDING_FAIL, "vm.max_map_count",
+		     BASE_MAPS + (hardware ? 0 : qps * (plan->srq ? 1 : 2)),
+		     plan->srq ? "" : ", or use --srq");
+}
+
+static void check_cm(const struct checker *checker)
+{
+	const struct plan *plan = checker->plan;
+	const uint64_t connecting = in_flight(plan, plan->window, plan->rate);
+	const uint64_t burst = max_u64(
+		connecting, in_flight(plan, plan->disconnect_window, plan->disconnect_rate));
+	const uint64_t queue = system_read_number("/sys/module/ib_core/parameters/recv_queue_size");
+	const uint64_t listeners =
+		checks_listeners(plan) * plan->workers * checker->subject->servers;
+
+	if (checker->subject->role == ROLE_CLIENT && system_source_ports() != UNSET)
+		at_least(checker, FINDING_FAIL, "source ports", system_source_ports(),
+			 divide_up(plan_slots(plan), listeners) + plan->workers,
+			 "sysctl -w net.ipv4.ip_local_port_range='1024 65535'");
+	if (checker->subject->role == ROLE_SERVER || checker->subject->thorough)
+		check_sysctl(checker, FINDING_WARNING, "net.rdma_ucm.max_backlog",
+			     or_default(plan->backlog, divide_up(connecting, listeners)),
+			     ", or narrow --window");
+	if (queue != UNSET)
+		at_least(
+			checker, FINDING_WARNING, "MAD receive queue", queue, burst,
+			words_format(
+				"narrow the windows, or load ib_core with recv_queue_size=%" PRIu64,
+				min_u64(burst, 8192))
+				.text);
+}
+
+static void check_neighbours(const struct checker *checker)
+{
+	const bool v6 = checker->subject->place &&
+			checker->subject->place->address.any.sa_family == AF_INET6;
+	const uint64_t entries = v6 ? 0 : or_default(system_count_lines("/proc/net/arp"), 1) - 1;
+
+	check_sysctl(checker, FINDING_WARNING,
+		     v6 ? "net.ipv6.neigh.default.gc_thresh3" : "net.ipv4.neigh.default.gc_thresh3",
+		     entries + checker->subject->servers, " (the neighbour table)");
+}
+
+static void check_port(const struct checker *checker)
+{
+	const struct device_facts *device = checker->device;
+	const struct words port = words_format("%s:%" PRIu64, device->name, device->port);
+
+	findings_add(checker->findings, FINDING_OK, "address",
+		     words_format("%s is on %s", device->address, port.text).text, "an RDMA device",
+		     "");
+	findings_add(checker->findings, device->active ? FINDING_OK : FINDING_FATAL, "port state",
+		     words_format("%s is %s", port.text, device->active ? "active" : "down").text,
+		     "active", "ip link set INTERFACE up; on InfiniBand, start a subnet manager");
+	if (device->transport != TRANSPORT_IWARP)
+		findings_add(
+			checker->findings,
+			!device->gid_type[0] || strcmp(device->gid_type, "RoCE v1") == 0 ?
+				FINDING_WARNING :
+				FINDING_OK,
+			"GID",
+			words_format("%s, %s", device->gid,
+				     device->gid_type[0] ? device->gid_type : "not in the table")
+				.text,
+			"IB or RoCE v2, the same at both ends",
+			words_format("cma_roce_mode -d %s -p %" PRIu64 " -m 2", device->name,
+				     device->port)
+				.text);
+}
+
+static void check_device(const struct checker *checker)
+{
+	const struct plan *plan = checker->plan;
+	const struct device_facts *device = checker->device;
+	const uint64_t entries = 2 * plan_pipeline(plan);
+
+	if (device->transport == TRANSPORT_IWARP &&
+	    (plan->no_qp || plan->trace || plan->packet_lifetime != UNSET ||
+	     plan->ack_timeout != UNSET))
+		findings_add(checker->findings, FINDING_FATAL, "transport", "iWARP",
+			     "InfiniBand or RoCE",
+			     "leave out --no-qp, --trace, -a and --packet-lifetime");
+	if (plan->initiator_depth != UNSET && checker->subject->role == ROLE_CLIENT)
+		at_least(checker, FINDING_FATAL, "max_qp_init_rd_atom", device->max_initiator_depth,
+			 plan->initiator_depth, "lower --initiator-depth");
+	if (plan->responder_resources != UNSET && checker->subject->role == ROLE_CLIENT)
+		at_least(checker, FINDING_FATAL, "max_qp_rd_atom", device->max_responder_resources,
+			 plan->responder_resources, "lower --responder-resources");
+	if (plan->no_qp)
+		return;
+	at_least(checker, FINDING_FAIL, "max_qp", device->max_qp, plan_slots(plan),
+		 "lower -c, or use --no-qp");
+	findings_add(checker->findings, device->max_cqe < entries ? FINDING_FATAL : FINDING_OK,
+		     "max_cqe", count_text(device->max_cqe).text,
+		     words_format("%" PRIu64 " for a QP, %" PRIu64 " over all CQs", entries,
+				  entries * plan_slots(plan))
+			     .text,
+		     "lower --signal-every");
+	at_least(checker, FINDING_FATAL, "max_qp_wr", device->max_qp_wr, plan_pipeline(plan),
+		 "lower --signal-every");
+	if (device->max_message)
+		at_least(checker, FINDING_FATAL, "max_msg_sz", device->max_message, plan->size,
+			 "lower -S");
+	if (plan->srq)
+		at_least(checker, FINDING_FATAL, "max_srq_wr", device->max_srq_wr, 1,
+			 "leave out --srq");
+}
+
+static void check_access(const struct checker *checker, const char *name, bool needed,
+			 int (*probe)(struct error *), const char *option, const char *fix)
+{
+	struct error err;
+	bool works;
+
+	if (!needed && !checker->subject->thorough)
+		return;
+	works = !probe(&err);
+	findings_add(checker->findings, works || !needed ? FINDING_OK : FINDING_FATAL, name,
+		     works ? "available" : err.text,
+		     words_format(needed ? "it for %s" : "none without %s", option).text, fix);
+}
+
+static void check_faults(const struct checker *checker)
+{
+	const struct check_subject *subject = checker->subject;
+	const char *bypass = NULL;
+	bool drops_here = false;
+
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		drops_here |= plan_drops_at(checker->plan, message, subject->role);
+	if (drops_here && checker->device &&
+	    (checker->device->transport != TRANSPORT_ROCE || !checker->device->software))
+		bypass = "a hardware device, whose packets bypass netfilter";
+	else if (drops_here && subject->peer && subject->place &&
+		 address_same_host(subject->peer, &subject->place->address))
+		bypass = "both ends on one port, where packets bypass netfilter";
+	if (bypass)
+		findings_add(
+			checker->findings, FINDING_FATAL, "--drop", bypass,
+			"Soft-RoCE between two ports",
+			"use --delay, two hosts, or two devices as in the example one-host.sh");
+	check_access(checker, "tracing", checker->plan->trace, tracer_probe, "--trace",
+		     "run as root, after: mount -t tracefs tracefs /sys/kernel/tracing");
+	check_access(checker, "netfilter", drops_here, drops_probe, "--drop",
+		     "run as root, or with CAP_NET_ADMIN");
+}
+
+void checks_run(const struct check_subject *subject, struct findings *findings)
+{
+	const struct checker checker = { subject, subject->plan,
+					 subject->place ? &subject->place->device : NULL,
+					 findings };
+
+	if (checker.device) {
+		check_port(&checker);
+		check_device(&checker);
+	}
+	check_faults(&checker);
+	check_descriptors(&checker);
+	check_memory(&checker);
+	check_cm(&checker);
+	check_neighbours(&checker);
+}
+
+bool checks_locate(struct place *place, const char *wanted, const union address *toward,
+		   struct findings *findings)
+{
+	static const char node[] = "/dev/infiniband/rdma_cm";
+	const int error = access(node, R_OK | W_OK) ? errno : 0;
+	struct error err;
+
+	findings_add(findings, error ? FINDING_FATAL : FINDING_OK, "modules and nodes",
+		     words_format("%s: %s", node, error ? strerror(error) : "usable").text,
+		     "rdma_ucm and ib_uverbs",
+		     error == EACCES ?
+			     "chmod a+rw /dev/infiniband/rdma_cm /dev/infiniband/uverbs*" :
+			     "modprobe -a rdma_ucm ib_uverbs");
+	if (!locate(place, wanted, toward, &err))
+		return true;
+	findings_add(findings, FINDING_FATAL, "address", "no usable RDMA port",
+		     "one with an IP address", err.text);
+	return false;
+}

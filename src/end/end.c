@@ -1,0 +1,380 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "end/end.h"
+
+#include <stdlib.h>
+
+#include "host/counters.h"
+#include "host/system.h"
+
+/* An orderly stop that gets nowhere for this long stops being orderly. */
+#define STOP_PATIENCE (3 * SECOND)
+#define FAST_TICK 0.1
+#define SLOW_TICK 1.0
+
+static void fail(struct end *end, const struct error *err)
+{
+	if (!end->failed)
+		end->err = *err;
+	end->failed = true;
+}
+
+void end_order(struct end *end, enum order_type type, uint64_t value)
+{
+	const struct order order = { .type = type, .value = value };
+
+	if (end->stage == END_CLOSED || end->abandoned || (end->stopping && type != ORDER_ABANDON))
+		return;
+	end->stopping |= type >= ORDER_STOP;
+	end->abandoned |= type == ORDER_ABANDON;
+	end->goals++;
+	end->progress_ns = system_now_ns();
+	for (size_t i = 0; i < end->worker_count; i++)
+		worker_order(&end->workers[i], &order);
+	end_flush(end);
+}
+
+bool end_settled(const struct end *end)
+{
+	return end->stage == END_CLOSED || end->status.goals_settled == end->goals;
+}
+
+static struct worker *worker_of(const struct end *end, uint32_t slot)
+{
+	return &end->workers[slot % end->worker_count];
+}
+
+bool end_peer_settled(struct end *end, uint32_t slot, uint64_t attempt)
+{
+	return worker_order(worker_of(end, slot),
+			    &(struct order){ ORDER_PEER_SETTLED, slot, attempt });
+}
+
+void end_take(struct end *end, uint32_t slot, struct record *record)
+{
+	struct worker *worker = worker_of(end, slot);
+	const struct conn *conn = &worker->lane.conns[slot / end->worker_count];
+
+	*record = (struct record){ .half = conn->half };
+	if (conn->peer_data)
+		record->peer_data = *conn->peer_data;
+	if (end->setup.share->tracer)
+		tracker_take(&end->setup.share->tracker, record);
+	worker_order(worker, &(struct order){ .type = ORDER_RELEASE, .slot = slot });
+}
+
+void end_flush(struct end *end)
+{
+	for (size_t i = 0; i < end->worker_count; i++)
+		worker_ring(&end->workers[i]);
+}
+
+uint64_t end_attempt_in(const struct end *end, uint32_t slot)
+{
+	return end->claimed && slot < plan_slots(end->setup.plan) ? end->claimed[slot] - 1 : UNSET;
+}
+
+uint64_t end_count(const struct end *end, enum conn_state first, enum conn_state last)
+{
+	uint64_t count = 0;
+
+	for (enum conn_state state = first; state <= last; state++)
+		count += end->status.in_state[state];
+	return count;
+}
+
+void end_close(struct end *end)
+{
+	if (end->stage == END_UNUSED || end->stage >= END_CLOSING)
+		return;
+	end_order(end, ORDER_ABANDON, OUTCOME_INTERRUPTED);
+	end->stage = END_CLOSING;
+	for (size_t i = 0; i < end->worker_count; i++)
+		worker_close(&end->workers[i]);
+	ev_async_send(end->setup.loop, &end->news);
+}
+
+/* The kernel has no event for this, and only the failures would show. */
+static void check_address(struct end *end)
+{
+	struct local_address *list;
+	size_t left = address_list_local(&list);
+	struct error err;
+
+	while (left && !address_same_host(&list[left - 1].address, &end->setup.local))
+		left--;
+	error_set(&err, STATUS_FAILED, "%s is no longer an address of %s",
+		  end->facts.device.address, end->facts.device.host);
+	if (list && !left)
+		fail(end, &err);
+	free(list);
+}
+
+static void gather_facts(struct end *end)
+{
+	struct end_facts *facts = &end->facts;
+
+	for (size_t i = 0; i < end->worker_count; i++)
+		end_facts_add(facts, &end->workers[i].facts);
+	if (!end->stuck)
+		return;
+	facts->longest_stall_us = max_u64(facts->longest_stall_us, end->stuck_for_ns / US);
+	for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+		facts->leaked[resource] = UNSET;
+}
+
+static void closed(struct end *end)
+{
+	check_address(end);
+	gather_facts(end);
+	counters_end(&end->facts);
+	drops_update(&end->drops);
+	for (int message = 0; end->drops.netfilter && message < CM_MESSAGE_COUNT; message++)
+		end->facts.dropped[message] = end->drops.dropped[message];
+	drops_close(&end->drops);
+	ev_timer_stop(end->setup.loop, &end->ticker);
+	end->stage = END_CLOSED;
+}
+
+static void add_status(struct worker_status *sum, const struct worker_status *one)
+{
+	sum->goals_settled = min_u64(sum->goals_settled, one->goals_settled);
+	for (int state = 0; state < CONN_STATE_COUNT; state++)
+		sum->in_state[state] += one->in_state[state];
+	sum->last_connect_ns = max_u64(sum->last_connect_ns, one->last_connect_ns);
+	sum->packet_lifetime = max_u64(sum->packet_lifetime, one->packet_lifetime);
+	sum->next_alarm_ns = min_u64(sum->next_alarm_ns, one->next_alarm_ns);
+	sum->gave_up |= one->gave_up;
+	sum->device_removed |= one->device_removed;
+}
+
+static void gather_status(struct end *end, size_t at_stage[WORKER_CLOSED + 1])
+{
+	struct worker_status sum = { .goals_settled = UINT64_MAX, .next_alarm_ns = NEVER };
+
+	for (size_t i = 0; i < end->worker_count; i++) {
+		struct worker *worker = &end->workers[i];
+		const struct worker_status status = worker_collect(worker);
+
+		add_status(&sum, &status);
+		at_stage[status.stage]++;
+		if (status.broken || (status.stage == WORKER_CLOSED && !worker->fabric))
+			fail(end, &worker->err);
+		if (worker->collected.count)
+			end->progress_ns = system_now_ns();
+	}
+	for (int state = 0; state < CONN_STATE_COUNT; state++)
+		if (sum.in_state[state] != end->status.in_state[state])
+			end->progress_ns = system_now_ns();
+	end->status = sum;
+}
+
+static void became_ready(struct end *end)
+{
+	for (size_t i = 0; i < end->worker_count * end->setup.listeners; i++)
+		tracker_watch(&end->setup.share->tracker, end->setup.ports[i]);
+	end->stage = END_READY;
+	end->was_ready = true;
+}
+
+static void write_off_attempts(struct end *end, struct worker *worker)
+{
+	for (uint32_t i = 0; i < worker->lane.slots; i++) {
+		struct conn *conn = &worker->lane.conns[i];
+
+		if (conn->state == CONN_IDLE)
+			continue;
+		conn_write_off(&worker->lane, conn);
+		end->setup.handlers->finished(end, conn->half.slot);
+	}
+}
+
+static void collect(struct end *end)
+{
+	size_t at_stage[WORKER_CLOSED + 1] = { 0 };
+	struct error err;
+
+	gather_status(end, at_stage);
+	if (end->stage == END_OPENING && at_stage[WORKER_READY] == end->worker_count)
+		became_ready(end);
+	/* After the records were collected, so that it holds all their transmissions. */
+	if (end->setup.share->tracer && end->stage != END_OPENING)
+		tracer_drain(end->setup.share->tracer);
+	for (size_t i = 0; i < end->worker_count; i++) {
+		struct worker *worker = &end->workers[i];
+
+		for (size_t j = 0; j < worker->collected.count; j++)
+			end->setup.handlers->finished(
+				end,
+				(uint32_t)(worker->collected.indexes[j] * end->worker_count + i));
+		if (end->stuck)
+			write_off_attempts(end, worker);
+	}
+	if (end->status.device_removed) {
+		error_set(&err, STATUS_FAILED, "the RDMA device %s was removed",
+			  end->facts.device.name);
+		fail(end, &err);
+		end_order(end, ORDER_ABANDON, OUTCOME_DEVICE_REMOVED);
+	}
+	if (end->failed && end->stage == END_OPENING)
+		end_close(end);
+	else if (end->failed)
+		end_order(end, ORDER_ABANDON, OUTCOME_RESOURCE_ERROR);
+	if (end->stuck ||
+	    (end->stage == END_CLOSING && at_stage[WORKER_CLOSED] == end->worker_count))
+		closed(end);
+	end_flush(end);
+	end->setup.handlers->changed(end);
+}
+
+static void on_news(struct ev_loop *loop, ev_async *watcher, int events)
+{
+	struct end *end = watcher->data;
+
+	if (end->stage != END_CLOSED)
+		collect(end);
+}
+
+/* Counted in ticks, so that time in which the whole process was stopped does not count. */
+static void watch_for_stuck_worker(struct end *end)
+{
+	uint64_t oldest_ns = NEVER;
+	struct error err;
+
+	for (size_t i = 0; i < end->worker_count; i++)
+		oldest_ns = min_u64(oldest_ns, end->workers[i].busy_since_ns - 1);
+	if (oldest_ns == NEVER || oldest_ns != end->stuck_on_ns)
+		end->stuck_for_ns = 0;
+	end->stuck_on_ns = oldest_ns;
+	end->stuck_for_ns += (uint64_t)(end->ticker.repeat * 1e9);
+	if (end->stuck_for_ns <= max_u64(end->setup.plan->peer_timeout_ns, 10 * SECOND))
+		return;
+	error_set(&err, end->was_ready ? STATUS_FAILED : STATUS_CANNOT_RUN,
+		  STUCK_CALL_TEXT " for %s: see the kernel log", units_ns(end->stuck_for_ns).text);
+	fail(end, &err);
+	end->stuck = true;
+	for (size_t i = 0; i < end->worker_count; i++)
+		worker_seize(&end->workers[i]);
+}
+
+static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	struct end *end = watcher->data;
+
+	if (drops_pending(&end->drops))
+		drops_update(&end->drops);
+	watcher->repeat =
+		end->setup.share->tracer || drops_pending(&end->drops) ? FAST_TICK : SLOW_TICK;
+	if (end->stopping && !end_settled(end) &&
+	    system_now_ns() - end->progress_ns > STOP_PATIENCE)
+		end_order(end, ORDER_ABANDON, OUTCOME_INTERRUPTED);
+	watch_for_stuck_worker(end);
+	collect(end);
+}
+
+static int prepare_host(struct end *end, struct error *err)
+{
+	const struct end_setup *setup = &end->setup;
+	const struct plan *plan = setup->plan;
+	struct process_share *share = setup->share;
+
+	if (drops_open(&end->drops, plan, setup->role, setup->job, &setup->local, &setup->peer,
+		       err))
+		return -1;
+	end->qpns.base = (uint32_t)plan->qpn_base;
+	/* --qpn-base is for the end that was given it: a cmstress server always has its own. */
+	if (plan->no_qp &&
+	    (plan->qpn_base == UNSET || (setup->role == ROLE_SERVER && !plan->bare)) &&
+	    qpn_range_reserve(&end->qpns, plan_slots(plan), err))
+		return -1;
+	if (plan->trace && !share->tracer) {
+		share->tracker.role = setup->role;
+		share->tracer = tracer_open(&share->tracker, err);
+		if (!share->tracer)
+			return -1;
+	}
+	counters_begin(&end->facts);
+	return 0;
+}
+
+static int start_workers(struct end *end, struct error *err)
+{
+	struct end_setup *setup = &end->setup;
+	struct worker_setup each = {
+		.lane = {
+			.plan = setup->plan,
+			.role = setup->role,
+			.has_cm_timers = setup->device.transport != TRANSPORT_IWARP,
+			.peer_ack_delay = setup->peer_ack_delay,
+			.bare_limit = setup->bare_limit,
+		},
+		.fabric = {
+			.device = &setup->device,
+			.local = setup->local.v6,
+			.peer = setup->peer.v6,
+			.port_count = setup->listeners,
+			.token = setup->token,
+			.qpn_base = end->qpns.base,
+		},
+		.up = &setup->share->up,
+		.claimed = end->claimed = calloc(plan_slots(setup->plan), sizeof(*end->claimed)),
+		.main_loop = setup->loop,
+		.news = &end->news,
+	};
+
+	end->workers = calloc(setup->plan->workers, sizeof(*end->workers));
+	if (!end->workers || !end->claimed)
+		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	for (; end->worker_count < setup->plan->workers; end->worker_count++) {
+		each.lane.index = (uint32_t)end->worker_count;
+		each.fabric.ports = &setup->ports[end->worker_count * setup->listeners];
+		if (worker_start(&end->workers[end->worker_count], &each, err)) {
+			worker_free(&end->workers[end->worker_count]);
+			return -1;
+		}
+	}
+	return 0;
+}
+
+void end_open(struct end *end, const struct end_setup *setup)
+{
+	struct error err;
+
+	*end = (struct end){ .setup = *setup, .stage = END_OPENING };
+	end_facts_init(&end->facts);
+	end->facts.device = setup->device;
+	ev_async_init(&end->news, on_news);
+	ev_timer_init(&end->ticker, on_tick, FAST_TICK, FAST_TICK);
+	end->news.data = end->ticker.data = end;
+	ev_async_start(setup->loop, &end->news);
+	ev_timer_start(setup->loop, &end->ticker);
+	if (prepare_host(end, &err) || start_workers(end, &err)) {
+		fail(end, &err);
+		end_close(end);
+	}
+}
+
+/* A stuck worker still uses its memory. The process exits without it. */
+void end_free(struct end *end)
+{
+	if (end->stage == END_UNUSED || end->stuck)
+		return;
+	for (size_t i = 0; i < end->worker_count; i++)
+		worker_free(&end->workers[i]);
+	ev_async_stop(end->setup.loop, &end->news);
+	qpn_range_release(&end->qpns);
+	free(end->workers);
+	free(end->claimed);
+}
+
+void process_share_close(struct process_share *share, struct end_facts *facts)
+{
+	if (facts) {
+		system_usage(facts);
+		if (share->tracer)
+			facts->trace_lost = share->tracker.lost;
+	}
+	tracer_close(share->tracer);
+	share->tracer = NULL;
+	tracker_free(&share->tracker);
+	share->tracker = (struct tracker){ 0 };
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One end of a run against one peer: its workers, and what it watches on the host. */
+#ifndef CMSTRESS_END_END_H
+#define CMSTRESS_END_END_H
+
+#include "end/worker.h"
+#include "host/drops.h"
+#include "host/qpn_range.h"
+#include "host/tracer.h"
+#include "result/series.h"
+
+/* What all the ends in a process share. */
+struct process_share {
+	struct up_gauge up;
+	struct tracker tracker;
+	struct tracer *tracer;
+};
+
+struct end;
+
+struct end_handlers {
+	/* The attempt in @slot has ended here. It keeps the slot until end_release(). */
+	void (*finished)(struct end *end, uint32_t slot);
+	/* After any news, and at least every second. */
+	void (*changed)(struct end *end);
+};
+
+struct end_setup {
+	struct ev_loop *loop;
+	const struct plan *plan;
+	enum role role;
+	struct device_facts device;
+	/* Where the other end is. For a server, this only aims its drop rules. */
+	union address local, peer;
+	uint16_t ports[PLAN_MAX_LISTENERS];
+	size_t listeners; /* for each worker */
+	uint64_t token, job, peer_ack_delay, bare_limit;
+	struct process_share *share;
+	const struct end_handlers *handlers;
+	void *owner;
+};
+
+enum end_stage { END_UNUSED, END_OPENING, END_READY, END_CLOSING, END_CLOSED };
+
+struct end {
+	struct end_setup setup;
+	enum end_stage stage;
+	struct worker *workers;
+	size_t worker_count;
+	atomic_uint_fast64_t *claimed;
+	struct drops drops;
+	struct qpn_range qpns;
+	struct end_facts facts; /* complete at END_CLOSED */
+	/* Why it could not open, or cannot go on. */
+	struct error err;
+	bool failed, was_ready, stuck;
+
+	ev_async news;
+	ev_timer ticker;
+	struct worker_status status; /* of all workers together */
+	uint64_t goals, progress_ns, stuck_on_ns, stuck_for_ns;
+	bool stopping, abandoned;
+};
+
+/* Its stage becomes END_READY, or END_CLOSED with @failed. */
+void end_open(struct end *end, const struct end_setup *setup);
+/* Goes to every worker. */
+void end_order(struct end *end, enum order_type type, uint64_t value);
+bool end_settled(const struct end *end);
+/* False if the peer gives more of these than it can have attempts. */
+bool end_peer_settled(struct end *end, uint32_t slot, uint64_t attempt);
+/* Copies a finished attempt's record, with its trace, and frees the slot. */
+void end_take(struct end *end, uint32_t slot, struct record *record);
+/* Wakes the workers for what the last two queued. */
+void end_flush(struct end *end);
+/* The last attempt that started in @slot, or UNSET. */
+uint64_t end_attempt_in(const struct end *end, uint32_t slot);
+uint64_t end_count(const struct end *end, enum conn_state first, enum conn_state last);
+/* Abandons what is left, and moves on to END_CLOSED. */
+void end_close(struct end *end);
+void end_free(struct end *end);
+
+/* Adds the process's own figures to one end's facts, and ends the trace. */
+void process_share_close(struct process_share *share, struct end_facts *facts);
+
+#endif

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "end/locate.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/rdmacm/device.h"
+#include "host/system.h"
+
+bool locate_address(struct place *place, const union address *address)
+{
+	int error;
+
+	*place = (struct place){ .address = *address, .obstacle = place->obstacle };
+	address_set_port(&place->address, 0);
+	system_describe(&place->device);
+	text_copy(place->device.address, sizeof(place->device.address),
+		  address_text(address, false).text);
+	error = -device_describe(&address->any, &place->device);
+	if (error == ENXIO || error == EIO || error == ENOMEM || error == EMFILE || error == ENFILE)
+		place->obstacle = error;
+	return !error;
+}
+
+static bool names_port(const char *wanted, const struct device_facts *device)
+{
+	return strcmp(wanted, device->name) == 0 ||
+	       strcmp(wanted, words_format("%s:%" PRIu64, device->name, device->port).text) == 0;
+}
+
+static bool can_reach(const union address *local, const union address *toward)
+{
+	return !toward || (local->any.sa_family == toward->any.sa_family &&
+			   address_is_link_local(local) == address_is_link_local(toward));
+}
+
+/* Prefers an active port, but returns one that is down for the checks to explain. */
+static bool search(struct place *place, const char *wanted, const struct subnet *subnet,
+		   const union address *toward)
+{
+	struct local_address *list;
+	const size_t count = address_list_local(&list);
+	struct place candidate = { .obstacle = place->obstacle };
+	bool found = false;
+
+	for (size_t i = 0; i < count && !(found && place->device.active); i++) {
+		if (!can_reach(&list[i].address, toward) ||
+		    (subnet && !subnet_holds(subnet, &list[i].address)) ||
+		    !locate_address(&candidate, &list[i].address))
+			continue;
+		if (wanted && !subnet && strcmp(wanted, list[i].interface) != 0 &&
+		    !names_port(wanted, &candidate.device))
+			continue;
+		if (!found || candidate.device.active)
+			*place = candidate;
+		found = true;
+	}
+	place->obstacle = list ? candidate.obstacle : ENOMEM;
+	free(list);
+	return found;
+}
+
+static bool search_wanted(struct place *place, const char *wanted, const union address *toward)
+{
+	union address named[4];
+	struct subnet subnet;
+	struct error ignored;
+	int count;
+
+	if (subnet_read(wanted, &subnet))
+		return search(place, wanted, &subnet, toward);
+	if (search(place, wanted, NULL, toward))
+		return true;
+	count = address_resolve(wanted, named, (int)COUNT_OF(named), &ignored);
+	for (int i = 0; i < count; i++)
+		if (can_reach(&named[i], toward) && locate_address(place, &named[i]))
+			return true;
+	return false;
+}
+
+static int choose(struct place *place, const char *wanted, const union address *toward,
+		  struct error *err)
+{
+	union address source;
+
+	if (wanted) {
+		if (search_wanted(place, wanted, toward))
+			return 0;
+		return error_set(
+			err, STATUS_CANNOT_RUN,
+			"-b %s matches no local address that has an RDMA device%s%s. 'rdma link' "
+			"and 'ip address' list them",
+			wanted, toward ? " and can reach " : "",
+			toward ? address_text(toward, false).text : "");
+	}
+	if (toward && !address_source_for(toward, &source) && locate_address(place, &source))
+		return 0;
+	if (toward && !address_is_link_local(toward))
+		return error_set(
+			err, STATUS_CANNOT_RUN,
+			"no route to %s goes through an RDMA device: choose a port with -b, or "
+			"another address with --rdma-addr",
+			address_text(toward, false).text);
+	if (search(place, NULL, NULL, toward))
+		return 0;
+	return error_set(
+		err, STATUS_CANNOT_RUN,
+		"no RDMA port has an IP address. Give its interface one with 'ip address add'; "
+		"InfiniBand needs IPoIB (modprobe ib_ipoib)");
+}
+
+int locate(struct place *place, const char *wanted, const union address *toward, struct error *err)
+{
+	place->obstacle = 0;
+	if (device_require_any(err))
+		return -1;
+	if (!choose(place, wanted, toward, err))
+		return 0;
+	if (place->obstacle)
+		error_set(
+			err, STATUS_CANNOT_RUN, "cannot open the RDMA device: %s",
+			place->obstacle == ENXIO ?
+				"/dev/infiniband/uverbs* is not accessible, its verbs provider is "
+				"missing, or memory or descriptors ran out" :
+				strerror(place->obstacle));
+	return -1;
+}

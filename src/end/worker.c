@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The main thread's side of a worker. */
+#include "end/worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "host/signals.h"
+
+#define STACK_BYTES (1 << 20)
+#define SPARE_ORDERS 64
+
+static void on_bell(struct ev_loop *loop, ev_async *watcher, int events)
+{
+	/* Waking the loop is all it takes. */
+}
+
+/* Sized for the worst case now, so that running out of memory later cannot lose a record. */
+static bool allocate_lists(struct worker *worker)
+{
+	const size_t slots = worker->lane.slots;
+
+	worker->order_room = 3 * slots + SPARE_ORDERS;
+	worker->orders.list = calloc(worker->order_room, sizeof(struct order));
+	worker->obeying.list = calloc(worker->order_room, sizeof(struct order));
+	worker->finished.indexes = calloc(slots, sizeof(uint32_t));
+	worker->collected.indexes = calloc(slots, sizeof(uint32_t));
+	return worker->orders.list && worker->obeying.list && worker->finished.indexes &&
+	       worker->collected.indexes;
+}
+
+int worker_start(struct worker *worker, const struct worker_setup *setup, struct error *err)
+{
+	pthread_attr_t attributes;
+	int error;
+
+	worker->setup = *setup;
+	worker->setup.lane.ops = &worker_lane_ops;
+	worker->setup.lane.context = worker;
+	worker->setup.fabric.lane = &worker->lane;
+	worker->setup.fabric.lane_lock = &worker->lane_lock;
+	worker->setup.fabric.facts = &worker->facts;
+	worker->qp_ceiling = UNSET;
+	pthread_mutex_init(&worker->lock, NULL);
+	pthread_mutex_init(&worker->lane_lock, NULL);
+	end_facts_init(&worker->facts);
+	if (lane_init(&worker->lane, &worker->setup.lane) || !allocate_lists(worker))
+		return error_set(err, STATUS_CANNOT_RUN, "out of memory for %u connections",
+				 worker->lane.slots);
+	worker->loop = loop_new(err);
+	if (!worker->loop)
+		return -1;
+	ev_async_init(&worker->bell, on_bell);
+	ev_async_start(worker->loop, &worker->bell);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	error = pthread_create(&worker->thread, &attributes, worker_main, worker);
+	pthread_attr_destroy(&attributes);
+	worker->started = !error;
+	return error ? error_set(err, STATUS_CANNOT_RUN, "cannot start a thread: %s",
+				 strerror(error)) :
+		       0;
+}
+
+bool worker_order(struct worker *worker, const struct order *order)
+{
+	bool fits;
+
+	pthread_mutex_lock(&worker->lock);
+	/* There is always room to stop. */
+	fits = worker->orders.count + (order->type == ORDER_ABANDON ? 0 : 8) < worker->order_room;
+	if (fits)
+		worker->orders.list[worker->orders.count++] = *order;
+	worker->has_orders = true;
+	pthread_mutex_unlock(&worker->lock);
+	return fits;
+}
+
+void worker_ring(struct worker *worker)
+{
+	if (worker->started && worker->has_orders)
+		ev_async_send(worker->loop, &worker->bell);
+}
+
+struct worker_status worker_collect(struct worker *worker)
+{
+	const struct finished empty = { worker->collected.indexes, 0 };
+	struct worker_status status;
+
+	pthread_mutex_lock(&worker->lock);
+	worker->collected = worker->finished;
+	worker->finished = empty;
+	status = worker->status;
+	pthread_mutex_unlock(&worker->lock);
+	return status;
+}
+
+void worker_close(struct worker *worker)
+{
+	worker->must_close = true;
+	if (worker->started)
+		ev_async_send(worker->loop, &worker->bell);
+}
+
+void worker_seize(struct worker *worker)
+{
+	pthread_mutex_lock(&worker->lane_lock);
+	worker_name_strays(worker);
+}
+
+void worker_free(struct worker *worker)
+{
+	if (worker->started)
+		pthread_join(worker->thread, NULL);
+	if (worker->loop)
+		ev_loop_destroy(worker->loop);
+	lane_free(&worker->lane);
+	free(worker->orders.list);
+	free(worker->obeying.list);
+	free(worker->finished.indexes);
+	free(worker->collected.indexes);
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "engine/rdmacm/cq_pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+
+int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, uint32_t first_size,
+		 uint32_t largest_size)
+{
+	*pool = (struct cq_pool){
+		.channel = ibv_create_comp_channel(verbs),
+		.first_size = first_size,
+		.largest_size = largest_size,
+	};
+	return !pool->channel || fcntl(pool->channel->fd, F_SETFL, O_NONBLOCK) ? -errno : 0;
+}
+
+/* A driver may round the size up, past what it would accept if asked. */
+static uint32_t size_of(const struct cq_pool *pool, const struct pooled_cq *cq)
+{
+	return (uint32_t)min_u64((uint64_t)cq->cq->cqe, pool->largest_size);
+}
+
+static bool grow(struct cq_pool *pool, struct pooled_cq *cq, uint32_t entries)
+{
+	const uint64_t needed = (uint64_t)cq->reserved + entries;
+	const uint64_t size =
+		min_u64(max_u64(2 * (uint64_t)size_of(pool, cq), needed), pool->largest_size);
+
+	if (pool->cannot_resize || size < needed)
+		return false;
+	pool->cannot_resize = ibv_resize_cq(cq->cq, (int)size) != 0;
+	pool->resizes += !pool->cannot_resize;
+	return !pool->cannot_resize;
+}
+
+static int add(struct cq_pool *pool, uint32_t entries)
+{
+	struct ibv_context *verbs = pool->channel->context;
+	struct pooled_cq *cqs = reallocarray(pool->cqs, pool->count + 1, sizeof(*cqs));
+	uint64_t size = pool->first_size;
+	struct ibv_cq *cq;
+
+	if (!cqs)
+		return -ENOMEM;
+	pool->cqs = cqs;
+	if (pool->count)
+		size = 2 * (uint64_t)size_of(pool, &cqs[pool->count - 1]);
+	size = min_u64(max_u64(size, entries), pool->largest_size);
+	errno = 0;
+	cq = ibv_create_cq(verbs, (int)size, NULL, pool->channel, 0);
+	if (!cq)
+		return errno ? -errno : -ENOMEM;
+	cqs[pool->count++] = (struct pooled_cq){ .cq = cq };
+	return -ibv_req_notify_cq(cq, 0);
+}
+
+int cq_pool_reserve(struct cq_pool *pool, uint32_t entries, uint32_t *index)
+{
+	uint32_t i = 0;
+
+	while (i < pool->count && pool->cqs[i].reserved + entries > size_of(pool, &pool->cqs[i]))
+		i++;
+	if (i == pool->count && i && grow(pool, &pool->cqs[i - 1], entries)) {
+		i--;
+	} else if (i == pool->count) {
+		const int error = add(pool, entries);
+
+		if (error)
+			return error;
+	}
+	pool->cqs[i].reserved += entries;
+	*index = i;
+	return 0;
+}
+
+void cq_pool_release(struct cq_pool *pool, uint32_t index, uint32_t entries)
+{
+	pool->cqs[index].released += entries;
+}
+
+int cq_pool_rearm(struct cq_pool *pool)
+{
+	struct ibv_cq *cq;
+	void *context;
+
+	if (ibv_get_cq_event(pool->channel, &cq, &context))
+		return errno == EAGAIN || errno == EINTR ? 0 : -errno;
+	ibv_ack_cq_events(cq, 1);
+	return -ibv_req_notify_cq(cq, 0);
+}
+
+int cq_pool_poll(struct cq_pool *pool, uint32_t index, struct ibv_wc *completions, int most)
+{
+	struct pooled_cq *cq = &pool->cqs[index];
+	const int count = ibv_poll_cq(cq->cq, most, completions);
+
+	if (count >= 0 && count < most) {
+		cq->reserved -= cq->released;
+		cq->released = 0;
+	}
+	return count;
+}
+
+void cq_pool_close(struct cq_pool *pool)
+{
+	while (pool->count)
+		ibv_destroy_cq(pool->cqs[--pool->count].cq);
+	if (pool->channel)
+		ibv_destroy_comp_channel(pool->channel);
+	free(pool->cqs);
+	*pool = (struct cq_pool){ 0 };
+}

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "engine/rdmacm/device.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <rdma/rdma_cma.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+int device_require_any(struct error *err)
+{
+	int count = 0, error;
+	struct ibv_device **devices = ibv_get_device_list(&count);
+	struct rdma_event_channel *channel;
+
+	if (devices)
+		ibv_free_device_list(devices);
+	else if (errno == EMFILE || errno == ENOMEM)
+		return error_set(err, STATUS_CANNOT_RUN, "cannot list RDMA devices: %s",
+				 strerror(errno));
+	if (!count)
+		return error_set(
+			err, STATUS_CANNOT_RUN,
+			"no RDMA device was found. For Soft-RoCE, install ibverbs-providers and "
+			"run "
+			"as root: modprobe -a rdma_rxe rdma_ucm; rdma link add rxe0 type rxe "
+			"netdev "
+			"eth0. Or run the same arguments with cmstress-lab, which needs neither a "
+			"device nor root");
+	channel = rdma_create_event_channel();
+	error = errno;
+	if (!channel)
+		return error_set(
+			err, STATUS_CANNOT_RUN, "cannot open /dev/infiniband/rdma_cm: %s%s",
+			strerror(error),
+			error == ENOENT || error == ENODEV ? ". As root: modprobe rdma_ucm" : "");
+	rdma_destroy_event_channel(channel);
+	return 0;
+}
+
+static void describe_gid(struct rdma_cm_id *id, int table_length, struct device_facts *facts)
+{
+	static const char *const types[] = { "IB", "RoCE v1", "RoCE v2" };
+	const union ibv_gid *gid = &id->route.addr.addr.ibaddr.sgid;
+	uint32_t newest = 0;
+	bool found = false;
+
+	if (facts->transport == TRANSPORT_IWARP)
+		return;
+	inet_ntop(AF_INET6, gid->raw, facts->gid, sizeof(facts->gid));
+	/* Each type has its own entry, and rdma_cm takes the newest unless configfs says otherwise. */
+	for (int i = 0, gap = 0; i < table_length && gap < 16; i++) {
+		struct ibv_gid_entry entry;
+
+		gap = ibv_query_gid_ex(id->verbs, id->port_num, (uint32_t)i, &entry, 0) ? gap + 1 :
+											  0;
+		if (gap || memcmp(entry.gid.raw, gid->raw, sizeof(gid->raw)) != 0)
+			continue;
+		found = true;
+		newest = (uint32_t)max_u64(newest, entry.gid_type);
+	}
+	if (found && newest < COUNT_OF(types))
+		text_copy(facts->gid_type, sizeof(facts->gid_type), types[newest]);
+}
+
+static int query(struct rdma_cm_id *id, struct device_facts *facts)
+{
+	struct ibv_device *device = id->verbs->device;
+	struct ibv_device_attr limits;
+	struct ibv_port_attr port;
+	char parent[sizeof(device->ibdev_path) + 16];
+
+	if (ibv_query_device(id->verbs, &limits) || ibv_query_port(id->verbs, id->port_num, &port))
+		return -EIO;
+	text_copy(facts->name, sizeof(facts->name), ibv_get_device_name(device));
+	text_copy(facts->firmware, sizeof(facts->firmware), limits.fw_ver);
+	snprintf(facts->guid, sizeof(facts->guid), "%016" PRIx64, be64toh(limits.node_guid));
+	facts->transport = device->transport_type == IBV_TRANSPORT_IWARP ? TRANSPORT_IWARP :
+			   port.link_layer == IBV_LINK_LAYER_ETHERNET	 ? TRANSPORT_ROCE :
+									   TRANSPORT_INFINIBAND;
+	facts->port = id->port_num;
+	facts->active = port.state == IBV_PORT_ACTIVE;
+	facts->ack_delay = limits.local_ca_ack_delay;
+	facts->max_qp = (uint64_t)limits.max_qp;
+	facts->max_cq = (uint64_t)limits.max_cq;
+	facts->max_cqe = (uint64_t)limits.max_cqe;
+	facts->max_qp_wr = (uint64_t)limits.max_qp_wr;
+	facts->max_srq_wr = limits.max_srq ? (uint64_t)limits.max_srq_wr : 0;
+	facts->max_message = port.max_msg_sz;
+	facts->max_initiator_depth = (uint64_t)limits.max_qp_init_rd_atom;
+	facts->max_responder_resources = (uint64_t)limits.max_qp_rd_atom;
+	/* Only a device that is software on top of an interface has a parent. */
+	snprintf(parent, sizeof(parent), "%s/parent", device->ibdev_path);
+	facts->software = access(parent, F_OK) == 0;
+	describe_gid(id, port.gid_tbl_len, facts);
+	return 0;
+}
+
+int device_describe(const struct sockaddr *address, struct device_facts *facts)
+{
+	struct sockaddr_in6 copy = { 0 };
+	struct rdma_cm_id *id;
+	int error;
+
+	memcpy(&copy, address,
+	       address->sa_family == AF_INET6 ? sizeof(copy) : sizeof(struct sockaddr_in));
+	copy.sin6_port = 0;
+	if (rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP))
+		return -errno;
+	/* librdmacm hides why it cannot open a device, but a port shows that the kernel found one. */
+	if (rdma_bind_addr(id, (struct sockaddr *)&copy))
+		error = errno == ENODEV && rdma_get_src_port(id) ? -ENXIO : -errno;
+	else
+		error = id->verbs ? query(id, facts) : -ENODEV;
+	rdma_destroy_id(id);
+	return error;
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What an end knows of itself: its device, its checks, and what it saw during a run. */
+#ifndef CMSTRESS_HOST_FACTS_H
+#define CMSTRESS_HOST_FACTS_H
+
+#include "plan/fault.h"
+
+enum transport { TRANSPORT_INFINIBAND, TRANSPORT_ROCE, TRANSPORT_IWARP };
+
+struct device_facts {
+	char host[72], boot_id[40], kernel[72], version[24];
+	char name[64], guid[24], firmware[64], address[72], gid[48], gid_type[16];
+	uint64_t transport; /* enum transport */
+	uint64_t port, ack_delay;
+	uint64_t max_qp, max_cq, max_cqe, max_qp_wr, max_srq_wr, max_message;
+	uint64_t max_initiator_depth, max_responder_resources;
+	bool active, software;
+};
+
+enum counter_group {
+	COUNTER_TX_MSGS,
+	COUNTER_TX_RETRIES,
+	COUNTER_RX_MSGS,
+	COUNTER_RX_DUPLICATES,
+	COUNTER_GROUPS
+};
+#define COUNTER_MESSAGES 11
+
+struct counters {
+	uint64_t of[COUNTER_GROUPS][COUNTER_MESSAGES];
+};
+
+enum resource {
+	RESOURCE_CM_ID,
+	RESOURCE_QP,
+	RESOURCE_CQ,
+	RESOURCE_MR,
+
+	RESOURCE_COUNT
+};
+
+/* Counts of things that should not happen, by name. The last name is "other" if they overflow. */
+struct oddities {
+	struct {
+		char name[48];
+		uint64_t count;
+	} list[16];
+	size_t count;
+};
+
+/* How an end's error says so, for the diagnosis to find. */
+#define STUCK_CALL_TEXT "a call into the RDMA stack has not returned"
+
+/* What was not measured is UNSET. */
+struct end_facts {
+	struct device_facts device;
+	bool has_counters;
+	struct counters before, change;
+	uint64_t from_us, to_us; /* when they were read, since this host booted */
+	uint64_t dropped[CM_MESSAGE_COUNT];
+	uint64_t qp_timeout, packet_lifetime, listeners;
+	uint64_t cqs, cq_entries, cq_resizes, cq_resizes_refused, flushed;
+	uint64_t repeated_requests, foreign_requests;
+	uint64_t longest_stall_us, cpu_us, peak_rss_kib, trace_lost;
+	uint64_t leaked[RESOURCE_COUNT];
+	struct oddities strays, async_events;
+	char limit[256]; /* the ceiling that was hit */
+};
+
+enum finding_level {
+	FINDING_OK,
+	FINDING_WARNING,
+	FINDING_FAIL, /* the plan does not fit, but a run can show how far it gets */
+	FINDING_FATAL,
+};
+
+struct finding {
+	uint64_t level; /* enum finding_level */
+	char name[48], found[200], needed[160], fix[320];
+};
+
+struct findings {
+	struct finding list[24];
+	size_t count;
+};
+
+extern const char *const transport_names[];
+extern const char *const counter_group_names[];
+/* Starts with the seven of enum cm_message. */
+extern const char *const counter_message_names[];
+extern const char *const resource_names[];
+extern const char *const finding_level_names[];
+
+void end_facts_init(struct end_facts *facts);
+/* Adds one worker's share to its end's. */
+void end_facts_add(struct end_facts *into, const struct end_facts *from);
+void oddities_add(struct oddities *oddities, const char *name, uint64_t count);
+void findings_add(struct findings *findings, enum finding_level level, const char *name,
+		  const char *found, const char *needed, const char *fix);
+void finding_describe(const struct finding *finding, char *text, size_t size);
+/* The first finding that stops a run becomes @err. */
+int findings_refuse(const struct findings *findings, struct error *err);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* SIGINT, SIGTERM and SIGCHLD as loop events, through a signalfd, which survives fork() sanely. */
+#ifndef CMSTRESS_HOST_SIGNALS_H
+#define CMSTRESS_HOST_SIGNALS_H
+
+#include <ev.h>
+
+#include "base/base.h"
+
+struct signals {
+	ev_io watcher;
+	int fd;
+	int first; /* the first SIGINT or SIGTERM, or 0 */
+	uint64_t first_ns;
+	/* @again is true for a second request to stop. */
+	void (*handler)(void *owner, int signal, bool again);
+	void *owner;
+};
+
+sigset_t signals_watched(void);
+/* Threads that are started afterwards leave the signals to the loop too. */
+void signals_block(bool block);
+/* A loop, with signals going to @handler. NULL on failure. */
+struct ev_loop *signals_open_loop(struct signals *signals, void (*handler)(void *, int, bool),
+				  void *owner, struct error *err);
+void signals_close_loop(struct signals *signals, struct ev_loop *loop);
+/* libev would abort if it ran out of descriptors or memory; this fails, or exits 3. */
+struct ev_loop *loop_new(struct error *err);
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The faults that a plan can ask for, and which attempts they fall on. */
+#ifndef CMSTRESS_PLAN_FAULT_H
+#define CMSTRESS_PLAN_FAULT_H
+
+#include "base/units.h"
+
+/* In the order of their MAD attribute ids, which start at CM_ATTRIBUTE_REQ. */
+enum cm_message { CM_REQ, CM_MRA, CM_REJ, CM_REP, CM_RTU, CM_DREQ, CM_DREP, CM_MESSAGE_COUNT };
+#define CM_ATTRIBUTE_REQ 0x10
+
+enum delay_step { DELAY_ACCEPT, DELAY_RTU, DELAY_DREP, DELAY_LISTEN, DELAY_COUNT };
+
+enum abort_state {
+	ABORT_REQ_SENT,
+	ABORT_REQ_RCVD,
+	ABORT_REP_SENT,
+	ABORT_REP_RCVD,
+	ABORT_ESTABLISHED,
+	ABORT_DREQ_SENT,
+	ABORT_COUNT,
+};
+
+/* Faults that cmstress itself commits. A record has a bit for each. */
+enum fault {
+	FAULT_DELAY,
+	FAULT_ABORT = FAULT_DELAY + DELAY_COUNT,
+	FAULT_REJECT = FAULT_ABORT + ABORT_COUNT,
+	FAULT_BAD_KEY,
+	FAULT_STALE_QPN,
+	FAULT_COUNT,
+};
+
+struct drop {
+	uint64_t share; /* or else */
+	uint64_t first;
+};
+
+struct faults {
+	uint64_t share[FAULT_COUNT];
+	uint64_t delay_ns[DELAY_COUNT]; /* may be NEVER */
+	struct drop drop[CM_MESSAGE_COUNT];
+};
+
+extern const char *const cm_message_names[];
+extern const char *const fault_names[];
+
+/* Spreads the fault's share evenly, and gives the same answer at both ends. */
+bool fault_hits(const struct faults *faults, unsigned int fault, uint64_t attempt);
+/* The delay that the step may add, not counting one that never ends. */
+uint64_t fault_finite_delay_ns(const struct faults *faults, enum delay_step step);
+bool fault_drops(const struct faults *faults, enum cm_message message);
+bool fault_drops_any(const struct faults *faults);
+
+/* For option rows. @field is a struct faults; lists are separated by commas. */
+int fault_read_drops(void *field, const char *text, struct error *err);
+int fault_read_delays(void *field, const char *text, struct error *err);
+int fault_read_aborts(void *field, const char *text, struct error *err);
+void fault_write_drops(const void *field, char *text, size_t size);
+void fault_write_delays(const void *field, char *text, size_t size);
+void fault_write_aborts(const void *field, char *text, size_t size);
+/* @field is one share. */
+int fault_read_share(void *field, const char *text, struct error *err);
+void fault_write_share(const void *field, char *text, size_t size);
+
+#endif

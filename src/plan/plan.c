@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "plan/plan.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define DEFAULT_WINDOW 64
+#define DEEPEST_PIPELINE 16
+#define PIPELINE_BYTES 65536
+/* Rough costs in the process and the kernel together, as seen on Soft-RoCE. */
+#define BYTES_PER_ID 3072
+#define BYTES_PER_QP 16384
+#define BYTES_PER_REQUEST 256
+
+void plan_init(struct plan *plan)
+{
+	*plan = (struct plan){ 0 };
+	options_init(plan_options, plan);
+}
+
+static void fill_defaults(struct plan *plan)
+{
+	const bool cmpost = plan->preset != UNSET;
+	const uint64_t messages = plan->no_qp || plan->bare ? 0 : cmpost ? 10 : 1;
+
+	plan->connections = or_default(plan->connections, 100);
+	plan->messages = or_default(plan->messages, messages);
+	plan->first = or_default(plan->first, cmpost ? ROLE_SERVER : ROLE_CLIENT);
+	plan->closer = or_default(plan->closer, cmpost ? CLOSER_SERVER : CLOSER_CLIENT);
+	plan->window = or_default(plan->window, cmpost || plan->rate > 0 ? 0 : DEFAULT_WINDOW);
+	plan->disconnect_window = or_default(
+		plan->disconnect_window, cmpost || plan->disconnect_rate > 0 ? 0 : DEFAULT_WINDOW);
+	if (plan->duration_ns == UNSET)
+		plan->rounds = or_default(plan->rounds, 1);
+	plan->workers = min_u64(plan->workers, plan->connections);
+}
+
+static bool asks_server_fault(const struct plan *plan)
+{
+	const uint64_t *share = plan->faults.share;
+
+	return share[FAULT_DELAY + DELAY_LISTEN] || share[FAULT_BAD_KEY] || plan->no_listener;
+}
+
+static const char *contradiction(const struct plan *plan)
+{
+	const uint64_t *share = plan->faults.share;
+	const uint64_t narrowest = min_u64(plan->window - 1, plan->disconnect_window - 1);
+
+	if (plan->no_qp && (plan->messages || plan->managed_qp || plan->srq))
+		return "--no-qp leaves no QP for -C, --managed-qp or --srq";
+	if (!plan->no_qp && (plan->qpn_base != UNSET || share[FAULT_STALE_QPN]))
+		return "--qpn-base and --stale-qpn need --no-qp";
+	if (plan->no_qp && plan->bare && plan->qpn_base == UNSET)
+		return "--no-qp against a bare peer needs --qpn-base: a QP number that clashes "
+		       "makes the peer disconnect the older connection, whoever owns it";
+	if (plan->private_data.length && !plan->bare)
+		return "--private-data needs --bare: a cmstress server identifies attempts by it";
+	if (plan->bare && asks_server_fault(plan))
+		return "--delay listen, --bad-key and --no-listener need a cmstress server, not "
+		       "--bare";
+	if (plan->managed_qp &&
+	    (share[FAULT_DELAY + DELAY_RTU] || share[FAULT_ABORT + ABORT_REP_RCVD]))
+		return "with --managed-qp librdmacm sends the RTU at once, so --delay rtu and "
+		       "--abort rep-rcvd cannot work";
+	if (share[FAULT_BAD_KEY] && (!plan->messages || !plan->size || plan->srq))
+		return "--bad-key needs messages of at least one byte, and no --srq";
+	if (plan->arrivals.shape != ARRIVALS_EVEN && plan->rate == 0)
+		return "--arrivals needs --rate";
+	if (plan_churns(plan) && plan->hold_ns)
+		return "--lifetime replaces --hold: give one of them";
+	if (narrowest < plan->workers - 1)
+		return "--window and --disconnect-window must be at least --workers, which share "
+		       "them";
+	return NULL;
+}
+
+int plan_complete(struct plan *plan, struct error *err)
+{
+	const char *wrong;
+
+	fill_defaults(plan);
+	wrong = contradiction(plan);
+	if (wrong)
+		return error_set(err, STATUS_USAGE, "%s", wrong);
+	if (plan->qpn_base != UNSET && plan->qpn_base + plan_slots(plan) - 1 > PLAN_MAX_QPN)
+		return error_set(err, STATUS_USAGE,
+				 "--qpn-base: %" PRIu64 " numbers from %#" PRIx64
+				 " do not fit in 24 bits",
+				 plan_slots(plan), plan->qpn_base);
+	return 0;
+}
+
+static uint64_t window_share(uint64_t window, uint64_t index, uint64_t servers, uint64_t workers)
+{
+	return window ? max_u64(share_of(window, index, servers), workers) : 0;
+}
+
+static double rate_share(double rate, double part)
+{
+	return rate > 0 ? fmax(rate * part, 1e-3) : 0;
+}
+
+struct plan plan_share(const struct plan *whole, uint64_t index, uint64_t servers)
+{
+	struct plan plan = *whole;
+	double part;
+
+	plan.connections = share_of(whole->connections, index, servers);
+	part = (double)plan.connections / (double)whole->connections;
+	plan.workers = min_u64(plan.workers, plan.connections);
+	plan.window = window_share(whole->window, index, servers, plan.workers);
+	plan.disconnect_window =
+		window_share(whole->disconnect_window, index, servers, plan.workers);
+	plan.rate = rate_share(whole->rate, part);
+	plan.disconnect_rate = rate_share(whole->disconnect_rate, part);
+	plan.seed = whole->seed ^ index;
+	if (whole->qpn_base != UNSET) {
+		struct plan before = *whole;
+
+		before.connections = index * (whole->connections / servers) +
+				     min_u64(index, whole->connections % servers);
+		plan.qpn_base += plan_slots(&before);
+	}
+	return plan;
+}
+
+uint64_t plan_slots(const struct plan *plan)
+{
+	return plan_churns(plan) ? 2 * plan->connections : plan->connections;
+}
+
+uint64_t plan_attempts(const struct plan *plan)
+{
+	return plan->rounds == UNSET ? UNSET : plan->connections * plan->rounds;
+}
+
+uint64_t plan_pipeline(const struct plan *plan)
+{
+	const uint64_t by_size = min_u64(PIPELINE_BYTES / max_u64(plan->size, 1), DEEPEST_PIPELINE);
+
+	/* A full send queue must hold a signaled send, or it would never drain. */
+	return min_u64(plan->messages, max_u64(by_size, plan->signal_every));
+}
+
+static uint64_t per_slot(const struct plan *plan, uint64_t bytes)
+{
+	return (uint64_t)fmin((double)plan_slots(plan) * (double)bytes, 0x1p62);
+}
+
+uint64_t plan_buffer_bytes(const struct plan *plan)
+{
+	return per_slot(plan, 2 * plan_pipeline(plan) * plan->size);
+}
+
+uint64_t plan_memory_bytes(const struct plan *plan)
+{
+	const uint64_t qp = BYTES_PER_QP + 2 * plan_pipeline(plan) * BYTES_PER_REQUEST;
+
+	return plan_buffer_bytes(plan) + per_slot(plan, BYTES_PER_ID + (plan->no_qp ? 0 : qp));
+}
+
+bool plan_drops_at(const struct plan *plan, enum cm_message message, enum role role)
+{
+	if (!fault_drops(&plan->faults, message))
+		return false;
+	switch (message) {
+	case CM_REQ:
+	case CM_RTU:
+		return role == ROLE_SERVER;
+	case CM_REP:
+		return role == ROLE_CLIENT;
+	case CM_DREQ:
+		return plan_closes(plan, role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT);
+	case CM_DREP:
+		return plan_closes(plan, role);
+	case CM_MRA:
+	case CM_REJ:
+	case CM_MESSAGE_COUNT:
+		break;
+	}
+	return true;
+}

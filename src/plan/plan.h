@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a run does. The client makes the plan, and both ends follow it. */
+#ifndef CMSTRESS_PLAN_PLAN_H
+#define CMSTRESS_PLAN_PLAN_H
+
+#include "plan/fault.h"
+#include "plan/option.h"
+
+#define PLAN_MAX_CONNECTIONS 10000000
+#define PLAN_MAX_WORKERS 64
+#define PLAN_MAX_LISTENERS 256
+#define PLAN_MAX_QPN 0xfffffe
+
+enum closer { CLOSER_CLIENT, CLOSER_SERVER, CLOSER_BOTH };
+enum timewait_mode { TIMEWAIT_CHECK, TIMEWAIT_SKIP };
+enum arrival_shape { ARRIVALS_EVEN, ARRIVALS_POISSON, ARRIVALS_BURST };
+
+struct arrivals {
+	enum arrival_shape shape;
+	uint64_t burst;
+};
+
+/* A uint64_t with no default may be UNSET. Choices hold the enum named. */
+struct plan {
+	uint64_t preset;
+	bool bare, trace;
+
+	uint64_t connections, messages, size, signal_every, workers, backlog, cq_size;
+	uint64_t first; /* enum role */
+	bool managed_qp, no_qp, srq;
+	uint64_t qpn_base, tos, initiator_depth, responder_resources;
+	struct blob private_data;
+
+	uint64_t window, disconnect_window;
+	double rate, disconnect_rate;
+	struct arrivals arrivals;
+	uint64_t hold_ns, rounds, lifetime_ns, duration_ns, seed;
+
+	uint64_t closer; /* enum closer */
+	uint64_t timewait; /* enum timewait_mode */
+	uint64_t linger_ns;
+
+	uint64_t ack_timeout, packet_lifetime, retry_count, rnr_retry;
+	uint64_t resolve_timeout_ns, resolve_retries;
+	uint64_t connect_timeout_ns, disconnect_timeout_ns, peer_timeout_ns;
+	uint64_t cm_timeout, cm_retries;
+
+	uint64_t deadline_ns, max_failures;
+
+	struct faults faults;
+	bool no_listener;
+};
+
+extern const struct option_row plan_options[];
+
+void plan_init(struct plan *plan);
+/* Fills in the defaults that depend on other settings, and refuses contradictions. */
+int plan_complete(struct plan *plan, struct error *err);
+/* The part of @whole that goes to one of several servers. */
+struct plan plan_share(const struct plan *whole, uint64_t index, uint64_t servers);
+
+static inline bool plan_churns(const struct plan *plan)
+{
+	return plan->lifetime_ns != UNSET;
+}
+
+static inline bool plan_closes(const struct plan *plan, enum role role)
+{
+	return plan->closer == CLOSER_BOTH ||
+	       plan->closer == (role == ROLE_CLIENT ? CLOSER_CLIENT : CLOSER_SERVER);
+}
+
+/* Attempts that can exist at once. Under churn, some are still in timewait. */
+uint64_t plan_slots(const struct plan *plan);
+/* Attempts in the whole run, or UNSET if only time ends it. */
+uint64_t plan_attempts(const struct plan *plan);
+/* Messages that one connection has in flight each way. */
+uint64_t plan_pipeline(const struct plan *plan);
+/* Registered memory, and all memory, that one end needs. The second is an estimate. */
+uint64_t plan_buffer_bytes(const struct plan *plan);
+uint64_t plan_memory_bytes(const struct plan *plan);
+/* Whether @role is the one that can receive @message, and so drops it. */
+bool plan_drops_at(const struct plan *plan, enum cm_message message, enum role role);
+
+#endif

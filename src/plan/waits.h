@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* How long cmstress waits for each step: a little longer than the kernel does. */
+#ifndef CMSTRESS_PLAN_WAITS_H
+#define CMSTRESS_PLAN_WAITS_H
+
+#include "plan/plan.h"
+
+/* After the other end has settled, the time that its last packet has to arrive. */
+#define WAIT_LAST_PACKET (2 * SECOND)
+
+uint64_t wait_resolve_ns(const struct plan *plan);
+uint64_t wait_connect_ns(const struct plan *plan, enum role role, uint64_t packet_lifetime);
+uint64_t wait_disconnect_ns(const struct plan *plan, enum role role, uint64_t packet_lifetime);
+/* For the next completion on a connection that is exchanging messages. */
+uint64_t wait_data_ns(const struct plan *plan, uint64_t packet_lifetime, uint64_t qp_timeout);
+
+/* The packet lifetime that the plan leads to on RoCE, or the largest default. */
+uint64_t wait_planned_lifetime(const struct plan *plan);
+/* The longest that one attempt can take, holding aside. */
+uint64_t wait_attempt_ns(const struct plan *plan, uint64_t packet_lifetime, uint64_t ack_delay);
+/* An upper bound on the run if every wait ran out, in seconds. */
+double wait_run_seconds(const struct plan *plan, uint64_t packet_lifetime, uint64_t ack_delay);
+
+#endif

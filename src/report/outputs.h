@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The result files. An earlier one is replaced only by one that is complete. */
+#ifndef CMSTRESS_REPORT_OUTPUTS_H
+#define CMSTRESS_REPORT_OUTPUTS_H
+
+#include "cli/settings.h"
+
+struct output {
+	const char *name;
+	char *path, *part; /* NULL unless it is a regular file */
+	FILE *file;
+	int error;
+};
+
+struct outputs {
+	struct output of[OUTPUT_KINDS];
+	FILE *text; /* standard error, if a file has taken standard output */
+};
+
+/* Opens them all before the run, so that a bad path costs nothing. */
+int outputs_open(struct outputs *outputs, const struct settings *settings, struct error *err);
+/* Call after writing to one, while errno still says why that failed. */
+void output_check(struct output *output);
+/* Finishes those that can be, and reports the first that cannot. */
+int outputs_commit(struct outputs *outputs, struct error *err);
+void outputs_discard(struct outputs *outputs);
+/* Judges @result, writes every format but the CSV rows, and commits. Returns the exit status, or -1. */
+int outputs_report(struct outputs *outputs, json_t *result, const struct settings *settings,
+		   struct error *err);
+
+#endif

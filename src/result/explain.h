@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Puts a record's codes into words. */
+#ifndef CMSTRESS_RESULT_EXPLAIN_H
+#define CMSTRESS_RESULT_EXPLAIN_H
+
+#include "result/row.h"
+
+#define EXPLAIN_SIZE 640
+
+/* Why the attempt failed, at each end that did. Empty for one that is ok. */
+void explain_row(const struct row *row, char text[EXPLAIN_SIZE]);
+const char *explain_action(enum action action);
+
+#endif

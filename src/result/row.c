@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "result/row.h"
+
+#include "cm/timers.h"
+
+const char *const step_names[] = {
+	"addr",	    "route", "qp",   "connect", "connect_reply", "connect_accept",  "from_start",
+	"from_due", "lag",   "data", "hold",	"disconnect",	 "disconnect_drep", "timewait",
+	"destroy",  NULL
+};
+const char *const retried_names[] = { "req", "rep", "dreq", NULL };
+
+bool row_has(const struct row *row, enum role role)
+{
+	return row->end[role].half.flags & HALF_PRESENT;
+}
+
+static enum role lead_role(const struct row *row)
+{
+	return row_has(row, ROLE_CLIENT) ? ROLE_CLIENT : ROLE_SERVER;
+}
+
+const struct half *row_lead(const struct row *row)
+{
+	return &row->end[lead_role(row)].half;
+}
+
+const struct blob *row_peer_data(const struct row *row)
+{
+	return &row->end[lead_role(row)].peer_data;
+}
+
+static bool closed_first(const struct record *record)
+{
+	/* A call that came after the other end's DREQ sent a DREP. Only a trace shows that. */
+	return record->half.flags & HALF_CLOSER &&
+	       (!(record->half.flags & HALF_TRACED) || record->traced.dreq.count);
+}
+
+const char *row_closer(const struct row *row)
+{
+	const bool client = closed_first(&row->end[ROLE_CLIENT]);
+	const bool server = closed_first(&row->end[ROLE_SERVER]);
+
+	return client && server ? "both" : client ? "client" : server ? "server" : NULL;
+}
+
+uint64_t row_all_retries(const struct row *row)
+{
+	uint64_t sum = 0;
+
+	for (int i = 0; i < RETRIED_COUNT; i++)
+		sum += or_default(row->retries[i], 0);
+	return sum;
+}
+
+/* The half with the lower rank names the attempt's outcome. */
+static unsigned int rank(const struct half *half)
+{
+	enum { CAUSE, OWN_FAILURE, CONSEQUENCE, CLEAN };
+	unsigned int kind = OWN_FAILURE;
+
+	if (!(half->flags & HALF_PRESENT) || half->outcome == OUTCOME_OK)
+		return CLEAN * PHASE_COUNT;
+	/* The end that lost its device stops the other. */
+	if (half->outcome == OUTCOME_DEVICE_REMOVED)
+		return 0;
+	if (half->outcome == OUTCOME_RESOURCE_ERROR || half->outcome == OUTCOME_ABORTED ||
+	    half->outcome == OUTCOME_INTERRUPTED)
+		kind = CAUSE;
+	else if (half->outcome == OUTCOME_PEER_CLOSED || half->flags & HALF_FOLLOWS)
+		kind = CONSEQUENCE;
+	return kind * PHASE_COUNT + half->phase + (kind == CAUSE && !half->phase);
+}
+
+static void decide_outcome(struct row *row)
+{
+	const struct half *client = &row->end[ROLE_CLIENT].half,
+			  *server = &row->end[ROLE_SERVER].half;
+
+	row->decided_by = rank(server) < rank(client) ? ROLE_SERVER : lead_role(row);
+	row->outcome = row->end[row->decided_by].half.outcome;
+	if (row->outcome == OUTCOME_OK && row->other_half_lost)
+		row->outcome = OUTCOME_PEER_CLOSED;
+}
+
+/* From the DREQ to the DREP. One that timed out has no such time. */
+static uint64_t disconnect_ns(const struct half *half)
+{
+	if (!(half->flags & HALF_CLOSER) || half->outcome == OUTCOME_DREQ_TIMEOUT)
+		return UNSET;
+	return half_span_ns(half, MARK_CLOSE, MARK_DISCONNECTED);
+}
+
+static uint64_t drep_ns(const struct half *half)
+{
+	return half->flags & HALF_CLOSER ? UNSET :
+					   half_span_ns(half, MARK_DISCONNECTED, MARK_CLOSE);
+}
+
+/* Resends that fit in @ns, of which the other end's program took @held_ns. */
+static uint64_t resends_in(uint64_t ns, uint64_t held_ns, const struct half *half,
+			   const struct plan *plan)
+{
+	const uint64_t interval = half->interval_ms * MS;
+	uint64_t answered_by_mra = 0;
+
+	if (ns == UNSET || !interval)
+		return UNSET;
+	if (held_ns >= interval && held_ns <= ns) {
+		ns -= held_ns;
+		answered_by_mra = 1;
+	}
+	return min_u64((ns + CM_EARLY_TOLERANCE) / interval + answered_by_mra, plan->cm_retries);
+}
+
+static uint64_t until_or_end(const struct half *half, enum mark from, enum mark to)
+{
+	return half_span_ns(half, from, half->at_ns[to] ? to : MARK_DESTROY);
+}
+
+static uint64_t dreq_estimate(const struct half *half, const struct plan *plan)
+{
+	if (!(half->flags & HALF_CLOSER))
+		return 0;
+	return or_default(
+		resends_in(until_or_end(half, MARK_CLOSE, MARK_DISCONNECTED), 0, half, plan), 0);
+}
+
+static uint64_t resent(const struct sends *sends)
+{
+	return sends->count ? sends->count - 1 : 0;
+}
+
+static uint64_t dreq_resends(const struct record *record, const struct plan *plan)
+{
+	return record->half.flags & HALF_TRACED ? resent(&record->traced.dreq) :
+						  dreq_estimate(&record->half, plan);
+}
+
+/*
+ * Timewait starts when the DREP comes or goes, which no event dates. The call
+ * before it is the nearest safe moment, unless the DREP was long in coming.
+ */
+static uint64_t timewait_ns(const struct record *record, const struct half *other,
+			    const struct plan *plan)
+{
+	const bool slow_drep = dreq_estimate(&record->half, plan) ||
+			       (record->half.flags & HALF_CLOSER &&
+				other->faults & 1U << (FAULT_DELAY + DELAY_DREP));
+
+	return half_span_ns(&record->half, slow_drep ? MARK_DISCONNECTED : MARK_CLOSE,
+			    MARK_TIMEWAIT);
+}
+
+static void count_retries(struct row *row, const struct plan *plan)
+{
+	static const enum mark answered[] = { MARK_REPLY, MARK_ESTABLISHED };
+	const uint64_t held_ns[] = {
+		until_or_end(&row->end[ROLE_SERVER].half, MARK_START, MARK_SENT),
+		until_or_end(&row->end[ROLE_CLIENT].half, MARK_REPLY, MARK_ESTABLISHED),
+	};
+
+	row->traced = plan->trace && !row->other_half_lost;
+	row->retries[RETRIED_DREQ] = 0;
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct record *record = &row->end[role];
+		uint64_t *retries = &row->retries[role == ROLE_CLIENT ? RETRIED_REQ : RETRIED_REP];
+
+		if (!row_has(row, role)) {
+			*retries = plan->bare || row->other_half_lost ? UNSET : 0;
+		} else if (record->half.flags & HALF_TRACED) {
+			*retries = resent(&record->traced.handshake);
+		} else if (!record->half.at_ns[MARK_SENT]) {
+			*retries = 0;
+		} else {
+			*retries =
+				resends_in(until_or_end(&record->half, MARK_SENT, answered[role]),
+					   held_ns[role], &record->half, plan);
+			row->traced = false;
+		}
+		row->retries[RETRIED_DREQ] += dreq_resends(record, plan);
+	}
+	/* No interval was predicted, as on iWARP, which has no CM messages to resend. */
+	if (row_lead(row)->at_ns[MARK_SENT] && !row_lead(row)->interval_ms)
+		row->retries[RETRIED_DREQ] = UNSET;
+}
+
+static void time_steps(struct row *row, const struct plan *plan)
+{
+	static const struct {
+		enum step step;
+		enum mark from, to;
+	} spans[] = {
+		{ STEP_ADDR, MARK_START, MARK_ADDR },
+		{ STEP_ROUTE, MARK_ADDR, MARK_ROUTE },
+		{ STEP_QP, MARK_ROUTE, MARK_QP },
+		{ STEP_CONNECT, MARK_SENT, MARK_ESTABLISHED },
+		{ STEP_CONNECT_REPLY, MARK_SENT, MARK_REPLY },
+		{ STEP_FROM_START, MARK_START, MARK_ESTABLISHED },
+		{ STEP_FROM_DUE, MARK_DUE, MARK_ESTABLISHED },
+		{ STEP_LAG, MARK_DUE, MARK_START },
+		{ STEP_DATA, MARK_ESTABLISHED, MARK_DATA },
+		{ STEP_DESTROY, MARK_DESTROY, MARK_END },
+	};
+	const struct half *client = &row->end[ROLE_CLIENT].half,
+			  *server = &row->end[ROLE_SERVER].half;
+	const struct half *lead = row_lead(row);
+	uint64_t *step = row->step_ns;
+
+	for (size_t i = 0; i < COUNT_OF(spans); i++)
+		step[spans[i].step] = half_span_ns(lead, spans[i].from, spans[i].to);
+	step[STEP_CONNECT_ACCEPT] = half_span_ns(server, MARK_START, MARK_SENT);
+	step[STEP_HOLD] = half_span_ns(lead, lead->at_ns[MARK_DATA] ? MARK_DATA : MARK_ESTABLISHED,
+				       lead->flags & HALF_CLOSER ? MARK_CLOSE : MARK_DISCONNECTED);
+	step[STEP_DISCONNECT] =
+		disconnect_ns(closed_first(&row->end[ROLE_CLIENT]) ? client : server);
+	step[STEP_DISCONNECT_DREP] = or_default(drep_ns(server), drep_ns(client));
+	row->timewait_ns[ROLE_CLIENT] = timewait_ns(&row->end[ROLE_CLIENT], server, plan);
+	row->timewait_ns[ROLE_SERVER] = timewait_ns(&row->end[ROLE_SERVER], client, plan);
+	step[STEP_TIMEWAIT] = row->timewait_ns[lead_role(row)];
+}
+
+void row_join(struct row *row, const struct plan *plan)
+{
+	decide_outcome(row);
+	time_steps(row, plan);
+	count_retries(row, plan);
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One attempt with both ends joined: its outcome, step times and retries. */
+#ifndef CMSTRESS_RESULT_ROW_H
+#define CMSTRESS_RESULT_ROW_H
+
+#include "conn/record.h"
+#include "plan/plan.h"
+
+enum step {
+	STEP_ADDR,
+	STEP_ROUTE,
+	STEP_QP,
+	STEP_CONNECT,
+	STEP_CONNECT_REPLY,
+	STEP_CONNECT_ACCEPT,
+	STEP_FROM_START,
+	STEP_FROM_DUE,
+	STEP_LAG,
+	STEP_DATA,
+	STEP_HOLD,
+	STEP_DISCONNECT,
+	STEP_DISCONNECT_DREP,
+	STEP_TIMEWAIT,
+	STEP_DESTROY,
+	STEP_COUNT,
+};
+
+enum retried { RETRIED_REQ, RETRIED_REP, RETRIED_DREQ, RETRIED_COUNT };
+
+struct row {
+	/* The caller sets these. Numbers count from 1. */
+	struct record end[ROLE_COUNT];
+	uint64_t number, round;
+
+	const char *client, *peer;
+	bool other_half_lost; /* the other end should have reported, and did not */
+
+	/* row_join() sets these. What was not measured is UNSET. */
+	enum outcome outcome;
+	enum role decided_by;
+	uint64_t step_ns[STEP_COUNT];
+	uint64_t timewait_ns[ROLE_COUNT];
+	uint64_t retries[RETRIED_COUNT];
+	bool traced;
+};
+
+extern const char *const step_names[];
+extern const char *const retried_names[];
+
+void row_join(struct row *row, const struct plan *plan);
+bool row_has(const struct row *row, enum role role);
+/* The client's half, or on a bare server its own. */
+const struct half *row_lead(const struct row *row);
+/* "client", "server", "both", or NULL if nobody sent a DREQ. */
+const char *row_closer(const struct row *row);
+const struct blob *row_peer_data(const struct row *row);
+uint64_t row_all_retries(const struct row *row);
+
+#endif

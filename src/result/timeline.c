@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "result/timeline.h"
+
+static const char *mark_text(const struct half *half, enum role role, enum mark mark)
+{
+	static const char *const texts[MARK_COUNT][ROLE_COUNT] = {
+		[MARK_DUE] = { "due" },
+		[MARK_START] = { "id created", "CONNECT_REQUEST" },
+		[MARK_ADDR] = { "ADDR_RESOLVED" },
+		[MARK_ROUTE] = { "ROUTE_RESOLVED" },
+		[MARK_SENT] = { "REQ sent", "REP sent" },
+		[MARK_REPLY] = { "REP received" },
+		[MARK_ESTABLISHED] = { "established", "established" },
+		[MARK_DATA] = { "messages done", "messages done" },
+		[MARK_CLOSE] = { "DREP sent", "DREP sent" },
+		[MARK_DISCONNECTED] = { "DISCONNECTED", "DISCONNECTED" },
+		[MARK_TIMEWAIT] = { "TIMEWAIT_EXIT", "TIMEWAIT_EXIT" },
+		[MARK_END] = { "id destroyed", "id destroyed" },
+	};
+
+	if (mark == MARK_CLOSE && half->flags & HALF_CLOSER)
+		return "DREQ sent";
+	if (mark == MARK_DISCONNECTED && half->outcome == OUTCOME_DREQ_TIMEOUT)
+		return "DISCONNECTED with ETIMEDOUT";
+	return texts[mark][role];
+}
+
+static void insert(struct moment *moments, size_t *count, uint64_t at_ns, enum role role,
+		   struct words what)
+{
+	size_t i = (*count)++;
+
+	for (; i && moments[i - 1].at_ns > at_ns; i--)
+		moments[i] = moments[i - 1];
+	moments[i] = (struct moment){ at_ns, role, what };
+}
+
+static void add_resends(struct moment *moments, size_t *count, enum role role, const char *message,
+			const struct sends *sends)
+{
+	if (sends->count > 1)
+		insert(moments, count, sends->last_ns, role,
+		       words_format("%s resent for the last time (%u of at most %u resends)",
+				    message, sends->count - 1, sends->limit));
+}
+
+size_t timeline_of(const struct row *row, struct moment moments[TIMELINE_MOST])
+{
+	size_t count = 0;
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct half *half = &row->end[role].half;
+		const struct traced *traced = &row->end[role].traced;
+
+		for (enum mark mark = 0; mark < MARK_COUNT; mark++) {
+			const char *text = mark_text(half, role, mark);
+
+			if (half->at_ns[mark] && text)
+				insert(moments, &count, half->at_ns[mark], role,
+				       mark == MARK_END ?
+					       words_format("%s: %s", text,
+							    outcome_names[half->outcome]) :
+					       words_format("%s", text));
+		}
+		add_resends(moments, &count, role, role == ROLE_CLIENT ? "REQ" : "REP",
+			    &traced->handshake);
+		add_resends(moments, &count, role, "DREQ", &traced->dreq);
+		if (traced->dreq_repeats)
+			insert(moments, &count, half->at_ns[MARK_END], role,
+			       words_format("had %u repeated DREQs: %u answered from timewait, %u "
+					    "statelessly",
+					    traced->dreq_repeats, traced->from_timewait,
+					    traced->stateless));
+	}
+	return count;
+}

@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The listening process. It never touches librdmacm or verbs: an open device
+ * could not be removed for as long as the server ran.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "control/control.h"
+#include "host/child.h"
+#include "host/signals.h"
+#include "host/system.h"
+#include "host/tracer.h"
+#include "plan/waits.h"
+#include "server/server.h"
+
+/* Connections that have yet to send a plan. The oldest makes way, so they block nobody. */
+#define MOST_WAITING 256
+#define HELLO_PATIENCE (30 * SECOND)
+
+struct waiting {
+	struct control control;
+	struct words name;
+};
+
+struct running {
+	pid_t pid;
+	uint64_t connections, memory;
+};
+
+struct listener {
+	const struct server_settings *settings;
+	struct ev_loop *loop;
+	struct signals signals;
+	int fd, status;
+	ev_io acceptor;
+	ev_timer pause;
+	struct waiting waiting[MOST_WAITING];
+	struct running *running;
+	size_t run_count;
+	bool closing;
+};
+
+void server_log(const struct server_settings *settings, const char *format, ...)
+{
+	const time_t now = time(NULL);
+	char line[768], stamp[32];
+	struct tm parts;
+	va_list args;
+
+	if (settings->quiet)
+		return;
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	text_copy(line, sizeof(line), line);
+	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&now, &parts));
+	fprintf(stderr, "cmstress: %s %s\n", stamp, line);
+}
+
+static int past_limit(struct error *err, const char *what, const char *asked, const char *option,
+		      const char *limit)
+{
+	return error_set(err, STATUS_CANNOT_RUN, "%s would be %s, and the server's --%s is %s",
+			 what, asked, option, limit);
+}
+
+static uint64_t longest_delay_ns(const struct plan *plan)
+{
+	uint64_t longest =
+		max_u64(max_u64(plan->hold_ns, plan->linger_ns), or_default(plan->lifetime_ns, 0));
+
+	longest = max_u64(longest, or_default(plan->connect_timeout_ns, 0));
+	longest = max_u64(longest, or_default(plan->disconnect_timeout_ns, 0));
+	for (enum delay_step step = 0; step < DELAY_COUNT; step++)
+		longest = max_u64(longest, fault_finite_delay_ns(&plan->faults, step));
+	return longest;
+}
+
+static int check_limits(const struct listener *listener, const struct plan *plan, struct error *err)
+{
+	const struct server_settings *limits = listener->settings;
+	uint64_t connections = plan_slots(plan), memory = plan_memory_bytes(plan);
+
+	for (size_t i = 0; i < listener->run_count; i++) {
+		connections += listener->running[i].connections;
+		memory += listener->running[i].memory;
+	}
+	if (listener->run_count >= limits->max_clients)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the server is busy: its --max-clients is %" PRIu64,
+				 limits->max_clients);
+	if (connections > limits->max_connections)
+		return past_limit(err, "the connections of all runs",
+				  words_format("%" PRIu64, connections).text, "max-connections",
+				  words_format("%" PRIu64, limits->max_connections).text);
+	if (memory > limits->max_memory)
+		return past_limit(err, "the memory of all runs", units_bytes(memory).text,
+				  "max-memory", units_bytes(limits->max_memory).text);
+	if (longest_delay_ns(plan) > limits->max_delay_ns)
+		return past_limit(err, "a hold, delay or timeout",
+				  units_ns(longest_delay_ns(plan)).text, "max-delay",
+				  units_ns(limits->max_delay_ns).text);
+	if (plan->peer_timeout_ns > limits->max_idle_ns)
+		return past_limit(err, "--peer-timeout", units_ns(plan->peer_timeout_ns).text,
+				  "max-idle", units_ns(limits->max_idle_ns).text);
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		if (plan_drops_at(plan, message, ROLE_SERVER) && !limits->allow_drop)
+			return error_unsupported(err, words_format("--drop %s needs a server that "
+								   "was started with --allow-drop",
+								   cm_message_names[message])
+							      .text);
+	return 0;
+}
+
+static void refuse(struct waiting *waiting, const struct error *err)
+{
+	const struct listener *listener = waiting->control.owner;
+	char unread[4096];
+
+	server_log(listener->settings, "%s: refused: %s", waiting->name.text, err->text);
+	control_send(&waiting->control, wire_error(err));
+	/* Unread bytes would turn the close into a reset, which could lose the answer. */
+	recv(waiting->control.fd, unread, sizeof(unread), MSG_DONTWAIT);
+	control_close(&waiting->control);
+}
+
+static void stop_accepting(struct listener *listener)
+{
+	if (listener->closing)
+		return;
+	listener->closing = true;
+	ev_io_stop(listener->loop, &listener->acceptor);
+	ev_timer_stop(listener->loop, &listener->pause);
+	close(listener->fd);
+	for (size_t i = 0; i < MOST_WAITING; i++)
+		control_close(&listener->waiting[i].control);
+}
+
+static int start_run(struct listener *listener, struct waiting *waiting, const struct hello *hello,
+		     struct error *err)
+{
+	struct running *run = &listener->running[listener->run_count];
+
+	run->connections = plan_slots(&hello->plan);
+	run->memory = plan_memory_bytes(&hello->plan);
+	run->pid = child_fork(waiting->control.fd, err);
+	if (!run->pid)
+		exit(server_run(waiting->control.fd, hello, listener->settings));
+	if (run->pid < 0)
+		return -1;
+	listener->run_count++;
+	control_close(&waiting->control);
+	if (listener->settings->once && !hello->dry)
+		stop_accepting(listener);
+	return 0;
+}
+
+static void reap(struct listener *listener)
+{
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		for (size_t i = 0; i < listener->run_count; i++)
+			if (listener->running[i].pid == pid)
+				listener->running[i] = listener->running[--listener->run_count];
+		listener->status = WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED;
+		if (WIFSIGNALED(status)) {
+			server_log(listener->settings, "the run in process %d died: %s", pid,
+				   strsignal(WTERMSIG(status)));
+			tracer_remove_stale();
+		}
+	}
+}
+
+static void on_hello(struct control *control, json_t *message)
+{
+	struct waiting *waiting = (struct waiting *)(void *)control;
+	struct listener *listener = control->owner;
+	struct hello hello;
+	struct error err;
+
+	reap(listener);
+	if (wire_read_hello(&hello, message, &err) || check_limits(listener, &hello.plan, &err) ||
+	    start_run(listener, waiting, &hello, &err))
+		refuse(waiting, &err);
+}
+
+static void on_lost(struct control *control, const char *why)
+{
+	const struct listener *listener = control->owner;
+
+	server_log(listener->settings, "%s: no plan came: %s",
+		   ((struct waiting *)(void *)control)->name.text, why);
+}
+
+static struct waiting *make_room(struct listener *listener)
+{
+	struct waiting *oldest = NULL;
+
+	for (struct waiting *at = listener->waiting; at < listener->waiting + MOST_WAITING; at++) {
+		if (!at->control.open)
+			return at;
+		if (!oldest || at->control.opened_ns < oldest->control.opened_ns)
+			oldest = at;
+	}
+	control_close(&oldest->control);
+	return oldest;
+}
+
+static bool is_allowed(const struct allowed *allowed, const union address *address)
+{
+	for (size_t i = 0; i < allowed->count; i++)
+		if (subnet_holds(&allowed->list[i], address))
+			return true;
+	return !allowed->count;
+}
+
+static void on_pause_over(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	ev_io_start(loop, &((struct listener *)watcher->data)->acceptor);
+}
+
+static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	static const struct control_handlers handlers = { on_hello, on_lost };
+	struct listener *listener = watcher->data;
+	union address client = { 0 };
+	socklen_t size = sizeof(client);
+	const int fd = accept4(listener->fd, &client.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct waiting *waiting;
+	struct error err;
+
+	if (fd < 0) {
+		/* Out of descriptors, the socket stays readable: retrying at once would spin. */
+		if (errno != EAGAIN && errno != ECONNABORTED) {
+			ev_io_stop(loop, watcher);
+			ev_timer_set(&listener->pause, 0.2, 0);
+			ev_timer_start(loop, &listener->pause);
+		}
+		return;
+	}
+	address_unmap(&client);
+	waiting = make_room(listener);
+	waiting->name = address_text(&client, true);
+	if (control_open(&waiting->control, loop, fd, listener->settings->max_line, &handlers,
+			 listener))
+		return;
+	waiting->control.wants_message = true;
+	waiting->control.silence_ns = min_u64(listener->settings->max_idle_ns, HELLO_PATIENCE);
+	if (!is_allowed(&listener->settings->allowed, &client)) {
+		error_set(&err, STATUS_CANNOT_RUN, "%s is not in the server's --allow list",
+			  waiting->name.text);
+		refuse(waiting, &err);
+	}
+}
+
+static void on_signal(void *owner, int signal, bool again)
+{
+	struct listener *listener = owner;
+
+	if (signal == SIGCHLD) {
+		reap(listener);
+	} else {
+		stop_accepting(listener);
+		for (size_t i = 0; i < listener->run_count; i++)
+			kill(listener->running[i].pid, again ? SIGKILL : SIGTERM);
+	}
+	if (again || (listener->closing && !listener->run_count))
+		ev_break(listener->loop, EVBREAK_ALL);
+}
+
+static int open_port(const struct server_settings *settings, uint16_t *port, struct error *err)
+{
+	union address address = { .v6.sin6_family = AF_INET6 };
+	int fd = socket(AF_INET6, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	socklen_t size = sizeof(address);
+	const int yes = 1, no = 0;
+
+	if (fd < 0) {
+		address.any.sa_family = AF_INET;
+		fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	}
+	address_set_port(&address, (uint16_t)settings->port);
+	setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof(no));
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
+	if (fd >= 0 && !bind(fd, &address.any, address_size(&address)) && !listen(fd, SOMAXCONN) &&
+	    !getsockname(fd, &address.any, &size)) {
+		*port = address_port(&address);
+		return fd;
+	}
+	error_set(err, STATUS_CANNOT_RUN, "cannot listen on TCP port %" PRIu64 ": %s",
+		  settings->port, strerror(errno));
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
+static int serve(struct listener *listener, struct error *err)
+{
+	const struct server_settings *settings = listener->settings;
+	uint16_t port = 0;
+
+	listener->fd = open_port(settings, &port, err);
+	if (listener->fd < 0)
+		return -1;
+	ev_io_init(&listener->acceptor, on_acceptable, listener->fd, EV_READ);
+	ev_timer_init(&listener->pause, on_pause_over, 0, 0);
+	listener->acceptor.data = listener->pause.data = listener;
+	ev_io_start(listener->loop, &listener->acceptor);
+	server_log(settings, "listening on port %u", port);
+	if (settings->listening)
+		settings->listening(port);
+	ev_run(listener->loop, 0);
+	return listener->signals.first ? STATUS_SIGNAL + listener->signals.first : listener->status;
+}
+
+int server_listen(const struct server_settings *settings, struct error *err)
+{
+	struct listener *listener = calloc(1, sizeof(*listener));
+	struct running *running = calloc(settings->max_clients, sizeof(*running));
+	int status = error_set(err, STATUS_CANNOT_RUN, "out of memory");
+
+	if (listener && running) {
+		listener->settings = settings;
+		listener->running = running;
+		listener->loop = signals_open_loop(&listener->signals, on_signal, listener, err);
+		if (listener->loop) {
+			status = serve(listener, err);
+			signals_close_loop(&listener->signals, listener->loop);
+		}
+	}
+	free(running);
+	free(listener);
+	return status;
+}

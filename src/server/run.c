@@ -1,0 +1,425 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The server's side of one run. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "control/control.h"
+#include "end/checks.h"
+#include "end/end.h"
+#include "host/signals.h"
+#include "host/system.h"
+#include "result/facts_codec.h"
+#include "server/server.h"
+
+#define UNSENT_PER_SLOT 640
+/* How long a client has to take the last words of a run that is over. */
+#define FAREWELL_SECONDS 5.0
+
+struct served {
+	const struct server_settings *settings;
+	struct ev_loop *loop;
+	struct signals signals;
+	struct control control;
+	ev_timer farewell;
+	struct hello hello;
+	struct place place;
+	struct offer offer;
+	struct ready ready;
+	struct process_share share;
+	struct end end;
+	struct words client;
+
+	/* With --trace a record waits for the client, since a late DREQ still belongs in it. */
+	uint64_t *client_done; /* by slot: one more than the attempt */
+	bool *held;
+	json_t *records, *done;
+
+	uint64_t epoch_ns, orders, orders_answered, attempts, failed;
+	bool has_hello, is_local, sent_ready, sent_stopping, sent_last;
+	enum status status;
+};
+
+static void on_farewell(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	ev_break(loop, EVBREAK_ALL);
+}
+
+/* Closing with lines unread would reset the connection and could lose this one. */
+static void send_last(struct served *served, json_t *message)
+{
+	served->sent_last = served->control.closes_when_sent = true;
+	control_send(&served->control, message);
+	ev_timer_init(&served->farewell, on_farewell, served->control.open ? FAREWELL_SECONDS : 0,
+		      0);
+	ev_timer_start(served->loop, &served->farewell);
+}
+
+static void refuse(struct served *served, const struct error *err)
+{
+	server_log(served->settings, "%s: refused: %s", served->client.text, err->text);
+	served->status = STATUS_CANNOT_RUN;
+	send_last(served, wire_error(err));
+}
+
+static void drop_client(struct served *served, const char *why)
+{
+	control_close(&served->control);
+	if (served->sent_last || served->end.stage == END_UNUSED) {
+		ev_break(served->loop, EVBREAK_ALL);
+		return;
+	}
+	server_log(served->settings, "%s: lost the client: %s", served->client.text, why);
+	served->status = STATUS_FAILED;
+	end_order(&served->end, ORDER_ABANDON, OUTCOME_PEER_CLOSED);
+	end_close(&served->end);
+}
+
+static void send_record(struct served *served, uint32_t slot)
+{
+	struct record record;
+
+	end_take(&served->end, slot, &record);
+	served->held[slot] = false;
+	served->attempts += !!(record.half.flags & HALF_PRESENT);
+	served->failed += record.half.outcome != OUTCOME_OK;
+	if (!served->control.open)
+		return;
+	record_rebase(&record, served->epoch_ns, 0);
+	json_array_append_new(served->records, wire_record(&record));
+	if (json_array_size(served->records) == WIRE_RECORDS_PER_LINE)
+		control_send_list(&served->control, "records", served->records,
+				  WIRE_RECORDS_PER_LINE);
+}
+
+static void on_finished(struct end *end, uint32_t slot)
+{
+	struct served *served = end->setup.owner;
+	const uint64_t attempt = end_attempt_in(end, slot);
+
+	served->held[slot] = true;
+	if (!served->hello.plan.trace || served->client_done[slot] > attempt ||
+	    end->stage != END_READY)
+		send_record(served, slot);
+	else
+		json_array_append_new(served->done, wire_done(slot, attempt));
+}
+
+static void send_ready(struct served *served)
+{
+	struct ready *ready = &served->ready;
+
+	ready->port_count = served->end.worker_count * served->hello.listeners;
+	memcpy(ready->ports, served->end.setup.ports, sizeof(ready->ports));
+	served->epoch_ns = system_now_ns();
+	served->sent_ready = true;
+	control_send(&served->control, wire_ready(ready));
+	server_log(served->settings, "%s: run of %" PRIu64 " connections on %s (%s:%" PRIu64 ")",
+		   served->client.text, served->hello.plan.connections,
+		   served->offer.device.address, served->offer.device.name,
+		   served->offer.device.port);
+}
+
+static void send_stopping(struct served *served, const char *why, bool at_once)
+{
+	if (served->sent_stopping)
+		return;
+	served->sent_stopping = true;
+	served->status = STATUS_FAILED;
+	server_log(served->settings, "%s: %s", served->client.text, why);
+	control_send(&served->control, json_pack("{ss so sb}", "type", "stopping", "text",
+						 doc_of_text(why), "at_once", at_once));
+}
+
+static void send_summary(struct served *served)
+{
+	struct end_facts *facts = &served->end.facts;
+	uint64_t leaked = 0;
+
+	process_share_close(&served->share, facts);
+	for (int i = 0; i < RESOURCE_COUNT; i++)
+		leaked += or_default(facts->leaked[i], 0);
+	server_log(served->settings,
+		   "%s: run over: %" PRIu64 " attempts, %" PRIu64 " failed here, %s",
+		   served->client.text, served->attempts, served->failed,
+		   facts->leaked[0] == UNSET ?
+			   "leaks not audited" :
+			   words_format("%" PRIu64 " resources leaked", leaked).text);
+	if (served->failed && served->status == STATUS_PASSED)
+		served->status = STATUS_FAILED;
+	send_last(served,
+		  json_pack("{ss so}", "type", "summary", "facts", end_facts_to_json(facts)));
+}
+
+static void on_changed(struct end *end)
+{
+	struct served *served = end->setup.owner;
+
+	if (end->stage == END_READY && !served->sent_ready)
+		send_ready(served);
+	if (end->failed && served->sent_ready)
+		send_stopping(served, end->err.text, true);
+	for (uint32_t slot = 0;
+	     end->stage == END_CLOSED && end->was_ready && slot < plan_slots(&served->hello.plan);
+	     slot++)
+		if (served->held[slot])
+			send_record(served, slot);
+	control_send_list(&served->control, "done", served->done, WIRE_DONE_PER_LINE);
+	control_send_list(&served->control, "records", served->records, WIRE_RECORDS_PER_LINE);
+	if (end->stage == END_CLOSED) {
+		if (served->sent_ready || !end->failed)
+			send_summary(served);
+		else
+			refuse(served, &end->err);
+	} else if (served->sent_stopping && end_settled(end)) {
+		/* Whatever the client does, the device must not be kept waiting. */
+		end_close(end);
+	} else if (served->orders_answered != served->orders && end_settled(end)) {
+		served->orders_answered = served->orders;
+		control_send(&served->control, json_pack("{ss sI}", "type", "settled", "orders",
+							 (json_int_t)served->orders));
+	}
+}
+
+static bool socket_address(int fd, enum role whose, union address *address)
+{
+	socklen_t size = sizeof(*address);
+
+	memset(address, 0, sizeof(*address));
+	if ((whose == ROLE_CLIENT ? getpeername(fd, &address->any, &size) :
+				    getsockname(fd, &address->any, &size)) ||
+	    address->any.sa_family == AF_UNIX)
+		return false;
+	address_unmap(address);
+	return true;
+}
+
+/* The address that the client asked for or dialled, if it has a device; else -b; else any. */
+static bool choose_place(struct served *served, struct place *place)
+{
+	struct findings *findings = &served->offer.findings;
+	union address address;
+	struct words wanted = { "" };
+
+	if ((address_read(served->hello.rdma_addr, &address) && locate_address(place, &address)) ||
+	    (socket_address(served->control.fd, ROLE_SERVER, &address) &&
+	     locate_address(place, &address)))
+		wanted = address_text(&address, true);
+	return checks_locate(place, wanted.text[0] ? wanted.text : served->settings->bind, NULL,
+			     findings);
+}
+
+static void open_end(struct served *served, const struct place *place, const union address *client)
+{
+	static const struct end_handlers handlers = { on_finished, on_changed };
+	const struct end_setup setup = {
+		.loop = served->loop,
+		.plan = &served->hello.plan,
+		.role = ROLE_SERVER,
+		.device = place->device,
+		.local = place->address,
+		.peer = *client,
+		.listeners = served->hello.listeners,
+		.token = served->ready.token,
+		.job = served->hello.job,
+		.peer_ack_delay = UNSET,
+		.share = &served->share,
+		.handlers = &handlers,
+		.owner = served,
+	};
+
+	end_open(&served->end, &setup);
+}
+
+/* Offers an address. The client answers with its own, which the drop rules need. */
+static void on_hello(struct served *served)
+{
+	const struct plan *plan = &served->hello.plan;
+	const bool found = choose_place(served, &served->place);
+	const struct check_subject subject = { plan, ROLE_SERVER, found ? &served->place : NULL,
+					       NULL, 1,		  served->hello.dry };
+	struct error err;
+
+	served->has_hello = served->control.beats = true;
+	served->control.silence_ns = plan->peer_timeout_ns;
+	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(plan);
+	checks_run(&subject, &served->offer.findings);
+	if (found)
+		served->offer.device = served->place.device;
+	if (served->hello.dry)
+		send_last(served, wire_offer(&served->offer));
+	else if (findings_refuse(&served->offer.findings, &err))
+		refuse(served, &err);
+	else
+		control_send(&served->control, wire_offer(&served->offer));
+}
+
+static bool on_open(struct served *served, const json_t *message)
+{
+	const uint64_t slots = plan_slots(&served->hello.plan);
+	union address client;
+	struct error err;
+
+	if (served->end.stage != END_UNUSED ||
+	    !address_read(doc_text(message, "address"), &client) ||
+	    client.any.sa_family != served->place.address.any.sa_family)
+		return false;
+	served->client_done = calloc(slots, sizeof(*served->client_done));
+	served->held = calloc(slots, sizeof(*served->held));
+	served->ready.token = system_random();
+	if (!served->client_done || !served->held) {
+		error_set(&err, STATUS_CANNOT_RUN, "out of memory");
+		refuse(served, &err);
+	} else if (fault_drops_any(&served->hello.plan.faults) &&
+		   address_same_host(&client, &served->place.address)) {
+		error_unsupported(
+			&err, "--drop: both ends are on one port, where packets bypass netfilter");
+		refuse(served, &err);
+	} else {
+		open_end(served, &served->place, &client);
+	}
+	return true;
+}
+
+static bool on_done(struct served *served, const json_t *list)
+{
+	if (served->share.tracer)
+		tracer_drain(served->share.tracer);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		uint64_t attempt;
+		uint32_t slot;
+
+		if (!wire_read_done(&slot, &attempt, json_array_get(list, i)) ||
+		    slot >= plan_slots(&served->hello.plan) || attempt < served->client_done[slot])
+			return false;
+		served->client_done[slot] = attempt + 1;
+		if (served->held[slot])
+			send_record(served, slot);
+		else if (!end_peer_settled(&served->end, slot, attempt))
+			return false;
+	}
+	end_flush(&served->end);
+	control_send_list(&served->control, "records", served->records, WIRE_RECORDS_PER_LINE);
+	return true;
+}
+
+static bool on_order(struct served *served, const json_t *message)
+{
+	struct order order;
+
+	/* A client waits for each phase to settle before it orders the next. */
+	if (!wire_read_order(&order, message) ||
+	    (order.type < ORDER_STOP && served->orders != served->orders_answered))
+		return false;
+	served->orders++;
+	end_order(&served->end, order.type, order.value);
+	if (served->end.stopping)
+		on_changed(&served->end);
+	return true;
+}
+
+static bool dispatch(struct served *served, const json_t *message)
+{
+	struct error err;
+
+	if (!served->has_hello) {
+		if (wire_read_hello(&served->hello, message, &err))
+			refuse(served, &err);
+		else
+			on_hello(served);
+		return true;
+	}
+	if (wire_is(message, "open"))
+		return on_open(served, message);
+	if (!served->sent_ready)
+		return false;
+	if (wire_is(message, "finish"))
+		end_close(&served->end);
+	else if (wire_is(message, "order"))
+		return on_order(served, message);
+	else if (wire_is(message, "done"))
+		return on_done(served, json_object_get(message, "list"));
+	/* Any other type is from a later version, and only informs. */
+	return true;
+}
+
+static void on_message(struct control *control, json_t *message)
+{
+	struct served *served = control->owner;
+
+	if (!served->sent_last && !dispatch(served, message))
+		drop_client(served, "it broke the control protocol");
+}
+
+static void on_lost(struct control *control, const char *why)
+{
+	drop_client(control->owner, why);
+}
+
+static void on_signal(void *owner, int signal, bool again)
+{
+	struct served *served = owner;
+
+	if (signal == SIGCHLD || served->is_local || served->sent_last)
+		return;
+	if (again || !served->sent_ready) {
+		drop_client(served, "the server was told to stop");
+		return;
+	}
+	send_stopping(served, "the server was told to stop", false);
+	end_order(&served->end, ORDER_STOP, 0);
+}
+
+static void serve(struct served *served, int fd, const struct hello *hello)
+{
+	static const struct control_handlers handlers = { on_message, on_lost };
+	union address client;
+
+	served->is_local = !hello;
+	served->records = json_array();
+	served->done = json_array();
+	if (socket_address(fd, ROLE_CLIENT, &client))
+		served->client = address_text(&client, true);
+	if (control_open(&served->control, served->loop, fd, served->settings->max_line, &handlers,
+			 served)) {
+		served->status = STATUS_CANNOT_RUN;
+		return;
+	}
+	if (hello) {
+		served->hello = *hello;
+		on_hello(served);
+	}
+	ev_run(served->loop, 0);
+	control_close(&served->control);
+	process_share_close(&served->share, NULL);
+	if (served->end.stuck)
+		_exit(STATUS_FAILED);
+	end_free(&served->end);
+}
+
+int server_run(int fd, const struct hello *hello, const struct server_settings *settings)
+{
+	struct served *served = calloc(1, sizeof(*served));
+	int status = STATUS_CANNOT_RUN;
+	struct error err = { .text = "out of memory" };
+
+	if (served)
+		served->loop = signals_open_loop(&served->signals, on_signal, served, &err);
+	if (!served || !served->loop) {
+		server_log(settings, "%s", err.text);
+		free(served);
+		return status;
+	}
+	served->settings = settings;
+	serve(served, fd, hello);
+	signals_close_loop(&served->signals, served->loop);
+	status = (int)served->status;
+	json_decref(served->records);
+	json_decref(served->done);
+	free(served->client_done);
+	free(served->held);
+	free(served);
+	return status;
+}

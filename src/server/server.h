@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The cmstress server: a listening process, and one child for each run. */
+#ifndef CMSTRESS_SERVER_SERVER_H
+#define CMSTRESS_SERVER_SERVER_H
+
+#include "control/wire.h"
+#include "host/address.h"
+
+#define MOST_ALLOWED 64
+
+struct allowed {
+	struct subnet list[MOST_ALLOWED];
+	size_t count; /* 0 allows everyone */
+};
+
+struct server_settings {
+	const char *bind;
+	uint64_t port;
+	bool once, allow_drop, quiet;
+	struct allowed allowed;
+	uint64_t max_clients, max_connections, max_memory, max_delay_ns, max_line, max_idle_ns;
+	/* If not NULL, called once the port is open. */
+	void (*listening)(uint16_t port);
+};
+
+/* Serves until a signal, or one run with @once. Returns the exit status. */
+int server_listen(const struct server_settings *settings, struct error *err);
+/*
+ * Serves one run on @fd, in a process that has not touched RDMA yet. Without
+ * @hello it waits for one, and leaves signals to the client, which is its parent.
+ */
+int server_run(int fd, const struct hello *hello, const struct server_settings *settings);
+/* One line on standard error, with the time. */
+void server_log(const struct server_settings *settings, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif
