@@ -16,9 +16,9 @@ libcmstress_a_SOURCES = \
 	src/plan/option.h src/plan/pacer.c src/plan/pacer.h src/plan/plan.c src/plan/plan.h \
 	src/plan/plan_options.c src/plan/waits.c src/plan/waits.h \
 	src/conn/conn.c src/conn/conn.h src/conn/conn_close.c src/conn/conn_data.c \
-	src/conn/conn_open.c src/conn/conn_steps.h src/conn/lane.c src/conn/lane.h \
-	src/conn/payload.c src/conn/payload.h src/conn/private_data.c src/conn/private_data.h \
-	src/conn/record.c src/conn/record.h \
+	src/conn/conn_open.c src/conn/conn_steps.h src/conn/event.h src/conn/lane.c \
+	src/conn/lane.h src/conn/payload.c src/conn/payload.h src/conn/private_data.c \
+	src/conn/private_data.h src/conn/record.c src/conn/record.h \
 	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h src/host/ceiling.c \
 	src/host/ceiling.h src/host/child.c src/host/child.h src/host/counters.c \
 	src/host/counters.h src/host/drops.c src/host/drops.h src/host/facts.c src/host/facts.h \

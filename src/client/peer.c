@@ -65,7 +65,7 @@ void peer_order_here(struct peer *peer, enum order_type type, uint64_t value)
 void peer_order_there(struct peer *peer, enum order_type type, uint64_t value)
 {
 	if (peer->stage != PEER_RUNNING || !peer_is_talking(peer) ||
-	    (peer->end.stopping && type < ORDER_STOP))
+	    (peer->end.stopping && !order_stops(type)))
 		return;
 	peer->progress_ns = system_now_ns();
 	peer->orders++;
@@ -84,8 +84,7 @@ bool peer_drained(const struct peer *peer)
 {
 	if (peer->stage != PEER_RUNNING)
 		return peer->stage == PEER_DONE;
-	return end_settled(&peer->end) && !end_count(&peer->end, CONN_ADDR, CONN_LINGER) &&
-	       !peer->unjoined;
+	return end_settled(&peer->end) && !end_count(&peer->end, CONNS_LIVE) && !peer->unjoined;
 }
 
 void peer_finish(struct peer *peer)
@@ -349,7 +348,7 @@ static bool awaits_server(const struct peer *peer)
 		return end_settled(&peer->end);
 	return peer->unjoined || peer->orders != peer->orders_settled ||
 	       ((step == SESSION_DISCONNECT || step == SESSION_DRAIN) &&
-		end_count(&peer->end, CONN_HELD, CONN_HELD));
+		end_count(&peer->end, CONN_SET(CONN_HELD)));
 }
 
 uint64_t peer_gives_up_ns(const struct peer *peer)

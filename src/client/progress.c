@@ -8,13 +8,13 @@
 
 #define SILENCE (3 * SECOND)
 
-static uint64_t count(const struct session *session, enum conn_state first, enum conn_state last)
+static uint64_t count(const struct session *session, unsigned int set)
 {
 	uint64_t sum = 0;
 
 	for (size_t i = 0; i < session->peer_count; i++)
 		if (session->peers[i].stage != PEER_DONE)
-			sum += end_count(&session->peers[i].end, first, last);
+			sum += end_count(&session->peers[i].end, set);
 	return sum;
 }
 
@@ -25,10 +25,10 @@ void session_sample(struct session *session)
 	const struct series_point point = {
 		(now - session->began_ns) / MS,
 		{
-			[GAUGE_CONNECTING] = count(session, CONN_ADDR, CONN_REP_SENT),
-			[GAUGE_UP] = count(session, CONN_DATA, CONN_HELD),
-			[GAUGE_CLOSING] = count(session, CONN_DREQ_SENT, CONN_DREQ_RCVD),
-			[GAUGE_TIMEWAIT] = count(session, CONN_TIMEWAIT, CONN_LINGER),
+			[GAUGE_CONNECTING] = count(session, CONNS_CONNECTING),
+			[GAUGE_UP] = count(session, CONNS_UP),
+			[GAUGE_CLOSING] = count(session, CONNS_CLOSING),
+			[GAUGE_TIMEWAIT] = count(session, CONNS_CLOSED),
 			[GAUGE_OK] = session->tally.outcomes[OUTCOME_OK],
 			[GAUGE_FAILED] = tally_failed(&session->tally),
 			[GAUGE_RETRIES] = tally_all_retries(&session->tally),
@@ -46,24 +46,24 @@ void session_sample(struct session *session)
 static void name_wait(const struct session *session, struct progress *progress)
 {
 	static const struct {
-		enum conn_state first, last;
+		unsigned int set;
 		const char *what;
 	} waits[] = {
-		{ CONN_ADDR, CONN_ROUTE, "an address or route" },
-		{ CONN_REQ_SENT, CONN_REQ_SENT, "a REP" },
-		{ CONN_REP_RCVD, CONN_REQ_RCVD, "a planned delay" },
-		{ CONN_REP_SENT, CONN_REP_SENT, "an RTU" },
-		{ CONN_DATA, CONN_DATA, "messages" },
-		{ CONN_DREQ_SENT, CONN_DREQ_SENT, "a DREP" },
-		{ CONN_DREQ_RCVD, CONN_DREQ_RCVD, "the end of a planned DREP delay" },
-		{ CONN_TIMEWAIT, CONN_TIMEWAIT, "TIMEWAIT_EXIT" },
-		{ CONN_LINGER, CONN_LINGER, "the end of --linger" },
+		{ CONNS_RESOLVING, "an address or route" },
+		{ CONN_SET(CONN_REQ_SENT), "a REP" },
+		{ CONN_SET(CONN_REP_RCVD) | CONN_SET(CONN_REQ_RCVD), "a planned delay" },
+		{ CONN_SET(CONN_REP_SENT), "an RTU" },
+		{ CONN_SET(CONN_DATA), "messages" },
+		{ CONN_SET(CONN_DREQ_SENT), "a DREP" },
+		{ CONN_SET(CONN_DREQ_RCVD), "the end of a planned DREP delay" },
+		{ CONN_SET(CONN_TIMEWAIT), "TIMEWAIT_EXIT" },
+		{ CONN_SET(CONN_LINGER), "the end of --linger" },
 	};
 	const uint64_t now = system_now_ns();
 	uint64_t until_ns = NEVER;
 
 	for (size_t i = 0; i < COUNT_OF(waits) && !progress->waiting_for.text[0]; i++) {
-		const uint64_t waiting = count(session, waits[i].first, waits[i].last);
+		const uint64_t waiting = count(session, waits[i].set);
 
 		if (waiting)
 			progress->waiting_for = words_format("%s on %" PRIu64 " connection(s)",
@@ -90,11 +90,10 @@ static void measure(const struct session *session, struct progress *progress)
 	progress->total =
 		plan_churns(plan) ? or_default(plan_attempts(plan), 0) : plan->connections;
 	if (session->step == SESSION_CONNECT)
-		progress->done = ended + count(session, CONN_DATA, CONN_LINGER);
+		progress->done = ended + count(session, CONNS_LIVE & ~CONNS_CONNECTING);
 	else if (session->step == SESSION_DISCONNECT)
-		progress->done =
-			progress->total -
-			min_u64(progress->total, count(session, CONN_DATA, CONN_DREQ_RCVD));
+		progress->done = progress->total -
+				 min_u64(progress->total, count(session, CONNS_UP | CONNS_CLOSING));
 	else if (session->step == SESSION_DRAIN)
 		progress->done = ended;
 	else

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The state machine's bookkeeping, and the events that any state can get. */
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,13 +39,40 @@ const char *const conn_event_names[] = { "START",
 					 "ABANDON",
 					 NULL };
 
+/* Where each state can lead. Any can also stay as it is, or end in CONN_IDLE. */
+static const unsigned int moves[CONN_STATE_COUNT] = {
+	[CONN_IDLE] = CONN_SET(CONN_ADDR) | CONN_SET(CONN_REQ_RCVD),
+	[CONN_ADDR] = CONN_SET(CONN_ROUTE),
+	[CONN_ROUTE] = CONN_SET(CONN_REQ_SENT),
+	[CONN_REQ_SENT] = CONN_SET(CONN_REP_RCVD) | CONN_SET(CONN_DATA) | CONN_SET(CONN_DREQ_RCVD),
+	[CONN_REP_RCVD] = CONN_SET(CONN_DATA) | CONN_SET(CONN_DREQ_RCVD),
+	[CONN_REQ_RCVD] = CONN_SET(CONN_REP_SENT) | CONN_SET(CONN_DREQ_RCVD),
+	[CONN_REP_SENT] = CONN_SET(CONN_DATA) | CONN_SET(CONN_DREQ_RCVD),
+	[CONN_DATA] = CONN_SET(CONN_HELD) | CONN_SET(CONN_DREQ_RCVD),
+	[CONN_HELD] = CONN_SET(CONN_DREQ_SENT) | CONN_SET(CONN_DREQ_RCVD),
+	[CONN_DREQ_SENT] = CONN_SET(CONN_TIMEWAIT),
+	[CONN_DREQ_RCVD] = CONN_SET(CONN_TIMEWAIT) | CONN_SET(CONN_LINGER),
+	[CONN_TIMEWAIT] = CONN_SET(CONN_LINGER),
+};
+
 void conn_enter(struct lane *lane, struct conn *conn, enum conn_state state)
 {
+	assert(state == conn->state || state == CONN_IDLE || moves[conn->state] & CONN_SET(state));
 	if (conn->state != CONN_IDLE)
-		lane->in_state[conn->state]--;
+		lane->census.in_state[conn->state]--;
 	if (state != CONN_IDLE)
-		lane->in_state[state]++;
+		lane->census.in_state[state]++;
 	conn->state = state;
+}
+
+uint64_t census_count(const struct census *census, unsigned int set)
+{
+	uint64_t count = 0;
+
+	for (enum conn_state state = 0; state < CONN_STATE_COUNT; state++)
+		if (CONN_SET(state) & set)
+			count += census->in_state[state];
+	return count;
 }
 
 void conn_mark(struct lane *lane, struct conn *conn, enum mark mark)
@@ -52,14 +80,9 @@ void conn_mark(struct lane *lane, struct conn *conn, enum mark mark)
 	conn->half.at_ns[mark] = lane_now(lane);
 }
 
-static bool needs_peer(const struct conn *conn)
-{
-	return conn->state >= CONN_REQ_SENT && conn->state <= CONN_HELD;
-}
-
 static void set_alarm(struct lane *lane, struct conn *conn, uint64_t after_ns, bool is_deadline)
 {
-	if (conn->peer_settled && needs_peer(conn)) {
+	if (conn->peer_settled && conn_is_in(conn, CONNS_NEEDING_PEER)) {
 		after_ns = WAIT_LAST_PACKET;
 		is_deadline = true;
 	}
@@ -221,7 +244,7 @@ static bool on_rejected(struct lane *lane, struct conn *conn, const struct conn_
 		event->data_length >= sizeof(PRIVATE_DATA_REPEAT) &&
 		memcmp(event->data, PRIVATE_DATA_REPEAT, sizeof(PRIVATE_DATA_REPEAT)) == 0;
 
-	if (conn->state < CONN_REQ_SENT || conn->state >= CONN_TIMEWAIT)
+	if (!conn_is_in(conn, CONNS_NEEDING_PEER | CONNS_CLOSING))
 		return false;
 	/* Any other REJ only tells us that the other end gave up or went away. */
 	if (conn->state != CONN_REQ_SENT || repeat)
@@ -232,11 +255,11 @@ static bool on_rejected(struct lane *lane, struct conn *conn, const struct conn_
 
 static void on_alarm(struct lane *lane, struct conn *conn)
 {
-	if (conn->peer_settled && needs_peer(conn))
+	if (conn->peer_settled && conn_is_in(conn, CONNS_NEEDING_PEER))
 		conn_end(lane, conn, OUTCOME_PEER_CLOSED, CAUSE_PEER_ENDED, 0);
-	else if (conn->state <= CONN_REP_SENT)
+	else if (conn_is_in(conn, CONNS_CONNECTING))
 		conn_open_alarm(lane, conn);
-	else if (conn->state <= CONN_HELD)
+	else if (conn_is_in(conn, CONNS_UP))
 		conn_data_alarm(lane, conn);
 	else
 		conn_close_alarm(lane, conn);
@@ -252,7 +275,7 @@ static void on_peer_settled(struct lane *lane, struct conn *conn)
 		conn_pause(lane, conn, 0);
 	else if (conn->state == CONN_DREQ_RCVD && conn->alarm_is_deadline)
 		conn_deadline(lane, conn, 0);
-	else if (needs_peer(conn))
+	else if (conn_is_in(conn, CONNS_NEEDING_PEER))
 		conn_deadline(lane, conn, WAIT_LAST_PACKET);
 }
 
@@ -261,7 +284,7 @@ static void on_stop(struct lane *lane, struct conn *conn)
 {
 	if (conn->state != CONN_LINGER)
 		conn_fail(lane, conn, OUTCOME_INTERRUPTED, CAUSE_STOPPED, 0);
-	if (conn->state == CONN_DATA || conn->state == CONN_HELD) {
+	if (conn_is_in(conn, CONNS_UP)) {
 		conn_enter(lane, conn, CONN_HELD);
 		conn_deadline(lane, conn, NEVER);
 	} else if (conn->state == CONN_DREQ_RCVD) {
@@ -279,7 +302,7 @@ static void on_abandon(struct lane *lane, struct conn *conn, enum outcome why)
 
 	/* A dying device flushes its QPs before the CM says why. */
 	if (why == OUTCOME_DEVICE_REMOVED && conn->half.outcome == OUTCOME_DATA_ERROR &&
-	    conn->state <= CONN_HELD)
+	    conn_is_in(conn, CONNS_OPEN))
 		conn->half.outcome = OUTCOME_OK;
 	if (conn->state != CONN_LINGER)
 		conn_fail(lane, conn, why, cause, 0);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The state machine of one connection, at either end. It does no I/O and reads
- * no clock: events come in, and actions go out through the lane's operations.
+ * The state machine of one connection, at either end. It does no I/O: events come
+ * in, and it acts and asks the time through the lane's operations.
  */
 #ifndef CMSTRESS_CONN_CONN_H
 #define CMSTRESS_CONN_CONN_H
 
+#include "conn/event.h"
 #include "conn/record.h"
 
 struct lane;
@@ -27,44 +28,24 @@ enum conn_state {
 	CONN_STATE_COUNT,
 };
 
-enum conn_event_type {
-	EVENT_START,
-	EVENT_CONNECT_REQUEST,
-	EVENT_ADDR_RESOLVED,
-	EVENT_ADDR_ERROR,
-	EVENT_ROUTE_RESOLVED,
-	EVENT_ROUTE_ERROR,
-	EVENT_CONNECT_RESPONSE,
-	EVENT_ESTABLISHED,
-	EVENT_CONNECT_ERROR,
-	EVENT_UNREACHABLE,
-	EVENT_REJECTED,
-	EVENT_DISCONNECTED,
-	EVENT_TIMEWAIT_EXIT,
-	EVENT_DEVICE_REMOVAL,
-	EVENT_ADDR_CHANGE,
-	EVENT_OTHER, /* a CM event that no RC connection should get */
-	EVENT_COMPLETIONS,
-	EVENT_COMPLETION_ERROR,
-	EVENT_WRONG_MESSAGE,
-	EVENT_CLOSE,
-	EVENT_ALARM,
-	EVENT_PEER_SETTLED,
-	EVENT_STOP,
-	EVENT_ABANDON,
-	EVENT_COUNT,
+#define CONN_SET(state) (1U << (state))
+
+/* Sets of states, which combine with "|". */
+enum conn_set {
+	CONNS_RESOLVING = CONN_SET(CONN_ADDR) | CONN_SET(CONN_ROUTE),
+	CONNS_IN_WINDOW = CONNS_RESOLVING | CONN_SET(CONN_REQ_SENT) | CONN_SET(CONN_REP_RCVD),
+	CONNS_CONNECTING = CONNS_IN_WINDOW | CONN_SET(CONN_REQ_RCVD) | CONN_SET(CONN_REP_SENT),
+	CONNS_UP = CONN_SET(CONN_DATA) | CONN_SET(CONN_HELD),
+	CONNS_CLOSING = CONN_SET(CONN_DREQ_SENT) | CONN_SET(CONN_DREQ_RCVD),
+	CONNS_CLOSED = CONN_SET(CONN_TIMEWAIT) | CONN_SET(CONN_LINGER),
+	CONNS_OPEN = CONNS_CONNECTING | CONNS_UP,
+	CONNS_NEEDING_PEER = CONNS_OPEN & ~CONNS_RESOLVING,
+	CONNS_LIVE = CONNS_OPEN | CONNS_CLOSING | CONNS_CLOSED,
 };
 
-struct conn_event {
-	enum conn_event_type type;
-	int32_t status;
-	/* ROUTE_RESOLVED and CONNECT_REQUEST: the path's. */
-	uint8_t packet_lifetime;
-	/* COMPLETIONS: messages just received, and all sends now complete (0 for no news). */
-	uint32_t received, completed;
-	/* Private data that is not cmstress's own. */
-	const uint8_t *data;
-	size_t data_length;
+/* How many connections are in each state. */
+struct census {
+	uint32_t in_state[CONN_STATE_COUNT];
 };
 
 struct conn {
@@ -86,11 +67,18 @@ extern const char *const conn_event_names[];
 /* Takes any event in any state. One that makes no sense there is counted as a stray. */
 void conn_handle(struct lane *lane, struct conn *conn, const struct conn_event *event);
 
-/* Gives it its outcome with no call into the fabric, for when one has not returned. */
+/* Gives it its outcome with no call into the engine, for when one has not returned. */
 void conn_write_off(const struct lane *lane, struct conn *conn);
 
 /* Whether a failure with this negative errno means that something ran out. */
 bool conn_is_shortage(enum action action, int error);
+
+uint64_t census_count(const struct census *census, unsigned int set);
+
+static inline bool conn_is_in(const struct conn *conn, unsigned int set)
+{
+	return CONN_SET(conn->state) & set;
+}
 
 static inline void conn_signal(struct lane *lane, struct conn *conn, enum conn_event_type type)
 {

@@ -70,8 +70,8 @@ static bool dreq_is_planned(const struct lane *lane, const struct conn *conn)
 	/* The ACK of our last send may still be on its way; the other end checks that message. */
 	return its_time &&
 	       plan_closes(plan, lane->role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT) &&
-	       conn->state >= CONN_REP_SENT && conn->half.verified == plan->messages &&
-	       conn->half.sent == plan->messages;
+	       conn_is_in(conn, CONN_SET(CONN_REP_SENT) | CONNS_UP) &&
+	       conn->half.verified == plan->messages && conn->half.sent == plan->messages;
 }
 
 static void on_dreq(struct lane *lane, struct conn *conn)
@@ -114,32 +114,27 @@ static void on_timewait_exit(struct lane *lane, struct conn *conn)
 
 bool conn_close_event(struct lane *lane, struct conn *conn, const struct conn_event *event)
 {
-	const enum conn_state state = conn->state;
-
-	if (event->type == EVENT_CLOSE && state == CONN_HELD) {
+	if (event->type == EVENT_CLOSE && conn->state == CONN_HELD)
 		send_dreq(lane, conn);
-	} else if (event->type == EVENT_TIMEWAIT_EXIT && state == CONN_TIMEWAIT) {
+	else if (event->type == EVENT_TIMEWAIT_EXIT && conn->state == CONN_TIMEWAIT)
 		on_timewait_exit(lane, conn);
-	} else if (event->type == EVENT_DISCONNECTED && state >= CONN_REQ_SENT &&
-		   state <= CONN_DREQ_SENT) {
-
-		if (state == CONN_DREQ_SENT)
-			on_drep(lane, conn, event->status);
-		else
-			on_dreq(lane, conn);
-	} else {
+	else if (event->type == EVENT_DISCONNECTED && conn->state == CONN_DREQ_SENT)
+		on_drep(lane, conn, event->status);
+	else if (event->type == EVENT_DISCONNECTED && conn_is_in(conn, CONNS_NEEDING_PEER))
+		on_dreq(lane, conn);
+	else
 		return false;
-	}
 	return true;
 }
 
 static void timewait_overdue(struct lane *lane, struct conn *conn)
 {
-	conn->half.flags ^= HALF_TIMEWAIT_LATE;
-	if (conn->half.flags & HALF_TIMEWAIT_LATE) {
+	if (!(conn->half.flags & HALF_TIMEWAIT_LATE)) {
+		conn->half.flags |= HALF_TIMEWAIT_LATE;
 		conn_deadline(lane, conn, CM_MISSING_AFTER);
 		return;
 	}
+	conn->half.flags &= (uint16_t)~HALF_TIMEWAIT_LATE;
 	conn->half.flags |= HALF_TIMEWAIT_MISSING;
 	conn_end(lane, conn, OUTCOME_TIMEWAIT_ERROR, CAUSE_TIMEWAIT_MISSING, 0);
 }

@@ -97,8 +97,7 @@ static void on_completions(struct lane *lane, struct conn *conn, const struct co
 void conn_data_event(struct lane *lane, struct conn *conn, const struct conn_event *event)
 {
 	/* Disconnecting flushes the queues. So does an error, of which the first says most. */
-	if (conn->state < CONN_REQ_SENT || conn->state > CONN_HELD ||
-	    conn->half.outcome != OUTCOME_OK)
+	if (!conn_is_in(conn, CONNS_NEEDING_PEER) || conn->half.outcome != OUTCOME_OK)
 		return;
 	if (event->type == EVENT_COMPLETIONS) {
 		on_completions(lane, conn, event);

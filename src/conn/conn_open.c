@@ -47,7 +47,7 @@ static void predict_timers(const struct lane *lane, struct conn *conn, uint8_t p
 								  lane->plan->cm_timeout) /
 					    MS);
 	if (lane->role == ROLE_CLIENT) {
-		/* For a bare peer, the fabric learns it from the REP. */
+		/* For a bare peer, the engine learns it from the REP. */
 		if (lane->peer_ack_delay == UNSET)
 			return;
 		exponent = cm_ack_exponent(lane->peer_ack_delay, packet_lifetime);
@@ -167,7 +167,7 @@ bool conn_open_event(struct lane *lane, struct conn *conn, const struct conn_eve
 
 void conn_open_alarm(struct lane *lane, struct conn *conn)
 {
-	if (conn->state <= CONN_ROUTE)
+	if (conn_is_in(conn, CONNS_RESOLVING))
 		resolve_failed(lane, conn, CAUSE_DEADLINE, 0);
 	else if (conn->alarm_is_deadline)
 		conn_end(lane, conn, OUTCOME_CONNECT_TIMEOUT, CAUSE_DEADLINE, 0);

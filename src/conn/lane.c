@@ -54,15 +54,6 @@ void lane_free(struct lane *lane)
 	free(lane->spare);
 }
 
-uint32_t lane_count(const struct lane *lane, enum conn_state first, enum conn_state last)
-{
-	uint32_t count = 0;
-
-	for (enum conn_state state = first; state <= last; state++)
-		count += lane->in_state[state];
-	return count;
-}
-
 static struct conn *conn_in(const struct lane *lane, uint32_t slot)
 {
 	const uint32_t index = slot / lane->stride;
@@ -129,7 +120,7 @@ static void note_silence(struct lane *lane, const struct half *half)
 		return;
 	if (timed_out(half) && !lane->plan->faults.share[FAULT_DELAY + DELAY_ACCEPT])
 		lane->timeouts++;
-	if (lane_count(lane, CONN_ADDR, CONN_REP_RCVD))
+	if (lane_count(lane, CONNS_IN_WINDOW))
 		return;
 	lane->gave_up = lane->timeouts >= lane->window;
 	lane->timeouts = 0;
@@ -178,7 +169,7 @@ static void begin_round(struct lane *lane, uint64_t round)
 	if (plan_churns(plan) && plan->duration_ns != UNSET)
 		lane->start_until_ns = now + plan->duration_ns;
 	/* Every slot is free between rounds. Taking them in order keeps rounds alike. */
-	if (!lane_count(lane, CONN_ADDR, CONN_LINGER))
+	if (!lane_count(lane, CONNS_LIVE))
 		lane->fresh = lane->spares = 0;
 	pacer_start(&lane->arrivals, plan->rate, plan->arrivals, plan->seed + round, lane->index,
 		    lane->stride, now);
@@ -243,7 +234,7 @@ void lane_obey(struct lane *lane, const struct order *order)
 {
 	struct conn *conn = conn_in(lane, order->slot);
 
-	if (order->type <= ORDER_DISCONNECT) {
+	if (order_starts_phase(order->type)) {
 		if (lane->stopping)
 			return;
 		lane->goal = order->type;
@@ -324,8 +315,8 @@ static bool has_more_to_start(const struct lane *lane)
 
 static bool has_room_to_start(const struct lane *lane)
 {
-	return lane_count(lane, CONN_ADDR, CONN_REP_RCVD) < lane->window && has_free_slot(lane) &&
-	       lane_count(lane, CONN_ADDR, CONN_HELD) < lane->most_open &&
+	return lane_count(lane, CONNS_IN_WINDOW) < lane->window && has_free_slot(lane) &&
+	       lane_count(lane, CONNS_OPEN) < lane->most_open &&
 	       (lane->ever_established || !lane->timeouts);
 }
 
@@ -359,7 +350,7 @@ static uint64_t close_queued(struct lane *lane)
 		const bool wanted = conn->wants_close && conn->state == CONN_HELD;
 		const uint64_t due = pacer_due_ns(&lane->departures);
 
-		if (wanted && lane->in_state[CONN_DREQ_SENT] >= lane->disconnect_window)
+		if (wanted && lane->census.in_state[CONN_DREQ_SENT] >= lane->disconnect_window)
 			break;
 		if (wanted && (!budget-- || (due && due > lane_now(lane))))
 			return due;
@@ -387,20 +378,19 @@ uint64_t lane_run(struct lane *lane, uint64_t drained_ns)
 
 static bool batch_closed(struct lane *lane)
 {
-	for (; lane->batch_start < lane->close_cursor; lane->batch_start++) {
-		const enum conn_state state = lane->conns[lane->batch_start].state;
-
-		if (state >= CONN_HELD && state <= CONN_DREQ_RCVD)
+	for (; lane->batch_start < lane->close_cursor; lane->batch_start++)
+		if (conn_is_in(&lane->conns[lane->batch_start],
+			       CONN_SET(CONN_HELD) | CONNS_CLOSING))
 			return false;
-	}
 	return true;
 }
 
 bool lane_settled(struct lane *lane)
 {
 	if (lane->stopping)
-		return !lane_count(lane, CONN_ADDR, CONN_LINGER);
+		return !lane_count(lane, CONNS_LIVE);
 	if (lane->goal == ORDER_CONNECT)
-		return !has_more_to_start(lane) && !lane_count(lane, CONN_ADDR, CONN_DATA);
+		return !has_more_to_start(lane) &&
+		       !lane_count(lane, CONNS_CONNECTING | CONN_SET(CONN_DATA));
 	return lane->goal != ORDER_DISCONNECT || batch_closed(lane);
 }

@@ -39,6 +39,16 @@ struct order {
 	uint64_t value;
 };
 
+static inline bool order_starts_phase(enum order_type type)
+{
+	return type == ORDER_CONNECT || type == ORDER_EXPECT_DREQ || type == ORDER_DISCONNECT;
+}
+
+static inline bool order_stops(enum order_type type)
+{
+	return type == ORDER_STOP || type == ORDER_ABANDON;
+}
+
 struct lane_setup {
 	const struct plan *plan;
 	enum role role;
@@ -61,7 +71,7 @@ struct lane {
 
 	struct conn *conns;
 	uint32_t slots, fresh, *spare, spares;
-	uint32_t in_state[CONN_STATE_COUNT];
+	struct census census;
 	struct alarms alarms;
 
 	/* Starting attempts. */
@@ -95,15 +105,17 @@ void lane_obey(struct lane *lane, const struct order *order);
  * caller last found no unread event at @drained_ns; later deadlines must wait.
  */
 uint64_t lane_run(struct lane *lane, uint64_t drained_ns);
-/* Whether the last CONNECT, EXPECT_DREQ, DISCONNECT, STOP or ABANDON is carried out. */
+/* Whether the last order that starts a phase or stops is carried out. */
 bool lane_settled(struct lane *lane);
 
 /* Server: the connection for a request, or NULL if the attempt was had before or has no slot. */
 struct conn *lane_admit(struct lane *lane, uint32_t slot, uint64_t attempt);
 struct conn *lane_admit_bare(struct lane *lane);
 
-/* Connections in the states from @first to @last. */
-uint32_t lane_count(const struct lane *lane, enum conn_state first, enum conn_state last);
+static inline uint64_t lane_count(const struct lane *lane, unsigned int set)
+{
+	return census_count(&lane->census, set);
+}
 
 static inline uint32_t lane_index(const struct lane *lane, const struct conn *conn)
 {

@@ -39,7 +39,7 @@ enum phase {
 	PHASE_COUNT,
 };
 
-/* What the state machine can ask of the fabric. */
+/* What the state machine can ask of an engine. */
 enum action {
 	ACTION_CREATE_ID,
 	ACTION_RESOLVE_ADDR,
@@ -105,7 +105,7 @@ enum half_flag {
 	HALF_TIMEWAIT_LATE = 1 << 5,
 	HALF_TIMEWAIT_MISSING = 1 << 6,
 	HALF_TRACED = 1 << 7,
-	HALF_HAD_MRA = 1 << 8,
+	/* Release 1.0 sends bit 8, which means nothing now. */
 };
 
 struct half {

@@ -24,7 +24,7 @@ void end_order(struct end *end, enum order_type type, uint64_t value)
 
 	if (end->stage == END_CLOSED || end->abandoned || (end->stopping && type != ORDER_ABANDON))
 		return;
-	end->stopping |= type >= ORDER_STOP;
+	end->stopping |= order_stops(type);
 	end->abandoned |= type == ORDER_ABANDON;
 	end->goals++;
 	end->progress_ns = system_now_ns();
@@ -73,13 +73,9 @@ uint64_t end_attempt_in(const struct end *end, uint32_t slot)
 	return end->claimed && slot < plan_slots(end->setup.plan) ? end->claimed[slot] - 1 : UNSET;
 }
 
-uint64_t end_count(const struct end *end, enum conn_state first, enum conn_state last)
+uint64_t end_count(const struct end *end, unsigned int set)
 {
-	uint64_t count = 0;
-
-	for (enum conn_state state = first; state <= last; state++)
-		count += end->status.in_state[state];
-	return count;
+	return census_count(&end->status.census, set);
 }
 
 void end_close(struct end *end)
@@ -139,7 +135,7 @@ static void add_status(struct worker_status *sum, const struct worker_status *on
 {
 	sum->goals_settled = min_u64(sum->goals_settled, one->goals_settled);
 	for (int state = 0; state < CONN_STATE_COUNT; state++)
-		sum->in_state[state] += one->in_state[state];
+		sum->census.in_state[state] += one->census.in_state[state];
 	sum->last_connect_ns = max_u64(sum->last_connect_ns, one->last_connect_ns);
 	sum->packet_lifetime = max_u64(sum->packet_lifetime, one->packet_lifetime);
 	sum->next_alarm_ns = min_u64(sum->next_alarm_ns, one->next_alarm_ns);
@@ -163,7 +159,7 @@ static void gather_status(struct end *end, size_t at_stage[WORKER_CLOSED + 1])
 			end->progress_ns = system_now_ns();
 	}
 	for (int state = 0; state < CONN_STATE_COUNT; state++)
-		if (sum.in_state[state] != end->status.in_state[state])
+		if (sum.census.in_state[state] != end->status.census.in_state[state])
 			end->progress_ns = system_now_ns();
 	end->status = sum;
 }

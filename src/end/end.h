@@ -75,7 +75,7 @@ void end_take(struct end *end, uint32_t slot, struct record *record);
 void end_flush(struct end *end);
 /* The last attempt that started in @slot, or UNSET. */
 uint64_t end_attempt_in(const struct end *end, uint32_t slot);
-uint64_t end_count(const struct end *end, enum conn_state first, enum conn_state last);
+uint64_t end_count(const struct end *end, unsigned int set);
 /* Abandons what is left, and moves on to END_CLOSED. */
 void end_close(struct end *end);
 void end_free(struct end *end);

@@ -24,7 +24,7 @@ struct worker_status {
 	enum worker_stage stage;
 	uint64_t
 		goals_settled; /* how many CONNECT, EXPECT_DREQ, DISCONNECT, STOP and ABANDON orders */
-	uint32_t in_state[CONN_STATE_COUNT];
+	struct census census;
 	uint64_t last_connect_ns, next_alarm_ns;
 	uint64_t packet_lifetime; /* 0 until a path has been seen */
 	bool gave_up, device_removed, broken;

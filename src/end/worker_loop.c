@@ -87,7 +87,10 @@ static void obey(struct worker *worker)
 	pthread_mutex_unlock(&worker->lock);
 	pthread_mutex_lock(&worker->lane_lock);
 	for (size_t i = 0; i < worker->obeying.count; i++) {
-		worker->goals += worker->obeying.list[i].type <= ORDER_ABANDON;
+		const enum order_type type = worker->obeying.list[i].type;
+
+		if (order_starts_phase(type) || order_stops(type))
+			worker->goals++;
 		lane_obey(&worker->lane, &worker->obeying.list[i]);
 	}
 	pthread_mutex_unlock(&worker->lane_lock);
@@ -157,15 +160,16 @@ static void publish(struct worker *worker)
 	bool urgent;
 
 	pthread_mutex_lock(&worker->lock);
-	worker->has_news |= memcmp(status->in_state, lane->in_state, sizeof(lane->in_state)) != 0;
+	worker->has_news |= memcmp(status->census.in_state, lane->census.in_state,
+				   sizeof(lane->census.in_state)) != 0;
 	urgent = (settled && status->goals_settled != worker->goals) ||
 		 status->stage != WORKER_READY ||
 		 status->device_removed != fabric_device_removed(worker->fabric) ||
 		 status->broken != worker->broken ||
-		 (worker->finished.count && !lane_count(lane, CONN_ADDR, CONN_LINGER));
+		 (worker->finished.count && !lane_count(lane, CONNS_LIVE));
 	status->stage = WORKER_READY;
 	status->goals_settled = settled ? worker->goals : status->goals_settled;
-	memcpy(status->in_state, lane->in_state, sizeof(lane->in_state));
+	memcpy(status->census.in_state, lane->census.in_state, sizeof(lane->census.in_state));
 	status->last_connect_ns = lane->last_connect_ns;
 	status->packet_lifetime = or_default(worker->facts.packet_lifetime, 0);
 	status->next_alarm_ns = alarms_next(&lane->alarms).at_ns;
@@ -258,7 +262,7 @@ static void serve(struct worker *worker)
 		worker->facts.longest_stall_us =
 			max_u64(worker->facts.longest_stall_us, (system_now_ns() - began_ns) / US);
 		if (worker->must_close && !worker->has_orders &&
-		    !lane_count(&worker->lane, CONN_ADDR, CONN_LINGER))
+		    !lane_count(&worker->lane, CONNS_LIVE))
 			return;
 		worker->busy_since_ns = 0;
 		sleep_until(worker, next_ns);

@@ -12,7 +12,7 @@ struct device_facts {
 	char name[64], guid[24], firmware[64], address[72], gid[48], gid_type[16];
 	uint64_t transport; /* enum transport */
 	uint64_t port, ack_delay;
-	uint64_t max_qp, max_cq, max_cqe, max_qp_wr, max_srq_wr, max_message;
+	uint64_t max_qp, max_cqe, max_qp_wr, max_srq_wr, max_message;
 	uint64_t max_initiator_depth, max_responder_resources;
 	bool active, software;
 };

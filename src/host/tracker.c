@@ -40,8 +40,10 @@ static bool insert(struct tracker *tracker, void **tree, uint32_t *key)
 {
 	uint32_t **node = tsearch(key, tree, compare);
 
-	tracker->lost += !node || *node != key;
-	return node && *node == key;
+	if (node && *node == key)
+		return true;
+	tracker->lost++;
+	return false;
 }
 
 static struct followed *by_local(const struct tracker *tracker, uint32_t id)
@@ -100,9 +102,10 @@ static void on_call(struct tracker *tracker, const struct trace_event *event)
 	if (!(tracker->watched[event->port / 8] >> event->port % 8 & 1))
 		return;
 	caller = malloc(sizeof(*caller));
-	tracker->lost += !caller;
-	if (!caller)
+	if (!caller) {
+		tracker->lost++;
 		return;
+	}
 	*caller = (struct caller){ event->thread, event->qpn };
 	if (!insert(tracker, &tracker->by_thread, &caller->thread))
 		free(caller);
@@ -113,9 +116,10 @@ static void follow(struct tracker *tracker, const struct trace_event *event, uin
 	struct followed *conn = calloc(1, sizeof(*conn)), *last;
 	uint32_t *first = find(&tracker->by_qpn, qpn);
 
-	tracker->lost += !conn;
-	if (!conn)
+	if (!conn) {
+		tracker->lost++;
 		return;
+	}
 	*conn = (struct followed){ .local_id = event->local_id,
 				   .qpn = qpn,
 				   .began_ns = event->at_ns };
@@ -238,7 +242,7 @@ void tracker_take(struct tracker *tracker, struct record *record)
 		return;
 	conn = unlink_first_since(tracker, half->qpn, half->at_ns[MARK_SENT]);
 	if (conn && !tracker->lost) {
-		half->flags |= HALF_TRACED | (conn->had_mra ? HALF_HAD_MRA : 0);
+		half->flags |= HALF_TRACED;
 		traced->handshake = conn->handshake;
 		traced->dreq = conn->dreq;
 		traced->dreq_repeats = less(conn->dreqs_received, 1);

@@ -311,7 +311,7 @@ static bool on_order(struct served *served, const json_t *message)
 
 	/* A client waits for each phase to settle before it orders the next. */
 	if (!wire_read_order(&order, message) ||
-	    (order.type < ORDER_STOP && served->orders != served->orders_answered))
+	    (!order_stops(order.type) && served->orders != served->orders_answered))
 		return false;
 	served->orders++;
 	end_order(&served->end, order.type, order.value);

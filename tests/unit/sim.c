@@ -126,10 +126,13 @@ void sim_event(struct sim *sim, uint32_t slot, enum conn_event_type type, int32_
 
 void sim_request(struct sim *sim, uint32_t slot, uint64_t attempt)
 {
-	if (!lane_admit(&sim->lane, slot, attempt))
+	const struct conn *conn = sim->plan.bare ? lane_admit_bare(&sim->lane) :
+						   lane_admit(&sim->lane, slot, attempt);
+
+	if (!conn)
 		return;
-	sim->has_id[slot] = true;
-	sim_event(sim, slot, EVENT_CONNECT_REQUEST, 0);
+	sim->has_id[conn->half.slot] = true;
+	sim_event(sim, conn->half.slot, EVENT_CONNECT_REQUEST, 0);
 }
 
 void sim_handshake(struct sim *sim)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A lane with virtual time, and a fabric that only keeps count and checks its use. */
+/* A lane with virtual time, and an engine that only keeps count and checks its use. */
 #ifndef CMSTRESS_UNIT_SIM_H
 #define CMSTRESS_UNIT_SIM_H
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Feeds the state machine events that are lost, late, repeated and out of order.
- * The simulated fabric checks that each attempt ends once and each id goes once.
+ * The simulated engine checks that each attempt ends once and each id goes once.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -33,7 +33,7 @@ static const enum conn_event_type expected[CONN_STATE_COUNT] = {
 	[CONN_DREQ_SENT] = EVENT_DISCONNECTED,	  [CONN_TIMEWAIT] = EVENT_TIMEWAIT_EXIT,
 };
 
-static uint64_t seed, reached[CONN_STATE_COUNT];
+static uint64_t seed, reached[CONN_STATE_COUNT], connected[COUNT_OF(plans)][ROLE_COUNT];
 
 static uint32_t below(struct sim *sim, uint32_t limit)
 {
@@ -46,9 +46,11 @@ static void step(struct sim *sim)
 	const struct conn *conn = &sim->lane.conns[slot];
 
 	reached[conn->state]++;
+	if (conn_is_in(conn, CONNS_UP))
+		connected[seed % COUNT_OF(plans)][sim->lane.role]++;
 	if (choice < 55 && conn->state == CONN_IDLE) {
 		sim_order(sim, ORDER_RELEASE, slot, 0);
-		if (sim->lane.role == ROLE_SERVER && !sim->plan.bare)
+		if (sim->lane.role == ROLE_SERVER)
 			sim_request(sim, slot, slot + sim->lane.slots * below(sim, 40));
 	} else if (choice < 55 && (conn->state != CONN_HELD || choice < 10)) {
 		sim_event(sim, slot, expected[conn->state] ? expected[conn->state] : EVENT_OTHER,
@@ -60,7 +62,10 @@ static void step(struct sim *sim)
 	} else if (choice < 92) {
 		sim_pass(sim, MS << below(sim, 14));
 	} else if (choice < 96) {
-		sim_order(sim, ORDER_PEER_SETTLED, slot, conn->state ? conn->half.attempt : slot);
+		/* No bare peer says that its request never came. */
+		if (conn->state != CONN_IDLE || !sim->plan.bare)
+			sim_order(sim, ORDER_PEER_SETTLED, slot,
+				  conn->state ? conn->half.attempt : slot);
 	} else if (choice < 99) {
 		sim_close(sim);
 	} else if (!below(sim, 4)) {
@@ -95,14 +100,13 @@ static void run_one(void)
 		step(sim);
 	/* With no more events, every wait must run out, but for the closer's turn. */
 	sim_pass(sim, DAY);
-	assert_int_equal(lane_count(&sim->lane, CONN_ADDR, CONN_LINGER),
-			 sim->lane.in_state[CONN_HELD]);
+	assert_int_equal(lane_count(&sim->lane, CONNS_LIVE), sim->lane.census.in_state[CONN_HELD]);
 	for (uint32_t slot = 0; slot < sim->lane.slots; slot++)
 		if (sim->lane.conns[slot].state == CONN_HELD)
 			sim_order(sim, ORDER_PEER_SETTLED, slot,
 				  sim->lane.conns[slot].half.attempt);
 	sim_pass(sim, DAY);
-	assert_int_equal(lane_count(&sim->lane, CONN_ADDR, CONN_LINGER), 0);
+	assert_int_equal(lane_count(&sim->lane, CONNS_LIVE), 0);
 	check_ok_means_ok(sim);
 	sim_free(sim);
 }
@@ -117,6 +121,8 @@ static void each_attempt_ends_once_and_releases_once(void **state)
 	seed = 0;
 	for (int i = 0; i < CONN_STATE_COUNT; i++)
 		assert_true(reached[i] > 100);
+	for (size_t i = 0; i < COUNT_OF(plans); i++)
+		assert_true(connected[i][ROLE_CLIENT] > 100 && connected[i][ROLE_SERVER] > 100);
 }
 
 int main(void)

@@ -84,7 +84,6 @@ static int query(struct rdma_cm_id *id, struct device_facts *facts)
 	facts->active = port.state == IBV_PORT_ACTIVE;
 	facts->ack_delay = limits.local_ca_ack_delay;
 	facts->max_qp = (uint64_t)limits.max_qp;
-	facts->max_cq = (uint64_t)limits.max_cq;
 	facts->max_cqe = (uint64_t)limits.max_cqe;
 	facts->max_qp_wr = (uint64_t)limits.max_qp_wr;
 	facts->max_srq_wr = limits.max_srq ? (uint64_t)limits.max_srq_wr : 0;

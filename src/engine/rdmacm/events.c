@@ -89,7 +89,8 @@ static void deliver(struct fabric *fabric, struct conn *conn, struct conn_event 
 			qp_learn_timewait(fabric, conn);
 	}
 	/* Completions that came before the DREQ decide whether it was too soon. */
-	if (event->type == EVENT_DISCONNECTED && conn->state < CONN_HELD && link->qp)
+	if (event->type == EVENT_DISCONNECTED &&
+	    conn_is_in(conn, CONNS_CONNECTING | CONN_SET(CONN_DATA)) && link->qp)
 		messages_catch_up(fabric, link);
 	events_hand_over(fabric, conn, event);
 }

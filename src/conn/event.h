@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What can happen to a connection: an engine's events, then the lane's own. */
+#ifndef CMSTRESS_CONN_EVENT_H
+#define CMSTRESS_CONN_EVENT_H
+
+#include "base/base.h"
+
+enum conn_event_type {
+	EVENT_START,
+	EVENT_CONNECT_REQUEST,
+	EVENT_ADDR_RESOLVED,
+	EVENT_ADDR_ERROR,
+	EVENT_ROUTE_RESOLVED,
+	EVENT_ROUTE_ERROR,
+	EVENT_CONNECT_RESPONSE,
+	EVENT_ESTABLISHED,
+	EVENT_CONNECT_ERROR,
+	EVENT_UNREACHABLE,
+	EVENT_REJECTED,
+	EVENT_DISCONNECTED,
+	EVENT_TIMEWAIT_EXIT,
+	EVENT_DEVICE_REMOVAL,
+	EVENT_ADDR_CHANGE,
+	EVENT_OTHER, /* a CM event that no RC connection should get */
+	EVENT_COMPLETIONS,
+	EVENT_COMPLETION_ERROR,
+	EVENT_WRONG_MESSAGE,
+	EVENT_CLOSE,
+	EVENT_ALARM,
+	EVENT_PEER_SETTLED,
+	EVENT_STOP,
+	EVENT_ABANDON,
+	EVENT_COUNT,
+};
+
+struct conn_event {
+	enum conn_event_type type;
+	int32_t status;
+	/* ROUTE_RESOLVED and CONNECT_REQUEST: the path's. */
+	uint8_t packet_lifetime;
+	/* COMPLETIONS: messages just received, and all sends now complete (0 for no news). */
+	uint32_t received, completed;
+	/* Private data that is not cmstress's own. */
+	const uint8_t *data;
+	size_t data_length;
+};
+
+#endif
