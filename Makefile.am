@@ -19,18 +19,18 @@ libcmstress_a_SOURCES = \
 	src/conn/conn_open.c src/conn/conn_steps.h src/conn/event.h src/conn/lane.c \
 	src/conn/lane.h src/conn/payload.c src/conn/payload.h src/conn/private_data.c \
 	src/conn/private_data.h src/conn/record.c src/conn/record.h \
-	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h src/host/ceiling.c \
-	src/host/ceiling.h src/host/child.c src/host/child.h src/host/counters.c \
-	src/host/counters.h src/host/drops.c src/host/drops.h src/host/facts.c src/host/facts.h \
-	src/host/netfilter.c src/host/netfilter.h src/host/qpn_range.c src/host/qpn_range.h \
-	src/host/signals.c src/host/signals.h src/host/system.c src/host/system.h \
-	src/host/trace_event.c src/host/trace_event.h src/host/tracer.c src/host/tracer.h \
-	src/host/tracker.c src/host/tracker.h \
-	src/engine/engine.h \
+	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h \
+	src/host/ceiling.c src/host/ceiling.h src/host/child.c src/host/child.h \
+	src/host/counters.c src/host/counters.h src/host/drops.c src/host/drops.h \
+	src/host/facts.c src/host/facts.h src/host/netfilter.c src/host/netfilter.h \
+	src/host/qpn_range.c src/host/qpn_range.h src/host/signals.c src/host/signals.h \
+	src/host/system.c src/host/system.h src/host/trace_event.c src/host/trace_event.h \
+	src/host/tracer.c src/host/tracer.h src/host/tracker.c src/host/tracker.h \
+	src/engine/default.c src/engine/engine.h \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
-	src/engine/rdmacm/device.c src/engine/rdmacm/device.h src/engine/rdmacm/events.c \
-	src/engine/rdmacm/messages.c src/engine/rdmacm/parts.h src/engine/rdmacm/path.c \
-	src/engine/rdmacm/qp.c src/engine/rdmacm/rdmacm.c \
+	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
+	src/engine/rdmacm/parts.h src/engine/rdmacm/path.c src/engine/rdmacm/qp.c \
+	src/engine/rdmacm/rdmacm.c src/engine/rdmacm/rdmacm.h \
 	src/result/attempt.c src/result/attempt.h src/result/build.c src/result/derive.c \
 	src/result/diagnose.c src/result/doc.c src/result/doc.h src/result/explain.c \
 	src/result/explain.h src/result/facts_codec.c src/result/facts_codec.h src/result/file.c \
@@ -42,7 +42,8 @@ libcmstress_a_SOURCES = \
 	src/result/timeline.h \
 	src/control/control.c src/control/control.h src/control/wire.c src/control/wire.h \
 	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/locate.c \
-	src/end/locate.h src/end/worker.c src/end/worker.h src/end/worker_loop.c \
+	src/end/locate.h src/end/worker.c src/end/worker.h src/end/worker_calls.c \
+	src/end/worker_loop.c \
 	src/report/chart.c src/report/chart.h src/report/compare.c src/report/csv.c \
 	src/report/display.c src/report/display.h src/report/figures.c src/report/figures.h \
 	src/report/heat_map.c src/report/html.c src/report/markup.c src/report/markup.h \
@@ -113,7 +114,10 @@ UNIT_TESTS = tests/unit/test_conn tests/unit/test_property tests/unit/test_recor
 	tests/unit/test_values
 check_LIBRARIES = tests/unit/libsim.a
 endif
-check_PROGRAMS = $(UNIT_TESTS)
+check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress
+# The whole program, with a scripted engine linked ahead of the library's.
+tests_scripted_cmstress_SOURCES = $(cmstress_SOURCES) tests/scripted/engine.c \
+	tests/scripted/post.c tests/scripted/post.h
 tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.h
 UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)

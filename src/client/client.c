@@ -8,7 +8,6 @@
 
 #include "client/session.h"
 #include "end/checks.h"
-#include "engine/rdmacm/device.h"
 #include "host/child.h"
 #include "host/system.h"
 #include "server/server.h"
@@ -206,7 +205,7 @@ json_t *run_execute(const struct run_request *request, struct error *err)
 		server = start_local_server(request, &local_fd, err);
 	if (!session || !peers) {
 		error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	} else if (server >= 0 && (request->dry || !device_require_any(err))) {
+	} else if (server >= 0 && (request->dry || !engine_default()->require_device(err))) {
 		session->request = request;
 		session->plan = &request->plan;
 		session->peers = peers;

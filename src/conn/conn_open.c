@@ -158,6 +158,8 @@ bool conn_open_event(struct lane *lane, struct conn *conn, const struct conn_eve
 		/* A client gets this when librdmacm, or iWARP, has finished the handshake. */
 		if (state == CONN_REQ_SENT)
 			conn_mark(lane, conn, MARK_REPLY);
+		if (event->timewait_ms)
+			conn->half.timewait_ms = event->timewait_ms;
 		conn_established(lane, conn);
 	} else {
 		return false;

@@ -38,6 +38,8 @@ struct conn_event {
 	int32_t status;
 	/* ROUTE_RESOLVED and CONNECT_REQUEST: the path's. */
 	uint8_t packet_lifetime;
+	/* ESTABLISHED: the length of timewait, if the engine has only now learnt it. */
+	uint32_t timewait_ms;
 	/* COMPLETIONS: messages just received, and all sends now complete (0 for no news). */
 	uint32_t received, completed;
 	/* Private data that is not cmstress's own. */

@@ -141,6 +141,11 @@ struct record {
 extern const char *const outcome_names[];
 extern const char *const phase_names[];
 
+static inline bool half_has_fault(const struct half *half, unsigned int fault)
+{
+	return half->faults & 1U << fault;
+}
+
 /* Moves every time in the record, so that what was @from_ns becomes @to_ns. */
 void record_rebase(struct record *record, uint64_t from_ns, uint64_t to_ns);
 /* UNSET unless both moments were reached. */

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "end/checks.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "engine/engine.h"
 #include "host/drops.h"
 #include "host/system.h"
 #include "host/tracer.h"
@@ -290,16 +290,9 @@ void checks_run(const struct check_subject *subject, struct findings *findings)
 bool checks_locate(struct place *place, const char *wanted, const union address *toward,
 		   struct findings *findings)
 {
-	static const char node[] = "/dev/infiniband/rdma_cm";
-	const int error = access(node, R_OK | W_OK) ? errno : 0;
 	struct error err;
 
-	findings_add(findings, error ? FINDING_FATAL : FINDING_OK, "modules and nodes",
-		     words_format("%s: %s", node, error ? strerror(error) : "usable").text,
-		     "rdma_ucm and ib_uverbs",
-		     error == EACCES ?
-			     "chmod a+rw /dev/infiniband/rdma_cm /dev/infiniband/uverbs*" :
-			     "modprobe -a rdma_ucm ib_uverbs");
+	engine_default()->inspect(findings);
 	if (!locate(place, wanted, toward, &err))
 		return true;
 	findings_add(findings, FINDING_FATAL, "address", "no usable RDMA port",

@@ -110,7 +110,7 @@ static void gather_facts(struct end *end)
 	struct end_facts *facts = &end->facts;
 
 	for (size_t i = 0; i < end->worker_count; i++)
-		end_facts_add(facts, &end->workers[i].facts);
+		worker_add_facts(&end->workers[i], facts);
 	if (!end->stuck)
 		return;
 	facts->longest_stall_us = max_u64(facts->longest_stall_us, end->stuck_for_ns / US);
@@ -153,7 +153,7 @@ static void gather_status(struct end *end, size_t at_stage[WORKER_CLOSED + 1])
 
 		add_status(&sum, &status);
 		at_stage[status.stage]++;
-		if (status.broken || (status.stage == WORKER_CLOSED && !worker->fabric))
+		if (status.failed)
 			fail(end, &worker->err);
 		if (worker->collected.count)
 			end->progress_ns = system_now_ns();
@@ -230,18 +230,15 @@ static void on_news(struct ev_loop *loop, ev_async *watcher, int events)
 		collect(end);
 }
 
-/* Counted in ticks, so that time in which the whole process was stopped does not count. */
 static void watch_for_stuck_worker(struct end *end)
 {
-	uint64_t oldest_ns = NEVER;
+	const uint64_t tick_ns = (uint64_t)(end->ticker.repeat * 1e9);
 	struct error err;
 
+	end->stuck_for_ns = 0;
 	for (size_t i = 0; i < end->worker_count; i++)
-		oldest_ns = min_u64(oldest_ns, end->workers[i].busy_since_ns - 1);
-	if (oldest_ns == NEVER || oldest_ns != end->stuck_on_ns)
-		end->stuck_for_ns = 0;
-	end->stuck_on_ns = oldest_ns;
-	end->stuck_for_ns += (uint64_t)(end->ticker.repeat * 1e9);
+		end->stuck_for_ns =
+			max_u64(end->stuck_for_ns, worker_stuck_for_ns(&end->workers[i], tick_ns));
 	if (end->stuck_for_ns <= max_u64(end->setup.plan->peer_timeout_ns, 10 * SECOND))
 		return;
 	error_set(&err, end->was_ready ? STATUS_FAILED : STATUS_CANNOT_RUN,
@@ -299,18 +296,23 @@ static int start_workers(struct end *end, struct error *err)
 		.lane = {
 			.plan = setup->plan,
 			.role = setup->role,
-			.has_cm_timers = setup->device.transport != TRANSPORT_IWARP,
+			.has_cm_timers = setup->device.has_cm_timers,
 			.peer_ack_delay = setup->peer_ack_delay,
 			.bare_limit = setup->bare_limit,
 		},
-		.fabric = {
+		.ops = engine_default(),
+		.engine = {
+			.plan = setup->plan,
+			.role = setup->role,
 			.device = &setup->device,
-			.local = setup->local.v6,
-			.peer = setup->peer.v6,
+			.local = setup->local,
+			.peer = setup->peer,
 			.port_count = setup->listeners,
 			.token = setup->token,
-			.qpn_base = end->qpns.base,
+			.checks_messages = !setup->plan->bare,
+			.learns_timewait = setup->role == ROLE_CLIENT && setup->device.has_cm_timers && setup->peer_ack_delay == UNSET,
 		},
+		.qpn_base = end->qpns.base,
 		.up = &setup->share->up,
 		.claimed = end->claimed = calloc(plan_slots(setup->plan), sizeof(*end->claimed)),
 		.main_loop = setup->loop,
@@ -322,7 +324,7 @@ static int start_workers(struct end *end, struct error *err)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (; end->worker_count < setup->plan->workers; end->worker_count++) {
 		each.lane.index = (uint32_t)end->worker_count;
-		each.fabric.ports = &setup->ports[end->worker_count * setup->listeners];
+		each.engine.ports = &setup->ports[end->worker_count * setup->listeners];
 		if (worker_start(&end->workers[end->worker_count], &each, err)) {
 			worker_free(&end->workers[end->worker_count]);
 			return -1;

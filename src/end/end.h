@@ -19,7 +19,7 @@ struct process_share {
 struct end;
 
 struct end_handlers {
-	/* The attempt in @slot has ended here. It keeps the slot until end_release(). */
+	/* The attempt in @slot has ended here. It keeps the slot until end_take(). */
 	void (*finished)(struct end *end, uint32_t slot);
 	/* After any news, and at least every second. */
 	void (*changed)(struct end *end);
@@ -58,7 +58,7 @@ struct end {
 	ev_async news;
 	ev_timer ticker;
 	struct worker_status status; /* of all workers together */
-	uint64_t goals, progress_ns, stuck_on_ns, stuck_for_ns;
+	uint64_t goals, progress_ns, stuck_for_ns;
 	bool stopping, abandoned;
 };
 

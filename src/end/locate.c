@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/rdmacm/device.h"
+#include "engine/engine.h"
 #include "host/system.h"
 
 bool locate_address(struct place *place, const union address *address)
@@ -18,7 +18,7 @@ bool locate_address(struct place *place, const union address *address)
 	system_describe(&place->device);
 	text_copy(place->device.address, sizeof(place->device.address),
 		  address_text(address, false).text);
-	error = -device_describe(&address->any, &place->device);
+	error = -engine_default()->probe(address, &place->device);
 	if (error == ENXIO || error == EIO || error == ENOMEM || error == EMFILE || error == ENFILE)
 		place->obstacle = error;
 	return !error;
@@ -114,7 +114,7 @@ static int choose(struct place *place, const char *wanted, const union address *
 int locate(struct place *place, const char *wanted, const union address *toward, struct error *err)
 {
 	place->obstacle = 0;
-	if (device_require_any(err))
+	if (engine_default()->require_device(err))
 		return -1;
 	if (!choose(place, wanted, toward, err))
 		return 0;

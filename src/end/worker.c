@@ -38,16 +38,16 @@ int worker_start(struct worker *worker, const struct worker_setup *setup, struct
 	worker->setup = *setup;
 	worker->setup.lane.ops = &worker_lane_ops;
 	worker->setup.lane.context = worker;
-	worker->setup.fabric.lane = &worker->lane;
-	worker->setup.fabric.lane_lock = &worker->lane_lock;
-	worker->setup.fabric.facts = &worker->facts;
+	worker->setup.engine.facts = &worker->seen;
 	worker->qp_ceiling = UNSET;
 	pthread_mutex_init(&worker->lock, NULL);
 	pthread_mutex_init(&worker->lane_lock, NULL);
 	end_facts_init(&worker->facts);
+	end_facts_init(&worker->seen);
 	if (lane_init(&worker->lane, &worker->setup.lane) || !allocate_lists(worker))
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory for %u connections",
 				 worker->lane.slots);
+	worker->setup.engine.slots = worker->lane.slots;
 	worker->loop = loop_new(err);
 	if (!worker->loop)
 		return -1;
@@ -103,10 +103,36 @@ void worker_close(struct worker *worker)
 		ev_async_send(worker->loop, &worker->bell);
 }
 
+uint64_t worker_stuck_for_ns(struct worker *worker, uint64_t tick_ns)
+{
+	const uint64_t call = worker->in_call;
+
+	if (call != worker->watched_call)
+		worker->watched_for_ns = 0;
+	worker->watched_call = call;
+	if (call)
+		worker->watched_for_ns += tick_ns;
+	return worker->watched_for_ns;
+}
+
 void worker_seize(struct worker *worker)
 {
 	pthread_mutex_lock(&worker->lane_lock);
-	worker_name_strays(worker);
+}
+
+void worker_add_facts(struct worker *worker, struct end_facts *facts)
+{
+	pthread_mutex_lock(&worker->lock);
+	end_facts_add(facts, &worker->facts);
+	pthread_mutex_unlock(&worker->lock);
+	for (int event = 0; event < EVENT_COUNT; event++)
+		for (int state = 0; state < CONN_STATE_COUNT; state++)
+			if (worker->lane.strays[event][state])
+				oddities_add(&facts->strays,
+					     words_format("%s in %s", conn_event_names[event],
+							  conn_state_names[state])
+						     .text,
+					     worker->lane.strays[event][state]);
 }
 
 void worker_free(struct worker *worker)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A thread with its own loop, lane and fabric. Every RDMA call of a run is made
+ * A thread with its own loop, lane and engine. Every engine call of a run is made
  * on one, so a slow driver cannot hold up heartbeats, records or signals.
  */
 #ifndef CMSTRESS_END_WORKER_H
@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "conn/lane.h"
 #include "engine/engine.h"
 #include "host/ceiling.h"
 
@@ -22,17 +23,18 @@ enum worker_stage { WORKER_OPENING, WORKER_READY, WORKER_CLOSED };
 
 struct worker_status {
 	enum worker_stage stage;
-	uint64_t
-		goals_settled; /* how many CONNECT, EXPECT_DREQ, DISCONNECT, STOP and ABANDON orders */
+	uint64_t goals_settled; /* how many of the orders that start a phase or stop */
 	struct census census;
 	uint64_t last_connect_ns, next_alarm_ns;
 	uint64_t packet_lifetime; /* 0 until a path has been seen */
-	bool gave_up, device_removed, broken;
+	bool gave_up, device_removed, failed;
 };
 
 struct worker_setup {
 	struct lane_setup lane;
-	struct fabric_setup fabric;
+	const struct engine_ops *ops;
+	struct engine_setup engine;
+	uint32_t qpn_base;
 	struct up_gauge *up;
 	/* By slot: one more than the last attempt that started in it. */
 	atomic_uint_fast64_t *claimed;
@@ -58,32 +60,33 @@ struct worker {
 	struct ev_loop *loop;
 	ev_async bell;
 	atomic_bool has_orders, must_close;
-	atomic_uint_fast64_t busy_since_ns; /* 0 while it sleeps */
+	atomic_uint_fast64_t in_call; /* the number of the engine call under way, or 0 */
+	uint64_t watched_call, watched_for_ns; /* the main thread's */
 
 	/* Under the lock. The lists are swapped with the two below, so they need no copying. */
 	pthread_mutex_t lock;
 	struct orders orders;
 	struct finished finished;
 	struct worker_status status;
+	struct end_facts facts;
 	size_t order_room;
 	struct orders obeying; /* the thread's */
 	struct finished collected; /* the main thread's */
 
-	/* Held to change the lane, and never across a call into the RDMA stack, which may hang. */
+	/* Held to change the lane, and never across a call into the engine, which may hang. */
 	pthread_mutex_t lane_lock;
-
-	/* The thread's, until its stage is WORKER_CLOSED or it is seized. */
 	struct lane lane;
-	struct fabric *fabric;
-	struct end_facts facts;
-	struct error err;
-	ev_io sources[FABRIC_SOURCES];
-	ev_timer alarm;
 
+	/* The thread's. */
+	struct engine *engine;
+	struct end_facts seen; /* copied to @facts after each turn */
+	struct error err; /* final once the status says failed */
+	ev_io sources[ENGINE_FDS];
+	ev_timer alarm;
 	struct spare_maps spare;
-	uint64_t goals, drained_ns, told_ns, deaf_until_ns, qp_ceiling;
+	uint64_t calls, goals, drained_ns, told_ns, deaf_until_ns, qps, qp_ceiling;
 	int ceiling_error;
-	bool has_news, broken;
+	bool has_news, failed, device_removed;
 };
 
 int worker_start(struct worker *worker, const struct worker_setup *setup, struct error *err);
@@ -95,14 +98,30 @@ void worker_ring(struct worker *worker);
 struct worker_status worker_collect(struct worker *worker);
 /* Every connection must have ended. */
 void worker_close(struct worker *worker);
-/* Halts it for good, and makes its lane and facts the caller's. */
+/* How long it has been in one call. Ask at each tick: time that the process stood still is no tick. */
+uint64_t worker_stuck_for_ns(struct worker *worker, uint64_t tick_ns);
+/* Halts it for good, and makes its lane the caller's. */
 void worker_seize(struct worker *worker);
+/* Once it has closed or been seized. */
+void worker_add_facts(struct worker *worker, struct end_facts *facts);
 void worker_free(struct worker *worker);
 
-/* The thread's side, in worker_loop.c. */
-extern const struct lane_ops worker_lane_ops;
+/* The thread's side: worker_loop.c, over worker_calls.c. */
 void *worker_main(void *context);
-/* Moves the lane's counts of stray events into the facts. Hold the lane's lock. */
-void worker_name_strays(struct worker *worker);
+extern const struct lane_ops worker_lane_ops;
+/* Takes one event from the engine. Deliver it before polling again. */
+enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
+			     struct engine_event *event);
+void worker_deliver(struct worker *worker, struct engine_event *event);
+
+static inline void worker_enter_call(struct worker *worker)
+{
+	atomic_store_explicit(&worker->in_call, ++worker->calls, memory_order_relaxed);
+}
+
+static inline void worker_leave_call(struct worker *worker)
+{
+	atomic_store_explicit(&worker->in_call, 0, memory_order_relaxed);
+}
 
 #endif

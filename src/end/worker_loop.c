@@ -4,75 +4,11 @@
 #include <string.h>
 
 #include "end/worker.h"
-#include "host/audit.h"
 #include "host/system.h"
 
 #define EVENTS_PER_TURN 64
 /* Routine news waits this long, since each delivery takes the processor from us. */
 #define NEWS_INTERVAL (100 * MS)
-
-static uint64_t now_ns(void *context)
-{
-	return system_now_ns();
-}
-
-static void note_failure(struct worker *worker, enum action action, int error)
-{
-	struct end_facts *facts = &worker->facts;
-	const uint64_t qps = fabric_qps(worker->fabric);
-
-	if (facts->limit[0] || !conn_is_shortage(action, error))
-		return;
-	spare_maps_release(&worker->spare);
-	if (ceiling_name(action, error, qps, worker->setup.fabric.device, facts->limit,
-			 sizeof(facts->limit))) {
-		worker->qp_ceiling = qps;
-		worker->ceiling_error = error;
-	}
-}
-
-static int perform(void *context, struct conn *conn, enum action action)
-{
-	struct worker *worker = context;
-	int error;
-
-	/* Trying again would take what was freed for the report. */
-	if (action == ACTION_CREATE_QP && fabric_qps(worker->fabric) >= worker->qp_ceiling)
-		return worker->ceiling_error;
-	pthread_mutex_unlock(&worker->lane_lock);
-	error = fabric_perform(worker->fabric, conn, action);
-	pthread_mutex_lock(&worker->lane_lock);
-	if (error)
-		note_failure(worker, action, error);
-	return error;
-}
-
-static void count_up(void *context, int change)
-{
-	struct up_gauge *up = ((struct worker *)context)->setup.up;
-	const int_fast64_t now = atomic_fetch_add(&up->now, change) + change;
-	int_fast64_t peak = up->peak;
-
-	while (now > peak && !atomic_compare_exchange_weak(&up->peak, &peak, now))
-		;
-}
-
-static void started(void *context, const struct conn *conn)
-{
-	((struct worker *)context)->setup.claimed[conn->half.slot] = conn->claimed;
-}
-
-static void finished(void *context, const struct conn *conn)
-{
-	struct worker *worker = context;
-
-	pthread_mutex_lock(&worker->lock);
-	worker->finished.indexes[worker->finished.count++] = lane_index(&worker->lane, conn);
-	pthread_mutex_unlock(&worker->lock);
-	worker->has_news = true;
-}
-
-const struct lane_ops worker_lane_ops = { now_ns, perform, count_up, started, finished };
 
 static void obey(struct worker *worker)
 {
@@ -111,36 +47,35 @@ static bool plays_deaf(struct worker *worker)
 	if (system_now_ns() < worker->deaf_until_ns && !worker->lane.stopping)
 		return true;
 	worker->deaf_until_ns = 0;
-	ev_io_start(worker->loop, &worker->sources[FABRIC_CM]);
+	ev_io_start(worker->loop, &worker->sources[0]);
 	return false;
 }
 
-/* Returns true if events may be left. */
-static bool read_events(struct worker *worker)
+/* Delivers a bounded number of events. Returns true if some may be left. */
+static bool read_events(struct worker *worker, enum engine_queue queue)
 {
-	if (worker->broken || plays_deaf(worker)) {
-		worker->drained_ns = system_now_ns();
-		return false;
-	}
 	for (int i = 0; i < EVENTS_PER_TURN; i++) {
-		const uint64_t before_ns = system_now_ns();
-		const enum fabric_read read = fabric_read_event(worker->fabric);
+		const uint64_t before_ns =
+			queue == ENGINE_CM ? system_now_ns() : worker->drained_ns;
+		struct engine_event event;
 
-		if (read == FABRIC_DRAINED) {
+		switch (worker_poll(worker, queue, &event)) {
+		case ENGINE_DRAINED:
 			worker->drained_ns = before_ns;
 			return false;
-		}
-		if (read == FABRIC_BROKEN) {
+		case ENGINE_BROKEN:
 			error_set(&worker->err, STATUS_FAILED, "cannot read CM events: %s",
 				  strerror(errno));
-			ev_io_stop(worker->loop, &worker->sources[FABRIC_CM]);
-			worker->broken = true;
+			ev_io_stop(worker->loop, &worker->sources[0]);
+			worker->failed = true;
 			abandon(worker, OUTCOME_RESOURCE_ERROR);
 			return false;
+		case ENGINE_GOT_EVENT:
+			/* An order that was given before an event happened must be seen before it. */
+			obey(worker);
+			worker_deliver(worker, &event);
+			break;
 		}
-		/* An order that was given before an event happened must be seen before it. */
-		obey(worker);
-		fabric_deliver_event(worker->fabric);
 	}
 	return true;
 }
@@ -160,22 +95,22 @@ static void publish(struct worker *worker)
 	bool urgent;
 
 	pthread_mutex_lock(&worker->lock);
-	worker->has_news |= memcmp(status->census.in_state, lane->census.in_state,
-				   sizeof(lane->census.in_state)) != 0;
+	worker->has_news |= memcmp(&status->census, &lane->census, sizeof(lane->census)) != 0;
 	urgent = (settled && status->goals_settled != worker->goals) ||
 		 status->stage != WORKER_READY ||
-		 status->device_removed != fabric_device_removed(worker->fabric) ||
-		 status->broken != worker->broken ||
+		 status->device_removed != worker->device_removed ||
+		 status->failed != worker->failed ||
 		 (worker->finished.count && !lane_count(lane, CONNS_LIVE));
 	status->stage = WORKER_READY;
 	status->goals_settled = settled ? worker->goals : status->goals_settled;
-	memcpy(status->census.in_state, lane->census.in_state, sizeof(lane->census.in_state));
+	status->census = lane->census;
 	status->last_connect_ns = lane->last_connect_ns;
-	status->packet_lifetime = or_default(worker->facts.packet_lifetime, 0);
+	status->packet_lifetime = or_default(worker->seen.packet_lifetime, 0);
 	status->next_alarm_ns = alarms_next(&lane->alarms).at_ns;
 	status->gave_up = lane->gave_up;
-	status->device_removed = fabric_device_removed(worker->fabric);
-	status->broken = worker->broken;
+	status->device_removed = worker->device_removed;
+	status->failed = worker->failed;
+	worker->facts = worker->seen;
 	pthread_mutex_unlock(&worker->lock);
 	if (urgent || (worker->has_news && system_now_ns() - worker->told_ns >= NEWS_INTERVAL))
 		tell_main(worker);
@@ -184,18 +119,27 @@ static void publish(struct worker *worker)
 /* Returns when the next turn is due, unless something happens first. */
 static uint64_t turn(struct worker *worker)
 {
+	const uint64_t began_ns = system_now_ns();
+	bool more = false, listens;
 	uint64_t next_ns;
-	bool more;
 
 	obey(worker);
-	more = read_events(worker);
-	if (fabric_device_removed(worker->fabric))
+	listens = !worker->failed && !plays_deaf(worker);
+	if (listens)
+		more = read_events(worker, ENGINE_CM);
+	else
+		worker->drained_ns = began_ns;
+	if (worker->device_removed)
 		abandon(worker, OUTCOME_DEVICE_REMOVED);
-	more |= fabric_read_completions(worker->fabric);
+	more |= read_events(worker, ENGINE_COMPLETIONS);
 	pthread_mutex_lock(&worker->lane_lock);
 	next_ns = lane_run(&worker->lane, worker->drained_ns);
 	pthread_mutex_unlock(&worker->lane_lock);
+	worker->seen.longest_stall_us =
+		max_u64(worker->seen.longest_stall_us, (system_now_ns() - began_ns) / US);
 	publish(worker);
+	if (listens)
+		next_ns = min_u64(next_ns, worker->setup.ops->next_due_ns(worker->engine));
 	if (worker->has_news)
 		next_ns = min_u64(next_ns, worker->told_ns + NEWS_INTERVAL);
 	if (worker->deaf_until_ns)
@@ -206,13 +150,13 @@ static uint64_t turn(struct worker *worker)
 static void on_source(struct ev_loop *loop, ev_io *watcher, int events)
 {
 	struct worker *worker = watcher->data;
-	const enum fabric_source source = (enum fabric_source)(watcher - worker->sources);
+	const int which = (int)(watcher - worker->sources);
 
-	worker->busy_since_ns = system_now_ns();
-	if (source != FABRIC_CM) {
-		if (!fabric_acknowledge(worker->fabric, source))
-			ev_io_stop(loop, watcher);
-	} else if (worker->deaf_until_ns == NEVER) {
+	worker_enter_call(worker);
+	if (!worker->setup.ops->wake(worker->engine, which))
+		ev_io_stop(loop, watcher);
+	worker_leave_call(worker);
+	if (!which && worker->deaf_until_ns == NEVER) {
 		worker->deaf_until_ns =
 			system_now_ns() + worker->lane.plan->faults.delay_ns[DELAY_LISTEN];
 		ev_io_stop(loop, watcher);
@@ -239,67 +183,48 @@ static void sleep_until(struct worker *worker, uint64_t next_ns)
 
 static void serve(struct worker *worker)
 {
-	ev_timer_init(&worker->alarm, on_alarm, 0, 0);
-	for (enum fabric_source source = 0; source < FABRIC_SOURCES; source++) {
-		const int fd = fabric_fd(worker->fabric, source);
+	int fds[ENGINE_FDS];
 
-		if (fd < 0)
+	ev_timer_init(&worker->alarm, on_alarm, 0, 0);
+	worker->setup.ops->fds(worker->engine, fds);
+	for (int i = 0; i < ENGINE_FDS; i++) {
+		if (fds[i] < 0)
 			continue;
-		ev_io_init(&worker->sources[source], on_source, fd, EV_READ);
-		worker->sources[source].data = worker;
-		ev_io_start(worker->loop, &worker->sources[source]);
+		ev_io_init(&worker->sources[i], on_source, fds[i], EV_READ);
+		worker->sources[i].data = worker;
+		ev_io_start(worker->loop, &worker->sources[i]);
 	}
 	if (worker->lane.role == ROLE_SERVER &&
 	    worker->lane.plan->faults.share[FAULT_DELAY + DELAY_LISTEN])
 		worker->deaf_until_ns = NEVER;
 	for (;;) {
-		const uint64_t began_ns = system_now_ns();
-		uint64_t next_ns;
+		const uint64_t next_ns = turn(worker);
 
-		worker->busy_since_ns = began_ns;
-		next_ns = turn(worker);
-
-		worker->facts.longest_stall_us =
-			max_u64(worker->facts.longest_stall_us, (system_now_ns() - began_ns) / US);
 		if (worker->must_close && !worker->has_orders &&
 		    !lane_count(&worker->lane, CONNS_LIVE))
 			return;
-		worker->busy_since_ns = 0;
 		sleep_until(worker, next_ns);
 	}
-}
-
-void worker_name_strays(struct worker *worker)
-{
-	for (int event = 0; event < EVENT_COUNT; event++)
-		for (int state = 0; state < CONN_STATE_COUNT; state++)
-			if (worker->lane.strays[event][state])
-				oddities_add(&worker->facts.strays,
-					     words_format("%s in %s", conn_event_names[event],
-							  conn_state_names[state])
-						     .text,
-					     worker->lane.strays[event][state]);
-	memset(worker->lane.strays, 0, sizeof(worker->lane.strays));
 }
 
 void *worker_main(void *context)
 {
 	struct worker *worker = context;
 
-	worker->busy_since_ns = system_now_ns();
-	worker->fabric = fabric_open(&worker->setup.fabric, &worker->err);
-	if (worker->fabric) {
+	worker_enter_call(worker);
+	worker->engine = worker->setup.ops->open(&worker->setup.engine, &worker->err);
+	worker_leave_call(worker);
+	if (worker->engine) {
 		spare_maps_take(&worker->spare);
 		serve(worker);
 		spare_maps_release(&worker->spare);
-		fabric_close(worker->fabric);
-		pthread_mutex_lock(&worker->lane_lock);
-		worker_name_strays(worker);
-		pthread_mutex_unlock(&worker->lane_lock);
-		audit_thread(worker->setup.fabric.device->name, worker->facts.leaked);
+		worker_enter_call(worker);
+		worker->setup.ops->close(worker->engine);
+		worker_leave_call(worker);
 	}
-	worker->busy_since_ns = 0;
 	pthread_mutex_lock(&worker->lock);
+	worker->facts = worker->seen;
+	worker->status.failed = worker->failed || !worker->engine;
 	worker->status.stage = WORKER_CLOSED;
 	pthread_mutex_unlock(&worker->lock);
 	tell_main(worker);

@@ -1,53 +1,94 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* One lane's share of librdmacm and libibverbs: it performs actions and delivers events. */
+/*
+ * An engine turns a connection's actions into traffic, and traffic into its
+ * events. It knows connections only by their slots, numbered from 0. One thread
+ * uses an open engine, and any call may be slow or may never return.
+ */
 #ifndef CMSTRESS_ENGINE_ENGINE_H
 #define CMSTRESS_ENGINE_ENGINE_H
 
-#include <netinet/in.h>
-#include <pthread.h>
-
-#include "conn/lane.h"
+#include "conn/event.h"
+#include "conn/record.h"
+#include "host/address.h"
 #include "host/facts.h"
+#include "plan/plan.h"
 
-struct fabric;
+#define ENGINE_NO_SLOT UINT32_MAX
+#define ENGINE_FDS 3
 
-struct fabric_setup {
-	struct lane *lane;
-	/* Callers must not hold this. The fabric takes it to run the state machine. */
-	pthread_mutex_t *lane_lock;
+struct engine;
+
+struct engine_setup {
+	const struct plan *plan;
+	enum role role;
+	uint32_t slots;
 	const struct device_facts *device;
-	/* A sockaddr_in fits in either. */
-	struct sockaddr_in6 local, peer;
-	/* This lane's listeners. A server fills in those that are 0. */
+	union address local, peer;
+	/* The listeners. A server fills in those that are 0. */
 	uint16_t *ports;
 	size_t port_count;
+	/* Messages are made from this, and checked against it if the peer makes them so too. */
 	uint64_t token;
-	uint32_t qpn_base;
-	/* Where the fabric notes what it sees. */
+	bool checks_messages;
+	bool learns_timewait; /* from the REP, since nothing is known of the peer's device */
+	/* Where the engine notes what it sees, during its calls. */
 	struct end_facts *facts;
 };
 
-enum fabric_source { FABRIC_CM, FABRIC_CQ, FABRIC_ASYNC, FABRIC_SOURCES };
+struct engine_call {
+	enum action action;
+	uint32_t slot;
+	uint64_t attempt;
+	bool bad_key;
+	uint32_t send_from, send_to; /* SEND: the numbers of the messages */
+	const uint8_t *data; /* CONNECT, ACCEPT and REJECT: private data */
+	uint8_t data_length;
+	/* The engine may set these. Without QPs, @qpn is the number to claim. */
+	uint32_t qpn, timewait_ms;
+};
 
-struct fabric *fabric_open(const struct fabric_setup *setup, struct error *err);
-/* Every connection must have ended. */
-void fabric_close(struct fabric *fabric);
-int fabric_perform(struct fabric *fabric, struct conn *conn, enum action action);
+struct engine_event {
+	/* ENGINE_NO_SLOT for a CONNECT_REQUEST, and for an event of the engine as a whole. */
+	uint32_t slot;
+	struct conn_event what; /* its data lasts until the next poll */
+};
 
-/* The descriptor to watch, or -1. */
-int fabric_fd(const struct fabric *fabric, enum fabric_source source);
-/* Call when the CQ or async descriptor is readable. False means that it is of no further use. */
-bool fabric_acknowledge(struct fabric *fabric, enum fabric_source source);
+/* Apart, so that a flood of completions cannot hide whether the CM has more to say. */
+enum engine_queue { ENGINE_CM, ENGINE_COMPLETIONS };
 
-enum fabric_read { FABRIC_DRAINED, FABRIC_GOT_EVENT, FABRIC_BROKEN };
+enum engine_poll { ENGINE_GOT_EVENT, ENGINE_DRAINED, ENGINE_BROKEN /* see errno */ };
 
-/* After FABRIC_GOT_EVENT, deliver that event before reading the next. */
-enum fabric_read fabric_read_event(struct fabric *fabric);
-void fabric_deliver_event(struct fabric *fabric);
-/* Delivers a bounded number of completions. True if there may be more. */
-bool fabric_read_completions(struct fabric *fabric);
+struct engine_ops {
+	/* Fails, with the remedy, if nothing on this host can work. */
+	int (*require_device)(struct error *err);
+	/* Adds findings on what it needs of the host. */
+	void (*inspect)(struct findings *findings);
+	/*
+	 * Fills in what the device that has @address is, and can do. Returns a negative
+	 * errno if none has it, and -ENXIO if one has but cannot be opened.
+	 */
+	int (*probe)(const union address *address, struct device_facts *facts);
 
-bool fabric_device_removed(const struct fabric *fabric);
-uint64_t fabric_qps(const struct fabric *fabric);
+	struct engine *(*open)(const struct engine_setup *setup, struct error *err);
+	/* Every connection must have been destroyed. Notes what has leaked, if it can tell. */
+	void (*close)(struct engine *engine);
+	/* The descriptors to watch, or -1. Requests arrive on the first. */
+	void (*fds)(const struct engine *engine, int fds[ENGINE_FDS]);
+	/* Call when one of them is readable. False means that it is of no further use. */
+	bool (*wake)(struct engine *engine, int which);
+	/* When to poll again though no descriptor is readable, or NEVER. */
+	uint64_t (*next_due_ns)(const struct engine *engine);
+
+	/* Returns 0 or a negative errno. */
+	int (*perform)(struct engine *engine, struct engine_call *call);
+	enum engine_poll (*poll)(struct engine *engine, enum engine_queue queue,
+				 struct engine_event *event);
+	/* One of these must answer a CONNECT_REQUEST, before the next poll. adopt() cannot hang. */
+	void (*adopt)(struct engine *engine, uint32_t slot);
+	void (*refuse)(struct engine *engine, const void *data, uint8_t length);
+};
+
+/* The engine that runs use. */
+const struct engine_ops *engine_default(void);
 
 #endif

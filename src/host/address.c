@@ -153,7 +153,7 @@ bool subnet_holds(const struct subnet *subnet, const union address *address)
 	       (!rest || (a[whole] ^ b[whole]) >> (8 - rest) == 0);
 }
 
-/* 0 to 2, or -1 for an address that is of no use. */
+/* 0 to 3, or -1 for an address that is of no use. */
 static int preference(const struct ifaddrs *entry, union address *address)
 {
 	const int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
@@ -164,9 +164,10 @@ static int preference(const struct ifaddrs *entry, union address *address)
 	memcpy(address, entry->ifa_addr,
 	       family == AF_INET ? sizeof(address->v4) : sizeof(address->v6));
 	if (family == AF_INET)
-		return bytes_of(address)[0] == IN_LOOPBACKNET ? -1 : 0;
-	return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr) ? -1 :
-							      1 + address_is_link_local(address);
+		return bytes_of(address)[0] == IN_LOOPBACKNET ? 3 : 0;
+	if (IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr))
+		return 3;
+	return address_is_link_local(address) ? 2 : 1;
 }
 
 size_t address_list_local(struct local_address **list)
@@ -181,7 +182,7 @@ size_t address_list_local(struct local_address **list)
 		count++;
 	*list = calloc(count, sizeof(**list));
 	count = 0;
-	for (int pass = 0; *list && pass < 3; pass++)
+	for (int pass = 0; *list && pass <= 3; pass++)
 		for (const struct ifaddrs *at = all; at; at = at->ifa_next)
 			if (preference(at, &(*list)[count].address) == pass)
 				text_copy((*list)[count++].interface, sizeof((*list)->interface),

@@ -44,7 +44,7 @@ int address_source_for(const union address *destination, union address *source);
 bool subnet_read(const char *text, struct subnet *subnet);
 bool subnet_holds(const struct subnet *subnet, const union address *address);
 
-/* All but loopback's: IPv4 first, link-local last. The caller frees the list. */
+/* IPv4, then IPv6, link-local and loopback. The caller frees the list. */
 size_t address_list_local(struct local_address **list);
 
 #endif

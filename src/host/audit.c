@@ -54,15 +54,18 @@ static bool dump(struct nl_sock *socket, int command, nl_recvmsg_msg_cb_t each, 
 {
 	struct nl_msg *request = nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command),
 						    NLM_F_REQUEST | NLM_F_DUMP);
-	const bool done =
-		request &&
-		(query->device_index == UNSET ||
-		 !nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, (uint32_t)query->device_index)) &&
-		!nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, each, query) &&
-		nl_send_auto(socket, request) >= 0 && nl_recvmsgs_default(socket) >= 0;
+	int error = request ? nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, each, query) :
+			      -NLE_NOMEM;
 
+	if (error >= 0 && query->device_index != UNSET)
+		error = nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX,
+				    (uint32_t)query->device_index);
+	if (error >= 0)
+		error = nl_send_auto(socket, request);
+	if (error >= 0)
+		error = nl_recvmsgs_default(socket);
 	nlmsg_free(request);
-	return done;
+	return error >= 0;
 }
 
 static void ask_kernel(const char *device, uint64_t held[RESOURCE_COUNT])

@@ -15,6 +15,7 @@ struct device_facts {
 	uint64_t max_qp, max_cqe, max_qp_wr, max_srq_wr, max_message;
 	uint64_t max_initiator_depth, max_responder_resources;
 	bool active, software;
+	bool has_cm_timers; /* it resends CM messages and has a timewait, which iWARP does not */
 };
 
 enum counter_group {

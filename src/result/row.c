@@ -147,7 +147,7 @@ static uint64_t timewait_ns(const struct record *record, const struct half *othe
 {
 	const bool slow_drep = dreq_estimate(&record->half, plan) ||
 			       (record->half.flags & HALF_CLOSER &&
-				other->faults & 1U << (FAULT_DELAY + DELAY_DREP));
+				half_has_fault(other, FAULT_DELAY + DELAY_DREP));
 
 	return half_span_ns(&record->half, slow_drep ? MARK_DISCONNECTED : MARK_CLOSE,
 			    MARK_TIMEWAIT);

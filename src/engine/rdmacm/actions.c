@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The librdmacm calls behind the state machine's actions. */
-#include "conn/private_data.h"
 #include "engine/rdmacm/parts.h"
 
 static int set_byte(struct rdma_cm_id *id, int option, uint64_t value)
@@ -10,49 +9,49 @@ static int set_byte(struct rdma_cm_id *id, int option, uint64_t value)
 	return value == UNSET ? 0 : errno_if(rdma_set_option(id, RDMA_OPTION_ID, option, &byte, 1));
 }
 
-static int create_id(const struct fabric *fabric, struct conn *conn, struct link *link)
+static int create_id(const struct engine *engine, struct link *link)
 {
-	int error = errno_if(rdma_create_id(fabric->channel, &link->id, conn, RDMA_PS_TCP));
+	int error = errno_if(rdma_create_id(engine->channel, &link->id, link, RDMA_PS_TCP));
 
 	/* Both must come before the route, which takes its lifetime and service level from them. */
 	if (!error)
-		error = set_byte(link->id, RDMA_OPTION_ID_TOS, fabric->plan->tos);
+		error = set_byte(link->id, RDMA_OPTION_ID_TOS, engine->plan->tos);
 	return error ? error :
-		       set_byte(link->id, RDMA_OPTION_ID_ACK_TIMEOUT, fabric->plan->ack_timeout);
+		       set_byte(link->id, RDMA_OPTION_ID_ACK_TIMEOUT, engine->plan->ack_timeout);
 }
 
-static int resolve_ms(const struct fabric *fabric)
+static int resolve_ms(const struct engine *engine)
 {
-	return (int)(fabric->plan->resolve_timeout_ns / MS);
+	return (int)(engine->plan->resolve_timeout_ns / MS);
 }
 
-static int resolve_addr(const struct fabric *fabric, const struct link *link)
+static int resolve_addr(const struct engine *engine, const struct link *link)
 {
-	struct sockaddr_in6 local = fabric->setup.local, peer = fabric->setup.peer;
+	union address local = engine->setup.local, peer = engine->setup.peer;
 
 	/* Binding here, not before, lets ids that go to different listeners share a source port. */
-	peer.sin6_port = htons(
-		fabric->setup.ports[(size_t)(link - fabric->links) % fabric->setup.port_count]);
-	return errno_if(rdma_resolve_addr(link->id, (struct sockaddr *)&local,
-					  (struct sockaddr *)&peer, resolve_ms(fabric)));
+	address_set_port(&peer,
+			 engine->setup.ports[slot_of(engine, link) % engine->setup.port_count]);
+	return errno_if(rdma_resolve_addr(link->id, &local.any, &peer.any, resolve_ms(engine)));
 }
 
-static int resolve_route(struct fabric *fabric, const struct link *link)
+static int resolve_route(struct engine *engine, const struct link *link)
 {
-	if (fabric->plan->packet_lifetime == UNSET)
-		return errno_if(rdma_resolve_route(link->id, resolve_ms(fabric)));
+	if (engine->plan->packet_lifetime == UNSET)
+		return errno_if(rdma_resolve_route(link->id, resolve_ms(engine)));
 	return errno_if(rdma_set_option(link->id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH,
-					&fabric->path, sizeof(fabric->path)));
+					&engine->path, sizeof(engine->path)));
 }
 
-static struct rdma_conn_param parameters(const struct fabric *fabric, const struct conn *conn)
+static struct rdma_conn_param parameters(const struct engine *engine,
+					 const struct engine_call *call)
 {
-	const struct plan *plan = fabric->plan;
-	const struct device_facts *device = fabric->setup.device;
+	const struct plan *plan = engine->plan;
+	const struct device_facts *device = engine->setup.device;
 
 	return (struct rdma_conn_param){
-		.private_data = plan->private_data.length ? plan->private_data.bytes : NULL,
-		.private_data_len = plan->private_data.length,
+		.private_data = call->data,
+		.private_data_len = call->data_length,
 		.responder_resources = (uint8_t)min_u64(or_default(plan->responder_resources, 1),
 							device->max_responder_resources),
 		.initiator_depth = (uint8_t)min_u64(or_default(plan->initiator_depth, 1),
@@ -60,27 +59,22 @@ static struct rdma_conn_param parameters(const struct fabric *fabric, const stru
 		.retry_count = (uint8_t)plan->retry_count,
 		.rnr_retry_count = (uint8_t)plan->rnr_retry,
 		.srq = plan->srq,
-		.qp_num = conn->half.qpn,
+		.qp_num = call->qpn,
 	};
 }
 
-static int send_req(const struct fabric *fabric, const struct conn *conn, const struct link *link)
+static int send_req(const struct engine *engine, const struct link *link,
+		    const struct engine_call *call)
 {
-	const struct claim claim = { fabric->setup.token, conn->half.attempt, conn->half.slot };
-	struct rdma_conn_param param = parameters(fabric, conn);
-	uint8_t bytes[PRIVATE_DATA_SIZE];
+	struct rdma_conn_param param = parameters(engine, call);
 
-	if (!fabric->plan->bare) {
-		private_data_write(&claim, bytes);
-		param.private_data = bytes;
-		param.private_data_len = sizeof(bytes);
-	}
 	return errno_if(rdma_connect(link->id, &param));
 }
 
-static int send_rep(const struct fabric *fabric, const struct conn *conn, const struct link *link)
+static int send_rep(const struct engine *engine, const struct link *link,
+		    const struct engine_call *call)
 {
-	struct rdma_conn_param param = parameters(fabric, conn);
+	struct rdma_conn_param param = parameters(engine, call);
 
 	/* librdmacm then grants what the request asked for, within the device's limits. */
 	param.responder_resources = RDMA_MAX_RESP_RES;
@@ -88,58 +82,57 @@ static int send_rep(const struct fabric *fabric, const struct conn *conn, const 
 	return errno_if(rdma_accept(link->id, &param));
 }
 
-static int destroy(struct fabric *fabric, struct link *link)
+static int destroy(struct engine *engine, struct link *link)
 {
-	const int qp_error = qp_destroy(fabric, link);
+	const int qp_error = qp_destroy(engine, link);
 	const int id_error = link->id ? errno_if(rdma_destroy_id(link->id)) : 0;
 
 	*link = (struct link){ .generation = (uint8_t)(link->generation + 1) };
 	return qp_error ? qp_error : id_error;
 }
 
-int fabric_perform(struct fabric *fabric, struct conn *conn, enum action action)
+int actions_perform(struct engine *engine, struct engine_call *call)
 {
-	const struct blob *reply = &fabric->plan->private_data;
-	struct link *link = link_of(fabric, conn);
+	struct link *link = &engine->links[call->slot];
 	int error = 0;
 
 	errno = 0;
-	switch (action) {
+	switch (call->action) {
 	case ACTION_CREATE_ID:
-		return create_id(fabric, conn, link);
+		return create_id(engine, link);
 	case ACTION_RESOLVE_ADDR:
-		return resolve_addr(fabric, link);
+		return resolve_addr(engine, link);
 	case ACTION_RESOLVE_ROUTE:
-		return resolve_route(fabric, link);
+		return resolve_route(engine, link);
 	case ACTION_CREATE_QP:
 		/* An accepted id inherits nothing from its listener. */
-		if (fabric->lane->role == ROLE_SERVER)
+		if (engine->setup.role == ROLE_SERVER)
 			error = set_byte(link->id, RDMA_OPTION_ID_ACK_TIMEOUT,
-					 fabric->plan->ack_timeout);
-		return error ? error : qp_create(fabric, conn);
+					 engine->plan->ack_timeout);
+		return error ? error : qp_create(engine, link, call);
 	case ACTION_CONNECT:
-		return send_req(fabric, conn, link);
+		return send_req(engine, link, call);
 	case ACTION_READY_QP:
-		return qp_make_ready(fabric, conn);
+		call->timewait_ms = qp_learn_timewait_ms(engine, link);
+		return qp_make_ready(engine, link);
 	case ACTION_ACCEPT:
-		return send_rep(fabric, conn, link);
+		return send_rep(engine, link, call);
 	case ACTION_REJECT:
-		return errno_if(
-			rdma_reject(link->id, reply->length ? reply->bytes : NULL, reply->length));
+		return errno_if(rdma_reject(link->id, call->data, call->data_length));
 	case ACTION_ESTABLISH:
 		return errno_if(rdma_establish(link->id));
 	case ACTION_NOTIFY:
 		return errno_if(rdma_notify(link->id, IBV_EVENT_COMM_EST));
 	case ACTION_SEND:
-		return messages_post_sends(fabric, conn);
+		return messages_post_sends(engine, link, call->send_from, call->send_to);
 	case ACTION_RECEIVE:
-		return messages_post_receives(fabric, conn);
+		return messages_post_receives(engine, link);
 	case ACTION_DISCONNECT:
-		qp_flush(fabric, link);
+		qp_flush(engine, link);
 		return errno_if(rdma_disconnect(link->id));
 	case ACTION_DESTROY:
 	case ACTION_COUNT:
 		break;
 	}
-	return destroy(fabric, link);
+	return destroy(engine, link);
 }

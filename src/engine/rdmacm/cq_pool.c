@@ -6,12 +6,13 @@
 #include <stdlib.h>
 
 int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, uint32_t first_size,
-		 uint32_t largest_size)
+		 uint32_t largest_size, struct end_facts *facts)
 {
 	*pool = (struct cq_pool){
 		.channel = ibv_create_comp_channel(verbs),
 		.first_size = first_size,
 		.largest_size = largest_size,
+		.facts = facts,
 	};
 	return !pool->channel || fcntl(pool->channel->fd, F_SETFL, O_NONBLOCK) ? -errno : 0;
 }
@@ -27,12 +28,17 @@ static bool grow(struct cq_pool *pool, struct pooled_cq *cq, uint32_t entries)
 	const uint64_t needed = (uint64_t)cq->reserved + entries;
 	const uint64_t size =
 		min_u64(max_u64(2 * (uint64_t)size_of(pool, cq), needed), pool->largest_size);
+	const int before = cq->cq->cqe;
 
-	if (pool->cannot_resize || size < needed)
+	if (pool->facts->cq_resizes_refused || size < needed)
 		return false;
-	pool->cannot_resize = ibv_resize_cq(cq->cq, (int)size) != 0;
-	pool->resizes += !pool->cannot_resize;
-	return !pool->cannot_resize;
+	if (ibv_resize_cq(cq->cq, (int)size)) {
+		pool->facts->cq_resizes_refused++;
+		return false;
+	}
+	pool->facts->cq_resizes++;
+	pool->facts->cq_entries += (uint64_t)(cq->cq->cqe - before);
+	return true;
 }
 
 static int add(struct cq_pool *pool, uint32_t entries)
@@ -45,6 +51,8 @@ static int add(struct cq_pool *pool, uint32_t entries)
 	if (!cqs)
 		return -ENOMEM;
 	pool->cqs = cqs;
+	if (pool->count == MOST_CQS)
+		return -ENOSPC;
 	if (pool->count)
 		size = 2 * (uint64_t)size_of(pool, &cqs[pool->count - 1]);
 	size = min_u64(max_u64(size, entries), pool->largest_size);
@@ -53,6 +61,8 @@ static int add(struct cq_pool *pool, uint32_t entries)
 	if (!cq)
 		return errno ? -errno : -ENOMEM;
 	cqs[pool->count++] = (struct pooled_cq){ .cq = cq };
+	pool->facts->cqs++;
+	pool->facts->cq_entries += (uint64_t)cq->cqe;
 	return -ibv_req_notify_cq(cq, 0);
 }
 

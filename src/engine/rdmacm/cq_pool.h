@@ -5,7 +5,9 @@
 
 #include <infiniband/verbs.h>
 
-#include "base/base.h"
+#include "host/facts.h"
+
+#define MOST_CQS (1U << 21)
 
 struct pooled_cq {
 	struct ibv_cq *cq;
@@ -17,13 +19,12 @@ struct cq_pool {
 	struct ibv_comp_channel *channel;
 	struct pooled_cq *cqs;
 	uint32_t count, first_size, largest_size;
-	bool cannot_resize;
-	uint64_t resizes;
+	struct end_facts *facts;
 };
 
 /* These return 0 or a negative errno. */
 int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, uint32_t first_size,
-		 uint32_t largest_size);
+		 uint32_t largest_size, struct end_facts *facts);
 int cq_pool_reserve(struct cq_pool *pool, uint32_t entries, uint32_t *index);
 /* Takes a CQ's event and arms it again. Drain afterwards, or a completion could be missed. */
 int cq_pool_rearm(struct cq_pool *pool);

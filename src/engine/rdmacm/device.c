@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "engine/rdmacm/device.h"
-
+/* Which RDMA device and port serve a local address. */
 #include <arpa/inet.h>
-#include <errno.h>
 #include <inttypes.h>
-#include <rdma/rdma_cma.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "engine/rdmacm/parts.h"
 
 int device_require_any(struct error *err)
 {
@@ -21,14 +20,12 @@ int device_require_any(struct error *err)
 		return error_set(err, STATUS_CANNOT_RUN, "cannot list RDMA devices: %s",
 				 strerror(errno));
 	if (!count)
-		return error_set(
-			err, STATUS_CANNOT_RUN,
-			"no RDMA device was found. For Soft-RoCE, install ibverbs-providers and "
-			"run "
-			"as root: modprobe -a rdma_rxe rdma_ucm; rdma link add rxe0 type rxe "
-			"netdev "
-			"eth0. Or run the same arguments with cmstress-lab, which needs neither a "
-			"device nor root");
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "no RDMA device was found. For Soft-RoCE, install "
+				 "ibverbs-providers and run as root: modprobe -a rdma_rxe "
+				 "rdma_ucm; rdma link add rxe0 type rxe netdev eth0. Or run the "
+				 "same arguments with cmstress-lab, which needs neither a "
+				 "device nor root");
 	channel = rdma_create_event_channel();
 	error = errno;
 	if (!channel)
@@ -38,6 +35,19 @@ int device_require_any(struct error *err)
 			error == ENOENT || error == ENODEV ? ". As root: modprobe rdma_ucm" : "");
 	rdma_destroy_event_channel(channel);
 	return 0;
+}
+
+void device_inspect(struct findings *findings)
+{
+	static const char node[] = "/dev/infiniband/rdma_cm";
+	const int error = access(node, R_OK | W_OK) ? errno : 0;
+
+	findings_add(findings, error ? FINDING_FATAL : FINDING_OK, "modules and nodes",
+		     words_format("%s: %s", node, error ? strerror(error) : "usable").text,
+		     "rdma_ucm and ib_uverbs",
+		     error == EACCES ?
+			     "chmod a+rw /dev/infiniband/rdma_cm /dev/infiniband/uverbs*" :
+			     "modprobe -a rdma_ucm ib_uverbs");
 }
 
 static void describe_gid(struct rdma_cm_id *id, int table_length, struct device_facts *facts)
@@ -80,6 +90,7 @@ static int query(struct rdma_cm_id *id, struct device_facts *facts)
 	facts->transport = device->transport_type == IBV_TRANSPORT_IWARP ? TRANSPORT_IWARP :
 			   port.link_layer == IBV_LINK_LAYER_ETHERNET	 ? TRANSPORT_ROCE :
 									   TRANSPORT_INFINIBAND;
+	facts->has_cm_timers = facts->transport != TRANSPORT_IWARP;
 	facts->port = id->port_num;
 	facts->active = port.state == IBV_PORT_ACTIVE;
 	facts->ack_delay = limits.local_ca_ack_delay;
@@ -97,19 +108,17 @@ static int query(struct rdma_cm_id *id, struct device_facts *facts)
 	return 0;
 }
 
-int device_describe(const struct sockaddr *address, struct device_facts *facts)
+int device_describe(const union address *address, struct device_facts *facts)
 {
-	struct sockaddr_in6 copy = { 0 };
+	union address copy = *address;
 	struct rdma_cm_id *id;
 	int error;
 
-	memcpy(&copy, address,
-	       address->sa_family == AF_INET6 ? sizeof(copy) : sizeof(struct sockaddr_in));
-	copy.sin6_port = 0;
+	address_set_port(&copy, 0);
 	if (rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP))
 		return -errno;
 	/* librdmacm hides why it cannot open a device, but a port shows that the kernel found one. */
-	if (rdma_bind_addr(id, (struct sockaddr *)&copy))
+	if (rdma_bind_addr(id, &copy.any))
 		error = errno == ENODEV && rdma_get_src_port(id) ? -ENXIO : -errno;
 	else
 		error = id->verbs ? query(id, facts) : -ENODEV;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Turns CM and async events into the state machine's. */
+/* Turns CM events, completions and async events into the state machine's. */
 #include <string.h>
 
-#include "conn/private_data.h"
 #include "engine/rdmacm/parts.h"
 
 static enum conn_event_type type_of(enum rdma_cm_event_type type)
@@ -29,125 +28,159 @@ static enum conn_event_type type_of(enum rdma_cm_event_type type)
 	return (size_t)type < COUNT_OF(types) ? types[type] : EVENT_OTHER;
 }
 
-static void note_path(const struct fabric *fabric, const struct rdma_cm_id *id,
-		      struct conn_event *event)
+static const struct ibv_sa_path_rec *path_of(const struct rdma_cm_id *id)
 {
-	if (!id->route.num_paths || !id->route.path_rec)
-		return;
-	event->packet_lifetime = id->route.path_rec->packet_life_time;
-	fabric->setup.facts->packet_lifetime = event->packet_lifetime;
+	return id->route.num_paths ? id->route.path_rec : NULL;
 }
 
-void events_hand_over(const struct fabric *fabric, struct conn *conn,
-		      const struct conn_event *event)
+static void note_path(const struct engine *engine, const struct rdma_cm_id *id)
 {
-	pthread_mutex_lock(fabric->setup.lane_lock);
-	conn_handle(fabric->lane, conn, event);
-	pthread_mutex_unlock(fabric->setup.lane_lock);
+	if (path_of(id))
+		engine->setup.facts->packet_lifetime = path_of(id)->packet_life_time;
 }
 
-static void on_request(struct fabric *fabric, struct rdma_cm_id *id, struct conn_event *event)
+void events_adopt(struct engine *engine, uint32_t slot)
 {
-	struct end_facts *facts = fabric->setup.facts;
-	struct conn *conn = NULL;
-	struct claim claim;
-	bool ours = false;
-
-	pthread_mutex_lock(fabric->setup.lane_lock);
-	if (fabric->plan->bare) {
-		conn = lane_admit_bare(fabric->lane);
-	} else {
-		ours = private_data_read(event->data, event->data_length, &claim) &&
-		       claim.token == fabric->setup.token;
-		conn = ours ? lane_admit(fabric->lane, claim.slot, claim.attempt) : NULL;
-		event->data_length = 0;
-	}
-	if (conn) {
-		id->context = conn;
-		link_of(fabric, conn)->id = id;
-		note_path(fabric, id, event);
-		conn_handle(fabric->lane, conn, event);
-	}
-	pthread_mutex_unlock(fabric->setup.lane_lock);
-	if (conn)
-		return;
-	facts->repeated_requests += ours;
-	facts->foreign_requests += !ours;
-	rdma_reject(id, ours ? PRIVATE_DATA_REPEAT : NULL, ours ? sizeof(PRIVATE_DATA_REPEAT) : 0);
-	rdma_destroy_id(id);
+	engine->links[slot].id = engine->request;
+	engine->request->context = &engine->links[slot];
+	note_path(engine, engine->request);
 }
 
-static void deliver(struct fabric *fabric, struct conn *conn, struct conn_event *event)
+void events_refuse(struct engine *engine, const void *data, uint8_t length)
 {
-	const struct link *link = link_of(fabric, conn);
-
-	if (event->type == EVENT_ROUTE_RESOLVED)
-		note_path(fabric, link->id, event);
-	if (event->type == EVENT_ESTABLISHED) {
-		qp_read_back_timeout(fabric, link);
-		if (fabric->lane->role == ROLE_CLIENT)
-			qp_learn_timewait(fabric, conn);
-	}
-	/* Completions that came before the DREQ decide whether it was too soon. */
-	if (event->type == EVENT_DISCONNECTED &&
-	    conn_is_in(conn, CONNS_CONNECTING | CONN_SET(CONN_DATA)) && link->qp)
-		messages_catch_up(fabric, link);
-	events_hand_over(fabric, conn, event);
+	rdma_reject(engine->request, data, length);
+	rdma_destroy_id(engine->request);
 }
 
-enum fabric_read fabric_read_event(struct fabric *fabric)
+static enum engine_poll read_cm_event(struct engine *engine, struct engine_event *event)
 {
-	if (rdma_get_cm_event(fabric->channel, &fabric->event))
-		return errno == EAGAIN ? FABRIC_DRAINED : FABRIC_BROKEN;
-	fabric->event_errno = errno;
-	return FABRIC_GOT_EVENT;
-}
+	struct conn_event *what = &event->what;
+	struct rdma_cm_event *raw;
+	struct rdma_cm_id *id;
 
-void fabric_deliver_event(struct fabric *fabric)
-{
-	struct rdma_cm_event *raw = fabric->event;
-	struct rdma_cm_id *id = raw->id;
-	uint8_t data[UINT8_MAX];
-	struct conn_event event = {
+	if (rdma_get_cm_event(engine->channel, &raw))
+		return errno == EAGAIN ? ENGINE_DRAINED : ENGINE_BROKEN;
+	id = raw->id;
+	*what = (struct conn_event){
 		.type = type_of(raw->event),
 		/* The library's own failures leave their cause in errno. */
-		.status = raw->status == -1 && fabric->event_errno ? -fabric->event_errno :
-								     raw->status,
-		.data = data,
+		.status = raw->status == -1 && errno ? -errno : raw->status,
+		.packet_lifetime = path_of(id) ? path_of(id)->packet_life_time : 0,
+		.data = engine->event_data,
 		.data_length = raw->param.conn.private_data ? raw->param.conn.private_data_len : 0,
 	};
-
-	if (event.data_length)
-		memcpy(data, raw->param.conn.private_data, event.data_length);
-	/* rdma_destroy_id() waits for this, and the state machine may destroy the id. */
+	if (what->data_length)
+		memcpy(engine->event_data, raw->param.conn.private_data, what->data_length);
+	/* rdma_destroy_id() waits for this, and the caller may destroy the id. */
 	rdma_ack_cm_event(raw);
 
-	fabric->removed |= event.type == EVENT_DEVICE_REMOVAL;
-	if (event.type == EVENT_CONNECT_REQUEST)
-		on_request(fabric, id, &event);
-	else if (id->context)
-		deliver(fabric, id->context, &event);
-	else if (event.type != EVENT_DEVICE_REMOVAL)
-		fabric->lane->strays[event.type][CONN_IDLE]++;
+	event->slot = id->context ? slot_of(engine, id->context) : ENGINE_NO_SLOT;
+	if (what->type == EVENT_CONNECT_REQUEST) {
+		engine->request = id;
+	} else if (what->type == EVENT_ROUTE_RESOLVED) {
+		note_path(engine, id);
+	} else if (what->type == EVENT_ESTABLISHED && id->context) {
+		qp_read_back_timeout(engine, id->context);
+		what->timewait_ms = qp_learn_timewait_ms(engine, id->context);
+	}
+	return ENGINE_GOT_EVENT;
 }
 
-/* Any lane may read any event, so they are only counted. A QP's trouble shows in its CQ too. */
-static bool read_async_events(const struct fabric *fabric)
+/* Completions that came before a DREQ decide whether it was too soon, so they go first. */
+static bool postpone(struct engine *engine, const struct engine_event *event)
+{
+	const uint64_t messages = engine->plan->messages;
+	const struct link *link;
+
+	if (event->what.type != EVENT_DISCONNECTED || event->slot == ENGINE_NO_SLOT || !messages)
+		return false;
+	link = &engine->links[event->slot];
+	if (!link->qp || link->closed || (link->sent_all && link->received == messages))
+		return false;
+	/* Bounded, since other connections can keep the CQ from ever emptying. */
+	engine->postponed =
+		(struct postponed){ *event, link->generation,
+				    engine->cqs.cqs[link->cq].cq->cqe / POLL_BATCH + 1, true };
+	return true;
+}
+
+/* Returns false if the connection has been destroyed in the meantime. */
+static bool catch_up(struct engine *engine, struct engine_event *event)
+{
+	struct postponed *postponed = &engine->postponed;
+	const struct link *link = &engine->links[postponed->event.slot];
+
+	postponed->waiting = link->generation == postponed->generation;
+	if (!postponed->waiting)
+		return false;
+	while (!messages_next_event(engine, event)) {
+		if (!postponed->batches_left--) {
+			*event = postponed->event;
+			postponed->waiting = false;
+			break;
+		}
+		if (!messages_read_batch(engine, link->cq))
+			postponed->batches_left = 0;
+	}
+	return true;
+}
+
+static enum engine_poll poll_cm(struct engine *engine, struct engine_event *event)
+{
+	enum engine_poll polled;
+
+	do {
+		if (engine->postponed.waiting && catch_up(engine, event))
+			return ENGINE_GOT_EVENT;
+		polled = read_cm_event(engine, event);
+	} while (polled == ENGINE_GOT_EVENT && postpone(engine, event));
+	return polled;
+}
+
+/* Takes the CQs in turn, until each has had nothing more. */
+static enum engine_poll poll_completions(struct engine *engine, struct engine_event *event)
+{
+	struct batch *batch = &engine->batch;
+
+	while (!messages_next_event(engine, event)) {
+		if (batch->empty_cqs >= engine->cqs.count) {
+			batch->empty_cqs = 0;
+			return ENGINE_DRAINED;
+		}
+		batch->next_cq = (batch->next_cq + 1) % engine->cqs.count;
+		batch->empty_cqs =
+			messages_read_batch(engine, batch->next_cq) ? 0 : batch->empty_cqs + 1;
+	}
+	return ENGINE_GOT_EVENT;
+}
+
+enum engine_poll events_poll(struct engine *engine, enum engine_queue queue,
+			     struct engine_event *event)
+{
+	return queue == ENGINE_CM ? poll_cm(engine, event) : poll_completions(engine, event);
+}
+
+/* Any engine may read any event, so they are only counted. A QP's trouble shows in its CQ too. */
+static bool read_async_events(const struct engine *engine)
 {
 	struct ibv_async_event event;
 
-	while (!ibv_get_async_event(fabric->verbs, &event)) {
+	while (!ibv_get_async_event(engine->verbs, &event)) {
 		/* These two are routine: data before the RTU, and a QP with an SRQ closing. */
 		if (event.event_type != IBV_EVENT_COMM_EST &&
 		    event.event_type != IBV_EVENT_QP_LAST_WQE_REACHED)
-			oddities_add(&fabric->setup.facts->async_events,
+			oddities_add(&engine->setup.facts->async_events,
 				     ibv_event_type_str(event.event_type), 1);
 		ibv_ack_async_event(&event);
 	}
 	return errno == EAGAIN || errno == EINTR;
 }
 
-bool fabric_acknowledge(struct fabric *fabric, enum fabric_source source)
+bool events_wake(struct engine *engine, int which)
 {
-	return source == FABRIC_CQ ? !cq_pool_rearm(&fabric->cqs) : read_async_events(fabric);
+	if (which != SOURCE_CQ)
+		return which == SOURCE_CM || read_async_events(engine);
+	/* A completion that came before the CQ was armed again raises no event. */
+	engine->batch.empty_cqs = 0;
+	return !cq_pool_rearm(&engine->cqs);
 }

@@ -8,7 +8,6 @@
 #include "engine/rdmacm/parts.h"
 
 #define CHAIN 16
-#define POLL_BATCH 64
 
 /* A work request's id: send or receive, the link's generation and index, and a number. */
 #define WR_SEND (UINT64_C(1) << 63)
@@ -19,65 +18,65 @@
 
 _Static_assert(2 * PLAN_MAX_CONNECTIONS <= WR_LINK_MASK, "every slot must fit in a request's id");
 
-static uint64_t wr_id_of(const struct fabric *fabric, const struct link *link, uint32_t number)
+static uint64_t wr_id_of(const struct engine *engine, const struct link *link, uint32_t number)
 {
 	return (uint64_t)link->generation << WR_GENERATION_SHIFT |
-	       (uint64_t)(link - fabric->links) << WR_LINK_SHIFT | number;
+	       (uint64_t)slot_of(engine, link) << WR_LINK_SHIFT | number;
 }
 
-static uint8_t *buffer_of(const struct fabric *fabric, uint64_t wr_id)
+static uint8_t *buffer_of(const struct engine *engine, uint64_t wr_id)
 {
-	const uint64_t depth = fabric->lane->pipeline;
+	const uint64_t depth = engine->pipeline;
 	const uint64_t pipe = 2 * (wr_id >> WR_LINK_SHIFT & WR_LINK_MASK) + !!(wr_id & WR_SEND);
 
-	return fabric->arena +
-	       (pipe * depth + (wr_id & WR_NUMBER_MASK) % depth) * fabric->plan->size;
+	return engine->arena +
+	       (pipe * depth + (wr_id & WR_NUMBER_MASK) % depth) * engine->plan->size;
 }
 
-static struct ibv_sge segment_of(const struct fabric *fabric, uint64_t wr_id)
+static struct ibv_sge segment_of(const struct engine *engine, uint64_t wr_id)
 {
-	return (struct ibv_sge){ (uintptr_t)buffer_of(fabric, wr_id), (uint32_t)fabric->plan->size,
-				 fabric->mr->lkey };
+	return (struct ibv_sge){ (uintptr_t)buffer_of(engine, wr_id), (uint32_t)engine->plan->size,
+				 engine->mr->lkey };
 }
 
 /* An SRQ's buffers are the slots' receive buffers, but any connection may fill them. */
-static int post_shared(const struct fabric *fabric, uint64_t wr_id)
+static int post_shared(const struct engine *engine, uint64_t wr_id)
 {
-	struct ibv_sge segment = segment_of(fabric, wr_id);
+	struct ibv_sge segment = segment_of(engine, wr_id);
 	struct ibv_recv_wr request = { .wr_id = wr_id,
 				       .sg_list = &segment,
 				       .num_sge = !!segment.length },
 			   *bad;
 
-	return -ibv_post_srq_recv(fabric->srq, &request, &bad);
+	return -ibv_post_srq_recv(engine->srq, &request, &bad);
 }
 
-static int open_srq(struct fabric *fabric, struct error *err)
+static int open_srq(struct engine *engine, struct error *err)
 {
-	const uint64_t depth = fabric->lane->pipeline;
+	const uint64_t depth = engine->pipeline;
 	const uint64_t count =
-		min_u64(fabric->lane->slots * depth, fabric->setup.device->max_srq_wr);
+		min_u64(engine->setup.slots * depth, engine->setup.device->max_srq_wr);
 	struct ibv_srq_init_attr attr = { .attr = { .max_wr = (uint32_t)max_u64(count, 1),
 						    .max_sge = 1 } };
 	int error;
 
-	fabric->srq = ibv_create_srq(fabric->pd, &attr);
-	error = errno_if(!fabric->srq);
-	for (uint64_t i = 0; fabric->srq && !error && i < count; i++)
+	engine->srq = ibv_create_srq(engine->pd, &attr);
+	error = errno_if(!engine->srq);
+	for (uint64_t i = 0; engine->srq && !error && i < count; i++)
 		error = post_shared(
-			fabric, wr_id_of(fabric, &fabric->links[i / depth], (uint32_t)(i % depth)));
+			engine, wr_id_of(engine, &engine->links[i / depth], (uint32_t)(i % depth)));
 	if (error)
 		return error_set(err, STATUS_CANNOT_RUN, "cannot create and fill an SRQ: %s",
 				 strerror(-error));
 	return 0;
 }
 
-int messages_open(struct fabric *fabric, struct error *err)
+int messages_open(struct engine *engine, struct error *err)
 {
-	const size_t bytes =
-		max_u64(2 * fabric->lane->pipeline * fabric->lane->slots * fabric->plan->size, 1);
+	const size_t bytes = max_u64(
+		2 * (uint64_t)engine->pipeline * engine->setup.slots * engine->plan->size, 1);
 
-	if (fabric->plan->messages) {
+	if (engine->plan->messages) {
 		void *arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 				   -1, 0);
 
@@ -85,42 +84,40 @@ int messages_open(struct fabric *fabric, struct error *err)
 			return error_set(err, STATUS_CANNOT_RUN,
 					 "cannot allocate %s of message buffers: %s",
 					 units_bytes(bytes).text, strerror(errno));
-		fabric->arena = arena;
-		fabric->arena_bytes = bytes;
-		fabric->mr = ibv_reg_mr(fabric->pd, arena, bytes, IBV_ACCESS_LOCAL_WRITE);
-		if (!fabric->mr)
+		engine->arena = arena;
+		engine->arena_bytes = bytes;
+		engine->mr = ibv_reg_mr(engine->pd, arena, bytes, IBV_ACCESS_LOCAL_WRITE);
+		if (!engine->mr)
 			return error_set(err, STATUS_CANNOT_RUN,
 					 "cannot register %s of message buffers: %s. Is memlock "
 					 "(ulimit -l) too low?",
 					 units_bytes(bytes).text, strerror(errno));
 	}
-	return fabric->plan->srq ? open_srq(fabric, err) : 0;
+	return engine->plan->srq ? open_srq(engine, err) : 0;
 }
 
-void messages_close(struct fabric *fabric)
+void messages_close(struct engine *engine)
 {
-	if (fabric->srq)
-		ibv_destroy_srq(fabric->srq);
-	if (fabric->mr)
-		ibv_dereg_mr(fabric->mr);
-	if (fabric->arena)
-		munmap(fabric->arena, fabric->arena_bytes);
+	if (engine->srq)
+		ibv_destroy_srq(engine->srq);
+	if (engine->mr)
+		ibv_dereg_mr(engine->mr);
+	if (engine->arena)
+		munmap(engine->arena, engine->arena_bytes);
 }
 
-int messages_post_receives(struct fabric *fabric, struct conn *conn)
+int messages_post_receives(struct engine *engine, struct link *link)
 {
-	struct link *link = link_of(fabric, conn);
-	const uint64_t wanted =
-		min_u64(fabric->plan->messages, link->received + fabric->lane->pipeline);
+	const uint64_t wanted = min_u64(engine->plan->messages, link->received + engine->pipeline);
 	int error = 0;
 
-	while (!fabric->srq && !error && link->posted < wanted) {
+	while (!engine->srq && !error && link->posted < wanted) {
 		struct ibv_recv_wr request, *bad;
 		struct ibv_sge segment;
 
-		request.wr_id = wr_id_of(fabric, link, link->posted++);
-		segment = segment_of(fabric, request.wr_id);
-		if (conn->half.faults & 1U << FAULT_BAD_KEY)
+		request.wr_id = wr_id_of(engine, link, link->posted++);
+		segment = segment_of(engine, request.wr_id);
+		if (link->bad_key)
 			segment.lkey ^= 0xff;
 		request.next = NULL;
 		request.sg_list = &segment;
@@ -131,26 +128,23 @@ int messages_post_receives(struct fabric *fabric, struct conn *conn)
 }
 
 /* Posted in chains, since some drivers make a system call for each post. */
-int messages_post_sends(struct fabric *fabric, struct conn *conn)
+int messages_post_sends(struct engine *engine, const struct link *link, uint32_t from, uint32_t to)
 {
-	const struct plan *plan = fabric->plan;
-	const struct link *link = link_of(fabric, conn);
-	const uint32_t end = fabric->lane->send_up_to;
+	const struct plan *plan = engine->plan;
 	struct ibv_send_wr requests[CHAIN], *bad;
 	struct ibv_sge segments[CHAIN];
 	int error = 0;
 
-	for (uint32_t number = conn->half.sent, i = 0; !error && number < end;
-	     number++, i = (i + 1) % CHAIN) {
-		const uint64_t wr_id = wr_id_of(fabric, link, number) | WR_SEND;
+	for (uint32_t number = from, i = 0; !error && number < to; number++, i = (i + 1) % CHAIN) {
+		const uint64_t wr_id = wr_id_of(engine, link, number) | WR_SEND;
 		const bool signaled =
 			(number + 1) % plan->signal_every == 0 || number + 1 == plan->messages;
-		const bool ends_chain = number + 1 == end || i + 1 == CHAIN;
+		const bool ends_chain = number + 1 == to || i + 1 == CHAIN;
 
-		payload_fill(buffer_of(fabric, wr_id), plan->size,
-			     payload_key(fabric->setup.token, conn->half.attempt,
-					 fabric->lane->role, number));
-		segments[i] = segment_of(fabric, wr_id);
+		payload_fill(buffer_of(engine, wr_id), plan->size,
+			     payload_key(engine->setup.token, link->attempt, engine->setup.role,
+					 number));
+		segments[i] = segment_of(engine, wr_id);
 		requests[i] = (struct ibv_send_wr){
 			.wr_id = wr_id,
 			.next = ends_chain ? NULL : &requests[i + 1],
@@ -165,18 +159,18 @@ int messages_post_sends(struct fabric *fabric, struct conn *conn)
 	return error;
 }
 
-static bool is_shared(const struct fabric *fabric, const struct ibv_wc *completion)
+static bool is_shared(const struct engine *engine, const struct ibv_wc *completion)
 {
-	return fabric->srq && !(completion->wr_id & WR_SEND);
+	return engine->srq && !(completion->wr_id & WR_SEND);
 }
 
 /* NULL if the QP is closed or gone. */
-static struct link *owner_of(const struct fabric *fabric, const struct ibv_wc *completion)
+static struct link *owner_of(const struct engine *engine, const struct ibv_wc *completion)
 {
-	struct link *link = &fabric->links[completion->wr_id >> WR_LINK_SHIFT & WR_LINK_MASK];
+	struct link *link = &engine->links[completion->wr_id >> WR_LINK_SHIFT & WR_LINK_MASK];
 
-	if (is_shared(fabric, completion)) {
-		struct link **node = tfind(&completion->qp_num, &fabric->by_qpn, link_compare_qpn);
+	if (is_shared(engine, completion)) {
+		struct link **node = tfind(&completion->qp_num, &engine->by_qpn, link_compare_qpn);
 
 		link = node ? *node : NULL;
 	} else if (link->generation != (uint8_t)(completion->wr_id >> WR_GENERATION_SHIFT)) {
@@ -185,98 +179,77 @@ static struct link *owner_of(const struct fabric *fabric, const struct ibv_wc *c
 	return link && link->qp && !link->closed ? link : NULL;
 }
 
-static bool is_intact(const struct fabric *fabric, const struct conn *conn, uint32_t number,
+static bool is_intact(const struct engine *engine, const struct link *link,
 		      const struct ibv_wc *completion)
 {
-	const enum role sender = fabric->lane->role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT;
+	const enum role sender = engine->setup.role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT;
 
-	/* Nothing is known of what a bare peer sends. */
-	return fabric->plan->bare ||
-	       (completion->byte_len == fabric->plan->size &&
+	return !engine->setup.checks_messages ||
+	       (completion->byte_len == engine->plan->size &&
 		payload_matches(
-			buffer_of(fabric, completion->wr_id), fabric->plan->size,
-			payload_key(fabric->setup.token, conn->half.attempt, sender, number)));
+			buffer_of(engine, completion->wr_id), engine->plan->size,
+			payload_key(engine->setup.token, link->attempt, sender, link->received)));
 }
 
-/* Good completions of one connection, gathered so that it answers them with one post. */
-struct gathered {
-	size_t index;
-	struct conn_event event;
-};
-
-static void hand_over(const struct fabric *fabric, struct gathered *gathered)
+bool messages_read_batch(struct engine *engine, uint32_t cq)
 {
-	if (gathered->event.received || gathered->event.completed)
-		events_hand_over(fabric, &fabric->lane->conns[gathered->index], &gathered->event);
-	*gathered = (struct gathered){ .event.type = EVENT_COMPLETIONS };
+	struct batch *batch = &engine->batch;
+
+	batch->next = 0;
+	batch->count = cq_pool_poll(&engine->cqs, cq, batch->completions, POLL_BATCH);
+	if (batch->count < 0)
+		oddities_add(&engine->setup.facts->async_events, "ibv_poll_cq failed", 1);
+	return batch->count == POLL_BATCH;
 }
 
-static void take(const struct fabric *fabric, struct link *link, const struct ibv_wc *completion,
-		 struct gathered *gathered)
+/* Adds the completion to @event. Returns false if it needs an event of its own. */
+static bool gather(const struct engine *engine, struct link *link, const struct ibv_wc *completion,
+		   struct engine_event *event)
 {
-	const size_t index = (size_t)(link - fabric->links);
-	struct conn *conn = &fabric->lane->conns[index];
-	struct conn_event failure = { .type = EVENT_COMPLETION_ERROR,
-				      .status = (int32_t)completion->status };
+	const bool first = event->slot == ENGINE_NO_SLOT, sent = completion->wr_id & WR_SEND;
+	const bool succeeded = completion->status == IBV_WC_SUCCESS;
+	struct conn_event *what = &event->what;
+	bool good;
 
-	if (gathered->index != index)
-		hand_over(fabric, gathered);
-	gathered->index = index;
-	if (completion->status == IBV_WC_SUCCESS) {
-		if (completion->wr_id & WR_SEND) {
-			gathered->event.completed =
-				(uint32_t)(completion->wr_id & WR_NUMBER_MASK) + 1;
-			return;
-		}
-		if (is_intact(fabric, conn, link->received++, completion)) {
-			gathered->event.received++;
-			return;
-		}
-		failure = (struct conn_event){ .type = EVENT_WRONG_MESSAGE,
-					       .status = (int32_t)link->received };
+	if (!first && event->slot != slot_of(engine, link))
+		return false;
+	good = succeeded && (sent || is_intact(engine, link, completion));
+	if (!first && !good)
+		return false;
+	event->slot = slot_of(engine, link);
+	if (!succeeded) {
+		what->type = EVENT_COMPLETION_ERROR;
+		what->status = (int32_t)completion->status;
+	} else if (!good) {
+		what->type = EVENT_WRONG_MESSAGE;
+		what->status = (int32_t)++link->received;
+	} else if (sent) {
+		what->completed = (uint32_t)(completion->wr_id & WR_NUMBER_MASK) + 1;
+		link->sent_all = what->completed == engine->plan->messages;
+	} else {
+		what->received++;
+		link->received++;
 	}
-	hand_over(fabric, gathered);
-	events_hand_over(fabric, conn, &failure);
+	return true;
 }
 
-static bool read_batch(struct fabric *fabric, uint32_t cq)
+/* Good completions of one connection make one event, so that it answers them with one post. */
+bool messages_next_event(struct engine *engine, struct engine_event *event)
 {
-	struct ibv_wc completions[POLL_BATCH];
-	struct gathered gathered = { .event.type = EVENT_COMPLETIONS };
-	const int count = cq_pool_poll(&fabric->cqs, cq, completions, POLL_BATCH);
+	struct end_facts *facts = engine->setup.facts;
+	struct batch *batch = &engine->batch;
 
-	if (count < 0)
-		oddities_add(&fabric->setup.facts->async_events, "ibv_poll_cq failed", 1);
-	for (int i = 0; i < count; i++) {
-		struct link *link = owner_of(fabric, &completions[i]);
+	*event = (struct engine_event){ ENGINE_NO_SLOT, { .type = EVENT_COMPLETIONS } };
+	for (; batch->next < batch->count && event->what.type == EVENT_COMPLETIONS; batch->next++) {
+		const struct ibv_wc *completion = &batch->completions[batch->next];
+		struct link *link = owner_of(engine, completion);
 
-		if (link)
-			take(fabric, link, &completions[i], &gathered);
-		else
-			fabric->setup.facts->flushed +=
-				completions[i].status == IBV_WC_WR_FLUSH_ERR;
-		if (is_shared(fabric, &completions[i]) && post_shared(fabric, completions[i].wr_id))
-			oddities_add(&fabric->setup.facts->async_events, "ibv_post_srq_recv failed",
-				     1);
+		if (link && !gather(engine, link, completion, event))
+			break;
+		if (!link && completion->status == IBV_WC_WR_FLUSH_ERR)
+			facts->flushed++;
+		if (is_shared(engine, completion) && post_shared(engine, completion->wr_id))
+			oddities_add(&facts->async_events, "ibv_post_srq_recv failed", 1);
 	}
-	hand_over(fabric, &gathered);
-	return count == POLL_BATCH;
-}
-
-bool fabric_read_completions(struct fabric *fabric)
-{
-	bool more = false;
-
-	for (uint32_t cq = 0; cq < fabric->cqs.count; cq++)
-		more |= read_batch(fabric, cq);
-	return more;
-}
-
-void messages_catch_up(struct fabric *fabric, const struct link *link)
-{
-	/* Bounded, since other connections can keep the CQ from ever emptying. */
-	int batches = fabric->cqs.cqs[link->cq].cq->cqe / POLL_BATCH + 1;
-
-	while (batches-- && read_batch(fabric, link->cq))
-		;
+	return event->slot != ENGINE_NO_SLOT;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Shared by the files that make up the fabric. Nothing else includes this. */
+/* Shared by the files that make up the engine. Nothing else includes this. */
 #ifndef CMSTRESS_ENGINE_RDMACM_PARTS_H
 #define CMSTRESS_ENGINE_RDMACM_PARTS_H
 
@@ -9,35 +9,57 @@
 #include "engine/engine.h"
 #include "engine/rdmacm/cq_pool.h"
 
-/* What the fabric holds for a connection. */
+#define POLL_BATCH 64
+
+enum source { SOURCE_CM, SOURCE_CQ, SOURCE_ASYNC };
+
+/* What the engine holds for a connection. There can be millions. */
 struct link {
 	uint32_t qpn; /* first: the key of by_qpn */
-	uint32_t cq, posted, received;
+	uint32_t posted, received;
+	uint32_t cq : 21;
+	uint32_t generation : 8; /* tells this QP's completions from those of the slot's last */
+	bool closed : 1, bad_key : 1, sent_all : 1;
+	uint64_t attempt;
 	struct rdma_cm_id *id;
 	struct ibv_qp *qp;
-	uint8_t generation; /* tells this QP's completions from those of the slot's last */
-	bool closed;
 };
 
-struct fabric {
-	struct fabric_setup setup;
-	struct lane *lane;
+/* Completions that were polled, and are being turned into events. */
+struct batch {
+	struct ibv_wc completions[POLL_BATCH];
+	int next, count;
+	uint32_t next_cq, empty_cqs; /* how many in a row had nothing more */
+};
+
+/* A DISCONNECTED that waits for its connection's completions to be delivered. */
+struct postponed {
+	struct engine_event event;
+	uint32_t generation;
+	int batches_left;
+	bool waiting;
+};
+
+struct engine {
+	struct engine_setup setup;
 	const struct plan *plan;
 	struct link *links;
-	bool managed_qp, removed;
-	uint64_t qps;
+	uint32_t pipeline;
+	bool managed_qp;
 
 	struct rdma_event_channel *channel;
 	/* The listeners, or a client's one idle id, which hears of the device's removal. */
 	struct rdma_cm_id **bound;
 	size_t bound_count;
-	struct rdma_cm_event *event; /* read, and not yet delivered */
-	int event_errno;
+	struct rdma_cm_id *request; /* neither adopted nor refused yet */
+	uint8_t event_data[UINT8_MAX];
+	struct postponed postponed;
 	struct ibv_context *verbs;
 	struct ibv_path_data path; /* with --packet-lifetime */
 
 	struct ibv_pd *pd;
 	struct cq_pool cqs;
+	struct batch batch;
 	struct ibv_qp_attr init_attr; /* the same for every QP, so asked for once */
 	int init_mask;
 
@@ -49,9 +71,9 @@ struct fabric {
 	void *by_qpn; /* a tsearch(3) tree, since an SRQ's completion names only the QP */
 };
 
-static inline struct link *link_of(const struct fabric *fabric, const struct conn *conn)
+static inline uint32_t slot_of(const struct engine *engine, const struct link *link)
 {
-	return &fabric->links[lane_index(fabric->lane, conn)];
+	return (uint32_t)(link - engine->links);
 }
 
 /* For calls that return non-zero and set errno. */
@@ -65,28 +87,42 @@ static inline int link_compare_qpn(const void *a, const void *b)
 	return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b;
 }
 
+/* device.c */
+int device_require_any(struct error *err);
+void device_inspect(struct findings *findings);
+/* From the first call on, the process keeps the device open. */
+int device_describe(const union address *address, struct device_facts *facts);
+
+/* actions.c */
+int actions_perform(struct engine *engine, struct engine_call *call);
+
+/* events.c */
+enum engine_poll events_poll(struct engine *engine, enum engine_queue queue,
+			     struct engine_event *event);
+bool events_wake(struct engine *engine, int which);
+void events_adopt(struct engine *engine, uint32_t slot);
+void events_refuse(struct engine *engine, const void *data, uint8_t length);
+
 /* qp.c */
-int qp_create(struct fabric *fabric, struct conn *conn);
-int qp_make_ready(struct fabric *fabric, struct conn *conn);
-void qp_read_back_timeout(struct fabric *fabric, const struct link *link);
-/* Against a bare peer, the QP timeout that the CM proposes is the exponent of timewait. */
-void qp_learn_timewait(const struct fabric *fabric, struct conn *conn);
-void qp_flush(const struct fabric *fabric, struct link *link);
-int qp_destroy(struct fabric *fabric, struct link *link);
+int qp_create(struct engine *engine, struct link *link, struct engine_call *call);
+int qp_make_ready(struct engine *engine, const struct link *link);
+void qp_read_back_timeout(struct engine *engine, const struct link *link);
+/* The QP timeout that the CM proposes is the exponent of timewait. 0 if it is not to be learnt. */
+uint32_t qp_learn_timewait_ms(const struct engine *engine, const struct link *link);
+void qp_flush(const struct engine *engine, struct link *link);
+int qp_destroy(struct engine *engine, struct link *link);
 
 /* messages.c */
-int messages_open(struct fabric *fabric, struct error *err);
-void messages_close(struct fabric *fabric);
-int messages_post_receives(struct fabric *fabric, struct conn *conn);
-int messages_post_sends(struct fabric *fabric, struct conn *conn);
-/* Delivers all that the connection's CQ holds. */
-void messages_catch_up(struct fabric *fabric, const struct link *link);
+int messages_open(struct engine *engine, struct error *err);
+void messages_close(struct engine *engine);
+int messages_post_receives(struct engine *engine, struct link *link);
+int messages_post_sends(struct engine *engine, const struct link *link, uint32_t from, uint32_t to);
+/* Replaces the batch, which must be used up. Returns true if the CQ may hold more. */
+bool messages_read_batch(struct engine *engine, uint32_t cq);
+/* False once the batch is used up. */
+bool messages_next_event(struct engine *engine, struct engine_event *event);
 
 /* path.c */
-int path_prepare(struct fabric *fabric, struct error *err);
-
-/* events.c: conn_handle() under the lane's lock. */
-void events_hand_over(const struct fabric *fabric, struct conn *conn,
-		      const struct conn_event *event);
+int path_prepare(struct engine *engine, struct error *err);
 
 #endif

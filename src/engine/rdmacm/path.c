@@ -26,32 +26,33 @@ static struct ibv_path_record wire_record(const struct ibv_sa_path_rec *path, ui
 	};
 }
 
-static bool resolve(const struct fabric *fabric, struct rdma_cm_id *id)
+static bool resolve(const struct engine *engine, struct rdma_cm_id *id)
 {
-	struct sockaddr_in6 local = fabric->setup.local, peer = fabric->setup.peer;
-	const int timeout_ms = (int)(fabric->plan->resolve_timeout_ns / MS);
-	uint8_t tos = (uint8_t)fabric->plan->tos;
+	union address local = engine->setup.local, peer = engine->setup.peer;
+	const int timeout_ms = (int)(engine->plan->resolve_timeout_ns / MS);
+	uint8_t tos = (uint8_t)engine->plan->tos;
 
-	peer.sin6_port = htons(fabric->setup.ports[0]);
-	return (fabric->plan->tos == UNSET ||
-		!rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos))) &&
-	       !rdma_resolve_addr(id, (struct sockaddr *)&local, (struct sockaddr *)&peer,
-				  timeout_ms) &&
-	       !rdma_resolve_route(id, timeout_ms) && id->route.num_paths;
+	address_set_port(&peer, engine->setup.ports[0]);
+	if (engine->plan->tos != UNSET &&
+	    rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)))
+		return false;
+	if (rdma_resolve_addr(id, &local.any, &peer.any, timeout_ms))
+		return false;
+	return !rdma_resolve_route(id, timeout_ms) && id->route.num_paths;
 }
 
-/* The id has no channel, so its calls wait. That is before the lane's loop runs. */
-int path_prepare(struct fabric *fabric, struct error *err)
+/* The id has no channel, so its calls wait. That is before any connection exists. */
+int path_prepare(struct engine *engine, struct error *err)
 {
 	struct rdma_cm_id *id = NULL;
 	const int error =
-		errno_if(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP) || !resolve(fabric, id));
+		errno_if(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP) || !resolve(engine, id));
 
 	if (!error)
-		fabric->path = (struct ibv_path_data){
+		engine->path = (struct ibv_path_data){
 			.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY |
 				 IBV_PATH_FLAG_BIDIRECTIONAL,
-			.path = wire_record(id->route.path_rec, fabric->plan->packet_lifetime),
+			.path = wire_record(id->route.path_rec, engine->plan->packet_lifetime),
 		};
 	if (id)
 		rdma_destroy_id(id);

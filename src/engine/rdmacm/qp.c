@@ -6,9 +6,9 @@
 #include "engine/rdmacm/parts.h"
 
 /* Every send can complete, signaled or not, since errors and flushes always do. */
-static uint32_t cq_entries(const struct fabric *fabric)
+static uint32_t cq_entries(const struct engine *engine)
 {
-	return 2 * (uint32_t)fabric->lane->pipeline;
+	return 2 * engine->pipeline;
 }
 
 static int ask_cm(const struct link *link, enum ibv_qp_state state, struct ibv_qp_attr *attr,
@@ -18,101 +18,93 @@ static int ask_cm(const struct link *link, enum ibv_qp_state state, struct ibv_q
 	return errno_if(rdma_init_qp_attr(link->id, attr, mask));
 }
 
-static int move_to_init(struct fabric *fabric, const struct link *link)
+static int move_to_init(struct engine *engine, const struct link *link)
 {
-	const int error = fabric->init_mask ? 0 :
-					      ask_cm(link, IBV_QPS_INIT, &fabric->init_attr,
-						     &fabric->init_mask);
+	const int error = engine->init_mask ? 0 :
+					      ask_cm(link, IBV_QPS_INIT, &engine->init_attr,
+						     &engine->init_mask);
 
-	return error ? error : -ibv_modify_qp(link->qp, &fabric->init_attr, fabric->init_mask);
+	return error ? error : -ibv_modify_qp(link->qp, &engine->init_attr, engine->init_mask);
 }
 
-static int create(struct fabric *fabric, struct link *link)
+static int create(struct engine *engine, struct link *link)
 {
-	const uint32_t depth = (uint32_t)max_u64(fabric->lane->pipeline, 1);
-	struct ibv_cq *cq = fabric->cqs.cqs[link->cq].cq;
+	const uint32_t depth = (uint32_t)max_u64(engine->pipeline, 1);
+	struct ibv_cq *cq = engine->cqs.cqs[link->cq].cq;
 	struct ibv_qp_init_attr attr = {
 		.send_cq = cq,
 		.recv_cq = cq,
-		.srq = fabric->srq,
+		.srq = engine->srq,
 		.cap = { .max_send_wr = depth,
-			 .max_recv_wr = fabric->srq ? 0 : depth,
+			 .max_recv_wr = engine->srq ? 0 : depth,
 			 .max_send_sge = 1,
-			 .max_recv_sge = !fabric->srq },
+			 .max_recv_sge = !engine->srq },
 		.qp_type = IBV_QPT_RC,
 	};
 
 	errno = 0;
-	if (!fabric->managed_qp)
-		link->qp = ibv_create_qp(fabric->pd, &attr);
-	else if (!rdma_create_qp(link->id, fabric->pd, &attr))
+	if (!engine->managed_qp)
+		link->qp = ibv_create_qp(engine->pd, &attr);
+	else if (!rdma_create_qp(link->id, engine->pd, &attr))
 		link->qp = link->id->qp;
 	return errno_if(!link->qp);
 }
 
-static uint32_t claimed_qpn(const struct fabric *fabric, const struct conn *conn)
+int qp_create(struct engine *engine, struct link *link, struct engine_call *call)
 {
-	const bool stale = conn->half.faults & 1U << FAULT_STALE_QPN && conn->half.slot;
-
-	return fabric->setup.qpn_base + conn->half.slot - stale;
-}
-
-int qp_create(struct fabric *fabric, struct conn *conn)
-{
-	struct link *link = link_of(fabric, conn);
+	uint32_t cq;
 	int error;
 
-	if (fabric->plan->no_qp) {
-		conn->half.qpn = claimed_qpn(fabric, conn);
+	if (engine->plan->no_qp)
 		return 0;
-	}
-	if (link->id->verbs != fabric->verbs)
+	if (link->id->verbs != engine->verbs)
 		return -EXDEV;
-	error = cq_pool_reserve(&fabric->cqs, cq_entries(fabric), &link->cq);
+	error = cq_pool_reserve(&engine->cqs, cq_entries(engine), &cq);
 	if (error)
 		return error;
-	error = create(fabric, link);
+	link->cq = cq % MOST_CQS;
+	link->attempt = call->attempt;
+	link->bad_key = call->bad_key;
+	error = create(engine, link);
 	if (error) {
-		cq_pool_release(&fabric->cqs, link->cq, cq_entries(fabric));
+		cq_pool_release(&engine->cqs, link->cq, cq_entries(engine));
 		return error;
 	}
-	fabric->qps++;
-	conn->half.qpn = link->qpn = link->qp->qp_num;
-	if (fabric->srq && !tsearch(link, &fabric->by_qpn, link_compare_qpn))
+	call->qpn = link->qpn = link->qp->qp_num;
+	if (engine->srq && !tsearch(link, &engine->by_qpn, link_compare_qpn))
 		return -ENOMEM;
-	error = fabric->managed_qp ? 0 : move_to_init(fabric, link);
-	return error ? error : messages_post_receives(fabric, conn);
+	error = engine->managed_qp ? 0 : move_to_init(engine, link);
+	return error ? error : messages_post_receives(engine, link);
 }
 
-void qp_read_back_timeout(struct fabric *fabric, const struct link *link)
+void qp_read_back_timeout(struct engine *engine, const struct link *link)
 {
-	struct end_facts *facts = fabric->setup.facts;
+	struct end_facts *facts = engine->setup.facts;
 	struct ibv_qp_init_attr unused;
 	struct ibv_qp_attr attr;
 
-	if (link->qp && facts->qp_timeout == UNSET && fabric->lane->has_cm_timers &&
+	if (link->qp && facts->qp_timeout == UNSET && engine->setup.device->has_cm_timers &&
 	    !ibv_query_qp(link->qp, &attr, IBV_QP_TIMEOUT, &unused))
 		facts->qp_timeout = attr.timeout;
 }
 
-void qp_learn_timewait(const struct fabric *fabric, struct conn *conn)
+uint32_t qp_learn_timewait_ms(const struct engine *engine, const struct link *link)
 {
 	struct ibv_qp_attr attr;
 	int mask;
 
-	if (!conn->half.timewait_ms && fabric->lane->has_cm_timers &&
-	    fabric->plan->ack_timeout == UNSET &&
-	    !ask_cm(link_of(fabric, conn), IBV_QPS_RTS, &attr, &mask) && mask & IBV_QP_TIMEOUT)
-		conn->half.timewait_ms = (uint32_t)(cm_kernel_ns(attr.timeout) / MS);
+	if (!engine->setup.learns_timewait || engine->plan->ack_timeout != UNSET)
+		return 0;
+	if (ask_cm(link, IBV_QPS_RTS, &attr, &mask) || !(mask & IBV_QP_TIMEOUT))
+		return 0;
+	return (uint32_t)(cm_kernel_ns(attr.timeout) / MS);
 }
 
-int qp_make_ready(struct fabric *fabric, struct conn *conn)
+int qp_make_ready(struct engine *engine, const struct link *link)
 {
-	const struct device_facts *device = fabric->setup.device;
-	const struct link *link = link_of(fabric, conn);
+	const struct device_facts *device = engine->setup.device;
 
-	qp_learn_timewait(fabric, conn);
-	if (!link->qp || fabric->managed_qp)
+	if (!link->qp || engine->managed_qp)
 		return 0;
 	for (enum ibv_qp_state state = IBV_QPS_RTR; state <= IBV_QPS_RTS; state++) {
 		struct ibv_qp_attr attr;
@@ -128,28 +120,27 @@ int qp_make_ready(struct fabric *fabric, struct conn *conn)
 		if (error)
 			return error;
 	}
-	qp_read_back_timeout(fabric, link);
+	qp_read_back_timeout(engine, link);
 	return 0;
 }
 
-void qp_flush(const struct fabric *fabric, struct link *link)
+void qp_flush(const struct engine *engine, struct link *link)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
 
-	if (link->qp && !link->closed && !fabric->managed_qp)
+	if (link->qp && !link->closed && !engine->managed_qp)
 		ibv_modify_qp(link->qp, &attr, IBV_QP_STATE);
 	link->closed = true;
 }
 
-int qp_destroy(struct fabric *fabric, struct link *link)
+int qp_destroy(struct engine *engine, struct link *link)
 {
 	if (!link->qp)
 		return 0;
-	if (fabric->srq)
-		tdelete(link, &fabric->by_qpn, link_compare_qpn);
-	cq_pool_release(&fabric->cqs, link->cq, cq_entries(fabric));
-	fabric->qps--;
-	if (!fabric->managed_qp)
+	if (engine->srq)
+		tdelete(link, &engine->by_qpn, link_compare_qpn);
+	cq_pool_release(&engine->cqs, link->cq, cq_entries(engine));
+	if (!engine->managed_qp)
 		return -ibv_destroy_qp(link->qp);
 	rdma_destroy_qp(link->id);
 	return 0;

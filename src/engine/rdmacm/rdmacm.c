@@ -1,139 +1,155 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Opens and closes what a lane's connections share. */
+/* Opens and closes what an engine's connections share. */
+#include "engine/rdmacm/rdmacm.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/rdmacm/parts.h"
+#include "host/audit.h"
 
 static int refuse(struct error *err, const char *what)
 {
 	return error_set(err, STATUS_CANNOT_RUN, "cannot %s: %s", what, strerror(errno));
 }
 
-static int bind_one(struct fabric *fabric, uint16_t *port, struct error *err)
+static int bind_one(struct engine *engine, uint16_t *port, struct error *err)
 {
-	struct sockaddr_in6 address = fabric->setup.local;
-	struct rdma_cm_id **id = &fabric->bound[fabric->bound_count];
+	union address address = engine->setup.local;
+	struct rdma_cm_id **id = &engine->bound[engine->bound_count];
 
-	if (rdma_create_id(fabric->channel, id, NULL, RDMA_PS_TCP))
+	if (rdma_create_id(engine->channel, id, NULL, RDMA_PS_TCP))
 		return refuse(err, "create an rdma_cm id");
-	fabric->bound_count++;
-	address.sin6_port = htons(*port);
-	if (rdma_bind_addr(*id, (struct sockaddr *)&address))
+	engine->bound_count++;
+	address_set_port(&address, *port);
+	if (rdma_bind_addr(*id, &address.any))
 		return refuse(err, *port ? words_format("bind RDMA port %u", *port).text :
 					   "bind a free RDMA port (net.ipv4.ip_local_port_range)");
 	if (!(*id)->verbs)
 		return error_set(err, STATUS_CANNOT_RUN, "the address has no RDMA device");
-	fabric->verbs = (*id)->verbs;
+	engine->verbs = (*id)->verbs;
 	*port = ntohs(rdma_get_src_port(*id));
 	return 0;
 }
 
-static int bind_all(struct fabric *fabric, struct error *err)
+static int bind_all(struct engine *engine, struct error *err)
 {
-	const struct plan *plan = fabric->plan;
+	const struct plan *plan = engine->plan;
 	uint16_t any_port = 0;
 
-	if (fabric->lane->role == ROLE_CLIENT)
-		return bind_one(fabric, &any_port, err);
-	for (size_t i = 0; i < fabric->setup.port_count; i++) {
-		if (bind_one(fabric, &fabric->setup.ports[i], err))
+	if (engine->setup.role == ROLE_CLIENT)
+		return bind_one(engine, &any_port, err);
+	for (size_t i = 0; i < engine->setup.port_count; i++) {
+		if (bind_one(engine, &engine->setup.ports[i], err))
 			return -1;
+		if (plan->no_listener)
+			continue;
 		/* 0 asks for the kernel's cap. */
-		if (!plan->no_listener &&
-		    rdma_listen(fabric->bound[i], (int)or_default(plan->backlog, 0)))
+		if (rdma_listen(engine->bound[i], (int)or_default(plan->backlog, 0)))
 			return refuse(err, "listen for RDMA connections");
-		fabric->setup.facts->listeners += !plan->no_listener;
+		engine->setup.facts->listeners++;
 	}
 	return 0;
 }
 
-static int open_verbs(struct fabric *fabric, struct error *err)
+static int open_verbs(struct engine *engine, struct error *err)
 {
-	fabric->pd = ibv_alloc_pd(fabric->verbs);
-	if (!fabric->pd)
+	engine->pd = ibv_alloc_pd(engine->verbs);
+	if (!engine->pd)
 		return refuse(err, "allocate a protection domain");
-	if (cq_pool_open(&fabric->cqs, fabric->verbs, (uint32_t)fabric->plan->cq_size,
-			 (uint32_t)fabric->setup.device->max_cqe))
+	if (cq_pool_open(&engine->cqs, engine->verbs, (uint32_t)engine->plan->cq_size,
+			 (uint32_t)engine->setup.device->max_cqe, engine->setup.facts))
 		return refuse(err, "create a completion channel");
-	return messages_open(fabric, err);
+	return messages_open(engine, err);
 }
 
-static int start(struct fabric *fabric, struct error *err)
+static int start(struct engine *engine, struct error *err)
 {
-	fabric->links = calloc(fabric->lane->slots, sizeof(*fabric->links));
-	fabric->bound = calloc(fabric->setup.port_count, sizeof(struct rdma_cm_id *));
-	if (!fabric->links || !fabric->bound)
+	engine->links = calloc(engine->setup.slots, sizeof(*engine->links));
+	engine->bound = calloc(engine->setup.port_count, sizeof(struct rdma_cm_id *));
+	if (!engine->links || !engine->bound)
 		return refuse(err, "allocate memory for the connections");
-	fabric->channel = rdma_create_event_channel();
-	if (!fabric->channel || fcntl(fabric->channel->fd, F_SETFL, O_NONBLOCK))
+	engine->channel = rdma_create_event_channel();
+	if (!engine->channel || fcntl(engine->channel->fd, F_SETFL, O_NONBLOCK))
 		return refuse(err, "open an rdma_cm event channel");
-	if (bind_all(fabric, err))
+	if (bind_all(engine, err))
 		return -1;
-	if (fcntl(fabric->verbs->async_fd, F_SETFL, O_NONBLOCK))
+	if (fcntl(engine->verbs->async_fd, F_SETFL, O_NONBLOCK))
 		return refuse(err, "read the device's events");
-	if (fabric->lane->role == ROLE_CLIENT && fabric->plan->packet_lifetime != UNSET &&
-	    path_prepare(fabric, err))
+	if (engine->setup.role == ROLE_CLIENT && engine->plan->packet_lifetime != UNSET &&
+	    path_prepare(engine, err))
 		return -1;
-	return fabric->plan->no_qp ? 0 : open_verbs(fabric, err);
+	return engine->plan->no_qp ? 0 : open_verbs(engine, err);
 }
 
-struct fabric *fabric_open(const struct fabric_setup *setup, struct error *err)
+static void release(struct engine *engine)
 {
-	struct fabric *fabric = calloc(1, sizeof(*fabric));
+	messages_close(engine);
+	cq_pool_close(&engine->cqs);
+	if (engine->pd)
+		ibv_dealloc_pd(engine->pd);
+	while (engine->bound_count)
+		rdma_destroy_id(engine->bound[--engine->bound_count]);
+	if (engine->channel)
+		rdma_destroy_event_channel(engine->channel);
+	free(engine->bound);
+	free(engine->links);
+	free(engine);
+}
 
-	if (!fabric) {
+static struct engine *open_engine(const struct engine_setup *setup, struct error *err)
+{
+	struct engine *engine = calloc(1, sizeof(*engine));
+
+	if (!engine) {
 		refuse(err, "allocate memory");
 		return NULL;
 	}
-	fabric->setup = *setup;
-	fabric->lane = setup->lane;
-	fabric->plan = setup->lane->plan;
+	engine->setup = *setup;
+	engine->plan = setup->plan;
+	engine->pipeline = (uint32_t)plan_pipeline(setup->plan);
 	/* An iWARP driver moves the QP itself, in step with its TCP connection. */
-	fabric->managed_qp =
-		fabric->plan->managed_qp || setup->device->transport == TRANSPORT_IWARP;
-	if (!start(fabric, err))
-		return fabric;
-	fabric_close(fabric);
+	engine->managed_qp =
+		engine->plan->managed_qp || setup->device->transport == TRANSPORT_IWARP;
+	if (!start(engine, err))
+		return engine;
+	release(engine);
 	return NULL;
 }
 
-void fabric_close(struct fabric *fabric)
+static void close_engine(struct engine *engine)
 {
-	struct end_facts *facts = fabric->setup.facts;
+	const struct engine_setup setup = engine->setup;
 
-	facts->cqs = fabric->cqs.count;
-	facts->cq_resizes = fabric->cqs.resizes;
-	facts->cq_resizes_refused = fabric->cqs.cannot_resize;
-	for (uint32_t i = 0; i < fabric->cqs.count; i++)
-		facts->cq_entries += (uint64_t)fabric->cqs.cqs[i].cq->cqe;
-	messages_close(fabric);
-	cq_pool_close(&fabric->cqs);
-	if (fabric->pd)
-		ibv_dealloc_pd(fabric->pd);
-	while (fabric->bound_count)
-		rdma_destroy_id(fabric->bound[--fabric->bound_count]);
-	if (fabric->channel)
-		rdma_destroy_event_channel(fabric->channel);
-	free(fabric->bound);
-	free(fabric->links);
-	free(fabric);
+	release(engine);
+	audit_thread(setup.device->name, setup.facts->leaked);
 }
 
-int fabric_fd(const struct fabric *fabric, enum fabric_source source)
+static void fds(const struct engine *engine, int fds[ENGINE_FDS])
 {
-	if (source == FABRIC_CQ)
-		return fabric->cqs.channel ? fabric->cqs.channel->fd : -1;
-	return source == FABRIC_CM ? fabric->channel->fd : fabric->verbs->async_fd;
+	fds[SOURCE_CM] = engine->channel->fd;
+	fds[SOURCE_CQ] = engine->cqs.channel ? engine->cqs.channel->fd : -1;
+	fds[SOURCE_ASYNC] = engine->verbs->async_fd;
 }
 
-bool fabric_device_removed(const struct fabric *fabric)
+/* The kernel keeps all the timers. */
+static uint64_t next_due_ns(const struct engine *engine)
 {
-	return fabric->removed;
+	return NEVER;
 }
 
-uint64_t fabric_qps(const struct fabric *fabric)
-{
-	return fabric->qps;
-}
+const struct engine_ops rdmacm_engine = {
+	.require_device = device_require_any,
+	.inspect = device_inspect,
+	.probe = device_describe,
+	.open = open_engine,
+	.close = close_engine,
+	.fds = fds,
+	.wake = events_wake,
+	.next_due_ns = next_due_ns,
+	.perform = actions_perform,
+	.poll = events_poll,
+	.adopt = events_adopt,
+	.refuse = events_refuse,
+};
