@@ -10,7 +10,8 @@ LDADD = libcmstress.a $(RDMA_LIBS) $(JANSSON_LIBS) $(LIBTRACEFS_LIBS) $(LIBNFTAB
 noinst_LIBRARIES = libcmstress.a
 libcmstress_a_SOURCES = \
 	src/base/alarms.c src/base/alarms.h src/base/base.c src/base/base.h src/base/histogram.c \
-	src/base/histogram.h src/base/text.c src/base/text.h src/base/units.c src/base/units.h \
+	src/base/histogram.h src/base/list.c src/base/list.h src/base/text.c src/base/text.h \
+	src/base/units.c src/base/units.h \
 	src/cm/timers.c src/cm/timers.h \
 	src/plan/fault.c src/plan/fault.h src/plan/hosts.c src/plan/hosts.h src/plan/option.c \
 	src/plan/option.h src/plan/pacer.c src/plan/pacer.h src/plan/plan.c src/plan/plan.h \
@@ -31,31 +32,33 @@ libcmstress_a_SOURCES = \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
 	src/engine/rdmacm/parts.h src/engine/rdmacm/path.c src/engine/rdmacm/qp.c \
 	src/engine/rdmacm/rdmacm.c src/engine/rdmacm/rdmacm.h \
-	src/result/attempt.c src/result/attempt.h src/result/build.c src/result/derive.c \
-	src/result/diagnose.c src/result/doc.c src/result/doc.h src/result/explain.c \
-	src/result/explain.h src/result/facts_codec.c src/result/facts_codec.h src/result/file.c \
-	src/result/gate.c src/result/gate.h src/result/histogram_codec.c \
-	src/result/histogram_codec.h src/result/json.c src/result/judge.c src/result/merge.c \
+	src/result/attempt.c src/result/attempt.h src/result/derive.c src/result/diagnose.c \
+	src/result/doc.c src/result/doc.h src/result/explain.c src/result/explain.h \
+	src/result/facts_fields.c src/result/facts_fields.h src/result/field.c src/result/field.h \
+	src/result/field_json.c src/result/fields.c src/result/file.c src/result/gate.c \
+	src/result/gate.h src/result/judge.c src/result/judge.h src/result/merge.c \
 	src/result/pairs.c src/result/plan_codec.c src/result/plan_codec.h src/result/ports.c \
-	src/result/result.h src/result/row.c src/result/row.h src/result/series.c \
-	src/result/series.h src/result/tally.c src/result/tally.h src/result/timeline.c \
-	src/result/timeline.h \
+	src/result/result.c src/result/result.h src/result/row.c src/result/row.h \
+	src/result/series.c src/result/series.h src/result/sinks.h src/result/tally.c \
+	src/result/tally.h src/result/timeline.c src/result/times.c src/result/times.h \
 	src/control/control.c src/control/control.h src/control/wire.c src/control/wire.h \
+	src/control/wire_record.c \
 	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/locate.c \
 	src/end/locate.h src/end/worker.c src/end/worker.h src/end/worker_calls.c \
 	src/end/worker_loop.c \
 	src/report/chart.c src/report/chart.h src/report/compare.c src/report/csv.c \
 	src/report/display.c src/report/display.h src/report/figures.c src/report/figures.h \
-	src/report/heat_map.c src/report/html.c src/report/markup.c src/report/markup.h \
-	src/report/outputs.c src/report/outputs.h src/report/report.h src/report/summary.c \
-	src/report/tables.c src/report/tables.h src/report/text.c \
+	src/report/forecast.c src/report/heat_map.c src/report/html.c src/report/markup.c \
+	src/report/markup.h src/report/outputs.c src/report/outputs.h src/report/report.h \
+	src/report/summary.c src/report/tables.c src/report/tables.h src/report/text.c \
 	src/server/listen.c src/server/run.c src/server/server.h \
 	src/client/client.c src/client/client.h src/client/dial.c src/client/join.c \
 	src/client/peer.c src/client/phases.c src/client/progress.c src/client/session.h \
 	src/suite/expect.c src/suite/expect.h src/suite/scenarios.c src/suite/scenarios.h \
-	src/suite/search.c src/suite/search.h src/suite/sweep.c src/suite/trial.c \
-	src/suite/trial.h src/suite/verify.c \
-	src/mesh/lines.h src/mesh/mesh.c src/mesh/pattern.c src/mesh/pattern.h \
+	src/suite/search.c src/suite/search.h src/suite/suite.h src/suite/sweep.c \
+	src/suite/trial.c src/suite/trial.h src/suite/verify.c \
+	src/mesh/gather.c src/mesh/lines.h src/mesh/mesh.c src/mesh/mesh.h src/mesh/pattern.c \
+	src/mesh/pattern.h \
 	src/cli/commands.h src/cli/doctor.c src/cli/options.c src/cli/run.c src/cli/saved.c \
 	src/cli/settings.c src/cli/settings.h src/cli/timeouts.c
 
@@ -111,7 +114,7 @@ dist_examples_DATA = examples/cmstress.service
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
 UNIT_TESTS = tests/unit/test_conn tests/unit/test_property tests/unit/test_records \
-	tests/unit/test_values
+	tests/unit/test_values tests/unit/test_wire
 check_LIBRARIES = tests/unit/libsim.a
 endif
 check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress
@@ -124,6 +127,7 @@ tests_unit_test_conn_LDADD = $(UNIT_LIBS)
 tests_unit_test_property_LDADD = $(UNIT_LIBS)
 tests_unit_test_records_LDADD = $(UNIT_LIBS)
 tests_unit_test_values_LDADD = $(UNIT_LIBS)
+tests_unit_test_wire_LDADD = $(UNIT_LIBS)
 
 CLI_TESTS = \
 	tests/cli/browser.test tests/cli/results.test tests/cli/server.test tests/cli/usage.test

@@ -15,7 +15,7 @@ AC_PROG_SED
 PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([RDMA], [librdmacm >= 1.3.44 libibverbs])
-PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 dnl Debian's libev has no pkg-config file.
 AC_CHECK_HEADER([ev.h], [], [AC_MSG_ERROR([libev's header is missing (Debian: libev-dev)])])
 AC_CHECK_LIB([ev], [ev_run], [:], [AC_MSG_ERROR([libev is missing (Debian: libev-dev)])])

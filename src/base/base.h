@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_BASE_BASE_H
 #define CMSTRESS_BASE_BASE_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -59,6 +60,29 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 static inline uint64_t or_default(uint64_t value, uint64_t fallback)
 {
 	return value == UNSET ? fallback : value;
+}
+
+static inline int compare_u64(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+/* For arithmetic in which what was not measured stays so. */
+static inline double real_of(uint64_t measure)
+{
+	return measure == UNSET ? NAN : (double)measure;
+}
+
+static inline uint64_t microseconds(uint64_t ns)
+{
+	return ns == UNSET ? UNSET : ns / US;
+}
+
+/* UNSET adds nothing, and a sum of nothing stays UNSET. */
+static inline void measure_add(uint64_t *sum, uint64_t measure)
+{
+	if (measure != UNSET)
+		*sum = or_default(*sum, 0) + measure;
 }
 
 static inline uint64_t divide_up(uint64_t total, uint64_t size)

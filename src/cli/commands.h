@@ -8,15 +8,7 @@
 int command_run(struct settings *settings, struct error *err);
 int command_timeouts(struct settings *settings, struct error *err);
 int command_doctor(struct settings *settings, struct error *err);
-int command_verify(struct settings *settings, struct error *err);
-int command_sweep(struct settings *settings, struct error *err);
 int command_report(struct settings *settings, struct error *err);
 int command_compare(struct settings *settings, struct error *err);
-int command_mesh(struct settings *settings, struct error *err);
-
-/* Prints what --dry-run shows. */
-int run_describe(const struct settings *settings);
-/* Warns of an exponent that makes the run last minutes or hours. */
-void run_announce(const struct settings *settings);
 
 #endif

@@ -50,7 +50,7 @@ int command_doctor(struct settings *settings, struct error *err)
 	struct run_request request = settings_request(settings);
 	struct visit visit = { .saw_client = false };
 	const bool asks_server = settings->hosts.count || settings->rdma_addr;
-	json_t *answer = NULL;
+	struct result *answer = NULL;
 	size_t failures;
 
 	if (settings->check_usage)
@@ -67,7 +67,7 @@ int command_doctor(struct settings *settings, struct error *err)
 	}
 	failures = visit.at_level[FINDING_FAIL] + visit.at_level[FINDING_FATAL] +
 		   (asks_server && !answer);
-	json_decref(answer);
+	result_free(answer);
 	printf("\nThe plan %s: %zu failed, %zu warnings.\n", failures ? "does not fit" : "fits",
 	       failures, visit.at_level[FINDING_WARNING]);
 	return failures ? STATUS_CANNOT_RUN : STATUS_PASSED;

@@ -7,10 +7,46 @@
 #include "cli/commands.h"
 #include "config.h"
 #include "host/system.h"
+#include "mesh/mesh.h"
 
 static int command_server(struct settings *settings, struct error *err)
 {
 	return settings->check_usage ? STATUS_PASSED : server_listen(&settings->server, err);
+}
+
+static struct suite_request suite_request(const struct settings *settings)
+{
+	return (struct suite_request){ settings_request(settings), &settings->report,
+				       settings->operands, settings->operand_count,
+				       settings->check_usage };
+}
+
+static int command_verify(struct settings *settings, struct error *err)
+{
+	const struct suite_request request = suite_request(settings);
+
+	return suite_verify(&request, settings->list, err);
+}
+
+static int command_sweep(struct settings *settings, struct error *err)
+{
+	const struct suite_request request = suite_request(settings);
+
+	return suite_sweep(&request, &settings->sweep, err);
+}
+
+static int command_mesh(struct settings *settings, struct error *err)
+{
+	struct mesh_request request = { settings_request(settings), settings->server,
+					&settings->report, (enum pattern)settings->pattern,
+					settings->words };
+
+	if (settings->plan.qpn_base != UNSET)
+		return error_set(err, STATUS_USAGE,
+				 "ranks that share a host would share --qpn-base: leave it out");
+	if (settings->check_usage || settings->dry_run)
+		return command_run(settings, err);
+	return mesh_take_part(&request, err);
 }
 
 static int dispatch(struct settings *settings, struct error *err)
@@ -35,7 +71,7 @@ static int dispatch(struct settings *settings, struct error *err)
 	system_raise_limits();
 	status = commands[settings->command](settings, err);
 	/* A server has already told the client that it could not serve. */
-	if (status >= 0 && settings->command != COMMAND_SERVER && doc_require_complete(err))
+	if (status >= 0 && settings->command != COMMAND_SERVER && memory_require(err))
 		return -1;
 	return status;
 }

@@ -56,20 +56,13 @@ static int read_long(struct parser *parser, const char *word)
 			 name.text, nearest.name);
 }
 
-static const struct option_row *find_letter(char letter)
-{
-	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		for (const struct option_row *row = tables[i]; row->name; row++)
-			if (row->letter == letter)
-				return row;
-	return NULL;
-}
-
 static int read_letters(struct parser *parser, const char *letters)
 {
 	for (; *letters; letters++) {
-		const struct option_row *row = find_letter(*letters);
+		const struct option_row *row = option_find_letter(cli_options, *letters);
 
+		if (!row)
+			row = option_find_letter(plan_options, *letters);
 		if (!row)
 			return error_set(parser->err, STATUS_USAGE,
 					 "there is no option -%c; see cmstress --help", *letters);
@@ -180,11 +173,11 @@ static int check_outputs(const struct settings *settings, struct error *err)
 {
 	for (int i = 0; i < OUTPUT_KINDS; i++)
 		for (int j = 0; j < i; j++)
-			if (settings->outputs[i] && settings->outputs[j] &&
-			    strcmp(settings->outputs[i], settings->outputs[j]) == 0 &&
-			    strcmp(settings->outputs[i], "/dev/null") != 0)
+			if (settings->report.paths[i] && settings->report.paths[j] &&
+			    strcmp(settings->report.paths[i], settings->report.paths[j]) == 0 &&
+			    strcmp(settings->report.paths[i], "/dev/null") != 0)
 				return error_set(err, STATUS_USAGE, "two outputs go to '%s'",
-						 settings->outputs[i]);
+						 settings->report.paths[i]);
 	return 0;
 }
 
@@ -193,6 +186,7 @@ static int complete(struct settings *settings, struct error *err)
 	const enum command command = settings->command;
 	const char *problem;
 
+	settings->server.quiet = settings->report.quiet;
 	settings->bare_limit = settings->plan.connections;
 	if (command == COMMAND_BARE_SERVER)
 		settings->plan.connections =
@@ -263,6 +257,7 @@ struct run_request settings_request(const struct settings *settings)
 {
 	struct run_request request = {
 		.plan = settings->plan,
+		.raw_plan = settings->raw_plan,
 		.hosts = &settings->hosts,
 		.bind = settings->server.bind,
 		.rdma_addr = settings->rdma_addr,

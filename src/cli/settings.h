@@ -6,8 +6,9 @@
 #include <stdio.h>
 
 #include "client/client.h"
-#include "result/gate.h"
+#include "report/outputs.h"
 #include "server/server.h"
+#include "suite/suite.h"
 
 enum command {
 	COMMAND_TIMEOUTS,
@@ -23,8 +24,6 @@ enum command {
 	COMMAND_BARE_SERVER,
 };
 
-enum output_kind { OUTPUT_JSON, OUTPUT_CSV, OUTPUT_HTML, OUTPUT_JUNIT, OUTPUT_KINDS };
-
 struct settings {
 	enum command command;
 	char **words; /* the whole command line */
@@ -36,14 +35,13 @@ struct settings {
 	uint64_t bare_limit;
 	struct hosts hosts;
 	const char *hosts_file, *rdma_addr;
-	struct server_settings server; /* its bind, port and quiet serve every command */
-	struct gates gates;
-	const char *outputs[OUTPUT_KINDS];
-	bool listen, verbose, dry_run, help, version, check_usage;
+	struct server_settings server; /* its bind and port serve every command */
+	struct report_request report;
+	bool listen, dry_run, help, version, check_usage;
 
 	uint64_t ack_delay; /* timeouts */
 	bool list; /* verify */
-	uint64_t from, to, repeats; /* sweep */
+	struct sweep_range sweep;
 	uint64_t tolerance; /* compare */
 	bool fail_on_regression;
 	uint64_t pattern; /* mesh */

@@ -23,10 +23,10 @@ static void on_signal(void *owner, int signal, bool again)
 		tracer_close(session->share.tracer);
 		_exit(STATUS_SIGNAL + signal);
 	}
-	session->totals.signal = signal;
+	session->tally.result->signal = (uint64_t)signal;
 	if (sinks->note)
 		sinks->note(sinks->context, "stopping; signal again to exit at once");
-	session_stop(session, "signal");
+	session_stop(session, STOPPED_BY_SIGNAL);
 }
 
 /* Before this process opens the device, which a child must not inherit. */
@@ -90,22 +90,15 @@ static uint64_t not_started(const struct session *session, const struct peer *pe
 		planned = plan->duration_ns == UNSET ? or_default(session->request->bare_limit, 0) :
 						       0;
 	else if (plan->duration_ns != UNSET)
-		planned = plan_churns(plan) ? 0 : plan->connections * session->totals.rounds;
-	return planned - min_u64(planned, peer->tally.attempts);
+		planned = plan_churns(plan) ? 0 : plan->connections * session->tally.result->rounds;
+	return planned - min_u64(planned, peer->tally.pair.attempts);
 }
 
-static void add_peer(json_t *result, const struct session *session, const struct peer *peer)
+static void add_peer(struct session *session, struct peer *peer)
 {
 	const struct run_request *request = session->request;
-	/* A mesh label is the host, a slash and the rank. */
-	const struct words host =
-		words_format("%.*s", (int)strcspn(peer->name.text, "/"), peer->name.text);
-	const struct peer_names names = {
-		.client = request->label ? request->label : session->self.host,
-		.client_host = session->self.host,
-		.peer = peer->name.text,
-		.server_host = peer->offer.device.host[0] ? peer->offer.device.host : host.text,
-	};
+	struct result *result = session->tally.result;
+	struct pair *pair = &peer->tally.pair;
 
 	if (peer->end.was_ready)
 		result_add_end(result, peer->end.setup.role, &peer->end.facts);
@@ -113,67 +106,59 @@ static void add_peer(json_t *result, const struct session *session, const struct
 		result_add_end(result, ROLE_SERVER, peer->summary);
 	else if (peer->has_offer)
 		result_add_lost_end(result, ROLE_SERVER, &peer->plan, &peer->offer.device);
-	if (!request->bare_server)
-		result_add_peer(result, &names, &peer->tally, not_started(session, peer),
-				peer->failed ? peer->err.text : NULL);
+	pair->client = words_format("%s", request->label ? request->label : session->self.host);
+	pair->client_host = words_format("%s", session->self.host);
+	pair->peer = peer->name;
+	/* A mesh label is the host, a slash and the rank. */
+	pair->server_host =
+		words_format("%.*s", (int)strcspn(peer->name.text, "/"), peer->name.text);
+	if (peer->offer.device.host[0])
+		pair->server_host = words_format("%s", peer->offer.device.host);
+	pair->not_started = not_started(session, peer);
+	text_copy(pair->error, sizeof(pair->error), peer->failed ? peer->err.text : "");
+	tally_add_pair(&session->tally, &peer->tally);
+	if (request->bare_server)
+		result->pairs.count = 0;
 	if (peer->failed)
-		doc_add_line(result, "errors", "%s%s%s: %s", request->label ? request->label : "",
-			     request->label ? " to " : "", peer->name.text, peer->err.text);
+		lines_add(&result->errors, "%s%s%s: %s", request->label ? request->label : "",
+			  request->label ? " to " : "", peer->name.text, peer->err.text);
 	else if (peer->end.status.gave_up)
-		doc_add_line(result, "errors",
-			     "%s: no more attempts were started, since a whole window timed out",
-			     peer->name.text);
+		lines_add(&result->errors,
+			  "%s: no more attempts were started, since a whole window timed out",
+			  peer->name.text);
 }
 
-static json_t *build_result(struct session *session)
-{
-	json_t *result;
-
-	session->totals.job = session->request->job;
-	session->totals.peak_established = (uint64_t)session->share.up.peak;
-	for (size_t i = 0; i < session->peer_count; i++)
-		session->totals.not_started += not_started(session, &session->peers[i]);
-	result = result_new(session->plan, &session->totals, &session->tally, &session->series);
-	for (size_t i = 0; i < session->peer_count; i++)
-		add_peer(result, session, &session->peers[i]);
-	result_derive(result);
-	return result;
-}
-
-static json_t *conclude(struct session *session, struct error *err)
+static struct result *conclude(struct session *session, struct error *err)
 {
 	struct peer *first_ready = NULL, *first_failed = NULL;
-	json_t *result;
 
 	for (struct peer *peer = session->peers + session->peer_count; peer-- > session->peers;) {
 		first_ready = peer->end.was_ready ? peer : first_ready;
 		first_failed = peer->failed ? peer : first_failed;
 	}
 	process_share_close(&session->share, first_ready ? &first_ready->end.facts : NULL);
-	if (first_failed && !session->began_ns && !session->totals.signal) {
+	if (first_failed && !session->tally.began_ns && !session->signals.first) {
 		*err = first_failed->err;
 		if (session->request->hosts->count)
 			error_prefix(err, first_failed->name.text);
 		return NULL;
 	}
-	result = session->request->dry ? json_object() : build_result(session);
-	if (!doc_require_complete(err))
-		return result;
-	json_decref(result);
-	return NULL;
+	session->tally.result->peak_established = (uint64_t)session->share.up.peak;
+	for (size_t i = 0; i < session->peer_count; i++)
+		add_peer(session, &session->peers[i]);
+	return tally_close(&session->tally, err);
 }
 
-static json_t *drive(struct session *session, int local_fd, struct error *err)
+static struct result *drive(struct session *session, int local_fd, struct error *err)
 {
-	json_t *result;
+	struct result *result;
 
+	if (tally_open(&session->tally, session->plan, session->request->job, err))
+		return NULL;
 	session->loop = signals_open_loop(&session->signals, on_signal, session, err);
 	if (!session->loop)
 		return NULL;
 	system_describe(&session->self);
-	session->tally.random = session->plan->seed;
-	session->totals.connect_ns = session->totals.disconnect_ns = session->totals.total_ns =
-		UNSET;
 	session_begin(session);
 	start_peers(session, local_fd);
 	session_advance(session);
@@ -190,12 +175,12 @@ static json_t *drive(struct session *session, int local_fd, struct error *err)
 	return result;
 }
 
-json_t *run_execute(const struct run_request *request, struct error *err)
+struct result *run_execute(const struct run_request *request, struct error *err)
 {
 	const size_t peer_count = max_u64(request->hosts->count, 1);
 	struct session *session = calloc(1, sizeof(*session));
 	struct peer *peers = calloc(peer_count, sizeof(*peers));
-	json_t *result = NULL;
+	struct result *result = NULL;
 	pid_t server = 0;
 	int local_fd = -1;
 
@@ -211,10 +196,11 @@ json_t *run_execute(const struct run_request *request, struct error *err)
 		session->peers = peers;
 		session->peer_count = peer_count;
 		result = drive(session, local_fd, err);
+		result_free(session->tally.result);
 	}
 	if (server > 0) {
 		/* One that sent its summary is already on its way out. */
-		if (!result || !json_is_object(doc_get(result, "ends.server")))
+		if (!result || !result->ends[ROLE_SERVER].known)
 			kill(server, SIGKILL);
 		waitpid(server, NULL, 0);
 		if (request->plan.trace)

@@ -24,17 +24,17 @@ static void emit(struct peer *peer, uint32_t slot, struct record *own)
 	const struct run_request *request = session->request;
 	struct pending *pending = &peer->pending[slot];
 	struct row row = {
-		.client = request->bare_server ? NULL :
+		.client = request->bare_server ? "" :
 			  request->label       ? request->label :
 						 session->self.host,
-		.peer = request->bare_server ? NULL : peer->name.text,
+		.peer = request->bare_server ? "" : peer->name.text,
 		.other_half_lost = !pending->server && peer->lost,
 	};
 
-	record_rebase(own, session->began_ns, 0);
+	record_rebase(own, session->tally.began_ns, 0);
 	row.end[peer->end.setup.role] = *own;
 	if (pending->server) {
-		record_rebase(pending->server, session->began_ns, peer->ready_ns);
+		record_rebase(pending->server, session->tally.began_ns, peer->ready_ns);
 		row.end[ROLE_SERVER] = *pending->server;
 	}
 	free(pending->server);
@@ -65,7 +65,7 @@ void join_own(struct end *end, uint32_t slot)
 	if (peer->pending[slot].server || !peer_is_talking(peer))
 		join(peer, slot);
 	else
-		json_array_append_new(peer->done, wire_done(slot, end_attempt_in(end, slot)));
+		control_add_done(&peer->control, slot, end_attempt_in(end, slot));
 }
 
 static bool server_settled(struct peer *peer, uint32_t slot, uint64_t attempt)
@@ -84,36 +84,33 @@ static bool server_settled(struct peer *peer, uint32_t slot, uint64_t attempt)
 	return pending->ended_here || end_peer_settled(&peer->end, slot, attempt);
 }
 
-bool join_done(struct peer *peer, const json_t *list)
+bool join_done(struct peer *peer, const done_list *list)
 {
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		uint64_t attempt;
-		uint32_t slot;
-
-		if (!wire_read_done(&slot, &attempt, json_array_get(list, i)) ||
-		    !server_settled(peer, slot, attempt))
+	EACH(done, *list)
+		if (done->slot > UINT32_MAX ||
+		    !server_settled(peer, (uint32_t)done->slot, done->attempt))
 			return false;
-	}
 	end_flush(&peer->end);
 	return true;
 }
 
-bool join_records(struct peer *peer, const json_t *list)
+bool join_records(struct peer *peer, const record_list *list)
 {
 	/* Repeats of the server's DREQ may have come since the last look. */
 	if (peer->session->share.tracer)
 		tracer_drain(peer->session->share.tracer);
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		struct record *record = malloc(sizeof(*record));
+	EACH(record, *list) {
+		struct pending *pending;
 
-		if (!record || !wire_read_record(record, json_array_get(list, i)) ||
-		    !server_settled(peer, record->half.slot, record->half.attempt)) {
-			free(record);
+		if (!server_settled(peer, record->half.slot, record->half.attempt))
 			return false;
-		}
 		peer->progress_ns = system_now_ns();
-		peer->pending[record->half.slot].server = record;
-		if (peer->pending[record->half.slot].ended_here)
+		pending = &peer->pending[record->half.slot];
+		pending->server = memory_watch(malloc(sizeof(*record)));
+		if (!pending->server)
+			return false;
+		*pending->server = *record;
+		if (pending->ended_here)
 			join(peer, record->half.slot);
 	}
 	end_flush(&peer->end);

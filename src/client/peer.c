@@ -8,7 +8,6 @@
 #include "end/checks.h"
 #include "host/system.h"
 #include "plan/waits.h"
-#include "result/facts_codec.h"
 
 /* For a server that owes only its last records. */
 #define STOP_PATIENCE (8 * SECOND)
@@ -69,7 +68,9 @@ void peer_order_there(struct peer *peer, enum order_type type, uint64_t value)
 		return;
 	peer->progress_ns = system_now_ns();
 	peer->orders++;
-	control_send(&peer->control, wire_order(&(struct order){ .type = type, .value = value }));
+	control_send(&peer->control,
+		     &(struct message){ .type = MESSAGE_ORDER,
+					.order = { .type = type, .value = value } });
 }
 
 bool peer_settled(const struct peer *peer)
@@ -92,7 +93,7 @@ void peer_finish(struct peer *peer)
 	if (peer->stage >= PEER_CLOSING)
 		return;
 	if (peer->stage == PEER_RUNNING && peer_is_talking(peer))
-		control_send(&peer->control, wire_message("finish"));
+		control_send(&peer->control, &(struct message){ .type = MESSAGE_FINISH });
 	else
 		peer_hang_up(peer);
 	peer->stage = PEER_CLOSING;
@@ -107,7 +108,7 @@ static void on_changed(struct end *end)
 
 	if (peer->stage == PEER_OPENING && end->stage == END_READY)
 		peer->stage = PEER_RUNNING;
-	control_send_list(&peer->control, "done", peer->done, WIRE_DONE_PER_LINE);
+	control_flush(&peer->control);
 	if (end->failed && !peer->failed) {
 		note_error(peer, &end->err);
 		peer_order_there(peer, ORDER_ABANDON, 0);
@@ -143,7 +144,6 @@ static void open_end(struct peer *peer, const struct ready *ready)
 
 	memcpy(setup.ports, ready->ports, sizeof(setup.ports));
 	peer->pending = calloc(plan_slots(&peer->plan), sizeof(*peer->pending));
-	peer->done = json_array();
 	if (!peer->pending) {
 		error_set(&err, STATUS_CANNOT_RUN, "out of memory for %" PRIu64 " connections",
 			  plan_slots(&peer->plan));
@@ -213,13 +213,14 @@ static void borrow_scope(struct peer *peer)
 		peer->target.v6.sin6_scope_id = peer->place.address.v6.sin6_scope_id;
 }
 
-static int on_offer(struct peer *peer, const json_t *message, struct error *err)
+static int on_offer(struct peer *peer, const struct message *message, struct error *err)
 {
 	const bool dry = peer->session->request->dry;
 	bool aimed;
 
-	if (wire_read_offer(&peer->offer, message, err))
+	if (wire_expect(message, MESSAGE_OFFER, err))
 		return -1;
+	peer->offer = message->offer;
 	peer->has_offer = peer->control.beats = true;
 	aimed = !aim(peer, err);
 	if ((!aimed && !dry) || check_here(peer, aimed ? &peer->target : NULL, err))
@@ -231,83 +232,85 @@ static int on_offer(struct peer *peer, const json_t *message, struct error *err)
 	}
 	borrow_scope(peer);
 	peer->stage = PEER_AWAIT_READY;
-	control_send(&peer->control,
-		     json_pack("{ss ss}", "type", "open", "address", peer->place.device.address));
+	control_send(
+		&peer->control,
+		&(struct message){ .type = MESSAGE_OPEN,
+				   .address = words_format("%s", peer->place.device.address) });
 	return 0;
 }
 
-static int on_ready(struct peer *peer, const json_t *message, struct error *err)
+static int on_ready(struct peer *peer, const struct message *message, struct error *err)
 {
-	struct ready ready = { 0 };
+	const struct ready *ready = &message->ready;
 
 	peer->ready_ns = system_now_ns();
-	if (wire_read_ready(&ready, message, err))
+	if (wire_expect(message, MESSAGE_READY, err))
 		return -1;
-	if (!ready.port_count || ready.port_count % peer->plan.workers)
+	if (!ready->port_count || ready->port_count % peer->plan.workers)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "the server named %zu RDMA ports for %" PRIu64 " workers",
-				 ready.port_count, peer->plan.workers);
-	open_end(peer, &ready);
+				 ready->port_count, peer->plan.workers);
+	open_end(peer, ready);
 	return 0;
 }
 
-static void on_stopping(struct peer *peer, const json_t *message)
+static void on_stopping(struct peer *peer, const struct message *message)
 {
 	struct error err;
 
-	error_set(&err, STATUS_FAILED, "the server stopped the run: %s", doc_text(message, "text"));
+	error_set(&err, STATUS_FAILED, "the server stopped the run: %s", message->error.text);
 	note_error(peer, &err);
-	if (json_is_true(json_object_get(message, "at_once")))
+	if (message->at_once)
 		end_order(&peer->end, ORDER_ABANDON, OUTCOME_PEER_CLOSED);
 	else
 		end_order(&peer->end, ORDER_STOP, 0);
 }
 
-static bool on_summary(struct peer *peer, const json_t *message)
+static bool on_summary(struct peer *peer, const struct message *message)
 {
 	if (peer->stage != PEER_CLOSING && !peer->end.stopping)
 		return false;
 	peer->summary = malloc(sizeof(*peer->summary));
 	if (!peer->summary)
 		return false;
-	end_facts_from_json(peer->summary, json_object_get(message, "facts"));
+	*peer->summary = message->summary;
 	control_close(&peer->control);
 	join_rest(peer);
 	on_changed(&peer->end);
 	return true;
 }
 
-static bool on_run_message(struct peer *peer, const json_t *message)
+static bool on_run_message(struct peer *peer, const struct message *message)
 {
-	const json_t *list = json_object_get(message, "list");
-
-	if (wire_is(message, "records"))
-		return join_records(peer, list);
-	if (wire_is(message, "done"))
-		return join_done(peer, list);
-	if (wire_is(message, "summary"))
+	if (message->unusable)
+		return false;
+	if (message->type == MESSAGE_RECORDS)
+		return join_records(peer, &message->records);
+	if (message->type == MESSAGE_DONE)
+		return join_done(peer, &message->done);
+	if (message->type == MESSAGE_SUMMARY)
 		return on_summary(peer, message);
-	if (wire_is(message, "stopping"))
+	if (message->type == MESSAGE_STOPPING)
 		on_stopping(peer, message);
-	if (wire_is(message, "settled"))
-		peer->orders_settled = doc_count(message, "orders");
+	if (message->type == MESSAGE_SETTLED)
+		peer->orders_settled = message->orders;
 	return peer->orders_settled <= peer->orders;
 }
 
-static void on_message(struct control *control, json_t *message)
+static void on_message(struct control *control, const struct message *message)
 {
 	struct peer *peer = control->owner;
 	struct error err;
 
-	if (wire_is(message, "error")) {
-		wire_read_error(&err, message);
+	if (message->type == MESSAGE_ERROR) {
+		err = message->error;
 		error_prefix(&err, "the server refused");
 		peer_fail(peer, &err);
 	} else if (peer->stage <= PEER_AWAIT_READY) {
 		if ((peer->stage == PEER_AWAIT_OFFER ? on_offer : on_ready)(peer, message, &err))
 			peer_fail(peer, &err);
 	} else if (!on_run_message(peer, message)) {
-		lose(peer, doc_incomplete() ? "out of memory" : "it broke the control protocol");
+		lose(peer, memory_ran_out() ? "out of memory" : "it broke the control protocol");
 	} else if (peer->end.stopping && peer_drained(peer)) {
 		peer_finish(peer);
 	}
@@ -389,8 +392,7 @@ void peer_greet(struct peer *peer, int fd)
 		return;
 	}
 	if (request->rdma_addr && address_resolve(request->rdma_addr, &wanted, 1, &err) > 0)
-		text_copy(hello.rdma_addr, sizeof(hello.rdma_addr),
-			  address_text(&wanted, false).text);
+		hello.rdma_addr = address_text(&wanted, false);
 	peer->control.silence_ns = peer->plan.peer_timeout_ns;
 	peer->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&peer->plan);
 	peer->stage = PEER_AWAIT_OFFER;
@@ -398,7 +400,7 @@ void peer_greet(struct peer *peer, int fd)
 	ev_timer_init(&peer->ticker, on_tick, 1, 1);
 	peer->ticker.data = peer;
 	ev_timer_start(peer->session->loop, &peer->ticker);
-	control_send(&peer->control, wire_hello(&hello));
+	control_send(&peer->control, &(struct message){ .type = MESSAGE_HELLO, .hello = hello });
 }
 
 void peer_open_bare(struct peer *peer)
@@ -421,7 +423,6 @@ void peer_open_bare(struct peer *peer)
 void peer_free(struct peer *peer)
 {
 	end_free(&peer->end);
-	json_decref(peer->done);
 	free(peer->pending);
 	free(peer->summary);
 }

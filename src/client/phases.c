@@ -2,7 +2,6 @@
 /* Takes all the peers through the phases together: connect, hold, disconnect. */
 #include <errno.h>
 #include <sys/socket.h>
-#include <time.h>
 
 #include "client/session.h"
 #include "host/system.h"
@@ -64,32 +63,23 @@ static void enter_barrier(struct session *session, enum session_step step)
 		tell_helper(session, MESH_AT_BARRIER);
 }
 
-static void add_time(uint64_t *total_ns, uint64_t ns)
-{
-	*total_ns = or_default(*total_ns, 0) + ns;
-}
-
 static void start_clock(struct session *session)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	session->totals.began_unix_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / US;
-	session->began_ns = system_now_ns();
+	tally_start_clock(&session->tally);
 	if (session->plan->deadline_ns != UNSET)
 		start_timer(session, &session->deadline, session->plan->deadline_ns);
 }
 
 static void start_round(struct session *session)
 {
-	if (!session->began_ns)
+	if (!session->tally.began_ns)
 		start_clock(session);
 	enter(session, SESSION_CONNECT);
 	session->round_began_ns = session->step_began_ns;
-	session->attempts_before_round = session->tally.attempts;
+	session->attempts_before_round = session->tally.result->attempts;
 	EACH_PEER(session)
-		peer_order_here(peer, ORDER_CONNECT, session->totals.rounds);
-	session->totals.rounds++;
+		peer_order_here(peer, ORDER_CONNECT, session->tally.result->rounds);
+	session->tally.result->rounds++;
 }
 
 static void note_connect_time(struct session *session)
@@ -99,7 +89,8 @@ static void note_connect_time(struct session *session)
 	EACH_PEER(session)
 		last_ns = max_u64(last_ns, peer->end.status.last_connect_ns);
 	if (last_ns > session->round_began_ns)
-		add_time(&session->totals.connect_ns, last_ns - session->round_began_ns);
+		seconds_add(&session->tally.result->seconds.connect,
+			    last_ns - session->round_began_ns);
 }
 
 static void start_hold(struct session *session)
@@ -128,7 +119,7 @@ static void expect_dreqs(struct session *session)
 		order_both(peer, ORDER_EXPECT_DREQ,
 			   plan_churns(&peer->plan) ?
 				   UINT64_C(1) << 53 :
-				   session->totals.rounds * peer->plan.connections);
+				   session->tally.result->rounds * peer->plan.connections);
 }
 
 /* Returns false if there is no batch left. Only two closers need more than one. */
@@ -150,14 +141,15 @@ static bool has_another_round(const struct session *session)
 	const struct plan *plan = session->plan;
 
 	return !session->stopping && !plan_churns(plan) && !all(session, is_out) &&
-	       session->totals.rounds < plan->rounds &&
-	       system_now_ns() - session->began_ns < plan->duration_ns;
+	       session->tally.result->rounds < plan->rounds &&
+	       system_now_ns() - session->tally.began_ns < plan->duration_ns;
 }
 
 static void finish(struct session *session)
 {
-	if (session->began_ns)
-		session->totals.total_ns = system_now_ns() - session->began_ns;
+	if (session->tally.began_ns)
+		seconds_add(&session->tally.result->seconds.total,
+			    system_now_ns() - session->tally.began_ns);
 	enter(session, SESSION_FINISH);
 	ev_timer_stop(session->loop, &session->deadline);
 	EACH_PEER(session)
@@ -171,7 +163,7 @@ static void start_serving(struct session *session)
 
 	start_clock(session);
 	enter(session, SESSION_SERVE);
-	session->totals.rounds = 1;
+	session->tally.result->rounds = 1;
 	if (session->plan->duration_ns != UNSET)
 		start_timer(session, &session->step_timer, session->plan->duration_ns);
 	if (sinks->note)
@@ -183,7 +175,8 @@ static void start_serving(struct session *session)
 
 static bool is_served(const struct session *session)
 {
-	return session->tally.attempts >= session->request->bare_limit || all(session, is_out) ||
+	return session->tally.result->attempts >= session->request->bare_limit ||
+	       all(session, is_out) ||
 	       (session->plan->duration_ns != UNSET && !ev_is_active(&session->step_timer));
 }
 
@@ -240,7 +233,7 @@ static void next_step(struct session *session)
 		note_connect_time(session);
 		enter(session, SESSION_SETTLE);
 		EACH_PEER(session)
-			peer_order_there(peer, ORDER_CONNECT, session->totals.rounds - 1);
+			peer_order_there(peer, ORDER_CONNECT, session->tally.result->rounds - 1);
 		break;
 	case SESSION_SETTLE:
 		enter_barrier(session, SESSION_HOLD_BARRIER);
@@ -259,8 +252,8 @@ static void next_step(struct session *session)
 		if (disconnect_batch(session))
 			break;
 		if (!all(session, is_out))
-			add_time(&session->totals.disconnect_ns,
-				 system_now_ns() - session->step_began_ns);
+			seconds_add(&session->tally.result->seconds.disconnect,
+				    system_now_ns() - session->step_began_ns);
 		enter(session, SESSION_DRAIN);
 		break;
 	case SESSION_DRAIN:
@@ -280,14 +273,14 @@ static void next_step(struct session *session)
 	}
 }
 
-static void stop(struct session *session, const char *why)
+static void stop(struct session *session, enum stopper why)
 {
 	if (session->stopping || session->step >= SESSION_FINISH)
 		return;
-	session->totals.stopped = why;
+	session->tally.result->stopped = why;
 	if (session->step == SESSION_CONNECT)
 		note_connect_time(session);
-	if (session->began_ns)
+	if (session->tally.began_ns)
 		wind_down(session);
 	else
 		finish(session);
@@ -295,18 +288,18 @@ static void stop(struct session *session, const char *why)
 
 void session_advance(struct session *session)
 {
-	const uint64_t failures = tally_failed(&session->tally);
+	const uint64_t failures = session->tally.result->failed;
 
 	/* With nothing left to stop, the limit has not stopped anything. */
 	if (failures >= session->plan->max_failures &&
-	    session->tally.attempts != plan_attempts(session->plan))
-		stop(session, "max-failures");
+	    session->tally.result->attempts != plan_attempts(session->plan))
+		stop(session, STOPPED_BY_FAILURES);
 	session_sample(session);
 	while (step_is_over(session))
 		next_step(session);
 }
 
-void session_stop(struct session *session, const char *why)
+void session_stop(struct session *session, enum stopper why)
 {
 	stop(session, why);
 	session_advance(session);
@@ -319,7 +312,7 @@ static void on_step_timer(struct ev_loop *loop, ev_timer *watcher, int events)
 
 static void on_deadline(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-	session_stop(watcher->data, "deadline");
+	session_stop(watcher->data, STOPPED_BY_DEADLINE);
 }
 
 static void on_barrier(struct ev_loop *loop, ev_io *watcher, int events)

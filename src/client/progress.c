@@ -20,27 +20,11 @@ static uint64_t count(const struct session *session, unsigned int set)
 
 void session_sample(struct session *session)
 {
-	const uint64_t now = system_now_ns();
-	const struct series *series = &session->series;
-	const struct series_point point = {
-		(now - session->began_ns) / MS,
-		{
-			[GAUGE_CONNECTING] = count(session, CONNS_CONNECTING),
-			[GAUGE_UP] = count(session, CONNS_UP),
-			[GAUGE_CLOSING] = count(session, CONNS_CLOSING),
-			[GAUGE_TIMEWAIT] = count(session, CONNS_CLOSED),
-			[GAUGE_OK] = session->tally.outcomes[OUTCOME_OK],
-			[GAUGE_FAILED] = tally_failed(&session->tally),
-			[GAUGE_RETRIES] = tally_all_retries(&session->tally),
-		}
-	};
+	struct census census;
 
-	if (!session->began_ns)
-		return;
-	if (!series->count || memcmp(series->points[series->count - 1].gauges, point.gauges,
-				     sizeof(point.gauges)) != 0)
-		session->changed_ns = now;
-	series_add(&session->series, &point);
+	for (int state = 0; state < CONN_STATE_COUNT; state++)
+		census.in_state[state] = (uint32_t)count(session, CONN_SET(state));
+	tally_sample(&session->tally, &census);
 }
 
 static void name_wait(const struct session *session, struct progress *progress)
@@ -85,7 +69,7 @@ static void name_wait(const struct session *session, struct progress *progress)
 static void measure(const struct session *session, struct progress *progress)
 {
 	const struct plan *plan = session->plan;
-	const uint64_t ended = session->tally.attempts - session->attempts_before_round;
+	const uint64_t ended = session->tally.result->attempts - session->attempts_before_round;
 
 	progress->total =
 		plan_churns(plan) ? or_default(plan_attempts(plan), 0) : plan->connections;
@@ -127,20 +111,21 @@ void session_show_progress(struct session *session)
 			 session->step == SESSION_CONNECT && plan_churns(session->plan) ?
 					     "churn" :
 					     names[session->step],
-		.elapsed_ns =
-			session->began_ns ? now - session->began_ns : now - session->step_began_ns,
+		.elapsed_ns = session->tally.began_ns ? now - session->tally.began_ns :
+							now - session->step_began_ns,
 		.phase_ns = now - session->step_began_ns,
-		.round = session->totals.rounds,
+		.round = session->tally.result->rounds,
 		.left_ns = UNSET,
 	};
 
 	if (!sinks->progress)
 		return;
-	if (session->series.count)
-		memcpy(progress.gauges, session->series.points[session->series.count - 1].gauges,
+	if (session->tally.series.count)
+		memcpy(progress.gauges,
+		       session->tally.series.points[session->tally.series.count - 1].gauges,
 		       sizeof(progress.gauges));
 	measure(session, &progress);
-	if (now - max_u64(session->changed_ns, session->step_began_ns) > SILENCE)
+	if (now - max_u64(session->tally.changed_ns, session->step_began_ns) > SILENCE)
 		name_wait(session, &progress);
 	sinks->progress(sinks->context, &progress);
 }

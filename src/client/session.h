@@ -8,7 +8,7 @@
 #include "end/end.h"
 #include "end/locate.h"
 #include "host/signals.h"
-#include "result/result.h"
+#include "result/tally.h"
 
 #define MOST_ADDRESSES 4
 
@@ -49,12 +49,11 @@ struct peer {
 
 	struct pending *pending;
 	uint64_t unjoined;
-	json_t *done; /* attempts to tell the server of */
 	uint64_t ready_ns, progress_ns, orders, orders_settled;
 	struct end_facts *summary;
 	bool has_offer, lost, failed;
 	struct error err;
-	struct peer_tally tally;
+	struct pair_tally tally;
 };
 
 enum session_step {
@@ -87,12 +86,9 @@ struct session {
 	ev_timer step_timer, deadline, ticker;
 	ev_io barrier;
 	bool at_barrier, stopping;
-	uint64_t began_ns, step_began_ns, round_began_ns, attempts_before_round, batch_end,
-		changed_ns;
+	uint64_t step_began_ns, round_began_ns, attempts_before_round, batch_end;
 
-	struct run_totals totals;
 	struct tally tally;
-	struct series series;
 };
 
 /* dial.c */
@@ -117,8 +113,8 @@ void peer_free(struct peer *peer);
 /* join.c */
 void join_own(struct end *end, uint32_t slot);
 /* False if the server names an attempt that is not under way. */
-bool join_records(struct peer *peer, const json_t *list);
-bool join_done(struct peer *peer, const json_t *list);
+bool join_records(struct peer *peer, const record_list *list);
+bool join_done(struct peer *peer, const done_list *list);
 /* Once no more records can come, gives a row to every attempt that has ended. */
 void join_rest(struct peer *peer);
 
@@ -126,7 +122,7 @@ void join_rest(struct peer *peer);
 void session_begin(struct session *session);
 /* Moves on as far as the peers allow. Call after anything has changed. */
 void session_advance(struct session *session);
-void session_stop(struct session *session, const char *why);
+void session_stop(struct session *session, enum stopper why);
 
 /* progress.c */
 void session_sample(struct session *session);

@@ -140,10 +140,16 @@ struct record {
 
 extern const char *const outcome_names[];
 extern const char *const phase_names[];
+extern const char *const action_names[];
 
 static inline bool half_has_fault(const struct half *half, unsigned int fault)
 {
 	return half->faults & 1U << fault;
+}
+
+static inline uint64_t half_moment_us(const struct half *half, enum mark mark)
+{
+	return half->at_ns[mark] ? half->at_ns[mark] / US : UNSET;
 }
 
 /* Moves every time in the record, so that what was @from_ns becomes @to_ns. */

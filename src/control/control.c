@@ -26,20 +26,18 @@ static void take_lines(struct control *control)
 
 	while ((end = memchr(control->in + used, '\n', control->in_length - used))) {
 		const size_t length = (size_t)(end - control->in) - used;
-		json_t *message = wire_parse(control->in + used, length);
+		struct message message;
 
-		if (!message) {
-			lose(control, doc_incomplete() ?
+		if (!wire_read(&message, control->in + used, length)) {
+			lose(control, memory_ran_out() ?
 					      "out of memory" :
 					      "it sent a line that is not a cmstress message");
 			return;
 		}
 		used += length + 1;
-		if (!control->wants_message)
-			control->heard_ns = system_now_ns();
-		if (!wire_is(message, "heartbeat"))
-			control->handlers->message(control, message);
-		json_decref(message);
+		if (message.type != MESSAGE_HEARTBEAT)
+			control->handlers->message(control, &message);
+		wire_free(&message);
 		if (!control->open)
 			return;
 	}
@@ -58,6 +56,9 @@ static void receive(struct control *control)
 
 	if (length > 0) {
 		control->in_length += (size_t)length;
+		/* On a slow link, one line can take longer than the silence that is allowed. */
+		if (!control->wants_message)
+			control->heard_ns = system_now_ns();
 		take_lines(control);
 	} else if (!length) {
 		lose(control, "it closed the connection");
@@ -117,7 +118,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 		lose(control,
 		     words_format("it was silent for %s", units_ns(control->silence_ns).text).text);
 	else if (control->beats && !control->out_length && !control->closes_when_sent)
-		control_send(control, wire_message("heartbeat"));
+		control_send(control, &(struct message){ .type = MESSAGE_HEARTBEAT });
 }
 
 int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
@@ -178,28 +179,42 @@ static int append(const char *bytes, size_t length, void *context)
 	return 0;
 }
 
-void control_send(struct control *control, json_t *message)
+void control_send(struct control *control, const struct message *message)
 {
-	if (control->open && !control->broken) {
-		if (!json_dump_callback(message, append, control, JSON_COMPACT) &&
-		    !doc_incomplete() && !append("\n", 1, control))
-			transmit(control);
-		else if (!control->broken)
-			control->broken = "out of memory";
-	}
-	json_decref(message);
+	if (!control->open || control->broken)
+		return;
+	if (!wire_write(message, append, control) && !append("\n", 1, control))
+		transmit(control);
+	else if (!control->broken)
+		control->broken = "out of memory";
 }
 
-void control_send_list(struct control *control, const char *type, json_t *list, size_t per_line)
+void control_add_done(struct control *control, uint32_t slot, uint64_t attempt)
 {
-	for (size_t first = 0; first < json_array_size(list); first += per_line) {
-		json_t *part = json_array();
+	if (control->open)
+		*LIST_ADD(control->done) = (struct done){ slot, attempt };
+	if (control->done.count == WIRE_DONE_PER_LINE)
+		control_flush(control);
+}
 
-		for (size_t i = first; i < min_u64(first + per_line, json_array_size(list)); i++)
-			json_array_append(part, json_array_get(list, i));
-		control_send(control, json_pack("{ss so}", "type", type, "list", part));
-	}
-	json_array_clear(list);
+void control_add_record(struct control *control, const struct record *record)
+{
+	if (control->open)
+		*LIST_ADD(control->records) = *record;
+	if (control->records.count == WIRE_RECORDS_PER_LINE)
+		control_flush(control);
+}
+
+/* In this order, since a record is the last word on its attempt. */
+void control_flush(struct control *control)
+{
+	if (control->done.count)
+		control_send(control,
+			     &(struct message){ .type = MESSAGE_DONE, .done = control->done });
+	if (control->records.count)
+		control_send(control, &(struct message){ .type = MESSAGE_RECORDS,
+							 .records = control->records });
+	control->done.count = control->records.count = 0;
 }
 
 void control_close(struct control *control)
@@ -211,6 +226,9 @@ void control_close(struct control *control)
 	ev_timer_stop(control->loop, &control->ticker);
 	free(control->in);
 	free(control->out);
+	free(control->done.items);
+	free(control->records.items);
+	control->done.list = control->records.list = (struct list){ 0 };
 	control->in = control->out = NULL;
 	control->open = false;
 	close(control->fd);

@@ -11,7 +11,7 @@ struct control;
 
 struct control_handlers {
 	/* Either may call control_close(), but the struct must outlive the call. */
-	void (*message)(struct control *control, json_t *message);
+	void (*message)(struct control *control, const struct message *message);
 	void (*lost)(struct control *control, const char *why);
 };
 
@@ -28,9 +28,11 @@ struct control {
 	size_t in_length, longest_line;
 	size_t out_sent, out_length, out_room, most_unsent;
 	const char *broken;
+	done_list done;
+	record_list records;
 
 	uint64_t opened_ns, heard_ns, silence_ns;
-	bool wants_message; /* a heartbeat does not break the silence */
+	bool wants_message; /* nothing else breaks the silence */
 	bool beats; /* send heartbeats */
 	bool closes_when_sent;
 };
@@ -38,11 +40,12 @@ struct control {
 /* Takes over @fd, also on failure. */
 int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
 		 const struct control_handlers *handlers, void *owner);
-/* Takes over @message. A failure shows as a later call of lost(). */
-void control_send(struct control *control, json_t *message);
-/* Sends @list in messages of at most @per_line entries, and empties it. */
-void control_send_list(struct control *control, const char *type, json_t *list, size_t per_line);
-
+/* A failure shows as a later call of lost(). */
+void control_send(struct control *control, const struct message *message);
+/* These go in batches, so call control_flush() after the last. */
+void control_add_done(struct control *control, uint32_t slot, uint64_t attempt);
+void control_add_record(struct control *control, const struct record *record);
+void control_flush(struct control *control);
 void control_close(struct control *control);
 
 #endif

@@ -1,66 +1,145 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The form of each message. A key that is added here must not be required. */
 #include "control/wire.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "result/facts_codec.h"
+#include "result/facts_fields.h"
 #include "result/plan_codec.h"
 
-/* In the order of enum order_type. The rest stay within a process. */
-static const char *const order_names[] = { "connect", "expect_dreq", "disconnect",
-					   "stop",    "abandon",     NULL };
+static const char *const type_names[] = { "hello",  "error",   "offer",	    "open",    "ready",
+					  "order",  "settled", "done",	    "records", "stopping",
+					  "finish", "summary", "heartbeat", NULL };
+/* The other orders stay within a process. */
+static const char *const order_names[] = {
+	[ORDER_CONNECT] = "connect",	   [ORDER_EXPECT_DREQ] = "expect_dreq",
+	[ORDER_DISCONNECT] = "disconnect", [ORDER_STOP] = "stop",
+	[ORDER_ABANDON] = "abandon",	   NULL
+};
 
-json_t *wire_message(const char *type)
+#define OWNER struct finding
+static const struct field finding_fields[] = {
+	{ CHOICE("level", level, NONE, finding_level_names) },
+	{ TEXT("name", name, NONE) },
+	{ TEXT("found", found, NONE) },
+	{ TEXT("needed", needed, NONE) },
+	{ TEXT("fix", fix, NONE) },
+	{ 0 },
+};
+#undef OWNER
+
+#define OWNER struct done
+static const struct field done_fields[] = {
+	{ COUNT("slot", slot, NONE), .required = true },
+	{ COUNT("attempt", attempt, NONE), .required = true },
+	{ 0 },
+};
+#undef OWNER
+
+static json_t *write_findings(const void *at)
 {
-	return json_pack("{ss}", "type", type);
+	const struct findings *findings = at;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < findings->count; i++)
+		json_array_append_new(list, fields_write(finding_fields, &findings->list[i]));
+	return list;
 }
 
-bool wire_is(const json_t *message, const char *type)
+/* They only inform, so one that we cannot quite read does no harm. */
+static int read_findings(void *at, const json_t *list, struct error *err)
 {
-	return strcmp(doc_text(message, "type"), type) == 0;
-}
+	struct findings *findings = at;
 
-json_t *wire_parse(const char *line, size_t length)
-{
-	json_t *message = json_loadb(line, length, 0, NULL);
-
-	if (json_is_string(json_object_get(message, "type")))
-		return message;
-	json_decref(message);
-	return NULL;
-}
-
-static int check_protocol(const json_t *message, const char *type, struct error *err)
-{
-	if (!wire_is(message, type))
-		return error_set(err, STATUS_CANNOT_RUN, "expected a '%s' message", type);
-	if (doc_count(message, "protocol") != WIRE_PROTOCOL)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "control protocol %" PRIu64
-				 " is not supported: this end speaks %d",
-				 doc_count(message, "protocol"), WIRE_PROTOCOL);
+	findings->count = min_u64(json_array_size(list), COUNT_OF(findings->list));
+	for (size_t i = 0; i < findings->count; i++)
+		fields_read(finding_fields, &findings->list[i], json_array_get(list, i), err);
 	return 0;
 }
 
-json_t *wire_hello(const struct hello *hello)
+static json_t *write_ports(const void *at)
 {
-	return json_pack("{ss si so so so so sb}", "type", "hello", "protocol", WIRE_PROTOCOL,
-			 "plan", plan_to_wire(&hello->plan), "listeners",
-			 doc_of_count(hello->listeners), "job", doc_of_count(hello->job),
-			 "rdma_addr", doc_of_text(hello->rdma_addr[0] ? hello->rdma_addr : NULL),
-			 "dry", hello->dry);
+	const struct ready *ready = at;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < ready->port_count; i++)
+		json_array_append_new(list, json_integer(ready->ports[i]));
+	return list;
 }
 
-int wire_read_hello(struct hello *hello, const json_t *message, struct error *err)
+static int read_ports(void *at, const json_t *list, struct error *err)
 {
-	if (check_protocol(message, "hello", err) ||
-	    plan_from_json(&hello->plan, json_object_get(message, "plan"), err))
-		return -1;
-	hello->listeners = max_u64(doc_count(message, "listeners"), 1);
-	hello->job = doc_count(message, "job");
-	hello->dry = json_is_true(json_object_get(message, "dry"));
-	text_copy(hello->rdma_addr, sizeof(hello->rdma_addr), doc_text(message, "rdma_addr"));
+	struct ready *ready = at;
+
+	ready->port_count = min_u64(json_array_size(list), COUNT_OF(ready->ports));
+	for (size_t i = 0; i < ready->port_count; i++) {
+		const uint64_t port = doc_whole(json_array_get(list, i));
+
+		if (!port || port > UINT16_MAX)
+			return error_set(err, STATUS_CANNOT_RUN,
+					 "it named an RDMA port outside 1-65535");
+		ready->ports[i] = (uint16_t)port;
+	}
+	return 0;
+}
+
+#define OWNER struct message
+#define FORM(...)              \
+	(const struct field[]) \
+	{                      \
+		__VA_ARGS__,   \
+		{              \
+			0      \
+		}              \
+	}
+static const struct field *const forms[MESSAGE_UNKNOWN + 1] = {
+	[MESSAGE_HELLO] = FORM(
+		{ CUSTOM("plan", hello.plan, NONE, plan_write_changes, plan_read_changes) },
+		{ COUNT("listeners", hello.listeners, NONE) }, { COUNT("job", hello.job, NONE) },
+		{ TEXT("rdma_addr", hello.rdma_addr.text, NONE) }, { FLAG("dry", hello.dry) }),
+	[MESSAGE_ERROR] = FORM({ TEXT("text", error.text, NONE) },
+			       { FLAG("unsupported", error.unsupported) }),
+	[MESSAGE_OFFER] =
+		FORM({ GROUP("device", offer.device, NONE, device_fields) },
+		     { CUSTOM("findings", offer.findings, NONE, write_findings, read_findings) }),
+	[MESSAGE_OPEN] = FORM({ TEXT("address", address.text, NONE) }),
+	[MESSAGE_READY] = FORM({ COUNT("token", ready.token, NONE) },
+			       { CUSTOM("ports", ready, NONE, write_ports, read_ports) }),
+	[MESSAGE_ORDER] = FORM({ CHOICE("order", order.type, NONE, order_names), .required = true },
+			       { COUNT("value", order.value, NONE) }),
+	[MESSAGE_SETTLED] = FORM({ COUNT("orders", orders, NONE) }),
+	[MESSAGE_DONE] = FORM({ ITEMS("list", ROWS, done, NONE, done_fields) }),
+	[MESSAGE_RECORDS] =
+		FORM({ CUSTOM("list", records, NONE, wire_write_records, wire_read_records) }),
+	[MESSAGE_STOPPING] = FORM({ TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) }),
+	[MESSAGE_SUMMARY] = FORM({ GROUP("facts", summary, NONE, summary_fields) }),
+};
+
+static bool opens_a_run(enum message_type type)
+{
+	return type == MESSAGE_HELLO || type == MESSAGE_OFFER;
+}
+
+int wire_write(const struct message *message, int (*put)(const char *, size_t, void *),
+	       void *context)
+{
+	json_t *doc = json_pack("{ss}", "type", type_names[message->type]);
+	int failed;
+
+	if (opens_a_run(message->type) || message->type == MESSAGE_ERROR)
+		json_object_set_new(doc, "protocol", json_integer(WIRE_PROTOCOL));
+	if (forms[message->type])
+		json_object_update_new(doc, fields_write(forms[message->type], message));
+	failed = json_dump_callback(doc, put, context, JSON_COMPACT) || memory_ran_out();
+	json_decref(doc);
+	return failed ? -1 : 0;
+}
+
+static int check_hello(struct hello *hello, struct error *err)
+{
+	hello->listeners = max_u64(hello->listeners, 1);
 	if (hello->plan.bare)
 		return error_set(err, STATUS_USAGE, "a bare run has no control channel");
 	if (hello->listeners * hello->plan.workers > PLAN_MAX_LISTENERS)
@@ -69,190 +148,53 @@ int wire_read_hello(struct hello *hello, const json_t *message, struct error *er
 	return 0;
 }
 
-json_t *wire_offer(const struct offer *offer)
+static int read_body(struct message *message, const json_t *doc, struct error *err)
 {
-	return json_pack("{ss si so so}", "type", "offer", "protocol", WIRE_PROTOCOL, "device",
-			 device_to_json(&offer->device), "findings",
-			 findings_to_json(&offer->findings));
-}
+	const uint64_t protocol = or_default(doc_whole(doc_get(doc, "protocol")), 0);
 
-int wire_read_offer(struct offer *offer, const json_t *message, struct error *err)
-{
-	if (check_protocol(message, "offer", err))
+	if (opens_a_run(message->type) && protocol != WIRE_PROTOCOL)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "control protocol %" PRIu64
+				 " is not supported: this end speaks %d",
+				 protocol, WIRE_PROTOCOL);
+	if (forms[message->type] && fields_read(forms[message->type], message, doc, err))
 		return -1;
-	device_from_json(&offer->device, json_object_get(message, "device"));
-	findings_from_json(&offer->findings, json_object_get(message, "findings"));
-	if (offer->device.ack_delay > 31)
+	if (message->type == MESSAGE_OFFER && message->offer.device.ack_delay > 31)
 		return error_set(err, STATUS_CANNOT_RUN, "it named no ACK delay from 0 to 31");
-	return 0;
+	return message->type == MESSAGE_HELLO ? check_hello(&message->hello, err) : 0;
 }
 
-json_t *wire_ready(const struct ready *ready)
+bool wire_read(struct message *message, const char *line, size_t length)
 {
-	json_t *ports = json_array();
+	json_t *doc = json_loadb(line, length, 0, NULL);
+	const char *name = json_string_value(doc_get(doc, "type"));
+	const int type = name ? text_find(type_names, name) : -1;
+	struct error err;
 
-	for (size_t i = 0; i < ready->port_count; i++)
-		json_array_append_new(ports, json_integer(ready->ports[i]));
-	return json_pack("{ss so so}", "type", "ready", "token", doc_of_count(ready->token),
-			 "ports", ports);
+	memset(message, 0, sizeof(*message));
+	message->type = type < 0 ? MESSAGE_UNKNOWN : (enum message_type)type;
+	message->unusable = read_body(message, doc, &err) || memory_require(&err);
+	if (message->unusable)
+		message->error = err;
+	message->error.status = STATUS_CANNOT_RUN;
+	json_decref(doc);
+	return name != NULL;
 }
 
-int wire_read_ready(struct ready *ready, const json_t *message, struct error *err)
+void wire_free(struct message *message)
 {
-	const json_t *ports = json_object_get(message, "ports");
-
-	if (!wire_is(message, "ready"))
-		return error_set(err, STATUS_CANNOT_RUN, "expected a 'ready' message");
-	ready->token = doc_count(message, "token");
-	ready->port_count = min_u64(json_array_size(ports), COUNT_OF(ready->ports));
-	for (size_t i = 0; i < ready->port_count; i++) {
-		const uint64_t port = doc_whole(json_array_get(ports, i));
-
-		if (!port || port > UINT16_MAX)
-			return error_set(err, STATUS_CANNOT_RUN,
-					 "it named an RDMA port outside 1-65535");
-		ready->ports[i] = (uint16_t)port;
-	}
-
-	return 0;
+	if (message->type == MESSAGE_DONE)
+		free(message->done.items);
+	if (message->type == MESSAGE_RECORDS)
+		free(message->records.items);
 }
 
-json_t *wire_error(const struct error *err)
+int wire_expect(const struct message *message, enum message_type type, struct error *err)
 {
-	return json_pack("{ss si so sb}", "type", "error", "protocol", WIRE_PROTOCOL, "text",
-			 doc_of_text(err->text), "unsupported", err->unsupported);
-}
-
-void wire_read_error(struct error *err, const json_t *message)
-{
-	error_set(err, STATUS_CANNOT_RUN, "%s", doc_text(message, "text"));
-	err->unsupported = json_is_true(json_object_get(message, "unsupported"));
-}
-
-json_t *wire_order(const struct order *order)
-{
-	return json_pack("{ss ss so}", "type", "order", "order", order_names[order->type], "value",
-			 doc_of_count(order->value));
-}
-
-bool wire_read_order(struct order *order, const json_t *message)
-{
-	const int type = text_find(order_names, doc_text(message, "order"));
-
-	*order = (struct order){
-		.type = (enum order_type)(type < 0 ? 0 : type),
-		.value = type == ORDER_ABANDON ? OUTCOME_PEER_CLOSED : doc_count(message, "value"),
-	};
-	return type >= 0;
-}
-
-/*
- * A record is a list of whole numbers. One walk serves for both directions, so
- * they cannot disagree. A list may end early: what is missing is 0.
- */
-struct walk {
-	json_t *out;
-	const json_t *in;
-	size_t at;
-	bool bad;
-};
-
-static uint64_t pass(struct walk *walk, uint64_t value, uint64_t most)
-{
-	if (walk->out) {
-		json_array_append_new(walk->out, doc_of_count(value));
-		return value;
-	}
-	value = walk->at < json_array_size(walk->in) ?
-			doc_whole(json_array_get(walk->in, walk->at++)) :
-			0;
-	walk->bad |= value > most;
-	return value > most ? 0 : value;
-}
-
-static void pass_u8(struct walk *walk, uint8_t *value, unsigned int count)
-{
-	*value = (uint8_t)pass(walk, *value, count - 1);
-}
-
-static void pass_u32(struct walk *walk, uint32_t *value)
-{
-	*value = (uint32_t)pass(walk, *value, UINT32_MAX);
-}
-
-static void pass_time(struct walk *walk, uint64_t *ns)
-{
-	*ns = pass(walk, divide_up(*ns, US), UINT64_C(1) << 50) * US;
-}
-
-static void pass_sends(struct walk *walk, struct sends *sends)
-{
-	pass_u32(walk, &sends->count);
-	pass_u32(walk, &sends->limit);
-	pass_time(walk, &sends->first_ns);
-	pass_time(walk, &sends->last_ns);
-	pass_time(walk, &sends->least_gap_ns);
-	pass_time(walk, &sends->most_gap_ns);
-}
-
-static void pass_record(struct walk *walk, struct record *record)
-{
-	struct half *half = &record->half;
-
-	pass_u32(walk, &half->slot);
-	half->attempt = pass(walk, half->attempt, UINT64_C(1) << 53);
-	half->flags = (uint16_t)pass(walk, half->flags, UINT16_MAX);
-	half->faults = (uint16_t)pass(walk, half->faults, UINT16_MAX);
-	pass_u8(walk, &half->outcome, OUTCOME_COUNT);
-	pass_u8(walk, &half->phase, PHASE_COUNT);
-	pass_u8(walk, &half->cause, CAUSE_COUNT);
-	pass_u8(walk, &half->action, ACTION_COUNT);
-	half->status = (int32_t)(uint32_t)pass(walk, (uint32_t)half->status, UINT32_MAX);
-	pass_u32(walk, &half->qpn);
-	pass_u32(walk, &half->sent);
-	pass_u32(walk, &half->verified);
-	pass_u32(walk, &half->interval_ms);
-	pass_u32(walk, &half->timewait_ms);
-	for (int mark = 0; mark < MARK_COUNT; mark++)
-		pass_time(walk, &half->at_ns[mark]);
-	if (!(half->flags & HALF_TRACED))
-		return;
-	pass_sends(walk, &record->traced.handshake);
-	pass_sends(walk, &record->traced.dreq);
-	pass_u32(walk, &record->traced.dreq_repeats);
-	pass_u32(walk, &record->traced.from_timewait);
-	pass_u32(walk, &record->traced.stateless);
-}
-
-json_t *wire_record(const struct record *record)
-{
-	struct walk walk = { .out = json_array() };
-	struct record copy = *record;
-
-	if (walk.out)
-		pass_record(&walk, &copy);
-	return walk.out;
-}
-
-bool wire_read_record(struct record *record, const json_t *entry)
-{
-	struct walk walk = { .in = entry };
-
-	*record = (struct record){ 0 };
-	pass_record(&walk, record);
-	return json_array_size(entry) >= 2 && !walk.bad;
-}
-
-json_t *wire_done(uint32_t slot, uint64_t attempt)
-{
-	return json_pack("[II]", (json_int_t)slot, (json_int_t)attempt);
-}
-
-bool wire_read_done(uint32_t *slot, uint64_t *attempt, const json_t *entry)
-{
-	const uint64_t wide_slot = doc_whole(json_array_get(entry, 0));
-
-	*slot = (uint32_t)wide_slot;
-	*attempt = doc_whole(json_array_get(entry, 1));
-	return wide_slot <= UINT32_MAX && *attempt != UNSET;
+	if (message->type != type)
+		return error_set(err, STATUS_CANNOT_RUN, "expected a '%s' message",
+				 type_names[type]);
+	if (message->unusable)
+		*err = message->error;
+	return message->unusable ? -1 : 0;
 }

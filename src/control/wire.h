@@ -1,24 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The control channel's messages, which cmstress(5) describes. Readers trust nothing. */
+/* The control channel's messages, which cmstress(5) describes. The reader trusts nothing. */
 #ifndef CMSTRESS_CONTROL_WIRE_H
 #define CMSTRESS_CONTROL_WIRE_H
 
 #include "conn/lane.h"
 #include "host/facts.h"
-#include "result/doc.h"
+#include "result/field.h"
 
 #define WIRE_PROTOCOL 1
-#define WIRE_DEFAULT_PORT 7471
 /* No message of ours comes near this, since lists are cut into batches. */
 #define WIRE_LINE_BYTES 65536
 #define WIRE_RECORDS_PER_LINE 64
 #define WIRE_DONE_PER_LINE 128
 
+enum message_type {
+	MESSAGE_HELLO,
+	MESSAGE_ERROR,
+	MESSAGE_OFFER,
+	MESSAGE_OPEN,
+	MESSAGE_READY,
+	MESSAGE_ORDER,
+	MESSAGE_SETTLED,
+	MESSAGE_DONE,
+	MESSAGE_RECORDS,
+	MESSAGE_STOPPING,
+	MESSAGE_FINISH,
+	MESSAGE_SUMMARY,
+	MESSAGE_HEARTBEAT,
+	MESSAGE_UNKNOWN, /* from a later version, and it only informs */
+};
+
 struct hello {
 	struct plan plan;
 	uint64_t listeners; /* for each worker */
 	uint64_t job;
-	char rdma_addr[96]; /* or empty */
+	struct words rdma_addr; /* or empty */
 	bool dry; /* only check the plan */
 };
 
@@ -33,26 +49,43 @@ struct ready {
 	size_t port_count;
 };
 
-json_t *wire_message(const char *type);
-bool wire_is(const json_t *message, const char *type);
-/* One line, without its newline. NULL unless it is an object with a type. */
-json_t *wire_parse(const char *line, size_t length);
+struct done {
+	uint64_t slot, attempt;
+};
 
-json_t *wire_hello(const struct hello *hello);
-int wire_read_hello(struct hello *hello, const json_t *message, struct error *err);
-json_t *wire_offer(const struct offer *offer);
-int wire_read_offer(struct offer *offer, const json_t *message, struct error *err);
-json_t *wire_ready(const struct ready *ready);
-int wire_read_ready(struct ready *ready, const json_t *message, struct error *err);
-json_t *wire_error(const struct error *err);
-void wire_read_error(struct error *err, const json_t *message);
-json_t *wire_order(const struct order *order);
-bool wire_read_order(struct order *order, const json_t *message);
+typedef LIST_OF(struct done) done_list;
+typedef LIST_OF(struct record) record_list;
 
-/* An entry of a "records" or "done" message's list. */
-json_t *wire_record(const struct record *record);
-bool wire_read_record(struct record *record, const json_t *entry);
-json_t *wire_done(uint32_t slot, uint64_t attempt);
-bool wire_read_done(uint32_t *slot, uint64_t *attempt, const json_t *entry);
+struct message {
+	enum message_type type;
+	/* One that was read may be unusable, and then @error says why. */
+	bool unusable;
+	struct error error; /* ERROR, and the text of STOPPING */
+	union {
+		struct hello hello;
+		struct offer offer;
+		struct words address; /* OPEN */
+		struct ready ready;
+		struct order order;
+		uint64_t orders; /* SETTLED */
+		done_list done;
+		record_list records;
+		bool at_once; /* STOPPING */
+		struct end_facts summary;
+	};
+};
+
+/* One line, without its newline. False unless it is an object with a type; else free it. */
+bool wire_read(struct message *message, const char *line, size_t length);
+void wire_free(struct message *message);
+/* Fails unless it is a usable message of that type. */
+int wire_expect(const struct message *message, enum message_type type, struct error *err);
+/* Gives its text to @put in pieces. */
+int wire_write(const struct message *message, int (*put)(const char *, size_t, void *),
+	       void *context);
+
+/* wire_record.c: the list of a "records" message. */
+json_t *wire_write_records(const void *records);
+int wire_read_records(void *records, const json_t *list, struct error *err);
 
 #endif

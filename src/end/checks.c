@@ -178,19 +178,20 @@ static void check_port(const struct checker *checker)
 		     words_format("%s is %s", port.text, device->active ? "active" : "down").text,
 		     "active", "ip link set INTERFACE up; on InfiniBand, start a subnet manager");
 	if (device->transport != TRANSPORT_IWARP)
-		findings_add(
-			checker->findings,
-			!device->gid_type[0] || strcmp(device->gid_type, "RoCE v1") == 0 ?
-				FINDING_WARNING :
-				FINDING_OK,
-			"GID",
-			words_format("%s, %s", device->gid,
-				     device->gid_type[0] ? device->gid_type : "not in the table")
-				.text,
-			"IB or RoCE v2, the same at both ends",
-			words_format("cma_roce_mode -d %s -p %" PRIu64 " -m 2", device->name,
-				     device->port)
-				.text);
+		findings_add(checker->findings,
+			     device->gid_type == GID_NOT_LISTED || device->gid_type == GID_ROCE_V1 ?
+				     FINDING_WARNING :
+				     FINDING_OK,
+			     "GID",
+			     words_format("%s, %s", device->gid,
+					  device->gid_type == GID_NOT_LISTED ?
+						  "not in the table" :
+						  gid_type_names[device->gid_type])
+				     .text,
+			     "IB or RoCE v2, the same at both ends",
+			     words_format("cma_roce_mode -d %s -p %" PRIu64 " -m 2", device->name,
+					  device->port)
+				     .text);
 }
 
 static void check_device(const struct checker *checker)

@@ -5,6 +5,7 @@
 
 #include "host/counters.h"
 #include "host/system.h"
+#include "result/facts_fields.h"
 
 /* An orderly stop that gets nowhere for this long stops being orderly. */
 #define STOP_PATIENCE (3 * SECOND)
@@ -113,6 +114,7 @@ static void gather_facts(struct end *end)
 		worker_add_facts(&end->workers[i], facts);
 	if (!end->stuck)
 		return;
+	facts->stuck_calls = 1;
 	facts->longest_stall_us = max_u64(facts->longest_stall_us, end->stuck_for_ns / US);
 	for (int resource = 0; resource < RESOURCE_COUNT; resource++)
 		facts->leaked[resource] = UNSET;
@@ -242,7 +244,8 @@ static void watch_for_stuck_worker(struct end *end)
 	if (end->stuck_for_ns <= max_u64(end->setup.plan->peer_timeout_ns, 10 * SECOND))
 		return;
 	error_set(&err, end->was_ready ? STATUS_FAILED : STATUS_CANNOT_RUN,
-		  STUCK_CALL_TEXT " for %s: see the kernel log", units_ns(end->stuck_for_ns).text);
+		  "a call into the RDMA stack has not returned for %s: see the kernel log",
+		  units_ns(end->stuck_for_ns).text);
 	fail(end, &err);
 	end->stuck = true;
 	for (size_t i = 0; i < end->worker_count; i++)

@@ -7,7 +7,6 @@
 #include "host/drops.h"
 #include "host/qpn_range.h"
 #include "host/tracer.h"
-#include "result/series.h"
 
 /* What all the ends in a process share. */
 struct process_share {

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "host/signals.h"
+#include "result/facts_fields.h"
 
 #define STACK_BYTES (1 << 20)
 #define SPARE_ORDERS 64
@@ -123,7 +124,7 @@ void worker_seize(struct worker *worker)
 void worker_add_facts(struct worker *worker, struct end_facts *facts)
 {
 	pthread_mutex_lock(&worker->lock);
-	end_facts_add(facts, &worker->facts);
+	fields_merge(end_fields, facts, &worker->facts, true);
 	pthread_mutex_unlock(&worker->lock);
 	for (int event = 0; event < EVENT_COUNT; event++)
 		for (int state = 0; state < CONN_STATE_COUNT; state++)

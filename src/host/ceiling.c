@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "host/system.h"
-#include "result/explain.h"
 
 #define SPARE_MAPS 64
 
@@ -76,6 +75,6 @@ bool ceiling_name(enum action action, int error, uint64_t qps, const struct devi
 			 "narrow --window");
 	else
 		snprintf(text, size, "%s failed with %" PRIu64 " QPs in use: %s",
-			 explain_action(action), qps, strerror(-error));
+			 action_names[action], qps, strerror(-error));
 	return false;
 }

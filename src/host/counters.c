@@ -8,13 +8,15 @@
 
 static bool read_counters(const struct device_facts *device, struct counters *counters)
 {
+	static const char *const groups[] = { "tx_msgs", "tx_retries", "rx_msgs", "rx_duplicates" };
+
 	for (int group = 0; group < COUNTER_GROUPS; group++) {
 		for (int message = 0; message < COUNTER_MESSAGES; message++) {
 			char path[256];
 
 			snprintf(path, sizeof(path),
 				 "/sys/class/infiniband/%s/ports/%" PRIu64 "/cm_%s/%s",
-				 device->name, device->port, counter_group_names[group],
+				 device->name, device->port, groups[group],
 				 counter_message_names[message]);
 			counters->of[group][message] = system_read_number(path);
 			if (counters->of[group][message] == UNSET)
@@ -27,21 +29,21 @@ static bool read_counters(const struct device_facts *device, struct counters *co
 void counters_begin(struct end_facts *facts)
 {
 	facts->from_us = system_since_boot_us();
-	facts->has_counters = read_counters(&facts->device, &facts->before);
+	facts->change.known = read_counters(&facts->device, &facts->before);
 }
 
 void counters_end(struct end_facts *facts)
 {
 	struct counters after;
 
-	facts->has_counters = facts->has_counters && read_counters(&facts->device, &after);
+	facts->change.known = facts->change.known && read_counters(&facts->device, &after);
 	facts->to_us = system_since_boot_us();
-	for (int group = 0; facts->has_counters && group < COUNTER_GROUPS; group++) {
+	for (int group = 0; facts->change.known && group < COUNTER_GROUPS; group++) {
 		for (int message = 0; message < COUNTER_MESSAGES; message++) {
 			const uint64_t first = facts->before.of[group][message];
 
 			/* They only go back if the device was replaced. */
-			facts->has_counters &= after.of[group][message] >= first;
+			facts->change.known &= after.of[group][message] >= first;
 			facts->change.of[group][message] = after.of[group][message] - first;
 		}
 	}

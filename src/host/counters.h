@@ -5,7 +5,7 @@
 
 #include "host/facts.h"
 
-/* Reads them before a run. A port without them, as on iWARP, leaves has_counters false. */
+/* Reads them before a run. A port without them, as on iWARP, leaves them unknown. */
 void counters_begin(struct end_facts *facts);
 void counters_end(struct end_facts *facts);
 

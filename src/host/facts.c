@@ -4,27 +4,11 @@
 #include <string.h>
 
 const char *const transport_names[] = { "InfiniBand", "RoCE", "iWARP", NULL };
-const char *const counter_group_names[] = { "tx_msgs", "tx_retries", "rx_msgs", "rx_duplicates",
-					    NULL };
+const char *const gid_type_names[] = { "IB", "RoCE v1", "RoCE v2", NULL };
 const char *const counter_message_names[] = { "req",  "mra",	  "rej",      "rep", "rtu", "dreq",
 					      "drep", "sidr_req", "sidr_rep", "lap", "apr", NULL };
 const char *const resource_names[] = { "cm_ids", "qps", "cqs", "mrs", NULL };
 const char *const finding_level_names[] = { "ok", "warning", "fail", "fatal", NULL };
-
-void end_facts_init(struct end_facts *facts)
-{
-	*facts = (struct end_facts){
-		.qp_timeout = UNSET,
-		.packet_lifetime = UNSET,
-		.cpu_us = UNSET,
-		.peak_rss_kib = UNSET,
-		.trace_lost = UNSET,
-	};
-	for (int i = 0; i < CM_MESSAGE_COUNT; i++)
-		facts->dropped[i] = UNSET;
-	for (int i = 0; i < RESOURCE_COUNT; i++)
-		facts->leaked[i] = UNSET;
-}
 
 void oddities_add(struct oddities *oddities, const char *name, uint64_t count)
 {
@@ -39,34 +23,6 @@ void oddities_add(struct oddities *oddities, const char *name, uint64_t count)
 	text_copy(oddities->list[i].name, sizeof(oddities->list[i].name), name);
 	oddities->list[i].count += count;
 	oddities->count = max_u64(oddities->count, i + 1);
-}
-
-static void add_all(struct oddities *into, const struct oddities *from)
-{
-	for (size_t i = 0; i < from->count; i++)
-		oddities_add(into, from->list[i].name, from->list[i].count);
-}
-
-void end_facts_add(struct end_facts *into, const struct end_facts *from)
-{
-	into->qp_timeout = or_default(into->qp_timeout, from->qp_timeout);
-	into->packet_lifetime = or_default(into->packet_lifetime, from->packet_lifetime);
-	into->listeners += from->listeners;
-	into->cqs += from->cqs;
-	into->cq_entries += from->cq_entries;
-	into->cq_resizes += from->cq_resizes;
-	into->cq_resizes_refused += from->cq_resizes_refused;
-	into->flushed += from->flushed;
-	into->repeated_requests += from->repeated_requests;
-	into->foreign_requests += from->foreign_requests;
-	into->longest_stall_us = max_u64(into->longest_stall_us, from->longest_stall_us);
-	for (int i = 0; i < RESOURCE_COUNT; i++)
-		if (from->leaked[i] != UNSET)
-			into->leaked[i] = or_default(into->leaked[i], 0) + from->leaked[i];
-	add_all(&into->strays, &from->strays);
-	add_all(&into->async_events, &from->async_events);
-	if (!into->limit[0])
-		text_copy(into->limit, sizeof(into->limit), from->limit);
 }
 
 void findings_add(struct findings *findings, enum finding_level level, const char *name,

@@ -6,11 +6,14 @@
 #include "plan/fault.h"
 
 enum transport { TRANSPORT_INFINIBAND, TRANSPORT_ROCE, TRANSPORT_IWARP };
+/* As verbs numbers them. */
+enum gid_type { GID_IB, GID_ROCE_V1, GID_ROCE_V2, GID_NOT_LISTED };
 
 struct device_facts {
 	char host[72], boot_id[40], kernel[72], version[24];
-	char name[64], guid[24], firmware[64], address[72], gid[48], gid_type[16];
-	uint64_t transport; /* enum transport */
+	char name[64], guid[24], firmware[64], address[72], gid[48];
+	enum transport transport;
+	enum gid_type gid_type;
 	uint64_t port, ack_delay;
 	uint64_t max_qp, max_cqe, max_qp_wr, max_srq_wr, max_message;
 	uint64_t max_initiator_depth, max_responder_resources;
@@ -28,6 +31,7 @@ enum counter_group {
 #define COUNTER_MESSAGES 11
 
 struct counters {
+	bool known;
 	uint64_t of[COUNTER_GROUPS][COUNTER_MESSAGES];
 };
 
@@ -45,24 +49,21 @@ struct oddities {
 	struct {
 		char name[48];
 		uint64_t count;
-	} list[16];
+	} list[32];
 	size_t count;
 };
 
-/* How an end's error says so, for the diagnosis to find. */
-#define STUCK_CALL_TEXT "a call into the RDMA stack has not returned"
-
 /* What was not measured is UNSET. */
 struct end_facts {
+	bool known; /* in a result: whether that end reported */
 	struct device_facts device;
-	bool has_counters;
 	struct counters before, change;
 	uint64_t from_us, to_us; /* when they were read, since this host booted */
 	uint64_t dropped[CM_MESSAGE_COUNT];
 	uint64_t qp_timeout, packet_lifetime, listeners;
 	uint64_t cqs, cq_entries, cq_resizes, cq_resizes_refused, flushed;
 	uint64_t repeated_requests, foreign_requests;
-	uint64_t longest_stall_us, cpu_us, peak_rss_kib, trace_lost;
+	uint64_t longest_stall_us, stuck_calls, cpu_us, peak_rss_kib, trace_lost;
 	uint64_t leaked[RESOURCE_COUNT];
 	struct oddities strays, async_events;
 	char limit[256]; /* the ceiling that was hit */
@@ -76,7 +77,7 @@ enum finding_level {
 };
 
 struct finding {
-	uint64_t level; /* enum finding_level */
+	enum finding_level level;
 	char name[48], found[200], needed[160], fix[320];
 };
 
@@ -86,15 +87,12 @@ struct findings {
 };
 
 extern const char *const transport_names[];
-extern const char *const counter_group_names[];
+extern const char *const gid_type_names[];
 /* Starts with the seven of enum cm_message. */
 extern const char *const counter_message_names[];
 extern const char *const resource_names[];
 extern const char *const finding_level_names[];
 
-void end_facts_init(struct end_facts *facts);
-/* Adds one worker's share to its end's. */
-void end_facts_add(struct end_facts *into, const struct end_facts *from);
 void oddities_add(struct oddities *oddities, const char *name, uint64_t count);
 void findings_add(struct findings *findings, enum finding_level level, const char *name,
 		  const char *found, const char *needed, const char *fix);

@@ -134,6 +134,7 @@ void system_describe(struct device_facts *facts)
 	struct utsname names;
 
 	uname(&names);
+	facts->gid_type = GID_NOT_LISTED;
 	text_copy(facts->host, sizeof(facts->host), names.nodename);
 	text_copy(facts->kernel, sizeof(facts->kernel), names.release);
 	text_copy(facts->version, sizeof(facts->version), PACKAGE_VERSION);

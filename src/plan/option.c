@@ -180,3 +180,11 @@ const struct option_row *option_find(const struct option_row *table, const char 
 			return table;
 	return NULL;
 }
+
+const struct option_row *option_find_letter(const struct option_row *table, char letter)
+{
+	for (; table->name; table++)
+		if (table->letter == letter)
+			return table;
+	return NULL;
+}

@@ -44,6 +44,7 @@ struct option_row {
 /* A table ends with a row that has no name. */
 void options_init(const struct option_row *table, void *settings);
 const struct option_row *option_find(const struct option_row *table, const char *name);
+const struct option_row *option_find_letter(const struct option_row *table, char letter);
 int option_set(const struct option_row *row, void *settings, const char *text, struct error *err);
 /* Writes what option_set() would take. False if the value is unset. */
 bool option_get(const struct option_row *row, const void *settings, char text[OPTION_TEXT_SIZE]);

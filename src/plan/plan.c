@@ -2,7 +2,7 @@
 #include "plan/plan.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <string.h>
 
 #define DEFAULT_WINDOW 64
 #define DEEPEST_PIPELINE 16
@@ -16,6 +16,29 @@ void plan_init(struct plan *plan)
 {
 	*plan = (struct plan){ 0 };
 	options_init(plan_options, plan);
+}
+
+int plan_set_options(struct plan *plan, const char *text, struct error *err)
+{
+	char copy[OPTION_TEXT_SIZE], *rest = copy;
+
+	text_copy(copy, sizeof(copy), text);
+	for (const char *word; (word = strsep(&rest, " "));) {
+		const char *name = word + strspn(word, "-"), *value = "true";
+		const struct option_row *row = name[0] && !name[1] ?
+						       option_find_letter(plan_options, name[0]) :
+						       option_find(plan_options, name);
+
+		if (row && row->kind != OPTION_FLAG)
+			value = strsep(&rest, " ");
+		if (!row || !value)
+			return error_set(err, STATUS_USAGE,
+					 "'%.60s' is no option of a plan, or lacks its value",
+					 word);
+		if (option_set(row, plan, value, err))
+			return -1;
+	}
+	return 0;
 }
 
 static void fill_defaults(struct plan *plan)
@@ -89,6 +112,15 @@ int plan_complete(struct plan *plan, struct error *err)
 				 " do not fit in 24 bits",
 				 plan_slots(plan), plan->qpn_base);
 	return 0;
+}
+
+bool plan_differs(const struct plan *a, const struct plan *b, const struct option_row *row)
+{
+	char left[OPTION_TEXT_SIZE], right[OPTION_TEXT_SIZE];
+
+	option_get(row, a, left);
+	option_get(row, b, right);
+	return row->at != offsetof(struct plan, seed) && strcmp(left, right) != 0;
 }
 
 static uint64_t window_share(uint64_t window, uint64_t index, uint64_t servers, uint64_t workers)

@@ -11,7 +11,7 @@
 #define PLAN_MAX_LISTENERS 256
 #define PLAN_MAX_QPN 0xfffffe
 
-enum closer { CLOSER_CLIENT, CLOSER_SERVER, CLOSER_BOTH };
+enum closer { CLOSER_CLIENT, CLOSER_SERVER, CLOSER_BOTH, CLOSER_NONE };
 enum timewait_mode { TIMEWAIT_CHECK, TIMEWAIT_SKIP };
 enum arrival_shape { ARRIVALS_EVEN, ARRIVALS_POISSON, ARRIVALS_BURST };
 
@@ -51,11 +51,16 @@ struct plan {
 	bool no_listener;
 };
 
+extern const char *const closer_names[];
 extern const struct option_row plan_options[];
 
 void plan_init(struct plan *plan);
+/* Sets the options in @text, which are as on a command line: "-c 4 --trace". */
+int plan_set_options(struct plan *plan, const char *text, struct error *err);
 /* Fills in the defaults that depend on other settings, and refuses contradictions. */
 int plan_complete(struct plan *plan, struct error *err);
+/* Whether they disagree on a setting. Seeds, which are random unless given, never do. */
+bool plan_differs(const struct plan *a, const struct plan *b, const struct option_row *row);
 /* The part of @whole that goes to one of several servers. */
 struct plan plan_share(const struct plan *whole, uint64_t index, uint64_t servers);
 

@@ -11,7 +11,7 @@
 #define REQ_PRIVATE_BYTES 56
 
 static const char *const presets[] = { "cmpost", NULL };
-static const char *const closers[] = { "client", "server", "both", NULL };
+const char *const closer_names[] = { "client", "server", "both", NULL };
 static const char *const timewait_modes[] = { "check", "skip", NULL };
 static const char *const shapes[] = { "even", "poisson", "burst", NULL };
 
@@ -129,7 +129,7 @@ const struct option_row plan_options[] = {
 	{ COUNT("seed", seed, 0, (UINT64_C(1) << 53) - 1),
 	  .help = "seed for arrivals and samples (random)" },
 
-	{ CHOICE("closer", closer, closers), .help = "the end that sends the DREQ (client)" },
+	{ CHOICE("closer", closer, closer_names), .help = "the end that sends the DREQ (client)" },
 	{ CHOICE("timewait", timewait, timewait_modes), .initial = "check",
 	  .help = "await and check each timewait, or not" },
 	{ TIME("linger", linger_ns, 0), .initial = "0",
@@ -183,3 +183,5 @@ const struct option_row plan_options[] = {
 	{ FLAG("trace", trace), .help = "count each connection's retries exactly" },
 	{ 0 },
 };
+
+_Static_assert(COUNT_OF(plan_options) <= 64, "a result has a bit for each, in plans_differ");

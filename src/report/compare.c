@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Two results side by side, narrow enough for a patch mail. */
-#include <string.h>
-
 #include "report/report.h"
+#include "result/plan_codec.h"
 
 /* A time must also have grown by this much: below it, changes are the scheduler's. */
 #define LEAST_TIME_CHANGE 1e-3
@@ -11,7 +10,7 @@ enum better { BETTER_HIGHER, BETTER_LOWER, BETTER_NEITHER };
 
 struct comparison {
 	FILE *out;
-	json_t *const *results;
+	struct result *const *results;
 	double tolerance;
 	size_t regressions;
 };
@@ -29,12 +28,8 @@ static bool is_worse(const struct comparison *comparison, const struct figure *f
 	if (figure->better == BETTER_NEITHER || isnan(a + b))
 		return false;
 	if (figure->exact) {
-		a /= fmax(doc_number(comparison->results[0], "attempts") +
-				  doc_number(comparison->results[0], "not_started"),
-			  1);
-		b /= fmax(doc_number(comparison->results[1], "attempts") +
-				  doc_number(comparison->results[1], "not_started"),
-			  1);
+		a /= fmax((double)result_planned(comparison->results[0]), 1);
+		b /= fmax((double)result_planned(comparison->results[1]), 1);
 		return figure->better == BETTER_LOWER ? b > a : b < a;
 	}
 	if (figure->better == BETTER_HIGHER)
@@ -50,8 +45,8 @@ static struct words value_text(const struct figure *figure, double value)
 
 static void put(struct comparison *comparison, const struct figure *figure, bool always)
 {
-	const double a = doc_number(comparison->results[0], "%s", figure->path);
-	const double b = doc_number(comparison->results[1], "%s", figure->path);
+	const double a = fields_number(result_fields, comparison->results[0], figure->path);
+	const double b = fields_number(result_fields, comparison->results[1], figure->path);
 	const bool worse = is_worse(comparison, figure, a, b);
 	struct words change = { "" };
 
@@ -104,66 +99,55 @@ static void put_figures(struct comparison *comparison)
 			    false);
 }
 
-static struct words setting_text(const json_t *value)
+static struct words setting_text(const struct plan *plan, const struct option_row *row)
 {
-	if (json_is_number(value))
-		return words_format("%.15g", json_number_value(value));
-	if (json_is_boolean(value))
-		return words_format("%s", json_is_true(value) ? "yes" : "no");
-	return words_format("%s", json_is_string(value) ? json_string_value(value) : "unset");
+	char text[OPTION_TEXT_SIZE];
+
+	if (row->kind == OPTION_FLAG)
+		return words_format("%s", *((const bool *)plan + row->at) ? "yes" : "no");
+	return words_format("%s", option_get(row, plan, text) ? text : "unset");
 }
 
-static void put_plan_changes(FILE *out, json_t *a, json_t *b)
+static void put_plan_changes(FILE *out, const struct plan *a, const struct plan *b)
 {
-	json_t *keys = json_copy(a), *unused;
-	const char *key;
-	bool any = false;
+	const char *heading = "\nThe plans differ, so the figures may not be comparable:\n";
 
-	json_object_update(keys, b);
-	json_object_foreach(keys, key, unused) {
-		const struct words left = setting_text(json_object_get(a, key)),
-				   right = setting_text(json_object_get(b, key));
-
-		if (strcmp(key, "seed") == 0 || strcmp(left.text, right.text) == 0)
+	for (const struct option_row *row = plan_options; row->name; row++) {
+		if (!plan_differs(a, b, row))
 			continue;
-		fprintf(out, "%s  %-20s %11s %11s\n",
-			any ? "" : "\nThe plans differ, so the figures may not be comparable:\n",
-			key, left.text, right.text);
-		any = true;
+		fprintf(out, "%s  %-20s %11s %11s\n", heading, plan_key(row).text,
+			setting_text(a, row).text, setting_text(b, row).text);
+		heading = "";
 	}
-	json_decref(keys);
 }
 
-static void put_subject(FILE *out, char letter, const char *name, const json_t *result)
+static void put_subject(FILE *out, char letter, const char *name, const struct result *result)
 {
-	const json_t *devices = json_object_get(result, "devices");
 	struct words printable;
 
 	text_copy(printable.text, sizeof(printable.text), name);
-	fprintf(out, "%c: %s (%s)\n", letter, printable.text, doc_text(result, "verdict"));
-	for (size_t i = 0; i < min_u64(json_array_size(devices), ROLE_COUNT); i++) {
-		const json_t *device = json_array_get(devices, i);
+	fprintf(out, "%c: %s (%s)\n", letter, printable.text, verdict_names[result->verdict]);
+	for (size_t i = 0; i < min_u64(result->devices.count, ROLE_COUNT); i++) {
+		const struct device *device = &result->devices.items[i];
 
-		fprintf(out, "   %s: %s, Linux %s\n", doc_text(device, "role"),
-			doc_text(device, "name"), doc_text(device, "kernel"));
+		fprintf(out, "   %s: %s, Linux %s\n", role_names[device->role], device->facts.name,
+			device->facts.kernel);
 	}
 }
 
-size_t report_compare(FILE *out, const char *const names[2], json_t *const results[2],
+size_t report_compare(FILE *out, const char *const names[2], struct result *const results[2],
 		      uint64_t tolerance)
 {
 	struct comparison comparison = { out, results, (double)tolerance / (double)WHOLE_SHARE, 0 };
 
 	put_subject(out, 'A', names[0], results[0]);
 	put_subject(out, 'B', names[1], results[1]);
-	put_plan_changes(out, json_object_get(results[0], "plan"),
-			 json_object_get(results[1], "plan"));
+	put_plan_changes(out, &results[0]->plan, &results[1]->plan);
 	fprintf(out, "\n%-22s %11s %11s %8s\n", "", "A", "B", "change");
 	put_figures(&comparison);
-	if (strcmp(doc_text(results[0], "verdict"), "pass") == 0 &&
-	    strcmp(doc_text(results[1], "verdict"), "pass") != 0) {
+	if (results[0]->verdict == VERDICT_PASS && results[1]->verdict != VERDICT_PASS) {
 		fprintf(out, "%-22s %11s %11s           worse\n", "verdict", "pass",
-			doc_text(results[1], "verdict"));
+			verdict_names[results[1]->verdict]);
 		comparison.regressions++;
 	}
 	fprintf(out, "\n%zu worse in B, allowing %g%% on times, rates and retries.\n",

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "report/report.h"
-#include "result/attempt.h"
 
 static void put_text(FILE *out, const char *text)
 {
@@ -21,62 +20,58 @@ static void put_text(FILE *out, const char *text)
 	fputs(quoted ? "\"" : "", out);
 }
 
-static void put_cells(FILE *out, const struct cells *cells)
+static void put_attempt(FILE *out, const struct attempt *attempt)
 {
-	for (int column = 0; column < COLUMN_COUNT; column++) {
-		if (cells->of[column].is_number)
-			fprintf(out, "%" PRId64, cells->of[column].number);
-		else if (cells->of[column].text)
-			put_text(out, cells->of[column].text);
-		fputc(column + 1 < COLUMN_COUNT ? ',' : '\n', out);
+	EACH_MEMBER(column, column_fields) {
+		const double number = field_number(column.field, member_in(column, attempt));
+		const char *text = field_text(column.field, member_in(column, attempt));
+
+		if (!isnan(number))
+			fprintf(out, "%" PRId64, (int64_t)number);
+		else if (text)
+			put_text(out, text);
+		fputc(member_after(column).field->key ? ',' : '\n', out);
 	}
 }
 
 void report_csv_header(FILE *out)
 {
-	for (int column = 0; column < COLUMN_COUNT; column++)
-		fprintf(out, "%s%c", column_names[column], column + 1 < COLUMN_COUNT ? ',' : '\n');
+	EACH_MEMBER(column, column_fields)
+		fprintf(out, "%s%c", member_key(column).text,
+			member_after(column).field->key ? ',' : '\n');
 }
 
 void report_csv_row(FILE *out, const struct row *row)
 {
-	struct cells cells;
+	struct attempt attempt;
 
-	row_to_cells(row, &cells);
-	put_cells(out, &cells);
+	attempt_from_row(&attempt, row);
+	put_attempt(out, &attempt);
 }
 
-static bool is_listed(const json_t *failed, const json_t *sample)
+static bool is_listed(const struct result *result, const struct sample *sample)
 {
-	for (size_t i = 0; i < json_array_size(failed); i++)
-		if (json_equal(doc_get(json_array_get(failed, i), "attempt"),
-			       doc_get(sample, "attempt")) &&
-		    json_equal(doc_get(json_array_get(failed, i), "outcome"),
-			       doc_get(sample, "outcome")))
+	EACH(attempt, result->failed_attempts)
+		if (attempt->number == sample->number && attempt->outcome == sample->outcome)
 			return true;
 	return false;
 }
 
-void report_csv_saved(FILE *out, const json_t *result)
+void report_csv_saved(FILE *out, const struct result *result)
 {
-	const json_t *failed = json_object_get(result, "failed_attempts");
-	const json_t *columns = doc_get(result, "samples.columns"),
-		     *rows = doc_get(result, "samples.rows");
-	struct cells cells;
+	EACH(attempt, result->failed_attempts)
+		put_attempt(out, attempt);
+	EACH(sample, result->samples) {
+		struct attempt attempt;
 
-	for (size_t i = 0; i < json_array_size(failed); i++) {
-		cells_from_json(&cells, json_array_get(failed, i));
-		put_cells(out, &cells);
-	}
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		json_t *sample = json_object();
-
-		for (size_t j = 0; j < json_array_size(json_array_get(rows, i)); j++)
-			json_object_set(sample, json_string_value(json_array_get(columns, j)),
-					json_array_get(json_array_get(rows, i), j));
-		cells_from_json(&cells, sample);
-		if (!is_listed(failed, sample))
-			put_cells(out, &cells);
-		json_decref(sample);
+		attempt_init(&attempt);
+		attempt.number = sample->number;
+		attempt.outcome = sample->outcome;
+		attempt.start_us = sample->start_us;
+		attempt.step_us[STEP_CONNECT] = sample->connect_us;
+		attempt.step_us[STEP_DISCONNECT] = sample->disconnect_us;
+		attempt.retries[RETRIED_DREQ] = sample->dreq_retries;
+		if (!is_listed(result, sample))
+			put_attempt(out, &attempt);
 	}
 }

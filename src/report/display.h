@@ -3,9 +3,7 @@
 #ifndef CMSTRESS_REPORT_DISPLAY_H
 #define CMSTRESS_REPORT_DISPLAY_H
 
-#include <stdio.h>
-
-#include "client/client.h"
+#include "result/sinks.h"
 
 struct display {
 	bool quiet, live, line_open;

@@ -5,10 +5,10 @@
 
 #include "report/report.h"
 
-void figure_states(FILE *out, const json_t *result);
-void figure_latencies(FILE *out, const json_t *result);
-void figure_percentiles(FILE *out, const json_t *result);
-void figure_timewait(FILE *out, const json_t *result);
-void figure_heat_map(FILE *out, const json_t *result);
+void figure_states(FILE *out, const struct result *result);
+void figure_latencies(FILE *out, const struct result *result);
+void figure_percentiles(FILE *out, const struct result *result);
+void figure_timewait(FILE *out, const struct result *result);
+void figure_heat_map(FILE *out, const struct result *result);
 
 #endif

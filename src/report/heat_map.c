@@ -1,78 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Clients down, servers across: how each pair of hosts fared. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "report/figures.h"
 #include "report/markup.h"
 
 #define MOST_SHOWN 48
 
-struct shown_host {
-	const char *name;
-	double trouble;
-};
-
 struct heat {
 	double planned, troubled, slowest_us;
 };
 
 struct map {
-	struct shown_host hosts[MOST_SHOWN];
+	const struct host_trouble *hosts;
 	size_t count;
 	struct heat cells[MOST_SHOWN][MOST_SHOWN];
 	double most_troubled, slowest_us;
 };
 
-static int by_name(const void *a, const void *b)
+static int worst_first(const void *a, const void *b)
 {
-	return strverscmp(((const struct shown_host *)a)->name,
-			  ((const struct shown_host *)b)->name);
+	const struct host_trouble *left = a, *right = b;
+
+	if (left->troubled == right->troubled)
+		return host_trouble_by_name(a, b);
+	return left->troubled > right->troubled ? -1 : 1;
 }
 
-/* If they do not all fit, those with most trouble are shown. */
-static void choose_hosts(struct map *map, json_t *sums)
+static const struct host_trouble *find(const struct map *map, const char *name)
 {
-	const char *name;
-	json_t *sum;
-
-	json_object_foreach(sums, name, sum) {
-		const struct shown_host host = { name, json_number_value(json_array_get(sum, 0)) };
-		size_t calmest = 0;
-
-		for (size_t i = 1; i < map->count; i++)
-			if (map->hosts[i].trouble < map->hosts[calmest].trouble)
-				calmest = i;
-		if (map->count < MOST_SHOWN)
-			map->hosts[map->count++] = host;
-		else if (host.trouble > map->hosts[calmest].trouble)
-			map->hosts[calmest] = host;
-	}
-	qsort(map->hosts, map->count, sizeof(*map->hosts), by_name);
+	return bsearch(&(struct host_trouble){ .name = name }, map->hosts, map->count,
+		       sizeof(*map->hosts), host_trouble_by_name);
 }
 
-static const struct shown_host *find(const struct map *map, const char *name)
+static void fill(struct map *map, const struct result *result)
 {
-	return bsearch(&(struct shown_host){ name, 0 }, map->hosts, map->count, sizeof(*map->hosts),
-		       by_name);
-}
-
-static void fill(struct map *map, const json_t *pairs)
-{
-	for (size_t i = 0; i < json_array_size(pairs); i++) {
-		const json_t *pair = json_array_get(pairs, i);
-		const struct shown_host *client = find(map, doc_text(pair, "client_host"));
-		const struct shown_host *server = find(map, doc_text(pair, "server_host"));
+	EACH(pair, result->pairs) {
+		const struct host_trouble *client = find(map, pair->client_host.text);
+		const struct host_trouble *server = find(map, pair->server_host.text);
 		struct heat *heat;
 
 		if (!client || !server)
 			continue;
 		heat = &map->cells[client - map->hosts][server - map->hosts];
-		heat->planned +=
-			(double)(doc_count(pair, "attempts") + doc_count(pair, "not_started"));
-		heat->troubled +=
-			(double)(doc_count(pair, "troubled") + doc_count(pair, "not_started"));
-		heat->slowest_us = fmax(heat->slowest_us, doc_number(pair, "connect_p99_us"));
+		heat->planned += pair_planned(pair);
+		heat->troubled += pair_troubled(pair);
+		heat->slowest_us = fmax(heat->slowest_us, real_of(pair->connect_p99_us));
 		map->most_troubled = fmax(map->most_troubled, heat->troubled);
 		map->slowest_us = fmax(map->slowest_us, heat->slowest_us);
 	}
@@ -121,17 +94,19 @@ static void put_map(FILE *out, const struct map *map, size_t all_hosts)
 	fputs("</tr></table></div>\n", out);
 }
 
-void figure_heat_map(FILE *out, const json_t *result)
+void figure_heat_map(FILE *out, const struct result *result)
 {
-	const json_t *pairs = json_object_get(result, "peers");
-	struct map map = { .count = 0 };
-	json_t *sums;
+	host_list hosts = result_hosts(result);
+	const size_t all_hosts = hosts.count;
+	struct map map = { .hosts = hosts.items, .count = min_u64(all_hosts, MOST_SHOWN) };
 
-	if (json_array_size(pairs) < 2)
-		return;
-	sums = report_host_sums(result);
-	choose_hosts(&map, sums);
-	fill(&map, pairs);
-	put_map(out, &map, json_object_size(sums));
-	json_decref(sums);
+	/* If they do not all fit, those with most trouble are shown. */
+	LIST_SORT(hosts, worst_first);
+	hosts.count = map.count;
+	LIST_SORT(hosts, host_trouble_by_name);
+	if (result->pairs.count > 1 && map.count) {
+		fill(&map, result);
+		put_map(out, &map, all_hosts);
+	}
+	free(hosts.items);
 }

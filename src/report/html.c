@@ -61,11 +61,10 @@ static void put_line(void *context, const char *label, const char *text)
 	fputc('\n', context);
 }
 
-static void put_lines(FILE *out, const char *label, const json_t *lines)
+static void put_lines(FILE *out, const char *label, const line_list *lines)
 {
-	for (size_t i = 0; i < min_u64(json_array_size(lines), LINES_SHOWN); i++)
-		if (json_is_string(json_array_get(lines, i)))
-			put_line(out, label, json_string_value(json_array_get(lines, i)));
+	for (size_t i = 0; i < min_u64(lines->count, LINES_SHOWN); i++)
+		put_line(out, label, lines->items[i].text);
 }
 
 struct html_table {
@@ -95,7 +94,7 @@ static void next_table(struct html_table *table, const char *title)
 	*table = (struct html_table){ table->out, title, false };
 }
 
-static void put_tables(FILE *out, const json_t *result)
+static void put_tables(FILE *out, const struct result *result)
 {
 	struct html_table table = { out, "Pairs", false };
 	const struct table_sink sink = { put_row, &table };
@@ -112,59 +111,51 @@ static void put_tables(FILE *out, const json_t *result)
 			element(out, "p class=\"note\"", notes[i]);
 }
 
-static void put_attempt(FILE *out, const json_t *row)
+static void put_attempt(FILE *out, const struct attempt *attempt)
 {
-	const json_t *timeline = doc_get(row, "timeline");
-
-	fprintf(out, "<details><summary>#%" PRIu64 " ", doc_count(row, "attempt"));
-	element(out, "b", doc_text(row, "outcome"));
+	fprintf(out, "<details><summary>#%" PRIu64 " ", attempt->number);
+	element(out, "b", outcome_names[attempt->outcome]);
 	fputc(' ', out);
-	markup_text(out, doc_text(row, "peer"));
+	markup_text(out, attempt->peer.text);
 	fputs(": ", out);
-	markup_text(out, doc_text(row, "detail"));
+	markup_text(out, attempt->detail);
 	fputs("</summary><div class=\"wide\"><table>\n", out);
-	for (size_t i = 0; i < json_array_size(timeline); i++) {
-		const json_t *moment = json_array_get(timeline, i);
-
-		fprintf(out, "<tr><td>%.6f s</td>", doc_number(moment, "at_us") / 1e6);
-		element(out, "td", doc_text(moment, "end"));
-		element(out, "td", doc_text(moment, "event"));
+	EACH(moment, attempt->timeline) {
+		fprintf(out, "<tr><td>%.6f s</td>", (double)moment->at_us / 1e6);
+		element(out, "td", role_names[moment->end]);
+		element(out, "td", moment->event.text);
 		fputs("</tr>\n", out);
 	}
 	fputs("</table></div></details>\n", out);
 }
 
-static void put_failures(FILE *out, const json_t *result)
+static void put_failures(FILE *out, const struct result *result)
 {
-	const json_t *groups = json_object_get(result, "failures"),
-		     *rows = json_object_get(result, "failed_attempts");
-
-	if (!json_array_size(groups))
+	if (!result->failures.count)
 		return;
 	fputs("<h2>Failures by cause</h2><dl>\n", out);
-	for (size_t i = 0; i < json_array_size(groups); i++) {
-		char line[2 * SUMMARY_LINE_SIZE];
+	EACH(failure, result->failures) {
+		char line[2 * sizeof(struct line)];
 
-		summary_failure(json_array_get(groups, i), line, sizeof(line));
+		summary_failure(failure, line, sizeof(line));
 		put_line(out, "failure", line);
 	}
-	fprintf(out, "</dl><h2>Failed attempts (%zu of %" PRIu64 ")</h2>\n", json_array_size(rows),
-		doc_count(result, "failed"));
-	for (size_t i = 0; i < json_array_size(rows); i++)
-		put_attempt(out, json_array_get(rows, i));
+	fprintf(out, "</dl><h2>Failed attempts (%zu of %" PRIu64 ")</h2>\n",
+		result->failed_attempts.count, result->failed);
+	EACH(attempt, result->failed_attempts)
+		put_attempt(out, attempt);
 }
 
-void report_html(FILE *out, const json_t *result)
+void report_html(FILE *out, const struct result *result)
 {
 	const struct summary_sink lines = { put_line, out };
 	const struct words headline = summary_headline(result);
 
 	fprintf(out, "%s<title>cmstress %s</title></head><body>\n", head, headline.text);
-	element(out, strcmp(doc_text(result, "verdict"), "pass") == 0 ? "h1 class=\"pass\"" : "h1",
-		headline.text);
+	element(out, result->verdict == VERDICT_PASS ? "h1 class=\"pass\"" : "h1", headline.text);
 	fputs("\n<dl>\n", out);
-	put_lines(out, "because", json_object_get(result, "problems"));
-	put_lines(out, "diagnosis", json_object_get(result, "diagnosis"));
+	put_lines(out, "because", &result->problems);
+	put_lines(out, "diagnosis", &result->diagnosis);
 	summary_overview(result, &lines);
 	summary_details(result, &lines);
 	fputs("</dl>\n", out);

@@ -20,6 +20,15 @@ void markup_text(FILE *out, const char *text)
 	}
 }
 
+static void put_message(FILE *out, const struct junit_case *one)
+{
+	markup_text(out, one->message ? one->message : "");
+	for (size_t i = 0; one->reasons && i < one->reasons->count; i++) {
+		fputs(i || one->message ? "; " : "", out);
+		markup_text(out, one->reasons->items[i].text);
+	}
+}
+
 void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count)
 {
 	static const char *const elements[] = { NULL, "failure", "skipped" };
@@ -38,7 +47,7 @@ void junit_write(FILE *out, const char *suite, const struct junit_case *cases, s
 		fprintf(out, "\" time=\"%.3f\">", fmax(cases[i].seconds, 0));
 		if (cases[i].state != JUNIT_PASSED) {
 			fprintf(out, "<%s message=\"", elements[cases[i].state]);
-			markup_text(out, cases[i].message);
+			put_message(out, &cases[i]);
 			fputs("\"/>", out);
 		}
 		fputs("</testcase>\n", out);
@@ -47,30 +56,21 @@ void junit_write(FILE *out, const char *suite, const struct junit_case *cases, s
 }
 
 /* The run as a whole, then each gate. */
-void report_junit(FILE *out, const json_t *result)
+void report_junit(FILE *out, const struct result *result)
 {
-	const json_t *gates = json_object_get(result, "gates"),
-		     *problems = json_object_get(result, "problems");
-	char why[2048] = "";
+	const struct words headline = summary_headline(result);
 	struct junit_case cases[MOST_GATES + 2] = {
-		{ "run", why,
-		  strcmp(doc_text(result, "verdict"), "pass") == 0 ? JUNIT_PASSED : JUNIT_FAILED,
-		  doc_number(result, "seconds.total") }
+		{ "run", headline.text, &result->problems,
+		  result->verdict == VERDICT_PASS ? JUNIT_PASSED : JUNIT_FAILED,
+		  result->seconds.total }
 	};
 	size_t count = 1;
 
-	text_append(why, sizeof(why), "%s", summary_headline(result).text);
-	for (size_t i = 0; i < json_array_size(problems); i++)
-		if (json_is_string(json_array_get(problems, i)))
-			text_append(why, sizeof(why), "; %s",
-				    json_string_value(json_array_get(problems, i)));
-	for (size_t i = 0; i < json_array_size(gates) && count < COUNT_OF(cases); i++) {
-		const json_t *gate = json_array_get(gates, i);
-
-		cases[count++] = (struct junit_case){
-			doc_text(gate, "gate"), doc_text(gate, "observed"),
-			json_is_true(doc_get(gate, "passed")) ? JUNIT_PASSED : JUNIT_FAILED, 0
-		};
-	}
+	EACH(gate, result->gates)
+		if (count < COUNT_OF(cases))
+			cases[count++] =
+				(struct junit_case){ gate->text, gate->observed.text, NULL,
+						     gate->passed ? JUNIT_PASSED : JUNIT_FAILED,
+						     0 };
 	junit_write(out, "cmstress", cases, count);
 }

@@ -3,9 +3,7 @@
 #ifndef CMSTRESS_REPORT_MARKUP_H
 #define CMSTRESS_REPORT_MARKUP_H
 
-#include <stdio.h>
-
-#include "base/base.h"
+#include "result/result.h"
 
 /* Safe between tags and inside a quoted attribute. */
 void markup_text(FILE *out, const char *text);
@@ -13,7 +11,8 @@ void markup_text(FILE *out, const char *text);
 enum junit_state { JUNIT_PASSED, JUNIT_FAILED, JUNIT_SKIPPED };
 
 struct junit_case {
-	const char *name, *message;
+	const char *name, *message; /* the message may be NULL */
+	const line_list *reasons; /* which follow it; or NULL */
 	enum junit_state state;
 	double seconds;
 };

@@ -63,13 +63,13 @@ static int open_one(struct output *output, struct error *err)
 			 errno == EBUSY ? "another output or run is writing it" : strerror(errno));
 }
 
-int outputs_open(struct outputs *outputs, const struct settings *settings, struct error *err)
+int outputs_open(struct outputs *outputs, const struct report_request *request, struct error *err)
 {
 	*outputs = (struct outputs){ .text = stdout };
 	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
 		struct output *output = &outputs->of[kind];
 
-		output->name = settings->outputs[kind];
+		output->name = request->paths[kind];
 		if (output->name && open_one(output, err)) {
 			outputs_discard(outputs);
 			return -1;
@@ -135,14 +135,14 @@ void outputs_discard(struct outputs *outputs)
 		release(&outputs->of[kind]);
 }
 
-int outputs_report(struct outputs *outputs, json_t *result, const struct settings *settings,
-		   struct error *err)
+int outputs_report(struct outputs *outputs, struct result *result,
+		   const struct report_request *request, struct error *err)
 {
 	static void (*const writers[OUTPUT_KINDS])(
-		FILE *, const json_t *) = { [OUTPUT_JSON] = report_json,
-					    [OUTPUT_HTML] = report_html,
-					    [OUTPUT_JUNIT] = report_junit };
-	const int status = report_judge(result, &settings->gates);
+		FILE *, const struct result *) = { [OUTPUT_JSON] = result_write,
+						   [OUTPUT_HTML] = report_html,
+						   [OUTPUT_JUNIT] = report_junit };
+	const int status = result_judge(result, &request->gates);
 	FILE *text = outputs->text;
 	int failed;
 
@@ -152,12 +152,12 @@ int outputs_report(struct outputs *outputs, json_t *result, const struct setting
 		writers[kind](outputs->of[kind].file, result);
 		output_check(&outputs->of[kind]);
 	}
-	if (doc_require_complete(err)) {
+	if (memory_require(err)) {
 		outputs_discard(outputs);
 		return -1;
 	}
 	/* The files come first: whoever reads the text may go away, or never read it. */
 	failed = outputs_commit(outputs, err);
-	report_text(text, result, settings->verbose);
+	report_text(text, result, request->verbose);
 	return failed ? -1 : status;
 }

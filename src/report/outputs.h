@@ -3,7 +3,15 @@
 #ifndef CMSTRESS_REPORT_OUTPUTS_H
 #define CMSTRESS_REPORT_OUTPUTS_H
 
-#include "cli/settings.h"
+#include "result/gate.h"
+
+enum output_kind { OUTPUT_JSON, OUTPUT_CSV, OUTPUT_HTML, OUTPUT_JUNIT, OUTPUT_KINDS };
+
+struct report_request {
+	const char *paths[OUTPUT_KINDS]; /* NULL if not wanted */
+	struct gates gates;
+	bool verbose, quiet;
+};
 
 struct output {
 	const char *name;
@@ -18,14 +26,14 @@ struct outputs {
 };
 
 /* Opens them all before the run, so that a bad path costs nothing. */
-int outputs_open(struct outputs *outputs, const struct settings *settings, struct error *err);
+int outputs_open(struct outputs *outputs, const struct report_request *request, struct error *err);
 /* Call after writing to one, while errno still says why that failed. */
 void output_check(struct output *output);
 /* Finishes those that can be, and reports the first that cannot. */
 int outputs_commit(struct outputs *outputs, struct error *err);
 void outputs_discard(struct outputs *outputs);
 /* Judges @result, writes every format but the CSV rows, and commits. Returns the exit status, or -1. */
-int outputs_report(struct outputs *outputs, json_t *result, const struct settings *settings,
-		   struct error *err);
+int outputs_report(struct outputs *outputs, struct result *result,
+		   const struct report_request *request, struct error *err);
 
 #endif

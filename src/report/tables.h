@@ -13,11 +13,11 @@ struct table_sink {
 	void *context;
 };
 
-void table_steps(const json_t *result, bool all, const struct table_sink *sink);
-void table_counters(const json_t *result, const struct table_sink *sink);
-void table_worst_pairs(const json_t *result, size_t most, const struct table_sink *sink);
+void table_steps(const struct result *result, bool all, const struct table_sink *sink);
+void table_counters(const struct result *result, const struct table_sink *sink);
+void table_worst_pairs(const struct result *result, size_t most, const struct table_sink *sink);
 /* What a reader must know to read the counters. Each returns NULL if it does not apply. */
-const char *table_counting_note(const json_t *result);
-const char *table_sharing_note(const json_t *result);
+const char *table_counting_note(const struct result *result);
+const char *table_sharing_note(const struct result *result);
 
 #endif

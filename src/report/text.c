@@ -46,51 +46,45 @@ static void put_row(void *context, const struct words *cells, size_t count, bool
 	fputc('\n', table->out);
 }
 
-static void put_list(FILE *out, const char *label, const json_t *lines, bool verbose)
+static void put_list(FILE *out, const char *label, const line_list *lines, bool verbose)
 {
-	const size_t count = json_array_size(lines),
-		     shown = verbose ? count : min_u64(count, LINES_SHOWN);
+	const size_t shown = verbose ? lines->count : min_u64(lines->count, LINES_SHOWN);
 
 	for (size_t i = 0; i < shown; i++)
-		if (json_is_string(json_array_get(lines, i)))
-			report_text_line(out, label, json_string_value(json_array_get(lines, i)));
-	if (shown < count)
-		report_text_line(out, label,
-				 words_format("and %zu more (-v shows all)", count - shown).text);
+		report_text_line(out, label, lines->items[i].text);
+	if (shown < lines->count)
+		report_text_line(
+			out, label,
+			words_format("and %zu more (-v shows all)", lines->count - shown).text);
 }
 
-static void put_failures(FILE *out, const json_t *result, bool verbose)
+static void put_failures(FILE *out, const struct result *result, bool verbose)
 {
-	const json_t *groups = json_object_get(result, "failures");
-	uint64_t left = doc_count(result, "failed");
+	uint64_t left = result->failed;
 
-	for (size_t i = 0; i < json_array_size(groups) && (verbose || i < LINES_SHOWN); i++) {
-		const json_t *group = json_array_get(groups, i);
-		char line[2 * SUMMARY_LINE_SIZE];
+	for (size_t i = 0; i < result->failures.count && (verbose || i < LINES_SHOWN); i++) {
+		char line[2 * sizeof(struct line)];
 
-		summary_failure(group, line, sizeof(line));
+		summary_failure(&result->failures.items[i], line, sizeof(line));
 		report_text_line(out, "failure", line);
-		left -= min_u64(left, doc_count(group, "count"));
+		left -= min_u64(left, result->failures.items[i].count);
 	}
 	if (left)
 		report_text_line(out, "failure",
 				 words_format("%" PRIu64 " more, of other causes", left).text);
 }
 
-static void put_timelines(FILE *out, const json_t *rows)
+static void put_timelines(FILE *out, const struct result *result)
 {
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		const json_t *row = json_array_get(rows, i), *timeline = doc_get(row, "timeline");
-
-		fprintf(out, "\nattempt #%" PRIu64 " to %s: %s%s\n", doc_count(row, "attempt"),
-			doc_text(row, "peer"), doc_text(row, "outcome"),
-			i ? "" : " (server times are aligned only roughly)");
-		for (size_t j = 0; j < json_array_size(timeline); j++) {
-			const json_t *moment = json_array_get(timeline, j);
-
-			fprintf(out, "%12.6f s  %s  %s\n", doc_number(moment, "at_us") / 1e6,
-				doc_text(moment, "end"), doc_text(moment, "event"));
-		}
+	EACH(attempt, result->failed_attempts) {
+		fprintf(out, "\nattempt #%" PRIu64 " to %s: %s%s\n", attempt->number,
+			attempt->peer.text, outcome_names[attempt->outcome],
+			attempt == result->failed_attempts.items ?
+				" (server times are aligned only roughly)" :
+				"");
+		EACH(moment, attempt->timeline)
+			fprintf(out, "%12.6f s  %s  %s\n", (double)moment->at_us / 1e6,
+				role_names[moment->end], moment->event.text);
 	}
 }
 
@@ -100,14 +94,14 @@ static void put_note(FILE *out, const char *note)
 		fprintf(out, "%s\n", note);
 }
 
-void report_text(FILE *out, const json_t *result, bool verbose)
+void report_text(FILE *out, const struct result *result, bool verbose)
 {
 	const struct summary_sink lines = { report_text_line, out };
 	struct text_table steps = { out, 16, 9, { 0 } }, counters = { out, 8, 6, { 0 } },
 			  pairs = { out, 32, 7, { 0 } };
 
 	fprintf(out, "%s\n", summary_headline(result).text);
-	put_list(out, "because", json_object_get(result, "problems"), verbose);
+	put_list(out, "because", &result->problems, verbose);
 	summary_overview(result, &lines);
 	table_steps(result, verbose, &(struct table_sink){ put_row, &steps });
 	table_counters(result, &(struct table_sink){ put_row, &counters });
@@ -117,7 +111,7 @@ void report_text(FILE *out, const json_t *result, bool verbose)
 	fputc('\n', out);
 	summary_details(result, &lines);
 	put_failures(out, result, verbose);
-	put_list(out, "diagnosis", json_object_get(result, "diagnosis"), true);
+	put_list(out, "diagnosis", &result->diagnosis, true);
 	if (verbose)
-		put_timelines(out, json_object_get(result, "failed_attempts"));
+		put_timelines(out, result);
 }

@@ -1,169 +1,112 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/attempt.h"
 
-#include "result/timeline.h"
+const char *const retry_source_names[] = { "timing", "trace", NULL };
 
-const char *const column_names[] = { "attempt",
-				     "round",
-				     "peer",
-				     "outcome",
-				     "client_outcome",
-				     "server_outcome",
-				     "phase",
-				     "client_status",
-				     "server_status",
-				     "detail",
-				     "peer_private_data",
-				     "closer",
-				     "client_qpn",
-				     "server_qpn",
-				     "due_us",
-				     "start_us",
-				     "connect_us",
-				     "disconnect_us",
-				     "drep_delay_us",
-				     "client_timewait_us",
-				     "server_timewait_us",
-				     "req_retries",
-				     "rep_retries",
-				     "dreq_retries",
-				     "retry_source",
-				     "dreq_from_timewait",
-				     "dreq_stateless",
-				     "dreq_unanswered",
-				     "addr_us",
-				     "route_us",
-				     "qp_us",
-				     "data_us",
-				     "destroy_us",
-				     "client",
-				     NULL };
+#define OWNER struct moment
+static const struct field moment_fields[] = {
+	{ COUNT("at_us", at_us, NONE) },
+	{ CHOICE("end", end, NONE, role_names) },
+	{ TEXT("event", event.text, NONE) },
+	{ 0 },
+};
+#undef OWNER
 
-static struct cell count_cell(uint64_t count)
+/* Released columns keep their places: add only at the end. */
+#define OWNER struct attempt
+const struct field column_fields[] = {
+	{ COUNT("attempt", number, NONE) },
+	{ MEASURE("round", round, NONE) },
+	{ TEXT("peer", peer.text, NONE) },
+	{ CHOICE("outcome", outcome, NONE, outcome_names) },
+	{ CHOICE("*_outcome", end_outcome[0], NONE, outcome_names), .names = role_names,
+	  .nullable = true },
+	{ CHOICE("phase", phase, NONE, phase_names), .nullable = true },
+	{ REAL("*_status", status[0], NONE), .names = role_names },
+	{ TEXT("detail", detail, NONE) },
+	{ TEXT("peer_private_data", peer_private_data, NONE) },
+	{ CHOICE("closer", closer, NONE, closer_names), .nullable = true },
+	{ MEASURE("*_qpn", qpn[0], NONE), .names = role_names },
+	{ MEASURE("due_us", due_us, NONE) },
+	{ MEASURE("start_us", start_us, NONE) },
+	{ MEASURE("connect_us", step_us[STEP_CONNECT], NONE) },
+	{ MEASURE("disconnect_us", step_us[STEP_DISCONNECT], NONE) },
+	{ MEASURE("drep_delay_us", step_us[STEP_DISCONNECT_DREP], NONE) },
+	{ MEASURE("*_timewait_us", timewait_us[0], NONE), .names = role_names },
+	{ MEASURE("*_retries", retries[0], NONE), .names = retried_names },
+	{ CHOICE("retry_source", retry_source, NONE, retry_source_names), .nullable = true },
+	{ MEASURE("dreq_from_timewait", dreq_from_timewait, NONE) },
+	{ MEASURE("dreq_stateless", dreq_stateless, NONE) },
+	{ MEASURE("dreq_unanswered", dreq_unanswered, NONE) },
+	{ MEASURE("addr_us", step_us[STEP_ADDR], NONE) },
+	{ MEASURE("route_us", step_us[STEP_ROUTE], NONE) },
+	{ MEASURE("qp_us", step_us[STEP_QP], NONE) },
+	{ MEASURE("data_us", step_us[STEP_DATA], NONE) },
+	{ MEASURE("destroy_us", step_us[STEP_DESTROY], NONE) },
+	{ TEXT("client", client.text, NONE) },
+	{ 0 },
+};
+
+const struct field attempt_fields[] = {
+	{ .key = "", .type = TYPE_GROUP, .fields = column_fields },
+	{ ITEMS("timeline", LIST, timeline, NONE, moment_fields) },
+	{ 0 },
+};
+
+void attempt_init(struct attempt *attempt)
 {
-	return (struct cell){ .number = (int64_t)count, .is_number = count != UNSET };
+	*attempt = (struct attempt){ 0 };
+	fields_init(column_fields, attempt);
 }
 
-static struct cell time_cell(uint64_t ns)
-{
-	return count_cell(ns == UNSET ? UNSET : ns / US);
-}
-
-static struct cell moment_cell(uint64_t at_ns)
-{
-	return time_cell(at_ns ? at_ns : UNSET);
-}
-
-static void end_cells(const struct row *row, enum role role, struct cell *of)
+static void add_end(struct attempt *attempt, const struct row *row, enum role role)
 {
 	const struct half *half = &row->end[role].half;
+	const struct traced *traced = &row->end[role].traced;
+	const uint64_t answered = (uint64_t)traced->from_timewait + traced->stateless;
 
-	if (!row_has(row, role))
-		return;
-	of[COLUMN_CLIENT_OUTCOME + role].text = outcome_names[half->outcome];
-	of[COLUMN_CLIENT_STATUS + role] =
-		(struct cell){ .number = half->status, .is_number = true };
-	of[COLUMN_CLIENT_QPN + role] = count_cell(half->qpn ? half->qpn : UNSET);
-	of[COLUMN_CLIENT_TIMEWAIT + role] = time_cell(row->timewait_ns[role]);
-}
-
-static void retry_cells(const struct row *row, struct cell *of)
-{
-	const struct traced *client = &row->end[ROLE_CLIENT].traced,
-			    *server = &row->end[ROLE_SERVER].traced;
-	const uint64_t repeats = (uint64_t)client->dreq_repeats + server->dreq_repeats;
-	const uint64_t from_timewait = (uint64_t)client->from_timewait + server->from_timewait;
-	const uint64_t stateless = (uint64_t)client->stateless + server->stateless;
-
-	for (int i = 0; i < RETRIED_COUNT; i++) {
-		of[COLUMN_REQ_RETRIES + i] = count_cell(row->retries[i]);
-		if (row->retries[i] != UNSET)
-			of[COLUMN_RETRY_SOURCE].text = row->traced ? "trace" : "timing";
-	}
+	attempt->end_outcome[role] = half->outcome;
+	attempt->status[role] = half->status;
+	attempt->qpn[role] = half->qpn ? half->qpn : UNSET;
+	attempt->timewait_us[role] = microseconds(row->timewait_ns[role]);
 	if (!row->traced)
 		return;
-	of[COLUMN_DREQ_FROM_TIMEWAIT] = count_cell(from_timewait);
-	of[COLUMN_DREQ_STATELESS] = count_cell(stateless);
-	of[COLUMN_DREQ_UNANSWERED] =
-		count_cell(repeats - min_u64(repeats, from_timewait + stateless));
+	measure_add(&attempt->dreq_from_timewait, traced->from_timewait);
+	measure_add(&attempt->dreq_stateless, traced->stateless);
+	measure_add(&attempt->dreq_unanswered,
+		    traced->dreq_repeats - min_u64(traced->dreq_repeats, answered));
 }
 
-void row_to_cells(const struct row *row, struct cells *cells)
+void attempt_from_row(struct attempt *attempt, const struct row *row)
 {
-	static const struct {
-		enum column column;
-		enum step step;
-	} steps[] = { { COLUMN_CONNECT, STEP_CONNECT },
-		      { COLUMN_DISCONNECT, STEP_DISCONNECT },
-		      { COLUMN_DREP_DELAY, STEP_DISCONNECT_DREP },
-		      { COLUMN_ADDR, STEP_ADDR },
-		      { COLUMN_ROUTE, STEP_ROUTE },
-		      { COLUMN_QP, STEP_QP },
-		      { COLUMN_DATA, STEP_DATA },
-		      { COLUMN_DESTROY, STEP_DESTROY } };
 	const struct half *lead = row_lead(row), *decider = &row->end[row->decided_by].half;
-	struct cell *of = cells->of;
 
-	for (int column = 0; column < COLUMN_COUNT; column++)
-		of[column] = (struct cell){ 0 };
-	of[COLUMN_ATTEMPT] = count_cell(row->number);
-	of[COLUMN_ROUND] = count_cell(row->round);
-	of[COLUMN_CLIENT].text = row->client;
-	of[COLUMN_PEER].text = row->peer;
-	of[COLUMN_OUTCOME].text = outcome_names[row->outcome];
-	of[COLUMN_CLOSER].text = row_closer(row);
-	of[COLUMN_DUE] = moment_cell(lead->at_ns[lead->at_ns[MARK_DUE] ? MARK_DUE : MARK_START]);
-	of[COLUMN_START] = moment_cell(lead->at_ns[MARK_START]);
-	for (size_t i = 0; i < COUNT_OF(steps); i++)
-		of[steps[i].column] = time_cell(row->step_ns[steps[i].step]);
-	if (row->outcome != OUTCOME_OK) {
-		explain_row(row, cells->detail);
-		of[COLUMN_DETAIL].text = cells->detail;
-		of[COLUMN_PHASE].text =
-			decider->outcome == OUTCOME_OK ? NULL : phase_names[decider->phase];
-	}
+	attempt_init(attempt);
+	attempt->number = row->number;
+	attempt->round = row->round;
+	text_copy(attempt->client.text, sizeof(attempt->client.text), row->client);
+	text_copy(attempt->peer.text, sizeof(attempt->peer.text), row->peer);
+	attempt->outcome = row->outcome;
+	attempt->closer = row_closer(row);
+	attempt->start_us = half_moment_us(lead, MARK_START);
+	attempt->due_us = or_default(half_moment_us(lead, MARK_DUE), attempt->start_us);
+	for (int step = 0; step < STEP_COUNT; step++)
+		attempt->step_us[step] = microseconds(row->step_ns[step]);
+	if (row->outcome != OUTCOME_OK)
+		explain_row(row, attempt->detail);
+	if (decider->outcome != OUTCOME_OK)
+		attempt->phase = decider->phase;
 	/* The prefix keeps a spreadsheet from reading the digits as a number. */
 	if (row_peer_data(row)->length) {
-		text_copy(cells->private_data, sizeof(cells->private_data), "0x");
-		units_hex(row_peer_data(row), cells->private_data + 2);
-		of[COLUMN_PEER_PRIVATE_DATA].text = cells->private_data;
+		text_copy(attempt->peer_private_data, sizeof(attempt->peer_private_data), "0x");
+		units_hex(row_peer_data(row), attempt->peer_private_data + 2);
 	}
-	end_cells(row, ROLE_CLIENT, of);
-	end_cells(row, ROLE_SERVER, of);
-	retry_cells(row, of);
-}
-
-json_t *row_to_json(const struct row *row)
-{
-	struct moment moments[TIMELINE_MOST];
-	const size_t count = timeline_of(row, moments);
-	json_t *doc = json_object(), *timeline = json_array();
-	struct cells cells;
-
-	row_to_cells(row, &cells);
-	for (int column = 0; column < COLUMN_COUNT; column++) {
-		const struct cell *cell = &cells.of[column];
-
-		json_object_set_new(doc, column_names[column],
-				    cell->is_number ? json_integer(cell->number) :
-						      doc_of_text(cell->text));
-	}
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(timeline, json_pack("{so ss so}", "at_us",
-							  doc_of_ns(moments[i].at_ns, US), "end",
-							  role_names[moments[i].role], "event",
-							  doc_of_text(moments[i].what.text)));
-	json_object_set_new(doc, "timeline", timeline);
-	return doc;
-}
-
-void cells_from_json(struct cells *cells, const json_t *doc)
-{
-	for (int column = 0; column < COLUMN_COUNT; column++) {
-		const json_t *value = json_object_get(doc, column_names[column]);
-
-		cells->of[column] =
-			(struct cell){ json_string_value(value), (int64_t)json_number_value(value),
-				       json_is_number(value) };
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (row_has(row, role))
+			add_end(attempt, row, role);
+	for (int i = 0; i < RETRIED_COUNT; i++) {
+		attempt->retries[i] = row->retries[i];
+		if (row->retries[i] != UNSET)
+			attempt->retry_source = row->traced ? RETRIES_TRACED : RETRIES_TIMED;
 	}
 }

@@ -1,67 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A row's columns, for the CSV file and for the failed attempts of a JSON result. */
+/* A row as users see it: a line of the CSV file, or a failed attempt in a result. */
 #ifndef CMSTRESS_RESULT_ATTEMPT_H
 #define CMSTRESS_RESULT_ATTEMPT_H
 
-#include "result/doc.h"
 #include "result/explain.h"
+#include "result/field.h"
 
-enum column {
-	COLUMN_ATTEMPT,
-	COLUMN_ROUND,
-	COLUMN_PEER,
-	COLUMN_OUTCOME,
-	COLUMN_CLIENT_OUTCOME,
-	COLUMN_SERVER_OUTCOME,
-	COLUMN_PHASE,
-	COLUMN_CLIENT_STATUS,
-	COLUMN_SERVER_STATUS,
-	COLUMN_DETAIL,
-	COLUMN_PEER_PRIVATE_DATA,
-	COLUMN_CLOSER,
-	COLUMN_CLIENT_QPN,
-	COLUMN_SERVER_QPN,
-	COLUMN_DUE,
-	COLUMN_START,
-	COLUMN_CONNECT,
-	COLUMN_DISCONNECT,
-	COLUMN_DREP_DELAY,
-	COLUMN_CLIENT_TIMEWAIT,
-	COLUMN_SERVER_TIMEWAIT,
-	COLUMN_REQ_RETRIES,
-	COLUMN_REP_RETRIES,
-	COLUMN_DREQ_RETRIES,
-	COLUMN_RETRY_SOURCE,
-	COLUMN_DREQ_FROM_TIMEWAIT,
-	COLUMN_DREQ_STATELESS,
-	COLUMN_DREQ_UNANSWERED,
-	COLUMN_ADDR,
-	COLUMN_ROUTE,
-	COLUMN_QP,
-	COLUMN_DATA,
-	COLUMN_DESTROY,
-	COLUMN_CLIENT,
-	COLUMN_COUNT,
+enum retry_source { RETRIES_TIMED, RETRIES_TRACED, RETRIES_UNKNOWN };
+
+struct moment {
+	uint64_t at_us;
+	enum role end;
+	struct words event;
 };
 
-/* Text, a number, or neither if there is nothing to say. */
-struct cell {
-	const char *text;
-	int64_t number;
-	bool is_number;
+struct attempt {
+	uint64_t number, round;
+	struct words client, peer;
+	enum outcome outcome, end_outcome[ROLE_COUNT]; /* OUTCOME_COUNT if that end never saw it */
+	enum phase phase; /* PHASE_COUNT unless it failed */
+	double status[ROLE_COUNT];
+	char detail[EXPLAIN_SIZE], peer_private_data[BLOB_HEX_SIZE + 2];
+	enum closer closer;
+	uint64_t qpn[ROLE_COUNT];
+	uint64_t due_us, start_us, step_us[STEP_COUNT], timewait_us[ROLE_COUNT];
+	uint64_t retries[RETRIED_COUNT];
+	enum retry_source retry_source;
+	uint64_t dreq_from_timewait, dreq_stateless, dreq_unanswered;
+	LIST_OF(struct moment) timeline;
 };
 
-struct cells {
-	struct cell of[COLUMN_COUNT];
-	char detail[EXPLAIN_SIZE], private_data[BLOB_HEX_SIZE + 2];
-};
+extern const char *const retry_source_names[];
+/* The CSV file's columns, and those with the timeline. */
+extern const struct field column_fields[], attempt_fields[];
 
-extern const char *const column_names[];
-
-void row_to_cells(const struct row *row, struct cells *cells);
-/* Also holds the timeline. */
-json_t *row_to_json(const struct row *row);
-/* The cells point into @doc. */
-void cells_from_json(struct cells *cells, const json_t *doc);
+/* Every cell is empty. */
+void attempt_init(struct attempt *attempt);
+/* Leaves the timeline empty. */
+void attempt_from_row(struct attempt *attempt, const struct row *row);
+/* timeline.c: its life at both ends, in order of time. */
+void attempt_add_timeline(struct attempt *attempt, const struct row *row);
 
 #endif

@@ -1,42 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The likely cause of failures and retries, and what to try next, from the evidence in a result. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "report/report.h"
+#include "result/judge.h"
 
-#define SAY(...) doc_add_line(result, "diagnosis", __VA_ARGS__)
+#define SAY(...) lines_add(&result->diagnosis, __VA_ARGS__)
+#define ANY_STATUS 0
 
-static void dreq_timeouts(json_t *result)
+static void dreq_timeouts(struct result *result)
 {
-	const uint64_t all = doc_count(result, "outcomes.dreq_timeout");
+	const uint64_t all = result->outcomes[OUTCOME_DREQ_TIMEOUT];
 	uint64_t clean = 0;
 
 	for (enum role responder = 0; responder < ROLE_COUNT; responder++) {
-		const uint64_t count = doc_count(result, "evidence.dreq_timeouts_clean_at_%s",
-						 role_names[responder]);
+		const uint64_t count = result->evidence.dreq_timeouts_clean_at[responder];
 		const char *there = role_names[responder], *closer = role_names[!responder];
 
 		clean += count;
 		if (!count)
 			continue;
-		if (strstr(doc_text(result, "plan.delay"), "drep="))
+		if (result->planned_faults >> (FAULT_DELAY + DELAY_DREP) & 1)
 			SAY("The %s timed out on %" PRIu64
-			    " DREQs because the %s withheld its DREP (--delay drep): "
-			    "the kernel does not answer a DREQ for a live id by itself.",
+			    " DREQs because the %s withheld its DREP (--delay drep): the kernel "
+			    "does not answer a DREQ for a live id by itself.",
 			    closer, count, there);
-		else if (doc_number(result, "plan.linger") > 0)
+		else if (result->plan.linger_ns)
 			SAY("The %s timed out on %" PRIu64
-			    " DREQs that the %s closed cleanly: the DREP was lost, and the "
-			    "%s kept its id past timewait (--linger), where an idle id ignores "
-			    "every repeated DREQ. "
-			    "Destroying the id at TIMEWAIT_EXIT lets the kernel answer.",
+			    " DREQs that the %s closed cleanly: the DREP was lost, and the %s kept "
+			    "its id past timewait (--linger), where an idle id ignores every "
+			    "repeated DREQ. Destroying the id at TIMEWAIT_EXIT lets the kernel "
+			    "answer.",
 			    closer, count, there, there);
 		else
 			SAY("The %s timed out on %" PRIu64
-			    " DREQs that the %s closed cleanly: every DREP was lost, or "
-			    "its kernel does not answer a DREQ for an id that is gone. Run again "
-			    "with --trace.",
+			    " DREQs that the %s closed cleanly: every DREP was lost, or its kernel "
+			    "does not answer a DREQ for an id that is gone. Run again with "
+			    "--trace.",
 			    closer, count, there);
 	}
 	if (all > clean)
@@ -47,35 +46,31 @@ static void dreq_timeouts(json_t *result)
 }
 
 /* RTU, DREP and MRA count twice when repeated; the rest count each transmission once. */
-static double packets_sent(const json_t *result, enum cm_message message)
+static double packets_sent(const struct result *result, enum cm_message message)
 {
-	const char *name = cm_message_names[message];
 	const bool doubled = message == CM_RTU || message == CM_DREP || message == CM_MRA;
 
-	return doc_number(result, "all_ports.tx_msgs.%s", name) -
-	       (doubled ? doc_number(result, "all_ports.tx_retries.%s", name) : 0);
+	return result_counter(result, COUNTER_TX_MSGS, message) -
+	       (doubled ? result_counter(result, COUNTER_TX_RETRIES, message) : 0);
 }
 
 /* In a run that broke off, one end may read its counters while the other still sends. */
-static bool counters_tell_the_whole_story(const json_t *result)
+static bool counters_tell_the_whole_story(const struct result *result)
 {
-	return !json_is_true(doc_get(result, "foreign_traffic")) &&
-	       !json_array_size(doc_get(result, "errors"));
+	return result->foreign_traffic != ANSWER_YES && !result->errors.count;
 }
 
-static void losses(json_t *result)
+static void losses(struct result *result)
 {
 	static const char *const upper[] = { "REQ", "MRA", "REJ", "REP", "RTU", "DREQ", "DREP" };
 	char lost[256] = "";
 
-	if (json_is_true(doc_get(result, "plan.bare")) || !counters_tell_the_whole_story(result))
+	if (result->plan.bare || !counters_tell_the_whole_story(result))
 		return;
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
 		const double sent = packets_sent(result, message);
-		const double missing =
-			sent -
-			doc_number(result, "all_ports.rx_msgs.%s", cm_message_names[message]) -
-			doc_number(result, "dropped.%s", cm_message_names[message]);
+		const double missing = sent - result_counter(result, COUNTER_RX_MSGS, message) -
+				       real_of(result->dropped[message]);
 
 		if (missing > 0)
 			text_append(lost, sizeof(lost), "%s%.0f of %.0f %ss", *lost ? ", " : "",
@@ -83,99 +78,102 @@ static void losses(json_t *result)
 	}
 	if (*lost)
 		SAY("More was sent than the other port received (%s did not arrive): loss on the "
-		    "fabric, or an "
-		    "overrun of QP1's receive queue. Try a narrower --window and "
-		    "--disconnect-window; if that "
-		    "cures it, raise ib_core's recv_queue_size.",
+		    "fabric, or an overrun of QP1's receive queue. Try a narrower --window and "
+		    "--disconnect-window; if that cures it, raise ib_core's recv_queue_size.",
 		    lost);
 }
 
-static void undelivered_requests(json_t *result)
+static uint64_t rejects(const struct result *result, int reason)
 {
-	const double refused = (double)(doc_count(result, "statuses.client.rejected.8") +
-					doc_count(result, "statuses.client.rejected.10") +
-					doc_count(result, "ends.server.repeated_requests") +
-					doc_count(result, "ends.server.foreign_requests"));
-	const double undelivered = doc_number(result, "all_ports.rx_msgs.req") -
-				   doc_number(result, "all_ports.rx_duplicates.req") -
-				   doc_number(result, "evidence.requests_delivered") - refused;
-
-	if (undelivered > 0 && doc_count(result, "retries.req") &&
-	    json_is_object(doc_get(result, "ends.server")) && counters_tell_the_whole_story(result))
-		SAY("%.0f REQs reached the server's port but not its program: the listen backlog "
-		    "was full, which "
-		    "drops them silently. Raise --backlog and net.rdma_ucm.max_backlog, or narrow "
-		    "--window.",
-		    undelivered);
-	if (doc_count(result, "all_ports.tx_msgs.mra"))
-		SAY("MRAs were sent: a REQ or REP was repeated while the other end's program had "
-		    "yet to answer it. "
-		    "Unless that is --delay at work, narrow --window or add --workers.");
+	return result_status_count(result, ROLE_CLIENT, OUTCOME_REJECTED, reason);
 }
 
-static void by_status(json_t *result)
+static void undelivered_requests(struct result *result)
+{
+	const struct end_facts *server = &result->ends[ROLE_SERVER];
+	const double refused = (double)(rejects(result, 8) + rejects(result, 10) +
+					server->repeated_requests + server->foreign_requests);
+	const double undelivered = result_counter(result, COUNTER_RX_MSGS, CM_REQ) -
+				   result_counter(result, COUNTER_RX_DUPLICATES, CM_REQ) -
+				   (double)result->evidence.requests_delivered - refused;
+
+	if (undelivered > 0 && or_default(result->retries.of[RETRIED_REQ], 0) && server->known &&
+	    counters_tell_the_whole_story(result))
+		SAY("%.0f REQs reached the server's port but not its program: the listen backlog "
+		    "was full, which drops them silently. Raise --backlog and "
+		    "net.rdma_ucm.max_backlog, or narrow --window.",
+		    undelivered);
+	if (result_counter(result, COUNTER_TX_MSGS, CM_MRA) > 0)
+		SAY("MRAs were sent: a REQ or REP was repeated while the other end's program had "
+		    "yet to answer it. Unless that is --delay at work, narrow --window or add "
+		    "--workers.");
+}
+
+static void by_status(struct result *result)
 {
 	static const struct {
-		const char *path, *advice;
+		enum outcome outcome;
+		int client_status;
+		const char *advice;
 	} table[] = {
-		{ "statuses.client.rejected.8",
+		{ OUTCOME_REJECTED, 8,
 		  "Reject 8 means that nothing listens on that RDMA port and device. Check -p, "
 		  "--rdma-addr, and the address that the server is bound to." },
-		{ "statuses.client.rejected.10",
+		{ OUTCOME_REJECTED, 10,
 		  "Reject 10 means that the server already had a connection from that QP number, "
 		  "which it has now disconnected. With --no-qp, choose another --qpn-base." },
-		{ "statuses.client.rejected.12",
+		{ OUTCOME_REJECTED, 12,
 		  "Reject 12 means that the server could not build a path back. Check its route "
 		  "and neighbour entry for the client." },
-		{ "outcomes.addr_error",
+		{ OUTCOME_ADDR_ERROR, ANY_STATUS,
 		  "The address did not resolve, so no CM message was sent. Ping the server's RDMA "
 		  "address, and check the neighbour table's size with cmstress doctor." },
-		{ "outcomes.route_error", "The path did not resolve. On InfiniBand check the "
-					  "subnet manager, or raise --resolve-timeout." },
-		{ "outcomes.unreachable",
+		{ OUTCOME_ROUTE_ERROR, ANY_STATUS,
+		  "The path did not resolve. On InfiniBand check the subnet manager, or raise "
+		  "--resolve-timeout." },
+		{ OUTCOME_UNREACHABLE, ANY_STATUS,
 		  "UNREACHABLE means that the CM heard no answer, or on RoCE that a neighbour's "
 		  "MAC address changed. Check that UDP port 4791 passes both ways, and that both "
 		  "ends use one RoCE version." },
-		{ "statuses.client.data_error.12",
+		{ OUTCOME_DATA_ERROR, 12,
 		  "The CM connected but the QPs got no ACKs. Try a larger -a, then check the MTU "
 		  "and loss on the data path." },
-		{ "outcomes.timewait_error",
+		{ OUTCOME_TIMEWAIT_ERROR, ANY_STATUS,
 		  "Timewait ended early or never, which points at the kernel's CM. Run 'cmstress "
 		  "verify timewait-length'." },
-		{ "outcomes.disconnect_timeout",
+		{ OUTCOME_DISCONNECT_TIMEOUT, ANY_STATUS,
 		  "No DISCONNECTED came in time. Unless --disconnect-timeout is shorter than the "
 		  "kernel's own wait, the kernel could not send the DREQ: narrow "
 		  "--disconnect-window." },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(table); i++)
-		if (doc_count(result, "%s", table[i].path))
+		if (table[i].client_status == ANY_STATUS ?
+			    result->outcomes[table[i].outcome] :
+			    result_status_count(result, ROLE_CLIENT, table[i].outcome,
+						table[i].client_status))
 			SAY("%s", table[i].advice);
-	if (doc_count(result, "statuses.client.rejected.28") &&
-	    json_is_true(doc_get(result, "plan.bare")))
+	if (rejects(result, 28) && result->plan.bare)
 		SAY("Reject 28 comes from the server's program. It may expect --private-data; any "
 		    "that it sent back is shown with the failure.");
 }
 
-static bool has_stuck_call(const json_t *result)
+/* Release 1.0 has no such count. There a stuck call is a long stall, an error and no audit. */
+static bool has_stuck_call(const struct result *result)
 {
-	const json_t *errors = doc_get(result, "errors");
-
-	for (size_t i = 0; i < json_array_size(errors); i++) {
-		const char *text = json_string_value(json_array_get(errors, i));
-
-		if (text && strstr(text, STUCK_CALL_TEXT))
+	for (const struct end_facts *end = result->ends; end < result->ends + ROLE_COUNT; end++)
+		if (end->stuck_calls ||
+		    (end->longest_stall_us >= 10 * SECOND / US && result->errors.count &&
+		     end->leaked[RESOURCE_CM_ID] == UNSET))
 			return true;
-	}
 	return false;
 }
 
-static void limits(json_t *result)
+static void limits(struct result *result)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		const char *limit = doc_text(result, "ends.%s.limit", role_names[role]);
-		const double stall =
-			doc_number(result, "ends.%s.longest_stall_us", role_names[role]) / 1e6;
+		const char *limit = result->ends[role].limit;
+		const double stall = (double)result->ends[role].longest_stall_us / 1e6;
 
 		if (*limit)
 			SAY("The %s hit a limit: %s.", role_names[role], limit);
@@ -187,23 +185,22 @@ static void limits(json_t *result)
 	}
 }
 
-void report_diagnose(json_t *result)
+void result_diagnose(struct result *result)
 {
 	uint64_t dropped = 0;
 
-	doc_set(result, json_array(), "diagnosis");
-	if (!doc_count(result, "failed") && !doc_count(result, "retries.total") &&
-	    !json_array_size(doc_get(result, "errors")))
+	result->diagnosis.count = 0;
+	if (!result->failed && !or_default(result->retries.total, 0) && !result->errors.count)
 		return;
-	if (*doc_text(result, "standout_host"))
+	if (*result->standout_host.text)
 		SAY("%s stands out: the failures and retries are on its connections, and other "
 		    "pairs of hosts fare better. Start with its port, cable and kernel log.",
-		    doc_text(result, "standout_host"));
+		    result->standout_host.text);
 	limits(result);
 	dreq_timeouts(result);
 	for (int i = 0; cm_message_names[i]; i++)
-		dropped += doc_count(result, "dropped.%s", cm_message_names[i]);
-	if (dropped && doc_count(result, "retries.total"))
+		dropped += or_default(result->dropped[i], 0);
+	if (dropped && or_default(result->retries.total, 0))
 		SAY("--drop took %" PRIu64 " packets, and retries are the CM's answer to that.",
 		    dropped);
 	losses(result);

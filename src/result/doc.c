@@ -1,32 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/doc.h"
 
-#include <stdarg.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define PATH_SIZE 160
-#define LINE_SIZE 1024
+#include "base/list.h"
 
-#define FORMAT_INTO(buffer, format)                              \
-	do {                                                     \
-		va_list args;                                    \
-		va_start(args, format);                          \
-		vsnprintf(buffer, sizeof(buffer), format, args); \
-		va_end(args);                                    \
-	} while (0)
-
-static atomic_bool lacked_memory;
+#define FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 
 static void *watched_malloc(size_t size)
 {
-	void *memory = malloc(size);
-
-	if (!memory)
-		lacked_memory = true;
-	return memory;
+	return memory_watch(malloc(size));
 }
 
 void doc_watch_memory(void)
@@ -34,105 +18,36 @@ void doc_watch_memory(void)
 	json_set_alloc_funcs(watched_malloc, free);
 }
 
-bool doc_incomplete(void)
+json_t *doc_get(const json_t *doc, const char *path)
 {
-	return lacked_memory;
+	struct words keys = words_format("%s", path);
+
+	for (char *rest = *path ? keys.text : NULL; rest;)
+		doc = json_object_get(doc, strsep(&rest, "."));
+	return (json_t *)doc;
 }
 
-int doc_require_complete(struct error *err)
+void doc_set(json_t *doc, const char *path, json_t *value)
 {
-	if (!lacked_memory)
-		return 0;
-	return error_set(err, STATUS_CANNOT_RUN,
-			 "out of memory: the result could not be put together");
-}
-
-static json_t *walk(const json_t *doc, char *path)
-{
-	json_t *value = json_object_get(doc, strsep(&path, "."));
-
-	while (path)
-		value = json_object_get(value, strsep(&path, "."));
-	return value;
-}
-
-json_t *doc_get(const json_t *doc, const char *path, ...)
-{
-	char keys[PATH_SIZE];
-
-	FORMAT_INTO(keys, path);
-	return walk(doc, keys);
-}
-
-double doc_number(const json_t *doc, const char *path, ...)
-{
-	char keys[PATH_SIZE];
-	const json_t *value;
-
-	FORMAT_INTO(keys, path);
-	value = walk(doc, keys);
-	return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
-uint64_t doc_whole(const json_t *value)
-{
-	const double number = json_is_number(value) ? json_number_value(value) : -1;
-
-	return number >= 0 && number <= DOC_LARGEST && number == floor(number) ? (uint64_t)number :
-										 UNSET;
-}
-
-uint64_t doc_count(const json_t *doc, const char *path, ...)
-{
-	char keys[PATH_SIZE];
-
-	FORMAT_INTO(keys, path);
-	return or_default(doc_whole(walk(doc, keys)), 0);
-}
-
-const char *doc_text(const json_t *doc, const char *path, ...)
-{
-	char keys[PATH_SIZE];
-	const char *text;
-
-	FORMAT_INTO(keys, path);
-	text = json_string_value(walk(doc, keys));
-	return text ? text : "";
-}
-
-void doc_set(json_t *doc, json_t *value, const char *path, ...)
-{
-	char keys[PATH_SIZE], *rest = keys;
+	struct words keys = words_format("%s", path);
+	char *rest = keys.text;
 	const char *key;
 
-	FORMAT_INTO(keys, path);
 	for (key = strsep(&rest, "."); rest; key = strsep(&rest, ".")) {
-		if (!json_is_object(json_object_get(doc, key)))
+		if (!json_object_get(doc, key))
 			json_object_set_new(doc, key, json_object());
 		doc = json_object_get(doc, key);
 	}
 	json_object_set_new(doc, key, value);
 }
 
-void doc_add_line(json_t *doc, const char *key, const char *format, ...)
+uint64_t doc_whole(const json_t *value)
 {
-	char line[LINE_SIZE];
-	json_t *lines, *value;
+	const double number = json_is_number(value) ? json_number_value(value) : -1;
 
-	FORMAT_INTO(line, format);
-	if (!json_is_array(json_object_get(doc, key)))
-		json_object_set_new(doc, key, json_array());
-	lines = json_object_get(doc, key);
-	value = doc_of_text(line);
-	if (!json_equal(value, json_array_get(lines, json_array_size(lines) - 1)))
-		json_array_append(lines, value);
-	json_decref(value);
-}
-
-json_t *doc_of_count(uint64_t count)
-{
-	return count == UNSET ? json_null() :
-				json_integer((json_int_t)min_u64(count, (uint64_t)DOC_LARGEST));
+	if (number < 0 || number > DOC_LARGEST || number != floor(number))
+		return UNSET;
+	return (uint64_t)number;
 }
 
 json_t *doc_of_number(double number)
@@ -146,18 +61,56 @@ json_t *doc_of_number(double number)
 
 json_t *doc_of_text(const char *text)
 {
-	char printable[LINE_SIZE];
+	char printable[1024];
 
-	if (!text)
+	if (!text || !*text)
 		return json_null();
 	text_copy(printable, sizeof(printable), text);
 	return json_string(printable);
 }
 
-json_t *doc_of_ns(uint64_t ns, uint64_t unit_ns)
+static bool is_flat(const json_t *array)
 {
-	if (ns == UNSET)
-		return json_null();
-	return unit_ns == US ? doc_of_count(ns / US) :
-			       doc_of_number(floor((double)ns / 1e3) * 1e3 / (double)unit_ns);
+	const json_t *first = json_array_get(array, 0);
+
+	return json_is_number(first) || json_is_null(first) ||
+	       (json_is_string(first) && json_string_length(first) < 16);
+}
+
+static void put(FILE *out, json_t *value, int depth) // NOLINT(misc-no-recursion)
+{
+	const char *key, *separator = "";
+	json_t *item;
+	size_t i;
+
+	if (json_object_size(value)) {
+		fputc('{', out);
+		json_object_foreach(value, key, item) {
+			json_t *name = json_string(key);
+
+			fprintf(out, "%s\n%*s", separator, depth + 1, "");
+			json_dumpf(name, out, FLAGS);
+			json_decref(name);
+			fputs(": ", out);
+			put(out, item, depth + 1);
+			separator = ",";
+		}
+		fprintf(out, "\n%*s}", depth, "");
+	} else if (json_array_size(value) && !is_flat(value)) {
+		fputc('[', out);
+		json_array_foreach(value, i, item) {
+			fprintf(out, "%s\n%*s", i ? "," : "", depth + 1, "");
+			put(out, item, depth + 1);
+		}
+		fprintf(out, "\n%*s]", depth, "");
+	} else {
+		json_dumpf(value, out, FLAGS | JSON_COMPACT);
+	}
+}
+
+void doc_write(FILE *out, json_t *doc)
+{
+	put(out, doc, 0);
+	fputc('\n', out);
+	json_decref(doc);
 }

@@ -74,21 +74,6 @@ static const char *const completion_errors[] = {
 	[21] = "IBV_WC_GENERAL_ERR: see the kernel log",
 };
 
-const char *explain_action(enum action action)
-{
-	static const char *const calls[ACTION_COUNT] = {
-		"rdma_create_id",     "rdma_resolve_addr",
-		"rdma_resolve_route", "creating the QP",
-		"rdma_connect",	      "moving the QP to RTS",
-		"rdma_accept",	      "rdma_reject",
-		"rdma_establish",     "rdma_notify",
-		"ibv_post_send",      "ibv_post_recv",
-		"rdma_disconnect",    "destroying the QP and id"
-	};
-
-	return calls[action];
-}
-
 static const char *named(const char *const *names, size_t count, int32_t code)
 {
 	return code > 0 && (size_t)code < count && names[code] ? names[code] : "not known";
@@ -126,8 +111,7 @@ static void explain_half(const struct half *half, char *text)
 		explain_event(half, text);
 		break;
 	case CAUSE_CALL:
-		APPEND(text, "%s failed: %s", explain_action(half->action),
-		       errno_text(half->status));
+		APPEND(text, "%s failed: %s", action_names[half->action], errno_text(half->status));
 		break;
 	case CAUSE_DEADLINE:
 		APPEND(text, half->phase == PHASE_DATA ?

@@ -9,6 +9,5 @@
 
 /* Why the attempt failed, at each end that did. Empty for one that is ok. */
 void explain_row(const struct row *row, char text[EXPLAIN_SIZE]);
-const char *explain_action(enum action action);
 
 #endif

@@ -5,36 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "result/row.h"
-
 static const char *const relations[] = { "<=", ">=", "==", "!=", "<", ">", NULL };
-
-static const struct metric {
-	const char *name, *path; /* the path is the name unless given */
-	enum gate_unit unit;
-} metrics[] = {
-	{ "attempts", NULL, GATE_COUNT },
-	{ "established", NULL, GATE_SHARE },
-	{ "peak_established", NULL, GATE_COUNT },
-	{ "crossed", NULL, GATE_COUNT },
-	{ "messages.sent", NULL, GATE_COUNT },
-	{ "messages.verified", NULL, GATE_COUNT },
-	{ "retries", "retries.total", GATE_COUNT },
-	{ "retries.total", NULL, GATE_COUNT },
-	{ "retries.req", NULL, GATE_COUNT },
-	{ "retries.rep", NULL, GATE_COUNT },
-	{ "retries.dreq", NULL, GATE_COUNT },
-	{ "rate.start", NULL, GATE_RATE },
-	{ "rate.connect", NULL, GATE_RATE },
-	{ "rate.disconnect", NULL, GATE_RATE },
-	{ "seconds.connect", NULL, GATE_TIME },
-	{ "seconds.disconnect", NULL, GATE_TIME },
-	{ "seconds.total", NULL, GATE_TIME },
-	{ "timewait.early", NULL, GATE_COUNT },
-	{ "timewait.late", NULL, GATE_COUNT },
-	{ "timewait.missing", NULL, GATE_COUNT },
-	{ "strays", NULL, GATE_COUNT },
-};
 
 /* Goes through the known names, to find the one wanted or else the nearest. */
 struct search {
@@ -48,21 +19,29 @@ static bool offer(struct search *search, const char *name, const char *path, enu
 	nearest_offer(&search->nearest, search->wanted, name);
 	if (!text_same_name(name, search->wanted))
 		return false;
-	text_copy(search->gate->path, sizeof(search->gate->path), path);
+	search->gate->path = words_format("%s", path);
 	search->gate->unit = unit;
 	return true;
 }
 
-static bool find_outcome(struct search *search)
+static bool find_field(struct search *search)
 {
-	for (int i = 0; outcome_names[i]; i++) {
-		const struct words path = words_format("outcomes.%s", outcome_names[i]);
+	EACH_MEMBER(one, result_fields) {
+		const struct field *field = one.field;
+		const struct words key = member_key(one);
+		const bool is_outcome = field->names == outcome_names;
 
-		if (offer(search, outcome_names[i], path.text, GATE_SHARE) ||
-		    offer(search, path.text, path.text, GATE_SHARE))
+		if (field->gate == GATE_NONE)
+			continue;
+		if ((is_outcome &&
+		     offer(search, outcome_names[one.index], key.text, field->gate)) ||
+		    offer(search, key.text, key.text, field->gate)) {
+			search->gate->names_outcome =
+				is_outcome || field->at == offsetof(struct result, failed);
 			return true;
+		}
 	}
-	return offer(search, "failed", "failed", GATE_SHARE);
+	return offer(search, "retries", "retries.total", GATE_COUNT);
 }
 
 static bool find_step(struct search *search)
@@ -73,7 +52,7 @@ static bool find_step(struct search *search)
 	const bool percentile = dot && tolower((unsigned char)dot[1]) == 'p' &&
 				units_read_number(dot + 2, &percent) && percent <= 100;
 
-	for (int i = 0; step_names[i]; i++) {
+	for (enum step i = 0; i < STEP_COUNT; i++) {
 		const char *step = step_names[i];
 
 		for (size_t j = 0; j < COUNT_OF(summaries); j++)
@@ -81,8 +60,9 @@ static bool find_step(struct search *search)
 				  words_format("steps.%s.%s_us", step, summaries[j]).text,
 				  GATE_TIME))
 				return true;
-		if (offer(search, words_format("%s%s", step, percentile ? dot : ".p99").text,
-			  words_format("steps.%s", step).text, GATE_TIME)) {
+		if (offer(search, words_format("%s%s", step, percentile ? dot : ".p99").text, "",
+			  GATE_TIME)) {
+			search->gate->step = i;
 			search->gate->percentile = percent;
 			return true;
 		}
@@ -94,19 +74,8 @@ static int find_metric(struct gate *gate, const char *name, struct error *err)
 {
 	struct search search = { .wanted = name, .gate = gate };
 
-	gate->names_outcome = find_outcome(&search);
-	if (gate->names_outcome)
+	if (find_field(&search))
 		return 0;
-	for (size_t i = 0; i < COUNT_OF(metrics); i++)
-		if (offer(&search, metrics[i].name,
-			  metrics[i].path ? metrics[i].path : metrics[i].name, metrics[i].unit))
-			return 0;
-	for (int i = 0; cm_message_names[i]; i++) {
-		const struct words path = words_format("dropped.%s", cm_message_names[i]);
-
-		if (offer(&search, path.text, path.text, GATE_COUNT))
-			return 0;
-	}
 	if (!find_step(&search))
 		return error_set(err, STATUS_USAGE, "there is no metric '%s'; the nearest is '%s'",
 				 name, search.nearest.name);
@@ -116,8 +85,10 @@ static int find_metric(struct gate *gate, const char *name, struct error *err)
 
 static int read_bound(struct gate *gate, char *text, struct error *err)
 {
-	static const char *const wanted[] = { "a count", "a share from 0% to 100%",
-					      "a time such as 50ms", "a number a second" };
+	static const char *const wanted[] = { [GATE_COUNT] = "a count",
+					      "a share from 0% to 100%",
+					      "a time such as 50ms",
+					      "a number a second" };
 	const size_t length = strlen(text);
 	uint64_t whole = 0;
 	bool read;
@@ -147,7 +118,7 @@ static int read_gate(struct gate *gate, const char *text, bool any_path, struct 
 	if (strlen(text) >= sizeof(copy))
 		return error_set(err, STATUS_USAGE, "a gate is at most %zu bytes",
 				 sizeof(copy) - 1);
-	*gate = (struct gate){ .percentile = -1, .scale = 1 };
+	*gate = (struct gate){ .percentile = -1, .scale = 1, .unit = GATE_COUNT };
 	memcpy(copy, text, strlen(text) + 1);
 	/* The text is saved and read again, and only plain spaces would survive that. */
 	for (char *blank = copy; (blank = strpbrk(blank, "\t\n\v\f\r"));)
@@ -168,7 +139,7 @@ static int read_gate(struct gate *gate, const char *text, bool any_path, struct 
 	*sign = '\0';
 	name = text_trim(name);
 	if (any_path && *name == '.')
-		text_copy(gate->path, sizeof(gate->path), name + 1);
+		gate->path = words_format("%s", name + 1);
 	else if (find_metric(gate, name, err))
 		return -1;
 	return read_bound(gate, text_trim(sign + length), err);
@@ -184,12 +155,46 @@ int gate_read_any(struct gate *gate, const char *text, struct error *err)
 	return read_gate(gate, text, true, err);
 }
 
+double gate_measure(const struct gate *gate, const struct result *result)
+{
+	const double planned = (double)result_planned(result);
+	struct histogram histogram;
+	double value;
+
+	if (gate->percentile >= 0) {
+		times_to_histogram(&result->steps[gate->step], &histogram);
+		value = histogram.count ?
+				(double)histogram_percentile(&histogram, gate->percentile) :
+				NAN;
+	} else {
+		value = fields_number(result_fields, result, gate->path.text);
+	}
+	if (gate->unit == GATE_SHARE)
+		return planned > 0 ? 100 * value / planned : NAN;
+	return value * gate->scale;
+}
+
+struct words gate_value_text(const struct gate *gate, double value)
+{
+	if (isnan(value))
+		return words_format("not measured");
+	if (gate->unit == GATE_TIME)
+		return units_time(value);
+	return words_format("%.10g%s", round(value * 1e4) / 1e4,
+			    gate->unit == GATE_SHARE ? "%" :
+			    gate->unit == GATE_RATE  ? "/s" :
+						       "");
+}
+
 bool gate_holds(const struct gate *gate, double value)
 {
 	/* 999 of 1000 must equal 99.9%, which neither side holds exactly. */
 	const double slack = gate->bound * 1e-12;
-	const bool below = value<gate->bound - slack, above = value> gate->bound + slack;
+	const bool below = value < gate->bound - slack;
+	const bool above = value > gate->bound + slack;
 
+	if (isnan(value))
+		return false;
 	switch (gate->relation) {
 	case GATE_LE:
 		return !above;

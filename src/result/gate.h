@@ -3,17 +3,17 @@
 #ifndef CMSTRESS_RESULT_GATE_H
 #define CMSTRESS_RESULT_GATE_H
 
-#include "base/text.h"
+#include "result/result.h"
 
 #define MOST_GATES 64
 
-enum gate_unit { GATE_COUNT, GATE_SHARE, GATE_TIME, GATE_RATE };
 enum gate_relation { GATE_LE, GATE_GE, GATE_EQ, GATE_NE, GATE_LT, GATE_GT };
 
 struct gate {
 	char text[128];
-	char path[96]; /* of the value in the JSON result, with dots between keys */
-	double percentile; /* of the histogram at @path, or negative */
+	struct words path; /* of its key in result_fields */
+	double percentile; /* of @step, or negative */
+	enum step step;
 	double scale; /* from the result's unit to seconds, or 1 */
 	enum gate_unit unit;
 	enum gate_relation relation;
@@ -29,6 +29,10 @@ struct gates {
 int gate_read(struct gate *gate, const char *text, struct error *err);
 /* Also takes ".any.json.path" as the metric. For built-in expectations, not for users. */
 int gate_read_any(struct gate *gate, const char *text, struct error *err);
+/* NAN if the result did not measure it. */
+double gate_measure(const struct gate *gate, const struct result *result);
+struct words gate_value_text(const struct gate *gate, double value);
+/* False for NAN. */
 bool gate_holds(const struct gate *gate, double value);
 /* For an option row, whose field is a struct gates. */
 int gates_add(void *field, const char *text, struct error *err);

@@ -5,6 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct words plan_key(const struct option_row *row)
+{
+	struct words key = words_format("%s", row->name);
+
+	for (char *dash; (dash = strchr(key.text, '-'));)
+		*dash = '_';
+	return key;
+}
+
 static json_t *value_of(const struct option_row *row, const char *text)
 {
 	if (row->kind == OPTION_FLAG)
@@ -22,24 +31,22 @@ static json_t *encode(const struct plan *plan, const struct plan *leave_out)
 	for (const struct option_row *row = plan_options; row->name; row++) {
 		char text[OPTION_TEXT_SIZE], usual[OPTION_TEXT_SIZE];
 		const bool set = option_get(row, plan, text);
-		struct words key = words_format("%s", row->name);
 
 		if (leave_out &&
 		    (!set || (option_get(row, leave_out, usual) && strcmp(text, usual) == 0)))
 			continue;
-		for (char *dash; (dash = strchr(key.text, '-'));)
-			*dash = '_';
-		json_object_set_new(doc, key.text, set ? value_of(row, text) : json_null());
+		json_object_set_new(doc, plan_key(row).text,
+				    set ? value_of(row, text) : json_null());
 	}
 	return doc;
 }
 
-json_t *plan_to_json(const struct plan *plan)
+json_t *plan_write(const void *plan)
 {
 	return encode(plan, NULL);
 }
 
-json_t *plan_to_wire(const struct plan *plan)
+json_t *plan_write_changes(const void *plan)
 {
 	struct plan defaults;
 
@@ -66,7 +73,7 @@ static int set_one(struct plan *plan, const char *key, const json_t *value, stru
 	return option_set(row, plan, text.text, err);
 }
 
-int plan_from_json(struct plan *plan, json_t *doc, struct error *err)
+static int decode(struct plan *plan, const json_t *doc, bool only_known, struct error *err)
 {
 	const char *key;
 	json_t *value;
@@ -74,8 +81,21 @@ int plan_from_json(struct plan *plan, json_t *doc, struct error *err)
 	plan_init(plan);
 	if (!json_is_object(doc))
 		return error_set(err, STATUS_USAGE, "the plan is missing");
-	json_object_foreach(doc, key, value)
-		if (!json_is_null(value) && set_one(plan, key, value, err))
+	json_object_foreach((json_t *)doc, key, value) {
+		if (json_is_null(value) || (only_known && !option_find(plan_options, key)))
+			continue;
+		if (set_one(plan, key, value, err))
 			return -1;
-	return plan_complete(plan, err);
+	}
+	return 0;
+}
+
+int plan_read(void *plan, const json_t *doc, struct error *err)
+{
+	return decode(plan, doc, true, err) ? error_prefix(err, "\"plan\"") : 0;
+}
+
+int plan_read_changes(void *plan, const json_t *doc, struct error *err)
+{
+	return decode(plan, doc, false, err) ? -1 : plan_complete(plan, err);
 }

@@ -1,47 +1,207 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The JSON result, which cmstress(5) describes. Every report is made from it. */
+/*
+ * What a run measured, from which every report is made. result_fields gives each
+ * member its key in cmstress(5). What was not measured is UNSET or NAN.
+ */
 #ifndef CMSTRESS_RESULT_RESULT_H
 #define CMSTRESS_RESULT_RESULT_H
 
-#include "host/facts.h"
-#include "result/doc.h"
+#include "result/attempt.h"
+#include "result/facts_fields.h"
 #include "result/series.h"
-#include "result/tally.h"
+#include "result/times.h"
 
 #define RESULT_FORMAT 1
 #define RESULT_FILE_BYTES (256 << 20)
+#define RESULT_FAILURES 64
+#define RESULT_FAILED_ATTEMPTS 50
+#define RESULT_SAMPLES 1500 /* of attempts with retries, and as many without */
 
-struct run_totals {
-	uint64_t job, began_unix_us;
-	uint64_t not_started, peak_established, rounds;
-	uint64_t connect_ns, disconnect_ns, total_ns; /* UNSET for a phase that never ran */
-	const char *stopped; /* "signal", "deadline", "max-failures" or NULL */
-	int signal;
+enum verdict { VERDICT_FAIL, VERDICT_PASS, VERDICT_INTERRUPTED };
+enum stopper { STOPPED_BY_SIGNAL, STOPPED_BY_DEADLINE, STOPPED_BY_FAILURES, NOT_STOPPED };
+enum timewait_status { TIMEWAIT_CHECKED, TIMEWAIT_SKIPPED, TIMEWAIT_NOT_APPLICABLE };
+/* A message that the CM resends, at the end that sends it. */
+enum resender {
+	RESENDER_REQ,
+	RESENDER_REP,
+	RESENDER_CLIENT_DREQ,
+	RESENDER_SERVER_DREQ,
+	RESENDER_COUNT
 };
 
-struct peer_names {
-	const char *client, *client_host, *peer, *server_host;
+struct line {
+	char text[1024];
 };
 
-/* Building: result_new, then any number of the next three, then result_derive. */
-json_t *result_new(const struct plan *plan, const struct run_totals *totals,
-		   const struct tally *tally, const struct series *series);
-void result_add_end(json_t *result, enum role role, const struct end_facts *facts);
+typedef LIST_OF(struct line) line_list;
+
+struct judged_gate {
+	char text[128];
+	struct words observed;
+	double value;
+	bool passed, implied;
+};
+
+struct messages {
+	uint64_t sent, received, verified;
+};
+
+struct resends {
+	double min_ms, max_ms, predicted_min_ms, predicted_max_ms;
+	double retry_limit, most_retries;
+	uint64_t early, late;
+};
+
+struct timewait {
+	struct times lengths;
+	double predicted_min_ms, predicted_max_ms;
+	uint64_t early, late, missing;
+};
+
+/* Attempts that failed for one cause. */
+struct failure {
+	struct attempt first;
+	uint64_t count;
+};
+
+typedef LIST_OF(struct failure) failure_list;
+
+struct sample {
+	uint64_t number, start_us, connect_us, close_us, disconnect_us, retries, dreq_retries;
+	enum outcome outcome;
+};
+
+struct device {
+	struct device_facts facts;
+	enum role role;
+};
+
+struct port {
+	char host[72], boot_id[40], device[64];
+	uint64_t number, roles, from_us, to_us;
+	struct counters change, before;
+};
+
+/* One client against one server. */
+struct pair {
+	struct words client, peer, client_host, server_host;
+	uint64_t attempts, not_started, outcomes[OUTCOME_COUNT], troubled, retries;
+	uint64_t connect_p50_us, connect_p99_us;
+	char error[sizeof(((struct error *)0)->text)];
+};
+
+struct evidence {
+	uint64_t closed, closed_by_both, data_before_rtu, handshakes_sent[ROLE_COUNT];
+	uint64_t requests_delivered, server_records_missing, dreq_timeouts_clean_at[ROLE_COUNT];
+	double longest_dreq_timeout_ms;
+};
+
+struct result {
+	uint64_t format;
+	char version[24], pattern[24];
+	enum verdict verdict;
+	line_list problems, errors, diagnosis;
+	LIST_OF(struct judged_gate) gates;
+	enum stopper stopped;
+	uint64_t signal, job, began_unix_us, merged;
+	struct plan plan;
+	/* Bits: by row of plan_options, by enum fault, and by enum cm_message. */
+	uint64_t plans_differ, planned_faults, planned_drops;
+
+	uint64_t attempts, not_started, established, peak_established, failed, rounds;
+	uint64_t outcomes[OUTCOME_COUNT];
+	struct {
+		double connect, disconnect, total, starting;
+	} seconds;
+	struct {
+		double start, connect, disconnect;
+	} rate;
+	struct messages messages[ROLE_COUNT];
+	struct {
+		uint64_t of[RETRIED_COUNT], total, attempts, traced;
+		double remainder[RETRIED_COUNT];
+		enum retry_source source;
+	} retries;
+	struct resends resends[RESENDER_COUNT];
+	struct {
+		uint64_t received, from_timewait, stateless;
+		double unanswered;
+	} repeated_dreqs;
+	double crossed;
+	uint64_t dropped[CM_MESSAGE_COUNT], faults[FAULT_COUNT];
+	struct evidence evidence;
+	failure_list failures;
+	LIST_OF(struct attempt) failed_attempts;
+
+	struct end_facts ends[ROLE_COUNT]; /* only what end_fields lists */
+	uint64_t strays, leaked;
+	LIST_OF(struct device) devices;
+	LIST_OF(struct port) ports;
+	LIST_OF(struct pair) pairs;
+	struct words standout_host;
+	struct counters counters[ROLE_COUNT], all_ports;
+	enum answer foreign_traffic, ack_timeout_moved_cm_timers;
+
+	struct {
+		struct timewait at[ROLE_COUNT];
+		enum timewait_status status;
+		double min_ms, max_ms;
+		uint64_t early, late, missing;
+	} timewait;
+	struct times steps[STEP_COUNT];
+	LIST_OF(struct sample) samples;
+	LIST_OF(struct series_point) series;
+
+	/* Of one that was read: a hash of its file, and the file, for the keys that we do not know. */
+	uint64_t digest;
+	json_t *source;
+};
+
+/* fields.c */
+extern const struct field result_fields[];
+extern const char *const verdict_names[], *const stopper_names[], *const timewait_status_names[];
+
+/* result.c. NULL if memory ran out. */
+struct result *result_new(const struct plan *plan);
+void result_free(struct result *result);
+/* Unless the last line says the same. */
+void lines_add(line_list *lines, const char *format, ...) PRINTF_LIKE(2, 3);
+void result_add_end(struct result *result, enum role role, struct end_facts *facts);
 /* For an end whose summary never came. */
-void result_add_lost_end(json_t *result, enum role role, const struct plan *plan,
+void result_add_lost_end(struct result *result, enum role role, const struct plan *plan,
 			 const struct device_facts *device);
-void result_add_peer(json_t *result, const struct peer_names *names, const struct peer_tally *tally,
-		     uint64_t not_started, const char *error);
-/* Works out everything that follows from the rest: totals, rates, counters by role. */
-void result_derive(json_t *result);
+/* Failed attempts that ended so at that end. */
+uint64_t result_status_count(const struct result *result, enum role role, enum outcome outcome,
+			     int status);
 
-/* From the text of a saved result. Checks it, and makes its strings printable. */
-json_t *result_read(const char *text, size_t length, struct error *err);
-/* Adds @from to @into. Call result_derive() after the last. */
-void result_merge(json_t *into, json_t *from);
+/* derive.c: works out the fields that follow from the rest, such as totals and rates. */
+void result_derive(struct result *result);
+/* Adds the faults of its plan to those of the runs that it is made of. */
+void result_note_planned(struct result *result);
+/* ports.c, for result_derive(). */
+void result_join_ports(struct result *result);
 
-/* Shared by the files that make up the codec. */
-void result_add_up(json_t *into, json_t *from);
-void result_join_ports(json_t *result);
+/* merge.c. Sorting first makes the sum the same in whatever order they were given. */
+void result_sort(struct result **results, size_t count);
+/* Adds the rest to the first, which it returns, and frees them. Derive it afterwards. */
+struct result *result_merge(struct result **results, size_t count);
+
+/* file.c. With @whole, result_write() gives back even the keys that we do not know. */
+struct result *result_read(const char *text, size_t length, bool whole, struct error *err);
+void result_write(FILE *out, const struct result *result);
+/* On one line, for another process of ours. */
+void result_write_line(FILE *out, const struct result *result);
+
+static inline uint64_t result_planned(const struct result *result)
+{
+	return result->attempts + result->not_started;
+}
+
+/* What all the ports counted together, or NAN. */
+static inline double result_counter(const struct result *result, enum counter_group group,
+				    enum cm_message message)
+{
+	return result->all_ports.known ? (double)result->all_ports.of[group][message] : NAN;
+}
 
 #endif

@@ -9,6 +9,7 @@ const char *const step_names[] = {
 	"destroy",  NULL
 };
 const char *const retried_names[] = { "req", "rep", "dreq", NULL };
+const enum cm_message retried_messages[] = { CM_REQ, CM_REP, CM_DREQ };
 
 bool row_has(const struct row *row, enum role role)
 {
@@ -37,12 +38,14 @@ static bool closed_first(const struct record *record)
 	       (!(record->half.flags & HALF_TRACED) || record->traced.dreq.count);
 }
 
-const char *row_closer(const struct row *row)
+enum closer row_closer(const struct row *row)
 {
 	const bool client = closed_first(&row->end[ROLE_CLIENT]);
 	const bool server = closed_first(&row->end[ROLE_SERVER]);
 
-	return client && server ? "both" : client ? "client" : server ? "server" : NULL;
+	if (client)
+		return server ? CLOSER_BOTH : CLOSER_CLIENT;
+	return server ? CLOSER_SERVER : CLOSER_NONE;
 }
 
 uint64_t row_all_retries(const struct row *row)

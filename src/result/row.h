@@ -31,7 +31,6 @@ struct row {
 	/* The caller sets these. Numbers count from 1. */
 	struct record end[ROLE_COUNT];
 	uint64_t number, round;
-
 	const char *client, *peer;
 	bool other_half_lost; /* the other end should have reported, and did not */
 
@@ -46,13 +45,14 @@ struct row {
 
 extern const char *const step_names[];
 extern const char *const retried_names[];
+extern const enum cm_message retried_messages[RETRIED_COUNT];
 
 void row_join(struct row *row, const struct plan *plan);
 bool row_has(const struct row *row, enum role role);
 /* The client's half, or on a bare server its own. */
 const struct half *row_lead(const struct row *row);
-/* "client", "server", "both", or NULL if nobody sent a DREQ. */
-const char *row_closer(const struct row *row);
+/* Who sent a DREQ. */
+enum closer row_closer(const struct row *row);
 const struct blob *row_peer_data(const struct row *row);
 uint64_t row_all_retries(const struct row *row);
 

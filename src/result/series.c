@@ -15,7 +15,8 @@ void series_add(struct series *series, const struct series_point *point)
 		series->count /= 2;
 		for (size_t i = 1; i < series->count; i++)
 			points[i] = points[2 * i];
-		series->spacing_ms = max_u64(2 * series->spacing_ms, point->ms / series->count);
+		series->spacing_ms =
+			fmax(2 * series->spacing_ms, point->ms / (double)series->count);
 	}
 	points[series->count++] = *point;
 }

@@ -19,14 +19,14 @@ enum gauge {
 };
 
 struct series_point {
-	uint64_t ms;
+	double ms;
 	uint64_t gauges[GAUGE_COUNT];
 };
 
 struct series {
 	struct series_point points[SERIES_POINTS];
 	size_t count;
-	uint64_t spacing_ms;
+	double spacing_ms;
 };
 
 extern const char *const gauge_names[];

@@ -2,15 +2,38 @@
 #include "result/tally.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "cm/timers.h"
+#include "host/system.h"
 
-const char *const resender_names[] = { "req", "rep", "client_dreq", "server_dreq", NULL };
+/* One common failure must not crowd the rest out of the failed attempts. */
+#define KEPT_OF_ONE_CAUSE 20
 
-static void range_add(struct range *range, uint64_t value)
+int tally_open(struct tally *tally, const struct plan *plan, uint64_t job, struct error *err)
 {
-	range->min = range->count++ ? min_u64(range->min, value) : value;
-	range->max = max_u64(range->max, value);
+	tally->result = result_new(plan);
+	if (!tally->result)
+		return memory_require(err);
+	tally->result->job = job;
+	tally->random = plan->seed;
+	tally->first_start_us = tally->last_start_us = NAN;
+	return 0;
+}
+
+void tally_start_clock(struct tally *tally)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	tally->result->began_unix_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / US;
+	tally->began_ns = system_now_ns();
+}
+
+static void widen(double *least, double *most, double value)
+{
+	*least = fmin(*least, value);
+	*most = fmax(*most, value);
 }
 
 static void add_ns(struct histogram *histogram, uint64_t ns)
@@ -19,53 +42,66 @@ static void add_ns(struct histogram *histogram, uint64_t ns)
 		histogram_add(histogram, ns / US);
 }
 
-static void add_sends(struct resend_tally *tally, const struct sends *sends, uint32_t predicted_ms)
+static void add_sends(struct resends *resends, const struct sends *sends, const struct half *half)
 {
-	const uint64_t predicted = predicted_ms * MS;
+	const uint64_t predicted_ns = half->interval_ms * MS;
 
-	if (!sends->count)
+	if (half->interval_ms)
+		widen(&resends->predicted_min_ms, &resends->predicted_max_ms, half->interval_ms);
+	if (!(half->flags & HALF_TRACED) || !sends->count)
 		return;
-	range_add(&tally->limit, sends->limit);
-	tally->most_retries = max_u64(tally->most_retries, sends->count - 1);
+	resends->retry_limit = fmax(resends->retry_limit, sends->limit);
+	resends->most_retries = fmax(resends->most_retries, sends->count - 1);
 	if (!sends->most_gap_ns)
 		return;
-	range_add(&tally->gap_ns, sends->least_gap_ns);
-	range_add(&tally->gap_ns, sends->most_gap_ns);
-	tally->early += sends->least_gap_ns + CM_EARLY_TOLERANCE < predicted;
-	tally->late += sends->most_gap_ns > cm_late_after_ns(predicted);
+	widen(&resends->min_ms, &resends->max_ms, (double)sends->least_gap_ns / 1e6);
+	widen(&resends->min_ms, &resends->max_ms, (double)sends->most_gap_ns / 1e6);
+	measure_add(&resends->early, sends->least_gap_ns + CM_EARLY_TOLERANCE < predicted_ns);
+	measure_add(&resends->late, sends->most_gap_ns > cm_late_after_ns(predicted_ns));
 }
 
-static void add_end(struct tally *tally, const struct row *row, enum role role)
+static void add_timewait(struct timewait *timewait, const struct half *half, uint64_t length_ns)
+{
+	const bool early = half->flags & HALF_TIMEWAIT_EARLY,
+		   late = half->flags & HALF_TIMEWAIT_LATE;
+	const bool missing = half->flags & HALF_TIMEWAIT_MISSING;
+
+	if (half->timewait_ms)
+		widen(&timewait->predicted_min_ms, &timewait->predicted_max_ms, half->timewait_ms);
+	if (length_ns == UNSET && !early && !late && !missing)
+		return;
+	if (half->timewait_ms)
+		measure_add(&timewait->early, early);
+	measure_add(&timewait->late, late);
+	measure_add(&timewait->missing, missing);
+}
+
+static void add_end(struct result *result, const struct row *row, enum role role)
 {
 	const struct half *half = &row->end[role].half;
 	const struct traced *traced = &row->end[role].traced;
-	struct resend_tally *handshake = &tally->resends[RESENDER_REQ + role];
-	struct resend_tally *dreq = &tally->resends[RESENDER_CLIENT_DREQ + role];
-	struct timewait_tally *timewait = &tally->timewait[role];
+	struct evidence *evidence = &result->evidence;
 
-	tally->sent[role] += half->sent;
-	tally->verified[role] += half->verified;
-	tally->handshakes[role] += !!half->at_ns[MARK_SENT];
-	tally->notified += !!(half->flags & HALF_NOTIFIED);
-	tally->clean_at_responder[role] +=
-		row->outcome == OUTCOME_DREQ_TIMEOUT && half->outcome == OUTCOME_OK;
-	add_ns(&timewait->lengths, row->timewait_ns[role]);
-	if (half->timewait_ms)
-		range_add(&timewait->predicted_ms, half->timewait_ms);
-	timewait->early += !!(half->flags & HALF_TIMEWAIT_EARLY);
-	timewait->late += !!(half->flags & HALF_TIMEWAIT_LATE);
-	timewait->missing += !!(half->flags & HALF_TIMEWAIT_MISSING);
-	if (half->interval_ms) {
-		range_add(&handshake->predicted_ms, half->interval_ms);
-		range_add(&dreq->predicted_ms, half->interval_ms);
-	}
-	if (!(half->flags & HALF_TRACED))
+	result->messages[role].sent += half->sent;
+	result->messages[role].received += half->verified;
+	if (half->at_ns[MARK_SENT])
+		evidence->handshakes_sent[role]++;
+	if (half->flags & HALF_NOTIFIED)
+		evidence->data_before_rtu++;
+	if (row->outcome == OUTCOME_DREQ_TIMEOUT && half->outcome == OUTCOME_OK)
+		evidence->dreq_timeouts_clean_at[role]++;
+	if (half->outcome == OUTCOME_DREQ_TIMEOUT)
+		evidence->longest_dreq_timeout_ms =
+			fmax(evidence->longest_dreq_timeout_ms,
+			     real_of(half_span_ns(half, MARK_CLOSE, MARK_DISCONNECTED)) / 1e6);
+	add_timewait(&result->timewait.at[role], half, row->timewait_ns[role]);
+	add_sends(&result->resends[RESENDER_REQ + role], &traced->handshake, half);
+	add_sends(&result->resends[RESENDER_CLIENT_DREQ + role], &traced->dreq, half);
+	if (!row->traced && !(half->flags & HALF_TRACED))
 		return;
-	add_sends(handshake, &traced->handshake, half->interval_ms);
-	add_sends(dreq, &traced->dreq, half->interval_ms);
-	tally->dreq_repeats += traced->dreq_repeats;
-	tally->from_timewait += traced->from_timewait;
-	tally->stateless += traced->stateless;
+	measure_add(&result->repeated_dreqs.received, traced->dreq_repeats);
+	measure_add(&result->repeated_dreqs.from_timewait, traced->from_timewait);
+	measure_add(&result->repeated_dreqs.stateless, traced->stateless);
 }
 
 static bool same_failure(const struct half *a, const struct half *b)
@@ -87,93 +123,170 @@ static bool same_group(const struct row *a, const struct row *b)
 /* Failures past the last group are still in the outcomes. */
 static void add_failure(struct tally *tally, const struct row *row)
 {
+	struct result *result = tally->result;
+	struct attempt *attempt;
 	size_t i = 0;
 
-	while (i < tally->group_count && !same_group(&tally->groups[i].first, row))
+	result->failed++;
+	while (i < result->failures.count && !same_group(&tally->first_failed[i], row))
 		i++;
-	if (i == tally->group_count && i < TALLY_GROUPS)
-		tally->groups[tally->group_count++].first = *row;
-	if (i < TALLY_GROUPS)
-		tally->groups[i].count++;
-	/* One common failure must not crowd out the rest. */
-	if (tally->failed_count < TALLY_FAILED_ROWS &&
-	    (i == TALLY_GROUPS || tally->groups[i].count <= 20))
-		tally->failed[tally->failed_count++] = *row;
+	if (i == result->failures.count && i < RESULT_FAILURES) {
+		tally->first_failed[i] = *row;
+		attempt_from_row(&LIST_ADD(result->failures)->first, row);
+	}
+	if (i < result->failures.count && ++result->failures.items[i].count > KEPT_OF_ONE_CAUSE)
+		return;
+	if (result->failed_attempts.count == RESULT_FAILED_ATTEMPTS)
+		return;
+	attempt = LIST_ADD(result->failed_attempts);
+	attempt_from_row(attempt, row);
+	attempt_add_timeline(attempt, row);
 }
 
 static void add_sample(struct tally *tally, const struct row *row)
 {
-	const struct half *lead = row_lead(row);
 	const uint64_t retries = row_all_retries(row);
 	struct reservoir *reservoir = retries ? &tally->with_retries : &tally->plain;
 	uint64_t place = reservoir->offered++;
 
-	if (place >= TALLY_SAMPLES)
+	if (place >= RESULT_SAMPLES)
 		place = random_next(&tally->random) % reservoir->offered;
-	if (place < TALLY_SAMPLES)
+	if (place < RESULT_SAMPLES)
 		reservoir->samples[place] = (struct sample){
 			.number = row->number,
-			.start_ns = lead->at_ns[MARK_START],
-			.connect_ns = row->step_ns[STEP_CONNECT],
-			.close_ns = lead->at_ns[MARK_CLOSE] ? lead->at_ns[MARK_CLOSE] : UNSET,
-			.disconnect_ns = row->step_ns[STEP_DISCONNECT],
+			.start_us = or_default(half_moment_us(row_lead(row), MARK_START), 0),
+			.connect_us = microseconds(row->step_ns[STEP_CONNECT]),
+			.close_us = half_moment_us(row_lead(row), MARK_CLOSE),
+			.disconnect_us = microseconds(row->step_ns[STEP_DISCONNECT]),
 			.retries = retries,
 			.dreq_retries = row->retries[RETRIED_DREQ],
 			.outcome = row->outcome,
 		};
 }
 
-static void add_to_peer(struct peer_tally *peer, const struct row *row)
+static void add_to_pair(struct pair_tally *tally, const struct row *row)
 {
-	peer->attempts++;
-	peer->outcomes[row->outcome]++;
-	peer->troubled += row->outcome != OUTCOME_OK || row_all_retries(row);
-	for (int i = 0; i < RETRIED_COUNT; i++)
-		peer->retries[i] += or_default(row->retries[i], 0);
-	add_ns(&peer->connect, row->step_ns[STEP_CONNECT]);
+	tally->pair.attempts++;
+	tally->pair.outcomes[row->outcome]++;
+	tally->pair.retries += row_all_retries(row);
+	if (row->outcome != OUTCOME_OK || row_all_retries(row))
+		tally->pair.troubled++;
+	add_ns(&tally->connect, row->step_ns[STEP_CONNECT]);
 }
 
-void tally_add(struct tally *tally, struct peer_tally *peer, const struct row *row)
+static void add_counts(struct result *result, const struct row *row)
 {
-	const unsigned int faults =
-		row->end[ROLE_CLIENT].half.faults | row->end[ROLE_SERVER].half.faults;
-	const char *closer = row_closer(row);
-
-	tally->attempts++;
-	tally->outcomes[row->outcome]++;
-	tally->established += !!row_lead(row)->at_ns[MARK_ESTABLISHED];
-	tally->retried += !!row_all_retries(row);
-	tally->traced += row->traced;
-	tally->closed += !!closer;
-	tally->crossed += closer && strcmp(closer, "both") == 0;
-	tally->server_saw += row_has(row, ROLE_SERVER);
-	tally->server_missing += row->other_half_lost;
-	if (row_lead(row)->at_ns[MARK_START])
-		range_add(&tally->start_ns, row_lead(row)->at_ns[MARK_START]);
-	for (int i = 0; i < RETRIED_COUNT; i++) {
-		tally->retries[i] += or_default(row->retries[i], 0);
-		tally->retries_known[i] += row->retries[i] != UNSET;
-	}
+	result->attempts++;
+	result->outcomes[row->outcome]++;
+	if (row_lead(row)->at_ns[MARK_ESTABLISHED])
+		result->established++;
+	if (row_all_retries(row))
+		result->retries.attempts++;
+	if (row->traced)
+		result->retries.traced++;
+	if (row_closer(row) != CLOSER_NONE)
+		result->evidence.closed++;
+	if (row_closer(row) == CLOSER_BOTH)
+		result->evidence.closed_by_both++;
+	if (row_has(row, ROLE_SERVER))
+		result->evidence.requests_delivered++;
+	if (row->other_half_lost)
+		result->evidence.server_records_missing++;
+	for (int i = 0; i < RETRIED_COUNT; i++)
+		measure_add(&result->retries.of[i], row->retries[i]);
+	measure_add(&result->retries.total, row_all_retries(row));
 	for (unsigned int fault = 0; fault < FAULT_COUNT; fault++)
-		tally->faults[fault] += faults >> fault & 1;
+		if (half_has_fault(&row->end[ROLE_CLIENT].half, fault) ||
+		    half_has_fault(&row->end[ROLE_SERVER].half, fault))
+			result->faults[fault]++;
+}
+
+void tally_add(struct tally *tally, struct pair_tally *pair, const struct row *row)
+{
+	add_counts(tally->result, row);
+	widen(&tally->first_start_us, &tally->last_start_us,
+	      real_of(half_moment_us(row_lead(row), MARK_START)));
 	for (int step = 0; step < STEP_COUNT; step++)
 		add_ns(&tally->steps[step], row->step_ns[step]);
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (row_has(row, role))
-			add_end(tally, row, role);
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		if (!row_has(row, role))
+			continue;
+		add_end(tally->result, row, role);
+		add_ns(&tally->timewaits[role], row->timewait_ns[role]);
+	}
 	if (row->outcome != OUTCOME_OK)
 		add_failure(tally, row);
 	add_sample(tally, row);
-	add_to_peer(peer, row);
+	if (pair)
+		add_to_pair(pair, row);
 }
 
-uint64_t tally_failed(const struct tally *tally)
+void tally_sample(struct tally *tally, const struct census *census)
 {
-	return tally->attempts - tally->outcomes[OUTCOME_OK];
+	const uint64_t now = system_now_ns(), ms = (now - tally->began_ns) / MS;
+	const struct series *series = &tally->series;
+	const struct series_point point = {
+		(double)ms,
+		{
+			[GAUGE_CONNECTING] = census_count(census, CONNS_CONNECTING),
+			[GAUGE_UP] = census_count(census, CONNS_UP),
+			[GAUGE_CLOSING] = census_count(census, CONNS_CLOSING),
+			[GAUGE_TIMEWAIT] = census_count(census, CONNS_CLOSED),
+			[GAUGE_OK] = tally->result->outcomes[OUTCOME_OK],
+			[GAUGE_FAILED] = tally->result->failed,
+			[GAUGE_RETRIES] = or_default(tally->result->retries.total, 0),
+		}
+	};
+
+	if (!tally->began_ns)
+		return;
+	if (!series->count || memcmp(series->points[series->count - 1].gauges, point.gauges,
+				     sizeof(point.gauges)) != 0)
+		tally->changed_ns = now;
+	series_add(&tally->series, &point);
 }
 
-uint64_t tally_all_retries(const struct tally *tally)
+void tally_add_pair(struct tally *tally, struct pair_tally *pair)
 {
-	return tally->retries[RETRIED_REQ] + tally->retries[RETRIED_REP] +
-	       tally->retries[RETRIED_DREQ];
+	const struct histogram *connect = &pair->connect;
+
+	pair->pair.connect_p50_us = connect->count ? histogram_percentile(connect, 50) : UNSET;
+	pair->pair.connect_p99_us = connect->count ? histogram_percentile(connect, 99) : UNSET;
+	tally->result->not_started += pair->pair.not_started;
+	*LIST_ADD(tally->result->pairs) = pair->pair;
+}
+
+static void keep_samples(struct result *result, const struct reservoir *reservoir)
+{
+	for (size_t i = 0; i < min_u64(reservoir->offered, RESULT_SAMPLES); i++)
+		*LIST_ADD(result->samples) = reservoir->samples[i];
+}
+
+struct result *tally_close(struct tally *tally, struct error *err)
+{
+	struct result *result = tally->result;
+	const bool unchecked = result->plan.bare && result->plan.messages;
+
+	tally->result = NULL;
+	if (result->attempts > 1)
+		result->seconds.starting = (tally->last_start_us - tally->first_start_us) / 1e6;
+	if (!result->retries.traced)
+		result->repeated_dreqs.received = result->repeated_dreqs.from_timewait =
+			result->repeated_dreqs.stateless = UNSET;
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		result->messages[role].verified =
+			unchecked ? UNSET : result->messages[role].received;
+		times_set(&result->timewait.at[role].lengths, &tally->timewaits[role]);
+	}
+	for (int step = 0; step < STEP_COUNT; step++)
+		times_set(&result->steps[step], &tally->steps[step]);
+	keep_samples(result, &tally->plain);
+	keep_samples(result, &tally->with_retries);
+	for (size_t i = 0; i < tally->series.count; i++)
+		*LIST_ADD(result->series) = tally->series.points[i];
+	result_derive(result);
+	if (!memory_require(err))
+		return result;
+	result_free(result);
+	return NULL;
 }

@@ -1,86 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Adds up rows, in memory that does not grow with their number. */
+/* Adds up a run's rows into its result, in memory that does not grow with their number. */
 #ifndef CMSTRESS_RESULT_TALLY_H
 #define CMSTRESS_RESULT_TALLY_H
 
-#include "base/histogram.h"
-#include "result/explain.h"
-
-#define TALLY_GROUPS 64
-#define TALLY_FAILED_ROWS 50
-#define TALLY_SAMPLES 1500
-
-/* A message that the CM resends, at the end that sends it. */
-enum resender {
-	RESENDER_REQ,
-	RESENDER_REP,
-	RESENDER_CLIENT_DREQ,
-	RESENDER_SERVER_DREQ,
-	RESENDER_COUNT
-};
-
-/* The extremes of a measure, valid once @count is not 0. */
-struct range {
-	uint64_t count, min, max;
-};
-
-struct timewait_tally {
-	struct histogram lengths;
-	struct range predicted_ms;
-	uint64_t early, late, missing;
-};
-
-struct resend_tally {
-	struct range gap_ns, predicted_ms, limit;
-	uint64_t most_retries, early, late;
-};
-
-struct failure_group {
-	struct row first;
-	uint64_t count;
-};
-
-struct sample {
-	uint64_t number, start_ns, connect_ns, close_ns, disconnect_ns, retries, dreq_retries;
-	enum outcome outcome;
-};
+#include "conn/conn.h"
+#include "result/result.h"
 
 /* A uniform sample of all that was offered. */
 struct reservoir {
-	struct sample samples[TALLY_SAMPLES];
+	struct sample samples[RESULT_SAMPLES];
 	uint64_t offered;
 };
 
-struct peer_tally {
-	uint64_t attempts, outcomes[OUTCOME_COUNT], retries[RETRIED_COUNT], troubled;
+struct pair_tally {
+	struct pair pair;
 	struct histogram connect;
 };
 
 struct tally {
-	uint64_t attempts, established, outcomes[OUTCOME_COUNT];
-	uint64_t sent[ROLE_COUNT], verified[ROLE_COUNT];
-	uint64_t retries[RETRIED_COUNT], retries_known[RETRIED_COUNT], retried, traced;
-	uint64_t dreq_repeats, from_timewait, stateless, crossed, closed, notified;
-	uint64_t handshakes[ROLE_COUNT], server_saw, server_missing, clean_at_responder[ROLE_COUNT];
-	uint64_t faults[FAULT_COUNT];
-	struct range start_ns;
-	struct histogram steps[STEP_COUNT];
-	struct timewait_tally timewait[ROLE_COUNT];
-	struct resend_tally resends[RESENDER_COUNT];
-
-	struct failure_group groups[TALLY_GROUPS];
-	struct row failed[TALLY_FAILED_ROWS];
-	size_t group_count, failed_count;
+	struct result *result;
+	uint64_t began_ns; /* 0 until the clock starts */
+	uint64_t changed_ns; /* when the gauges last moved */
+	double first_start_us, last_start_us;
+	struct histogram steps[STEP_COUNT], timewaits[ROLE_COUNT];
+	struct row first_failed[RESULT_FAILURES]; /* of each of the result's failures */
 	/* Attempts with retries are rare and matter, so they have their own. */
 	struct reservoir plain, with_retries;
 	uint64_t random;
+	struct series series;
 };
 
-extern const char *const resender_names[];
+/* @tally must be all zeros. */
+int tally_open(struct tally *tally, const struct plan *plan, uint64_t job, struct error *err);
+void tally_start_clock(struct tally *tally);
+/* The row must have been joined. @pair may be NULL. */
+void tally_add(struct tally *tally, struct pair_tally *pair, const struct row *row);
+/* Notes where the connections are now, once the clock has started. */
+void tally_sample(struct tally *tally, const struct census *census);
+void tally_add_pair(struct tally *tally, struct pair_tally *pair);
+/* Hands over the result, which has no verdict yet. NULL if memory ran out. */
+struct result *tally_close(struct tally *tally, struct error *err);
 
-/* The row must have been joined, and the strings that it points at must outlive the tally. */
-void tally_add(struct tally *tally, struct peer_tally *peer, const struct row *row);
-uint64_t tally_failed(const struct tally *tally);
-uint64_t tally_all_retries(const struct tally *tally);
+/* Adds to a time of the result, to the microsecond. */
+static inline void seconds_add(double *seconds, uint64_t ns)
+{
+	*seconds = fmax(*seconds, 0) + real_of(microseconds(ns)) / 1e6;
+}
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "result/timeline.h"
+#include "result/attempt.h"
 
 static const char *mark_text(const struct half *half, enum role role, enum mark mark)
 {
@@ -25,29 +25,29 @@ static const char *mark_text(const struct half *half, enum role role, enum mark 
 	return texts[mark][role];
 }
 
-static void insert(struct moment *moments, size_t *count, uint64_t at_ns, enum role role,
-		   struct words what)
+static void insert(struct attempt *attempt, uint64_t at_ns, enum role role, struct words event)
 {
-	size_t i = (*count)++;
+	size_t i = attempt->timeline.count;
 
-	for (; i && moments[i - 1].at_ns > at_ns; i--)
-		moments[i] = moments[i - 1];
-	moments[i] = (struct moment){ at_ns, role, what };
+	LIST_ADD(attempt->timeline);
+	if (i == attempt->timeline.count)
+		return;
+	for (; i && attempt->timeline.items[i - 1].at_us > at_ns / US; i--)
+		attempt->timeline.items[i] = attempt->timeline.items[i - 1];
+	attempt->timeline.items[i] = (struct moment){ at_ns / US, role, event };
 }
 
-static void add_resends(struct moment *moments, size_t *count, enum role role, const char *message,
+static void add_resends(struct attempt *attempt, enum role role, const char *message,
 			const struct sends *sends)
 {
 	if (sends->count > 1)
-		insert(moments, count, sends->last_ns, role,
+		insert(attempt, sends->last_ns, role,
 		       words_format("%s resent for the last time (%u of at most %u resends)",
 				    message, sends->count - 1, sends->limit));
 }
 
-size_t timeline_of(const struct row *row, struct moment moments[TIMELINE_MOST])
+void attempt_add_timeline(struct attempt *attempt, const struct row *row)
 {
-	size_t count = 0;
-
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		const struct half *half = &row->end[role].half;
 		const struct traced *traced = &row->end[role].traced;
@@ -56,21 +56,19 @@ size_t timeline_of(const struct row *row, struct moment moments[TIMELINE_MOST])
 			const char *text = mark_text(half, role, mark);
 
 			if (half->at_ns[mark] && text)
-				insert(moments, &count, half->at_ns[mark], role,
+				insert(attempt, half->at_ns[mark], role,
 				       mark == MARK_END ?
 					       words_format("%s: %s", text,
 							    outcome_names[half->outcome]) :
 					       words_format("%s", text));
 		}
-		add_resends(moments, &count, role, role == ROLE_CLIENT ? "REQ" : "REP",
-			    &traced->handshake);
-		add_resends(moments, &count, role, "DREQ", &traced->dreq);
+		add_resends(attempt, role, role == ROLE_CLIENT ? "REQ" : "REP", &traced->handshake);
+		add_resends(attempt, role, "DREQ", &traced->dreq);
 		if (traced->dreq_repeats)
-			insert(moments, &count, half->at_ns[MARK_END], role,
+			insert(attempt, half->at_ns[MARK_END], role,
 			       words_format("had %u repeated DREQs: %u answered from timewait, %u "
 					    "statelessly",
 					    traced->dreq_repeats, traced->from_timewait,
 					    traced->stateless));
 	}
-	return count;
 }

@@ -127,7 +127,7 @@ static void refuse(struct waiting *waiting, const struct error *err)
 	char unread[4096];
 
 	server_log(listener->settings, "%s: refused: %s", waiting->name.text, err->text);
-	control_send(&waiting->control, wire_error(err));
+	control_send(&waiting->control, &(struct message){ .type = MESSAGE_ERROR, .error = *err });
 	/* Unread bytes would turn the close into a reset, which could lose the answer. */
 	recv(waiting->control.fd, unread, sizeof(unread), MSG_DONTWAIT);
 	control_close(&waiting->control);
@@ -181,16 +181,16 @@ static void reap(struct listener *listener)
 	}
 }
 
-static void on_hello(struct control *control, json_t *message)
+static void on_hello(struct control *control, const struct message *message)
 {
 	struct waiting *waiting = (struct waiting *)(void *)control;
 	struct listener *listener = control->owner;
-	struct hello hello;
 	struct error err;
 
 	reap(listener);
-	if (wire_read_hello(&hello, message, &err) || check_limits(listener, &hello.plan, &err) ||
-	    start_run(listener, waiting, &hello, &err))
+	if (wire_expect(message, MESSAGE_HELLO, &err) ||
+	    check_limits(listener, &message->hello.plan, &err) ||
+	    start_run(listener, waiting, &message->hello, &err))
 		refuse(waiting, &err);
 }
 

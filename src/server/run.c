@@ -11,7 +11,6 @@
 #include "end/end.h"
 #include "host/signals.h"
 #include "host/system.h"
-#include "result/facts_codec.h"
 #include "server/server.h"
 
 #define UNSENT_PER_SLOT 640
@@ -35,7 +34,6 @@ struct served {
 	/* With --trace a record waits for the client, since a late DREQ still belongs in it. */
 	uint64_t *client_done; /* by slot: one more than the attempt */
 	bool *held;
-	json_t *records, *done;
 
 	uint64_t epoch_ns, orders, orders_answered, attempts, failed;
 	bool has_hello, is_local, sent_ready, sent_stopping, sent_last;
@@ -48,7 +46,7 @@ static void on_farewell(struct ev_loop *loop, ev_timer *watcher, int events)
 }
 
 /* Closing with lines unread would reset the connection and could lose this one. */
-static void send_last(struct served *served, json_t *message)
+static void send_last(struct served *served, const struct message *message)
 {
 	served->sent_last = served->control.closes_when_sent = true;
 	control_send(&served->control, message);
@@ -61,7 +59,7 @@ static void refuse(struct served *served, const struct error *err)
 {
 	server_log(served->settings, "%s: refused: %s", served->client.text, err->text);
 	served->status = STATUS_CANNOT_RUN;
-	send_last(served, wire_error(err));
+	send_last(served, &(struct message){ .type = MESSAGE_ERROR, .error = *err });
 }
 
 static void drop_client(struct served *served, const char *why)
@@ -85,13 +83,8 @@ static void send_record(struct served *served, uint32_t slot)
 	served->held[slot] = false;
 	served->attempts += !!(record.half.flags & HALF_PRESENT);
 	served->failed += record.half.outcome != OUTCOME_OK;
-	if (!served->control.open)
-		return;
 	record_rebase(&record, served->epoch_ns, 0);
-	json_array_append_new(served->records, wire_record(&record));
-	if (json_array_size(served->records) == WIRE_RECORDS_PER_LINE)
-		control_send_list(&served->control, "records", served->records,
-				  WIRE_RECORDS_PER_LINE);
+	control_add_record(&served->control, &record);
 }
 
 static void on_finished(struct end *end, uint32_t slot)
@@ -104,7 +97,7 @@ static void on_finished(struct end *end, uint32_t slot)
 	    end->stage != END_READY)
 		send_record(served, slot);
 	else
-		json_array_append_new(served->done, wire_done(slot, attempt));
+		control_add_done(&served->control, slot, attempt);
 }
 
 static void send_ready(struct served *served)
@@ -115,7 +108,7 @@ static void send_ready(struct served *served)
 	memcpy(ready->ports, served->end.setup.ports, sizeof(ready->ports));
 	served->epoch_ns = system_now_ns();
 	served->sent_ready = true;
-	control_send(&served->control, wire_ready(ready));
+	control_send(&served->control, &(struct message){ .type = MESSAGE_READY, .ready = *ready });
 	server_log(served->settings, "%s: run of %" PRIu64 " connections on %s (%s:%" PRIu64 ")",
 		   served->client.text, served->hello.plan.connections,
 		   served->offer.device.address, served->offer.device.name,
@@ -124,13 +117,15 @@ static void send_ready(struct served *served)
 
 static void send_stopping(struct served *served, const char *why, bool at_once)
 {
+	struct message message = { .type = MESSAGE_STOPPING, .at_once = at_once };
+
 	if (served->sent_stopping)
 		return;
 	served->sent_stopping = true;
 	served->status = STATUS_FAILED;
 	server_log(served->settings, "%s: %s", served->client.text, why);
-	control_send(&served->control, json_pack("{ss so sb}", "type", "stopping", "text",
-						 doc_of_text(why), "at_once", at_once));
+	text_copy(message.error.text, sizeof(message.error.text), why);
+	control_send(&served->control, &message);
 }
 
 static void send_summary(struct served *served)
@@ -149,8 +144,7 @@ static void send_summary(struct served *served)
 			   words_format("%" PRIu64 " resources leaked", leaked).text);
 	if (served->failed && served->status == STATUS_PASSED)
 		served->status = STATUS_FAILED;
-	send_last(served,
-		  json_pack("{ss so}", "type", "summary", "facts", end_facts_to_json(facts)));
+	send_last(served, &(struct message){ .type = MESSAGE_SUMMARY, .summary = *facts });
 }
 
 static void on_changed(struct end *end)
@@ -166,8 +160,7 @@ static void on_changed(struct end *end)
 	     slot++)
 		if (served->held[slot])
 			send_record(served, slot);
-	control_send_list(&served->control, "done", served->done, WIRE_DONE_PER_LINE);
-	control_send_list(&served->control, "records", served->records, WIRE_RECORDS_PER_LINE);
+	control_flush(&served->control);
 	if (end->stage == END_CLOSED) {
 		if (served->sent_ready || !end->failed)
 			send_summary(served);
@@ -178,8 +171,8 @@ static void on_changed(struct end *end)
 		end_close(end);
 	} else if (served->orders_answered != served->orders && end_settled(end)) {
 		served->orders_answered = served->orders;
-		control_send(&served->control, json_pack("{ss sI}", "type", "settled", "orders",
-							 (json_int_t)served->orders));
+		control_send(&served->control, &(struct message){ .type = MESSAGE_SETTLED,
+								  .orders = served->orders });
 	}
 }
 
@@ -203,7 +196,8 @@ static bool choose_place(struct served *served, struct place *place)
 	union address address;
 	struct words wanted = { "" };
 
-	if ((address_read(served->hello.rdma_addr, &address) && locate_address(place, &address)) ||
+	if ((address_read(served->hello.rdma_addr.text, &address) &&
+	     locate_address(place, &address)) ||
 	    (socket_address(served->control.fd, ROLE_SERVER, &address) &&
 	     locate_address(place, &address)))
 		wanted = address_text(&address, true);
@@ -234,7 +228,7 @@ static void open_end(struct served *served, const struct place *place, const uni
 }
 
 /* Offers an address. The client answers with its own, which the drop rules need. */
-static void on_hello(struct served *served)
+static void make_offer(struct served *served)
 {
 	const struct plan *plan = &served->hello.plan;
 	const bool found = choose_place(served, &served->place);
@@ -249,21 +243,28 @@ static void on_hello(struct served *served)
 	if (found)
 		served->offer.device = served->place.device;
 	if (served->hello.dry)
-		send_last(served, wire_offer(&served->offer));
+		send_last(served,
+			  &(struct message){ .type = MESSAGE_OFFER, .offer = served->offer });
 	else if (findings_refuse(&served->offer.findings, &err))
 		refuse(served, &err);
 	else
-		control_send(&served->control, wire_offer(&served->offer));
+		control_send(&served->control,
+			     &(struct message){ .type = MESSAGE_OFFER, .offer = served->offer });
 }
 
-static bool on_open(struct served *served, const json_t *message)
+static void on_hello(struct served *served, const struct hello *hello)
+{
+	served->hello = *hello;
+	make_offer(served);
+}
+
+static bool on_open(struct served *served, const struct message *message)
 {
 	const uint64_t slots = plan_slots(&served->hello.plan);
 	union address client;
 	struct error err;
 
-	if (served->end.stage != END_UNUSED ||
-	    !address_read(doc_text(message, "address"), &client) ||
+	if (served->end.stage != END_UNUSED || !address_read(message->address.text, &client) ||
 	    client.any.sa_family != served->place.address.any.sa_family)
 		return false;
 	served->client_done = calloc(slots, sizeof(*served->client_done));
@@ -283,16 +284,16 @@ static bool on_open(struct served *served, const json_t *message)
 	return true;
 }
 
-static bool on_done(struct served *served, const json_t *list)
+static bool on_done(struct served *served, const done_list *list)
 {
 	if (served->share.tracer)
 		tracer_drain(served->share.tracer);
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		uint64_t attempt;
-		uint32_t slot;
+	EACH(done, *list) {
+		const uint32_t slot = (uint32_t)done->slot;
+		const uint64_t attempt = done->attempt;
 
-		if (!wire_read_done(&slot, &attempt, json_array_get(list, i)) ||
-		    slot >= plan_slots(&served->hello.plan) || attempt < served->client_done[slot])
+		if (done->slot >= plan_slots(&served->hello.plan) ||
+		    attempt < served->client_done[slot])
 			return false;
 		served->client_done[slot] = attempt + 1;
 		if (served->held[slot])
@@ -301,51 +302,48 @@ static bool on_done(struct served *served, const json_t *list)
 			return false;
 	}
 	end_flush(&served->end);
-	control_send_list(&served->control, "records", served->records, WIRE_RECORDS_PER_LINE);
+	control_flush(&served->control);
 	return true;
 }
 
-static bool on_order(struct served *served, const json_t *message)
+static bool on_order(struct served *served, const struct order *order)
 {
-	struct order order;
-
 	/* A client waits for each phase to settle before it orders the next. */
-	if (!wire_read_order(&order, message) ||
-	    (!order_stops(order.type) && served->orders != served->orders_answered))
+	if (!order_stops(order->type) && served->orders != served->orders_answered)
 		return false;
 	served->orders++;
-	end_order(&served->end, order.type, order.value);
+	end_order(&served->end, order->type,
+		  order->type == ORDER_ABANDON ? OUTCOME_PEER_CLOSED : order->value);
 	if (served->end.stopping)
 		on_changed(&served->end);
 	return true;
 }
 
-static bool dispatch(struct served *served, const json_t *message)
+static bool dispatch(struct served *served, const struct message *message)
 {
 	struct error err;
 
 	if (!served->has_hello) {
-		if (wire_read_hello(&served->hello, message, &err))
+		if (wire_expect(message, MESSAGE_HELLO, &err))
 			refuse(served, &err);
 		else
-			on_hello(served);
+			on_hello(served, &message->hello);
 		return true;
 	}
-	if (wire_is(message, "open"))
+	if (message->type == MESSAGE_OPEN)
 		return on_open(served, message);
-	if (!served->sent_ready)
+	if (!served->sent_ready || message->unusable)
 		return false;
-	if (wire_is(message, "finish"))
+	if (message->type == MESSAGE_ORDER)
+		return on_order(served, &message->order);
+	if (message->type == MESSAGE_DONE)
+		return on_done(served, &message->done);
+	if (message->type == MESSAGE_FINISH)
 		end_close(&served->end);
-	else if (wire_is(message, "order"))
-		return on_order(served, message);
-	else if (wire_is(message, "done"))
-		return on_done(served, json_object_get(message, "list"));
-	/* Any other type is from a later version, and only informs. */
 	return true;
 }
 
-static void on_message(struct control *control, json_t *message)
+static void on_message(struct control *control, const struct message *message)
 {
 	struct served *served = control->owner;
 
@@ -378,8 +376,6 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 	union address client;
 
 	served->is_local = !hello;
-	served->records = json_array();
-	served->done = json_array();
 	if (socket_address(fd, ROLE_CLIENT, &client))
 		served->client = address_text(&client, true);
 	if (control_open(&served->control, served->loop, fd, served->settings->max_line, &handlers,
@@ -387,10 +383,8 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 		served->status = STATUS_CANNOT_RUN;
 		return;
 	}
-	if (hello) {
-		served->hello = *hello;
-		on_hello(served);
-	}
+	if (hello)
+		on_hello(served, hello);
 	ev_run(served->loop, 0);
 	control_close(&served->control);
 	process_share_close(&served->share, NULL);
@@ -416,8 +410,6 @@ int server_run(int fd, const struct hello *hello, const struct server_settings *
 	serve(served, fd, hello);
 	signals_close_loop(&served->signals, served->loop);
 	status = (int)served->status;
-	json_decref(served->records);
-	json_decref(served->done);
 	free(served->client_done);
 	free(served->held);
 	free(served);

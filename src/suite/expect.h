@@ -3,16 +3,14 @@
 #ifndef CMSTRESS_SUITE_EXPECT_H
 #define CMSTRESS_SUITE_EXPECT_H
 
-#include "result/doc.h"
+#include "result/result.h"
 
 /*
- * Appends "expected X, observed Y; " to @misses for each expectation that does
- * not hold. Those on port counters are passed over where the counters cannot
- * speak for this run alone; @passed_over counts them.
+ * Adds a line to @misses for each expectation that does not hold. Those on port
+ * counters are passed over where the counters cannot speak for this run alone.
+ * Returns how many were.
  */
-void expect_check(json_t *result, const char *expectations, char *misses, size_t size,
-		  size_t *passed_over);
-/* Whether one expectation holds, of a result that expect_check() has seen. */
-bool expect_holds(json_t *result, const char *expectation);
+size_t expect_check(const struct result *result, const char *expectations, line_list *misses);
+bool expect_holds(const struct result *result, const char *expectation);
 
 #endif

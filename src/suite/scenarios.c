@@ -100,7 +100,8 @@ const struct scenario scenarios[] = {
 		      "ok==2 data_error==2 .statuses.client.data_error.11==2 "
 		      ".statuses.server.data_error.4==2|.statuses.server.data_error.2==2" } } },
 	{ "cq-resize", "a CQ that grows under load loses no completion", .on_iwarp = true,
-	  .skip_if = ".cq_resizes_refused>0", .skip_reason = "the device cannot resize a CQ",
+	  .skip_if = ".ends.client.cq_resizes_refused>0|.ends.server.cq_resizes_refused>0",
+	  .skip_reason = "the device cannot resize a CQ",
 	  .runs = { { "-c 300 -C 20 --cq-size 32",
 		      "ok==300 messages.verified==6000 .ends.client.cq_resizes>=3 "
 		      ".ends.server.cq_resizes>=3" } } },

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress sweep: the highest rate, window or count that passes with no retries. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "cli/commands.h"
-#include "report/outputs.h"
 #include "report/report.h"
 #include "result/plan_codec.h"
 #include "suite/search.h"
+#include "suite/suite.h"
 #include "suite/trial.h"
 
 #define ROW "%11s %6s %8s %8s %10s %12s  %s\n"
@@ -19,31 +17,72 @@ enum swept { SWEPT_RATE, SWEPT_WINDOW, SWEPT_CONNECTIONS };
 
 static const char *const swept_names[] = { "rate", "window", "connections", NULL };
 
-struct sweep {
-	const struct settings *settings;
-	enum swept swept;
-	struct value_search search;
-	json_t *doc;
-	FILE *text;
+struct sweep_step {
+	uint64_t value;
+	bool passed, repeat;
+	struct line why;
+	uint64_t attempts, ok, retries, connect_p99_us;
+	double connects_per_second;
 };
 
-static int prepare(struct sweep *sweep, struct error *err)
-{
-	const struct settings *settings = sweep->settings;
-	const int swept = settings->operand_count ? text_find(swept_names, settings->operands[0]) :
-						    SWEPT_RATE;
-	const uint64_t usual_from[] = { 100, 16, 1000 };
-	const uint64_t usual_to[] = { 1000000, settings->plan.connections, 1000000 };
+struct sweep {
+	const struct suite_request *request;
+	struct value_search search;
+	FILE *text;
 
-	if (swept < 0 || settings->operand_count > 1)
+	uint64_t format;
+	enum swept swept;
+	struct plan plan;
+	LIST_OF(struct sweep_step) steps;
+	uint64_t best, lowest_failed;
+	bool confirmed;
+	struct error broken_by;
+};
+
+#define OWNER struct sweep_step
+static const struct field step_fields[] = {
+	{ COUNT("value", value, NONE) },
+	{ FLAG("passed", passed) },
+	{ FLAG("repeat", repeat) },
+	{ TEXT("why", why.text, NONE) },
+	{ MEASURE("attempts", attempts, NONE) },
+	{ MEASURE("ok", ok, NONE) },
+	{ MEASURE("retries", retries, NONE) },
+	{ REAL("connects_per_second", connects_per_second, NONE) },
+	{ MEASURE("connect_p99_us", connect_p99_us, NONE) },
+	{ 0 },
+};
+#undef OWNER
+
+#define OWNER struct sweep
+static const struct field sweep_fields[] = {
+	{ COUNT("format", format, NONE) },
+	{ CHOICE("sweep", swept, NONE, swept_names) },
+	{ CUSTOM("plan", plan, NONE, plan_write, NULL) },
+	{ ITEMS("steps", LIST, steps, NONE, step_fields) },
+	{ MEASURE("best", best, NONE) },
+	{ FLAG("confirmed", confirmed) },
+	{ MEASURE("lowest_failed", lowest_failed, NONE) },
+	{ TEXT("error", broken_by.text, NONE), .sparse = true },
+	{ 0 },
+};
+
+static int prepare(struct sweep *sweep, const struct sweep_range *range, struct error *err)
+{
+	const struct suite_request *request = sweep->request;
+	const int swept =
+		request->operand_count ? text_find(swept_names, request->operands[0]) : SWEPT_RATE;
+	const uint64_t usual_from[] = { 100, 16, 1000 };
+	const uint64_t usual_to[] = { 1000000, request->run.plan.connections, 1000000 };
+
+	if (swept < 0 || request->operand_count > 1)
 		return error_set(err, STATUS_USAGE, "sweep takes one of %s",
 				 text_choices(swept_names).text);
 	sweep->swept = (enum swept)swept;
 	sweep->search.to =
-		or_default(settings->to, max_u64(usual_to[swept], or_default(settings->from, 0)));
-	sweep->search.from =
-		or_default(settings->from, min_u64(usual_from[swept], sweep->search.to));
-	sweep->search.repeats = settings->repeats;
+		or_default(range->to, max_u64(usual_to[swept], or_default(range->from, 0)));
+	sweep->search.from = or_default(range->from, min_u64(usual_from[swept], sweep->search.to));
+	sweep->search.repeats = range->repeats;
 	if (sweep->search.from > sweep->search.to)
 		return error_set(err, STATUS_USAGE, "--from is above --to");
 	return 0;
@@ -51,13 +90,11 @@ static int prepare(struct sweep *sweep, struct error *err)
 
 static void try_value(const struct sweep *sweep, uint64_t value, struct trial *trial)
 {
-	struct run_request request = settings_request(sweep->settings);
-	const uint64_t seed = request.plan.seed;
+	struct run_request request = sweep->request->run;
 	struct error err;
 
-	/* From the plan as given, since other defaults depend on the value. */
-	request.plan = sweep->settings->raw_plan;
-	request.plan.seed = seed;
+	request.plan = request.raw_plan;
+	request.plan.seed = sweep->request->run.plan.seed;
 	if (sweep->swept == SWEPT_RATE)
 		request.plan.rate = (double)value;
 	else if (sweep->swept == SWEPT_WINDOW)
@@ -72,56 +109,53 @@ static void try_value(const struct sweep *sweep, uint64_t value, struct trial *t
 	trial_finish(trial);
 }
 
-/* NULL if the step passed. */
-static json_t *why_failed(const struct sweep *sweep, const struct trial *trial, uint64_t value)
+/* Leaves the step's "why" empty if it passed. */
+static void judge_step(const struct sweep *sweep, struct sweep_step *step, struct result *result)
 {
-	json_t *result = trial->result;
-	double lag, schedule;
+	const double lag = real_of(result->steps[STEP_LAG].max_us) / 1e6;
+	const double schedule =
+		(double)result->attempts / (double)result->rounds / (double)step->value;
+	char *why = step->why.text;
 
-	if (!result)
-		return doc_of_text(trial->err.text);
-	if (report_judge(result, &sweep->settings->gates) != STATUS_PASSED)
-		return json_deep_copy(json_array_size(doc_get(result, "problems")) ?
-					      json_array_get(doc_get(result, "problems"), 0) :
-					      doc_get(result, "verdict"));
-	if (doc_count(result, "retries.total"))
-		return json_string("retries");
-	lag = doc_number(result, "steps.lag.max_us") / 1e6;
-	schedule = doc_number(result, "attempts") / doc_number(result, "rounds") / (double)value;
-	if (sweep->swept == SWEPT_RATE && lag > fmax(LAG_ALLOWED * schedule, LEAST_LAG_SECONDS))
-		return doc_of_text(
-			words_format("the generator fell %s behind", units_time(lag).text).text);
-	return NULL;
+	if (result_judge(result, &sweep->request->report->gates) != STATUS_PASSED)
+		text_copy(why, sizeof(step->why),
+			  result->problems.count ? result->problems.items->text :
+						   verdict_names[result->verdict]);
+	else if (or_default(result->retries.total, 0))
+		text_copy(why, sizeof(step->why), "retries");
+	else if (sweep->swept == SWEPT_RATE &&
+		 lag > fmax(LAG_ALLOWED * schedule, LEAST_LAG_SECONDS))
+		text_append(why, sizeof(step->why), "the generator fell %s behind",
+			    units_time(lag).text);
+	step->attempts = result->attempts;
+	step->ok = result->outcomes[OUTCOME_OK];
+	step->retries = result->retries.total;
+	step->connects_per_second = result->rate.connect;
+	step->connect_p99_us = result->steps[STEP_CONNECT].p99_us;
 }
 
-static void add_step(struct sweep *sweep, uint64_t value, const json_t *result, json_t *why)
+static void add_step(struct sweep *sweep, uint64_t value, const struct trial *trial)
 {
-	static const char *const kept[][2] = { { "attempts", "attempts" },
-					       { "ok", "outcomes.ok" },
-					       { "retries", "retries.total" },
-					       { "connects_per_second", "rate.connect" },
-					       { "connect_p99_us", "steps.connect.p99_us" } };
-	const bool repeat = value == search_best(&sweep->search);
-	json_t *step = json_pack("{so sb sb so?}", "value", doc_of_count(value), "passed", !why,
-				 "repeat", repeat, "why", why);
+	struct sweep_step *step = LIST_ADD(sweep->steps);
 
-	for (size_t i = 0; i < COUNT_OF(kept); i++)
-		json_object_set_new(step, kept[i][0],
-				    doc_of_number(doc_number(result, "%s", kept[i][1])));
-	if (!json_array_size(doc_get(sweep->doc, "steps")))
+	fields_init(step_fields, step);
+	step->value = value;
+	step->repeat = value == search_best(&sweep->search);
+	if (trial->result)
+		judge_step(sweep, step, trial->result);
+	else
+		text_copy(step->why.text, sizeof(step->why.text), trial->err.text);
+	step->passed = !step->why.text[0];
+	if (sweep->steps.count == 1)
 		fprintf(sweep->text, ROW, swept_names[sweep->swept], "result", "ok", "retries",
 			"connects/s", "connect p99", "note");
-	fprintf(sweep->text, ROW, summary_number((double)value).text, why ? "FAIL" : "pass",
-		summary_number(doc_number(step, "ok")).text,
-		summary_number(doc_number(step, "retries")).text,
-		summary_number(doc_number(step, "connects_per_second")).text,
-		summary_us(step, "connect_p99_us").text,
-		why    ? doc_text(step, "why") :
-		repeat ? "repeat" :
-			 "");
+	fprintf(sweep->text, ROW, summary_count(value).text, step->passed ? "pass" : "FAIL",
+		summary_count(step->ok).text, summary_count(step->retries).text,
+		summary_number(step->connects_per_second).text,
+		summary_us(step->connect_p99_us).text,
+		step->passed && step->repeat ? "repeat" : step->why.text);
 	fflush(sweep->text);
-	search_record(&sweep->search, value, !why);
-	json_array_append_new(doc_get(sweep->doc, "steps"), step);
+	search_record(&sweep->search, value, step->passed);
 }
 
 static int search(struct sweep *sweep, struct error *err)
@@ -137,31 +171,28 @@ static int search(struct sweep *sweep, struct error *err)
 			return -1;
 		}
 		if (!trial_signal())
-			add_step(sweep, value, trial.result, why_failed(sweep, &trial, value));
-		json_decref(trial.result);
+			add_step(sweep, value, &trial);
+		result_free(trial.result);
 	}
 	return 0;
 }
 
-static int conclude(const struct sweep *sweep)
+static int conclude(struct sweep *sweep)
 {
-	const uint64_t best = search_best(&sweep->search);
-	const bool confirmed = best && !trial_signal(),
-		   at_top = best && !sweep->search.lowest_failed;
+	const uint64_t best = search_best(&sweep->search), failed = sweep->search.lowest_failed;
 
-	doc_set(sweep->doc, doc_of_count(best ? best : UNSET), "best");
-	doc_set(sweep->doc, json_boolean(confirmed), "confirmed");
-	doc_set(sweep->doc,
-		doc_of_count(sweep->search.lowest_failed ? sweep->search.lowest_failed : UNSET),
-		"lowest_failed");
+	sweep->best = best ? best : UNSET;
+	sweep->lowest_failed = failed ? failed : UNSET;
+	sweep->confirmed = best && !trial_signal();
 	if (best)
 		fprintf(sweep->text,
 			"\nHighest %s that passed with no retries: %" PRIu64 " (%s%s).\n",
 			swept_names[sweep->swept], best,
-			confirmed ? words_format("in %" PRIu64 " runs", sweep->search.repeats + 1)
-					    .text :
-				    "interrupted, so not confirmed",
-			at_top ? "; nothing higher was tried" : "");
+			sweep->confirmed ?
+				words_format("in %" PRIu64 " runs", sweep->search.repeats + 1)
+					.text :
+				"interrupted, so not confirmed",
+			failed ? "" : "; nothing higher was tried");
 	else
 		fprintf(sweep->text, "\nNo %s passed with no retries.\n",
 			swept_names[sweep->swept]);
@@ -170,39 +201,35 @@ static int conclude(const struct sweep *sweep)
 				STATUS_FAILED;
 }
 
-int command_sweep(struct settings *settings, struct error *err)
+int suite_sweep(const struct suite_request *request, const struct sweep_range *range,
+		struct error *err)
 {
-	struct sweep sweep = { .settings = settings };
+	struct sweep sweep = { .request = request,
+			       .format = RESULT_FORMAT,
+			       .plan = request->run.raw_plan };
 	struct outputs outputs;
+	struct error unwritten;
 	int status;
 
-	if (prepare(&sweep, err))
+	if (prepare(&sweep, range, err))
 		return -1;
-	if (settings->check_usage)
+	if (request->only_check)
 		return STATUS_PASSED;
-	if (outputs_open(&outputs, settings, err))
+	if (outputs_open(&outputs, request->report, err))
 		return -1;
-	run_announce(settings);
+	report_long_timewait(stderr, &request->run.plan);
+	fields_init(sweep_fields, &sweep);
 	sweep.text = outputs.text;
-	sweep.doc = json_pack("{si ss so s[]}", "format", RESULT_FORMAT, "sweep",
-			      swept_names[sweep.swept], "plan", plan_to_json(&settings->raw_plan),
-			      "steps");
-	status = search(&sweep, err);
+	status = search(&sweep, &sweep.broken_by) ? -1 : conclude(&sweep);
+	*err = sweep.broken_by;
 	/* The steps that were made are worth keeping, whatever ended the search. */
-	if (json_array_size(doc_get(sweep.doc, "steps")) && status) {
-		struct error ignored;
-
-		doc_set(sweep.doc, doc_of_text(err->text), "error");
+	if (sweep.steps.count || status >= 0) {
 		if (outputs.of[OUTPUT_JSON].file)
-			report_json(outputs.of[OUTPUT_JSON].file, sweep.doc);
-		outputs_commit(&outputs, &ignored);
-	} else if (!status) {
-		status = conclude(&sweep);
-		if (outputs.of[OUTPUT_JSON].file)
-			report_json(outputs.of[OUTPUT_JSON].file, sweep.doc);
-		status = outputs_commit(&outputs, err) ? -1 : status;
+			doc_write(outputs.of[OUTPUT_JSON].file, fields_write(sweep_fields, &sweep));
+		if (outputs_commit(&outputs, status < 0 ? &unwritten : err))
+			status = -1;
 	}
 	outputs_discard(&outputs);
-	json_decref(sweep.doc);
+	fields_free(sweep_fields, &sweep);
 	return status;
 }

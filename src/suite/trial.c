@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "control/wire.h"
 #include "host/child.h"
 #include "host/signals.h"
 #include "host/system.h"
@@ -19,21 +18,22 @@
 
 static int stop_signal;
 
+/* Leaves a result in the file, or else a struct error and the status STATUS_CANNOT_RUN. */
 static int run_child(const struct run_request *request, int fd)
 {
 	struct error err;
-	json_t *doc = run_execute(request, &err);
-	FILE *out = fdopen(fd, "w");
-	int error = 0;
+	struct result *result = run_execute(request, &err);
+	const int status = result ? STATUS_PASSED : STATUS_CANNOT_RUN;
+	FILE *out = memory_watch(fdopen(fd, "w"));
 
-	if (!doc)
-		doc = wire_error(&err);
-	if (!out || doc_incomplete())
-		error = ENOMEM;
-	else if (json_dumpf(doc, out, JSON_COMPACT) || fclose(out))
-		error = errno;
-	json_decref(doc);
-	return error ? EXIT_ERRNO_BASE + error : 0;
+	if (out && result)
+		result_write_line(out, result);
+	else if (out)
+		fwrite(&err, sizeof(err), 1, out);
+	result_free(result);
+	if (memory_ran_out())
+		return EXIT_ERRNO_BASE + ENOMEM;
+	return fclose(out) ? EXIT_ERRNO_BASE + errno : status;
 }
 
 void trial_start(struct trial *trial, const struct run_request *request)
@@ -69,15 +69,20 @@ static int await_exit(pid_t pid)
 	return status;
 }
 
-static json_t *read_back(int fd)
+static struct result *read_back(int fd, struct error *err)
 {
 	const size_t size = (size_t)lseek(fd, 0, SEEK_END);
 	void *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-	json_t *doc = text == MAP_FAILED ? NULL : json_loadb(text, size, 0, NULL);
+	struct result *result;
 
-	if (text != MAP_FAILED)
-		munmap(text, size);
-	return doc;
+	if (text == MAP_FAILED) {
+		error_set(err, STATUS_CANNOT_RUN, "cannot read the run's result: %s",
+			  strerror(errno));
+		return NULL;
+	}
+	result = result_read(text, size, false, err);
+	munmap(text, size);
+	return result;
 }
 
 static const char *why_no_result(int status)
@@ -93,18 +98,14 @@ void trial_finish(struct trial *trial)
 {
 	if (trial->pid > 0) {
 		const int status = await_exit(trial->pid);
-		json_t *doc = status ? NULL : read_back(trial->fd);
 
-		if (doc_incomplete())
-			doc_require_complete(&trial->err);
-		else if (!doc)
+		if (!status)
+			trial->result = read_back(trial->fd, &trial->err);
+		else if (status != W_EXITCODE(STATUS_CANNOT_RUN, 0) ||
+			 pread(trial->fd, &trial->err, sizeof(trial->err), 0) != sizeof(trial->err))
 			error_set(&trial->err, STATUS_CANNOT_RUN,
 				  "the run ended without a result: %s", why_no_result(status));
-		else if (wire_is(doc, "error"))
-			wire_read_error(&trial->err, doc);
-		else
-			trial->result = json_incref(doc);
-		json_decref(doc);
+		trial->err.status = STATUS_CANNOT_RUN;
 	}
 	if (trial->fd >= 0)
 		close(trial->fd);

@@ -12,7 +12,7 @@ struct trial {
 	int fd;
 	uint64_t began_ns;
 	/* Set by trial_finish(): one or the other. */
-	json_t *result;
+	struct result *result;
 	struct error err;
 	double seconds;
 };

@@ -1,203 +1,166 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress verify: runs the scenarios and prints TAP. */
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "cli/commands.h"
 #include "report/markup.h"
-#include "report/outputs.h"
-#include "report/report.h"
 #include "suite/expect.h"
 #include "suite/scenarios.h"
+#include "suite/suite.h"
 #include "suite/trial.h"
 
-#define MOST_SCENARIOS 32
-#define MESSAGE_SIZE 3072
+#define FAILURES_SHOWN 3
 
-struct verdict {
+struct check {
 	const struct scenario *scenario;
 	struct trial trial;
 	enum junit_state state;
-	char message[MESSAGE_SIZE];
+	line_list reasons; /* why it failed or was skipped */
 	size_t passed_over;
 	double seconds;
 };
 
 struct suite {
-	const struct settings *settings;
+	const struct suite_request *request;
 	FILE *tap;
 	bool iwarp;
-	struct verdict verdicts[MOST_SCENARIOS];
-	size_t count, reported;
+	LIST_OF(struct check) checks;
+	size_t reported;
 };
 
 static int choose(struct suite *suite, struct error *err)
 {
-	const struct settings *settings = suite->settings;
-	bool wanted[MOST_SCENARIOS] = { false };
+	const struct suite_request *request = suite->request;
 
-	for (size_t i = 0; i < settings->operand_count; i++) {
+	for (size_t i = 0; i < request->operand_count; i++) {
 		struct nearest nearest = { "", 0 };
 
-		for (size_t j = 0; j < scenario_count; j++) {
-			nearest_offer(&nearest, settings->operands[i], scenarios[j].name);
-			wanted[j] |= text_same_name(settings->operands[i], scenarios[j].name);
-		}
+		for (size_t j = 0; j < scenario_count; j++)
+			nearest_offer(&nearest, request->operands[i], scenarios[j].name);
 		if (nearest.distance)
 			return error_set(err, STATUS_USAGE,
 					 "there is no scenario '%.60s'; the nearest is '%s'",
-					 settings->operands[i], nearest.name);
+					 request->operands[i], nearest.name);
 	}
-	for (size_t j = 0; j < scenario_count; j++)
-		if (wanted[j] || !settings->operand_count)
-			suite->verdicts[suite->count++].scenario = &scenarios[j];
-	return 0;
+	for (size_t j = 0; j < scenario_count; j++) {
+		bool wanted = !request->operand_count;
+
+		for (size_t i = 0; i < request->operand_count; i++)
+			wanted |= text_same_name(request->operands[i], scenarios[j].name);
+		if (wanted)
+			LIST_ADD(suite->checks)->scenario = &scenarios[j];
+	}
+	return memory_require(err);
 }
 
-/* The scenario's options, on top of the few that the user may give. */
-static int plan_for(const struct settings *settings, const char *options, struct plan *plan,
-		    struct error *err)
+/* The scenario's options go on top of the few that the user may give. */
+static void start(const struct suite *suite, struct check *check, size_t run)
 {
-	struct settings *own = malloc(sizeof(*own));
-	char text[256], *words[32], *rest = text;
-	size_t count = 0;
-	int failed;
-
-	if (!own)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	text_copy(text, sizeof(text), options);
-	while ((words[count] = strsep(&rest, " ")))
-		count++;
-	failed = settings_parse(own, words, err);
-	*plan = own->plan;
-	plan->seed = 1;
-	for (const struct option_row *row = plan_options; !failed && row->name; row++) {
-		char value[OPTION_TEXT_SIZE];
-
-		if (settings_takes(COMMAND_VERIFY, row) && option_get(row, &settings->plan, value))
-			failed = option_set(row, plan, value, err);
-	}
-	settings_free(own);
-	free(own);
-	return failed;
-}
-
-static void start(const struct suite *suite, struct verdict *verdict, size_t run)
-{
-	struct run_request request = settings_request(suite->settings);
+	struct run_request request = suite->request->run;
 	struct error err;
 
-	if (plan_for(suite->settings, verdict->scenario->runs[run].plan, &request.plan, &err))
-		verdict->trial = (struct trial){ .pid = -1, .fd = -1, .err = err };
+	request.plan = request.raw_plan;
+	request.plan.seed = 1;
+	if (plan_set_options(&request.plan, check->scenario->runs[run].plan, &err) ||
+	    plan_complete(&request.plan, &err))
+		check->trial = (struct trial){ .pid = -1, .fd = -1, .err = err };
 	else
-		trial_start(&verdict->trial, &request);
+		trial_start(&check->trial, &request);
 }
 
-static void skip(struct verdict *verdict, const char *reason)
+static void end_as(struct check *check, enum junit_state state, const char *reason)
 {
-	verdict->state = JUNIT_SKIPPED;
-	text_copy(verdict->message, sizeof(verdict->message), reason);
+	check->state = state;
+	check->reasons.count = 0;
+	lines_add(&check->reasons, "%s", reason);
 }
 
-static void explain(struct verdict *verdict, json_t *result, const char *plan)
+static void explain(struct check *check, const struct result *result, const char *plan)
 {
-	const json_t *groups = json_object_get(result, "failures");
+	check->state = JUNIT_FAILED;
+	for (size_t i = 0; i < min_u64(result->failures.count, FAILURES_SHOWN); i++) {
+		const struct failure *failure = &result->failures.items[i];
 
-	verdict->state = JUNIT_FAILED;
-	for (size_t i = 0; i < min_u64(json_array_size(groups), 3); i++) {
-		const json_t *group = json_array_get(groups, i);
-
-		text_append(verdict->message, MESSAGE_SIZE, "%.0f %s (%s); ",
-			    doc_number(group, "count"), doc_text(group, "outcome"),
-			    doc_text(group, "detail"));
+		lines_add(&check->reasons, "%" PRIu64 " %s (%s)", failure->count,
+			  outcome_names[failure->first.outcome], failure->first.detail);
 	}
-	text_append(verdict->message, MESSAGE_SIZE, "plan: %s", plan);
+	lines_add(&check->reasons, "plan: %s", plan);
 }
 
-static void finish(struct verdict *verdict, size_t run)
+static void finish(struct check *check, size_t run)
 {
-	const struct scenario *scenario = verdict->scenario;
-	struct trial *trial = &verdict->trial;
+	const struct scenario *scenario = check->scenario;
+	struct trial *trial = &check->trial;
 
 	trial_finish(trial);
-	verdict->seconds += trial->seconds;
+	check->seconds += trial->seconds;
 	if (!trial->result) {
-		skip(verdict, trial->err.text);
-		verdict->state = trial->err.unsupported ? JUNIT_SKIPPED : JUNIT_FAILED;
+		end_as(check, trial->err.unsupported ? JUNIT_SKIPPED : JUNIT_FAILED,
+		       trial->err.text);
 		return;
 	}
-	expect_check(trial->result, scenario->runs[run].expect, verdict->message, MESSAGE_SIZE,
-		     &verdict->passed_over);
+	check->passed_over +=
+		expect_check(trial->result, scenario->runs[run].expect, &check->reasons);
 	if (scenario->skip_if && expect_holds(trial->result, scenario->skip_if))
-		skip(verdict, scenario->skip_reason);
-	else if (verdict->message[0])
-		explain(verdict, trial->result, scenario->runs[run].plan);
-	json_decref(trial->result);
+		end_as(check, JUNIT_SKIPPED, scenario->skip_reason);
+	else if (check->reasons.count)
+		explain(check, trial->result, scenario->runs[run].plan);
+	result_free(trial->result);
 }
 
-static void put_comment(FILE *tap, const char *text)
+static void report(struct suite *suite, const struct check *check)
 {
-	for (const char *end; *text; text = end + (*end ? 2 : 0)) {
-		end = strstr(text, "; ");
-		end = end ? end : text + strlen(text);
-		fprintf(tap, "#   %.*s\n", (int)(end - text), text);
-	}
-}
-
-static void report(struct suite *suite, const struct verdict *verdict)
-{
-	const bool skipped = verdict->state == JUNIT_SKIPPED;
-
 	if (trial_signal())
 		return;
-	fprintf(suite->tap, "%sok %zu - %s%s%s\n", verdict->state == JUNIT_FAILED ? "not " : "",
-		++suite->reported, verdict->scenario->name, skipped ? " # SKIP " : "",
-		skipped ? verdict->message : "");
-	if (verdict->state == JUNIT_FAILED)
-		put_comment(suite->tap, verdict->message);
-	if (verdict->passed_over)
+	fprintf(suite->tap, "%sok %zu - %s", check->state == JUNIT_FAILED ? "not " : "",
+		++suite->reported, check->scenario->name);
+	EACH(reason, check->reasons)
+		fprintf(suite->tap, check->state == JUNIT_SKIPPED ? " # SKIP %s" : "\n#   %s",
+			reason->text);
+	fputc('\n', suite->tap);
+	if (check->passed_over)
 		fprintf(suite->tap, "#   %zu counter checks were left out: %s\n",
-			verdict->passed_over,
+			check->passed_over,
 			suite->iwarp ? "iWARP has none" : "something else used the port");
-	if (suite->settings->verbose)
-		fprintf(suite->tap, "#   took %s\n", units_time(verdict->seconds).text);
+	if (suite->request->report->verbose)
+		fprintf(suite->tap, "#   took %s\n", units_time(check->seconds).text);
 	fflush(suite->tap);
 }
 
-static bool can_run(const struct suite *suite, struct verdict *verdict)
+static bool can_run(const struct suite *suite, struct check *check)
 {
-	if (suite->iwarp && !verdict->scenario->on_iwarp)
-		skip(verdict, "iWARP does not use the InfiniBand CM");
-	return verdict->state == JUNIT_PASSED && !trial_signal();
+	if (suite->iwarp && !check->scenario->on_iwarp)
+		end_as(check, JUNIT_SKIPPED, "iWARP does not use the InfiniBand CM");
+	return check->state == JUNIT_PASSED && !trial_signal();
 }
 
 static void run_all(struct suite *suite)
 {
-	struct verdict *verdict = suite->verdicts, *const end = verdict + suite->count;
+	struct check *check = suite->checks.items, *const end = check + suite->checks.count;
 
-	for (; verdict < end && !verdict->scenario->slow; verdict++) {
-		for (size_t run = 0; run < SCENARIO_RUNS && verdict->scenario->runs[run].plan &&
-				     can_run(suite, verdict);
+	for (; check < end && !check->scenario->slow; check++) {
+		for (size_t run = 0; run < SCENARIO_RUNS && check->scenario->runs[run].plan &&
+				     can_run(suite, check);
 		     run++) {
-			start(suite, verdict, run);
-			finish(verdict, run);
+			start(suite, check, run);
+			finish(check, run);
 		}
-		report(suite, verdict);
+		report(suite, check);
 	}
-	for (struct verdict *slow = verdict; slow < end; slow++)
+	for (struct check *slow = check; slow < end; slow++)
 		if (can_run(suite, slow))
 			start(suite, slow, 0);
-	for (; verdict < end; verdict++) {
-		if (verdict->trial.pid)
-			finish(verdict, 0);
-		report(suite, verdict);
+	for (; check < end; check++) {
+		if (check->trial.pid)
+			finish(check, 0);
+		report(suite, check);
 	}
 }
 
 /* A missing device or server must be an error, not a reason to skip everything. */
 static int probe(struct suite *suite, struct error *err)
 {
-	struct run_request request = settings_request(suite->settings);
+	struct run_request request = suite->request->run;
 	struct trial trial;
 
 	request.plan.connections = 1;
@@ -208,30 +171,32 @@ static int probe(struct suite *suite, struct error *err)
 	*err = trial.err;
 	if (!trial.result)
 		return -1;
-	suite->iwarp = strcmp(doc_text(trial.result, "timewait.status"), "not applicable") == 0;
-	json_decref(trial.result);
+	suite->iwarp = trial.result->timewait.status == TIMEWAIT_NOT_APPLICABLE;
+	result_free(trial.result);
 	return 0;
 }
 
 static int conclude(const struct suite *suite, struct outputs *outputs, struct error *err)
 {
-	struct junit_case cases[MOST_SCENARIOS];
+	LIST_OF(struct junit_case) cases = { 0 };
 	size_t in_state[JUNIT_SKIPPED + 1] = { 0 };
 
 	for (size_t i = 0; i < suite->reported; i++) {
-		const struct verdict *verdict = &suite->verdicts[i];
+		const struct check *check = &suite->checks.items[i];
 
-		cases[i] = (struct junit_case){ verdict->scenario->name, verdict->message,
-						verdict->state, verdict->seconds };
-		in_state[verdict->state]++;
+		*LIST_ADD(cases) =
+			(struct junit_case){ check->scenario->name, NULL, &check->reasons,
+					     check->state, check->seconds };
+		in_state[check->state]++;
 	}
 	if (trial_signal())
 		fputs("Bail out! interrupted\n", suite->tap);
 	fprintf(suite->tap, "# %zu passed, %zu failed, %zu skipped\n", in_state[JUNIT_PASSED],
 		in_state[JUNIT_FAILED], in_state[JUNIT_SKIPPED]);
 	if (outputs->of[OUTPUT_JUNIT].file)
-		junit_write(outputs->of[OUTPUT_JUNIT].file, "cmstress.verify", cases,
-			    suite->reported);
+		junit_write(outputs->of[OUTPUT_JUNIT].file, "cmstress.verify", cases.items,
+			    cases.count);
+	free(cases.items);
 	if (outputs_commit(outputs, err))
 		return -1;
 	if (trial_signal())
@@ -243,38 +208,45 @@ static int conclude(const struct suite *suite, struct outputs *outputs, struct e
 
 static void list(const struct suite *suite)
 {
-	for (size_t i = 0; i < suite->count; i++) {
-		const struct scenario *scenario = suite->verdicts[i].scenario;
+	for (size_t i = 0; i < suite->checks.count; i++) {
+		const struct scenario *scenario = suite->checks.items[i].scenario;
 
 		printf("%-25s %s\n", scenario->name, scenario->purpose);
-		for (size_t run = 0;
-		     suite->settings->verbose && run < SCENARIO_RUNS && scenario->runs[run].plan;
+		for (size_t run = 0; suite->request->report->verbose && run < SCENARIO_RUNS &&
+				     scenario->runs[run].plan;
 		     run++)
 			printf("    plan:   %s\n    expect: %s\n", scenario->runs[run].plan,
 			       scenario->runs[run].expect);
 	}
 }
 
-int command_verify(struct settings *settings, struct error *err)
+static int verify(struct suite *suite, struct error *err)
 {
-	static struct suite suite;
 	struct outputs outputs;
 
-	suite.settings = settings;
-	if (choose(&suite, err))
+	if (outputs_open(&outputs, suite->request->report, err))
 		return -1;
-	if (settings->list && !settings->check_usage)
-		list(&suite);
-	if (settings->list || settings->check_usage)
-		return STATUS_PASSED;
-	if (outputs_open(&outputs, settings, err))
-		return -1;
-	if (probe(&suite, err)) {
+	if (probe(suite, err)) {
 		outputs_discard(&outputs);
 		return -1;
 	}
-	suite.tap = outputs.text;
-	fprintf(suite.tap, "1..%zu\n", suite.count);
-	run_all(&suite);
-	return conclude(&suite, &outputs, err);
+	suite->tap = outputs.text;
+	fprintf(suite->tap, "1..%zu\n", suite->checks.count);
+	run_all(suite);
+	return conclude(suite, &outputs, err);
+}
+
+int suite_verify(const struct suite_request *request, bool only_list, struct error *err)
+{
+	struct suite suite = { .request = request };
+	int status = choose(&suite, err);
+
+	if (!status && !request->only_check && only_list)
+		list(&suite);
+	else if (!status && !request->only_check)
+		status = verify(&suite, err);
+	EACH(check, suite.checks)
+		free(check->reasons.items);
+	free(suite.checks.items);
+	return status;
 }

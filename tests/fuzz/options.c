@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A command line, with a word on each line. A plan that is accepted must suit a server too. */
+/* A command line, with a word on each line. A plan that is accepted must suit a server and a result. */
 #include "cli/settings.h"
 #include "fuzz.h"
 #include "plan/waits.h"
+#include "result/plan_codec.h"
 
 void fuzz(char *text, size_t length)
 {
@@ -14,13 +15,16 @@ void fuzz(char *text, size_t length)
 		words[i] = strsep(&text, "\n");
 	if (!settings_parse(&settings, words, &err) && !settings.help && !settings.version &&
 	    !settings.plan.bare) {
-		struct hello hello = { .plan = settings.plan, .listeners = 1 };
-		json_t *message = wire_hello(&hello);
+		json_t *doc = plan_write_changes(&settings.plan);
+		struct plan plan;
 
-		if (wire_read_hello(&hello, message, &err) ||
-		    !(wait_run_seconds(&hello.plan, 31, 31) > 0))
+		if (plan_read_changes(&plan, doc, &err) || !(wait_run_seconds(&plan, 31, 31) > 0))
 			abort();
-		json_decref(message);
+		json_decref(doc);
+		doc = plan_write(&settings.plan);
+		if (plan_read(&plan, doc, &err))
+			abort();
+		json_decref(doc);
 	}
 	settings_free(&settings);
 }

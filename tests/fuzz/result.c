@@ -9,22 +9,21 @@ void fuzz(char *text, size_t length)
 	static struct gates gates;
 	static FILE *nowhere;
 	struct error err;
-	json_t *results[] = { result_read(text, length, &err), NULL };
+	struct result *results[] = { result_read(text, length, true, &err),
+				     result_read(text, length, false, &err) };
 
-	if (!results[0])
+	if (!results[0] || !results[1])
 		return;
 	nowhere = nowhere ? nowhere : fopen("/dev/null", "we");
-	results[1] = json_deep_copy(results[0]);
 	report_compare(nowhere, names, results, 0);
-	result_merge(results[0], results[1]);
-	result_derive(results[0]);
+	result_derive(result_merge(results, COUNT_OF(results)));
 	gates.count = 0;
-	report_saved_gates(results[0], &gates, &err);
-	report_judge(results[0], &gates);
+	result_saved_gates(results[0], &gates, &err);
+	result_judge(results[0], &gates);
+	result_write(nowhere, results[0]);
 	report_text(nowhere, results[0], true);
 	report_html(nowhere, results[0]);
 	report_junit(nowhere, results[0]);
 	report_csv_saved(nowhere, results[0]);
-	json_decref(results[0]);
-	json_decref(results[1]);
+	result_free(results[0]);
 }

@@ -78,7 +78,7 @@ static int probe(const union address *address, struct device_facts *facts)
 		return -ENODEV;
 	text_copy(facts->name, sizeof(facts->name), "script0");
 	facts->transport = TRANSPORT_ROCE;
-	text_copy(facts->gid_type, sizeof(facts->gid_type), "RoCE v2");
+	facts->gid_type = GID_ROCE_V2;
 	facts->port = 1;
 	facts->active = facts->has_cm_timers = true;
 	facts->max_qp = facts->max_cqe = facts->max_qp_wr = facts->max_srq_wr = 1 << 20;

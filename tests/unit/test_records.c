@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Joining halves, following traces, and the control channel's forms of them. */
-#include "control/wire.h"
+/* Joining halves, and following traces. */
 #include "host/tracker.h"
-#include "result/plan_codec.h"
 #include "result/row.h"
 #include "sim.h"
 #include "unit.h"
@@ -100,61 +98,12 @@ static void a_reused_qp_number_keeps_its_connections_apart(void **state)
 	assert_true(!tracker.by_local && !tracker.by_qpn && !tracker.by_thread);
 }
 
-static void a_plan_survives_the_control_channel(void **state)
-{
-	struct hello sent = { .listeners = 2 }, received;
-	json_t *message, *before, *after;
-	struct error err;
-
-	sim_plan(&sent.plan,
-		 "connections=9 rate=0.3 arrivals=burst:3 hold=1500us seed=9007199254740991 "
-		 "drop=req=3,drep=0.25% delay=rtu=never@33.3333%,drep=1ms abort=rep-sent=1% srq "
-		 "ack-timeout=0");
-	message = wire_hello(&sent);
-	assert_int_equal(wire_read_hello(&received, message, &err), 0);
-	before = plan_to_json(&sent.plan);
-	after = plan_to_json(&received.plan);
-	assert_true(json_equal(before, after));
-	assert_memory_equal(&sent.plan.faults, &received.plan.faults, sizeof(sent.plan.faults));
-	doc_set(message, json_integer(40), "plan.ack_timeout");
-	assert_int_equal(wire_read_hello(&received, message, &err), -1);
-	assert_contains(err.text, "52 days");
-	json_decref(message);
-	json_decref(before);
-	json_decref(after);
-}
-
-/* The list is protocol 1 as released, so it must always read the same. */
-static void a_record_keeps_its_layout(void **state)
-{
-	json_t *entry = json_loads(
-		"[3,70,3,0,7,6,1,0,4294967186,17,1,1,4096,512,0,1,0,2,3,4,0,5,6,7,8,9,10,11]", 0,
-		NULL);
-	struct record record;
-	json_t *again;
-
-	assert_true(wire_read_record(&record, entry));
-	assert_true(record.half.slot == 3 && record.half.attempt == 70 &&
-		    record.half.status == -110);
-	assert_true(record.half.outcome == OUTCOME_DREQ_TIMEOUT &&
-		    record.half.phase == PHASE_DISCONNECT);
-	assert_int_equal(record.half.at_ns[MARK_CLOSE], 7 * US);
-	again = wire_record(&record);
-	assert_true(json_equal(entry, again));
-	json_array_set_new(entry, 4, json_integer(OUTCOME_COUNT));
-	assert_false(wire_read_record(&record, entry));
-	json_decref(entry);
-	json_decref(again);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cause_wins_then_the_earlier_phase_then_the_client),
 		cmocka_unit_test(retries_are_estimated_from_the_interval),
 		cmocka_unit_test(a_reused_qp_number_keeps_its_connections_apart),
-		cmocka_unit_test(a_plan_survives_the_control_channel),
-		cmocka_unit_test(a_record_keeps_its_layout),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

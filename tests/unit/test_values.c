@@ -95,7 +95,7 @@ static void the_series_thins_itself_evenly(void **state)
 	static struct series series;
 
 	for (uint64_t ms = 0; ms <= 3600000; ms += 100)
-		series_add(&series, &(struct series_point){ ms, { 0 } });
+		series_add(&series, &(struct series_point){ (double)ms, { 0 } });
 	assert_in_range(series.count, SERIES_POINTS / 4, SERIES_POINTS);
 	assert_int_equal(series.points[series.count - 1].ms, 3600000);
 	assert_in_range(series.points[series.count / 2].ms, 1500000, 2100000);

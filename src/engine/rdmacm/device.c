@@ -52,7 +52,6 @@ void device_inspect(struct findings *findings)
 
 static void describe_gid(struct rdma_cm_id *id, int table_length, struct device_facts *facts)
 {
-	static const char *const types[] = { "IB", "RoCE v1", "RoCE v2" };
 	const union ibv_gid *gid = &id->route.addr.addr.ibaddr.sgid;
 	uint32_t newest = 0;
 	bool found = false;
@@ -71,8 +70,8 @@ static void describe_gid(struct rdma_cm_id *id, int table_length, struct device_
 		found = true;
 		newest = (uint32_t)max_u64(newest, entry.gid_type);
 	}
-	if (found && newest < COUNT_OF(types))
-		text_copy(facts->gid_type, sizeof(facts->gid_type), types[newest]);
+	if (found && newest <= IBV_GID_TYPE_ROCE_V2)
+		facts->gid_type = (enum gid_type)newest;
 }
 
 static int query(struct rdma_cm_id *id, struct device_facts *facts)

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * A record is a list of whole numbers, whose places and codes protocol 1 has frozen.
+ * What a later version adds goes, by key, in an object after the last of them.
+ */
+#include "control/wire.h"
+
+static const enum mark frozen_marks[] = { MARK_DUE,	MARK_START,	   MARK_ADDR,
+					  MARK_ROUTE,	MARK_QP,	   MARK_SENT,
+					  MARK_REPLY,	MARK_ESTABLISHED,  MARK_DATA,
+					  MARK_CLOSE,	MARK_DISCONNECTED, MARK_TIMEWAIT,
+					  MARK_DESTROY, MARK_END };
+
+/* By bit. */
+static const unsigned int frozen_faults[] = { FAULT_DELAY + DELAY_ACCEPT,
+					      FAULT_DELAY + DELAY_RTU,
+					      FAULT_DELAY + DELAY_DREP,
+					      FAULT_DELAY + DELAY_LISTEN,
+					      FAULT_ABORT + ABORT_REQ_SENT,
+					      FAULT_ABORT + ABORT_REQ_RCVD,
+					      FAULT_ABORT + ABORT_REP_SENT,
+					      FAULT_ABORT + ABORT_REP_RCVD,
+					      FAULT_ABORT + ABORT_ESTABLISHED,
+					      FAULT_ABORT + ABORT_DREQ_SENT,
+					      FAULT_REJECT,
+					      FAULT_BAD_KEY,
+					      FAULT_STALE_QPN };
+
+_Static_assert(OUTCOME_COUNT == 16 && PHASE_COUNT == 9 && CAUSE_COUNT == 14 && ACTION_COUNT == 14,
+	       "release 1.0 refuses a new code: send the nearest old one, and the new one by key");
+
+/* One walk serves for both directions, so they cannot disagree. What is missing is 0. */
+struct walk {
+	json_t *out;
+	const json_t *in;
+	size_t at;
+	bool bad;
+};
+
+static uint64_t pass(struct walk *walk, uint64_t value, uint64_t most)
+{
+	const json_t *next;
+
+	if (walk->out) {
+		json_array_append_new(walk->out, doc_of_number((double)value));
+		return value;
+	}
+	next = json_array_get(walk->in, walk->at);
+	if (!next || json_is_object(next))
+		return 0;
+	value = doc_whole(next);
+	walk->at++;
+	walk->bad |= value > most;
+	return value > most ? 0 : value;
+}
+
+static void pass_u8(struct walk *walk, uint8_t *value, unsigned int count)
+{
+	*value = (uint8_t)pass(walk, *value, count - 1);
+}
+
+static void pass_u32(struct walk *walk, uint32_t *value)
+{
+	*value = (uint32_t)pass(walk, *value, UINT32_MAX);
+}
+
+static void pass_time(struct walk *walk, uint64_t *ns)
+{
+	*ns = pass(walk, divide_up(*ns, US), UINT64_C(1) << 50) * US;
+}
+
+static void pass_sends(struct walk *walk, struct sends *sends)
+{
+	pass_u32(walk, &sends->count);
+	pass_u32(walk, &sends->limit);
+	pass_time(walk, &sends->first_ns);
+	pass_time(walk, &sends->last_ns);
+	pass_time(walk, &sends->least_gap_ns);
+	pass_time(walk, &sends->most_gap_ns);
+}
+
+static void pass_faults(struct walk *walk, struct half *half)
+{
+	uint64_t bits = 0;
+
+	for (size_t bit = 0; bit < COUNT_OF(frozen_faults); bit++)
+		if (half_has_fault(half, frozen_faults[bit]))
+			bits |= 1U << bit;
+	bits = pass(walk, bits, UINT16_MAX);
+	for (size_t bit = 0; bit < COUNT_OF(frozen_faults); bit++)
+		if (bits >> bit & 1)
+			half->faults |= (uint16_t)(1U << frozen_faults[bit]);
+}
+
+static void pass_record(struct walk *walk, struct record *record)
+{
+	struct half *half = &record->half;
+
+	pass_u32(walk, &half->slot);
+	half->attempt = pass(walk, half->attempt, UINT64_C(1) << 53);
+	half->flags = (uint16_t)pass(walk, half->flags, UINT16_MAX);
+	pass_faults(walk, half);
+	pass_u8(walk, &half->outcome, OUTCOME_COUNT);
+	pass_u8(walk, &half->phase, PHASE_COUNT);
+	pass_u8(walk, &half->cause, CAUSE_COUNT);
+	pass_u8(walk, &half->action, ACTION_COUNT);
+	half->status = (int32_t)(uint32_t)pass(walk, (uint32_t)half->status, UINT32_MAX);
+	pass_u32(walk, &half->qpn);
+	pass_u32(walk, &half->sent);
+	pass_u32(walk, &half->verified);
+	pass_u32(walk, &half->interval_ms);
+	pass_u32(walk, &half->timewait_ms);
+	for (size_t i = 0; i < COUNT_OF(frozen_marks); i++)
+		pass_time(walk, &half->at_ns[frozen_marks[i]]);
+	if (!(half->flags & HALF_TRACED))
+		return;
+	pass_sends(walk, &record->traced.handshake);
+	pass_sends(walk, &record->traced.dreq);
+	pass_u32(walk, &record->traced.dreq_repeats);
+	pass_u32(walk, &record->traced.from_timewait);
+	pass_u32(walk, &record->traced.stateless);
+}
+
+json_t *wire_write_records(const void *records)
+{
+	json_t *list = json_array();
+
+	EACH(record, *(const record_list *)records) {
+		struct walk walk = { .out = json_array() };
+		struct record copy = *record;
+
+		if (walk.out)
+			pass_record(&walk, &copy);
+		json_array_append_new(list, walk.out);
+	}
+	return list;
+}
+
+int wire_read_records(void *records, const json_t *list, struct error *err)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		struct walk walk = { .in = json_array_get(list, i) };
+
+		pass_record(&walk, LIST_ADD(*(record_list *)records));
+		if (walk.bad || walk.at < 2)
+			return error_set(err, STATUS_CANNOT_RUN, "a record is malformed");
+	}
+	return 0;
+}

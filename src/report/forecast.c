@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What a plan would cost, before it is run. */
+#include <inttypes.h>
+
+#include "cm/timers.h"
+#include "plan/waits.h"
+#include "report/report.h"
+
+/* Soft-RoCE's, and usual on hardware. It stands in until a device has been asked. */
+#define USUAL_ACK_DELAY 15
+#define WORTH_ANNOUNCING (30 * SECOND)
+
+void report_long_timewait(FILE *out, const struct plan *plan)
+{
+	const uint64_t lifetime = wait_planned_lifetime(plan);
+	const uint64_t timewait_ns = cm_kernel_ns(cm_ack_exponent(USUAL_ACK_DELAY, lifetime));
+	const uint64_t interval_ns = cm_resend_interval_ns(ROLE_CLIENT, lifetime, plan->cm_timeout);
+	const bool by_path = plan->packet_lifetime != UNSET;
+
+	if (timewait_ns < WORTH_ANNOUNCING)
+		return;
+	fprintf(out,
+		"cmstress: %s %" PRIu64 " makes timewait last %s%s, %s. A lost REQ or DREQ is "
+		"resent after %s and given up after %s.\n",
+		by_path ? "--packet-lifetime" : "-a",
+		by_path ? plan->packet_lifetime : plan->ack_timeout, units_ns(timewait_ns).text,
+		by_path ? "" : " on RoCE",
+		plan->timewait == TIMEWAIT_CHECK ?
+			"and the run waits for it unless you give --timewait skip" :
+			"which the run will not wait for",
+		units_ns(interval_ns).text,
+		units_ns(cm_give_up_ns(interval_ns, plan->cm_retries)).text);
+}
+
+void report_forecast(FILE *out, const struct plan *plan)
+{
+	const uint64_t lifetime = wait_planned_lifetime(plan);
+	char line[sizeof(struct line)] = "";
+
+	summary_plan(plan, &(struct summary_sink){ report_text_line, out });
+	text_append(line, sizeof(line),
+		    "about %s at each end (estimate), of which %s is locked for messages",
+		    units_bytes(plan_memory_bytes(plan)).text,
+		    units_bytes(plan_buffer_bytes(plan)).text);
+	report_text_line(out, "memory", line);
+	line[0] = '\0';
+	text_append(line, sizeof(line),
+		    "%s if every wait ran to its deadline, assuming a packet lifetime of %" PRIu64
+		    ". One handshake gets %s and one DREQ %s. --deadline sets a shorter bound",
+		    units_time(wait_run_seconds(plan, lifetime, USUAL_ACK_DELAY)).text, lifetime,
+		    units_ns(wait_connect_ns(plan, ROLE_CLIENT, lifetime)).text,
+		    units_ns(wait_disconnect_ns(plan, ROLE_CLIENT, lifetime)).text);
+	report_text_line(out, "longest", line);
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "result/facts_fields.h"
+
+#define OWNER struct device_facts
+const struct field device_fields[] = {
+	{ TEXT("host", host, NONE) },
+	{ TEXT("boot_id", boot_id, NONE) },
+	{ TEXT("kernel", kernel, NONE) },
+	{ TEXT("version", version, NONE) },
+	{ TEXT("name", name, NONE) },
+	{ MEASURE("port", port, NONE) },
+	{ CHOICE("transport", transport, NONE, transport_names) },
+	{ FLAG("software", software) },
+	{ FLAG("active", active) },
+	{ TEXT("guid", guid, NONE) },
+	{ TEXT("firmware", firmware, NONE) },
+	{ TEXT("address", address, NONE) },
+	{ TEXT("gid", gid, NONE) },
+	{ CHOICE("gid_type", gid_type, NONE, gid_type_names), .nullable = true },
+	{ MEASURE("ack_delay", ack_delay, NONE) },
+	{ MEASURE("max_qp", max_qp, NONE) },
+	{ MEASURE("max_cqe", max_cqe, NONE) },
+	{ 0 },
+};
+#undef OWNER
+
+#define OWNER struct counters
+#define COUNTERS(key, group) COUNT(key, of[group][0], SUM), .names = counter_message_names
+const struct field counter_fields[] = {
+	{ COUNTERS("tx_msgs.*", COUNTER_TX_MSGS) },
+	{ COUNTERS("tx_retries.*", COUNTER_TX_RETRIES) },
+	{ COUNTERS("rx_msgs.*", COUNTER_RX_MSGS) },
+	{ COUNTERS("rx_duplicates.*", COUNTER_RX_DUPLICATES) },
+	{ 0 },
+};
+#undef OWNER
+
+static json_t *write_oddities(const void *at)
+{
+	const struct oddities *oddities = at;
+	json_t *doc = json_object();
+
+	for (size_t i = 0; i < oddities->count; i++)
+		json_object_set_new(doc, oddities->list[i].name,
+				    doc_of_number((double)oddities->list[i].count));
+	return doc;
+}
+
+static int read_oddities(void *at, const json_t *doc, struct error *err)
+{
+	const char *name;
+	json_t *count;
+
+	json_object_foreach((json_t *)doc, name, count)
+		oddities_add(at, name, or_default(doc_whole(count), 0));
+	return 0;
+}
+
+static void merge_oddities(void *into, const void *from)
+{
+	const struct oddities *more = from;
+
+	for (size_t i = 0; i < more->count; i++)
+		oddities_add(into, more->list[i].name, more->list[i].count);
+}
+
+#define OWNER struct end_facts
+#define ODDITIES(key, member) \
+	CUSTOM(key, member, JOIN, write_oddities, read_oddities), .merge = merge_oddities
+const struct field end_fields[] = {
+	{ MEASURE("qp_timeout", qp_timeout, MOST) },
+	{ MEASURE("packet_lifetime", packet_lifetime, MOST) },
+	{ COUNT("listeners", listeners, SUM) },
+	{ COUNT("cqs", cqs, SUM) },
+	{ COUNT("cq_entries", cq_entries, SUM) },
+	{ COUNT("cq_resizes", cq_resizes, SUM) },
+	{ COUNT("cq_resizes_refused", cq_resizes_refused, SUM) },
+	{ COUNT("flushed", flushed, SUM) },
+	{ COUNT("repeated_requests", repeated_requests, SUM) },
+	{ COUNT("foreign_requests", foreign_requests, SUM) },
+	{ COUNT("longest_stall_us", longest_stall_us, MOST) },
+	{ COUNT("stuck_calls", stuck_calls, SUM) },
+	{ MEASURE("cpu_us", cpu_us, SUM) },
+	{ MEASURE("peak_rss_kib", peak_rss_kib, MOST) },
+	{ MEASURE("trace_lost", trace_lost, SUM) },
+	{ TEXT("limit", limit, FIRST) },
+	{ MEASURE("leaked.*", leaked[0], SUM), .names = resource_names },
+	{ ODDITIES("strays", strays) },
+	{ ODDITIES("async_events", async_events) },
+	{ 0 },
+};
+
+const struct field summary_fields[] = {
+	{ .key = "", .type = TYPE_GROUP, .fields = end_fields },
+	{ FLAG("has_counters", change.known) },
+	{ COUNT("from_us", from_us, NONE) },
+	{ COUNT("to_us", to_us, NONE) },
+	{ GROUP("device", device, NONE, device_fields) },
+	{ GROUP("before", before, NONE, counter_fields) },
+	{ GROUP("change", change, NONE, counter_fields) },
+	{ MEASURE("dropped.*", dropped[0], NONE), .names = cm_message_names },
+	{ 0 },
+};
+
+void end_facts_init(struct end_facts *facts)
+{
+	*facts = (struct end_facts){ .known = true };
+	fields_init(summary_fields, facts);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The tables of what an end knows of itself, which results and control messages share. */
+#ifndef CMSTRESS_RESULT_FACTS_FIELDS_H
+#define CMSTRESS_RESULT_FACTS_FIELDS_H
+
+#include "host/facts.h"
+#include "result/field.h"
+
+extern const struct field device_fields[], counter_fields[];
+/* Of struct end_facts: what a result keeps under "ends". */
+extern const struct field end_fields[];
+/* All of it, as a server sends it. */
+extern const struct field summary_fields[];
+
+void end_facts_init(struct end_facts *facts);
+
+#endif

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "result/result.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+
+struct result *result_new(const struct plan *plan)
+{
+	struct result *result = memory_watch(malloc(sizeof(*result)));
+
+	if (!result)
+		return NULL;
+	*result = (struct result){
+		.format = RESULT_FORMAT, .version = PACKAGE_VERSION, .merged = 1, .plan = *plan
+	};
+	fields_init(result_fields, result);
+	memset(result->dropped, 0, sizeof(result->dropped));
+	return result;
+}
+
+void result_free(struct result *result)
+{
+	if (!result)
+		return;
+	fields_free(result_fields, result);
+	json_decref(result->source);
+	free(result);
+}
+
+void lines_add(line_list *lines, const char *format, ...)
+{
+	struct line line;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line.text, sizeof(line.text), format, args);
+	va_end(args);
+	text_copy(line.text, sizeof(line.text), line.text);
+	if (!lines->count || strcmp(lines->items[lines->count - 1].text, line.text) != 0)
+		*LIST_ADD(*lines) = line;
+}
+
+void result_add_end(struct result *result, enum role role, struct end_facts *facts)
+{
+	const struct device_facts *device = &facts->device;
+	struct port *port = LIST_ADD(result->ports);
+
+	result->ends[role].known = true;
+	fields_merge(end_fields, &result->ends[role], facts, true);
+	for (int message = 0; message < CM_MESSAGE_COUNT; message++)
+		measure_add(&result->dropped[message], facts->dropped[message]);
+	*LIST_ADD(result->devices) = (struct device){ *device, role };
+	*port = (struct port){ .number = device->port,
+			       .roles = 1U << role,
+			       .from_us = facts->from_us,
+			       .to_us = facts->to_us,
+			       .change = facts->change,
+			       .before = facts->before };
+	port->before.known = facts->change.known;
+	text_copy(port->host, sizeof(port->host), device->host);
+	text_copy(port->boot_id, sizeof(port->boot_id), device->boot_id);
+	text_copy(port->device, sizeof(port->device), device->name);
+}
+
+void result_add_lost_end(struct result *result, enum role role, const struct plan *plan,
+			 const struct device_facts *device)
+{
+	*LIST_ADD(result->devices) = (struct device){ *device, role };
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		if (plan_drops_at(plan, message, role) && !result->dropped[message])
+			result->dropped[message] = UNSET;
+}
+
+uint64_t result_status_count(const struct result *result, enum role role, enum outcome outcome,
+			     int status)
+{
+	uint64_t count = 0;
+
+	EACH(failure, result->failures)
+		if (failure->first.end_outcome[role] == outcome &&
+		    failure->first.status[role] == status)
+			count += failure->count;
+	return count;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The subcommands that make many runs. Each returns the exit status, or -1 with @err set. */
+#ifndef CMSTRESS_SUITE_SUITE_H
+#define CMSTRESS_SUITE_SUITE_H
+
+#include "client/client.h"
+#include "report/outputs.h"
+
+struct suite_request {
+	struct run_request run;
+	const struct report_request *report;
+	const char *const *operands;
+	size_t operand_count;
+	bool only_check; /* the operands */
+};
+
+struct sweep_range {
+	uint64_t from, to; /* may be UNSET */
+	uint64_t repeats;
+};
+
+/* The operands name scenarios. */
+int suite_verify(const struct suite_request *request, bool only_list, struct error *err);
+/* The operand names what is swept. */
+int suite_sweep(const struct suite_request *request, const struct sweep_range *range,
+		struct error *err);
+
+#endif
