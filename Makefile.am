@@ -23,10 +23,11 @@ libcmstress_a_SOURCES = \
 	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h \
 	src/host/ceiling.c src/host/ceiling.h src/host/child.c src/host/child.h \
 	src/host/counters.c src/host/counters.h src/host/drops.c src/host/drops.h \
-	src/host/facts.c src/host/facts.h src/host/netfilter.c src/host/netfilter.h \
-	src/host/qpn_range.c src/host/qpn_range.h src/host/signals.c src/host/signals.h \
-	src/host/system.c src/host/system.h src/host/trace_event.c src/host/trace_event.h \
-	src/host/tracer.c src/host/tracer.h src/host/tracker.c src/host/tracker.h \
+	src/host/errand.c src/host/errand.h src/host/facts.c src/host/facts.h \
+	src/host/netfilter.c src/host/netfilter.h src/host/qpn_range.c src/host/qpn_range.h \
+	src/host/signals.c src/host/signals.h src/host/spool.c src/host/spool.h src/host/system.c \
+	src/host/system.h src/host/trace_event.c src/host/trace_event.h src/host/tracer.c \
+	src/host/tracer.h src/host/tracker.c src/host/tracker.h \
 	src/engine/default.c src/engine/engine.h \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
@@ -38,22 +39,25 @@ libcmstress_a_SOURCES = \
 	src/result/field_json.c src/result/fields.c src/result/file.c src/result/gate.c \
 	src/result/gate.h src/result/judge.c src/result/judge.h src/result/merge.c \
 	src/result/pairs.c src/result/plan_codec.c src/result/plan_codec.h src/result/ports.c \
-	src/result/result.c src/result/result.h src/result/row.c src/result/row.h \
-	src/result/series.c src/result/series.h src/result/sinks.h src/result/tally.c \
-	src/result/tally.h src/result/timeline.c src/result/times.c src/result/times.h \
+	src/result/progress.c src/result/progress.h src/result/result.c src/result/result.h \
+	src/result/row.c src/result/row.h src/result/series.c src/result/series.h \
+	src/result/tally.c src/result/tally.h src/result/timeline.c src/result/times.c \
+	src/result/times.h \
 	src/control/control.c src/control/control.h src/control/wire.c src/control/wire.h \
 	src/control/wire_record.c \
 	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/locate.c \
-	src/end/locate.h src/end/worker.c src/end/worker.h src/end/worker_calls.c \
-	src/end/worker_loop.c \
+	src/end/locate.h src/end/survey.c src/end/survey.h src/end/worker.c src/end/worker.h \
+	src/end/worker_calls.c src/end/worker_loop.c \
 	src/report/chart.c src/report/chart.h src/report/compare.c src/report/csv.c \
 	src/report/display.c src/report/display.h src/report/figures.c src/report/figures.h \
 	src/report/forecast.c src/report/heat_map.c src/report/html.c src/report/markup.c \
 	src/report/markup.h src/report/outputs.c src/report/outputs.h src/report/report.h \
 	src/report/summary.c src/report/tables.c src/report/tables.h src/report/text.c \
-	src/server/listen.c src/server/run.c src/server/server.h \
-	src/client/client.c src/client/client.h src/client/dial.c src/client/join.c \
-	src/client/peer.c src/client/phases.c src/client/progress.c src/client/session.h \
+	src/server/bare.c src/server/listen.c src/server/log.c src/server/run.c \
+	src/server/server.h \
+	src/client/client.c src/client/client.h src/client/dial.c src/client/dial.h \
+	src/client/greet.c src/client/join.c src/client/peer.c src/client/peer.h \
+	src/client/phases.c src/client/progress.c src/client/session.h \
 	src/suite/expect.c src/suite/expect.h src/suite/scenarios.c src/suite/scenarios.h \
 	src/suite/search.c src/suite/search.h src/suite/suite.h src/suite/sweep.c \
 	src/suite/trial.c src/suite/trial.h src/suite/verify.c \

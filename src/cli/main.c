@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/commands.h"
 #include "config.h"
+#include "host/spool.h"
 #include "host/system.h"
 #include "mesh/mesh.h"
 
@@ -89,15 +88,17 @@ int main(int argc, char **argv)
 	/* Lets verbs free the objects of a device that has been unplugged. */
 	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
 	doc_watch_memory();
+	spool_standard_streams();
 	status =
 		settings_parse(&settings, argv + (argc > 0), &err) ? -1 : dispatch(&settings, &err);
-	if (status >= 0 && (fflush(stdout) || ferror(stdout)))
-		status = error_set(&err, STATUS_CANNOT_RUN, "cannot write to standard output: %s",
-				   strerror(errno));
+	if (status >= 0 && outputs_drain(stdout, "to standard output", &err))
+		status = -1;
 	if (status < 0) {
 		fprintf(stderr, "cmstress: %s\n", err.text);
 		status = (int)err.status;
 	}
+	spool_wait(stdout, 0, NEVER);
+	spool_wait(stderr, 0, NEVER);
 	settings_free(&settings);
 	return status;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A plain run, a bare one, and --dry-run. */
 #include "cli/commands.h"
+#include "host/spool.h"
 #include "report/display.h"
 #include "report/report.h"
 
@@ -42,6 +43,11 @@ static void on_note(void *context, const char *text)
 	display_note(&((struct watcher *)context)->display, text);
 }
 
+static bool is_behind(void *context)
+{
+	return spool_backlog(((struct watcher *)context)->csv->file) > SPOOL_ROW_BYTES;
+}
+
 int command_run(struct settings *settings, struct error *err)
 {
 	struct run_request request = settings_request(settings);
@@ -62,8 +68,15 @@ int command_run(struct settings *settings, struct error *err)
 	if (watcher.csv->file)
 		report_csv_header(watcher.csv->file);
 	display_init(&watcher.display, settings->report.quiet);
-	request.sinks = (struct run_sinks){ on_row, on_progress, on_findings, on_note, &watcher };
-	result = run_execute(&request, err);
+	request.sinks = (struct run_sinks){ on_row,  on_progress, on_findings,
+					    on_note, is_behind,	  &watcher };
+	if (settings->command == COMMAND_BARE_SERVER)
+		result = server_bare(&(struct bare_request){ request.plan, request.bind,
+							     request.port, settings->bare_limit,
+							     request.sinks },
+				     err);
+	else
+		result = run_execute(&request, err);
 	display_end(&watcher.display);
 	if (!result) {
 		outputs_discard(&outputs);

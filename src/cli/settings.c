@@ -262,8 +262,6 @@ struct run_request settings_request(const struct settings *settings)
 		.bind = settings->server.bind,
 		.rdma_addr = settings->rdma_addr,
 		.port = (uint16_t)settings->server.port,
-		.bare_server = settings->command == COMMAND_BARE_SERVER,
-		.bare_limit = settings->bare_limit,
 		.job = system_random(),
 	};
 

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "client/session.h"
-#include "end/checks.h"
 #include "host/child.h"
 #include "host/system.h"
 #include "server/server.h"
@@ -15,18 +13,10 @@
 static void on_signal(void *owner, int signal, bool again)
 {
 	struct session *session = owner;
-	const struct run_sinks *sinks = &session->request->sinks;
 
-	if (signal == SIGCHLD)
-		return;
-	if (again) {
-		tracer_close(session->share.tracer);
-		_exit(STATUS_SIGNAL + signal);
-	}
-	session->tally.result->signal = (uint64_t)signal;
-	if (sinks->note)
-		sinks->note(sinks->context, "stopping; signal again to exit at once");
-	session_stop(session, STOPPED_BY_SIGNAL);
+	if (process_share_heeds(&session->client.share, &session->client.request->sinks, signal,
+				again))
+		session_stop(session, STOPPED_BY_SIGNAL);
 }
 
 /* Before this process opens the device, which a child must not inherit. */
@@ -60,24 +50,18 @@ static struct words name_of(const struct host *host)
 
 static void start_peers(struct session *session, int local_fd)
 {
-	const struct run_request *request = session->request;
+	const struct run_request *request = session->client.request;
 
-	for (size_t i = 0; i < session->peer_count; i++) {
+	for (size_t i = 0; i < session->client.peer_count; i++) {
 		struct peer *peer = &session->peers[i];
 
-		peer->session = session;
+		peer->client = &session->client;
+		peer->local_fd = local_fd;
 		peer->index = i;
-		peer->plan = plan_share(session->plan, i, session->peer_count);
+		peer->plan = plan_share(session->plan, i, session->client.peer_count);
 		peer->name = request->hosts->count ? name_of(&request->hosts->list[i]) :
-						     words_format("%s", session->self.host);
-		if (request->hosts->count && !peer_resolve(peer, &request->hosts->list[i]))
-			continue;
-		if (session->plan->bare)
-			peer_open_bare(peer);
-		else if (request->hosts->count)
-			peer_dial(peer);
-		else
-			peer_greet(peer, local_fd);
+						     words_format("%s", session->client.self.host);
+		peer_start(peer, request->hosts->count ? &request->hosts->list[i] : NULL);
 	}
 }
 
@@ -86,28 +70,26 @@ static uint64_t not_started(const struct session *session, const struct peer *pe
 	const struct plan *plan = &peer->plan;
 	uint64_t planned = plan_attempts(plan);
 
-	if (session->request->bare_server)
-		planned = plan->duration_ns == UNSET ? or_default(session->request->bare_limit, 0) :
-						       0;
-	else if (plan->duration_ns != UNSET)
-		planned = plan_churns(plan) ? 0 : plan->connections * session->tally.result->rounds;
+	if (plan->duration_ns != UNSET)
+		planned = plan_churns(plan) ? 0 : plan->connections * session->result->rounds;
 	return planned - min_u64(planned, peer->tally.pair.attempts);
 }
 
 static void add_peer(struct session *session, struct peer *peer)
 {
-	const struct run_request *request = session->request;
-	struct result *result = session->tally.result;
+	const struct run_request *request = session->client.request;
+	struct result *result = session->result;
 	struct pair *pair = &peer->tally.pair;
 
 	if (peer->end.was_ready)
-		result_add_end(result, peer->end.setup.role, &peer->end.facts);
+		result_add_end(result, ROLE_CLIENT, &peer->end.facts);
 	if (peer->summary)
 		result_add_end(result, ROLE_SERVER, peer->summary);
 	else if (peer->has_offer)
 		result_add_lost_end(result, ROLE_SERVER, &peer->plan, &peer->offer.device);
-	pair->client = words_format("%s", request->label ? request->label : session->self.host);
-	pair->client_host = words_format("%s", session->self.host);
+	pair->client =
+		words_format("%s", request->label ? request->label : session->client.self.host);
+	pair->client_host = words_format("%s", session->client.self.host);
 	pair->peer = peer->name;
 	/* A mesh label is the host, a slash and the rank. */
 	pair->server_host =
@@ -116,9 +98,7 @@ static void add_peer(struct session *session, struct peer *peer)
 		pair->server_host = words_format("%s", peer->offer.device.host);
 	pair->not_started = not_started(session, peer);
 	text_copy(pair->error, sizeof(pair->error), peer->failed ? peer->err.text : "");
-	tally_add_pair(&session->tally, &peer->tally);
-	if (request->bare_server)
-		result->pairs.count = 0;
+	tally_add_pair(&session->client.tally, &peer->tally);
 	if (peer->failed)
 		lines_add(&result->errors, "%s%s%s: %s", request->label ? request->label : "",
 			  request->label ? " to " : "", peer->name.text, peer->err.text);
@@ -132,72 +112,70 @@ static struct result *conclude(struct session *session, struct error *err)
 {
 	struct peer *first_ready = NULL, *first_failed = NULL;
 
-	for (struct peer *peer = session->peers + session->peer_count; peer-- > session->peers;) {
+	for (struct peer *peer = session->peers + session->client.peer_count;
+	     peer-- > session->peers;) {
 		first_ready = peer->end.was_ready ? peer : first_ready;
 		first_failed = peer->failed ? peer : first_failed;
 	}
-	process_share_close(&session->share, first_ready ? &first_ready->end.facts : NULL);
-	if (first_failed && !session->tally.began_ns && !session->signals.first) {
+	if (first_ready)
+		process_share_report(&session->client.share, &first_ready->end.facts);
+	process_share_close(&session->client.share);
+	if (first_failed && !session->client.tally.began_ns && !signals_stop()) {
 		*err = first_failed->err;
-		if (session->request->hosts->count)
+		if (session->client.request->hosts->count)
 			error_prefix(err, first_failed->name.text);
 		return NULL;
 	}
-	session->tally.result->peak_established = (uint64_t)session->share.up.peak;
-	for (size_t i = 0; i < session->peer_count; i++)
-		add_peer(session, &session->peers[i]);
-	return tally_close(&session->tally, err);
+	session->result->peak_established = (uint64_t)session->client.share.up.peak;
+	EACH_PEER(session)
+		add_peer(session, peer);
+	return tally_close(&session->client.tally, err);
 }
 
 static struct result *drive(struct session *session, int local_fd, struct error *err)
 {
+	struct client *client = &session->client;
 	struct result *result;
 
-	if (tally_open(&session->tally, session->plan, session->request->job, err))
+	if (tally_open(&client->tally, session->plan, client->request->job, err))
 		return NULL;
-	session->loop = signals_open_loop(&session->signals, on_signal, session, err);
-	if (!session->loop)
+	session->result = client->tally.result;
+	client->loop = signals_open_loop(&session->signals, on_signal, session, err);
+	if (!client->loop)
 		return NULL;
-	system_describe(&session->self);
+	system_describe(&client->self);
 	session_begin(session);
 	start_peers(session, local_fd);
-	session_advance(session);
 	if (session->step != SESSION_OVER)
-		ev_run(session->loop, 0);
+		ev_run(client->loop, 0);
 	result = conclude(session, err);
-	for (size_t i = 0; i < session->peer_count; i++) {
-		session->has_stuck_worker |= session->peers[i].end.stuck;
-		peer_free(&session->peers[i]);
-	}
-	if (!session->has_stuck_worker)
-		signals_close_loop(&session->signals, session->loop);
+	EACH_PEER(session)
+		peer_free(peer);
 	signals_block(false);
 	return result;
 }
 
 struct result *run_execute(const struct run_request *request, struct error *err)
 {
-	const size_t peer_count = max_u64(request->hosts->count, 1);
-	struct session *session = calloc(1, sizeof(*session));
-	struct peer *peers = calloc(peer_count, sizeof(*peers));
+	/* It is never freed, since a worker that is stuck goes on using it. */
+	static struct session session;
 	struct result *result = NULL;
 	pid_t server = 0;
 	int local_fd = -1;
 
-	if (!request->dry && checks_require_descriptors(&request->plan, peer_count, err))
-		server = -1;
-	else if (!request->hosts->count && !request->plan.bare)
+	session.client.request = request;
+	session.client.peer_count = max_u64(request->hosts->count, 1);
+	session.plan = &request->plan;
+	if (!request->dry &&
+	    checks_require_descriptors(&request->plan, session.client.peer_count, err))
+		return NULL;
+	if (!request->hosts->count && !request->plan.bare)
 		server = start_local_server(request, &local_fd, err);
-	if (!session || !peers) {
+	session.peers = calloc(session.client.peer_count, sizeof(*session.peers));
+	if (!session.peers)
 		error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	} else if (server >= 0 && (request->dry || !engine_default()->require_device(err))) {
-		session->request = request;
-		session->plan = &request->plan;
-		session->peers = peers;
-		session->peer_count = peer_count;
-		result = drive(session, local_fd, err);
-		result_free(session->tally.result);
-	}
+	else if (server >= 0 && (request->dry || !engine_default()->require_device(err)))
+		result = drive(&session, local_fd, err);
 	if (server > 0) {
 		/* One that sent its summary is already on its way out. */
 		if (!result || !result->ends[ROLE_SERVER].known)
@@ -205,10 +183,6 @@ struct result *run_execute(const struct run_request *request, struct error *err)
 		waitpid(server, NULL, 0);
 		if (request->plan.trace)
 			tracer_remove_stale();
-	}
-	if (!session || !session->has_stuck_worker) {
-		free(peers);
-		free(session);
 	}
 	return result;
 }

@@ -1,68 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Opens the TCP connection to a server, trying each of its addresses in turn. */
+#include "client/dial.h"
+
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "client/session.h"
+#define MOST_PATIENCE (10 * SECOND)
 
-#define DIAL_PATIENCE (10 * SECOND)
+static void try_next(struct dial *dial, int last_error);
 
-static void dial_next(struct peer *peer, int last_error);
-
-static int take_socket(struct peer *peer)
+static int take_socket(struct dial *dial)
 {
-	ev_io_stop(peer->session->loop, &peer->dialer);
-	ev_timer_stop(peer->session->loop, &peer->ticker);
-	return peer->dialer.fd;
+	ev_io_stop(dial->loop, &dial->writable);
+	ev_timer_stop(dial->loop, &dial->deadline);
+	return dial->writable.fd;
 }
 
 static void on_answer(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	struct peer *peer = watcher->data;
-	const int fd = take_socket(peer);
+	struct dial *dial = watcher->data;
+	const int fd = take_socket(dial);
 	socklen_t size = sizeof(int);
 	int error = 0;
 
 	getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size);
 	if (error) {
 		close(fd);
-		dial_next(peer, error);
+		try_next(dial, error);
 	} else {
-		peer_greet(peer, fd);
+		dial->done(dial->owner, fd, NULL);
 	}
-	session_advance(peer->session);
 }
 
 static void on_no_answer(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-	struct peer *peer = watcher->data;
-
-	close(take_socket(peer));
-	dial_next(peer, ETIMEDOUT);
-	session_advance(peer->session);
+	close(take_socket(watcher->data));
+	try_next(watcher->data, ETIMEDOUT);
 }
 
-static void dial_next(struct peer *peer, int last_error)
+static void try_next(struct dial *dial, int last_error)
 {
+	const int yes = 1;
 	struct error err;
 
-	while (peer->dialed < peer->address_count) {
-		const union address *address = &peer->addresses[peer->dialed++];
+	while (dial->tried < dial->count) {
+		const union address *address = &dial->addresses[dial->tried++];
 		const int fd = socket(address->any.sa_family,
 				      SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-		if (fd >= 0 &&
+		/* Software iWARP binds a TCP port for each id, and could not bind this one's. */
+		if (fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) &&
 		    (!connect(fd, &address->any, address_size(address)) || errno == EINPROGRESS)) {
-			ev_io_init(&peer->dialer, on_answer, fd, EV_WRITE);
-			ev_timer_init(&peer->ticker, on_no_answer,
-				      (double)min_u64(peer->plan.peer_timeout_ns, DIAL_PATIENCE) /
-					      1e9,
-				      0);
-			peer->dialer.data = peer->ticker.data = peer;
-			ev_now_update(peer->session->loop);
-			ev_io_start(peer->session->loop, &peer->dialer);
-			ev_timer_start(peer->session->loop, &peer->ticker);
+			ev_io_init(&dial->writable, on_answer, fd, EV_WRITE);
+			ev_timer_init(&dial->deadline, on_no_answer,
+				      (double)min_u64(dial->patience_ns, MOST_PATIENCE) / 1e9, 0);
+			dial->writable.data = dial->deadline.data = dial;
+			ev_now_update(dial->loop);
+			ev_io_start(dial->loop, &dial->writable);
+			ev_timer_start(dial->loop, &dial->deadline);
 			return;
 		}
 		last_error = errno;
@@ -70,36 +65,18 @@ static void dial_next(struct peer *peer, int last_error)
 			close(fd);
 	}
 	error_set(&err, STATUS_CANNOT_RUN, "cannot reach TCP port %u: %s%s",
-		  address_port(&peer->addresses[0]), strerror(last_error),
+		  address_port(&dial->addresses[0]), strerror(last_error),
 		  last_error == EMFILE ? " (ulimit -n)" : ". Is 'cmstress -l' running there?");
-	peer_fail(peer, &err);
+	dial->done(dial->owner, -1, &err);
 }
 
-bool peer_resolve(struct peer *peer, const struct host *host)
+void dial_start(struct dial *dial)
 {
-	struct error err;
-
-	if (host->name[0])
-		peer->address_count =
-			address_resolve(host->name, peer->addresses, MOST_ADDRESSES, &err);
-	else
-		error_set(&err, STATUS_CANNOT_RUN, "its engine did not start");
-	for (int i = 0; i < peer->address_count; i++)
-		address_set_port(&peer->addresses[i],
-				 host->port ? host->port : peer->session->request->port);
-	if (peer->address_count <= 0)
-		peer_fail(peer, &err);
-	return peer->address_count > 0;
+	try_next(dial, 0);
 }
 
-void peer_dial(struct peer *peer)
+void dial_cancel(struct dial *dial)
 {
-	dial_next(peer, 0);
-}
-
-void peer_hang_up(struct peer *peer)
-{
-	if (ev_is_active(&peer->dialer))
-		close(take_socket(peer));
-	control_close(&peer->control);
+	if (ev_is_active(&dial->writable))
+		close(take_socket(dial));
 }

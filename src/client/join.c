@@ -2,46 +2,44 @@
 /* Joins the two halves of each attempt into its row. */
 #include <stdlib.h>
 
-#include "client/session.h"
+#include "client/peer.h"
 #include "host/system.h"
 
 static void number(const struct peer *peer, struct row *row, uint64_t attempt)
 {
-	const struct session *session = peer->session;
-	const bool in_rounds = !plan_churns(&peer->plan) && !session->request->bare_server;
+	const struct client *client = peer->client;
+	const bool in_rounds = !plan_churns(&peer->plan);
 	const uint64_t round = in_rounds ? attempt / peer->plan.connections : 0;
 	const uint64_t in_round = attempt - round * peer->plan.connections;
 
 	/* Attempts are dealt to the servers in turn. */
-	row->number = round * session->plan->connections + in_round * session->peer_count +
+	row->number = round * client->request->plan.connections + in_round * client->peer_count +
 		      peer->index + 1;
 	row->round = round + 1;
 }
 
 static void emit(struct peer *peer, uint32_t slot, struct record *own)
 {
-	struct session *session = peer->session;
-	const struct run_request *request = session->request;
+	struct client *client = peer->client;
+	const struct run_request *request = client->request;
 	struct pending *pending = &peer->pending[slot];
 	struct row row = {
-		.client = request->bare_server ? "" :
-			  request->label       ? request->label :
-						 session->self.host,
-		.peer = request->bare_server ? "" : peer->name.text,
+		.client = request->label ? request->label : client->self.host,
+		.peer = peer->name.text,
 		.other_half_lost = !pending->server && peer->lost,
 	};
 
-	record_rebase(own, session->tally.began_ns, 0);
-	row.end[peer->end.setup.role] = *own;
+	record_rebase(own, client->tally.began_ns, 0);
+	row.end[ROLE_CLIENT] = *own;
 	if (pending->server) {
-		record_rebase(pending->server, session->tally.began_ns, peer->ready_ns);
+		record_rebase(pending->server, client->tally.began_ns, peer->ready_ns);
 		row.end[ROLE_SERVER] = *pending->server;
 	}
 	free(pending->server);
 	*pending = (struct pending){ .joined = own->half.attempt + 1 };
 	number(peer, &row, own->half.attempt);
 	row_join(&row, &peer->plan);
-	tally_add(&session->tally, &peer->tally, &row);
+	tally_add(&client->tally, &peer->tally, &row);
 	if (request->sinks.row)
 		request->sinks.row(request->sinks.context, &row);
 }
@@ -97,8 +95,8 @@ bool join_done(struct peer *peer, const done_list *list)
 bool join_records(struct peer *peer, const record_list *list)
 {
 	/* Repeats of the server's DREQ may have come since the last look. */
-	if (peer->session->share.tracer)
-		tracer_drain(peer->session->share.tracer);
+	if (peer->client->share.tracer)
+		tracer_drain(peer->client->share.tracer);
 	EACH(record, *list) {
 		struct pending *pending;
 

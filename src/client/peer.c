@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The client's dealings with one server, from hello to summary. */
+/* The client's dealings with one server once it is ready, up to its summary. */
+#include "client/peer.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/session.h"
-#include "end/checks.h"
 #include "host/system.h"
 #include "plan/waits.h"
 
@@ -20,13 +20,20 @@ static void note_error(struct peer *peer, const struct error *err)
 	peer->failed = true;
 }
 
+static void hang_up(struct peer *peer)
+{
+	errand_cancel(&peer->errand);
+	dial_cancel(&peer->dial);
+	control_close(&peer->control);
+}
+
 static void check_done(struct peer *peer)
 {
 	if (!peer_is_talking(peer) &&
 	    (peer->end.stage == END_UNUSED || peer->end.stage == END_CLOSED)) {
 		join_rest(peer);
-		peer_hang_up(peer);
-		ev_timer_stop(peer->session->loop, &peer->ticker);
+		hang_up(peer);
+		ev_timer_stop(peer->client->loop, &peer->ticker);
 		peer->stage = PEER_DONE;
 	}
 }
@@ -35,7 +42,7 @@ void peer_fail(struct peer *peer, const struct error *err)
 {
 	note_error(peer, err);
 	peer->lost = peer_is_talking(peer) || peer->lost;
-	peer_hang_up(peer);
+	hang_up(peer);
 	if (peer->end.stage != END_UNUSED) {
 		end_order(&peer->end, ORDER_ABANDON, OUTCOME_PEER_CLOSED);
 		end_close(&peer->end);
@@ -57,6 +64,7 @@ static void lose(struct peer *peer, const char *why)
 void peer_order_here(struct peer *peer, enum order_type type, uint64_t value)
 {
 	peer->progress_ns = system_now_ns();
+	peer->disconnecting = type == ORDER_DISCONNECT;
 	if (peer->stage == PEER_RUNNING)
 		end_order(&peer->end, type, value);
 }
@@ -90,12 +98,12 @@ bool peer_drained(const struct peer *peer)
 
 void peer_finish(struct peer *peer)
 {
-	if (peer->stage >= PEER_CLOSING)
+	if (peer->stage == PEER_CLOSING || peer->stage == PEER_DONE)
 		return;
 	if (peer->stage == PEER_RUNNING && peer_is_talking(peer))
 		control_send(&peer->control, &(struct message){ .type = MESSAGE_FINISH });
 	else
-		peer_hang_up(peer);
+		hang_up(peer);
 	peer->stage = PEER_CLOSING;
 	peer->progress_ns = system_now_ns();
 	end_close(&peer->end);
@@ -117,141 +125,7 @@ static void on_changed(struct end *end)
 	if (end->stage == END_CLOSED || (end->stopping && peer_drained(peer)))
 		peer_finish(peer);
 	check_done(peer);
-	session_advance(peer->session);
-}
-
-static void open_end(struct peer *peer, const struct ready *ready)
-{
-	static const struct end_handlers handlers = { join_own, on_changed };
-	const struct run_request *request = peer->session->request;
-	struct end_setup setup = {
-		.loop = peer->session->loop,
-		.plan = &peer->plan,
-		.role = request->bare_server ? ROLE_SERVER : ROLE_CLIENT,
-		.device = peer->place.device,
-		.local = peer->place.address,
-		.peer = peer->target,
-		.listeners = ready->port_count / max_u64(peer->plan.workers, 1),
-		.token = ready->token,
-		.job = request->job,
-		.peer_ack_delay = peer->has_offer ? peer->offer.device.ack_delay : UNSET,
-		.bare_limit = request->bare_limit,
-		.share = &peer->session->share,
-		.handlers = &handlers,
-		.owner = peer,
-	};
-	struct error err;
-
-	memcpy(setup.ports, ready->ports, sizeof(setup.ports));
-	peer->pending = calloc(plan_slots(&peer->plan), sizeof(*peer->pending));
-	if (!peer->pending) {
-		error_set(&err, STATUS_CANNOT_RUN, "out of memory for %" PRIu64 " connections",
-			  plan_slots(&peer->plan));
-		peer_fail(peer, &err);
-		return;
-	}
-	peer->stage = PEER_OPENING;
-	end_open(&peer->end, &setup);
-}
-
-static void show_findings(const struct peer *peer, enum role role,
-			  const struct device_facts *device, const struct findings *findings)
-{
-	const struct run_sinks *sinks = &peer->session->request->sinks;
-
-	if (sinks->findings)
-		sinks->findings(sinks->context, role, device, findings);
-}
-
-/* Finds this end's port, and checks the whole plan against the host. */
-static int check_here(struct peer *peer, const union address *toward, struct error *err)
-{
-	struct session *session = peer->session;
-	const struct run_request *request = session->request;
-	struct findings findings = { 0 };
-	struct check_subject subject = {
-		.plan = session->plan,
-		.role = request->bare_server ? ROLE_SERVER : ROLE_CLIENT,
-		.place = &peer->place,
-		.peer = toward,
-		.servers = session->peer_count,
-		.thorough = request->dry,
-	};
-
-	if (!request->dry && locate(&peer->place, request->bind, toward, err))
-		return -1;
-	if (request->dry && !checks_locate(&peer->place, request->bind, toward, &findings))
-		subject.place = NULL;
-	if (session->checked)
-		return 0;
-	checks_run(&subject, &findings);
-	show_findings(peer, subject.role, subject.place ? &peer->place.device : &session->self,
-		      &findings);
-	session->checked = request->dry || !findings_refuse(&findings, err);
-	return session->checked ? 0 : -1;
-}
-
-/* A link-local address means nothing without one of this host's own interfaces. */
-static int aim(struct peer *peer, struct error *err)
-{
-	const union address *dialed = &peer->addresses[max_u64((uint64_t)peer->dialed, 1) - 1];
-	const char *chosen = peer->session->request->rdma_addr;
-
-	if (chosen)
-		return address_resolve(chosen, &peer->target, 1, err) < 0 ? -1 : 0;
-	if (!address_read(peer->offer.device.address, &peer->target))
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "the server offered no valid RDMA address");
-	if (address_is_link_local(&peer->target) && address_is_link_local(dialed))
-		peer->target.v6.sin6_scope_id = dialed->v6.sin6_scope_id;
-	return 0;
-}
-
-static void borrow_scope(struct peer *peer)
-{
-	if (address_is_link_local(&peer->target))
-		peer->target.v6.sin6_scope_id = peer->place.address.v6.sin6_scope_id;
-}
-
-static int on_offer(struct peer *peer, const struct message *message, struct error *err)
-{
-	const bool dry = peer->session->request->dry;
-	bool aimed;
-
-	if (wire_expect(message, MESSAGE_OFFER, err))
-		return -1;
-	peer->offer = message->offer;
-	peer->has_offer = peer->control.beats = true;
-	aimed = !aim(peer, err);
-	if ((!aimed && !dry) || check_here(peer, aimed ? &peer->target : NULL, err))
-		return -1;
-	show_findings(peer, ROLE_SERVER, &peer->offer.device, &peer->offer.findings);
-	if (dry) {
-		peer_finish(peer);
-		return 0;
-	}
-	borrow_scope(peer);
-	peer->stage = PEER_AWAIT_READY;
-	control_send(
-		&peer->control,
-		&(struct message){ .type = MESSAGE_OPEN,
-				   .address = words_format("%s", peer->place.device.address) });
-	return 0;
-}
-
-static int on_ready(struct peer *peer, const struct message *message, struct error *err)
-{
-	const struct ready *ready = &message->ready;
-
-	peer->ready_ns = system_now_ns();
-	if (wire_expect(message, MESSAGE_READY, err))
-		return -1;
-	if (!ready->port_count || ready->port_count % peer->plan.workers)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "the server named %zu RDMA ports for %" PRIu64 " workers",
-				 ready->port_count, peer->plan.workers);
-	open_end(peer, ready);
-	return 0;
+	peer->client->changed(peer->client);
 }
 
 static void on_stopping(struct peer *peer, const struct message *message)
@@ -284,6 +158,8 @@ static bool on_run_message(struct peer *peer, const struct message *message)
 {
 	if (message->unusable)
 		return false;
+	if (message->type == MESSAGE_ERROR)
+		lose(peer, message->error.text);
 	if (message->type == MESSAGE_RECORDS)
 		return join_records(peer, &message->records);
 	if (message->type == MESSAGE_DONE)
@@ -300,21 +176,13 @@ static bool on_run_message(struct peer *peer, const struct message *message)
 static void on_message(struct control *control, const struct message *message)
 {
 	struct peer *peer = control->owner;
-	struct error err;
 
-	if (message->type == MESSAGE_ERROR) {
-		err = message->error;
-		error_prefix(&err, "the server refused");
-		peer_fail(peer, &err);
-	} else if (peer->stage <= PEER_AWAIT_READY) {
-		if ((peer->stage == PEER_AWAIT_OFFER ? on_offer : on_ready)(peer, message, &err))
-			peer_fail(peer, &err);
-	} else if (!on_run_message(peer, message)) {
+	if (!on_run_message(peer, message)) {
 		lose(peer, memory_ran_out() ? "out of memory" : "it broke the control protocol");
 	} else if (peer->end.stopping && peer_drained(peer)) {
 		peer_finish(peer);
 	}
-	session_advance(peer->session);
+	peer->client->changed(peer->client);
 }
 
 static void on_lost(struct control *control, const char *why)
@@ -322,7 +190,7 @@ static void on_lost(struct control *control, const char *why)
 	struct peer *peer = control->owner;
 
 	lose(peer, why);
-	session_advance(peer->session);
+	peer->client->changed(peer->client);
 }
 
 /* The longest that a working server can go without anything to report. */
@@ -343,15 +211,12 @@ static uint64_t patience_ns(const struct peer *peer)
 
 static bool awaits_server(const struct peer *peer)
 {
-	const enum session_step step = peer->session->step;
-
 	if (peer->stage != PEER_RUNNING)
-		return peer->stage != PEER_OPENING;
+		return peer->stage != PEER_SURVEYING && peer->stage != PEER_OPENING;
 	if (peer->end.stopping)
 		return end_settled(&peer->end);
 	return peer->unjoined || peer->orders != peer->orders_settled ||
-	       ((step == SESSION_DISCONNECT || step == SESSION_DRAIN) &&
-		end_count(&peer->end, CONN_SET(CONN_HELD)));
+	       (peer->disconnecting && end_count(&peer->end, CONN_SET(CONN_HELD)));
 }
 
 uint64_t peer_gives_up_ns(const struct peer *peer)
@@ -375,49 +240,55 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 				.text);
 }
 
-void peer_greet(struct peer *peer, int fd)
+bool peer_attach(struct peer *peer, int fd,
+		 void (*on_greeting)(struct control *, const struct message *))
 {
-	static const struct control_handlers handlers = { on_message, on_lost };
-	const struct run_request *request = peer->session->request;
-	struct hello hello = { .plan = peer->plan,
-			       .listeners = checks_listeners(&peer->plan),
-			       .job = request->job,
-			       .dry = request->dry };
-	union address wanted;
-	struct error err;
-
-	if (control_open(&peer->control, peer->session->loop, fd, WIRE_LINE_BYTES, &handlers,
-			 peer)) {
+	if (control_open(&peer->control, peer->client->loop, fd, WIRE_LINE_BYTES, on_greeting,
+			 on_lost, peer)) {
 		lose(peer, "out of memory");
-		return;
+		return false;
 	}
-	if (request->rdma_addr && address_resolve(request->rdma_addr, &wanted, 1, &err) > 0)
-		hello.rdma_addr = address_text(&wanted, false);
 	peer->control.silence_ns = peer->plan.peer_timeout_ns;
 	peer->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&peer->plan);
 	peer->stage = PEER_AWAIT_OFFER;
 	peer->progress_ns = system_now_ns();
 	ev_timer_init(&peer->ticker, on_tick, 1, 1);
 	peer->ticker.data = peer;
-	ev_timer_start(peer->session->loop, &peer->ticker);
-	control_send(&peer->control, &(struct message){ .type = MESSAGE_HELLO, .hello = hello });
+	ev_timer_start(peer->client->loop, &peer->ticker);
+	return true;
 }
 
-void peer_open_bare(struct peer *peer)
+void peer_run(struct peer *peer, const struct ready *ready)
 {
-	const struct run_request *request = peer->session->request;
-	struct ready ready = { .token = system_random(), .port_count = peer->plan.workers };
+	static const struct end_handlers handlers = { join_own, on_changed };
+	struct end_setup setup = {
+		.loop = peer->client->loop,
+		.plan = &peer->plan,
+		.role = ROLE_CLIENT,
+		.device = peer->place.device,
+		.local = peer->place.address,
+		.peer = peer->target,
+		.listeners = ready->port_count / max_u64(peer->plan.workers, 1),
+		.token = ready->token,
+		.job = peer->client->request->job,
+		.peer_ack_delay = peer->has_offer ? peer->offer.device.ack_delay : UNSET,
+		.share = &peer->client->share,
+		.handlers = &handlers,
+		.owner = peer,
+	};
 	struct error err;
 
-	peer->target = peer->addresses[0];
-	for (size_t i = 0; i < ready.port_count; i++)
-		ready.ports[i] = request->bare_server ? request->port : address_port(&peer->target);
-	if (check_here(peer, request->bare_server ? NULL : &peer->target, &err))
+	memcpy(setup.ports, ready->ports, sizeof(setup.ports));
+	peer->pending = calloc(plan_slots(&peer->plan), sizeof(*peer->pending));
+	if (!peer->pending) {
+		error_set(&err, STATUS_CANNOT_RUN, "out of memory for %" PRIu64 " connections",
+			  plan_slots(&peer->plan));
 		peer_fail(peer, &err);
-	else if (request->dry)
-		peer_finish(peer);
-	else
-		open_end(peer, &ready);
+		return;
+	}
+	peer->stage = PEER_OPENING;
+	peer->control.message = on_message;
+	end_open(&peer->end, &setup);
 }
 
 void peer_free(struct peer *peer)

@@ -5,11 +5,6 @@
 
 #include "client/session.h"
 #include "host/system.h"
-#include "mesh/lines.h"
-
-#define EACH_PEER(session)                         \
-	for (struct peer *peer = (session)->peers; \
-	     peer < (session)->peers + (session)->peer_count; peer++)
 
 static bool all(const struct session *session, bool (*holds)(const struct peer *))
 {
@@ -38,21 +33,14 @@ static void enter(struct session *session, enum session_step step)
 {
 	session->step = step;
 	session->step_began_ns = system_now_ns();
-	ev_timer_stop(session->loop, &session->step_timer);
+	ev_timer_stop(session->client.loop, &session->step_timer);
 }
 
 static void start_timer(const struct session *session, ev_timer *timer, uint64_t ns)
 {
-	ev_now_update(session->loop);
+	ev_now_update(session->client.loop);
 	ev_timer_set(timer, (double)ns / 1e9, 0);
-	ev_timer_start(session->loop, timer);
-}
-
-static void tell_helper(const struct session *session, char line)
-{
-	const char text[] = { line, '\n' };
-
-	send(session->request->barrier_fd, text, sizeof(text), MSG_NOSIGNAL);
+	ev_timer_start(session->client.loop, timer);
 }
 
 static void enter_barrier(struct session *session, enum session_step step)
@@ -60,26 +48,26 @@ static void enter_barrier(struct session *session, enum session_step step)
 	enter(session, step);
 	session->at_barrier = ev_is_active(&session->barrier);
 	if (session->at_barrier)
-		tell_helper(session, MESH_AT_BARRIER);
+		session->client.request->at_barrier(session->client.request->sinks.context);
 }
 
 static void start_clock(struct session *session)
 {
-	tally_start_clock(&session->tally);
+	tally_start_clock(&session->client.tally);
 	if (session->plan->deadline_ns != UNSET)
 		start_timer(session, &session->deadline, session->plan->deadline_ns);
 }
 
 static void start_round(struct session *session)
 {
-	if (!session->tally.began_ns)
+	if (!session->client.tally.began_ns)
 		start_clock(session);
 	enter(session, SESSION_CONNECT);
 	session->round_began_ns = session->step_began_ns;
-	session->attempts_before_round = session->tally.result->attempts;
+	session->attempts_before_round = session->result->attempts;
 	EACH_PEER(session)
-		peer_order_here(peer, ORDER_CONNECT, session->tally.result->rounds);
-	session->tally.result->rounds++;
+		peer_order_here(peer, ORDER_CONNECT, session->result->rounds);
+	session->result->rounds++;
 }
 
 static void note_connect_time(struct session *session)
@@ -89,8 +77,7 @@ static void note_connect_time(struct session *session)
 	EACH_PEER(session)
 		last_ns = max_u64(last_ns, peer->end.status.last_connect_ns);
 	if (last_ns > session->round_began_ns)
-		seconds_add(&session->tally.result->seconds.connect,
-			    last_ns - session->round_began_ns);
+		seconds_add(&session->result->seconds.connect, last_ns - session->round_began_ns);
 }
 
 static void start_hold(struct session *session)
@@ -119,7 +106,7 @@ static void expect_dreqs(struct session *session)
 		order_both(peer, ORDER_EXPECT_DREQ,
 			   plan_churns(&peer->plan) ?
 				   UINT64_C(1) << 53 :
-				   session->tally.result->rounds * peer->plan.connections);
+				   session->result->rounds * peer->plan.connections);
 }
 
 /* Returns false if there is no batch left. Only two closers need more than one. */
@@ -141,43 +128,19 @@ static bool has_another_round(const struct session *session)
 	const struct plan *plan = session->plan;
 
 	return !session->stopping && !plan_churns(plan) && !all(session, is_out) &&
-	       session->tally.result->rounds < plan->rounds &&
-	       system_now_ns() - session->tally.began_ns < plan->duration_ns;
+	       session->result->rounds < plan->rounds &&
+	       system_now_ns() - session->client.tally.began_ns < plan->duration_ns;
 }
 
 static void finish(struct session *session)
 {
-	if (session->tally.began_ns)
-		seconds_add(&session->tally.result->seconds.total,
-			    system_now_ns() - session->tally.began_ns);
+	if (session->client.tally.began_ns)
+		seconds_add(&session->result->seconds.total,
+			    system_now_ns() - session->client.tally.began_ns);
 	enter(session, SESSION_FINISH);
-	ev_timer_stop(session->loop, &session->deadline);
+	ev_timer_stop(session->client.loop, &session->deadline);
 	EACH_PEER(session)
 		peer_finish(peer);
-}
-
-static void start_serving(struct session *session)
-{
-	const struct run_sinks *sinks = &session->request->sinks;
-	const struct peer *peer = session->peers;
-
-	start_clock(session);
-	enter(session, SESSION_SERVE);
-	session->tally.result->rounds = 1;
-	if (session->plan->duration_ns != UNSET)
-		start_timer(session, &session->step_timer, session->plan->duration_ns);
-	if (sinks->note)
-		sinks->note(sinks->context,
-			    words_format("listening on RDMA port %u of %s",
-					 peer->end.setup.ports[0], peer->place.device.address)
-				    .text);
-}
-
-static bool is_served(const struct session *session)
-{
-	return session->tally.result->attempts >= session->request->bare_limit ||
-	       all(session, is_out) ||
-	       (session->plan->duration_ns != UNSET && !ev_is_active(&session->step_timer));
 }
 
 static bool step_is_over(const struct session *session)
@@ -196,9 +159,8 @@ static bool step_is_over(const struct session *session)
 	case SESSION_HOLD:
 		return !ev_is_active(&session->step_timer) || all(session, is_out);
 	case SESSION_DRAIN:
-		return all(session, peer_drained);
-	case SESSION_SERVE:
-		return is_served(session);
+		return all(session, peer_drained) &&
+		       !(session->behind && has_another_round(session));
 	case SESSION_FINISH:
 		return all(session, is_done);
 	case SESSION_OVER:
@@ -221,8 +183,6 @@ static void next_step(struct session *session)
 	case SESSION_SETUP:
 		if (all(session, is_done))
 			finish(session);
-		else if (session->request->bare_server)
-			start_serving(session);
 		else
 			enter_barrier(session, SESSION_START_BARRIER);
 		break;
@@ -233,7 +193,7 @@ static void next_step(struct session *session)
 		note_connect_time(session);
 		enter(session, SESSION_SETTLE);
 		EACH_PEER(session)
-			peer_order_there(peer, ORDER_CONNECT, session->tally.result->rounds - 1);
+			peer_order_there(peer, ORDER_CONNECT, session->result->rounds - 1);
 		break;
 	case SESSION_SETTLE:
 		enter_barrier(session, SESSION_HOLD_BARRIER);
@@ -252,7 +212,7 @@ static void next_step(struct session *session)
 		if (disconnect_batch(session))
 			break;
 		if (!all(session, is_out))
-			seconds_add(&session->tally.result->seconds.disconnect,
+			seconds_add(&session->result->seconds.disconnect,
 				    system_now_ns() - session->step_began_ns);
 		enter(session, SESSION_DRAIN);
 		break;
@@ -262,39 +222,41 @@ static void next_step(struct session *session)
 		else
 			finish(session);
 		break;
-	case SESSION_SERVE:
-		wind_down(session);
-		break;
 	case SESSION_FINISH:
 	case SESSION_OVER:
 		enter(session, SESSION_OVER);
-		ev_break(session->loop, EVBREAK_ALL);
+		ev_break(session->client.loop, EVBREAK_ALL);
 		break;
 	}
 }
 
 static void stop(struct session *session, enum stopper why)
 {
-	if (session->stopping || session->step >= SESSION_FINISH)
+	if (session->stopping || session->step == SESSION_FINISH || session->step == SESSION_OVER)
 		return;
-	session->tally.result->stopped = why;
+	session->result->stopped = why;
 	if (session->step == SESSION_CONNECT)
 		note_connect_time(session);
-	if (session->tally.began_ns)
+	if (session->client.tally.began_ns)
 		wind_down(session);
 	else
 		finish(session);
 }
 
-void session_advance(struct session *session)
+/* Moves on as far as the peers allow. */
+static void advance(struct session *session)
 {
-	const uint64_t failures = session->tally.result->failed;
+	const uint64_t failures = session->result->failed;
+	const struct census census = session_census(session);
 
 	/* With nothing left to stop, the limit has not stopped anything. */
 	if (failures >= session->plan->max_failures &&
-	    session->tally.result->attempts != plan_attempts(session->plan))
+	    session->result->attempts != plan_attempts(session->plan))
 		stop(session, STOPPED_BY_FAILURES);
-	session_sample(session);
+	tally_sample(&session->client.tally, &census);
+	session->behind = sinks_are_behind(&session->client.request->sinks);
+	EACH_PEER(session)
+		end_pause(&peer->end, session->behind);
 	while (step_is_over(session))
 		next_step(session);
 }
@@ -302,12 +264,12 @@ void session_advance(struct session *session)
 void session_stop(struct session *session, enum stopper why)
 {
 	stop(session, why);
-	session_advance(session);
+	advance(session);
 }
 
 static void on_step_timer(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-	session_advance(watcher->data);
+	advance(watcher->data);
 }
 
 static void on_deadline(struct ev_loop *loop, ev_timer *watcher, int events)
@@ -323,28 +285,30 @@ static void on_barrier(struct ev_loop *loop, ev_io *watcher, int events)
 	if (recv(watcher->fd, line, sizeof(line), MSG_DONTWAIT) <= 0 && errno != EAGAIN)
 		ev_io_stop(loop, watcher);
 	session->at_barrier = false;
-	session_advance(session);
+	advance(session);
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-	struct session *session = watcher->data;
+	session_show_progress(watcher->data);
+}
 
-	if (ev_is_active(&session->barrier))
-		tell_helper(session, MESH_HEARTBEAT);
-	session_show_progress(session);
+static void on_changed(struct client *client)
+{
+	advance((struct session *)client);
 }
 
 void session_begin(struct session *session)
 {
+	session->client.changed = on_changed;
 	ev_timer_init(&session->step_timer, on_step_timer, 0, 0);
 	ev_timer_init(&session->deadline, on_deadline, 0, 0);
 	ev_timer_init(&session->ticker, on_tick, 0.5, 1);
-	ev_io_init(&session->barrier, on_barrier, session->request->barrier_fd, EV_READ);
+	ev_io_init(&session->barrier, on_barrier, session->client.request->barrier_fd, EV_READ);
 	session->step_timer.data = session->deadline.data = session->ticker.data =
 		session->barrier.data = session;
-	ev_timer_start(session->loop, &session->ticker);
-	if (session->request->barrier_fd)
-		ev_io_start(session->loop, &session->barrier);
+	ev_timer_start(session->client.loop, &session->ticker);
+	if (session->client.request->at_barrier)
+		ev_io_start(session->client.loop, &session->barrier);
 	enter(session, SESSION_SETUP);
 }

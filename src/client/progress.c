@@ -1,83 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Samples the run for the time series and for the progress display. */
-#include <inttypes.h>
-#include <string.h>
-
+/* How far the run has come, for the progress display. */
 #include "client/session.h"
-#include "host/system.h"
 
-#define SILENCE (3 * SECOND)
-
-static uint64_t count(const struct session *session, unsigned int set)
+struct census session_census(const struct session *session)
 {
-	uint64_t sum = 0;
+	struct census sum = { { 0 } };
 
-	for (size_t i = 0; i < session->peer_count; i++)
-		if (session->peers[i].stage != PEER_DONE)
-			sum += end_count(&session->peers[i].end, set);
+	EACH_PEER(session)
+		for (int state = 0; peer->stage != PEER_DONE && state < CONN_STATE_COUNT; state++)
+			sum.in_state[state] += peer->end.status.census.in_state[state];
 	return sum;
 }
 
-void session_sample(struct session *session)
+static void name_wait(const struct session *session, const struct census *census,
+		      struct progress *progress)
 {
-	struct census census;
+	uint64_t alarm_ns = NEVER, gives_up_ns = NEVER;
 
-	for (int state = 0; state < CONN_STATE_COUNT; state++)
-		census.in_state[state] = (uint32_t)count(session, CONN_SET(state));
-	tally_sample(&session->tally, &census);
-}
-
-static void name_wait(const struct session *session, struct progress *progress)
-{
-	static const struct {
-		unsigned int set;
-		const char *what;
-	} waits[] = {
-		{ CONNS_RESOLVING, "an address or route" },
-		{ CONN_SET(CONN_REQ_SENT), "a REP" },
-		{ CONN_SET(CONN_REP_RCVD) | CONN_SET(CONN_REQ_RCVD), "a planned delay" },
-		{ CONN_SET(CONN_REP_SENT), "an RTU" },
-		{ CONN_SET(CONN_DATA), "messages" },
-		{ CONN_SET(CONN_DREQ_SENT), "a DREP" },
-		{ CONN_SET(CONN_DREQ_RCVD), "the end of a planned DREP delay" },
-		{ CONN_SET(CONN_TIMEWAIT), "TIMEWAIT_EXIT" },
-		{ CONN_SET(CONN_LINGER), "the end of --linger" },
-	};
-	const uint64_t now = system_now_ns();
-	uint64_t until_ns = NEVER;
-
-	for (size_t i = 0; i < COUNT_OF(waits) && !progress->waiting_for.text[0]; i++) {
-		const uint64_t waiting = count(session, waits[i].set);
-
-		if (waiting)
-			progress->waiting_for = words_format("%s on %" PRIu64 " connection(s)",
-							     waits[i].what, waiting);
+	EACH_PEER(session) {
+		if (peer->stage == PEER_DONE)
+			continue;
+		alarm_ns = min_u64(alarm_ns, peer->end.status.next_alarm_ns);
+		gives_up_ns = min_u64(gives_up_ns, peer_gives_up_ns(peer));
 	}
-	for (size_t i = 0; i < session->peer_count; i++)
-		if (session->peers[i].stage != PEER_DONE)
-			until_ns = min_u64(until_ns,
-					   progress->waiting_for.text[0] ?
-						   session->peers[i].end.status.next_alarm_ns :
-						   peer_gives_up_ns(&session->peers[i]));
-	if (!progress->waiting_for.text[0] && session->at_barrier)
+	if (!progress_name_wait(progress, &session->client.tally, census, alarm_ns) ||
+	    progress->waiting_for.text[0])
+		return;
+	if (session->at_barrier)
 		progress->waiting_for = words_format("the other ranks");
-	else if (!progress->waiting_for.text[0] && until_ns != NEVER)
+	else if (gives_up_ns != NEVER)
 		progress->waiting_for = words_format("the server");
-	progress->patience_ns = until_ns == NEVER ? UNSET : until_ns - min_u64(now, until_ns);
+	else if (session->behind)
+		progress->waiting_for = words_format("the reader of --csv");
+	progress_set_patience(progress, gives_up_ns);
 }
 
-static void measure(const struct session *session, struct progress *progress)
+static void measure(const struct session *session, const struct census *census,
+		    struct progress *progress)
 {
 	const struct plan *plan = session->plan;
-	const uint64_t ended = session->tally.result->attempts - session->attempts_before_round;
+	const uint64_t ended = session->result->attempts - session->attempts_before_round;
 
 	progress->total =
 		plan_churns(plan) ? or_default(plan_attempts(plan), 0) : plan->connections;
 	if (session->step == SESSION_CONNECT)
-		progress->done = ended + count(session, CONNS_LIVE & ~CONNS_CONNECTING);
+		progress->done = ended + census_count(census, CONNS_LIVE & ~CONNS_CONNECTING);
 	else if (session->step == SESSION_DISCONNECT)
-		progress->done = progress->total -
-				 min_u64(progress->total, count(session, CONNS_UP | CONNS_CLOSING));
+		progress->done =
+			progress->total -
+			min_u64(progress->total, census_count(census, CONNS_UP | CONNS_CLOSING));
 	else if (session->step == SESSION_DRAIN)
 		progress->done = ended;
 	else
@@ -85,7 +56,7 @@ static void measure(const struct session *session, struct progress *progress)
 
 	if (ev_is_active(&session->step_timer))
 		progress->left_ns =
-			(uint64_t)(fmax(ev_timer_remaining(session->loop,
+			(uint64_t)(fmax(ev_timer_remaining(session->client.loop,
 							   (ev_timer *)&session->step_timer),
 					0) *
 				   1e9);
@@ -99,33 +70,22 @@ static void measure(const struct session *session, struct progress *progress)
 			progress->phase_ns / progress->done * (progress->total - progress->done);
 }
 
-void session_show_progress(struct session *session)
+void session_show_progress(const struct session *session)
 {
-	static const char *const names[] = { "setup",	 "setup", "connect",	"connect",
-					     "connect",	 "hold",  "disconnect", "disconnect",
-					     "timewait", "serve", "finish",	"finish" };
-	const struct run_sinks *sinks = &session->request->sinks;
-	const uint64_t now = system_now_ns();
-	struct progress progress = {
-		.phase = session->stopping ? "stopping" :
-			 session->step == SESSION_CONNECT && plan_churns(session->plan) ?
-					     "churn" :
-					     names[session->step],
-		.elapsed_ns = session->tally.began_ns ? now - session->tally.began_ns :
-							now - session->step_began_ns,
-		.phase_ns = now - session->step_began_ns,
-		.round = session->tally.result->rounds,
-		.left_ns = UNSET,
-	};
+	static const char *const names[] = { "setup",	 "setup",  "connect",	 "connect",
+					     "connect",	 "hold",   "disconnect", "disconnect",
+					     "timewait", "finish", "finish" };
+	const struct run_sinks *sinks = &session->client.request->sinks;
+	const struct census census = session_census(session);
+	struct progress progress =
+		progress_of(&session->client.tally, names[session->step], session->step_began_ns);
 
-	if (!sinks->progress)
-		return;
-	if (session->tally.series.count)
-		memcpy(progress.gauges,
-		       session->tally.series.points[session->tally.series.count - 1].gauges,
-		       sizeof(progress.gauges));
-	measure(session, &progress);
-	if (now - max_u64(session->tally.changed_ns, session->step_began_ns) > SILENCE)
-		name_wait(session, &progress);
-	sinks->progress(sinks->context, &progress);
+	if (session->stopping)
+		progress.phase = "stopping";
+	else if (session->step == SESSION_CONNECT && plan_churns(session->plan))
+		progress.phase = "churn";
+	measure(session, &census, &progress);
+	name_wait(session, &census, &progress);
+	if (sinks->progress)
+		sinks->progress(sinks->context, &progress);
 }

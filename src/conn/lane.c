@@ -81,12 +81,13 @@ static struct conn *occupy(struct lane *lane, struct conn *conn, uint64_t attemp
 
 static bool has_free_slot(const struct lane *lane)
 {
-	return lane->spares || lane->fresh < lane->slots;
+	return (lane->spares && !lane->paused) || lane->fresh < lane->slots;
 }
 
 static struct conn *free_slot(struct lane *lane)
 {
-	return &lane->conns[lane->spares ? lane->spare[--lane->spares] : lane->fresh];
+	return &lane->conns[lane->spares && !lane->paused ? lane->spare[--lane->spares] :
+							    lane->fresh];
 }
 
 static bool is_vacant_for(const struct conn *conn, uint64_t attempt)
@@ -266,6 +267,9 @@ void lane_obey(struct lane *lane, const struct order *order)
 	case ORDER_RELEASE:
 		if (conn && conn->awaits_release)
 			release(lane, conn);
+		break;
+	case ORDER_PAUSE:
+		lane->paused = order->value;
 		break;
 	}
 }

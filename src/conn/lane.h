@@ -31,6 +31,7 @@ enum order_type {
 	ORDER_ABANDON, /* destroy everything, with the outcome @value */
 	ORDER_PEER_SETTLED, /* the other end is done with attempt @value in @slot */
 	ORDER_RELEASE, /* @slot may be used again */
+	ORDER_PAUSE, /* if @value is not 0, no slot is used a second time until it is */
 };
 
 struct order {
@@ -86,7 +87,7 @@ struct lane {
 	struct pacer departures;
 
 	enum order_type goal;
-	bool stopping;
+	bool stopping, paused;
 	enum outcome abandoned_as; /* OUTCOME_OK until then */
 	uint32_t sweep_cursor;
 

@@ -13,10 +13,23 @@
 
 #define DEFAULT_UNSENT (1 << 20)
 
+/* Returns whether this process has only just woken from a stop that the other end would not wait out. */
+static bool just_woke(struct control *control)
+{
+	const uint64_t now = system_now_ns();
+
+	if (control->beats && control->silence_ns && now - control->ticked_ns > control->silence_ns)
+		control->woke_ns = now;
+	control->ticked_ns = now;
+	return control->woke_ns && now - control->woke_ns < control->silence_ns;
+}
+
 static void lose(struct control *control, const char *why)
 {
+	if (just_woke(control))
+		why = "this process stood still for longer than --peer-timeout";
 	control_close(control);
-	control->handlers->lost(control, why);
+	control->lost(control, why);
 }
 
 static void take_lines(struct control *control)
@@ -36,7 +49,7 @@ static void take_lines(struct control *control)
 		}
 		used += length + 1;
 		if (message.type != MESSAGE_HEARTBEAT)
-			control->handlers->message(control, &message);
+			control->message(control, &message);
 		wire_free(&message);
 		if (!control->open)
 			return;
@@ -107,6 +120,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct control *control = watcher->data;
 
+	just_woke(control);
 	if (control->broken) {
 		lose(control, control->broken);
 		return;
@@ -122,13 +136,15 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 }
 
 int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
-		 const struct control_handlers *handlers, void *owner)
+		 void (*message)(struct control *, const struct message *),
+		 void (*lost)(struct control *, const char *), void *owner)
 {
 	const int yes = 1;
 
 	*control = (struct control){
 		.loop = loop,
-		.handlers = handlers,
+		.message = message,
+		.lost = lost,
 		.owner = owner,
 		.fd = fd,
 		.in = malloc(longest_line),
@@ -136,8 +152,10 @@ int control_open(struct control *control, struct ev_loop *loop, int fd, size_t l
 		.most_unsent = DEFAULT_UNSENT,
 		.opened_ns = system_now_ns(),
 		.heard_ns = system_now_ns(),
+		.ticked_ns = system_now_ns(),
 	};
 	if (!control->in) {
+		control_plead_no_memory(fd);
 		close(fd);
 		return -ENOMEM;
 	}
@@ -167,7 +185,7 @@ static int append(const char *bytes, size_t length, void *context)
 	}
 	if (control->out_length + length > control->out_room) {
 		const size_t room = 2 * (control->out_length + length) + 4096;
-		char *out = realloc(control->out, room);
+		char *out = memory_watch(realloc(control->out, room));
 
 		if (!out)
 			return -1;
@@ -217,6 +235,14 @@ void control_flush(struct control *control)
 	control->done.count = control->records.count = 0;
 }
 
+void control_plead_no_memory(int fd)
+{
+	static const char line[] =
+		"{\"type\":\"error\",\"protocol\":1,\"text\":\"out of memory\"}\n";
+
+	send(fd, line, sizeof(line) - 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 void control_close(struct control *control)
 {
 	if (!control->open)
@@ -231,5 +257,7 @@ void control_close(struct control *control)
 	control->done.list = control->records.list = (struct list){ 0 };
 	control->in = control->out = NULL;
 	control->open = false;
+	if (memory_ran_out())
+		control_plead_no_memory(control->fd);
 	close(control->fd);
 }

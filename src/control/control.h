@@ -7,17 +7,11 @@
 
 #include "control/wire.h"
 
-struct control;
-
-struct control_handlers {
+struct control {
+	struct ev_loop *loop;
 	/* Either may call control_close(), but the struct must outlive the call. */
 	void (*message)(struct control *control, const struct message *message);
 	void (*lost)(struct control *control, const char *why);
-};
-
-struct control {
-	struct ev_loop *loop;
-	const struct control_handlers *handlers;
 	void *owner;
 	int fd;
 	bool open;
@@ -32,6 +26,7 @@ struct control {
 	record_list records;
 
 	uint64_t opened_ns, heard_ns, silence_ns;
+	uint64_t ticked_ns, woke_ns;
 	bool wants_message; /* nothing else breaks the silence */
 	bool beats; /* send heartbeats */
 	bool closes_when_sent;
@@ -39,13 +34,16 @@ struct control {
 
 /* Takes over @fd, also on failure. */
 int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
-		 const struct control_handlers *handlers, void *owner);
+		 void (*message)(struct control *, const struct message *),
+		 void (*lost)(struct control *, const char *), void *owner);
 /* A failure shows as a later call of lost(). */
 void control_send(struct control *control, const struct message *message);
 /* These go in batches, so call control_flush() after the last. */
 void control_add_done(struct control *control, uint32_t slot, uint64_t attempt);
 void control_add_record(struct control *control, const struct record *record);
 void control_flush(struct control *control);
+/* Last words that need no memory. */
+void control_plead_no_memory(int fd);
 void control_close(struct control *control);
 
 #endif

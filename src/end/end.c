@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "end/end.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "host/counters.h"
 #include "host/system.h"
-#include "result/facts_fields.h"
 
 /* An orderly stop that gets nowhere for this long stops being orderly. */
 #define STOP_PATIENCE (3 * SECOND)
@@ -31,6 +32,17 @@ void end_order(struct end *end, enum order_type type, uint64_t value)
 	end->progress_ns = system_now_ns();
 	for (size_t i = 0; i < end->worker_count; i++)
 		worker_order(&end->workers[i], &order);
+	end_flush(end);
+}
+
+void end_pause(struct end *end, bool paused)
+{
+	if (end->stage != END_READY || paused == end->paused)
+		return;
+	end->paused = paused;
+	for (size_t i = 0; i < end->worker_count; i++)
+		worker_order(&end->workers[i],
+			     &(struct order){ .type = ORDER_PAUSE, .value = paused });
 	end_flush(end);
 }
 
@@ -81,7 +93,7 @@ uint64_t end_count(const struct end *end, unsigned int set)
 
 void end_close(struct end *end)
 {
-	if (end->stage == END_UNUSED || end->stage >= END_CLOSING)
+	if (end->stage != END_OPENING && end->stage != END_READY)
 		return;
 	end_order(end, ORDER_ABANDON, OUTCOME_INTERRUPTED);
 	end->stage = END_CLOSING;
@@ -367,13 +379,28 @@ void end_free(struct end *end)
 	free(end->claimed);
 }
 
-void process_share_close(struct process_share *share, struct end_facts *facts)
+void process_share_report(const struct process_share *share, struct end_facts *facts)
 {
-	if (facts) {
-		system_usage(facts);
-		if (share->tracer)
-			facts->trace_lost = share->tracker.lost;
+	system_usage(facts);
+	if (share->tracer)
+		facts->trace_lost = share->tracker.lost;
+}
+
+bool process_share_heeds(struct process_share *share, const struct run_sinks *sinks, int signal,
+			 bool again)
+{
+	if (signal == SIGCHLD)
+		return false;
+	if (again) {
+		tracer_close(share->tracer);
+		_exit(STATUS_SIGNAL + signal);
 	}
+	sinks_note(sinks, "stopping; signal again to exit at once");
+	return true;
+}
+
+void process_share_close(struct process_share *share)
+{
 	tracer_close(share->tracer);
 	share->tracer = NULL;
 	tracker_free(&share->tracker);

@@ -7,6 +7,7 @@
 #include "host/drops.h"
 #include "host/qpn_range.h"
 #include "host/tracer.h"
+#include "result/progress.h"
 
 /* What all the ends in a process share. */
 struct process_share {
@@ -58,13 +59,15 @@ struct end {
 	ev_timer ticker;
 	struct worker_status status; /* of all workers together */
 	uint64_t goals, progress_ns, stuck_for_ns;
-	bool stopping, abandoned;
+	bool stopping, abandoned, paused;
 };
 
 /* Its stage becomes END_READY, or END_CLOSED with @failed. */
 void end_open(struct end *end, const struct end_setup *setup);
 /* Goes to every worker. */
 void end_order(struct end *end, enum order_type type, uint64_t value);
+/* While it is paused, no slot is used a second time. */
+void end_pause(struct end *end, bool paused);
 bool end_settled(const struct end *end);
 /* False if the peer gives more of these than it can have attempts. */
 bool end_peer_settled(struct end *end, uint32_t slot, uint64_t attempt);
@@ -79,7 +82,12 @@ uint64_t end_count(const struct end *end, unsigned int set);
 void end_close(struct end *end);
 void end_free(struct end *end);
 
-/* Adds the process's own figures to one end's facts, and ends the trace. */
-void process_share_close(struct process_share *share, struct end_facts *facts);
+/* The process's own figures go into the facts of one of its ends. */
+void process_share_report(const struct process_share *share, struct end_facts *facts);
+/* For a process that reports: says that it stops, or exits at a second request. False for SIGCHLD. */
+bool process_share_heeds(struct process_share *share, const struct run_sinks *sinks, int signal,
+			 bool again);
+/* Ends the trace, which can take the kernel a while. */
+void process_share_close(struct process_share *share);
 
 #endif

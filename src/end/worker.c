@@ -3,13 +3,11 @@
 #include "end/worker.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
+#include "host/child.h"
 #include "host/signals.h"
 #include "result/facts_fields.h"
 
-#define STACK_BYTES (1 << 20)
 #define SPARE_ORDERS 64
 
 static void on_bell(struct ev_loop *loop, ev_async *watcher, int events)
@@ -33,9 +31,6 @@ static bool allocate_lists(struct worker *worker)
 
 int worker_start(struct worker *worker, const struct worker_setup *setup, struct error *err)
 {
-	pthread_attr_t attributes;
-	int error;
-
 	worker->setup = *setup;
 	worker->setup.lane.ops = &worker_lane_ops;
 	worker->setup.lane.context = worker;
@@ -54,14 +49,8 @@ int worker_start(struct worker *worker, const struct worker_setup *setup, struct
 		return -1;
 	ev_async_init(&worker->bell, on_bell);
 	ev_async_start(worker->loop, &worker->bell);
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	error = pthread_create(&worker->thread, &attributes, worker_main, worker);
-	pthread_attr_destroy(&attributes);
-	worker->started = !error;
-	return error ? error_set(err, STATUS_CANNOT_RUN, "cannot start a thread: %s",
-				 strerror(error)) :
-		       0;
+	worker->started = !thread_start(&worker->thread, worker_main, worker, err);
+	return worker->started ? 0 : -1;
 }
 
 bool worker_order(struct worker *worker, const struct order *order)

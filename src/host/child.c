@@ -11,6 +11,7 @@
 #include "host/system.h"
 
 #define FIRST_OTHER_FD 3
+#define STACK_BYTES (1 << 20)
 
 static void close_between(unsigned int first, unsigned int last)
 {
@@ -42,4 +43,25 @@ pid_t child_fork(int keep_fd, struct error *err)
 	close_between(FIRST_OTHER_FD, (unsigned int)keep_fd - 1);
 	close_between((unsigned int)keep_fd + 1, ~0U);
 	return 0;
+}
+
+int thread_start(pthread_t *thread, void *(*run)(void *), void *context, struct error *err)
+{
+	pthread_attr_t attributes;
+	sigset_t all, before;
+	pthread_t detached;
+	int error;
+
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	if (!thread)
+		pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	error = pthread_create(thread ? thread : &detached, &attributes, run, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
+	return error ? error_set(err, STATUS_CANNOT_RUN, "cannot start a thread: %s",
+				 strerror(error)) :
+		       0;
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Child processes that cannot outlive their parent. */
+/* Threads, and child processes that cannot outlive their parent. */
 #ifndef CMSTRESS_HOST_CHILD_H
 #define CMSTRESS_HOST_CHILD_H
 
+#include <pthread.h>
 #include <sys/types.h>
 
 #include "base/base.h"
@@ -12,5 +13,7 @@
  * has its own process group, so that Ctrl-C reaches it once, through its parent.
  */
 pid_t child_fork(int keep_fd, struct error *err);
+/* It takes no signals. With no @thread it is detached. */
+int thread_start(pthread_t *thread, void *(*run)(void *), void *context, struct error *err);
 
 #endif

@@ -14,15 +14,46 @@
 /* timeout(1) and mpirun signal the process and then its group: that is one request. */
 #define SAME_REQUEST (200 * MS)
 
+static int first;
+static uint64_t first_ns;
+
 sigset_t signals_watched(void)
 {
+	struct sigaction hangup;
 	sigset_t set;
 
 	sigemptyset(&set);
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
 	sigaddset(&set, SIGCHLD);
+	/* nohup(1) asks that the run go on. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
 	return set;
+}
+
+int signals_stop(void)
+{
+	return first;
+}
+
+enum stop_request signals_note(int signal)
+{
+	if (signal <= 0 || signal == SIGCHLD)
+		return STOP_NONE;
+	if (first)
+		return system_now_ns() - first_ns > SAME_REQUEST ? STOP_AGAIN : STOP_NONE;
+	first = signal;
+	first_ns = system_now_ns();
+	return STOP_FIRST;
+}
+
+enum stop_request signals_take_pending(void)
+{
+	sigset_t set = signals_watched();
+
+	sigdelset(&set, SIGCHLD);
+	return signals_note(sigtimedwait(&set, NULL, &(struct timespec){ 0 }));
 }
 
 void signals_block(bool block)
@@ -39,16 +70,10 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 
 	while (read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
 		const int signal = (int)info.ssi_signo;
+		const enum stop_request request = signals_note(signal);
 
-		if (signal == SIGCHLD) {
-			signals->handler(signals->owner, signal, false);
-		} else if (!signals->first) {
-			signals->first = signal;
-			signals->first_ns = system_now_ns();
-			signals->handler(signals->owner, signal, false);
-		} else if (system_now_ns() - signals->first_ns > SAME_REQUEST) {
-			signals->handler(signals->owner, signal, true);
-		}
+		if (signal == SIGCHLD || request != STOP_NONE)
+			signals->handler(signals->owner, signal, request == STOP_AGAIN);
 	}
 }
 
@@ -67,7 +92,9 @@ static void give_up(const char *what)
 	struct error err;
 
 	refuse(&err);
-	fprintf(stderr, "cmstress: %s: %s\n", what, error == EMFILE ? err.text : strerror(error));
+	signals_block(false);
+	dprintf(STDERR_FILENO, "cmstress: %s: %s\n", what,
+		error == EMFILE ? err.text : strerror(error));
 	_exit(STATUS_CANNOT_RUN);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* SIGINT, SIGTERM and SIGCHLD as loop events, through a signalfd, which survives fork() sanely. */
+/* Requests to stop, and SIGCHLD, as loop events, through a signalfd, which survives fork() sanely. */
 #ifndef CMSTRESS_HOST_SIGNALS_H
 #define CMSTRESS_HOST_SIGNALS_H
 
@@ -7,18 +7,22 @@
 
 #include "base/base.h"
 
+enum stop_request { STOP_NONE, STOP_FIRST, STOP_AGAIN };
+
 struct signals {
 	ev_io watcher;
 	int fd;
-	int first; /* the first SIGINT or SIGTERM, or 0 */
-	uint64_t first_ns;
 	/* @again is true for a second request to stop. */
 	void (*handler)(void *owner, int signal, bool again);
 	void *owner;
 };
 
 sigset_t signals_watched(void);
-/* Threads that are started afterwards leave the signals to the loop too. */
+/* The first signal that asked this process to stop, or 0. */
+int signals_stop(void);
+/* For code that has no loop: of a signal that it took, and of any that is waiting. */
+enum stop_request signals_note(int signal);
+enum stop_request signals_take_pending(void);
 void signals_block(bool block);
 /* A loop, with signals going to @handler. NULL on failure. */
 struct ev_loop *signals_open_loop(struct signals *signals, void (*handler)(void *, int, bool),

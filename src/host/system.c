@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/utsname.h>
@@ -82,6 +83,14 @@ uint64_t system_count_lines(const char *path)
 			lines += block[i] == '\n';
 	close(fd);
 	return lines;
+}
+
+bool system_same_file(int fd, int other_fd)
+{
+	struct stat a, b;
+
+	return !fstat(fd, &a) && !fstat(other_fd, &b) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
 }
 
 static char *read_all(FILE *file, size_t most, size_t *length, struct error *err)

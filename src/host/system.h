@@ -17,6 +17,7 @@ bool system_read_line(const char *path, char *line, size_t size);
 /* The number that a file starts with, or UNSET. */
 uint64_t system_read_number(const char *path);
 uint64_t system_count_lines(const char *path);
+bool system_same_file(int fd, int other_fd);
 /* A whole file, with a NUL after it, for the caller to free. "-" is standard input. */
 char *system_read_file(const char *path, size_t most, size_t *length, struct error *err);
 

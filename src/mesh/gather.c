@@ -2,6 +2,8 @@
 /* Rank 0's report: every rank's rows, result and errors become one. */
 #include <stdlib.h>
 
+#include "host/signals.h"
+#include "host/spool.h"
 #include "mesh/lines.h"
 #include "mesh/mesh.h"
 #include "report/report.h"
@@ -22,6 +24,7 @@ static void take_line(struct gathering *gathering, struct output *csv, char *lin
 	if (line[0] == MESH_ROW && csv->file) {
 		fputs(line + 1, csv->file);
 		output_check(csv);
+		spool_wait(csv->file, SPOOL_ROW_BYTES, NEVER);
 	} else if (line[0] == MESH_ERROR) {
 		gathering->lost_pairs += strtoull(line + 1, &line, 10);
 		lines_add(&gathering->errors, "%s", text_trim(line));
@@ -65,6 +68,8 @@ int mesh_gather(const struct mesh_request *mesh, FILE *in, struct error *err)
 
 	if (outputs_open(&outputs, mesh->report, err))
 		return -1;
+	/* A signal must not cost the results. It only ends the wait for a reader that is stuck. */
+	signals_block(true);
 	report_long_timewait(stderr, &mesh->run.plan);
 	dprintf(MESH_FD, "%c\n", MESH_GO);
 	if (outputs.of[OUTPUT_CSV].file)

@@ -10,6 +10,7 @@
 
 #include "config.h"
 #include "end/locate.h"
+#include "host/spool.h"
 #include "mesh/lines.h"
 #include "report/display.h"
 #include "report/report.h"
@@ -81,14 +82,29 @@ static void on_row(void *context, const struct row *row)
 
 	if (!rank->wants_rows)
 		return;
-	/* Whole lines only: the engine writes to the same descriptor. */
 	fputc(MESH_ROW, rank->to_helper);
 	report_csv_row(rank->to_helper, row);
+}
+
+static void tell_helper(const struct rank *rank, enum mesh_line letter)
+{
+	fprintf(rank->to_helper, "%c\n", letter);
 	fflush(rank->to_helper);
+}
+
+static void at_barrier(void *context)
+{
+	tell_helper(context, MESH_AT_BARRIER);
+}
+
+static bool is_behind(void *context)
+{
+	return spool_backlog(((struct rank *)context)->to_helper) > SPOOL_ROW_BYTES;
 }
 
 static void on_progress(void *context, const struct progress *progress)
 {
+	tell_helper(context, MESH_HEARTBEAT);
 	display_progress(&((struct rank *)context)->display, progress);
 }
 
@@ -128,7 +144,7 @@ static int read_orders(FILE *in, struct run_request *request, struct hosts *host
 static int run_rank(const struct mesh_request *mesh, struct run_request *request, uint64_t number,
 		    struct error *err)
 {
-	struct rank rank = { .to_helper = fdopen(MESH_FD, "w"),
+	struct rank rank = { .to_helper = spool_open(MESH_FD),
 			     .wants_rows = mesh->report->paths[OUTPUT_CSV] };
 	/* Every rank's progress would drown the terminal. In a fan-in, rank 0 is no client. */
 	const bool speaks = number == (mesh->pattern == PATTERN_FAN_IN);
@@ -146,18 +162,23 @@ static int run_rank(const struct mesh_request *mesh, struct run_request *request
 	if (plan_complete(&request->plan, err))
 		return -1;
 	display_init(&rank.display, mesh->server.quiet || !speaks);
+	request->at_barrier = at_barrier;
 	request->barrier_fd = MESH_FD;
-	request->sinks = (struct run_sinks){
-		.row = on_row, .progress = on_progress, .findings = on_findings, .context = &rank
-	};
+	request->sinks = (struct run_sinks){ .row = on_row,
+					     .progress = on_progress,
+					     .findings = on_findings,
+					     .is_behind = is_behind,
+					     .context = &rank };
 	result = run_execute(request, err);
 	display_end(&rank.display);
-	if (!result)
+	if (!result) {
+		spool_wait(rank.to_helper, 0, NEVER);
 		return -1;
+	}
 	fputc(MESH_RESULT, rank.to_helper);
 	result_write_line(rank.to_helper, result);
 	result_free(result);
-	return fflush(rank.to_helper) ? STATUS_FAILED : STATUS_PASSED;
+	return spool_wait(rank.to_helper, 0, NEVER) ? STATUS_FAILED : STATUS_PASSED;
 }
 
 static int be_client(struct mesh_request *mesh, FILE *in, struct error *err)

@@ -42,12 +42,12 @@ struct rank {
 	bool at_barrier, has_result;
 };
 
-static volatile sig_atomic_t client_pid, job_status;
+static volatile sig_atomic_t signalled_pid, job_status;
 
 static void pass_on(int signal)
 {
-	if (client_pid > 0)
-		kill(client_pid, signal);
+	if (signalled_pid > 0)
+		kill(signalled_pid, signal);
 }
 
 static void take_client_lines(struct rank *rank, int wait_ms)
@@ -98,7 +98,7 @@ static void start_engine(struct rank *rank, char **words)
 		 (int)strcspn(self.host, " "), self.host, rank->number);
 	part_start(&rank->server, "server", words);
 	part_start(&rank->client, "client", words);
-	client_pid = rank->client.pid;
+	signalled_pid = rank->client.pid;
 	port = first_line(rank, &rank->server);
 	address = first_line(rank, &rank->client);
 	if (port && address) {
@@ -186,7 +186,7 @@ static void note_failure(const struct rank *rank, const char *part, const char *
 
 static void end_engine(struct rank *rank)
 {
-	client_pid = 0;
+	signalled_pid = rank->report.pid;
 	part_end(&rank->client, 0, rank->patience_ns);
 	part_end(&rank->server, SIGTERM, rank->patience_ns);
 	/* Rows without their result would not add up. */
@@ -248,6 +248,7 @@ static void receive_spools(const struct rank *rank)
 static int end_report(struct rank *rank)
 {
 	part_end(&rank->report, 0, NEVER);
+	signalled_pid = 0;
 	if (!rank->report.failure.text[0])
 		return WEXITSTATUS(rank->report.wait_status);
 	fprintf(stderr, "cmstress: the report: %s\n", rank->report.failure.text);

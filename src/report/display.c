@@ -2,12 +2,13 @@
 #include "report/display.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "host/spool.h"
 
 #define BAR_WIDTH 10
 #define LINE_SIZE 320
@@ -27,7 +28,7 @@ void display_init(struct display *display, bool quiet)
 void display_end(struct display *display)
 {
 	if (display->line_open)
-		fputs("\r\033[K", stderr);
+		spool_say("\r\033[K");
 	display->line_open = false;
 }
 
@@ -35,7 +36,7 @@ void display_note(struct display *display, const char *text)
 {
 	display_end(display);
 	if (!display->quiet)
-		fprintf(stderr, "cmstress: %s\n", text);
+		spool_say("cmstress: %s\n", text);
 }
 
 void display_findings(struct display *display, enum role role, const struct findings *findings)
@@ -107,10 +108,10 @@ void display_progress(struct display *display, const struct progress *progress)
 	else
 		add_counts(line, progress, display->live);
 	if (!display->live) {
-		fprintf(stderr, "cmstress: %s\n", line);
+		spool_say("cmstress: %s\n", line);
 		return;
 	}
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-	fprintf(stderr, "\r%.*s\033[K", size.ws_col ? size.ws_col - 1 : 79, line);
+	spool_say("\r%.*s\033[K", size.ws_col ? size.ws_col - 1 : 79, line);
 	display->line_open = true;
 }

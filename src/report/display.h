@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_REPORT_DISPLAY_H
 #define CMSTRESS_REPORT_DISPLAY_H
 
-#include "result/sinks.h"
+#include "result/progress.h"
 
 struct display {
 	bool quiet, live, line_open;

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/signals.h"
+#include "host/spool.h"
 #include "report/report.h"
 
 static bool is_same_file(const struct stat *a, int fd)
@@ -18,66 +20,97 @@ static bool is_same_file(const struct stat *a, int fd)
 	return !fstat(fd, &b) && a->st_dev == b.st_dev && a->st_ino == b.st_ino;
 }
 
-/* The lock keeps two runs, or two spellings of one path, from sharing a part file. */
-static FILE *open_part(struct output *output, const struct stat *earlier)
+static int cannot_write(struct error *err, enum status status, const char *name, const char *why)
 {
+	return error_set(err, status, "cannot write %s: %s", name, why);
+}
+
+/* The lock keeps two runs, or two spellings of one path, from sharing a part file. */
+static const char *open_part(struct output *output, bool exists)
+{
+	const char *why = NULL;
+	struct stat found;
 	char *part;
 	int fd;
 
 	/* Through a symbolic link, it is the target that gets replaced. */
-	output->path = earlier ? realpath(output->name, NULL) : strdup(output->name);
-	if (!output->path || (earlier && access(output->path, W_OK)) ||
+	output->path = exists ? realpath(output->name, NULL) : strdup(output->name);
+	if (!output->path || (exists && access(output->path, W_OK)) ||
 	    asprintf(&part, "%s.part", output->path) < 0)
-		return NULL;
-	fd = open(part, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
-		close(fd);
-		fd = -1;
-		errno = EBUSY;
-	}
-	if (fd < 0) {
+		return strerror(errno);
+	if (!lstat(part, &found) && !S_ISREG(found.st_mode)) {
 		free(part);
+		return "its name with .part added is taken, and not by a plain file";
+	}
+	fd = open(part, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		why = "another output or run is writing it";
+	else if (fd < 0 || !(output->file = fdopen(fd, "w")))
+		why = strerror(errno);
+	if (!why) {
+		output->part = part;
 		return NULL;
 	}
-	output->part = part;
-	if (earlier)
-		fchmod(fd, earlier->st_mode & 0777);
-	return ftruncate(fd, 0) ? NULL : fdopen(fd, "w");
+	if (fd >= 0)
+		close(fd);
+	free(part);
+	return why;
 }
 
-static int open_one(struct output *output, struct error *err)
+/* Returns why not, or NULL. */
+static const char *open_one(struct output *output)
 {
 	struct stat earlier;
 	const bool exists = !stat(output->name, &earlier);
+	const bool may_be_ours = exists && !S_ISCHR(earlier.st_mode);
+	int fd;
 
 	if (strcmp(output->name, "-") == 0 ||
-	    (exists && !S_ISCHR(earlier.st_mode) && is_same_file(&earlier, STDOUT_FILENO)))
+	    (may_be_ours && is_same_file(&earlier, STDOUT_FILENO)))
 		output->file = stdout;
-	else if (exists && !S_ISREG(earlier.st_mode))
-		output->file = fopen(output->name, "we");
-	else
-		output->file = open_part(output, exists ? &earlier : NULL);
-	if (output->file)
-		return 0;
-	return error_set(err, STATUS_USAGE, "cannot write %s: %s", output->name,
-			 errno == EBUSY ? "another output or run is writing it" : strerror(errno));
+	else if (may_be_ours && is_same_file(&earlier, STDERR_FILENO))
+		output->file = stderr;
+	else if (!exists || S_ISREG(earlier.st_mode))
+		return open_part(output, exists);
+	else if ((fd = open(output->name, O_WRONLY | O_NOCTTY | O_CLOEXEC)) >= 0)
+		output->file = spool_open(fd);
+	return output->file ? NULL : strerror(errno);
+}
+
+/* Empties the part file, once it is certain that no other output has that name. */
+static const char *claim(struct output *output, const struct outputs *outputs)
+{
+	const int fd = fileno(output->file);
+	struct stat found;
+
+	for (const struct output *other = outputs->of; other < outputs->of + OUTPUT_KINDS; other++)
+		if (other->name && !stat(other->name, &found) && is_same_file(&found, fd))
+			return "its name with .part added is that of another output";
+	output->claimed = true;
+	if (!stat(output->path, &found))
+		fchmod(fd, found.st_mode & 0777);
+	return ftruncate(fd, 0) ? strerror(errno) : NULL;
 }
 
 int outputs_open(struct outputs *outputs, const struct report_request *request, struct error *err)
 {
-	*outputs = (struct outputs){ .text = stdout };
-	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
-		struct output *output = &outputs->of[kind];
+	const char *why = NULL, *name = NULL;
 
-		output->name = request->paths[kind];
-		if (output->name && open_one(output, err)) {
-			outputs_discard(outputs);
-			return -1;
-		}
-		if (output->file == stdout)
+	*outputs = (struct outputs){ .text = stdout };
+	for (int kind = 0; kind < OUTPUT_KINDS && !why; kind++) {
+		name = outputs->of[kind].name = request->paths[kind];
+		why = name ? open_one(&outputs->of[kind]) : NULL;
+		if (outputs->of[kind].file == stdout)
 			outputs->text = stderr;
 	}
-	return 0;
+	for (int kind = 0; kind < OUTPUT_KINDS && !why; kind++) {
+		name = outputs->of[kind].name;
+		why = outputs->of[kind].part ? claim(&outputs->of[kind], outputs) : NULL;
+	}
+	if (!why)
+		return 0;
+	outputs_discard(outputs);
+	return cannot_write(err, STATUS_USAGE, name, why);
 }
 
 void output_check(struct output *output)
@@ -88,17 +121,22 @@ void output_check(struct output *output)
 
 static void release(struct output *output)
 {
-	if (output->part)
+	struct stat part;
+
+	if (output->part && (output->claimed || (!stat(output->part, &part) && !part.st_size)))
 		unlink(output->part);
-	if (output->file && output->file != stdout)
+	if (output->file && output->file != stdout && output->file != stderr)
 		fclose(output->file);
 	free(output->path);
 	free(output->part);
 	*output = (struct output){ 0 };
 }
 
+/* Puts a regular file in its place. A stream is only sent on its way. */
 static void commit(struct output *output)
 {
+	if (!output->file)
+		return;
 	fflush(output->file);
 	output_check(output);
 	if (output->error || !output->part)
@@ -112,18 +150,32 @@ static void commit(struct output *output)
 	output->part = NULL;
 }
 
+static int name_failure(int error, const char *name, struct error *err)
+{
+	if (error == ETIMEDOUT && signals_stop())
+		return cannot_write(err, (enum status)(STATUS_SIGNAL + signals_stop()), name,
+				    "its reader took no more");
+	return error ? cannot_write(err, STATUS_CANNOT_RUN, name, strerror(error)) : 0;
+}
+
+int outputs_drain(FILE *file, const char *name, struct error *err)
+{
+	return name_failure(spool_wait(file, 0, NEVER), name, err);
+}
+
 int outputs_commit(struct outputs *outputs, struct error *err)
 {
 	int failed = 0;
 
+	for (int kind = 0; kind < OUTPUT_KINDS; kind++)
+		commit(&outputs->of[kind]);
 	for (struct output *output = outputs->of; output < outputs->of + OUTPUT_KINDS; output++) {
-		if (output->file)
-			commit(output);
-		if (output->error && !failed)
-			failed = error_set(err, STATUS_CANNOT_RUN, "cannot write %s: %s",
-					   output->file == stdout ? "to standard output" :
-								    output->name,
-					   strerror(output->error));
+		if (output->file && !output->error)
+			output->error = spool_wait(output->file, 0, NEVER);
+		if (!failed)
+			failed = name_failure(
+				output->error,
+				output->file == stdout ? "to standard output" : output->name, err);
 		release(output);
 	}
 	return failed;
@@ -143,8 +195,6 @@ int outputs_report(struct outputs *outputs, struct result *result,
 						   [OUTPUT_HTML] = report_html,
 						   [OUTPUT_JUNIT] = report_junit };
 	const int status = result_judge(result, &request->gates);
-	FILE *text = outputs->text;
-	int failed;
 
 	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
 		if (!outputs->of[kind].file || !writers[kind])
@@ -157,7 +207,9 @@ int outputs_report(struct outputs *outputs, struct result *result,
 		return -1;
 	}
 	/* The files come first: whoever reads the text may go away, or never read it. */
-	failed = outputs_commit(outputs, err);
-	report_text(text, result, request->verbose);
-	return failed ? -1 : status;
+	for (int kind = 0; kind < OUTPUT_KINDS; kind++)
+		commit(&outputs->of[kind]);
+	report_text(outputs->text, result, request->verbose);
+	fflush(outputs->text);
+	return outputs_commit(outputs, err) ? -1 : status;
 }

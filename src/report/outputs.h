@@ -18,6 +18,7 @@ struct output {
 	char *path, *part; /* NULL unless it is a regular file */
 	FILE *file;
 	int error;
+	bool claimed; /* the part file is ours to fill */
 };
 
 struct outputs {
@@ -29,6 +30,8 @@ struct outputs {
 int outputs_open(struct outputs *outputs, const struct report_request *request, struct error *err);
 /* Call after writing to one, while errno still says why that failed. */
 void output_check(struct output *output);
+/* Waits for the reader of a stream to take all of it. */
+int outputs_drain(FILE *file, const char *name, struct error *err);
 /* Finishes those that can be, and reports the first that cannot. */
 int outputs_commit(struct outputs *outputs, struct error *err);
 void outputs_discard(struct outputs *outputs);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "cm/timers.h"
+#include "host/signals.h"
 #include "host/system.h"
 
 /* One common failure must not crowd the rest out of the failed attempts. */
@@ -268,6 +269,8 @@ struct result *tally_close(struct tally *tally, struct error *err)
 	const bool unchecked = result->plan.bare && result->plan.messages;
 
 	tally->result = NULL;
+	if (signals_stop())
+		result->signal = (uint64_t)signals_stop();
 	if (result->attempts > 1)
 		result->seconds.starting = (tally->last_start_us - tally->first_start_us) / 1e6;
 	if (!result->retries.traced)

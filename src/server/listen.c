@@ -5,13 +5,10 @@
  */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "control/control.h"
@@ -19,7 +16,6 @@
 #include "host/signals.h"
 #include "host/system.h"
 #include "host/tracer.h"
-#include "plan/waits.h"
 #include "server/server.h"
 
 /* Connections that have yet to send a plan. The oldest makes way, so they block nobody. */
@@ -48,23 +44,6 @@ struct listener {
 	size_t run_count;
 	bool closing;
 };
-
-void server_log(const struct server_settings *settings, const char *format, ...)
-{
-	const time_t now = time(NULL);
-	char line[768], stamp[32];
-	struct tm parts;
-	va_list args;
-
-	if (settings->quiet)
-		return;
-	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
-	text_copy(line, sizeof(line), line);
-	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&now, &parts));
-	fprintf(stderr, "cmstress: %s %s\n", stamp, line);
-}
 
 static int past_limit(struct error *err, const char *what, const char *asked, const char *option,
 		      const char *limit)
@@ -231,7 +210,6 @@ static void on_pause_over(struct ev_loop *loop, ev_timer *watcher, int events)
 
 static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	static const struct control_handlers handlers = { on_hello, on_lost };
 	struct listener *listener = watcher->data;
 	union address client = { 0 };
 	socklen_t size = sizeof(client);
@@ -251,8 +229,8 @@ static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events)
 	address_unmap(&client);
 	waiting = make_room(listener);
 	waiting->name = address_text(&client, true);
-	if (control_open(&waiting->control, loop, fd, listener->settings->max_line, &handlers,
-			 listener))
+	if (control_open(&waiting->control, loop, fd, listener->settings->max_line, on_hello,
+			 on_lost, listener))
 		return;
 	waiting->control.wants_message = true;
 	waiting->control.silence_ns = min_u64(listener->settings->max_idle_ns, HELLO_PATIENCE);
@@ -320,7 +298,7 @@ static int serve(struct listener *listener, struct error *err)
 	if (settings->listening)
 		settings->listening(port);
 	ev_run(listener->loop, 0);
-	return listener->signals.first ? STATUS_SIGNAL + listener->signals.first : listener->status;
+	return signals_stop() ? STATUS_SIGNAL + signals_stop() : listener->status;
 }
 
 int server_listen(const struct server_settings *settings, struct error *err)

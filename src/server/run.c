@@ -7,15 +7,18 @@
 #include <unistd.h>
 
 #include "control/control.h"
-#include "end/checks.h"
 #include "end/end.h"
+#include "end/survey.h"
 #include "host/signals.h"
+#include "host/spool.h"
 #include "host/system.h"
 #include "server/server.h"
 
 #define UNSENT_PER_SLOT 640
 /* How long a client has to take the last words of a run that is over. */
 #define FAREWELL_SECONDS 5.0
+/* And how long the reader of the log has, since the run keeps its place until then. */
+#define LOG_PATIENCE (2 * SECOND)
 
 struct served {
 	const struct server_settings *settings;
@@ -25,7 +28,7 @@ struct served {
 	ev_timer farewell;
 	struct hello hello;
 	struct place place;
-	struct offer offer;
+	struct errand errand;
 	struct ready ready;
 	struct process_share share;
 	struct end end;
@@ -36,7 +39,7 @@ struct served {
 	bool *held;
 
 	uint64_t epoch_ns, orders, orders_answered, attempts, failed;
-	bool has_hello, is_local, sent_ready, sent_stopping, sent_last;
+	bool has_hello, is_local, sent_offer, sent_ready, sent_stopping, sent_last;
 	enum status status;
 };
 
@@ -111,8 +114,8 @@ static void send_ready(struct served *served)
 	control_send(&served->control, &(struct message){ .type = MESSAGE_READY, .ready = *ready });
 	server_log(served->settings, "%s: run of %" PRIu64 " connections on %s (%s:%" PRIu64 ")",
 		   served->client.text, served->hello.plan.connections,
-		   served->offer.device.address, served->offer.device.name,
-		   served->offer.device.port);
+		   served->place.device.address, served->place.device.name,
+		   served->place.device.port);
 }
 
 static void send_stopping(struct served *served, const char *why, bool at_once)
@@ -133,7 +136,7 @@ static void send_summary(struct served *served)
 	struct end_facts *facts = &served->end.facts;
 	uint64_t leaked = 0;
 
-	process_share_close(&served->share, facts);
+	process_share_report(&served->share, facts);
 	for (int i = 0; i < RESOURCE_COUNT; i++)
 		leaked += or_default(facts->leaked[i], 0);
 	server_log(served->settings,
@@ -180,29 +183,14 @@ static bool socket_address(int fd, enum role whose, union address *address)
 {
 	socklen_t size = sizeof(*address);
 
-	memset(address, 0, sizeof(*address));
 	if ((whose == ROLE_CLIENT ? getpeername(fd, &address->any, &size) :
 				    getsockname(fd, &address->any, &size)) ||
-	    address->any.sa_family == AF_UNIX)
+	    address->any.sa_family == AF_UNIX) {
+		memset(address, 0, sizeof(*address));
 		return false;
+	}
 	address_unmap(address);
 	return true;
-}
-
-/* The address that the client asked for or dialled, if it has a device; else -b; else any. */
-static bool choose_place(struct served *served, struct place *place)
-{
-	struct findings *findings = &served->offer.findings;
-	union address address;
-	struct words wanted = { "" };
-
-	if ((address_read(served->hello.rdma_addr.text, &address) &&
-	     locate_address(place, &address)) ||
-	    (socket_address(served->control.fd, ROLE_SERVER, &address) &&
-	     locate_address(place, &address)))
-		wanted = address_text(&address, true);
-	return checks_locate(place, wanted.text[0] ? wanted.text : served->settings->bind, NULL,
-			     findings);
 }
 
 static void open_end(struct served *served, const struct place *place, const union address *client)
@@ -228,34 +216,47 @@ static void open_end(struct served *served, const struct place *place, const uni
 }
 
 /* Offers an address. The client answers with its own, which the drop rules need. */
-static void make_offer(struct served *served)
+static void on_surveyed(void *owner, void *data, const struct error *err)
 {
-	const struct plan *plan = &served->hello.plan;
-	const bool found = choose_place(served, &served->place);
-	const struct check_subject subject = { plan, ROLE_SERVER, found ? &served->place : NULL,
-					       NULL, 1,		  served->hello.dry };
-	struct error err;
+	const struct survey *survey = data;
+	struct message message = { .type = MESSAGE_OFFER };
+	struct served *served = owner;
 
-	served->has_hello = served->control.beats = true;
-	served->control.silence_ns = plan->peer_timeout_ns;
-	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(plan);
-	checks_run(&subject, &served->offer.findings);
-	if (found)
-		served->offer.device = served->place.device;
+	if (!survey || survey->refused) {
+		refuse(served, survey ? &survey->err : err);
+		return;
+	}
+	served->place = survey->place;
+	served->sent_offer = true;
+	served->control.heard_ns = system_now_ns();
+	served->control.silence_ns = survey->plan.peer_timeout_ns;
+	message.offer.findings = survey->findings;
+	if (survey->located)
+		message.offer.device = survey->place.device;
 	if (served->hello.dry)
-		send_last(served,
-			  &(struct message){ .type = MESSAGE_OFFER, .offer = served->offer });
-	else if (findings_refuse(&served->offer.findings, &err))
-		refuse(served, &err);
+		send_last(served, &message);
 	else
-		control_send(&served->control,
-			     &(struct message){ .type = MESSAGE_OFFER, .offer = served->offer });
+		control_send(&served->control, &message);
 }
 
+/* The place is the address that the client asked for or dialled, if it has a device; else -b; else any. */
 static void on_hello(struct served *served, const struct hello *hello)
 {
+	static const struct errand_kind kind = { SURVEY_NAME, sizeof(struct survey), survey_work,
+						 on_surveyed };
+	struct survey survey = { .plan = hello->plan,
+				 .role = ROLE_SERVER,
+				 .servers = 1,
+				 .bind = served->settings->bind,
+				 .thorough = hello->dry };
+
 	served->hello = *hello;
-	make_offer(served);
+	served->has_hello = served->control.beats = true;
+	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&hello->plan);
+	address_read(hello->rdma_addr.text, &survey.preferred[0]);
+	socket_address(served->control.fd, ROLE_SERVER, &survey.preferred[1]);
+	errand_start(&served->errand, served->loop, &kind, &survey, hello->plan.peer_timeout_ns,
+		     served);
 }
 
 static bool on_open(struct served *served, const struct message *message)
@@ -264,7 +265,8 @@ static bool on_open(struct served *served, const struct message *message)
 	union address client;
 	struct error err;
 
-	if (served->end.stage != END_UNUSED || !address_read(message->address.text, &client) ||
+	if (!served->sent_offer || served->end.stage != END_UNUSED ||
+	    !address_read(message->address.text, &client) ||
 	    client.any.sa_family != served->place.address.any.sa_family)
 		return false;
 	served->client_done = calloc(slots, sizeof(*served->client_done));
@@ -372,14 +374,13 @@ static void on_signal(void *owner, int signal, bool again)
 
 static void serve(struct served *served, int fd, const struct hello *hello)
 {
-	static const struct control_handlers handlers = { on_message, on_lost };
 	union address client;
 
 	served->is_local = !hello;
 	if (socket_address(fd, ROLE_CLIENT, &client))
 		served->client = address_text(&client, true);
-	if (control_open(&served->control, served->loop, fd, served->settings->max_line, &handlers,
-			 served)) {
+	if (control_open(&served->control, served->loop, fd, served->settings->max_line, on_message,
+			 on_lost, served)) {
 		served->status = STATUS_CANNOT_RUN;
 		return;
 	}
@@ -387,7 +388,9 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 		on_hello(served, hello);
 	ev_run(served->loop, 0);
 	control_close(&served->control);
-	process_share_close(&served->share, NULL);
+	errand_cancel(&served->errand);
+	process_share_close(&served->share);
+	spool_wait(stderr, 0, LOG_PATIENCE);
 	if (served->end.stuck)
 		_exit(STATUS_FAILED);
 	end_free(&served->end);
@@ -403,6 +406,9 @@ int server_run(int fd, const struct hello *hello, const struct server_settings *
 		served->loop = signals_open_loop(&served->signals, on_signal, served, &err);
 	if (!served || !served->loop) {
 		server_log(settings, "%s", err.text);
+		if (!served)
+			control_plead_no_memory(fd);
+		spool_wait(stderr, 0, LOG_PATIENCE);
 		free(served);
 		return status;
 	}

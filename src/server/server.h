@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The cmstress server: a listening process, and one child for each run. */
+/* The cmstress server, which is a listening process and a child for each run; and the bare one. */
 #ifndef CMSTRESS_SERVER_SERVER_H
 #define CMSTRESS_SERVER_SERVER_H
 
 #include "control/wire.h"
 #include "host/address.h"
+#include "result/progress.h"
 
 #define MOST_ALLOWED 64
 
@@ -23,6 +24,16 @@ struct server_settings {
 	void (*listening)(uint16_t port);
 };
 
+struct bare_request {
+	struct plan plan;
+	const char *bind;
+	uint16_t port; /* 0 picks one */
+	uint64_t limit; /* on requests, or UNSET */
+	struct run_sinks sinks;
+};
+
+/* Accepts any rdma_cm program's connections. The result has no verdict yet. */
+struct result *server_bare(const struct bare_request *request, struct error *err);
 /* Serves until a signal, or one run with @once. Returns the exit status. */
 int server_listen(const struct server_settings *settings, struct error *err);
 /*

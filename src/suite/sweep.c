@@ -2,6 +2,7 @@
 /* cmstress sweep: the highest rate, window or count that passes with no retries. */
 #include <inttypes.h>
 
+#include "host/signals.h"
 #include "report/report.h"
 #include "result/plan_codec.h"
 #include "suite/search.h"
@@ -160,17 +161,17 @@ static void add_step(struct sweep *sweep, uint64_t value, const struct trial *tr
 
 static int search(struct sweep *sweep, struct error *err)
 {
-	for (uint64_t value; !trial_signal() && (value = search_next(&sweep->search));) {
+	for (uint64_t value; !signals_stop() && (value = search_next(&sweep->search));) {
 		struct trial trial;
 
 		try_value(sweep, value, &trial);
 		/* A host's limit is an answer to how many connections. Any other refusal is not. */
-		if (!trial.result && !trial_signal() &&
+		if (!trial.result && !signals_stop() &&
 		    (sweep->swept != SWEPT_CONNECTIONS || !search_best(&sweep->search))) {
 			*err = trial.err;
 			return -1;
 		}
-		if (!trial_signal())
+		if (!signals_stop())
 			add_step(sweep, value, &trial);
 		result_free(trial.result);
 	}
@@ -183,7 +184,7 @@ static int conclude(struct sweep *sweep)
 
 	sweep->best = best ? best : UNSET;
 	sweep->lowest_failed = failed ? failed : UNSET;
-	sweep->confirmed = best && !trial_signal();
+	sweep->confirmed = best && !signals_stop();
 	if (best)
 		fprintf(sweep->text,
 			"\nHighest %s that passed with no retries: %" PRIu64 " (%s%s).\n",
@@ -196,7 +197,7 @@ static int conclude(struct sweep *sweep)
 	else
 		fprintf(sweep->text, "\nNo %s passed with no retries.\n",
 			swept_names[sweep->swept]);
-	return trial_signal() ? STATUS_SIGNAL + trial_signal() :
+	return signals_stop() ? STATUS_SIGNAL + signals_stop() :
 	       best	      ? STATUS_PASSED :
 				STATUS_FAILED;
 }

@@ -16,8 +16,6 @@
 /* A child that cannot hand its result over exits with this plus the errno. */
 #define EXIT_ERRNO_BASE 100
 
-static int stop_signal;
-
 /* Leaves a result in the file, or else a struct error and the status STATUS_CANNOT_RUN. */
 static int run_child(const struct run_request *request, int fd)
 {
@@ -56,15 +54,13 @@ static int await_exit(pid_t pid)
 	const sigset_t set = signals_watched();
 	int status = 0;
 
-	if (stop_signal)
-		kill(pid, stop_signal);
+	if (signals_stop())
+		kill(pid, signals_stop());
 	while (!waitpid(pid, &status, WNOHANG)) {
 		const int signal = sigwaitinfo(&set, NULL);
 
-		if (signal == SIGINT || signal == SIGTERM) {
-			stop_signal = stop_signal ? stop_signal : signal;
+		if (signals_note(signal) != STOP_NONE)
 			kill(pid, signal);
-		}
 	}
 	return status;
 }
@@ -110,9 +106,4 @@ void trial_finish(struct trial *trial)
 	if (trial->fd >= 0)
 		close(trial->fd);
 	trial->seconds = (double)(system_now_ns() - trial->began_ns) / 1e9;
-}
-
-int trial_signal(void)
-{
-	return stop_signal;
 }

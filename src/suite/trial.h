@@ -18,9 +18,7 @@ struct trial {
 };
 
 void trial_start(struct trial *trial, const struct run_request *request);
-/* Waits for it. SIGINT and SIGTERM are passed on, and remembered for trial_signal(). */
+/* Waits for it. Requests to stop are passed on, and signals_stop() remembers them. */
 void trial_finish(struct trial *trial);
-/* The signal that asked to stop, or 0. */
-int trial_signal(void);
 
 #endif

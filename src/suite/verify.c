@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "host/signals.h"
 #include "report/markup.h"
 #include "suite/expect.h"
 #include "suite/scenarios.h"
@@ -110,7 +111,7 @@ static void finish(struct check *check, size_t run)
 
 static void report(struct suite *suite, const struct check *check)
 {
-	if (trial_signal())
+	if (signals_stop())
 		return;
 	fprintf(suite->tap, "%sok %zu - %s", check->state == JUNIT_FAILED ? "not " : "",
 		++suite->reported, check->scenario->name);
@@ -131,7 +132,7 @@ static bool can_run(const struct suite *suite, struct check *check)
 {
 	if (suite->iwarp && !check->scenario->on_iwarp)
 		end_as(check, JUNIT_SKIPPED, "iWARP does not use the InfiniBand CM");
-	return check->state == JUNIT_PASSED && !trial_signal();
+	return check->state == JUNIT_PASSED && !signals_stop();
 }
 
 static void run_all(struct suite *suite)
@@ -189,7 +190,7 @@ static int conclude(const struct suite *suite, struct outputs *outputs, struct e
 					     check->state, check->seconds };
 		in_state[check->state]++;
 	}
-	if (trial_signal())
+	if (signals_stop())
 		fputs("Bail out! interrupted\n", suite->tap);
 	fprintf(suite->tap, "# %zu passed, %zu failed, %zu skipped\n", in_state[JUNIT_PASSED],
 		in_state[JUNIT_FAILED], in_state[JUNIT_SKIPPED]);
@@ -199,8 +200,8 @@ static int conclude(const struct suite *suite, struct outputs *outputs, struct e
 	free(cases.items);
 	if (outputs_commit(outputs, err))
 		return -1;
-	if (trial_signal())
-		return STATUS_SIGNAL + trial_signal();
+	if (signals_stop())
+		return STATUS_SIGNAL + signals_stop();
 	return in_state[JUNIT_FAILED] ? STATUS_FAILED :
 	       in_state[JUNIT_PASSED] ? STATUS_PASSED :
 					STATUS_CANNOT_RUN;

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Brings a peer to the start of its run: its name, the hello, the offer and this end's place. */
+#include <inttypes.h>
+
+#include "client/peer.h"
+#include "host/system.h"
+
+struct lookup {
+	struct host host; /* its name is empty for the server on this host */
+	const char *rdma_addr; /* or NULL */
+	union address addresses[MOST_ADDRESSES], target;
+	int count;
+	struct error err;
+};
+
+static void show_findings(const struct peer *peer, enum role role,
+			  const struct device_facts *device, const struct findings *findings)
+{
+	const struct run_sinks *sinks = &peer->client->request->sinks;
+
+	if (sinks->findings && findings->count)
+		sinks->findings(sinks->context, role, device, findings);
+}
+
+static void run_bare(struct peer *peer)
+{
+	struct ready ready = { .token = system_random(), .port_count = peer->plan.workers };
+
+	for (size_t i = 0; i < ready.port_count; i++)
+		ready.ports[i] = address_port(&peer->target);
+	peer_run(peer, &ready);
+}
+
+static void ask_to_open(struct peer *peer)
+{
+	/* A link-local address means nothing without one of this host's own interfaces. */
+	if (address_is_link_local(&peer->target))
+		peer->target.v6.sin6_scope_id = peer->place.address.v6.sin6_scope_id;
+	peer->stage = PEER_AWAIT_READY;
+	control_send(
+		&peer->control,
+		&(struct message){ .type = MESSAGE_OPEN,
+				   .address = words_format("%s", peer->place.device.address) });
+}
+
+static void on_surveyed(void *owner, void *data, const struct error *err)
+{
+	const struct survey *survey = data;
+	struct peer *peer = owner;
+
+	if (survey)
+		show_findings(peer, ROLE_CLIENT, &peer->client->self, &survey->findings);
+	if (!survey || survey->refused) {
+		peer_fail(peer, survey ? &survey->err : err);
+	} else {
+		peer->place = survey->place;
+		show_findings(peer, ROLE_SERVER, &peer->offer.device, &peer->offer.findings);
+		if (survey->thorough)
+			peer_finish(peer);
+		else if (peer->plan.bare)
+			run_bare(peer);
+		else
+			ask_to_open(peer);
+	}
+	peer->client->changed(peer->client);
+}
+
+/* It is the whole plan that must fit this host, not one server's share. */
+static void start_survey(struct peer *peer)
+{
+	static const struct errand_kind kind = { SURVEY_NAME, sizeof(struct survey), survey_work,
+						 on_surveyed };
+	const struct run_request *request = peer->client->request;
+	const struct survey survey = { .plan = request->plan,
+				       .role = ROLE_CLIENT,
+				       .servers = peer->client->peer_count,
+				       .bind = request->bind,
+				       .toward = peer->target,
+				       .thorough = request->dry };
+
+	peer->stage = PEER_SURVEYING;
+	errand_start(&peer->errand, peer->client->loop, &kind, &survey, peer->plan.peer_timeout_ns,
+		     peer);
+}
+
+static int on_offer(struct peer *peer, const struct message *message, struct error *err)
+{
+	const union address *dialed =
+		&peer->dial.addresses[max_u64((uint64_t)peer->dial.tried, 1) - 1];
+	const struct run_request *request = peer->client->request;
+
+	if (wire_expect(message, MESSAGE_OFFER, err))
+		return -1;
+	peer->offer = message->offer;
+	peer->has_offer = peer->control.beats = true;
+	if (!request->rdma_addr) {
+		if (!address_read(peer->offer.device.address, &peer->target) && !request->dry)
+			return error_set(err, STATUS_CANNOT_RUN,
+					 "the server offered no valid RDMA address");
+		if (address_is_link_local(&peer->target) && address_is_link_local(dialed))
+			peer->target.v6.sin6_scope_id = dialed->v6.sin6_scope_id;
+	}
+	if (request->dry)
+		control_close(&peer->control);
+	start_survey(peer);
+	return 0;
+}
+
+static int on_ready(struct peer *peer, const struct message *message, struct error *err)
+{
+	const struct ready *ready = &message->ready;
+
+	peer->ready_ns = system_now_ns();
+	if (peer->stage != PEER_AWAIT_READY)
+		return error_set(err, STATUS_CANNOT_RUN, "the server broke the control protocol");
+	if (wire_expect(message, MESSAGE_READY, err))
+		return -1;
+	if (!ready->port_count || ready->port_count % peer->plan.workers)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the server named %zu RDMA ports for %" PRIu64 " workers",
+				 ready->port_count, peer->plan.workers);
+	peer_run(peer, ready);
+	return 0;
+}
+
+static void on_greeting(struct control *control, const struct message *message)
+{
+	struct peer *peer = control->owner;
+	struct error err = message->error;
+	int failed;
+
+	if (message->type == MESSAGE_ERROR)
+		failed = error_prefix(&err, "the server refused");
+	else if (peer->stage == PEER_AWAIT_OFFER)
+		failed = on_offer(peer, message, &err);
+	else
+		failed = on_ready(peer, message, &err);
+	if (failed)
+		peer_fail(peer, &err);
+	peer->client->changed(peer->client);
+}
+
+static void on_dialed(void *owner, int fd, const struct error *err)
+{
+	struct peer *peer = owner;
+	const struct run_request *request = peer->client->request;
+	struct message message = { .type = MESSAGE_HELLO,
+				   .hello = { .plan = peer->plan,
+					      .listeners = checks_listeners(&peer->plan),
+					      .job = request->job,
+					      .dry = request->dry } };
+
+	if (request->rdma_addr)
+		message.hello.rdma_addr = address_text(&peer->target, false);
+	if (err)
+		peer_fail(peer, err);
+	else if (peer_attach(peer, fd, on_greeting))
+		control_send(&peer->control, &message);
+	peer->client->changed(peer->client);
+}
+
+static void look_up(void *data)
+{
+	struct lookup *lookup = data;
+
+	if (lookup->host.name[0])
+		lookup->count = address_resolve(lookup->host.name, lookup->addresses,
+						MOST_ADDRESSES, &lookup->err);
+	if (lookup->count >= 0 && lookup->rdma_addr &&
+	    address_resolve(lookup->rdma_addr, &lookup->target, 1, &lookup->err) < 0)
+		lookup->count = -1;
+}
+
+static void on_looked_up(void *owner, void *data, const struct error *err)
+{
+	const struct lookup *lookup = data;
+	struct peer *peer = owner;
+	struct dial *dial = &peer->dial;
+
+	if (!lookup || lookup->count < 0) {
+		on_dialed(peer, -1, lookup ? &lookup->err : err);
+		return;
+	}
+	*dial = (struct dial){ .loop = peer->client->loop,
+			       .count = lookup->count,
+			       .patience_ns = peer->plan.peer_timeout_ns,
+			       .done = on_dialed,
+			       .owner = peer };
+	for (int i = 0; i < dial->count; i++) {
+		dial->addresses[i] = lookup->addresses[i];
+		address_set_port(&dial->addresses[i], lookup->host.port ?
+							      lookup->host.port :
+							      peer->client->request->port);
+	}
+	peer->target = peer->plan.bare ? dial->addresses[0] : lookup->target;
+	if (peer->plan.bare)
+		start_survey(peer);
+	else if (dial->count)
+		dial_start(dial);
+	else
+		on_dialed(peer, peer->local_fd, NULL);
+}
+
+void peer_start(struct peer *peer, const struct host *host)
+{
+	static const struct errand_kind kind = { "the lookup of its name", sizeof(struct lookup),
+						 look_up, on_looked_up };
+	struct lookup lookup = { .rdma_addr = peer->client->request->rdma_addr };
+
+	if (host)
+		lookup.host = *host;
+	if (host && !host->name[0]) {
+		error_set(&lookup.err, STATUS_CANNOT_RUN, "its engine did not start");
+		on_dialed(peer, -1, &lookup.err);
+	} else if (lookup.rdma_addr || (host && !address_read(host->name, lookup.addresses))) {
+		errand_start(&peer->errand, peer->client->loop, &kind, &lookup,
+			     peer->plan.peer_timeout_ns, peer);
+	} else {
+		/* No name server will be asked. */
+		look_up(&lookup);
+		on_looked_up(peer, &lookup, NULL);
+	}
+}

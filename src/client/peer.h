@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One server, with this process's end of the run against it. */
+#ifndef CMSTRESS_CLIENT_PEER_H
+#define CMSTRESS_CLIENT_PEER_H
+
+#include "client/client.h"
+#include "client/dial.h"
+#include "control/control.h"
+#include "end/end.h"
+#include "end/survey.h"
+
+/* What all the peers share. */
+struct client {
+	const struct run_request *request;
+	struct ev_loop *loop;
+	struct process_share share;
+	struct device_facts self;
+	size_t peer_count;
+	struct tally tally;
+	/* Called after anything has happened to a peer. */
+	void (*changed)(struct client *client);
+};
+
+enum peer_stage {
+	PEER_DIALING, /* which begins with looking up its name */
+	PEER_AWAIT_OFFER,
+	PEER_SURVEYING,
+	PEER_AWAIT_READY,
+	PEER_OPENING,
+	PEER_RUNNING,
+	PEER_CLOSING,
+	PEER_DONE
+};
+
+/* A slot's attempt, until it has its row. */
+struct pending {
+	struct record *server;
+	uint64_t joined; /* one more than the last attempt that got its row */
+	bool ended_here, told_worker;
+};
+
+struct peer {
+	struct client *client;
+	size_t index;
+	struct words name;
+	struct plan plan;
+	enum peer_stage stage;
+
+	struct errand errand;
+	struct dial dial;
+	int local_fd; /* to the server on this host, if that is the peer */
+	ev_timer ticker;
+	struct control control;
+	struct offer offer;
+	struct place place;
+	union address target;
+	struct end end;
+
+	struct pending *pending;
+	uint64_t unjoined;
+	uint64_t ready_ns, progress_ns, orders, orders_settled;
+	struct end_facts *summary;
+	bool has_offer, disconnecting, lost, failed;
+	struct error err;
+	struct pair_tally tally;
+};
+
+/* greet.c: takes it as far as peer_run(). @host is NULL for the server on this host. */
+void peer_start(struct peer *peer, const struct host *host);
+
+/* peer.c */
+/* Opens the control channel on @fd, and watches the server's progress. False if that failed the peer. */
+bool peer_attach(struct peer *peer, int fd,
+		 void (*on_greeting)(struct control *, const struct message *));
+void peer_run(struct peer *peer, const struct ready *ready);
+/* When a server that is being waited for counts as lost, or NEVER. */
+uint64_t peer_gives_up_ns(const struct peer *peer);
+void peer_fail(struct peer *peer, const struct error *err);
+void peer_order_here(struct peer *peer, enum order_type type, uint64_t value);
+void peer_order_there(struct peer *peer, enum order_type type, uint64_t value);
+bool peer_settled(const struct peer *peer);
+/* Whether every attempt that started has its row. */
+bool peer_drained(const struct peer *peer);
+void peer_finish(struct peer *peer);
+void peer_free(struct peer *peer);
+
+/* join.c */
+void join_own(struct end *end, uint32_t slot);
+/* False if the server names an attempt that is not under way. */
+bool join_records(struct peer *peer, const record_list *list);
+bool join_done(struct peer *peer, const done_list *list);
+/* Once no more records can come, gives a row to every attempt that has ended. */
+void join_rest(struct peer *peer);
+
+static inline bool peer_is_talking(const struct peer *peer)
+{
+	return peer->control.open && !peer->summary;
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Finds an end's place and checks the plan against the host. Both can block, so it is an errand. */
+#ifndef CMSTRESS_END_SURVEY_H
+#define CMSTRESS_END_SURVEY_H
+
+#include "end/checks.h"
+#include "host/errand.h"
+
+#define SURVEY_NAME "a look at the host and its RDMA device"
+
+struct survey {
+	struct plan plan;
+	enum role role;
+	uint64_t servers;
+	const char *bind;
+	/* Each may be all zeros: the other end, and local addresses that are preferred to @bind. */
+	union address toward, preferred[2];
+	bool thorough; /* as doctor asks, and then nothing refuses the run */
+
+	struct place place;
+	bool located;
+	struct findings findings; /* none, if an earlier survey in this process found all well */
+	bool refused;
+	struct error err;
+};
+
+/* The work of an errand whose data is a struct survey. */
+void survey_work(void *data);
+
+#endif

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "result/progress.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "host/system.h"
+
+#define SILENCE (3 * SECOND)
+
+struct progress progress_of(const struct tally *tally, const char *phase, uint64_t phase_began_ns)
+{
+	const uint64_t now = system_now_ns();
+	struct progress progress = {
+		.phase = phase,
+		.elapsed_ns = now - (tally->began_ns ? tally->began_ns : phase_began_ns),
+		.phase_ns = now - phase_began_ns,
+		.round = tally->result->rounds,
+		.left_ns = UNSET,
+	};
+
+	if (tally->series.count)
+		memcpy(progress.gauges, tally->series.points[tally->series.count - 1].gauges,
+		       sizeof(progress.gauges));
+	return progress;
+}
+
+void progress_set_patience(struct progress *progress, uint64_t until_ns)
+{
+	progress->patience_ns =
+		until_ns == NEVER ? UNSET : until_ns - min_u64(system_now_ns(), until_ns);
+}
+
+bool progress_name_wait(struct progress *progress, const struct tally *tally,
+			const struct census *census, uint64_t next_alarm_ns)
+{
+	static const struct {
+		unsigned int set;
+		const char *what;
+	} waits[] = {
+		{ CONNS_RESOLVING, "an address or route" },
+		{ CONN_SET(CONN_REQ_SENT), "a REP" },
+		{ CONN_SET(CONN_REP_RCVD) | CONN_SET(CONN_REQ_RCVD), "a planned delay" },
+		{ CONN_SET(CONN_REP_SENT), "an RTU" },
+		{ CONN_SET(CONN_DATA), "messages" },
+		{ CONN_SET(CONN_DREQ_SENT), "a DREP" },
+		{ CONN_SET(CONN_DREQ_RCVD), "the end of a planned DREP delay" },
+		{ CONN_SET(CONN_TIMEWAIT), "TIMEWAIT_EXIT" },
+		{ CONN_SET(CONN_LINGER), "the end of --linger" },
+	};
+
+	if (min_u64(progress->phase_ns, system_now_ns() - tally->changed_ns) <= SILENCE)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(waits) && !progress->waiting_for.text[0]; i++)
+		if (census_count(census, waits[i].set))
+			progress->waiting_for =
+				words_format("%s on %" PRIu64 " connection(s)", waits[i].what,
+					     census_count(census, waits[i].set));
+	progress_set_patience(progress, next_alarm_ns);
+	return true;
+}
+
+bool sinks_are_behind(const struct run_sinks *sinks)
+{
+	return sinks->is_behind && sinks->is_behind(sinks->context);
+}
+
+void sinks_note(const struct run_sinks *sinks, const char *text)
+{
+	if (sinks->note)
+		sinks->note(sinks->context, text);
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The bare server has no client to give it phases: it is one end, a clock and a tally. */
+#include "end/end.h"
+#include "end/survey.h"
+#include "host/signals.h"
+#include "host/system.h"
+#include "server/server.h"
+
+struct bare {
+	const struct bare_request *request;
+	struct ev_loop *loop;
+	struct signals signals;
+	struct errand errand;
+	struct process_share share;
+	struct end end;
+	struct tally tally;
+	ev_timer ticker, limit;
+	bool refused;
+	struct error err;
+};
+
+static void stop(struct bare *bare, enum stopper why)
+{
+	if (bare->end.stopping)
+		return;
+	bare->tally.result->stopped = why;
+	if (bare->end.stage == END_UNUSED)
+		ev_break(bare->loop, EVBREAK_ALL);
+	else
+		end_order(&bare->end, ORDER_STOP, 0);
+}
+
+static void on_signal(void *owner, int signal, bool again)
+{
+	struct bare *bare = owner;
+
+	if (process_share_heeds(&bare->share, &bare->request->sinks, signal, again))
+		stop(bare, STOPPED_BY_SIGNAL);
+}
+
+static void on_limit(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	struct bare *bare = watcher->data;
+	const struct plan *plan = &bare->request->plan;
+
+	stop(bare, plan->deadline_ns < plan->duration_ns ? STOPPED_BY_DEADLINE : NOT_STOPPED);
+}
+
+static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+	const struct bare *bare = watcher->data;
+	const struct run_sinks *sinks = &bare->request->sinks;
+	const uint64_t duration_ns = bare->request->plan.duration_ns;
+	struct progress progress = progress_of(
+		&bare->tally, bare->end.stopping ? "stopping" : "serve", bare->tally.began_ns);
+
+	if (duration_ns != UNSET && !bare->end.stopping)
+		progress.left_ns = duration_ns - min_u64(duration_ns, progress.elapsed_ns);
+	progress_name_wait(&progress, &bare->tally, &bare->end.status.census,
+			   bare->end.status.next_alarm_ns);
+	if (sinks->progress)
+		sinks->progress(sinks->context, &progress);
+}
+
+static void begin(struct bare *bare)
+{
+	const struct plan *plan = &bare->request->plan;
+	const uint64_t limit_ns = min_u64(plan->deadline_ns, plan->duration_ns);
+
+	tally_start_clock(&bare->tally);
+	bare->tally.result->rounds = 1;
+	ev_timer_init(&bare->ticker, on_tick, 0.5, 1);
+	ev_timer_init(&bare->limit, on_limit, (double)limit_ns / 1e9, 0);
+	bare->ticker.data = bare->limit.data = bare;
+	ev_now_update(bare->loop);
+	ev_timer_start(bare->loop, &bare->ticker);
+	if (limit_ns != UNSET)
+		ev_timer_start(bare->loop, &bare->limit);
+	sinks_note(&bare->request->sinks,
+		   words_format("listening on RDMA port %u of %s", bare->end.setup.ports[0],
+				bare->end.setup.device.address)
+			   .text);
+}
+
+static void on_finished(struct end *end, uint32_t slot)
+{
+	struct bare *bare = end->setup.owner;
+	const struct run_sinks *sinks = &bare->request->sinks;
+	struct row row = { .round = 1, .client = "", .peer = "" };
+
+	if (!bare->tally.began_ns)
+		begin(bare);
+	end_take(end, slot, &row.end[ROLE_SERVER]);
+	record_rebase(&row.end[ROLE_SERVER], bare->tally.began_ns, 0);
+	row.number = row.end[ROLE_SERVER].half.attempt + 1;
+	row_join(&row, &bare->request->plan);
+	tally_add(&bare->tally, NULL, &row);
+	if (sinks->row)
+		sinks->row(sinks->context, &row);
+}
+
+static void on_changed(struct end *end)
+{
+	struct bare *bare = end->setup.owner;
+	struct result *result = bare->tally.result;
+
+	if (end->was_ready && !bare->tally.began_ns)
+		begin(bare);
+	tally_sample(&bare->tally, &end->status.census);
+	end_pause(end, sinks_are_behind(&bare->request->sinks));
+	if (result->attempts >= bare->request->limit)
+		stop(bare, NOT_STOPPED);
+	else if (result->failed >= result->plan.max_failures)
+		stop(bare, STOPPED_BY_FAILURES);
+	if (!end->stopping && end->stage != END_CLOSED)
+		return;
+	if (end_settled(end) && bare->tally.began_ns && isnan(result->seconds.total))
+		seconds_add(&result->seconds.total, system_now_ns() - bare->tally.began_ns);
+	if (end->stage == END_CLOSED)
+		ev_break(bare->loop, EVBREAK_ALL);
+	else if (end_settled(end))
+		end_close(end);
+}
+
+static void on_surveyed(void *owner, void *data, const struct error *err)
+{
+	static const struct end_handlers handlers = { on_finished, on_changed };
+	const struct survey *survey = data;
+	struct bare *bare = owner;
+	const struct bare_request *request = bare->request;
+
+	if (survey && request->sinks.findings)
+		request->sinks.findings(request->sinks.context, ROLE_SERVER, &survey->place.device,
+					&survey->findings);
+	bare->refused = !survey || survey->refused;
+	if (bare->refused) {
+		bare->err = survey ? survey->err : *err;
+		ev_break(bare->loop, EVBREAK_ALL);
+		return;
+	}
+	end_open(&bare->end, &(struct end_setup){ .loop = bare->loop,
+						  .plan = &request->plan,
+						  .role = ROLE_SERVER,
+						  .device = survey->place.device,
+						  .local = survey->place.address,
+						  .ports = { request->port },
+						  .listeners = 1,
+						  .token = system_random(),
+						  .peer_ack_delay = UNSET,
+						  .bare_limit = request->limit,
+						  .share = &bare->share,
+						  .handlers = &handlers,
+						  .owner = bare });
+}
+
+static struct result *conclude(struct bare *bare, struct error *err)
+{
+	const struct bare_request *request = bare->request;
+	struct result *result = bare->tally.result;
+	struct end *end = &bare->end;
+
+	if ((bare->refused || end->failed) && !end->was_ready) {
+		*err = bare->refused ? bare->err : end->err;
+		return NULL;
+	}
+	process_share_report(&bare->share, &end->facts);
+	if (end->was_ready)
+		result_add_end(result, ROLE_SERVER, &end->facts);
+	if (end->failed)
+		lines_add(&result->errors, "%s: %s", end->facts.device.host, end->err.text);
+	if (request->limit != UNSET && request->plan.duration_ns == UNSET)
+		result->not_started = request->limit - min_u64(request->limit, result->attempts);
+	result->peak_established = (uint64_t)bare->share.up.peak;
+	return tally_close(&bare->tally, err);
+}
+
+struct result *server_bare(const struct bare_request *request, struct error *err)
+{
+	static const struct errand_kind kind = { SURVEY_NAME, sizeof(struct survey), survey_work,
+						 on_surveyed };
+	/* Static, since a worker that is stuck goes on using it. */
+	static struct bare bare;
+	const struct survey survey = {
+		.plan = request->plan, .role = ROLE_SERVER, .servers = 1, .bind = request->bind
+	};
+	struct result *result;
+
+	bare.request = request;
+	if (checks_require_descriptors(&request->plan, 1, err) ||
+	    tally_open(&bare.tally, &request->plan, system_random(), err))
+		return NULL;
+	bare.loop = signals_open_loop(&bare.signals, on_signal, &bare, err);
+	if (!bare.loop)
+		return NULL;
+	errand_start(&bare.errand, bare.loop, &kind, &survey, request->plan.peer_timeout_ns, &bare);
+	if (!bare.refused)
+		ev_run(bare.loop, 0);
+	errand_cancel(&bare.errand);
+	result = conclude(&bare, err);
+	process_share_close(&bare.share);
+	end_free(&bare.end);
+	signals_block(false);
+	return result;
+}

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <stdarg.h>
+#include <time.h>
+
+#include "host/spool.h"
+#include "server/server.h"
+
+void server_log(const struct server_settings *settings, const char *format, ...)
+{
+	const time_t now = time(NULL);
+	char line[768], stamp[32];
+	struct tm parts;
+	va_list args;
+
+	if (settings->quiet)
+		return;
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	text_copy(line, sizeof(line), line);
+	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&now, &parts));
+	spool_say("cmstress: %s %s\n", stamp, line);
+}
