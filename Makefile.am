@@ -124,7 +124,8 @@ endif
 check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress
 # The whole program, with a scripted engine linked ahead of the library's.
 tests_scripted_cmstress_SOURCES = $(cmstress_SOURCES) tests/scripted/engine.c \
-	tests/scripted/post.c tests/scripted/post.h
+	tests/scripted/names.c tests/scripted/post.c tests/scripted/post.h
+tests_scripted_cmstress_LDFLAGS = -Wl,--wrap=getaddrinfo
 tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.h
 UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)
@@ -135,6 +136,10 @@ tests_unit_test_wire_LDADD = $(UNIT_LIBS)
 
 CLI_TESTS = \
 	tests/cli/browser.test tests/cli/results.test tests/cli/server.test tests/cli/usage.test
+SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
+	tests/scripted/outputs.test
+# These cannot run under a sanitizer.
+PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test
 ALL_LAB_TESTS = tests/lab/limits.test tests/lab/mesh.test tests/lab/survive.test \
 	tests/lab/lab.test tests/lab/install.test tests/lab/main.test tests/lab/engine.test \
 	tests/lab/faults.test tests/lab/operations.test tests/lab/verify.test
@@ -143,7 +148,8 @@ LAB_TESTS = $(ALL_LAB_TESTS)
 endif
 # tests/run.sh --full adds these.
 LONG_TESTS = tests/lab/scale.test
-TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(LAB_TESTS)
+HOST_TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)
+TESTS = $(HOST_TESTS) $(LAB_TESTS)
 
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 TEST_LOG_DRIVER = $(LOG_DRIVER)
@@ -152,7 +158,9 @@ AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_buildd
 # distcheck tests the packaging, so it does not boot the lab again.
 AM_DISTCHECK_CONFIGURE_FLAGS = --disable-lab-tests
 
-check_DATA = tests/lab/shim.so
+check_DATA = tests/lab/shim.so tests/scripted/cmstress-mesh
+tests/scripted/cmstress-mesh:
+	$(AM_V_GEN)$(MKDIR_P) tests/scripted && ln -sf ../../cmstress-mesh $@
 tests/lab/shim.so: tests/lab/shim.c
 	$(AM_V_CC)$(MKDIR_P) tests/lab && $(CC) $(AM_CPPFLAGS) $(AM_CFLAGS) -O2 -shared -fPIC \
 		-o $@ $(srcdir)/tests/lab/shim.c -ldl
@@ -170,7 +178,8 @@ fuzzer: libcmstress.a
 clean-local:
 	rm -rf scratch
 
-CLEANFILES = cmstress-lab tests/lab/shim.so
+CLEANFILES = cmstress-lab $(check_DATA)
 EXTRA_DIST = .clang-format .clang-tidy src/README src/cli/completion.bash src/lab/cmstress-lab.in \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
-	$(CLI_TESTS) $(ALL_LAB_TESTS) $(LONG_TESTS)
+	tests/runs.sh tests/scripted/lib.sh $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
+	$(ALL_LAB_TESTS) $(LONG_TESTS)

@@ -7,6 +7,7 @@
  */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -38,6 +39,8 @@ static bool fails_now(void)
 {
 	if (--allocations_left && !exhausted)
 		return false;
+	if (getenv("SHIM_FAILED"))
+		close(creat(getenv("SHIM_FAILED"), 0666));
 	errno = ENOMEM;
 	return true;
 }

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The real client, server and control channel on loopback, over the scripted engine.
+# shellcheck shell=bash source-path=SCRIPTDIR
+. "$SOURCE_DIR/tests/tap.sh"
+. "$SOURCE_DIR/tests/runs.sh"
+PATH=$BUILD_DIR/tests/scripted:$PATH
+needs jq "$BUILD_DIR/tests/scripted/cmstress"
+enter_scratch
+
+reports=log_path=$PWD/sanitizer
+# The server forks while a thread hands its log over, and the child starts threads of its own.
+export ASAN_OPTIONS=$reports UBSAN_OPTIONS=$reports TSAN_OPTIONS=$reports:die_after_fork=0
+export SCRIPT_LOG=$PWD/messages
+: >"$SCRIPT_LOG"
+trap 'kill $(jobs -p) 2>/dev/null' EXIT
+
+expect() { judge "$@"; }
+
+# counter MESSAGE: how many the engines have sent.
+counter() { REPLY=$(grep -cx "$1" "$SCRIPT_LOG") || true; }
+
+# serve NAME OPTION...: starts a server. Sets $server, $port and $target.
+serve() {
+	: >"$1.out"
+	cmstress -l -p 0 "${@:2}" >"$1.out" 2>&1 &
+	server=$!
+	within 60 grep -q 'listening on' "$1.out"
+	port=$(sed -n 's/.*listening on .*port \([0-9]*\).*/\1/p' "$1.out")
+	target=127.0.0.1:$port
+}
+
+# The process that serves the latest server's only run.
+its_run() { pgrep -P "$server"; }
+
+finish() {
+	check 'no sanitizer found anything' eval '! cat sanitizer.* 2>/dev/null | grep .'
+	echo "1..$test_count"
+}
