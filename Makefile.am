@@ -135,19 +135,18 @@ tests_unit_test_values_LDADD = $(UNIT_LIBS)
 tests_unit_test_wire_LDADD = $(UNIT_LIBS)
 
 CLI_TESTS = \
-	tests/cli/browser.test tests/cli/results.test tests/cli/server.test tests/cli/usage.test
+	tests/cli/browser.test tests/cli/layout.test tests/cli/results.test tests/cli/server.test \
+	tests/cli/usage.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
 	tests/scripted/outputs.test
 # These cannot run under a sanitizer.
 PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test
-ALL_LAB_TESTS = tests/lab/limits.test tests/lab/mesh.test tests/lab/survive.test \
-	tests/lab/lab.test tests/lab/install.test tests/lab/main.test tests/lab/engine.test \
-	tests/lab/faults.test tests/lab/operations.test tests/lab/verify.test
+ALL_LAB_TESTS = tests/lab/verify.test tests/lab/guests.test tests/lab/lab.test
 if WITH_LAB_TESTS
 LAB_TESTS = $(ALL_LAB_TESTS)
 endif
 # tests/run.sh --full adds these.
-LONG_TESTS = tests/lab/scale.test
+LONG_TESTS = tests/lab/install.test
 HOST_TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)
 TESTS = $(HOST_TESTS) $(LAB_TESTS)
 
@@ -176,10 +175,11 @@ fuzzer: libcmstress.a
 		$(srcdir)/tests/fuzz/$(FUZZER).c $(LDADD)
 
 clean-local:
-	rm -rf scratch
+	rm -rf scratch release
 
 CLEANFILES = cmstress-lab $(check_DATA)
 EXTRA_DIST = .clang-format .clang-tidy src/README src/cli/completion.bash src/lab/cmstress-lab.in \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
+	tests/coverage.sh tests/release.sh tests/lab/parts \
 	tests/runs.sh tests/scripted/lib.sh $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
 	$(ALL_LAB_TESTS) $(LONG_TESTS)

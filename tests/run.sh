@@ -2,20 +2,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Installs what is missing, builds under build/, and runs the tests.
 # usage: run.sh [--full] [--lint]
-#   --full  every case on both kernels, the largest runs, and long churn
+#   --full  every case and kernel, the largest runs, long churn, and line coverage
 #   --lint  also clang-format, clang-tidy, shellcheck and mandoc
-# shellcheck disable=SC2317 # functions are called through step
+# shellcheck disable=SC2317,SC2016 # functions are called through step, and make expands $(...)
 set -u -o pipefail
 tree=$(readlink -f "$(dirname "$0")/..")
 logs=$tree/build/logs
-lint=0 main_options=()
+lint=0 long_tests=
 for option; do
 	case $option in
-	--full)
-		export CMSTRESS_TEST_FULL=1
-		# shellcheck disable=SC2016 # for make to expand
-		main_options=('TESTS=$(UNIT_TESTS) $(CLI_TESTS) $(LAB_TESTS) $(LONG_TESTS)')
-		;;
+	--full) export CMSTRESS_TEST_FULL=1 && long_tests='$(LONG_TESTS)' ;;
 	--lint) lint=1 ;;
 	*) sed -n 's/^# \?//; 3,5p' "$0" >&2 && exit 2 ;;
 	esac
@@ -43,17 +39,17 @@ step() {
 # build NAME CONFIGURE_ARGUMENT...
 build() {
 	mkdir -p "$tree/build/$1" &&
-		(cd "$tree/build/$1" && "$tree/configure" -q --enable-werror "${@:2}" && make -s -j"$(nproc)")
+		(cd "$tree/build/$1" && "$tree/configure" -q --enable-werror "${@:2}" && make -s -j"$(nproc)" && make -s -j"$(nproc)" check TESTS=)
 }
 
-# suite NAME MAKE_ARGUMENT...: make check, one test at a time, so that a lab has the machine.
+# suite NAME BUILD TESTS: make check, one test at a time.
 suite() {
-	local folder=$tree/build/$1
-	make -s -C "$folder" check "${@:2}" 2>&1 | tee "$logs/$1-check.log" | grep -E --line-buffered '^(PASS|FAIL|SKIP|ERROR|XPASS):' |
-		tee "$logs/$1.results"
+	local folder=$tree/build/$2
+	make -s -C "$folder" check TESTS="$3" TEST_SUITE_LOG="$1.log" 2>&1 | tee "$logs/$1-check.log" |
+		grep -E --line-buffered '^(PASS|FAIL|SKIP|ERROR|XPASS):' | tee "$logs/$1.results"
 	((PIPESTATUS[0])) || return 0
-	grep -qE '^(FAIL|ERROR)' "$logs/$1.results" || { result FAIL "make check in $1" && tail -n 60 "$logs/$1-check.log"; }
-	grep -E '^(not ok|#   )' "$folder/test-suite.log"
+	grep -qE '^(FAIL|ERROR)' "$logs/$1.results" || { result FAIL "make check for $1" && tail -n 60 "$logs/$1-check.log"; }
+	grep -E '^(not ok|#   )' "$folder/$1.log"
 }
 
 lint_c() {
@@ -75,25 +71,57 @@ lint_all() {
 	step mandoc mandoc -Tlint -Wwarning man/*
 }
 
+fuzz() {
+	tests/fuzz/run.sh build/asan | tee "$logs/fuzz.log" | sed -n 's/^ok . -/PASS:/p; s/^not ok . -/FAIL:/p' | tee "$logs/fuzz.results"
+	grep '^#   ' "$logs/fuzz.log"
+	grep -q '^1\.\.' "$logs/fuzz.log" || result FAIL fuzzing
+}
+
+# in_spare_time COMMAND...: with only the processor time that a lab leaves.
+in_spare_time() (chrt --idle -p 0 "$BASHPID" && "$@")
+
+other_builds() {
+	step build-asan build asan CC=clang --without-mpi \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+	step build-tsan build tsan CC=clang --without-mpi CFLAGS='-O1 -g -fsanitize=thread'
+	step build-release tests/release.sh build/main/release
+}
+
+untimed_checks() {
+	((lint == 0)) || lint_all
+	suite cli main '$(UNIT_TESTS) $(CLI_TESTS)'
+	fuzz
+	# This also builds and tests with every optional library off.
+	step distcheck make -s -C build/main -j"$(nproc)" distcheck HOST_TESTS='$(UNIT_TESTS) $(CLI_TESTS)' \
+		DISTCHECK_CONFIGURE_FLAGS='--enable-werror --without-libtracefs --without-libnftables --without-libnl --without-mpi CFLAGS=-O0'
+}
+
+scripted_suites() {
+	suite scripted main '$(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)'
+	suite asan asan '$(UNIT_TESTS) $(SCRIPTED_TESTS)'
+	suite tsan tsan '$(SCRIPTED_TESTS)'
+}
+
 cd "$tree" && rm -rf "$logs" && mkdir -p "$logs" || exit
 step packages examples/packages.sh --tests || finish
 step autoreconf autoreconf -i || finish
 step build-gcc build main CC=gcc --with-{libtracefs,libnftables,libnl,mpi} || finish
-((lint == 0)) || lint_all
 
-step build-asan build asan CC=clang --without-mpi \
-	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
-step build-tsan build tsan CC=clang --without-mpi CFLAGS='-O1 -g -fsanitize=thread'
-# shellcheck disable=SC2016 # for make to expand
-suite asan TESTS='$(UNIT_TESTS)'
-tests/fuzz/run.sh build/asan | tee "$logs/fuzz.log" | sed -n 's/^ok . -/PASS:/p; s/^not ok . -/FAIL:/p' | tee "$logs/fuzz.results"
-grep '^#   ' "$logs/fuzz.log"
-grep -q '^1\.\.' "$logs/fuzz.log" || result FAIL fuzzing
+# The labs take longest, one at a time, and verify's guests mostly wait. The rest goes on beside them.
+in_spare_time other_builds &
+builds=$!
+suite verify main tests/lab/verify.test &
+verify=$!
+wait "$builds"
+in_spare_time untimed_checks &
+scripted_suites &
+wait "$verify"
+suite lab main '$(filter-out tests/lab/verify.test,$(LAB_TESTS)) '"$long_tests"
+wait
 
-# This also builds and tests with every optional library off.
-step distcheck make -s -C build/main -j"$(nproc)" distcheck \
-	DISTCHECK_CONFIGURE_FLAGS='--enable-werror --without-libtracefs --without-libnftables --without-libnl --without-mpi CFLAGS=-O1'
-
-export SANITIZED_BUILDS="$tree/build/asan $tree/build/tsan"
-suite main "${main_options[@]}"
+if [[ -n $long_tests ]]; then
+	step build-coverage build coverage CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic'
+	CMSTRESS_TEST_FULL='' suite coverage coverage '$(HOST_TESTS)'
+	step coverage tests/coverage.sh build/coverage client server end result
+fi
 finish

@@ -25,6 +25,9 @@ verdict() {
 	(($# == 2)) || tail -qn 70 "${@:3}" 2>&1 | cut -c 1-300 | sed 's/^/#   /'
 }
 
+# skip DESCRIPTION REASON
+skip() { echo "ok $((++test_count)) - $1 # SKIP $2"; }
+
 # check DESCRIPTION COMMAND...
 check() {
 	"${@:2}" >check.out 2>&1

@@ -5,7 +5,7 @@
 
 #include "plan/fault.h"
 
-/* The values of these enums cross the control channel: add only at the end. */
+/* The values of these enums cross the control channel: see control/wire_record.c. */
 enum outcome {
 	OUTCOME_OK,
 	OUTCOME_ADDR_ERROR,

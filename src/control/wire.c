@@ -86,35 +86,30 @@ static int read_ports(void *at, const json_t *list, struct error *err)
 }
 
 #define OWNER struct message
-#define FORM(...)              \
-	(const struct field[]) \
-	{                      \
-		__VA_ARGS__,   \
-		{              \
-			0      \
-		}              \
-	}
-static const struct field *const forms[MESSAGE_UNKNOWN + 1] = {
-	[MESSAGE_HELLO] = FORM(
-		{ CUSTOM("plan", hello.plan, NONE, plan_write_changes, plan_read_changes) },
-		{ COUNT("listeners", hello.listeners, NONE) }, { COUNT("job", hello.job, NONE) },
-		{ TEXT("rdma_addr", hello.rdma_addr.text, NONE) }, { FLAG("dry", hello.dry) }),
-	[MESSAGE_ERROR] = FORM({ TEXT("text", error.text, NONE) },
-			       { FLAG("unsupported", error.unsupported) }),
-	[MESSAGE_OFFER] =
-		FORM({ GROUP("device", offer.device, NONE, device_fields) },
-		     { CUSTOM("findings", offer.findings, NONE, write_findings, read_findings) }),
-	[MESSAGE_OPEN] = FORM({ TEXT("address", address.text, NONE) }),
-	[MESSAGE_READY] = FORM({ COUNT("token", ready.token, NONE) },
-			       { CUSTOM("ports", ready, NONE, write_ports, read_ports) }),
-	[MESSAGE_ORDER] = FORM({ CHOICE("order", order.type, NONE, order_names), .required = true },
-			       { COUNT("value", order.value, NONE) }),
-	[MESSAGE_SETTLED] = FORM({ COUNT("orders", orders, NONE) }),
-	[MESSAGE_DONE] = FORM({ ITEMS("list", ROWS, done, NONE, done_fields) }),
-	[MESSAGE_RECORDS] =
-		FORM({ CUSTOM("list", records, NONE, wire_write_records, wire_read_records) }),
-	[MESSAGE_STOPPING] = FORM({ TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) }),
-	[MESSAGE_SUMMARY] = FORM({ GROUP("facts", summary, NONE, summary_fields) }),
+#define LONGEST_FORM 5
+static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
+	[MESSAGE_HELLO] = { { CUSTOM("plan", hello.plan, NONE, plan_write_changes,
+				     plan_read_changes) },
+			    { COUNT("listeners", hello.listeners, NONE) },
+			    { COUNT("job", hello.job, NONE) },
+			    { TEXT("rdma_addr", hello.rdma_addr.text, NONE) },
+			    { FLAG("dry", hello.dry) } },
+	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
+			    { FLAG("unsupported", error.unsupported) } },
+	[MESSAGE_OFFER] = { { GROUP("device", offer.device, NONE, device_fields) },
+			    { CUSTOM("findings", offer.findings, NONE, write_findings,
+				     read_findings) } },
+	[MESSAGE_OPEN] = { { TEXT("address", address.text, NONE) } },
+	[MESSAGE_READY] = { { COUNT("token", ready.token, NONE) },
+			    { CUSTOM("ports", ready, NONE, write_ports, read_ports) } },
+	[MESSAGE_ORDER] = { { CHOICE("order", order.type, NONE, order_names), .required = true },
+			    { COUNT("value", order.value, NONE) } },
+	[MESSAGE_SETTLED] = { { COUNT("orders", orders, NONE) } },
+	[MESSAGE_DONE] = { { ITEMS("list", ROWS, done, NONE, done_fields) } },
+	[MESSAGE_RECORDS] = { { CUSTOM("list", records, NONE, wire_write_records,
+				       wire_read_records) } },
+	[MESSAGE_STOPPING] = { { TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) } },
+	[MESSAGE_SUMMARY] = { { GROUP("facts", summary, NONE, summary_fields) } },
 };
 
 static bool opens_a_run(enum message_type type)
@@ -130,7 +125,7 @@ int wire_write(const struct message *message, int (*put)(const char *, size_t, v
 
 	if (opens_a_run(message->type) || message->type == MESSAGE_ERROR)
 		json_object_set_new(doc, "protocol", json_integer(WIRE_PROTOCOL));
-	if (forms[message->type])
+	if (forms[message->type]->key)
 		json_object_update_new(doc, fields_write(forms[message->type], message));
 	failed = json_dump_callback(doc, put, context, JSON_COMPACT) || memory_ran_out();
 	json_decref(doc);
@@ -157,7 +152,7 @@ static int read_body(struct message *message, const json_t *doc, struct error *e
 				 "control protocol %" PRIu64
 				 " is not supported: this end speaks %d",
 				 protocol, WIRE_PROTOCOL);
-	if (forms[message->type] && fields_read(forms[message->type], message, doc, err))
+	if (fields_read(forms[message->type], message, doc, err))
 		return -1;
 	if (message->type == MESSAGE_OFFER && message->offer.device.ack_delay > 31)
 		return error_set(err, STATUS_CANNOT_RUN, "it named no ACK delay from 0 to 31");

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# A real-kernel test starts on the host, calls in_lab, and goes on in the client
+# A real-kernel test starts on the host, calls boot, and goes on in the client
 # guest. The guest prints what it expects and the host judges it, since jq takes
 # a second to start under emulation.
 # shellcheck shell=bash source-path=SCRIPTDIR
@@ -8,29 +8,7 @@ if [[ -n ${LAB_GUEST-} ]]; then
 	shift 3
 fi
 . "$SOURCE_DIR/tests/tap.sh"
-
-# What must be true of every result, whatever happened to the run.
-# shellcheck disable=SC2016
-readonly ALWAYS='
-	def csv: ($csv | split("\n")[0] | split(",")) as $head | $csv | split("\n")[1:-1]
-		| map(gsub("\"[^\"]*\""; "text") | split(",") | [$head, .] | transpose
-			| map({(.[0]): (.[1] | tonumber? // .)}) | add);
-	def said(pattern): $text | gsub("\\s+"; " ") | test(pattern);
-	def sound: . == null or .sweep != null or (([.outcomes[]] | add) == .attempts
-		and ($csv == "" or ($csv | split("\n") | length) - 2 == .attempts));
-	def tidy: . == null or (.leaked // 0) == 0;'
-
-# judge NAME DESCRIPTION STATUS FILTER, on the files that "run NAME" left.
-judge() {
-	local json=$1.json csv=$1.csv status=none
-	[[ -f $json ]] || { json=null.json && echo null >"$json"; }
-	[[ -f $csv ]] || csv=/dev/null
-	[[ ! -f $1.status ]] || read -r status <"$1.status"
-	echo "exit status $status; wanted $3 and: $4" >judge.out
-	[[ $status =~ ^($3)$ ]] && jq -e --rawfile text "$1.out" --rawfile csv "$csv" \
-		"$ALWAYS sound and ${ALLOW_LEAKS:-tidy} and ($4)" "$json" >>judge.out 2>&1
-	verdict $? "$2" "$1.out" judge.out
-}
+. "$SOURCE_DIR/tests/runs.sh"
 
 judge_lines() {
 	local kind name description status filter
@@ -39,6 +17,7 @@ judge_lines() {
 		@expect) judge "$name" "$1$description" "$status" "$filter" ;;
 		@expect-leak) ALLOW_LEAKS=true judge "$name" "$1$description" "$status" "$filter" ;;
 		@verdict) verdict "$status" "$1$description" "$name" ;;
+		@skip) skip "$1$description" "$status" ;;
 		@done) return 0 ;;
 		*) echo "# $kind $name $description" ;;
 		esac
@@ -74,40 +53,20 @@ fi
 
 # The rest runs in the client guest.
 
+# shellcheck disable=SC2034
+target=server part=.
+
 finish() { echo @done; }
+skip() { printf '@skip\t-\t%s\t%s\n' "$1" "$2"; }
 
 # expect NAME DESCRIPTION STATUS FILTER
-expect() { printf '@%s\t%s\t%s\t%s\t%s\n' "${EXPECT:-expect}" "$1" "$2" "$3" "${4//[$'\n\t']/ }"; }
+expect() { printf '@%s\t%s\t%s\t%s\t%s\n' "${EXPECT:-expect}" "$part/$1" "$2" "$3" "${4//[$'\n\t']/ }"; }
 
 verdict() {
 	test_count=$((test_count + 1))
 	cat "${@:3}" /dev/null >"verdict$test_count.out" 2>&1
-	printf '@verdict\t%s\t%s\t%s\n' "verdict$test_count.out" "$2" "$1"
+	printf '@verdict\t%s\t%s\t%s\n' "$part/verdict$test_count.out" "$2" "$1"
 }
-
-# keep NAME COMMAND...: runs it, and keeps its output and status for expect.
-keep() {
-	"${@:2}" >"$1.out" 2>&1
-	echo $? >"$1.status"
-}
-
-# run NAME OPTION...: a client against the server guest.
-run() { keep "$1" cmstress -s server --json "$1.json" --csv "$1.csv" "${@:2}"; }
-
-# start NAME OPTION...: the same in the background. Sets $client.
-start() {
-	cmstress -s server --json "$1.json" --csv "$1.csv" "${@:2}" >"$1.out" 2>&1 &
-	client=$!
-}
-
-# collect NAME [SECONDS] [PID]: waits for it, and kills it if it takes longer.
-collect() {
-	local pid=${3:-$client}
-	within "${2:-120}" is_gone "$pid" || kill -KILL "$pid"
-	within 10 is_gone "$pid" || { echo unkillable >"$1.status" && return; }
-	wait "$pid"
-	echo $? >"$1.status"
-} 2>/dev/null
 
 # serve NAME OPTION...: another server in the server guest. Sets $server and $port.
 serve() {
@@ -121,13 +80,8 @@ serve() {
 # counter GROUP/MESSAGE, of this guest's port.
 counter() { read -r REPLY <"/sys/class/infiniband/rxe0/ports/1/cm_$1"; }
 
-# mark GROUP/MESSAGE, then later: passed COUNT waits until it has grown by that much.
-mark() { marked=$1 && counter "$1" && marked_at=$REPLY; }
-has_grown() { counter "$marked" && ((REPLY >= marked_at + $1)); }
-passed() { within 120 has_grown "$1"; }
-
 # Nothing of ours is left in a guest's kernel.
-holds_nothing() { ! lab-rsh "$1" rdma resource show | grep -Eq 'cm_id [1-9]|qp ([2-9]|[0-9]{2})'; }
+holds_nothing() { [[ $(lab-rsh "$1" rdma resource show) =~ \ qp\ [01]\ cm_id\ 0\  ]]; }
 
 # drop_behind_its_back MATCH: a rule of our own in this guest, until forget_rule.
 drop_behind_its_back() {

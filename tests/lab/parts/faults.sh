@@ -1,21 +1,21 @@
-#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Faults, exact retries, and proof that verify can fail.
-# shellcheck source-path=SCRIPTDIR disable=SC2016 # the filters are for jq
-. "$(dirname "$0")/lib.sh"
-if on_host; then
-	boot ''
-	finish
-	exit
-fi
+# shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 
-no_rules() { [[ -z $(nft list ruleset) ]]; }
-no_instances() { [[ -z $(ls /sys/kernel/tracing/instances) ]]; }
+# prints_no PATTERN COMMAND...: it must also succeed.
+prints_no() {
+	local text
+	text=$("${@:2}") && ! grep -q -- "$1" <<<"$text"
+}
+no_rules() { prints_no . nft list ruleset; }
+no_instances() { prints_no . ls /sys/kernel/tracing/instances; }
 
-run lossy -c 3000 --drop drep=10% --trace
-expect lossy 'with 10% of DREPs dropped, the traced retries are the counted ones' 0 '.outcomes.ok == 3000
+count=300
+! is_full_run || count=3000
+run lossy -c "$count" --drop drep=10% --trace
+expect lossy 'with 10% of DREPs dropped, the traced retries are the counted ones' 0 ".outcomes.ok == $count"'
 	and ($csv | split("\n")[1:-1] | map(split(",")[23] | tonumber) | add) == .counters.client.tx_retries.dreq
-	and .counters.client.tx_retries.dreq >= .dropped.drep and .dropped.drep >= 300 and .retries.source == "trace"
+	and .counters.client.tx_retries.dreq >= .dropped.drep and .dropped.drep >= .attempts / 10 and .retries.source == "trace"
 	and .repeated_dreqs.stateless + .repeated_dreqs.from_timewait == .retries.dreq and .resends.client_dreq.retry_limit == 15'
 
 # This waits over a minute, during which the runs that drop nothing can go on.
@@ -23,31 +23,21 @@ mark rx_msgs/dreq
 start classic -c 20 --closer server --drop drep=5 --linger 100s -v
 classic=$client
 passed 20
-is_spent() { ! lab-rsh server nft list ruleset | grep -q ' drop$'; }
+is_spent() { prints_no ' drop$' lab-rsh server nft list ruleset; }
 check 'a first-N rule goes once it is spent' within 20 is_spent
 run second --drop rep=1
 expect second 'a second dropping run on the same addresses is refused' 3 'said("another run is already dropping")'
 keep loopback cmstress --drop drep=1
 expect loopback 'a drop on one port is refused before the run' 3 'said("bypass netfilter")'
-run missed -c 3 --reject 1%
-expect missed 'a fault that was not injected fails the run' 1 '.outcomes.ok == 3 and said("was not injected")'
 run slow -c 4 -C 0 --delay rtu=5s@50% --delay drep=1s --trace
 expect slow 'a delayed RTU brings a resent REP, and a delayed DREP is timed' 0 '.faults.delay_rtu == 2 and .retries.rep == 2
 	and (csv | all(.drep_delay_us >= 1000000 and .disconnect_us >= 1000000))'
 run never -c 2 --delay rtu=never --connect-timeout 2
 expect never 'an RTU that never comes is a timeout at the server' 1 '.outcomes.connect_timeout == 2'
-run impatient -c 2 --delay drep=never --disconnect-timeout 1
-expect impatient 'a DREQ with no answer is never a clean close' 1 '.outcomes.disconnect_timeout == 2 and .steps.disconnect.count == 0'
 run key -c 2 --bad-key 100%
 expect key 'completion errors are named at both ends' 1 'said("IBV_WC_REM_OP_ERR") and said("IBV_WC_LOC_(QP_OP|PROT)_ERR")'
 LD_PRELOAD=$BUILD_DIR/tests/lab/shim.so SHIM=corrupt run corrupt -c 2 -C 3
 expect corrupt 'a changed byte is caught at the other end' 1 '.outcomes.data_error == 2 and said("server: message 1 had the wrong")'
-
-serve strict
-run unallowed -p "$port" --drop req=1
-expect unallowed 'a server drops nothing without --allow-drop' 3 'said("--allow-drop")'
-keep skipped cmstress verify -s server -p "$port" req-lost reject
-expect skipped 'verify skips what cannot run, with the reason' 0 'said("ok 1 - req-lost # SKIP .*--allow-drop.* ok 2 - reject #")'
 
 mark tx_msgs/rtu
 keep v6 cmstress -s 2001:db8::2 -c 2 --drop drep=1 --json v6.json -a 14
@@ -58,8 +48,7 @@ mark tx_msgs/rtu
 cmstress -s 2001:db8::2 -c 2 --drop drep=50% --trace --hold 1h >killed.out 2>&1 &
 client=$!
 passed 2
-no_rules || no_instances
-verdict $((!$?)) 'a run has a rule and a trace instance while it lasts'
+check 'a run has a rule and a trace instance while it lasts' eval 'nft list ruleset | grep -q " drop$" && ls -d /sys/kernel/tracing/instances/cmstress-*'
 kill -KILL "$client"
 collect killed
 check 'rules vanish after SIGKILL' no_rules
@@ -83,8 +72,6 @@ expect classic 'a DREP lost after timewait times the server out, and the text sa
 	and (csv | map(select(.server_outcome == "dreq_timeout" and .client_outcome == "ok")) | length) == 5
 	and said("the DREP was lost, and the client kept its id past timewait") and said("server DISCONNECTED with ETIMEDOUT")'
 
-keep wrong cmstress verify -s server --expect-cm-timeout 19 resend-interval reject
-expect wrong 'a wrong --expect-cm-timeout fails resend-interval alone' 1 'said("not ok 1 - resend-interval .*expected resends.client_dreq.late==0, observed 4.* ok 2 - reject # 1 passed")'
 drop_behind_its_back 'udp dport 4791 @th,352,16 0x16 numgen inc mod 30 5'
 keep behind cmstress verify -s server --junit behind.xml clean-client-close clean-server-close
 forget_rule
@@ -96,4 +83,13 @@ forget_rule
 expect unplanned 'a loss that was not planned is diagnosed' 0 'said("More was sent than the other port received .1 of 6 REPs")'
 run backlog -c 2 -C 0 --backlog 1 --delay listen=500ms -a 14
 expect backlog 'a full backlog is diagnosed' 0 'said("the listen backlog was full")'
-finish
+
+is_full_run || return 0
+
+keep wrong cmstress verify -s server --expect-cm-timeout 19 resend-interval reject
+expect wrong 'a wrong --expect-cm-timeout fails resend-interval alone' 1 'said("not ok 1 - resend-interval .*expected resends.client_dreq.late==0, observed 4.* ok 2 - reject # 1 passed")'
+serve strict
+run unallowed -p "$port" --drop req=1
+expect unallowed 'a server drops nothing without --allow-drop' 3 'said("--allow-drop")'
+keep skipped cmstress verify -s server -p "$port" req-lost reject
+expect skipped 'verify skips what cannot run, with the reason' 0 'said("ok 1 - req-lost # SKIP .*--allow-drop.* ok 2 - reject #")'

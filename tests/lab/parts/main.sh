@@ -1,15 +1,6 @@
-#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The main job: 3000 connections, with counters that the test reads for itself.
-# shellcheck source-path=SCRIPTDIR disable=SC2016 # the filters are for jq
-. "$(dirname "$0")/lib.sh"
-if on_host; then
-	for kernel in 6.1 6.12; do
-		mkdir "$kernel" && cd "$kernel" && boot "$kernel" --kernel "$kernel" && cd ..
-	done
-	finish
-	exit
-fi
+# shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 
 # One line for each counter: end, group, message and value.
 counters() {
@@ -39,17 +30,16 @@ for exponent in 14:256 20:4096; do
 		and .ends.server.qp_timeout == ${exponent%:*} and said(\"moved the CM's timers\")"
 done
 
-if [[ $(uname -r) == 6.12* ]] || is_full_run; then
-	keep alone cmstress -c 3000
-	expect alone 'both ends run on one host' 0 'said("PASS: 3000 of 3000 connections ok, 3000 up at once")'
-	run by-server -c 3000 -C 0 --closer server
-	expect by-server 'the server closes 3000' 0 '.outcomes.ok == 3000 and .counters.client.tx_msgs.dreq == 0
-		and .counters.server.rx_msgs.drep >= 3000 and .steps.disconnect.count == 3000'
-	run by-both -c 3000 -C 0 --closer both
-	expect by-both 'both ends close 3000, and some DREQs cross' 0 '.outcomes.ok == 3000 and .crossed > 0'
-	run cmpost --preset cmpost -c 3000 -S 200
-	expect cmpost "cmpost's load is accounted for, with its retries" '0|1' '.attempts == 3000
-		and .plan.window == 0 and .plan.closer == "server" and .plan.first == "server"
-		and said("retries REQ [0-9]+, REP [0-9]+, DREQ [0-9]+") and said("warning: .*MAD receive queue")'
-fi
-finish
+is_full_run || return 0
+
+keep alone cmstress -c 3000
+expect alone 'both ends run on one host' 0 'said("PASS: 3000 of 3000 connections ok, 3000 up at once")'
+run by-server -c 3000 -C 0 --closer server
+expect by-server 'the server closes 3000' 0 '.outcomes.ok == 3000 and .counters.client.tx_msgs.dreq == 0
+	and .counters.server.rx_msgs.drep >= 3000 and .steps.disconnect.count == 3000'
+run by-both -c 3000 -C 0 --closer both
+expect by-both 'both ends close 3000, and some DREQs cross' 0 '.outcomes.ok == 3000 and .crossed > 0'
+run cmpost --preset cmpost -c 3000 -S 200
+expect cmpost "cmpost's load is accounted for, with its retries" '0|1' '.attempts == 3000
+	and .plan.window == 0 and .plan.closer == "server" and .plan.first == "server"
+	and said("retries REQ [0-9]+, REP [0-9]+, DREQ [0-9]+") and said("warning: .*MAD receive queue")'

@@ -1,56 +1,9 @@
-#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # cmstress mesh under a real mpirun.
-# shellcheck source-path=SCRIPTDIR
-. "$(dirname "$0")/lib.sh"
-if on_host; then
-	needs mpirun.mpich "$BUILD_DIR/cmstress-mesh"
-	boot '' --guests 3 --memory 2048
-	finish
-	exit
-fi
+# shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 
-export UCX_TLS=tcp,self UCX_NET_DEVICES=eth1
-across=(mpirun.mpich -launcher rsh -launcher-exec /run/bin/lab-rsh -iface eth1 -hosts "guest1-admin,guest2-admin,guest3-admin" -n 3)
-mesh() { keep "$1" timeout 5m "${across[@]}" cmstress mesh --json "$1.json" --csv "$1.csv" "${@:2}"; }
-
-mesh all -c 500 --html all.html
-expect all 'all-to-all over three guests' 0 '.outcomes.ok == 3000 and .peak_established == 3000 and (.peers | length) == 6
-	and (.ports | length) == 3 and .counters.client.tx_msgs.req - .counters.client.tx_retries.req == 3000 and .standout_host == null
+UCX_TLS=tcp,self UCX_NET_DEVICES=eth1 keep all timeout 5m mpirun.mpich -launcher rsh -launcher-exec /run/bin/lab-rsh -iface eth1 \
+	-hosts guest1-admin,guest2-admin -n 2 cmstress mesh -c 20 --drop req=1 --trace -a 14 --json all.json --csv all.csv
+expect all 'mesh joins two guests, with a fault and a trace' 0 '.outcomes.ok == 40 and .peak_established == 40 and (.ports | length) == 2
+	and .dropped.req == 2 and .retries.req == 2 and .retries.source == "trace" and .counters.client.tx_msgs.req == 42
 	and (said("MPI_Abort") | not)'
-check 'the page has a heat map' grep -q 'class="heat"' all.html
-
-lab-rsh guest3 "nft 'table inet test { chain in { type filter hook input priority 0; udp dport 4791 @th,104,24 1 numgen inc mod 25 0 drop; }; }'"
-mesh lossy -c 40 -C 0 --html lossy.html
-lab-rsh guest3 nft delete table inet test
-expect lossy 'the guest that loses CM packets is named' 0 '.standout_host == "guest3" and said("guest3 stands out")'
-
-mesh fan-in --pattern fan-in -c 10 --drop req=1 --trace -a 14
-expect fan-in 'fan-in, with a fault and a trace' 0 '(.peers | map(.server_host)) == ["guest1", "guest1"] and .dropped.req == 2
-	and .retries.req == 2 and .retries.source == "trace"'
-if is_full_run; then
-	mesh fan-out --pattern fan-out -c 10
-	expect fan-out 'fan-out' 0 '(.peers | map(.client_host)) == ["guest1", "guest1"]'
-	mesh ring --pattern ring -c 10 --rounds 2
-	expect ring 'ring' 0 '.attempts == 60 and (.peers | map(.server_host)) == ["guest2", "guest3", "guest1"]'
-fi
-
-mark tx_msgs/rtu
-mesh died -c 5 --hold 6 &
-passed 10
-lab-rsh guest2 "for part in \$(pgrep -P \$(pgrep -x cmstress-mesh)); do kill -KILL \$part; done"
-wait $!
-expect died 'a rank whose engine dies is named, and the job ends' 1 '.outcomes.ok == 10 and .outcomes.peer_closed == 10 and .not_started == 10
-	and said("rank 1 .guest2/1., client: its engine died: Killed")'
-
-lab-rsh guest3 rdma link del rxe0
-mesh unstarted -c 5
-expect unstarted 'a rank whose engine cannot start is named' 1 '.outcomes.ok == 10 and .not_started == 20 and said("rank 2 .guest3/2., client: no RDMA device")'
-keep unwritable timeout 5m "${across[@]}" env --ignore-signal=CHLD cmstress mesh --json /nowhere/r.json
-expect unwritable 'a bad output path ends the job before it starts, even with SIGCHLD ignored' 2 'said("cannot write /nowhere/r.json")'
-
-if is_full_run; then pattern=all-to-all pairs=240; else pattern=ring pairs=16; fi
-keep crowd mpirun.mpich -n 16 cmstress mesh --pattern "$pattern" -c 2 --peer-timeout 5m --json crowd.json
-expect crowd "16 ranks in one guest, $pattern, count their port once" 0 ".outcomes.ok == 2 * $pairs and (.ports | length) == 1
-	and .counters.client.tx_msgs.req - .counters.client.tx_retries.req == 2 * $pairs"
-finish

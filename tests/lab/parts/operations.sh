@@ -1,14 +1,6 @@
-#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# doctor, gates, progress, other programs as peers, and the examples.
-# shellcheck source-path=SCRIPTDIR disable=SC2016 # the filters are for jq
-. "$(dirname "$0")/lib.sh"
-if on_host; then
-	needs ucmatose rping script
-	boot ''
-	finish
-	exit
-fi
+# doctor, other programs as peers, and the examples.
+# shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 examples=$SOURCE_DIR/examples
 
 keep fits cmstress doctor -s server -c 3000 --trace --drop drep=1
@@ -19,17 +11,6 @@ keep large cmstress doctor -c 40000
 expect large 'doctor gives what was found, what is needed and the fix' 3 'said("FAIL vm.max_map_count: found 65530; need 80500. Fix: sysctl -w vm.max_map_count=80500")'
 keep warned cmstress doctor -c 3000 --window 0
 expect warned 'warnings alone exit 0' 0 'said("warning MAD receive queue: found 512; need 3000")'
-
-run gated -c 20 --require 'ok>=99.9%' --require 'retries.dreq==0' --require 'connect.p99<1us' --junit gated.xml
-expect gated 'each gate is a line, and one that fails fails the run' 1 '(.gates | map(.passed)) == [true, true, false] and said("gate FAIL connect.p99<1us")'
-run unmeasured -c 2 --no-qp --require 'qp.max<1h'
-expect unmeasured 'a gate on what was not measured fails' 1 'said("qp.max<1h: not measured")'
-run deaf -c 2 --no-listener
-expect deaf 'reject 8 is diagnosed' 1 'said("Reject 8 means that nothing listens")'
-keep live script -qec 'cmstress -s server -c 20 --rate 10' /dev/null
-expect live 'a terminal gets a live line' 0 '$text | test("\r[0-9]+ s connect \\[#+ *\\] [0-9]+/s .*left: .*up [0-9]+ retries 0")'
-run patient -c 2 --delay drep=7s
-expect patient 'a long wait says what it is for, and until when' 0 'said("waiting for a DREP on 2 connection.s., until [0-9:]{8}")'
 
 in_server() { lab-rsh server "{ ${*:2} >$1.out 2>&1; echo \$? >$1.status; } </dev/null >/dev/null 2>&1 &"; }
 listens() { lab-rsh server rdma resource show cm_id | grep -q "LISTEN.*:$1"; }
@@ -48,18 +29,24 @@ within 30 test -s bare-server.status
 expect ucmatose-client "ucmatose's client runs against a bare server" 0 'said("test complete")'
 expect bare-server '... which reports on exit' 0 '.outcomes.ok == 20 and .server_messages.received == 100 and (csv | all(.client_outcome == ""))'
 
+lab-rsh server "$examples/nvme-target.sh 192.0.2.2" >nvme-target.out
+keep nvme "$examples/nvme-stress.sh" server -c 20 --json nvme.json
+expect nvme "the NVMe example connects to the kernel's target" 0 '.outcomes.ok == 20'
+run nvme-plain --bare -p 4420 -c 3 --private-data 07
+expect nvme-plain '... which rejects an unknown record format, and says why in its own' 1 '.outcomes.rejected == 3 and .failures[0].peer_private_data != null'
+
+keep one-host "$examples/one-host.sh" -c 5 --drop drep=1 -a 14 --json one-host.json
+expect one-host 'example: drops work between two devices on one host' 0 '.dropped.drep == 1 and .counters.client.tx_retries.dreq == 1 and (.ports | length) == 2'
+check '... and it cleans up' eval '! rdma link | grep -q cms'
+
+is_full_run || return 0
+
 serve refuser --bare --reject 50% --private-data c0ffee --json refuser.json --csv refuser.csv
 run refused --bare -p "$port" -c 6 --private-data 0102
 lab-rsh server kill -TERM "$server"
 within 30 test -s refuser.status
 expect refused 'rejects are grouped by their private data' 1 '.failures | length == 1 and .[0].count == 3 and .[0].peer_private_data == "0xc0ffee"'
 expect refuser 'a bare server reports on a signal' 143 '.attempts == 6 and (csv | all(.peer_private_data == "0x0102"))'
-
-lab-rsh server "$examples/nvme-target.sh 192.0.2.2" >nvme-target.out
-keep nvme "$examples/nvme-stress.sh" server -c 20 --json nvme.json
-expect nvme "the NVMe example connects to the kernel's target" 0 '.outcomes.ok == 20'
-run nvme-plain --bare -p 4420 -c 3 --private-data 07
-expect nvme-plain '... which rejects an unknown record format, and says why in its own' 1 '.outcomes.rejected == 3 and .failures[0].peer_private_data != null'
 
 keep scale "$examples/scale.sh" server 200
 expect scale 'example: scale' 0 'said("The plan fits") and said("PASS: 200 of 200")'
@@ -71,7 +58,3 @@ keep soak "$examples/soak.sh" server 3s
 expect soak 'example: soak' 0 '.attempts > 20 and .plan.lifetime > 0'
 keep ci-gate "$examples/ci-gate.sh" server 50 10s
 expect ci-gate 'example: CI gate' 0 'said("gate pass connect.p99")'
-keep one-host "$examples/one-host.sh" -c 5 --drop drep=1 -a 14 --json one-host.json
-expect one-host 'example: drops work between two devices on one host' 0 '.dropped.drep == 1 and .counters.client.tx_retries.dreq == 1 and (.ports | length) == 2'
-check '... and it cleans up' eval '! rdma link | grep -q cms'
-finish

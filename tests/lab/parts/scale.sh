@@ -1,13 +1,6 @@
-#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The largest runs, and ten minutes of churn. Only in a full run.
-# shellcheck source-path=SCRIPTDIR
-. "$(dirname "$0")/lib.sh"
-if on_host; then
-	boot ''
-	finish
-	exit
-fi
+# shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 
 keep no-qp cmstress -s server -c 100000 --no-qp --json no-qp.json
 expect no-qp '100000 connections without QPs are up at once' 0 '.peak_established == 100000 and .outcomes.ok == 100000'
@@ -33,4 +26,3 @@ for end in 0 1; do
 	echo "end $end: $kib_early KiB and $fds_early descriptors at 2 minutes, $kib_late and $fds_late near 10"
 	check "memory and descriptors stay flat at end $end" test "$kib_late" -le $((kib_early + 512)) -a "$fds_late" = "$fds_early"
 done
-finish

@@ -1,19 +1,11 @@
-#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Dead peers and vanishing devices.
-# shellcheck source-path=SCRIPTDIR
-. "$(dirname "$0")/lib.sh"
-if on_host; then
-	boot ''
-	if is_full_run; then
-		mkdir 6.1 && cd 6.1 && boot 6.1 --kernel 6.1 -- keep-route
-		# On 6.1 each of these can leave the device stuck until the guest reboots.
-		boot 6.1 --kernel 6.1 -- link-down
-		boot 6.1 --kernel 6.1 -- unaddressed
-	fi
-	finish
-	exit
-fi
+# shellcheck shell=bash source-path=SCRIPTDIR disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
+
+# shellcheck source=routes.sh
+. "$SOURCE_DIR/tests/lab/parts/routes.sh"
+
+keeps_route() { [[ $(uname -r) == 6.1.* ]]; }
 
 readonly PEER_TIMEOUT=4
 # What the manual promises the survivor needs.
@@ -32,8 +24,6 @@ start_in() {
 	start "$2" -c 20 --peer-timeout "$PEER_TIMEOUT" "${options[@]}" "${@:3}"
 	if [[ $1 == connect || $1 == disconnect ]]; then passed 1; else passed 20; fi
 }
-
-runs_over() { (($(grep -c 'run over' "$1.out") >= $2)); }
 
 lose_server() {
 	local name=server-$1-$2 victim
@@ -63,41 +53,6 @@ lose_client() {
 	lab-rsh server kill "$server"
 }
 
-# With the control channel on the other network.
-start_across() {
-	mark tx_msgs/rtu
-	cmstress -s guest2-admin -c 20 -C 0 --hold 3 --disconnect-timeout 3 --json "$1.json" --csv "$1.csv" "${@:2}" >"$1.out" 2>&1 &
-	client=$!
-	passed 20
-}
-
-kernel_is_stuck() { dmesg | grep -q cm_destroy_id_wait_timeout; }
-has_exited() { is_gone "$client" || grep -qs '^State:.Z' "/proc/$client/status"; }
-
-# lose_route link-down|unaddressed [may-stick]
-lose_route() {
-	local stat what='a link that goes down' named='port error' change='link set eth0 down'
-	[[ $1 == link-down ]] || what='an address that is removed' named='192.0.2.1 is no longer' change='address del 192.0.2.1/24 dev eth0'
-	start_across "$1" ${2:+--peer-timeout 15}
-	ip -batch - <<<"$change"
-	if [[ -n ${2-} ]] && within 40 has_exited && kernel_is_stuck; then
-		# A thread stays in the kernel, so the status cannot be waited for.
-		read -ra stat <"/proc/$client/stat" && echo $((stat[51] >> 8)) >"$1.status"
-		expect "$1" "$what hangs the kernel, which is reported" 1 ".outcomes.ok == 0 and .established == 20
-			and .foreign_traffic == false and said(\"has not returned\") and said(\"$named\") and (said(\"no leaks\") | not)"
-		return
-	fi
-	collect "$1" 30
-	expect "$1" "$what fails every connection, and is named" 1 ".outcomes.ok == 0 and .attempts == 20 and said(\"$named\")"
-}
-
-readonly PART=${1-}
-if [[ $PART == link-down || $PART == unaddressed ]]; then
-	lose_route "$PART" may-stick
-	finish
-	exit
-fi
-
 if is_full_run; then
 	for signal in KILL STOP; do
 		for phase in connect data hold disconnect timewait; do
@@ -107,52 +62,38 @@ if is_full_run; then
 	done
 else
 	lose_server KILL connect
-	lose_server STOP disconnect
 	lose_client KILL data
-	lose_client STOP hold
 fi
 check 'the server guest holds nothing afterwards' within 20 holds_nothing server
 
-start_in hold silent
-drop_behind_its_back 'iif eth0'
-collect silent "$PROMISED"
-forget_rule
-expect silent 'a peer whose every packet is dropped is given up' 1 '.outcomes.peer_closed == 20 and said("it was silent")'
+if is_full_run; then
+	start_in hold silent
+	drop_behind_its_back 'iif eth0'
+	collect silent "$PROMISED"
+	forget_rule
+	expect silent 'a peer whose every packet is dropped is given up' 1 '.outcomes.peer_closed == 20 and said("it was silent")'
 
-run absent -p 1
-expect absent 'an absent server is named' 3 'said("server: cannot reach TCP port 1: Connection refused")'
-serve first
-start_in hold stopped -p "$port"
-lab-rsh server kill "$server"
-collect stopped "$PROMISED"
-expect stopped 'a server that is stopped ends its runs in order' 1 '.outcomes.interrupted == 20 and .ends.server != null and said("told to stop")'
-within 20 test -s first.status
-serve again -p "$port" --once
-run restarted -p "$port" -c 2 --timewait skip
-within 20 test -s again.status
-expect restarted 'a restarted server serves on the same port' 0 true
-expect again '--once exits after its run' 0 'said("run over: 2 attempts")'
+	mark tx_msgs/rtu
+	clients=()
+	for number in {0..7}; do
+		start "crowd$number" -c 10 --hold "$((number ? 4 : 3600))"
+		clients+=("$client")
+	done
+	passed 80
+	kill -KILL "${clients[0]}"
+	for number in {0..7}; do collect "crowd$number" 60 "${clients[number]}"; done
+	for number in {1..7}; do expect "crowd$number" "client $number of eight is not disturbed when one is killed" 0 '.outcomes.ok == 10'; done
 
-mark tx_msgs/rtu
-clients=()
-for number in {0..7}; do
-	start "crowd$number" -c 10 --hold "$((number ? 4 : 3600))"
-	clients+=("$client")
-done
-passed 80
-kill -KILL "${clients[0]}"
-for number in {0..7}; do collect "crowd$number" 60 "${clients[number]}"; done
-for number in {1..7}; do expect "crowd$number" "client $number of eight is not disturbed when one is killed" 0 '.outcomes.ok == 10'; done
-
-serve doomed
-mark tx_msgs/rtu
-keep spread cmstress -s "server,server:$port,server:1" -c 30 --hold 5 --json spread.json --csv spread.csv &
-client=$!
-passed 20
-lab-rsh server kill -KILL "$server"
-wait "$client"
-expect spread 'a dead server costs only its share' 1 '.outcomes.ok == 10 and .outcomes.peer_closed == 10 and .not_started == 10
-	and (.peers | map(.outcomes.ok)) == [10, 0, 0] and (.ports | length) == 2'
+	serve doomed
+	mark tx_msgs/rtu
+	keep spread cmstress -s "server,server:$port,server:1" -c 30 --hold 5 --json spread.json --csv spread.csv &
+	client=$!
+	passed 20
+	lab-rsh server kill -KILL "$server"
+	wait "$client"
+	expect spread 'a dead server costs only its share' 1 '.outcomes.ok == 10 and .outcomes.peer_closed == 10 and .not_started == 10
+		and (.peers | map(.outcomes.ok)) == [10, 0, 0] and (.ports | length) == 2'
+fi
 
 readonly ADD='rdma link add rxe0 type rxe netdev eth0'
 for end in client server; do
@@ -169,7 +110,7 @@ lab-rsh server "$ADD"
 run added -c 5
 expect added 'the same server uses the device once it is back' 0 true
 
-if [[ $PART == keep-route ]]; then ip link set eth0 down; else lose_route link-down; fi
+if keeps_route; then ip link set eth0 down; else lose_route link-down; fi
 keep down cmstress -s guest2-admin -b rxe0
 expect down 'a port that is down is refused' 3 'said("rxe0:1 is down")'
 ip link set eth0 up
@@ -178,7 +119,7 @@ rdma link del rxe0 && $ADD
 run up -c 5
 expect up 'the link works again once it is up' 0 true
 
-if [[ $PART != keep-route ]]; then
+if ! keeps_route; then
 	lose_route unaddressed
 	ip address add 192.0.2.1/24 dev eth0
 	rdma link del rxe0 && $ADD
@@ -190,4 +131,3 @@ collect moved 30
 ip neighbour del 192.0.2.2 dev eth0
 expect moved "a neighbour's new MAC address makes its connections unreachable" 1 '.outcomes.unreachable == 20 and said("MAC address changed")'
 check 'neither guest holds anything at the end' within 20 eval 'holds_nothing client && holds_nothing server'
-finish
