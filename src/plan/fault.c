@@ -28,11 +28,45 @@ static const char *const delay_names[] = { "accept", "rtu", "drep", "listen", NU
 static const char *const abort_names[] = { "req-sent",	  "req-rcvd",  "rep-sent", "rep-rcvd",
 					   "established", "dreq-sent", NULL };
 
+static bool ends_attempt(const struct faults *faults, unsigned int fault)
+{
+	return fault >= FAULT_ABORT || faults->delay_ns[fault - FAULT_DELAY] == NEVER;
+}
+
+/* Each fault takes its share from the attempts that no earlier one has ended. */
 bool fault_hits(const struct faults *faults, unsigned int fault, uint64_t attempt)
 {
-	const uint64_t share = faults->share[fault], turn = attempt % WHOLE_SHARE;
+	static const unsigned int in_order_of_life[FAULT_COUNT] = { FAULT_STALE_QPN,
+								    FAULT_ABORT + ABORT_REQ_SENT,
+								    FAULT_DELAY + DELAY_LISTEN,
+								    FAULT_REJECT,
+								    FAULT_ABORT + ABORT_REQ_RCVD,
+								    FAULT_DELAY + DELAY_ACCEPT,
+								    FAULT_BAD_KEY,
+								    FAULT_ABORT + ABORT_REP_SENT,
+								    FAULT_ABORT + ABORT_REP_RCVD,
+								    FAULT_DELAY + DELAY_RTU,
+								    FAULT_ABORT + ABORT_ESTABLISHED,
+								    FAULT_DELAY + DELAY_DREP,
+								    FAULT_ABORT + ABORT_DREQ_SENT };
+	uint64_t turn = attempt % WHOLE_SHARE, left = WHOLE_SHARE;
 
-	return share && (turn + 1) * share / WHOLE_SHARE > turn * share / WHOLE_SHARE;
+	if (!faults->share[fault] || faults->share[fault] == WHOLE_SHARE)
+		return faults->share[fault];
+	for (const unsigned int *next = in_order_of_life;; next++) {
+		const uint64_t share = min_u64(faults->share[*next], left),
+			       before = turn * share / left;
+		const bool hit = (turn + 1) * share / left > before;
+
+		if (*next == fault)
+			return hit;
+		if (!ends_attempt(faults, *next))
+			continue;
+		if (hit)
+			return false;
+		turn -= before;
+		left -= share;
+	}
 }
 
 uint64_t fault_finite_delay_ns(const struct faults *faults, enum delay_step step)
