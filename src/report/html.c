@@ -149,7 +149,7 @@ static void put_failures(FILE *out, const struct result *result)
 void report_html(FILE *out, const struct result *result)
 {
 	const struct summary_sink lines = { put_line, out };
-	const struct words headline = summary_headline(result);
+	const struct line headline = summary_headline(result);
 
 	fprintf(out, "%s<title>cmstress %s</title></head><body>\n", head, headline.text);
 	element(out, result->verdict == VERDICT_PASS ? "h1 class=\"pass\"" : "h1", headline.text);

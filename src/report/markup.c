@@ -58,7 +58,7 @@ void junit_write(FILE *out, const char *suite, const struct junit_case *cases, s
 /* The run as a whole, then each gate. */
 void report_junit(FILE *out, const struct result *result)
 {
-	const struct words headline = summary_headline(result);
+	const struct line headline = summary_headline(result);
 	struct junit_case cases[MOST_GATES + 2] = {
 		{ "run", headline.text, &result->problems,
 		  result->verdict == VERDICT_PASS ? JUNIT_PASSED : JUNIT_FAILED,

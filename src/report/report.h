@@ -11,7 +11,7 @@ struct summary_sink {
 	void *context;
 };
 
-struct words summary_headline(const struct result *result);
+struct line summary_headline(const struct result *result);
 void summary_plan(const struct plan *plan, const struct summary_sink *sink);
 void summary_overview(const struct result *result, const struct summary_sink *sink);
 void summary_details(const struct result *result, const struct summary_sink *sink);

@@ -49,13 +49,21 @@ static struct words predicted(double least_ms, double most_ms)
 				 words_format("predicted %s", ms_range(least_ms, most_ms).text);
 }
 
-struct words summary_headline(const struct result *result)
+struct line summary_headline(const struct result *result)
 {
 	static const char *const verdicts[] = { "FAIL", "PASS", "INTERRUPTED" };
+	struct line line = { "" }, ungated = { "" };
 
-	return words_format("%s: %" PRIu64 " of %" PRIu64 " connections ok, %" PRIu64 " up at once",
-			    verdicts[result->verdict], result->outcomes[OUTCOME_OK],
-			    result_planned(result), result->peak_established);
+	ADD(&line, "%s: %" PRIu64 " of %" PRIu64 " connections ok, %" PRIu64 " up at once",
+	    verdicts[result->verdict], result->outcomes[OUTCOME_OK], result_planned(result),
+	    result->peak_established);
+	for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+		if (result->ungated >> outcome & 1)
+			ITEM(&ungated, "%" PRIu64 " %s", result->outcomes[outcome],
+			     outcome_names[outcome]);
+	if (result->ungated)
+		ADD(&line, "; no gate covers %s", ungated.text);
+	return line;
 }
 
 static void add_pace(struct line *line, const char *phase, double rate, const char *shape,

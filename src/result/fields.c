@@ -175,6 +175,7 @@ const struct field result_fields[] = {
 	{ ITEMS("problems", LIST, problems, NONE, line_fields) },
 	{ ITEMS("errors", LIST, errors, JOIN, line_fields), REQUIRED },
 	{ ITEMS("gates", LIST, gates, JOIN, gate_fields), REQUIRED },
+	{ SET("ungated", ungated, NONE, outcome_names) },
 	{ ITEMS("diagnosis", LIST, diagnosis, NONE, line_fields) },
 	{ CHOICE("stopped", stopped, FIRST, stopper_names), .nullable = true },
 	{ MEASURE("signal", signal, MOST) },

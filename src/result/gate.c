@@ -24,6 +24,15 @@ static bool offer(struct search *search, const char *name, const char *path, enu
 	return true;
 }
 
+static uint64_t outcomes_covered(struct member metric)
+{
+	const bool is_outcome = metric.field->names == outcome_names;
+
+	if (is_outcome && metric.index != OUTCOME_OK)
+		return 1U << metric.index;
+	return is_outcome || metric.field->at == offsetof(struct result, failed) ? UINT64_MAX : 0;
+}
+
 static bool find_field(struct search *search)
 {
 	EACH_MEMBER(one, result_fields) {
@@ -36,8 +45,7 @@ static bool find_field(struct search *search)
 		if ((is_outcome &&
 		     offer(search, outcome_names[one.index], key.text, field->gate)) ||
 		    offer(search, key.text, key.text, field->gate)) {
-			search->gate->names_outcome =
-				is_outcome || field->at == offsetof(struct result, failed);
+			search->gate->covers = outcomes_covered(one);
 			return true;
 		}
 	}

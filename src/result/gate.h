@@ -18,7 +18,7 @@ struct gate {
 	enum gate_unit unit;
 	enum gate_relation relation;
 	double bound; /* a share is in percent, a time in seconds */
-	bool names_outcome;
+	uint64_t covers; /* a bit for each outcome on which it is the judge */
 };
 
 struct gates {

@@ -27,6 +27,22 @@ static void apply(struct result *result, const struct gate *gate, bool implied)
 		PROBLEM("there were no attempts");
 }
 
+/* A gate such as dreq_timeout==0 also holds when nothing got that far. */
+static void check_coverage(struct result *result, uint64_t covered)
+{
+	uint64_t judged = 0;
+
+	result->ungated = 0;
+	for (int outcome = OUTCOME_OK + 1; outcome < OUTCOME_COUNT; outcome++) {
+		if (covered >> outcome & 1)
+			judged += result->outcomes[outcome];
+		else if (result->outcomes[outcome])
+			result->ungated |= 1U << outcome;
+	}
+	if (covered != UINT64_MAX && !result->outcomes[OUTCOME_OK] && !judged)
+		PROBLEM("no attempt was ok, and no gate is on what happened instead");
+}
+
 static void check_injected(struct result *result)
 {
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
@@ -59,7 +75,7 @@ static void check_completeness(struct result *result)
 int result_judge(struct result *result, const struct gates *gates)
 {
 	const uint64_t signal = min_u64(or_default(result->signal, 0), 127);
-	bool names_outcome = false;
+	uint64_t covered = 0;
 	struct error ignored;
 	struct gate implied;
 
@@ -67,11 +83,12 @@ int result_judge(struct result *result, const struct gates *gates)
 	EACH(error, result->errors)
 		*LIST_ADD(result->problems) = *error;
 	for (size_t i = 0; i < gates->count; i++)
-		names_outcome |= gates->list[i].names_outcome;
-	if (!names_outcome && !gate_read(&implied, IMPLIED_GATE, &ignored))
+		covered |= gates->list[i].covers;
+	if (!covered && !gate_read(&implied, IMPLIED_GATE, &ignored))
 		apply(result, &implied, true);
 	for (size_t i = 0; i < gates->count; i++)
 		apply(result, &gates->list[i], false);
+	check_coverage(result, covered ? covered : UINT64_MAX);
 	check_completeness(result);
 	check_injected(result);
 	result_find_standout(result);

@@ -102,6 +102,7 @@ struct result {
 	enum verdict verdict;
 	line_list problems, errors, diagnosis;
 	LIST_OF(struct judged_gate) gates;
+	uint64_t ungated; /* a bit for each outcome that occurred and that no gate judged */
 	enum stopper stopped;
 	uint64_t signal, job, began_unix_us, merged;
 	struct plan plan;

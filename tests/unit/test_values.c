@@ -123,7 +123,7 @@ static void gates_read_their_units(void **state)
 	assert_true(gate.percentile == 99.9 && gate_holds(&gate, 0.049) &&
 		    !gate_holds(&gate, 0.05));
 	assert_int_equal(gate_read(&gate, "ok>=99.9%", &err), 0);
-	assert_true(gate.names_outcome && gate_holds(&gate, 100 * 999.0 / 1000) &&
+	assert_true(gate.covers && gate_holds(&gate, 100 * 999.0 / 1000) &&
 		    !gate_holds(&gate, 99.89));
 	assert_int_equal(gate_read(&gate, "retries.dreg==0", &err), -1);
 	assert_contains(err.text, "nearest is 'retries.dreq'");
