@@ -43,15 +43,30 @@ static void ask_to_open(struct peer *peer)
 				   .address = words_format("%s", peer->place.device.address) });
 }
 
+static int check_transports(const struct peer *peer, const struct survey *survey, struct error *err)
+{
+	const struct device_facts *here = &survey->place.device, *there = &peer->offer.device;
+
+	if (!survey->located || !there->name[0] || here->transport == there->transport)
+		return 0;
+	return error_set(err, STATUS_CANNOT_RUN,
+			 "its %s is %s, and this host's %s is %s: choose ports of one kind with -b",
+			 there->name, transport_names[there->transport], here->name,
+			 transport_names[here->transport]);
+}
+
 static void on_surveyed(void *owner, void *data, const struct error *err)
 {
 	const struct survey *survey = data;
 	struct peer *peer = owner;
+	struct error unlike;
 
 	if (survey)
 		show_findings(peer, ROLE_CLIENT, &peer->client->self, &survey->findings);
 	if (!survey || survey->refused) {
 		peer_fail(peer, survey ? &survey->err : err);
+	} else if (check_transports(peer, survey, &unlike)) {
+		peer_fail(peer, &unlike);
 	} else {
 		peer->place = survey->place;
 		show_findings(peer, ROLE_SERVER, &peer->offer.device, &peer->offer.findings);

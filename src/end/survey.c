@@ -2,22 +2,42 @@
 #include "end/survey.h"
 
 #include <pthread.h>
+#include <string.h>
 
 static bool is_given(const union address *address)
 {
 	return address->any.sa_family != AF_UNSPEC;
 }
 
+/* Whether -b, which may name a port with several addresses, allows this one. */
+static bool bind_allows(const char *bind, const struct place *place)
+{
+	struct subnet subnet;
+	struct error ignored;
+	struct place bound;
+
+	if (subnet_read(bind, &subnet))
+		return subnet_holds(&subnet, &place->address);
+	return !locate(&bound, bind, NULL, &ignored) && bound.device.port == place->device.port &&
+	       strcmp(bound.device.name, place->device.name) == 0;
+}
+
+static bool has_device(struct survey *survey, const union address *address)
+{
+	return is_given(address) && locate_address(&survey->place, address);
+}
+
 static void find_place(struct survey *survey, const union address *toward)
 {
-	struct words preferred = { "" };
-	const char *wanted;
+	const char *wanted = survey->bind;
+	struct words preferred;
 
-	for (size_t i = 0; i < COUNT_OF(survey->preferred) && !preferred.text[0]; i++)
-		if (is_given(&survey->preferred[i]) &&
-		    locate_address(&survey->place, &survey->preferred[i]))
-			preferred = address_text(&survey->preferred[i], true);
-	wanted = preferred.text[0] ? preferred.text : survey->bind;
+	if (has_device(survey, &survey->asked) ||
+	    (has_device(survey, &survey->dialed) &&
+	     (!wanted || bind_allows(wanted, &survey->place)))) {
+		preferred = address_text(&survey->place.address, true);
+		wanted = preferred.text;
+	}
 	/* A cmstress server always answers with findings. */
 	if (survey->thorough || (survey->role == ROLE_SERVER && !survey->plan.bare)) {
 		survey->located = checks_locate(&survey->place, wanted, toward, &survey->findings);

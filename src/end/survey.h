@@ -13,8 +13,8 @@ struct survey {
 	enum role role;
 	uint64_t servers;
 	const char *bind;
-	/* Each may be all zeros: the other end, and local addresses that are preferred to @bind. */
-	union address toward, preferred[2];
+	/* These may be all zeros. A server takes the one asked for, else the one dialled if @bind allows. */
+	union address toward, asked, dialed;
 	bool thorough; /* as doctor asks, and then nothing refuses the run */
 
 	struct place place;

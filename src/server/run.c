@@ -239,7 +239,6 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 		control_send(&served->control, &message);
 }
 
-/* The place is the address that the client asked for or dialled, if it has a device; else -b; else any. */
 static void on_hello(struct served *served, const struct hello *hello)
 {
 	static const struct errand_kind kind = { SURVEY_NAME, sizeof(struct survey), survey_work,
@@ -253,8 +252,8 @@ static void on_hello(struct served *served, const struct hello *hello)
 	served->hello = *hello;
 	served->has_hello = served->control.beats = true;
 	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&hello->plan);
-	address_read(hello->rdma_addr.text, &survey.preferred[0]);
-	socket_address(served->control.fd, ROLE_SERVER, &survey.preferred[1]);
+	address_read(hello->rdma_addr.text, &survey.asked);
+	socket_address(served->control.fd, ROLE_SERVER, &survey.dialed);
 	errand_start(&served->errand, served->loop, &kind, &survey, hello->plan.peer_timeout_ns,
 		     served);
 }

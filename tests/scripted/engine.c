@@ -4,7 +4,8 @@
  * pass the CM's messages over local sockets, lose none, and resend nothing. It
  * has a "device" on each loopback address.
  *
- * SCRIPT breaks it: "stuck=CALL" never returns from open, probe, poll, destroy or
+ * SCRIPT=iwarp makes that an iWARP device.
+ * Other values break it: "stuck=CALL" never returns from open, probe, poll, destroy or
  * close; "leak" destroys nothing; "qps=N" has only N QPs; "mute" answers no
  * request; "broken" cannot be polled once a connection is up. The device goes away
  * when the file SCRIPT_REMOVAL appears. Each message that is sent adds its name to
@@ -77,10 +78,11 @@ static int probe(const union address *address, struct device_facts *facts)
 	if (!subnet_read("127.0.0.0/8", &loopback) || !subnet_holds(&loopback, address))
 		return -ENODEV;
 	text_copy(facts->name, sizeof(facts->name), "script0");
-	facts->transport = TRANSPORT_ROCE;
+	facts->transport = scripted("iwarp") ? TRANSPORT_IWARP : TRANSPORT_ROCE;
 	facts->gid_type = GID_ROCE_V2;
 	facts->port = 1;
-	facts->active = facts->has_cm_timers = true;
+	facts->active = true;
+	facts->has_cm_timers = !scripted("iwarp");
 	facts->max_qp = facts->max_cqe = facts->max_qp_wr = facts->max_srq_wr = 1 << 20;
 	return 0;
 }
