@@ -319,6 +319,17 @@ static void leave(const struct rank *rank, int status)
 	alarm(0);
 }
 
+/* Otherwise MPI would use the fabric under test. A user's own choice stands. */
+static void keep_mpi_on_tcp(void)
+{
+	setenv("UCX_TLS", "tcp,self", 0);
+	setenv("FI_PROVIDER", "tcp", 0);
+	if (!getenv("OMPI_MCA_pml") && !getenv("OMPI_MCA_btl")) {
+		setenv("OMPI_MCA_pml", "ob1", 0);
+		setenv("OMPI_MCA_btl", "tcp,self", 0);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static struct rank rank;
@@ -330,6 +341,7 @@ int main(int argc, char **argv)
 	}
 	rank.pattern = (enum pattern)strtoul(argv[1], NULL, 10);
 	rank.patience_ns = strtoull(argv[2], NULL, 10) + 10 * SECOND;
+	keep_mpi_on_tcp();
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank.number);
 	MPI_Comm_size(MPI_COMM_WORLD, &rank.count);

@@ -2,7 +2,8 @@
 # cmstress mesh over three guests.
 # shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 
-export UCX_TLS=tcp,self UCX_NET_DEVICES=eth1
+unset UCX_TLS
+export UCX_NET_DEVICES=eth1
 across=(mpirun.mpich -launcher rsh -launcher-exec /run/bin/lab-rsh -iface eth1 -hosts "guest1-admin,guest2-admin,guest3-admin" -n 3)
 mesh() { keep "$1" timeout 5m "${across[@]}" cmstress mesh --json "$1.json" --csv "$1.csv" "${@:2}"; }
 
