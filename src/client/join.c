@@ -26,9 +26,14 @@ static void emit(struct peer *peer, uint32_t slot, struct record *own)
 	struct row row = {
 		.client = request->label ? request->label : client->self.host,
 		.peer = peer->name.text,
+		.over_tcp = !peer->place.device.has_cm_timers,
 		.other_half_lost = !pending->server && peer->lost,
 	};
 
+	row.ports[ROLE_CLIENT] =
+		(struct port_account){ peer->end.resent, &peer->attributed[ROLE_CLIENT] };
+	row.ports[ROLE_SERVER] =
+		(struct port_account){ peer->server_resent, &peer->attributed[ROLE_SERVER] };
 	record_rebase(own, client->tally.began_ns, 0);
 	row.end[ROLE_CLIENT] = *own;
 	if (pending->server) {

@@ -160,8 +160,10 @@ static bool on_run_message(struct peer *peer, const struct message *message)
 		return false;
 	if (message->type == MESSAGE_ERROR)
 		lose(peer, message->error.text);
-	if (message->type == MESSAGE_RECORDS)
+	if (message->type == MESSAGE_RECORDS) {
+		peer->server_resent = message->resent;
 		return join_records(peer, &message->records);
+	}
 	if (message->type == MESSAGE_DONE)
 		return join_done(peer, &message->done);
 	if (message->type == MESSAGE_SUMMARY)

@@ -58,6 +58,7 @@ struct peer {
 
 	struct pending *pending;
 	uint64_t unjoined;
+	struct resent server_resent, attributed[ROLE_COUNT];
 	uint64_t ready_ns, progress_ns, orders, orders_settled;
 	struct end_facts *summary;
 	bool has_offer, disconnecting, lost, failed;

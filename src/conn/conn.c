@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cm/timers.h"
 #include "conn/conn_steps.h"
 #include "conn/private_data.h"
 #include "plan/waits.h"
@@ -253,10 +254,52 @@ static bool on_rejected(struct lane *lane, struct conn *conn, const struct conn_
 	return true;
 }
 
+/* When it sent the REQ or DREQ that it awaits an answer to, or 0. */
+static uint64_t asked_ns(const struct conn *conn)
+{
+	if (conn->state == CONN_REQ_SENT)
+		return conn->half.at_ns[MARK_SENT];
+	return conn->state == CONN_DREQ_SENT ? conn->half.at_ns[MARK_CLOSE] : 0;
+}
+
+static void note_slow_answer(struct lane *lane, const struct conn *conn, enum conn_event_type type)
+{
+	const bool answers = type == EVENT_CONNECT_RESPONSE || type == EVENT_ESTABLISHED ||
+			     type == EVENT_REJECTED || type == EVENT_UNREACHABLE ||
+			     type == EVENT_DISCONNECTED;
+
+	if (answers && asked_ns(conn) &&
+	    lane_now(lane) - asked_ns(conn) > conn->half.interval_ms * MS)
+		lane->slow_answer_ns = lane_now(lane);
+}
+
+/*
+ * Some kernels queue REQs and DREQs, and time each only once it is sent. Late answers
+ * show such a queue moving, so a default deadline runs from the last of them.
+ */
+static bool may_be_queued(struct lane *lane, struct conn *conn)
+{
+	const struct plan *plan = lane->plan;
+	const bool connecting = conn->state == CONN_REQ_SENT;
+	const uint64_t now = lane_now(lane);
+	const uint64_t wait_ns =
+		connecting ? wait_connect_ns(plan, lane->role, conn->packet_lifetime) :
+			     wait_disconnect_ns(plan, lane->role, conn->packet_lifetime);
+
+	if (!asked_ns(conn) || !lane->slow_answer_ns || lane->slow_answer_ns + wait_ns <= now ||
+	    (connecting ? plan->connect_timeout_ns : plan->disconnect_timeout_ns) != UNSET ||
+	    (now - asked_ns(conn)) / wait_ns > plan->connections / CM_LEAST_OUTSTANDING)
+		return false;
+	conn_deadline(lane, conn, lane->slow_answer_ns + wait_ns - now);
+	return true;
+}
+
 static void on_alarm(struct lane *lane, struct conn *conn)
 {
 	if (conn->peer_settled && conn_is_in(conn, CONNS_NEEDING_PEER))
 		conn_end(lane, conn, OUTCOME_PEER_CLOSED, CAUSE_PEER_ENDED, 0);
+	else if (may_be_queued(lane, conn))
+		return;
 	else if (conn_is_in(conn, CONNS_CONNECTING))
 		conn_open_alarm(lane, conn);
 	else if (conn_is_in(conn, CONNS_UP))
@@ -368,6 +411,7 @@ void conn_handle(struct lane *lane, struct conn *conn, const struct conn_event *
 
 	if ((state == CONN_IDLE) == begins) {
 		keep_peer_data(conn, event);
+		note_slow_answer(lane, conn, event->type);
 		if (dispatch(lane, conn, event))
 			return;
 	}

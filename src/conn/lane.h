@@ -93,6 +93,8 @@ struct lane {
 
 	uint32_t send_up_to; /* for ACTION_SEND, which starts at half.sent */
 	uint64_t last_connect_ns;
+	uint64_t
+		slow_answer_ns; /* when a REQ or DREQ last ended after more than a resend interval */
 	uint64_t strays[EVENT_COUNT][CONN_STATE_COUNT];
 };
 

@@ -132,6 +132,11 @@ struct traced {
 	uint32_t dreq_repeats, from_timewait, stateless;
 };
 
+/* Resends that an end's port has counted, or UNSET. */
+struct resent {
+	uint64_t handshake, dreq;
+};
+
 struct record {
 	struct half half;
 	struct traced traced; /* with HALF_TRACED */

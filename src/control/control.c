@@ -215,8 +215,9 @@ void control_add_done(struct control *control, uint32_t slot, uint64_t attempt)
 		control_flush(control);
 }
 
-void control_add_record(struct control *control, const struct record *record)
+void control_add_record(struct control *control, const struct record *record, struct resent resent)
 {
+	control->resent = resent;
 	if (control->open)
 		*LIST_ADD(control->records) = *record;
 	if (control->records.count == WIRE_RECORDS_PER_LINE)
@@ -231,7 +232,8 @@ void control_flush(struct control *control)
 			     &(struct message){ .type = MESSAGE_DONE, .done = control->done });
 	if (control->records.count)
 		control_send(control, &(struct message){ .type = MESSAGE_RECORDS,
-							 .records = control->records });
+							 .records = control->records,
+							 .resent = control->resent });
 	control->done.count = control->records.count = 0;
 }
 

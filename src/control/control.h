@@ -24,6 +24,7 @@ struct control {
 	const char *broken;
 	done_list done;
 	record_list records;
+	struct resent resent;
 
 	uint64_t opened_ns, heard_ns, silence_ns;
 	uint64_t ticked_ns, woke_ns;
@@ -40,7 +41,7 @@ int control_open(struct control *control, struct ev_loop *loop, int fd, size_t l
 void control_send(struct control *control, const struct message *message);
 /* These go in batches, so call control_flush() after the last. */
 void control_add_done(struct control *control, uint32_t slot, uint64_t attempt);
-void control_add_record(struct control *control, const struct record *record);
+void control_add_record(struct control *control, const struct record *record, struct resent resent);
 void control_flush(struct control *control);
 /* Last words that need no memory. */
 void control_plead_no_memory(int fd);

@@ -107,7 +107,9 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 	[MESSAGE_SETTLED] = { { COUNT("orders", orders, NONE) } },
 	[MESSAGE_DONE] = { { ITEMS("list", ROWS, done, NONE, done_fields) } },
 	[MESSAGE_RECORDS] = { { CUSTOM("list", records, NONE, wire_write_records,
-				       wire_read_records) } },
+				       wire_read_records) },
+			      { MEASURE("handshakes_resent", resent.handshake, NONE) },
+			      { MEASURE("dreqs_resent", resent.dreq, NONE) } },
 	[MESSAGE_STOPPING] = { { TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) } },
 	[MESSAGE_SUMMARY] = { { GROUP("facts", summary, NONE, summary_fields) } },
 };

@@ -61,6 +61,7 @@ struct message {
 	/* One that was read may be unusable, and then @error says why. */
 	bool unusable;
 	struct error error; /* ERROR, and the text of STOPPING */
+	struct resent resent; /* RECORDS */
 	union {
 		struct hello hello;
 		struct offer offer;

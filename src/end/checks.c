@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "engine/engine.h"
+#include "host/counters.h"
 #include "host/drops.h"
 #include "host/system.h"
 #include "host/tracer.h"
@@ -134,7 +135,7 @@ static void check_cm(const struct checker *checker)
 	const uint64_t connecting = in_flight(plan, plan->window, plan->rate);
 	const uint64_t burst = max_u64(
 		connecting, in_flight(plan, plan->disconnect_window, plan->disconnect_rate));
-	const uint64_t queue = system_read_number("/sys/module/ib_core/parameters/recv_queue_size");
+	const uint64_t queue = counters_mad_queue_size();
 	const uint64_t listeners =
 		checks_listeners(plan) * plan->workers * checker->subject->servers;
 

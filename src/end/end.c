@@ -198,6 +198,13 @@ static void write_off_attempts(struct end *end, struct worker *worker)
 	}
 }
 
+static void count_resent(struct end *end)
+{
+	end->resent.handshake =
+		counters_resent(&end->facts, end->setup.role == ROLE_CLIENT ? CM_REQ : CM_REP);
+	end->resent.dreq = counters_resent(&end->facts, CM_DREQ);
+}
+
 static void collect(struct end *end)
 {
 	size_t at_stage[WORKER_CLOSED + 1] = { 0 };
@@ -212,6 +219,8 @@ static void collect(struct end *end)
 	for (size_t i = 0; i < end->worker_count; i++) {
 		struct worker *worker = &end->workers[i];
 
+		if (worker->collected.count)
+			count_resent(end);
 		for (size_t j = 0; j < worker->collected.count; j++)
 			end->setup.handlers->finished(
 				end,
@@ -352,7 +361,7 @@ void end_open(struct end *end, const struct end_setup *setup)
 {
 	struct error err;
 
-	*end = (struct end){ .setup = *setup, .stage = END_OPENING };
+	*end = (struct end){ .setup = *setup, .stage = END_OPENING, .resent = { UNSET, UNSET } };
 	end_facts_init(&end->facts);
 	end->facts.device = setup->device;
 	ev_async_init(&end->news, on_news);

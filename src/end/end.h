@@ -50,6 +50,7 @@ struct end {
 	atomic_uint_fast64_t *claimed;
 	struct drops drops;
 	struct qpn_range qpns;
+	struct resent resent; /* at least as new as the attempts that have finished */
 	struct end_facts facts; /* complete at END_CLOSED */
 	/* Why it could not open, or cannot go on. */
 	struct error err;

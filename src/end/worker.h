@@ -84,7 +84,7 @@ struct worker {
 	ev_io sources[ENGINE_FDS];
 	ev_timer alarm;
 	struct spare_maps spare;
-	uint64_t calls, goals, drained_ns, told_ns, deaf_until_ns, qps, qp_ceiling;
+	uint64_t calls, goals, drained_ns, busy_since_ns, told_ns, deaf_until_ns, qps, qp_ceiling;
 	int ceiling_error;
 	bool has_news, failed, device_removed;
 };

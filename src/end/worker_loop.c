@@ -121,7 +121,7 @@ static uint64_t turn(struct worker *worker)
 {
 	const uint64_t began_ns = system_now_ns();
 	bool more = false, listens;
-	uint64_t next_ns;
+	uint64_t next_ns, backlog_us;
 
 	obey(worker);
 	listens = !worker->failed && !plays_deaf(worker);
@@ -129,6 +129,13 @@ static uint64_t turn(struct worker *worker)
 		more = read_events(worker, ENGINE_CM);
 	else
 		worker->drained_ns = began_ns;
+	if (!worker->busy_since_ns)
+		worker->busy_since_ns = began_ns;
+	backlog_us = (system_now_ns() - worker->busy_since_ns) / US;
+	worker->seen.longest_backlog_us =
+		max_u64(or_default(worker->seen.longest_backlog_us, 0), backlog_us);
+	if (!more)
+		worker->busy_since_ns = 0;
 	if (worker->device_removed)
 		abandon(worker, OUTCOME_DEVICE_REMOVED);
 	more |= read_events(worker, ENGINE_COMPLETIONS);

@@ -6,19 +6,22 @@
 
 #include "host/system.h"
 
-static bool read_counters(const struct device_facts *device, struct counters *counters)
+static uint64_t read_counter(const struct device_facts *device, enum counter_group group,
+			     int message)
 {
 	static const char *const groups[] = { "tx_msgs", "tx_retries", "rx_msgs", "rx_duplicates" };
+	char path[256];
 
-	for (int group = 0; group < COUNTER_GROUPS; group++) {
+	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%" PRIu64 "/cm_%s/%s",
+		 device->name, device->port, groups[group], counter_message_names[message]);
+	return system_read_number(path);
+}
+
+static bool read_counters(const struct device_facts *device, struct counters *counters)
+{
+	for (enum counter_group group = 0; group < COUNTER_GROUPS; group++) {
 		for (int message = 0; message < COUNTER_MESSAGES; message++) {
-			char path[256];
-
-			snprintf(path, sizeof(path),
-				 "/sys/class/infiniband/%s/ports/%" PRIu64 "/cm_%s/%s",
-				 device->name, device->port, groups[group],
-				 counter_message_names[message]);
-			counters->of[group][message] = system_read_number(path);
+			counters->of[group][message] = read_counter(device, group, message);
 			if (counters->of[group][message] == UNSET)
 				return false;
 		}
@@ -26,8 +29,24 @@ static bool read_counters(const struct device_facts *device, struct counters *co
 	return true;
 }
 
+uint64_t counters_resent(const struct end_facts *facts, enum cm_message message)
+{
+	const uint64_t first = facts->before.of[COUNTER_TX_RETRIES][message];
+	const uint64_t now = facts->change.known ? read_counter(&facts->device, COUNTER_TX_RETRIES,
+								(int)message) :
+						   UNSET;
+
+	return now == UNSET || now < first ? UNSET : now - first;
+}
+
+uint64_t counters_mad_queue_size(void)
+{
+	return system_read_number("/sys/module/ib_core/parameters/recv_queue_size");
+}
+
 void counters_begin(struct end_facts *facts)
 {
+	facts->mad_queue_size = counters_mad_queue_size();
 	facts->from_us = system_since_boot_us();
 	facts->change.known = read_counters(&facts->device, &facts->before);
 }

@@ -63,6 +63,7 @@ struct end_facts {
 	uint64_t qp_timeout, packet_lifetime, listeners;
 	uint64_t cqs, cq_entries, cq_resizes, cq_resizes_refused, flushed;
 	uint64_t repeated_requests, foreign_requests;
+	uint64_t mad_queue_size, longest_backlog_us; /* the second, of our own unread CM events */
 	uint64_t longest_stall_us, stuck_calls, cpu_us, peak_rss_kib, trace_lost;
 	uint64_t leaked[RESOURCE_COUNT];
 	struct oddities strays, async_events;

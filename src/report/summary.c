@@ -221,19 +221,25 @@ static void say_retries(const struct result *result, const struct summary_sink *
 {
 	static const char *const labels[] = { "REQ", "REP", "DREQ" };
 	struct line line = { "" }, rest = { "" };
+	uint64_t unconfirmed = 0;
 
 	if (result->retries.source == RETRIES_UNKNOWN)
 		return;
 	for (int i = 0; i < RETRIED_COUNT; i++) {
 		ITEM(&line, "%s %s", labels[i], summary_count(result->retries.of[i]).text);
+		unconfirmed += result->retries.unconfirmed[i];
 		if (fabs(result->retries.remainder[i]) > 0)
 			ITEM(&rest, "%s %+.0f", labels[i], result->retries.remainder[i]);
 	}
 	ADD(&line, result->retries.source == RETRIES_TRACED ? " (exact, from tracepoints)" :
 							      " (estimated from timing)");
+	if (unconfirmed)
+		ADD(&line,
+		    "; %" PRIu64 " more waits of a resend interval passed with no resend counted",
+		    unconfirmed);
 	if (rest.text[0])
 		ADD(&line, "; the port counters differ by %s", rest.text);
-	else if (result->all_ports.known)
+	else if (result->all_ports.known && !unconfirmed)
 		ADD(&line, "; the port counters agree");
 	if (or_default(result->ends[ROLE_CLIENT].trace_lost, 0) ||
 	    or_default(result->ends[ROLE_SERVER].trace_lost, 0))
@@ -290,7 +296,7 @@ static void say_timewait(const struct result *result, const struct summary_sink 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		const struct timewait *end = &result->timewait.at[role];
 
-		if (end->lengths.count || or_default(end->missing, 0))
+		if (end->lengths.count || end->untimed || or_default(end->missing, 0))
 			ADD(&line, "%s %s (%s): %s early, %s late, %s missing", role_names[role],
 			    ms_range(real_of(end->lengths.min_us) / 1e3,
 				     real_of(end->lengths.max_us) / 1e3)
@@ -298,6 +304,9 @@ static void say_timewait(const struct result *result, const struct summary_sink 
 			    predicted(end->predicted_min_ms, end->predicted_max_ms).text,
 			    summary_count(end->early).text, summary_count(end->late).text,
 			    summary_count(end->missing).text);
+		if (end->untimed)
+			ADD(&line, "; %" PRIu64 " not timed, since we read their events late",
+			    end->untimed);
 		say(sink, "timewait", &line);
 	}
 }

@@ -26,6 +26,36 @@ static double distinct_sent(const struct result *result, enum cm_message message
 	       result_counter(result, COUNTER_TX_RETRIES, message);
 }
 
+/* Resends that the port did not count as such look like further messages. */
+static bool sent_more_than(const struct result *result, enum retried retried, double ours)
+{
+	const double uncounted = (double)result->retries.unconfirmed[retried] +
+				 fmax(-result->retries.remainder[retried], 0);
+
+	return distinct_sent(result, retried_messages[retried]) > ours + uncounted;
+}
+
+/* Of a run that went to its end, both ports' counters cover the same traffic. */
+static bool has_strange_messages(const struct result *result)
+{
+	const struct end_facts *server = &result->ends[ROLE_SERVER];
+	const struct evidence *evidence = &result->evidence;
+	const double troubled = (double)result->failed + (double)server->repeated_requests +
+				(double)server->foreign_requests +
+				(double)or_default(result->retries.total, 0);
+
+	if (result->errors.count || result->plan.bare)
+		return false;
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		if (result_counter(result, COUNTER_RX_MSGS, message) >
+		    result_counter(result, COUNTER_TX_MSGS, message))
+			return true;
+	return result_counter(result, COUNTER_TX_MSGS, CM_REJ) > 2 * troubled ||
+	       sent_more_than(
+		       result, RETRIED_DREQ,
+		       (double)(evidence->closed + evidence->closed_by_both + 2 * result->failed));
+}
+
 /* This run sends one REQ and one REP an attempt, and at most a DREQ from each end. */
 static enum answer has_foreign_traffic(const struct result *result)
 {
@@ -33,9 +63,23 @@ static enum answer has_foreign_traffic(const struct result *result)
 
 	if (!result->all_ports.known)
 		return ANSWER_UNKNOWN;
-	return answer(distinct_sent(result, CM_REQ) > (double)ours[ROLE_CLIENT] ||
-		      distinct_sent(result, CM_REP) > (double)ours[ROLE_SERVER] ||
-		      distinct_sent(result, CM_DREQ) > 2 * (double)result->attempts);
+	return answer(sent_more_than(result, RETRIED_REQ, (double)ours[ROLE_CLIENT]) ||
+		      sent_more_than(result, RETRIED_REP, (double)ours[ROLE_SERVER]) ||
+		      sent_more_than(result, RETRIED_DREQ, 2 * (double)result->attempts) ||
+		      has_strange_messages(result));
+}
+
+/* Each row kept within its own port's count, but ends can share a port, and release 1.0 sends none. */
+static void hold_estimate_to_count(struct result *result, enum retried retried)
+{
+	const double counted =
+		result_counter(result, COUNTER_TX_RETRIES, retried_messages[retried]);
+	uint64_t *estimate = &result->retries.of[retried];
+
+	if (!(real_of(*estimate) > counted))
+		return;
+	result->retries.unconfirmed[retried] += *estimate - (uint64_t)counted;
+	*estimate = (uint64_t)counted;
 }
 
 static void derive_retries(struct result *result)
@@ -45,7 +89,9 @@ static void derive_retries(struct result *result)
 	const double extra_dreqs = distinct_sent(result, CM_DREQ) - (double)result->evidence.closed;
 
 	result->retries.total = UNSET;
-	for (int i = 0; i < RETRIED_COUNT; i++) {
+	for (enum retried i = 0; i < RETRIED_COUNT; i++) {
+		if (!exact)
+			hold_estimate_to_count(result, i);
 		measure_add(&result->retries.total, result->retries.of[i]);
 		result->retries.remainder[i] =
 			result_counter(result, COUNTER_TX_RETRIES, retried_messages[i]) -
@@ -181,8 +227,8 @@ void result_derive(struct result *result)
 	result->rate.disconnect =
 		ratio((double)result->evidence.closed,
 		      plan_churns(&result->plan) ? NAN : result->seconds.disconnect);
-	result->foreign_traffic = has_foreign_traffic(result);
 	derive_retries(result);
+	result->foreign_traffic = has_foreign_traffic(result);
 	derive_timewait(result);
 	derive_ends(result);
 }

@@ -2,6 +2,7 @@
 /* The likely cause of failures and retries, and what to try next, from the evidence in a result. */
 #include <inttypes.h>
 
+#include "cm/timers.h"
 #include "result/judge.h"
 
 #define SAY(...) lines_add(&result->diagnosis, __VA_ARGS__)
@@ -45,6 +46,57 @@ static void dreq_timeouts(struct result *result)
 		    all - clean);
 }
 
+static uint64_t most_outstanding(const struct result *result, enum retried retried)
+{
+	const bool by_server = retried == RETRIED_DREQ && result->plan.closer == CLOSER_SERVER;
+
+	return CM_OUTSTANDING_OF(
+		result->ends[by_server ? ROLE_SERVER : ROLE_CLIENT].mad_queue_size);
+}
+
+/*
+ * A kernel that sends at once also resends what is not answered. So this one queues if it had
+ * the chance, and either waits went by with no resend that no MRA or delay of ours explains,
+ * or it counted resends that the trace never saw leave.
+ */
+static bool kernel_queued(const struct result *result, enum retried retried)
+{
+	const struct plan *plan = &result->plan;
+	const uint64_t window = retried == RETRIED_REQ ? plan->window : plan->disconnect_window;
+	const double in_flight =
+		(double)result->merged * (double)(window ? window : plan->connections);
+	const double our_delay_ms = fmax(real_of(result->ends[ROLE_CLIENT].longest_backlog_us),
+					 real_of(result->ends[ROLE_SERVER].longest_backlog_us) *
+						 (retried == RETRIED_DREQ)) /
+				    1e3;
+	const double explained =
+		(retried == RETRIED_REQ ? result_counter(result, COUNTER_RX_MSGS, CM_MRA) : 0) *
+			(double)plan->cm_retries +
+		floor(our_delay_ms / result->resends[RESENDER_REQ].predicted_min_ms) *
+			(double)result->attempts;
+
+	if (in_flight <= (double)most_outstanding(result, retried) ||
+	    result->foreign_traffic == ANSWER_YES)
+		return false;
+	if (result->retries.source == RETRIES_TRACED)
+		return result->retries.remainder[retried] > 0;
+	return (double)result->retries.unconfirmed[retried] > explained;
+}
+
+static void queues(struct result *result)
+{
+	for (enum retried retried = 0; retried < RETRIED_COUNT; retried++)
+		if (retried != RETRIED_REP && kernel_queued(result, retried))
+			SAY("The kernel queues %s past %" PRIu64
+			    " that await an answer (a quarter of ib_core's recv_queue_size), "
+			    "and counts a resend that only went back into that queue. The wait is "
+			    "in the latencies, and is not loss. "
+			    "A --%swindow up to that size avoids it.",
+			    retried == RETRIED_REQ ? "REQs" : "DREQs",
+			    most_outstanding(result, retried),
+			    retried == RETRIED_REQ ? "" : "disconnect-");
+}
+
 /* RTU, DREP and MRA count twice when repeated; the rest count each transmission once. */
 static double packets_sent(const struct result *result, enum cm_message message)
 {
@@ -72,6 +124,9 @@ static void losses(struct result *result)
 		const double missing = sent - result_counter(result, COUNTER_RX_MSGS, message) -
 				       real_of(result->dropped[message]);
 
+		if ((message == CM_REQ && kernel_queued(result, RETRIED_REQ)) ||
+		    (message == CM_DREQ && kernel_queued(result, RETRIED_DREQ)))
+			continue;
 		if (missing > 0)
 			text_append(lost, sizeof(lost), "%s%.0f of %.0f %ss", *lost ? ", " : "",
 				    missing, sent, upper[message]);
@@ -190,6 +245,7 @@ void result_diagnose(struct result *result)
 	uint64_t dropped = 0;
 
 	result->diagnosis.count = 0;
+	queues(result);
 	if (!result->failed && !or_default(result->retries.total, 0) && !result->errors.count)
 		return;
 	if (*result->standout_host.text)

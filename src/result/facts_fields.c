@@ -79,6 +79,8 @@ const struct field end_fields[] = {
 	{ COUNT("repeated_requests", repeated_requests, SUM) },
 	{ COUNT("foreign_requests", foreign_requests, SUM) },
 	{ COUNT("longest_stall_us", longest_stall_us, MOST) },
+	{ MEASURE("longest_backlog_us", longest_backlog_us, MOST) },
+	{ MEASURE("mad_queue_size", mad_queue_size, MOST) },
 	{ COUNT("stuck_calls", stuck_calls, SUM) },
 	{ MEASURE("cpu_us", cpu_us, SUM) },
 	{ MEASURE("peak_rss_kib", peak_rss_kib, MOST) },

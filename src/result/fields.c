@@ -42,6 +42,7 @@ static const struct field timewait_fields[] = {
 	{ MEASURE("early", early, SUM) },
 	{ MEASURE("late", late, SUM) },
 	{ MEASURE("missing", missing, SUM) },
+	{ COUNT("untimed", untimed, SUM) },
 	{ 0 },
 };
 #undef OWNER
@@ -209,6 +210,7 @@ const struct field result_fields[] = {
 	{ MEASURE("retries.*", retries.of[0], SUM), .names = retried_names, REQUIRED,
 	  .gate = GATE_COUNT },
 	{ MEASURE("retries.total", retries.total, NONE), .gate = GATE_COUNT },
+	{ COUNT("retries.unconfirmed.*", retries.unconfirmed[0], SUM), .names = retried_names },
 	{ COUNT("retries.attempts", retries.attempts, SUM) },
 	{ COUNT("retries.traced", retries.traced, SUM) },
 	{ REAL("retries.remainder.*", retries.remainder[0], NONE), .names = retried_names },

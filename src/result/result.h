@@ -55,7 +55,7 @@ struct resends {
 struct timewait {
 	struct times lengths;
 	double predicted_min_ms, predicted_max_ms;
-	uint64_t early, late, missing;
+	uint64_t early, late, missing, untimed;
 };
 
 /* Attempts that failed for one cause. */
@@ -119,7 +119,7 @@ struct result {
 	} rate;
 	struct messages messages[ROLE_COUNT];
 	struct {
-		uint64_t of[RETRIED_COUNT], total, attempts, traced;
+		uint64_t of[RETRIED_COUNT], unconfirmed[RETRIED_COUNT], total, attempts, traced;
 		double remainder[RETRIED_COUNT];
 		enum retry_source source;
 	} retries;

@@ -145,15 +145,43 @@ static uint64_t dreq_resends(const struct record *record, const struct plan *pla
  * Timewait starts when the DREP comes or goes, which no event dates. The call
  * before it is the nearest safe moment, unless the DREP was long in coming.
  */
-static uint64_t timewait_ns(const struct record *record, const struct half *other,
-			    const struct plan *plan)
+static void time_timewait(struct row *row, enum role role, const struct plan *plan)
 {
-	const bool slow_drep = dreq_estimate(&record->half, plan) ||
-			       (record->half.flags & HALF_CLOSER &&
-				half_has_fault(other, FAULT_DELAY + DELAY_DREP));
+	const struct half *half = &row->end[role].half;
+	const bool slow_drep = dreq_estimate(half, plan) ||
+			       (half->flags & HALF_CLOSER &&
+				half_has_fault(&row->end[!role].half, FAULT_DELAY + DELAY_DREP));
+	const uint64_t ns =
+		half_span_ns(half, slow_drep ? MARK_DISCONNECTED : MARK_CLOSE, MARK_TIMEWAIT);
+	const uint64_t predicted_ns = half->timewait_ms * MS;
+	const bool looks_early =
+		ns +
+		CM_EARLY_TOLERANCE<predicted_ns, looks_late = ns> cm_late_after_ns(predicted_ns);
 
-	return half_span_ns(&record->half, slow_drep ? MARK_DISCONNECTED : MARK_CLOSE,
-			    MARK_TIMEWAIT);
+	/* The verdict allows for events that we read late. A length that contradicts it is our delay. */
+	row->untimed[role] = ns != UNSET && predicted_ns &&
+			     ((looks_early && !(half->flags & HALF_TIMEWAIT_EARLY)) ||
+			      (looks_late && !(half->flags & HALF_TIMEWAIT_LATE)));
+	row->timewait_ns[role] = row->untimed[role] ? UNSET : ns;
+}
+
+/* A wait can also be an MRA's, the kernel's queue or our own, so an estimate needs the port's count. */
+static void add_retries(struct row *row, enum role role, enum retried message, uint64_t count)
+{
+	const struct port_account *port = &row->ports[role];
+	const uint64_t counted =
+		message == RETRIED_DREQ ? port->counted.dreq : port->counted.handshake;
+	uint64_t *attributed, kept = count;
+
+	if (count != UNSET && port->attributed) {
+		attributed = message == RETRIED_DREQ ? &port->attributed->dreq :
+						       &port->attributed->handshake;
+		if (!(row->end[role].half.flags & HALF_TRACED))
+			kept = min_u64(count, counted - min_u64(counted, *attributed));
+		*attributed += kept;
+		row->unconfirmed[message] += count - kept;
+	}
+	measure_add(&row->retries[message], kept);
 }
 
 static void count_retries(struct row *row, const struct plan *plan)
@@ -165,28 +193,25 @@ static void count_retries(struct row *row, const struct plan *plan)
 	};
 
 	row->traced = plan->trace && !row->other_half_lost;
-	row->retries[RETRIED_DREQ] = 0;
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
+	for (int i = 0; i < RETRIED_COUNT; i++)
+		row->retries[i] = UNSET;
+	for (enum role role = 0; role < ROLE_COUNT && !row->over_tcp; role++) {
 		const struct record *record = &row->end[role];
-		uint64_t *retries = &row->retries[role == ROLE_CLIENT ? RETRIED_REQ : RETRIED_REP];
+		uint64_t handshakes = 0;
 
 		if (!row_has(row, role)) {
-			*retries = plan->bare || row->other_half_lost ? UNSET : 0;
+			handshakes = plan->bare || row->other_half_lost ? UNSET : 0;
 		} else if (record->half.flags & HALF_TRACED) {
-			*retries = resent(&record->traced.handshake);
-		} else if (!record->half.at_ns[MARK_SENT]) {
-			*retries = 0;
-		} else {
-			*retries =
+			handshakes = resent(&record->traced.handshake);
+		} else if (record->half.at_ns[MARK_SENT]) {
+			handshakes =
 				resends_in(until_or_end(&record->half, MARK_SENT, answered[role]),
 					   held_ns[role], &record->half, plan);
 			row->traced = false;
 		}
-		row->retries[RETRIED_DREQ] += dreq_resends(record, plan);
+		add_retries(row, role, role == ROLE_CLIENT ? RETRIED_REQ : RETRIED_REP, handshakes);
+		add_retries(row, role, RETRIED_DREQ, dreq_resends(record, plan));
 	}
-	/* No interval was predicted, as on iWARP, which has no CM messages to resend. */
-	if (row_lead(row)->at_ns[MARK_SENT] && !row_lead(row)->interval_ms)
-		row->retries[RETRIED_DREQ] = UNSET;
 }
 
 static void time_steps(struct row *row, const struct plan *plan)
@@ -219,8 +244,8 @@ static void time_steps(struct row *row, const struct plan *plan)
 	step[STEP_DISCONNECT] =
 		disconnect_ns(closed_first(&row->end[ROLE_CLIENT]) ? client : server);
 	step[STEP_DISCONNECT_DREP] = or_default(drep_ns(server), drep_ns(client));
-	row->timewait_ns[ROLE_CLIENT] = timewait_ns(&row->end[ROLE_CLIENT], server, plan);
-	row->timewait_ns[ROLE_SERVER] = timewait_ns(&row->end[ROLE_SERVER], client, plan);
+	time_timewait(row, ROLE_CLIENT, plan);
+	time_timewait(row, ROLE_SERVER, plan);
 	step[STEP_TIMEWAIT] = row->timewait_ns[lead_role(row)];
 }
 

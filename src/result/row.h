@@ -27,11 +27,19 @@ enum step {
 
 enum retried { RETRIED_REQ, RETRIED_REP, RETRIED_DREQ, RETRIED_COUNT };
 
+/* What a port has counted, and how much of that earlier rows have been given. */
+struct port_account {
+	struct resent counted;
+	struct resent *attributed; /* NULL if nothing is to be held against the count */
+};
+
 struct row {
 	/* The caller sets these. Numbers count from 1. */
 	struct record end[ROLE_COUNT];
 	uint64_t number, round;
 	const char *client, *peer;
+	struct port_account ports[ROLE_COUNT];
+	bool over_tcp; /* iWARP, which has no CM messages */
 	bool other_half_lost; /* the other end should have reported, and did not */
 
 	/* row_join() sets these. What was not measured is UNSET. */
@@ -40,7 +48,9 @@ struct row {
 	uint64_t step_ns[STEP_COUNT];
 	uint64_t timewait_ns[ROLE_COUNT];
 	uint64_t retries[RETRIED_COUNT];
-	bool traced;
+	uint64_t unconfirmed
+		[RETRIED_COUNT]; /* what timing suggested beyond those, and no port counted */
+	bool traced, untimed[ROLE_COUNT]; /* a timewait was seen, but too late to time it */
 };
 
 extern const char *const step_names[];

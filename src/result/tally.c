@@ -61,16 +61,19 @@ static void add_sends(struct resends *resends, const struct sends *sends, const 
 	measure_add(&resends->late, sends->most_gap_ns > cm_late_after_ns(predicted_ns));
 }
 
-static void add_timewait(struct timewait *timewait, const struct half *half, uint64_t length_ns)
+static void add_timewait(struct timewait *timewait, const struct row *row, enum role role)
 {
+	const struct half *half = &row->end[role].half;
 	const bool early = half->flags & HALF_TIMEWAIT_EARLY,
 		   late = half->flags & HALF_TIMEWAIT_LATE;
 	const bool missing = half->flags & HALF_TIMEWAIT_MISSING;
 
 	if (half->timewait_ms)
 		widen(&timewait->predicted_min_ms, &timewait->predicted_max_ms, half->timewait_ms);
-	if (length_ns == UNSET && !early && !late && !missing)
+	if (!half->at_ns[MARK_TIMEWAIT] && !late && !missing)
 		return;
+	if (row->untimed[role])
+		timewait->untimed++;
 	if (half->timewait_ms)
 		measure_add(&timewait->early, early);
 	measure_add(&timewait->late, late);
@@ -95,7 +98,7 @@ static void add_end(struct result *result, const struct row *row, enum role role
 		evidence->longest_dreq_timeout_ms =
 			fmax(evidence->longest_dreq_timeout_ms,
 			     real_of(half_span_ns(half, MARK_CLOSE, MARK_DISCONNECTED)) / 1e6);
-	add_timewait(&result->timewait.at[role], half, row->timewait_ns[role]);
+	add_timewait(&result->timewait.at[role], row, role);
 	add_sends(&result->resends[RESENDER_REQ + role], &traced->handshake, half);
 	add_sends(&result->resends[RESENDER_CLIENT_DREQ + role], &traced->dreq, half);
 	if (!row->traced && !(half->flags & HALF_TRACED))
@@ -193,9 +196,11 @@ static void add_counts(struct result *result, const struct row *row)
 		result->evidence.requests_delivered++;
 	if (row->other_half_lost)
 		result->evidence.server_records_missing++;
-	for (int i = 0; i < RETRIED_COUNT; i++)
+	for (int i = 0; i < RETRIED_COUNT; i++) {
 		measure_add(&result->retries.of[i], row->retries[i]);
-	measure_add(&result->retries.total, row_all_retries(row));
+		measure_add(&result->retries.total, row->retries[i]);
+		result->retries.unconfirmed[i] += row->unconfirmed[i];
+	}
 	for (unsigned int fault = 0; fault < FAULT_COUNT; fault++)
 		if (half_has_fault(&row->end[ROLE_CLIENT].half, fault) ||
 		    half_has_fault(&row->end[ROLE_SERVER].half, fault))

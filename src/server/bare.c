@@ -14,6 +14,7 @@ struct bare {
 	struct process_share share;
 	struct end end;
 	struct tally tally;
+	struct resent attributed;
 	ev_timer ticker, limit;
 	bool refused;
 	struct error err;
@@ -86,7 +87,11 @@ static void on_finished(struct end *end, uint32_t slot)
 {
 	struct bare *bare = end->setup.owner;
 	const struct run_sinks *sinks = &bare->request->sinks;
-	struct row row = { .round = 1, .client = "", .peer = "" };
+	struct row row = { .round = 1,
+			   .client = "",
+			   .peer = "",
+			   .over_tcp = !end->setup.device.has_cm_timers,
+			   .ports[ROLE_SERVER] = { end->resent, &bare->attributed } };
 
 	if (!bare->tally.began_ns)
 		begin(bare);

@@ -87,7 +87,7 @@ static void send_record(struct served *served, uint32_t slot)
 	served->attempts += !!(record.half.flags & HALF_PRESENT);
 	served->failed += record.half.outcome != OUTCOME_OK;
 	record_rebase(&record, served->epoch_ns, 0);
-	control_add_record(&served->control, &record);
+	control_add_record(&served->control, &record, served->end.resent);
 }
 
 static void on_finished(struct end *end, uint32_t slot)

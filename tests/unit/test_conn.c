@@ -71,6 +71,33 @@ static void a_late_timewait_is_noted_and_a_missing_one_fails(void **state)
 	ends_as(sim, OUTCOME_TIMEWAIT_ERROR);
 }
 
+/* Two REQs go at once, and the second is answered after @answer_ns. The usual wait is 88 s. */
+static struct sim *behind_an_answer(const char *options, uint64_t answer_ns)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, options);
+
+	sim_handshake(sim);
+	sim_event(sim, 1, EVENT_ADDR_RESOLVED, 0);
+	sim_event(sim, 1, EVENT_ROUTE_RESOLVED, 0);
+	sim_pass(sim, answer_ns);
+	sim_event(sim, 1, EVENT_REJECTED, 28);
+	sim_pass(sim, 100 * SECOND - answer_ns);
+	return sim;
+}
+
+static void a_default_deadline_runs_from_the_last_late_answer(void **state)
+{
+	struct sim *sim = behind_an_answer("connections=32", 80 * SECOND);
+
+	assert_int_equal(sim->finished[0], 0);
+	sim_pass(sim, 70 * SECOND);
+	ends_as(sim, OUTCOME_CONNECT_TIMEOUT);
+	ends_as(behind_an_answer("connections=32", SECOND), OUTCOME_CONNECT_TIMEOUT);
+	ends_as(behind_an_answer("connections=32 connect-timeout=88", 80 * SECOND),
+		OUTCOME_CONNECT_TIMEOUT);
+	ends_as(behind_an_answer("connections=2", 80 * SECOND), OUTCOME_CONNECT_TIMEOUT);
+}
+
 static void a_deadline_waits_for_unread_events(void **state)
 {
 	struct sim *sim = closed(ROLE_CLIENT, "messages=0", 0);
@@ -249,6 +276,7 @@ int main(void)
 		cmocka_unit_test(a_dreq_that_timed_out_is_no_clean_close),
 		cmocka_unit_test(timewait_may_be_20_ms_short_and_no_more),
 		cmocka_unit_test(a_late_timewait_is_noted_and_a_missing_one_fails),
+		cmocka_unit_test(a_default_deadline_runs_from_the_last_late_answer),
 		cmocka_unit_test(a_deadline_waits_for_unread_events),
 		cmocka_unit_test(iwarp_has_no_timewait),
 		cmocka_unit_test(our_deadlines_come_after_the_kernel_gives_up),

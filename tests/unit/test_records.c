@@ -59,6 +59,55 @@ static void retries_are_estimated_from_the_interval(void **state)
 	assert_false(row.traced);
 }
 
+static void estimates_share_what_the_port_counted(void **state)
+{
+	static const uint64_t kept[] = { 3, 1, 0 };
+	struct resent attributed = { 0, 0 };
+	struct plan plan;
+
+	sim_plan(&plan, "bare");
+	for (size_t i = 0; i < COUNT_OF(kept); i++) {
+		struct row row = {
+			.end = { { .half = { .flags = HALF_PRESENT,
+					     .interval_ms = 4608,
+					     .at_ns = { [MARK_SENT] = 1,
+							[MARK_REPLY] = 15 * SECOND } } } },
+			.ports = { { { 4, 0 }, &attributed } }
+		};
+
+		row_join(&row, &plan);
+		assert_int_equal(row.retries[RETRIED_REQ], kept[i]);
+		assert_int_equal(row.unconfirmed[RETRIED_REQ], 3 - kept[i]);
+	}
+}
+
+static uint64_t timewait_ms(uint64_t closed_ms, uint64_t ended_ms, uint16_t flags)
+{
+	struct row row = {
+		.end = { { .half = { .flags = HALF_PRESENT | HALF_CLOSER | flags,
+				     .interval_ms = 4608,
+				     .timewait_ms = 512,
+				     .at_ns = { [MARK_CLOSE] = 1,
+						[MARK_DISCONNECTED] = 1 + closed_ms * MS,
+						[MARK_TIMEWAIT] = 1 + ended_ms * MS } } } }
+	};
+	struct plan plan;
+
+	sim_plan(&plan, "bare");
+	row_join(&row, &plan);
+	assert_int_equal(row.untimed[ROLE_CLIENT], row.timewait_ns[ROLE_CLIENT] == UNSET);
+	return row.untimed[ROLE_CLIENT] ? UNSET : row.timewait_ns[ROLE_CLIENT] / MS;
+}
+
+static void a_timewait_has_a_length_only_if_its_verdict_agrees(void **state)
+{
+	assert_int_equal(timewait_ms(1, 520, 0), 520);
+	assert_int_equal(timewait_ms(6189, 6190, 0), UNSET);
+	assert_int_equal(timewait_ms(3000, 4000, 0), UNSET);
+	assert_int_equal(timewait_ms(1, 4000, HALF_TIMEWAIT_LATE), 4000);
+	assert_int_equal(timewait_ms(1, 100, HALF_TIMEWAIT_EARLY), 100);
+}
+
 static void trace_req(struct tracker *tracker, uint64_t at_ns, uint16_t port, uint32_t id,
 		      int sends)
 {
@@ -103,6 +152,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cause_wins_then_the_earlier_phase_then_the_client),
 		cmocka_unit_test(retries_are_estimated_from_the_interval),
+		cmocka_unit_test(estimates_share_what_the_port_counted),
+		cmocka_unit_test(a_timewait_has_a_length_only_if_its_verdict_agrees),
 		cmocka_unit_test(a_reused_qp_number_keeps_its_connections_apart),
 	};
 

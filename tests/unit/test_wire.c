@@ -8,7 +8,9 @@
 #define TRACED                                                                   \
 	"3,70,131,0,0,0,0,0,0,17,1,2,4096,512,1,2,3,4,5,6,7,8,9,10,11,12,13,14," \
 	"3,15,20,21,22,23,2,14,30,31,32,33,6,5,1"
-#define RECORDS(list) "{\"type\":\"records\",\"list\":[[" list "]]}"
+#define RECORDS(list)                                                                           \
+	"{\"type\":\"records\",\"list\":[[" list "]],\"handshakes_resent\":4,\"dreqs_resent\":" \
+	"null}"
 
 static struct message message;
 
@@ -105,6 +107,9 @@ static void what_an_earlier_version_lacks_is_not_measured(void **state)
 	assert_true(message.summary.cqs == 2 && message.summary.cpu_us == UNSET);
 	assert_true(message.summary.change.known && message.summary.leaked[RESOURCE_QP] == UNSET);
 	assert_int_equal(message.summary.change.of[COUNTER_RX_MSGS][CM_DREP], 4);
+	assert_true(reads("{\"type\":\"records\",\"list\":[[" UNTRACED "]]}"));
+	assert_true(message.records.count == 1 && message.resent.handshake == UNSET &&
+		    message.resent.dreq == UNSET);
 }
 
 static void a_plan_survives_the_control_channel(void **state)

@@ -17,7 +17,7 @@ changes=$(counters | paste before - |
 expect main '3000 connections are up at once, and 30000 messages are verified' 0 '
 	.verdict == "pass" and .outcomes.ok == 3000 and .peak_established == 3000
 	and .messages == {sent: 30000, received: 30000, verified: 30000} and .server_messages.verified == 30000
-	and .timewait.client.count == 3000 and .timewait.server.count == 3000 and .leaked == 0 and .strays == 0'
+	and all(.timewait.client, .timewait.server; .count + .untimed == 3000 and .count > 0) and .leaked == 0 and .strays == 0'
 expect main 'the counters are the changes in sysfs' 0 ".counters.client.tx_msgs.req >= 3000 and $changes"
 expect main 'the report fits on a screen' 0 '$text | split("\n") | map(select(startswith("cmstress:") | not))
 	| length <= 45 and (map(length) | max) <= 80'
@@ -32,6 +32,10 @@ done
 
 is_full_run || return 0
 
+run unqueued -c 400 --no-qp --window 0 --delay accept=5s --timewait skip
+expect unqueued 'a kernel that sends every REQ at once is not said to queue' 0 '.retries.req == 400 and (said("queues") | not)'
+run one-by-one -c 64 -C 4096 --signal-every 4096 -S 1 --peer-timeout 5
+expect one-by-one 'a long turn of many short calls is no stuck call' 0 '.messages.verified == 64 * 4096'
 keep alone cmstress -c 3000
 expect alone 'both ends run on one host' 0 'said("PASS: 3000 of 3000 connections ok, 3000 up at once")'
 run by-server -c 3000 -C 0 --closer server

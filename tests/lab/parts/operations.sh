@@ -34,6 +34,7 @@ keep nvme "$examples/nvme-stress.sh" server -c 20 --json nvme.json
 expect nvme "the NVMe example connects to the kernel's target" 0 '.outcomes.ok == 20'
 run nvme-plain --bare -p 4420 -c 3 --private-data 07
 expect nvme-plain '... which rejects an unknown record format, and says why in its own' 1 '.outcomes.rejected == 3 and .failures[0].peer_private_data != null'
+lab-rsh server 'rm /sys/kernel/config/nvmet/ports/*/subsystems/*'
 
 keep one-host "$examples/one-host.sh" -c 5 --drop drep=1 -a 14 --json one-host.json
 expect one-host 'example: drops work between two devices on one host' 0 '.dropped.drep == 1 and .counters.client.tx_retries.dreq == 1 and (.ports | length) == 2'
@@ -58,3 +59,11 @@ keep soak "$examples/soak.sh" server 3s
 expect soak 'example: soak' 0 '.attempts > 20 and .plan.lifetime > 0'
 keep ci-gate "$examples/ci-gate.sh" server 50 10s
 expect ci-gate 'example: CI gate' 0 'said("gate pass connect.p99")'
+
+in_server rping rping -s -P -p 7101
+within 30 listens 7101
+run to-rping --bare -p 7101 -c 3 --deadline 12s
+lab-rsh server pkill -x rping
+expect to-rping 'against a peer that is slow to accept, the estimate is what the port counted' 1 '.counters.client.rx_msgs.mra > 0
+	and .retries.req == .counters.client.tx_retries.req and .retries.unconfirmed.req > 0
+	and (csv | map(.req_retries) | add) == .retries.req'

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# A wide window against a slow server, where recent kernels queue their REQs and DREQs.
+# shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
+
+count=400
+! is_full_run || count=3000
+run queued -c "$count" --no-qp --window 0 --delay accept=5s --timewait skip
+expect queued "$count REQs that the kernel queues all succeed, and the queue is named, not the fabric" 0 '.outcomes.ok == .attempts
+	and .retries.req <= .counters.client.tx_retries.req and (csv | map(.req_retries) | add) == .retries.req
+	and said("The kernel queues REQs past 128") and (said("loss on the fabric") | not)'
+
+is_full_run || return 0
+
+run traced -c 400 --no-qp --window 0 --delay accept=5s --timewait skip --trace
+expect traced '... also with a trace' 0 '.retries.source == "trace" and said("queues REQs") and (said("loss on the fabric") | not)'
+run closing -c 3000 --no-qp --closer server --disconnect-window 0 --delay drep=5s --timewait skip
+expect closing "... and so do the server's DREQs" 0 '.outcomes.ok == 3000 and .retries.dreq <= .counters.server.tx_retries.dreq
+	and (csv | map(.dreq_retries) | add) == .retries.dreq and said("queues DREQs") and (said("loss on the fabric") | not)'
