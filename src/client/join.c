@@ -26,7 +26,7 @@ static void emit(struct peer *peer, uint32_t slot, struct record *own)
 	struct row row = {
 		.client = request->label ? request->label : client->self.host,
 		.peer = peer->name.text,
-		.over_tcp = !peer->place.device.has_cm_timers,
+		.over_tcp = client->tally.over_tcp,
 		.other_half_lost = !pending->server && peer->lost,
 	};
 

@@ -288,6 +288,7 @@ void peer_run(struct peer *peer, const struct ready *ready)
 		peer_fail(peer, &err);
 		return;
 	}
+	peer->client->tally.over_tcp = !peer->place.device.has_cm_timers;
 	peer->stage = PEER_OPENING;
 	peer->control.message = on_message;
 	end_open(&peer->end, &setup);

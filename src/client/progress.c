@@ -82,6 +82,8 @@ void session_show_progress(const struct session *session)
 
 	if (session->stopping)
 		progress.phase = "stopping";
+	else if (session->step == SESSION_DRAIN && session->client.tally.over_tcp)
+		progress.phase = "finish";
 	else if (session->step == SESSION_CONNECT && plan_churns(session->plan))
 		progress.phase = "churn";
 	measure(session, &census, &progress);

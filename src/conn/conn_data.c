@@ -81,8 +81,8 @@ static void on_completions(struct lane *lane, struct conn *conn, const struct co
 	const uint64_t room = lane->plan->messages - conn->half.verified;
 
 	/* Data proves that the client has the REP, so there is no need to await the RTU. */
-	if (conn->state == CONN_REP_SENT && event->received && !conn->half.verified &&
-	    !lane->ops->perform(lane->context, conn, ACTION_NOTIFY))
+	if (lane->has_cm_timers && conn->state == CONN_REP_SENT && event->received &&
+	    !conn->half.verified && !lane->ops->perform(lane->context, conn, ACTION_NOTIFY))
 		conn->half.flags |= HALF_NOTIFIED;
 	conn->half.verified += (uint32_t)min_u64(event->received, room);
 	conn->completed =

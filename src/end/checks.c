@@ -147,7 +147,7 @@ static void check_cm(const struct checker *checker)
 		check_sysctl(checker, FINDING_WARNING, "net.rdma_ucm.max_backlog",
 			     or_default(plan->backlog, divide_up(connecting, listeners)),
 			     ", or narrow --window");
-	if (queue != UNSET)
+	if (queue != UNSET && (!checker->device || checker->device->has_cm_timers))
 		at_least(
 			checker, FINDING_WARNING, "MAD receive queue", queue, burst,
 			words_format(
@@ -195,18 +195,36 @@ static void check_port(const struct checker *checker)
 				     .text);
 }
 
+/* The first option of the plan that means nothing over TCP, or NULL. */
+static const char *needs_cm_messages(const struct plan *plan)
+{
+	const struct {
+		bool given;
+		const char *option;
+	} options[] = { { plan->no_qp, "--no-qp" },
+			{ plan->trace, "--trace" },
+			{ plan->ack_timeout != UNSET, "-a" },
+			{ plan->packet_lifetime != UNSET, "--packet-lifetime" },
+			{ fault_drops_any(&plan->faults), "--drop" },
+			{ plan->faults.share[FAULT_DELAY + DELAY_RTU], "--delay rtu" },
+			{ plan->faults.share[FAULT_ABORT + ABORT_REP_RCVD], "--abort rep-rcvd" } };
+
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (options[i].given)
+			return options[i].option;
+	return NULL;
+}
+
 static void check_device(const struct checker *checker)
 {
 	const struct plan *plan = checker->plan;
 	const struct device_facts *device = checker->device;
 	const uint64_t entries = 2 * plan_pipeline(plan);
 
-	if (device->transport == TRANSPORT_IWARP &&
-	    (plan->no_qp || plan->trace || plan->packet_lifetime != UNSET ||
-	     plan->ack_timeout != UNSET))
+	if (!device->has_cm_timers && needs_cm_messages(plan))
 		findings_add(checker->findings, FINDING_FATAL, "transport", "iWARP",
 			     "InfiniBand or RoCE",
-			     "leave out --no-qp, --trace, -a and --packet-lifetime");
+			     words_format("leave out %s", needs_cm_messages(plan)).text);
 	if (plan->initiator_depth != UNSET && checker->subject->role == ROLE_CLIENT)
 		at_least(checker, FINDING_FATAL, "max_qp_init_rd_atom", device->max_initiator_depth,
 			 plan->initiator_depth, "lower --initiator-depth");

@@ -390,10 +390,13 @@ void summary_details(const struct result *result, const struct summary_sink *sin
 {
 	struct line line = { "" };
 
-	say_retries(result, sink);
-	say_resends(result, sink);
-	say_timewait(result, sink);
-	say_timers(result, sink);
+	/* These are all about the InfiniBand CM. */
+	if (!result_is_on(result, TRANSPORT_IWARP)) {
+		say_retries(result, sink);
+		say_resends(result, sink);
+		say_timewait(result, sink);
+		say_timers(result, sink);
+	}
 	say_own_health(result, sink);
 	EACH(gate, result->gates) {
 		if (!gate->implied)

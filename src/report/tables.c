@@ -33,7 +33,9 @@ void table_steps(const struct result *result, bool all, const struct table_sink 
 					       summary_us(times->p99_us),
 					       summary_us(times->max_us) };
 
-		if (!times->count || (!all && is_fine_step(step)))
+		if (!times->count ||
+		    (step == STEP_DISCONNECT_DREP && result_is_on(result, TRANSPORT_IWARP)) ||
+		    (!all && is_fine_step(step)))
 			continue;
 		if (!begun)
 			put_heading(sink, heading, COUNT_OF(heading));

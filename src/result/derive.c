@@ -15,11 +15,6 @@ static enum answer answer(bool yes)
 	return yes ? ANSWER_YES : ANSWER_NO;
 }
 
-static bool runs_on(const struct result *result, enum transport transport)
-{
-	return result->devices.count && result->devices.items->facts.transport == transport;
-}
-
 static double distinct_sent(const struct result *result, enum cm_message message)
 {
 	return result_counter(result, COUNTER_TX_MSGS, message) -
@@ -114,7 +109,7 @@ static void derive_timewait(struct result *result)
 {
 	result->timewait.status =
 		result->plan.timewait == TIMEWAIT_SKIP ? TIMEWAIT_SKIPPED : TIMEWAIT_CHECKED;
-	if (runs_on(result, TRANSPORT_IWARP))
+	if (result_is_on(result, TRANSPORT_IWARP))
 		result->timewait.status = TIMEWAIT_NOT_APPLICABLE;
 	result->timewait.min_ms = result->timewait.max_ms = NAN;
 	result->timewait.early = result->timewait.late = result->timewait.missing = UNSET;
@@ -145,8 +140,8 @@ static void derive_ends(struct result *result)
 			measure_add(&result->leaked, end->leaked[resource]);
 	}
 	result->ack_timeout_moved_cm_timers =
-		answer(runs_on(result, TRANSPORT_ROCE) && result->plan.packet_lifetime == UNSET &&
-		       lifetime + 1 == asked);
+		answer(result_is_on(result, TRANSPORT_ROCE) &&
+		       result->plan.packet_lifetime == UNSET && lifetime + 1 == asked);
 	if (asked == UNSET || lifetime == UNSET)
 		result->ack_timeout_moved_cm_timers = ANSWER_UNKNOWN;
 }

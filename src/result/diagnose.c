@@ -213,6 +213,15 @@ static void by_status(struct result *result)
 		    "that it sent back is shown with the failure.");
 }
 
+static void over_tcp(struct result *result)
+{
+	if (result->outcomes[OUTCOME_ADDR_ERROR])
+		SAY("The address did not resolve. Ping the server's RDMA address.");
+	if (result->outcomes[OUTCOME_UNREACHABLE] || result->outcomes[OUTCOME_CONNECT_TIMEOUT])
+		SAY("iWARP connects over TCP, to ports that the server picks. Check that no "
+		    "firewall is in their way.");
+}
+
 /* Release 1.0 has no such count. There a stuck call is a long stall, an error and no audit. */
 static bool has_stuck_call(const struct result *result)
 {
@@ -234,7 +243,8 @@ static void limits(struct result *result)
 			SAY("The %s hit a limit: %s.", role_names[role], limit);
 		/* A call that never returned is among the errors, and more workers would not help. */
 		if (stall > 2 && !has_stuck_call(result))
-			SAY("The %s's loop stood still for %s, which can itself cause retries. Add "
+			SAY("The %s's loop stood still for %s, which can itself cause retries and "
+			    "timeouts. Add "
 			    "--workers, or free a processor.",
 			    role_names[role], units_time(stall).text);
 	}
@@ -253,6 +263,10 @@ void result_diagnose(struct result *result)
 		    "pairs of hosts fare better. Start with its port, cable and kernel log.",
 		    result->standout_host.text);
 	limits(result);
+	if (result_is_on(result, TRANSPORT_IWARP)) {
+		over_tcp(result);
+		return;
+	}
 	dreq_timeouts(result);
 	for (int i = 0; cm_message_names[i]; i++)
 		dropped += or_default(result->dropped[i], 0);

@@ -84,16 +84,18 @@ static const char *errno_text(int32_t status)
 	return strerror(status < 0 && status > -4096 ? -status : status);
 }
 
-static void explain_event(const struct half *half, char *text)
+static void explain_event(const struct half *half, bool over_tcp, char *text)
 {
 	if (half->outcome == OUTCOME_REJECTED && half->status > 0)
 		APPEND(text, "reject %d, %s", half->status,
 		       named(reject_reasons, COUNT_OF(reject_reasons), half->status));
+	else if (half->outcome == OUTCOME_DREQ_TIMEOUT && over_tcp)
+		APPEND(text, "the close failed: %s", errno_text(half->status));
 	else if (half->outcome == OUTCOME_DREQ_TIMEOUT)
 		APPEND(text, "the kernel gave up on its DREQ: no DREP came");
 	else if (half->outcome == OUTCOME_DEVICE_REMOVED)
 		APPEND(text, "the RDMA device was removed");
-	else if (half->outcome == OUTCOME_UNREACHABLE && half->phase > PHASE_CONNECT)
+	else if (half->outcome == OUTCOME_UNREACHABLE && half->phase > PHASE_CONNECT && !over_tcp)
 		APPEND(text,
 		       "UNREACHABLE on an established connection: on RoCE, the neighbour's MAC "
 		       "address changed");
@@ -104,11 +106,11 @@ static void explain_event(const struct half *half, char *text)
 		       errno_text(half->status));
 }
 
-static void explain_half(const struct half *half, char *text)
+static void explain_half(const struct half *half, bool over_tcp, char *text)
 {
 	switch ((enum cause)half->cause) {
 	case CAUSE_EVENT:
-		explain_event(half, text);
+		explain_event(half, over_tcp, text);
 		break;
 	case CAUSE_CALL:
 		APPEND(text, "%s failed: %s", action_names[half->action], errno_text(half->status));
@@ -129,7 +131,7 @@ static void explain_half(const struct half *half, char *text)
 		APPEND(text, "disconnected before the plan allowed it");
 		break;
 	case CAUSE_PEER_ENDED:
-		APPEND(text, "the other end finished, and no CM message said so");
+		APPEND(text, "the other end finished, and no event said so");
 		break;
 	case CAUSE_CONTROL_LOST:
 		APPEND(text, "the other end was lost, or gave up the run");
@@ -165,7 +167,7 @@ void explain_row(const struct row *row, char text[EXPLAIN_SIZE])
 		if (!row_has(row, role) || row->end[role].half.outcome == OUTCOME_OK)
 			continue;
 		APPEND(text, "%s%s: ", *text ? "; " : "", role_names[role]);
-		explain_half(&row->end[role].half, text);
+		explain_half(&row->end[role].half, row->over_tcp, text);
 	}
 	if (row->other_half_lost && !*text)
 		APPEND(text, "the client saw no failure, but the server's record never came");

@@ -36,26 +36,28 @@ bool progress_name_wait(struct progress *progress, const struct tally *tally,
 {
 	static const struct {
 		unsigned int set;
-		const char *what;
+		const char *what, *over_tcp;
 	} waits[] = {
-		{ CONNS_RESOLVING, "an address or route" },
-		{ CONN_SET(CONN_REQ_SENT), "a REP" },
-		{ CONN_SET(CONN_REP_RCVD) | CONN_SET(CONN_REQ_RCVD), "a planned delay" },
-		{ CONN_SET(CONN_REP_SENT), "an RTU" },
-		{ CONN_SET(CONN_DATA), "messages" },
-		{ CONN_SET(CONN_DREQ_SENT), "a DREP" },
-		{ CONN_SET(CONN_DREQ_RCVD), "the end of a planned DREP delay" },
-		{ CONN_SET(CONN_TIMEWAIT), "TIMEWAIT_EXIT" },
-		{ CONN_SET(CONN_LINGER), "the end of --linger" },
+		{ CONNS_RESOLVING, "an address or route", NULL },
+		{ CONN_SET(CONN_REQ_SENT), "a REP", "the server to accept" },
+		{ CONN_SET(CONN_REP_RCVD) | CONN_SET(CONN_REQ_RCVD), "a planned delay", NULL },
+		{ CONN_SET(CONN_REP_SENT), "an RTU", "the handshake" },
+		{ CONN_SET(CONN_DATA), "messages", NULL },
+		{ CONN_SET(CONN_DREQ_SENT), "a DREP", "the other end to close" },
+		{ CONN_SET(CONN_DREQ_RCVD), "the end of a planned delay", NULL },
+		{ CONN_SET(CONN_TIMEWAIT), "TIMEWAIT_EXIT", NULL },
+		{ CONN_SET(CONN_LINGER), "the end of --linger", NULL },
 	};
 
 	if (min_u64(progress->phase_ns, system_now_ns() - tally->changed_ns) <= SILENCE)
 		return false;
 	for (size_t i = 0; i < COUNT_OF(waits) && !progress->waiting_for.text[0]; i++)
 		if (census_count(census, waits[i].set))
-			progress->waiting_for =
-				words_format("%s on %" PRIu64 " connection(s)", waits[i].what,
-					     census_count(census, waits[i].set));
+			progress->waiting_for = words_format("%s on %" PRIu64 " connection(s)",
+							     tally->over_tcp && waits[i].over_tcp ?
+								     waits[i].over_tcp :
+								     waits[i].what,
+							     census_count(census, waits[i].set));
 	progress_set_patience(progress, next_alarm_ns);
 	return true;
 }

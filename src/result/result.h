@@ -198,6 +198,11 @@ static inline uint64_t result_planned(const struct result *result)
 	return result->attempts + result->not_started;
 }
 
+static inline bool result_is_on(const struct result *result, enum transport transport)
+{
+	return result->devices.count && result->devices.items->facts.transport == transport;
+}
+
 /* What all the ports counted together, or NAN. */
 static inline double result_counter(const struct result *result, enum counter_group group,
 				    enum cm_message message)

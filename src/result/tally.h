@@ -19,6 +19,7 @@ struct pair_tally {
 
 struct tally {
 	struct result *result;
+	bool over_tcp; /* set by whoever learns that the device is iWARP's */
 	uint64_t began_ns; /* 0 until the clock starts */
 	uint64_t changed_ns; /* when the gauges last moved */
 	double first_start_us, last_start_us;

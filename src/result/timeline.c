@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/attempt.h"
 
-static const char *mark_text(const struct half *half, enum role role, enum mark mark)
+static const char *mark_text(const struct row *row, enum role role, enum mark mark)
 {
 	static const char *const texts[MARK_COUNT][ROLE_COUNT] = {
 		[MARK_DUE] = { "due" },
@@ -17,7 +17,15 @@ static const char *mark_text(const struct half *half, enum role role, enum mark 
 		[MARK_TIMEWAIT] = { "TIMEWAIT_EXIT", "TIMEWAIT_EXIT" },
 		[MARK_END] = { "id destroyed", "id destroyed" },
 	};
+	static const char *const over_tcp[MARK_COUNT][ROLE_COUNT] = {
+		[MARK_SENT] = { "connect called", "accept called" },
+		[MARK_REPLY] = { "accepted" },
+		[MARK_CLOSE] = { "disconnect called", "disconnect called" },
+	};
+	const struct half *half = &row->end[role].half;
 
+	if (row->over_tcp && over_tcp[mark][role])
+		return over_tcp[mark][role];
 	if (mark == MARK_CLOSE && half->flags & HALF_CLOSER)
 		return "DREQ sent";
 	if (mark == MARK_DISCONNECTED && half->outcome == OUTCOME_DREQ_TIMEOUT)
@@ -53,7 +61,7 @@ void attempt_add_timeline(struct attempt *attempt, const struct row *row)
 		const struct traced *traced = &row->end[role].traced;
 
 		for (enum mark mark = 0; mark < MARK_COUNT; mark++) {
-			const char *text = mark_text(half, role, mark);
+			const char *text = mark_text(row, role, mark);
 
 			if (half->at_ns[mark] && text)
 				insert(attempt, half->at_ns[mark], role,

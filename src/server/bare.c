@@ -90,7 +90,7 @@ static void on_finished(struct end *end, uint32_t slot)
 	struct row row = { .round = 1,
 			   .client = "",
 			   .peer = "",
-			   .over_tcp = !end->setup.device.has_cm_timers,
+			   .over_tcp = bare->tally.over_tcp,
 			   .ports[ROLE_SERVER] = { end->resent, &bare->attributed } };
 
 	if (!bare->tally.began_ns)
@@ -143,6 +143,7 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 		ev_break(bare->loop, EVBREAK_ALL);
 		return;
 	}
+	bare->tally.over_tcp = !survey->place.device.has_cm_timers;
 	end_open(&bare->end, &(struct end_setup){ .loop = bare->loop,
 						  .plan = &request->plan,
 						  .role = ROLE_SERVER,

@@ -52,7 +52,7 @@ bool expect_holds(const struct result *result, const char *expectation)
 
 static bool cannot_tell(const struct result *result, const char *expectation)
 {
-	const bool iwarp = result->timewait.status == TIMEWAIT_NOT_APPLICABLE;
+	const bool iwarp = result_is_on(result, TRANSPORT_IWARP);
 
 	if (strncmp(expectation, ".all_ports.", strlen(".all_ports.")) == 0)
 		return iwarp || result->foreign_traffic == ANSWER_YES;

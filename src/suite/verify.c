@@ -172,7 +172,7 @@ static int probe(struct suite *suite, struct error *err)
 	*err = trial.err;
 	if (!trial.result)
 		return -1;
-	suite->iwarp = trial.result->timewait.status == TIMEWAIT_NOT_APPLICABLE;
+	suite->iwarp = result_is_on(trial.result, TRANSPORT_IWARP);
 	result_free(trial.result);
 	return 0;
 }
