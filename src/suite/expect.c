@@ -5,6 +5,9 @@
 
 #include "result/gate.h"
 
+/* Half the shortest resend interval: past this, our own delay can cause a resend. */
+#define DISTURBING_DELAY (2 * SECOND)
+
 /* Beside the result's own figures, scenarios have some of what was observed over what was predicted. */
 static double measure(const struct gate *gate, const struct result *result)
 {
@@ -43,38 +46,83 @@ static bool evaluate(const struct result *result, const char *expectation, struc
 	return holds;
 }
 
-bool expect_holds(const struct result *result, const char *expectation)
+static bool starts_with(const char *text, const char *start)
 {
-	struct words observed;
-
-	return evaluate(result, expectation, &observed);
+	return strncmp(text, start, strlen(start)) == 0;
 }
 
-static bool cannot_tell(const struct result *result, const char *expectation)
+/* What iWARP lacks is never the subject of a scenario that runs on it. */
+static bool applies(const struct result *result, const char *expectation)
 {
-	const bool iwarp = result_is_on(result, TRANSPORT_IWARP);
-
-	if (strncmp(expectation, ".all_ports.", strlen(".all_ports.")) == 0)
-		return iwarp || result->foreign_traffic == ANSWER_YES;
-	return iwarp && strncmp(expectation, "retries.", strlen("retries.")) == 0;
+	return !result_is_on(result, TRANSPORT_IWARP) ||
+	       !(starts_with(expectation, ".all_ports.") || starts_with(expectation, "retries."));
 }
 
-size_t expect_check(const struct result *result, const char *expectations, line_list *misses)
+/* @misses may be NULL. */
+static bool all_hold(const struct result *result, const char *expectations, line_list *misses)
 {
-	char all[1024] = "", *rest = all, *one;
-	size_t passed_over = 0;
+	char copy[1024], *rest = copy, *one;
 	struct words observed;
+	bool held = true;
 
-	text_append(all, sizeof(all), "%s .not_started==0 .evidence.server_records_missing==0%s",
-		    expectations, result->leaked == UNSET ? "" : " .leaked==0");
+	text_copy(copy, sizeof(copy), expectations);
 	while ((one = strsep(&rest, " "))) {
-		if (cannot_tell(result, one))
-			passed_over++;
-		else if (!evaluate(result, one, &observed))
+		if (!applies(result, one) || evaluate(result, one, &observed))
+			continue;
+		held = false;
+		if (misses)
 			lines_add(misses, "expected %s, observed %s", one + (*one == '.'),
 				  observed.text);
 	}
+	return held;
+}
+
+/* Whether its expectations, or the port's figures that they rest on, include the counters. */
+static bool needs_port_alone(const struct scenario_run *run)
+{
+	return strstr(run->expect, ".all_ports.") ||
+	       (run->arose && starts_with(run->arose, "crossed"));
+}
+
+static enum expectation excuse(const struct result *result, line_list *reasons)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct end_facts *end = &result->ends[role];
+		const uint64_t delay_us =
+			max_u64(end->longest_stall_us, or_default(end->longest_backlog_us, 0));
+
+		if (end->limit[0]) {
+			reasons->count = 0;
+			lines_add(reasons, "it cannot run: the %s hit a limit: %s",
+				  role_names[role], end->limit);
+			return EXPECTED_CANNOT_RUN;
+		}
+		if (delay_us > DISTURBING_DELAY / US && !result->failed) {
+			reasons->count = 0;
+			lines_add(reasons, "the %s was too busy: its events waited for %s",
+				  role_names[role], units_ns(delay_us * US).text);
+			return EXPECTED_DISTURBED;
+		}
+	}
+	return EXPECTED_MISSED;
+}
+
+enum expectation expect_check(const struct result *result, const struct scenario_run *run,
+			      line_list *reasons)
+{
+	char all[1024] = "";
+
 	EACH(error, result->errors)
-		*LIST_ADD(*misses) = *error;
-	return passed_over;
+		*LIST_ADD(*reasons) = *error;
+	if (!reasons->count && result->foreign_traffic == ANSWER_YES && needs_port_alone(run)) {
+		lines_add(reasons, "the port counted messages that were not this run's");
+		return EXPECTED_DISTURBED;
+	}
+	text_append(all, sizeof(all), "%s .not_started==0 .evidence.server_records_missing==0%s",
+		    run->expect, result->leaked == UNSET ? "" : " .leaked==0");
+	all_hold(result, all, reasons);
+	if (reasons->count)
+		return result->errors.count ? EXPECTED_MISSED : excuse(result, reasons);
+	return run->arose && !all_hold(result, run->arose, NULL) ? EXPECTED_NOT_ARISEN :
+								   EXPECTED_HELD;
 }

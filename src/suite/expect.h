@@ -4,13 +4,17 @@
 #define CMSTRESS_SUITE_EXPECT_H
 
 #include "result/result.h"
+#include "suite/scenarios.h"
 
-/*
- * Adds a line to @misses for each expectation that does not hold. Those on port
- * counters are passed over where the counters cannot speak for this run alone.
- * Returns how many were.
- */
-size_t expect_check(const struct result *result, const char *expectations, line_list *misses);
-bool expect_holds(const struct result *result, const char *expectation);
+enum expectation {
+	EXPECTED_HELD,
+	EXPECTED_MISSED, /* @reasons has a line for each miss */
+	EXPECTED_NOT_ARISEN,
+	EXPECTED_DISTURBED, /* it cannot tell, and another run might: @reasons says why */
+	EXPECTED_CANNOT_RUN, /* and @reasons says why */
+};
+
+enum expectation expect_check(const struct result *result, const struct scenario_run *run,
+			      line_list *reasons);
 
 #endif

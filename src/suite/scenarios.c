@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "suite/scenarios.h"
 
+/* Most runs have no "arose". */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 /* Makes timewait and the client's resend interval as short as any kernel and fabric allow. */
 #define SHORT " --packet-lifetime 13"
 #define FEW "-c 4 -C 0" SHORT
@@ -31,8 +34,9 @@ const struct scenario scenarios[] = {
 		      "ok==50 messages.verified==50" CLEAN
 		      " .all_ports.tx_msgs.dreq==50 .all_ports.rx_msgs.drep==50" } } },
 	{ "crossed-dreq", "DREQs that cross both end in timewait",
+	  .if_not_arisen = "no two DREQs crossed",
 	  .runs = { { "-c 600 -C 0 --closer both --disconnect-window 20" SHORT,
-		      "ok==600 crossed>=1 timewait.missing==0" CLEAN } } },
+		      "ok==600 timewait.missing==0", "crossed>=1" } } },
 	{ "timewait-length", "timewait follows the packet lifetime",
 	  .runs = { TIMEWAIT_RUN("13", "44"), TIMEWAIT_RUN("17", "1004"),
 		    TIMEWAIT_RUN("19", "4076") } },
@@ -68,10 +72,10 @@ const struct scenario scenarios[] = {
 		      ".repeated_dreqs.from_timewait==0 .all_ports.rx_duplicates.dreq==1" } } },
 	{ "reject", "a reject reaches the client with reason 28",
 	  .runs = { { FEW " --reject 50%", "ok==2 rejected==2 .statuses.client.rejected.28==2 "
-					   ".all_ports.rx_msgs.rej==2" CLEAN } } },
+					   ".all_ports.rx_msgs.rej==2" } } },
 	{ "no-listener", "a port with no listener is rejected with reason 8",
 	  .runs = { { FEW " --no-listener", "rejected==4 .statuses.client.rejected.8==4 "
-					    ".evidence.requests_delivered==0" CLEAN } } },
+					    ".evidence.requests_delivered==0" } } },
 	{ "backlog-overflow", "a full backlog drops REQs silently, and resends get through",
 	  .runs = { { "-c 3 -C 0 --backlog 1 --delay listen=1s" SHORT,
 		      "ok==3 retries.req>=2 .all_ports.tx_retries.req>=2 .all_ports.tx_msgs.rej==0 "
@@ -84,8 +88,9 @@ const struct scenario scenarios[] = {
 	  .runs = { { "-c 2 --no-qp --window 1 --stale-qpn 50% --hold 1" SHORT,
 		      "rejected==1 .statuses.client.rejected.10==1 peer_closed==1" } } },
 	{ "data-before-rtu", "data that overtakes the RTU establishes the connection",
-	  .runs = { { "-c 4 --drop rtu=100%", "ok==4 dropped.rtu==4 .evidence.data_before_rtu==4 "
-					      "messages.verified==4" CLEAN } } },
+	  .runs = { { "-c 4 --drop rtu=100%",
+		      "ok==4 dropped.rtu==4 .evidence.data_before_rtu==4 "
+		      "messages.verified==4 .all_ports.tx_retries.rep==0" } } },
 	{ "abort-handshake", "an id destroyed in any state ends the other end's too",
 	  .runs = { ABORT_RUN("req-sent", ".all_ports.rx_msgs.rej>=2"),
 		    ABORT_RUN("req-rcvd", ".statuses.client.rejected.28==2"),
@@ -100,11 +105,9 @@ const struct scenario scenarios[] = {
 		      "ok==2 data_error==2 .statuses.client.data_error.11==2 "
 		      ".statuses.server.data_error.4==2|.statuses.server.data_error.2==2" } } },
 	{ "cq-resize", "a CQ that grows under load loses no completion", .on_iwarp = true,
-	  .skip_if = ".ends.client.cq_resizes_refused>0|.ends.server.cq_resizes_refused>0",
-	  .skip_reason = "the device cannot resize a CQ",
-	  .runs = { { "-c 300 -C 20 --cq-size 32",
-		      "ok==300 messages.verified==6000 .ends.client.cq_resizes>=3 "
-		      ".ends.server.cq_resizes>=3" } } },
+	  .if_not_arisen = "the device cannot resize a CQ",
+	  .runs = { { "-c 300 -C 20 --cq-size 32", "ok==300 messages.verified==6000",
+		      ".ends.client.cq_resizes>=3 .ends.server.cq_resizes>=3" } } },
 	/* These two can overlap: the first sends no DREP until long after the second's rule is spent. */
 	{ "drep-withheld", "a DREQ that the program never answers is given up", .slow = true,
 	  .runs = { { "-c 2 -C 0 --delay drep=never" SHORT,

@@ -11,13 +11,14 @@ struct scenario_run {
 	const char *plan; /* options, as on a command line */
 	/* Gates separated by spaces. ".a.b" is a path in the result, and "x|y" needs either. */
 	const char *expect;
+	/* If those hold and these do not, the situation did not arise, and it is skipped. */
+	const char *arose;
 };
 
 struct scenario {
 	const char *name, *purpose;
 	struct scenario_run runs[SCENARIO_RUNS];
-	/* Skipped, with this reason, if this gate holds. */
-	const char *skip_if, *skip_reason;
+	const char *if_not_arisen; /* the reason for such a skip */
 	bool on_iwarp;
 	/* Waits for a DREQ to be given up, so it runs beside the others that do, after the rest. */
 	bool slow;

@@ -11,13 +11,13 @@
 #include "suite/trial.h"
 
 #define FAILURES_SHOWN 3
+#define MOST_TRIES 3
 
 struct check {
 	const struct scenario *scenario;
 	struct trial trial;
 	enum junit_state state;
 	line_list reasons; /* why it failed or was skipped */
-	size_t passed_over;
 	double seconds;
 };
 
@@ -88,25 +88,40 @@ static void explain(struct check *check, const struct result *result, const char
 	lines_add(&check->reasons, "plan: %s", plan);
 }
 
-static void finish(struct check *check, size_t run)
+/* Returns whether another try could tell more. */
+static bool finish(struct check *check, size_t run)
 {
 	const struct scenario *scenario = check->scenario;
 	struct trial *trial = &check->trial;
+	enum expectation met;
 
 	trial_finish(trial);
 	check->seconds += trial->seconds;
+	check->state = JUNIT_PASSED;
+	check->reasons.count = 0;
 	if (!trial->result) {
 		end_as(check, trial->err.unsupported ? JUNIT_SKIPPED : JUNIT_FAILED,
 		       trial->err.text);
-		return;
+		return false;
 	}
-	check->passed_over +=
-		expect_check(trial->result, scenario->runs[run].expect, &check->reasons);
-	if (scenario->skip_if && expect_holds(trial->result, scenario->skip_if))
-		end_as(check, JUNIT_SKIPPED, scenario->skip_reason);
-	else if (check->reasons.count)
+	met = expect_check(trial->result, &scenario->runs[run], &check->reasons);
+	if (met == EXPECTED_MISSED)
 		explain(check, trial->result, scenario->runs[run].plan);
+	else if (met == EXPECTED_NOT_ARISEN)
+		end_as(check, JUNIT_SKIPPED, scenario->if_not_arisen);
+	else if (met != EXPECTED_HELD)
+		check->state = JUNIT_SKIPPED;
 	result_free(trial->result);
+	return met == EXPECTED_DISTURBED || met == EXPECTED_NOT_ARISEN;
+}
+
+static void try_run(const struct suite *suite, struct check *check, size_t run)
+{
+	for (int tries = 0; tries < MOST_TRIES && !signals_stop(); tries++) {
+		start(suite, check, run);
+		if (!finish(check, run))
+			return;
+	}
 }
 
 static void report(struct suite *suite, const struct check *check)
@@ -119,10 +134,6 @@ static void report(struct suite *suite, const struct check *check)
 		fprintf(suite->tap, check->state == JUNIT_SKIPPED ? " # SKIP %s" : "\n#   %s",
 			reason->text);
 	fputc('\n', suite->tap);
-	if (check->passed_over)
-		fprintf(suite->tap, "#   %zu counter checks were left out: %s\n",
-			check->passed_over,
-			suite->iwarp ? "iWARP has none" : "something else used the port");
 	if (suite->request->report->verbose)
 		fprintf(suite->tap, "#   took %s\n", units_time(check->seconds).text);
 	fflush(suite->tap);
@@ -142,10 +153,8 @@ static void run_all(struct suite *suite)
 	for (; check < end && !check->scenario->slow; check++) {
 		for (size_t run = 0; run < SCENARIO_RUNS && check->scenario->runs[run].plan &&
 				     can_run(suite, check);
-		     run++) {
-			start(suite, check, run);
-			finish(check, run);
-		}
+		     run++)
+			try_run(suite, check, run);
 		report(suite, check);
 	}
 	for (struct check *slow = check; slow < end; slow++)
@@ -215,9 +224,12 @@ static void list(const struct suite *suite)
 		printf("%-25s %s\n", scenario->name, scenario->purpose);
 		for (size_t run = 0; suite->request->report->verbose && run < SCENARIO_RUNS &&
 				     scenario->runs[run].plan;
-		     run++)
+		     run++) {
 			printf("    plan:   %s\n    expect: %s\n", scenario->runs[run].plan,
 			       scenario->runs[run].expect);
+			if (scenario->runs[run].arose)
+				printf("    needs:  %s\n", scenario->runs[run].arose);
+		}
 	}
 }
 

@@ -77,6 +77,12 @@ keep behind cmstress verify -s server --junit behind.xml clean-client-close clea
 forget_rule
 expect behind "a DREP dropped behind verify's back fails the client's close alone" 1 'said("not ok 1 - clean-client-close .*expected retries.total==0, observed .* ok 2 - clean-server-close # 1 passed")'
 check 'its JUnit file has that failure' grep -q 'name="clean-client-close".*<failure' behind.xml
+cmstress -s server -c 2 --no-qp --no-listener --rate 5 --lifetime 1s --duration 1h >neighbour.out 2>&1 &
+client=$!
+mark rx_msgs/rej && passed 1
+keep crowded cmstress verify -s server reject
+kill "$client" && collect neighbour
+expect crowded "another program's REJs make verify skip, not fail or pass" 3 'said("SKIP the port counted messages that were not this run")'
 drop_behind_its_back 'udp dport 4791 @th,352,16 0x13 numgen inc mod 100 0'
 run unplanned -c 5 -C 0
 forget_rule
