@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "engine/engine.h"
+
 static bool is_given(const union address *address)
 {
 	return address->any.sa_family != AF_UNSPEC;
@@ -30,16 +32,14 @@ static bool has_device(struct survey *survey, const union address *address)
 static void find_place(struct survey *survey, const union address *toward)
 {
 	const char *wanted = survey->bind;
-	struct words preferred;
 
 	if (has_device(survey, &survey->asked) ||
 	    (has_device(survey, &survey->dialed) &&
 	     (!wanted || bind_allows(wanted, &survey->place)))) {
-		preferred = address_text(&survey->place.address, true);
-		wanted = preferred.text;
-	}
-	/* A cmstress server always answers with findings. */
-	if (survey->thorough || (survey->role == ROLE_SERVER && !survey->plan.bare)) {
+		engine_default()->inspect(&survey->findings);
+		survey->located = true;
+	} else if (survey->thorough || (survey->role == ROLE_SERVER && !survey->plan.bare)) {
+		/* A cmstress server always answers with findings. */
 		survey->located = checks_locate(&survey->place, wanted, toward, &survey->findings);
 	} else {
 		survey->located = !locate(&survey->place, wanted, toward, &survey->err);

@@ -58,8 +58,17 @@ static bool applies(const struct result *result, const char *expectation)
 	       !(starts_with(expectation, ".all_ports.") || starts_with(expectation, "retries."));
 }
 
+static bool is_on_outcomes(const char *expectation)
+{
+	struct error ignored;
+	struct gate gate;
+
+	return !gate_read(&gate, expectation, &ignored) && gate.covers;
+}
+
 /* @misses may be NULL. */
-static bool all_hold(const struct result *result, const char *expectations, line_list *misses)
+static bool all_hold(const struct result *result, const char *expectations, bool only_outcomes,
+		     line_list *misses)
 {
 	char copy[1024], *rest = copy, *one;
 	struct words observed;
@@ -67,7 +76,8 @@ static bool all_hold(const struct result *result, const char *expectations, line
 
 	text_copy(copy, sizeof(copy), expectations);
 	while ((one = strsep(&rest, " "))) {
-		if (!applies(result, one) || evaluate(result, one, &observed))
+		if (!applies(result, one) || (only_outcomes && !is_on_outcomes(one)) ||
+		    evaluate(result, one, &observed))
 			continue;
 		held = false;
 		if (misses)
@@ -110,19 +120,21 @@ static enum expectation excuse(const struct result *result, line_list *reasons)
 enum expectation expect_check(const struct result *result, const struct scenario_run *run,
 			      line_list *reasons)
 {
+	/* Others can move the counters and spend a drop rule, but not change an outcome. */
+	const bool crowded = result->foreign_traffic == ANSWER_YES && needs_port_alone(run);
 	char all[1024] = "";
 
 	EACH(error, result->errors)
 		*LIST_ADD(*reasons) = *error;
-	if (!reasons->count && result->foreign_traffic == ANSWER_YES && needs_port_alone(run)) {
+	text_append(all, sizeof(all), "%s .not_started==0 .evidence.server_records_missing==0%s",
+		    run->expect, result->leaked == UNSET ? "" : " .leaked==0");
+	all_hold(result, all, crowded, reasons);
+	if (reasons->count)
+		return result->errors.count ? EXPECTED_MISSED : excuse(result, reasons);
+	if (crowded) {
 		lines_add(reasons, "the port counted messages that were not this run's");
 		return EXPECTED_DISTURBED;
 	}
-	text_append(all, sizeof(all), "%s .not_started==0 .evidence.server_records_missing==0%s",
-		    run->expect, result->leaked == UNSET ? "" : " .leaked==0");
-	all_hold(result, all, reasons);
-	if (reasons->count)
-		return result->errors.count ? EXPECTED_MISSED : excuse(result, reasons);
-	return run->arose && !all_hold(result, run->arose, NULL) ? EXPECTED_NOT_ARISEN :
-								   EXPECTED_HELD;
+	return run->arose && !all_hold(result, run->arose, false, NULL) ? EXPECTED_NOT_ARISEN :
+									  EXPECTED_HELD;
 }

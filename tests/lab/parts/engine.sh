@@ -33,6 +33,13 @@ for where in "${places[@]}"; do
 	expect "bind${where:0:3}" "-b $where, with one port counted once" 0 '.counters.server == null and .counters.client.tx_msgs.req == 2
 		and .counters.client.rx_msgs.req == 2 and (.ports | length) == 1'
 done
+lab-rsh server rdma link add rxe1 type rxe netdev eth1
+serve bound-log -b rxe0
+keep managing cmstress -s "guest2-admin:$port" -c 2 --timewait skip --json managing.json
+expect managing "a server's -b wins over a management port that has a device" 0 '.devices[1].address == "192.0.2.2"'
+keep within cmstress -s "[2001:db8::2]:$port" -c 2 --timewait skip --json within.json
+expect within '... and of its own addresses, it offers the one that was dialled' 0 '.devices[1].address == "2001:db8::2"'
+lab-rsh server "kill $server; rdma link del rxe1"
 run wrong-bind -b eth1
 expect wrong-bind '-b with no device is refused' 3 'said("-b eth1 matches no local address")'
 
