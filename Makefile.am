@@ -78,8 +78,8 @@ endif
 
 # The lab. The copy in the build tree reads the source tree's files.
 labdir = $(pkgdatadir)/lab
-dist_lab_DATA = src/lab/guest.sh src/lab/job.sh src/lab/kernel.sh src/lab/matrix.sh \
-	src/lab/options.sh src/lab/qemu.sh
+dist_lab_DATA = src/lab/debian.sh src/lab/guest.sh src/lab/job.sh src/lab/kernel.sh \
+	src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh
 dist_lab_SCRIPTS = src/lab/init src/lab/lab-rsh
 noinst_SCRIPTS = cmstress-lab
 make_lab = $(SED) -e 's|@version[@]|$(VERSION)|' $(srcdir)/src/lab/cmstress-lab.in -e
@@ -113,7 +113,7 @@ dist_examples_SCRIPTS = \
 	examples/bisect.sh examples/ci-gate.sh examples/compare-kernels.sh examples/drep-loss.sh \
 	examples/nvme-stress.sh examples/nvme-target.sh examples/one-host.sh examples/packages.sh \
 	examples/quickstart.sh examples/scale.sh examples/soak.sh examples/timewait.sh
-dist_examples_DATA = examples/cmstress.service
+dist_examples_DATA = examples/cmstress.service examples/kernel.config
 
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
@@ -141,7 +141,8 @@ SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scri
 	tests/scripted/outputs.test
 # These cannot run under a sanitizer.
 PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test
-ALL_LAB_TESTS = tests/lab/verify.test tests/lab/guests.test tests/lab/lab.test
+ALL_LAB_TESTS = tests/lab/verify.test tests/lab/guests.test tests/lab/lab.test \
+	tests/lab/kernels.test
 if WITH_LAB_TESTS
 LAB_TESTS = $(ALL_LAB_TESTS)
 endif

@@ -15,7 +15,7 @@ _cmstress() {
 	case $previous in
 	--json | --csv | --html | --junit | --hosts | --*script | --logs) return ;;
 	-s | --server) mapfile -t COMPREPLY < <(compgen -A hostname -- "$word") && return ;;
-	--*kernel) choices='6.1 6.12' ;;
+	--*kernel) choices="latest $(grep -oE '[0-9]+\.[0-9]+' < <("$program" --help))" ;;
 	--*) [[ $help =~ \ "$previous"\ ([a-z][^[:space:]]*) ]] && choices=${BASH_REMATCH[1]//|/ } ;;
 	esac
 	if [[ -n $choices ]]; then

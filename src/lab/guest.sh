@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Runs inside each guest: sets up Soft-RoCE, then does what the host says.
+# Runs inside each guest: sets up its RDMA device, then does what the host says.
 # shellcheck shell=bash disable=SC2154 # the job file and the kernel line set the rest
 set -u
 # shellcheck source=/dev/null
@@ -22,10 +22,11 @@ port() {
 exec {control}<>"$(port control)"
 tell() { echo "$1 $LAB_GUEST ${*:2}" >&"$control"; }
 
+# [needs=KERNEL_OPTION] must COMMAND...
 must() {
 	local said
 	said=$("$@" 2>&1) && return
-	tell failed "$*: ${said//$'\n'/ }"
+	tell failed "$*: ${said//$'\n'/ }${needs:+ (the kernel needs CONFIG_$needs)}"
 	exec sleep infinity
 }
 
@@ -50,7 +51,7 @@ mount_files() {
 
 start_network() {
 	echo "guest$LAB_GUEST" >/proc/sys/kernel/hostname
-	modprobe -qa virtio_net crc32_generic rdma_rxe rdma_ucm
+	modprobe -qa virtio_net crc32_generic "${device/rxe/rdma_rxe}" rdma_ucm
 	echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
 	# Otherwise either port answers ARP for both addresses.
 	echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
@@ -63,8 +64,8 @@ address add 203.0.113.$LAB_GUEST/24 dev eth1
 END
 	must ip -batch /run/network
 	ip address add "2001:db8::$LAB_GUEST/64" dev eth0 nodad
-	must rdma link add rxe0 type rxe netdev eth0
-	must test -c /dev/infiniband/rdma_cm
+	needs=RDMA_${device^^} must rdma link add "${device}0" type "$device" netdev eth0
+	needs=INFINIBAND_USER_ACCESS must test -c /dev/infiniband/rdma_cm
 	busybox nc -ll -p 514 -e /run/bin/lab-rsh --serve {control}>&- &
 }
 

@@ -38,7 +38,7 @@ job_write() {
 	install -m 755 "$LAB_DIR/lab-rsh" "$work/bin"
 	ln -s "$cmstress" "$work/bin"
 	ln -s "$LAB_DIR/guest.sh" "$work"
-	declare -p guests shares arguments server_args client_script server_script shell >"$work/job"
+	declare -p device guests shares arguments server_args client_script server_script shell >"$work/job"
 	printf 'host_path=%q\n' "$PATH" >>"$work/job"
 	{
 		echo '127.0.0.1 localhost'

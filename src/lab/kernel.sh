@@ -3,43 +3,22 @@
 # holds lib/modules) and initrd.
 # shellcheck shell=bash
 
-readonly CACHE=${CMSTRESS_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/var/tmp}/.cache}/cmstress-lab}
 # What it takes to reach the host's files. Other modules load from there.
 readonly BOOT_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p)
 
-# deb_unpack FILE DIR
-deb_unpack() {
-	local image
-	dpkg-deb -x "$1" "$2" || return
-	[[ -d $2/lib ]] || ln -s usr/lib "$2/lib"
-	image=$(find "$2/boot" -name 'vmlinuz-*' -print -quit)
-	[[ -n $image ]] && depmod -b "$2" "${image##*/vmlinuz-}"
+# debs_unpack DIR FILE...: gives DIR the boot and lib/modules of an installed kernel.
+debs_unpack() {
+	local file release
+	for file in "${@:2}"; do dpkg-deb -x "$file" "$1" || return; done
+	mkdir -p "$1/boot"
+	[[ -d $1/lib ]] || ln -s usr/lib "$1/lib"
+	release=$(find "$1/lib/modules" -mindepth 1 -maxdepth 1 -printf '%f\n' 2>/dev/null | sort -V | tail -n 1)
+	# Recent packages keep the image among the modules.
+	file=lib/modules/$release/vmlinuz
+	[[ ! -e $1/$file ]] || ln -sf "../$file" "$1/boot/vmlinuz-$release"
+	[[ -e $1/boot/vmlinuz-$release && -e $1/lib/modules/$release/modules.order ]] &&
+		depmod -b "$1" "$release"
 }
-
-# deb_download META_PACKAGE [APT_OPTION...], into the current folder.
-deb_download() {
-	local package
-	package=$(apt-cache "${@:2}" depends "$1" 2>/dev/null |
-		awk '/Depends: linux-image-/ { print $2; exit }')
-	[[ -n $package ]] && apt-get -qq -o APT::Sandbox::User="$(id -un)" "${@:2}" download "$package"
-}
-
-# Runs in a subshell, under a lock that keeps two labs from fetching at once.
-kernel_fetch() (
-	local meta=linux-image-amd64 part=$CACHE/$1.part
-	local own_lists=(-o "Dir::State::Lists=$part/lists" -o "Dir::Cache=$part/cache")
-	[[ $1 == 6.1 ]] || meta=linux-image-$1-amd64
-	mkdir -p "$CACHE" && exec 9>"$CACHE/lock" && flock 9 || exit
-	[[ -d $CACHE/$1 ]] && exit
-	say "fetching Debian's $1 kernel into $CACHE"
-	rm -rf "$part" && mkdir -p "$part/lists/partial" "$part/cache" && cd "$part" || exit
-	# The system's package lists may be absent or stale, and are root's to update.
-	deb_download "$meta" 2>/dev/null ||
-		{ apt-get -qq "${own_lists[@]}" update && deb_download "$meta" "${own_lists[@]}"; } ||
-		exit
-	deb_unpack ./*.deb root && compgen -G "root/boot/vmlinuz-$1.*" >/dev/null &&
-		mv root "$CACHE/$1" && rm -rf "$part"
-)
 
 # kernel_link IMAGE RELEASE ROOT DIR
 kernel_link() {
@@ -53,8 +32,28 @@ kernel_from_root() {
 	local image
 	image=$(find "$1/boot" -name 'vmlinuz-*' 2>/dev/null | sort -V | tail -n 1)
 	[[ -n $image ]] ||
-		die "$EXIT_USAGE" "$1 is neither a kernel build tree nor a folder with boot/vmlinuz-*"
+		die "$EXIT_USAGE" "$1 holds no kernel build tree, kernel packages or boot/vmlinuz-*"
 	kernel_link "$image" "${image##*/vmlinuz-}" "$1" "$2"
+}
+
+# Prints what the file names of one kernel's packages share: its release and version.
+deb_kernel() { sed -E 's/^linux-[a-z]+-(unsigned-|extra-)?//; s/-unsigned_/_/' <<<"${1##*/}"; }
+
+# A folder's packages, or one package and those of the same kernel that lie beside it.
+kernel_from_debs() {
+	local folder=$1 debs=() file
+	[[ -d $1 ]] || folder=$(dirname "$1") debs=("$1")
+	for file in "$folder"/linux-{image,base,binary,modules}-{,unsigned-,extra-}[0-9]*.deb; do
+		[[ -f $file && $file != "$1" && ${file##*/} != *-dbg_* ]] || continue
+		if [[ $(deb_kernel "$file") == "$(deb_kernel "${debs[0]-$file}")" ]]; then
+			debs+=("$file")
+		elif [[ -d $1 ]]; then
+			die "$EXIT_USAGE" "$1 has the packages of several kernels: name one package"
+		fi
+	done
+	debs_unpack "$2/root" "${debs[@]}" ||
+		die "$EXIT_USAGE" "$1 is not a whole kernel: it takes an image and its modules"
+	kernel_from_root "$2/root" "$2"
 }
 
 # The boot header points at a version string, 512 bytes further on.
@@ -117,17 +116,19 @@ kernel_prepare() {
 	local path
 	mkdir "$2"
 	path=$(readlink -f -- "$1")
-	if [[ $1 == 6.1 || $1 == 6.12 ]]; then
-		[[ -d $CACHE/$1 ]] || kernel_fetch "$1" ||
-			die "$EXIT_CANNOT_RUN" "cannot fetch Debian 12's $1 kernel with apt: try --kernel PATH"
-		kernel_from_root "$(readlink -f "$CACHE/$1")" "$2"
+	if is_series "$1"; then
+		debian_kernel "$1"
+		path=$(readlink -f "$CACHE/$1")
+		kernel_from_root "$path" "$2"
+		[[ $device != siw ]] || debian_siw "$path" "$(<"$2/release")" "$2/siw" ||
+			die "$EXIT_CANNOT_RUN" "no siw for kernel $1: try another, or a build tree with RDMA_SIW"
 	elif [[ -e $path/.config || -e $path/Kbuild ]]; then
 		kernel_from_tree "$path" "$2"
+	elif [[ -f $path && $path == *.deb ]] ||
+		[[ ! -d $path/boot && -n $(find "$path" -maxdepth 1 -name 'linux-*.deb') ]]; then
+		kernel_from_debs "$path" "$2"
 	elif [[ -d $path ]]; then
 		kernel_from_root "$path" "$2"
-	elif [[ $path == *.deb ]]; then
-		deb_unpack "$path" "$2/root" || die "$EXIT_USAGE" "$1 is not a kernel package"
-		kernel_from_root "$2/root" "$2"
 	else
 		kernel_from_image "$path" "$2"
 	fi

@@ -6,7 +6,7 @@
 matrix_label() {
 	local name
 	name=$(basename -- "${kernels[$1]}")
-	[[ $name == 6.1 || $name == 6.12 ]] || name=$(($1 + 1))-$name
+	is_series "${kernels[$1]}" || name=$(($1 + 1))-$name
 	printf '%s' "${name//[^A-Za-z0-9.+-]/_}"
 }
 

@@ -2,23 +2,26 @@
 # The lab's command line.
 # shellcheck shell=bash disable=SC2034 # the other lab files read what is set here
 
+readonly DEFAULT_KERNEL=6.12 DEFAULT_MATRIX=6.1,6.12
 kernels=() client_kernel='' server_kernel='' server_args=''
-client_script='' server_script='' logs='' accel=auto
+client_script='' server_script='' logs='' accel=auto device=rxe
 guests=2 cpus=1 memory=4096 timeout=0 shell=0 matrix=0 bisect=0
 arguments=()
 # What --matrix repeats for each pairing.
 common_options=()
 
 usage() {
-	cat <<'END'
+	cat <<END
 Usage: cmstress-lab [lab options] [--] [cmstress arguments]
 
-Boots QEMU guests with Soft-RoCE, starts a cmstress server in one and runs
+Boots QEMU guests with real kernels, starts a cmstress server in one and runs
 the arguments as the client in another.
 
-  --kernel K            6.1, 6.12 (default), an image, a .deb or a build tree
+  --kernel K            a series that Debian ships ($DEFAULT_KERNEL), latest, a build tree,
+                        an image, a .deb or a folder of them
   --client-kernel K     the kernel of the first guest
   --server-kernel K     the kernel of the other guests
+  --device rxe|siw      Soft-RoCE (default) or software iWARP
   --server-args ARGS    more options for the servers
   --guests N            1 to 16 guests (2)
   --cpus N              processors in each guest (1)
@@ -31,10 +34,13 @@ the arguments as the client in another.
   --shell               give a shell in the first guest
   --logs DIR            keep the kernel and server logs in DIR
   --matrix              run every client and server pairing of the --kernel list
+                        ($DEFAULT_MATRIX)
   --bisect              exit as git bisect run expects
   --help, --version
 END
 }
+
+is_series() { [[ $1 =~ ^([0-9]+\.[0-9]+|latest)$ ]]; }
 
 # whole_number OPTION VALUE MIN MAX sets $number.
 whole_number() {
@@ -76,6 +82,10 @@ option_set() {
 		[[ $accel =~ ^(auto|kvm|tcg)$ ]] ||
 			die "$EXIT_USAGE" "--accel takes auto, kvm or tcg, not '$2'"
 		;;
+	--device)
+		device=${2,,}
+		[[ $device =~ ^(rxe|siw)$ ]] || die "$EXIT_USAGE" "--device takes rxe or siw, not '$2'"
+		;;
 	--*script)
 		[[ -f $2 && -r $2 ]] || die "$EXIT_USAGE" "cannot read the script $2"
 		[[ $1 == --server-script ]] || client_script=$(readlink -f -- "$2")
@@ -87,7 +97,7 @@ option_set() {
 
 options_parse() {
 	local word
-	local valued='^--((client-|server-)?(kernel|script)|server-args|guests|cpus|memory|accel|timeout|logs)$'
+	local valued='^--((client-|server-)?(kernel|script)|server-args|device|guests|cpus|memory|accel|timeout|logs)$'
 	# Known first, since it changes how a mistake in any other option exits.
 	for word; do
 		[[ $word == -- ]] && break
@@ -116,13 +126,13 @@ options_parse() {
 	if ((matrix)); then
 		[[ -z $client_kernel$server_kernel && $shell == 0 ]] ||
 			die "$EXIT_USAGE" "--matrix takes its kernels from --kernel, and gives no shell"
-		((${#kernels[@]})) || kernels=(6.1 6.12)
+		((${#kernels[@]})) || IFS=, read -ra kernels <<<"$DEFAULT_MATRIX"
 	elif ((${#kernels[@]} > 1)); then
 		die "$EXIT_USAGE" "several kernels need --matrix"
 	fi
-	: "${client_kernel:=${kernels[0]:-6.12}}" "${server_kernel:=${kernels[0]:-6.12}}"
+	: "${client_kernel:=${kernels[0]:-$DEFAULT_KERNEL}}" "${server_kernel:=${kernels[0]:-$DEFAULT_KERNEL}}"
 	for word in "${kernels[@]}" "$client_kernel" "$server_kernel"; do
-		[[ $word == 6.1 || $word == 6.12 || -e $word ]] ||
-			die "$EXIT_USAGE" "kernel '$word' is not 6.1, 6.12 or a path that exists"
+		is_series "$word" || [[ -e $word ]] ||
+			die "$EXIT_USAGE" "kernel '$word' is not a series such as $DEFAULT_KERNEL, latest, or a path that exists"
 	done
 }
