@@ -32,7 +32,7 @@ libcmstress_a_SOURCES = \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
 	src/engine/rdmacm/parts.h src/engine/rdmacm/path.c src/engine/rdmacm/qp.c \
-	src/engine/rdmacm/rdmacm.c src/engine/rdmacm/rdmacm.h \
+	src/engine/rdmacm/rdmacm.c src/engine/rdmacm/rdmacm.h src/engine/rdmacm/siw.c \
 	src/result/attempt.c src/result/attempt.h src/result/derive.c src/result/diagnose.c \
 	src/result/doc.c src/result/doc.h src/result/explain.c src/result/explain.h \
 	src/result/facts_fields.c src/result/facts_fields.h src/result/field.c src/result/field.h \

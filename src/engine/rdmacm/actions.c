@@ -124,6 +124,8 @@ int actions_perform(struct engine *engine, struct engine_call *call)
 	case ACTION_NOTIFY:
 		return errno_if(rdma_notify(link->id, IBV_EVENT_COMM_EST));
 	case ACTION_SEND:
+		if (!call->send_from)
+			siw_await_answer(engine, link);
 		return messages_post_sends(engine, link, call->send_from, call->send_to);
 	case ACTION_RECEIVE:
 		return messages_post_receives(engine, link);

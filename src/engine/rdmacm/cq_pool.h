@@ -7,7 +7,7 @@
 
 #include "host/facts.h"
 
-#define MOST_CQS (1U << 21)
+#define MOST_CQS (1U << 18)
 
 struct pooled_cq {
 	struct ibv_cq *cq;

@@ -8,6 +8,8 @@
 
 #include "engine/rdmacm/parts.h"
 
+#define VENDOR_SIW 0x626d74
+
 int device_require_any(struct error *err)
 {
 	int count = 0, error;
@@ -100,9 +102,11 @@ static int query(struct rdma_cm_id *id, struct device_facts *facts)
 	facts->max_message = port.max_msg_sz;
 	facts->max_initiator_depth = (uint64_t)limits.max_qp_init_rd_atom;
 	facts->max_responder_resources = (uint64_t)limits.max_qp_rd_atom;
-	/* Only a device that is software on top of an interface has a parent. */
+	/* Only Soft-RoCE has a parent. */
 	snprintf(parent, sizeof(parent), "%s/parent", device->ibdev_path);
-	facts->software = access(parent, F_OK) == 0;
+	facts->software = access(parent, F_OK) == 0 || limits.vendor_id == VENDOR_SIW;
+	if (limits.vendor_id == VENDOR_SIW)
+		siw_pad_offsets(id->verbs);
 	describe_gid(id, port.gid_tbl_len, facts);
 	return 0;
 }

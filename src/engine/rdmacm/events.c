@@ -145,6 +145,7 @@ static enum engine_poll poll_completions(struct engine *engine, struct engine_ev
 	while (!messages_next_event(engine, event)) {
 		if (batch->empty_cqs >= engine->cqs.count) {
 			batch->empty_cqs = 0;
+			siw_nudge(engine);
 			return ENGINE_DRAINED;
 		}
 		batch->next_cq = (batch->next_cq + 1) % engine->cqs.count;

@@ -35,18 +35,16 @@ static uint8_t *buffer_of(const struct engine *engine, uint64_t wr_id)
 
 static struct ibv_sge segment_of(const struct engine *engine, uint64_t wr_id)
 {
-	return (struct ibv_sge){ (uintptr_t)buffer_of(engine, wr_id), (uint32_t)engine->plan->size,
-				 engine->mr->lkey };
+	/* Never empty: siw refuses a receive with no segment, and to mlx5 a length of 0 is 2 GiB. */
+	return (struct ibv_sge){ (uintptr_t)buffer_of(engine, wr_id),
+				 (uint32_t)max_u64(engine->plan->size, 1), engine->mr->lkey };
 }
 
 /* An SRQ's buffers are the slots' receive buffers, but any connection may fill them. */
 static int post_shared(const struct engine *engine, uint64_t wr_id)
 {
 	struct ibv_sge segment = segment_of(engine, wr_id);
-	struct ibv_recv_wr request = { .wr_id = wr_id,
-				       .sg_list = &segment,
-				       .num_sge = !!segment.length },
-			   *bad;
+	struct ibv_recv_wr *bad, request = { .wr_id = wr_id, .sg_list = &segment, .num_sge = 1 };
 
 	return -ibv_post_srq_recv(engine->srq, &request, &bad);
 }
@@ -112,16 +110,13 @@ int messages_post_receives(struct engine *engine, struct link *link)
 	int error = 0;
 
 	while (!engine->srq && !error && link->posted < wanted) {
-		struct ibv_recv_wr request, *bad;
-		struct ibv_sge segment;
+		const uint64_t id = wr_id_of(engine, link, link->posted++);
+		struct ibv_sge segment = segment_of(engine, id);
+		struct ibv_recv_wr *bad,
+			request = { .wr_id = id, .sg_list = &segment, .num_sge = 1 };
 
-		request.wr_id = wr_id_of(engine, link, link->posted++);
-		segment = segment_of(engine, request.wr_id);
 		if (link->bad_key)
 			segment.lkey ^= 0xff;
-		request.next = NULL;
-		request.sg_list = &segment;
-		request.num_sge = !!segment.length;
 		error = -ibv_post_recv(link->qp, &request, &bad);
 	}
 	return error;
@@ -157,6 +152,16 @@ int messages_post_sends(struct engine *engine, const struct link *link, uint32_t
 			error = -ibv_post_send(link->qp, requests, &bad);
 	}
 	return error;
+}
+
+/* Some adapters treat key 0 as special. A failure shows as the lack of an answer. */
+void messages_post_empty_write(const struct engine *engine, const struct link *link)
+{
+	struct ibv_send_wr *bad, request = { .wr_id = wr_id_of(engine, link, 0) | WR_SEND,
+					     .opcode = IBV_WR_RDMA_WRITE,
+					     .wr.rdma.rkey = 1 };
+
+	ibv_post_send(link->qp, &request, &bad);
 }
 
 static bool is_shared(const struct engine *engine, const struct ibv_wc *completion)

@@ -10,6 +10,7 @@
 #include "engine/rdmacm/cq_pool.h"
 
 #define POLL_BATCH 64
+#define MOST_NUDGES 7U
 
 enum source { SOURCE_CM, SOURCE_CQ, SOURCE_ASYNC };
 
@@ -17,7 +18,7 @@ enum source { SOURCE_CM, SOURCE_CQ, SOURCE_ASYNC };
 struct link {
 	uint32_t qpn; /* first: the key of by_qpn */
 	uint32_t posted, received;
-	uint32_t cq : 21;
+	uint32_t cq : 18, nudges_left : 3;
 	uint32_t generation : 8; /* tells this QP's completions from those of the slot's last */
 	bool closed : 1, bad_key : 1, sent_all : 1;
 	uint64_t attempt;
@@ -45,7 +46,9 @@ struct engine {
 	const struct plan *plan;
 	struct link *links;
 	uint32_t pipeline;
-	bool managed_qp;
+	bool iwarp, managed_qp;
+	uint32_t nudges; /* how many siw.c may send on a QP */
+	uint64_t nudge_due_ns;
 
 	struct rdma_event_channel *channel;
 	/* The listeners, or a client's one idle id, which hears of the device's removal. */
@@ -117,6 +120,7 @@ int messages_open(struct engine *engine, struct error *err);
 void messages_close(struct engine *engine);
 int messages_post_receives(struct engine *engine, struct link *link);
 int messages_post_sends(struct engine *engine, const struct link *link, uint32_t from, uint32_t to);
+void messages_post_empty_write(const struct engine *engine, const struct link *link);
 /* Replaces the batch, which must be used up. Returns true if the CQ may hold more. */
 bool messages_read_batch(struct engine *engine, uint32_t cq);
 /* False once the batch is used up. */
@@ -124,5 +128,11 @@ bool messages_next_event(struct engine *engine, struct engine_event *event);
 
 /* path.c */
 int path_prepare(struct engine *engine, struct error *err);
+
+/* siw.c */
+void siw_pad_offsets(struct ibv_context *verbs);
+void siw_await_answer(struct engine *engine, struct link *link);
+/* Does nothing until nudge_due_ns. */
+void siw_nudge(struct engine *engine);
 
 #endif

@@ -8,7 +8,7 @@
 /* Every send can complete, signaled or not, since errors and flushes always do. */
 static uint32_t cq_entries(const struct engine *engine)
 {
-	return 2 * engine->pipeline;
+	return 2 * engine->pipeline + engine->nudges;
 }
 
 static int ask_cm(const struct link *link, enum ibv_qp_state state, struct ibv_qp_attr *attr,
@@ -35,7 +35,7 @@ static int create(struct engine *engine, struct link *link)
 		.send_cq = cq,
 		.recv_cq = cq,
 		.srq = engine->srq,
-		.cap = { .max_send_wr = depth,
+		.cap = { .max_send_wr = depth + engine->nudges,
 			 .max_recv_wr = engine->srq ? 0 : depth,
 			 .max_send_sge = 1,
 			 .max_recv_sge = !engine->srq },

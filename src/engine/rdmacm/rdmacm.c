@@ -109,9 +109,12 @@ static struct engine *open_engine(const struct engine_setup *setup, struct error
 	engine->setup = *setup;
 	engine->plan = setup->plan;
 	engine->pipeline = (uint32_t)plan_pipeline(setup->plan);
+	engine->iwarp = setup->device->transport == TRANSPORT_IWARP;
 	/* An iWARP driver moves the QP itself, in step with its TCP connection. */
-	engine->managed_qp =
-		engine->plan->managed_qp || setup->device->transport == TRANSPORT_IWARP;
+	engine->managed_qp = engine->plan->managed_qp || engine->iwarp;
+	if (engine->iwarp && setup->device->software && setup->role == ROLE_CLIENT)
+		engine->nudges = MOST_NUDGES;
+	engine->nudge_due_ns = NEVER;
 	if (!start(engine, err))
 		return engine;
 	release(engine);
@@ -133,10 +136,10 @@ static void fds(const struct engine *engine, int fds[ENGINE_FDS])
 	fds[SOURCE_ASYNC] = engine->verbs->async_fd;
 }
 
-/* The kernel keeps all the timers. */
+/* The kernel keeps all the other timers. */
 static uint64_t next_due_ns(const struct engine *engine)
 {
-	return NEVER;
+	return engine->nudge_due_ns;
 }
 
 const struct engine_ops rdmacm_engine = {

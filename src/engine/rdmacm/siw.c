@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Ways round two faults of software iWARP, which Linux 7.3 still has. */
+#include <stdatomic.h>
+
+#include "engine/rdmacm/parts.h"
+#include "host/system.h"
+
+#define PADDING_ENTRIES 32768
+#define NUDGE_INTERVAL (250 * MS)
+
+/*
+ * The provider takes a queue whose mmap offset is 0x90000 for a failure (SIW_INVAL_UOBJ_KEY),
+ * though the kernel hands that offset out like any other. This CQ lies across it for good.
+ */
+void siw_pad_offsets(struct ibv_context *verbs)
+{
+	static atomic_bool padded[1024];
+	const size_t index = (size_t)ibv_get_device_index(verbs->device) % COUNT_OF(padded);
+
+	if (!atomic_exchange(&padded[index], true))
+		padded[index] = ibv_create_cq(verbs, PADDING_ENTRIES, NULL, NULL, 0) != NULL;
+}
+
+/*
+ * siw_accept() sends its reply before it attends to the socket. What arrives in between stays
+ * unread until more does, so a client follows an unanswered first message with empty writes.
+ */
+void siw_await_answer(struct engine *engine, struct link *link)
+{
+	link->nudges_left = engine->nudges & MOST_NUDGES;
+	if (engine->nudges && engine->nudge_due_ns == NEVER)
+		engine->nudge_due_ns = system_now_ns() + NUDGE_INTERVAL;
+}
+
+void siw_nudge(struct engine *engine)
+{
+	if (engine->nudge_due_ns == NEVER || system_now_ns() < engine->nudge_due_ns)
+		return;
+	engine->nudge_due_ns = NEVER;
+	for (struct link *link = engine->links; link < engine->links + engine->setup.slots;
+	     link++) {
+		if (!link->nudges_left || link->received || link->closed)
+			continue;
+		link->nudges_left--;
+		messages_post_empty_write(engine, link);
+		engine->nudge_due_ns = system_now_ns() + NUDGE_INTERVAL;
+	}
+}
