@@ -63,12 +63,44 @@ static struct rdma_conn_param parameters(const struct engine *engine,
 	};
 }
 
-static int send_req(const struct engine *engine, const struct link *link,
-		    const struct engine_call *call)
+static int destroy(struct engine *engine, struct link *link)
 {
-	struct rdma_conn_param param = parameters(engine, call);
+	const int qp_error = qp_destroy(engine, link);
+	const int id_error = link->id ? errno_if(rdma_destroy_id(link->id)) : 0;
 
-	return errno_if(rdma_connect(link->id, &param));
+	*link = (struct link){ .generation = (uint8_t)(link->generation + 1) };
+	return qp_error ? qp_error : id_error;
+}
+
+static int renew_id(struct engine *engine, struct link *link, struct engine_call *call)
+{
+	struct rdma_cm_id *id;
+	int error = path_resolve(engine, ntohs(rdma_get_dst_port(link->id)), &id);
+
+	if (error)
+		return error;
+	error = destroy(engine, link);
+	link->id = id;
+	id->context = link;
+	if (!error)
+		error = errno_if(rdma_migrate_id(id, engine->channel));
+	return error ? error : qp_create(engine, link, call);
+}
+
+static int send_req(struct engine *engine, struct link *link, struct engine_call *call)
+{
+	for (int tries = 1;; tries++) {
+		struct rdma_conn_param param = parameters(engine, call);
+		int error = errno_if(rdma_connect(link->id, &param));
+
+		/* rdma_cm chose the port without asking TCP, which may be using it or in TIME-WAIT. */
+		if (!engine->iwarp || (error != -EADDRINUSE && error != -EADDRNOTAVAIL) ||
+		    tries == PORT_TRIES)
+			return error;
+		error = renew_id(engine, link, call);
+		if (error)
+			return error;
+	}
 }
 
 static int send_rep(const struct engine *engine, const struct link *link,
@@ -82,13 +114,14 @@ static int send_rep(const struct engine *engine, const struct link *link,
 	return errno_if(rdma_accept(link->id, &param));
 }
 
-static int destroy(struct engine *engine, struct link *link)
+static int disconnect(const struct engine *engine, struct link *link)
 {
-	const int qp_error = qp_destroy(engine, link);
-	const int id_error = link->id ? errno_if(rdma_destroy_id(link->id)) : 0;
+	int error;
 
-	*link = (struct link){ .generation = (uint8_t)(link->generation + 1) };
-	return qp_error ? qp_error : id_error;
+	qp_flush(engine, link);
+	error = errno_if(rdma_disconnect(link->id));
+	/* cxgb4 refuses to close a QP that the peer is closing. DISCONNECTED still comes. */
+	return engine->iwarp && error == -EINVAL ? 0 : error;
 }
 
 int actions_perform(struct engine *engine, struct engine_call *call)
@@ -130,8 +163,7 @@ int actions_perform(struct engine *engine, struct engine_call *call)
 	case ACTION_RECEIVE:
 		return messages_post_receives(engine, link);
 	case ACTION_DISCONNECT:
-		qp_flush(engine, link);
-		return errno_if(rdma_disconnect(link->id));
+		return disconnect(engine, link);
 	case ACTION_DESTROY:
 	case ACTION_COUNT:
 		break;

@@ -11,6 +11,7 @@
 
 #define POLL_BATCH 64
 #define MOST_NUDGES 7U
+#define PORT_TRIES 16
 
 enum source { SOURCE_CM, SOURCE_CQ, SOURCE_ASYNC };
 
@@ -127,6 +128,8 @@ bool messages_read_batch(struct engine *engine, uint32_t cq);
 bool messages_next_event(struct engine *engine, struct engine_event *event);
 
 /* path.c */
+/* Makes an id with no channel, and waits for its route. Leaves no id if it fails. */
+int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id **id);
 int path_prepare(struct engine *engine, struct error *err);
 
 /* siw.c */

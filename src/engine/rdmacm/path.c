@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* --packet-lifetime: resolves the path once, so that each id can be given a changed copy. */
+/* Paths that are resolved by waiting. --packet-lifetime gives each id a changed copy of one. */
 #include <endian.h>
 #include <string.h>
 
@@ -26,39 +26,46 @@ static struct ibv_path_record wire_record(const struct ibv_sa_path_rec *path, ui
 	};
 }
 
-static bool resolve(const struct engine *engine, struct rdma_cm_id *id)
+static bool resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id *id)
 {
 	union address local = engine->setup.local, peer = engine->setup.peer;
 	const int timeout_ms = (int)(engine->plan->resolve_timeout_ns / MS);
 	uint8_t tos = (uint8_t)engine->plan->tos;
 
-	address_set_port(&peer, engine->setup.ports[0]);
+	address_set_port(&peer, port);
 	if (engine->plan->tos != UNSET &&
 	    rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)))
 		return false;
 	if (rdma_resolve_addr(id, &local.any, &peer.any, timeout_ms))
 		return false;
-	return !rdma_resolve_route(id, timeout_ms) && id->route.num_paths;
+	return !rdma_resolve_route(id, timeout_ms) && (id->route.num_paths || engine->iwarp);
 }
 
-/* The id has no channel, so its calls wait. That is before any connection exists. */
+int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id **id)
+{
+	int error = errno_if(rdma_create_id(NULL, id, NULL, RDMA_PS_TCP));
+
+	if (error)
+		return error;
+	error = errno_if(!resolve(engine, port, *id));
+	if (error)
+		rdma_destroy_id(*id);
+	return error;
+}
+
 int path_prepare(struct engine *engine, struct error *err)
 {
-	struct rdma_cm_id *id = NULL;
-	const int error =
-		errno_if(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP) || !resolve(engine, id));
+	struct rdma_cm_id *id;
+	const int error = path_resolve(engine, engine->setup.ports[0], &id);
 
-	if (!error)
-		engine->path = (struct ibv_path_data){
-			.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY |
-				 IBV_PATH_FLAG_BIDIRECTIONAL,
-			.path = wire_record(id->route.path_rec, engine->plan->packet_lifetime),
-		};
-	if (id)
-		rdma_destroy_id(id);
 	if (error)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "--packet-lifetime: cannot resolve the path: %s",
 				 strerror(-error));
+	engine->path = (struct ibv_path_data){
+		.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL,
+		.path = wire_record(id->route.path_rec, engine->plan->packet_lifetime),
+	};
+	rdma_destroy_id(id);
 	return 0;
 }

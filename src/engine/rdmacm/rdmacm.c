@@ -33,23 +33,38 @@ static int bind_one(struct engine *engine, uint16_t *port, struct error *err)
 	return 0;
 }
 
+static int listen_on(struct engine *engine, uint16_t *port, struct error *err)
+{
+	const uint16_t wanted = *port;
+	/* 0 asks for the kernel's cap. */
+	const int backlog = (int)or_default(engine->plan->backlog, 0);
+
+	for (int tries = 1;; tries++) {
+		if (bind_one(engine, port, err))
+			return -1;
+		if (engine->plan->no_listener)
+			return 0;
+		if (!rdma_listen(engine->bound[engine->bound_count - 1], backlog))
+			break;
+		/* On iWARP, TCP may be using the port that rdma_cm chose. */
+		if (errno != EADDRINUSE || wanted || tries == PORT_TRIES)
+			return refuse(err, "listen for RDMA connections");
+		rdma_destroy_id(engine->bound[--engine->bound_count]);
+		*port = 0;
+	}
+	engine->setup.facts->listeners++;
+	return 0;
+}
+
 static int bind_all(struct engine *engine, struct error *err)
 {
-	const struct plan *plan = engine->plan;
 	uint16_t any_port = 0;
 
 	if (engine->setup.role == ROLE_CLIENT)
 		return bind_one(engine, &any_port, err);
-	for (size_t i = 0; i < engine->setup.port_count; i++) {
-		if (bind_one(engine, &engine->setup.ports[i], err))
+	for (size_t i = 0; i < engine->setup.port_count; i++)
+		if (listen_on(engine, &engine->setup.ports[i], err))
 			return -1;
-		if (plan->no_listener)
-			continue;
-		/* 0 asks for the kernel's cap. */
-		if (rdma_listen(engine->bound[i], (int)or_default(plan->backlog, 0)))
-			return refuse(err, "listen for RDMA connections");
-		engine->setup.facts->listeners++;
-	}
 	return 0;
 }
 
