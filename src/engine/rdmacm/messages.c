@@ -9,7 +9,7 @@
 
 #define CHAIN 16
 
-/* A work request's id: send or receive, the link's generation and index, and a number. */
+/* A work request's id: send or receive, the link's or SRQ's generation, a slot, and a number. */
 #define WR_SEND (UINT64_C(1) << 63)
 #define WR_GENERATION_SHIFT 55
 #define WR_LINK_SHIFT 30
@@ -49,30 +49,31 @@ static int post_shared(const struct engine *engine, uint64_t wr_id)
 	return -ibv_post_srq_recv(engine->srq, &request, &bad);
 }
 
-static int open_srq(struct engine *engine, struct error *err)
+int messages_renew_srq(struct engine *engine)
 {
 	const uint64_t depth = engine->pipeline;
 	const uint64_t count =
 		min_u64(engine->setup.slots * depth, engine->setup.device->max_srq_wr);
 	struct ibv_srq_init_attr attr = { .attr = { .max_wr = (uint32_t)max_u64(count, 1),
 						    .max_sge = 1 } };
-	int error;
+	const uint64_t generation = (uint64_t)++engine->srq_generation << WR_GENERATION_SHIFT;
+	int error = engine->srq ? -ibv_destroy_srq(engine->srq) : 0;
 
+	if (error)
+		return error;
 	engine->srq = ibv_create_srq(engine->pd, &attr);
 	error = errno_if(!engine->srq);
 	for (uint64_t i = 0; engine->srq && !error && i < count; i++)
-		error = post_shared(
-			engine, wr_id_of(engine, &engine->links[i / depth], (uint32_t)(i % depth)));
-	if (error)
-		return error_set(err, STATUS_CANNOT_RUN, "cannot create and fill an SRQ: %s",
-				 strerror(-error));
-	return 0;
+		error = post_shared(engine, generation | i / depth << WR_LINK_SHIFT | i % depth);
+	engine->srq_may_be_short = error != 0;
+	return error;
 }
 
 int messages_open(struct engine *engine, struct error *err)
 {
 	const size_t bytes = max_u64(
 		2 * (uint64_t)engine->pipeline * engine->setup.slots * engine->plan->size, 1);
+	int error;
 
 	if (engine->plan->messages) {
 		void *arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
@@ -91,7 +92,11 @@ int messages_open(struct engine *engine, struct error *err)
 					 "(ulimit -l) too low?",
 					 units_bytes(bytes).text, strerror(errno));
 	}
-	return engine->plan->srq ? open_srq(engine, err) : 0;
+	error = engine->plan->srq ? messages_renew_srq(engine) : 0;
+	if (error)
+		return error_set(err, STATUS_CANNOT_RUN, "cannot create and fill an SRQ: %s",
+				 strerror(-error));
+	return 0;
 }
 
 void messages_close(struct engine *engine)
@@ -166,7 +171,12 @@ void messages_post_empty_write(const struct engine *engine, const struct link *l
 
 static bool is_shared(const struct engine *engine, const struct ibv_wc *completion)
 {
-	return engine->srq && !(completion->wr_id & WR_SEND);
+	return engine->plan->srq && !(completion->wr_id & WR_SEND);
+}
+
+static bool has_generation(const struct ibv_wc *completion, uint32_t generation)
+{
+	return (uint8_t)(completion->wr_id >> WR_GENERATION_SHIFT) == generation;
 }
 
 /* NULL if the QP is closed or gone. */
@@ -177,8 +187,8 @@ static struct link *owner_of(const struct engine *engine, const struct ibv_wc *c
 	if (is_shared(engine, completion)) {
 		struct link **node = tfind(&completion->qp_num, &engine->by_qpn, link_compare_qpn);
 
-		link = node ? *node : NULL;
-	} else if (link->generation != (uint8_t)(completion->wr_id >> WR_GENERATION_SHIFT)) {
+		link = node && has_generation(completion, engine->srq_generation) ? *node : NULL;
+	} else if (!has_generation(completion, link->generation)) {
 		link = NULL;
 	}
 	return link && link->qp && !link->closed ? link : NULL;
@@ -253,7 +263,9 @@ bool messages_next_event(struct engine *engine, struct engine_event *event)
 			break;
 		if (!link && completion->status == IBV_WC_WR_FLUSH_ERR)
 			facts->flushed++;
-		if (is_shared(engine, completion) && post_shared(engine, completion->wr_id))
+		if (is_shared(engine, completion) &&
+		    has_generation(completion, engine->srq_generation) &&
+		    post_shared(engine, completion->wr_id))
 			oddities_add(&facts->async_events, "ibv_post_srq_recv failed", 1);
 	}
 	return event->slot != ENGINE_NO_SLOT;

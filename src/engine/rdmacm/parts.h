@@ -72,6 +72,8 @@ struct engine {
 	size_t arena_bytes;
 	struct ibv_mr *mr;
 	struct ibv_srq *srq;
+	uint8_t srq_generation;
+	bool srq_may_be_short;
 	void *by_qpn; /* a tsearch(3) tree, since an SRQ's completion names only the QP */
 };
 
@@ -119,6 +121,8 @@ int qp_destroy(struct engine *engine, struct link *link);
 /* messages.c */
 int messages_open(struct engine *engine, struct error *err);
 void messages_close(struct engine *engine);
+/* Replaces the SRQ with a full one. No QP may be using it. */
+int messages_renew_srq(struct engine *engine);
 int messages_post_receives(struct engine *engine, struct link *link);
 int messages_post_sends(struct engine *engine, const struct link *link, uint32_t from, uint32_t to);
 void messages_post_empty_write(const struct engine *engine, const struct link *link);

@@ -59,7 +59,9 @@ int qp_create(struct engine *engine, struct link *link, struct engine_call *call
 		return 0;
 	if (link->id->verbs != engine->verbs)
 		return -EXDEV;
-	error = cq_pool_reserve(&engine->cqs, cq_entries(engine), &cq);
+	error = engine->srq_may_be_short && !engine->by_qpn ? messages_renew_srq(engine) : 0;
+	if (!error)
+		error = cq_pool_reserve(&engine->cqs, cq_entries(engine), &cq);
 	if (error)
 		return error;
 	link->cq = cq % MOST_CQS;
@@ -139,6 +141,9 @@ int qp_destroy(struct engine *engine, struct link *link)
 		return 0;
 	if (engine->srq)
 		tdelete(link, &engine->by_qpn, link_compare_qpn);
+	/* A QP takes with it a buffer that it was filling, and no completion says which. */
+	if (engine->srq && link->received < engine->plan->messages)
+		engine->srq_may_be_short = true;
 	cq_pool_release(&engine->cqs, link->cq, cq_entries(engine));
 	if (!engine->managed_qp)
 		return -ibv_destroy_qp(link->qp);
