@@ -8,6 +8,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@
 #define PREFIX "cmstress-"
 #define BUFFER_KIB_PER_CPU 4096
 #define BUFFER_KIB_IN_ALL 131072
+#define NODE_RNIC 4
 #define BIT(field) (1U << (field))
 #define IDS (BIT(FIELD_LOCAL_ID) | BIT(FIELD_REMOTE_ID))
 #define MAD (BIT(FIELD_TID) | BIT(FIELD_ATTRIBUTE))
@@ -71,6 +73,32 @@ static const char *tracing_dir(void)
 	return path;
 }
 
+/* Whether any device but Soft-RoCE, which has a parent, can send MADs. iWARP's cannot. */
+static bool has_adapter(void)
+{
+	bool found = false;
+	glob_t devices;
+
+	if (glob("/sys/class/infiniband/*", 0, NULL, &devices))
+		return false;
+	for (char **path = devices.gl_pathv; *path && !found; path++)
+		found = access(words_format("%s/parent", *path).text, F_OK) &&
+			system_read_number(words_format("%s/node_type", *path).text) != NODE_RNIC;
+	globfree(&devices);
+	return found;
+}
+
+/* Filling in this field can sleep on mlx5, with interrupts off. The fix removed the field. */
+static bool traces_pkey(void)
+{
+	char *format =
+		tracefs_event_file_read(NULL, "ib_mad", "ib_mad_ib_send_mad", "format", NULL);
+	const bool found = format && strstr(format, " pkey;");
+
+	free(format);
+	return found;
+}
+
 int tracer_probe(struct error *err)
 {
 	const char *dir = tracing_dir();
@@ -85,6 +113,11 @@ int tracer_probe(struct error *err)
 			return error_set(err, STATUS_CANNOT_RUN,
 					 "the kernel has no tracepoint %s:%s",
 					 tracepoints[i].system, tracepoints[i].name[0]);
+	if (traces_pkey() && has_adapter())
+		return error_set(
+			err, STATUS_CANNOT_RUN,
+			"this kernel's ib_mad tracepoints can hang a host that has an RDMA "
+			"adapter (CVE-2022-50472): update the kernel");
 	return 0;
 }
 

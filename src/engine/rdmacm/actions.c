@@ -39,8 +39,7 @@ static int resolve_route(struct engine *engine, const struct link *link)
 {
 	if (engine->plan->packet_lifetime == UNSET)
 		return errno_if(rdma_resolve_route(link->id, resolve_ms(engine)));
-	return errno_if(rdma_set_option(link->id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH,
-					&engine->path, sizeof(engine->path)));
+	return path_set(engine, link->id);
 }
 
 static struct rdma_conn_param parameters(const struct engine *engine,

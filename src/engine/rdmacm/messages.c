@@ -8,6 +8,8 @@
 #include "engine/rdmacm/parts.h"
 
 #define CHAIN 16
+#define VENDOR_MELLANOX 0x02c9
+#define MOST_IN_COMPLETION 64
 
 /* A work request's id: send or receive, the link's or SRQ's generation, a slot, and a number. */
 #define WR_SEND (UINT64_C(1) << 63)
@@ -69,12 +71,27 @@ int messages_renew_srq(struct engine *engine)
 	return error;
 }
 
+/* mlx5 delivers a small message in its completion, and copies it out without using the key. */
+static bool would_ignore_bad_key(const struct engine *engine)
+{
+	struct ibv_device_attr device;
+
+	return engine->setup.role == ROLE_SERVER && engine->plan->faults.share[FAULT_BAD_KEY] &&
+	       engine->plan->size <= MOST_IN_COMPLETION &&
+	       !ibv_query_device(engine->verbs, &device) && device.vendor_id == VENDOR_MELLANOX;
+}
+
 int messages_open(struct engine *engine, struct error *err)
 {
 	const size_t bytes = max_u64(
 		2 * (uint64_t)engine->pipeline * engine->setup.slots * engine->plan->size, 1);
 	int error;
 
+	if (would_ignore_bad_key(engine))
+		return error_set(
+			err, STATUS_CANNOT_RUN,
+			"--bad-key needs -S above %d on %s, which may check no key for less",
+			MOST_IN_COMPLETION, engine->setup.device->name);
 	if (engine->plan->messages) {
 		void *arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 				   -1, 0);

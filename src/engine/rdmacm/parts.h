@@ -135,6 +135,7 @@ bool messages_next_event(struct engine *engine, struct engine_event *event);
 /* Makes an id with no channel, and waits for its route. Leaves no id if it fails. */
 int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id **id);
 int path_prepare(struct engine *engine, struct error *err);
+int path_set(const struct engine *engine, struct rdma_cm_id *id);
 
 /* siw.c */
 void siw_pad_offsets(struct ibv_context *verbs);

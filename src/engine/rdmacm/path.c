@@ -6,6 +6,7 @@
 #include "engine/rdmacm/parts.h"
 
 #define SELECTOR_EXACTLY (2 << 6)
+#define FLOW_LABEL_MASK 0xfffffU
 
 static struct ibv_path_record wire_record(const struct ibv_sa_path_rec *path, uint64_t lifetime)
 {
@@ -68,4 +69,18 @@ int path_prepare(struct engine *engine, struct error *err)
 	};
 	rdma_destroy_id(id);
 	return 0;
+}
+
+int path_set(const struct engine *engine, struct rdma_cm_id *id)
+{
+	struct ibv_path_data data = engine->path;
+	const uint32_t word = be32toh(data.path.flowlabel_hoplimit);
+	const uint32_t label = 31U * ntohs(rdma_get_src_port(id)) + ntohs(rdma_get_dst_port(id));
+
+	/* RoCE v2 spreads flows by their labels, which rdma_cm makes from the ports in this way. */
+	if (engine->setup.device->transport == TRANSPORT_ROCE && word >> 8)
+		data.path.flowlabel_hoplimit =
+			htobe32((label & FLOW_LABEL_MASK) << 8 | (word & 0xff));
+	return errno_if(
+		rdma_set_option(id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &data, sizeof(data)));
 }

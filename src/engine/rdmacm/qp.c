@@ -50,6 +50,20 @@ static int create(struct engine *engine, struct link *link)
 	return errno_if(!link->qp);
 }
 
+/*
+ * Once a REJ has withdrawn the request, the CM has no attributes for a QP. That is no shortage:
+ * it is left to the next call to fail, as it would had the REJ come a moment later.
+ */
+static int unless_withdrawn(const struct engine *engine, const struct link *link, int error)
+{
+	struct ibv_qp_attr attr;
+	int mask;
+
+	if (error != -EINVAL || engine->setup.role != ROLE_SERVER)
+		return error;
+	return ask_cm(link, IBV_QPS_INIT, &attr, &mask) == -EINVAL ? 0 : error;
+}
+
 int qp_create(struct engine *engine, struct link *link, struct engine_call *call)
 {
 	uint32_t cq;
@@ -70,13 +84,13 @@ int qp_create(struct engine *engine, struct link *link, struct engine_call *call
 	error = create(engine, link);
 	if (error) {
 		cq_pool_release(&engine->cqs, link->cq, cq_entries(engine));
-		return error;
+		return unless_withdrawn(engine, link, error);
 	}
 	call->qpn = link->qpn = link->qp->qp_num;
 	if (engine->srq && !tsearch(link, &engine->by_qpn, link_compare_qpn))
 		return -ENOMEM;
 	error = engine->managed_qp ? 0 : move_to_init(engine, link);
-	return error ? error : messages_post_receives(engine, link);
+	return error ? unless_withdrawn(engine, link, error) : messages_post_receives(engine, link);
 }
 
 void qp_read_back_timeout(struct engine *engine, const struct link *link)
