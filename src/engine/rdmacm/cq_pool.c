@@ -5,14 +5,21 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, uint32_t first_size,
-		 uint32_t largest_size, struct end_facts *facts)
+#define USUAL_SIZE 4096
+
+int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, const struct engine_setup *setup,
+		 uint32_t entries_per_slot)
 {
+	const uint64_t for_all = max_u64((uint64_t)setup->slots * entries_per_slot, USUAL_SIZE);
+
 	*pool = (struct cq_pool){
 		.channel = ibv_create_comp_channel(verbs),
-		.first_size = first_size,
-		.largest_size = largest_size,
-		.facts = facts,
+		.first_size = (uint32_t)min_u64(or_default(setup->plan->cq_size, for_all),
+						setup->device->max_cqe),
+		.largest_size = (uint32_t)setup->device->max_cqe,
+		/* Only when asked: if a resize is refused, bnxt_re unmaps the ring that is in use. */
+		.resizes = setup->plan->cq_size != UNSET,
+		.facts = setup->facts,
 	};
 	return !pool->channel || fcntl(pool->channel->fd, F_SETFL, O_NONBLOCK) ? -errno : 0;
 }
@@ -30,7 +37,7 @@ static bool grow(struct cq_pool *pool, struct pooled_cq *cq, uint32_t entries)
 		min_u64(max_u64(2 * (uint64_t)size_of(pool, cq), needed), pool->largest_size);
 	const int before = cq->cq->cqe;
 
-	if (pool->facts->cq_resizes_refused || size < needed)
+	if (!pool->resizes || pool->facts->cq_resizes_refused || size < needed)
 		return false;
 	if (ibv_resize_cq(cq->cq, (int)size)) {
 		pool->facts->cq_resizes_refused++;
@@ -53,7 +60,7 @@ static int add(struct cq_pool *pool, uint32_t entries)
 	pool->cqs = cqs;
 	if (pool->count == MOST_CQS)
 		return -ENOSPC;
-	if (pool->count)
+	if (pool->count && pool->resizes)
 		size = 2 * (uint64_t)size_of(pool, &cqs[pool->count - 1]);
 	size = min_u64(max_u64(size, entries), pool->largest_size);
 	errno = 0;

@@ -5,7 +5,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "host/facts.h"
+#include "engine/engine.h"
 
 #define MOST_CQS (1U << 18)
 
@@ -19,12 +19,13 @@ struct cq_pool {
 	struct ibv_comp_channel *channel;
 	struct pooled_cq *cqs;
 	uint32_t count, first_size, largest_size;
+	bool resizes;
 	struct end_facts *facts;
 };
 
 /* These return 0 or a negative errno. */
-int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, uint32_t first_size,
-		 uint32_t largest_size, struct end_facts *facts);
+int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, const struct engine_setup *setup,
+		 uint32_t entries_per_slot);
 int cq_pool_reserve(struct cq_pool *pool, uint32_t entries, uint32_t *index);
 /* Takes a CQ's event and arms it again. Drain afterwards, or a completion could be missed. */
 int cq_pool_rearm(struct cq_pool *pool);

@@ -110,6 +110,7 @@ void events_adopt(struct engine *engine, uint32_t slot);
 void events_refuse(struct engine *engine, const void *data, uint8_t length);
 
 /* qp.c */
+uint32_t qp_cq_entries(const struct engine *engine);
 int qp_create(struct engine *engine, struct link *link, struct engine_call *call);
 int qp_make_ready(struct engine *engine, const struct link *link);
 void qp_read_back_timeout(struct engine *engine, const struct link *link);

@@ -6,7 +6,7 @@
 #include "engine/rdmacm/parts.h"
 
 /* Every send can complete, signaled or not, since errors and flushes always do. */
-static uint32_t cq_entries(const struct engine *engine)
+uint32_t qp_cq_entries(const struct engine *engine)
 {
 	return 2 * engine->pipeline + engine->nudges;
 }
@@ -75,7 +75,7 @@ int qp_create(struct engine *engine, struct link *link, struct engine_call *call
 		return -EXDEV;
 	error = engine->srq_may_be_short && !engine->by_qpn ? messages_renew_srq(engine) : 0;
 	if (!error)
-		error = cq_pool_reserve(&engine->cqs, cq_entries(engine), &cq);
+		error = cq_pool_reserve(&engine->cqs, qp_cq_entries(engine), &cq);
 	if (error)
 		return error;
 	link->cq = cq % MOST_CQS;
@@ -83,7 +83,7 @@ int qp_create(struct engine *engine, struct link *link, struct engine_call *call
 	link->bad_key = call->bad_key;
 	error = create(engine, link);
 	if (error) {
-		cq_pool_release(&engine->cqs, link->cq, cq_entries(engine));
+		cq_pool_release(&engine->cqs, link->cq, qp_cq_entries(engine));
 		return unless_withdrawn(engine, link, error);
 	}
 	call->qpn = link->qpn = link->qp->qp_num;
@@ -158,7 +158,7 @@ int qp_destroy(struct engine *engine, struct link *link)
 	/* A QP takes with it a buffer that it was filling, and no completion says which. */
 	if (engine->srq && link->received < engine->plan->messages)
 		engine->srq_may_be_short = true;
-	cq_pool_release(&engine->cqs, link->cq, cq_entries(engine));
+	cq_pool_release(&engine->cqs, link->cq, qp_cq_entries(engine));
 	if (!engine->managed_qp)
 		return -ibv_destroy_qp(link->qp);
 	rdma_destroy_qp(link->id);

@@ -73,8 +73,7 @@ static int open_verbs(struct engine *engine, struct error *err)
 	engine->pd = ibv_alloc_pd(engine->verbs);
 	if (!engine->pd)
 		return refuse(err, "allocate a protection domain");
-	if (cq_pool_open(&engine->cqs, engine->verbs, (uint32_t)engine->plan->cq_size,
-			 (uint32_t)engine->setup.device->max_cqe, engine->setup.facts))
+	if (cq_pool_open(&engine->cqs, engine->verbs, &engine->setup, qp_cq_entries(engine)))
 		return refuse(err, "create a completion channel");
 	return messages_open(engine, err);
 }
