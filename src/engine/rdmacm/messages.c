@@ -17,6 +17,7 @@
 #define WR_LINK_SHIFT 30
 #define WR_LINK_MASK ((UINT64_C(1) << 25) - 1)
 #define WR_NUMBER_MASK ((UINT64_C(1) << WR_LINK_SHIFT) - 1)
+#define WR_NOBODYS (WR_SEND | WR_NUMBER_MASK)
 
 _Static_assert(2 * PLAN_MAX_CONNECTIONS <= WR_LINK_MASK, "every slot must fit in a request's id");
 
@@ -176,12 +177,11 @@ int messages_post_sends(struct engine *engine, const struct link *link, uint32_t
 	return error;
 }
 
-/* Some adapters treat key 0 as special. A failure shows as the lack of an answer. */
-void messages_post_empty_write(const struct engine *engine, const struct link *link)
+/* Some adapters treat key 0 as special. It may cross a close, so nobody hears if it fails. */
+void messages_post_empty_write(const struct link *link)
 {
-	struct ibv_send_wr *bad, request = { .wr_id = wr_id_of(engine, link, 0) | WR_SEND,
-					     .opcode = IBV_WR_RDMA_WRITE,
-					     .wr.rdma.rkey = 1 };
+	struct ibv_send_wr *bad,
+		request = { .wr_id = WR_NOBODYS, .opcode = IBV_WR_RDMA_WRITE, .wr.rdma.rkey = 1 };
 
 	ibv_post_send(link->qp, &request, &bad);
 }
@@ -201,6 +201,8 @@ static struct link *owner_of(const struct engine *engine, const struct ibv_wc *c
 {
 	struct link *link = &engine->links[completion->wr_id >> WR_LINK_SHIFT & WR_LINK_MASK];
 
+	if (completion->wr_id == WR_NOBODYS)
+		return NULL;
 	if (is_shared(engine, completion)) {
 		struct link **node = tfind(&completion->qp_num, &engine->by_qpn, link_compare_qpn);
 

@@ -48,7 +48,7 @@ struct engine {
 	struct link *links;
 	uint32_t pipeline;
 	bool iwarp, managed_qp;
-	uint32_t nudges; /* how many siw.c may send on a QP */
+	uint32_t nudges; /* room for what siw.c may send on a QP */
 	uint64_t nudge_due_ns;
 
 	struct rdma_event_channel *channel;
@@ -126,7 +126,7 @@ void messages_close(struct engine *engine);
 int messages_renew_srq(struct engine *engine);
 int messages_post_receives(struct engine *engine, struct link *link);
 int messages_post_sends(struct engine *engine, const struct link *link, uint32_t from, uint32_t to);
-void messages_post_empty_write(const struct engine *engine, const struct link *link);
+void messages_post_empty_write(const struct link *link);
 /* Replaces the batch, which must be used up. Returns true if the CQ may hold more. */
 bool messages_read_batch(struct engine *engine, uint32_t cq);
 /* False once the batch is used up. */

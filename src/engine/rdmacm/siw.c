@@ -41,8 +41,9 @@ void siw_nudge(struct engine *engine)
 	     link++) {
 		if (!link->nudges_left || link->received || link->closed)
 			continue;
-		link->nudges_left--;
-		messages_post_empty_write(engine, link);
+		/* The first time round, its message may have only just left. */
+		if (link->nudges_left-- < MOST_NUDGES)
+			messages_post_empty_write(link);
 		engine->nudge_due_ns = system_now_ns() + NUDGE_INTERVAL;
 	}
 }
