@@ -16,6 +16,7 @@
 #define BASE_MAPS 500
 /* A hardware QP's queues are pinned too. An estimate: drivers differ. */
 #define PINNED_PER_HARDWARE_QP 16384
+#define LEAST_BYTES_PER_CQ_ENTRY 32
 /* The kernel searches for a free source port one by one, which slows as they fill. */
 #define MOST_PER_LISTENER 8192
 
@@ -104,15 +105,17 @@ static void check_memory(const struct checker *checker)
 	const struct plan *plan = checker->plan;
 	const uint64_t qps = plan->no_qp ? 0 : plan_slots(plan);
 	const bool hardware = checker->device && !checker->device->software;
-	const uint64_t pinned =
-		plan_buffer_bytes(plan) + (hardware ? qps * PINNED_PER_HARDWARE_QP : 0);
+	const uint64_t cq_entries = or_default(plan->cq_size, CQ_USUAL_ENTRIES) * plan->workers;
+	const uint64_t least = plan_buffer_bytes(plan) +
+			       (hardware && qps ? cq_entries * LEAST_BYTES_PER_CQ_ENTRY : 0);
+	const uint64_t pinned = least + (hardware ? qps * PINNED_PER_HARDWARE_QP : 0);
 	const uint64_t memlock = system_limit(RLIMIT_MEMLOCK), available = system_available_bytes();
 
 	findings_add(
 		checker->findings,
-		memlock < plan_buffer_bytes(plan) ? FINDING_FATAL :
-		memlock < pinned		  ? FINDING_WARNING :
-						    FINDING_OK,
+		memlock < least	 ? FINDING_FATAL :
+		memlock < pinned ? FINDING_WARNING :
+				   FINDING_OK,
 		"memlock", bytes_text(memlock).text,
 		words_format("%s%s", bytes_text(pinned).text, hardware ? " (estimate)" : "").text,
 		"ulimit -l unlimited (memlock in limits.conf, or LimitMEMLOCK= in a unit)");

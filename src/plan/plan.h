@@ -10,6 +10,8 @@
 #define PLAN_MAX_WORKERS 64
 #define PLAN_MAX_LISTENERS 256
 #define PLAN_MAX_QPN 0xfffffe
+/* The least that a CQ has without --cq-size. */
+#define CQ_USUAL_ENTRIES 4096
 
 enum closer { CLOSER_CLIENT, CLOSER_SERVER, CLOSER_BOTH, CLOSER_NONE };
 enum timewait_mode { TIMEWAIT_CHECK, TIMEWAIT_SKIP };

@@ -5,12 +5,11 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#define USUAL_SIZE 4096
-
 int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, const struct engine_setup *setup,
 		 uint32_t entries_per_slot)
 {
-	const uint64_t for_all = max_u64((uint64_t)setup->slots * entries_per_slot, USUAL_SIZE);
+	const uint64_t for_all =
+		max_u64((uint64_t)setup->slots * entries_per_slot, CQ_USUAL_ENTRIES);
 
 	*pool = (struct cq_pool){
 		.channel = ibv_create_comp_channel(verbs),

@@ -8,7 +8,7 @@ run deep -c 4 -C 100 -S 5000 --signal-every 7
 expect deep 'messages are pipelined with few signaled sends' 0 '.messages.verified == 400 and .server_messages.verified == 400'
 run empty -c 4 -C 2 -S 0 --timewait skip
 expect empty 'empty messages pass, and a skipped timewait is null' 0 '.messages.verified == 8 and .timewait.min_ms == null'
-run many-cqs -c 10 -C 2048 -S 8 --signal-every 2048 --delay accept=never --connect-timeout 1 --require 'ok==0'
+run many-cqs --cq-size 4096 -c 10 -C 2048 -S 8 --signal-every 2048 --delay accept=never --connect-timeout 1 --require 'ok==0'
 expect many-cqs 'CQs grow, and past max_cqe more are added' 0 '.ends.client.cq_resizes > 0 and .ends.client.cqs == 2
 	and .outcomes.connect_timeout == 10'
 run shared -c 90 -C 5 --srq --workers 3 --rounds 2
