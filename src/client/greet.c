@@ -144,6 +144,9 @@ static void on_greeting(struct control *control, const struct message *message)
 	struct error err = message->error;
 	int failed;
 
+	/* A server that turns down the plan lacks a setting, or has a limit. Nothing has gone wrong. */
+	if (peer->stage == PEER_AWAIT_OFFER)
+		err.unsupported = true;
 	if (message->type == MESSAGE_ERROR)
 		failed = error_prefix(&err, "the server refused");
 	else if (peer->stage == PEER_AWAIT_OFFER)

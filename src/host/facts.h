@@ -62,6 +62,7 @@ struct end_facts {
 	uint64_t dropped[CM_MESSAGE_COUNT];
 	uint64_t qp_timeout, packet_lifetime, listeners;
 	uint64_t cqs, cq_entries, cq_resizes, cq_resizes_refused, flushed;
+	uint64_t cq_shrinks_refused, cq_shrinks_accepted; /* to less than the CQ held */
 	uint64_t repeated_requests, foreign_requests;
 	uint64_t mad_queue_size, longest_backlog_us; /* the second, of our own unread CM events */
 	uint64_t longest_stall_us, stuck_calls, cpu_us, peak_rss_kib, trace_lost;

@@ -88,6 +88,10 @@ static const char *contradiction(const struct plan *plan)
 		       "--abort rep-rcvd cannot work";
 	if (share[FAULT_BAD_KEY] && (!plan->messages || !plan->size || plan->srq))
 		return "--bad-key needs messages of at least one byte, and no --srq";
+	if (plan->shrink_cq && (plan->bare || plan->first != ROLE_CLIENT || plan->messages < 2 ||
+				plan_pipeline(plan) < plan->messages))
+		return "--shrink-cq needs a cmstress server, --first client, and 2 or more "
+		       "messages that are all in flight at once (see --signal-every)";
 	if (plan->arrivals.shape != ARRIVALS_EVEN && plan->rate == 0)
 		return "--arrivals needs --rate";
 	if (plan_churns(plan) && plan->hold_ns)

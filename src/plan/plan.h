@@ -50,7 +50,7 @@ struct plan {
 	uint64_t deadline_ns, max_failures;
 
 	struct faults faults;
-	bool no_listener;
+	bool no_listener, shrink_cq;
 };
 
 extern const char *const closer_names[];

@@ -180,6 +180,7 @@ const struct option_row plan_options[] = {
 	  .help = "reuse the QP number of the attempt before" },
 	{ FLAG("no-listener", no_listener),
 	  .help = "have the server not listen on its RDMA ports" },
+	{ FLAG("shrink-cq", shrink_cq), .help = "have the server shrink a CQ below what it holds" },
 	{ FLAG("trace", trace), .help = "count each connection's retries exactly" },
 	{ 0 },
 };

@@ -75,6 +75,8 @@ const struct field end_fields[] = {
 	{ COUNT("cq_entries", cq_entries, SUM) },
 	{ COUNT("cq_resizes", cq_resizes, SUM) },
 	{ COUNT("cq_resizes_refused", cq_resizes_refused, SUM) },
+	{ COUNT("cq_shrinks_refused", cq_shrinks_refused, SUM) },
+	{ COUNT("cq_shrinks_accepted", cq_shrinks_accepted, SUM) },
 	{ COUNT("flushed", flushed, SUM) },
 	{ COUNT("repeated_requests", repeated_requests, SUM) },
 	{ COUNT("foreign_requests", foreign_requests, SUM) },

@@ -67,6 +67,8 @@ static void check_completeness(struct result *result)
 	if (result->evidence.server_records_missing)
 		PROBLEM("the server's records of %" PRIu64 " attempts are missing",
 			result->evidence.server_records_missing);
+	if (result->ends[ROLE_SERVER].cq_shrinks_accepted)
+		PROBLEM("the server's device shrank a CQ below the completions that it held");
 	if (or_default(result->leaked, 0))
 		PROBLEM("the kernel still held %" PRIu64 " of our resources after teardown",
 			result->leaked);

@@ -108,6 +108,12 @@ const struct scenario scenarios[] = {
 	  .if_not_arisen = "the device cannot resize a CQ",
 	  .runs = { { "-c 300 -C 20 --cq-size 32", "ok==300 messages.verified==6000",
 		      ".ends.client.cq_resizes>=3 .ends.server.cq_resizes>=3" } } },
+	{ "cq-shrink", "a CQ is not shrunk below its unpolled completions, and loses none",
+	  .on_iwarp = true,
+	  .if_not_arisen = "the device cannot resize a CQ, or not to so small a size",
+	  .runs = { { "-c 1 -C 256 -S 8 --signal-every 256 --shrink-cq",
+		      "ok==1 .server_messages.verified==256 .ends.server.cq_shrinks_accepted==0",
+		      ".ends.server.cq_shrinks_refused==1" } } },
 	/* These two can overlap: the first sends no DREP until long after the second's rule is spent. */
 	{ "drep-withheld", "a DREQ that the program never answers is given up", .slow = true,
 	  .runs = { { "-c 2 -C 0 --delay drep=never" SHORT,

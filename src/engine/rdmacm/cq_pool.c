@@ -20,6 +20,8 @@ int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, const struct e
 		.resizes = setup->plan->cq_size != UNSET,
 		.facts = setup->facts,
 	};
+	if (setup->plan->shrink_cq && setup->role == ROLE_SERVER)
+		pool->to_shrink_under = (uint32_t)setup->plan->messages;
 	return !pool->channel || fcntl(pool->channel->fd, F_SETFL, O_NONBLOCK) ? -errno : 0;
 }
 
@@ -69,7 +71,7 @@ static int add(struct cq_pool *pool, uint32_t entries)
 	cqs[pool->count++] = (struct pooled_cq){ .cq = cq };
 	pool->facts->cqs++;
 	pool->facts->cq_entries += (uint64_t)cq->cqe;
-	return -ibv_req_notify_cq(cq, 0);
+	return -ibv_req_notify_cq(cq, pool->to_shrink_under > 0);
 }
 
 int cq_pool_reserve(struct cq_pool *pool, uint32_t entries, uint32_t *index)
@@ -96,6 +98,26 @@ void cq_pool_release(struct cq_pool *pool, uint32_t index, uint32_t entries)
 	pool->cqs[index].released += entries;
 }
 
+/*
+ * A client solicits an event with its last message alone, so the first event says that all
+ * of them are in the CQ. A device may round the size up to one that holds them, or not resize.
+ */
+static void try_to_shrink(struct cq_pool *pool, struct ibv_cq *cq)
+{
+	const int before = cq->cqe;
+	const int error = abs(ibv_resize_cq(cq, (int)divide_up(pool->to_shrink_under, 4)));
+
+	if (error == EOPNOTSUPP || error == ENOSYS)
+		pool->facts->cq_resizes_refused++;
+	else if (error)
+		pool->facts->cq_shrinks_refused++;
+	else if ((uint32_t)cq->cqe < pool->to_shrink_under)
+		pool->facts->cq_shrinks_accepted++;
+	if (!error)
+		ibv_resize_cq(cq, before);
+	pool->to_shrink_under = 0;
+}
+
 int cq_pool_rearm(struct cq_pool *pool)
 {
 	struct ibv_cq *cq;
@@ -104,14 +126,19 @@ int cq_pool_rearm(struct cq_pool *pool)
 	if (ibv_get_cq_event(pool->channel, &cq, &context))
 		return errno == EAGAIN || errno == EINTR ? 0 : -errno;
 	ibv_ack_cq_events(cq, 1);
+	if (pool->to_shrink_under)
+		try_to_shrink(pool, cq);
 	return -ibv_req_notify_cq(cq, 0);
 }
 
 int cq_pool_poll(struct cq_pool *pool, uint32_t index, struct ibv_wc *completions, int most)
 {
 	struct pooled_cq *cq = &pool->cqs[index];
-	const int count = ibv_poll_cq(cq->cq, most, completions);
+	int count;
 
+	if (pool->to_shrink_under)
+		return 0;
+	count = ibv_poll_cq(cq->cq, most, completions);
 	if (count >= 0 && count < most) {
 		cq->reserved -= cq->released;
 		cq->released = 0;

@@ -20,6 +20,8 @@ struct cq_pool {
 	struct pooled_cq *cqs;
 	uint32_t count, first_size, largest_size;
 	bool resizes;
+	uint32_t
+		to_shrink_under; /* --shrink-cq: the completions to leave unpolled until that is tried */
 	struct end_facts *facts;
 };
 

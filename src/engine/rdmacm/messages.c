@@ -171,6 +171,8 @@ int messages_post_sends(struct engine *engine, const struct link *link, uint32_t
 			.opcode = IBV_WR_SEND,
 			.send_flags = signaled ? IBV_SEND_SIGNALED : 0,
 		};
+		if (plan->shrink_cq && number + 1 == plan->messages)
+			requests[i].send_flags |= IBV_SEND_SOLICITED;
 		if (ends_chain)
 			error = -ibv_post_send(link->qp, requests, &bad);
 	}

@@ -20,4 +20,8 @@ expect old-client "the released client runs against today's server" 0 "$agreed"
 PREFIX="env PATH=${old%/*}" serve old-log --allow-drop --once
 run old-server -p "$port" "${plan[@]}"
 expect old-server "today's client runs against the released server" 0 "$agreed"
-check '... and writes the same columns' cmp <(head -n 1 old-client.csv) <(head -n 1 old-server.csv)
+PREFIX="env PATH=${old%/*}" serve older-log
+keep newer cmstress verify -s server -p "$port" reject cq-shrink
+lab-rsh server kill "$server"
+expect newer 'verify skips what the released server has no setting for' 0 'said("ok 1 - reject ok 2 - cq-shrink # SKIP .*no setting")'
+check 'both clients write the same columns' cmp <(head -n 1 old-client.csv) <(head -n 1 old-server.csv)
