@@ -142,7 +142,7 @@ SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scri
 # These cannot run under a sanitizer.
 PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test
 ALL_LAB_TESTS = tests/lab/verify.test tests/lab/guests.test tests/lab/lab.test \
-	tests/lab/kernels.test tests/lab/hardware.test
+	tests/lab/kernels.test
 if WITH_LAB_TESTS
 LAB_TESTS = $(ALL_LAB_TESTS)
 endif

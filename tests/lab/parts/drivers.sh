@@ -1,13 +1,6 @@
-#!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What other drivers do: siw itself, and adapters as the shim plays them.
-# shellcheck source-path=SCRIPTDIR disable=SC2016 # the filters are for jq
-. "$(dirname "$0")/lib.sh"
-if on_host; then
-	boot '' --device siw
-	finish
-	exit
-fi
+# shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 
 shim=$BUILD_DIR/tests/lab/shim.so
 # as MODE COMMAND...
@@ -22,10 +15,15 @@ run server-closes -c 10 -C 2 -S 0 --closer server
 expect server-closes 'siw: messages are empty, and the server closes' 0 '.outcomes.ok == 10 and .messages.verified == 20'
 run shared -c 20 -C 3 --srq --rounds 2 --closer both
 expect shared 'siw: an SRQ, and both ends close' 0 '.outcomes.ok == 40 and .messages.verified == 120'
-run reject -c 10 --reject 50%
+run reject -c 10 --reject 50% -v
+expect reject "siw: the report has none of InfiniBand's words" 1 '$text | test("\\b(D?RE[QP]s?|RTUs?|MRA|MAD|GID|timewait|lifetime)\\b") | not'
 expect reject 'siw: requests are rejected' 1 '.outcomes.ok == 5 and .outcomes.rejected == 5'
 run churn -c 10 --lifetime 100ms --duration 2 --closer both
 expect churn 'siw: connections come and go' 0 '.attempts > 10'
+if is_full_run; then
+	run main -c 3000 -C 10 -S 200
+	expect main 'siw: the main job' 0 '.peak_established == 3000 and .messages.verified == 30000'
+fi
 run first --first server
 expect first 'siw: the server may not send first' 3 'said("siw cannot do --first server")'
 as cxgb4 run second -c 4 --closer both
@@ -67,4 +65,3 @@ as mlx5 here unsafe -c 2 --trace
 expect unsafe '... and not where they look up the pkey' 3 'said("CVE-2022-50472")'
 here soft -c 2 --trace
 expect soft '... which does not stop software devices' 0 '.retries.source == "trace"'
-finish

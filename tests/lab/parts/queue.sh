@@ -2,6 +2,10 @@
 # A wide window against a slow server, where recent kernels queue their REQs and DREQs.
 # shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 
+run short -c 20 -C 3
+expect short 'a job passes, on a kernel newer than the default' 0 '.messages.verified == 60
+	and all(.devices[].kernel | [scan("[0-9]+") | tonumber]; . > [6, 13])'
+
 count=400
 ! is_full_run || count=3000
 run queued -c "$count" --no-qp --window 0 --delay accept=5s --timewait skip
