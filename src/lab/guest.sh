@@ -86,7 +86,7 @@ run_client() {
 	if [[ ${arguments[0]-} == mesh ]]; then
 		hosts=$(seq -s, -f 'guest%g-admin' "$guests")
 		# MPI stays on TCP and the second port, away from the CM under test.
-		UCX_TLS=tcp,self UCX_NET_DEVICES=eth1 exec mpirun.mpich -launcher rsh \
+		UCX_NET_DEVICES=eth1 exec mpirun.mpich -launcher rsh \
 			-launcher-exec /run/bin/lab-rsh -iface eth1 -hosts "$hosts" -n "$guests" \
 			cmstress "${arguments[@]}"
 	fi

@@ -62,7 +62,7 @@ bool fault_hits(const struct faults *faults, unsigned int fault, uint64_t attemp
 			return hit;
 		if (!ends_attempt(faults, *next))
 			continue;
-		if (hit)
+		if (hit || share == left)
 			return false;
 		turn -= before;
 		left -= share;

@@ -99,10 +99,10 @@ static void add_options(struct line *line, const struct plan *plan, const char *
 
 void summary_plan(const struct plan *plan, const struct summary_sink *sink)
 {
-	static const char *const shape[] = { "closer", "hold",	   "lifetime", "duration",
-					     "linger", "deadline", "bare",     "managed_qp",
-					     "no_qp",  "srq",	   "trace",    "no_listener",
-					     NULL };
+	static const char *const shape[] = { "closer",	  "hold",     "lifetime", "duration",
+					     "linger",	  "deadline", "bare",	  "managed_qp",
+					     "no_qp",	  "srq",      "trace",	  "no_listener",
+					     "shrink_cq", NULL };
 	static const char *const faults[] = { "drop",	 "delay",     "abort", "reject",
 					      "bad_key", "stale_qpn", NULL };
 	char arrivals[OPTION_TEXT_SIZE];

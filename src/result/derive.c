@@ -192,7 +192,7 @@ static void thin_samples(struct result *result)
 	EACH(sample, result->samples) {
 		const bool retried = sample->retries > 0;
 
-		if (seen[retried]++ * RESULT_SAMPLES % total[retried] < RESULT_SAMPLES)
+		if (seen[retried]++ * RESULT_SAMPLES % max_u64(total[retried], 1) < RESULT_SAMPLES)
 			result->samples.items[count++] = *sample;
 	}
 	result->samples.count = count;

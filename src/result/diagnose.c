@@ -54,33 +54,58 @@ static uint64_t most_outstanding(const struct result *result, enum retried retri
 		result->ends[by_server ? ROLE_SERVER : ROLE_CLIENT].mad_queue_size);
 }
 
+/* RTU, DREP and MRA count twice when repeated; the rest count each transmission once. */
+static double packets_sent(const struct result *result, enum cm_message message)
+{
+	const bool doubled = message == CM_RTU || message == CM_DREP || message == CM_MRA;
+
+	return result_counter(result, COUNTER_TX_MSGS, message) -
+	       (doubled ? result_counter(result, COUNTER_TX_RETRIES, message) : 0);
+}
+
+static double packets_missing(const struct result *result, enum cm_message message)
+{
+	return packets_sent(result, message) - result_counter(result, COUNTER_RX_MSGS, message) -
+	       real_of(result->dropped[message]);
+}
+
+/* Waits with no resend that any kernel can have: by its timers' slack, by our reading late, or after an MRA. */
+static double usual_excess(const struct result *result, enum retried retried)
+{
+	const double our_delay_ms =
+		(real_of(result->ends[ROLE_CLIENT].longest_backlog_us) +
+		 (double)or_default(result->ends[ROLE_SERVER].longest_backlog_us, 0)) /
+		1e3;
+	const double mras =
+		retried == RETRIED_REQ ? result_counter(result, COUNTER_RX_MSGS, CM_MRA) : 0;
+	/* The estimate allows for the time that a cmstress server held a request, but not for one that stood still. */
+	const bool holds_known = !result->plan.bare && packets_missing(result, CM_REQ) > 0;
+
+	return (real_of(result->retries.of[retried]) +
+		(double)result->retries.unconfirmed[retried]) /
+		       8 +
+	       our_delay_ms / result->resends[RESENDER_REQ].predicted_min_ms *
+		       (double)result->attempts +
+	       (holds_known ? 0 : mras * (double)result->plan.cm_retries);
+}
+
 /*
- * A kernel that sends at once also resends what is not answered. So this one queues if it had
- * the chance, and either waits went by with no resend that no MRA or delay of ours explains,
- * or it counted resends that the trace never saw leave.
+ * A kernel that sends at once also resends what is not answered. So this one queues if it had the
+ * chance, and either more waits passed with no resend, or it counted resends that never left.
  */
 static bool kernel_queued(const struct result *result, enum retried retried)
 {
-	const struct plan *plan = &result->plan;
-	const uint64_t window = retried == RETRIED_REQ ? plan->window : plan->disconnect_window;
+	const uint64_t window =
+		retried == RETRIED_REQ ? result->plan.window : result->plan.disconnect_window;
 	const double in_flight =
-		(double)result->merged * (double)(window ? window : plan->connections);
-	const double our_delay_ms = fmax(real_of(result->ends[ROLE_CLIENT].longest_backlog_us),
-					 real_of(result->ends[ROLE_SERVER].longest_backlog_us) *
-						 (retried == RETRIED_DREQ)) /
-				    1e3;
-	const double explained =
-		(retried == RETRIED_REQ ? result_counter(result, COUNTER_RX_MSGS, CM_MRA) : 0) *
-			(double)plan->cm_retries +
-		floor(our_delay_ms / result->resends[RESENDER_REQ].predicted_min_ms) *
-			(double)result->attempts;
+		(double)result->merged * (double)(window ? window : result->plan.connections);
 
 	if (in_flight <= (double)most_outstanding(result, retried) ||
 	    result->foreign_traffic == ANSWER_YES)
 		return false;
 	if (result->retries.source == RETRIES_TRACED)
 		return result->retries.remainder[retried] > 0;
-	return (double)result->retries.unconfirmed[retried] > explained;
+	return (double)result->retries.unconfirmed[retried] > usual_excess(result, retried);
 }
 
 static void queues(struct result *result)
@@ -97,15 +122,6 @@ static void queues(struct result *result)
 			    retried == RETRIED_REQ ? "" : "disconnect-");
 }
 
-/* RTU, DREP and MRA count twice when repeated; the rest count each transmission once. */
-static double packets_sent(const struct result *result, enum cm_message message)
-{
-	const bool doubled = message == CM_RTU || message == CM_DREP || message == CM_MRA;
-
-	return result_counter(result, COUNTER_TX_MSGS, message) -
-	       (doubled ? result_counter(result, COUNTER_TX_RETRIES, message) : 0);
-}
-
 /* In a run that broke off, one end may read its counters while the other still sends. */
 static bool counters_tell_the_whole_story(const struct result *result)
 {
@@ -120,16 +136,14 @@ static void losses(struct result *result)
 	if (result->plan.bare || !counters_tell_the_whole_story(result))
 		return;
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
-		const double sent = packets_sent(result, message);
-		const double missing = sent - result_counter(result, COUNTER_RX_MSGS, message) -
-				       real_of(result->dropped[message]);
+		const double missing = packets_missing(result, message);
 
 		if ((message == CM_REQ && kernel_queued(result, RETRIED_REQ)) ||
 		    (message == CM_DREQ && kernel_queued(result, RETRIED_DREQ)))
 			continue;
 		if (missing > 0)
 			text_append(lost, sizeof(lost), "%s%.0f of %.0f %ss", *lost ? ", " : "",
-				    missing, sent, upper[message]);
+				    missing, packets_sent(result, message), upper[message]);
 	}
 	if (*lost)
 		SAY("More was sent than the other port received (%s did not arrive): loss on the "

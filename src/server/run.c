@@ -179,18 +179,19 @@ static void on_changed(struct end *end)
 	}
 }
 
-static bool socket_address(int fd, enum role whose, union address *address)
+/* All zeros for a socket that has none. */
+static union address socket_address(int fd, enum role whose)
 {
-	socklen_t size = sizeof(*address);
+	const union address none = { .v6 = { 0 } };
+	union address address = none;
+	socklen_t size = sizeof(address);
 
-	if ((whose == ROLE_CLIENT ? getpeername(fd, &address->any, &size) :
-				    getsockname(fd, &address->any, &size)) ||
-	    address->any.sa_family == AF_UNIX) {
-		memset(address, 0, sizeof(*address));
-		return false;
-	}
-	address_unmap(address);
-	return true;
+	if ((whose == ROLE_CLIENT ? getpeername(fd, &address.any, &size) :
+				    getsockname(fd, &address.any, &size)) ||
+	    address.any.sa_family == AF_UNIX)
+		return none;
+	address_unmap(&address);
+	return address;
 }
 
 static void open_end(struct served *served, const struct place *place, const union address *client)
@@ -253,7 +254,7 @@ static void on_hello(struct served *served, const struct hello *hello)
 	served->has_hello = served->control.beats = true;
 	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&hello->plan);
 	address_read(hello->rdma_addr.text, &survey.asked);
-	socket_address(served->control.fd, ROLE_SERVER, &survey.dialed);
+	survey.dialed = socket_address(served->control.fd, ROLE_SERVER);
 	errand_start(&served->errand, served->loop, &kind, &survey, hello->plan.peer_timeout_ns,
 		     served);
 }
@@ -373,10 +374,10 @@ static void on_signal(void *owner, int signal, bool again)
 
 static void serve(struct served *served, int fd, const struct hello *hello)
 {
-	union address client;
+	const union address client = socket_address(fd, ROLE_CLIENT);
 
 	served->is_local = !hello;
-	if (socket_address(fd, ROLE_CLIENT, &client))
+	if (hello)
 		served->client = address_text(&client, true);
 	if (control_open(&served->control, served->loop, fd, served->settings->max_line, on_message,
 			 on_lost, served)) {

@@ -44,12 +44,16 @@ __attribute__((constructor)) static void read_mode(void)
 		allocations_left = strtol(mode + strlen("malloc="), NULL, 10);
 }
 
+/* Leaves the file SHIM_FAILED, so that a test can tell that it came to this. */
 static bool fails_now(void)
 {
+	const char *witness;
+
 	if (--allocations_left && !exhausted)
 		return false;
-	if (getenv("SHIM_FAILED"))
-		close(creat(getenv("SHIM_FAILED"), 0666));
+	witness = getenv("SHIM_FAILED");
+	if (witness)
+		close(creat(witness, 0666));
 	errno = ENOMEM;
 	return true;
 }

@@ -33,6 +33,7 @@ serve() {
 its_run() { pgrep -P "$server"; }
 
 finish() {
-	check 'no sanitizer found anything' eval '! cat sanitizer.* 2>/dev/null | grep .'
+	# The leak checker remarks on a thread that stayed behind in the parent, which is no finding.
+	check 'no sanitizer found anything' eval '! cat sanitizer.* 2>/dev/null | grep -v "thread .* was not suspended"'
 	echo "1..$test_count"
 }
