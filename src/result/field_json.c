@@ -135,8 +135,9 @@ static bool read_items(struct reader *reader, const struct field *field, struct 
 
 static bool read_choice(const struct field *field, const json_t *value, unsigned int *choice)
 {
-	const int found =
-		json_is_string(value) ? text_find(field->choices, json_string_value(value)) : -1;
+	struct words name =
+		words_format("%s", json_is_string(value) ? json_string_value(value) : "");
+	const int found = text_find(field->choices, text_trim(name.text));
 
 	if (found >= 0)
 		*choice = (unsigned int)found;
