@@ -36,19 +36,21 @@ static bool ends_attempt(const struct faults *faults, unsigned int fault)
 /* Each fault takes its share from the attempts that no earlier one has ended. */
 bool fault_hits(const struct faults *faults, unsigned int fault, uint64_t attempt)
 {
-	static const unsigned int in_order_of_life[FAULT_COUNT] = { FAULT_STALE_QPN,
-								    FAULT_ABORT + ABORT_REQ_SENT,
-								    FAULT_DELAY + DELAY_LISTEN,
-								    FAULT_REJECT,
-								    FAULT_ABORT + ABORT_REQ_RCVD,
-								    FAULT_DELAY + DELAY_ACCEPT,
-								    FAULT_BAD_KEY,
-								    FAULT_ABORT + ABORT_REP_SENT,
-								    FAULT_ABORT + ABORT_REP_RCVD,
-								    FAULT_DELAY + DELAY_RTU,
-								    FAULT_ABORT + ABORT_ESTABLISHED,
-								    FAULT_DELAY + DELAY_DREP,
-								    FAULT_ABORT + ABORT_DREQ_SENT };
+	static const unsigned int in_order_of_life[FAULT_COUNT] = {
+		FAULT_STALE_QPN,
+		FAULT_ABORT + ABORT_REQ_SENT,
+		FAULT_DELAY + DELAY_LISTEN,
+		FAULT_REJECT,
+		FAULT_ABORT + ABORT_REQ_RCVD,
+		FAULT_DELAY + DELAY_ACCEPT,
+		FAULT_ABORT + ABORT_REP_SENT,
+		FAULT_ABORT + ABORT_REP_RCVD,
+		FAULT_DELAY + DELAY_RTU,
+		FAULT_ABORT + ABORT_ESTABLISHED,
+		FAULT_BAD_KEY,
+		FAULT_ABORT + ABORT_DREQ_SENT,
+		FAULT_DELAY + DELAY_DREP,
+	};
 	uint64_t turn = attempt % WHOLE_SHARE, left = WHOLE_SHARE;
 
 	if (!faults->share[fault] || faults->share[fault] == WHOLE_SHARE)
@@ -60,9 +62,10 @@ bool fault_hits(const struct faults *faults, unsigned int fault, uint64_t attemp
 
 		if (*next == fault)
 			return hit;
-		if (!ends_attempt(faults, *next))
+		/* If it would leave none, they share, as some can: an aborted REQ may still be rejected. */
+		if (!ends_attempt(faults, *next) || share == left)
 			continue;
-		if (hit || share == left)
+		if (hit)
 			return false;
 		turn -= before;
 		left -= share;

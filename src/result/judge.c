@@ -45,6 +45,11 @@ static void check_coverage(struct result *result, uint64_t covered)
 
 static void check_injected(struct result *result)
 {
+	const struct end_facts *server = &result->ends[ROLE_SERVER];
+
+	if (result->plan.shrink_cq && !server->cq_shrinks_refused && !server->cq_shrinks_accepted)
+		PROBLEM("the fault --shrink-cq was not injected: the device cannot resize a CQ, or "
+			"not to so small a size");
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
 		if (result->planned_drops >> message & 1 &&
 		    !or_default(result->dropped[message], 0))
