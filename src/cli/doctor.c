@@ -2,6 +2,7 @@
 /* cmstress doctor: whether a plan fits this host and the server, and what to change. */
 #include "cli/commands.h"
 #include "end/checks.h"
+#include "host/signals.h"
 #include "host/system.h"
 #include "report/report.h"
 
@@ -59,6 +60,7 @@ int command_doctor(struct settings *settings, struct error *err)
 	request.sinks = (struct run_sinks){ .findings = put_findings, .context = &visit };
 	if (asks_server)
 		answer = run_execute(&request, err);
+	signals_block(false);
 	if (!visit.saw_client)
 		check_alone(settings, &visit);
 	if (asks_server && !answer) {

@@ -31,7 +31,7 @@ static pid_t start_local_server(const struct run_request *request, int *fd, stru
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair))
 		return error_set(err, STATUS_CANNOT_RUN, "cannot make a socket pair: %s",
 				 strerror(errno));
-	pid = child_fork(pair[1], err);
+	pid = child_fork(pair[1], STDERR_FILENO, err);
 	if (!pid)
 		exit(server_run(pair[1], NULL, &settings));
 	close(pair[1]);
@@ -151,7 +151,6 @@ static struct result *drive(struct session *session, int local_fd, struct error 
 	result = conclude(session, err);
 	EACH_PEER(session)
 		peer_free(peer);
-	signals_block(false);
 	return result;
 }
 

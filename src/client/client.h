@@ -24,7 +24,10 @@ struct run_request {
 	int barrier_fd;
 };
 
-/* The result has no verdict yet. Runs once in a process, which keeps the device open. */
+/*
+ * The result has no verdict yet. Runs once in a process, which keeps the device open
+ * and its signals blocked, so that none can cut the outputs short.
+ */
 struct result *run_execute(const struct run_request *request, struct error *err);
 
 #endif

@@ -23,7 +23,7 @@ static void close_between(unsigned int first, unsigned int last)
 		close((int)fd);
 }
 
-pid_t child_fork(int keep_fd, struct error *err)
+pid_t child_fork(int keep_fd, int stderr_fd, struct error *err)
 {
 	const pid_t parent = getpid();
 	pid_t pid;
@@ -40,6 +40,7 @@ pid_t child_fork(int keep_fd, struct error *err)
 		_exit(STATUS_FAILED);
 	setpgid(0, 0);
 	signal(SIGTTOU, SIG_IGN);
+	dup2(stderr_fd, STDERR_FILENO);
 	close_between(FIRST_OTHER_FD, (unsigned int)keep_fd - 1);
 	close_between((unsigned int)keep_fd + 1, ~0U);
 	return 0;

@@ -11,8 +11,9 @@
 /*
  * Like fork(). The child keeps only the standard descriptors and @keep_fd, and
  * has its own process group, so that Ctrl-C reaches it once, through its parent.
+ * @stderr_fd becomes its standard error.
  */
-pid_t child_fork(int keep_fd, struct error *err);
+pid_t child_fork(int keep_fd, int stderr_fd, struct error *err);
 /* It takes no signals. With no @thread it is detached. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *context, struct error *err);
 

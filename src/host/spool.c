@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -31,24 +32,28 @@ struct spool {
 	int fd, error;
 	struct chunk *first, *last; /* a thread runs for as long as there is one */
 	size_t backlog;
-	uint64_t moved_ns;
+	_Atomic uint64_t moved_ns;
 };
 
 static struct spool spools[MOST_SPOOLS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t moved = PTHREAD_COND_INITIALIZER;
 
-static int write_all(int fd, const char *bytes, size_t length)
+/* In pieces that a pipe takes whole, so that a slow reader shows that it is still there. */
+static int write_all(struct spool *spool, const char *bytes, size_t length)
 {
 	for (size_t done = 0; done < length;) {
-		const ssize_t written = write(fd, bytes + done, length - done);
+		const ssize_t written =
+			write(spool->fd, bytes + done, min_u64(length - done, PIPE_BUF));
 
-		if (written >= 0)
+		if (written >= 0) {
 			done += (size_t)written;
-		else if (errno == EAGAIN)
-			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-		else if (errno != EINTR)
+			spool->moved_ns = system_now_ns();
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ .fd = spool->fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
 			return errno;
+		}
 	}
 	return 0;
 }
@@ -62,12 +67,11 @@ static void *hand_over(void *context)
 		int error = spool->error;
 
 		pthread_mutex_unlock(&lock);
-		error = error ? error : write_all(spool->fd, chunk->bytes, chunk->length);
+		error = error ? error : write_all(spool, chunk->bytes, chunk->length);
 		pthread_mutex_lock(&lock);
 		spool->error = spool->error ? spool->error : error;
 		spool->first = chunk->next;
 		spool->backlog -= chunk->length;
-		spool->moved_ns = system_now_ns();
 		pthread_cond_broadcast(&moved);
 	}
 	pthread_mutex_unlock(&lock);
@@ -89,7 +93,8 @@ static int await(struct spool *spool, size_t most, uint64_t patience_ns)
 			patience_ns = 0;
 		if (signals_stop())
 			patience_ns = min_u64(patience_ns, STOP_PATIENCE);
-		if (spool->backlog > most && system_now_ns() - spool->moved_ns > patience_ns)
+		if (spool->backlog > most && patience_ns != NEVER &&
+		    system_now_ns() > spool->moved_ns + patience_ns)
 			spool->error = ETIMEDOUT;
 	}
 	error = spool->error;
@@ -108,7 +113,7 @@ static ssize_t enqueue(void *cookie, const char *bytes, size_t length)
 
 	if (!chunk) {
 		error = await(spool, 0, NEVER);
-		errno = error ? error : write_all(spool->fd, bytes, length);
+		errno = error ? error : write_all(spool, bytes, length);
 		return errno ? 0 : (ssize_t)length;
 	}
 	*chunk = (struct chunk){ NULL, length };
@@ -198,14 +203,14 @@ void spool_standard_streams(void)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", O_RDONLY);
 	pthread_atfork(before_fork, in_parent, in_child);
-	file = spool_open(STDOUT_FILENO);
+	file = spool_open(STDERR_FILENO);
+	stderr = file ? file : stderr;
+	setvbuf(stderr, NULL, _IONBF, 0);
+	shared = system_same_file(STDOUT_FILENO, STDERR_FILENO) ? spool_of(stderr) : NULL;
+	file = shared ? shared->files[1] = stream_of(shared) : spool_open(STDOUT_FILENO);
 	stdout = file ? file : stdout;
 	if (isatty(STDOUT_FILENO))
 		setvbuf(stdout, NULL, _IOLBF, 0);
-	shared = system_same_file(STDOUT_FILENO, STDERR_FILENO) ? spool_of(stdout) : NULL;
-	file = shared ? shared->files[1] = stream_of(shared) : spool_open(STDERR_FILENO);
-	stderr = file ? file : stderr;
-	setvbuf(stderr, NULL, _IONBF, 0);
 }
 
 size_t spool_backlog(const FILE *file)

@@ -34,7 +34,7 @@ void part_start(struct part *part, const char *name, char **words)
 		fail(part, strerror(errno));
 		return;
 	}
-	part->pid = child_fork(pair[1], &part->failure);
+	part->pid = child_fork(pair[1], STDERR_FILENO, &part->failure);
 	if (!part->pid) {
 		if (pair[1] != MESH_FD && dup2(pair[1], MESH_FD) == MESH_FD)
 			close(pair[1]);

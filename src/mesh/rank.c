@@ -269,6 +269,8 @@ static int take_part(struct rank *rank, char **words)
 		start_engine(rank, words);
 		sigaction(SIGINT, &forward, NULL);
 		sigaction(SIGTERM, &forward, NULL);
+		if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+			sigaction(SIGHUP, &forward, NULL);
 		exchange_cards(rank);
 		keep_step(rank);
 		end_engine(rank);

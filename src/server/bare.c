@@ -205,6 +205,5 @@ struct result *server_bare(const struct bare_request *request, struct error *err
 	result = conclude(&bare, err);
 	process_share_close(&bare.share);
 	end_free(&bare.end);
-	signals_block(false);
 	return result;
 }

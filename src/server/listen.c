@@ -14,6 +14,7 @@
 #include "control/control.h"
 #include "host/child.h"
 #include "host/signals.h"
+#include "host/spool.h"
 #include "host/system.h"
 #include "host/tracer.h"
 #include "server/server.h"
@@ -37,7 +38,9 @@ struct listener {
 	struct ev_loop *loop;
 	struct signals signals;
 	int fd, status;
-	ev_io acceptor;
+	int log_fds
+		[2]; /* the runs' lines come through here, so that none ends with some unwritten */
+	ev_io acceptor, log;
 	ev_timer pause;
 	struct waiting waiting[MOST_WAITING];
 	struct running *running;
@@ -131,7 +134,7 @@ static int start_run(struct listener *listener, struct waiting *waiting, const s
 
 	run->connections = plan_slots(&hello->plan);
 	run->memory = plan_memory_bytes(&hello->plan);
-	run->pid = child_fork(waiting->control.fd, err);
+	run->pid = child_fork(waiting->control.fd, listener->log_fds[1], err);
 	if (!run->pid)
 		exit(server_run(waiting->control.fd, hello, listener->settings));
 	if (run->pid < 0)
@@ -141,6 +144,20 @@ static int start_run(struct listener *listener, struct waiting *waiting, const s
 	if (listener->settings->once && !hello->dry)
 		stop_accepting(listener);
 	return 0;
+}
+
+static void relay_log(const struct listener *listener)
+{
+	char line[4096];
+
+	for (ssize_t length;
+	     (length = recv(listener->log_fds[0], line, sizeof(line), MSG_DONTWAIT)) > 0;)
+		spool_say("%.*s", (int)length, line);
+}
+
+static void on_log(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	relay_log(watcher->data);
 }
 
 static void reap(struct listener *listener)
@@ -287,17 +304,23 @@ static int serve(struct listener *listener, struct error *err)
 	const struct server_settings *settings = listener->settings;
 	uint16_t port = 0;
 
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, listener->log_fds))
+		return error_set(err, STATUS_CANNOT_RUN, "cannot make a socket pair: %s",
+				 strerror(errno));
 	listener->fd = open_port(settings, &port, err);
 	if (listener->fd < 0)
 		return -1;
 	ev_io_init(&listener->acceptor, on_acceptable, listener->fd, EV_READ);
 	ev_timer_init(&listener->pause, on_pause_over, 0, 0);
-	listener->acceptor.data = listener->pause.data = listener;
+	ev_io_init(&listener->log, on_log, listener->log_fds[0], EV_READ);
+	listener->acceptor.data = listener->pause.data = listener->log.data = listener;
+	ev_io_start(listener->loop, &listener->log);
 	ev_io_start(listener->loop, &listener->acceptor);
 	server_log(settings, "listening on port %u", port);
 	if (settings->listening)
 		settings->listening(port);
 	ev_run(listener->loop, 0);
+	relay_log(listener);
 	return signals_stop() ? STATUS_SIGNAL + signals_stop() : listener->status;
 }
 

@@ -17,7 +17,7 @@
 #define UNSENT_PER_SLOT 640
 /* How long a client has to take the last words of a run that is over. */
 #define FAREWELL_SECONDS 5.0
-/* And how long the reader of the log has, since the run keeps its place until then. */
+/* And how long the listener has to take its log. */
 #define LOG_PATIENCE (2 * SECOND)
 
 struct served {

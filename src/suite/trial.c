@@ -44,7 +44,7 @@ void trial_start(struct trial *trial, const struct run_request *request)
 		error_set(&trial->err, STATUS_CANNOT_RUN, "cannot make room for a result: %s",
 			  strerror(errno));
 	else
-		trial->pid = child_fork(trial->fd, &trial->err);
+		trial->pid = child_fork(trial->fd, STDERR_FILENO, &trial->err);
 	if (!trial->pid)
 		exit(run_child(request, trial->fd));
 }
