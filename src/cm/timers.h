@@ -13,6 +13,7 @@
 #define CM_MISSING_AFTER (10 * SECOND)
 /* A kernel that queues its REQs and DREQs lets a quarter of its receive queue await answers. */
 #define CM_OUTSTANDING_OF(queue_size) ((queue_size) / 4)
+#define CM_USUAL_QUEUE_SIZE 512
 #define CM_LEAST_OUTSTANDING CM_OUTSTANDING_OF(64)
 
 /* What the specification makes of an exponent: 4.096 us x 2^exponent. */

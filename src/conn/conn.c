@@ -10,6 +10,8 @@
 #include "conn/private_data.h"
 #include "plan/waits.h"
 
+#define MOST_WAITS_FOR_OTHERS 10
+
 const char *const conn_state_names[] = { "idle",      "addr",	  "route",  "req-sent", "rep-rcvd",
 					 "req-rcvd",  "rep-sent", "data",   "held",	"dreq-sent",
 					 "dreq-rcvd", "timewait", "linger", NULL };
@@ -262,20 +264,23 @@ static uint64_t asked_ns(const struct conn *conn)
 	return conn->state == CONN_DREQ_SENT ? conn->half.at_ns[MARK_CLOSE] : 0;
 }
 
-static void note_slow_answer(struct lane *lane, const struct conn *conn, enum conn_event_type type)
+static void note_answer(struct lane *lane, const struct conn *conn, enum conn_event_type type)
 {
 	const bool answers = type == EVENT_CONNECT_RESPONSE || type == EVENT_ESTABLISHED ||
 			     type == EVENT_REJECTED || type == EVENT_UNREACHABLE ||
 			     type == EVENT_DISCONNECTED;
 
-	if (answers && asked_ns(conn) &&
-	    lane_now(lane) - asked_ns(conn) > conn->half.interval_ms * MS)
-		lane->slow_answer_ns = lane_now(lane);
+	if (!answers || !asked_ns(conn))
+		return;
+	lane->answer_ns = lane_now(lane);
+	if (lane->answer_ns - asked_ns(conn) > conn->half.interval_ms * MS)
+		lane->slow_answer_ns = lane->answer_ns;
 }
 
 /*
- * Some kernels queue REQs and DREQs, and time each only once it is sent. Late answers
- * show such a queue moving, so a default deadline runs from the last of them.
+ * Some kernels queue REQs and DREQs, and time each only once it is sent. So a default deadline
+ * runs from the last sign of such a queue moving: a late answer to us or, while we have had
+ * none at all, the port's work for others.
  */
 static bool may_be_queued(struct lane *lane, struct conn *conn)
 {
@@ -285,12 +290,15 @@ static bool may_be_queued(struct lane *lane, struct conn *conn)
 	const uint64_t wait_ns =
 		connecting ? wait_connect_ns(plan, lane->role, conn->packet_lifetime) :
 			     wait_disconnect_ns(plan, lane->role, conn->packet_lifetime);
+	const uint64_t moved_ns =
+		lane->answer_ns < asked_ns(conn) ? lane->port_moved_ns : lane->slow_answer_ns;
 
-	if (!asked_ns(conn) || !lane->slow_answer_ns || lane->slow_answer_ns + wait_ns <= now ||
+	if (!asked_ns(conn) || moved_ns <= asked_ns(conn) || moved_ns + wait_ns <= now ||
 	    (connecting ? plan->connect_timeout_ns : plan->disconnect_timeout_ns) != UNSET ||
-	    (now - asked_ns(conn)) / wait_ns > plan->connections / CM_LEAST_OUTSTANDING)
+	    (now - asked_ns(conn)) / wait_ns >
+		    MOST_WAITS_FOR_OTHERS + plan->connections / CM_LEAST_OUTSTANDING)
 		return false;
-	conn_deadline(lane, conn, lane->slow_answer_ns + wait_ns - now);
+	conn_deadline(lane, conn, moved_ns + wait_ns - now);
 	return true;
 }
 
@@ -411,7 +419,7 @@ void conn_handle(struct lane *lane, struct conn *conn, const struct conn_event *
 
 	if ((state == CONN_IDLE) == begins) {
 		keep_peer_data(conn, event);
-		note_slow_answer(lane, conn, event->type);
+		note_answer(lane, conn, event->type);
 		if (dispatch(lane, conn, event))
 			return;
 	}

@@ -268,6 +268,9 @@ void lane_obey(struct lane *lane, const struct order *order)
 		if (conn && conn->awaits_release)
 			release(lane, conn);
 		break;
+	case ORDER_PORT_MOVED:
+		lane->port_moved_ns = lane_now(lane);
+		break;
 	case ORDER_PAUSE:
 		lane->paused = order->value;
 		break;

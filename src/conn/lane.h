@@ -31,6 +31,7 @@ enum order_type {
 	ORDER_ABANDON, /* destroy everything, with the outcome @value */
 	ORDER_PEER_SETTLED, /* the other end is done with attempt @value in @slot */
 	ORDER_RELEASE, /* @slot may be used again */
+	ORDER_PORT_MOVED, /* the port is done with more REQs or DREQs, whoever sent them */
 	ORDER_PAUSE, /* if @value is not 0, no slot is used a second time until it is */
 };
 
@@ -93,8 +94,8 @@ struct lane {
 
 	uint32_t send_up_to; /* for ACTION_SEND, which starts at half.sent */
 	uint64_t last_connect_ns;
-	uint64_t
-		slow_answer_ns; /* when a REQ or DREQ last ended after more than a resend interval */
+	/* When a REQ or DREQ of ours last ended, one did so late, and the port was done with any. */
+	uint64_t answer_ns, slow_answer_ns, port_moved_ns;
 	uint64_t strays[EVENT_COUNT][CONN_STATE_COUNT];
 };
 

@@ -200,9 +200,9 @@ static void write_off_attempts(struct end *end, struct worker *worker)
 
 static void count_resent(struct end *end)
 {
-	end->resent.handshake =
-		counters_resent(&end->facts, end->setup.role == ROLE_CLIENT ? CM_REQ : CM_REP);
-	end->resent.dreq = counters_resent(&end->facts, CM_DREQ);
+	end->resent.handshake = counters_growth(&end->facts, COUNTER_TX_RETRIES,
+						end->setup.role == ROLE_CLIENT ? CM_REQ : CM_REP);
+	end->resent.dreq = counters_growth(&end->facts, COUNTER_TX_RETRIES, CM_DREQ);
 }
 
 static void collect(struct end *end)
@@ -273,6 +273,19 @@ static void watch_for_stuck_worker(struct end *end)
 		worker_seize(&end->workers[i]);
 }
 
+static void watch_port(struct end *end)
+{
+	uint64_t done_with;
+
+	if (!end_count(end, CONN_SET(CONN_REQ_SENT) | CONN_SET(CONN_DREQ_SENT)))
+		return;
+	done_with = or_default(counters_growth(&end->facts, COUNTER_TX_MSGS, CM_REQ), 0) +
+		    or_default(counters_growth(&end->facts, COUNTER_TX_MSGS, CM_DREQ), 0);
+	for (size_t i = 0; done_with != end->port_done_with && i < end->worker_count; i++)
+		worker_order(&end->workers[i], &(struct order){ .type = ORDER_PORT_MOVED });
+	end->port_done_with = done_with;
+}
+
 static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct end *end = watcher->data;
@@ -284,6 +297,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 	if (end->stopping && !end_settled(end) &&
 	    system_now_ns() - end->progress_ns > STOP_PATIENCE)
 		end_order(end, ORDER_ABANDON, OUTCOME_INTERRUPTED);
+	watch_port(end);
 	watch_for_stuck_worker(end);
 	collect(end);
 }

@@ -59,7 +59,7 @@ struct end {
 	ev_async news;
 	ev_timer ticker;
 	struct worker_status status; /* of all workers together */
-	uint64_t goals, progress_ns, stuck_for_ns;
+	uint64_t goals, progress_ns, stuck_for_ns, port_done_with;
 	bool stopping, abandoned, paused;
 };
 

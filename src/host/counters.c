@@ -29,12 +29,12 @@ static bool read_counters(const struct device_facts *device, struct counters *co
 	return true;
 }
 
-uint64_t counters_resent(const struct end_facts *facts, enum cm_message message)
+uint64_t counters_growth(const struct end_facts *facts, enum counter_group group,
+			 enum cm_message message)
 {
-	const uint64_t first = facts->before.of[COUNTER_TX_RETRIES][message];
-	const uint64_t now = facts->change.known ? read_counter(&facts->device, COUNTER_TX_RETRIES,
-								(int)message) :
-						   UNSET;
+	const uint64_t first = facts->before.of[group][message];
+	const uint64_t now =
+		facts->change.known ? read_counter(&facts->device, group, (int)message) : UNSET;
 
 	return now == UNSET || now < first ? UNSET : now - first;
 }

@@ -8,8 +8,9 @@
 /* Reads them before a run. A port without them, as on iWARP, leaves them unknown. */
 void counters_begin(struct end_facts *facts);
 void counters_end(struct end_facts *facts);
-/* Resends since counters_begin(), or UNSET. A message's are counted by the time that its id is gone. */
-uint64_t counters_resent(const struct end_facts *facts, enum cm_message message);
+/* Since counters_begin(), or UNSET. A message's sends are counted by the time that its id is gone. */
+uint64_t counters_growth(const struct end_facts *facts, enum counter_group group,
+			 enum cm_message message);
 /* Of each port's QP1, or UNSET. */
 uint64_t counters_mad_queue_size(void);
 

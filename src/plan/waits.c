@@ -90,7 +90,9 @@ uint64_t wait_attempt_ns(const struct plan *plan, uint64_t packet_lifetime, uint
 
 static double phase_ns(uint64_t connections, uint64_t window, double rate, uint64_t each_ns)
 {
-	const uint64_t waves = window ? divide_up(connections, window) : 1;
+	/* A kernel may let no more than this await an answer, whatever our window is. */
+	const uint64_t at_once = CM_OUTSTANDING_OF(CM_USUAL_QUEUE_SIZE);
+	const uint64_t waves = divide_up(connections, window ? min_u64(window, at_once) : at_once);
 
 	return (double)waves * (double)each_ns + (rate > 0 ? (double)connections / rate * 1e9 : 0);
 }

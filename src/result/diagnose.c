@@ -65,8 +65,14 @@ static double packets_sent(const struct result *result, enum cm_message message)
 
 static double packets_missing(const struct result *result, enum cm_message message)
 {
-	return packets_sent(result, message) - result_counter(result, COUNTER_RX_MSGS, message) -
-	       real_of(result->dropped[message]);
+	const bool exact = result->retries.source == RETRIES_TRACED;
+	double never_left = 0;
+
+	for (int i = 0; exact && i < RETRIED_COUNT; i++)
+		if (retried_messages[i] == message)
+			never_left = fmax(result->retries.remainder[i], 0);
+	return packets_sent(result, message) - never_left -
+	       result_counter(result, COUNTER_RX_MSGS, message) - real_of(result->dropped[message]);
 }
 
 /* Waits with no resend that any kernel can have: by its timers' slack, by our reading late, or after an MRA. */
@@ -97,15 +103,23 @@ static bool kernel_queued(const struct result *result, enum retried retried)
 {
 	const uint64_t window =
 		retried == RETRIED_REQ ? result->plan.window : result->plan.disconnect_window;
-	const double in_flight =
-		(double)result->merged * (double)(window ? window : result->plan.connections);
+	const double in_flight = (double)(result->pattern[0] ? result->merged : 1) *
+				 (double)(window ? window : result->plan.connections);
 
 	if (in_flight <= (double)most_outstanding(result, retried) ||
 	    result->foreign_traffic == ANSWER_YES)
 		return false;
 	if (result->retries.source == RETRIES_TRACED)
-		return result->retries.remainder[retried] > 0;
+		return result->retries.remainder[retried] >
+		       (double)most_outstanding(result, retried) / 8;
 	return (double)result->retries.unconfirmed[retried] > usual_excess(result, retried);
+}
+
+static bool queue_hides_loss(const struct result *result, enum cm_message message)
+{
+	return result->retries.source != RETRIES_TRACED &&
+	       (message == CM_REQ || message == CM_DREQ) &&
+	       kernel_queued(result, message == CM_REQ ? RETRIED_REQ : RETRIED_DREQ);
 }
 
 static void queues(struct result *result)
@@ -113,10 +127,10 @@ static void queues(struct result *result)
 	for (enum retried retried = 0; retried < RETRIED_COUNT; retried++)
 		if (retried != RETRIED_REP && kernel_queued(result, retried))
 			SAY("The kernel queues %s past %" PRIu64
-			    " that await an answer (a quarter of ib_core's recv_queue_size), "
-			    "and counts a resend that only went back into that queue. The wait is "
-			    "in the latencies, and is not loss. "
-			    "A --%swindow up to that size avoids it.",
+			    " that await an answer (a quarter of ib_core's recv_queue_size), and "
+			    "counts a resend that only went back into that queue. The wait is in "
+			    "the latencies, and only --trace can tell those resends from loss. A "
+			    "--%swindow up to that size avoids it.",
 			    retried == RETRIED_REQ ? "REQs" : "DREQs",
 			    most_outstanding(result, retried),
 			    retried == RETRIED_REQ ? "" : "disconnect-");
@@ -138,8 +152,7 @@ static void losses(struct result *result)
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
 		const double missing = packets_missing(result, message);
 
-		if ((message == CM_REQ && kernel_queued(result, RETRIED_REQ)) ||
-		    (message == CM_DREQ && kernel_queued(result, RETRIED_DREQ)))
+		if (queue_hides_loss(result, message))
 			continue;
 		if (missing > 0)
 			text_append(lost, sizeof(lost), "%s%.0f of %.0f %ss", *lost ? ", " : "",
@@ -258,8 +271,7 @@ static void limits(struct result *result)
 		/* A call that never returned is among the errors, and more workers would not help. */
 		if (stall > 2 && !has_stuck_call(result))
 			SAY("The %s's loop stood still for %s, which can itself cause retries and "
-			    "timeouts. Add "
-			    "--workers, or free a processor.",
+			    "timeouts. Add --workers, or free a processor.",
 			    role_names[role], units_time(stall).text);
 	}
 }

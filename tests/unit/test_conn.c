@@ -95,7 +95,20 @@ static void a_default_deadline_runs_from_the_last_late_answer(void **state)
 	ends_as(behind_an_answer("connections=32", SECOND), OUTCOME_CONNECT_TIMEOUT);
 	ends_as(behind_an_answer("connections=32 connect-timeout=88", 80 * SECOND),
 		OUTCOME_CONNECT_TIMEOUT);
-	ends_as(behind_an_answer("connections=2", 80 * SECOND), OUTCOME_CONNECT_TIMEOUT);
+}
+
+static void an_unanswered_lane_waits_while_the_port_works_for_others(void **state)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, "connections=1");
+	int minutes = 0;
+
+	sim_handshake(sim);
+	for (; minutes < 60 && !sim->finished[0]; minutes++) {
+		sim_pass(sim, MINUTE);
+		sim_order(sim, ORDER_PORT_MOVED, 0, 0);
+	}
+	assert_in_range(minutes, 10, 20);
+	ends_as(sim, OUTCOME_CONNECT_TIMEOUT);
 }
 
 static void a_deadline_waits_for_unread_events(void **state)
@@ -277,6 +290,7 @@ int main(void)
 		cmocka_unit_test(timewait_may_be_20_ms_short_and_no_more),
 		cmocka_unit_test(a_late_timewait_is_noted_and_a_missing_one_fails),
 		cmocka_unit_test(a_default_deadline_runs_from_the_last_late_answer),
+		cmocka_unit_test(an_unanswered_lane_waits_while_the_port_works_for_others),
 		cmocka_unit_test(a_deadline_waits_for_unread_events),
 		cmocka_unit_test(iwarp_has_no_timewait),
 		cmocka_unit_test(our_deadlines_come_after_the_kernel_gives_up),

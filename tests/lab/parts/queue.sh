@@ -20,3 +20,9 @@ expect traced '... also with a trace' 0 '.retries.source == "trace" and said("qu
 run closing -c 3000 --no-qp --closer server --disconnect-window 0 --delay drep=5s --timewait skip
 expect closing "... and so do the server's DREQs" 0 '.outcomes.ok == 3000 and .retries.dreq <= .counters.server.tx_retries.dreq
 	and (csv | map(.dreq_retries) | add) == .retries.dreq and said("queues DREQs") and (said("loss on the fabric") | not)'
+
+start ahead -c 3000 --no-qp --window 0 --delay accept=5s --timewait skip
+within 60 grep -qs ' connecting 2[0-9][0-9][0-9] ' ahead.out
+run behind -c 10 --no-qp --packet-lifetime 13 --timewait skip
+collect ahead 300
+expect behind "REQs that wait behind another run's, past our usual deadline, succeed" 0 '.steps.connect.max_us > 80e6'
