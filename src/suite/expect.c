@@ -120,21 +120,28 @@ static enum expectation excuse(const struct result *result, line_list *reasons)
 enum expectation expect_check(const struct result *result, const struct scenario_run *run,
 			      line_list *reasons)
 {
-	/* Others can move the counters and spend a drop rule, but not change an outcome. */
-	const bool crowded = result->foreign_traffic == ANSWER_YES && needs_port_alone(run);
-	char all[1024] = "";
+	const bool crowded = needs_port_alone(run) && result->foreign_traffic == ANSWER_YES;
+	const bool blind = needs_port_alone(run) && !result->all_ports.known &&
+			   !result_is_on(result, TRANSPORT_IWARP);
+	const bool arose = !run->arose || all_hold(result, run->arose, false, NULL);
 
 	EACH(error, result->errors)
 		*LIST_ADD(*reasons) = *error;
-	text_append(all, sizeof(all), "%s .not_started==0 .evidence.server_records_missing==0%s",
-		    run->expect, result->leaked == UNSET ? "" : " .leaked==0");
-	all_hold(result, all, crowded, reasons);
+	/* What becomes of the connections can be judged without the counters. */
+	if (arose || result->failed)
+		all_hold(result, run->expect, crowded || blind, reasons);
+	all_hold(result, ".not_started==0 .evidence.server_records_missing==0", false, reasons);
+	if (result->leaked != UNSET)
+		all_hold(result, ".leaked==0", false, reasons);
 	if (reasons->count)
 		return result->errors.count ? EXPECTED_MISSED : excuse(result, reasons);
 	if (crowded) {
 		lines_add(reasons, "the port counted messages that were not this run's");
 		return EXPECTED_DISTURBED;
 	}
-	return run->arose && !all_hold(result, run->arose, false, NULL) ? EXPECTED_NOT_ARISEN :
-									  EXPECTED_HELD;
+	if (blind) {
+		lines_add(reasons, "it cannot run: a port's CM counters cannot be read");
+		return EXPECTED_CANNOT_RUN;
+	}
+	return arose ? EXPECTED_HELD : EXPECTED_NOT_ARISEN;
 }

@@ -113,17 +113,19 @@ const struct scenario scenarios[] = {
 	  .if_not_arisen = "the device cannot resize a CQ, or not to so small a size",
 	  .runs = { { "-c 1 -C 256 -S 8 --signal-every 256 --shrink-cq",
 		      "ok==1 .server_messages.verified==256 .ends.server.cq_shrinks_accepted==0",
-		      ".ends.server.cq_shrinks_refused==1" } } },
+		      ".ends.server.cq_shrinks_refused==1|.ends.server.cq_shrinks_accepted=="
+		      "1" } } },
 	/* These two can overlap: the first sends no DREP until long after the second's rule is spent. */
 	{ "drep-withheld", "a DREQ that the program never answers is given up", .slow = true,
 	  .runs = { { "-c 2 -C 0 --delay drep=never" SHORT,
 		      "dreq_timeout==2 .statuses.client.dreq_timeout.-110==2 "
 		      ".evidence.dreq_timeouts_clean_at_server==2" GAVE_UP_ON_TIME } } },
 	{ "drep-lost-after-timewait", "one end closes cleanly while the other times out",
-	  .slow = true,
+	  .if_not_arisen = "the DREP that was dropped was another program's", .slow = true,
 	  .runs = { { FEW " --closer server --drop drep=1 --linger 10m",
 		      "ok==3 dreq_timeout==1 dropped.drep==1 "
-		      ".evidence.dreq_timeouts_clean_at_client==1" GAVE_UP_ON_TIME } } },
+		      ".evidence.dreq_timeouts_clean_at_client==1" GAVE_UP_ON_TIME,
+		      "retries.dreq>=1" } } },
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

@@ -11,7 +11,7 @@ struct scenario_run {
 	const char *plan; /* options, as on a command line */
 	/* Gates separated by spaces. ".a.b" is a path in the result, and "x|y" needs either. */
 	const char *expect;
-	/* If those hold and these do not, the situation did not arise, and it is skipped. */
+	/* Unless these hold the situation did not arise, and only a failed attempt can fail it. */
 	const char *arose;
 };
 
