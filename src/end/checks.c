@@ -228,6 +228,12 @@ static void check_device(const struct checker *checker)
 		findings_add(checker->findings, FINDING_FATAL, "transport", "iWARP",
 			     "InfiniBand or RoCE",
 			     words_format("leave out %s", needs_cm_messages(plan)).text);
+	/* MPA lets the server send first only after a message that siw's client never offers. */
+	if (device->transport == TRANSPORT_IWARP && device->software && plan->messages &&
+	    plan->first == ROLE_SERVER)
+		findings_add(checker->findings, FINDING_FATAL, "first sender",
+			     "siw, whose server cannot send first", "the client",
+			     "give --first client");
 	if (plan->initiator_depth != UNSET && checker->subject->role == ROLE_CLIENT)
 		at_least(checker, FINDING_FATAL, "max_qp_init_rd_atom", device->max_initiator_depth,
 			 plan->initiator_depth, "lower --initiator-depth");
@@ -257,7 +263,7 @@ static void check_device(const struct checker *checker)
 static void check_access(const struct checker *checker, const char *name, bool needed,
 			 int (*probe)(struct error *), const char *option, const char *fix)
 {
-	struct error err;
+	struct error err = { .unsupported = false };
 	bool works;
 
 	if (!needed && !checker->subject->thorough)
@@ -265,7 +271,8 @@ static void check_access(const struct checker *checker, const char *name, bool n
 	works = !probe(&err);
 	findings_add(checker->findings, works || !needed ? FINDING_OK : FINDING_FATAL, name,
 		     works ? "available" : err.text,
-		     words_format(needed ? "it for %s" : "none without %s", option).text, fix);
+		     words_format(needed ? "it for %s" : "none without %s", option).text,
+		     err.unsupported ? words_format("leave out %s", option).text : fix);
 }
 
 static void check_faults(const struct checker *checker)
@@ -290,7 +297,7 @@ static void check_faults(const struct checker *checker)
 	check_access(checker, "tracing", checker->plan->trace, tracer_probe, "--trace",
 		     "run as root, after: mount -t tracefs tracefs /sys/kernel/tracing");
 	check_access(checker, "netfilter", drops_here, drops_probe, "--drop",
-		     "run as root, or with CAP_NET_ADMIN");
+		     "run as root, or with CAP_NET_ADMIN, on Linux 5.12 or later");
 }
 
 void checks_run(const struct check_subject *subject, struct findings *findings)

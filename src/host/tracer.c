@@ -114,10 +114,9 @@ int tracer_probe(struct error *err)
 					 "the kernel has no tracepoint %s:%s",
 					 tracepoints[i].system, tracepoints[i].name[0]);
 	if (traces_pkey() && has_adapter())
-		return error_set(
-			err, STATUS_CANNOT_RUN,
-			"this kernel's ib_mad tracepoints can hang a host that has an RDMA "
-			"adapter (CVE-2022-50472): update the kernel");
+		return error_unsupported(
+			err, "this kernel's ib_mad tracepoints can hang a host that has an RDMA "
+			     "adapter (CVE-2022-50472): update the kernel");
 	return 0;
 }
 

@@ -80,9 +80,6 @@ static int open_verbs(struct engine *engine, struct error *err)
 
 static int start(struct engine *engine, struct error *err)
 {
-	/* MPA lets the server send first only after a message that siw's client never offers. */
-	if (engine->nudges && engine->plan->messages && engine->plan->first == ROLE_SERVER)
-		return error_set(err, STATUS_CANNOT_RUN, "siw cannot do --first server");
 	engine->links = calloc(engine->setup.slots, sizeof(*engine->links));
 	engine->bound = calloc(engine->setup.port_count, sizeof(struct rdma_cm_id *));
 	if (!engine->links || !engine->bound)

@@ -25,7 +25,7 @@ if is_full_run; then
 	expect main 'siw: the main job' 0 '.peak_established == 3000 and .messages.verified == 30000'
 fi
 run first --first server
-expect first 'siw: the server may not send first' 3 'said("siw cannot do --first server")'
+expect first 'siw: the server may not send first' 3 'said("siw, whose server cannot send first")'
 as cxgb4 run second -c 4 --closer both
 expect second 'cxgb4: the second closer is refused, and that is no failure' 0 '.outcomes.ok == 4'
 # Its own server inherits the shim.
