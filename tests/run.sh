@@ -89,15 +89,15 @@ other_builds() {
 
 untimed_checks() {
 	((lint == 0)) || lint_all
-	suite cli main '$(UNIT_TESTS) $(CLI_TESTS)'
+	suite cli main '$(CLI_TESTS)'
 	fuzz
 	# This also builds and tests with every optional library off.
-	step distcheck make -s -C build/main -j"$(nproc)" distcheck HOST_TESTS='$(UNIT_TESTS) $(CLI_TESTS)' \
+	step distcheck make -s -C build/main -j"$(nproc)" distcheck HOST_TESTS='tests/cli/usage.test tests/cli/server.test' \
 		DISTCHECK_CONFIGURE_FLAGS='--enable-werror --without-libtracefs --without-libnftables --without-libnl --without-mpi CFLAGS=-O0'
 }
 
 scripted_suites() {
-	suite scripted main '$(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)'
+	suite scripted main '$(PLAIN_SCRIPTED_TESTS)'
 	suite asan asan '$(UNIT_TESTS) $(SCRIPTED_TESTS)'
 	suite tsan tsan '$(SCRIPTED_TESTS)'
 }

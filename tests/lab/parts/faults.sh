@@ -27,6 +27,8 @@ is_spent() { prints_no ' drop$' lab-rsh server nft list ruleset; }
 check 'a first-N rule goes once it is spent' within 20 is_spent
 run second --drop rep=1
 expect second 'a second dropping run on the same addresses is refused' 3 'said("another run is already dropping")'
+# verify has the same case, without the report.
+is_full_run || { kill -INT "$classic" && collect classic 30 "$classic"; }
 keep loopback cmstress --drop drep=1
 expect loopback 'a drop on one port is refused before the run' 3 'said("bypass netfilter")'
 run slow -c 4 -C 0 --delay rtu=5s@50% --delay drep=1s --trace
@@ -38,11 +40,6 @@ run key -c 2 --bad-key 100%
 expect key 'completion errors are named at both ends' 1 'said("IBV_WC_REM_OP_ERR") and said("IBV_WC_LOC_(QP_OP|PROT)_ERR")'
 LD_PRELOAD=$BUILD_DIR/tests/lab/shim.so SHIM=corrupt run corrupt -c 2 -C 3
 expect corrupt 'a changed byte is caught at the other end' 1 '.outcomes.data_error == 2 and said("server: message 1 had the wrong")'
-
-mark tx_msgs/rtu
-keep v6 cmstress -s 2001:db8::2 -c 2 --drop drep=1 --json v6.json -a 14
-expect v6 'rules cover IPv6, and retries are estimated without --trace' 0 '.dropped.drep == 1 and .retries.dreq == 1
-	and .retries.source == "timing" and said("estimated from timing") and .foreign_traffic == false'
 
 mark tx_msgs/rtu
 cmstress -s 2001:db8::2 -c 2 --drop drep=50% --trace --hold 1h >killed.out 2>&1 &
@@ -67,10 +64,16 @@ collect lost
 expect lost 'lost trace events make the counts inexact' 130 '.ends.client.trace_lost > 0 and .retries.source == "timing" and said("trace events were lost")'
 expect lost "another run's use of the port is noted" 130 '.foreign_traffic and said("Something else used the port")'
 
-collect classic 120 "$classic"
-expect classic 'a DREP lost after timewait times the server out, and the text says why' 1 '.outcomes.dreq_timeout == 5 and .outcomes.ok == 15
-	and (csv | map(select(.server_outcome == "dreq_timeout" and .client_outcome == "ok")) | length) == 5
-	and said("the DREP was lost, and the client kept its id past timewait") and said("server DISCONNECTED with ETIMEDOUT")'
+if is_full_run; then
+	collect classic 120 "$classic"
+	expect classic 'a DREP lost after timewait times the server out, and the text says why' 1 '.outcomes.dreq_timeout == 5 and .outcomes.ok == 15
+		and (csv | map(select(.server_outcome == "dreq_timeout" and .client_outcome == "ok")) | length) == 5
+		and said("the DREP was lost, and the client kept its id past timewait") and said("server DISCONNECTED with ETIMEDOUT")'
+fi
+
+keep v6 cmstress -s 2001:db8::2 -c 2 --drop drep=1 --json v6.json -a 14
+expect v6 'rules cover IPv6, and retries are estimated without --trace' 0 '.dropped.drep == 1 and .retries.dreq == 1
+	and .retries.source == "timing" and said("estimated from timing") and .foreign_traffic == false'
 
 drop_behind_its_back 'udp dport 4791 @th,352,16 0x16 numgen inc mod 30 5'
 keep behind cmstress verify -s server --junit behind.xml clean-client-close clean-server-close

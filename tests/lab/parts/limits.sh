@@ -88,7 +88,9 @@ expect intruder "a REQ without the run's token is rejected" 1 '.outcomes.rejecte
 expect guarded '... and is counted, but claims no attempt' 130 '.attempts == 2 and .ends.server.foreign_requests == 3'
 
 # tests/run.sh builds these beside this build.
-for name in asan tsan; do
+sanitizers=(asan)
+! is_full_run || sanitizers+=(tsan)
+for name in "${sanitizers[@]}"; do
 	build=$BUILD_DIR/../$name
 	if [[ ! -x $build/cmstress ]]; then
 		skip "the $name build" 'there is none'
