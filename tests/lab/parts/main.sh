@@ -47,3 +47,6 @@ run cmpost --preset cmpost -c 3000 -S 200
 expect cmpost "cmpost's load is accounted for, with its retries" '0|1' '.attempts == 3000
 	and .plan.window == 0 and .plan.closer == "server" and .plan.first == "server"
 	and said("retries REQ [0-9]+, REP [0-9]+, DREQ [0-9]+") and said("warning: .*MAD receive queue")'
+run lingering --preset cmpost -c 3000 --drop drep=1% --linger 200s --trace --deadline 45s
+expect lingering 'timewaits that were read late do not contradict their verdict' '0|1' '.timewait.early == 0 and .timewait.min_ms > 492
+	and (.timewait.late > 0 or .timewait.max_ms < 1577)'
