@@ -185,7 +185,7 @@ static void undelivered_requests(struct result *result)
 		    "was full, which drops them silently. Raise --backlog and "
 		    "net.rdma_ucm.max_backlog, or narrow --window.",
 		    undelivered);
-	if (result_counter(result, COUNTER_TX_MSGS, CM_MRA) > 0)
+	if (result_counter(result, COUNTER_TX_MSGS, CM_MRA) > 0 && !result->errors.count)
 		SAY("MRAs were sent: a REQ or REP was repeated while the other end's program had "
 		    "yet to answer it. Unless that is --delay at work, narrow --window or add "
 		    "--workers.");

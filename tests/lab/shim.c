@@ -74,12 +74,13 @@ static void stick_if(const char *wanted)
 		pause();
 }
 
-/* Only once there is a completion, so that the connections are up by then. */
+/* The tests' five connections have two completions each, so by the ninth all are up. */
 static int sticking_poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completions)
 {
+	static atomic_int completed;
 	const int count = real_poll_cq(cq, most, completions);
 
-	if (count)
+	if (count > 0 && (completed += count) >= 9)
 		stick_if("stuck=poll_cq");
 	return count;
 }
