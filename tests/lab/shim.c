@@ -80,7 +80,7 @@ static int sticking_poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *completi
 	static atomic_int completed;
 	const int count = real_poll_cq(cq, most, completions);
 
-	if (count > 0 && (completed += count) >= 9)
+	if (count > 0 && atomic_fetch_add(&completed, count) + count >= 9)
 		stick_if("stuck=poll_cq");
 	return count;
 }
