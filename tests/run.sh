@@ -32,7 +32,7 @@ result() { echo "$1: $2" | tee -a "$logs/steps.results"; }
 step() {
 	"${@:2}" >"$logs/$1.log" 2>&1 && result PASS "$1" && return
 	result FAIL "$1"
-	grep -vE '^  (CC|CCLD|GEN|AR) |warnings generated' "$logs/$1.log" | tail -n 60
+	grep -vE '^  (CC|CCLD|GEN|AR) |^PASS: |warnings generated' "$logs/$1.log" | tail -n 60
 	return 1
 }
 
@@ -92,7 +92,7 @@ untimed_checks() {
 	suite cli main '$(CLI_TESTS)'
 	fuzz
 	# This also builds and tests with every optional library off.
-	step distcheck make -s -C build/main -j"$(nproc)" distcheck HOST_TESTS='tests/cli/usage.test tests/cli/server.test' \
+	step distcheck make -s -C build/main -j"$(nproc)" distcheck TESTS='tests/cli/usage.test tests/cli/server.test' \
 		DISTCHECK_CONFIGURE_FLAGS='--enable-werror --without-libtracefs --without-libnftables --without-libnl --without-mpi CFLAGS=-O0'
 }
 
