@@ -12,7 +12,9 @@ libcmstress_a_SOURCES = \
 	src/base/alarms.c src/base/alarms.h src/base/base.c src/base/base.h src/base/histogram.c \
 	src/base/histogram.h src/base/list.c src/base/list.h src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h \
-	src/cm/timers.c src/cm/timers.h \
+	src/cm/compose.c src/cm/compose.h src/cm/machine.h src/cm/machine_ids.c \
+	src/cm/machine_receive.c src/cm/machine_send.c src/cm/machine_steps.h src/cm/message.c \
+	src/cm/message.h src/cm/timers.c src/cm/timers.h \
 	src/plan/fault.c src/plan/fault.h src/plan/hosts.c src/plan/hosts.h src/plan/option.c \
 	src/plan/option.h src/plan/pacer.c src/plan/pacer.h src/plan/plan.c src/plan/plan.h \
 	src/plan/plan_options.c src/plan/waits.c src/plan/waits.h \

@@ -29,6 +29,11 @@ uint64_t cm_resend_interval_ns(enum role role, uint64_t packet_lifetime, uint64_
 	return travel + cm_kernel_ns(response_timeout);
 }
 
+uint64_t cm_interval_after_mra_ns(uint64_t service_timeout, uint64_t packet_lifetime)
+{
+	return cm_kernel_ns(service_timeout) + cm_kernel_ns(packet_lifetime + 1);
+}
+
 uint64_t cm_give_up_ns(uint64_t interval_ns, uint64_t retries)
 {
 	return interval_ns * (retries + 1);

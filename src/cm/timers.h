@@ -24,6 +24,8 @@ uint64_t cm_kernel_ns(uint64_t exponent);
 uint64_t cm_ack_exponent(uint64_t ack_delay, uint64_t packet_lifetime);
 /* Between two transmissions of a REQ, REP or DREQ by @role. */
 uint64_t cm_resend_interval_ns(enum role role, uint64_t packet_lifetime, uint64_t response_timeout);
+/* The same, once an MRA has come (cm_mra_handler). */
+uint64_t cm_interval_after_mra_ns(uint64_t service_timeout, uint64_t packet_lifetime);
 uint64_t cm_give_up_ns(uint64_t interval_ns, uint64_t retries);
 /* The kernel's timer wheel rounds a delay up by as much as an eighth. */
 uint64_t cm_late_after_ns(uint64_t nominal_ns);

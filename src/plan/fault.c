@@ -9,7 +9,6 @@
 /* A drop rule lists the packets it takes out of at most 10000. */
 #define FINEST_DROP_SHARE (WHOLE_SHARE / 10000)
 
-const char *const cm_message_names[] = { "req", "mra", "rej", "rep", "rtu", "dreq", "drep", NULL };
 const char *const fault_names[] = { "delay_accept",
 				    "delay_rtu",
 				    "delay_drep",

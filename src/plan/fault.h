@@ -4,10 +4,7 @@
 #define CMSTRESS_PLAN_FAULT_H
 
 #include "base/units.h"
-
-/* In the order of their MAD attribute ids, which start at CM_ATTRIBUTE_REQ. */
-enum cm_message { CM_REQ, CM_MRA, CM_REJ, CM_REP, CM_RTU, CM_DREQ, CM_DREP, CM_MESSAGE_COUNT };
-#define CM_ATTRIBUTE_REQ 0x10
+#include "cm/message.h"
 
 enum delay_step { DELAY_ACCEPT, DELAY_RTU, DELAY_DREP, DELAY_LISTEN, DELAY_COUNT };
 
@@ -42,7 +39,6 @@ struct faults {
 	struct drop drop[CM_MESSAGE_COUNT];
 };
 
-extern const char *const cm_message_names[];
 extern const char *const fault_names[];
 
 /* Spreads the fault's share evenly, and gives the same answer at both ends. */

@@ -144,7 +144,6 @@ static bool counters_tell_the_whole_story(const struct result *result)
 
 static void losses(struct result *result)
 {
-	static const char *const upper[] = { "REQ", "MRA", "REJ", "REP", "RTU", "DREQ", "DREP" };
 	char lost[256] = "";
 
 	if (result->plan.bare || !counters_tell_the_whole_story(result))
@@ -156,7 +155,8 @@ static void losses(struct result *result)
 			continue;
 		if (missing > 0)
 			text_append(lost, sizeof(lost), "%s%.0f of %.0f %ss", *lost ? ", " : "",
-				    missing, packets_sent(result, message), upper[message]);
+				    missing, packets_sent(result, message),
+				    cm_message_titles[message]);
 	}
 	if (*lost)
 		SAY("More was sent than the other port received (%s did not arrive): loss on the "

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The parts of a REQ and a REP that do not depend on a connection's state. */
+#ifndef CMSTRESS_CM_COMPOSE_H
+#define CMSTRESS_CM_COMPOSE_H
+
+#include "cm/message.h"
+
+/* The service ids of rdma_cm's RDMA_PS_TCP, less the port. */
+#define CM_PORT_SPACE_TCP 0x0106
+/* What our own CM claims: Soft-RoCE's ACK delay, and the packet lifetime of recent kernels. */
+#define CM_OWN_ACK_DELAY 15
+#define CM_OWN_LIFETIME 16
+
+/* From this end to the other. IPv4 addresses are mapped into IPv6, as a RoCE GID is. */
+struct cm_path {
+	uint8_t local_gid[CM_GID_BYTES], remote_gid[CM_GID_BYTES];
+	uint8_t local_ip[CM_GID_BYTES], remote_ip[CM_GID_BYTES];
+	uint32_t flow_label;
+	uint16_t local_lid, remote_lid, pkey;
+	uint8_t mtu, rate, sl, traffic_class, hop_limit, packet_lifetime;
+	bool subnet_local;
+};
+
+/* An RC connection to an rdma_cm listener, with the timers that Linux would ask for. */
+void cm_compose_req(struct cm_mad *req, const struct cm_path *path, uint16_t port);
+/* Grants what @req asks for. */
+void cm_compose_rep(struct cm_mad *rep, const struct cm_mad *req);
+/* Whether rdma_cm could take it: an RC connection, with a header that it knows. */
+bool cm_req_is_usable(const struct cm_mad *req);
+
+#endif

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The machine's ids, and finding them by what a packet says. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cm/machine_steps.h"
+#include "cm/timers.h"
+
+const char *const cm_state_names[] = { "free",	   "req-sent",	  "req-rcvd",  "rep-sent",
+				       "rep-rcvd", "established", "dreq-sent", "dreq-rcvd",
+				       "timewait", "idle",	  NULL };
+
+int cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
+		    void (*send)(void *, const struct cm_outgoing *), void *context)
+{
+	*machine = (struct cm_machine){
+		.slots = slots, .guid = guid, .send = send, .context = context
+	};
+	while (slots >> machine->slot_bits)
+		machine->slot_bits++;
+	machine->ids = calloc(slots, sizeof(*machine->ids));
+	machine->buckets = calloc(slots, sizeof(*machine->buckets));
+	return alarms_init(&machine->alarms, slots) || !machine->ids || !machine->buckets ?
+		       -ENOMEM :
+		       0;
+}
+
+void cm_machine_free(struct cm_machine *machine)
+{
+	for (uint32_t slot = 0; machine->ids && slot < machine->slots; slot++)
+		free(machine->ids[slot].flight);
+	alarms_free(&machine->alarms);
+	free(machine->ids);
+	free(machine->buckets);
+}
+
+bool id_ensure_flight(struct cm_id *id)
+{
+	if (!id->flight)
+		id->flight = calloc(1, sizeof(*id->flight));
+	return id->flight;
+}
+
+/* The low bits of a local id are one more than its slot, and the rest count the slot's uses. */
+struct cm_id *id_begin(struct cm_machine *machine, uint32_t slot)
+{
+	struct cm_id *id = &machine->ids[slot];
+	const uint32_t last = id->local_id ? id->local_id : (uint32_t)machine->guid;
+	const uint32_t uses = (last >> machine->slot_bits) + 1;
+
+	*id = (struct cm_id){ .local_id = uses << machine->slot_bits | (slot + 1) };
+	return id_ensure_flight(id) ? id : NULL;
+}
+
+struct cm_id *id_find_local(const struct cm_machine *machine, uint64_t local_id)
+{
+	const uint32_t slot = ((uint32_t)local_id & ((1U << machine->slot_bits) - 1)) - 1;
+
+	return slot < machine->slots && machine->ids[slot].local_id == local_id ?
+		       &machine->ids[slot] :
+		       NULL;
+}
+
+/* Both keys share one chained hash table. An entry is 1 + slot * CM_KEYS + key; 0 ends a chain. */
+static uint32_t *bucket_of(const struct cm_machine *machine, enum cm_key key, uint64_t guid,
+			   uint64_t value)
+{
+	uint64_t state = (guid ^ machine->guid) + value * CM_KEYS + key;
+
+	return &machine->buckets[random_next(&state) % machine->slots];
+}
+
+static uint32_t entry_of(const struct cm_machine *machine, const struct cm_id *id, enum cm_key key)
+{
+	return 1 + id_slot(machine, id) * CM_KEYS + key;
+}
+
+static struct cm_id *id_in(const struct cm_machine *machine, uint32_t entry)
+{
+	return &machine->ids[(entry - 1) / CM_KEYS];
+}
+
+static uint32_t *link_after(const struct cm_machine *machine, uint32_t entry)
+{
+	return &id_in(machine, entry)->next[(entry - 1) % CM_KEYS];
+}
+
+struct cm_id *id_find_remote(const struct cm_machine *machine, enum cm_key key, uint64_t guid,
+			     uint64_t value)
+{
+	for (uint32_t entry = *bucket_of(machine, key, guid, value); entry;
+	     entry = *link_after(machine, entry)) {
+		struct cm_id *id = id_in(machine, entry);
+
+		if (entry == entry_of(machine, id, key) && id->remote_guid == guid &&
+		    id->remote[key] == value)
+			return id;
+	}
+	return NULL;
+}
+
+void id_learn_remote(struct cm_machine *machine, struct cm_id *id, const struct cm_mad *mad)
+{
+	id->remote_guid = cm_get(mad, CM_GUID);
+	id->remote[CM_BY_ID] = (uint32_t)cm_get(mad, CM_LOCAL_ID);
+	id->remote[CM_BY_QPN] = (uint32_t)cm_get(mad, CM_QPN);
+	for (enum cm_key key = 0; key < CM_KEYS; key++) {
+		uint32_t *bucket = bucket_of(machine, key, id->remote_guid, id->remote[key]);
+
+		id->next[key] = *bucket;
+		*bucket = entry_of(machine, id, key);
+	}
+	id->indexed_by_id = id->indexed_by_qpn = true;
+}
+
+static void unindex(struct cm_machine *machine, struct cm_id *id, enum cm_key key)
+{
+	uint32_t *link = bucket_of(machine, key, id->remote_guid, id->remote[key]);
+
+	while (*link != entry_of(machine, id, key))
+		link = link_after(machine, *link);
+	*link = id->next[key];
+}
+
+void id_enter(struct cm_machine *machine, struct cm_id *id, enum cm_state state)
+{
+	const bool over = state == CM_STATE_IDLE || state == CM_STATE_FREE;
+
+	id->state = (uint8_t)state;
+	alarms_set(&machine->alarms, id_slot(machine, id), NEVER);
+	if (over || state == CM_STATE_ESTABLISHED || state == CM_STATE_TIMEWAIT) {
+		free(id->flight);
+		id->flight = NULL;
+	}
+	/* Linux lets a QP number be used again during timewait, so its peers must. */
+	if (id->indexed_by_qpn && (over || state == CM_STATE_TIMEWAIT)) {
+		unindex(machine, id, CM_BY_QPN);
+		id->indexed_by_qpn = false;
+	}
+	if (id->indexed_by_id && over) {
+		unindex(machine, id, CM_BY_ID);
+		id->indexed_by_id = false;
+	}
+}
+
+void id_begin_timewait(struct cm_machine *machine, struct cm_id *id, uint64_t now_ns)
+{
+	id_enter(machine, id, CM_STATE_TIMEWAIT);
+	alarms_set(&machine->alarms, id_slot(machine, id), now_ns + cm_kernel_ns(id->timewait));
+}
+
+uint32_t cm_slot_for(const struct cm_machine *machine, const struct cm_mad *mad)
+{
+	const struct cm_id *id = mad->message == CM_REQ ?
+					 id_find_remote(machine, CM_BY_ID, cm_get(mad, CM_GUID),
+							cm_get(mad, CM_LOCAL_ID)) :
+					 id_find_local(machine, cm_get(mad, CM_REMOTE_ID));
+
+	return id ? id_slot(machine, id) : CM_NO_SLOT;
+}
