@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
-	$(RDMA_CFLAGS) $(JANSSON_CFLAGS) $(LIBTRACEFS_CFLAGS) $(LIBNFTABLES_CFLAGS) $(LIBNL_CFLAGS)
+	$(RDMA_CFLAGS) $(JANSSON_CFLAGS) $(LIBTRACEFS_CFLAGS) $(LIBNFTABLES_CFLAGS) $(LIBNL_CFLAGS) \
+	$(ZLIB_CFLAGS) $(LIBIBUMAD_CFLAGS) $(LIBPCAP_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 ARFLAGS = cr
 LDADD = libcmstress.a $(RDMA_LIBS) $(JANSSON_LIBS) $(LIBTRACEFS_LIBS) $(LIBNFTABLES_LIBS) \
-	$(LIBNL_LIBS) -lev -lm
+	$(LIBNL_LIBS) $(ZLIB_LIBS) $(LIBIBUMAD_LIBS) $(LIBPCAP_LIBS) -lev -lm
 
 noinst_LIBRARIES = libcmstress.a
 libcmstress_a_SOURCES = \
@@ -25,16 +26,23 @@ libcmstress_a_SOURCES = \
 	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h \
 	src/host/ceiling.c src/host/ceiling.h src/host/child.c src/host/child.h \
 	src/host/counters.c src/host/counters.h src/host/drops.c src/host/drops.h \
-	src/host/errand.c src/host/errand.h src/host/facts.c src/host/facts.h \
-	src/host/netfilter.c src/host/netfilter.h src/host/qpn_range.c src/host/qpn_range.h \
-	src/host/signals.c src/host/signals.h src/host/spool.c src/host/spool.h src/host/system.c \
-	src/host/system.h src/host/trace_event.c src/host/trace_event.h src/host/tracer.c \
-	src/host/tracer.h src/host/tracker.c src/host/tracker.h \
-	src/engine/default.c src/engine/engine.h \
+	src/host/errand.c src/host/errand.h src/host/facts.c src/host/facts.h src/host/gids.c \
+	src/host/gids.h src/host/ledger.c src/host/ledger.h src/host/netfilter.c \
+	src/host/netfilter.h src/host/port_owner.c src/host/port_owner.h src/host/qpn_range.c \
+	src/host/qpn_range.h src/host/signals.c src/host/signals.h src/host/spool.c \
+	src/host/spool.h src/host/system.c src/host/system.h src/host/trace_event.c \
+	src/host/trace_event.h src/host/tracer.c src/host/tracer.h src/host/tracker.c \
+	src/host/tracker.h \
+	src/engine/choose.c src/engine/default.c src/engine/engine.h \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
 	src/engine/rdmacm/parts.h src/engine/rdmacm/path.c src/engine/rdmacm/qp.c \
 	src/engine/rdmacm/rdmacm.c src/engine/rdmacm/rdmacm.h src/engine/rdmacm/siw.c \
+	src/engine/mad/calls.c src/engine/mad/capture.c src/engine/mad/capture.h \
+	src/engine/mad/frame.c src/engine/mad/frame.h src/engine/mad/icrc.c src/engine/mad/link.c \
+	src/engine/mad/link.h src/engine/mad/mad.c src/engine/mad/mad.h src/engine/mad/parts.h \
+	src/engine/mad/sa.c src/engine/mad/sa.h src/engine/mad/traffic.c src/engine/mad/udp.c \
+	src/engine/mad/umad.c \
 	src/result/attempt.c src/result/attempt.h src/result/derive.c src/result/diagnose.c \
 	src/result/doc.c src/result/doc.h src/result/explain.c src/result/explain.h \
 	src/result/facts_fields.c src/result/facts_fields.h src/result/field.c src/result/field.h \
@@ -82,7 +90,7 @@ endif
 labdir = $(pkgdatadir)/lab
 dist_lab_DATA = src/lab/debian.sh src/lab/guest.sh src/lab/job.sh src/lab/kernel.sh \
 	src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh
-dist_lab_SCRIPTS = src/lab/init src/lab/lab-rsh
+dist_lab_SCRIPTS = src/lab/init src/lab/lab-engine src/lab/lab-rsh
 noinst_SCRIPTS = cmstress-lab
 make_lab = $(SED) -e 's|@version[@]|$(VERSION)|' $(srcdir)/src/lab/cmstress-lab.in -e
 

@@ -6,10 +6,12 @@ set -eu
 
 build='build-essential autoconf automake pkg-config librdmacm-dev libibverbs-dev
 	ibverbs-providers libev-dev libjansson-dev'
-optional='libtracefs-dev libtraceevent-dev libnftables-dev libnl-3-dev mpich libmpich-dev'
+optional='libtracefs-dev libtraceevent-dev libnftables-dev libnl-3-dev mpich libmpich-dev
+	zlib1g-dev libibumad-dev libpcap-dev'
 lab='qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 util-linux'
 tests='libcmocka-dev jq nftables procps rdmacm-utils libxml2-utils chromium git mandoc
-	shellcheck clang clang-format clang-tidy libclang-rt-14-dev'
+	shellcheck clang clang-format clang-tidy libclang-rt-14-dev tshark ibsim-utils libumad2sim0
+	opensm'
 [ "${1-}" = --tests ] || tests=
 
 set --

@@ -8,6 +8,7 @@
 set -u -o pipefail
 tree=$(readlink -f "$(dirname "$0")/..")
 logs=$tree/build/logs
+readonly OPTIONAL_LIBRARIES=(libtracefs libnftables libnl zlib libibumad libpcap mpi)
 lint=0 long_tests=
 for option; do
 	case $option in
@@ -67,7 +68,7 @@ lint_all() {
 	# The lab's parts are checked as the one program that they make.
 	step shellcheck-lab shellcheck -a -x src/lab/cmstress-lab.in
 	mapfile -t scripts < <(printf '%s\n' "${scripts[@]}" | grep -vE 'src/lab/(options|kernel|qemu|job|matrix)')
-	step shellcheck shellcheck -x "${scripts[@]}" src/lab/{init,lab-rsh} .ci/*
+	step shellcheck shellcheck -x "${scripts[@]}" src/lab/{init,lab-engine,lab-rsh} .ci/*
 	step mandoc mandoc -Tlint -Wwarning man/*
 }
 
@@ -93,7 +94,7 @@ untimed_checks() {
 	fuzz
 	# This also builds and tests with every optional library off.
 	step distcheck make -s -C build/main -j"$(nproc)" distcheck TESTS='tests/cli/usage.test tests/cli/server.test' \
-		DISTCHECK_CONFIGURE_FLAGS='--enable-werror --without-libtracefs --without-libnftables --without-libnl --without-mpi CFLAGS=-O0'
+		DISTCHECK_CONFIGURE_FLAGS="--enable-werror ${OPTIONAL_LIBRARIES[*]/#/--without-} CFLAGS=-O0"
 }
 
 scripted_suites() {
@@ -105,7 +106,7 @@ scripted_suites() {
 cd "$tree" && rm -rf "$logs" && mkdir -p "$logs" || exit
 step packages examples/packages.sh --tests || finish
 step autoreconf autoreconf -i || finish
-step build-gcc build main CC=gcc --with-{libtracefs,libnftables,libnl,mpi} || finish
+step build-gcc build main CC=gcc "${OPTIONAL_LIBRARIES[@]/#/--with-}" || finish
 
 # The labs take longest, one at a time, and verify's guests mostly wait. The rest goes on beside them.
 in_spare_time other_builds &

@@ -31,8 +31,9 @@ static void put_findings(void *context, enum role role, const struct device_fact
 static void check_alone(const struct settings *settings, struct visit *visit)
 {
 	struct findings findings = { .count = 0 };
-	struct place place;
-	const bool found = checks_locate(&place, settings->server.bind, NULL, &findings);
+	struct place place = { .engine = engine_for(&settings->plan),
+			       .wanted = settings->server.bind };
+	const bool found = checks_locate(&place, NULL, &findings);
 	const struct check_subject subject = { &settings->plan,
 					       ROLE_CLIENT,
 					       found ? &place : NULL,

@@ -4,13 +4,25 @@
 
 #include "cli/commands.h"
 #include "config.h"
+#include "engine/engine.h"
+#include "engine/mad/capture.h"
 #include "host/spool.h"
 #include "host/system.h"
 #include "mesh/mesh.h"
 
 static int command_server(struct settings *settings, struct error *err)
 {
-	return settings->check_usage ? STATUS_PASSED : server_listen(&settings->server, err);
+	struct outputs outputs;
+
+	if (settings->check_usage)
+		return STATUS_PASSED;
+	if (plan_has_own_cm(&settings->plan) && engine_for(&settings->plan)->require_device(err))
+		return -1;
+	/* A server may never end, so its runs add to the capture under its final name. */
+	if (outputs_open(&outputs, &settings->report, err) || outputs_commit(&outputs, err))
+		return -1;
+	settings->server.pcap = settings->report.paths[OUTPUT_PCAP];
+	return server_listen(&settings->server, err);
 }
 
 static struct suite_request suite_request(const struct settings *settings)
@@ -66,6 +78,8 @@ static int dispatch(struct settings *settings, struct error *err)
 		return STATUS_PASSED;
 	}
 	if (settings_load_hosts(settings, err))
+		return -1;
+	if (settings->report.paths[OUTPUT_PCAP] && capture_require(err))
 		return -1;
 	system_raise_limits();
 	status = commands[settings->command](settings, err);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The options that are not part of a plan, and --help. */
+#include <arpa/inet.h>
 #include <string.h>
 
 #include "cli/settings.h"
@@ -36,6 +37,19 @@ static int read_allowed(void *field, const char *text, struct error *err)
 	}
 }
 
+static int read_gid(void *field, const char *text, struct error *err)
+{
+	struct words *gid = field;
+	struct words copy = words_format("%s", text);
+	struct in6_addr parsed;
+
+	*gid = words_format("%s", text_trim(copy.text));
+	if (inet_pton(AF_INET6, gid->text, &parsed) != 1)
+		return error_set(err, STATUS_USAGE,
+				 "'%.60s' is not a GID such as fe80::2:c903:0:1491", text);
+	return 0;
+}
+
 static int read_tolerance(void *field, const char *text, struct error *err)
 {
 	if (!units_read_share(text, field))
@@ -61,6 +75,11 @@ const struct option_row cli_options[] = {
 	  .max = UINT16_MAX, .help = "TCP control port; with --bare, the RDMA port" },
 	{ ROW("rdma-addr", TEXT, "ADDR", rdma_addr, CLIENTS),
 	  .help = "RDMA address to use in place of the server's offer" },
+	{ ROW("lid", COUNT, "N", lid, IN(RUN) | IN(SWEEP)), .min = 1, .max = 0xbfff,
+	  .why_max = "higher LIDs are for multicast",
+	  .help = "a bare peer's InfiniBand port, for --engine umad" },
+	{ ROW("gid", CUSTOM, "GID", gid, IN(RUN) | IN(SWEEP)), .read = read_gid,
+	  .help = "the same, by its GID" },
 
 	{ ROW("json", TEXT, "FILE", report.paths[OUTPUT_JSON], REPORTERS | IN(SWEEP)),
 	  .help = "write the result as JSON" },
@@ -70,6 +89,9 @@ const struct option_row cli_options[] = {
 	  .help = "write a page with charts" },
 	{ ROW("junit", TEXT, "FILE", report.paths[OUTPUT_JUNIT], REPORTERS | IN(VERIFY)),
 	  .help = "write JUnit XML" },
+	{ ROW("pcap", TEXT, "FILE", report.paths[OUTPUT_PCAP],
+	      IN(RUN) | SERVERS | IN(VERIFY) | IN(SWEEP) | IN(TIMEOUTS)),
+	  .help = "write the packets of a udp or umad end" },
 	{ ROW("require", CUSTOM, "EXPR", report.gates, REPORTERS | IN(SWEEP)), .read = gates_add,
 	  .help = "fail unless this holds, as in 'connect.p99<50ms'" },
 	{ SWITCH("dry-run", dry_run, IN(RUN) | IN(BARE_SERVER) | IN(MESH)),
@@ -136,6 +158,8 @@ bool settings_takes(enum command command, const struct option_row *row)
 			scope |= IN(TIMEOUTS) | IN(VERIFY);
 		if (text_find(surroundings, row->name) >= 0)
 			scope |= IN(VERIFY);
+		if (row->at == offsetof(struct plan, engine))
+			scope |= IN(SERVER) | IN(VERIFY) | IN(TIMEOUTS);
 	}
 	return scope >> command & 1;
 }

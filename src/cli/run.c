@@ -67,13 +67,14 @@ int command_run(struct settings *settings, struct error *err)
 		return -1;
 	if (watcher.csv->file)
 		report_csv_header(watcher.csv->file);
+	request.pcap = outputs_pcap(&outputs);
 	display_init(&watcher.display, settings->report.quiet);
 	request.sinks = (struct run_sinks){ on_row,  on_progress, on_findings,
 					    on_note, is_behind,	  &watcher };
 	if (settings->command == COMMAND_BARE_SERVER)
 		result = server_bare(&(struct bare_request){ request.plan, request.bind,
-							     request.port, settings->bare_limit,
-							     request.sinks },
+							     request.pcap, request.port,
+							     settings->bare_limit, request.sinks },
 				     err);
 	else
 		result = run_execute(&request, err);

@@ -147,7 +147,10 @@ static const char *bare_problem(const struct settings *settings)
 	if (settings->command == COMMAND_MESH)
 		return "the ranks of a mesh are not bare";
 	if (settings->command == COMMAND_BARE_SERVER) {
-		if (fault_drops_any(&plan->faults))
+		if (plan->asked_cm_timeout != UNSET || plan->asked_cm_retries != UNSET)
+			return "--cm-timeout and --cm-retries go in the REQ, so they are the "
+			       "client's";
+		if (fault_drops_any(&plan->faults) && !plan_has_own_cm(plan))
 			return "a bare server cannot --drop: it does not know whose packets to "
 			       "take";
 		return plan->workers > 1 || plan_churns(plan) || or_default(plan->rounds, 1) > 1 ?
@@ -160,13 +163,39 @@ static const char *bare_problem(const struct settings *settings)
 	if (settings->rdma_addr)
 		return "with --bare, -s is the RDMA address";
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
-		if (fault_drops(&plan->faults, message) &&
+		if (fault_drops(&plan->faults, message) && !plan_has_own_cm(plan) &&
 		    !plan_drops_at(plan, message, ROLE_CLIENT))
 			return "a message is dropped where it arrives, and a bare server takes no "
 			       "orders";
 	return at_server ?
 		       "that fault is the server's to commit, and a bare server takes no orders" :
 		       NULL;
+}
+
+static const char *engine_problem(const struct settings *settings)
+{
+	const struct plan *plan = &settings->plan;
+	const bool names_port = settings->lid != UNSET || settings->gid.text[0];
+
+	if (names_port && (plan->engine != ENGINE_UMAD || !plan->bare))
+		return "--lid and --gid are for --engine umad with --bare: a cmstress server names "
+		       "its own port";
+	if (settings->lid != UNSET && settings->gid.text[0])
+		return "--lid and --gid both name the peer's port: give one of them";
+	if (!plan_has_own_cm(plan))
+		return settings->report.paths[OUTPUT_PCAP] ?
+			       "--pcap needs --engine udp or umad: the kernel does not show us its "
+			       "packets" :
+			       NULL;
+	if (settings->command == COMMAND_MESH)
+		return "a rank of a mesh is both a client and a server, which cannot share a CM of "
+		       "our own";
+	if (!settings->listen && settings->command != COMMAND_DOCTOR && !settings->list &&
+	    !settings->hosts.count && !settings->hosts_file)
+		return "--engine udp and umad take the kernel's place on this host, so they need "
+		       "-s. "
+		       "The example own-kernel.sh tests this host's kernel from a namespace";
+	return NULL;
 }
 
 static int check_outputs(const struct settings *settings, struct error *err)
@@ -187,6 +216,7 @@ static int complete(struct settings *settings, struct error *err)
 	const char *problem;
 
 	settings->server.quiet = settings->report.quiet;
+	settings->server.engine = settings->plan.engine;
 	settings->bare_limit = settings->plan.connections;
 	if (command == COMMAND_BARE_SERVER)
 		settings->plan.connections =
@@ -194,7 +224,9 @@ static int complete(struct settings *settings, struct error *err)
 	settings->raw_plan = settings->plan;
 	if (plan_complete(&settings->plan, err) || check_outputs(settings, err))
 		return -1;
-	problem = settings->plan.bare ? bare_problem(settings) : NULL;
+	problem = engine_problem(settings);
+	if (!problem && settings->plan.bare)
+		problem = bare_problem(settings);
 	if (problem)
 		return error_set(err, STATUS_USAGE, "%s", problem);
 	if (!settings->server.port && !settings->listen)
@@ -246,6 +278,10 @@ int settings_load_hosts(struct settings *settings, struct error *err)
 		return error_set(err, STATUS_USAGE, "%s is for one server, and %zu were named",
 				 settings->rdma_addr ? "--rdma-addr" : "verify",
 				 settings->hosts.count);
+	if (settings->hosts.count > 1 && plan_has_own_cm(&settings->plan))
+		return error_set(err, STATUS_USAGE,
+				 "--engine %s takes one server, and %zu were named",
+				 engine_names[settings->plan.engine], settings->hosts.count);
 	if (settings->hosts.count > settings->plan.connections)
 		return error_set(err, STATUS_USAGE,
 				 "-c %" PRIu64 " cannot be spread over %zu servers",
@@ -261,6 +297,7 @@ struct run_request settings_request(const struct settings *settings)
 		.hosts = &settings->hosts,
 		.bind = settings->server.bind,
 		.rdma_addr = settings->rdma_addr,
+		.target = { settings->lid, settings->gid.text[0] ? settings->gid.text : NULL },
 		.port = (uint16_t)settings->server.port,
 		.job = system_random(),
 	};

@@ -35,6 +35,8 @@ struct settings {
 	uint64_t bare_limit;
 	struct hosts hosts;
 	const char *hosts_file, *rdma_addr;
+	uint64_t lid;
+	struct words gid;
 	struct server_settings server; /* its bind and port serve every command */
 	struct report_request report;
 	bool listen, dry_run, help, version, check_usage;

@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_CLIENT_CLIENT_H
 #define CMSTRESS_CLIENT_CLIENT_H
 
+#include "engine/mad/link.h"
 #include "plan/hosts.h"
 #include "result/progress.h"
 
@@ -12,6 +13,8 @@ struct run_request {
 		raw_plan; /* as given, for those that vary it: some defaults depend on the rest */
 	const struct hosts *hosts; /* with none, both ends are on this host */
 	const char *bind, *rdma_addr;
+	struct ib_target target; /* of a bare peer */
+	const char *pcap;
 	uint16_t port;
 	bool dry; /* only check each end, and return an empty result */
 	struct run_sinks sinks;

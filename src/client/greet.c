@@ -86,16 +86,28 @@ static void start_survey(struct peer *peer)
 	static const struct errand_kind kind = { SURVEY_NAME, sizeof(struct survey), survey_work,
 						 on_surveyed };
 	const struct run_request *request = peer->client->request;
-	const struct survey survey = { .plan = request->plan,
-				       .role = ROLE_CLIENT,
-				       .servers = peer->client->peer_count,
-				       .bind = request->bind,
-				       .toward = peer->target,
-				       .thorough = request->dry };
+	struct survey survey = { .plan = request->plan,
+				 .role = ROLE_CLIENT,
+				 .servers = peer->client->peer_count,
+				 .bind = request->bind,
+				 .toward = peer->target,
+				 .thorough = request->dry };
 
+	survey.plan.other_engine = peer->plan.other_engine;
 	peer->stage = PEER_SURVEYING;
 	errand_start(&peer->errand, peer->client->loop, &kind, &survey, peer->plan.peer_timeout_ns,
 		     peer);
+}
+
+/* A server with a CM of its own has no QPs, and has refused the plan if -C asked for messages. */
+static void adapt_to_server(struct peer *peer)
+{
+	peer->plan.other_engine = peer->offer.device.engine;
+	if (peer->plan.other_engine == ENGINE_RDMACM)
+		return;
+	peer->plan.messages = 0;
+	if (peer->client->peer_count == 1 && peer->client->tally.result)
+		peer->client->tally.result->plan.messages = 0;
 }
 
 static int on_offer(struct peer *peer, const struct message *message, struct error *err)
@@ -108,6 +120,7 @@ static int on_offer(struct peer *peer, const struct message *message, struct err
 		return -1;
 	peer->offer = message->offer;
 	peer->has_offer = peer->control.beats = true;
+	adapt_to_server(peer);
 	if (!request->rdma_addr) {
 		if (!address_read(peer->offer.device.address, &peer->target) && !request->dry)
 			return error_set(err, STATUS_CANNOT_RUN,
@@ -163,10 +176,13 @@ static void on_dialed(void *owner, int fd, const struct error *err)
 	struct peer *peer = owner;
 	const struct run_request *request = peer->client->request;
 	struct message message = { .type = MESSAGE_HELLO,
-				   .hello = { .plan = peer->plan,
+				   .hello = { .plan = plan_for_server(&peer->plan),
 					      .listeners = checks_listeners(&peer->plan),
 					      .job = request->job,
-					      .dry = request->dry } };
+					      .dry = request->dry,
+					      .knows_engines = true,
+					      .messages_optional =
+						      request->raw_plan.messages == UNSET } };
 
 	if (request->rdma_addr)
 		message.hello.rdma_addr = address_text(&peer->target, false);

@@ -260,6 +260,12 @@ bool peer_attach(struct peer *peer, int fd,
 	return true;
 }
 
+struct ib_target peer_ib_target(const struct peer *peer)
+{
+	return peer->has_offer ? (struct ib_target){ UNSET, peer->offer.device.gid } :
+				 peer->client->request->target;
+}
+
 void peer_run(struct peer *peer, const struct ready *ready)
 {
 	static const struct end_handlers handlers = { join_own, on_changed };
@@ -274,6 +280,8 @@ void peer_run(struct peer *peer, const struct ready *ready)
 		.token = ready->token,
 		.job = peer->client->request->job,
 		.peer_ack_delay = peer->has_offer ? peer->offer.device.ack_delay : UNSET,
+		.target = peer_ib_target(peer),
+		.pcap = peer->client->request->pcap,
 		.share = &peer->client->share,
 		.handlers = &handlers,
 		.owner = peer,

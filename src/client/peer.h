@@ -73,6 +73,7 @@ void peer_start(struct peer *peer, const struct host *host);
 /* Opens the control channel on @fd, and watches the server's progress. False if that failed the peer. */
 bool peer_attach(struct peer *peer, int fd,
 		 void (*on_greeting)(struct control *, const struct message *));
+struct ib_target peer_ib_target(const struct peer *peer);
 void peer_run(struct peer *peer, const struct ready *ready);
 /* When a server that is being waited for counts as lost, or NEVER. */
 uint64_t peer_gives_up_ns(const struct peer *peer);

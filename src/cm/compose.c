@@ -9,11 +9,11 @@
 #define QP_RETRIES 6
 #define RNR_RETRIES 7
 
-static const uint8_t mapped_prefix[12] = { [10] = 0xff, 0xff };
-
-static bool is_ipv4(const uint8_t *ip)
+bool cm_gid_is_ipv4(const uint8_t *gid)
 {
-	return memcmp(ip, mapped_prefix, sizeof(mapped_prefix)) == 0;
+	static const uint8_t prefix[CM_IPV4_AT] = { [10] = 0xff, 0xff };
+
+	return memcmp(gid, prefix, sizeof(prefix)) == 0;
 }
 
 /* Unlike a GID, rdma_cm's header puts only zeros before an IPv4 address. */
@@ -22,8 +22,8 @@ static void set_ip(struct cm_mad *req, enum cm_field field, const uint8_t *ip)
 	uint8_t copy[CM_GID_BYTES];
 
 	memcpy(copy, ip, sizeof(copy));
-	if (is_ipv4(ip))
-		memset(copy, 0, sizeof(mapped_prefix));
+	if (cm_gid_is_ipv4(ip))
+		memset(copy, 0, CM_IPV4_AT);
 	cm_set_bytes(req, field, copy, sizeof(copy));
 }
 
@@ -51,7 +51,7 @@ void cm_compose_req(struct cm_mad *req, const struct cm_path *path, uint16_t por
 	cm_set(req, CM_HOP_LIMIT, path->hop_limit);
 	cm_set(req, CM_SL, path->sl);
 	cm_set(req, CM_SUBNET_LOCAL, path->subnet_local);
-	cm_set(req, CM_IP_VERSION, is_ipv4(path->remote_ip) ? 4 : 6);
+	cm_set(req, CM_IP_VERSION, cm_gid_is_ipv4(path->remote_ip) ? 4 : 6);
 	set_ip(req, CM_SOURCE_IP, path->local_ip);
 	set_ip(req, CM_DESTINATION_IP, path->remote_ip);
 }

@@ -21,6 +21,9 @@ struct cm_path {
 	bool subnet_local;
 };
 
+#define CM_IPV4_AT 12
+
+bool cm_gid_is_ipv4(const uint8_t *gid);
 /* An RC connection to an rdma_cm listener, with the timers that Linux would ask for. */
 void cm_compose_req(struct cm_mad *req, const struct cm_path *path, uint16_t port);
 /* Grants what @req asks for. */

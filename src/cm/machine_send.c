@@ -111,7 +111,7 @@ int cm_adopt(struct cm_machine *machine, uint32_t slot)
 	id->timeout = (uint8_t)cm_get(req, CM_TIMEOUT);
 	id->retries = (uint8_t)cm_get(req, CM_RETRIES);
 	id->timewait = (uint8_t)cm_get(req, CM_ACK_TIMEOUT);
-	id->packet_lifetime = id->timewait ? id->timewait - 1 : 0;
+	id->packet_lifetime = cm_lifetime_of_ack(id->timewait);
 	id_learn_remote(machine, id, req);
 	id_enter(machine, id, CM_STATE_REQ_RCVD);
 	return 0;

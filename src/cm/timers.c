@@ -22,6 +22,11 @@ uint64_t cm_ack_exponent(uint64_t ack_delay, uint64_t packet_lifetime)
 	return min_u64(larger + close, CM_MAX_EXPONENT);
 }
 
+uint8_t cm_lifetime_of_ack(uint64_t ack_timeout)
+{
+	return ack_timeout ? (uint8_t)(ack_timeout - 1) : 0;
+}
+
 uint64_t cm_resend_interval_ns(enum role role, uint64_t packet_lifetime, uint64_t response_timeout)
 {
 	const uint64_t travel = role == ROLE_CLIENT ? 2 * cm_kernel_ns(packet_lifetime) : 0;

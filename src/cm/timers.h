@@ -22,6 +22,8 @@ double cm_spec_seconds(uint64_t exponent);
 uint64_t cm_kernel_ns(uint64_t exponent);
 /* The exponent of timewait, from the other end's ACK delay (cm_ack_timeout). */
 uint64_t cm_ack_exponent(uint64_t ack_delay, uint64_t packet_lifetime);
+/* What a server makes of the ACK timeout in a REQ, and a RoCE client of its own. */
+uint8_t cm_lifetime_of_ack(uint64_t ack_timeout);
 /* Between two transmissions of a REQ, REP or DREQ by @role. */
 uint64_t cm_resend_interval_ns(enum role role, uint64_t packet_lifetime, uint64_t response_timeout);
 /* The same, once an MRA has come (cm_mra_handler). */

@@ -61,7 +61,7 @@ static bool create_qp(struct lane *lane, struct conn *conn)
 	conn_fault(lane, conn, lane->role == ROLE_CLIENT ? FAULT_STALE_QPN : FAULT_BAD_KEY);
 	if (!try_or_finish(lane, conn, ACTION_CREATE_QP, OUTCOME_RESOURCE_ERROR))
 		return false;
-	if (!lane->plan->no_qp)
+	if (plan_has_qps(lane->plan))
 		conn_mark(lane, conn, MARK_QP);
 	return true;
 }

@@ -44,6 +44,8 @@ void record_rebase(struct record *record, uint64_t from_ns, uint64_t to_ns)
 	rebase(&record->traced.handshake.last_ns, from_ns, to_ns);
 	rebase(&record->traced.dreq.first_ns, from_ns, to_ns);
 	rebase(&record->traced.dreq.last_ns, from_ns, to_ns);
+	rebase(&record->heard.handshake.last_ns, from_ns, to_ns);
+	rebase(&record->heard.dreq.last_ns, from_ns, to_ns);
 }
 
 uint64_t half_span_ns(const struct half *half, enum mark from, enum mark to)

@@ -106,6 +106,7 @@ enum half_flag {
 	HALF_TIMEWAIT_MISSING = 1 << 6,
 	HALF_TRACED = 1 << 7,
 	/* Release 1.0 sends bit 8, which means nothing now. */
+	HALF_COUNTED = 1 << 9, /* by a CM of our own, at either end */
 };
 
 struct half {
@@ -139,7 +140,11 @@ struct resent {
 
 struct record {
 	struct half half;
-	struct traced traced; /* with HALF_TRACED */
+	struct traced traced; /* with HALF_TRACED, or with HALF_COUNTED but then untimed */
+	/* At an end that counted: what came from the other. */
+	struct {
+		struct sends handshake, dreq;
+	} heard;
 	struct blob peer_data;
 };
 
@@ -150,6 +155,11 @@ extern const char *const action_names[];
 static inline bool half_has_fault(const struct half *half, unsigned int fault)
 {
 	return half->faults & 1U << fault;
+}
+
+static inline bool half_is_exact(const struct half *half)
+{
+	return half->flags & (HALF_TRACED | HALF_COUNTED);
 }
 
 static inline uint64_t half_moment_us(const struct half *half, enum mark mark)

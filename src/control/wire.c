@@ -86,14 +86,17 @@ static int read_ports(void *at, const json_t *list, struct error *err)
 }
 
 #define OWNER struct message
-#define LONGEST_FORM 5
+#define LONGEST_FORM 8
 static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 	[MESSAGE_HELLO] = { { CUSTOM("plan", hello.plan, NONE, plan_write_changes,
 				     plan_read_changes) },
 			    { COUNT("listeners", hello.listeners, NONE) },
 			    { COUNT("job", hello.job, NONE) },
 			    { TEXT("rdma_addr", hello.rdma_addr.text, NONE) },
-			    { FLAG("dry", hello.dry) } },
+			    { FLAG("dry", hello.dry) },
+			    { FLAG("knows_engines", hello.knows_engines), .sparse = true },
+			    { FLAG("messages_optional", hello.messages_optional),
+			      .sparse = true } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
 			    { FLAG("unsupported", error.unsupported) } },
 	[MESSAGE_OFFER] = { { GROUP("device", offer.device, NONE, device_fields) },

@@ -36,6 +36,8 @@ struct hello {
 	uint64_t job;
 	struct words rdma_addr; /* or empty */
 	bool dry; /* only check the plan */
+	/* The client will leave --drop to a server with a CM of its own, and do without messages. */
+	bool knows_engines, messages_optional;
 };
 
 struct offer {

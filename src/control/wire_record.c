@@ -92,6 +92,46 @@ static void pass_faults(struct walk *walk, struct half *half)
 			half->faults |= (uint16_t)(1U << frozen_faults[bit]);
 }
 
+static void pass_answers(struct walk *walk, struct traced *traced)
+{
+	pass_u32(walk, &traced->dreq_repeats);
+	pass_u32(walk, &traced->from_timewait);
+	pass_u32(walk, &traced->stateless);
+}
+
+static bool was_repeated(const struct record *record)
+{
+	return record->traced.handshake.count > 1 || record->traced.dreq.count > 1 ||
+	       record->heard.handshake.count > 1 || record->heard.dreq.count > 1;
+}
+
+static void pass_counted(struct walk *outer, struct record *record)
+{
+	static const char key[] = "counted";
+	struct sends *const sends[] = { &record->traced.handshake, &record->traced.dreq,
+					&record->heard.handshake, &record->heard.dreq };
+	struct walk walk = {
+		.out = outer->out ? json_array() : NULL,
+		.in = doc_get(json_array_get(outer->in, json_array_size(outer->in) - 1), key)
+	};
+
+	if (!walk.out && !walk.in) {
+		record->half.flags &= (uint16_t)~HALF_COUNTED;
+		return;
+	}
+	for (size_t i = 0; i < COUNT_OF(sends); i++)
+		pass_u32(&walk, &sends[i]->count);
+	/* The rest is all zeros unless something was repeated. */
+	if (walk.in || was_repeated(record)) {
+		for (size_t i = 0; i < COUNT_OF(sends); i++)
+			pass_time(&walk, &sends[i]->last_ns);
+		pass_answers(&walk, &record->traced);
+	}
+	if (walk.out)
+		json_array_append_new(outer->out, json_pack("{so}", key, walk.out));
+	outer->bad |= walk.bad;
+}
+
 static void pass_record(struct walk *walk, struct record *record)
 {
 	struct half *half = &record->half;
@@ -112,13 +152,13 @@ static void pass_record(struct walk *walk, struct record *record)
 	pass_u32(walk, &half->timewait_ms);
 	for (size_t i = 0; i < COUNT_OF(frozen_marks); i++)
 		pass_time(walk, &half->at_ns[frozen_marks[i]]);
-	if (!(half->flags & HALF_TRACED))
-		return;
-	pass_sends(walk, &record->traced.handshake);
-	pass_sends(walk, &record->traced.dreq);
-	pass_u32(walk, &record->traced.dreq_repeats);
-	pass_u32(walk, &record->traced.from_timewait);
-	pass_u32(walk, &record->traced.stateless);
+	if (half->flags & HALF_TRACED) {
+		pass_sends(walk, &record->traced.handshake);
+		pass_sends(walk, &record->traced.dreq);
+		pass_answers(walk, &record->traced);
+	}
+	if (half->flags & HALF_COUNTED)
+		pass_counted(walk, record);
 }
 
 json_t *wire_write_records(const void *records)

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "engine/engine.h"
 #include "host/counters.h"
 #include "host/drops.h"
 #include "host/system.h"
@@ -64,7 +63,7 @@ uint64_t checks_listeners(const struct plan *plan)
 	const uint64_t ports = or_default(system_source_ports(), MOST_PER_LISTENER);
 	const uint64_t each = max_u64(min_u64(ports / 3, MOST_PER_LISTENER), 1);
 
-	if (plan->bare)
+	if (plan->bare || plan_has_own_cm(plan))
 		return 1;
 	return min_u64(divide_up(divide_up(plan_slots(plan), plan->workers), each),
 		       max_u64(min_u64(PLAN_MAX_LISTENERS, ports / 8) / plan->workers, 1));
@@ -85,7 +84,7 @@ static void check_descriptors(const struct checker *checker)
 	const uint64_t descriptors = BASE_DESCRIPTORS +
 				     servers * (2 + DESCRIPTORS_PER_WORKER * plan->workers) +
 				     (plan->trace ? (uint64_t)sysconf(_SC_NPROCESSORS_CONF) : 0) +
-				     (plan->no_qp ? plan_slots(plan) / 4096 + servers : 0);
+				     (plan_has_qps(plan) ? 0 : plan_slots(plan) / 4096 + servers);
 
 	at_least(checker, FINDING_FATAL, "descriptors", system_limit(RLIMIT_NOFILE), descriptors,
 		 words_format("ulimit -n %" PRIu64, descriptors).text);
@@ -103,7 +102,7 @@ int checks_require_descriptors(const struct plan *plan, uint64_t servers, struct
 static void check_memory(const struct checker *checker)
 {
 	const struct plan *plan = checker->plan;
-	const uint64_t qps = plan->no_qp ? 0 : plan_slots(plan);
+	const uint64_t qps = plan_has_qps(plan) ? plan_slots(plan) : 0;
 	const bool hardware = checker->device && !checker->device->software;
 	const uint64_t cq_entries = or_default(plan->cq_size, CQ_USUAL_ENTRIES) * plan->workers;
 	const uint64_t least = plan_buffer_bytes(plan) +
@@ -240,7 +239,7 @@ static void check_device(const struct checker *checker)
 	if (plan->responder_resources != UNSET && checker->subject->role == ROLE_CLIENT)
 		at_least(checker, FINDING_FATAL, "max_qp_rd_atom", device->max_responder_resources,
 			 plan->responder_resources, "lower --responder-resources");
-	if (plan->no_qp)
+	if (!plan_has_qps(plan))
 		return;
 	at_least(checker, FINDING_FAIL, "max_qp", device->max_qp, plan_slots(plan),
 		 "lower -c, or use --no-qp");
@@ -290,14 +289,53 @@ static void check_faults(const struct checker *checker)
 		 address_same_host(subject->peer, &subject->place->address))
 		bypass = "both ends on one port, where packets bypass netfilter";
 	if (bypass)
-		findings_add(
-			checker->findings, FINDING_FATAL, "--drop", bypass,
-			"Soft-RoCE between two ports",
-			"use --delay, two hosts, or two devices as in the example one-host.sh");
-	check_access(checker, "tracing", checker->plan->trace, tracer_probe, "--trace",
+		findings_add(checker->findings, FINDING_FATAL, "--drop", bypass,
+			     "Soft-RoCE between two ports",
+			     "use --engine udp or umad at one end, --delay, or two Soft-RoCE "
+			     "devices as in the example one-host.sh");
+	check_access(checker, "tracing", checker->plan->trace && !plan_has_own_cm(checker->plan),
+		     tracer_probe, "--trace",
 		     "run as root, after: mount -t tracefs tracefs /sys/kernel/tracing");
 	check_access(checker, "netfilter", drops_here, drops_probe, "--drop",
 		     "run as root, or with CAP_NET_ADMIN, on Linux 5.12 or later");
+}
+
+/* A client's own options have passed plan_complete(), but a server's engine is news to it. */
+static void check_engine(const struct checker *checker)
+{
+	const struct plan *plan = checker->plan;
+	const enum role role = checker->subject->role;
+	const struct place *place = checker->subject->place;
+	const bool own = plan_has_own_cm(plan);
+	const struct {
+		bool wrong;
+		const char *found, *fix;
+	} rules[] = {
+		{ own && plan->messages, "no QPs", "leave out -C" },
+		{ own && plan->workers > 1, "one worker", "leave out --workers" },
+		{ own && role == ROLE_SERVER && plan->backlog != UNSET, "no backlog",
+		  "leave out --backlog" },
+	};
+	const struct words name = words_format("--engine %s", engine_names[plan->engine]);
+
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if (rules[i].wrong)
+			findings_add(checker->findings, FINDING_FATAL, name.text, rules[i].found,
+				     "a kernel's CM", rules[i].fix);
+	for (enum cm_message message = 0; !own && message < CM_MESSAGE_COUNT; message++) {
+		const bool left_to_server = role == ROLE_CLIENT && !plan->bare &&
+					    plan_sends(plan, message, ROLE_SERVER);
+
+		if (plan->faults.repeat[message].share && !left_to_server)
+			findings_add(checker->findings, FINDING_FATAL, "--repeat",
+				     words_format("that the %s's kernel sends the %s",
+						  role_names[role], cm_message_titles[message])
+					     .text,
+				     "a CM of our own", "give that end --engine udp or umad");
+	}
+	if (place && place->engine->inspect_port)
+		place->engine->inspect_port(plan, &place->address, &place->device,
+					    checker->findings);
 }
 
 void checks_run(const struct check_subject *subject, struct findings *findings)
@@ -310,20 +348,27 @@ void checks_run(const struct check_subject *subject, struct findings *findings)
 		check_port(&checker);
 		check_device(&checker);
 	}
+	check_engine(&checker);
 	check_faults(&checker);
 	check_descriptors(&checker);
 	check_memory(&checker);
-	check_cm(&checker);
+	if (!plan_has_own_cm(subject->plan))
+		check_cm(&checker);
 	check_neighbours(&checker);
 }
 
-bool checks_locate(struct place *place, const char *wanted, const union address *toward,
-		   struct findings *findings)
+void checks_host(const struct place *place, struct findings *findings)
+{
+	if (place->engine->inspect)
+		place->engine->inspect(findings);
+}
+
+bool checks_locate(struct place *place, const union address *toward, struct findings *findings)
 {
 	struct error err;
 
-	engine_default()->inspect(findings);
-	if (!locate(place, wanted, toward, &err))
+	checks_host(place, findings);
+	if (!locate(place, toward, &err))
 		return true;
 	findings_add(findings, FINDING_FATAL, "address", "no usable RDMA port",
 		     "one with an IP address", err.text);

@@ -18,9 +18,10 @@ struct check_subject {
 void checks_run(const struct check_subject *subject, struct findings *findings);
 /* Comes before all else: libraries that lack descriptors blame the name or the device. */
 int checks_require_descriptors(const struct plan *plan, uint64_t servers, struct error *err);
+/* What the place's engine needs of the host. */
+void checks_host(const struct place *place, struct findings *findings);
 /* Like locate(), but a failure is a finding. */
-bool checks_locate(struct place *place, const char *wanted, const union address *toward,
-		   struct findings *findings);
+bool checks_locate(struct place *place, const union address *toward, struct findings *findings);
 /* For each worker: enough that no listener's source ports come near running out. */
 uint64_t checks_listeners(const struct plan *plan);
 

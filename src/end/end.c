@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "host/counters.h"
@@ -20,19 +21,22 @@ static void fail(struct end *end, const struct error *err)
 	end->failed = true;
 }
 
+static void order_workers(struct end *end, enum order_type type, uint64_t value)
+{
+	for (size_t i = 0; i < end->worker_count; i++)
+		worker_order(&end->workers[i], &(struct order){ .type = type, .value = value });
+	end_flush(end);
+}
+
 void end_order(struct end *end, enum order_type type, uint64_t value)
 {
-	const struct order order = { .type = type, .value = value };
-
 	if (end->stage == END_CLOSED || end->abandoned || (end->stopping && type != ORDER_ABANDON))
 		return;
 	end->stopping |= order_stops(type);
 	end->abandoned |= type == ORDER_ABANDON;
 	end->goals++;
 	end->progress_ns = system_now_ns();
-	for (size_t i = 0; i < end->worker_count; i++)
-		worker_order(&end->workers[i], &order);
-	end_flush(end);
+	order_workers(end, type, value);
 }
 
 void end_pause(struct end *end, bool paused)
@@ -40,10 +44,7 @@ void end_pause(struct end *end, bool paused)
 	if (end->stage != END_READY || paused == end->paused)
 		return;
 	end->paused = paused;
-	for (size_t i = 0; i < end->worker_count; i++)
-		worker_order(&end->workers[i],
-			     &(struct order){ .type = ORDER_PAUSE, .value = paused });
-	end_flush(end);
+	order_workers(end, ORDER_PAUSE, paused);
 }
 
 bool end_settled(const struct end *end)
@@ -72,6 +73,8 @@ void end_take(struct end *end, uint32_t slot, struct record *record)
 		record->peer_data = *conn->peer_data;
 	if (end->setup.share->tracer)
 		tracker_take(&end->setup.share->tracker, record);
+	if (end->ledger.slots && record->half.flags & HALF_PRESENT)
+		ledger_take(&end->ledger, slot, record);
 	worker_order(worker, &(struct order){ .type = ORDER_RELEASE, .slot = slot });
 }
 
@@ -132,11 +135,29 @@ static void gather_facts(struct end *end)
 		facts->leaked[resource] = UNSET;
 }
 
+/* The engine has counted what the port and netfilter would have. */
+static void take_engine_counts(struct end *end)
+{
+	const struct end_facts *seen = &end->workers->facts;
+	struct error err;
+
+	end->facts.change = seen->change;
+	end->facts.mad_queue_size = UNSET;
+	memcpy(end->facts.dropped, seen->dropped, sizeof(seen->dropped));
+	if (!seen->capture_error)
+		return;
+	error_set(&err, STATUS_CANNOT_RUN, "cannot write the --pcap file: %s",
+		  strerror(seen->capture_error));
+	fail(end, &err);
+}
+
 static void closed(struct end *end)
 {
 	check_address(end);
 	gather_facts(end);
 	counters_end(&end->facts);
+	if (end->ledger.slots && end->worker_count)
+		take_engine_counts(end);
 	drops_update(&end->drops);
 	for (int message = 0; end->drops.netfilter && message < CM_MESSAGE_COUNT; message++)
 		end->facts.dropped[message] = end->drops.dropped[message];
@@ -208,6 +229,7 @@ static void count_resent(struct end *end)
 static void collect(struct end *end)
 {
 	size_t at_stage[WORKER_CLOSED + 1] = { 0 };
+	bool counted = false;
 	struct error err;
 
 	gather_status(end, at_stage);
@@ -219,8 +241,10 @@ static void collect(struct end *end)
 	for (size_t i = 0; i < end->worker_count; i++) {
 		struct worker *worker = &end->workers[i];
 
-		if (worker->collected.count)
+		if (worker->collected.count && !counted) {
 			count_resent(end);
+			counted = true;
+		}
 		for (size_t j = 0; j < worker->collected.count; j++)
 			end->setup.handlers->finished(
 				end,
@@ -281,8 +305,8 @@ static void watch_port(struct end *end)
 		return;
 	done_with = or_default(counters_growth(&end->facts, COUNTER_TX_MSGS, CM_REQ), 0) +
 		    or_default(counters_growth(&end->facts, COUNTER_TX_MSGS, CM_DREQ), 0);
-	for (size_t i = 0; done_with != end->port_done_with && i < end->worker_count; i++)
-		worker_order(&end->workers[i], &(struct order){ .type = ORDER_PORT_MOVED });
+	if (done_with != end->port_done_with)
+		order_workers(end, ORDER_PORT_MOVED, 0);
 	end->port_done_with = done_with;
 }
 
@@ -313,11 +337,13 @@ static int prepare_host(struct end *end, struct error *err)
 		return -1;
 	end->qpns.base = (uint32_t)plan->qpn_base;
 	/* --qpn-base is for the end that was given it: a cmstress server always has its own. */
-	if (plan->no_qp &&
+	if (!plan_has_qps(plan) &&
 	    (plan->qpn_base == UNSET || (setup->role == ROLE_SERVER && !plan->bare)) &&
 	    qpn_range_reserve(&end->qpns, plan_slots(plan), err))
 		return -1;
-	if (plan->trace && !share->tracer) {
+	if (plan_has_own_cm(plan) && ledger_init(&end->ledger, (uint32_t)plan_slots(plan)))
+		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	if (plan->trace && !plan_has_own_cm(plan) && !share->tracer) {
 		share->tracker.role = setup->role;
 		share->tracer = tracer_open(&share->tracker, err);
 		if (!share->tracer)
@@ -338,7 +364,7 @@ static int start_workers(struct end *end, struct error *err)
 			.peer_ack_delay = setup->peer_ack_delay,
 			.bare_limit = setup->bare_limit,
 		},
-		.ops = engine_default(),
+		.ops = engine_for(setup->plan),
 		.engine = {
 			.plan = setup->plan,
 			.role = setup->role,
@@ -347,6 +373,9 @@ static int start_workers(struct end *end, struct error *err)
 			.peer = setup->peer,
 			.port_count = setup->listeners,
 			.token = setup->token,
+			.ledger = &end->ledger,
+			.target = setup->target,
+			.pcap = setup->pcap,
 			.checks_messages = !setup->plan->bare,
 			.learns_timewait = setup->role == ROLE_CLIENT && setup->device.has_cm_timers && setup->peer_ack_delay == UNSET,
 		},
@@ -398,6 +427,7 @@ void end_free(struct end *end)
 		worker_free(&end->workers[i]);
 	ev_async_stop(end->setup.loop, &end->news);
 	qpn_range_release(&end->qpns);
+	ledger_free(&end->ledger);
 	free(end->workers);
 	free(end->claimed);
 }

@@ -35,6 +35,8 @@ struct end_setup {
 	uint16_t ports[PLAN_MAX_LISTENERS];
 	size_t listeners; /* for each worker */
 	uint64_t token, job, peer_ack_delay, bare_limit;
+	struct ib_target target;
+	const char *pcap;
 	struct process_share *share;
 	const struct end_handlers *handlers;
 	void *owner;
@@ -50,6 +52,7 @@ struct end {
 	atomic_uint_fast64_t *claimed;
 	struct drops drops;
 	struct qpn_range qpns;
+	struct ledger ledger; /* with a CM of its own, and so one worker */
 	struct resent resent; /* at least as new as the attempts that have finished */
 	struct end_facts facts; /* complete at END_CLOSED */
 	/* Why it could not open, or cannot go on. */

@@ -2,32 +2,25 @@
 #include "end/locate.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/engine.h"
 #include "host/system.h"
 
 bool locate_address(struct place *place, const union address *address)
 {
 	int error;
 
-	*place = (struct place){ .address = *address, .obstacle = place->obstacle };
+	*place = (struct place){ place->engine, place->wanted, *address,
+				 .obstacle = place->obstacle };
 	address_set_port(&place->address, 0);
 	system_describe(&place->device);
 	text_copy(place->device.address, sizeof(place->device.address),
 		  address_text(address, false).text);
-	error = -engine_default()->probe(address, &place->device);
+	error = -place->engine->probe(address, place->wanted, &place->device);
 	if (error == ENXIO || error == EIO || error == ENOMEM || error == EMFILE || error == ENFILE)
 		place->obstacle = error;
 	return !error;
-}
-
-static bool names_port(const char *wanted, const struct device_facts *device)
-{
-	return strcmp(wanted, device->name) == 0 ||
-	       strcmp(wanted, words_format("%s:%" PRIu64, device->name, device->port).text) == 0;
 }
 
 static bool can_reach(const union address *local, const union address *toward)
@@ -42,7 +35,7 @@ static bool search(struct place *place, const char *wanted, const struct subnet 
 {
 	struct local_address *list;
 	const size_t count = address_list_local(&list);
-	struct place candidate = { .obstacle = place->obstacle };
+	struct place candidate = *place;
 	bool found = false;
 
 	for (size_t i = 0; i < count && !(found && place->device.active); i++) {
@@ -51,7 +44,7 @@ static bool search(struct place *place, const char *wanted, const struct subnet 
 		    !locate_address(&candidate, &list[i].address))
 			continue;
 		if (wanted && !subnet && strcmp(wanted, list[i].interface) != 0 &&
-		    !names_port(wanted, &candidate.device))
+		    !device_is_named(&candidate.device, wanted))
 			continue;
 		if (!found || candidate.device.active)
 			*place = candidate;
@@ -80,9 +73,9 @@ static bool search_wanted(struct place *place, const char *wanted, const union a
 	return false;
 }
 
-static int choose(struct place *place, const char *wanted, const union address *toward,
-		  struct error *err)
+static int choose(struct place *place, const union address *toward, struct error *err)
 {
+	const char *wanted = place->wanted;
 	union address source;
 
 	if (wanted) {
@@ -111,12 +104,12 @@ static int choose(struct place *place, const char *wanted, const union address *
 		"InfiniBand needs IPoIB (modprobe ib_ipoib)");
 }
 
-int locate(struct place *place, const char *wanted, const union address *toward, struct error *err)
+int locate(struct place *place, const union address *toward, struct error *err)
 {
 	place->obstacle = 0;
-	if (engine_default()->require_device(err))
+	if (place->engine->require_device(err))
 		return -1;
-	if (!choose(place, wanted, toward, err))
+	if (!choose(place, toward, err))
 		return 0;
 	if (place->obstacle)
 		error_set(

@@ -3,10 +3,13 @@
 #ifndef CMSTRESS_END_LOCATE_H
 #define CMSTRESS_END_LOCATE_H
 
-#include "host/address.h"
-#include "host/facts.h"
+#include "engine/engine.h"
 
+/* Set the first two, and the functions below fill in the rest. */
 struct place {
+	const struct engine_ops *engine;
+	/* An address, a host name, an interface, a subnet, DEVICE or DEVICE:PORT; or NULL. */
+	const char *wanted;
 	union address address;
 	struct device_facts device;
 	int obstacle; /* an errno that stood in the way of a lookup, or 0 */
@@ -15,10 +18,9 @@ struct place {
 /* False if no RDMA device has @address. */
 bool locate_address(struct place *place, const union address *address);
 /*
- * @wanted is an address, a host name, an interface, a subnet, DEVICE or
- * DEVICE:PORT; or NULL for the first active port. With @toward, the place must
- * be able to reach that address, and the routing table chooses if @wanted does not.
+ * With nothing wanted it takes the first active port. With @toward, the place must be
+ * able to reach that address, and the routing table chooses if nothing is wanted.
  */
-int locate(struct place *place, const char *wanted, const union address *toward, struct error *err);
+int locate(struct place *place, const union address *toward, struct error *err);
 
 #endif

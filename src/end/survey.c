@@ -4,23 +4,21 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "engine/engine.h"
-
 static bool is_given(const union address *address)
 {
 	return address->any.sa_family != AF_UNSPEC;
 }
 
 /* Whether -b, which may name a port with several addresses, allows this one. */
-static bool bind_allows(const char *bind, const struct place *place)
+static bool bind_allows(const struct place *place)
 {
 	struct subnet subnet;
 	struct error ignored;
-	struct place bound;
+	struct place bound = *place;
 
-	if (subnet_read(bind, &subnet))
+	if (subnet_read(place->wanted, &subnet))
 		return subnet_holds(&subnet, &place->address);
-	return !locate(&bound, bind, NULL, &ignored) && bound.device.port == place->device.port &&
+	return !locate(&bound, NULL, &ignored) && bound.device.port == place->device.port &&
 	       strcmp(bound.device.name, place->device.name) == 0;
 }
 
@@ -31,18 +29,18 @@ static bool has_device(struct survey *survey, const union address *address)
 
 static void find_place(struct survey *survey, const union address *toward)
 {
-	const char *wanted = survey->bind;
-
+	survey->place =
+		(struct place){ .engine = engine_for(&survey->plan), .wanted = survey->bind };
 	if (has_device(survey, &survey->asked) ||
 	    (has_device(survey, &survey->dialed) &&
-	     (!wanted || bind_allows(wanted, &survey->place)))) {
-		engine_default()->inspect(&survey->findings);
+	     (!survey->bind || bind_allows(&survey->place)))) {
+		checks_host(&survey->place, &survey->findings);
 		survey->located = true;
 	} else if (survey->thorough || (survey->role == ROLE_SERVER && !survey->plan.bare)) {
 		/* A cmstress server always answers with findings. */
-		survey->located = checks_locate(&survey->place, wanted, toward, &survey->findings);
+		survey->located = checks_locate(&survey->place, toward, &survey->findings);
 	} else {
-		survey->located = !locate(&survey->place, wanted, toward, &survey->err);
+		survey->located = !locate(&survey->place, toward, &survey->err);
 		survey->refused = !survey->located;
 	}
 }

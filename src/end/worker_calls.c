@@ -47,7 +47,7 @@ static struct engine_call call_for(const struct worker *worker, const struct con
 		.qpn = half->qpn,
 	};
 
-	if (action == ACTION_CREATE_QP && plan->no_qp)
+	if (action == ACTION_CREATE_QP && !plan_has_qps(plan))
 		call.qpn = qpn_to_claim(worker, half);
 	if (action == ACTION_CONNECT && !plan->bare) {
 		private_data_write(
@@ -77,7 +77,7 @@ static int perform(void *context, struct conn *conn, enum action action)
 	conn->half.qpn = call.qpn;
 	if (call.timewait_ms)
 		conn->half.timewait_ms = call.timewait_ms;
-	if (action == ACTION_CREATE_QP && !error && !worker->lane.plan->no_qp)
+	if (action == ACTION_CREATE_QP && !error && plan_has_qps(worker->lane.plan))
 		worker->qps++;
 	if (action == ACTION_DESTROY && conn->half.at_ns[MARK_QP])
 		worker->qps--;

@@ -9,9 +9,8 @@
 
 #include "conn/event.h"
 #include "conn/record.h"
-#include "host/address.h"
-#include "host/facts.h"
-#include "plan/plan.h"
+#include "engine/mad/link.h"
+#include "host/ledger.h"
 
 #define ENGINE_NO_SLOT UINT32_MAX
 #define ENGINE_FDS 3
@@ -33,6 +32,11 @@ struct engine_setup {
 	bool learns_timewait; /* from the REP, since nothing is known of the peer's device */
 	/* Where the engine notes what it sees, during its calls. */
 	struct end_facts *facts;
+
+	/* For an engine with a CM of its own. */
+	struct ledger *ledger;
+	struct ib_target target;
+	const char *pcap;
 };
 
 struct engine_call {
@@ -61,13 +65,16 @@ enum engine_poll { ENGINE_GOT_EVENT, ENGINE_DRAINED, ENGINE_BROKEN /* see errno 
 struct engine_ops {
 	/* Fails, with the remedy, if nothing on this host can work. */
 	int (*require_device)(struct error *err);
-	/* Adds findings on what it needs of the host. */
+	/* Adds findings on what it needs of the host, and of the port that was chosen. Either may be NULL. */
 	void (*inspect)(struct findings *findings);
+	void (*inspect_port)(const struct plan *plan, const union address *address,
+			     const struct device_facts *device, struct findings *findings);
 	/*
 	 * Fills in what the device that has @address is, and can do. Returns a negative
-	 * errno if none has it, and -ENXIO if one has but cannot be opened.
+	 * errno if none has it, and -ENXIO if one has but cannot be opened. @wanted is the
+	 * text of -b, or NULL, for ports that can do without an address.
 	 */
-	int (*probe)(const union address *address, struct device_facts *facts);
+	int (*probe)(const union address *address, const char *wanted, struct device_facts *facts);
 
 	struct engine *(*open)(const struct engine_setup *setup, struct error *err);
 	/* Every connection must have been destroyed. Notes what has leaked, if it can tell. */
@@ -88,7 +95,8 @@ struct engine_ops {
 	void (*refuse)(struct engine *engine, const void *data, uint8_t length);
 };
 
-/* The engine that runs use. */
+/* The kernel's CM, through rdma_cm. */
 const struct engine_ops *engine_default(void);
+const struct engine_ops *engine_for(const struct plan *plan);
 
 #endif

@@ -105,6 +105,27 @@ void address_unmap(union address *address)
 	address->v4 = plain;
 }
 
+void address_to_gid(const union address *address, uint8_t gid[16])
+{
+	static const uint8_t prefix[12] = { [10] = 0xff, 0xff };
+
+	if (is_v6(address)) {
+		memcpy(gid, &address->v6.sin6_addr, sizeof(address->v6.sin6_addr));
+		return;
+	}
+	memcpy(gid, prefix, sizeof(prefix));
+	memcpy(gid + sizeof(prefix), &address->v4.sin_addr, sizeof(address->v4.sin_addr));
+}
+
+union address address_of_gid(const uint8_t gid[16])
+{
+	union address address = { .v6.sin6_family = AF_INET6 };
+
+	memcpy(&address.v6.sin6_addr, gid, sizeof(address.v6.sin6_addr));
+	address_unmap(&address);
+	return address;
+}
+
 int address_source_for(const union address *destination, union address *source)
 {
 	const int fd = socket(destination->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -189,4 +210,17 @@ size_t address_list_local(struct local_address **list)
 					  at->ifa_name);
 	freeifaddrs(all);
 	return count;
+}
+
+struct words address_interface(const union address *address)
+{
+	struct local_address *list;
+	const size_t count = address_list_local(&list);
+	struct words name = { "" };
+
+	for (size_t i = 0; i < count && !name.text[0]; i++)
+		if (address_same_host(&list[i].address, address))
+			name = words_format("%s", list[i].interface);
+	free(list);
+	return name;
 }

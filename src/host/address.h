@@ -37,6 +37,9 @@ bool address_same_host(const union address *a, const union address *b);
 bool address_is_link_local(const union address *address);
 /* Turns ::ffff:a.b.c.d into a.b.c.d. */
 void address_unmap(union address *address);
+/* As in a RoCE GID, where IPv4 is mapped. */
+void address_to_gid(const union address *address, uint8_t gid[16]);
+union address address_of_gid(const uint8_t gid[16]);
 /* The source that the routing table picks for @destination. Sends nothing. */
 int address_source_for(const union address *destination, union address *source);
 
@@ -44,6 +47,8 @@ int address_source_for(const union address *destination, union address *source);
 bool subnet_read(const char *text, struct subnet *subnet);
 bool subnet_holds(const struct subnet *subnet, const union address *address);
 
+/* The interface that has @address, or "". */
+struct words address_interface(const union address *address);
 /* IPv4, then IPv6, link-local and loopback. The caller frees the list. */
 size_t address_list_local(struct local_address **list);
 

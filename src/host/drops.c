@@ -141,7 +141,7 @@ int drops_open(struct drops *drops, const struct plan *plan, enum role role, uin
 			drops->rules[message] = plan->faults.drop[message];
 		any |= here;
 	}
-	if (!fault_drops_any(&plan->faults))
+	if (!fault_drops_any(&plan->faults) || !plan_uses_only_kernels(plan))
 		return 0;
 	if (claim_pair(drops, job, local, peer, err))
 		return -1;

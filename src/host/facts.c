@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "host/facts.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 const char *const transport_names[] = { "InfiniBand", "RoCE", "iWARP", NULL };
@@ -9,6 +10,12 @@ const char *const counter_message_names[] = { "req",  "mra",	  "rej",      "rep"
 					      "drep", "sidr_req", "sidr_rep", "lap", "apr", NULL };
 const char *const resource_names[] = { "cm_ids", "qps", "cqs", "mrs", NULL };
 const char *const finding_level_names[] = { "ok", "warning", "fail", "fatal", NULL };
+
+bool device_is_named(const struct device_facts *device, const char *name)
+{
+	return strcmp(name, device->name) == 0 ||
+	       strcmp(name, words_format("%s:%" PRIu64, device->name, device->port).text) == 0;
+}
 
 void oddities_add(struct oddities *oddities, const char *name, uint64_t count)
 {

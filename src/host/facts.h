@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_HOST_FACTS_H
 #define CMSTRESS_HOST_FACTS_H
 
-#include "plan/fault.h"
+#include "plan/plan.h"
 
 enum transport { TRANSPORT_INFINIBAND, TRANSPORT_ROCE, TRANSPORT_IWARP };
 /* As verbs numbers them. */
@@ -12,6 +12,7 @@ enum gid_type { GID_IB, GID_ROCE_V1, GID_ROCE_V2, GID_NOT_LISTED };
 struct device_facts {
 	char host[72], boot_id[40], kernel[72], version[24];
 	char name[64], guid[24], firmware[64], address[72], gid[48];
+	enum engine_kind engine;
 	enum transport transport;
 	enum gid_type gid_type;
 	uint64_t port, ack_delay;
@@ -69,6 +70,11 @@ struct end_facts {
 	uint64_t leaked[RESOURCE_COUNT];
 	struct oddities strays, async_events;
 	char limit[256]; /* the ceiling that was hit */
+
+	/* Of an end with a CM of its own. */
+	uint64_t repeated[CM_MESSAGE_COUNT], overruns;
+	struct oddities ignored, unsent; /* packets, by why */
+	int capture_error;
 };
 
 enum finding_level {
@@ -95,6 +101,8 @@ extern const char *const counter_message_names[];
 extern const char *const resource_names[];
 extern const char *const finding_level_names[];
 
+/* Whether @name is its DEVICE or DEVICE:PORT. */
+bool device_is_named(const struct device_facts *device, const char *name);
 void oddities_add(struct oddities *oddities, const char *name, uint64_t count);
 void findings_add(struct findings *findings, enum finding_level level, const char *name,
 		  const char *found, const char *needed, const char *fix);

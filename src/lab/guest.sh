@@ -6,6 +6,7 @@ set -u
 . /run/lab/job
 export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/run TMPDIR=/dev/shm LANG=C
 export LAB_GUEST=$lab_guest LAB_GUESTS=$guests LAB_SHARED=/run/lab/shared LAB_ROLE=server
+export LAB_DEVICE=$device
 ((LAB_GUEST > 1)) || LAB_ROLE=client
 
 port() {
@@ -66,6 +67,7 @@ END
 	ip address add "2001:db8::$LAB_GUEST/64" dev eth0 nodad
 	needs=RDMA_${device^^} must rdma link add "${device}0" type "$device" netdev eth0
 	needs=INFINIBAND_USER_ACCESS must test -c /dev/infiniband/rdma_cm
+	[[ $engine == rdmacm ]] || must lab-engine "$engine"
 	busybox nc -ll -p 514 -e /run/bin/lab-rsh --serve {control}>&- &
 }
 
@@ -96,9 +98,10 @@ run_client() {
 	for guest in "${arguments[@]}"; do
 		[[ $guest =~ ^(-s|--server|--hosts|-l$|--listen) ]] && where=()
 	done
+	[[ ${arguments[0]-} != timeouts || ${arguments[*]} == *--measure* ]] || where=()
 	case ${arguments[0]-} in
-	timeouts | report | compare) exec cmstress "${arguments[@]}" ;;
-	verify | sweep | doctor) exec cmstress "${arguments[0]}" "${where[@]}" "${arguments[@]:1}" ;;
+	report | compare) exec cmstress "${arguments[@]}" ;;
+	verify | sweep | doctor | timeouts) exec cmstress "${arguments[0]}" "${where[@]}" "${arguments[@]:1}" ;;
 	*) exec cmstress "${where[@]}" "${arguments[@]}" ;;
 	esac
 }
@@ -140,8 +143,8 @@ flush() {
 	tell flushed
 }
 
-script=$server_script relays=()
-[[ $LAB_ROLE == server ]] || script=$client_script
+script=$server_script engine=$server_engine relays=()
+[[ $LAB_ROLE == server ]] || script=$client_script engine=$client_engine
 mount_files
 PATH=$PATH:$host_path
 ulimit -l unlimited

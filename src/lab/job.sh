@@ -9,11 +9,15 @@ running=0 signal_status=0 deadline=0
 
 # A mistake in the arguments should not cost a boot.
 job_check_usage() {
-	local words
+	local words where=()
 	read -ra words <<<"$server_args"
 	"$cmstress" --check-usage -l "${words[@]}" || leave "$EXIT_USAGE"
-	[[ -n $client_script ]] || ((shell)) ||
-		"$cmstress" --check-usage "${arguments[@]}" || leave "$EXIT_USAGE"
+	[[ -z $client_script ]] && ((!shell)) || return 0
+	# The guest will name its server in the same way.
+	if ((guests > 1)) && [[ $(engine_among "${arguments[@]}") != rdmacm && ! " ${arguments[*]}" =~ \ (-s|--server|--hosts|-l\ |--listen) ]]; then
+		where=(-s guest2)
+	fi
+	"$cmstress" --check-usage "${where[@]}" "${arguments[@]}" || leave "$EXIT_USAGE"
 }
 
 # The caller's folder, and that of any result file which lies outside it.
@@ -22,8 +26,8 @@ shares_find() {
 	shares=("$(pwd -P)")
 	for word in "${arguments[@]}"; do
 		file=
-		[[ $previous =~ ^--(json|csv|html|junit)$ ]] && file=$word
-		[[ $word =~ ^--(json|csv|html|junit)= ]] && file=${word#*=}
+		[[ $previous =~ ^--(json|csv|html|junit|pcap)$ ]] && file=$word
+		[[ $word =~ ^--(json|csv|html|junit|pcap)= ]] && file=${word#*=}
 		previous=$word
 		[[ -n $file && $file != - && $file != /dev/* ]] || continue
 		folder=$(dirname -- "$(readlink -m -- "$file")")
@@ -31,14 +35,28 @@ shares_find() {
 	done
 }
 
+# engine_among WORD...: prints the value of the last --engine.
+engine_among() {
+	local word previous='' engine=rdmacm
+	for word in "${@,,}"; do
+		[[ $previous != --engine ]] || engine=$word
+		[[ $word != --engine=* ]] || engine=${word#*=}
+		previous=$word
+	done
+	echo "${engine// /}"
+}
+
 job_write() {
-	local guest
+	local guest words client_engine server_engine
+	read -ra words <<<"$server_args"
+	client_engine=$(engine_among "${arguments[@]}") server_engine=$(engine_among "${words[@]}")
 	shares_find
 	mkdir "$work/bin" "$work/shared"
-	install -m 755 "$LAB_DIR/lab-rsh" "$work/bin"
+	install -m 755 "$LAB_DIR"/lab-{rsh,engine} "$work/bin"
 	ln -s "$cmstress" "$work/bin"
 	ln -s "$LAB_DIR/guest.sh" "$work"
-	declare -p device guests shares arguments server_args client_script server_script shell >"$work/job"
+	declare -p device guests shares arguments server_args client_script server_script shell \
+		client_engine server_engine >"$work/job"
 	printf 'host_path=%q\n' "$PATH" >>"$work/job"
 	{
 		echo '127.0.0.1 localhost'

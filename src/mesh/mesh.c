@@ -186,11 +186,11 @@ static int be_client(struct mesh_request *mesh, FILE *in, struct error *err)
 	struct run_request request = mesh->run;
 	struct hosts hosts = { 0 };
 	struct words label = { "" };
-	struct place place;
+	struct place place = { .engine = engine_default(), .wanted = mesh->server.bind };
 	uint64_t number = 0;
 	int status;
 
-	if (locate(&place, mesh->server.bind, NULL, err))
+	if (locate(&place, NULL, err))
 		return -1;
 	dprintf(MESH_FD, "%c%s\n", MESH_ADDRESS, address_text(&place.address, true).text);
 	if (read_orders(in, &request, &hosts, &label, &number))

@@ -89,6 +89,17 @@ bool fault_drops_any(const struct faults *faults)
 	return false;
 }
 
+bool fault_takes_turn(uint64_t share, uint64_t turn)
+{
+	return turn % WHOLE_SHARE * share % WHOLE_SHARE < share;
+}
+
+bool fault_drops_packet(const struct faults *faults, enum cm_message message, uint64_t turn)
+{
+	return turn < faults->drop[message].first ||
+	       fault_takes_turn(faults->drop[message].share, turn);
+}
+
 int fault_read_share(void *field, const char *text, struct error *err)
 {
 	uint64_t *share = field;
@@ -124,6 +135,19 @@ static int read_drop(struct faults *faults, int message, char *value, struct err
 		return -1;
 	if (drop->share % FINEST_DROP_SHARE)
 		return error_set(err, STATUS_USAGE, "a share of packets goes in steps of 0.01%%");
+	return 0;
+}
+
+static int read_repeat(struct faults *faults, int message, char *value, struct error *err)
+{
+	struct repeat *repeat = &faults->repeat[message];
+
+	repeat->delay_ns = 0;
+	if (fault_read_share(&repeat->share, strsep(&value, "@"), err))
+		return -1;
+	if (value && (!units_read_time(value, &repeat->delay_ns) || repeat->delay_ns > HOUR))
+		return error_set(err, STATUS_USAGE, "'%.60s' is not a time of up to an hour",
+				 value);
 	return 0;
 }
 
@@ -184,6 +208,11 @@ int fault_read_drops(void *field, const char *text, struct error *err)
 	return read_list(field, text, cm_message_names, read_drop, err);
 }
 
+int fault_read_repeats(void *field, const char *text, struct error *err)
+{
+	return read_list(field, text, cm_message_names, read_repeat, err);
+}
+
 int fault_read_delays(void *field, const char *text, struct error *err)
 {
 	return read_list(field, text, delay_names, read_delay, err);
@@ -210,6 +239,22 @@ void fault_write_drops(const void *field, char *text, size_t size)
 		fault_write_share(&faults->drop[message].share, text, size);
 		if (faults->drop[message].first)
 			text_append(text, size, "%" PRIu64, faults->drop[message].first);
+	}
+}
+
+void fault_write_repeats(const void *field, char *text, size_t size)
+{
+	const struct faults *faults = field;
+
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+		const struct repeat *repeat = &faults->repeat[message];
+
+		if (!repeat->share)
+			continue;
+		write_name(text, size, cm_message_names[message]);
+		fault_write_share(&repeat->share, text, size);
+		if (repeat->delay_ns)
+			text_append(text, size, "@%.15gs", (double)repeat->delay_ns / 1e9);
 	}
 }
 

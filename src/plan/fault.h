@@ -33,10 +33,15 @@ struct drop {
 	uint64_t first;
 };
 
+struct repeat {
+	uint64_t share, delay_ns;
+};
+
 struct faults {
 	uint64_t share[FAULT_COUNT];
 	uint64_t delay_ns[DELAY_COUNT]; /* may be NEVER */
 	struct drop drop[CM_MESSAGE_COUNT];
+	struct repeat repeat[CM_MESSAGE_COUNT];
 };
 
 extern const char *const fault_names[];
@@ -47,12 +52,17 @@ bool fault_hits(const struct faults *faults, unsigned int fault, uint64_t attemp
 uint64_t fault_finite_delay_ns(const struct faults *faults, enum delay_step step);
 bool fault_drops(const struct faults *faults, enum cm_message message);
 bool fault_drops_any(const struct faults *faults);
+/* For packets, which count from 0. A share always takes the first, as netfilter's rules do. */
+bool fault_takes_turn(uint64_t share, uint64_t turn);
+bool fault_drops_packet(const struct faults *faults, enum cm_message message, uint64_t turn);
 
 /* For option rows. @field is a struct faults; lists are separated by commas. */
 int fault_read_drops(void *field, const char *text, struct error *err);
+int fault_read_repeats(void *field, const char *text, struct error *err);
 int fault_read_delays(void *field, const char *text, struct error *err);
 int fault_read_aborts(void *field, const char *text, struct error *err);
 void fault_write_drops(const void *field, char *text, size_t size);
+void fault_write_repeats(const void *field, char *text, size_t size);
 void fault_write_delays(const void *field, char *text, size_t size);
 void fault_write_aborts(const void *field, char *text, size_t size);
 /* @field is one share. */

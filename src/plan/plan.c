@@ -9,6 +9,7 @@
 #define PIPELINE_BYTES 65536
 /* Rough costs in the process and the kernel together, as seen on Soft-RoCE. */
 #define BYTES_PER_ID 3072
+#define BYTES_PER_OWN_ID 300
 #define BYTES_PER_QP 16384
 #define BYTES_PER_REQUEST 256
 
@@ -44,7 +45,7 @@ int plan_set_options(struct plan *plan, const char *text, struct error *err)
 static void fill_defaults(struct plan *plan)
 {
 	const bool cmpost = plan->preset != UNSET;
-	const uint64_t messages = plan->no_qp || plan->bare ? 0 : cmpost ? 10 : 1;
+	const uint64_t messages = !plan_has_qps(plan) || plan->bare ? 0 : cmpost ? 10 : 1;
 
 	plan->connections = or_default(plan->connections, 100);
 	plan->messages = or_default(plan->messages, messages);
@@ -53,6 +54,8 @@ static void fill_defaults(struct plan *plan)
 	plan->window = or_default(plan->window, cmpost || plan->rate > 0 ? 0 : DEFAULT_WINDOW);
 	plan->disconnect_window = or_default(
 		plan->disconnect_window, cmpost || plan->disconnect_rate > 0 ? 0 : DEFAULT_WINDOW);
+	plan->cm_timeout = or_default(plan->asked_cm_timeout, plan->cm_timeout);
+	plan->cm_retries = or_default(plan->asked_cm_retries, plan->cm_retries);
 	if (plan->duration_ns == UNSET)
 		plan->rounds = or_default(plan->rounds, 1);
 	plan->workers = min_u64(plan->workers, plan->connections);
@@ -65,6 +68,21 @@ static bool asks_server_fault(const struct plan *plan)
 	return share[FAULT_DELAY + DELAY_LISTEN] || share[FAULT_BAD_KEY] || plan->no_listener;
 }
 
+static const char *engine_contradiction(const struct plan *plan)
+{
+	if (!plan_has_own_cm(plan))
+		return plan->asked_cm_timeout != UNSET || plan->asked_cm_retries != UNSET ?
+			       "--cm-timeout and --cm-retries need --engine udp or umad: the "
+			       "kernel fixes both" :
+			       NULL;
+	if (plan->messages)
+		return "--engine udp and umad have no QPs, so they cannot send messages: leave out "
+		       "-C";
+	if (plan->workers > 1)
+		return "--engine udp and umad have one port to read, and so one worker";
+	return NULL;
+}
+
 static const char *contradiction(const struct plan *plan)
 {
 	const uint64_t *share = plan->faults.share;
@@ -74,7 +92,7 @@ static const char *contradiction(const struct plan *plan)
 		return "--no-qp leaves no QP for -C, --managed-qp or --srq";
 	if (!plan->no_qp && (plan->qpn_base != UNSET || share[FAULT_STALE_QPN]))
 		return "--qpn-base and --stale-qpn need --no-qp";
-	if (plan->no_qp && plan->bare && plan->qpn_base == UNSET)
+	if (plan->no_qp && plan->bare && plan->qpn_base == UNSET && !plan_has_own_cm(plan))
 		return "--no-qp against a bare peer needs --qpn-base: a QP number that clashes "
 		       "makes the peer disconnect the older connection, whoever owns it";
 	if (plan->private_data.length && !plan->bare)
@@ -107,7 +125,9 @@ int plan_complete(struct plan *plan, struct error *err)
 	const char *wrong;
 
 	fill_defaults(plan);
-	wrong = contradiction(plan);
+	wrong = engine_contradiction(plan);
+	if (!wrong)
+		wrong = contradiction(plan);
 	if (wrong)
 		return error_set(err, STATUS_USAGE, "%s", wrong);
 	if (plan->qpn_base != UNSET && plan->qpn_base + plan_slots(plan) - 1 > PLAN_MAX_QPN)
@@ -161,6 +181,21 @@ struct plan plan_share(const struct plan *whole, uint64_t index, uint64_t server
 	return plan;
 }
 
+struct plan plan_for_server(const struct plan *plan)
+{
+	struct plan theirs = *plan;
+
+	theirs.engine = ENGINE_RDMACM;
+	theirs.asked_cm_timeout = theirs.asked_cm_retries = UNSET;
+	for (enum cm_message message = 0; plan_has_own_cm(plan) && message < CM_MESSAGE_COUNT;
+	     message++) {
+		theirs.faults.drop[message] = (struct drop){ 0 };
+		if (plan_sends(plan, message, ROLE_CLIENT))
+			theirs.faults.repeat[message] = (struct repeat){ 0 };
+	}
+	return theirs;
+}
+
 uint64_t plan_slots(const struct plan *plan)
 {
 	return plan_churns(plan) ? 2 * plan->connections : plan->connections;
@@ -193,27 +228,34 @@ uint64_t plan_memory_bytes(const struct plan *plan)
 {
 	const uint64_t qp = BYTES_PER_QP + 2 * plan_pipeline(plan) * BYTES_PER_REQUEST;
 
+	if (plan_has_own_cm(plan))
+		return per_slot(plan, BYTES_PER_OWN_ID);
 	return plan_buffer_bytes(plan) + per_slot(plan, BYTES_PER_ID + (plan->no_qp ? 0 : qp));
 }
 
-bool plan_drops_at(const struct plan *plan, enum cm_message message, enum role role)
+bool plan_sends(const struct plan *plan, enum cm_message message, enum role role)
 {
-	if (!fault_drops(&plan->faults, message))
-		return false;
 	switch (message) {
 	case CM_REQ:
 	case CM_RTU:
-		return role == ROLE_SERVER;
-	case CM_REP:
 		return role == ROLE_CLIENT;
+	case CM_REP:
+		return role == ROLE_SERVER;
 	case CM_DREQ:
-		return plan_closes(plan, role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT);
-	case CM_DREP:
 		return plan_closes(plan, role);
+	case CM_DREP:
+		return plan_closes(plan, !role);
 	case CM_MRA:
 	case CM_REJ:
 	case CM_MESSAGE_COUNT:
 		break;
 	}
 	return true;
+}
+
+bool plan_drops_at(const struct plan *plan, enum cm_message message, enum role role)
+{
+	/* An end with a CM of its own drops in both directions. */
+	return plan_uses_only_kernels(plan) && fault_drops(&plan->faults, message) &&
+	       plan_sends(plan, message, !role);
 }

@@ -13,6 +13,7 @@
 /* The least that a CQ has without --cq-size. */
 #define CQ_USUAL_ENTRIES 4096
 
+enum engine_kind { ENGINE_RDMACM, ENGINE_UDP, ENGINE_UMAD };
 enum closer { CLOSER_CLIENT, CLOSER_SERVER, CLOSER_BOTH, CLOSER_NONE };
 enum timewait_mode { TIMEWAIT_CHECK, TIMEWAIT_SKIP };
 enum arrival_shape { ARRIVALS_EVEN, ARRIVALS_POISSON, ARRIVALS_BURST };
@@ -26,6 +27,8 @@ struct arrivals {
 struct plan {
 	uint64_t preset;
 	bool bare, trace;
+	/* enum engine_kind: this end's, and the other's once that is known. Neither is sent. */
+	uint64_t engine, other_engine;
 
 	uint64_t connections, messages, size, signal_every, workers, backlog, cq_size;
 	uint64_t first; /* enum role */
@@ -45,7 +48,8 @@ struct plan {
 	uint64_t ack_timeout, packet_lifetime, retry_count, rnr_retry;
 	uint64_t resolve_timeout_ns, resolve_retries;
 	uint64_t connect_timeout_ns, disconnect_timeout_ns, peer_timeout_ns;
-	uint64_t cm_timeout, cm_retries;
+	uint64_t cm_timeout, cm_retries; /* in the REQs, whoever makes them */
+	uint64_t asked_cm_timeout, asked_cm_retries;
 
 	uint64_t deadline_ns, max_failures;
 
@@ -53,7 +57,7 @@ struct plan {
 	bool no_listener, shrink_cq;
 };
 
-extern const char *const closer_names[];
+extern const char *const closer_names[], *const engine_names[];
 extern const struct option_row plan_options[];
 
 void plan_init(struct plan *plan);
@@ -65,6 +69,24 @@ int plan_complete(struct plan *plan, struct error *err);
 bool plan_differs(const struct plan *a, const struct plan *b, const struct option_row *row);
 /* The part of @whole that goes to one of several servers. */
 struct plan plan_share(const struct plan *whole, uint64_t index, uint64_t servers);
+/* What the server is told: nothing of this end's engine, or of the faults that it commits. */
+struct plan plan_for_server(const struct plan *plan);
+
+/* Whether this end speaks the CM protocol itself, with no kernel and no QPs. */
+static inline bool plan_has_own_cm(const struct plan *plan)
+{
+	return plan->engine != ENGINE_RDMACM;
+}
+
+static inline bool plan_uses_only_kernels(const struct plan *plan)
+{
+	return !plan_has_own_cm(plan) && plan->other_engine == ENGINE_RDMACM;
+}
+
+static inline bool plan_has_qps(const struct plan *plan)
+{
+	return !plan->no_qp && !plan_has_own_cm(plan);
+}
 
 static inline bool plan_churns(const struct plan *plan)
 {
@@ -86,7 +108,8 @@ uint64_t plan_pipeline(const struct plan *plan);
 /* Registered memory, and all memory, that one end needs. The second is an estimate. */
 uint64_t plan_buffer_bytes(const struct plan *plan);
 uint64_t plan_memory_bytes(const struct plan *plan);
-/* Whether @role is the one that can receive @message, and so drops it. */
+bool plan_sends(const struct plan *plan, enum cm_message message, enum role role);
+/* Whether netfilter is to drop @message as it arrives at @role. */
 bool plan_drops_at(const struct plan *plan, enum cm_message message, enum role role);
 
 #endif

@@ -12,6 +12,7 @@
 
 static const char *const presets[] = { "cmpost", NULL };
 const char *const closer_names[] = { "client", "server", "both", NULL };
+const char *const engine_names[] = { "rdmacm", "udp", "umad", NULL };
 static const char *const timewait_modes[] = { "check", "skip", NULL };
 static const char *const shapes[] = { "even", "poisson", "burst", NULL };
 
@@ -109,6 +110,8 @@ const struct option_row plan_options[] = {
 	  .help = "RDMA reads that the client will serve (1)" },
 	{ COUNT("tos", tos, 0, 255), .letter = 't', .why_max = "the field has 8 bits",
 	  .help = "type of service" },
+	{ CHOICE("engine", engine, engine_names), .initial = "rdmacm",
+	  .help = "this end's CM: the kernel's, or our own over a link" },
 	{ FLAG("bare", bare), .help = "the peer is any rdma_cm program" },
 	{ CHOICE("preset", preset, presets),
 	  .help = "unpaced, -C 10, the server sends first and closes" },
@@ -159,6 +162,10 @@ const struct option_row plan_options[] = {
 	  .help = "our limit on a DREQ (past the kernel's)" },
 	{ TIME("peer-timeout", peer_timeout_ns, 2 * SECOND), .initial = "30",
 	  .help = "silence after which the other end is lost" },
+	{ EXPONENT("cm-timeout", asked_cm_timeout),
+	  .help = "the response timeout in our own REQs (20)" },
+	{ COUNT("cm-retries", asked_cm_retries, 0, 15), .why_max = "the field has 4 bits",
+	  .help = "the retry count in our own REQs (15)" },
 	{ EXPONENT("expect-cm-timeout", cm_timeout), .initial = "20",
 	  .help = "the kernel's CM response timeout" },
 	{ COUNT("expect-cm-retries", cm_retries, 0, 15), .initial = "15",
@@ -170,6 +177,8 @@ const struct option_row plan_options[] = {
 
 	{ CUSTOM("drop", "MSG=P%|N", faults, fault_read_drops, fault_write_drops),
 	  .help = "drop a share, or the first N, of a CM message" },
+	{ CUSTOM("repeat", "MSG=P%[@T]", faults, fault_read_repeats, fault_write_repeats),
+	  .help = "send a share of a CM message a second time" },
 	{ CUSTOM("delay", "STEP=T[@P%]", faults, fault_read_delays, fault_write_delays),
 	  .help = "delay accept, rtu, drep or listen" },
 	{ CUSTOM("abort", "STATE=P%", faults, fault_read_aborts, fault_write_aborts),

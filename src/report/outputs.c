@@ -100,6 +100,8 @@ int outputs_open(struct outputs *outputs, const struct report_request *request, 
 	for (int kind = 0; kind < OUTPUT_KINDS && !why; kind++) {
 		name = outputs->of[kind].name = request->paths[kind];
 		why = name ? open_one(&outputs->of[kind]) : NULL;
+		if (kind == OUTPUT_PCAP && name && !why && !outputs->of[kind].part)
+			why = "a capture must go to a regular file";
 		if (outputs->of[kind].file == stdout)
 			outputs->text = stderr;
 	}
@@ -111,6 +113,11 @@ int outputs_open(struct outputs *outputs, const struct report_request *request, 
 		return 0;
 	outputs_discard(outputs);
 	return cannot_write(err, STATUS_USAGE, name, why);
+}
+
+const char *outputs_pcap(const struct outputs *outputs)
+{
+	return outputs->of[OUTPUT_PCAP].part;
 }
 
 void output_check(struct output *output)

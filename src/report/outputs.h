@@ -5,7 +5,7 @@
 
 #include "result/gate.h"
 
-enum output_kind { OUTPUT_JSON, OUTPUT_CSV, OUTPUT_HTML, OUTPUT_JUNIT, OUTPUT_KINDS };
+enum output_kind { OUTPUT_JSON, OUTPUT_CSV, OUTPUT_HTML, OUTPUT_JUNIT, OUTPUT_PCAP, OUTPUT_KINDS };
 
 struct report_request {
 	const char *paths[OUTPUT_KINDS]; /* NULL if not wanted */
@@ -28,6 +28,8 @@ struct outputs {
 
 /* Opens them all before the run, so that a bad path costs nothing. */
 int outputs_open(struct outputs *outputs, const struct report_request *request, struct error *err);
+/* Where engines are to add their packets, or NULL. */
+const char *outputs_pcap(const struct outputs *outputs);
 /* Call after writing to one, while errno still says why that failed. */
 void output_check(struct output *output);
 /* Waits for the reader of a stream to take all of it. */

@@ -99,12 +99,12 @@ static void add_options(struct line *line, const struct plan *plan, const char *
 
 void summary_plan(const struct plan *plan, const struct summary_sink *sink)
 {
-	static const char *const shape[] = { "closer",	  "hold",     "lifetime", "duration",
-					     "linger",	  "deadline", "bare",	  "managed_qp",
-					     "no_qp",	  "srq",      "trace",	  "no_listener",
-					     "shrink_cq", NULL };
-	static const char *const faults[] = { "drop",	 "delay",     "abort", "reject",
-					      "bad_key", "stale_qpn", NULL };
+	static const char *const shape[] = { "closer",	  "hold",	"lifetime",   "duration",
+					     "linger",	  "deadline",	"bare",	      "managed_qp",
+					     "no_qp",	  "srq",	"trace",      "no_listener",
+					     "shrink_cq", "cm_timeout", "cm_retries", NULL };
+	static const char *const faults[] = { "drop",	"repeat",  "delay",	"abort",
+					      "reject", "bad_key", "stale_qpn", NULL };
 	char arrivals[OPTION_TEXT_SIZE];
 	struct line line = { "" };
 
@@ -135,9 +135,13 @@ static void say_devices(const struct result *result, const struct summary_sink *
 	for (size_t i = 0; !many && i < result->devices.count; i++) {
 		const struct device_facts *device = &result->devices.items[i].facts;
 
-		ADD(&line, "%s %s, %s:%s (%s%s), Linux %s", device->host, device->address,
-		    device->name, summary_count(device->port).text, device->software ? "Soft-" : "",
-		    transport_names[device->transport], device->kernel);
+		ADD(&line, "%s %s, %s:%s (%s%s), ", device->host, device->address, device->name,
+		    summary_count(device->port).text, device->software ? "Soft-" : "",
+		    transport_names[device->transport]);
+		if (device->engine == ENGINE_RDMACM)
+			ADD(&line, "Linux %s", device->kernel);
+		else
+			ADD(&line, "cmstress's own CM");
 		say(sink, role_names[result->devices.items[i].role], &line);
 	}
 	ADD(&line, "%s", result->pattern);
@@ -220,6 +224,9 @@ void summary_overview(const struct result *result, const struct summary_sink *si
 static void say_retries(const struct result *result, const struct summary_sink *sink)
 {
 	static const char *const labels[] = { "REQ", "REP", "DREQ" };
+	static const char *const sources[] = { [RETRIES_TIMED] = "estimated from timing",
+					       [RETRIES_TRACED] = "exact, from tracepoints",
+					       [RETRIES_COUNTED] = "exact, counted by our own CM" };
 	struct line line = { "" }, rest = { "" };
 	uint64_t unconfirmed = 0;
 
@@ -231,8 +238,7 @@ static void say_retries(const struct result *result, const struct summary_sink *
 		if (fabs(result->retries.remainder[i]) > 0)
 			ITEM(&rest, "%s %+.0f", labels[i], result->retries.remainder[i]);
 	}
-	ADD(&line, result->retries.source == RETRIES_TRACED ? " (exact, from tracepoints)" :
-							      " (estimated from timing)");
+	ADD(&line, " (%s)", sources[result->retries.source]);
 	if (unconfirmed)
 		ADD(&line,
 		    "; %" PRIu64 " more waits of a resend interval passed with no resend counted",
@@ -280,10 +286,15 @@ static void say_resends(const struct result *result, const struct summary_sink *
 	say(sink, "answers", &line);
 	if (result->plan.closer == CLOSER_BOTH)
 		ADD(&line, "%s pairs of DREQs, by %s", summary_number(result->crossed).text,
-		    result->retries.source == RETRIES_TRACED ? "the trace" : "the port counters");
+		    result->retries.source == RETRIES_TRACED  ? "the trace" :
+		    result->retries.source == RETRIES_COUNTED ? "our own count" :
+								"the port counters");
 	say(sink, "crossed", &line);
 	add_counts(&line, "", cm_message_names, result->dropped);
 	say(sink, "dropped", &line);
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		add_count(&line, "", cm_message_names[message], result_repeated(result, message));
+	say(sink, "repeated", &line);
 }
 
 static void say_timewait(const struct result *result, const struct summary_sink *sink)
@@ -361,6 +372,7 @@ static void say_own_health(const struct result *result, const struct summary_sin
 			     summary_us(end->cpu_us).text, summary_us(end->longest_stall_us).text);
 		add_oddities(&odd, prefix.text, &end->strays);
 		add_oddities(&odd, prefix.text, &end->async_events);
+		add_oddities(&odd, words_format("%signored ", prefix.text).text, &end->ignored);
 		add_counts(&odd, words_format("%sleaked ", prefix.text).text, resource_names,
 			   end->leaked);
 		add_count(&odd, "", "second requests for one attempt", end->repeated_requests);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/attempt.h"
 
-const char *const retry_source_names[] = { "timing", "trace", NULL };
+const char *const retry_source_names[] = { "timing", "trace", "engine", NULL };
 
 #define OWNER struct moment
 static const struct field moment_fields[] = {
@@ -69,7 +69,7 @@ static void add_end(struct attempt *attempt, const struct row *row, enum role ro
 	attempt->status[role] = half->status;
 	attempt->qpn[role] = half->qpn ? half->qpn : UNSET;
 	attempt->timewait_us[role] = microseconds(row->timewait_ns[role]);
-	if (!row->traced)
+	if (!row->answers_known)
 		return;
 	measure_add(&attempt->dreq_from_timewait, traced->from_timewait);
 	measure_add(&attempt->dreq_stateless, traced->stateless);
@@ -107,6 +107,6 @@ void attempt_from_row(struct attempt *attempt, const struct row *row)
 	for (int i = 0; i < RETRIED_COUNT; i++) {
 		attempt->retries[i] = row->retries[i];
 		if (row->retries[i] != UNSET)
-			attempt->retry_source = row->traced ? RETRIES_TRACED : RETRIES_TIMED;
+			attempt->retry_source = retry_source_of(row->exact, row->counted);
 	}
 }

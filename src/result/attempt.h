@@ -6,7 +6,14 @@
 #include "result/explain.h"
 #include "result/field.h"
 
-enum retry_source { RETRIES_TIMED, RETRIES_TRACED, RETRIES_UNKNOWN };
+enum retry_source { RETRIES_TIMED, RETRIES_TRACED, RETRIES_COUNTED, RETRIES_UNKNOWN };
+
+static inline enum retry_source retry_source_of(bool exact, bool counted)
+{
+	if (!exact)
+		return RETRIES_TIMED;
+	return counted ? RETRIES_COUNTED : RETRIES_TRACED;
+}
 
 struct moment {
 	uint64_t at_us;

@@ -35,15 +35,17 @@ static bool has_strange_messages(const struct result *result)
 {
 	const struct end_facts *server = &result->ends[ROLE_SERVER];
 	const struct evidence *evidence = &result->evidence;
-	const double troubled = (double)result->failed + (double)server->repeated_requests +
-				(double)server->foreign_requests +
-				(double)or_default(result->retries.total, 0);
+	const double troubled =
+		(double)result->failed + (double)server->repeated_requests +
+		(double)server->foreign_requests + (double)or_default(result->retries.total, 0) +
+		(double)result_repeated(result, CM_REQ) + (double)result_repeated(result, CM_REP);
 
 	if (result->errors.count || result->plan.bare)
 		return false;
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
 		if (result_counter(result, COUNTER_RX_MSGS, message) >
-		    result_counter(result, COUNTER_TX_MSGS, message))
+		    result_counter(result, COUNTER_TX_MSGS, message) +
+			    (double)result_repeated(result, message))
 			return true;
 	return result_counter(result, COUNTER_TX_MSGS, CM_REJ) > 2 * troubled ||
 	       sent_more_than(
@@ -92,7 +94,7 @@ static void derive_retries(struct result *result)
 			result_counter(result, COUNTER_TX_RETRIES, retried_messages[i]) -
 			real_of(result->retries.of[i]);
 	}
-	result->retries.source = exact ? RETRIES_TRACED : RETRIES_TIMED;
+	result->retries.source = retry_source_of(exact, result->retries.counted);
 	if (result->retries.total == UNSET)
 		result->retries.source = RETRIES_UNKNOWN;
 	result->repeated_dreqs.unanswered = real_of(result->repeated_dreqs.received) -
@@ -140,8 +142,9 @@ static void derive_ends(struct result *result)
 			measure_add(&result->leaked, end->leaked[resource]);
 	}
 	result->ack_timeout_moved_cm_timers =
-		answer(result_is_on(result, TRANSPORT_ROCE) &&
-		       result->plan.packet_lifetime == UNSET && lifetime + 1 == asked);
+		answer(plan_has_own_cm(&result->plan) ||
+		       (result_is_on(result, TRANSPORT_ROCE) &&
+			result->plan.packet_lifetime == UNSET && lifetime + 1 == asked));
 	if (asked == UNSET || lifetime == UNSET)
 		result->ack_timeout_moved_cm_timers = ANSWER_UNKNOWN;
 }

@@ -59,7 +59,8 @@ static double packets_sent(const struct result *result, enum cm_message message)
 {
 	const bool doubled = message == CM_RTU || message == CM_DREP || message == CM_MRA;
 
-	return result_counter(result, COUNTER_TX_MSGS, message) -
+	return result_counter(result, COUNTER_TX_MSGS, message) +
+	       (double)result_repeated(result, message) -
 	       (doubled ? result_counter(result, COUNTER_TX_RETRIES, message) : 0);
 }
 
@@ -109,7 +110,7 @@ static bool kernel_queued(const struct result *result, enum retried retried)
 	if (in_flight <= (double)most_outstanding(result, retried) ||
 	    result->foreign_traffic == ANSWER_YES)
 		return false;
-	if (result->retries.source == RETRIES_TRACED)
+	if (result->retries.source == RETRIES_TRACED || result->retries.source == RETRIES_COUNTED)
 		return result->retries.remainder[retried] >
 		       (double)most_outstanding(result, retried) / 8;
 	return (double)result->retries.unconfirmed[retried] > usual_excess(result, retried);
@@ -124,8 +125,18 @@ static bool queue_hides_loss(const struct result *result, enum cm_message messag
 
 static void queues(struct result *result)
 {
-	for (enum retried retried = 0; retried < RETRIED_COUNT; retried++)
-		if (retried != RETRIED_REP && kernel_queued(result, retried))
+	for (enum retried retried = 0; retried < RETRIED_COUNT; retried++) {
+		if (retried == RETRIED_REP || !kernel_queued(result, retried))
+			continue;
+		if (result->retries.source == RETRIES_COUNTED)
+			SAY("The kernel counted %.0f resent %ss that never arrived. Either they "
+			    "were lost, or "
+			    "it queues those past %" PRIu64
+			    " that await an answer, and they never left. --trace tells which.",
+			    result->retries.remainder[retried],
+			    cm_message_titles[retried_messages[retried]],
+			    most_outstanding(result, retried));
+		else
 			SAY("The kernel queues %s past %" PRIu64
 			    " that await an answer (a quarter of ib_core's recv_queue_size), and "
 			    "counts a resend that only went back into that queue. The wait is in "
@@ -134,12 +145,34 @@ static void queues(struct result *result)
 			    retried == RETRIED_REQ ? "REQs" : "DREQs",
 			    most_outstanding(result, retried),
 			    retried == RETRIED_REQ ? "" : "disconnect-");
+	}
 }
 
 /* In a run that broke off, one end may read its counters while the other still sends. */
 static bool counters_tell_the_whole_story(const struct result *result)
 {
 	return result->foreign_traffic != ANSWER_YES && !result->errors.count;
+}
+
+/* Returns whether an end with a CM of its own lost packets by itself. */
+static bool own_losses(struct result *result)
+{
+	const size_t said = result->diagnosis.count;
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct end_facts *end = &result->ends[role];
+
+		if (or_default(end->overruns, 0))
+			SAY("The %s's own socket overflowed and lost %" PRIu64
+			    " packets, which is no fault of "
+			    "the fabric. Raise net.core.rmem_max there, or narrow the windows.",
+			    role_names[role], end->overruns);
+		for (size_t i = 0; i < end->unsent.count; i++)
+			SAY("The %s could not send %" PRIu64
+			    " packets: %s. Check its route and its firewall.",
+			    role_names[role], end->unsent.list[i].count, end->unsent.list[i].name);
+	}
+	return result->diagnosis.count > said;
 }
 
 static void losses(struct result *result)
@@ -299,7 +332,8 @@ void result_diagnose(struct result *result)
 	if (dropped && or_default(result->retries.total, 0))
 		SAY("--drop took %" PRIu64 " packets, and retries are the CM's answer to that.",
 		    dropped);
-	losses(result);
+	if (!own_losses(result))
+		losses(result);
 	undelivered_requests(result);
 	by_status(result);
 }

@@ -7,6 +7,7 @@ const struct field device_fields[] = {
 	{ TEXT("boot_id", boot_id, NONE) },
 	{ TEXT("kernel", kernel, NONE) },
 	{ TEXT("version", version, NONE) },
+	{ CHOICE("engine", engine, NONE, engine_names) },
 	{ TEXT("name", name, NONE) },
 	{ MEASURE("port", port, NONE) },
 	{ CHOICE("transport", transport, NONE, transport_names) },
@@ -91,6 +92,10 @@ const struct field end_fields[] = {
 	{ MEASURE("leaked.*", leaked[0], SUM), .names = resource_names },
 	{ ODDITIES("strays", strays) },
 	{ ODDITIES("async_events", async_events) },
+	{ COUNT("repeated.*", repeated[0], SUM), .names = cm_message_names, .sparse = true },
+	{ MEASURE("overruns", overruns, SUM) },
+	{ ODDITIES("ignored", ignored) },
+	{ ODDITIES("unsent", unsent) },
 	{ 0 },
 };
 

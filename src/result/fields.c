@@ -213,6 +213,7 @@ const struct field result_fields[] = {
 	{ COUNT("retries.unconfirmed.*", retries.unconfirmed[0], SUM), .names = retried_names },
 	{ COUNT("retries.attempts", retries.attempts, SUM) },
 	{ COUNT("retries.traced", retries.traced, SUM) },
+	{ COUNT("retries.counted", retries.counted, SUM) },
 	{ REAL("retries.remainder.*", retries.remainder[0], NONE), .names = retried_names },
 	{ CHOICE("retries.source", retries.source, NONE, retry_source_names), .nullable = true },
 	{ GROUP("resends.*", resends[0], JOIN, resend_fields), .names = resender_names },

@@ -56,6 +56,11 @@ static void check_injected(struct result *result)
 			PROBLEM("the fault --drop %s was not injected: no such packet was seen to "
 				"be dropped",
 				cm_message_names[message]);
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		if (result->plan.faults.repeat[message].share && !result_repeated(result, message))
+			PROBLEM("the fault --repeat %s was not injected: none was sent, or the run "
+				"ended before its copy was due",
+				cm_message_names[message]);
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		if (result->planned_faults >> fault & 1 && !result->faults[fault])
 			PROBLEM("the fault %s was not injected: no attempt that it picked reached "

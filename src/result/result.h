@@ -119,7 +119,9 @@ struct result {
 	} rate;
 	struct messages messages[ROLE_COUNT];
 	struct {
-		uint64_t of[RETRIED_COUNT], unconfirmed[RETRIED_COUNT], total, attempts, traced;
+		uint64_t of[RETRIED_COUNT], unconfirmed[RETRIED_COUNT], total, attempts;
+		uint64_t traced,
+			counted; /* attempts with exact counts, and those from our own CM */
 		double remainder[RETRIED_COUNT];
 		enum retry_source source;
 	} retries;
@@ -201,6 +203,13 @@ static inline uint64_t result_planned(const struct result *result)
 static inline bool result_is_on(const struct result *result, enum transport transport)
 {
 	return result->devices.count && result->devices.items->facts.transport == transport;
+}
+
+/* Copies that --repeat sent, which no counter of sent messages includes. */
+static inline uint64_t result_repeated(const struct result *result, enum cm_message message)
+{
+	return result->ends[ROLE_CLIENT].repeated[message] +
+	       result->ends[ROLE_SERVER].repeated[message];
 }
 
 /* What all the ports counted together, or NAN. */

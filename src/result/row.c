@@ -35,7 +35,7 @@ static bool closed_first(const struct record *record)
 {
 	/* A call that came after the other end's DREQ sent a DREP. Only a trace shows that. */
 	return record->half.flags & HALF_CLOSER &&
-	       (!(record->half.flags & HALF_TRACED) || record->traced.dreq.count);
+	       (!half_is_exact(&record->half) || record->traced.dreq.count);
 }
 
 enum closer row_closer(const struct row *row)
@@ -137,8 +137,8 @@ static uint64_t resent(const struct sends *sends)
 
 static uint64_t dreq_resends(const struct record *record, const struct plan *plan)
 {
-	return record->half.flags & HALF_TRACED ? resent(&record->traced.dreq) :
-						  dreq_estimate(&record->half, plan);
+	return half_is_exact(&record->half) ? resent(&record->traced.dreq) :
+					      dreq_estimate(&record->half, plan);
 }
 
 /*
@@ -176,7 +176,7 @@ static void add_retries(struct row *row, enum role role, enum retried message, u
 	if (count != UNSET && port->attributed) {
 		attributed = message == RETRIED_DREQ ? &port->attributed->dreq :
 						       &port->attributed->handshake;
-		if (!(row->end[role].half.flags & HALF_TRACED))
+		if (!half_is_exact(&row->end[role].half))
 			kept = min_u64(count, counted - min_u64(counted, *attributed));
 		*attributed += kept;
 		row->unconfirmed[message] += count - kept;
@@ -192,22 +192,22 @@ static void count_retries(struct row *row, const struct plan *plan)
 		until_or_end(&row->end[ROLE_CLIENT].half, MARK_REPLY, MARK_ESTABLISHED),
 	};
 
-	row->traced = plan->trace && !row->other_half_lost;
+	row->exact = (plan->trace || row->counted) && !row->other_half_lost;
 	for (int i = 0; i < RETRIED_COUNT; i++)
 		row->retries[i] = UNSET;
 	for (enum role role = 0; role < ROLE_COUNT && !row->over_tcp; role++) {
 		const struct record *record = &row->end[role];
 		uint64_t handshakes = 0;
 
-		if (!row_has(row, role)) {
-			handshakes = plan->bare || row->other_half_lost ? UNSET : 0;
-		} else if (record->half.flags & HALF_TRACED) {
+		if (half_is_exact(&record->half)) {
 			handshakes = resent(&record->traced.handshake);
+		} else if (!row_has(row, role)) {
+			handshakes = plan->bare || row->other_half_lost ? UNSET : 0;
 		} else if (record->half.at_ns[MARK_SENT]) {
 			handshakes =
 				resends_in(until_or_end(&record->half, MARK_SENT, answered[role]),
 					   held_ns[role], &record->half, plan);
-			row->traced = false;
+			row->exact = false;
 		}
 		add_retries(row, role, role == ROLE_CLIENT ? RETRIED_REQ : RETRIED_REP, handshakes);
 		add_retries(row, role, RETRIED_DREQ, dreq_resends(record, plan));
@@ -249,9 +249,32 @@ static void time_steps(struct row *row, const struct plan *plan)
 	step[STEP_TIMEWAIT] = row->timewait_ns[lead_role(row)];
 }
 
+/* An end with a CM of its own has counted for both, though only a kernel can say how it answered. */
+static void share_counts(struct row *row, const struct plan *plan)
+{
+	const bool counts[ROLE_COUNT] = { row->end[ROLE_CLIENT].half.flags & HALF_COUNTED,
+					  row->end[ROLE_SERVER].half.flags & HALF_COUNTED };
+
+	row->counted = counts[ROLE_CLIENT] || counts[ROLE_SERVER];
+	row->answers_known = true;
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		struct record *record = &row->end[role];
+
+		if (!plan->trace && !counts[role] && plan_sends(plan, CM_DREP, role))
+			row->answers_known = false;
+		if (!counts[!role] || half_is_exact(&record->half))
+			continue;
+		record->half.flags |= HALF_COUNTED;
+		record->traced.handshake = row->end[!role].heard.handshake;
+		record->traced.dreq = row->end[!role].heard.dreq;
+	}
+}
+
 void row_join(struct row *row, const struct plan *plan)
 {
+	share_counts(row, plan);
 	decide_outcome(row);
 	time_steps(row, plan);
 	count_retries(row, plan);
+	row->answers_known &= row->exact;
 }

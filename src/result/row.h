@@ -50,7 +50,9 @@ struct row {
 	uint64_t retries[RETRIED_COUNT];
 	uint64_t unconfirmed
 		[RETRIED_COUNT]; /* what timing suggested beyond those, and no port counted */
-	bool traced, untimed[ROLE_COUNT]; /* a timewait was seen, but too late to time it */
+	bool exact, counted; /* the retries are no estimates; and a CM of our own counted some */
+	bool answers_known; /* what became of each repeated DREQ */
+	bool untimed[ROLE_COUNT]; /* a timewait was seen, but too late to time it */
 };
 
 extern const char *const step_names[];

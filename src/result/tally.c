@@ -101,7 +101,7 @@ static void add_end(struct result *result, const struct row *row, enum role role
 	add_timewait(&result->timewait.at[role], row, role);
 	add_sends(&result->resends[RESENDER_REQ + role], &traced->handshake, half);
 	add_sends(&result->resends[RESENDER_CLIENT_DREQ + role], &traced->dreq, half);
-	if (!row->traced && !(half->flags & HALF_TRACED))
+	if (!row->answers_known && !(half->flags & HALF_TRACED))
 		return;
 	measure_add(&result->repeated_dreqs.received, traced->dreq_repeats);
 	measure_add(&result->repeated_dreqs.from_timewait, traced->from_timewait);
@@ -186,8 +186,10 @@ static void add_counts(struct result *result, const struct row *row)
 		result->established++;
 	if (row_all_retries(row))
 		result->retries.attempts++;
-	if (row->traced)
+	if (row->exact)
 		result->retries.traced++;
+	if (row->exact && row->counted)
+		result->retries.counted++;
 	if (row_closer(row) != CLOSER_NONE)
 		result->evidence.closed++;
 	if (row_closer(row) == CLOSER_BOTH)

@@ -50,8 +50,12 @@ static void add_resends(struct attempt *attempt, enum role role, const char *mes
 {
 	if (sends->count > 1)
 		insert(attempt, sends->last_ns, role,
-		       words_format("%s resent for the last time (%u of at most %u resends)",
-				    message, sends->count - 1, sends->limit));
+		       sends->limit ?
+			       words_format(
+				       "%s resent for the last time (%u of at most %u resends)",
+				       message, sends->count - 1, sends->limit) :
+			       words_format("%s resent for the last time (%u resends)", message,
+					    sends->count - 1));
 }
 
 void attempt_add_timeline(struct attempt *attempt, const struct row *row)

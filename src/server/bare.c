@@ -154,6 +154,7 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 						  .token = system_random(),
 						  .peer_ack_delay = UNSET,
 						  .bare_limit = request->limit,
+						  .pcap = request->pcap,
 						  .share = &bare->share,
 						  .handlers = &handlers,
 						  .owner = bare });

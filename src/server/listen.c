@@ -177,16 +177,30 @@ static void reap(struct listener *listener)
 	}
 }
 
+static int fit_to_engine(struct hello *hello, enum engine_kind engine, struct error *err)
+{
+	hello->plan.engine = engine;
+	if (!plan_has_own_cm(&hello->plan))
+		return 0;
+	if (hello->messages_optional)
+		hello->plan.messages = 0;
+	if (fault_drops_any(&hello->plan.faults) && !hello->knows_engines)
+		return error_unsupported(
+			err, "this server has a CM of its own, so --drop needs a newer client");
+	return 0;
+}
+
 static void on_hello(struct control *control, const struct message *message)
 {
 	struct waiting *waiting = (struct waiting *)(void *)control;
 	struct listener *listener = control->owner;
+	struct hello hello = message->hello;
 	struct error err;
 
 	reap(listener);
 	if (wire_expect(message, MESSAGE_HELLO, &err) ||
-	    check_limits(listener, &message->hello.plan, &err) ||
-	    start_run(listener, waiting, &message->hello, &err))
+	    fit_to_engine(&hello, (enum engine_kind)listener->settings->engine, &err) ||
+	    check_limits(listener, &hello.plan, &err) || start_run(listener, waiting, &hello, &err))
 		refuse(waiting, &err);
 }
 

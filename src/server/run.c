@@ -34,7 +34,7 @@ struct served {
 	struct end end;
 	struct words client;
 
-	/* With --trace a record waits for the client, since a late DREQ still belongs in it. */
+	/* If repeats are counted, a record waits for the client, since a late DREQ still belongs in it. */
 	uint64_t *client_done; /* by slot: one more than the attempt */
 	bool *held;
 
@@ -94,10 +94,11 @@ static void on_finished(struct end *end, uint32_t slot)
 {
 	struct served *served = end->setup.owner;
 	const uint64_t attempt = end_attempt_in(end, slot);
+	const bool counts_repeats =
+		served->hello.plan.trace || plan_has_own_cm(&served->hello.plan);
 
 	served->held[slot] = true;
-	if (!served->hello.plan.trace || served->client_done[slot] > attempt ||
-	    end->stage != END_READY)
+	if (!counts_repeats || served->client_done[slot] > attempt || end->stage != END_READY)
 		send_record(served, slot);
 	else
 		control_add_done(&served->control, slot, attempt);
@@ -208,6 +209,7 @@ static void open_end(struct served *served, const struct place *place, const uni
 		.token = served->ready.token,
 		.job = served->hello.job,
 		.peer_ack_delay = UNSET,
+		.pcap = served->settings->pcap,
 		.share = &served->share,
 		.handlers = &handlers,
 		.owner = served,
@@ -276,6 +278,7 @@ static bool on_open(struct served *served, const struct message *message)
 		error_set(&err, STATUS_CANNOT_RUN, "out of memory");
 		refuse(served, &err);
 	} else if (fault_drops_any(&served->hello.plan.faults) &&
+		   !plan_has_own_cm(&served->hello.plan) &&
 		   address_same_host(&client, &served->place.address)) {
 		error_unsupported(
 			&err, "--drop: both ends are on one port, where packets bypass netfilter");

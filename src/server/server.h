@@ -15,8 +15,8 @@ struct allowed {
 };
 
 struct server_settings {
-	const char *bind;
-	uint64_t port;
+	const char *bind, *pcap;
+	uint64_t port, engine; /* enum engine_kind */
 	bool once, allow_drop, quiet;
 	struct allowed allowed;
 	uint64_t max_clients, max_connections, max_memory, max_delay_ns, max_line, max_idle_ns;
@@ -26,7 +26,7 @@ struct server_settings {
 
 struct bare_request {
 	struct plan plan;
-	const char *bind;
+	const char *bind, *pcap;
 	uint16_t port; /* 0 picks one */
 	uint64_t limit; /* on requests, or UNSET */
 	struct run_sinks sinks;

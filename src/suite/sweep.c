@@ -30,6 +30,7 @@ struct sweep {
 	const struct suite_request *request;
 	struct value_search search;
 	FILE *text;
+	const char *pcap;
 
 	uint64_t format;
 	enum swept swept;
@@ -94,6 +95,7 @@ static void try_value(const struct sweep *sweep, uint64_t value, struct trial *t
 	struct run_request request = sweep->request->run;
 	struct error err;
 
+	request.pcap = sweep->pcap;
 	request.plan = request.raw_plan;
 	request.plan.seed = sweep->request->run.plan.seed;
 	if (sweep->swept == SWEPT_RATE)
@@ -221,6 +223,7 @@ int suite_sweep(const struct suite_request *request, const struct sweep_range *r
 	report_long_timewait(stderr, &request->run.plan);
 	fields_init(sweep_fields, &sweep);
 	sweep.text = outputs.text;
+	sweep.pcap = outputs_pcap(&outputs);
 	status = search(&sweep, &sweep.broken_by) ? -1 : conclude(&sweep);
 	*err = sweep.broken_by;
 	/* The steps that were made are worth keeping, whatever ended the search. */

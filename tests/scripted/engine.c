@@ -70,7 +70,7 @@ static void inspect(struct findings *findings)
 	findings_add(findings, FINDING_OK, "engine", "scripted", "any", "");
 }
 
-static int probe(const union address *address, struct device_facts *facts)
+static int probe(const union address *address, const char *wanted, struct device_facts *facts)
 {
 	struct subnet loopback;
 

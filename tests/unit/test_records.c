@@ -56,7 +56,7 @@ static void retries_are_estimated_from_the_interval(void **state)
 	assert_int_equal(row.retries[RETRIED_REP], UNSET);
 	assert_int_equal(row.retries[RETRIED_DREQ], 2);
 	assert_int_equal(row.timewait_ns[ROLE_CLIENT], 520 * MS);
-	assert_false(row.traced);
+	assert_false(row.exact);
 }
 
 static void estimates_share_what_the_port_counted(void **state)

@@ -111,7 +111,7 @@ static int query(struct rdma_cm_id *id, struct device_facts *facts)
 	return 0;
 }
 
-int device_describe(const union address *address, struct device_facts *facts)
+int device_describe(const union address *address, const char *wanted, struct device_facts *facts)
 {
 	union address copy = *address;
 	struct rdma_cm_id *id;

@@ -97,7 +97,7 @@ static inline int link_compare_qpn(const void *a, const void *b)
 int device_require_any(struct error *err);
 void device_inspect(struct findings *findings);
 /* From the first call on, the process keeps the device open. */
-int device_describe(const union address *address, struct device_facts *facts);
+int device_describe(const union address *address, const char *wanted, struct device_facts *facts);
 
 /* actions.c */
 int actions_perform(struct engine *engine, struct engine_call *call);

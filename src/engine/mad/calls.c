@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A connection's actions become the machine's calls, and the machine's news its events. */
+#include <errno.h>
+
+#include "cm/timers.h"
+#include "engine/mad/parts.h"
+#include "host/system.h"
+
+/* Packets that bring no event, in one poll. A flood of them must not stop the timers. */
+#define MOST_SILENT_PACKETS 1024
+#define FIRST_SOURCE_PORT 1024
+
+static int announce_lookup(struct engine *engine, uint32_t slot, enum conn_event_type type)
+{
+	const size_t before = engine->lookups.count;
+
+	*LIST_ADD(engine->lookups) = slot;
+	engine->lookup[slot] = (uint8_t)type;
+	return engine->lookups.count > before ? 0 : -ENOMEM;
+}
+
+static int send_req(struct engine *engine, const struct engine_call *call)
+{
+	struct cm_mad req = engine->req;
+
+	cm_set(&req, CM_PORT, engine->setup.ports[call->slot % engine->setup.port_count]);
+	cm_set(&req, CM_SOURCE_PORT,
+	       FIRST_SOURCE_PORT + call->slot % (UINT16_MAX - FIRST_SOURCE_PORT));
+	cm_set(&req, CM_QPN, call->qpn);
+	cm_set_bytes(&req, CM_DATA, call->data, call->data_length);
+	return cm_connect(&engine->machine, call->slot, 0, &req, engine->packet_lifetime,
+			  system_now_ns());
+}
+
+static int send_rep(struct engine *engine, const struct engine_call *call)
+{
+	const struct cm_id *id = &engine->machine.ids[call->slot];
+	struct cm_mad rep;
+
+	/* It could not be adopted. */
+	if (!id->flight)
+		return -ENOMEM;
+	cm_compose_rep(&rep, &id->flight->mad);
+	cm_set(&rep, CM_QPN, call->qpn);
+	cm_set_bytes(&rep, CM_DATA, call->data, call->data_length);
+	return cm_accept(&engine->machine, call->slot, &rep, system_now_ns());
+}
+
+int calls_perform(struct engine *engine, struct engine_call *call)
+{
+	struct cm_machine *machine = &engine->machine;
+
+	switch (call->action) {
+	case ACTION_CREATE_ID:
+		ledger_clear(engine->setup.ledger, call->slot);
+		return 0;
+	case ACTION_RESOLVE_ADDR:
+		return announce_lookup(engine, call->slot, EVENT_ADDR_RESOLVED);
+	case ACTION_RESOLVE_ROUTE:
+		return announce_lookup(engine, call->slot, EVENT_ROUTE_RESOLVED);
+	case ACTION_CREATE_QP:
+		return 0;
+	case ACTION_CONNECT:
+		return send_req(engine, call);
+	case ACTION_READY_QP:
+		call->timewait_ms =
+			(uint32_t)(cm_kernel_ns(machine->ids[call->slot].timewait) / MS);
+		return 0;
+	case ACTION_ACCEPT:
+		return send_rep(engine, call);
+	case ACTION_REJECT:
+		return cm_reject(machine, call->slot, call->data, call->data_length);
+	case ACTION_ESTABLISH:
+		return cm_establish(machine, call->slot);
+	case ACTION_DISCONNECT:
+		return cm_disconnect(machine, call->slot, system_now_ns());
+	case ACTION_DESTROY:
+		engine->lookup[call->slot] = EVENT_START;
+		cm_destroy(machine, call->slot);
+		return 0;
+	case ACTION_NOTIFY:
+	case ACTION_SEND:
+	case ACTION_RECEIVE:
+	case ACTION_COUNT:
+		break;
+	}
+	return -EOPNOTSUPP;
+}
+
+void calls_adopt(struct engine *engine, uint32_t slot)
+{
+	if (!cm_adopt(&engine->machine, slot))
+		engine->setup.facts->packet_lifetime = engine->machine.ids[slot].packet_lifetime;
+	traffic_adopt(engine, slot);
+}
+
+void calls_refuse(struct engine *engine, const void *data, uint8_t length)
+{
+	cm_refuse(&engine->machine, CM_REASON_CONSUMER, data, length);
+}
+
+static bool has_listener(const struct engine *engine, const struct cm_mad *req)
+{
+	if (engine->setup.role == ROLE_CLIENT || engine->plan->no_listener ||
+	    cm_get(req, CM_PORT_SPACE) != CM_PORT_SPACE_TCP)
+		return false;
+	for (size_t i = 0; i < engine->setup.port_count; i++)
+		if (engine->setup.ports[i] == cm_get(req, CM_PORT))
+			return true;
+	return false;
+}
+
+/* Does what rdma_cm would before the program hears of a request. */
+static bool screen_request(struct engine *engine)
+{
+	const bool listens = has_listener(engine, &engine->arrived);
+
+	if (listens && cm_req_is_usable(&engine->arrived))
+		return true;
+	cm_refuse(&engine->machine, listens ? CM_REASON_CONSUMER : CM_REASON_NO_LISTENER, NULL, 0);
+	return false;
+}
+
+/* False if there is nothing for the program. */
+static bool make_event(struct engine *engine, const struct cm_news *news,
+		       struct engine_event *event)
+{
+	static const enum conn_event_type types[] = {
+		[CM_NEWS_REQUEST] = EVENT_CONNECT_REQUEST,
+		[CM_NEWS_REPLY] = EVENT_CONNECT_RESPONSE,
+		[CM_NEWS_ESTABLISHED] = EVENT_ESTABLISHED,
+		[CM_NEWS_REJECTED] = EVENT_REJECTED,
+		[CM_NEWS_UNREACHABLE] = EVENT_UNREACHABLE,
+		[CM_NEWS_DISCONNECTED] = EVENT_DISCONNECTED,
+		[CM_NEWS_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
+	};
+	const struct cm_mad *mad = &engine->arrived;
+
+	if (news->type == CM_NEWS_NONE ||
+	    (news->type == CM_NEWS_REQUEST && !screen_request(engine)))
+		return false;
+	*event = (struct engine_event){ news->slot,
+					{ .type = types[news->type], .status = news->status } };
+	if (news->type == CM_NEWS_REQUEST) {
+		event->slot = ENGINE_NO_SLOT;
+		event->what.packet_lifetime = cm_lifetime_of_ack(cm_get(mad, CM_ACK_TIMEOUT));
+	}
+	if (news->type == CM_NEWS_REQUEST || news->type == CM_NEWS_REPLY ||
+	    news->type == CM_NEWS_REJECTED) {
+		event->what.data = cm_bytes(mad, CM_DATA);
+		event->what.data_length = cm_size(mad->message, CM_DATA);
+	}
+	return true;
+}
+
+static enum engine_poll read_packets(struct engine *engine, struct engine_event *event)
+{
+	for (int i = 0; i < MOST_SILENT_PACKETS; i++) {
+		struct cm_news news;
+		const enum link_arrival arrival = traffic_receive(engine, &news);
+
+		if (arrival == LINK_BROKEN)
+			return ENGINE_BROKEN;
+		if (arrival == LINK_EMPTY)
+			break;
+		if (make_event(engine, &news, event))
+			return ENGINE_GOT_EVENT;
+	}
+	engine->readable = false;
+	return ENGINE_DRAINED;
+}
+
+static bool finish_lookup(struct engine *engine, struct engine_event *event)
+{
+	while (engine->lookups.count) {
+		const uint32_t slot = engine->lookups.items[engine->next_lookup++];
+		const enum conn_event_type type = engine->lookup[slot];
+
+		if (engine->next_lookup == engine->lookups.count)
+			engine->next_lookup = engine->lookups.count = 0;
+		if (type == EVENT_START)
+			continue;
+		engine->lookup[slot] = EVENT_START;
+		*event = (struct engine_event){
+			slot, { .type = type, .packet_lifetime = engine->packet_lifetime }
+		};
+		return true;
+	}
+	return false;
+}
+
+/* Timers come last, so that we never resend for want of reading the answer. */
+enum engine_poll calls_poll(struct engine *engine, enum engine_queue queue,
+			    struct engine_event *event)
+{
+	enum engine_poll polled;
+	struct cm_news news;
+	uint64_t now_ns;
+
+	if (queue != ENGINE_CM)
+		return ENGINE_DRAINED;
+	if (!engine->readable && finish_lookup(engine, event))
+		return ENGINE_GOT_EVENT;
+	now_ns = system_now_ns();
+	polled = read_packets(engine, event);
+	if (polled != ENGINE_DRAINED)
+		return polled;
+	if (finish_lookup(engine, event))
+		return ENGINE_GOT_EVENT;
+	traffic_send_copies(engine, now_ns);
+	while (cm_expire(&engine->machine, now_ns, &news))
+		if (make_event(engine, &news, event))
+			return ENGINE_GOT_EVENT;
+	return ENGINE_DRAINED;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Writes CM messages for Wireshark, with the headers that they would have on the wire. */
+#ifndef CMSTRESS_ENGINE_MAD_CAPTURE_H
+#define CMSTRESS_ENGINE_MAD_CAPTURE_H
+
+#include "engine/mad/link.h"
+
+struct capture;
+
+/* Fails if libpcap was built out. */
+int capture_require(struct error *err);
+/* Adds to the file, so that the runs of a sweep or a server can share one. */
+struct capture *capture_open(const char *path, enum transport transport, struct error *err);
+void capture_add(struct capture *capture, const struct link_peer *from, const struct link_peer *to,
+		 const struct cm_mad *mad);
+/* Returns 0, or the errno of the first write that failed. */
+int capture_close(struct capture *capture);
+
+#endif

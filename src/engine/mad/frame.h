@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The headers that go round a MAD on the wire. */
+#ifndef CMSTRESS_ENGINE_MAD_FRAME_H
+#define CMSTRESS_ENGINE_MAD_FRAME_H
+
+#include "cm/message.h"
+
+#define ROCE_PORT 4791
+#define FRAME_UDP_BYTES 8
+/* The BTH and the DETH. */
+#define FRAME_TRANSPORT_BYTES 20
+#define FRAME_ICRC_BYTES 4
+/* What a UDP socket sends and receives. */
+#define FRAME_PAYLOAD_BYTES (FRAME_TRANSPORT_BYTES + CM_MAD_BYTES + FRAME_ICRC_BYTES)
+
+struct frame {
+	uint8_t bytes[48 + FRAME_PAYLOAD_BYTES];
+	size_t length;
+	size_t payload; /* where the BTH is */
+};
+
+/* An IP packet as our socket makes it, with an ICRC of 0. */
+void frame_roce(struct frame *frame, const uint8_t *from_gid, const uint8_t *to_gid,
+		const struct cm_mad *mad);
+/* An InfiniBand packet from its LRH on, with CRCs of 0. */
+void frame_infiniband(struct frame *frame, uint16_t from_lid, uint16_t to_lid,
+		      const struct cm_mad *mad);
+/* Whether a UDP payload, of at least the two headers, is a datagram for QP 1. */
+bool frame_is_for_cm(const uint8_t *payload);
+
+/* icrc.c, which needs zlib. */
+int icrc_require(struct error *err);
+/* Fills in the ICRC of a RoCE frame. */
+void icrc_seal(struct frame *frame);
+
+#endif

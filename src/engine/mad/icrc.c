@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* RoCE's invariant CRC. zlib is optional. */
+#include "config.h"
+#include "engine/mad/frame.h"
+
+#ifdef HAVE_ZLIB
+#include <string.h>
+#include <zlib.h>
+
+/* InfiniBand's LRH, which RoCE lacks, counts as all ones. */
+#define LRH_BYTES 8
+
+int icrc_require(struct error *err)
+{
+	return 0;
+}
+
+void icrc_seal(struct frame *frame)
+{
+	const size_t covered = frame->length - FRAME_ICRC_BYTES;
+	uint8_t copy[LRH_BYTES + sizeof(frame->bytes)];
+	uint8_t *ip = copy + LRH_BYTES, *bth = ip + frame->payload;
+	uLong crc;
+
+	memset(copy, 0xff, LRH_BYTES);
+	memcpy(ip, frame->bytes, covered);
+	/* So does all that a switch or router may change: classes, labels, hops and checksums. */
+	if (ip[0] >> 4 == 4) {
+		ip[1] = ip[8] = ip[10] = ip[11] = 0xff;
+	} else {
+		ip[0] |= 0x0f;
+		ip[1] = ip[2] = ip[3] = ip[7] = 0xff;
+	}
+	bth[-2] = bth[-1] = bth[4] = 0xff;
+	crc = crc32(0, copy, (uInt)(LRH_BYTES + covered));
+	for (size_t i = 0; i < FRAME_ICRC_BYTES; i++)
+		frame->bytes[covered + i] = (uint8_t)(crc >> 8 * i);
+}
+#else
+int icrc_require(struct error *err)
+{
+	return error_unsupported(err,
+				 "--engine udp needs zlib, which this cmstress was built without");
+}
+
+void icrc_seal(struct frame *frame)
+{
+}
+#endif

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What the links have in common: the usual RoCE path, and the capture. */
+#include "engine/mad/link.h"
+
+#include <string.h>
+
+#include "engine/mad/capture.h"
+
+#define FULL_DEFAULT_PKEY 0xffff
+#define PERMISSIVE_LID 0xffff
+/* The largest that fits an Ethernet frame of the usual size. */
+#define MTU_1024 3
+#define HOP_LIMIT 64
+
+const struct link_ops *link_for(enum engine_kind engine)
+{
+	return engine == ENGINE_UDP ? &udp_link : &umad_link;
+}
+
+static void assume_roce(struct mad_link *link)
+{
+	const struct link_setup *setup = &link->setup;
+	struct cm_path *path = &link->path;
+
+	*path = (struct cm_path){ .local_lid = PERMISSIVE_LID,
+				  .remote_lid = PERMISSIVE_LID,
+				  .pkey = FULL_DEFAULT_PKEY,
+				  .mtu = MTU_1024,
+				  .traffic_class = (uint8_t)or_default(setup->plan->tos, 0),
+				  .hop_limit = HOP_LIMIT,
+				  .packet_lifetime = CM_OWN_LIFETIME };
+	address_to_gid(&setup->local, path->local_ip);
+	if (setup->peer)
+		address_to_gid(setup->peer, path->remote_ip);
+	memcpy(path->local_gid, path->local_ip, CM_GID_BYTES);
+	memcpy(path->remote_gid, path->remote_ip, CM_GID_BYTES);
+	memcpy(link->peer.gid, path->remote_ip, CM_GID_BYTES);
+	link->peer.global = true;
+}
+
+int link_open(struct mad_link *link, const struct link_setup *setup, struct error *err)
+{
+	*link = (struct mad_link){ .ops = link_for((enum engine_kind)setup->plan->engine),
+				   .setup = *setup,
+				   .fd = -1 };
+	assume_roce(link);
+	if (link->ops->open(link, err)) {
+		link_close(link);
+		return -1;
+	}
+	if (!setup->pcap)
+		return 0;
+	link->capture = capture_open(setup->pcap, setup->device->transport, err);
+	if (!link->capture)
+		link_close(link);
+	return link->capture ? 0 : -1;
+}
+
+int link_close(struct mad_link *link)
+{
+	const int error = link->capture ? capture_close(link->capture) : 0;
+
+	if (link->fd >= 0)
+		link->ops->close(link);
+	link->fd = -1;
+	link->capture = NULL;
+	return error;
+}
+
+static struct link_peer self(const struct mad_link *link)
+{
+	struct link_peer peer = { .lid = link->path.local_lid };
+
+	memcpy(peer.gid, link->path.local_gid, CM_GID_BYTES);
+	return peer;
+}
+
+int link_send(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad)
+{
+	const struct link_peer here = self(link);
+	const int error = link->ops->send(link, to, mad);
+
+	if (!error && link->capture)
+		capture_add(link->capture, &here, to, mad);
+	return error;
+}
+
+enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, struct cm_mad *mad)
+{
+	const enum link_arrival arrival = link->ops->receive(link, from, mad);
+	const struct link_peer here = self(link);
+
+	if (arrival == LINK_GOT_MAD && link->capture)
+		capture_add(link->capture, from, &here, mad);
+	return arrival;
+}
+
+enum link_arrival link_decode(struct cm_mad *mad, const void *bytes, size_t length)
+{
+	static const enum link_arrival arrivals[] = {
+		[CM_DECODED] = LINK_GOT_MAD, [CM_SHORT] = LINK_SHORT, [CM_FOREIGN] = LINK_FOREIGN
+	};
+
+	return arrivals[cm_decode(mad, bytes, length)];
+}
+
+int link_compare_peers(const struct link_peer *a, const struct link_peer *b)
+{
+	if (a->lid || b->lid)
+		return compare_u64(a->lid, b->lid);
+	return memcmp(a->gid, b->gid, CM_GID_BYTES);
+}

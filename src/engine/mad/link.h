@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A link carries CM messages between this end and others: over UDP, or through libibumad. */
+#ifndef CMSTRESS_ENGINE_MAD_LINK_H
+#define CMSTRESS_ENGINE_MAD_LINK_H
+
+#include "cm/compose.h"
+#include "host/address.h"
+#include "host/facts.h"
+#include "plan/plan.h"
+
+/* How to reach another port. On RoCE the LID is 0. */
+struct link_peer {
+	uint8_t gid[CM_GID_BYTES];
+	uint16_t lid, pkey_index;
+	uint8_t gid_index, sl;
+	bool global; /* packets to it carry the GID */
+};
+
+/* An InfiniBand port, by either name. */
+struct ib_target {
+	uint64_t lid; /* or UNSET */
+	const char *gid; /* or NULL */
+};
+
+struct link_setup {
+	const struct plan *plan;
+	const struct device_facts *device;
+	union address local;
+	const union address *peer; /* NULL at an end that only answers */
+	struct ib_target target;
+	const char *pcap; /* a file to add to, or NULL */
+};
+
+enum link_arrival {
+	LINK_GOT_MAD,
+	LINK_SHORT,
+	LINK_FOREIGN,
+	LINK_EMPTY,
+	LINK_BROKEN /* see errno */
+};
+
+struct mad_link {
+	const struct link_ops *ops;
+	struct link_setup setup;
+	int fd, agent;
+	struct link_peer peer; /* the setup's */
+	struct cm_path path; /* to that peer. Without one, only its local half is known */
+	struct capture *capture;
+};
+
+struct link_ops {
+	bool keeps_tids; /* or else the kernel overwrites the upper half of each */
+	/* As for an engine. */
+	int (*require_device)(struct error *err);
+	int (*probe)(const union address *address, const char *wanted, struct device_facts *facts);
+	/* Adds findings on the port, besides whether it can be opened. May be NULL. */
+	void (*inspect_port)(const union address *address, struct findings *findings);
+
+	/* Sets the descriptor, and completes the peer and the path. */
+	int (*open)(struct mad_link *link, struct error *err);
+	void (*close)(struct mad_link *link);
+	int (*send)(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad);
+	enum link_arrival (*receive)(struct mad_link *link, struct link_peer *from,
+				     struct cm_mad *mad);
+	/* Packets that were lost because we had not read the earlier ones, or UNSET. */
+	uint64_t (*overruns)(const struct mad_link *link);
+};
+
+extern const struct link_ops udp_link, umad_link;
+
+/* @engine must be one with a CM of its own. */
+const struct link_ops *link_for(enum engine_kind engine);
+/* Leaves nothing to close if it fails. */
+int link_open(struct mad_link *link, const struct link_setup *setup, struct error *err);
+/* Returns 0, or the errno that cut the capture short. */
+int link_close(struct mad_link *link);
+/* Returns 0 or a negative errno. May wait for room. */
+int link_send(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad);
+/* Never waits. */
+enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, struct cm_mad *mad);
+/* For sorting; 0 if they are one port. */
+int link_compare_peers(const struct link_peer *a, const struct link_peer *b);
+
+/* For the links. */
+enum link_arrival link_decode(struct cm_mad *mad, const void *bytes, size_t length);
+
+#endif

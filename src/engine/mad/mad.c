@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Opens and closes the link and the machine. */
+#include "engine/mad/mad.h"
+
+#include <stdlib.h>
+
+#include "cm/timers.h"
+#include "engine/mad/parts.h"
+#include "host/system.h"
+
+/* No socket has these, so any number would do. */
+#define FIRST_PORT 20000
+/* Marks an EUI-64 as locally assigned, so that no adapter has it. */
+#define LOCAL_GUID (UINT64_C(2) << 56)
+
+static int probe_with(enum engine_kind kind, const union address *address, const char *wanted,
+		      struct device_facts *facts)
+{
+	facts->engine = kind;
+	facts->ack_delay = CM_OWN_ACK_DELAY;
+	facts->has_cm_timers = true;
+	facts->max_qp = facts->max_cqe = UNSET;
+	facts->max_initiator_depth = facts->max_responder_resources = UINT8_MAX;
+	return link_for(kind)->probe(address, wanted, facts);
+}
+
+static int probe_udp(const union address *address, const char *wanted, struct device_facts *facts)
+{
+	return probe_with(ENGINE_UDP, address, wanted, facts);
+}
+
+static int probe_umad(const union address *address, const char *wanted, struct device_facts *facts)
+{
+	return probe_with(ENGINE_UMAD, address, wanted, facts);
+}
+
+static int require_udp(struct error *err)
+{
+	return udp_link.require_device(err);
+}
+
+static int require_umad(struct error *err)
+{
+	return umad_link.require_device(err);
+}
+
+static void inspect_port(const struct plan *plan, const union address *address,
+			 const struct device_facts *device, struct findings *findings)
+{
+	const struct link_setup setup = { .plan = plan, .device = device, .local = *address };
+	struct mad_link link;
+	struct error err = { .text = "" };
+	const bool opened = !link_open(&link, &setup, &err);
+
+	link_close(&link);
+	findings_add(findings, opened ? FINDING_OK : FINDING_FATAL, "CM messages",
+		     opened ? "them free to take" : "that they cannot be had", "the port's",
+		     err.text);
+	if (link.ops->inspect_port)
+		link.ops->inspect_port(address, findings);
+}
+
+/* As on a RoCE client of Linux, -a sets the path's lifetime too. */
+static void prepare_req(struct engine *engine)
+{
+	const struct plan *plan = engine->plan;
+	struct cm_path path = engine->link.path;
+	struct cm_mad *req = &engine->req;
+
+	if (plan->ack_timeout != UNSET)
+		path.packet_lifetime = cm_lifetime_of_ack(plan->ack_timeout);
+	path.packet_lifetime = (uint8_t)or_default(plan->packet_lifetime, path.packet_lifetime);
+	engine->packet_lifetime = path.packet_lifetime;
+	engine->setup.facts->packet_lifetime = path.packet_lifetime;
+	cm_compose_req(req, &path, 0);
+	cm_set(req, CM_TIMEOUT, plan->cm_timeout);
+	cm_set(req, CM_REMOTE_TIMEOUT, plan->cm_timeout);
+	cm_set(req, CM_RETRIES, plan->cm_retries);
+	cm_set(req, CM_ACK_TIMEOUT, or_default(plan->ack_timeout, cm_get(req, CM_ACK_TIMEOUT)));
+	cm_set(req, CM_RETRY_COUNT, min_u64(plan->retry_count, cm_get(req, CM_RETRY_COUNT)));
+	cm_set(req, CM_RNR_RETRY, plan->rnr_retry);
+	cm_set(req, CM_INITIATOR_DEPTH, or_default(plan->initiator_depth, 1));
+	cm_set(req, CM_RESPONDER_RESOURCES, or_default(plan->responder_resources, 1));
+}
+
+static void name_ports(const struct engine_setup *setup)
+{
+	for (size_t i = 0; i < setup->port_count; i++)
+		if (!setup->ports[i])
+			setup->ports[i] = (uint16_t)(FIRST_PORT + i);
+	setup->facts->listeners = setup->plan->no_listener ? 0 : setup->port_count;
+}
+
+static int start(struct engine *engine, struct error *err)
+{
+	const struct engine_setup *setup = &engine->setup;
+	const struct link_setup link = { .plan = setup->plan,
+					 .device = setup->device,
+					 .local = setup->local,
+					 .peer = setup->role == ROLE_CLIENT ? &setup->peer : NULL,
+					 .target = setup->target,
+					 .pcap = setup->pcap };
+
+	engine->lookup = calloc(setup->slots, sizeof(*engine->lookup));
+	/* With a GUID of its own, nothing in this run can be taken for another connection's. */
+	if (cm_machine_init(&engine->machine, setup->slots, LOCAL_GUID | system_random(),
+			    traffic_send, engine) ||
+	    !engine->lookup)
+		return error_set(err, STATUS_CANNOT_RUN, "out of memory for %u connections",
+				 setup->slots);
+	if (link_open(&engine->link, &link, err))
+		return -1;
+	traffic_open(engine);
+	if (setup->role == ROLE_CLIENT)
+		prepare_req(engine);
+	else
+		name_ports(setup);
+	return 0;
+}
+
+static void release(struct engine *engine)
+{
+	traffic_close(engine);
+	cm_machine_free(&engine->machine);
+	free(engine->lookups.items);
+	free(engine->lookup);
+	free(engine);
+}
+
+static struct engine *open_engine(const struct engine_setup *setup, struct error *err)
+{
+	struct engine *engine = calloc(1, sizeof(*engine));
+
+	if (!engine) {
+		error_set(err, STATUS_CANNOT_RUN, "out of memory");
+		return NULL;
+	}
+	engine->setup = *setup;
+	engine->plan = setup->plan;
+	if (!start(engine, err))
+		return engine;
+	release(engine);
+	return NULL;
+}
+
+static void close_engine(struct engine *engine)
+{
+	engine->setup.facts->overruns = engine->link.ops->overruns(&engine->link);
+	engine->setup.facts->capture_error = link_close(&engine->link);
+	release(engine);
+}
+
+static void fds(const struct engine *engine, int fds[ENGINE_FDS])
+{
+	for (int i = 0; i < ENGINE_FDS; i++)
+		fds[i] = i ? -1 : engine->link.fd;
+}
+
+static bool wake(struct engine *engine, int which)
+{
+	engine->readable = true;
+	return true;
+}
+
+static uint64_t next_due_ns(const struct engine *engine)
+{
+	if (engine->lookups.count)
+		return 0;
+	return min_u64(cm_next_due_ns(&engine->machine), traffic_next_copy_ns(engine));
+}
+
+#define OVER_ANY_LINK                                                                           \
+	.inspect_port = inspect_port, .open = open_engine, .close = close_engine, .fds = fds,   \
+	.wake = wake, .next_due_ns = next_due_ns, .perform = calls_perform, .poll = calls_poll, \
+	.adopt = calls_adopt, .refuse = calls_refuse
+
+const struct engine_ops udp_engine = { .require_device = require_udp,
+				       .probe = probe_udp,
+				       OVER_ANY_LINK };
+const struct engine_ops umad_engine = { .require_device = require_umad,
+					.probe = probe_umad,
+					OVER_ANY_LINK };

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Between the machine and the link, where packets are counted, dropped and repeated. */
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/mad/parts.h"
+#include "host/system.h"
+
+/* Hosts that a server tells apart. */
+#define MOST_PEERS 4096
+
+/* A REQ that --drop took has no slot yet, but its resends are its connection's. */
+struct dropped_request {
+	uint64_t guid, id;
+	uint32_t count;
+};
+
+void traffic_open(struct engine *engine)
+{
+	struct end_facts *facts = engine->setup.facts;
+
+	if (engine->setup.role == ROLE_CLIENT)
+		*LIST_ADD(engine->peers) = engine->link.peer;
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		if (fault_drops(&engine->plan->faults, message))
+			facts->dropped[message] = 0;
+	facts->change.known = true;
+}
+
+void traffic_close(struct engine *engine)
+{
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+		for (struct copy *copy; (copy = engine->copies[message].first); free(copy))
+			engine->copies[message].first = copy->next;
+	}
+	tdestroy(engine->dropped_requests, free);
+	free(engine->peers.items);
+}
+
+static bool is_dropped(struct engine *engine, enum cm_message message, uint64_t turn)
+{
+	if (!fault_drops_packet(&engine->plan->faults, message, turn))
+		return false;
+	engine->setup.facts->dropped[message]++;
+	return true;
+}
+
+/* The CM takes a packet that could not be sent for one that was lost. */
+static void transmit(struct engine *engine, uint16_t peer, const struct cm_mad *mad)
+{
+	const int error = peer < engine->peers.count ?
+				  link_send(&engine->link, &engine->peers.items[peer], mad) :
+				  0;
+
+	if (error)
+		oddities_add(&engine->setup.facts->unsent, strerror(-error), 1);
+}
+
+static void queue_copy(struct engine *engine, const struct cm_outgoing *outgoing, uint64_t due_ns)
+{
+	struct copies *copies = &engine->copies[outgoing->mad->message];
+	struct copy *copy = memory_watch(malloc(sizeof(*copy)));
+
+	if (!copy)
+		return;
+	*copy = (struct copy){ .due_ns = due_ns, .mad = *outgoing->mad, .peer = outgoing->peer };
+	if (copies->first)
+		copies->last->next = copy;
+	else
+		copies->first = copy;
+	copies->last = copy;
+}
+
+static void send_copy(struct engine *engine, uint16_t peer, const struct cm_mad *mad)
+{
+	engine->setup.facts->repeated[mad->message]++;
+	transmit(engine, peer, mad);
+}
+
+void traffic_send_copies(struct engine *engine, uint64_t now_ns)
+{
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+		struct copies *copies = &engine->copies[message];
+
+		for (struct copy *copy; (copy = copies->first) && copy->due_ns <= now_ns;
+		     free(copy)) {
+			copies->first = copy->next;
+			send_copy(engine, copy->peer, &copy->mad);
+		}
+	}
+}
+
+uint64_t traffic_next_copy_ns(const struct engine *engine)
+{
+	uint64_t next_ns = NEVER;
+
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		if (engine->copies[message].first)
+			next_ns = min_u64(next_ns, engine->copies[message].first->due_ns);
+	return next_ns;
+}
+
+/* As the kernel's port counters do, where an answer to a repeat adds 2 and 1. */
+static void count_sent(struct engine *engine, const struct cm_outgoing *outgoing)
+{
+	const enum cm_message message = outgoing->mad->message;
+	const bool answers_repeat =
+		outgoing->why == CM_SENT_FOR_REPEAT || outgoing->why == CM_SENT_STATELESS;
+	struct counters *counters = &engine->setup.facts->change;
+
+	counters->of[COUNTER_TX_MSGS][message] += answers_repeat ? 2 : 1;
+	if (outgoing->why != CM_SENT_FIRST)
+		counters->of[COUNTER_TX_RETRIES][message]++;
+	if (outgoing->slot == CM_NO_SLOT)
+		return;
+	ledger_note(engine->setup.ledger, outgoing->slot, LEDGER_SENT, message);
+	if (message == CM_DREP && answers_repeat)
+		ledger_note_drep(engine->setup.ledger, outgoing->slot,
+				 outgoing->why == CM_SENT_STATELESS);
+}
+
+void traffic_send(void *context, const struct cm_outgoing *outgoing)
+{
+	struct engine *engine = context;
+	const enum cm_message message = outgoing->mad->message;
+	const struct repeat *repeat = &engine->plan->faults.repeat[message];
+	const uint64_t turn = engine->passed[LEDGER_SENT][message]++;
+
+	count_sent(engine, outgoing);
+	if (!is_dropped(engine, message, turn))
+		transmit(engine, outgoing->peer, outgoing->mad);
+	if (!fault_takes_turn(repeat->share, turn))
+		return;
+	if (repeat->delay_ns)
+		queue_copy(engine, outgoing, system_now_ns() + repeat->delay_ns);
+	else
+		send_copy(engine, outgoing->peer, outgoing->mad);
+}
+
+static int compare_requests(const void *a, const void *b)
+{
+	const struct dropped_request *left = a, *right = b;
+	const int order = compare_u64(left->guid, right->guid);
+
+	return order ? order : compare_u64(left->id, right->id);
+}
+
+static struct dropped_request *find_dropped(const struct engine *engine,
+					    struct dropped_request *key)
+{
+	struct dropped_request **node;
+
+	*key = (struct dropped_request){ cm_get(&engine->arrived, CM_GUID),
+					 cm_get(&engine->arrived, CM_LOCAL_ID), 0 };
+	node = tfind(key, &engine->dropped_requests, compare_requests);
+	return node ? *node : NULL;
+}
+
+static void remember_dropped_request(struct engine *engine)
+{
+	struct dropped_request key, *request = find_dropped(engine, &key);
+
+	if (request) {
+		request->count++;
+		return;
+	}
+	/* Those that never get through would pile up for as long as a server runs. */
+	if (engine->dropped_request_count >= engine->setup.slots ||
+	    !(request = memory_watch(malloc(sizeof(*request)))))
+		return;
+	*request = (struct dropped_request){ key.guid, key.id, 1 };
+	if (memory_watch(tsearch(request, &engine->dropped_requests, compare_requests)))
+		engine->dropped_request_count++;
+	else
+		free(request);
+}
+
+void traffic_adopt(struct engine *engine, uint32_t slot)
+{
+	struct dropped_request key, *dropped = find_dropped(engine, &key);
+	const uint32_t count = dropped ? dropped->count + 1 : 1;
+
+	ledger_clear(engine->setup.ledger, slot);
+	for (uint32_t i = 0; i < count; i++)
+		ledger_note(engine->setup.ledger, slot, LEDGER_HEARD, CM_REQ);
+	if (!dropped)
+		return;
+	tdelete(dropped, &engine->dropped_requests, compare_requests);
+	engine->dropped_request_count--;
+	free(dropped);
+}
+
+/* Returns the number of the host, or -1. A client talks to one alone. */
+static int number_peer(struct engine *engine, const struct link_peer *from)
+{
+	const size_t count = engine->peers.count;
+
+	for (size_t i = 0; i < count; i++)
+		if (!link_compare_peers(&engine->peers.items[i], from))
+			return (int)i;
+	if (engine->setup.role == ROLE_CLIENT || count == MOST_PEERS)
+		return -1;
+	*LIST_ADD(engine->peers) = *from;
+	return engine->peers.count > count ? (int)count : -1;
+}
+
+static void ignore(const struct engine *engine, const char *what)
+{
+	oddities_add(&engine->setup.facts->ignored, what, 1);
+}
+
+static void deliver(struct engine *engine, uint16_t peer, uint32_t slot, struct cm_news *news)
+{
+	const enum cm_message message = engine->arrived.message;
+	const char *title = cm_message_titles[message];
+	struct counters *counters = &engine->setup.facts->change;
+	const enum cm_fate fate =
+		cm_receive(&engine->machine, peer, &engine->arrived, system_now_ns(), news);
+
+	counters->of[COUNTER_RX_MSGS][message]++;
+	if (fate == CM_DUPLICATE)
+		counters->of[COUNTER_RX_DUPLICATES][message]++;
+	else if (fate == CM_UNKNOWN_ID)
+		ignore(engine, words_format("%s for no id", title).text);
+	else if (fate == CM_OUT_OF_STATE && slot != CM_NO_SLOT)
+		ignore(engine, words_format("%s in %s", title,
+					    cm_state_names[engine->machine.ids[slot].state])
+				       .text);
+	else if (fate == CM_NO_MEMORY)
+		memory_watch(NULL);
+}
+
+enum link_arrival traffic_receive(struct engine *engine, struct cm_news *news)
+{
+	struct link_peer from;
+	const enum link_arrival arrival = link_receive(&engine->link, &from, &engine->arrived);
+	const int peer = arrival == LINK_GOT_MAD ? number_peer(engine, &from) : -1;
+	const enum cm_message message = engine->arrived.message;
+	uint32_t slot;
+
+	news->type = CM_NEWS_NONE;
+	if (peer < 0) {
+		if (arrival != LINK_EMPTY && arrival != LINK_BROKEN)
+			ignore(engine, arrival == LINK_SHORT ? "short" : "foreign");
+		return arrival;
+	}
+	slot = cm_slot_for(&engine->machine, &engine->arrived);
+	if (slot != CM_NO_SLOT)
+		ledger_note(engine->setup.ledger, slot, LEDGER_HEARD, message);
+	if (!is_dropped(engine, message, engine->passed[LEDGER_HEARD][message]++))
+		deliver(engine, (uint16_t)peer, slot, news);
+	else if (message == CM_REQ && slot == CM_NO_SLOT)
+		remember_dropped_request(engine);
+	return arrival;
+}

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* RoCE v2 from an ordinary UDP socket, which needs no RDMA device and no privilege. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/sock_diag.h>
+#include <netinet/udp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "engine/mad/frame.h"
+#include "engine/mad/link.h"
+#include "host/port_owner.h"
+
+/* The kernel grants no more than net.core.rmem_max. */
+#define WANTED_BUFFER (32 << 20)
+
+static int probe(const union address *address, const char *wanted, struct device_facts *facts)
+{
+	uint8_t gid[CM_GID_BYTES];
+
+	if (!address_interface(address).text[0])
+		return -ENODEV;
+	address_to_gid(address, gid);
+	inet_ntop(AF_INET6, gid, facts->gid, sizeof(facts->gid));
+	text_copy(facts->name, sizeof(facts->name), "udp");
+	facts->port = ROCE_PORT;
+	facts->transport = TRANSPORT_ROCE;
+	facts->gid_type = GID_ROCE_V2;
+	facts->active = true;
+	return 0;
+}
+
+/* A RoCE adapter takes the port's packets before the network stack sees them, and bind() cannot tell. */
+static void inspect_port(const union address *address, struct findings *findings)
+{
+	const struct words interface = address_interface(address);
+	char path[160] = "";
+
+	text_append(path, sizeof(path), "/sys/class/net/%s/device/infiniband", interface.text);
+	if (!access(path, F_OK))
+		findings_add(
+			findings, FINDING_WARNING, "interface",
+			words_format("%s is an RDMA adapter's, which may keep UDP port 4791",
+				     interface.text)
+				.text,
+			"a plain Ethernet port",
+			"choose another with -b, or use --engine umad. On mlx5 RoCE can be turned "
+			"off with devlink's enable_roce");
+}
+
+static int name_owner(struct error *err)
+{
+	static const char taken[] = "UDP port 4791 is taken by";
+	const struct port_owner owner = port_owner_find(ROCE_PORT);
+
+	if (owner.pid != UNSET)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "%s %s (process %" PRIu64
+				 "). Let that end, or choose another address with -b",
+				 taken, owner.program.text, owner.pid);
+	if (!owner.uid && !access("/sys/module/rdma_rxe", F_OK))
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "%s Soft-RoCE. As root, 'rdma link delete' each of its links and "
+				 "'modprobe -r rdma_rxe'; or keep them, and use a namespace as the "
+				 "example own-kernel.sh does",
+				 taken);
+	return error_set(err, STATUS_CANNOT_RUN,
+			 "%s the kernel or another user's process: as root, 'ss -uanp sport = "
+			 "4791' names it",
+			 taken);
+}
+
+static int set_option(const struct mad_link *link, int level, int name, int value)
+{
+	return setsockopt(link->fd, level, name, &value, sizeof(value));
+}
+
+/* The ICRC covers the IPv4 id, which is 0 only on an unconnected socket that never fragments. */
+static int set_ipv4_options(const struct mad_link *link)
+{
+	if (set_option(link, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO))
+		return -1;
+	if (set_option(link, SOL_SOCKET, SO_NO_CHECK, 1))
+		return -1;
+	return set_option(link, IPPROTO_IP, IP_TOS, link->path.traffic_class);
+}
+
+/* RoCE sends no UDP checksums, and IPv6 would discard such packets. */
+static int set_ipv6_options(const struct mad_link *link)
+{
+	if (set_option(link, IPPROTO_UDP, UDP_NO_CHECK6_RX, 1))
+		return -1;
+	if (set_option(link, IPPROTO_UDP, UDP_NO_CHECK6_TX, 1))
+		return -1;
+	return set_option(link, IPPROTO_IPV6, IPV6_TCLASS, link->path.traffic_class);
+}
+
+static int open_socket(struct mad_link *link, struct error *err)
+{
+	union address local = link->setup.local;
+
+	link->fd = socket(local.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (link->fd < 0 || set_option(link, SOL_SOCKET, SO_RCVBUF, WANTED_BUFFER) ||
+	    (local.any.sa_family == AF_INET ? set_ipv4_options(link) : set_ipv6_options(link)))
+		return error_set(err, STATUS_CANNOT_RUN, "cannot set up a UDP socket: %s",
+				 strerror(errno));
+	/* Answers come to this port, whichever one we send from. */
+	address_set_port(&local, ROCE_PORT);
+	if (!bind(link->fd, &local.any, address_size(&local)))
+		return 0;
+	if (errno == EADDRINUSE)
+		return name_owner(err);
+	return error_set(err, STATUS_CANNOT_RUN, "cannot bind UDP port 4791 of %s: %s",
+			 address_text(&local, true).text, strerror(errno));
+}
+
+static void close_socket(struct mad_link *link)
+{
+	close(link->fd);
+}
+
+static int send_mad(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad)
+{
+	union address address = address_of_gid(to->gid);
+	struct frame frame;
+
+	address_set_port(&address, ROCE_PORT);
+	if (address_is_link_local(&address))
+		address.v6.sin6_scope_id = link->setup.local.v6.sin6_scope_id;
+	frame_roce(&frame, link->path.local_gid, to->gid, mad);
+	icrc_seal(&frame);
+	return sendto(link->fd, frame.bytes + frame.payload, FRAME_PAYLOAD_BYTES, 0, &address.any,
+		      address_size(&address)) < 0 ?
+		       -errno :
+		       0;
+}
+
+/* The ICRC cannot be checked, since a socket does not show the IPv4 id. */
+static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
+				     struct cm_mad *mad)
+{
+	uint8_t payload[FRAME_PAYLOAD_BYTES + 1];
+	union address source = { 0 };
+	socklen_t size = sizeof(source);
+	const ssize_t length =
+		recvfrom(link->fd, payload, sizeof(payload), MSG_DONTWAIT, &source.any, &size);
+
+	if (length < 0)
+		return errno == EAGAIN ? LINK_EMPTY : LINK_BROKEN;
+	if (length > FRAME_PAYLOAD_BYTES ||
+	    (length >= FRAME_TRANSPORT_BYTES && !frame_is_for_cm(payload)))
+		return LINK_FOREIGN;
+	if (length < FRAME_PAYLOAD_BYTES)
+		return LINK_SHORT;
+	*from = (struct link_peer){ .global = true };
+	address_to_gid(&source, from->gid);
+	return link_decode(mad, payload + FRAME_TRANSPORT_BYTES, CM_MAD_BYTES);
+}
+
+static uint64_t overruns(const struct mad_link *link)
+{
+	uint32_t figures[SK_MEMINFO_VARS];
+	socklen_t size = sizeof(figures);
+
+	return getsockopt(link->fd, SOL_SOCKET, SO_MEMINFO, figures, &size) ?
+		       UNSET :
+		       figures[SK_MEMINFO_DROPS];
+}
+
+const struct link_ops udp_link = {
+	.keeps_tids = true,
+	.require_device = icrc_require,
+	.probe = probe,
+	.inspect_port = inspect_port,
+	.open = open_socket,
+	.close = close_socket,
+	.send = send_mad,
+	.receive = receive_mad,
+	.overruns = overruns,
+};

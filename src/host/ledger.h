@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Each connection's transmissions, as an engine with a CM of its own counts them: ours,
+ * and those of the other end that arrived. A repeated DREQ can come after its id is
+ * gone, so the engine writes here until the main thread takes the record.
+ */
+#ifndef CMSTRESS_HOST_LEDGER_H
+#define CMSTRESS_HOST_LEDGER_H
+
+#include <pthread.h>
+
+#include "conn/record.h"
+
+enum ledger_way { LEDGER_SENT, LEDGER_HEARD };
+
+struct ledger {
+	pthread_mutex_t lock;
+	uint8_t *seen; /* by slot: a bit for each message that has passed once */
+	struct ledger_page **pages; /* by slot: NULL until something is repeated */
+	uint32_t slots;
+	bool incomplete; /* memory ran out */
+};
+
+/* Free it even on failure. */
+int ledger_init(struct ledger *ledger, uint32_t slots);
+void ledger_free(struct ledger *ledger);
+void ledger_clear(struct ledger *ledger, uint32_t slot);
+/* Only REQs, REPs and DREQs count. */
+void ledger_note(struct ledger *ledger, uint32_t slot, enum ledger_way way,
+		 enum cm_message message);
+/* The answer to a repeated DREQ. */
+void ledger_note_drep(struct ledger *ledger, uint32_t slot, bool stateless);
+/* Fills in the record's counts, and sets HALF_COUNTED. */
+void ledger_take(struct ledger *ledger, uint32_t slot, struct record *record);
+
+#endif
