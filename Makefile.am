@@ -19,10 +19,10 @@ libcmstress_a_SOURCES = \
 	src/plan/fault.c src/plan/fault.h src/plan/hosts.c src/plan/hosts.h src/plan/option.c \
 	src/plan/option.h src/plan/pacer.c src/plan/pacer.h src/plan/plan.c src/plan/plan.h \
 	src/plan/plan_options.c src/plan/waits.c src/plan/waits.h \
-	src/conn/conn.c src/conn/conn.h src/conn/conn_close.c src/conn/conn_data.c \
-	src/conn/conn_open.c src/conn/conn_steps.h src/conn/event.h src/conn/lane.c \
-	src/conn/lane.h src/conn/payload.c src/conn/payload.h src/conn/private_data.c \
-	src/conn/private_data.h src/conn/record.c src/conn/record.h \
+	src/conn/call.c src/conn/call.h src/conn/conn.c src/conn/conn.h src/conn/conn_close.c \
+	src/conn/conn_data.c src/conn/conn_open.c src/conn/conn_steps.h src/conn/event.h \
+	src/conn/lane.c src/conn/lane.h src/conn/payload.c src/conn/payload.h \
+	src/conn/private_data.c src/conn/private_data.h src/conn/record.c src/conn/record.h \
 	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h \
 	src/host/ceiling.c src/host/ceiling.h src/host/child.c src/host/child.h \
 	src/host/counters.c src/host/counters.h src/host/drops.c src/host/drops.h \
@@ -36,8 +36,9 @@ libcmstress_a_SOURCES = \
 	src/engine/choose.c src/engine/default.c src/engine/engine.h \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
-	src/engine/rdmacm/parts.h src/engine/rdmacm/path.c src/engine/rdmacm/qp.c \
-	src/engine/rdmacm/rdmacm.c src/engine/rdmacm/rdmacm.h src/engine/rdmacm/siw.c \
+	src/engine/rdmacm/parts.h src/engine/rdmacm/path.c src/engine/rdmacm/puppet.c \
+	src/engine/rdmacm/puppet.h src/engine/rdmacm/qp.c src/engine/rdmacm/rdmacm.c \
+	src/engine/rdmacm/rdmacm.h src/engine/rdmacm/siw.c \
 	src/engine/mad/calls.c src/engine/mad/capture.c src/engine/mad/capture.h \
 	src/engine/mad/frame.c src/engine/mad/frame.h src/engine/mad/icrc.c src/engine/mad/link.c \
 	src/engine/mad/link.h src/engine/mad/mad.c src/engine/mad/mad.h src/engine/mad/parts.h \
@@ -63,14 +64,17 @@ libcmstress_a_SOURCES = \
 	src/report/forecast.c src/report/heat_map.c src/report/html.c src/report/markup.c \
 	src/report/markup.h src/report/outputs.c src/report/outputs.h src/report/report.h \
 	src/report/summary.c src/report/tables.c src/report/tables.h src/report/text.c \
-	src/server/bare.c src/server/listen.c src/server/log.c src/server/run.c \
-	src/server/server.h \
+	src/server/bare.c src/server/listen.c src/server/log.c src/server/relay.c \
+	src/server/relay.h src/server/run.c src/server/server.h \
 	src/client/client.c src/client/client.h src/client/dial.c src/client/dial.h \
 	src/client/greet.c src/client/join.c src/client/peer.c src/client/peer.h \
 	src/client/phases.c src/client/progress.c src/client/session.h \
-	src/suite/expect.c src/suite/expect.h src/suite/scenarios.c src/suite/scenarios.h \
-	src/suite/search.c src/suite/search.h src/suite/suite.h src/suite/sweep.c \
-	src/suite/trial.c src/suite/trial.h src/suite/verify.c \
+	src/talk/script.c src/talk/script.h src/talk/script_values.c src/talk/talk.c \
+	src/talk/talk.h src/talk/talk_match.c src/talk/talk_packets.c src/talk/talk_steps.h \
+	src/suite/expect.c src/suite/expect.h src/suite/measure.c src/suite/measure.h \
+	src/suite/scenarios.c src/suite/scenarios.h src/suite/search.c src/suite/search.h \
+	src/suite/stage.c src/suite/stage.h src/suite/suite.h src/suite/sweep.c src/suite/trial.c \
+	src/suite/trial.h src/suite/verify.c \
 	src/mesh/gather.c src/mesh/lines.h src/mesh/mesh.c src/mesh/mesh.h src/mesh/pattern.c \
 	src/mesh/pattern.h \
 	src/cli/commands.h src/cli/doctor.c src/cli/options.c src/cli/run.c src/cli/saved.c \
@@ -121,7 +125,8 @@ install-data-local:
 examplesdir = $(docdir)/examples
 dist_examples_SCRIPTS = \
 	examples/bisect.sh examples/ci-gate.sh examples/compare-kernels.sh examples/drep-loss.sh \
-	examples/nvme-stress.sh examples/nvme-target.sh examples/one-host.sh examples/packages.sh \
+	examples/nvme-stress.sh examples/nvme-target.sh examples/one-host.sh examples/own-kernel.sh \
+	examples/packages.sh \
 	examples/quickstart.sh examples/scale.sh examples/soak.sh examples/timewait.sh
 dist_examples_DATA = examples/cmstress.service examples/kernel.config
 

@@ -8,7 +8,7 @@
 
 #define AT(member) offsetof(struct settings, member)
 #define IN(command) (1U << COMMAND_##command)
-#define CLIENTS (IN(RUN) | IN(DOCTOR) | IN(VERIFY) | IN(SWEEP))
+#define CLIENTS (IN(RUN) | IN(DOCTOR) | IN(VERIFY) | IN(SWEEP) | IN(TIMEOUTS))
 #define SERVERS (IN(SERVER) | IN(BARE_SERVER))
 #define PLANNERS (IN(RUN) | IN(BARE_SERVER) | IN(DOCTOR) | IN(SWEEP) | IN(MESH))
 #define REPORTERS (IN(RUN) | IN(BARE_SERVER) | IN(DOCTOR) | IN(REPORT) | IN(MESH))
@@ -122,6 +122,8 @@ const struct option_row cli_options[] = {
 
 	{ ROW("ack-delay", EXPONENT, "EXP", ack_delay, IN(TIMEOUTS)), .initial = "15",
 	  .help = "the devices' local_ca_ack_delay" },
+	{ SWITCH("measure", measure, IN(TIMEOUTS)),
+	  .help = "see what a server's CM does with each exponent" },
 	{ SWITCH("list", list, IN(VERIFY)), .help = "list the scenarios" },
 	{ ROW("from", COUNT, "N", sweep.from, IN(SWEEP)), .min = 1, .max = PLAN_MAX_CONNECTIONS,
 	  .help = "first value to try" },
@@ -157,7 +159,7 @@ bool settings_takes(enum command command, const struct option_row *row)
 		if (text_find(kernel, row->name) >= 0)
 			scope |= IN(TIMEOUTS) | IN(VERIFY);
 		if (text_find(surroundings, row->name) >= 0)
-			scope |= IN(VERIFY);
+			scope |= IN(VERIFY) | IN(TIMEOUTS);
 		if (row->at == offsetof(struct plan, engine))
 			scope |= IN(SERVER) | IN(VERIFY) | IN(TIMEOUTS);
 	}

@@ -42,6 +42,7 @@ struct settings {
 	bool listen, dry_run, help, version, check_usage;
 
 	uint64_t ack_delay; /* timeouts */
+	bool measure;
 	bool list; /* verify */
 	struct sweep_range sweep;
 	uint64_t tolerance; /* compare */

@@ -4,8 +4,11 @@
 
 #include "cli/commands.h"
 #include "cm/timers.h"
+#include "suite/measure.h"
 
 #define ROW "%3s %10s %10s %10s %10s %10s\n"
+#define CMPOST_EXPONENT 40
+#define LAST_SHIFT_THAT_FITS 38
 
 static void put_row(const struct settings *settings, uint64_t exponent)
 {
@@ -26,23 +29,77 @@ static void put_row(const struct settings *settings, uint64_t exponent)
 		       units_ns(timewait_ns).text);
 }
 
+/* cmpost passed such a number to the kernel, which took it unchecked. */
+static void explain_excess(uint64_t exponent)
+{
+	const uint64_t kept = exponent & CM_MAX_EXPONENT;
+
+	printf("%" PRIu64 " cannot be sent. It is an exponent: 4.096 us x 2^%" PRIu64
+	       " would be %s.\n"
+	       "The REQ's fields have 5 bits, so a peer would read %" PRIu64
+	       ", which is %s, while the\n"
+	       "sender's kernel would shift a 32-bit count of milliseconds by %" PRIu64 ".\n",
+	       exponent, exponent, units_time(cm_spec_seconds(exponent)).text, kept,
+	       units_ns(cm_kernel_ns(kept)).text, exponent - 8);
+	if (exponent > LAST_SHIFT_THAT_FITS)
+		puts("That overflows, so the wait is not what was asked for at either end.");
+	if (exponent == CMPOST_EXPONENT)
+		puts("This is the exponent with which cmpost crashed its kernel. rdma_cm no longer "
+		     "lets a\n"
+		     "program choose the response timeout. --engine udp --cm-timeout does, up to "
+		     "31.");
+	printf("To see what a host does with the nearest values that can be sent:\n"
+	       "    cmstress timeouts --measure -s HOST --engine udp %" PRIu64 " 31\n",
+	       kept);
+}
+
+static int read_exponents(const struct settings *settings, uint64_t *wanted, struct error *err)
+{
+	uint64_t exponent;
+
+	*wanted = settings->operand_count ? 0 : UINT32_MAX;
+	for (size_t i = 0; i < settings->operand_count; i++) {
+		if (!units_read_count(settings->operands[i], &exponent) || exponent > UINT8_MAX)
+			return error_set(err, STATUS_USAGE,
+					 "'%.60s' is not an exponent from 0 to 31",
+					 settings->operands[i]);
+		if (exponent <= CM_MAX_EXPONENT) {
+			*wanted |= UINT64_C(1) << exponent;
+			continue;
+		}
+		explain_excess(exponent);
+		return error_set(err, STATUS_USAGE, "%" PRIu64 " is outside 0-31", exponent);
+	}
+	return 0;
+}
+
+static int check_mode(const struct settings *settings, struct error *err)
+{
+	const bool own = plan_has_own_cm(&settings->plan);
+
+	if (settings->measure && (!own || !settings->hosts.count))
+		return error_set(err, STATUS_USAGE, "--measure needs -s, and --engine udp or umad");
+	if (!settings->measure && (own || settings->hosts.count))
+		return error_set(err, STATUS_USAGE,
+				 "timeouts talks to a server only with --measure");
+	return 0;
+}
+
 int command_timeouts(struct settings *settings, struct error *err)
 {
-	static const struct option_row operand = { .name = "ack-timeout",
-						   .letter = 'a',
-						   .kind = OPTION_EXPONENT };
 	const uint64_t server_ns = cm_resend_interval_ns(ROLE_SERVER, 0, settings->plan.cm_timeout);
-	uint64_t wanted = settings->operand_count ? 0 : UINT32_MAX, exponent;
+	const struct suite_request request = { .run = settings_request(settings),
+					       .report = &settings->report };
+	uint64_t wanted;
 
-	for (size_t i = 0; i < settings->operand_count; i++) {
-		if (option_set(&operand, &exponent, settings->operands[i], err))
-			return -1;
-		wanted |= UINT64_C(1) << exponent;
-	}
+	if (read_exponents(settings, &wanted, err) || check_mode(settings, err))
+		return -1;
 	if (settings->check_usage)
 		return STATUS_PASSED;
+	if (settings->measure)
+		return suite_measure(&request, wanted, err);
 	printf(ROW, "-a", "spec", "kernel", "resend", "give up", "timewait");
-	for (exponent = 0; exponent <= CM_MAX_EXPONENT; exponent++)
+	for (uint64_t exponent = 0; exponent <= CM_MAX_EXPONENT; exponent++)
 		if (wanted >> exponent & 1)
 			put_row(settings, exponent);
 	printf("\nspec is 4.096 us x 2^EXP, the QP's ACK timeout; kernel is how the CM rounds it.\n"

@@ -118,6 +118,9 @@ static int on_offer(struct peer *peer, const struct message *message, struct err
 
 	if (wire_expect(message, MESSAGE_OFFER, err))
 		return -1;
+	if (peer->client->ready_for_calls && !message->offer.takes_calls)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "its cmstress is too old to make calls for us");
 	peer->offer = message->offer;
 	peer->has_offer = peer->control.beats = true;
 	adapt_to_server(peer);
@@ -143,6 +146,10 @@ static int on_ready(struct peer *peer, const struct message *message, struct err
 		return error_set(err, STATUS_CANNOT_RUN, "the server broke the control protocol");
 	if (wire_expect(message, MESSAGE_READY, err))
 		return -1;
+	if (peer->client->ready_for_calls) {
+		peer->client->ready_for_calls(peer);
+		return 0;
+	}
 	if (!ready->port_count || ready->port_count % peer->plan.workers)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "the server named %zu RDMA ports for %" PRIu64 " workers",
@@ -180,6 +187,7 @@ static void on_dialed(void *owner, int fd, const struct error *err)
 					      .listeners = checks_listeners(&peer->plan),
 					      .job = request->job,
 					      .dry = request->dry,
+					      .makes_calls = peer->client->ready_for_calls != NULL,
 					      .knows_engines = true,
 					      .messages_optional =
 						      request->raw_plan.messages == UNSET } };

@@ -20,7 +20,7 @@ static void note_error(struct peer *peer, const struct error *err)
 	peer->failed = true;
 }
 
-static void hang_up(struct peer *peer)
+void peer_hang_up(struct peer *peer)
 {
 	errand_cancel(&peer->errand);
 	dial_cancel(&peer->dial);
@@ -32,7 +32,7 @@ static void check_done(struct peer *peer)
 	if (!peer_is_talking(peer) &&
 	    (peer->end.stage == END_UNUSED || peer->end.stage == END_CLOSED)) {
 		join_rest(peer);
-		hang_up(peer);
+		peer_hang_up(peer);
 		ev_timer_stop(peer->client->loop, &peer->ticker);
 		peer->stage = PEER_DONE;
 	}
@@ -42,7 +42,7 @@ void peer_fail(struct peer *peer, const struct error *err)
 {
 	note_error(peer, err);
 	peer->lost = peer_is_talking(peer) || peer->lost;
-	hang_up(peer);
+	peer_hang_up(peer);
 	if (peer->end.stage != END_UNUSED) {
 		end_order(&peer->end, ORDER_ABANDON, OUTCOME_PEER_CLOSED);
 		end_close(&peer->end);
@@ -103,7 +103,7 @@ void peer_finish(struct peer *peer)
 	if (peer->stage == PEER_RUNNING && peer_is_talking(peer))
 		control_send(&peer->control, &(struct message){ .type = MESSAGE_FINISH });
 	else
-		hang_up(peer);
+		peer_hang_up(peer);
 	peer->stage = PEER_CLOSING;
 	peer->progress_ns = system_now_ns();
 	end_close(&peer->end);

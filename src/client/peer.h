@@ -9,6 +9,8 @@
 #include "end/end.h"
 #include "end/survey.h"
 
+struct peer;
+
 /* What all the peers share. */
 struct client {
 	const struct run_request *request;
@@ -19,6 +21,8 @@ struct client {
 	struct tally tally;
 	/* Called after anything has happened to a peer. */
 	void (*changed)(struct client *client);
+	/* If not NULL, there is no run: the server is to take calls, and this takes the peer over. */
+	void (*ready_for_calls)(struct peer *peer);
 };
 
 enum peer_stage {
@@ -77,6 +81,7 @@ struct ib_target peer_ib_target(const struct peer *peer);
 void peer_run(struct peer *peer, const struct ready *ready);
 /* When a server that is being waited for counts as lost, or NEVER. */
 uint64_t peer_gives_up_ns(const struct peer *peer);
+void peer_hang_up(struct peer *peer);
 void peer_fail(struct peer *peer, const struct error *err);
 void peer_order_here(struct peer *peer, enum order_type type, uint64_t value);
 void peer_order_there(struct peer *peer, enum order_type type, uint64_t value);

@@ -9,9 +9,10 @@
 #include "result/facts_fields.h"
 #include "result/plan_codec.h"
 
-static const char *const type_names[] = { "hello",  "error",   "offer",	    "open",    "ready",
-					  "order",  "settled", "done",	    "records", "stopping",
-					  "finish", "summary", "heartbeat", NULL };
+static const char *const type_names[] = { "hello",     "error",	   "offer",   "open",
+					  "ready",     "order",	   "settled", "done",
+					  "records",   "stopping", "finish",  "summary",
+					  "heartbeat", "call",	   "notice",  NULL };
 /* The other orders stay within a process. */
 static const char *const order_names[] = {
 	[ORDER_CONNECT] = "connect",	   [ORDER_EXPECT_DREQ] = "expect_dreq",
@@ -85,6 +86,29 @@ static int read_ports(void *at, const json_t *list, struct error *err)
 	return 0;
 }
 
+static json_t *write_data(const void *at)
+{
+	char hex[BLOB_HEX_SIZE];
+
+	units_hex(at, hex);
+	return doc_of_text(hex);
+}
+
+static int read_data(void *at, const json_t *value, struct error *err)
+{
+	if (json_is_string(value) && !units_read_hex(json_string_value(value), at))
+		return error_set(err, STATUS_CANNOT_RUN, "its private data is not hexadecimal");
+	return 0;
+}
+
+#define OWNER struct parameters
+static const struct field parameter_fields[] = {
+	{ MEASURE("*", of[0], NONE), .names = parameter_names },
+	{ CUSTOM("data", data, NONE, write_data, read_data) },
+	{ 0 },
+};
+#undef OWNER
+
 #define OWNER struct message
 #define LONGEST_FORM 8
 static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
@@ -95,13 +119,14 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 			    { TEXT("rdma_addr", hello.rdma_addr.text, NONE) },
 			    { FLAG("dry", hello.dry) },
 			    { FLAG("knows_engines", hello.knows_engines), .sparse = true },
-			    { FLAG("messages_optional", hello.messages_optional),
-			      .sparse = true } },
+			    { FLAG("messages_optional", hello.messages_optional), .sparse = true },
+			    { FLAG("makes_calls", hello.makes_calls), .sparse = true } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
 			    { FLAG("unsupported", error.unsupported) } },
 	[MESSAGE_OFFER] = { { GROUP("device", offer.device, NONE, device_fields) },
 			    { CUSTOM("findings", offer.findings, NONE, write_findings,
-				     read_findings) } },
+				     read_findings) },
+			    { FLAG("takes_calls", offer.takes_calls), .sparse = true } },
 	[MESSAGE_OPEN] = { { TEXT("address", address.text, NONE) } },
 	[MESSAGE_READY] = { { COUNT("token", ready.token, NONE) },
 			    { CUSTOM("ports", ready, NONE, write_ports, read_ports) } },
@@ -115,6 +140,21 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 			      { MEASURE("dreqs_resent", resent.dreq, NONE) } },
 	[MESSAGE_STOPPING] = { { TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) } },
 	[MESSAGE_SUMMARY] = { { GROUP("facts", summary, NONE, summary_fields) } },
+	[MESSAGE_CALL] = { { CHOICE("verb", call.verb, NONE, verb_names), .required = true },
+			   { COUNT("talk", call.talk, NONE) },
+			   { COUNT("id", call.id, NONE) },
+			   { COUNT("port", call.port, NONE) },
+			   { GROUP("with", call.parameters, NONE, parameter_fields),
+			     .required = true } },
+	[MESSAGE_NOTICE] = { { CHOICE("event", notice.event, NONE, conn_event_names),
+			       .nullable = true },
+			     { COUNT("talk", notice.talk, NONE) },
+			     { COUNT("id", notice.id, NONE) },
+			     { COUNT("port", notice.port, NONE) },
+			     { COUNT("qpn", notice.qpn, NONE) },
+			     { COUNT("took_us", notice.took_us, NONE) },
+			     { GROUP("with", notice.parameters, NONE, parameter_fields),
+			       .required = true } },
 };
 
 static bool opens_a_run(enum message_type type)
@@ -161,6 +201,10 @@ static int read_body(struct message *message, const json_t *doc, struct error *e
 		return -1;
 	if (message->type == MESSAGE_OFFER && message->offer.device.ack_delay > 31)
 		return error_set(err, STATUS_CANNOT_RUN, "it named no ACK delay from 0 to 31");
+	if ((message->type == MESSAGE_CALL &&
+	     (message->call.talk >= CALL_MOST_TALKS || message->call.id >= CALL_MOST_IDS)) ||
+	    (message->type == MESSAGE_NOTICE && message->notice.talk >= CALL_MOST_TALKS))
+		return error_set(err, STATUS_CANNOT_RUN, "it named a talk or an id past the limit");
 	return message->type == MESSAGE_HELLO ? check_hello(&message->hello, err) : 0;
 }
 

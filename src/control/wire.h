@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_CONTROL_WIRE_H
 #define CMSTRESS_CONTROL_WIRE_H
 
+#include "conn/call.h"
 #include "conn/lane.h"
 #include "host/facts.h"
 #include "result/field.h"
@@ -27,6 +28,8 @@ enum message_type {
 	MESSAGE_FINISH,
 	MESSAGE_SUMMARY,
 	MESSAGE_HEARTBEAT,
+	MESSAGE_CALL,
+	MESSAGE_NOTICE,
 	MESSAGE_UNKNOWN, /* from a later version, and it only informs */
 };
 
@@ -38,11 +41,13 @@ struct hello {
 	bool dry; /* only check the plan */
 	/* The client will leave --drop to a server with a CM of its own, and do without messages. */
 	bool knows_engines, messages_optional;
+	bool makes_calls; /* for packet scenarios, in the place of a run */
 };
 
 struct offer {
 	struct device_facts device;
 	struct findings findings;
+	bool takes_calls;
 };
 
 struct ready {
@@ -75,6 +80,8 @@ struct message {
 		record_list records;
 		bool at_once; /* STOPPING */
 		struct end_facts summary;
+		struct call call;
+		struct notice notice;
 	};
 };
 

@@ -12,6 +12,7 @@
 #include "host/signals.h"
 #include "host/spool.h"
 #include "host/system.h"
+#include "server/relay.h"
 #include "server/server.h"
 
 #define UNSENT_PER_SLOT 640
@@ -32,6 +33,7 @@ struct served {
 	struct ready ready;
 	struct process_share share;
 	struct end end;
+	struct relay relay; /* in its place, for packet scenarios */
 	struct words client;
 
 	/* If repeats are counted, a record waits for the client, since a late DREQ still belongs in it. */
@@ -234,6 +236,7 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 	served->control.heard_ns = system_now_ns();
 	served->control.silence_ns = survey->plan.peer_timeout_ns;
 	message.offer.findings = survey->findings;
+	message.offer.takes_calls = served->hello.makes_calls;
 	if (survey->located)
 		message.offer.device = survey->place.device;
 	if (served->hello.dry)
@@ -261,6 +264,20 @@ static void on_hello(struct served *served, const struct hello *hello)
 		     served);
 }
 
+static void open_relay(struct served *served, const union address *client)
+{
+	struct error err;
+
+	if (relay_open(&served->relay, &served->control, &served->hello.plan,
+		       &served->place.address, client, &err)) {
+		refuse(served, &err);
+		return;
+	}
+	control_send(&served->control, &(struct message){ .type = MESSAGE_READY });
+	server_log(served->settings, "%s: packet scenarios on %s", served->client.text,
+		   served->place.device.address);
+}
+
 static bool on_open(struct served *served, const struct message *message)
 {
 	const uint64_t slots = plan_slots(&served->hello.plan);
@@ -271,6 +288,10 @@ static bool on_open(struct served *served, const struct message *message)
 	    !address_read(message->address.text, &client) ||
 	    client.any.sa_family != served->place.address.any.sa_family)
 		return false;
+	if (served->hello.makes_calls) {
+		open_relay(served, &client);
+		return true;
+	}
 	served->client_done = calloc(slots, sizeof(*served->client_done));
 	served->held = calloc(slots, sizeof(*served->held));
 	served->ready.token = system_random();
@@ -335,6 +356,9 @@ static bool dispatch(struct served *served, const struct message *message)
 			on_hello(served, &message->hello);
 		return true;
 	}
+	if (served->relay.control)
+		return message->type != MESSAGE_CALL ||
+		       (!message->unusable && relay_call(&served->relay, &message->call));
 	if (message->type == MESSAGE_OPEN)
 		return on_open(served, message);
 	if (!served->sent_ready || message->unusable)
@@ -394,6 +418,9 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 	errand_cancel(&served->errand);
 	process_share_close(&served->share);
 	spool_wait(stderr, 0, LOG_PATIENCE);
+	/* The kernel destroys the ids that the puppet has left. */
+	if (served->relay.control)
+		_exit(STATUS_PASSED);
 	if (served->end.stuck)
 		_exit(STATUS_FAILED);
 	end_free(&served->end);

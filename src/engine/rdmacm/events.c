@@ -4,7 +4,7 @@
 
 #include "engine/rdmacm/parts.h"
 
-static enum conn_event_type type_of(enum rdma_cm_event_type type)
+enum conn_event_type events_type_of(enum rdma_cm_event_type type)
 {
 	static const enum conn_event_type types[] = {
 		[RDMA_CM_EVENT_ADDR_RESOLVED] = EVENT_ADDR_RESOLVED,
@@ -62,7 +62,7 @@ static enum engine_poll read_cm_event(struct engine *engine, struct engine_event
 		return errno == EAGAIN ? ENGINE_DRAINED : ENGINE_BROKEN;
 	id = raw->id;
 	*what = (struct conn_event){
-		.type = type_of(raw->event),
+		.type = events_type_of(raw->event),
 		/* The library's own failures leave their cause in errno. */
 		.status = raw->status == -1 && errno ? -errno : raw->status,
 		.packet_lifetime = path_of(id) ? path_of(id)->packet_life_time : 0,

@@ -103,6 +103,7 @@ int device_describe(const union address *address, const char *wanted, struct dev
 int actions_perform(struct engine *engine, struct engine_call *call);
 
 /* events.c */
+enum conn_event_type events_type_of(enum rdma_cm_event_type type);
 enum engine_poll events_poll(struct engine *engine, enum engine_queue queue,
 			     struct engine_event *event);
 bool events_wake(struct engine *engine, int which);
@@ -135,6 +136,7 @@ bool messages_next_event(struct engine *engine, struct engine_event *event);
 /* path.c */
 /* Makes an id with no channel, and waits for its route. Leaves no id if it fails. */
 int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id **id);
+struct ibv_path_data path_with_lifetime(const struct ibv_sa_path_rec *path, uint64_t lifetime);
 int path_prepare(struct engine *engine, struct error *err);
 int path_set(const struct engine *engine, struct rdma_cm_id *id);
 

@@ -27,6 +27,14 @@ static struct ibv_path_record wire_record(const struct ibv_sa_path_rec *path, ui
 	};
 }
 
+struct ibv_path_data path_with_lifetime(const struct ibv_sa_path_rec *path, uint64_t lifetime)
+{
+	return (struct ibv_path_data){
+		.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL,
+		.path = wire_record(path, lifetime),
+	};
+}
+
 static bool resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id *id)
 {
 	union address local = engine->setup.local, peer = engine->setup.peer;
@@ -63,10 +71,7 @@ int path_prepare(struct engine *engine, struct error *err)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "--packet-lifetime: cannot resolve the path: %s",
 				 strerror(-error));
-	engine->path = (struct ibv_path_data){
-		.flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL,
-		.path = wire_record(id->route.path_rec, engine->plan->packet_lifetime),
-	};
+	engine->path = path_with_lifetime(id->route.path_rec, engine->plan->packet_lifetime);
 	rdma_destroy_id(id);
 	return 0;
 }

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "engine/rdmacm/puppet.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "engine/rdmacm/parts.h"
+#include "host/system.h"
+
+#define LISTENER CALL_MOST_IDS
+#define PLACES (CALL_MOST_IDS + 1)
+#define BACKLOG 16
+
+/* An id's context is its place in @ids. */
+struct puppet {
+	struct puppet_setup setup;
+	struct rdma_event_channel *channel;
+	int channel_error;
+	struct rdma_cm_id *ids[CALL_MOST_TALKS * PLACES];
+};
+
+static struct rdma_cm_id **place_of(struct puppet *puppet, uint64_t talk, uint64_t id)
+{
+	return &puppet->ids[talk * PLACES + id];
+}
+
+static void keep(struct puppet *puppet, struct notice *notice, struct rdma_cm_id *id)
+{
+	id->context = place_of(puppet, notice->talk, notice->id);
+	*place_of(puppet, notice->talk, notice->id) = id;
+	notice->qpn = puppet->setup.qpn_base + notice->talk * CALL_MOST_IDS + notice->id;
+}
+
+static bool find_room(struct puppet *puppet, struct notice *notice)
+{
+	for (notice->id = 0; notice->id < CALL_MOST_IDS; notice->id++)
+		if (!*place_of(puppet, notice->talk, notice->id))
+			return true;
+	notice->id = 0;
+	return false;
+}
+
+static int destroy(struct rdma_cm_id **place)
+{
+	struct rdma_cm_id *id = *place;
+
+	*place = NULL;
+	return id ? errno_if(rdma_destroy_id(id)) : 0;
+}
+
+static int bind_listener(struct puppet *puppet, struct notice *notice)
+{
+	union address local = puppet->setup.local;
+	struct rdma_cm_id *id;
+
+	notice->id = LISTENER;
+	if (*place_of(puppet, notice->talk, LISTENER))
+		return -EINVAL;
+	if (rdma_create_id(puppet->channel, &id, NULL, RDMA_PS_TCP))
+		return -errno;
+	keep(puppet, notice, id);
+	if (rdma_bind_addr(id, &local.any))
+		return -errno;
+	notice->port = ntohs(rdma_get_src_port(id));
+	return 0;
+}
+
+static struct rdma_conn_param conn_param(const struct puppet *puppet, const struct call *call,
+					 uint64_t id)
+{
+	const struct parameters *given = &call->parameters;
+
+	return (struct rdma_conn_param){
+		.private_data = given->data.length ? given->data.bytes : NULL,
+		.private_data_len = given->data.length,
+		.responder_resources =
+			(uint8_t)or_default(given->of[PARAMETER_RESPONDER_RESOURCES], 0),
+		.initiator_depth = (uint8_t)or_default(given->of[PARAMETER_INITIATOR_DEPTH], 0),
+		.retry_count = (uint8_t)or_default(given->of[PARAMETER_RETRY_COUNT], 0),
+		.rnr_retry_count = (uint8_t)or_default(given->of[PARAMETER_RNR_RETRY], 0),
+		.srq = (uint8_t)or_default(given->of[PARAMETER_SRQ], 0),
+		.flow_control = (uint8_t)or_default(given->of[PARAMETER_FLOW_CONTROL], 0),
+		.qp_num = (uint32_t)(puppet->setup.qpn_base + call->talk * CALL_MOST_IDS + id),
+	};
+}
+
+/* An id with no channel waits for its lookups. Leaves @id to be destroyed even on failure. */
+static int resolve(const struct puppet *puppet, uint16_t port, bool with_route,
+		   struct rdma_cm_id **id)
+{
+	union address local = puppet->setup.local, peer = puppet->setup.peer;
+
+	address_set_port(&peer, port);
+	if (rdma_create_id(NULL, id, NULL, RDMA_PS_TCP))
+		return -errno;
+	if (rdma_resolve_addr(*id, &local.any, &peer.any, puppet->setup.resolve_ms))
+		return errno_if(true);
+	return with_route ? errno_if(rdma_resolve_route(*id, puppet->setup.resolve_ms)) : 0;
+}
+
+/* A route cannot be changed, so one id finds it and another is given the changed copy. */
+static int resolve_with_lifetime(const struct puppet *puppet, uint16_t port, uint64_t lifetime,
+				 struct rdma_cm_id **id)
+{
+	struct rdma_cm_id *scout = NULL;
+	struct ibv_path_data path;
+	int error = resolve(puppet, port, true, &scout);
+
+	if (!error && !scout->route.num_paths)
+		error = -EOPNOTSUPP;
+	if (!error)
+		path = path_with_lifetime(scout->route.path_rec, lifetime);
+	destroy(&scout);
+	if (!error)
+		error = resolve(puppet, port, false, id);
+	return error ? error :
+		       errno_if(rdma_set_option(*id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path,
+						sizeof(path)));
+}
+
+static int connect_to_client(struct puppet *puppet, const struct call *call, struct notice *notice)
+{
+	const uint64_t lifetime = call->parameters.of[PARAMETER_PACKET_LIFETIME];
+	struct rdma_conn_param param;
+	struct rdma_cm_id *id = NULL;
+	int error;
+
+	if (!find_room(puppet, notice))
+		return -ENOSPC;
+	error = lifetime == UNSET ?
+			resolve(puppet, (uint16_t)call->port, true, &id) :
+			resolve_with_lifetime(puppet, (uint16_t)call->port, lifetime & 31, &id);
+	if (!error)
+		error = errno_if(rdma_migrate_id(id, puppet->channel));
+	if (error) {
+		destroy(&id);
+		/* Whatever the cause, the kernel's CM has had no part in it. */
+		return error == -ENOMEM ? error : -EHOSTUNREACH;
+	}
+	keep(puppet, notice, id);
+	param = conn_param(puppet, call, notice->id);
+	return errno_if(rdma_connect(id, &param));
+}
+
+static int forget(struct puppet *puppet, uint64_t talk)
+{
+	int error = 0;
+
+	for (uint64_t id = PLACES; id-- > 0;)
+		if (destroy(place_of(puppet, talk, id)))
+			error = -errno;
+	return error;
+}
+
+static int perform(struct puppet *puppet, const struct call *call, struct notice *notice)
+{
+	const bool of_listener = call->verb == VERB_LISTEN || call->verb == VERB_UNLISTEN;
+	struct rdma_cm_id **place = place_of(puppet, call->talk, of_listener ? LISTENER : call->id),
+			  *id = *place;
+	struct rdma_conn_param param = conn_param(puppet, call, call->id);
+
+	errno = 0;
+	switch (call->verb) {
+	case VERB_BIND:
+		return bind_listener(puppet, notice);
+	case VERB_CONNECT:
+		return connect_to_client(puppet, call, notice);
+	case VERB_LISTEN:
+		return id ? errno_if(rdma_listen(id, BACKLOG)) : -EBADF;
+	case VERB_ACCEPT:
+		return id ? errno_if(rdma_accept(id, &param)) : -EBADF;
+	case VERB_REJECT:
+		return id ? errno_if(rdma_reject(id, param.private_data, param.private_data_len)) :
+			    -EBADF;
+	case VERB_ESTABLISH:
+		return id ? errno_if(rdma_establish(id)) : -EBADF;
+	case VERB_NOTIFY:
+		return id ? errno_if(rdma_notify(id, IBV_EVENT_COMM_EST)) : -EBADF;
+	case VERB_DISCONNECT:
+		return id ? errno_if(rdma_disconnect(id)) : -EBADF;
+	case VERB_UNLISTEN:
+	case VERB_DESTROY:
+		return id ? destroy(place) : -EBADF;
+	case VERB_FORGET:
+		return forget(puppet, call->talk);
+	case VERB_PING:
+		break;
+	}
+	return 0;
+}
+
+static void tell(const struct puppet *puppet, const struct notice *notice)
+{
+	send(puppet->setup.fd, notice, sizeof(*notice), MSG_NOSIGNAL);
+}
+
+static void answer(struct puppet *puppet, const struct call *call)
+{
+	struct notice notice = { .event = EVENT_COUNT, .talk = call->talk, .id = call->id };
+	const uint64_t began_ns = system_now_ns();
+	const int error = puppet->channel ? perform(puppet, call, &notice) : puppet->channel_error;
+
+	parameters_init(&notice.parameters);
+	notice.parameters.of[PARAMETER_STATUS] = (uint32_t)error;
+	notice.took_us = (system_now_ns() - began_ns) / US;
+	tell(puppet, &notice);
+}
+
+static void describe(const struct rdma_cm_event *event, struct parameters *seen)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	const struct rdma_route *route = &event->id->route;
+
+	parameters_init(seen);
+	seen->of[PARAMETER_STATUS] = (uint32_t)event->status;
+	seen->of[PARAMETER_QPN] = param->qp_num;
+	seen->of[PARAMETER_RESPONDER_RESOURCES] = param->responder_resources;
+	seen->of[PARAMETER_INITIATOR_DEPTH] = param->initiator_depth;
+	seen->of[PARAMETER_RETRY_COUNT] = param->retry_count;
+	seen->of[PARAMETER_RNR_RETRY] = param->rnr_retry_count;
+	seen->of[PARAMETER_SRQ] = param->srq;
+	seen->of[PARAMETER_FLOW_CONTROL] = param->flow_control;
+	if (route->num_paths)
+		seen->of[PARAMETER_PACKET_LIFETIME] = route->path_rec->packet_life_time;
+	if (!param->private_data)
+		return;
+	seen->data.length = (uint8_t)min_u64(param->private_data_len, sizeof(seen->data.bytes));
+	memcpy(seen->data.bytes, param->private_data, seen->data.length);
+}
+
+static bool relay_event(struct puppet *puppet)
+{
+	struct notice notice = { .event = EVENT_OTHER };
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+	uint64_t place;
+
+	if (!puppet->channel || rdma_get_cm_event(puppet->channel, &event))
+		return false;
+	id = event->id;
+	/* A new id has its listener's context. */
+	place = (uint64_t)((struct rdma_cm_id **)id->context - puppet->ids);
+	notice.event = events_type_of(event->event);
+	notice.talk = place / PLACES;
+	notice.id = place % PLACES;
+	describe(event, &notice.parameters);
+	rdma_ack_cm_event(event);
+	if (notice.event == EVENT_CONNECT_REQUEST) {
+		notice.port = ntohs(rdma_get_dst_port(id));
+		if (find_room(puppet, &notice))
+			keep(puppet, &notice, id);
+		else
+			rdma_destroy_id(id);
+	}
+	/* That one only echoes a path that we gave. */
+	if (notice.event != EVENT_ROUTE_RESOLVED)
+		tell(puppet, &notice);
+	return true;
+}
+
+void puppet_serve(const struct puppet_setup *setup)
+{
+	struct puppet puppet = { .setup = *setup, .channel = rdma_create_event_channel() };
+	struct pollfd sources[] = { { setup->fd, POLLIN, 0 }, { -1, POLLIN, 0 } };
+	struct call call;
+
+	if (puppet.channel) {
+		sources[1].fd = puppet.channel->fd;
+		fcntl(puppet.channel->fd, F_SETFL, O_NONBLOCK);
+	} else {
+		puppet.channel_error = errno_if(true);
+	}
+	while (poll(sources, COUNT_OF(sources), -1) >= 0 || errno == EINTR) {
+		while (relay_event(&puppet))
+			;
+		if (!sources[0].revents)
+			continue;
+		if (recv(setup->fd, &call, sizeof(call), 0) != sizeof(call))
+			break;
+		answer(&puppet, &call);
+	}
+	for (uint64_t talk = 0; talk < CALL_MOST_TALKS; talk++)
+		forget(&puppet, talk);
+	if (puppet.channel)
+		rdma_destroy_event_channel(puppet.channel);
+}
