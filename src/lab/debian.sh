@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Fills the cache with Debian's kernels, and builds the siw module that they lack.
+# Fills the cache with Debian's kernels, and builds modules for them, such as the siw that they lack.
 # apt works on package lists of our own, so it needs no root and changes nothing on the host.
 # shellcheck shell=bash
 
@@ -105,39 +105,44 @@ source_version() {
 	apt-cache "${apt[@]}" show "$2=$version" | grep -c ^Version >/dev/null && echo "$version"
 } 2>/dev/null
 
-# siw_compile RELEASE SOURCE_PACKAGE, among the downloaded packages.
-siw_compile() {
-	local deb headers=$PWD/usr/src/linux-headers-$1
+# sources_fetch ROOT RELEASE FOLDER, with the cache open. Gives the current folder a cached kernel's
+# headers, and that FOLDER of its source under its last name.
+sources_fetch() {
+	local deb version source=linux-source-${1##*/}
+	lists_update host
+	if ! version=$(source_version "$2" "$source"); then
+		if ! lists_widen || ! version=$(source_version "$2" "$source"); then
+			cat "$cache/apt/log" >&2
+			say "apt finds no headers and source for $2. If Debian has a newer one, delete $1"
+			return 1
+		fi
+	fi
+	download "linux-headers-$2" "$source=$version" || return
 	for deb in ./*.deb; do dpkg-deb -x "$deb" . || return; done
-	tar -xf "usr/src/$2.tar.xz" --strip-components=4 "$2/drivers/infiniband/sw/siw" &&
-		sed -i "s| /usr/src/| $PWD/usr/src/|" "$headers/Makefile" &&
-		MAKEFLAGS='' make -C "$headers" -j"$(nproc)" M="$PWD/siw" CC=gcc CONFIG_RDMA_SIW=m \
-			CONFIG_DEBUG_INFO_BTF_MODULES= modules && strip -g siw/siw.ko
+	tar -xf "usr/src/$source.tar.xz" --transform "s|^$source/${3%/*}/||" "$source/$3" &&
+		sed -i "s| /usr/src/| $PWD/usr/src/|" "usr/src/linux-headers-$2/Makefile" &&
+		rm ./*.deb "usr/src/$source.tar.xz"
+}
+
+# module_make RELEASE FOLDER/NAME.ko [SETTING...], where sources_fetch has been.
+module_make() {
+	MAKEFLAGS='' make -C "usr/src/linux-headers-$1" -j"$(nproc)" M="$PWD/${2%/*}" CC=gcc \
+		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:3}" modules >log 2>&1 && strip -g "$2" && return
+	tail -n 8 log >&2
+	say "this host cannot build ${2##*/} for $1. That takes make, libelf, and a gcc and" \
+		"libc as new as those of the kernel's Debian release"
+	return 1
 }
 
 has_siw() { modinfo -b "$1" -k "$2" siw >/dev/null 2>&1; }
 
 # debian_siw ROOT RELEASE SCRATCH: adds siw to a cached kernel that lacks it.
 debian_siw() (
-	local version source=linux-source-${1##*/}
 	has_siw "$1" "$2" && exit
 	cache_open || exit
 	has_siw "$1" "$2" && exit
 	say "building siw for $2"
-	lists_update host
-	if ! version=$(source_version "$2" "$source"); then
-		if ! lists_widen || ! version=$(source_version "$2" "$source"); then
-			cat "$cache/apt/log" >&2
-			say "apt finds no headers and source for $2. If Debian has a newer one, delete $1"
-			exit 1
-		fi
-	fi
-	mkdir "$3" && cd "$3" && download "linux-headers-$2" "$source=$version" || exit
-	if ! siw_compile "$2" "$source" >log 2>&1; then
-		tail -n 8 log >&2
-		say "this host cannot build modules for $2. That takes make, libelf, and a gcc and" \
-			"libc as new as those of the kernel's Debian release"
-		exit 1
-	fi
+	mkdir "$3" && cd "$3" && sources_fetch "$1" "$2" drivers/infiniband/sw/siw &&
+		module_make "$2" siw/siw.ko CONFIG_RDMA_SIW=m || exit
 	install -D -m 644 siw/siw.ko "$1/lib/modules/$2/updates/siw.ko" && depmod -b "$1" "$2" && rm -rf "$3"
 )
