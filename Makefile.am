@@ -27,12 +27,12 @@ libcmstress_a_SOURCES = \
 	src/host/ceiling.c src/host/ceiling.h src/host/child.c src/host/child.h \
 	src/host/counters.c src/host/counters.h src/host/drops.c src/host/drops.h \
 	src/host/errand.c src/host/errand.h src/host/facts.c src/host/facts.h src/host/gids.c \
-	src/host/gids.h src/host/ledger.c src/host/ledger.h src/host/netfilter.c \
-	src/host/netfilter.h src/host/port_owner.c src/host/port_owner.h src/host/qpn_range.c \
-	src/host/qpn_range.h src/host/signals.c src/host/signals.h src/host/spool.c \
-	src/host/spool.h src/host/system.c src/host/system.h src/host/trace_event.c \
-	src/host/trace_event.h src/host/tracer.c src/host/tracer.h src/host/tracker.c \
-	src/host/tracker.h \
+	src/host/gids.h src/host/kernel_memory.c src/host/kernel_memory.h src/host/ledger.c \
+	src/host/ledger.h src/host/netfilter.c src/host/netfilter.h src/host/port_owner.c \
+	src/host/port_owner.h src/host/qpn_range.c src/host/qpn_range.h src/host/signals.c \
+	src/host/signals.h src/host/spool.c src/host/spool.h src/host/system.c src/host/system.h \
+	src/host/trace_event.c src/host/trace_event.h src/host/tracer.c src/host/tracer.h \
+	src/host/tracker.c src/host/tracker.h \
 	src/engine/choose.c src/engine/default.c src/engine/engine.h \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
@@ -56,14 +56,15 @@ libcmstress_a_SOURCES = \
 	src/result/times.h \
 	src/control/control.c src/control/control.h src/control/wire.c src/control/wire.h \
 	src/control/wire_record.c \
-	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/locate.c \
-	src/end/locate.h src/end/survey.c src/end/survey.h src/end/worker.c src/end/worker.h \
-	src/end/worker_calls.c src/end/worker_loop.c \
+	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/growth.c \
+	src/end/growth.h src/end/locate.c src/end/locate.h src/end/survey.c src/end/survey.h \
+	src/end/worker.c src/end/worker.h src/end/worker_calls.c src/end/worker_loop.c \
 	src/report/chart.c src/report/chart.h src/report/compare.c src/report/csv.c \
 	src/report/display.c src/report/display.h src/report/figures.c src/report/figures.h \
-	src/report/forecast.c src/report/heat_map.c src/report/html.c src/report/markup.c \
-	src/report/markup.h src/report/outputs.c src/report/outputs.h src/report/report.h \
-	src/report/summary.c src/report/tables.c src/report/tables.h src/report/text.c \
+	src/report/forecast.c src/report/heat_map.c src/report/html.c src/report/leaks.c \
+	src/report/leaks.h src/report/markup.c src/report/markup.h src/report/outputs.c \
+	src/report/outputs.h src/report/report.h src/report/summary.c src/report/tables.c \
+	src/report/tables.h src/report/text.c \
 	src/server/bare.c src/server/listen.c src/server/log.c src/server/relay.c \
 	src/server/relay.h src/server/run.c src/server/server.h \
 	src/client/client.c src/client/client.h src/client/dial.c src/client/dial.h \
@@ -133,7 +134,7 @@ dist_examples_DATA = examples/cmstress.service examples/kernel.config
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
 UNIT_TESTS = tests/unit/test_conn tests/unit/test_property tests/unit/test_records \
-	tests/unit/test_values tests/unit/test_wire
+	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_memory
 check_LIBRARIES = tests/unit/libsim.a
 endif
 check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress
@@ -144,6 +145,7 @@ tests_scripted_cmstress_LDFLAGS = -Wl,--wrap=getaddrinfo
 tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.h
 UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)
+tests_unit_test_kernel_memory_LDADD = $(UNIT_LIBS)
 tests_unit_test_property_LDADD = $(UNIT_LIBS)
 tests_unit_test_records_LDADD = $(UNIT_LIBS)
 tests_unit_test_values_LDADD = $(UNIT_LIBS)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "end/growth.h"
 #include "host/counters.h"
 #include "host/system.h"
 
@@ -158,6 +159,7 @@ static void closed(struct end *end)
 	counters_end(&end->facts);
 	if (end->ledger.slots && end->worker_count)
 		take_engine_counts(end);
+	end->facts.kernel_growth = kernel_memory_judge(&end->kernel_memory);
 	drops_update(&end->drops);
 	for (int message = 0; end->drops.netfilter && message < CM_MESSAGE_COUNT; message++)
 		end->facts.dropped[message] = end->drops.dropped[message];
@@ -233,6 +235,7 @@ static void collect(struct end *end)
 	struct error err;
 
 	gather_status(end, at_stage);
+	growth_watch(end);
 	if (end->stage == END_OPENING && at_stage[WORKER_READY] == end->worker_count)
 		became_ready(end);
 	/* After the records were collected, so that it holds all their transmissions. */

@@ -5,6 +5,7 @@
 
 #include "end/worker.h"
 #include "host/drops.h"
+#include "host/kernel_memory.h"
 #include "host/qpn_range.h"
 #include "host/tracer.h"
 #include "result/progress.h"
@@ -53,6 +54,7 @@ struct end {
 	struct drops drops;
 	struct qpn_range qpns;
 	struct ledger ledger; /* with a CM of its own, and so one worker */
+	struct kernel_memory kernel_memory;
 	struct resent resent; /* at least as new as the attempts that have finished */
 	struct end_facts facts; /* complete at END_CLOSED */
 	/* Why it could not open, or cannot go on. */

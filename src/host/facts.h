@@ -54,6 +54,11 @@ struct oddities {
 	size_t count;
 };
 
+/* What the kernel's memory kept growing by, which is 0 if it did not, and over how many ids. */
+struct memory_growth {
+	uint64_t bytes_per_id, ids;
+};
+
 /* What was not measured is UNSET. */
 struct end_facts {
 	bool known; /* in a result: whether that end reported */
@@ -68,6 +73,7 @@ struct end_facts {
 	uint64_t mad_queue_size, longest_backlog_us; /* the second, of our own unread CM events */
 	uint64_t longest_stall_us, stuck_calls, cpu_us, peak_rss_kib, trace_lost;
 	uint64_t leaked[RESOURCE_COUNT];
+	struct memory_growth kernel_growth;
 	struct oddities strays, async_events;
 	char limit[256]; /* the ceiling that was hit */
 

@@ -203,9 +203,8 @@ uint64_t system_source_ports(void)
 	return high >= low ? high - low + 1 : UNSET;
 }
 
-uint64_t system_available_bytes(void)
+static uint64_t meminfo_bytes(const char *key)
 {
-	static const char key[] = "MemAvailable:";
 	FILE *file = fopen("/proc/meminfo", "re");
 	uint64_t bytes = UNSET;
 	char line[128];
@@ -217,6 +216,16 @@ uint64_t system_available_bytes(void)
 			bytes = strtoull(line + strlen(key), NULL, 10) * 1024;
 	fclose(file);
 	return bytes;
+}
+
+uint64_t system_available_bytes(void)
+{
+	return meminfo_bytes("MemAvailable:");
+}
+
+uint64_t system_unreclaimable_bytes(void)
+{
+	return meminfo_bytes("SUnreclaim:");
 }
 
 int system_claim(const char *name)

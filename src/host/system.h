@@ -32,6 +32,8 @@ uint64_t system_limit(unsigned int resource);
 bool system_capable(unsigned int capability);
 uint64_t system_source_ports(void);
 uint64_t system_available_bytes(void);
+/* The kernel's slab memory, less the caches that it can shrink. UNSET if it does not say. */
+uint64_t system_unreclaimable_bytes(void);
 
 /*
  * Claims a name on this host until the descriptor is closed or the process

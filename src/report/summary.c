@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cm/timers.h"
+#include "report/leaks.h"
 #include "report/report.h"
 #include "result/plan_codec.h"
 
@@ -342,16 +343,6 @@ static void say_timers(const struct result *result, const struct summary_sink *s
 	say(sink, "timers", &line);
 }
 
-static struct words audit_words(const struct result *result)
-{
-	if (result->leaked == UNSET)
-		return words_format("leaks not audited");
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (result->ends[role].known && result->ends[role].leaked[RESOURCE_CM_ID] == UNSET)
-			return words_format("leaks not audited at the %s", role_names[role]);
-	return words_format("no leaks");
-}
-
 static void add_oddities(struct line *line, const char *prefix, const struct oddities *oddities)
 {
 	for (size_t i = 0; i < oddities->count; i++)
@@ -379,11 +370,13 @@ static void say_own_health(const struct result *result, const struct summary_sin
 		add_count(&odd, "", "requests refused as not this run's", end->foreign_requests);
 	}
 	if (line.text[0] && !or_default(result->leaked, 0))
-		ADD(&line, "; %s", audit_words(result).text);
+		ADD(&line, "; %s", leaks_audit_words(result).text);
 	if (result->seconds.total > 1 && result->merged == 1 &&
 	    busy_seconds > 0.9 * result->seconds.total * (double)result->plan.workers)
 		ADD(&line, "; the client was short of CPU, so it may have set the pace");
 	say(sink, "own cost", &line);
+	line = leaks_kernel_memory(result);
+	say(sink, "memory", &line);
 	say(sink, "unexpected", &odd);
 }
 

@@ -128,6 +128,21 @@ static void derive_timewait(struct result *result)
 	}
 }
 
+/* Growth at one end is an answer. No growth is one only if every end could tell. */
+static uint64_t kernel_growth(const struct result *result)
+{
+	uint64_t most = 0;
+	bool all_told = result->ends[ROLE_CLIENT].known;
+
+	for (const struct end_facts *end = result->ends; end < result->ends + ROLE_COUNT; end++) {
+		if (end->kernel_growth.bytes_per_id != UNSET)
+			most = max_u64(most, end->kernel_growth.bytes_per_id);
+		else if (end->known)
+			all_told = false;
+	}
+	return most || all_told ? most : UNSET;
+}
+
 static void derive_ends(struct result *result)
 {
 	const uint64_t asked = result->plan.ack_timeout;
@@ -141,6 +156,7 @@ static void derive_ends(struct result *result)
 		for (int resource = 0; resource < RESOURCE_COUNT; resource++)
 			measure_add(&result->leaked, end->leaked[resource]);
 	}
+	result->kernel_growth = kernel_growth(result);
 	result->ack_timeout_moved_cm_timers =
 		answer(plan_has_own_cm(&result->plan) ||
 		       (result_is_on(result, TRANSPORT_ROCE) &&

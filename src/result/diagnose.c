@@ -309,12 +309,28 @@ static void limits(struct result *result)
 	}
 }
 
+/* The reading is the whole host's, so this names a suspect and fails nothing. */
+static void kernel_growth(struct result *result)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const uint64_t bytes = result->ends[role].kernel_growth.bytes_per_id;
+
+		if (or_default(bytes, 0))
+			SAY("The %s's kernel memory kept growing, by %" PRIu64
+			    " bytes for each id: a leak, unless something else on that host grew "
+			    "as steadily. Watch slabtop there, during a longer run and without "
+			    "one.",
+			    role_names[role], bytes);
+	}
+}
+
 void result_diagnose(struct result *result)
 {
 	uint64_t dropped = 0;
 
 	result->diagnosis.count = 0;
 	queues(result);
+	kernel_growth(result);
 	if (!result->failed && !or_default(result->retries.total, 0) && !result->errors.count)
 		return;
 	if (*result->standout_host.text)

@@ -90,6 +90,8 @@ const struct field end_fields[] = {
 	{ MEASURE("trace_lost", trace_lost, SUM) },
 	{ TEXT("limit", limit, FIRST) },
 	{ MEASURE("leaked.*", leaked[0], SUM), .names = resource_names },
+	{ MEASURE("kernel_growth", kernel_growth.bytes_per_id, MOST) },
+	{ MEASURE("kernel_growth_ids", kernel_growth.ids, LEAST) },
 	{ ODDITIES("strays", strays) },
 	{ ODDITIES("async_events", async_events) },
 	{ COUNT("repeated.*", repeated[0], SUM), .names = cm_message_names, .sparse = true },

@@ -250,6 +250,7 @@ const struct field result_fields[] = {
 	  .nullable = true },
 	{ COUNT("strays", strays, NONE), .gate = GATE_COUNT },
 	{ MEASURE("leaked", leaked, NONE) },
+	{ MEASURE("kernel_growth", kernel_growth, NONE), .gate = GATE_COUNT },
 	{ ITEMS("devices", LIST, devices, JOIN, device_role_fields), REQUIRED },
 	{ ITEMS("ports", LIST, ports, JOIN, port_fields), REQUIRED },
 	{ ITEMS("peers", LIST, pairs, JOIN, pair_fields), REQUIRED },

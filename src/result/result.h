@@ -137,7 +137,7 @@ struct result {
 	LIST_OF(struct attempt) failed_attempts;
 
 	struct end_facts ends[ROLE_COUNT]; /* only what end_fields lists */
-	uint64_t strays, leaked;
+	uint64_t strays, leaked, kernel_growth;
 	LIST_OF(struct device) devices;
 	LIST_OF(struct port) ports;
 	LIST_OF(struct pair) pairs;

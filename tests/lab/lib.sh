@@ -55,6 +55,9 @@ fi
 
 # shellcheck disable=SC2034
 target=server part=.
+# A run long enough to judge the kernel's memory, however fast or slow the guests are.
+# shellcheck disable=SC2034
+readonly MANY_ROUNDS=(-c 250 --rounds 28 --hold 1s --no-qp --timewait skip)
 
 finish() { echo @done; }
 skip() { printf '@skip\t-\t%s\t%s\n' "$1" "$2"; }

@@ -18,6 +18,8 @@ expect main '3000 connections are up at once, and 30000 messages are verified' 0
 	.verdict == "pass" and .outcomes.ok == 3000 and .peak_established == 3000
 	and .messages == {sent: 30000, received: 30000, verified: 30000} and .server_messages.verified == 30000
 	and all(.timewait.client, .timewait.server; .count + .untimed == 3000 and .count > 0) and .leaked == 0 and .strays == 0'
+expect main "one round says nothing of the kernel's memory" 0 '.kernel_growth == null and .ends.server.kernel_growth == null
+	and said("no leaked ids, QPs, CQs or MRs") and (said("s kernel (did|was|grew)") | not)'
 expect main 'the counters are the changes in sysfs' 0 ".counters.client.tx_msgs.req >= 3000 and $changes"
 expect main 'the report fits on a screen' 0 '$text | split("\n") | map(select(startswith("cmstress:") | not))
 	| length <= 45 and (map(length) | max) <= 80'
@@ -32,6 +34,9 @@ done
 
 is_full_run || return 0
 
+run rounds "${MANY_ROUNDS[@]}"
+expect rounds "a healthy kernel's memory does not keep growing" 0 '.kernel_growth == 0 and .diagnosis == []
+	and all(.ends[]; .kernel_growth_ids >= 4000) and said("server.s kernel did not keep growing")'
 run unqueued -c 400 --no-qp --window 0 --delay accept=5s --timewait skip
 expect unqueued 'a kernel that sends every REQ at once is not said to queue' 0 '.retries.req == 400 and (said("queues") | not)'
 run one-by-one -c 64 -C 4096 --signal-every 4096 -S 1 --peer-timeout 5

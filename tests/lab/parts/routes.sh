@@ -23,7 +23,7 @@ lose_route() {
 		# A thread stays in the kernel, so the status cannot be waited for.
 		read -ra stat <"/proc/$client/stat" && echo $((stat[51] >> 8)) >"$1.status"
 		expect "$1" "$what hangs the kernel, which is reported" 1 ".outcomes.ok == 0 and .established == 20
-			and .foreign_traffic == false and said(\"has not returned\") and said(\"$named\") and (said(\"no leaks\") | not)"
+			and .foreign_traffic == false and said(\"has not returned\") and said(\"$named\") and (said(\"no leaked\") | not)"
 		return
 	fi
 	collect "$1" 30
