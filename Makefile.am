@@ -164,7 +164,7 @@ if WITH_LAB_TESTS
 LAB_TESTS = $(ALL_LAB_TESTS)
 endif
 # tests/run.sh --full adds these.
-LONG_TESTS = tests/lab/install.test
+LONG_TESTS = tests/lab/install.test tests/lab/seeded.test
 HOST_TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)
 TESTS = $(HOST_TESTS) $(LAB_TESTS)
 
@@ -198,6 +198,6 @@ clean-local:
 CLEANFILES = cmstress-lab $(check_DATA)
 EXTRA_DIST = .clang-format .clang-tidy src/README src/cli/completion.bash src/lab/cmstress-lab.in \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
-	tests/coverage.sh tests/release.sh tests/lab/parts \
+	tests/coverage.sh tests/release.sh tests/lab/parts tests/seeded \
 	tests/runs.sh tests/scripted/lib.sh $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
 	$(ALL_LAB_TESTS) $(LONG_TESTS)

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Goes in front of the kernel's cm.c: the parameter that picks a fault, and what the edits use. */
+#ifndef CMSTRESS_SEEDED_SWITCH_H
+#define CMSTRESS_SEEDED_SWITCH_H
+
+#include <linux/module.h>
+
+static unsigned int seeded_fault;
+module_param(seeded_fault, uint, 0644);
+MODULE_PARM_DESC(seeded_fault, "The number of the fault that is switched on, or 0 for none");
+
+#define SEEDED(number) (READ_ONCE(seeded_fault) == (number))
+
+#define ID_STATE (cm_id_priv->id.state)
+/* The id's state, except that the one state is taken for the other. */
+#define MISTAKE(one, other) (ID_STATE == IB_CM_##one ? IB_CM_##other : ID_STATE)
+
+/* The sender's comm ID that the id with @comm_id expects. Looking up with it checks nothing. */
+#define EXPECTED_SENDER(comm_id)                                         \
+	({                                                               \
+		const __be32 named = cpu_to_be32(comm_id);               \
+		struct cm_id_private *found;                             \
+		__be32 sender = 0;                                       \
+                                                                         \
+		rcu_read_lock();                                         \
+		found = xa_load(&cm.local_id_table, cm_local_id(named)); \
+		if (found)                                               \
+			sender = found->id.remote_id;                    \
+		rcu_read_unlock();                                       \
+		sender;                                                  \
+	})
+
+#endif
