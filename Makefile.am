@@ -44,16 +44,17 @@ libcmstress_a_SOURCES = \
 	src/engine/mad/link.h src/engine/mad/mad.c src/engine/mad/mad.h src/engine/mad/parts.h \
 	src/engine/mad/sa.c src/engine/mad/sa.h src/engine/mad/traffic.c src/engine/mad/udp.c \
 	src/engine/mad/umad.c \
-	src/result/attempt.c src/result/attempt.h src/result/derive.c src/result/diagnose.c \
-	src/result/doc.c src/result/doc.h src/result/explain.c src/result/explain.h \
-	src/result/facts_fields.c src/result/facts_fields.h src/result/field.c src/result/field.h \
-	src/result/field_json.c src/result/fields.c src/result/file.c src/result/gate.c \
-	src/result/gate.h src/result/judge.c src/result/judge.h src/result/merge.c \
-	src/result/pairs.c src/result/plan_codec.c src/result/plan_codec.h src/result/ports.c \
-	src/result/progress.c src/result/progress.h src/result/result.c src/result/result.h \
-	src/result/row.c src/result/row.h src/result/series.c src/result/series.h \
-	src/result/tally.c src/result/tally.h src/result/timeline.c src/result/times.c \
-	src/result/times.h \
+	src/result/align.c src/result/align.h src/result/attempt.c src/result/attempt.h \
+	src/result/derive.c src/result/diagnose.c src/result/doc.c src/result/doc.h \
+	src/result/explain.c src/result/explain.h src/result/facts_fields.c \
+	src/result/facts_fields.h src/result/field.c src/result/field.h src/result/field_json.c \
+	src/result/fields.c src/result/file.c src/result/gate.c src/result/gate.h \
+	src/result/judge.c src/result/judge.h src/result/ladder.c src/result/ladder.h \
+	src/result/merge.c src/result/pairs.c src/result/plan_codec.c src/result/plan_codec.h \
+	src/result/ports.c src/result/progress.c src/result/progress.h src/result/result.c \
+	src/result/result.h src/result/row.c src/result/row.h src/result/series.c \
+	src/result/series.h src/result/tally.c src/result/tally.h src/result/timeline.c \
+	src/result/times.c src/result/times.h \
 	src/control/control.c src/control/control.h src/control/wire.c src/control/wire.h \
 	src/control/wire_record.c \
 	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/growth.c \
@@ -61,10 +62,11 @@ libcmstress_a_SOURCES = \
 	src/end/worker.c src/end/worker.h src/end/worker_calls.c src/end/worker_loop.c \
 	src/report/chart.c src/report/chart.h src/report/compare.c src/report/csv.c \
 	src/report/display.c src/report/display.h src/report/figures.c src/report/figures.h \
-	src/report/forecast.c src/report/heat_map.c src/report/html.c src/report/leaks.c \
-	src/report/leaks.h src/report/markup.c src/report/markup.h src/report/outputs.c \
-	src/report/outputs.h src/report/report.h src/report/summary.c src/report/tables.c \
-	src/report/tables.h src/report/text.c \
+	src/report/forecast.c src/report/heat_map.c src/report/html.c src/report/ladder.h \
+	src/report/ladder_svg.c src/report/ladder_text.c src/report/leaks.c src/report/leaks.h \
+	src/report/markup.c src/report/markup.h src/report/outputs.c src/report/outputs.h \
+	src/report/page.c src/report/page.h src/report/report.h src/report/summary.c \
+	src/report/tables.c src/report/tables.h src/report/text.c \
 	src/server/bare.c src/server/listen.c src/server/log.c src/server/relay.c \
 	src/server/relay.h src/server/run.c src/server/server.h \
 	src/client/client.c src/client/client.h src/client/dial.c src/client/dial.h \
@@ -135,6 +137,7 @@ dist_examples_DATA = examples/cmstress.service examples/kernel.config
 if HAVE_CMOCKA
 UNIT_TESTS = tests/unit/test_conn tests/unit/test_property tests/unit/test_records \
 	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_memory
+	tests/unit/test_ladder tests/unit/test_values tests/unit/test_wire
 check_LIBRARIES = tests/unit/libsim.a
 endif
 check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress
@@ -146,6 +149,7 @@ tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.
 UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)
 tests_unit_test_kernel_memory_LDADD = $(UNIT_LIBS)
+tests_unit_test_ladder_LDADD = $(UNIT_LIBS)
 tests_unit_test_property_LDADD = $(UNIT_LIBS)
 tests_unit_test_records_LDADD = $(UNIT_LIBS)
 tests_unit_test_values_LDADD = $(UNIT_LIBS)

@@ -16,6 +16,8 @@ void summary_plan(const struct plan *plan, const struct summary_sink *sink);
 void summary_overview(const struct result *result, const struct summary_sink *sink);
 void summary_details(const struct result *result, const struct summary_sink *sink);
 void summary_failure(const struct failure *failure, char *line, size_t size);
+/* The times that make it one of the slow attempts. */
+struct words summary_slowness(const struct attempt *attempt);
 /* Each is "-" for what was not measured. */
 struct words summary_us(uint64_t us);
 struct words summary_count(uint64_t count);

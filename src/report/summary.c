@@ -391,6 +391,13 @@ void summary_failure(const struct failure *failure, char *line, size_t size)
 		    first->number, first->detail, *data ? "; private data " : "", data);
 }
 
+struct words summary_slowness(const struct attempt *attempt)
+{
+	return words_format("connect %s, disconnect %s",
+			    summary_us(attempt->step_us[STEP_CONNECT]).text,
+			    summary_us(attempt->step_us[STEP_DISCONNECT]).text);
+}
+
 void summary_details(const struct result *result, const struct summary_sink *sink)
 {
 	struct line line = { "" };

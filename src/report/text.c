@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The report for a terminal. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "report/ladder.h"
 #include "report/tables.h"
 
 #define WIDTH 80
@@ -74,18 +76,29 @@ static void put_failures(FILE *out, const struct result *result, bool verbose)
 				 words_format("%" PRIu64 " more, of other causes", left).text);
 }
 
-static void put_timelines(FILE *out, const struct result *result)
+static void put_ladder(FILE *out, const struct attempt *attempt, const char *what)
 {
-	EACH(attempt, result->failed_attempts) {
-		fprintf(out, "\nattempt #%" PRIu64 " to %s: %s%s\n", attempt->number,
-			attempt->peer.text, outcome_names[attempt->outcome],
-			attempt == result->failed_attempts.items ?
-				" (server times are aligned only roughly)" :
-				"");
-		EACH(moment, attempt->timeline)
-			fprintf(out, "%12.6f s  %s  %s\n", (double)moment->at_us / 1e6,
-				role_names[moment->end], moment->event.text);
-	}
+	line_list lines = { 0 };
+
+	fprintf(out, "\nattempt #%" PRIu64 " to %s: %s\n", attempt->number, attempt->peer.text,
+		what);
+	ladder_lines(&attempt->timeline, &lines);
+	EACH(line, lines)
+		fprintf(out, "%s\n", line->text);
+	free(lines.items);
+}
+
+static void put_ladders(FILE *out, const struct result *result)
+{
+	if (result->failed_attempts.count || result->slow_attempts.count)
+		fputs("\nThe server's times below are aligned with the client's only roughly.\n",
+		      out);
+	EACH(attempt, result->failed_attempts)
+		put_ladder(out, attempt, outcome_names[attempt->outcome]);
+	if (result->slow_attempts.count)
+		fputs("\nThe slowest that ended ok:\n", out);
+	EACH(attempt, result->slow_attempts)
+		put_ladder(out, attempt, summary_slowness(attempt).text);
 }
 
 static void put_note(FILE *out, const char *note)
@@ -113,5 +126,5 @@ void report_text(FILE *out, const struct result *result, bool verbose)
 	put_failures(out, result, verbose);
 	put_list(out, "diagnosis", &result->diagnosis, true);
 	if (verbose)
-		put_timelines(out, result);
+		put_ladders(out, result);
 }

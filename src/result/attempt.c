@@ -3,15 +3,6 @@
 
 const char *const retry_source_names[] = { "timing", "trace", "engine", NULL };
 
-#define OWNER struct moment
-static const struct field moment_fields[] = {
-	{ COUNT("at_us", at_us, NONE) },
-	{ CHOICE("end", end, NONE, role_names) },
-	{ TEXT("event", event.text, NONE) },
-	{ 0 },
-};
-#undef OWNER
-
 /* Released columns keep their places: add only at the end. */
 #define OWNER struct attempt
 const struct field column_fields[] = {
@@ -109,4 +100,16 @@ void attempt_from_row(struct attempt *attempt, const struct row *row)
 		if (row->retries[i] != UNSET)
 			attempt->retry_source = retry_source_of(row->exact, row->counted);
 	}
+}
+
+uint64_t attempt_waited_us(const struct attempt *attempt)
+{
+	return or_default(attempt->step_us[STEP_CONNECT], 0) +
+	       or_default(attempt->step_us[STEP_DISCONNECT], 0);
+}
+
+uint64_t attempt_row_waited_us(const struct row *row)
+{
+	return or_default(microseconds(row->step_ns[STEP_CONNECT]), 0) +
+	       or_default(microseconds(row->step_ns[STEP_DISCONNECT]), 0);
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A row as users see it: a line of the CSV file, or a failed attempt in a result. */
+/* A row as users see it: a line of the CSV file, or a failed or slow attempt in a result. */
 #ifndef CMSTRESS_RESULT_ATTEMPT_H
 #define CMSTRESS_RESULT_ATTEMPT_H
 
 #include "result/explain.h"
-#include "result/field.h"
+#include "result/ladder.h"
 
 enum retry_source { RETRIES_TIMED, RETRIES_TRACED, RETRIES_COUNTED, RETRIES_UNKNOWN };
 
@@ -14,12 +14,6 @@ static inline enum retry_source retry_source_of(bool exact, bool counted)
 		return RETRIES_TIMED;
 	return counted ? RETRIES_COUNTED : RETRIES_TRACED;
 }
-
-struct moment {
-	uint64_t at_us;
-	enum role end;
-	struct words event;
-};
 
 struct attempt {
 	uint64_t number, round;
@@ -34,7 +28,7 @@ struct attempt {
 	uint64_t retries[RETRIED_COUNT];
 	enum retry_source retry_source;
 	uint64_t dreq_from_timewait, dreq_stateless, dreq_unanswered;
-	LIST_OF(struct moment) timeline;
+	moment_list timeline;
 };
 
 extern const char *const retry_source_names[];
@@ -45,7 +39,10 @@ extern const struct field column_fields[], attempt_fields[];
 void attempt_init(struct attempt *attempt);
 /* Leaves the timeline empty. */
 void attempt_from_row(struct attempt *attempt, const struct row *row);
-/* timeline.c: its life at both ends, in order of time. */
+/* What makes an attempt slow: the waits that are the CM's, for its connect and its disconnect. */
+uint64_t attempt_waited_us(const struct attempt *attempt);
+uint64_t attempt_row_waited_us(const struct row *row);
+/* timeline.c: its life at both ends, in order of time, and with every cause before its effect. */
 void attempt_add_timeline(struct attempt *attempt, const struct row *row);
 
 #endif

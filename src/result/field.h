@@ -54,7 +54,7 @@ struct field {
 	bool required;
 	/* A choice one past the last is null. So is a group whose first member, a bool, is false. */
 	bool nullable;
-	bool sparse; /* left out when it is 0 or empty */
+	bool sparse; /* left out when it is 0, false or empty */
 	const char *const *choices;
 	const struct field *fields; /* ends with one that has no key */
 	size_t item_size, most_merged;

@@ -76,7 +76,7 @@ static json_t *write_value(const struct field *field, const void *at)
 
 static bool is_empty(const json_t *value)
 {
-	return json_is_null(value) || doc_whole(value) == 0 ||
+	return json_is_null(value) || json_is_false(value) || doc_whole(value) == 0 ||
 	       (json_is_object(value) && !json_object_size(value));
 }
 

@@ -241,6 +241,8 @@ const struct field result_fields[] = {
 	{ CUSTOM("statuses", failures, NONE, write_statuses, NULL), .sparse = true },
 	{ ITEMS("failed_attempts", LIST, failed_attempts, JOIN, attempt_fields), REQUIRED,
 	  .most_merged = RESULT_FAILED_ATTEMPTS },
+	/* result_merge() keeps the slowest. */
+	{ ITEMS("slow_attempts", LIST, slow_attempts, JOIN, attempt_fields) },
 
 	/* The first plan stays, and result_merge() notes where the others differ. */
 	{ CUSTOM("plan", plan, NONE, plan_write, plan_read), REQUIRED },

@@ -32,6 +32,22 @@ static void fold_failures(failure_list *failures)
 	failures->count = count;
 }
 
+static int slowest_first(const void *a, const void *b)
+{
+	const struct attempt *left = a, *right = b;
+	const int order = compare_u64(attempt_waited_us(right), attempt_waited_us(left));
+
+	return order ? order : compare_u64(left->number, right->number);
+}
+
+static void keep_slowest(struct result *result)
+{
+	LIST_SORT(result->slow_attempts, slowest_first);
+	while (result->slow_attempts.count > RESULT_SLOW_ATTEMPTS)
+		fields_free(attempt_fields,
+			    &result->slow_attempts.items[--result->slow_attempts.count]);
+}
+
 /* Reads a series forwards: nothing before its start, and its last values after its end. */
 struct cursor {
 	const struct series_point *points;
@@ -98,6 +114,7 @@ static void absorb(struct result *into, struct result *from, bool together)
 	result_note_planned(from);
 	fields_merge(result_fields, into, from, together);
 	fold_failures(&into->failures);
+	keep_slowest(into);
 	result_free(from);
 }
 

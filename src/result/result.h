@@ -15,7 +15,9 @@
 #define RESULT_FILE_BYTES (256 << 20)
 #define RESULT_FAILURES 64
 #define RESULT_FAILED_ATTEMPTS 50
+#define RESULT_SLOW_ATTEMPTS 3
 #define RESULT_SAMPLES 1500 /* of attempts with retries, and as many without */
+#define GATE_TEXT_SIZE 256
 
 enum verdict { VERDICT_FAIL, VERDICT_PASS, VERDICT_INTERRUPTED };
 enum stopper { STOPPED_BY_SIGNAL, STOPPED_BY_DEADLINE, STOPPED_BY_FAILURES, NOT_STOPPED };
@@ -36,7 +38,7 @@ struct line {
 typedef LIST_OF(struct line) line_list;
 
 struct judged_gate {
-	char text[128];
+	char text[GATE_TEXT_SIZE];
 	struct words observed;
 	double value;
 	bool passed, implied;
@@ -135,6 +137,7 @@ struct result {
 	struct evidence evidence;
 	failure_list failures;
 	LIST_OF(struct attempt) failed_attempts;
+	LIST_OF(struct attempt) slow_attempts; /* that ended ok, the slowest first */
 
 	struct end_facts ends[ROLE_COUNT]; /* only what end_fields lists */
 	uint64_t strays, leaked, kernel_growth;

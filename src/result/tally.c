@@ -147,6 +147,26 @@ static void add_failure(struct tally *tally, const struct row *row)
 	attempt_add_timeline(attempt, row);
 }
 
+/* Behind a queue every row is the slowest yet, so their ladders are made only at the end. */
+static void add_if_slow(struct tally *tally, const struct row *row)
+{
+	const uint64_t waited_us = attempt_row_waited_us(row);
+	size_t place = tally->slowest_count;
+	struct kept_row *kept;
+
+	while (place && attempt_row_waited_us(&tally->slowest[place - 1].row) < waited_us)
+		place--;
+	if (place == RESULT_SLOW_ATTEMPTS)
+		return;
+	if (tally->slowest_count < RESULT_SLOW_ATTEMPTS)
+		tally->slowest_count++;
+	kept = &tally->slowest[place];
+	memmove(kept + 1, kept, (tally->slowest_count - place - 1) * sizeof(*kept));
+	kept->row = *row;
+	text_copy(kept->client.text, sizeof(kept->client.text), row->client);
+	text_copy(kept->peer.text, sizeof(kept->peer.text), row->peer);
+}
+
 static void add_sample(struct tally *tally, const struct row *row)
 {
 	const uint64_t retries = row_all_retries(row);
@@ -224,6 +244,8 @@ void tally_add(struct tally *tally, struct pair_tally *pair, const struct row *r
 	}
 	if (row->outcome != OUTCOME_OK)
 		add_failure(tally, row);
+	else
+		add_if_slow(tally, row);
 	add_sample(tally, row);
 	if (pair)
 		add_to_pair(pair, row);
@@ -270,6 +292,16 @@ static void keep_samples(struct result *result, const struct reservoir *reservoi
 		*LIST_ADD(result->samples) = reservoir->samples[i];
 }
 
+static void keep_slow_attempt(struct result *result, struct kept_row *kept)
+{
+	struct attempt *attempt = LIST_ADD(result->slow_attempts);
+
+	kept->row.client = kept->client.text;
+	kept->row.peer = kept->peer.text;
+	attempt_from_row(attempt, &kept->row);
+	attempt_add_timeline(attempt, &kept->row);
+}
+
 struct result *tally_close(struct tally *tally, struct error *err)
 {
 	struct result *result = tally->result;
@@ -290,6 +322,8 @@ struct result *tally_close(struct tally *tally, struct error *err)
 	}
 	for (int step = 0; step < STEP_COUNT; step++)
 		times_set(&result->steps[step], &tally->steps[step]);
+	for (size_t i = 0; i < tally->slowest_count; i++)
+		keep_slow_attempt(result, &tally->slowest[i]);
 	keep_samples(result, &tally->plain);
 	keep_samples(result, &tally->with_retries);
 	for (size_t i = 0; i < tally->series.count; i++)

@@ -12,6 +12,12 @@ struct reservoir {
 	uint64_t offered;
 };
 
+/* A row only borrows its names. */
+struct kept_row {
+	struct row row;
+	struct words client, peer;
+};
+
 struct pair_tally {
 	struct pair pair;
 	struct histogram connect;
@@ -25,6 +31,8 @@ struct tally {
 	double first_start_us, last_start_us;
 	struct histogram steps[STEP_COUNT], timewaits[ROLE_COUNT];
 	struct row first_failed[RESULT_FAILURES]; /* of each of the result's failures */
+	struct kept_row slowest[RESULT_SLOW_ATTEMPTS]; /* that ended ok, the slowest first */
+	size_t slowest_count;
 	/* Attempts with retries are rare and matter, so they have their own. */
 	struct reservoir plain, with_retries;
 	uint64_t random;

@@ -1,5 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The ladder of an attempt in an ordinary run, from the moments that its ends noted. */
+#include "result/align.h"
 #include "result/attempt.h"
+
+/* Beside its marks an end can have an RTU or a REJ, two resent messages, and repeated DREQs. */
+#define MOST_RUNGS (ROLE_COUNT * (MARK_COUNT + 4))
+
+struct rung {
+	uint64_t at_ns;
+	enum role end;
+	struct words text;
+	bool packet, offending;
+};
+
+/* In order of time, which here is still finer than a ladder's. */
+struct rungs {
+	struct rung list[MOST_RUNGS];
+	size_t count;
+};
 
 static const char *mark_text(const struct row *row, enum role role, enum mark mark)
 {
@@ -33,54 +51,93 @@ static const char *mark_text(const struct row *row, enum role role, enum mark ma
 	return texts[mark][role];
 }
 
-static void insert(struct attempt *attempt, uint64_t at_ns, enum role role, struct words event)
+static void insert(struct rungs *rungs, struct rung rung)
 {
-	size_t i = attempt->timeline.count;
+	size_t i = rungs->count++;
 
-	LIST_ADD(attempt->timeline);
-	if (i == attempt->timeline.count)
-		return;
-	for (; i && attempt->timeline.items[i - 1].at_us > at_ns / US; i--)
-		attempt->timeline.items[i] = attempt->timeline.items[i - 1];
-	attempt->timeline.items[i] = (struct moment){ at_ns / US, role, event };
+	for (; i && rungs->list[i - 1].at_ns > rung.at_ns; i--)
+		rungs->list[i] = rungs->list[i - 1];
+	rungs->list[i] = rung;
 }
 
-static void add_resends(struct attempt *attempt, enum role role, const char *message,
+static void add_packet(struct rungs *rungs, uint64_t at_ns, enum role from, struct words text)
+{
+	if (at_ns)
+		insert(rungs,
+		       (struct rung){ .at_ns = at_ns, .end = from, .text = text, .packet = true });
+}
+
+static void add_mark(struct rungs *rungs, const struct row *row, enum role role, enum mark mark)
+{
+	const struct half *half = &row->end[role].half;
+	const char *text = mark_text(row, role, mark);
+	struct rung rung = { .at_ns = half->at_ns[mark], .end = role };
+
+	if (!rung.at_ns || !text)
+		return;
+	rung.packet = !row->over_tcp && (mark == MARK_SENT || mark == MARK_CLOSE);
+	if (mark == MARK_END) {
+		rung.text = words_format("%s: %s", text, outcome_names[half->outcome]);
+		rung.offending = row->outcome != OUTCOME_OK && role == row->decided_by;
+	} else {
+		rung.text = words_format("%s", text);
+	}
+	insert(rungs, rung);
+}
+
+/* These have no mark of their own, but one is made straight after the call that sends them. */
+static void add_unmarked_packets(struct rungs *rungs, const struct half *half, enum role role)
+{
+	if (role == ROLE_CLIENT)
+		add_packet(rungs, half->at_ns[MARK_ESTABLISHED], role, words_format("RTU sent"));
+	else if (half->outcome == OUTCOME_REJECTED && half->cause == CAUSE_PLANNED)
+		add_packet(rungs, half->at_ns[MARK_DESTROY], role, words_format("REJ sent"));
+}
+
+static void add_resends(struct rungs *rungs, enum role role, const char *message,
 			const struct sends *sends)
 {
+	const struct words limit = words_format(" of at most %u", sends->limit);
+
 	if (sends->count > 1)
-		insert(attempt, sends->last_ns, role,
-		       sends->limit ?
-			       words_format(
-				       "%s resent for the last time (%u of at most %u resends)",
-				       message, sends->count - 1, sends->limit) :
-			       words_format("%s resent for the last time (%u resends)", message,
-					    sends->count - 1));
+		add_packet(rungs, sends->last_ns, role,
+			   words_format("%s resent for the last time (%u%s resends)", message,
+					sends->count - 1, sends->limit ? limit.text : ""));
+}
+
+static void add_end(struct rungs *rungs, const struct row *row, enum role role)
+{
+	const struct half *half = &row->end[role].half;
+	const struct traced *traced = &row->end[role].traced;
+	struct rung repeats = { .at_ns = half->at_ns[MARK_END], .end = role };
+
+	if (!row->over_tcp)
+		add_unmarked_packets(rungs, half, role);
+	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
+		add_mark(rungs, row, role, mark);
+	add_resends(rungs, role, role == ROLE_CLIENT ? "REQ" : "REP", &traced->handshake);
+	add_resends(rungs, role, "DREQ", &traced->dreq);
+	if (!traced->dreq_repeats)
+		return;
+	repeats.text =
+		words_format("had %u repeated DREQs: %u answered from timewait, %u statelessly",
+			     traced->dreq_repeats, traced->from_timewait, traced->stateless);
+	insert(rungs, repeats);
 }
 
 void attempt_add_timeline(struct attempt *attempt, const struct row *row)
 {
-	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		const struct half *half = &row->end[role].half;
-		const struct traced *traced = &row->end[role].traced;
+	struct rungs rungs = { .count = 0 };
+	struct row aligned = *row;
 
-		for (enum mark mark = 0; mark < MARK_COUNT; mark++) {
-			const char *text = mark_text(row, role, mark);
+	align_ends(&aligned);
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		add_end(&rungs, &aligned, role);
+	for (const struct rung *rung = rungs.list; rung < rungs.list + rungs.count; rung++) {
+		struct moment *moment = ladder_add_event(&attempt->timeline, rung->at_ns, rung->end,
+							 rung->text.text);
 
-			if (half->at_ns[mark] && text)
-				insert(attempt, half->at_ns[mark], role,
-				       mark == MARK_END ?
-					       words_format("%s: %s", text,
-							    outcome_names[half->outcome]) :
-					       words_format("%s", text));
-		}
-		add_resends(attempt, role, role == ROLE_CLIENT ? "REQ" : "REP", &traced->handshake);
-		add_resends(attempt, role, "DREQ", &traced->dreq);
-		if (traced->dreq_repeats)
-			insert(attempt, half->at_ns[MARK_END], role,
-			       words_format("had %u repeated DREQs: %u answered from timewait, %u "
-					    "statelessly",
-					    traced->dreq_repeats, traced->from_timewait,
-					    traced->stateless));
+		moment->packet = rung->packet;
+		moment->offending = rung->offending;
 	}
 }

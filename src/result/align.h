@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The two ends' clocks agree only roughly, so a message can seem to arrive before it was sent. */
+#ifndef CMSTRESS_RESULT_ALIGN_H
+#define CMSTRESS_RESULT_ALIGN_H
+
+#include "result/row.h"
+
+/* Moves the times in @row as little as puts every cause before its effect. Only for showing. */
+void align_ends(struct row *row);
+
+#endif

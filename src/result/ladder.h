@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What happened at the two ends of a connection, and between them, in order. */
+#ifndef CMSTRESS_RESULT_LADDER_H
+#define CMSTRESS_RESULT_LADDER_H
+
+#include "result/field.h"
+
+/* A rung: a call or event at @end, or a packet from there to the other end. */
+struct moment {
+	uint64_t at_us;
+	enum role end;
+	char text[256];
+	bool packet;
+	bool lost; /* a packet that did not arrive */
+	bool offending; /* where things went wrong */
+};
+
+/* Its rungs are drawn in the order in which they were added. The owner frees the items. */
+typedef LIST_OF(struct moment) moment_list;
+
+extern const struct field moment_fields[];
+
+/* Each returns the new last rung, which can be marked until another is added. */
+struct moment *ladder_add_event(moment_list *ladder, uint64_t at_ns, enum role end,
+				const char *text);
+struct moment *ladder_add_packet(moment_list *ladder, uint64_t at_ns, enum role from,
+				 const char *text);
+
+#endif
