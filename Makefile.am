@@ -45,16 +45,17 @@ libcmstress_a_SOURCES = \
 	src/engine/mad/sa.c src/engine/mad/sa.h src/engine/mad/traffic.c src/engine/mad/udp.c \
 	src/engine/mad/umad.c \
 	src/result/align.c src/result/align.h src/result/attempt.c src/result/attempt.h \
-	src/result/derive.c src/result/diagnose.c src/result/doc.c src/result/doc.h \
-	src/result/explain.c src/result/explain.h src/result/facts_fields.c \
-	src/result/facts_fields.h src/result/field.c src/result/field.h src/result/field_json.c \
-	src/result/fields.c src/result/file.c src/result/gate.c src/result/gate.h \
-	src/result/judge.c src/result/judge.h src/result/ladder.c src/result/ladder.h \
-	src/result/merge.c src/result/pairs.c src/result/plan_codec.c src/result/plan_codec.h \
-	src/result/ports.c src/result/progress.c src/result/progress.h src/result/result.c \
-	src/result/result.h src/result/row.c src/result/row.h src/result/series.c \
-	src/result/series.h src/result/tally.c src/result/tally.h src/result/timeline.c \
-	src/result/times.c src/result/times.h \
+	src/result/comparison.c src/result/comparison.h src/result/derive.c src/result/diagnose.c \
+	src/result/doc.c src/result/doc.h src/result/explain.c src/result/explain.h \
+	src/result/facts_fields.c src/result/facts_fields.h src/result/field.c src/result/field.h \
+	src/result/field_json.c src/result/fields.c src/result/file.c src/result/gate.c \
+	src/result/gate.h src/result/judge.c src/result/judge.h src/result/ladder.c \
+	src/result/ladder.h src/result/merge.c src/result/pairs.c src/result/path.c \
+	src/result/path.h src/result/plan_codec.c src/result/plan_codec.h src/result/ports.c \
+	src/result/progress.c src/result/progress.h src/result/result.c src/result/result.h \
+	src/result/row.c src/result/row.h src/result/series.c src/result/series.h \
+	src/result/tally.c src/result/tally.h src/result/timeline.c src/result/times.c \
+	src/result/times.h \
 	src/control/control.c src/control/control.h src/control/wire.c src/control/wire.h \
 	src/control/wire_record.c \
 	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/growth.c \
@@ -74,14 +75,37 @@ libcmstress_a_SOURCES = \
 	src/client/phases.c src/client/progress.c src/client/session.h \
 	src/talk/script.c src/talk/script.h src/talk/script_values.c src/talk/talk.c \
 	src/talk/talk.h src/talk/talk_match.c src/talk/talk_packets.c src/talk/talk_steps.h \
-	src/suite/expect.c src/suite/expect.h src/suite/measure.c src/suite/measure.h \
-	src/suite/scenarios.c src/suite/scenarios.h src/suite/search.c src/suite/search.h \
+	src/suite/built_in.h src/suite/expect.c src/suite/expect.h src/suite/formats.h \
+	src/suite/listing.c src/suite/load.c src/suite/load.h src/suite/measure.c \
+	src/suite/measure.h src/suite/packet_scenario.c src/suite/packet_scenario.h \
+	src/suite/plan_batch.c src/suite/plan_scenario.c src/suite/plan_scenario.h \
+	src/suite/scenario.c src/suite/scenario.h src/suite/search.c src/suite/search.h \
 	src/suite/stage.c src/suite/stage.h src/suite/suite.h src/suite/sweep.c src/suite/trial.c \
-	src/suite/trial.h src/suite/verify.c \
+	src/suite/trial.h src/suite/verdict.c src/suite/verdict.h src/suite/verdict_html.c \
+	src/suite/verdict_json.c src/suite/verdict_junit.c src/suite/verdict_tap.c \
+	src/suite/verify.c src/suite/walk.c src/suite/walk.h \
 	src/mesh/gather.c src/mesh/lines.h src/mesh/mesh.c src/mesh/mesh.h src/mesh/pattern.c \
 	src/mesh/pattern.h \
 	src/cli/commands.h src/cli/doctor.c src/cli/options.c src/cli/run.c src/cli/saved.c \
 	src/cli/settings.c src/cli/settings.h src/cli/timeouts.c
+
+# Every SUBJECT/NAME.cms is compiled in, and installed. A folder's time shows that a file has gone.
+scenario_source = $(srcdir)/src/suite/scenarios
+scenariosdir = $(examplesdir)/scenarios
+nodist_libcmstress_a_SOURCES = built_in_files.c
+built_in_files.c: src/suite/embed.sh $(scenario_source) \
+		$(wildcard $(scenario_source)/* $(scenario_source)/*/*.cms)
+	$(AM_V_GEN)$(SHELL) $(srcdir)/src/suite/embed.sh $(scenario_source) >$@.part && mv $@.part $@
+
+scenario_files = $(patsubst $(scenario_source)/%,%,$(wildcard $(scenario_source)/*/*.cms))
+install-data-hook:
+	$(MKDIR_P) $(foreach subject,$(sort $(dir $(scenario_files))),'$(DESTDIR)$(scenariosdir)/$(subject)')
+	for file in $(scenario_files); do \
+		$(INSTALL_DATA) $(scenario_source)/$$file '$(DESTDIR)$(scenariosdir)'/$$file || exit; \
+	done
+
+uninstall-hook:
+	for file in $(scenario_files); do rm -f '$(DESTDIR)$(scenariosdir)'/$$file; done
 
 bin_PROGRAMS = cmstress
 cmstress_SOURCES = src/cli/main.c
@@ -116,7 +140,8 @@ uninstall-local:
 # The helper's path is compiled in, so a new prefix must reach this file.
 src/mesh/mesh.$(OBJEXT): Makefile
 
-dist_man_MANS = man/cmstress.1 man/cmstress-lab.1 man/cmstress.5 man/cmstress.7
+dist_man_MANS = man/cmstress.1 man/cmstress-lab.1 man/cmstress.5 man/cmstress-scenario.5 \
+	man/cmstress.7
 dist_doc_DATA = README COPYING
 
 completiondir = $(datadir)/bash-completion/completions
@@ -157,9 +182,9 @@ tests_unit_test_wire_LDADD = $(UNIT_LIBS)
 
 CLI_TESTS = \
 	tests/cli/browser.test tests/cli/layout.test tests/cli/results.test tests/cli/server.test \
-	tests/cli/usage.test
+	tests/cli/scenarios.test tests/cli/usage.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
-	tests/scripted/outputs.test
+	tests/scripted/outputs.test tests/scripted/verify.test
 # These cannot run under a sanitizer.
 PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test
 ALL_LAB_TESTS = tests/lab/verify.test tests/lab/guests.test tests/lab/lab.test \
@@ -199,8 +224,9 @@ fuzzer: libcmstress.a
 clean-local:
 	rm -rf scratch release
 
-CLEANFILES = cmstress-lab $(check_DATA)
+CLEANFILES = built_in_files.c cmstress-lab $(check_DATA)
 EXTRA_DIST = .clang-format .clang-tidy src/README src/cli/completion.bash src/lab/cmstress-lab.in \
+	src/suite/embed.sh src/suite/scenarios \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
 	tests/coverage.sh tests/release.sh tests/lab/parts tests/seeded \
 	tests/runs.sh tests/scripted/lib.sh $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \

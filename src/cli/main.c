@@ -36,7 +36,7 @@ static int command_verify(struct settings *settings, struct error *err)
 {
 	const struct suite_request request = suite_request(settings);
 
-	return suite_verify(&request, settings->list, err);
+	return suite_verify(&request, &settings->verify, err);
 }
 
 static int command_sweep(struct settings *settings, struct error *err)

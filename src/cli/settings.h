@@ -43,7 +43,7 @@ struct settings {
 
 	uint64_t ack_delay; /* timeouts */
 	bool measure;
-	bool list; /* verify */
+	struct verify_choices verify;
 	struct sweep_range sweep;
 	uint64_t tolerance; /* compare */
 	bool fail_on_regression;

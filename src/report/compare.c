@@ -8,7 +8,7 @@
 
 enum better { BETTER_HIGHER, BETTER_LOWER, BETTER_NEITHER };
 
-struct comparison {
+struct contrast {
 	FILE *out;
 	struct result *const *results;
 	double tolerance;
@@ -22,7 +22,7 @@ struct figure {
 	bool exact; /* any change for the worse counts, as a share of the attempts */
 };
 
-static bool is_worse(const struct comparison *comparison, const struct figure *figure, double a,
+static bool is_worse(const struct contrast *comparison, const struct figure *figure, double a,
 		     double b)
 {
 	if (figure->better == BETTER_NEITHER || isnan(a + b))
@@ -43,7 +43,7 @@ static struct words value_text(const struct figure *figure, double value)
 	return figure->scale > 0 ? units_time(value * figure->scale) : summary_number(value);
 }
 
-static void put(struct comparison *comparison, const struct figure *figure, bool always)
+static void put(struct contrast *comparison, const struct figure *figure, bool always)
 {
 	const double a = fields_number(result_fields, comparison->results[0], figure->path);
 	const double b = fields_number(result_fields, comparison->results[1], figure->path);
@@ -60,7 +60,7 @@ static void put(struct comparison *comparison, const struct figure *figure, bool
 	comparison->regressions += worse;
 }
 
-static void put_figures(struct comparison *comparison)
+static void put_figures(struct contrast *comparison)
 {
 	static const struct figure totals[] = {
 		{ "not started", "not_started", 0, BETTER_LOWER, true },
@@ -138,7 +138,7 @@ static void put_subject(FILE *out, char letter, const char *name, const struct r
 size_t report_compare(FILE *out, const char *const names[2], struct result *const results[2],
 		      uint64_t tolerance)
 {
-	struct comparison comparison = { out, results, (double)tolerance / (double)WHOLE_SHARE, 0 };
+	struct contrast comparison = { out, results, (double)tolerance / (double)WHOLE_SHARE, 0 };
 
 	put_subject(out, 'A', names[0], results[0]);
 	put_subject(out, 'B', names[1], results[1]);

@@ -29,6 +29,14 @@ static void put_message(FILE *out, const struct junit_case *one)
 	}
 }
 
+static void put_body(FILE *out, const line_list *body)
+{
+	for (size_t i = 0; body && i < body->count; i++) {
+		markup_text(out, body->items[i].text);
+		fputc('\n', out);
+	}
+}
+
 void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count)
 {
 	static const char *const elements[] = { NULL, "failure", "skipped" };
@@ -48,7 +56,9 @@ void junit_write(FILE *out, const char *suite, const struct junit_case *cases, s
 		if (cases[i].state != JUNIT_PASSED) {
 			fprintf(out, "<%s message=\"", elements[cases[i].state]);
 			put_message(out, &cases[i]);
-			fputs("\"/>", out);
+			fputs("\">", out);
+			put_body(out, cases[i].body);
+			fprintf(out, "</%s>", elements[cases[i].state]);
 		}
 		fputs("</testcase>\n", out);
 	}
@@ -62,15 +72,16 @@ void report_junit(FILE *out, const struct result *result)
 	struct junit_case cases[MOST_GATES + 2] = {
 		{ "run", headline.text, &result->problems,
 		  result->verdict == VERDICT_PASS ? JUNIT_PASSED : JUNIT_FAILED,
-		  result->seconds.total }
+		  result->seconds.total, NULL }
 	};
 	size_t count = 1;
 
 	EACH(gate, result->gates)
 		if (count < COUNT_OF(cases))
-			cases[count++] =
-				(struct junit_case){ gate->text, gate->observed.text, NULL,
-						     gate->passed ? JUNIT_PASSED : JUNIT_FAILED,
-						     0 };
+			cases[count++] = (struct junit_case){
+				gate->text, gate->observed.text,
+				NULL,	    gate->passed ? JUNIT_PASSED : JUNIT_FAILED,
+				0,	    NULL
+			};
 	junit_write(out, "cmstress", cases, count);
 }

@@ -15,6 +15,7 @@ struct junit_case {
 	const line_list *reasons; /* which follow it; or NULL */
 	enum junit_state state;
 	double seconds;
+	const line_list *body; /* the text inside its failure or skip; or NULL */
 };
 
 void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count);

@@ -1,23 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A condition on a result, such as "connect.p99<50ms". */
+/*
+ * Conditions on a result: the language of --require, and of a scenario's expect lines.
+ * Gates are separated by spaces, and each is one or more comparisons separated by '|'.
+ */
 #ifndef CMSTRESS_RESULT_GATE_H
 #define CMSTRESS_RESULT_GATE_H
 
-#include "result/result.h"
+#include "result/comparison.h"
 
 #define MOST_GATES 64
-
-enum gate_relation { GATE_LE, GATE_GE, GATE_EQ, GATE_NE, GATE_LT, GATE_GT };
+#define MOST_ALTERNATIVES 8
+/* It applies when no other gate covers an outcome. */
+#define IMPLIED_GATE "ok==100%"
 
 struct gate {
-	char text[128];
-	struct words path; /* of its key in result_fields */
-	double percentile; /* of @step, or negative */
-	enum step step;
-	double scale; /* from the result's unit to seconds, or 1 */
-	enum gate_unit unit;
-	enum gate_relation relation;
-	double bound; /* a share is in percent, a time in seconds */
+	char text[GATE_TEXT_SIZE];
+	struct comparison any[MOST_ALTERNATIVES]; /* one of them must hold */
+	size_t count;
 	uint64_t covers; /* a bit for each outcome on which it is the judge */
 };
 
@@ -26,15 +25,14 @@ struct gates {
 	size_t count;
 };
 
+/* Reads the first gate of *@text, and moves that to the next or to its end. */
+int gate_read_next(struct gate *gate, const char **text, struct error *err);
+/* Reads only the first. */
 int gate_read(struct gate *gate, const char *text, struct error *err);
-/* Also takes ".any.json.path" as the metric. For built-in expectations, not for users. */
-int gate_read_any(struct gate *gate, const char *text, struct error *err);
-/* NAN if the result did not measure it. */
-double gate_measure(const struct gate *gate, const struct result *result);
-struct words gate_value_text(const struct gate *gate, double value);
-/* False for NAN. */
-bool gate_holds(const struct gate *gate, double value);
-/* For an option row, whose field is a struct gates. */
+struct judged_gate gate_judge(const struct gate *gate, const struct result *result);
+/* Whether it looks at a key whose path starts so. */
+bool gate_looks_at(const struct gate *gate, const char *path_start);
+/* Adds every gate of @text. For an option row, whose field is a struct gates. */
 int gates_add(void *field, const char *text, struct error *err);
 
 #endif

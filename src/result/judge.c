@@ -4,17 +4,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define IMPLIED_GATE "ok==100%"
 #define PROBLEM(...) lines_add(&result->problems, __VA_ARGS__)
 
 static void apply(struct result *result, const struct gate *gate, bool implied)
 {
 	struct judged_gate *judged = LIST_ADD(result->gates);
 
-	text_copy(judged->text, sizeof(judged->text), gate->text);
-	judged->value = gate_measure(gate, result);
-	judged->observed = gate_value_text(gate, judged->value);
-	judged->passed = gate_holds(gate, judged->value);
+	*judged = gate_judge(gate, result);
 	judged->implied = implied;
 	if (judged->passed)
 		return;

@@ -1,100 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "suite/expect.h"
 
-#include <string.h>
-
-#include "result/gate.h"
+#include <stdlib.h>
 
 /* Half the shortest resend interval: past this, our own delay can cause a resend. */
 #define DISTURBING_DELAY (2 * SECOND)
 
-/* Beside the result's own figures, scenarios have some of what was observed over what was predicted. */
-static double measure(const struct gate *gate, const struct result *result)
-{
-	const double limit = (double)result->plan.cm_retries;
-	const struct resends *dreqs =
-		&result->resends[result->plan.closer == CLOSER_SERVER ? RESENDER_SERVER_DREQ :
-									RESENDER_CLIENT_DREQ];
+struct expectation {
+	struct gate gate;
+	unsigned int line;
+};
 
-	if (strcmp(gate->path.text, "give_up_ratio") == 0)
-		return result->evidence.longest_dreq_timeout_ms /
-		       (dreqs->predicted_min_ms * (limit + 1));
-	if (strcmp(gate->path.text, "retry_limit_ratio") == 0)
-		return dreqs->retry_limit / limit;
-	return gate_measure(gate, result);
+typedef LIST_OF(struct expectation) expectation_list;
+
+static void add_gates(expectation_list *list, const char *text, unsigned int line)
+{
+	struct expectation expectation = { .line = line };
+	struct error ignored;
+
+	while (*text && !gate_read_next(&expectation.gate, &text, &ignored))
+		*LIST_ADD(*list) = expectation;
 }
 
-/* Returns whether any alternative holds, and the value that the first one found. */
-static bool evaluate(const struct result *result, const char *expectation, struct words *observed)
+static expectation_list read_lines(const gate_lines *lines)
 {
-	char copy[256], *rest = copy, *one;
-	bool holds = false;
+	expectation_list list = { 0 };
 
-	text_copy(copy, sizeof(copy), expectation);
-	while ((one = strsep(&rest, "|"))) {
-		struct error err;
-		struct gate gate;
-
-		if (gate_read_any(&gate, one, &err)) {
-			*observed = words_format("%.90s", err.text);
-			return false;
-		}
-		if (one == copy)
-			*observed = gate_value_text(&gate, measure(&gate, result));
-		holds |= gate_holds(&gate, measure(&gate, result));
-	}
-	return holds;
+	EACH(statement, *lines)
+		add_gates(&list, statement_rest(statement), statement->line);
+	return list;
 }
 
-static bool starts_with(const char *text, const char *start)
+static bool covers_outcomes(const expectation_list *list)
 {
-	return strncmp(text, start, strlen(start)) == 0;
+	EACH(expectation, *list)
+		if (expectation->gate.covers)
+			return true;
+	return false;
+}
+
+static bool rests_on_counters(const struct gate *gate)
+{
+	return gate_looks_at(gate, "all_ports.") || gate_looks_at(gate, "counters.") ||
+	       gate_looks_at(gate, "crossed");
+}
+
+static bool needs_port_alone(const expectation_list *list)
+{
+	EACH(expectation, *list)
+		if (rests_on_counters(&expectation->gate))
+			return true;
+	return false;
 }
 
 /* What iWARP lacks is never the subject of a scenario that runs on it. */
-static bool applies(const struct result *result, const char *expectation)
+static bool applies(const struct result *result, const struct gate *gate)
 {
 	return !result_is_on(result, TRANSPORT_IWARP) ||
-	       !(starts_with(expectation, ".all_ports.") || starts_with(expectation, "retries."));
+	       !(rests_on_counters(gate) || gate_looks_at(gate, "retries."));
 }
 
-static bool is_on_outcomes(const char *expectation)
+static const struct expectation *first_miss(const struct result *result,
+					    const expectation_list *list)
 {
-	struct error ignored;
-	struct gate gate;
-
-	return !gate_read(&gate, expectation, &ignored) && gate.covers;
+	EACH(expectation, *list)
+		if (applies(result, &expectation->gate) &&
+		    !gate_judge(&expectation->gate, result).passed)
+			return expectation;
+	return NULL;
 }
 
-/* @misses may be NULL. */
-static bool all_hold(const struct result *result, const char *expectations, bool only_outcomes,
-		     line_list *misses)
+static void fail_misses(const struct result *result, const expectation_list *list,
+			bool only_outcomes, struct scenario_verdict *verdict)
 {
-	char copy[1024], *rest = copy, *one;
-	struct words observed;
-	bool held = true;
+	EACH(expectation, *list) {
+		const struct gate *gate = &expectation->gate;
+		const struct judged_gate judged = gate_judge(gate, result);
 
-	text_copy(copy, sizeof(copy), expectations);
-	while ((one = strsep(&rest, " "))) {
-		if (!applies(result, one) || (only_outcomes && !is_on_outcomes(one)) ||
-		    evaluate(result, one, &observed))
+		if (judged.passed || !applies(result, gate) || (only_outcomes && !gate->covers))
 			continue;
-		held = false;
-		if (misses)
-			lines_add(misses, "expected %s, observed %s", one + (*one == '.'),
-				  observed.text);
+		verdict_fail(verdict, expectation->line, "expected %s, observed %s",
+			     gate->text[0] == '.' ? gate->text + 1 : gate->text,
+			     judged.observed.text);
 	}
-	return held;
 }
 
-/* Whether its expectations, or the port's figures that they rest on, include the counters. */
-static bool needs_port_alone(const struct scenario_run *run)
+static void fail_if_incomplete(const struct result *result, unsigned int line,
+			       struct scenario_verdict *verdict)
 {
-	return strstr(run->expect, ".all_ports.") ||
-	       (run->arose && starts_with(run->arose, "crossed"));
+	expectation_list always = { 0 };
+
+	add_gates(&always, ".not_started==0 .evidence.server_records_missing==0", line);
+	if (result->leaked != UNSET)
+		add_gates(&always, ".leaked==0", line);
+	fail_misses(result, &always, false, verdict);
+	free(always.items);
 }
 
-static enum expectation excuse(const struct result *result, line_list *reasons)
+/* Skips it if the miss may be our own host's doing. Returns whether to try again. */
+static bool excuse(const struct result *result, struct scenario_verdict *verdict)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		const struct end_facts *end = &result->ends[role];
@@ -102,46 +106,66 @@ static enum expectation excuse(const struct result *result, line_list *reasons)
 			max_u64(end->longest_stall_us, or_default(end->longest_backlog_us, 0));
 
 		if (end->limit[0]) {
-			reasons->count = 0;
-			lines_add(reasons, "it cannot run: the %s hit a limit: %s",
-				  role_names[role], end->limit);
-			return EXPECTED_CANNOT_RUN;
+			verdict_skip(verdict, "it cannot run: the %s hit a limit: %s",
+				     role_names[role], end->limit);
+			return false;
 		}
 		if (delay_us > DISTURBING_DELAY / US && !result->failed) {
-			reasons->count = 0;
-			lines_add(reasons, "the %s was too busy: its events waited for %s",
-				  role_names[role], units_ns(delay_us * US).text);
-			return EXPECTED_DISTURBED;
+			verdict_skip(verdict, "the %s was too busy: its events waited for %s",
+				     role_names[role], units_ns(delay_us * US).text);
+			return true;
 		}
 	}
-	return EXPECTED_MISSED;
+	return false;
 }
 
-enum expectation expect_check(const struct result *result, const struct scenario_run *run,
-			      line_list *reasons)
+static bool judge(const struct result *result, const struct scenario_run *run,
+		  const expectation_list *expects, const expectation_list *needs,
+		  struct scenario_verdict *verdict)
 {
-	const bool crowded = needs_port_alone(run) && result->foreign_traffic == ANSWER_YES;
-	const bool blind = needs_port_alone(run) && !result->all_ports.known &&
-			   !result_is_on(result, TRANSPORT_IWARP);
-	const bool arose = !run->arose || all_hold(result, run->arose, false, NULL);
+	const bool alone = needs_port_alone(expects) || needs_port_alone(needs);
+	const bool crowded = alone && result->foreign_traffic == ANSWER_YES;
+	const bool blind =
+		alone && !result->all_ports.known && !result_is_on(result, TRANSPORT_IWARP);
+	const struct expectation *unmet = first_miss(result, needs);
 
+	verdict->state = SCENARIO_PASSED;
 	EACH(error, result->errors)
-		*LIST_ADD(*reasons) = *error;
+		verdict_fail(verdict, run->line, "%s", error->text);
 	/* What becomes of the connections can be judged without the counters. */
-	if (arose || result->failed)
-		all_hold(result, run->expect, crowded || blind, reasons);
-	all_hold(result, ".not_started==0 .evidence.server_records_missing==0", false, reasons);
-	if (result->leaked != UNSET)
-		all_hold(result, ".leaked==0", false, reasons);
-	if (reasons->count)
-		return result->errors.count ? EXPECTED_MISSED : excuse(result, reasons);
+	if (!unmet || result->failed)
+		fail_misses(result, expects, crowded || blind, verdict);
+	fail_if_incomplete(result, run->line, verdict);
+	if (verdict->state == SCENARIO_FAILED)
+		return !result->errors.count && excuse(result, verdict);
 	if (crowded) {
-		lines_add(reasons, "the port counted messages that were not this run's");
-		return EXPECTED_DISTURBED;
+		verdict_skip(verdict, "the port counted messages that were not this run's");
+		return true;
 	}
 	if (blind) {
-		lines_add(reasons, "it cannot run: a port's CM counters cannot be read");
-		return EXPECTED_CANNOT_RUN;
+		verdict_skip(verdict, "it cannot run: a port's CM counters cannot be read");
+		return false;
 	}
-	return arose ? EXPECTED_HELD : EXPECTED_NOT_ARISEN;
+	if (!unmet)
+		return false;
+	if (run->otherwise)
+		verdict_skip(verdict, "%s", run->otherwise);
+	else
+		verdict_skip(verdict, "it needs %s, observed %s", unmet->gate.text,
+			     gate_judge(&unmet->gate, result).observed.text);
+	return true;
+}
+
+bool expect_check(const struct result *result, const struct scenario_run *run,
+		  struct scenario_verdict *verdict)
+{
+	expectation_list expects = read_lines(&run->expects), needs = read_lines(&run->needs);
+	bool again;
+
+	if (!covers_outcomes(&expects))
+		add_gates(&expects, IMPLIED_GATE, run->line);
+	again = judge(result, run, &expects, &needs, verdict);
+	free(expects.items);
+	free(needs.items);
+	return again;
 }

@@ -14,13 +14,19 @@ struct suite_request {
 	bool only_check; /* the operands */
 };
 
+struct verify_choices {
+	bool list;
+	const char *show; /* or NULL */
+};
+
 struct sweep_range {
 	uint64_t from, to; /* may be UNSET */
 	uint64_t repeats;
 };
 
-/* The operands name scenarios. */
-int suite_verify(const struct suite_request *request, bool only_list, struct error *err);
+/* The operands name built-in scenarios, their subjects, files or folders. */
+int suite_verify(const struct suite_request *request, const struct verify_choices *choices,
+		 struct error *err);
 /* The operand names what is swept. */
 int suite_sweep(const struct suite_request *request, const struct sweep_range *range,
 		struct error *err);

@@ -1,265 +1,155 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* cmstress verify: runs the scenarios and prints TAP. */
-#include <inttypes.h>
+/* cmstress verify: hands each kind of scenario to its runner, and their verdicts to the outputs. */
 #include <stdlib.h>
 
 #include "host/signals.h"
-#include "report/markup.h"
-#include "suite/expect.h"
-#include "suite/scenarios.h"
-#include "suite/suite.h"
-#include "suite/trial.h"
-
-#define FAILURES_SHOWN 3
-#define MOST_TRIES 3
-
-struct check {
-	const struct scenario *scenario;
-	struct trial trial;
-	enum junit_state state;
-	line_list reasons; /* why it failed or was skipped */
-	double seconds;
-};
+#include "suite/formats.h"
+#include "suite/packet_scenario.h"
+#include "suite/plan_scenario.h"
 
 struct suite {
 	const struct suite_request *request;
-	FILE *tap;
-	bool iwarp;
-	LIST_OF(struct check) checks;
-	size_t reported;
+	struct outputs outputs;
+	/* Those of the plan scenarios come first. */
+	LIST_OF(struct scenario_verdict) verdicts;
+	size_t plan_count, reported;
 };
 
-static int choose(struct suite *suite, struct error *err)
+/* What a signal cut short has no verdict. */
+static void report_progress(void *context)
 {
-	const struct suite_request *request = suite->request;
+	struct suite *suite = context;
 
-	for (size_t i = 0; i < request->operand_count; i++) {
-		struct nearest nearest = { "", 0 };
+	while (!signals_stop() && suite->reported < suite->verdicts.count) {
+		const struct scenario_verdict *verdict = &suite->verdicts.items[suite->reported];
 
-		for (size_t j = 0; j < scenario_count; j++)
-			nearest_offer(&nearest, request->operands[i], scenarios[j].name);
-		if (nearest.distance)
-			return error_set(err, STATUS_USAGE,
-					 "there is no scenario '%.60s'; the nearest is '%s'",
-					 request->operands[i], nearest.name);
+		if (verdict->state == SCENARIO_PENDING)
+			break;
+		verdict_write_tap(suite->outputs.text, verdict, ++suite->reported,
+				  suite->request->report->verbose);
 	}
-	for (size_t j = 0; j < scenario_count; j++) {
-		bool wanted = !request->operand_count;
+	fflush(suite->outputs.text);
+}
 
-		for (size_t i = 0; i < request->operand_count; i++)
-			wanted |= text_same_name(request->operands[i], scenarios[j].name);
-		if (wanted)
-			LIST_ADD(suite->checks)->scenario = &scenarios[j];
+static int run_batches(struct suite *suite, bool iwarp, struct error *err)
+{
+	struct batch batch = { suite->request, suite->verdicts.items, suite->plan_count,
+			       report_progress, suite };
+	int failed = 0;
+
+	plan_scenarios_run(&batch, iwarp);
+	batch.verdicts += suite->plan_count;
+	batch.count = suite->verdicts.count - suite->plan_count;
+	if (batch.count && !signals_stop())
+		failed = packet_scenarios_run(&batch, err);
+	report_progress(suite);
+	return failed;
+}
+
+static int write_files(struct suite *suite, struct error *err)
+{
+	static void (*const writers[OUTPUT_KINDS])(FILE *, const struct verdicts *) = {
+		[OUTPUT_JSON] = verdicts_write_json,
+		[OUTPUT_HTML] = verdicts_write_html,
+		[OUTPUT_JUNIT] = verdicts_write_junit,
+	};
+	const struct verdicts reached = { suite->verdicts.items, suite->reported,
+					  suite->reported == suite->verdicts.count };
+
+	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
+		struct output *output = &suite->outputs.of[kind];
+
+		if (!output->file || !writers[kind])
+			continue;
+		writers[kind](output->file, &reached);
+		output_check(output);
 	}
-	return memory_require(err);
-}
-
-/* The scenario's options go on top of the few that the user may give. */
-static void start(const struct suite *suite, struct check *check, size_t run)
-{
-	struct run_request request = suite->request->run;
-	struct error err;
-
-	request.plan = request.raw_plan;
-	request.plan.seed = 1;
-	if (plan_set_options(&request.plan, check->scenario->runs[run].plan, &err) ||
-	    plan_complete(&request.plan, &err))
-		check->trial = (struct trial){ .pid = -1, .fd = -1, .err = err };
-	else
-		trial_start(&check->trial, &request);
-}
-
-static void end_as(struct check *check, enum junit_state state, const char *reason)
-{
-	check->state = state;
-	check->reasons.count = 0;
-	lines_add(&check->reasons, "%s", reason);
-}
-
-static void explain(struct check *check, const struct result *result, const char *plan)
-{
-	check->state = JUNIT_FAILED;
-	for (size_t i = 0; i < min_u64(result->failures.count, FAILURES_SHOWN); i++) {
-		const struct failure *failure = &result->failures.items[i];
-
-		lines_add(&check->reasons, "%" PRIu64 " %s (%s)", failure->count,
-			  outcome_names[failure->first.outcome], failure->first.detail);
-	}
-	lines_add(&check->reasons, "plan: %s", plan);
-}
-
-/* Returns whether another try could tell more. */
-static bool finish(struct check *check, size_t run)
-{
-	const struct scenario *scenario = check->scenario;
-	struct trial *trial = &check->trial;
-	enum expectation met;
-
-	trial_finish(trial);
-	check->seconds += trial->seconds;
-	check->state = JUNIT_PASSED;
-	check->reasons.count = 0;
-	if (!trial->result) {
-		end_as(check, trial->err.unsupported ? JUNIT_SKIPPED : JUNIT_FAILED,
-		       trial->err.text);
-		return false;
-	}
-	met = expect_check(trial->result, &scenario->runs[run], &check->reasons);
-	if (met == EXPECTED_MISSED)
-		explain(check, trial->result, scenario->runs[run].plan);
-	else if (met == EXPECTED_NOT_ARISEN)
-		end_as(check, JUNIT_SKIPPED, scenario->if_not_arisen);
-	else if (met != EXPECTED_HELD)
-		check->state = JUNIT_SKIPPED;
-	result_free(trial->result);
-	return met == EXPECTED_DISTURBED || met == EXPECTED_NOT_ARISEN;
-}
-
-static void try_run(const struct suite *suite, struct check *check, size_t run)
-{
-	for (int tries = 0; tries < MOST_TRIES && !signals_stop(); tries++) {
-		start(suite, check, run);
-		if (!finish(check, run))
-			return;
-	}
-}
-
-static void report(struct suite *suite, const struct check *check)
-{
-	if (signals_stop())
-		return;
-	fprintf(suite->tap, "%sok %zu - %s", check->state == JUNIT_FAILED ? "not " : "",
-		++suite->reported, check->scenario->name);
-	EACH(reason, check->reasons)
-		fprintf(suite->tap, check->state == JUNIT_SKIPPED ? " # SKIP %s" : "\n#   %s",
-			reason->text);
-	fputc('\n', suite->tap);
-	if (suite->request->report->verbose)
-		fprintf(suite->tap, "#   took %s\n", units_time(check->seconds).text);
-	fflush(suite->tap);
-}
-
-static bool can_run(const struct suite *suite, struct check *check)
-{
-	if (suite->iwarp && !check->scenario->on_iwarp)
-		end_as(check, JUNIT_SKIPPED, "iWARP does not use the InfiniBand CM");
-	return check->state == JUNIT_PASSED && !signals_stop();
-}
-
-static void run_all(struct suite *suite)
-{
-	struct check *check = suite->checks.items, *const end = check + suite->checks.count;
-
-	for (; check < end && !check->scenario->slow; check++) {
-		for (size_t run = 0; run < SCENARIO_RUNS && check->scenario->runs[run].plan &&
-				     can_run(suite, check);
-		     run++)
-			try_run(suite, check, run);
-		report(suite, check);
-	}
-	for (struct check *slow = check; slow < end; slow++)
-		if (can_run(suite, slow))
-			start(suite, slow, 0);
-	for (; check < end; check++) {
-		if (check->trial.pid)
-			finish(check, 0);
-		report(suite, check);
-	}
-}
-
-/* A missing device or server must be an error, not a reason to skip everything. */
-static int probe(struct suite *suite, struct error *err)
-{
-	struct run_request request = suite->request->run;
-	struct trial trial;
-
-	request.plan.connections = 1;
-	request.plan.deadline_ns = SECOND;
-	request.plan.timewait = TIMEWAIT_SKIP;
-	trial_start(&trial, &request);
-	trial_finish(&trial);
-	*err = trial.err;
-	if (!trial.result)
+	if (memory_require(err))
 		return -1;
-	suite->iwarp = result_is_on(trial.result, TRANSPORT_IWARP);
-	result_free(trial.result);
-	return 0;
+	return outputs_commit(&suite->outputs, err);
 }
 
-static int conclude(const struct suite *suite, struct outputs *outputs, struct error *err)
+static int run_and_report(struct suite *suite, struct error *err)
 {
-	LIST_OF(struct junit_case) cases = { 0 };
-	size_t in_state[JUNIT_SKIPPED + 1] = { 0 };
+	FILE *tap = suite->outputs.text;
+	struct error unwritten;
+	struct totals totals;
+	bool iwarp = false;
+	int broken;
 
-	for (size_t i = 0; i < suite->reported; i++) {
-		const struct check *check = &suite->checks.items[i];
-
-		*LIST_ADD(cases) =
-			(struct junit_case){ check->scenario->name, NULL, &check->reasons,
-					     check->state, check->seconds };
-		in_state[check->state]++;
-	}
-	if (signals_stop())
-		fputs("Bail out! interrupted\n", suite->tap);
-	fprintf(suite->tap, "# %zu passed, %zu failed, %zu skipped\n", in_state[JUNIT_PASSED],
-		in_state[JUNIT_FAILED], in_state[JUNIT_SKIPPED]);
-	if (outputs->of[OUTPUT_JUNIT].file)
-		junit_write(outputs->of[OUTPUT_JUNIT].file, "cmstress.verify", cases.items,
-			    cases.count);
-	free(cases.items);
-	if (outputs_commit(outputs, err))
+	if (suite->plan_count && plan_scenarios_probe(suite->request, &iwarp, err))
+		return -1;
+	fprintf(tap, "1..%zu\n", suite->verdicts.count);
+	broken = run_batches(suite, iwarp, err);
+	if (broken || signals_stop())
+		fprintf(tap, "Bail out! %s\n", signals_stop() ? "interrupted" : err->text);
+	/* Earlier files are then worth more than empty ones. */
+	if (broken && !suite->reported && !signals_stop())
+		return -1;
+	totals = verdicts_total(suite->verdicts.items, suite->reported);
+	fprintf(tap, "# %s\n", totals_text(&totals).text);
+	if (write_files(suite, broken ? &unwritten : err))
 		return -1;
 	if (signals_stop())
 		return STATUS_SIGNAL + signals_stop();
-	return in_state[JUNIT_FAILED] ? STATUS_FAILED :
-	       in_state[JUNIT_PASSED] ? STATUS_PASSED :
-					STATUS_CANNOT_RUN;
+	return broken ? -1 : (int)totals_status(&totals);
 }
 
-static void list(const struct suite *suite)
-{
-	for (size_t i = 0; i < suite->checks.count; i++) {
-		const struct scenario *scenario = suite->checks.items[i].scenario;
-
-		printf("%-25s %s\n", scenario->name, scenario->purpose);
-		for (size_t run = 0; suite->request->report->verbose && run < SCENARIO_RUNS &&
-				     scenario->runs[run].plan;
-		     run++) {
-			printf("    plan:   %s\n    expect: %s\n", scenario->runs[run].plan,
-			       scenario->runs[run].expect);
-			if (scenario->runs[run].arose)
-				printf("    needs:  %s\n", scenario->runs[run].arose);
-		}
-	}
-}
-
-static int verify(struct suite *suite, struct error *err)
-{
-	struct outputs outputs;
-
-	if (outputs_open(&outputs, suite->request->report, err))
-		return -1;
-	if (probe(suite, err)) {
-		outputs_discard(&outputs);
-		return -1;
-	}
-	suite->tap = outputs.text;
-	fprintf(suite->tap, "1..%zu\n", suite->checks.count);
-	run_all(suite);
-	return conclude(suite, &outputs, err);
-}
-
-int suite_verify(const struct suite_request *request, bool only_list, struct error *err)
+static int verify(const struct suite_request *request, const scenario_list *scenarios,
+		  struct error *err)
 {
 	struct suite suite = { .request = request };
-	int status = choose(&suite, err);
+	int status = -1;
 
-	if (!status && !request->only_check && only_list)
-		list(&suite);
-	else if (!status && !request->only_check)
-		status = verify(&suite, err);
-	EACH(check, suite.checks)
-		free(check->reasons.items);
-	free(suite.checks.items);
+	for (size_t i = 0; i < scenarios->count; i++) {
+		LIST_ADD(suite.verdicts)->scenario = scenarios->items[i];
+		if (scenarios->items[i]->kind == SCENARIO_PLAN)
+			suite.plan_count++;
+	}
+	if (!memory_require(err) && !outputs_open(&suite.outputs, request->report, err)) {
+		status = run_and_report(&suite, err);
+		outputs_discard(&suite.outputs);
+	}
+	EACH(verdict, suite.verdicts)
+		verdict_free(verdict);
+	free(suite.verdicts.items);
+	return status;
+}
+
+static int load(scenario_list *scenarios, const struct suite_request *request,
+		const struct verify_choices *choices, struct error *err)
+{
+	const enum scenario_kind usual = SCENARIO_PLAN;
+
+	if (!choices->show)
+		return scenarios_load(scenarios, request->operands, request->operand_count, usual,
+				      err);
+	if (request->operand_count || choices->list)
+		return error_set(err, STATUS_USAGE, "--show takes one name, and no --list");
+	if (scenarios_load(scenarios, &choices->show, 1, usual, err))
+		return -1;
+	if (scenarios->count > 1)
+		return error_set(
+			err, STATUS_USAGE,
+			"--show takes one scenario, and '%.60s' has %zu; --list names them",
+			choices->show, scenarios->count);
+	return 0;
+}
+
+int suite_verify(const struct suite_request *request, const struct verify_choices *choices,
+		 struct error *err)
+{
+	scenario_list scenarios = { 0 };
+	int status = load(&scenarios, request, choices, err);
+
+	if (!status && !request->only_check) {
+		if (choices->show)
+			fputs(scenarios.items[0]->text, stdout);
+		else if (choices->list)
+			listing_write(stdout, &scenarios, request->report->verbose);
+		else
+			status = verify(request, &scenarios, err);
+	}
+	scenarios_free(&scenarios);
 	return status;
 }

@@ -6,10 +6,16 @@
 
 void fuzz(char *text, size_t length)
 {
-	struct gate gate, again;
+	static struct gates gates, again;
 	struct error err;
 
-	if (!gate_read(&gate, text, &err) &&
-	    (gate_read(&again, gate.text, &err) || again.bound != gate.bound))
-		abort();
+	gates.count = 0;
+	if (gates_add(&gates, text, &err))
+		return;
+	for (const struct gate *gate = gates.list; gate < gates.list + gates.count; gate++) {
+		again.count = 0;
+		if (gates_add(&again, gate->text, &err) || again.count != 1 ||
+		    again.list->count != gate->count || again.list->any->bound != gate->any->bound)
+			abort();
+	}
 }

@@ -13,7 +13,7 @@ seed() {
 	printf '%b' "$2" >"corpus/$1/seed$seeds"
 }
 
-targets=(options control private_data gate hosts result trace) seeds=0
+targets=(options control private_data gate hosts result scenario trace) seeds=0
 mkdir -p "${targets[@]/#/corpus/}"
 seed options '-c\n3k\n--drop\ndrep=10%,req=2\n--delay=rtu=1s@5%\n--arrivals\nburst:4\n--rate\n9\n-s\na,[::1]:7\n--require\nok>1'
 seed options '-l\n--allow\n192.0.2.0/24\n--max-memory\n1G'
@@ -28,8 +28,11 @@ seed control '{"type":"records","list":[[3,70,131,0,7,6,1,0,8,17,1,1,4096,512,0,
 seed private_data 'CMST\0\01\0\034tokentok\0\0\0\0\0\0\0\01slot'
 seed gate 'connect.p99.9<50ms'
 seed gate 'ok>=99%'
+seed gate 'ok == 2 .statuses.client.rejected.28==2 | give_up_ratio<1.1 .ends.client.cqs>0'
 seed hosts '\0357\0273\0277# c\r\na slots=2\nb:7000\n[::1]:7001\n'
 seed trace "\030\0\0$(printf '\\0%.0s' {1..22})\030\01\0$(printf '\\0%.0s' {1..22})"
+seed scenario '\0357\0273\0277# a\r\nTODO\tbug #1\rrun --rate=5 # b\nexpect ok>1\n'
+cp "$SOURCE_DIR"/src/suite/scenarios/*/*.cms corpus/scenario
 for result in "$SOURCE_DIR"/tests/data/*.json; do
 	jq -c '.samples.rows |= .[:3] | .series.rows |= .[:3] | .failed_attempts |= .[:1]' "$result" >"corpus/result/${result##*/}"
 done

@@ -120,14 +120,35 @@ static void gates_read_their_units(void **state)
 	struct gate gate;
 
 	assert_int_equal(gate_read(&gate, " Connect.P99.9 < 50 ms ", &err), 0);
-	assert_true(gate.percentile == 99.9 && gate_holds(&gate, 0.049) &&
-		    !gate_holds(&gate, 0.05));
+	assert_true(gate.any->percentile == 99.9 && comparison_holds(gate.any, 0.049) &&
+		    !comparison_holds(gate.any, 0.05));
 	assert_int_equal(gate_read(&gate, "ok>=99.9%", &err), 0);
-	assert_true(gate.covers && gate_holds(&gate, 100 * 999.0 / 1000) &&
-		    !gate_holds(&gate, 99.89));
+	assert_true(gate.covers && comparison_holds(gate.any, 100 * 999.0 / 1000) &&
+		    !comparison_holds(gate.any, 99.89));
 	assert_int_equal(gate_read(&gate, "retries.dreg==0", &err), -1);
 	assert_contains(err.text, "nearest is 'retries.dreq'");
 	assert_int_equal(gate_read(&gate, "retries.req<5ms", &err), -1);
+}
+
+static void spaces_separate_gates_but_may_also_be_inside_them(void **state)
+{
+	static const char *const wanted[] = { "connect.p99 < 50 ms", "ok >= 99 %",
+					      "failed==0 | rate.connect > 5 /s", ".leaked=0" };
+	static struct gates gates;
+	char text[256] = "";
+	struct error err;
+
+	for (size_t i = 0; i < COUNT_OF(wanted); i++)
+		text_append(text, sizeof(text), " %s\t", wanted[i]);
+	assert_int_equal(gates_add(&gates, text, &err), 0);
+	assert_int_equal(gates.count, COUNT_OF(wanted));
+	for (size_t i = 0; i < COUNT_OF(wanted); i++)
+		assert_string_equal(gates.list[i].text, wanted[i]);
+	assert_int_equal(gates.list[2].count, 2);
+	assert_int_equal(gates_add(&gates, "ok==1 rejected", &err), -1);
+	assert_int_equal(gates_add(&gates, "ok== rejected==1", &err), -1);
+	assert_int_equal(gates_add(&gates, "ok==1|", &err), -1);
+	assert_int_equal(gates_add(&gates, "", &err), -1);
 }
 
 static void a_hosts_file_may_be_untidy(void **state)
@@ -188,6 +209,7 @@ int main(void)
 		cmocka_unit_test(the_series_thins_itself_evenly),
 		cmocka_unit_test(a_payload_belongs_to_one_message),
 		cmocka_unit_test(gates_read_their_units),
+		cmocka_unit_test(spaces_separate_gates_but_may_also_be_inside_them),
 		cmocka_unit_test(a_hosts_file_may_be_untidy),
 		cmocka_unit_test(a_search_backs_off_when_a_repeat_fails),
 		cmocka_unit_test(servers_get_shares_that_add_up),

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A scenario of ordinary runs, each with what is expected of its result. */
+#ifndef CMSTRESS_SUITE_PLAN_SCENARIO_H
+#define CMSTRESS_SUITE_PLAN_SCENARIO_H
+
+#include "suite/verdict.h"
+
+#define SCENARIO_MOST_RUNS 32
+
+/* Statements of gates, which are known to read. */
+typedef LIST_OF(struct statement) gate_lines;
+
+struct scenario_run {
+	unsigned int line;
+	char options[SCENARIO_LINE_BYTES + 1]; /* for plan_set_options() */
+	gate_lines expects;
+	/* Unless these hold the situation did not arise, and only a failed attempt can fail it. */
+	gate_lines needs;
+	const char *otherwise; /* the reason for such a skip, or NULL */
+};
+
+struct plan_scenario {
+	LIST_OF(struct scenario_run) runs;
+	bool on_iwarp;
+	/* It mostly waits, so it runs beside the others that do, after the rest. */
+	bool slow;
+};
+
+/* Sets scenario->plan from its statements. */
+int plan_scenario_parse(struct scenario *scenario, struct error *err);
+void plan_scenario_free(struct plan_scenario *plan);
+/* Puts the run's options on top of those in @plan, and completes it. */
+int scenario_run_plan(const struct scenario_run *run, struct plan *plan, struct error *err);
+
+/* plan_batch.c. A missing device or server must be an error, not a reason to skip everything. */
+int plan_scenarios_probe(const struct suite_request *request, bool *iwarp, struct error *err);
+/* The slow ones must come last. */
+void plan_scenarios_run(const struct batch *batch, bool iwarp);
+
+#endif
