@@ -105,6 +105,16 @@ static void add_resends(struct rungs *rungs, enum role role, const char *message
 					sends->count - 1, sends->limit ? limit.text : ""));
 }
 
+/* Marks can have one time, and a responder hears the DREQ before it closes. */
+static enum mark mark_in_turn(const struct half *half, enum mark mark)
+{
+	if (half->flags & HALF_CLOSER)
+		return mark;
+	if (mark == MARK_CLOSE)
+		return MARK_DISCONNECTED;
+	return mark == MARK_DISCONNECTED ? MARK_CLOSE : mark;
+}
+
 static void add_end(struct rungs *rungs, const struct row *row, enum role role)
 {
 	const struct half *half = &row->end[role].half;
@@ -114,7 +124,7 @@ static void add_end(struct rungs *rungs, const struct row *row, enum role role)
 	if (!row->over_tcp)
 		add_unmarked_packets(rungs, half, role);
 	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
-		add_mark(rungs, row, role, mark);
+		add_mark(rungs, row, role, mark_in_turn(half, mark));
 	add_resends(rungs, role, role == ROLE_CLIENT ? "REQ" : "REP", &traced->handshake);
 	add_resends(rungs, role, "DREQ", &traced->dreq);
 	if (!traced->dreq_repeats)

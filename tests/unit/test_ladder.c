@@ -87,6 +87,15 @@ static void cause_precedes_effect_when_no_one_offset_fits(void **state)
 	free(in_causal_order(&row).timeline.items);
 }
 
+static void a_dreq_precedes_the_drep_that_is_noted_at_the_same_time(void **state)
+{
+	struct row row = clean_row(1000);
+	uint64_t *server_ns = row.end[ROLE_SERVER].half.at_ns;
+
+	server_ns[MARK_CLOSE] = server_ns[MARK_DISCONNECTED];
+	free(in_causal_order(&row).timeline.items);
+}
+
 static void each_kind_of_rung_is_drawn(void **state)
 {
 	static const char *const wanted[] = {
@@ -156,6 +165,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_wrong_clock_moves_only_the_server_and_keeps_its_intervals),
 		cmocka_unit_test(cause_precedes_effect_when_no_one_offset_fits),
+		cmocka_unit_test(a_dreq_precedes_the_drep_that_is_noted_at_the_same_time),
 		cmocka_unit_test(each_kind_of_rung_is_drawn),
 		cmocka_unit_test(long_texts_fold_between_the_rails_and_lose_nothing),
 	};
