@@ -154,15 +154,14 @@ examplesdir = $(docdir)/examples
 dist_examples_SCRIPTS = \
 	examples/bisect.sh examples/ci-gate.sh examples/compare-kernels.sh examples/drep-loss.sh \
 	examples/nvme-stress.sh examples/nvme-target.sh examples/one-host.sh examples/own-kernel.sh \
-	examples/packages.sh \
-	examples/quickstart.sh examples/scale.sh examples/soak.sh examples/timewait.sh
+	examples/packages.sh examples/quickstart.sh examples/scale.sh examples/soak.sh \
+	examples/timewait.sh
 dist_examples_DATA = examples/cmstress.service examples/kernel.config
 
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
-UNIT_TESTS = tests/unit/test_conn tests/unit/test_property tests/unit/test_records \
-	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_memory
-	tests/unit/test_ladder tests/unit/test_values tests/unit/test_wire
+UNIT_TESTS = tests/unit/test_conn tests/unit/test_kernel_memory tests/unit/test_ladder \
+	tests/unit/test_property tests/unit/test_records tests/unit/test_values tests/unit/test_wire
 check_LIBRARIES = tests/unit/libsim.a
 endif
 check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress

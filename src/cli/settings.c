@@ -190,11 +190,9 @@ static const char *engine_problem(const struct settings *settings)
 	if (settings->command == COMMAND_MESH)
 		return "a rank of a mesh is both a client and a server, which cannot share a CM of "
 		       "our own";
-	if (!settings->listen && settings->command != COMMAND_DOCTOR && !settings->list &&
+	if ((settings->command == COMMAND_RUN || settings->command == COMMAND_SWEEP) &&
 	    !settings->hosts.count && !settings->hosts_file)
-		return "--engine udp and umad take the kernel's place on this host, so they need "
-		       "-s. "
-		       "The example own-kernel.sh tests this host's kernel from a namespace";
+		return PLAN_OWN_CM_NEEDS_SERVER;
 	return NULL;
 }
 

@@ -22,6 +22,9 @@ void growth_watch(struct end *end)
 {
 	struct kernel_memory *memory = &end->kernel_memory;
 
+	/* Its ids are not the kernel's. */
+	if (plan_has_own_cm(end->setup.plan))
+		return;
 	for (size_t i = 0; i < end->worker_count; i++) {
 		const struct worker *worker = &end->workers[i];
 

@@ -13,6 +13,10 @@
 /* The least that a CQ has without --cq-size. */
 #define CQ_USUAL_ENTRIES 4096
 
+#define PLAN_OWN_CM_NEEDS_SERVER                                                            \
+	"--engine udp and umad take the kernel's place on this host, so they need -s. The " \
+	"example own-kernel.sh tests this host's kernel from a namespace"
+
 enum engine_kind { ENGINE_RDMACM, ENGINE_UDP, ENGINE_UMAD };
 enum closer { CLOSER_CLIENT, CLOSER_SERVER, CLOSER_BOTH, CLOSER_NONE };
 enum timewait_mode { TIMEWAIT_CHECK, TIMEWAIT_SKIP };

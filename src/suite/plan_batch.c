@@ -36,10 +36,14 @@ static void start(const struct batch *batch, const struct scenario_run *run, str
 
 	request.plan = request.raw_plan;
 	request.plan.seed = 1;
-	if (scenario_run_plan(run, &request.plan, &err))
-		*trial = (struct trial){ .pid = -1, .fd = -1, .err = err };
-	else
+	if (!scenario_run_plan(run, &request.plan, &err)) {
+		request.raw_plan.messages = request.plan.messages;
 		trial_start(trial, &request);
+		return;
+	}
+	/* It was sound when it was loaded, so it asks for what this engine cannot do. */
+	err.unsupported = true;
+	*trial = (struct trial){ .pid = -1, .fd = -1, .err = err };
 }
 
 static void explain(struct scenario_verdict *verdict, const struct result *result,
@@ -104,8 +108,12 @@ static bool finish(struct scenario_verdict *verdict, const struct scenario_run *
 	return again;
 }
 
-static bool can_run(struct scenario_verdict *verdict, bool iwarp)
+static bool can_run(const struct batch *batch, struct scenario_verdict *verdict, bool iwarp)
 {
+	if (verdict->scenario->built_in && plan_has_own_cm(&batch->request->run.plan)) {
+		verdict_skip(verdict, "it tests the kernels at both ends: leave out --engine");
+		return false;
+	}
 	if (iwarp && !verdict->scenario->plan->on_iwarp) {
 		verdict_skip(verdict, "iWARP does not use the InfiniBand CM");
 		return false;
@@ -135,7 +143,7 @@ static void run_together(const struct batch *batch, struct scenario_verdict *ver
 	struct trial trials[MOST_TOGETHER] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		if (can_run(&verdicts[i], iwarp))
+		if (can_run(batch, &verdicts[i], iwarp))
 			start(batch, verdicts[i].scenario->plan->runs.items, &trials[i]);
 	for (size_t i = 0; i < count; i++) {
 		if (trials[i].pid)
@@ -149,7 +157,7 @@ void plan_scenarios_run(const struct batch *batch, bool iwarp)
 	size_t i = 0;
 
 	for (; i < batch->count && !batch->verdicts[i].scenario->plan->slow; i++) {
-		if (can_run(&batch->verdicts[i], iwarp))
+		if (can_run(batch, &batch->verdicts[i], iwarp))
 			run_alone(batch, &batch->verdicts[i]);
 		batch->progress(batch->context);
 	}

@@ -44,6 +44,9 @@ static int read_run(struct plan_scenario *scenario, const struct statement *stat
 	plan_init(&plan);
 	if (scenario_run_plan(run, &plan, err))
 		return -1;
+	if (plan_has_own_cm(&plan))
+		return error_set(err, STATUS_USAGE,
+				 "expected no --engine: that is for whoever runs the scenario");
 	if (plan.bare)
 		return error_set(err, STATUS_USAGE,
 				 "expected no --bare: a scenario runs against a cmstress server");

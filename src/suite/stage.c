@@ -238,7 +238,7 @@ static void on_linked(void *owner, void *data, const struct error *err)
 	const struct opening *opening = data;
 	struct stage *stage = owner;
 	struct ev_loop *loop = stage->client.loop;
-	const char *guid = stage->peer.offer.device.guid;
+	const struct device_facts *server = &stage->peer.offer.device;
 
 	if (!opening || opening->failed) {
 		peer_fail(&stage->peer, opening ? &opening->err : err);
@@ -247,12 +247,15 @@ static void on_linked(void *owner, void *data, const struct error *err)
 	}
 	stage->link = opening->link;
 	stage->linked = true;
-	stage->shared = (struct talk_stage){ stage->link.path,
-					     *guid ? strtoull(guid, NULL, 16) : UNSET,
-					     stage->link.ops->keeps_tids,
-					     send_packet,
-					     send_call,
-					     stage };
+	stage->shared = (struct talk_stage){
+		.path = stage->link.path,
+		.kernel_guid = *server->guid ? strtoull(server->guid, NULL, 16) : UNSET,
+		.kernel_ack_delay = server->ack_delay,
+		.keeps_tids = stage->link.ops->keeps_tids,
+		.send = send_packet,
+		.call = send_call,
+		.context = stage
+	};
 	stage->due_ns = NEVER;
 	ev_io_init(&stage->packets, on_packets, stage->link.fd, EV_READ);
 	ev_prepare_init(&stage->turn, on_turn);

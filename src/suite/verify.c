@@ -8,7 +8,7 @@
 #include "suite/plan_scenario.h"
 
 struct suite {
-	const struct suite_request *request;
+	struct suite_request request;
 	struct outputs outputs;
 	/* Those of the plan scenarios come first. */
 	LIST_OF(struct scenario_verdict) verdicts;
@@ -26,14 +26,14 @@ static void report_progress(void *context)
 		if (verdict->state == SCENARIO_PENDING)
 			break;
 		verdict_write_tap(suite->outputs.text, verdict, ++suite->reported,
-				  suite->request->report->verbose);
+				  suite->request.report->verbose);
 	}
 	fflush(suite->outputs.text);
 }
 
 static int run_batches(struct suite *suite, bool iwarp, struct error *err)
 {
-	struct batch batch = { suite->request, suite->verdicts.items, suite->plan_count,
+	struct batch batch = { &suite->request, suite->verdicts.items, suite->plan_count,
 			       report_progress, suite };
 	int failed = 0;
 
@@ -77,7 +77,7 @@ static int run_and_report(struct suite *suite, struct error *err)
 	bool iwarp = false;
 	int broken;
 
-	if (suite->plan_count && plan_scenarios_probe(suite->request, &iwarp, err))
+	if (suite->plan_count && plan_scenarios_probe(&suite->request, &iwarp, err))
 		return -1;
 	fprintf(tap, "1..%zu\n", suite->verdicts.count);
 	broken = run_batches(suite, iwarp, err);
@@ -92,13 +92,15 @@ static int run_and_report(struct suite *suite, struct error *err)
 		return -1;
 	if (signals_stop())
 		return STATUS_SIGNAL + signals_stop();
+	if (broken && totals.in_state[SCENARIO_FAILED])
+		err->status = STATUS_FAILED;
 	return broken ? -1 : (int)totals_status(&totals);
 }
 
 static int verify(const struct suite_request *request, const scenario_list *scenarios,
 		  struct error *err)
 {
-	struct suite suite = { .request = request };
+	struct suite suite = { .request = *request };
 	int status = -1;
 
 	for (size_t i = 0; i < scenarios->count; i++) {
@@ -107,6 +109,7 @@ static int verify(const struct suite_request *request, const scenario_list *scen
 			suite.plan_count++;
 	}
 	if (!memory_require(err) && !outputs_open(&suite.outputs, request->report, err)) {
+		suite.request.run.pcap = outputs_pcap(&suite.outputs);
 		status = run_and_report(&suite, err);
 		outputs_discard(&suite.outputs);
 	}
@@ -119,7 +122,8 @@ static int verify(const struct suite_request *request, const scenario_list *scen
 static int load(scenario_list *scenarios, const struct suite_request *request,
 		const struct verify_choices *choices, struct error *err)
 {
-	const enum scenario_kind usual = SCENARIO_PLAN;
+	const enum scenario_kind usual =
+		plan_has_own_cm(&request->run.plan) ? SCENARIO_PACKET : SCENARIO_PLAN;
 
 	if (!choices->show)
 		return scenarios_load(scenarios, request->operands, request->operand_count, usual,
@@ -136,6 +140,22 @@ static int load(scenario_list *scenarios, const struct suite_request *request,
 	return 0;
 }
 
+static int check_engine(const scenario_list *scenarios, const struct run_request *run,
+			struct error *err)
+{
+	const bool own = plan_has_own_cm(&run->plan);
+
+	if (own && !run->hosts->count)
+		return error_set(err, STATUS_USAGE, "%s", PLAN_OWN_CM_NEEDS_SERVER);
+	for (size_t i = 0; i < scenarios->count && !own; i++)
+		if (scenarios->items[i]->kind == SCENARIO_PACKET)
+			return error_set(
+				err, STATUS_USAGE,
+				"%s is a packet scenario, which needs -s, and --engine udp or umad",
+				scenarios->items[i]->path);
+	return 0;
+}
+
 int suite_verify(const struct suite_request *request, const struct verify_choices *choices,
 		 struct error *err)
 {
@@ -148,7 +168,9 @@ int suite_verify(const struct suite_request *request, const struct verify_choice
 		else if (choices->list)
 			listing_write(stdout, &scenarios, request->report->verbose);
 		else
-			status = verify(request, &scenarios, err);
+			status = check_engine(&scenarios, &request->run, err) ?
+					 -1 :
+					 verify(request, &scenarios, err);
 	}
 	scenarios_free(&scenarios);
 	return status;

@@ -226,8 +226,10 @@ static void make_call(struct talk *talk, const struct cue *cue, uint64_t now_ns)
 		else
 			call.parameters.of[value->name] = value->choices[0];
 	}
-	if (cue->verb == VERB_CONNECT)
+	if (cue->verb == VERB_CONNECT) {
 		connection->begun = connection->kernel_is_active = true;
+		connection->packet_lifetime = call.parameters.of[PARAMETER_PACKET_LIFETIME];
+	}
 	if (cue->verb == VERB_DESTROY)
 		connection->has_id = false;
 	place_call(talk, cue->connection, &call, now_ns)->cue = talk->cue;

@@ -17,6 +17,7 @@
 struct talk_stage {
 	struct cm_path path;
 	uint64_t kernel_guid; /* or UNSET */
+	uint64_t kernel_ack_delay;
 	bool keeps_tids;
 	void (*send)(void *context, const struct cm_mad *mad);
 	void (*call)(void *context, const struct call *call);
@@ -47,6 +48,7 @@ struct connection {
 	uint32_t our_id, our_qpn, kernel_id, kernel_qpn;
 	uint16_t port; /* ours: the source of our REQ, or the destination of the kernel's */
 	uint64_t id; /* the puppet's number for it */
+	uint64_t packet_lifetime; /* that its connect asked for, or UNSET */
 	uint64_t handshake_tid, our_dreq_tid, kernel_dreq_tid;
 	struct cm_mad handshake; /* our REQ or REP, for its repeats */
 	struct cm_mad last_sent, last_dreq, kernel_req;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cm/timers.h"
 #include "conn/conn.h"
 #include "talk/talk_steps.h"
 
@@ -119,6 +120,11 @@ static void find_usual(const struct talk *talk, const struct connection *connect
 	usual_names(connection, mad, usual);
 	hold_to(usual, CM_QPN,
 		mad->message == CM_DREQ ? connection->our_qpn : connection->kernel_qpn);
+	hold_to(usual, CM_ACK_DELAY, talk->stage->kernel_ack_delay);
+	if (connection->kernel_is_active && connection->packet_lifetime != UNSET)
+		hold_to(usual, CM_ACK_TIMEOUT,
+			cm_ack_exponent(talk->stage->kernel_ack_delay,
+					connection->packet_lifetime));
 	if (guid != UNSET)
 		hold_to(usual, CM_GUID, guid);
 	if (guid != UNSET && cm_get(mad, CM_REASON) == CM_REASON_TIMEOUT)

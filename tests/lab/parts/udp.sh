@@ -40,11 +40,17 @@ expect faults 'rejects, aborts and delays work as with the kernel' 1 '.outcomes.
 udp held -c 2 --no-qp --cm-timeout 16 --delay accept=3s
 expect held "the kernel's MRA stops our resends" 0 '.retries.req == 2 and .counters.client.rx_msgs.mra == 2'
 
-lab-rsh server 'rping -s -P -p 7200 </dev/null >/dev/null 2>&1 & echo $! >rping.pid'
-within 60 eval 'lab-rsh server rdma resource show cm_id | grep -q "LISTEN.*:7200"'
-udp foreign --bare -p 7200 -c 3 --closer client --deadline 20s --timewait skip --disconnect-timeout 2s
-lab-rsh server kill -KILL "$(<rping.pid)"
-expect foreign 'a bare listener accepts us' '0|1' '.established == 3 and .retries.source == "engine"'
+serve plain --bare -c 20 -b 192.0.2.2 --private-data c0ffee
+udp bare --bare -p "$port" -c 20
+expect bare 'a bare listener accepts us, and its REP gives the timewait' 0 '.outcomes.ok == 20 and .retries.source == "engine"
+	and .timewait.client.predicted_max_ms == 512 and (csv | all(.peer_private_data == "0xc0ffee"))'
+if [[ -x $BUILD_DIR/release/cmstress ]]; then
+	PREFIX="env PATH=$BUILD_DIR/release:$PATH" serve old
+	target=server:$port udp released -c 20 --cm-timeout 17 --drop dreq=1 --repeat rtu=50%
+	expect released 'a released server needs no change' 0 '.outcomes.ok == 20 and .retries.dreq >= 1 and (.devices[1].name == "rxe0")'
+	keep too-old cmstress timeouts --measure -s "server:$port" --engine udp 10
+	expect too-old '... except to make calls for us, and that is said' 3 'said("too old to make calls")'
+fi
 
 keep measured cmstress timeouts --measure -s server --engine udp 0 12 16
 expect measured "timeouts --measure finds the kernel's timers as predicted" 0 'said("16 256 ms \\| 2[5-9][0-9] ms 15/15 \\| 2[5-9][0-9] ms 15/15 ")
