@@ -13,12 +13,13 @@ static const char *const relations[] = { "<=", ">=", "==", "!=", "<", ">", NULL 
 struct search {
 	const char *wanted;
 	struct comparison *comparison;
-	struct nearest nearest;
+	struct nearest *nearest; /* NULL at first: it is slow, and needed only for a mistake */
 };
 
 static bool offer(struct search *search, const char *name, const char *path, enum gate_unit unit)
 {
-	nearest_offer(&search->nearest, search->wanted, name);
+	if (search->nearest)
+		nearest_offer(search->nearest, search->wanted, name);
 	if (!text_same_name(name, search->wanted))
 		return false;
 	search->comparison->path = words_format("%s", path);
@@ -105,17 +106,27 @@ static int find_path(struct comparison *comparison, const char *path, struct err
 	return 0;
 }
 
+static bool find_any(struct search *search)
+{
+	if (find_field(search) || find_ratio(search))
+		return true;
+	if (!find_step(search))
+		return false;
+	search->comparison->scale = 1e-6;
+	return true;
+}
+
 static int find_metric(struct comparison *comparison, const char *name, struct error *err)
 {
 	struct search search = { .wanted = name, .comparison = comparison };
+	struct nearest nearest = { "", 0 };
 
-	if (find_field(&search) || find_ratio(&search))
+	if (find_any(&search))
 		return 0;
-	if (!find_step(&search))
-		return error_set(err, STATUS_USAGE, "there is no metric '%s'; the nearest is '%s'",
-				 name, search.nearest.name);
-	comparison->scale = 1e-6;
-	return 0;
+	search.nearest = &nearest;
+	find_any(&search);
+	return error_set(err, STATUS_USAGE, "there is no metric '%s'; the nearest is '%s'", name,
+			 nearest.name);
 }
 
 static int read_bound(struct comparison *comparison, char *text, struct error *err)
