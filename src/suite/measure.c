@@ -245,15 +245,15 @@ static int report(FILE *out, const struct survey_of_timers *survey,
 		server->port, server->kernel);
 	fprintf(out, ROW, "EXP", "predicted", "REP every", "resends", "DREQ", "resends", "timewait",
 		"destroy", "");
-	for (size_t i = survey->count; i; i -= TIMER_COUNT)
-		put_row(out, &survey->readings[i - TIMER_COUNT], &survey->acts[i - TIMER_COUNT]);
+	for (size_t i = 0; i < survey->count; i += TIMER_COUNT)
+		put_row(out, &survey->readings[i], &survey->acts[i]);
 	fprintf(out,
 		"\nresends is those seen, of those that the REQ asked for if the kernel gave up.\n"
 		"pending means that nothing had come after %s, which is right for a longer\n"
 		"timer. destroy is the longest rdma_destroy_id(). No timer is shorter than a\n"
 		"tick or two of the kernel's clock.\n\n",
 		units_ns(LONGEST_WATCH).text);
-	for (size_t i = survey->count; i--;) {
+	for (size_t i = 0; i < survey->count; i++) {
 		const struct reading *reading = &survey->readings[i];
 
 		if (!survey->acts[i].over || reading->unknown)
@@ -271,10 +271,9 @@ static int report(FILE *out, const struct survey_of_timers *survey,
 	return differing ? STATUS_FAILED : unknown ? STATUS_CANNOT_RUN : STATUS_PASSED;
 }
 
-/* The longest come first, since they take the longest. */
 static int prepare(struct survey_of_timers *survey, uint64_t exponents, struct error *err)
 {
-	for (uint64_t exponent = CM_MAX_EXPONENT + 1; exponent--;) {
+	for (uint64_t exponent = 0; exponent <= CM_MAX_EXPONENT; exponent++) {
 		for (enum timer timer = 0; exponents >> exponent & 1 && timer < TIMER_COUNT;
 		     timer++) {
 			struct reading *reading = &survey->readings[survey->count];
@@ -296,8 +295,11 @@ static int prepare(struct survey_of_timers *survey, uint64_t exponents, struct e
 static int measure(const struct suite_request *request, struct survey_of_timers *survey,
 		   struct error *err)
 {
-	struct programme programme = { survey->acts, survey->count, CALL_MOST_TALKS,
-				       on_tried,     survey,	    { .port = 0 } };
+	struct programme programme = { .acts = survey->acts,
+				       .count = survey->count,
+				       .at_once = CALL_MOST_TALKS,
+				       .tried = on_tried,
+				       .context = survey };
 	struct run_request run = request->run;
 	struct outputs outputs;
 	struct error unwritten;
@@ -310,7 +312,7 @@ static int measure(const struct suite_request *request, struct survey_of_timers 
 		fprintf(stderr, "cmstress: measuring, for up to %s if all is well\n",
 			units_ns(LONGEST_WATCH).text);
 	failed = stage_run(&run, &programme, err);
-	if (!survey->acts->tries && failed) {
+	if (failed && !programme.began) {
 		outputs_discard(&outputs);
 		return -1;
 	}

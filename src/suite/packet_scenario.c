@@ -6,8 +6,8 @@
 #include "host/spool.h"
 #include "suite/stage.h"
 
-/* They mostly wait, so this many keep even an emulated host far from busy. */
-#define AT_ONCE 16
+/* They mostly wait, so even an emulated host keeps up with this many. */
+#define AT_ONCE 32
 #define MOST_TRIES 3
 /* Scenarios leave more room than this between a timer and what must come before it. */
 #define DISTURBING_LAG (100 * MS)
@@ -131,7 +131,7 @@ int packet_scenarios_run(const struct batch *batch, struct error *err)
 	failed = stage_run(&batch->request->run, &programme, err);
 	for (size_t i = 0; i < batch->count; i++) {
 		/* So that those which did end, and a stuck call above all, are reported. */
-		if (failed && !acts[i].over && acts->tries)
+		if (failed && !acts[i].over && programme.began)
 			verdict_skip(&batch->verdicts[i], "%s", err->text);
 		talk_free(&acts[i].talk);
 	}

@@ -30,7 +30,7 @@ struct stage {
 	ev_timer alarm;
 	struct act *playing[MOST_AT_ONCE];
 	uint64_t serial, next_start_ns, due_ns, ping_ns;
-	bool linked, ping_is_out;
+	bool ping_is_out;
 };
 
 struct opening {
@@ -40,11 +40,11 @@ struct opening {
 	bool failed;
 };
 
-static void abandon(struct stage *stage, const char *what, int error)
+static void abandon(struct stage *stage, const char *what, const char *why)
 {
 	struct error err;
 
-	error_set(&err, STATUS_CANNOT_RUN, "%s: %s", what, strerror(error));
+	error_set(&err, STATUS_CANNOT_RUN, "%s: %s", what, why);
 	peer_fail(&stage->peer, &err);
 	ev_break(stage->client.loop, EVBREAK_ALL);
 }
@@ -55,7 +55,7 @@ static void send_packet(void *context, const struct cm_mad *mad)
 	const int error = link_send(&stage->link, &stage->link.peer, mad);
 
 	if (error)
-		abandon(stage, "cannot send a CM message", -error);
+		abandon(stage, "cannot send a CM message", strerror(-error));
 }
 
 static void send_call(void *context, const struct call *call)
@@ -102,7 +102,7 @@ static void on_packets(struct ev_loop *loop, ev_io *watcher, int events)
 		const enum link_arrival arrival = link_receive(&stage->link, &from, &mad);
 
 		if (arrival == LINK_BROKEN)
-			abandon(stage, "cannot read CM messages", errno);
+			abandon(stage, "cannot read CM messages", strerror(errno));
 		if (arrival == LINK_EMPTY || arrival == LINK_BROKEN)
 			return;
 		if (arrival == LINK_GOT_MAD && !link_compare_peers(&from, &stage->link.peer))
@@ -118,7 +118,7 @@ static void on_message(struct control *control, const struct message *message)
 	if (message->type != MESSAGE_NOTICE)
 		return;
 	if (message->unusable) {
-		abandon(stage, "cannot read what the server said", EPROTO);
+		abandon(stage, "it broke the control protocol", message->error.text);
 	} else if (notice->talk == MOST_AT_ONCE) {
 		stage->ping_is_out = false;
 		note_lag(stage, system_now_ns() - stage->ping_ns);
@@ -151,13 +151,19 @@ static bool is_waiting(const struct act *act)
 	return !act->over && (!act->tries || act->talk.state == TALK_OVER);
 }
 
-/* Second tries come last, when the hosts have least else to do. */
+/* The longest go first, and second tries last, when the hosts have least else to do. */
+static bool goes_before(const struct act *a, const struct act *b)
+{
+	return a->tries != b->tries ? a->tries < b->tries :
+				      a->script->waits_ns > b->script->waits_ns;
+}
+
 static struct act *next_act(const struct programme *programme)
 {
 	struct act *next = NULL;
 
 	for (struct act *act = programme->acts; act < programme->acts + programme->count; act++)
-		if (is_waiting(act) && (!next || act->tries < next->tries))
+		if (is_waiting(act) && (!next || goes_before(act, next)))
 			next = act;
 	return next;
 }
@@ -189,7 +195,22 @@ static void retire(struct stage *stage, size_t seat)
 	act->over = !stage->programme->tried(stage->programme->context, act);
 	/* The server makes its calls on one thread, so nothing more can be asked of it. */
 	if (act->talk.verdict == TALK_STUCK)
-		abandon(stage, "a call into the server's kernel has not returned", ETIME);
+		abandon(stage, "a call into its kernel has not returned", "see its log");
+}
+
+/* The server makes the calls in order, so only the oldest can be the one that is stuck. */
+static void find_oldest_call(struct stage *stage)
+{
+	uint64_t oldest_ns = NEVER;
+
+	for (size_t i = 0; i < MOST_AT_ONCE; i++)
+		if (stage->playing[i])
+			oldest_ns =
+				min_u64(oldest_ns, talk_oldest_call_ns(&stage->playing[i]->talk));
+	for (size_t i = 0; i < MOST_AT_ONCE; i++)
+		if (stage->playing[i])
+			stage->playing[i]->talk.waits_for_another =
+				talk_oldest_call_ns(&stage->playing[i]->talk) > oldest_ns;
 }
 
 /* Runs before the loop sleeps, and so after all that had arrived was handed over. */
@@ -199,6 +220,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 	uint64_t due_ns = measure_lag(stage, system_now_ns());
 	bool playing = false;
 
+	find_oldest_call(stage);
 	for (size_t seat = 0; seat < MOST_AT_ONCE && !stage->peer.failed; seat++) {
 		if (!stage->playing[seat])
 			continue;
@@ -210,7 +232,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 			playing = true;
 	}
 	if (memory_ran_out())
-		abandon(stage, "cannot go on", ENOMEM);
+		abandon(stage, "cannot go on", "out of memory");
 	if (!playing && !next_act(stage->programme))
 		ev_break(loop, EVBREAK_ALL);
 	stage->due_ns = min_u64(due_ns, start_next(stage, system_now_ns()));
@@ -246,7 +268,7 @@ static void on_linked(void *owner, void *data, const struct error *err)
 		return;
 	}
 	stage->link = opening->link;
-	stage->linked = true;
+	stage->programme->began = true;
 	stage->shared = (struct talk_stage){
 		.path = stage->link.path,
 		.kernel_guid = *server->guid ? strtoull(server->guid, NULL, 16) : UNSET,
@@ -327,7 +349,7 @@ int stage_run(const struct run_request *request, struct programme *programme, st
 		ev_run(stage.client.loop, 0);
 	errand_cancel(&stage.errand);
 	peer_hang_up(peer);
-	unwritten = stage.linked ? link_close(&stage.link) : 0;
+	unwritten = programme->began ? link_close(&stage.link) : 0;
 	signals_close_loop(&stage.signals, stage.client.loop);
 	if (peer->failed) {
 		*err = peer->err;

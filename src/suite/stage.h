@@ -20,7 +20,9 @@ struct programme {
 	/* Called after each try. Returns whether to make another. */
 	bool (*tried)(void *context, struct act *act);
 	void *context;
-	struct device_facts server; /* stage_run() sets it before the first try */
+	/* stage_run() sets these before the first try. */
+	bool began;
+	struct device_facts server;
 };
 
 /* Fails if the server cannot be reached or is lost. After a signal, some acts are not over. */

@@ -65,6 +65,7 @@ static int add_cue(struct script *script, const struct cue *cue, struct error *e
 		return REFUSE("a scenario has at most %d statements, with its repeats written out",
 			      SCRIPT_MOST_CUES);
 	*LIST_ADD(script->cues) = copy;
+	script->waits_ns += or_default(copy.time_ns, 0);
 	return memory_require(err);
 }
 

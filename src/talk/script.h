@@ -60,6 +60,7 @@ struct script {
 		uint64_t times; /* 0 for "either" */
 	} blocks[SCRIPT_DEEPEST];
 	size_t depth;
+	uint64_t waits_ns; /* all its times together: a rough idea of how long it takes */
 };
 
 /* Start from all zeros. The text has no comment. An error does not name the line. */

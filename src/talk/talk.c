@@ -110,6 +110,13 @@ static struct entry *first_open(const struct talk *talk, enum entry_kind kind,
 	return NULL;
 }
 
+uint64_t talk_oldest_call_ns(const struct talk *talk)
+{
+	const struct entry *call = first_open(talk, ENTRY_CALL, 0);
+
+	return call ? call->at_ns : NEVER;
+}
+
 static bool takes_more(struct talk *talk)
 {
 	if (talk->entries.count >= TALK_MOST_ENTRIES && fail(talk, TALK_WRONG, talk->cue, NULL)) {
@@ -198,16 +205,22 @@ static bool is_quiet(struct talk *talk, const char *when)
 static uint64_t await_calls(struct talk *talk, uint64_t now_ns)
 {
 	const struct entry *call = first_open(talk, ENTRY_CALL, 0);
+	const char *name;
 
 	if (!call)
 		return DONE;
+	name = call->verb == VERB_FORGET ? "rdma_destroy_id()" : verb_names[call->verb];
+	if (talk->waits_for_another)
+		return NEVER;
 	if (now_ns < call->at_ns + CALL_PATIENCE)
 		return call->at_ns + CALL_PATIENCE;
 	if (fail(talk, TALK_STUCK, or_default(call->cue, talk->cue), call)) {
-		EXPECTED(talk, "%s to return",
-			 call->verb == VERB_FORGET ? "rdma_destroy_id()" : "the server's calls");
-		OBSERVED(talk, "no return for %s: see the server's kernel log",
-			 units_ns(CALL_PATIENCE).text);
+		EXPECTED(talk, "%s to return", name);
+		OBSERVED(talk, "no return for %s", units_ns(CALL_PATIENCE).text);
+	} else {
+		text_append(talk->observed, sizeof(talk->observed), "; and then %s did not return",
+			    name);
+		talk->verdict = TALK_STUCK;
 	}
 	talk->state = TALK_OVER;
 	return NEVER;

@@ -82,6 +82,7 @@ struct talk {
 	bool was_causing;
 	/* The longest that the hosts took to attend to us meanwhile. The stage keeps it up to date. */
 	uint64_t lag_ns;
+	bool waits_for_another; /* the server has yet to finish an older call, of another talk */
 
 	enum talk_verdict verdict;
 	size_t line, culprit; /* where it failed, and the entry at fault or SIZE_MAX */
@@ -101,6 +102,8 @@ void talk_notice(struct talk *talk, const struct notice *notice, uint64_t now_ns
 /* Goes as far as it can, once all that has arrived was handed over. Returns when to call again. */
 uint64_t talk_advance(struct talk *talk, uint64_t now_ns);
 
+/* When it made the oldest call that has not returned, or NEVER. */
+uint64_t talk_oldest_call_ns(const struct talk *talk);
 /* What a timer of @nominal_ns may take, as seen from here. */
 uint64_t talk_latest_ns(const struct talk *talk, uint64_t nominal_ns);
 /* Such as "b: REP local_id=0x51 ...", "accept" or "DISCONNECTED status=-110". */

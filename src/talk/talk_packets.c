@@ -109,7 +109,7 @@ static bool override(struct talk *talk, const struct cue *cue, struct cm_mad *ma
 	{
 		const enum cm_field field = value->name;
 
-		wrong |= value->kind == VALUE_WRONG;
+		wrong |= value->kind == VALUE_WRONG && field != CM_TID;
 		if (value->kind == VALUE_WRONG)
 			spoil(mad, field);
 		else if (!cm_is_number(field))

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The packet scenarios, against the server's kernel.
+# shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
+
+# suite NAME DESCRIPTION OPTION...
+suite() {
+	keep "$1" cmstress verify -s server "${@:3}"
+	expect "$1" "$2" 0 "said(\"^[^#]*1..$scenarios \") and said(\"passed, 0 failed, 0 skipped\")"
+}
+
+scenarios=$(cmstress verify --engine udp --list | wc -l)
+lab-engine udp
+suite udp 'every packet scenario passes, or is known to deviate' --engine udp
+
+mkdir mine
+printf '\xef\xbb\xbf# Saved by Windows.\r\nLISTEN\r\n\t< req Timeout = 17 retries=1\r\nEvent connect_request\r\nAccept\r\n>REP\r\n> rep after=512 ms\r\n' >mine/untidy.cms
+printf '%s\n' '# The wrong reason.' 'suspect this <file>' '< REQ' '> REJ reason=9' >mine/reason.cms
+printf '%s\n' listen '< REQ timeout=16 retries=1' 'event CONNECT_REQUEST' accept '> REP' '> REP after=2s' >mine/early.cms
+printf '%s\n' listen '< REQ' >mine/surplus.cms
+keep mine cmstress verify -s server --engine udp mine --junit mine.xml --html mine.html --pcap mine.pcap
+expect mine "a user's file may be untidy" 1 'said(" ok 4 - untidy # 1 passed, 3 failed")'
+expect mine 'a wrong field fails, with the line, both values and a ladder' 1 'said("mine/reason.cms:4: > REJ reason=9 # expected REJ with reason=9, observed REJ with reason=8")
+	and said("<-+ REJ [^!]*!!")'
+expect mine 'so does a resend that comes early' 1 'said("early.cms:6: [^#]*# expected REP after 2.00 s, observed REP after [0-9]+ ms")'
+expect mine '... and an event that no line expects' 1 'said("expected nothing after the last line, observed CONNECT_REQUEST")'
+check 'JUnit has the same text, and the page a drawing' eval "grep -q 'observed REJ with reason=8' mine.xml && grep -q '<svg' mine.html &&
+	grep -q 'this &lt;file' mine.html && test -s mine.pcap"
+within 60 holds_nothing server
+verdict $? 'the scenarios leave no id behind'
+
+is_full_run || return 0
+
+keep measured cmstress timeouts --measure -s server --engine udp
+expect measured 'every exponent gives the predicted timers' 0 'said("96 of 96 timers are as predicted")'
+for end in client server client server; do
+	lab-rsh "$end" 'while :; do :; done </dev/null >/dev/null 2>&1 & echo $! >>busy.$HOSTNAME'
+done
+suite busy 'they pass while busy loops compete for each processor' --engine udp
+for guest in 1 2; do lab-rsh "guest$guest" 'xargs kill <busy.$HOSTNAME'; done
+lab-engine umad
+suite umad 'they pass through umad' --engine umad
