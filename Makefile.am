@@ -161,7 +161,8 @@ dist_examples_DATA = examples/cmstress.service examples/kernel.config
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
 UNIT_TESTS = tests/unit/test_conn tests/unit/test_kernel_memory tests/unit/test_ladder \
-	tests/unit/test_property tests/unit/test_records tests/unit/test_values tests/unit/test_wire
+	tests/unit/test_machine tests/unit/test_mad tests/unit/test_property tests/unit/test_records \
+	tests/unit/test_talk tests/unit/test_values tests/unit/test_wire
 check_LIBRARIES = tests/unit/libsim.a
 endif
 check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress
@@ -174,8 +175,11 @@ UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)
 tests_unit_test_kernel_memory_LDADD = $(UNIT_LIBS)
 tests_unit_test_ladder_LDADD = $(UNIT_LIBS)
+tests_unit_test_machine_LDADD = $(UNIT_LIBS)
+tests_unit_test_mad_LDADD = $(UNIT_LIBS)
 tests_unit_test_property_LDADD = $(UNIT_LIBS)
 tests_unit_test_records_LDADD = $(UNIT_LIBS)
+tests_unit_test_talk_LDADD = $(UNIT_LIBS)
 tests_unit_test_values_LDADD = $(UNIT_LIBS)
 tests_unit_test_wire_LDADD = $(UNIT_LIBS)
 
@@ -183,9 +187,10 @@ CLI_TESTS = \
 	tests/cli/browser.test tests/cli/layout.test tests/cli/results.test tests/cli/server.test \
 	tests/cli/scenarios.test tests/cli/usage.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
-	tests/scripted/outputs.test tests/scripted/verify.test
+	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test
 # These cannot run under a sanitizer.
-PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test
+PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test \
+	tests/scripted/ibsim.test
 ALL_LAB_TESTS = tests/lab/verify.test tests/lab/guests.test tests/lab/lab.test \
 	tests/lab/kernels.test
 if WITH_LAB_TESTS
@@ -228,5 +233,5 @@ EXTRA_DIST = .clang-format .clang-tidy src/README src/cli/completion.bash src/la
 	src/suite/embed.sh src/suite/scenarios \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
 	tests/coverage.sh tests/release.sh tests/lab/parts tests/seeded \
-	tests/runs.sh tests/scripted/lib.sh $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
+	tests/runs.sh tests/scripted/lib.sh tests/scripted/ibsim.c $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
 	$(ALL_LAB_TESTS) $(LONG_TESTS)

@@ -59,6 +59,23 @@ needs() {
 	for tool; do command -v "$tool" >/dev/null || cannot_run "$tool is missing"; done
 }
 
+# Starts the test again in a network namespace, where it has every port and can reach nothing else.
+enter_own_network() {
+	if [[ -z ${OWN_NETWORK-} ]]; then
+		unshare -rn true 2>/dev/null || cannot_run 'there are no user and network namespaces'
+		OWN_NETWORK=1 exec unshare -rn "$0"
+	fi
+	ip link set lo up
+}
+
+# built_with LIBRARY...
+built_with() {
+	local library
+	for library; do
+		cmstress --version | grep -qw "$library" || { echo "1..0 # SKIP built without $library" && exit 0; }
+	done
+}
+
 finish() { echo "1..$test_count"; }
 
 # within SECONDS COMMAND...: waits until the command succeeds.

@@ -4,7 +4,6 @@
 
 #include "cli/commands.h"
 #include "config.h"
-#include "engine/engine.h"
 #include "engine/mad/capture.h"
 #include "host/spool.h"
 #include "host/system.h"
@@ -16,8 +15,6 @@ static int command_server(struct settings *settings, struct error *err)
 
 	if (settings->check_usage)
 		return STATUS_PASSED;
-	if (plan_has_own_cm(&settings->plan) && engine_for(&settings->plan)->require_device(err))
-		return -1;
 	/* A server may never end, so its runs add to the capture under its final name. */
 	if (outputs_open(&outputs, &settings->report, err) || outputs_commit(&outputs, err))
 		return -1;
@@ -60,6 +57,15 @@ static int command_mesh(struct settings *settings, struct error *err)
 	return mesh_take_part(&request, err);
 }
 
+static int require_libraries(const struct settings *settings, struct error *err)
+{
+	if (!plan_has_own_cm(&settings->plan) || settings->check_usage)
+		return 0;
+	if (link_for((enum engine_kind)settings->plan.engine)->require_library(err))
+		return -1;
+	return settings->report.paths[OUTPUT_PCAP] ? capture_require(err) : 0;
+}
+
 static int dispatch(struct settings *settings, struct error *err)
 {
 	static int (*const commands[])(struct settings *, struct error *) = {
@@ -79,7 +85,7 @@ static int dispatch(struct settings *settings, struct error *err)
 	}
 	if (settings_load_hosts(settings, err))
 		return -1;
-	if (settings->report.paths[OUTPUT_PCAP] && capture_require(err))
+	if (require_libraries(settings, err))
 		return -1;
 	system_raise_limits();
 	status = commands[settings->command](settings, err);

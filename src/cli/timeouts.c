@@ -51,6 +51,7 @@ static void explain_excess(uint64_t exponent)
 	printf("To see what a host does with the nearest values that can be sent:\n"
 	       "    cmstress timeouts --measure -s HOST --engine udp %" PRIu64 " 31\n",
 	       kept);
+	fflush(stdout);
 }
 
 static int read_exponents(const struct settings *settings, uint64_t *wanted, struct error *err)

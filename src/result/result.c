@@ -63,9 +63,9 @@ void result_add_end(struct result *result, enum role role, struct end_facts *fac
 	text_copy(port->host, sizeof(port->host), device->host);
 	text_copy(port->boot_id, sizeof(port->boot_id), device->boot_id);
 	text_copy(port->device, sizeof(port->device), device->name);
-	/* A host has such a port on each of its addresses. */
-	if (device->engine == ENGINE_UDP)
-		text_append(port->device, sizeof(port->device), " %s", device->address);
+	/* Such an end counts for itself, and a host can have one on each address. */
+	if (device->engine != ENGINE_RDMACM)
+		text_append(port->device, sizeof(port->device), " %s", device->gid);
 }
 
 void result_add_lost_end(struct result *result, enum role role, const struct plan *plan,

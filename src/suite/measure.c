@@ -12,7 +12,7 @@
 #define LONGEST_WATCH (40 * SECOND)
 #define LONGEST_DESTROY (2 * SECOND)
 #define MOST_TRIES 3
-#define ROW "%3s %9s | %9s %7s | %9s %7s | %9s | %8s  %s\n"
+#define ROW "%3s %9s | %9s %7s | %8s %7s | %8s | %8s %s\n"
 
 enum timer { TIMER_REP, TIMER_DREQ, TIMER_TIMEWAIT, TIMER_COUNT };
 
@@ -60,16 +60,29 @@ static uint64_t whole_length_ns(const struct reading *reading)
 						  cm_give_up_ns(nominal_ns, reading->retries);
 }
 
+/*
+ * A short timer leaves no time for an RTU, so notify stands in for it. That cannot serve for all:
+ * a disconnect right after it can leave the REP's timer running, and a destroy then awaits that.
+ */
+static const char *const *middle_of(const struct reading *reading)
+{
+	static const char *const rep[] = { "accept", NULL };
+	static const char *const hasty_dreq[] = { "accept", "notify", "disconnect", NULL };
+	static const char *const dreq[] = { "accept",	  "> REP", "< RTU", "event ESTABLISHED",
+					    "disconnect", NULL };
+	static const char *const timewait[] = { "accept",     "> REP",
+						"< RTU",      "event ESTABLISHED",
+						"< DREQ",     "event DISCONNECTED",
+						"disconnect", NULL };
+
+	if (reading->timer == TIMER_DREQ)
+		return cm_kernel_ns(reading->exponent) < SECOND ? hasty_dreq : dreq;
+	return reading->timer == TIMER_REP ? rep : timewait;
+}
+
 static int write_script(struct reading *reading, struct error *err)
 {
 	static const char *const ends[] = { "UNREACHABLE", "DISCONNECTED", "TIMEWAIT_EXIT" };
-	/* notify needs no RTU, for which the shortest timers leave no time. */
-	static const char *const middles[TIMER_COUNT][8] = {
-		[TIMER_REP] = { "accept" },
-		[TIMER_DREQ] = { "accept", "notify", "disconnect" },
-		[TIMER_TIMEWAIT] = { "accept", "> REP", "< RTU", "event ESTABLISHED", "< DREQ",
-				     "event DISCONNECTED", "disconnect" },
-	};
 	const uint64_t watch_ms =
 		min_u64(with_slack(whole_length_ns(reading)) + 2 * SECOND, LONGEST_WATCH) / MS;
 	const struct words req =
@@ -82,7 +95,7 @@ static int write_script(struct reading *reading, struct error *err)
 	const char *lines[16] = { "listen", req.text, "event CONNECT_REQUEST" };
 	size_t count = 3;
 
-	for (const char *const *middle = middles[reading->timer]; *middle; middle++)
+	for (const char *const *middle = middle_of(reading); *middle; middle++)
 		lines[count++] = *middle;
 	lines[count++] = watch.text;
 	lines[count++] = "destroy";
@@ -244,7 +257,7 @@ static int report(FILE *out, const struct survey_of_timers *survey,
 	fprintf(out, "Measured on %s, %s:%" PRIu64 ", Linux %s\n\n", server->host, server->name,
 		server->port, server->kernel);
 	fprintf(out, ROW, "EXP", "predicted", "REP every", "resends", "DREQ", "resends", "timewait",
-		"destroy", "");
+		"destroy", "verdict");
 	for (size_t i = 0; i < survey->count; i += TIMER_COUNT)
 		put_row(out, &survey->readings[i], &survey->acts[i]);
 	fprintf(out,

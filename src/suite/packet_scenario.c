@@ -9,6 +9,7 @@
 /* They mostly wait, so even an emulated host keeps up with this many. */
 #define AT_ONCE 32
 #define MOST_TRIES 3
+#define MOST_HOPELESS_TRIES 5
 /* Scenarios leave more room than this between a timer and what must come before it. */
 #define DISTURBING_LAG (100 * MS)
 #define HOPELESS_LAG (1 * SECOND)
@@ -74,7 +75,7 @@ static bool deserves_another_try(const struct act *act)
 {
 	const struct talk *talk = &act->talk;
 
-	return act->tries < MOST_TRIES &&
+	return act->tries < (talk->lag_ns > HOPELESS_LAG ? MOST_HOPELESS_TRIES : MOST_TRIES) &&
 	       (talk->verdict == TALK_MISTIMED ||
 		(talk->verdict == TALK_WRONG && talk->lag_ns > DISTURBING_LAG));
 }

@@ -338,7 +338,7 @@ int stage_run(const struct run_request *request, struct programme *programme, st
 				.request = *request,
 				.programme = programme,
 				.serial = system_random() };
-	if (make_plan(&stage.request, err) || engine_for(&request->plan)->require_device(err))
+	if (make_plan(&stage.request, err))
 		return -1;
 	stage.client.loop = signals_open_loop(&stage.signals, on_signal, &stage, err);
 	if (!stage.client.loop)

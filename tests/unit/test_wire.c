@@ -61,6 +61,33 @@ static void released_lines_are_written_as_they_were_read(void **state)
 	}
 }
 
+static void what_an_engine_counted_follows_by_key(void **state)
+{
+	static const char line[] =
+		RECORDS("3,70,513,0,0,0,0,0,0,17,0,0,4096,512,1,2,3,4,5,6,7,8,9,10,11,12,13,14,"
+			"{\"counted\":[1,0,2,3,0,0,20,21,2,1,1]}");
+
+	assert_true(reads(line));
+	assert_int_equal(message.records.items->heard.dreq.count, 3);
+	assert_int_equal(message.records.items->traced.stateless, 1);
+	assert_string_equal(written(&message), line);
+	assert_true(reads(RECORDS("3,70,513")));
+	assert_false(half_is_exact(&message.records.items->half));
+}
+
+static void a_call_past_the_limits_is_unusable(void **state)
+{
+	assert_true(
+		reads("{\"type\":\"call\",\"verb\":\"accept\",\"talk\":127,\"id\":7,\"with\":{}}"));
+	assert_int_equal(message.call.parameters.of[PARAMETER_SRQ], UNSET);
+	assert_false(
+		reads("{\"type\":\"call\",\"verb\":\"accept\",\"talk\":128,\"id\":0,\"with\":{}}"));
+	assert_false(
+		reads("{\"type\":\"call\",\"verb\":\"accept\",\"talk\":0,\"id\":8,\"with\":{}}"));
+	assert_false(
+		reads("{\"type\":\"call\",\"verb\":\"system\",\"talk\":0,\"id\":0,\"with\":{}}"));
+}
+
 static void a_record_keeps_its_places(void **state)
 {
 	static const enum mark marks[] = { MARK_DUE,	 MARK_START,	    MARK_ADDR,
@@ -136,6 +163,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(released_lines_are_written_as_they_were_read),
 		cmocka_unit_test(a_record_keeps_its_places),
+		cmocka_unit_test(what_an_engine_counted_follows_by_key),
+		cmocka_unit_test(a_call_past_the_limits_is_unusable),
 		cmocka_unit_test(what_a_later_version_adds_is_passed_over),
 		cmocka_unit_test(what_an_earlier_version_lacks_is_not_measured),
 		cmocka_unit_test(a_plan_survives_the_control_channel),

@@ -15,6 +15,11 @@
 /* The kernel grants no more than net.core.rmem_max. */
 #define WANTED_BUFFER (32 << 20)
 
+static int require_device(struct error *err)
+{
+	return 0;
+}
+
 static int probe(const union address *address, const char *wanted, struct device_facts *facts)
 {
 	uint8_t gid[CM_GID_BYTES];
@@ -170,7 +175,8 @@ static uint64_t overruns(const struct mad_link *link)
 
 const struct link_ops udp_link = {
 	.keeps_tids = true,
-	.require_device = icrc_require,
+	.require_library = icrc_require,
+	.require_device = require_device,
 	.probe = probe,
 	.inspect_port = inspect_port,
 	.open = open_socket,

@@ -17,11 +17,18 @@
 
 #define PORT_ACTIVE 4
 #define PKEY_BASE 0x7fff
+#define SEND_TRIES 1000
+#define SEND_PAUSE_US 500
 
 union buffer {
 	struct ib_user_mad umad;
 	uint8_t bytes[sizeof(struct ib_user_mad) + CM_MAD_BYTES];
 };
+
+static int require_library(struct error *err)
+{
+	return 0;
+}
 
 static int require_device(struct error *err)
 {
@@ -242,10 +249,15 @@ static int send_mad(struct mad_link *link, const struct link_peer *to, const str
 
 	address_buffer(&buffer, link, to);
 	memcpy(umad_get_mad(&buffer), mad->bytes, CM_MAD_BYTES);
-	errno = 0;
-	if (!umad_send(link->fd, link->agent, &buffer, CM_MAD_BYTES, 0, 0))
-		return 0;
-	return errno ? -errno : -EIO;
+	/* The kernel refuses a TID whose last MAD has yet to leave, and a repeat can be that quick. */
+	for (int tries = 1;; tries++) {
+		errno = 0;
+		if (!umad_send(link->fd, link->agent, &buffer, CM_MAD_BYTES, 0, 0))
+			return 0;
+		if (errno != EINVAL || tries == SEND_TRIES)
+			return errno ? -errno : -EIO;
+		usleep(SEND_PAUSE_US);
+	}
 }
 
 static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
@@ -278,6 +290,7 @@ static uint64_t overruns(const struct mad_link *link)
 }
 
 const struct link_ops umad_link = {
+	.require_library = require_library,
 	.require_device = require_device,
 	.probe = probe,
 	.open = open_port,
@@ -287,18 +300,11 @@ const struct link_ops umad_link = {
 	.overruns = overruns,
 };
 #else
-#include <errno.h>
-
-static int require_device(struct error *err)
+static int require_library(struct error *err)
 {
 	return error_unsupported(
 		err, "--engine umad needs libibumad, which this cmstress was built without");
 }
 
-static int probe(const union address *address, const char *wanted, struct device_facts *facts)
-{
-	return -ENODEV;
-}
-
-const struct link_ops umad_link = { .require_device = require_device, .probe = probe };
+const struct link_ops umad_link = { .require_library = require_library };
 #endif

@@ -24,7 +24,7 @@ expect mine 'a wrong field fails, with the line, both values and a ladder' 1 'sa
 expect mine 'so does a resend that comes early' 1 'said("early.cms:6: [^#]*# expected REP after 2.00 s, observed REP after [0-9]+ ms")'
 expect mine '... and an event that no line expects' 1 'said("expected nothing after the last line, observed CONNECT_REQUEST")'
 check 'JUnit has the same text, and the page a drawing' eval "grep -q 'observed REJ with reason=8' mine.xml && grep -q '<svg' mine.html &&
-	grep -q 'this &lt;file' mine.html && test -s mine.pcap"
+	grep -q 'this &#60;file' mine.html && test -s mine.pcap"
 within 60 holds_nothing server
 verdict $? 'the scenarios leave no id behind'
 

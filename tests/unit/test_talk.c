@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* How a packet scenario judges what comes back, in virtual time. The test plays the kernel. */
+#include <errno.h>
+
+#include "talk/talk.h"
+#include "unit.h"
+
+#define KERNEL_ID 0x51
+#define KERNEL_QPN 0x99
+#define UP_TO_REP "listen;< REQ;event CONNECT_REQUEST;accept;> REP;"
+
+static struct script script;
+static struct talk talk;
+static struct cm_mad last_sent, req;
+static uint64_t now_ns;
+static unsigned int calls_out;
+static bool calls_hang;
+
+static void on_send(void *context, const struct cm_mad *mad)
+{
+	last_sent = *mad;
+	if (mad->message == CM_REQ)
+		req = *mad;
+}
+
+static void on_call(void *context, const struct call *call)
+{
+	calls_out++;
+}
+
+static void notify(enum conn_event_type event, int32_t status)
+{
+	struct notice notice = { .event = event,
+				 .qpn = KERNEL_QPN,
+				 .port = cm_get(&req, CM_SOURCE_PORT) };
+
+	parameters_init(&notice.parameters);
+	notice.parameters.of[PARAMETER_STATUS] = (uint32_t)status;
+	talk_notice(&talk, &notice, now_ns);
+}
+
+static void pass(uint64_t ns)
+{
+	const uint64_t end_ns = now_ns + ns;
+
+	for (;;) {
+		const uint64_t due_ns = talk_advance(&talk, now_ns);
+
+		if (calls_out && !calls_hang) {
+			calls_out--;
+			notify(EVENT_COUNT, 0);
+		} else if (due_ns <= end_ns) {
+			now_ns = due_ns;
+		} else {
+			now_ns = end_ns;
+			return;
+		}
+	}
+}
+
+static int parse(const char *statements, struct error *err)
+{
+	char copy[512], *rest = copy;
+	size_t line = 0;
+
+	script_free(&script);
+	text_copy(copy, sizeof(copy), statements);
+	for (const char *text; (text = strsep(&rest, ";"));)
+		if (script_add(&script, ++line, text, err))
+			return -1;
+	return script_finish(&script, &line, err);
+}
+
+static struct cm_mad answer(enum cm_message message)
+{
+	struct cm_mad mad;
+
+	cm_mad_init(&mad, message);
+	cm_set(&mad, CM_TID, cm_get(&req, CM_TID));
+	cm_set(&mad, CM_LOCAL_ID, KERNEL_ID);
+	cm_set(&mad, CM_REMOTE_ID, cm_get(&req, CM_LOCAL_ID));
+	cm_set(&mad, CM_QPN, KERNEL_QPN);
+	return mad;
+}
+
+static void hear(struct cm_mad mad)
+{
+	unsigned int connection = 0;
+
+	assert_true(talk_claims(&talk, &mad, &connection));
+	talk_hear(&talk, connection, &mad, now_ns);
+	pass(0);
+}
+
+/* Up to just after the accept. */
+static void begin(const char *statements)
+{
+	static const struct talk_stage stage = {
+		.kernel_guid = UNSET, .keeps_tids = true, .send = on_send, .call = on_call
+	};
+	struct error err;
+
+	talk_free(&talk);
+	assert_int_equal(parse(statements, &err), 0);
+	now_ns = HOUR;
+	calls_out = 0;
+	calls_hang = false;
+	talk_begin(&talk, &script, &stage, 0, 1, now_ns);
+	pass(0);
+	notify(EVENT_CONNECT_REQUEST, 0);
+	pass(0);
+}
+
+static enum talk_verdict ending(void)
+{
+	pass(MINUTE);
+	assert_int_equal(talk.state, TALK_OVER);
+	return talk.verdict;
+}
+
+static enum talk_verdict resend(uint64_t first_ms, uint64_t second_ms, uint64_t lag_ms)
+{
+	begin(UP_TO_REP "> REP after=512ms");
+	talk.lag_ns = lag_ms * MS;
+	pass(first_ms * MS);
+	hear(answer(CM_REP));
+	pass((second_ms - first_ms) * MS);
+	hear(answer(CM_REP));
+	return ending();
+}
+
+static void a_timer_must_be_neither_early_nor_late(void **state)
+{
+	assert_int_equal(resend(5, 517, 0), TALK_PASSED);
+	assert_int_equal(resend(5, 480, 0), TALK_MISTIMED);
+	assert_string_equal(talk.observed, "REP after 475 ms");
+	assert_int_equal(resend(5, 700, 0), TALK_MISTIMED);
+	assert_int_equal(talk.line, 6);
+}
+
+static void our_own_delays_make_nothing_early_or_late(void **state)
+{
+	assert_int_equal(resend(400, 517, 0), TALK_PASSED);
+	assert_int_equal(resend(5, 900, 300), TALK_PASSED);
+}
+
+static void names_are_filled_in_and_checked(void **state)
+{
+	static const enum cm_field names[] = { CM_TID, CM_LOCAL_ID, CM_REMOTE_ID, CM_QPN };
+
+	begin(UP_TO_REP "< DREQ local_id=wrong");
+	hear(answer(CM_REP));
+	assert_int_equal(cm_get(&last_sent, CM_REMOTE_ID), KERNEL_ID);
+	assert_int_equal(cm_get(&last_sent, CM_QPN), KERNEL_QPN);
+	assert_int_not_equal(cm_get(&last_sent, CM_LOCAL_ID), cm_get(&req, CM_LOCAL_ID));
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		struct cm_mad second;
+
+		begin(UP_TO_REP "> REP");
+		hear(answer(CM_REP));
+		second = answer(CM_REP);
+		cm_set(&second, names[i], cm_get(&second, names[i]) + 1);
+		hear(second);
+		assert_int_equal(ending(), TALK_WRONG);
+		assert_contains(talk.expected, cm_fields[names[i]].name);
+	}
+}
+
+static void other_traffic_is_not_claimed(void **state)
+{
+	unsigned int connection;
+	struct cm_mad foreign;
+
+	begin(UP_TO_REP "silence 1s");
+	cm_mad_init(&foreign, CM_DREQ);
+	cm_set(&foreign, CM_LOCAL_ID, 5);
+	cm_set(&foreign, CM_REMOTE_ID, 6);
+	assert_int_equal(talk_claims(&talk, &foreign, &connection), 0);
+}
+
+static void what_no_line_expects_fails(void **state)
+{
+	static const char *const tails[] = { "silence 1s", "wait 1s;< RTU", "wait 1s" };
+
+	for (size_t i = 0; i < COUNT_OF(tails); i++) {
+		begin(words_format(UP_TO_REP "%s", tails[i]).text);
+		hear(answer(CM_REP));
+		pass(900 * MS);
+		notify(EVENT_ESTABLISHED, 0);
+		assert_int_equal(ending(), TALK_WRONG);
+		assert_string_equal(talk.observed, "ESTABLISHED");
+	}
+}
+
+static void events_and_packets_may_overtake_each_other(void **state)
+{
+	begin(UP_TO_REP "event UNREACHABLE status=-110");
+	notify(EVENT_UNREACHABLE, -ETIMEDOUT);
+	pass(MS);
+	hear(answer(CM_REP));
+	assert_int_equal(ending(), TALK_PASSED);
+}
+
+static void a_status_is_0_unless_the_line_gives_one(void **state)
+{
+	begin(UP_TO_REP "event DISCONNECTED");
+	hear(answer(CM_REP));
+	notify(EVENT_DISCONNECTED, -ETIMEDOUT);
+	assert_int_equal(ending(), TALK_WRONG);
+	assert_string_equal(talk.observed, "DISCONNECTED with status=-110");
+}
+
+static enum talk_verdict branch(enum cm_message heard)
+{
+	begin(UP_TO_REP "either;> MRA;< RTU;or;silence 1s;< DREP;or;> REJ;< REJ;end");
+	hear(answer(CM_REP));
+	if (heard != CM_MESSAGE_COUNT)
+		hear(answer(heard));
+	return ending();
+}
+
+static void a_branch_is_chosen_by_what_comes(void **state)
+{
+	assert_int_equal(branch(CM_MRA), TALK_PASSED);
+	assert_int_equal(last_sent.message, CM_RTU);
+	assert_int_equal(branch(CM_REJ), TALK_PASSED);
+	assert_int_equal(last_sent.message, CM_REJ);
+	assert_int_equal(branch(CM_MESSAGE_COUNT), TALK_PASSED);
+	assert_int_equal(last_sent.message, CM_DREP);
+	assert_int_equal(branch(CM_RTU), TALK_WRONG);
+}
+
+static void every_wait_ends(void **state)
+{
+	begin(UP_TO_REP "silence 0");
+	assert_int_equal(ending(), TALK_MISTIMED);
+	assert_contains(talk.observed, "no packet for 2");
+	begin(UP_TO_REP "destroy");
+	calls_hang = true;
+	hear(answer(CM_REP));
+	assert_int_equal(ending(), TALK_STUCK);
+	assert_string_equal(talk.expected, "destroy to return");
+	begin(UP_TO_REP "accept fails");
+	hear(answer(CM_REP));
+	assert_int_equal(ending(), TALK_WRONG);
+}
+
+static void a_mistake_says_what_was_expected(void **state)
+{
+	static const char *const mistakes[][2] = {
+		{ "< REQ timeout=32", "from 0 to 31" },
+		{ "< REQ timout=3", "nearest is 'timeout'" },
+		{ "< RTU qpn=1", "a field of the RTU" },
+		{ "< REQ retries=1|2", "at most 1 value" },
+		{ "< REQ retries=1 retries=2", "only once" },
+		{ "< REQ retries", "'=' and a value" },
+		{ "> REP qpn=wrong", "a number" },
+		{ "> RTU after=1s", "no after= here" },
+		{ "< ACK", "REQ, MRA" },
+		{ "REQ", "'<' or '>' before" },
+		{ "acept", "nearest is 'accept'" },
+		{ "event ESTABLISH", "nearest is ESTABLISHED" },
+		{ "e: < REQ", "from a to d" },
+		{ "listen;accept", "has no id yet" },
+		{ "connect qpn=5", "one of fails" },
+		{ "silence 2h", "up to an hour" },
+		{ "silence 1s", "does nothing" },
+		{ "either;< REQ", "how it begins" },
+		{ "either;> REP;end", "an 'or'" },
+		{ "repeat 2;< REQ", "an 'end'" },
+		{ "or", "an 'either' before" },
+		{ "repeat 2;repeat 2;repeat 2;repeat 2;repeat 2", "at most 4 deep" },
+		{ "repeat 100;repeat 100;< REQ;end;end", "at most 1000 statements" },
+		{ "bind", "not 'bind'" },
+	};
+	struct error err;
+
+	for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
+		assert_int_equal(parse(mistakes[i][0], &err), -1);
+		assert_contains(err.text, mistakes[i][1]);
+	}
+	assert_int_equal(parse("B : <req Ack-Timeout = 010 tid=0XFFFFFFFFFFFFFFFF;b:>rej reason = "
+			       "8 | 28;wait 5 MS",
+			       &err),
+			 0);
+	assert_int_equal(script.cues.items[1].connection, 1);
+	assert_int_equal(script_value(&script, script.cues.items, CM_ACK_TIMEOUT)->choices[0], 10);
+	assert_int_equal(script_value(&script, &script.cues.items[1], CM_REASON)->choices[1], 28);
+	assert_int_equal(script.cues.items[2].time_ns, 5 * MS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_timer_must_be_neither_early_nor_late),
+		cmocka_unit_test(our_own_delays_make_nothing_early_or_late),
+		cmocka_unit_test(names_are_filled_in_and_checked),
+		cmocka_unit_test(other_traffic_is_not_claimed),
+		cmocka_unit_test(what_no_line_expects_fails),
+		cmocka_unit_test(events_and_packets_may_overtake_each_other),
+		cmocka_unit_test(a_status_is_0_unless_the_line_gives_one),
+		cmocka_unit_test(a_branch_is_chosen_by_what_comes),
+		cmocka_unit_test(every_wait_ends),
+		cmocka_unit_test(a_mistake_says_what_was_expected),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
