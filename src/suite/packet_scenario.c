@@ -2,6 +2,7 @@
 #include "suite/packet_scenario.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "host/spool.h"
 #include "suite/stage.h"
@@ -16,12 +17,30 @@
 
 struct packet_scenario {
 	struct script script;
+	const char *fixed_in; /* a release of Linux, or NULL */
 };
 
 struct performance {
 	const struct batch *batch;
-	const struct act *acts;
+	const struct programme *programme;
 };
+
+static int read_statement(struct scenario *scenario, const struct statement *statement,
+			  struct error *err)
+{
+	struct packet_scenario *packet = scenario->packet;
+	const char *release = statement_rest(statement);
+
+	if (!text_same_name(statement_keyword(statement).text, "fixed-in"))
+		return script_add(&packet->script, statement->line, statement->text, err);
+	if (!strchr(release, '.') || release[strspn(release, "0123456789.")])
+		return error_set(err, STATUS_USAGE, "expected a release of Linux, such as 5.18");
+	if (packet->fixed_in || !scenario->todo[0])
+		return error_set(err, STATUS_USAGE,
+				 "expected one 'fixed-in', and a 'todo' with it");
+	packet->fixed_in = release;
+	return 0;
+}
 
 int packet_scenario_parse(struct scenario *scenario, struct error *err)
 {
@@ -31,7 +50,7 @@ int packet_scenario_parse(struct scenario *scenario, struct error *err)
 	if (!scenario->packet)
 		return memory_require(err);
 	EACH(statement, scenario->statements)
-		if (script_add(&scenario->packet->script, statement->line, statement->text, err))
+		if (read_statement(scenario, statement, err))
 			return scenario_blame(scenario, statement->line, err);
 	if (script_finish(&scenario->packet->script, &line, err))
 		return scenario_blame(scenario, (unsigned int)line, err);
@@ -84,12 +103,15 @@ static bool on_tried(void *context, struct act *act)
 {
 	const struct performance *performance = context;
 	const struct batch *batch = performance->batch;
-	struct scenario_verdict *verdict = &batch->verdicts[act - performance->acts];
+	struct scenario_verdict *verdict = &batch->verdicts[act - performance->programme->acts];
+	const char *fixed_in = verdict->scenario->packet->fixed_in;
 	const struct talk *talk = &act->talk;
 
+	verdict->has_the_fix =
+		fixed_in && strverscmp(performance->programme->server.kernel, fixed_in) >= 0;
 	verdict->seconds += (double)(talk->ended_ns - talk->began_ns) / 1e9;
 	if (deserves_another_try(act)) {
-		if (!batch->request->report->quiet && !verdict->scenario->todo[0])
+		if (!batch->request->report->quiet && !*verdict_todo(verdict))
 			spool_say("cmstress: %s:%zu: expected %s, observed %s; trying again\n",
 				  verdict->scenario->name, talk->line, talk->expected,
 				  talk->observed);
@@ -117,7 +139,7 @@ static bool on_tried(void *context, struct act *act)
 int packet_scenarios_run(const struct batch *batch, struct error *err)
 {
 	struct act *acts = memory_watch(calloc(batch->count, sizeof(*acts)));
-	struct performance performance = { batch, acts };
+	struct performance performance = { .batch = batch };
 	struct programme programme = { .acts = acts,
 				       .count = batch->count,
 				       .at_once = AT_ONCE,
@@ -127,6 +149,7 @@ int packet_scenarios_run(const struct batch *batch, struct error *err)
 
 	if (!acts)
 		return memory_require(err);
+	performance.programme = &programme;
 	for (size_t i = 0; i < batch->count; i++)
 		acts[i].script = &batch->verdicts[i].scenario->packet->script;
 	failed = stage_run(&batch->request->run, &programme, err);

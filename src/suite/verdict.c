@@ -43,9 +43,14 @@ void verdict_free(struct scenario_verdict *verdict)
 	free(verdict->ladder.items);
 }
 
+const char *verdict_todo(const struct scenario_verdict *verdict)
+{
+	return verdict->has_the_fix ? "" : verdict->scenario->todo;
+}
+
 enum scenario_state verdict_state(const struct scenario_verdict *verdict)
 {
-	if (verdict->state == SCENARIO_FAILED && verdict->scenario->todo[0])
+	if (verdict->state == SCENARIO_FAILED && *verdict_todo(verdict))
 		return SCENARIO_DEVIATED;
 	return verdict->state;
 }

@@ -25,6 +25,7 @@ struct scenario_verdict {
 	const struct scenario *scenario;
 	enum scenario_state state;
 	LIST_OF(struct reason) reasons; /* why it failed, or the one why it was skipped */
+	bool has_the_fix; /* the kernel is too new for the scenario's "todo" to excuse it */
 	double seconds;
 	moment_list ladder; /* may be empty */
 	struct words caption; /* of the ladder, if that needs one */
@@ -47,6 +48,8 @@ void verdict_fail(struct scenario_verdict *verdict, unsigned int line, const cha
 void verdict_skip(struct scenario_verdict *verdict, const char *format, ...) PRINTF_LIKE(2, 3);
 void verdict_free(struct scenario_verdict *verdict);
 
+/* The known deviation that applies to the kernel under test, which may be empty. */
+const char *verdict_todo(const struct scenario_verdict *verdict);
 enum scenario_state verdict_state(const struct scenario_verdict *verdict);
 /* Adds why it failed: each statement with its reasons, and then what that points to. */
 void verdict_explain(const struct scenario_verdict *verdict, line_list *lines);

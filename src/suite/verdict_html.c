@@ -23,8 +23,8 @@ static void put_explanation(FILE *out, const struct scenario_verdict *verdict)
 
 	if (verdict->state == SCENARIO_SKIPPED && verdict->reasons.count)
 		lines_add(&lines, "%s", verdict->reasons.items->text);
-	if (verdict->scenario->todo[0])
-		lines_add(&lines, "todo: %s", verdict->scenario->todo);
+	if (*verdict_todo(verdict))
+		lines_add(&lines, "todo: %s", verdict_todo(verdict));
 	verdict_explain(verdict, &lines);
 	lines_add(&lines, "took %s", units_time(verdict->seconds).text);
 	fputs("<pre>", out);

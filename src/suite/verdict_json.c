@@ -34,7 +34,7 @@ static json_t *write_verdict(const struct scenario_verdict *verdict)
 	doc_set(doc, "purpose", doc_of_text(scenario->purpose));
 	doc_set(doc, "checks", doc_of_text(scenario_checks_names[scenario->checks]));
 	doc_set(doc, "suspect", doc_of_text(scenario->suspect));
-	doc_set(doc, "todo", doc_of_text(scenario->todo));
+	doc_set(doc, "todo", doc_of_text(verdict_todo(verdict)));
 	doc_set(doc, "state", doc_of_text(state_names[verdict_state(verdict)]));
 	doc_set(doc, "seconds", doc_of_number(verdict->seconds));
 	doc_set(doc, "reasons", write_reasons(verdict));

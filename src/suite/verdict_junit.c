@@ -22,7 +22,7 @@ static struct junit_case case_of(const struct scenario_verdict *verdict, struct 
 		return one;
 	one.state = state == SCENARIO_FAILED ? JUNIT_FAILED : JUNIT_SKIPPED;
 	if (state == SCENARIO_DEVIATED)
-		one.message = verdict->scenario->todo;
+		one.message = verdict_todo(verdict);
 	else
 		EACH(reason, verdict->reasons)
 			lines_add(&texts->reasons, "%s", reason->text);

@@ -24,8 +24,8 @@ void verdict_write_tap(FILE *out, const struct scenario_verdict *verdict, size_t
 	if (verdict->state == SCENARIO_SKIPPED)
 		fprintf(out, " # SKIP %s",
 			verdict->reasons.count ? verdict->reasons.items->text : "");
-	else if (verdict->scenario->todo[0])
-		fprintf(out, " # TODO %s", verdict->scenario->todo);
+	else if (*verdict_todo(verdict))
+		fprintf(out, " # TODO %s", verdict_todo(verdict));
 	fputc('\n', out);
 	verdict_explain(verdict, &comments);
 	if (failed || verbose)

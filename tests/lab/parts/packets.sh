@@ -17,6 +17,10 @@ printf '\xef\xbb\xbf# Saved by Windows.\r\nLISTEN\r\n\t< req Timeout = 17 retrie
 printf '%s\n' '# The wrong reason.' 'suspect this <file>' '< REQ' '> REJ reason=9' >mine/reason.cms
 printf '%s\n' listen '< REQ timeout=16 retries=1' 'event CONNECT_REQUEST' accept '> REP' '> REP after=2s' >mine/early.cms
 printf '%s\n' listen '< REQ' >mine/surplus.cms
+printf '%s\n' 'todo excused' 'fixed-in 99.1' '< REQ' '> REJ reason=9' >not-yet.cms
+sed 's/99.1/4.9/' not-yet.cms >long-ago.cms
+keep fixed cmstress verify -s server --engine udp not-yet.cms long-ago.cms
+expect fixed 'a deviation is excused only until its fix' 1 'said("not ok 1 - not-yet # TODO excused") and said("not ok 2 - long-ago # long-ago.cms:4")'
 keep mine cmstress verify -s server --engine udp mine --junit mine.xml --html mine.html --pcap mine.pcap
 expect mine "a user's file may be untidy" 1 'said(" ok 4 - untidy # 1 passed, 3 failed")'
 expect mine 'a wrong field fails, with the line, both values and a ladder' 1 'said("mine/reason.cms:4: > REJ reason=9 # expected REJ with reason=9, observed REJ with reason=8")
