@@ -263,12 +263,3 @@ void script_free(struct script *script)
 	free(script->values.items);
 	*script = (struct script){ .depth = 0 };
 }
-
-const struct value *script_value(const struct script *script, const struct cue *cue,
-				 unsigned int name)
-{
-	EACH_VALUE(value, script, cue)
-	if (value->name == name)
-		return value;
-	return NULL;
-}

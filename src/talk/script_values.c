@@ -27,6 +27,15 @@ struct domain {
 	bool is_status;
 };
 
+const struct value *script_value(const struct script *script, const struct cue *cue,
+				 unsigned int name)
+{
+	EACH_VALUE(value, script, cue)
+	if (value->name == name)
+		return value;
+	return NULL;
+}
+
 int script_read_time(const char *text, uint64_t *ns, struct error *err)
 {
 	if (!units_read_time(text, ns) || *ns > SCRIPT_LONGEST_TIME)

@@ -84,6 +84,13 @@ enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, st
 int link_compare_peers(const struct link_peer *a, const struct link_peer *b);
 
 /* For the links. */
-enum link_arrival link_decode(struct cm_mad *mad, const void *bytes, size_t length);
+static inline enum link_arrival link_decode(struct cm_mad *mad, const void *bytes, size_t length)
+{
+	static const enum link_arrival arrivals[] = {
+		[CM_DECODED] = LINK_GOT_MAD, [CM_SHORT] = LINK_SHORT, [CM_FOREIGN] = LINK_FOREIGN
+	};
+
+	return arrivals[cm_decode(mad, bytes, length)];
+}
 
 #endif
