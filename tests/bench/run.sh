@@ -8,7 +8,7 @@ set -u -o pipefail
 
 if [[ -z ${LAB_GUEST-} ]]; then
 	if (($# < 2)) || [[ ! -x $2 ]]; then
-		echo 'usage: run.sh BUILD_DIR CMTIME [connect|no-qp|messages|scaling|memory|pace...]' >&2
+		echo 'usage: run.sh BUILD_DIR CMTIME [connect|no-qp|messages|scaling|memory|pace|udp...]' >&2
 		exit 2
 	fi
 	build=$(readlink -f "$1") cmtime=$(readlink -f "$2") script=$(readlink -f "$0")
@@ -19,7 +19,7 @@ fi
 
 PAIRS=$1 cmtime=$2
 shift 2
-(($#)) || set -- connect no-qp messages scaling memory pace
+(($#)) || set -- connect no-qp messages scaling memory pace udp
 readonly SERVER=192.0.2.2 CLIENT=192.0.2.1
 port=7100
 
@@ -118,6 +118,19 @@ part_pace() {
 		       ($3 - $1) / 1e7 / ($6 - $5), ($4 - $2) / 1e7 / ($6 - $5) }'
 	kill $!
 	wait
+}
+
+# as ENGINE KEY OPTION...
+as() { lab-engine "$1" && ours "$2" --engine "$1" --no-qp "${@:3}"; }
+
+part_udp() {
+	local pair peak=.ends.client.peak_rss_kib
+	for ((pair = 0; pair <= PAIRS; pair++)); do
+		echo "$(as udp .seconds.total -c $((pair ? 30000 : 3000))) $(as rdmacm .seconds.total -c $((pair ? 30000 : 3000)))"
+	done | spread udp
+	echo "$(as udp $peak -c 10000) $(as udp $peak -c 30000)" |
+		awk '{ printf "udp       %.0f bytes a connection at the client\n", ($2 - $1) * 1024 / 20000 }'
+	lab-engine rdmacm
 }
 
 for part; do
