@@ -13,7 +13,7 @@ _cmstress() {
 	[[ $program != *-lab ]] || help+=$'\n'$("$program" --help)
 
 	case $previous in
-	--json | --csv | --html | --junit | --hosts | --*script | --logs) return ;;
+	--json | --csv | --html | --junit | --pcap | --hosts | --*script | --logs) return ;;
 	-s | --server) mapfile -t COMPREPLY < <(compgen -A hostname -- "$word") && return ;;
 	--*kernel) choices="latest $(grep -oE '[0-9]+\.[0-9]+' < <("$program" --help))" ;;
 	--*) [[ $help =~ \ "$previous"\ ([a-z][^[:space:]]*) ]] && choices=${BASH_REMATCH[1]//|/ } ;;
@@ -23,7 +23,8 @@ _cmstress() {
 	elif [[ $word == -* ]]; then
 		choices=$(grep -oE -- '^ +(-., )?--[a-z-]+' <<<"$help" | grep -oE -- '--.*')
 	elif [[ $command == verify ]]; then
-		choices=$("${program%-lab}" verify --list | cut -d' ' -f1)
+		[[ ${COMP_WORDS[*]} =~ --engine[\ =]+(udp|umad) ]] && one=${BASH_REMATCH[1]} || one=rdmacm
+		choices=$("${program%-lab}" verify --engine "$one" --list | cut -d' ' -f1)
 	elif [[ $command == sweep ]]; then
 		choices='rate window connections'
 	elif [[ -z $command ]]; then
