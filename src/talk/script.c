@@ -43,9 +43,9 @@ static void tighten(char *text)
 
 	for (const char *from = text; *from; from++) {
 		const char *next = from + strspn(from, " \t");
-		const char last = to > text ? to[-1] : '=';
+		const int last = to > text ? (unsigned char)to[-1] : '=';
 		const bool unit_follows =
-			isdigit((unsigned char)last) &&
+			isdigit(last) &&
 			text_find(units,
 				  words_format("%.*s", (int)strcspn(next, " \t"), next).text) >= 0;
 
