@@ -41,14 +41,20 @@ struct capture *capture_open(const char *path, enum transport transport, struct 
 	const bool infiniband = transport == TRANSPORT_INFINIBAND;
 	struct capture *capture = calloc(1, sizeof(*capture));
 	pcap_t *format = pcap_open_dead(infiniband ? DLT_ERF : DLT_RAW, SNAP_BYTES);
-	pcap_dumper_t *file = capture && format ? pcap_dump_open_append(format, path) : NULL;
+	/*
+	 * Not in append mode, in which 9p's page cache writes bytes twice in Linux 6.12 and later.
+	 * An earlier run's header is written over with the same one.
+	 */
+	FILE *stream = capture && format ? fopen(path, "r+e") : NULL;
+	pcap_dumper_t *file = stream ? pcap_dump_fopen(format, stream) : NULL;
 
-	if (file) {
+	if (file && !fseek(stream, 0, SEEK_END)) {
 		*capture = (struct capture){ format, file, infiniband, 0 };
 		return capture;
 	}
-	error_set(err, STATUS_CANNOT_RUN, "--pcap: %s",
-		  capture && format ? pcap_geterr(format) : "out of memory");
+	error_set(err, STATUS_CANNOT_RUN, "cannot write the --pcap file: %s", strerror(errno));
+	if (file)
+		pcap_dump_close(file);
 	if (format)
 		pcap_close(format);
 	free(capture);
