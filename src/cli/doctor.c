@@ -17,7 +17,10 @@ static void put_findings(void *context, enum role role, const struct device_fact
 	static const char *const labels[] = { "  ok", "  warning", "  FAIL", "  FAIL" };
 	struct visit *visit = context;
 
-	printf("%s %s, Linux %s\n", role_names[role], device->host, device->kernel);
+	if (*device->host)
+		printf("%s %s, Linux %s\n", role_names[role], device->host, device->kernel);
+	else
+		printf("%s\n", role_names[role]);
 	visit->saw_client |= role == ROLE_CLIENT;
 	for (size_t i = 0; i < findings->count; i++) {
 		char text[1024];

@@ -179,8 +179,12 @@ enum cm_field cm_field_named(const char *name)
 	return field;
 }
 
+const char *const cm_answered_names[] = { "req", "rep", "other", NULL };
+
 struct words cm_number_text(enum cm_field field, uint64_t value)
 {
+	if (field == CM_ANSWERS && value <= CM_ANSWERS_OTHER)
+		return words_format("%s", cm_answered_names[value]);
 	return words_format(cm_fields[field].form == CM_FORM_HEX ? "%#" PRIx64 : "%" PRIu64, value);
 }
 
@@ -218,4 +222,6 @@ void cm_describe(const struct cm_mad *mad, char *text, size_t size)
 		if (cm_fields[field].brief && cm_has(mad->message, field))
 			text_append(text, size, " %s=%s", cm_fields[field].name,
 				    cm_value_text(mad, field).text);
+	if (strcmp(cm_value_text(mad, CM_DATA).text, "0x00") != 0)
+		text_append(text, size, " data=%.34s", cm_value_text(mad, CM_DATA).text);
 }

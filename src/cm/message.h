@@ -20,6 +20,8 @@ enum cm_message { CM_REQ, CM_MRA, CM_REJ, CM_REP, CM_RTU, CM_DREQ, CM_DREP, CM_M
 /* The values of the field CM_ANSWERS, in an MRA or a REJ. */
 enum cm_answered { CM_ANSWERS_REQ, CM_ANSWERS_REP, CM_ANSWERS_OTHER };
 
+extern const char *const cm_answered_names[];
+
 enum cm_reason {
 	CM_REASON_TIMEOUT = 4,
 	CM_REASON_NO_LISTENER = 8,

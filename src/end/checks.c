@@ -175,8 +175,8 @@ static void check_port(const struct checker *checker)
 	const struct words port = words_format("%s:%" PRIu64, device->name, device->port);
 
 	findings_add(checker->findings, FINDING_OK, "address",
-		     words_format("%s is on %s", device->address, port.text).text, "an RDMA device",
-		     "");
+		     words_format("%s is on %s", device->address, port.text).text,
+		     checker->plan->engine == ENGINE_UDP ? "an interface" : "an RDMA device", "");
 	findings_add(checker->findings, device->active ? FINDING_OK : FINDING_FATAL, "port state",
 		     words_format("%s is %s", port.text, device->active ? "active" : "down").text,
 		     "active", "ip link set INTERFACE up; on InfiniBand, start a subnet manager");

@@ -81,6 +81,11 @@ static int choose(struct place *place, const union address *toward, struct error
 	if (wanted) {
 		if (search_wanted(place, wanted, toward))
 			return 0;
+		if (place->engine->needs_no_device)
+			return error_set(
+				err, STATUS_CANNOT_RUN,
+				"-b %s matches no address of this host%s. 'ip address' lists them",
+				wanted, toward ? " that can reach the server" : "");
 		return error_set(
 			err, STATUS_CANNOT_RUN,
 			"-b %s matches no local address that has an RDMA device%s%s. 'rdma link' "

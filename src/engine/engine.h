@@ -63,6 +63,7 @@ enum engine_queue { ENGINE_CM, ENGINE_COMPLETIONS };
 enum engine_poll { ENGINE_GOT_EVENT, ENGINE_DRAINED, ENGINE_BROKEN /* see errno */ };
 
 struct engine_ops {
+	bool needs_no_device; /* any interface will do */
 	/* Fails, with the remedy, if nothing on this host can work. */
 	int (*require_device)(struct error *err);
 	/* Adds findings on what it needs of the host, and of the port that was chosen. Either may be NULL. */

@@ -92,7 +92,7 @@ static void explain_event(const struct half *half, bool over_tcp, char *text)
 	else if (half->outcome == OUTCOME_DREQ_TIMEOUT && over_tcp)
 		APPEND(text, "the close failed: %s", errno_text(half->status));
 	else if (half->outcome == OUTCOME_DREQ_TIMEOUT)
-		APPEND(text, "the kernel gave up on its DREQ: no DREP came");
+		APPEND(text, "the CM gave up on its DREQ: no DREP came");
 	else if (half->outcome == OUTCOME_DEVICE_REMOVED)
 		APPEND(text, "the RDMA device was removed");
 	else if (half->outcome == OUTCOME_UNREACHABLE && half->phase > PHASE_CONNECT && !over_tcp)
@@ -100,7 +100,7 @@ static void explain_event(const struct half *half, bool over_tcp, char *text)
 		       "UNREACHABLE on an established connection: on RoCE, the neighbour's MAC "
 		       "address changed");
 	else if (half->outcome == OUTCOME_UNREACHABLE && half->status == -ETIMEDOUT)
-		APPEND(text, "the kernel gave up on the handshake: no answer came");
+		APPEND(text, "the CM gave up on the handshake: no answer came");
 	else
 		APPEND(text, "the kernel reported %s: %s", outcome_names[half->outcome],
 		       errno_text(half->status));

@@ -196,6 +196,9 @@ static int conclude(struct sweep *sweep)
 					.text :
 				"interrupted, so not confirmed",
 			failed ? "" : "; nothing higher was tried");
+	else if (signals_stop())
+		fprintf(sweep->text, "\nInterrupted before any %s had passed.\n",
+			swept_names[sweep->swept]);
 	else
 		fprintf(sweep->text, "\nNo %s passed with no retries.\n",
 			swept_names[sweep->swept]);

@@ -10,6 +10,7 @@
 
 #define LONGEST_STATEMENT 1024
 #define MOST_REPEATS 100
+#define LARGEST_SLIP 1 /* in letters, for a hint */
 #define REFUSE(...) error_set(err, STATUS_USAGE, __VA_ARGS__)
 
 enum keyword {
@@ -151,6 +152,7 @@ static int read_message(struct cue *cue, const char *word, struct error *err)
 static int refuse_statement(const char *word, struct error *err)
 {
 	struct nearest nearest = { "", 0 };
+	enum conn_event_type event;
 
 	for (enum verb verb = 0; verb < VERB_BIND; verb++)
 		nearest_offer(&nearest, word, verb_names[verb]);
@@ -158,6 +160,15 @@ static int refuse_statement(const char *word, struct error *err)
 		nearest_offer(&nearest, word, keywords[i]);
 	if (text_find(cm_message_titles, word) >= 0)
 		return REFUSE("expected '<' or '>' before '%s'", word);
+	if (!script_read_event(word, &event, err))
+		return REFUSE("expected 'event' before '%s'", word);
+	if (text_same_name(word, "expect"))
+		return REFUSE(
+			"expected '>' or 'event'; or in a plan scenario, 'run' before 'expect'");
+	if (nearest.distance > LARGEST_SLIP)
+		return REFUSE("expected '<', '>', 'event', 'wait', 'silence', a call or a block, "
+			      "not '%.40s'",
+			      word);
 	return REFUSE("expected '<', '>', a call or a keyword, not '%.40s'; the nearest is '%s'",
 		      word, nearest.name);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The NAME=VALUE words of a statement. */
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,8 +17,6 @@
 	(WITH(PARAMETER_RESPONDER_RESOURCES) | WITH(PARAMETER_INITIATOR_DEPTH) |          \
 	 WITH(PARAMETER_RNR_RETRY) | WITH(PARAMETER_SRQ) | WITH(PARAMETER_FLOW_CONTROL) | \
 	 WITH(DATA))
-
-static const char *const answered_names[] = { "req", "rep", "other", NULL };
 
 /* What a value may be. */
 struct domain {
@@ -38,8 +37,12 @@ const struct value *script_value(const struct script *script, const struct cue *
 
 int script_read_time(const char *text, uint64_t *ns, struct error *err)
 {
-	if (!units_read_time(text, ns) || *ns > SCRIPT_LONGEST_TIME)
-		return REFUSE("expected a time of up to an hour, such as 300ms, not '%.40s'", text);
+	/* Here a bare number is far more likely to be meant as milliseconds than as seconds. */
+	if (!units_read_time(text, ns) || *ns > SCRIPT_LONGEST_TIME ||
+	    (*ns && isdigit((unsigned char)text[strlen(text) - 1])))
+		return REFUSE("expected a time with its unit, of up to an hour, such as 300ms, not "
+			      "'%.40s'",
+			      text);
 	return 0;
 }
 
@@ -142,7 +145,7 @@ static bool read_status(const char *text, uint64_t *status)
 static bool read_number(const struct domain *domain, const char *text, uint64_t *number)
 {
 	const int answered = text_same_name(domain->name, cm_fields[CM_ANSWERS].name) ?
-				     text_find(answered_names, text) :
+				     text_find(cm_answered_names, text) :
 				     -1;
 	char *end;
 
@@ -243,13 +246,17 @@ static int read_word(struct script *script, struct cue *cue, char *word, struct 
 		cue->fails = true;
 		return 0;
 	}
-	if ((cue->kind != CUE_PACKET && cue->kind != CUE_EVENT) || !text_same_name(name, "after"))
+	if (!text_same_name(name, "after"))
 		return read_value(script, cue, name, word, err);
+	if (cue->kind == CUE_SEND || cue->kind == CUE_CALL)
+		return REFUSE("expected no after= here: to do it later, put a 'wait' before it");
+	if (!word)
+		return REFUSE("expected '=' and a time after 'after'");
 	if (!has_timer(cue))
 		return REFUSE(
 			"expected no after= here: timers resend a REQ, REP or DREQ, and bring "
 			"UNREACHABLE, DISCONNECTED and TIMEWAIT_EXIT");
-	return script_read_time(word ? word : "", &cue->time_ns, err);
+	return script_read_time(word, &cue->time_ns, err);
 }
 
 int script_read_values(struct script *script, struct cue *cue, char *words, struct error *err)

@@ -190,16 +190,21 @@ void talk_notice(struct talk *talk, const struct notice *notice, uint64_t now_ns
 		add_entry(talk, ENTRY_EVENT, owner_of(talk, notice), now_ns)->notice = *notice;
 }
 
+static const struct entry *first_unexpected(const struct talk *talk)
+{
+	EACH(entry, talk->entries)
+		if (entry->open && entry->kind != ENTRY_CALL)
+			return entry;
+	return NULL;
+}
+
 static bool is_quiet(struct talk *talk, const char *when)
 {
-	EACH(entry, talk->entries) {
-		if (!entry->open || entry->kind == ENTRY_CALL)
-			continue;
-		if (fail(talk, TALK_WRONG, talk->cue, entry))
-			EXPECTED(talk, "nothing %s", when);
-		return false;
-	}
-	return true;
+	const struct entry *entry = first_unexpected(talk);
+
+	if (entry && fail(talk, TALK_WRONG, talk->cue, entry))
+		EXPECTED(talk, "nothing %s", when);
+	return !entry;
 }
 
 static uint64_t await_calls(struct talk *talk, uint64_t now_ns)
@@ -320,6 +325,8 @@ static void say_expected(struct talk *talk, const struct cue *cue, const char *w
 	EXPECTED(talk, "%s%s", match_subject(cue).text, with);
 	if (cue->time_ns != UNSET)
 		EXPECTED(talk, " after %s", units_ns(cue->time_ns).text);
+	if (talk->cue && cue_at(talk, talk->cue - 1)->kind == CUE_EITHER)
+		EXPECTED(talk, " or another branch");
 }
 
 /*
@@ -366,22 +373,31 @@ static uint64_t gives_up_ns(struct talk *talk, const struct cue *cue)
 	return start_of(talk, cue).latest_ns + talk_latest_ns(talk, cue->time_ns) + PATIENCE;
 }
 
+/* What came in its place is likely to be the cause. */
+static void miss(struct talk *talk, const struct cue *cue, uint64_t waited_ns)
+{
+	const struct entry *other = first_unexpected(talk);
+	char instead[sizeof(talk->observed)];
+
+	fail(talk, TALK_MISTIMED, talk->cue, other);
+	text_copy(instead, sizeof(instead), talk->observed);
+	say_expected(talk, cue, "");
+	OBSERVED(talk, "no %s for %s%s%s", cue->kind == CUE_PACKET ? "packet" : "event",
+		 units_ns(waited_ns).text, other ? ", but " : "", instead);
+}
+
 static uint64_t expect(struct talk *talk, const struct cue *cue, uint64_t now_ns)
 {
 	struct entry *entry = candidate_for(talk, cue);
 	const uint64_t since_ns =
 		cue->time_ns == UNSET ? talk->cue_began_ns : start_of(talk, cue).latest_ns;
 
-	if (entry) {
+	if (entry)
 		judge(talk, cue, entry);
-	} else if (now_ns < gives_up_ns(talk, cue)) {
+	else if (now_ns < gives_up_ns(talk, cue))
 		return gives_up_ns(talk, cue);
-	} else {
-		fail(talk, TALK_MISTIMED, talk->cue, NULL);
-		say_expected(talk, cue, "");
-		OBSERVED(talk, "no %s for %s", cue->kind == CUE_PACKET ? "packet" : "event",
-			 units_ns(now_ns - since_ns).text);
-	}
+	else
+		miss(talk, cue, now_ns - since_ns);
 	return DONE;
 }
 

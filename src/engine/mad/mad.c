@@ -54,8 +54,8 @@ static void inspect_port(const struct plan *plan, const union address *address,
 
 	link_close(&link);
 	findings_add(findings, opened ? FINDING_OK : FINDING_FATAL, "CM messages",
-		     opened ? "them free to take" : "that they cannot be had", "the port's",
-		     err.text);
+		     opened ? "them free to take" : "that they cannot be had",
+		     "them for this run alone", err.text);
 	if (link.ops->inspect_port)
 		link.ops->inspect_port(address, findings);
 }
@@ -174,9 +174,9 @@ static uint64_t next_due_ns(const struct engine *engine)
 	.wake = wake, .next_due_ns = next_due_ns, .perform = calls_perform, .poll = calls_poll, \
 	.adopt = calls_adopt, .refuse = calls_refuse
 
-const struct engine_ops udp_engine = { .require_device = require_udp,
-				       .probe = probe_udp,
-				       OVER_ANY_LINK };
+const struct engine_ops udp_engine = {
+	.needs_no_device = true, .require_device = require_udp, .probe = probe_udp, OVER_ANY_LINK
+};
 const struct engine_ops umad_engine = { .require_device = require_umad,
 					.probe = probe_umad,
 					OVER_ANY_LINK };

@@ -62,7 +62,8 @@ static int name_owner(struct error *err)
 	if (owner.pid != UNSET)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "%s %s (process %" PRIu64
-				 "). Let that end, or choose another address with -b",
+				 "), and only one run can have it. Let that end, or choose another "
+				 "address with -b",
 				 taken, owner.program.text, owner.pid);
 	if (!owner.uid && !access("/sys/module/rdma_rxe", F_OK))
 		return error_set(err, STATUS_CANNOT_RUN,

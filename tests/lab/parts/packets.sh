@@ -12,6 +12,13 @@ scenarios=$(cmstress verify --engine udp --list | wc -l)
 lab-engine udp
 suite udp 'every packet scenario passes, or is known to deviate' --engine udp
 
+mkdir manual
+awk '/^\.Sh EXAMPLES/ { on = 1 } /^\.Ed/ { file = "" } file { print >file } on && /^\.Bd/ { file = "manual/" NR ".cms" }' \
+	"$SOURCE_DIR/man/cmstress-scenario.5"
+grep -l '^run ' manual/* | xargs rm
+keep manual cmstress verify -s server --engine udp manual
+expect manual "the manual's examples pass" 0 'said("3 passed, 0 failed, 0 skipped")'
+
 mkdir mine
 printf '\xef\xbb\xbf# Saved by Windows.\r\nLISTEN\r\n\t< req Timeout = 17 retries=1\r\nEvent connect_request\r\nAccept\r\n>REP\r\n> rep after=512 ms\r\n' >mine/untidy.cms
 printf '%s\n' '# The wrong reason.' 'suspect this <file>' '< REQ' '> REJ reason=9' >mine/reason.cms
@@ -19,7 +26,9 @@ printf '%s\n' listen '< REQ timeout=16 retries=1' 'event CONNECT_REQUEST' accept
 printf '%s\n' listen '< REQ' >mine/surplus.cms
 printf '%s\n' 'todo excused' 'fixed-in 99.1' '< REQ' '> REJ reason=9' >not-yet.cms
 sed 's/99.1/4.9/' not-yet.cms >long-ago.cms
-keep fixed cmstress verify -s server --engine udp not-yet.cms long-ago.cms
+printf '%s\n' '< REQ data=c0ffee' 'event CONNECT_REQUEST' >no-listen.cms
+keep fixed cmstress verify -s server --engine udp not-yet.cms long-ago.cms no-listen.cms
+expect fixed 'a failure names what came instead' 1 'said("observed no event for [^#]*, but REJ [^#]*answers=req reason=8") and said("data=0xc0ffee")'
 expect fixed 'a deviation is excused only until its fix' 1 'said("not ok 1 - not-yet # TODO excused") and said("not ok 2 - long-ago # long-ago.cms:4")'
 keep mine cmstress verify -s server --engine udp mine --junit mine.xml --html mine.html --pcap mine.pcap
 expect mine "a user's file may be untidy" 1 'said(" ok 4 - untidy # 1 passed, 3 failed")'
