@@ -239,6 +239,8 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 	message.offer.takes_calls = served->hello.makes_calls;
 	if (survey->located)
 		message.offer.device = survey->place.device;
+	else
+		system_describe(&message.offer.device);
 	if (served->hello.dry)
 		send_last(served, &message);
 	else
