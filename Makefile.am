@@ -16,23 +16,23 @@ libcmstress_a_SOURCES = \
 	src/cm/compose.c src/cm/compose.h src/cm/machine.h src/cm/machine_ids.c \
 	src/cm/machine_receive.c src/cm/machine_send.c src/cm/machine_steps.h src/cm/message.c \
 	src/cm/message.h src/cm/timers.c src/cm/timers.h \
-	src/plan/fault.c src/plan/fault.h src/plan/hosts.c src/plan/hosts.h src/plan/option.c \
-	src/plan/option.h src/plan/pacer.c src/plan/pacer.h src/plan/plan.c src/plan/plan.h \
-	src/plan/plan_options.c src/plan/waits.c src/plan/waits.h \
+	src/plan/fault.c src/plan/fault.h src/plan/hosts.c src/plan/hosts.h src/plan/hosts_file.c \
+	src/plan/option.c src/plan/option.h src/plan/pacer.c src/plan/pacer.h src/plan/plan.c \
+	src/plan/plan.h src/plan/plan_options.c src/plan/waits.c src/plan/waits.h \
 	src/conn/call.c src/conn/call.h src/conn/conn.c src/conn/conn.h src/conn/conn_close.c \
 	src/conn/conn_data.c src/conn/conn_open.c src/conn/conn_steps.h src/conn/event.h \
 	src/conn/lane.c src/conn/lane.h src/conn/payload.c src/conn/payload.h \
 	src/conn/private_data.c src/conn/private_data.h src/conn/record.c src/conn/record.h \
-	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h \
-	src/host/ceiling.c src/host/ceiling.h src/host/child.c src/host/child.h \
-	src/host/counters.c src/host/counters.h src/host/drops.c src/host/drops.h \
-	src/host/errand.c src/host/errand.h src/host/facts.c src/host/facts.h src/host/gids.c \
-	src/host/gids.h src/host/kernel_memory.c src/host/kernel_memory.h src/host/ledger.c \
-	src/host/ledger.h src/host/netfilter.c src/host/netfilter.h src/host/port_owner.c \
-	src/host/port_owner.h src/host/qpn_range.c src/host/qpn_range.h src/host/signals.c \
-	src/host/signals.h src/host/spool.c src/host/spool.h src/host/system.c src/host/system.h \
-	src/host/trace_event.c src/host/trace_event.h src/host/tracer.c src/host/tracer.h \
-	src/host/tracker.c src/host/tracker.h \
+	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h src/host/ceiling.c \
+	src/host/ceiling.h src/host/child.c src/host/child.h src/host/counters.c \
+	src/host/counters.h src/host/drops.c src/host/drops.h src/host/errand.c src/host/errand.h \
+	src/host/facts.c src/host/facts.h src/host/gids.c src/host/gids.h src/host/kernel_memory.c \
+	src/host/kernel_memory.h src/host/ledger.c src/host/ledger.h src/host/netfilter.c \
+	src/host/netfilter.h src/host/port_owner.c src/host/port_owner.h src/host/qpn_range.c \
+	src/host/qpn_range.h src/host/signals.c src/host/signals.h src/host/spool.c \
+	src/host/spool.h src/host/system.c src/host/system.h src/host/trace_event.c \
+	src/host/trace_event.h src/host/tracer.c src/host/tracer.h src/host/tracker.c \
+	src/host/tracker.h \
 	src/engine/choose.c src/engine/default.c src/engine/engine.h \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \

@@ -39,15 +39,6 @@ static pid_t start_local_server(const struct run_request *request, int *fd, stru
 	return pid;
 }
 
-static struct words name_of(const struct host *host)
-{
-	if (host->label[0])
-		return words_format("%s", host->label);
-	if (!host->port)
-		return words_format("%s", host->name);
-	return words_format(strchr(host->name, ':') ? "[%s]:%u" : "%s:%u", host->name, host->port);
-}
-
 static void start_peers(struct session *session, int local_fd)
 {
 	const struct run_request *request = session->client.request;
@@ -59,7 +50,7 @@ static void start_peers(struct session *session, int local_fd)
 		peer->local_fd = local_fd;
 		peer->index = i;
 		peer->plan = plan_share(session->plan, i, session->client.peer_count);
-		peer->name = request->hosts->count ? name_of(&request->hosts->list[i]) :
+		peer->name = request->hosts->count ? host_title(&request->hosts->list[i]) :
 						     words_format("%s", session->client.self.host);
 		peer_start(peer, request->hosts->count ? &request->hosts->list[i] : NULL);
 	}

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_PLAN_HOSTS_H
 #define CMSTRESS_PLAN_HOSTS_H
 
-#include "base/base.h"
+#include "base/text.h"
 
 #define MOST_HOSTS 4096
 #define HOSTS_FILE_BYTES (1 << 20)
@@ -17,12 +17,23 @@ struct host {
 struct hosts {
 	struct host *list;
 	size_t count;
+	void *known; /* a tsearch(3) tree of those that were read */
+	uint64_t entries; /* repeats included */
 };
 
-/* For an option row, whose field is a struct hosts: "a,b:7000,[::1]:7000". */
+/* What a number after a colon means in the list that is being read. */
+enum colon_rule { COLON_IS_PORT, COLON_MAY_COUNT, COLON_IS_UNCLEAR };
+
+/* Entries separated by commas: "a,root@b:7000,[::1]:7000,node[01-04,07]". Repeats count once. */
+int hosts_add_entries(struct hosts *hosts, const char *text, size_t length, enum colon_rule colon,
+		      struct error *err);
+/* For an option row, whose field is a struct hosts. */
 int hosts_add_list(void *field, const char *text, struct error *err);
-/* The text of a hosts file. A host that it repeats, as MPI's files do, counts once. */
-int hosts_add_file_text(struct hosts *hosts, const char *text, size_t length, struct error *err);
+/* As reports name it. */
+struct words host_title(const struct host *host);
 void hosts_free(struct hosts *hosts);
+
+/* hosts_file.c: an MPI hostfile, a Slurm node list, /etc/hosts or an Ansible inventory. */
+int hosts_add_file_text(struct hosts *hosts, const char *text, size_t length, struct error *err);
 
 #endif
