@@ -30,14 +30,15 @@ struct chunk {
 struct spool {
 	FILE *files[2]; /* stdout and stderr share one if they share a file, to stay in order */
 	int fd, error;
-	struct chunk *first, *last; /* a thread runs for as long as there is one */
+	struct chunk *first, *last;
+	bool has_thread;
 	size_t backlog;
 	_Atomic uint64_t moved_ns;
 };
 
 static struct spool spools[MOST_SPOOLS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t moved = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t moved = PTHREAD_COND_INITIALIZER, queued = PTHREAD_COND_INITIALIZER;
 
 /* In pieces that a pipe takes whole, so that a slow reader shows that it is still there. */
 static int write_all(struct spool *spool, const char *bytes, size_t length)
@@ -58,11 +59,9 @@ static int write_all(struct spool *spool, const char *bytes, size_t length)
 	return 0;
 }
 
-static void *hand_over(void *context)
+/* Call it with the lock held. */
+static void hand_over(struct spool *spool)
 {
-	struct spool *spool = context;
-
-	pthread_mutex_lock(&lock);
 	for (struct chunk *chunk; (chunk = spool->first); free(chunk)) {
 		int error = spool->error;
 
@@ -74,8 +73,37 @@ static void *hand_over(void *context)
 		spool->backlog -= chunk->length;
 		pthread_cond_broadcast(&moved);
 	}
-	pthread_mutex_unlock(&lock);
+}
+
+static void *keep_handing_over(void *context)
+{
+	struct spool *spool = context;
+
+	pthread_mutex_lock(&lock);
+	spool->has_thread = true;
+	pthread_cond_broadcast(&moved);
+	for (;;) {
+		hand_over(spool);
+		pthread_cond_wait(&queued, &lock);
+	}
 	return NULL;
+}
+
+/*
+ * A thread that is starting or ending holds locks of its own, which a fork at that moment
+ * would leave held in the child. So it starts while we wait, and never ends.
+ */
+static void wake_thread(struct spool *spool)
+{
+	struct error ignored;
+
+	if (spool->has_thread)
+		pthread_cond_broadcast(&queued);
+	else if (thread_start(NULL, keep_handing_over, spool, &ignored))
+		hand_over(spool);
+	else
+		while (!spool->has_thread)
+			pthread_cond_wait(&moved, &lock);
 }
 
 static int await(struct spool *spool, size_t most, uint64_t patience_ns)
@@ -107,7 +135,6 @@ static ssize_t enqueue(void *cookie, const char *bytes, size_t length)
 {
 	struct chunk *chunk = malloc(sizeof(*chunk) + length);
 	struct spool *spool = cookie;
-	struct error ignored;
 	bool idle;
 	int error;
 
@@ -126,9 +153,8 @@ static ssize_t enqueue(void *cookie, const char *bytes, size_t length)
 	*(idle ? &spool->first : &spool->last->next) = chunk;
 	spool->last = chunk;
 	spool->backlog += length;
+	wake_thread(spool);
 	pthread_mutex_unlock(&lock);
-	if (idle && thread_start(NULL, hand_over, spool, &ignored))
-		hand_over(spool);
 	errno = error;
 	return error ? 0 : (ssize_t)length;
 }
@@ -189,7 +215,9 @@ static void in_child(void)
 		for (struct chunk *chunk; (chunk = spool->first); free(chunk))
 			spool->first = chunk->next;
 		spool->backlog = 0;
+		spool->has_thread = false;
 	}
+	pthread_cond_init(&queued, NULL);
 	pthread_mutex_unlock(&lock);
 }
 
