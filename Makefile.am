@@ -24,15 +24,17 @@ libcmstress_a_SOURCES = \
 	src/conn/lane.c src/conn/lane.h src/conn/payload.c src/conn/payload.h \
 	src/conn/private_data.c src/conn/private_data.h src/conn/record.c src/conn/record.h \
 	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h src/host/ceiling.c \
-	src/host/ceiling.h src/host/child.c src/host/child.h src/host/counters.c \
-	src/host/counters.h src/host/drops.c src/host/drops.h src/host/errand.c src/host/errand.h \
-	src/host/facts.c src/host/facts.h src/host/gids.c src/host/gids.h src/host/kernel_memory.c \
-	src/host/kernel_memory.h src/host/ledger.c src/host/ledger.h src/host/netfilter.c \
-	src/host/netfilter.h src/host/port_owner.c src/host/port_owner.h src/host/qpn_range.c \
-	src/host/qpn_range.h src/host/signals.c src/host/signals.h src/host/spool.c \
-	src/host/spool.h src/host/system.c src/host/system.h src/host/trace_event.c \
-	src/host/trace_event.h src/host/tracer.c src/host/tracer.h src/host/tracker.c \
-	src/host/tracker.h \
+	src/host/ceiling.h src/host/cgroup.c src/host/cgroup.h src/host/child.c src/host/child.h \
+	src/host/counters.c src/host/counters.h src/host/drops.c src/host/drops.h \
+	src/host/errand.c src/host/errand.h src/host/facts.c src/host/facts.h src/host/gids.c \
+	src/host/gids.h src/host/kernel_memory.c src/host/kernel_memory.h src/host/ledger.c \
+	src/host/ledger.h src/host/netfilter.c src/host/netfilter.h src/host/port_owner.c \
+	src/host/port_owner.h src/host/qpn_range.c src/host/qpn_range.h src/host/signals.c \
+	src/host/signals.h src/host/spool.c src/host/spool.h src/host/system.c src/host/system.h \
+	src/host/trace_event.c src/host/trace_event.h src/host/tracer.c src/host/tracer.h \
+	src/host/tracker.c src/host/tracker.h src/host/trouble.c src/host/trouble.h \
+	src/host/trouble_access.c src/host/trouble_limits.c src/host/trouble_pair.c \
+	src/host/trouble_ports.c src/host/trouble_routes.c \
 	src/engine/choose.c src/engine/default.c src/engine/engine.h \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
@@ -45,17 +47,18 @@ libcmstress_a_SOURCES = \
 	src/engine/mad/sa.c src/engine/mad/sa.h src/engine/mad/traffic.c src/engine/mad/udp.c \
 	src/engine/mad/umad.c \
 	src/result/align.c src/result/align.h src/result/attempt.c src/result/attempt.h \
-	src/result/comparison.c src/result/comparison.h src/result/derive.c src/result/diagnose.c \
-	src/result/doc.c src/result/doc.h src/result/explain.c src/result/explain.h \
-	src/result/facts_fields.c src/result/facts_fields.h src/result/field.c src/result/field.h \
-	src/result/field_json.c src/result/fields.c src/result/file.c src/result/gate.c \
-	src/result/gate.h src/result/judge.c src/result/judge.h src/result/ladder.c \
-	src/result/ladder.h src/result/merge.c src/result/pairs.c src/result/path.c \
-	src/result/path.h src/result/plan_codec.c src/result/plan_codec.h src/result/ports.c \
-	src/result/progress.c src/result/progress.h src/result/result.c src/result/result.h \
-	src/result/row.c src/result/row.h src/result/series.c src/result/series.h \
-	src/result/tally.c src/result/tally.h src/result/timeline.c src/result/times.c \
-	src/result/times.h \
+	src/result/blockage.c src/result/blockage.h src/result/comparison.c \
+	src/result/comparison.h src/result/derive.c src/result/diagnose.c src/result/doc.c \
+	src/result/doc.h src/result/explain.c src/result/explain.h src/result/facts_fields.c \
+	src/result/facts_fields.h src/result/field.c src/result/field.h src/result/field_json.c \
+	src/result/fields.c src/result/file.c src/result/gate.c src/result/gate.h \
+	src/result/judge.c src/result/judge.h src/result/ladder.c src/result/ladder.h \
+	src/result/legs.c src/result/legs.h src/result/loss.c src/result/loss.h src/result/merge.c \
+	src/result/pairs.c src/result/path.c src/result/path.h src/result/plan_codec.c \
+	src/result/plan_codec.h src/result/ports.c src/result/progress.c src/result/progress.h \
+	src/result/result.c src/result/result.h src/result/row.c src/result/row.h \
+	src/result/series.c src/result/series.h src/result/tally.c src/result/tally.h \
+	src/result/timeline.c src/result/times.c src/result/times.h \
 	src/control/control.c src/control/control.h src/control/wire.c src/control/wire.h \
 	src/control/wire_record.c \
 	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/growth.c \
@@ -63,11 +66,12 @@ libcmstress_a_SOURCES = \
 	src/end/worker.c src/end/worker.h src/end/worker_calls.c src/end/worker_loop.c \
 	src/report/chart.c src/report/chart.h src/report/compare.c src/report/csv.c \
 	src/report/display.c src/report/display.h src/report/figures.c src/report/figures.h \
-	src/report/forecast.c src/report/heat_map.c src/report/html.c src/report/ladder.h \
-	src/report/ladder_svg.c src/report/ladder_text.c src/report/leaks.c src/report/leaks.h \
-	src/report/markup.c src/report/markup.h src/report/outputs.c src/report/outputs.h \
-	src/report/page.c src/report/page.h src/report/report.h src/report/summary.c \
-	src/report/tables.c src/report/tables.h src/report/text.c \
+	src/report/forecast.c src/report/health.c src/report/health.h src/report/heat_map.c \
+	src/report/html.c src/report/junit.c src/report/ladder.h src/report/ladder_svg.c \
+	src/report/ladder_text.c src/report/leaks.c src/report/leaks.h src/report/markup.c \
+	src/report/markup.h src/report/outputs.c src/report/outputs.h src/report/page.c \
+	src/report/page.h src/report/report.h src/report/summary.c src/report/tables.c \
+	src/report/tables.h src/report/text.c \
 	src/server/bare.c src/server/listen.c src/server/log.c src/server/relay.c \
 	src/server/relay.h src/server/run.c src/server/server.h \
 	src/client/client.c src/client/client.h src/client/dial.c src/client/dial.h \
@@ -75,19 +79,20 @@ libcmstress_a_SOURCES = \
 	src/client/phases.c src/client/progress.c src/client/session.h \
 	src/talk/script.c src/talk/script.h src/talk/script_values.c src/talk/talk.c \
 	src/talk/talk.h src/talk/talk_match.c src/talk/talk_packets.c src/talk/talk_steps.h \
-	src/suite/built_in.h src/suite/expect.c src/suite/expect.h src/suite/formats.h \
-	src/suite/listing.c src/suite/load.c src/suite/load.h src/suite/measure.c \
-	src/suite/measure.h src/suite/packet_scenario.c src/suite/packet_scenario.h \
-	src/suite/plan_batch.c src/suite/plan_scenario.c src/suite/plan_scenario.h \
+	src/suite/built_in.h src/suite/checkup.c src/suite/checkup.h src/suite/doctor.c \
+	src/suite/expect.c src/suite/expect.h src/suite/formats.h src/suite/listing.c \
+	src/suite/load.c src/suite/load.h src/suite/measure.c src/suite/measure.h \
+	src/suite/packet_scenario.c src/suite/packet_scenario.h src/suite/plan_batch.c \
+	src/suite/plan_scenario.c src/suite/plan_scenario.h src/suite/probe.c src/suite/probe.h \
 	src/suite/scenario.c src/suite/scenario.h src/suite/search.c src/suite/search.h \
 	src/suite/stage.c src/suite/stage.h src/suite/suite.h src/suite/sweep.c src/suite/trial.c \
 	src/suite/trial.h src/suite/verdict.c src/suite/verdict.h src/suite/verdict_html.c \
 	src/suite/verdict_json.c src/suite/verdict_junit.c src/suite/verdict_tap.c \
-	src/suite/verify.c src/suite/walk.c src/suite/walk.h \
+	src/suite/verify.c src/suite/walk.c src/suite/walk.h src/suite/watch.c \
 	src/mesh/gather.c src/mesh/lines.h src/mesh/mesh.c src/mesh/mesh.h src/mesh/pattern.c \
 	src/mesh/pattern.h \
-	src/cli/commands.h src/cli/doctor.c src/cli/options.c src/cli/run.c src/cli/saved.c \
-	src/cli/settings.c src/cli/settings.h src/cli/timeouts.c
+	src/cli/commands.h src/cli/options.c src/cli/run.c src/cli/saved.c src/cli/settings.c \
+	src/cli/settings.h src/cli/timeouts.c
 
 # Every SUBJECT/NAME.cms is compiled in, and installed. A folder's time shows that a file has gone.
 scenario_source = $(srcdir)/src/suite/scenarios
@@ -140,8 +145,8 @@ uninstall-local:
 # The helper's path is compiled in, so a new prefix must reach this file.
 src/mesh/mesh.$(OBJEXT): Makefile
 
-dist_man_MANS = man/cmstress.1 man/cmstress-lab.1 man/cmstress.5 man/cmstress-scenario.5 \
-	man/cmstress.7
+dist_man_MANS = man/cmstress.1 man/cmstress-doctor.1 man/cmstress-lab.1 man/cmstress-watch.1 \
+	man/cmstress.5 man/cmstress-scenario.5 man/cmstress.7
 dist_doc_DATA = README COPYING
 
 completiondir = $(datadir)/bash-completion/completions
@@ -156,7 +161,8 @@ dist_examples_SCRIPTS = \
 	examples/nvme-stress.sh examples/nvme-target.sh examples/one-host.sh examples/own-kernel.sh \
 	examples/packages.sh examples/quickstart.sh examples/scale.sh examples/soak.sh \
 	examples/timewait.sh
-dist_examples_DATA = examples/cmstress.service examples/kernel.config
+dist_examples_DATA = examples/cmstress-alerts.yml examples/cmstress-watch.service \
+	examples/cmstress.service examples/kernel.config
 
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
@@ -187,7 +193,8 @@ CLI_TESTS = \
 	tests/cli/browser.test tests/cli/layout.test tests/cli/results.test tests/cli/server.test \
 	tests/cli/scenarios.test tests/cli/usage.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
-	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test
+	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test \
+	tests/scripted/watch.test
 # These cannot run under a sanitizer.
 PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test \
 	tests/scripted/ibsim.test
@@ -232,6 +239,6 @@ CLEANFILES = built_in_files.c cmstress-lab $(check_DATA)
 EXTRA_DIST = .clang-format .clang-tidy src/README src/cli/completion.bash src/lab/cmstress-lab.in \
 	src/suite/embed.sh src/suite/scenarios \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
-	tests/coverage.sh tests/release.sh tests/lab/parts tests/seeded \
+	tests/coverage.sh tests/promtool.sh tests/release.sh tests/lab/parts tests/seeded \
 	tests/runs.sh tests/scripted/lib.sh tests/scripted/ibsim.c $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
 	$(ALL_LAB_TESTS) $(LONG_TESTS)

@@ -9,7 +9,7 @@ readonly ALWAYS='
 		| map(gsub("\"[^\"]*\""; "text") | split(",") | [$head, .] | transpose
 			| map({(.[0]): (.[1] | tonumber? // .)}) | add);
 	def said(pattern): $text | gsub("\\s+"; " ") | test(pattern);
-	def sound: . == null or .sweep != null or (([.outcomes[]] | add) == .attempts
+	def sound: . == null or .sweep != null or .doctor != null or (([.outcomes[]] | add) == .attempts
 		and ($csv == "" or ($csv | split("\n") | length) - 2 == .attempts));
 	def tidy: . == null or (.leaked // 0) == 0;'
 

@@ -2,11 +2,13 @@
 #include "base/units.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 /* Doubles hold every whole number up to here, and so does JSON. */
 #define LARGEST_EXACT 9007199254740992.0
@@ -166,4 +168,15 @@ void units_hex(const struct blob *blob, char hex[BLOB_HEX_SIZE])
 	hex[0] = '\0';
 	for (size_t i = 0; i < blob->length; i++)
 		snprintf(hex + 2 * i, 3, "%02x", blob->bytes[i]);
+}
+
+struct words units_date(uint64_t unix_us, bool fine)
+{
+	const time_t seconds = (time_t)(unix_us / 1000000);
+	struct words date;
+	struct tm parts;
+
+	strftime(date.text, sizeof(date.text), "%FT%T", gmtime_r(&seconds, &parts));
+	return fine ? words_format("%s.%06" PRIu64 "Z", date.text, unix_us % 1000000) :
+		      words_format("%sZ", date.text);
 }

@@ -33,6 +33,8 @@ bool units_read_hex(const char *text, struct blob *blob);
 struct words units_time(double seconds);
 struct words units_ns(uint64_t ns);
 struct words units_bytes(uint64_t bytes);
+/* As in RFC 3339, in UTC, with or without the microseconds. */
+struct words units_date(uint64_t unix_us, bool fine);
 void units_hex(const struct blob *blob, char hex[BLOB_HEX_SIZE]);
 
 #endif

@@ -7,7 +7,7 @@
 
 int command_run(struct settings *settings, struct error *err);
 int command_timeouts(struct settings *settings, struct error *err);
-int command_doctor(struct settings *settings, struct error *err);
+
 int command_report(struct settings *settings, struct error *err);
 int command_compare(struct settings *settings, struct error *err);
 

@@ -4,7 +4,7 @@
 
 _cmstress() {
 	local program=$1 word=$2 previous=$3 command='' help choices='' one
-	local commands='timeouts doctor verify sweep report compare mesh'
+	local commands='timeouts doctor verify sweep report compare mesh watch'
 
 	for one in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		[[ -z $command && " $commands " == *" $one "* ]] && command=$one
@@ -13,7 +13,7 @@ _cmstress() {
 	[[ $program != *-lab ]] || help+=$'\n'$("$program" --help)
 
 	case $previous in
-	--json | --csv | --html | --junit | --pcap | --hosts | --*script | --logs) return ;;
+	--json | --csv | --html | --junit | --pcap | --metrics | --hosts | --*script | --logs) return ;;
 	-s | --server) mapfile -t COMPREPLY < <(compgen -A hostname -- "$word") && return ;;
 	--*kernel) choices="latest $(grep -oE '[0-9]+\.[0-9]+' < <("$program" --help))" ;;
 	--*) [[ $help =~ \ "$previous"\ ([a-z][^[:space:]]*) ]] && choices=${BASH_REMATCH[1]//|/ } ;;

@@ -8,6 +8,7 @@
 #include "host/spool.h"
 #include "host/system.h"
 #include "mesh/mesh.h"
+#include "report/report.h"
 
 static int command_server(struct settings *settings, struct error *err)
 {
@@ -43,6 +44,20 @@ static int command_sweep(struct settings *settings, struct error *err)
 	return suite_sweep(&request, &settings->sweep, err);
 }
 
+static int command_doctor(struct settings *settings, struct error *err)
+{
+	const struct suite_request request = suite_request(settings);
+
+	return suite_doctor(&request, !settings->no_probe, err);
+}
+
+static int command_watch(struct settings *settings, struct error *err)
+{
+	const struct suite_request request = suite_request(settings);
+
+	return suite_watch(&request, settings->interval_ns, err);
+}
+
 static int command_mesh(struct settings *settings, struct error *err)
 {
 	struct mesh_request request = { settings_request(settings), settings->server,
@@ -59,18 +74,36 @@ static int command_mesh(struct settings *settings, struct error *err)
 
 static int require_libraries(const struct settings *settings, struct error *err)
 {
-	if (!plan_has_own_cm(&settings->plan) || settings->check_usage)
+	/* With no server, verify only lists or refuses. */
+	if (!plan_has_own_cm(&settings->plan) || settings->check_usage ||
+	    (settings->command == COMMAND_VERIFY && !settings->hosts.count))
 		return 0;
 	if (link_for((enum engine_kind)settings->plan.engine)->require_library(err))
 		return -1;
 	return settings->report.paths[OUTPUT_PCAP] ? capture_require(err) : 0;
 }
 
+/* The ranks of a mesh would all write the same files, and watch adds to its own. */
+static int record_refusal(const struct settings *settings, const struct error *why)
+{
+	struct outputs outputs;
+	struct error ignored;
+
+	if (settings->check_usage || settings->dry_run || settings->command == COMMAND_MESH ||
+	    settings->command == COMMAND_WATCH ||
+	    outputs_open(&outputs, &settings->report, &ignored))
+		return -1;
+	if (outputs.of[OUTPUT_CSV].file)
+		report_csv_header(outputs.of[OUTPUT_CSV].file);
+	return outputs_report_failure(&outputs, &settings->plan, &settings->report, why);
+}
+
 static int dispatch(struct settings *settings, struct error *err)
 {
 	static int (*const commands[])(struct settings *, struct error *) = {
-		command_timeouts, command_doctor, command_verify, command_sweep,  command_report,
-		command_compare,  command_mesh,	  command_run,	  command_server, command_run
+		command_timeouts, command_doctor,  command_verify, command_sweep,
+		command_report,	  command_compare, command_mesh,   command_watch,
+		command_run,	  command_server,  command_run
 	};
 	int status;
 
@@ -83,10 +116,8 @@ static int dispatch(struct settings *settings, struct error *err)
 		       *OPTIONAL_LIBRARIES ? OPTIONAL_LIBRARIES : " none");
 		return STATUS_PASSED;
 	}
-	if (settings_load_hosts(settings, err))
-		return -1;
-	if (require_libraries(settings, err))
-		return -1;
+	if (settings_load_hosts(settings, err) || require_libraries(settings, err))
+		return record_refusal(settings, err);
 	system_raise_limits();
 	status = commands[settings->command](settings, err);
 	/* A server has already told the client that it could not serve. */

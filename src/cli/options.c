@@ -8,14 +8,14 @@
 
 #define AT(member) offsetof(struct settings, member)
 #define IN(command) (1U << COMMAND_##command)
-#define CLIENTS (IN(RUN) | IN(DOCTOR) | IN(VERIFY) | IN(SWEEP) | IN(TIMEOUTS))
+#define CLIENTS (IN(RUN) | IN(DOCTOR) | IN(VERIFY) | IN(SWEEP) | IN(TIMEOUTS) | IN(WATCH))
 #define SERVERS (IN(SERVER) | IN(BARE_SERVER))
-#define PLANNERS (IN(RUN) | IN(BARE_SERVER) | IN(DOCTOR) | IN(SWEEP) | IN(MESH))
+#define PLANNERS (IN(RUN) | IN(BARE_SERVER) | IN(DOCTOR) | IN(SWEEP) | IN(MESH) | IN(WATCH))
 #define REPORTERS (IN(RUN) | IN(BARE_SERVER) | IN(DOCTOR) | IN(REPORT) | IN(MESH))
 #define EVERYWHERE (~0U)
 
-const char *const command_names[] = { "timeouts", "doctor",  "verify", "sweep",
-				      "report",	  "compare", "mesh",   NULL };
+const char *const command_names[] = { "timeouts", "doctor", "verify", "sweep", "report",
+				      "compare",  "mesh",   "watch",  NULL };
 
 static int read_allowed(void *field, const char *text, struct error *err)
 {
@@ -81,7 +81,8 @@ const struct option_row cli_options[] = {
 	{ ROW("gid", CUSTOM, "GID", gid, IN(RUN) | IN(SWEEP)), .read = read_gid,
 	  .help = "the same, by its GID" },
 
-	{ ROW("json", TEXT, "FILE", report.paths[OUTPUT_JSON], REPORTERS | IN(SWEEP) | IN(VERIFY)),
+	{ ROW("json", TEXT, "FILE", report.paths[OUTPUT_JSON],
+	      REPORTERS | IN(SWEEP) | IN(VERIFY) | IN(WATCH)),
 	  .help = "write the result as JSON" },
 	{ ROW("csv", TEXT, "FILE", report.paths[OUTPUT_CSV], REPORTERS),
 	  .help = "write a row for each attempt" },
@@ -92,8 +93,8 @@ const struct option_row cli_options[] = {
 	{ ROW("pcap", TEXT, "FILE", report.paths[OUTPUT_PCAP],
 	      IN(RUN) | SERVERS | IN(VERIFY) | IN(SWEEP) | IN(TIMEOUTS)),
 	  .help = "write the packets of a udp or umad end" },
-	{ ROW("require", CUSTOM, "EXPR", report.gates, REPORTERS | IN(SWEEP)), .read = gates_add,
-	  .help = "fail unless this holds, as in 'connect.p99<50ms'" },
+	{ ROW("require", CUSTOM, "EXPR", report.gates, REPORTERS | IN(SWEEP) | IN(WATCH)),
+	  .read = gates_add, .help = "fail unless this holds, as in 'connect.p99<50ms'" },
 	{ SWITCH("dry-run", dry_run, IN(RUN) | IN(BARE_SERVER) | IN(MESH)),
 	  .help = "print the plan, its memory and its longest duration" },
 	{ SWITCH("quiet", report.quiet, EVERYWHERE), .letter = 'q',
@@ -124,6 +125,12 @@ const struct option_row cli_options[] = {
 	  .help = "the devices' local_ca_ack_delay" },
 	{ SWITCH("measure", measure, IN(TIMEOUTS)),
 	  .help = "see what a server's CM does with each exponent" },
+	{ SWITCH("no-probe", no_probe, IN(DOCTOR)),
+	  .help = "check the hosts, but do not try the path" },
+	{ ROW("interval", TIME, "T", interval_ns, IN(WATCH)), .initial = "10s", .min = 10 * MS,
+	  .max = 366 * DAY, .help = "from one run against a host to the next" },
+	{ ROW("metrics", TEXT, "FILE", report.paths[OUTPUT_METRICS], IN(WATCH)),
+	  .help = "keep a Prometheus text file up to date" },
 	{ SWITCH("list", verify.list, IN(VERIFY)), .help = "list the scenarios" },
 	{ ROW("show", TEXT, "NAME", verify.show, IN(VERIFY)), .help = "print a scenario's file" },
 	{ ROW("from", COUNT, "N", sweep.from, IN(SWEEP)), .min = 1, .max = PLAN_MAX_CONNECTIONS,
@@ -185,12 +192,13 @@ void settings_help(FILE *out, enum command command)
 {
 	static const char *const usages[] = {
 		"timeouts [EXP...]          what timeout exponents mean in time",
-		"doctor [options]           whether a plan fits this host",
+		"doctor [options]           why connections fail, or would",
 		"verify [NAME|FILE|DIR...]  run CM scenarios with known results",
 		"sweep [rate|window|connections] [options]   find the highest that passes",
 		"report RESULT...           render or merge saved results",
 		"compare A B                set two results side by side",
 		"mesh [options]             many hosts, under mpirun or srun",
+		"watch -s HOST [options]    a small run at every interval, for monitoring",
 		"[-s HOST] [options]        the client, or both ends on this host",
 		"-l [options]               the server",
 	};

@@ -35,7 +35,7 @@ static void on_progress(void *context, const struct progress *progress)
 static void on_findings(void *context, enum role role, const struct device_facts *device,
 			const struct findings *findings)
 {
-	display_findings(&((struct watcher *)context)->display, role, findings);
+	display_findings(&((struct watcher *)context)->display, role, device->host, findings);
 }
 
 static void on_note(void *context, const char *text)
@@ -79,10 +79,8 @@ int command_run(struct settings *settings, struct error *err)
 	else
 		result = run_execute(&request, err);
 	display_end(&watcher.display);
-	if (!result) {
-		outputs_discard(&outputs);
-		return -1;
-	}
+	if (!result)
+		return outputs_report_failure(&outputs, &settings->plan, &settings->report, err);
 	status = outputs_report(&outputs, result, &settings->report, err);
 	result_free(result);
 	return status;

@@ -208,17 +208,39 @@ static int check_outputs(const struct settings *settings, struct error *err)
 	return 0;
 }
 
+/* Quoted so that a shell would take it. */
+static void keep_command_line(char *const *words, struct line *line)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=+.,:/%@";
+
+	text_copy(line->text, sizeof(line->text), "cmstress");
+	for (; *words; words++) {
+		const char *word = *words, *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+
+		text_append(line->text, sizeof(line->text), " %s", quote);
+		for (const char *end; (end = strchr(word, '\'')); word = end + 1)
+			text_append(line->text, sizeof(line->text), "%.*s'\\''", (int)(end - word),
+				    word);
+		text_append(line->text, sizeof(line->text), "%s%s", word, quote);
+	}
+}
+
 static int complete(struct settings *settings, struct error *err)
 {
 	const enum command command = settings->command;
 	const char *problem;
 
+	if (command != COMMAND_REPORT)
+		keep_command_line(settings->words, &settings->report.command);
 	settings->server.quiet = settings->report.quiet;
 	settings->server.engine = settings->plan.engine;
 	settings->bare_limit = settings->plan.connections;
 	if (command == COMMAND_BARE_SERVER)
 		settings->plan.connections =
 			or_default(settings->plan.connections, BARE_SERVER_SLOTS);
+	if (command == COMMAND_WATCH)
+		watch_fill_defaults(&settings->plan);
 	settings->raw_plan = settings->plan;
 	if (plan_complete(&settings->plan, err) || check_outputs(settings, err))
 		return -1;
@@ -227,10 +249,13 @@ static int complete(struct settings *settings, struct error *err)
 		problem = bare_problem(settings);
 	if (problem)
 		return error_set(err, STATUS_USAGE, "%s", problem);
+	if (command == COMMAND_WATCH && !settings->hosts.count && !settings->hosts_file)
+		return error_set(err, STATUS_USAGE, "watch needs -s or --hosts");
 	if (!settings->server.port && !settings->listen)
 		return error_set(err, STATUS_USAGE,
 				 "-p 0 is for a server, which then picks a free port");
-	if ((command == COMMAND_DOCTOR || command == COMMAND_MESH) && settings->operand_count)
+	if ((command == COMMAND_DOCTOR || command == COMMAND_MESH || command == COMMAND_WATCH) &&
+	    settings->operand_count)
 		return error_set(err, STATUS_USAGE, "%s takes only options, not '%.60s'",
 				 command_names[command], settings->operands[0]);
 	return 0;
@@ -280,7 +305,9 @@ int settings_load_hosts(struct settings *settings, struct error *err)
 		return error_set(err, STATUS_USAGE,
 				 "--engine %s takes one server, and %zu were named",
 				 engine_names[settings->plan.engine], settings->hosts.count);
-	if (settings->hosts.count > settings->plan.connections)
+	/* watch gives each host the whole plan. */
+	if (settings->hosts.count > settings->plan.connections &&
+	    settings->command != COMMAND_WATCH)
 		return error_set(err, STATUS_USAGE,
 				 "-c %" PRIu64 " cannot be spread over %zu servers",
 				 settings->plan.connections, settings->hosts.count);

@@ -18,6 +18,7 @@ enum command {
 	COMMAND_REPORT,
 	COMMAND_COMPARE,
 	COMMAND_MESH,
+	COMMAND_WATCH,
 	/* These have no word of their own. */
 	COMMAND_RUN,
 	COMMAND_SERVER,
@@ -43,6 +44,8 @@ struct settings {
 
 	uint64_t ack_delay; /* timeouts */
 	bool measure;
+	bool no_probe; /* doctor */
+	uint64_t interval_ns; /* watch */
 	struct verify_choices verify;
 	struct sweep_range sweep;
 	uint64_t tolerance; /* compare */

@@ -66,6 +66,16 @@ static uint64_t not_started(const struct session *session, const struct peer *pe
 	return planned - min_u64(planned, peer->tally.pair.attempts);
 }
 
+static struct words host_at_fault(const struct peer *peer)
+{
+	const struct client *client = peer->client;
+	const char *label = client->request->label;
+
+	if (peer->failed_here)
+		return words_format("client %s", label ? label : client->self.host);
+	return label ? words_format("%s to %s", label, peer->name.text) : peer->name;
+}
+
 static void add_peer(struct session *session, struct peer *peer)
 {
 	const struct run_request *request = session->client.request;
@@ -91,8 +101,7 @@ static void add_peer(struct session *session, struct peer *peer)
 	text_copy(pair->error, sizeof(pair->error), peer->failed ? peer->err.text : "");
 	tally_add_pair(&session->client.tally, &peer->tally);
 	if (peer->failed)
-		lines_add(&result->errors, "%s%s%s: %s", request->label ? request->label : "",
-			  request->label ? " to " : "", peer->name.text, peer->err.text);
+		lines_add(&result->errors, "%s: %s", host_at_fault(peer).text, peer->err.text);
 	else if (peer->end.status.gave_up)
 		lines_add(&result->errors,
 			  "%s: no more attempts were started, since a whole window timed out",
@@ -114,7 +123,9 @@ static struct result *conclude(struct session *session, struct error *err)
 	if (first_failed && !session->client.tally.began_ns && !signals_stop()) {
 		*err = first_failed->err;
 		if (session->client.request->hosts->count)
-			error_prefix(err, first_failed->name.text);
+			error_prefix(err, first_failed->failed_here ?
+						  host_at_fault(first_failed).text :
+						  first_failed->name.text);
 		return NULL;
 	}
 	session->result->peak_established = (uint64_t)session->client.share.up.peak;

@@ -17,6 +17,7 @@ struct run_request {
 	const char *pcap;
 	uint16_t port;
 	bool dry; /* only check each end, and return an empty result */
+	bool probe; /* a server with --once does not count it */
 	struct run_sinks sinks;
 
 	/* For a rank of a mesh. */

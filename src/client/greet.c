@@ -4,11 +4,14 @@
 
 #include "client/peer.h"
 #include "host/system.h"
+#include "host/trouble.h"
 
 struct lookup {
 	struct host host; /* its name is empty for the server on this host */
-	const char *rdma_addr; /* or NULL */
+	const char *rdma_addr, *bind; /* or NULL */
+	struct plan plan;
 	union address addresses[MOST_ADDRESSES], target;
+	struct rails rails;
 	int count;
 	struct error err;
 };
@@ -43,16 +46,16 @@ static void ask_to_open(struct peer *peer)
 				   .address = words_format("%s", peer->place.device.address) });
 }
 
-static int check_transports(const struct peer *peer, const struct survey *survey, struct error *err)
+/* What the ends disagree on is shown with the server's findings. A run goes no further if it must fail. */
+static int compare_ends(struct peer *peer, const struct survey *survey, struct error *err)
 {
-	const struct device_facts *here = &survey->place.device, *there = &peer->offer.device;
+	const struct scene scene = { .plan = &peer->plan,
+				     .device = &survey->place.device,
+				     .other_device = &peer->offer.device };
 
-	if (!survey->located || !there->name[0] || here->transport == there->transport)
-		return 0;
-	return error_set(err, STATUS_CANNOT_RUN,
-			 "its %s is %s, and this host's %s is %s: choose ports of one kind with -b",
-			 there->name, transport_names[there->transport], here->name,
-			 transport_names[here->transport]);
+	if (survey->located && peer->offer.device.name[0])
+		troubles_find(pair_troubles, &scene, &peer->offer.findings);
+	return survey->thorough ? 0 : findings_refuse(&peer->offer.findings, err);
 }
 
 static void on_surveyed(void *owner, void *data, const struct error *err)
@@ -62,10 +65,12 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 	struct error unlike;
 
 	if (survey)
-		show_findings(peer, ROLE_CLIENT, &peer->client->self, &survey->findings);
+		show_findings(peer, ROLE_CLIENT,
+			      survey->located ? &survey->place.device : &peer->client->self,
+			      &survey->findings);
 	if (!survey || survey->refused) {
-		peer_fail(peer, survey ? &survey->err : err);
-	} else if (check_transports(peer, survey, &unlike)) {
+		peer_fail_here(peer, survey ? &survey->err : err);
+	} else if (compare_ends(peer, survey, &unlike)) {
 		peer_fail(peer, &unlike);
 	} else {
 		peer->place = survey->place;
@@ -146,6 +151,7 @@ static int on_ready(struct peer *peer, const struct message *message, struct err
 		return error_set(err, STATUS_CANNOT_RUN, "the server broke the control protocol");
 	if (wire_expect(message, MESSAGE_READY, err))
 		return -1;
+	peer->server_epoch_us = ready->epoch_us;
 	if (peer->client->ready_for_calls) {
 		peer->client->ready_for_calls(peer);
 		return 0;
@@ -187,6 +193,8 @@ static void on_dialed(void *owner, int fd, const struct error *err)
 					      .listeners = checks_listeners(&peer->plan),
 					      .job = request->job,
 					      .dry = request->dry,
+					      .probe = request->probe,
+					      .rails = peer->rails,
 					      .makes_calls = peer->client->ready_for_calls != NULL,
 					      .knows_engines = true,
 					      .messages_optional =
@@ -211,6 +219,8 @@ static void look_up(void *data)
 	if (lookup->count >= 0 && lookup->rdma_addr &&
 	    address_resolve(lookup->rdma_addr, &lookup->target, 1, &lookup->err) < 0)
 		lookup->count = -1;
+	if (lookup->count > 0 && !lookup->plan.bare)
+		lookup->rails = survey_rails(&lookup->plan, lookup->bind);
 }
 
 static void on_looked_up(void *owner, void *data, const struct error *err)
@@ -235,6 +245,7 @@ static void on_looked_up(void *owner, void *data, const struct error *err)
 							      peer->client->request->port);
 	}
 	peer->target = peer->plan.bare ? dial->addresses[0] : lookup->target;
+	peer->rails = lookup->rails;
 	if (peer->plan.bare)
 		start_survey(peer);
 	else if (dial->count)
@@ -245,21 +256,22 @@ static void on_looked_up(void *owner, void *data, const struct error *err)
 
 void peer_start(struct peer *peer, const struct host *host)
 {
-	static const struct errand_kind kind = { "the lookup of its name", sizeof(struct lookup),
-						 look_up, on_looked_up };
-	struct lookup lookup = { .rdma_addr = peer->client->request->rdma_addr };
+	static const struct errand_kind kind = { "the lookup of its name and of our RDMA device",
+						 sizeof(struct lookup), look_up, on_looked_up };
+	struct lookup lookup = { .rdma_addr = peer->client->request->rdma_addr,
+				 .bind = peer->client->request->bind,
+				 .plan = peer->plan };
 
 	if (host)
 		lookup.host = *host;
 	if (host && !host->name[0]) {
 		error_set(&lookup.err, STATUS_CANNOT_RUN, "its engine did not start");
 		on_dialed(peer, -1, &lookup.err);
-	} else if (lookup.rdma_addr || (host && !address_read(host->name, lookup.addresses))) {
+	} else if (lookup.rdma_addr || host) {
 		errand_start(&peer->errand, peer->client->loop, &kind, &lookup,
 			     peer->plan.peer_timeout_ns, peer);
 	} else {
-		/* No name server will be asked. */
-		look_up(&lookup);
+
 		on_looked_up(peer, &lookup, NULL);
 	}
 }

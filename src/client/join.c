@@ -28,7 +28,13 @@ static void emit(struct peer *peer, uint32_t slot, struct record *own)
 		.peer = peer->name.text,
 		.over_tcp = client->tally.over_tcp,
 		.other_half_lost = !pending->server && peer->lost,
+		.zero_unix_us = client->tally.result->began_unix_us,
+		.zero_uptime_us[ROLE_CLIENT] = client->tally.began_ns / US,
 	};
+
+	if (peer->server_epoch_us)
+		row.zero_uptime_us[ROLE_SERVER] =
+			peer->server_epoch_us + (client->tally.began_ns - peer->ready_ns) / US;
 
 	row.ports[ROLE_CLIENT] =
 		(struct port_account){ peer->end.resent, &peer->attributed[ROLE_CLIENT] };

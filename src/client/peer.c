@@ -52,6 +52,12 @@ void peer_fail(struct peer *peer, const struct error *err)
 	check_done(peer);
 }
 
+void peer_fail_here(struct peer *peer, const struct error *err)
+{
+	peer->failed_here |= !peer->failed;
+	peer_fail(peer, err);
+}
+
 static void lose(struct peer *peer, const char *why)
 {
 	struct error err;
@@ -118,6 +124,7 @@ static void on_changed(struct end *end)
 		peer->stage = PEER_RUNNING;
 	control_flush(&peer->control);
 	if (end->failed && !peer->failed) {
+		peer->failed_here = true;
 		note_error(peer, &end->err);
 		peer_order_there(peer, ORDER_ABANDON, 0);
 	}
@@ -170,6 +177,8 @@ static bool on_run_message(struct peer *peer, const struct message *message)
 		return on_summary(peer, message);
 	if (message->type == MESSAGE_STOPPING)
 		on_stopping(peer, message);
+	if (message->type == MESSAGE_OVERDUE)
+		peer->server_overdue = (uint32_t)min_u64(message->overdue, plan_slots(&peer->plan));
 	if (message->type == MESSAGE_SETTLED)
 		peer->orders_settled = message->orders;
 	return peer->orders_settled <= peer->orders;
@@ -293,7 +302,7 @@ void peer_run(struct peer *peer, const struct ready *ready)
 	if (!peer->pending) {
 		error_set(&err, STATUS_CANNOT_RUN, "out of memory for %" PRIu64 " connections",
 			  plan_slots(&peer->plan));
-		peer_fail(peer, &err);
+		peer_fail_here(peer, &err);
 		return;
 	}
 	peer->client->tally.over_tcp = !peer->place.device.has_cm_timers;

@@ -56,16 +56,19 @@ struct peer {
 	ev_timer ticker;
 	struct control control;
 	struct offer offer;
+	struct rails rails;
 	struct place place;
 	union address target;
 	struct end end;
 
 	struct pending *pending;
 	uint64_t unjoined;
+	uint32_t server_overdue;
 	struct resent server_resent, attributed[ROLE_COUNT];
-	uint64_t ready_ns, progress_ns, orders, orders_settled;
+	uint64_t ready_ns, server_epoch_us, progress_ns, orders, orders_settled;
 	struct end_facts *summary;
 	bool has_offer, disconnecting, lost, failed;
+	bool failed_here; /* the error is this host's, not the server's */
 	struct error err;
 	struct pair_tally tally;
 };
@@ -83,6 +86,7 @@ void peer_run(struct peer *peer, const struct ready *ready);
 uint64_t peer_gives_up_ns(const struct peer *peer);
 void peer_hang_up(struct peer *peer);
 void peer_fail(struct peer *peer, const struct error *err);
+void peer_fail_here(struct peer *peer, const struct error *err);
 void peer_order_here(struct peer *peer, enum order_type type, uint64_t value);
 void peer_order_there(struct peer *peer, enum order_type type, uint64_t value);
 bool peer_settled(const struct peer *peer);

@@ -4,11 +4,15 @@
 
 struct census session_census(const struct session *session)
 {
-	struct census sum = { { 0 } };
+	struct census sum = { .overdue = 0 };
 
-	EACH_PEER(session)
-		for (int state = 0; peer->stage != PEER_DONE && state < CONN_STATE_COUNT; state++)
+	EACH_PEER(session) {
+		if (peer->stage == PEER_DONE)
+			continue;
+		for (int state = 0; state < CONN_STATE_COUNT; state++)
 			sum.in_state[state] += peer->end.status.census.in_state[state];
+		sum.overdue += peer->end.status.census.overdue + peer->server_overdue;
+	}
 	return sum;
 }
 

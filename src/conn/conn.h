@@ -39,6 +39,8 @@ enum conn_set {
 	CONNS_CLOSING = CONN_SET(CONN_DREQ_SENT) | CONN_SET(CONN_DREQ_RCVD),
 	CONNS_CLOSED = CONN_SET(CONN_TIMEWAIT) | CONN_SET(CONN_LINGER),
 	CONNS_OPEN = CONNS_CONNECTING | CONNS_UP,
+	CONNS_AWAITING_ANSWER =
+		CONN_SET(CONN_REQ_SENT) | CONN_SET(CONN_REP_SENT) | CONN_SET(CONN_DREQ_SENT),
 	CONNS_NEEDING_PEER = CONNS_OPEN & ~CONNS_RESOLVING,
 	CONNS_LIVE = CONNS_OPEN | CONNS_CLOSING | CONNS_CLOSED,
 };
@@ -46,6 +48,7 @@ enum conn_set {
 /* How many connections are in each state. */
 struct census {
 	uint32_t in_state[CONN_STATE_COUNT];
+	uint32_t overdue; /* those whose answer has taken so long that the CM must have resent */
 };
 
 struct conn {

@@ -383,6 +383,28 @@ uint64_t lane_run(struct lane *lane, uint64_t drained_ns)
 	return min_u64(next, alarms_next(&lane->alarms).at_ns);
 }
 
+uint64_t lane_count_overdue(struct lane *lane, uint64_t now_ns)
+{
+	const bool awaits = lane_count(lane, CONNS_AWAITING_ANSWER);
+
+	if (awaits && now_ns < lane->overdue_counted_ns + SECOND)
+		return lane->overdue_counted_ns + SECOND;
+	lane->census.overdue = 0;
+	if (!awaits)
+		return NEVER;
+	/* Each has a deadline, so the alarms lead to them without a walk through every slot. */
+	for (uint32_t i = 1; i <= lane->alarms.count; i++) {
+		const struct conn *conn = &lane->conns[lane->alarms.heap[i].item];
+		const enum mark sent = conn->state == CONN_DREQ_SENT ? MARK_CLOSE : MARK_SENT;
+
+		if (conn_is_in(conn, CONNS_AWAITING_ANSWER) && conn->half.interval_ms &&
+		    now_ns > conn->half.at_ns[sent] + conn->half.interval_ms * MS)
+			lane->census.overdue++;
+	}
+	lane->overdue_counted_ns = now_ns;
+	return now_ns + SECOND;
+}
+
 static bool batch_closed(struct lane *lane)
 {
 	for (; lane->batch_start < lane->close_cursor; lane->batch_start++)

@@ -93,7 +93,7 @@ struct lane {
 	uint32_t sweep_cursor;
 
 	uint32_t send_up_to; /* for ACTION_SEND, which starts at half.sent */
-	uint64_t last_connect_ns;
+	uint64_t last_connect_ns, overdue_counted_ns;
 	/* When a REQ or DREQ of ours last ended, one did so late, and the port was done with any. */
 	uint64_t answer_ns, slow_answer_ns, port_moved_ns;
 	uint64_t strays[EVENT_COUNT][CONN_STATE_COUNT];
@@ -109,6 +109,8 @@ void lane_obey(struct lane *lane, const struct order *order);
  * caller last found no unread event at @drained_ns; later deadlines must wait.
  */
 uint64_t lane_run(struct lane *lane, uint64_t drained_ns);
+/* Keeps the census's count of overdue answers fresh, and returns when to call again. */
+uint64_t lane_count_overdue(struct lane *lane, uint64_t now_ns);
 /* Whether the last order that starts a phase or stops is carried out. */
 bool lane_settled(struct lane *lane);
 

@@ -131,6 +131,7 @@ struct traced {
 	struct sends handshake; /* the client's REQ, or the server's REP */
 	struct sends dreq;
 	uint32_t dreq_repeats, from_timewait, stateless;
+	uint32_t comm_id; /* this end's, or 0 */
 };
 
 /* Resends that an end's port has counted, or UNSET. */

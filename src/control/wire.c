@@ -9,27 +9,16 @@
 #include "result/facts_fields.h"
 #include "result/plan_codec.h"
 
-static const char *const type_names[] = { "hello",     "error",	   "offer",   "open",
-					  "ready",     "order",	   "settled", "done",
-					  "records",   "stopping", "finish",  "summary",
-					  "heartbeat", "call",	   "notice",  NULL };
+static const char *const type_names[] = { "hello",   "error",	"offer",     "open",	"ready",
+					  "order",   "settled", "done",	     "records", "stopping",
+					  "finish",  "summary", "heartbeat", "call",	"notice",
+					  "overdue", NULL };
 /* The other orders stay within a process. */
 static const char *const order_names[] = {
 	[ORDER_CONNECT] = "connect",	   [ORDER_EXPECT_DREQ] = "expect_dreq",
 	[ORDER_DISCONNECT] = "disconnect", [ORDER_STOP] = "stop",
 	[ORDER_ABANDON] = "abandon",	   NULL
 };
-
-#define OWNER struct finding
-static const struct field finding_fields[] = {
-	{ CHOICE("level", level, NONE, finding_level_names) },
-	{ TEXT("name", name, NONE) },
-	{ TEXT("found", found, NONE) },
-	{ TEXT("needed", needed, NONE) },
-	{ TEXT("fix", fix, NONE) },
-	{ 0 },
-};
-#undef OWNER
 
 #define OWNER struct done
 static const struct field done_fields[] = {
@@ -38,27 +27,6 @@ static const struct field done_fields[] = {
 	{ 0 },
 };
 #undef OWNER
-
-static json_t *write_findings(const void *at)
-{
-	const struct findings *findings = at;
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < findings->count; i++)
-		json_array_append_new(list, fields_write(finding_fields, &findings->list[i]));
-	return list;
-}
-
-/* They only inform, so one that we cannot quite read does no harm. */
-static int read_findings(void *at, const json_t *list, struct error *err)
-{
-	struct findings *findings = at;
-
-	findings->count = min_u64(json_array_size(list), COUNT_OF(findings->list));
-	for (size_t i = 0; i < findings->count; i++)
-		fields_read(finding_fields, &findings->list[i], json_array_get(list, i), err);
-	return 0;
-}
 
 static json_t *write_ports(const void *at)
 {
@@ -82,6 +50,31 @@ static int read_ports(void *at, const json_t *list, struct error *err)
 			return error_set(err, STATUS_CANNOT_RUN,
 					 "it named an RDMA port outside 1-65535");
 		ready->ports[i] = (uint16_t)port;
+	}
+	return 0;
+}
+
+static json_t *write_rails(const void *at)
+{
+	const struct rails *rails = at;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < rails->count; i++)
+		json_array_append_new(list,
+				      json_string(address_text(&rails->addresses[i], false).text));
+	return list;
+}
+
+/* They are only a hint, so what is no address is passed over. */
+static int read_rails(void *at, const json_t *list, struct error *err)
+{
+	struct rails *rails = at;
+
+	for (size_t i = 0; i < min_u64(json_array_size(list), COUNT_OF(rails->addresses)); i++) {
+		const char *text = json_string_value(json_array_get(list, i));
+
+		if (text && address_read(text, &rails->addresses[rails->count]))
+			rails->count++;
 	}
 	return 0;
 }
@@ -110,7 +103,7 @@ static const struct field parameter_fields[] = {
 #undef OWNER
 
 #define OWNER struct message
-#define LONGEST_FORM 8
+#define LONGEST_FORM 12
 static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 	[MESSAGE_HELLO] = { { CUSTOM("plan", hello.plan, NONE, plan_write_changes,
 				     plan_read_changes) },
@@ -118,21 +111,27 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 			    { COUNT("job", hello.job, NONE) },
 			    { TEXT("rdma_addr", hello.rdma_addr.text, NONE) },
 			    { FLAG("dry", hello.dry) },
+			    { FLAG("probe", hello.probe), .sparse = true },
+			    { CUSTOM("rails", hello.rails, NONE, write_rails, read_rails),
+			      .sparse = true },
+			    { FLAG("bound", hello.rails.bound), .sparse = true },
 			    { FLAG("knows_engines", hello.knows_engines), .sparse = true },
 			    { FLAG("messages_optional", hello.messages_optional), .sparse = true },
 			    { FLAG("makes_calls", hello.makes_calls), .sparse = true } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
 			    { FLAG("unsupported", error.unsupported) } },
 	[MESSAGE_OFFER] = { { GROUP("device", offer.device, NONE, device_fields) },
-			    { CUSTOM("findings", offer.findings, NONE, write_findings,
-				     read_findings) },
+			    { CUSTOM("findings", offer.findings, NONE, findings_write,
+				     findings_read) },
 			    { FLAG("takes_calls", offer.takes_calls), .sparse = true } },
 	[MESSAGE_OPEN] = { { TEXT("address", address.text, NONE) } },
 	[MESSAGE_READY] = { { COUNT("token", ready.token, NONE) },
+			    { COUNT("epoch_us", ready.epoch_us, NONE), .sparse = true },
 			    { CUSTOM("ports", ready, NONE, write_ports, read_ports) } },
 	[MESSAGE_ORDER] = { { CHOICE("order", order.type, NONE, order_names), .required = true },
 			    { COUNT("value", order.value, NONE) } },
 	[MESSAGE_SETTLED] = { { COUNT("orders", orders, NONE) } },
+	[MESSAGE_OVERDUE] = { { COUNT("count", overdue, NONE) } },
 	[MESSAGE_DONE] = { { ITEMS("list", ROWS, done, NONE, done_fields) } },
 	[MESSAGE_RECORDS] = { { CUSTOM("list", records, NONE, wire_write_records,
 				       wire_read_records) },

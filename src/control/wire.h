@@ -5,6 +5,7 @@
 
 #include "conn/call.h"
 #include "conn/lane.h"
+#include "host/address.h"
 #include "host/facts.h"
 #include "result/field.h"
 
@@ -30,6 +31,7 @@ enum message_type {
 	MESSAGE_HEARTBEAT,
 	MESSAGE_CALL,
 	MESSAGE_NOTICE,
+	MESSAGE_OVERDUE,
 	MESSAGE_UNKNOWN, /* from a later version, and it only informs */
 };
 
@@ -38,7 +40,9 @@ struct hello {
 	uint64_t listeners; /* for each worker */
 	uint64_t job;
 	struct words rdma_addr; /* or empty */
+	struct rails rails;
 	bool dry; /* only check the plan */
+	bool probe; /* doctor's, which is not the run that --once waits for */
 	/* The client will leave --drop to a server with a CM of its own, and do without messages. */
 	bool knows_engines, messages_optional;
 	bool makes_calls; /* for packet scenarios, in the place of a run */
@@ -52,6 +56,7 @@ struct offer {
 
 struct ready {
 	uint64_t token;
+	uint64_t epoch_us; /* the 0 of its records, on the clock of its kernel log; 0 if not told */
 	uint16_t ports[PLAN_MAX_LISTENERS];
 	size_t port_count;
 };
@@ -76,6 +81,7 @@ struct message {
 		struct ready ready;
 		struct order order;
 		uint64_t orders; /* SETTLED */
+		uint64_t overdue;
 		done_list done;
 		record_list records;
 		bool at_once; /* STOPPING */

@@ -105,15 +105,33 @@ static bool was_repeated(const struct record *record)
 	       record->heard.handshake.count > 1 || record->heard.dreq.count > 1;
 }
 
+/* The object at the end of a record, which a writer makes when it first needs it. */
+static json_t *additions(const struct walk *walk)
+{
+	const json_t *record = walk->out ? walk->out : walk->in;
+
+	if (walk->out && !json_is_object(json_array_get(record, json_array_size(record) - 1)))
+		json_array_append_new(walk->out, json_object());
+	return json_array_get(record, json_array_size(record) - 1);
+}
+
+static void pass_comm_id(const struct walk *walk, uint32_t *id)
+{
+	static const char key[] = "comm_id";
+
+	if (!walk->out)
+		*id = (uint32_t)or_default(doc_whole(doc_get(additions(walk), key)), 0);
+	else if (*id)
+		json_object_set_new(additions(walk), key, json_integer(*id));
+}
+
 static void pass_counted(struct walk *outer, struct record *record)
 {
 	static const char key[] = "counted";
 	struct sends *const sends[] = { &record->traced.handshake, &record->traced.dreq,
 					&record->heard.handshake, &record->heard.dreq };
-	struct walk walk = {
-		.out = outer->out ? json_array() : NULL,
-		.in = doc_get(json_array_get(outer->in, json_array_size(outer->in) - 1), key)
-	};
+	struct walk walk = { .out = outer->out ? json_array() : NULL,
+			     .in = outer->out ? NULL : doc_get(additions(outer), key) };
 
 	if (!walk.out && !walk.in) {
 		record->half.flags &= (uint16_t)~HALF_COUNTED;
@@ -128,7 +146,7 @@ static void pass_counted(struct walk *outer, struct record *record)
 		pass_answers(&walk, &record->traced);
 	}
 	if (walk.out)
-		json_array_append_new(outer->out, json_pack("{so}", key, walk.out));
+		json_object_set_new(additions(outer), key, walk.out);
 	outer->bad |= walk.bad;
 }
 
@@ -156,6 +174,7 @@ static void pass_record(struct walk *walk, struct record *record)
 		pass_sends(walk, &record->traced.handshake);
 		pass_sends(walk, &record->traced.dreq);
 		pass_answers(walk, &record->traced);
+		pass_comm_id(walk, &record->traced.comm_id);
 	}
 	if (half->flags & HALF_COUNTED)
 		pass_counted(walk, record);

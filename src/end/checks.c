@@ -9,6 +9,7 @@
 #include "host/drops.h"
 #include "host/system.h"
 #include "host/tracer.h"
+#include "host/trouble.h"
 
 #define BASE_DESCRIPTORS 16
 #define DESCRIPTORS_PER_WORKER 7
@@ -338,6 +339,21 @@ static void check_engine(const struct checker *checker)
 					    checker->findings);
 }
 
+static void check_troubles(const struct checker *checker)
+{
+	const struct check_subject *subject = checker->subject;
+	const struct scene scene = { .plan = subject->plan,
+				     .servers = subject->servers,
+				     .device = checker->device,
+				     .local = subject->place ? &subject->place->address : NULL,
+				     .peer = subject->peer };
+
+	troubles_find(limit_troubles, &scene, checker->findings);
+	/* These may well be meant, so a run that works is not nagged about them. */
+	if (subject->thorough && scene.local && scene.peer)
+		troubles_find(route_troubles, &scene, checker->findings);
+}
+
 void checks_run(const struct check_subject *subject, struct findings *findings)
 {
 	const struct checker checker = { subject, subject->plan,
@@ -355,6 +371,7 @@ void checks_run(const struct check_subject *subject, struct findings *findings)
 	if (!plan_has_own_cm(subject->plan))
 		check_cm(&checker);
 	check_neighbours(&checker);
+	check_troubles(&checker);
 }
 
 void checks_host(const struct place *place, struct findings *findings)

@@ -173,6 +173,7 @@ static void add_status(struct worker_status *sum, const struct worker_status *on
 	sum->goals_settled = min_u64(sum->goals_settled, one->goals_settled);
 	for (int state = 0; state < CONN_STATE_COUNT; state++)
 		sum->census.in_state[state] += one->census.in_state[state];
+	sum->census.overdue += one->census.overdue;
 	sum->last_connect_ns = max_u64(sum->last_connect_ns, one->last_connect_ns);
 	sum->packet_lifetime = max_u64(sum->packet_lifetime, one->packet_lifetime);
 	sum->next_alarm_ns = min_u64(sum->next_alarm_ns, one->next_alarm_ns);

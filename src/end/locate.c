@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "host/system.h"
+#include "host/trouble.h"
 
 bool locate_address(struct place *place, const union address *address)
 {
@@ -111,17 +112,67 @@ static int choose(struct place *place, const union address *toward, struct error
 
 int locate(struct place *place, const union address *toward, struct error *err)
 {
+	const struct scene scene = { .wanted = place->wanted };
+
 	place->obstacle = 0;
 	if (place->engine->require_device(err))
 		return -1;
 	if (!choose(place, toward, err))
 		return 0;
-	if (place->obstacle)
+	if (place->engine->needs_no_device)
+		return -1;
+	if (!place->obstacle)
+		troubles_explain(port_troubles, &scene, err);
+	else if (place->obstacle != ENXIO || !troubles_explain(access_troubles, &scene, err))
 		error_set(
 			err, STATUS_CANNOT_RUN, "cannot open the RDMA device: %s",
 			place->obstacle == ENXIO ?
-				"/dev/infiniband/uverbs* is not accessible, its verbs provider is "
-				"missing, or memory or descriptors ran out" :
+				"its verbs provider is missing, or memory or descriptors ran out" :
 				strerror(place->obstacle));
 	return -1;
+}
+
+size_t locate_all(const struct place *like, union address *addresses, size_t most)
+{
+	struct local_address *list;
+	const size_t count = address_list_local(&list);
+	struct place place = *like;
+	size_t found = 0;
+
+	for (size_t i = 0; i < count && found < most; i++)
+		if (!address_is_link_local(&list[i].address) &&
+		    locate_address(&place, &list[i].address) && place.device.active &&
+		    locate_allows(&place))
+			addresses[found++] = place.address;
+	free(list);
+	return found;
+}
+
+bool locate_near(struct place *place, const union address *others, size_t other_count)
+{
+	struct local_address *list;
+	const size_t count = address_list_local(&list);
+	bool found = false;
+
+	for (size_t i = 0; i < other_count && !found; i++)
+		for (size_t j = 0; j < count && !found; j++)
+			found = address_is_on_link(&list[j], &others[i]) &&
+				locate_address(place, &list[j].address) && place->device.active &&
+				locate_allows(place);
+	free(list);
+	return found;
+}
+
+bool locate_allows(const struct place *place)
+{
+	struct place bound = *place;
+	struct subnet subnet;
+	struct error ignored;
+
+	if (!place->wanted)
+		return true;
+	if (subnet_read(place->wanted, &subnet))
+		return subnet_holds(&subnet, &place->address);
+	return !locate(&bound, NULL, &ignored) && bound.device.port == place->device.port &&
+	       strcmp(bound.device.name, place->device.name) == 0;
 }

@@ -22,5 +22,11 @@ bool locate_address(struct place *place, const union address *address);
  * able to reach that address, and the routing table chooses if nothing is wanted.
  */
 int locate(struct place *place, const union address *toward, struct error *err);
+/* Whether what is wanted, which may be a port with several addresses, allows this one. */
+bool locate_allows(const struct place *place);
+/* Takes an active port in the subnet of one of @others, if what is wanted allows one. */
+bool locate_near(struct place *place, const union address *others, size_t other_count);
+/* The addresses of the active ports that @like's engine could use. Returns how many. */
+size_t locate_all(const struct place *like, union address *addresses, size_t most);
 
 #endif

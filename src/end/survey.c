@@ -2,24 +2,11 @@
 #include "end/survey.h"
 
 #include <pthread.h>
-#include <string.h>
+#include <stdlib.h>
 
 static bool is_given(const union address *address)
 {
 	return address->any.sa_family != AF_UNSPEC;
-}
-
-/* Whether -b, which may name a port with several addresses, allows this one. */
-static bool bind_allows(const struct place *place)
-{
-	struct subnet subnet;
-	struct error ignored;
-	struct place bound = *place;
-
-	if (subnet_read(place->wanted, &subnet))
-		return subnet_holds(&subnet, &place->address);
-	return !locate(&bound, NULL, &ignored) && bound.device.port == place->device.port &&
-	       strcmp(bound.device.name, place->device.name) == 0;
 }
 
 static bool has_device(struct survey *survey, const union address *address)
@@ -27,13 +14,53 @@ static bool has_device(struct survey *survey, const union address *address)
 	return is_given(address) && locate_address(&survey->place, address);
 }
 
+static bool takes_dialed(struct survey *survey)
+{
+	return has_device(survey, &survey->dialed) && locate_allows(&survey->place);
+}
+
+static bool shares_subnet(const union address *address, const struct rails *rails)
+{
+	struct local_address *list;
+	const size_t count = address_list_local(&list);
+	bool shared = false;
+
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < rails->count; j++)
+			shared |= address_same_host(&list[i].address, address) &&
+				  address_is_on_link(&list[i], &rails->addresses[j]);
+	free(list);
+	return shared;
+}
+
+/* A client that was not bound to a port follows its routes to what it dialled. */
+static bool find_offer(struct survey *survey)
+{
+	const struct rails *rails = &survey->client_rails;
+
+	return has_device(survey, &survey->asked) ||
+	       ((!rails->bound || shares_subnet(&survey->dialed, rails)) && takes_dialed(survey)) ||
+	       (rails->count && locate_near(&survey->place, rails->addresses, rails->count)) ||
+	       takes_dialed(survey);
+}
+
+/* The client's address that a server's port will probably hear from, or NULL. */
+static const union address *likely_client(const struct survey *survey)
+{
+	const struct rails *rails = &survey->client_rails;
+
+	for (size_t i = 0; i < rails->count; i++)
+		if (shares_subnet(&survey->place.address,
+				  &(struct rails){ { rails->addresses[i] }, 1, false }))
+			return &rails->addresses[i];
+	return NULL;
+}
+
 static void find_place(struct survey *survey, const union address *toward)
 {
 	survey->place =
 		(struct place){ .engine = engine_for(&survey->plan), .wanted = survey->bind };
-	if (has_device(survey, &survey->asked) ||
-	    (has_device(survey, &survey->dialed) &&
-	     (!survey->bind || bind_allows(&survey->place)))) {
+	if (find_offer(survey)) {
 		checks_host(&survey->place, &survey->findings);
 		survey->located = true;
 	} else if (survey->thorough || (survey->role == ROLE_SERVER && !survey->plan.bare)) {
@@ -57,7 +84,8 @@ void survey_work(void *data)
 	find_place(survey, toward);
 	if (!passed && !survey->refused) {
 		checks_run(&(struct check_subject){ &survey->plan, survey->role,
-						    survey->located ? &survey->place : NULL, toward,
+						    survey->located ? &survey->place : NULL,
+						    toward ? toward : likely_client(survey),
 						    survey->servers, survey->thorough },
 			   &survey->findings);
 		survey->refused =
@@ -65,4 +93,22 @@ void survey_work(void *data)
 		passed = !survey->refused;
 	}
 	pthread_mutex_unlock(&turn);
+}
+
+struct rails survey_rails(const struct plan *plan, const char *bind)
+{
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+	static struct rails rails;
+	static bool known;
+	const struct place like = { .engine = engine_for(plan), .wanted = bind };
+
+	pthread_mutex_lock(&turn);
+	/* With no device to narrow them down, any of its addresses could mislead. */
+	if (!known && (bind || !like.engine->needs_no_device))
+		rails.count = locate_all(&like, rails.addresses, COUNT_OF(rails.addresses));
+	if (!known)
+		rails.bound = bind != NULL;
+	known = true;
+	pthread_mutex_unlock(&turn);
+	return rails;
 }

@@ -13,8 +13,9 @@ struct survey {
 	enum role role;
 	uint64_t servers;
 	const char *bind;
-	/* These may be all zeros. A server takes the one asked for, else the one dialled if @bind allows. */
+	/* These may be all zeros. A server chooses its port by the last three. */
 	union address toward, asked, dialed;
+	struct rails client_rails;
 	bool thorough; /* as doctor asks, and then nothing refuses the run */
 
 	struct place place;
@@ -26,5 +27,7 @@ struct survey {
 
 /* The work of an errand whose data is a struct survey. */
 void survey_work(void *data);
+/* A client's own, for a server to match. It can block, and looks only once in a process. */
+struct rails survey_rails(const struct plan *plan, const char *bind);
 
 #endif

@@ -141,6 +141,7 @@ static uint64_t turn(struct worker *worker)
 	more |= read_events(worker, ENGINE_COMPLETIONS);
 	pthread_mutex_lock(&worker->lane_lock);
 	next_ns = lane_run(&worker->lane, worker->drained_ns);
+	next_ns = min_u64(next_ns, lane_count_overdue(&worker->lane, began_ns));
 	pthread_mutex_unlock(&worker->lane_lock);
 	worker->seen.longest_stall_us =
 		max_u64(worker->seen.longest_stall_us, (system_now_ns() - began_ns) / US);

@@ -191,6 +191,16 @@ static int preference(const struct ifaddrs *entry, union address *address)
 	return address_is_link_local(address) ? 2 : 1;
 }
 
+static unsigned int prefix_bits(const struct ifaddrs *entry)
+{
+	const union address *mask = (const void *)entry->ifa_netmask;
+	unsigned int bits = 0;
+
+	for (size_t i = 0; mask && i < (is_v6(mask) ? 16 : 4); i++)
+		bits += (unsigned int)__builtin_popcount(bytes_of(mask)[i]);
+	return bits;
+}
+
 size_t address_list_local(struct local_address **list)
 {
 	struct ifaddrs *all;
@@ -203,11 +213,17 @@ size_t address_list_local(struct local_address **list)
 		count++;
 	*list = calloc(count, sizeof(**list));
 	count = 0;
-	for (int pass = 0; *list && pass <= 3; pass++)
-		for (const struct ifaddrs *at = all; at; at = at->ifa_next)
-			if (preference(at, &(*list)[count].address) == pass)
-				text_copy((*list)[count++].interface, sizeof((*list)->interface),
-					  at->ifa_name);
+	for (int pass = 0; *list && pass <= 3; pass++) {
+		for (const struct ifaddrs *at = all; at; at = at->ifa_next) {
+			struct local_address *local = &(*list)[count];
+
+			if (preference(at, &local->address) != pass)
+				continue;
+			local->bits = prefix_bits(at);
+			text_copy(local->interface, sizeof(local->interface), at->ifa_name);
+			count++;
+		}
+	}
 	freeifaddrs(all);
 	return count;
 }

@@ -20,7 +20,15 @@ struct subnet {
 
 struct local_address {
 	union address address;
+	unsigned int bits; /* of its subnet */
 	char interface[16];
+};
+
+/* The addresses at which a client has RDMA ports. */
+struct rails {
+	union address addresses[16];
+	size_t count;
+	bool bound; /* -b chose them */
 };
 
 /* A literal address, with "%scope" if it needs one. Never asks a name server. */
@@ -46,6 +54,11 @@ int address_source_for(const union address *destination, union address *source);
 /* "192.0.2.0/24", or one address. */
 bool subnet_read(const char *text, struct subnet *subnet);
 bool subnet_holds(const struct subnet *subnet, const union address *address);
+
+static inline bool address_is_on_link(const struct local_address *local, const union address *other)
+{
+	return subnet_holds(&(struct subnet){ local->address, local->bits }, other);
+}
 
 /* The interface that has @address, or "". */
 struct words address_interface(const union address *address);

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "host/cgroup.h"
 #include "host/system.h"
 
 #define SPARE_MAPS 64
@@ -42,6 +43,11 @@ static bool name_qp_limit(int error, uint64_t qps, const struct device_facts *de
 			 "vm.max_map_count (%" PRIu64 ") was reached at %" PRIu64
 			 " QPs: raise it with sysctl, or use --srq",
 			 most_maps, qps);
+	else if (error == -EAGAIN && !cgroup_rdma(device->name, "hca_object").left)
+		snprintf(text, size,
+			 "hca_object in rdma.max of the control group %s was reached at %" PRIu64
+			 " QPs",
+			 cgroup_rdma(device->name, "hca_object").group.text, qps);
 	else if (qps + qps / 16 >= device->max_qp)
 		snprintf(text, size, "max_qp of %s (%" PRIu64 ") was reached", device->name,
 			 device->max_qp);

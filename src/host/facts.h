@@ -16,6 +16,7 @@ struct device_facts {
 	enum transport transport;
 	enum gid_type gid_type;
 	uint64_t port, ack_delay;
+	uint64_t mtu; /* in bytes, or UNSET */
 	uint64_t max_qp, max_cqe, max_qp_wr, max_srq_wr, max_message;
 	uint64_t max_initiator_depth, max_responder_resources;
 	bool active, software;
@@ -75,7 +76,7 @@ struct end_facts {
 	uint64_t leaked[RESOURCE_COUNT];
 	struct memory_growth kernel_growth;
 	struct oddities strays, async_events;
-	char limit[256]; /* the ceiling that was hit */
+	char limit[256], limit_host[72]; /* the ceiling that was hit, and where */
 
 	/* Of an end with a CM of its own. */
 	uint64_t repeated[CM_MESSAGE_COUNT], overruns;
@@ -96,7 +97,7 @@ struct finding {
 };
 
 struct findings {
-	struct finding list[24];
+	struct finding list[32];
 	size_t count;
 };
 

@@ -36,6 +36,11 @@ uint64_t system_since_boot_us(void)
 	return clock_ns(CLOCK_BOOTTIME) / US;
 }
 
+uint64_t system_unix_us(void)
+{
+	return clock_ns(CLOCK_REALTIME) / US;
+}
+
 uint64_t system_random(void)
 {
 	uint64_t bits = system_now_ns() ^ (uint64_t)getpid() << 40;
@@ -144,6 +149,7 @@ void system_describe(struct device_facts *facts)
 
 	uname(&names);
 	facts->gid_type = GID_NOT_LISTED;
+	facts->mtu = UNSET;
 	text_copy(facts->host, sizeof(facts->host), names.nodename);
 	text_copy(facts->kernel, sizeof(facts->kernel), names.release);
 	text_copy(facts->version, sizeof(facts->version), PACKAGE_VERSION);

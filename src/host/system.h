@@ -9,6 +9,7 @@
 
 uint64_t system_now_ns(void);
 uint64_t system_since_boot_us(void);
+uint64_t system_unix_us(void);
 /* Unpredictable, and small enough for JSON. */
 uint64_t system_random(void);
 

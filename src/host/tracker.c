@@ -245,6 +245,7 @@ void tracker_take(struct tracker *tracker, struct record *record)
 		half->flags |= HALF_TRACED;
 		traced->handshake = conn->handshake;
 		traced->dreq = conn->dreq;
+		traced->comm_id = conn->local_id;
 		traced->dreq_repeats = less(conn->dreqs_received, 1);
 		traced->stateless = (uint32_t)min_u64(conn->stateless_dreps, traced->dreq_repeats);
 		/* A DREP repeated from timewait has no event of its own. */

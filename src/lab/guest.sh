@@ -101,7 +101,7 @@ run_client() {
 	[[ ${arguments[0]-} != timeouts || ${arguments[*]} == *--measure* ]] || where=()
 	case ${arguments[0]-} in
 	report | compare) exec cmstress "${arguments[@]}" ;;
-	verify | sweep | doctor | timeouts) exec cmstress "${arguments[0]}" "${where[@]}" "${arguments[@]:1}" ;;
+	verify | sweep | doctor | timeouts | watch) exec cmstress "${arguments[0]}" "${where[@]}" "${arguments[@]:1}" ;;
 	*) exec cmstress "${where[@]}" "${arguments[@]}" ;;
 	esac
 }

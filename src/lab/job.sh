@@ -14,7 +14,8 @@ job_check_usage() {
 	"$cmstress" --check-usage -l "${words[@]}" || leave "$EXIT_USAGE"
 	[[ -z $client_script ]] && ((!shell)) || return 0
 	# The guest will name its server in the same way.
-	if ((guests > 1)) && [[ $(engine_among "${arguments[@]}") != rdmacm && ! " ${arguments[*]}" =~ \ (-s|--server|--hosts|-l\ |--listen) ]]; then
+	if ((guests > 1)) && [[ ($(engine_among "${arguments[@]}") != rdmacm || ${arguments[0]-} == watch) &&
+		! " ${arguments[*]}" =~ \ (-s|--server|--hosts|-l\ |--listen) ]]; then
 		where=(-s guest2)
 	fi
 	"$cmstress" --check-usage "${where[@]}" "${arguments[@]}" || leave "$EXIT_USAGE"
@@ -26,8 +27,8 @@ shares_find() {
 	shares=("$(pwd -P)")
 	for word in "${arguments[@]}"; do
 		file=
-		[[ $previous =~ ^--(json|csv|html|junit|pcap)$ ]] && file=$word
-		[[ $word =~ ^--(json|csv|html|junit|pcap)= ]] && file=${word#*=}
+		[[ $previous =~ ^--(json|csv|html|junit|pcap|metrics)$ ]] && file=$word
+		[[ $word =~ ^--(json|csv|html|junit|pcap|metrics)= ]] && file=${word#*=}
 		previous=$word
 		[[ -n $file && $file != - && $file != /dev/* ]] || continue
 		folder=$(dirname -- "$(readlink -m -- "$file")")

@@ -83,6 +83,7 @@ int mesh_gather(const struct mesh_request *mesh, FILE *in, struct error *err)
 		for (size_t i = 0; i < min_u64(gathering.errors.count, ERRORS_SHOWN); i++)
 			fprintf(stderr, "cmstress: %s\n", gathering.errors.items[i].text);
 		error_set(err, STATUS_CANNOT_RUN, "no rank could run");
+		outputs_report_failure(&outputs, &mesh->run.plan, mesh->report, err);
 	}
 	outputs_discard(&outputs);
 	free(line);

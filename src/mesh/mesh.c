@@ -112,7 +112,7 @@ static void on_findings(void *context, enum role role, const struct device_facts
 			const struct findings *findings)
 {
 	if (role == ROLE_CLIENT)
-		display_findings(&((struct rank *)context)->display, role, findings);
+		display_findings(&((struct rank *)context)->display, role, device->host, findings);
 }
 
 static int read_orders(FILE *in, struct run_request *request, struct hosts *hosts,

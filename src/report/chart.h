@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Small SVG charts. Colours are the classes s0 to s7, which the page defines. */
+/* Small SVG charts. Colours are the classes s0 to s6, which the page defines. */
 #ifndef CMSTRESS_REPORT_CHART_H
 #define CMSTRESS_REPORT_CHART_H
 

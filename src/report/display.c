@@ -39,7 +39,8 @@ void display_note(struct display *display, const char *text)
 		spool_say("cmstress: %s\n", text);
 }
 
-void display_findings(struct display *display, enum role role, const struct findings *findings)
+void display_findings(struct display *display, enum role role, const char *host,
+		      const struct findings *findings)
 {
 	for (size_t i = 0; i < findings->count; i++) {
 		const struct finding *finding = &findings->list[i];
@@ -47,7 +48,7 @@ void display_findings(struct display *display, enum role role, const struct find
 
 		if (finding->level != FINDING_WARNING && finding->level != FINDING_FAIL)
 			continue;
-		text_append(text, sizeof(text), "warning: %s ", role_names[role]);
+		text_append(text, sizeof(text), "warning: %s %s: ", role_names[role], host);
 		finding_describe(finding, text + strlen(text), sizeof(text) - strlen(text));
 		display_note(display, text);
 	}
@@ -60,6 +61,8 @@ static void add_wait(char *line, const struct progress *progress)
 	char clock[16];
 
 	ADD(" waiting for %s", progress->waiting_for.text);
+	if (progress->gauges[GAUGE_OVERDUE])
+		ADD(", overdue %" PRIu64, progress->gauges[GAUGE_OVERDUE]);
 	if (progress->patience_ns != UNSET &&
 	    strftime(clock, sizeof(clock), "%T", localtime_r(&until, &parts)))
 		ADD(", until %s at most", clock);
@@ -85,7 +88,7 @@ static void add_counts(char *line, const struct progress *progress, bool live)
 			    units_ns(progress->left_ns).text);
 	ADD(":");
 	for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
-		if (progress->gauges[gauge] || gauge == GAUGE_UP || gauge == GAUGE_RETRIES)
+		if (progress->gauges[gauge] || gauge == GAUGE_UP)
 			ADD(" %s %" PRIu64, gauge_names[gauge], progress->gauges[gauge]);
 }
 

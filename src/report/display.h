@@ -14,7 +14,8 @@ void display_init(struct display *display, bool quiet);
 void display_progress(struct display *display, const struct progress *progress);
 void display_note(struct display *display, const char *text);
 /* Only those that matter, and that will not be the run's error. */
-void display_findings(struct display *display, enum role role, const struct findings *findings);
+void display_findings(struct display *display, enum role role, const char *host,
+		      const struct findings *findings);
 /* Clears the live line. */
 void display_end(struct display *display);
 

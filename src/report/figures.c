@@ -3,40 +3,51 @@
 
 #include "report/chart.h"
 
-enum { BLUE, GREEN, AMBER, PURPLE, GREY, RED, COLOURS };
+enum { BLUE, GREEN, AMBER, PURPLE, GREY, RED, COLOURS, TEAL = COLOURS };
 
 #define CURVE_POINTS 100
 
 void figure_states(FILE *out, const struct result *result)
 {
+	/* By colour. */
+	static const enum gauge drawn[] = { GAUGE_CONNECTING, GAUGE_UP, GAUGE_CLOSING,
+					    GAUGE_TIMEWAIT,   GAUGE_OK, GAUGE_FAILED,
+					    GAUGE_OVERDUE };
 	struct chart chart = { .out = out,
 			       .x = { "time", AXIS_SECONDS, false, 0, 0 },
 			       .y = { "connections", AXIS_COUNT, false, 0, 0 } };
 	/* Under churn the running totals would flatten everything else. */
 	const bool totals = result->attempts <= 4 * result->peak_established;
-	const char *legend[COLOURS] = { NULL };
+	const char *legend[COUNT_OF(drawn)] = { NULL };
 
 	if (result->series.count < 2)
 		return;
 	EACH(point, result->series) {
 		axis_hold(&chart.x, point->ms / 1e3);
-		for (size_t gauge = 0; gauge < COLOURS; gauge++) {
-			if (!point->gauges[gauge] || (gauge == GAUGE_OK && !totals))
+		for (size_t i = 0; i < COUNT_OF(drawn); i++) {
+			if (!or_default(point->gauges[drawn[i]], 0) ||
+			    (drawn[i] == GAUGE_OK && !totals))
 				continue;
-			axis_hold(&chart.y, (double)point->gauges[gauge]);
-			legend[gauge] = gauge_names[gauge];
+			axis_hold(&chart.y, (double)point->gauges[drawn[i]]);
+			legend[i] = gauge_names[drawn[i]];
 		}
 	}
-	chart_begin(&chart, "Connections by state", "Ok and failed are running totals.");
-	for (int gauge = 0; gauge < COLOURS; gauge++) {
-		if (!legend[gauge])
+	if (legend[PURPLE] && result->plan.linger_ns)
+		legend[PURPLE] = "timewait or --linger";
+	if (legend[TEAL])
+		legend[TEAL] = "being resent, at either end";
+	chart_begin(&chart, "Connections by state",
+		    "At the end that reports. Ok and failed are running totals.");
+	for (size_t i = 0; i < COUNT_OF(drawn); i++) {
+		if (!legend[i])
 			continue;
-		chart_begin_path(&chart, gauge, "line");
+		chart_begin_path(&chart, (int)i, i == TEAL ? "line dashed" : "line");
 		EACH(point, result->series)
-			chart_line_to(&chart, point->ms / 1e3, (double)point->gauges[gauge]);
+			chart_line_to(&chart, point->ms / 1e3,
+				      (double)or_default(point->gauges[drawn[i]], 0));
 		chart_end_path(&chart);
 	}
-	chart_end(&chart, legend, COLOURS);
+	chart_end(&chart, legend, COUNT_OF(drawn));
 }
 
 struct dot {

@@ -61,7 +61,7 @@ static void put_tables(FILE *out, const struct result *result)
 			page_element(out, "p class=\"note\"", notes[i]);
 }
 
-static void put_attempt(FILE *out, const struct attempt *attempt)
+static void put_attempt(FILE *out, const struct attempt *attempt, const char *alike)
 {
 	fprintf(out, "<details><summary>#%" PRIu64 " ", attempt->number);
 	page_element(out, "b", outcome_names[attempt->outcome]);
@@ -70,7 +70,10 @@ static void put_attempt(FILE *out, const struct attempt *attempt)
 	fputs(": ", out);
 	markup_text(out, attempt->outcome == OUTCOME_OK ? summary_slowness(attempt).text :
 							  attempt->detail);
+	if (*alike)
+		fprintf(out, " (alike: %s)", alike);
 	fputs("</summary>", out);
+	page_element(out, "p class=\"note\"", summary_landmarks(attempt).text);
 	ladder_svg(out, &attempt->timeline);
 	fputs("</details>\n", out);
 }
@@ -88,8 +91,12 @@ static void put_failures(FILE *out, const struct result *result)
 	}
 	fprintf(out, "</dl><h2>Failed attempts (%zu of %" PRIu64 ")</h2>\n",
 		result->failed_attempts.count, result->failed);
-	EACH(attempt, result->failed_attempts)
-		put_attempt(out, attempt);
+	EACH(attempt, result->failed_attempts) {
+		struct line alike;
+
+		if (summary_leads_group(result, attempt, &alike))
+			put_attempt(out, attempt, alike.text);
+	}
 }
 
 static void put_slow_attempts(FILE *out, const struct result *result)
@@ -97,7 +104,7 @@ static void put_slow_attempts(FILE *out, const struct result *result)
 	if (result->slow_attempts.count)
 		fputs("<h2>Slowest attempts that ended ok</h2>\n", out);
 	EACH(attempt, result->slow_attempts)
-		put_attempt(out, attempt);
+		put_attempt(out, attempt, "");
 }
 
 void report_html(FILE *out, const struct result *result)

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "report/report.h"
-
 void markup_text(FILE *out, const char *text)
 {
 	char printable[4096];
@@ -60,28 +58,12 @@ void junit_write(FILE *out, const char *suite, const struct junit_case *cases, s
 			put_body(out, cases[i].body);
 			fprintf(out, "</%s>", elements[cases[i].state]);
 		}
+		if (cases[i].output) {
+			fputs("<system-out>", out);
+			put_body(out, cases[i].output);
+			fputs("</system-out>", out);
+		}
 		fputs("</testcase>\n", out);
 	}
 	fputs("</testsuite>\n</testsuites>\n", out);
-}
-
-/* The run as a whole, then each gate. */
-void report_junit(FILE *out, const struct result *result)
-{
-	const struct line headline = summary_headline(result);
-	struct junit_case cases[MOST_GATES + 2] = {
-		{ "run", headline.text, &result->problems,
-		  result->verdict == VERDICT_PASS ? JUNIT_PASSED : JUNIT_FAILED,
-		  result->seconds.total, NULL }
-	};
-	size_t count = 1;
-
-	EACH(gate, result->gates)
-		if (count < COUNT_OF(cases))
-			cases[count++] = (struct junit_case){
-				gate->text, gate->observed.text,
-				NULL,	    gate->passed ? JUNIT_PASSED : JUNIT_FAILED,
-				0,	    NULL
-			};
-	junit_write(out, "cmstress", cases, count);
 }

@@ -16,6 +16,7 @@ struct junit_case {
 	enum junit_state state;
 	double seconds;
 	const line_list *body; /* the text inside its failure or skip; or NULL */
+	const line_list *output; /* shown whatever its state; or NULL */
 };
 
 void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count);

@@ -194,22 +194,31 @@ void outputs_discard(struct outputs *outputs)
 		release(&outputs->of[kind]);
 }
 
-int outputs_report(struct outputs *outputs, struct result *result,
-		   const struct report_request *request, struct error *err)
+static int write_files(struct outputs *outputs, struct result *result,
+		       const struct report_request *request, struct error *err)
 {
 	static void (*const writers[OUTPUT_KINDS])(
 		FILE *, const struct result *) = { [OUTPUT_JSON] = result_write,
 						   [OUTPUT_HTML] = report_html,
 						   [OUTPUT_JUNIT] = report_junit };
-	const int status = result_judge(result, &request->gates);
 
+	if (request->command.text[0])
+		text_copy(result->command, sizeof(result->command), request->command.text);
 	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
 		if (!outputs->of[kind].file || !writers[kind])
 			continue;
 		writers[kind](outputs->of[kind].file, result);
 		output_check(&outputs->of[kind]);
 	}
-	if (memory_require(err)) {
+	return memory_require(err);
+}
+
+int outputs_report(struct outputs *outputs, struct result *result,
+		   const struct report_request *request, struct error *err)
+{
+	const int status = result_judge(result, &request->gates);
+
+	if (write_files(outputs, result, request, err)) {
 		outputs_discard(outputs);
 		return -1;
 	}
@@ -219,4 +228,20 @@ int outputs_report(struct outputs *outputs, struct result *result,
 	report_text(outputs->text, result, request->verbose);
 	fflush(outputs->text);
 	return outputs_commit(outputs, err) ? -1 : status;
+}
+
+int outputs_report_failure(struct outputs *outputs, const struct plan *plan,
+			   const struct report_request *request, const struct error *why)
+{
+	struct result *result = result_unstarted(plan, why->text);
+	struct error unwritten;
+
+	/* An empty capture is not one. */
+	release(&outputs->of[OUTPUT_PCAP]);
+	if (result && !write_files(outputs, result, request, &unwritten) &&
+	    outputs_commit(outputs, &unwritten))
+		spool_say("cmstress: %s\n", unwritten.text);
+	outputs_discard(outputs);
+	result_free(result);
+	return -1;
 }

@@ -5,12 +5,21 @@
 
 #include "result/gate.h"
 
-enum output_kind { OUTPUT_JSON, OUTPUT_CSV, OUTPUT_HTML, OUTPUT_JUNIT, OUTPUT_PCAP, OUTPUT_KINDS };
+enum output_kind {
+	OUTPUT_JSON,
+	OUTPUT_CSV,
+	OUTPUT_HTML,
+	OUTPUT_JUNIT,
+	OUTPUT_PCAP,
+	OUTPUT_METRICS,
+	OUTPUT_KINDS
+};
 
 struct report_request {
 	const char *paths[OUTPUT_KINDS]; /* NULL if not wanted */
 	struct gates gates;
 	bool verbose, quiet;
+	struct line command; /* that made the run; empty for a saved one */
 };
 
 struct output {
@@ -40,5 +49,8 @@ void outputs_discard(struct outputs *outputs);
 /* Judges @result, writes every format but the CSV rows, and commits. Returns the exit status, or -1. */
 int outputs_report(struct outputs *outputs, struct result *result,
 		   const struct report_request *request, struct error *err);
+/* For a run that could not start, so that no earlier pass is left to be read. Returns -1. */
+int outputs_report_failure(struct outputs *outputs, const struct plan *plan,
+			   const struct report_request *request, const struct error *why);
 
 #endif

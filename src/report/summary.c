@@ -139,6 +139,8 @@ static void say_devices(const struct result *result, const struct summary_sink *
 		ADD(&line, "%s %s, %s:%s (%s%s), ", device->host, device->address, device->name,
 		    summary_count(device->port).text, device->software ? "Soft-" : "",
 		    transport_names[device->transport]);
+		if (device->mtu != UNSET)
+			ADD(&line, "MTU %" PRIu64 ", ", device->mtu);
 		if (device->engine == ENGINE_RDMACM)
 			ADD(&line, "Linux %s", device->kernel);
 		else
@@ -197,6 +199,10 @@ void summary_overview(const struct result *result, const struct summary_sink *si
 			      *server = &result->messages[ROLE_SERVER];
 	struct line line = { "" };
 
+	if (result->began_unix_us)
+		sink->line(sink->context, "date", units_date(result->began_unix_us, false).text);
+	if (result->command[0])
+		sink->line(sink->context, "command", result->command);
 	say_devices(result, sink);
 	summary_plan(&result->plan, sink);
 	if (result->merged > 1)
@@ -396,6 +402,40 @@ struct words summary_slowness(const struct attempt *attempt)
 	return words_format("connect %s, disconnect %s",
 			    summary_us(attempt->step_us[STEP_CONNECT]).text,
 			    summary_us(attempt->step_us[STEP_DISCONNECT]).text);
+}
+
+struct line summary_landmarks(const struct attempt *attempt)
+{
+	struct line line = { "" };
+
+	if (attempt->zero_unix_us != UNSET)
+		ITEM(&line, "0 s is %s", units_date(attempt->zero_unix_us, true).text);
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (attempt->zero_uptime_us[role] != UNSET)
+			ITEM(&line, "[%.3f] in the %s's dmesg",
+			     (double)attempt->zero_uptime_us[role] / 1e6, role_names[role]);
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		if (attempt->qpn[role] != UNSET)
+			ITEM(&line, "%s QPN 0x%06" PRIx64, role_names[role], attempt->qpn[role]);
+		if (attempt->comm_id[role] != UNSET)
+			ITEM(&line, "%s comm ID 0x%08" PRIx64, role_names[role],
+			     attempt->comm_id[role]);
+	}
+	return line;
+}
+
+bool summary_leads_group(const struct result *result, const struct attempt *attempt,
+			 struct line *others)
+{
+	others->text[0] = '\0';
+	EACH(other, result->failed_attempts) {
+		if (other == attempt || !attempts_are_alike(attempt, other))
+			continue;
+		if (other < attempt)
+			return false;
+		ITEM(others, "#%" PRIu64, other->number);
+	}
+	return true;
 }
 
 void summary_details(const struct result *result, const struct summary_sink *sink)

@@ -76,12 +76,15 @@ static void put_failures(FILE *out, const struct result *result, bool verbose)
 				 words_format("%" PRIu64 " more, of other causes", left).text);
 }
 
-static void put_ladder(FILE *out, const struct attempt *attempt, const char *what)
+static void put_ladder(FILE *out, const struct attempt *attempt, const char *what,
+		       const char *alike)
 {
 	line_list lines = { 0 };
 
 	fprintf(out, "\nattempt #%" PRIu64 " to %s: %s\n", attempt->number, attempt->peer.text,
 		what);
+	report_text_line(out, "alike", alike);
+	report_text_line(out, "to find it", summary_landmarks(attempt).text);
 	ladder_lines(&attempt->timeline, &lines);
 	EACH(line, lines)
 		fprintf(out, "%s\n", line->text);
@@ -93,12 +96,16 @@ static void put_ladders(FILE *out, const struct result *result)
 	if (result->failed_attempts.count || result->slow_attempts.count)
 		fputs("\nThe server's times below are aligned with the client's only roughly.\n",
 		      out);
-	EACH(attempt, result->failed_attempts)
-		put_ladder(out, attempt, outcome_names[attempt->outcome]);
+	EACH(attempt, result->failed_attempts) {
+		struct line alike;
+
+		if (summary_leads_group(result, attempt, &alike))
+			put_ladder(out, attempt, outcome_names[attempt->outcome], alike.text);
+	}
 	if (result->slow_attempts.count)
 		fputs("\nThe slowest that ended ok:\n", out);
 	EACH(attempt, result->slow_attempts)
-		put_ladder(out, attempt, summary_slowness(attempt).text);
+		put_ladder(out, attempt, summary_slowness(attempt).text, "");
 }
 
 static void put_note(FILE *out, const char *note)

@@ -41,6 +41,9 @@ const struct field column_fields[] = {
 const struct field attempt_fields[] = {
 	{ .key = "", .type = TYPE_GROUP, .fields = column_fields },
 	{ ITEMS("timeline", LIST, timeline, NONE, moment_fields) },
+	{ MEASURE("*_comm_id", comm_id[0], NONE), .names = role_names },
+	{ MEASURE("zero_unix_us", zero_unix_us, NONE) },
+	{ MEASURE("*_zero_uptime_us", zero_uptime_us[0], NONE), .names = role_names },
 	{ 0 },
 };
 

@@ -29,6 +29,8 @@ struct attempt {
 	enum retry_source retry_source;
 	uint64_t dreq_from_timewait, dreq_stateless, dreq_unanswered;
 	moment_list timeline;
+	uint64_t comm_id[ROLE_COUNT], zero_unix_us,
+		zero_uptime_us[ROLE_COUNT]; /* with the timeline */
 };
 
 extern const char *const retry_source_names[];
@@ -44,5 +46,6 @@ uint64_t attempt_waited_us(const struct attempt *attempt);
 uint64_t attempt_row_waited_us(const struct row *row);
 /* timeline.c: its life at both ends, in order of time, and with every cause before its effect. */
 void attempt_add_timeline(struct attempt *attempt, const struct row *row);
+bool attempts_are_alike(const struct attempt *a, const struct attempt *b);
 
 #endif

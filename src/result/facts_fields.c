@@ -19,6 +19,7 @@ const struct field device_fields[] = {
 	{ TEXT("gid", gid, NONE) },
 	{ CHOICE("gid_type", gid_type, NONE, gid_type_names), .nullable = true },
 	{ MEASURE("ack_delay", ack_delay, NONE) },
+	{ MEASURE("mtu", mtu, NONE) },
 	{ MEASURE("max_qp", max_qp, NONE) },
 	{ MEASURE("max_cqe", max_cqe, NONE) },
 	{ 0 },
@@ -35,6 +36,38 @@ const struct field counter_fields[] = {
 	{ 0 },
 };
 #undef OWNER
+
+#define OWNER struct finding
+static const struct field finding_fields[] = {
+	{ CHOICE("level", level, NONE, finding_level_names) },
+	{ TEXT("name", name, NONE) },
+	{ TEXT("found", found, NONE) },
+	{ TEXT("needed", needed, NONE) },
+	{ TEXT("fix", fix, NONE) },
+	{ 0 },
+};
+#undef OWNER
+
+json_t *findings_write(const void *at)
+{
+	const struct findings *findings = at;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < findings->count; i++)
+		json_array_append_new(list, fields_write(finding_fields, &findings->list[i]));
+	return list;
+}
+
+/* They only inform, so one that we cannot quite read does no harm. */
+int findings_read(void *at, const json_t *list, struct error *err)
+{
+	struct findings *findings = at;
+
+	findings->count = min_u64(json_array_size(list), COUNT_OF(findings->list));
+	for (size_t i = 0; i < findings->count; i++)
+		fields_read(finding_fields, &findings->list[i], json_array_get(list, i), err);
+	return 0;
+}
 
 static json_t *write_oddities(const void *at)
 {
@@ -89,6 +122,7 @@ const struct field end_fields[] = {
 	{ MEASURE("peak_rss_kib", peak_rss_kib, MOST) },
 	{ MEASURE("trace_lost", trace_lost, SUM) },
 	{ TEXT("limit", limit, FIRST) },
+	{ TEXT("limit_host", limit_host, FIRST) },
 	{ MEASURE("leaked.*", leaked[0], SUM), .names = resource_names },
 	{ MEASURE("kernel_growth", kernel_growth.bytes_per_id, MOST) },
 	{ MEASURE("kernel_growth_ids", kernel_growth.ids, LEAST) },

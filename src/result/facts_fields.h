@@ -13,5 +13,8 @@ extern const struct field end_fields[];
 extern const struct field summary_fields[];
 
 void end_facts_init(struct end_facts *facts);
+/* For a field that is a struct findings. */
+json_t *findings_write(const void *at);
+int findings_read(void *at, const json_t *list, struct error *err);
 
 #endif

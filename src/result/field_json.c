@@ -77,7 +77,8 @@ static json_t *write_value(const struct field *field, const void *at)
 static bool is_empty(const json_t *value)
 {
 	return json_is_null(value) || json_is_false(value) || doc_whole(value) == 0 ||
-	       (json_is_object(value) && !json_object_size(value));
+	       (json_is_object(value) && !json_object_size(value)) ||
+	       (json_is_array(value) && !json_array_size(value));
 }
 
 json_t *fields_write(const struct field *fields, const void *base)

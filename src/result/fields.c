@@ -47,6 +47,15 @@ static const struct field timewait_fields[] = {
 };
 #undef OWNER
 
+#define OWNER struct legs
+static const struct field leg_fields[] = {
+	{ COUNT("sent", sent, SUM) },
+	{ COUNT("late", late, SUM) },
+	{ COUNT("unheard", unheard, SUM) },
+	{ 0 },
+};
+#undef OWNER
+
 #define OWNER struct failure
 static const struct field failure_fields[] = {
 	{ COUNT("count", count, NONE) },
@@ -79,7 +88,7 @@ static const struct field sample_fields[] = {
 #define OWNER struct series_point
 static const struct field point_fields[] = {
 	{ REAL("ms", ms, NONE) },
-	{ COUNT("*", gauges[0], NONE), .names = gauge_names },
+	{ MEASURE("*", gauges[0], NONE), .names = gauge_names },
 	{ 0 },
 };
 #undef OWNER
@@ -182,6 +191,7 @@ const struct field result_fields[] = {
 	{ MEASURE("signal", signal, MOST) },
 	{ COUNT("job", job, FIRST) },
 	{ COUNT("began_unix_us", began_unix_us, FIRST) },
+	{ TEXT("command", command, FIRST) },
 	{ COUNT("merged", merged, SUM), REQUIRED },
 	{ TEXT("pattern", pattern, FIRST), .sparse = true },
 
@@ -237,6 +247,8 @@ const struct field result_fields[] = {
 	{ EVIDENCE("server_records_missing", server_records_missing) },
 	{ EVIDENCE("dreq_timeouts_clean_at_*", dreq_timeouts_clean_at[0]), .names = role_names },
 	{ REAL("evidence.longest_dreq_timeout_ms", evidence.longest_dreq_timeout_ms, MOST) },
+	{ REAL("evidence.least_round_trip_ms", evidence.least_round_trip_ms, LEAST) },
+	{ GROUP("evidence.from_*", evidence.from[0], JOIN, leg_fields), .names = role_names },
 	{ ITEMS("failures", LIST, failures, JOIN, failure_fields), REQUIRED },
 	{ CUSTOM("statuses", failures, NONE, write_statuses, NULL), .sparse = true },
 	{ ITEMS("failed_attempts", LIST, failed_attempts, JOIN, attempt_fields), REQUIRED,

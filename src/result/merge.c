@@ -66,7 +66,7 @@ static void add_point_at(struct series_point *sum, struct cursor *cursor, double
 	       cursor->offset_ms + cursor->points[cursor->passed].ms <= ms)
 		cursor->passed++;
 	for (int gauge = 0; cursor->passed && gauge < GAUGE_COUNT; gauge++)
-		sum->gauges[gauge] += cursor->points[cursor->passed - 1].gauges[gauge];
+		measure_add(&sum->gauges[gauge], cursor->points[cursor->passed - 1].gauges[gauge]);
 }
 
 static void add_series(struct result *into, const struct result *from, double offset_ms)
@@ -83,6 +83,7 @@ static void add_series(struct result *into, const struct result *from, double of
 		struct series_point *point = LIST_ADD(into->series);
 
 		point->ms = fmin(i * step, end);
+		point->gauges[GAUGE_OVERDUE] = UNSET;
 		add_point_at(point, &ours, i * step);
 		add_point_at(point, &theirs, i * step);
 	}

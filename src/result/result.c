@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "config.h"
+#include "host/system.h"
 
 struct result *result_new(const struct plan *plan)
 {
@@ -18,6 +19,20 @@ struct result *result_new(const struct plan *plan)
 	};
 	fields_init(result_fields, result);
 	memset(result->dropped, 0, sizeof(result->dropped));
+	return result;
+}
+
+struct result *result_unstarted(const struct plan *plan, const char *why)
+{
+	struct result *result = result_new(plan);
+
+	if (!result)
+		return NULL;
+	result->began_unix_us = system_unix_us();
+	result->not_started = or_default(plan_attempts(plan), plan->connections);
+	lines_add(&result->errors, "%s", why);
+	lines_add(&result->problems, "%s", why);
+	result_derive(result);
 	return result;
 }
 
@@ -48,6 +63,8 @@ void result_add_end(struct result *result, enum role role, struct end_facts *fac
 	const struct device_facts *device = &facts->device;
 	struct port *port = LIST_ADD(result->ports);
 
+	if (facts->limit[0])
+		text_copy(facts->limit_host, sizeof(facts->limit_host), device->host);
 	result->ends[role].known = true;
 	fields_merge(end_fields, &result->ends[role], facts, true);
 	for (int message = 0; message < CM_MESSAGE_COUNT; message++)
@@ -75,6 +92,31 @@ void result_add_lost_end(struct result *result, enum role role, const struct pla
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
 		if (plan_drops_at(plan, message, role) && !result->dropped[message])
 			result->dropped[message] = UNSET;
+}
+
+const struct device_facts *result_device(const struct result *result, enum role role)
+{
+	const struct device_facts *found = NULL;
+
+	EACH(device, result->devices) {
+		if (device->role == role && found)
+			return NULL;
+		if (device->role == role)
+			found = &device->facts;
+	}
+	return found;
+}
+
+struct words result_end_name(const struct result *result, enum role role)
+{
+	const struct device_facts *device = result_device(result, role);
+
+	if (device)
+		return words_format("%s %s", role_names[role], device->host);
+	/* A bare peer says nothing of itself. */
+	if (role == ROLE_SERVER && result->pairs.count == 1)
+		return words_format("server %s", result->pairs.items->peer.text);
+	return words_format("%s", role_names[role]);
 }
 
 uint64_t result_status_count(const struct result *result, enum role role, enum outcome outcome,

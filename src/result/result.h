@@ -8,6 +8,7 @@
 
 #include "result/attempt.h"
 #include "result/facts_fields.h"
+#include "result/legs.h"
 #include "result/series.h"
 #include "result/times.h"
 
@@ -95,12 +96,13 @@ struct pair {
 struct evidence {
 	uint64_t closed, closed_by_both, data_before_rtu, handshakes_sent[ROLE_COUNT];
 	uint64_t requests_delivered, server_records_missing, dreq_timeouts_clean_at[ROLE_COUNT];
-	double longest_dreq_timeout_ms;
+	double longest_dreq_timeout_ms, least_round_trip_ms;
+	struct legs from[ROLE_COUNT];
 };
 
 struct result {
 	uint64_t format;
-	char version[24], pattern[24];
+	char version[24], pattern[24], command[1024];
 	enum verdict verdict;
 	line_list problems, errors, diagnosis;
 	LIST_OF(struct judged_gate) gates;
@@ -169,6 +171,8 @@ extern const char *const verdict_names[], *const stopper_names[], *const timewai
 
 /* result.c. NULL if memory ran out. */
 struct result *result_new(const struct plan *plan);
+/* That of a run which could not start, with its verdict. */
+struct result *result_unstarted(const struct plan *plan, const char *why);
 void result_free(struct result *result);
 /* Unless the last line says the same. */
 void lines_add(line_list *lines, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -176,6 +180,10 @@ void result_add_end(struct result *result, enum role role, struct end_facts *fac
 /* For an end whose summary never came. */
 void result_add_lost_end(struct result *result, enum role role, const struct plan *plan,
 			 const struct device_facts *device);
+/* The device of that end, or NULL if there is none or there are several. */
+const struct device_facts *result_device(const struct result *result, enum role role);
+/* "server node2", to follow "the". With several hosts in that role it is only "server". */
+struct words result_end_name(const struct result *result, enum role role);
 /* Failed attempts that ended so at that end. */
 uint64_t result_status_count(const struct result *result, enum role role, enum outcome outcome,
 			     int status);
@@ -201,6 +209,12 @@ void result_write_line(FILE *out, const struct result *result);
 static inline uint64_t result_planned(const struct result *result)
 {
 	return result->attempts + result->not_started;
+}
+
+/* Attempts that the client saw rejected for that reason. */
+static inline uint64_t result_rejects(const struct result *result, int reason)
+{
+	return result_status_count(result, ROLE_CLIENT, OUTCOME_REJECTED, reason);
 }
 
 static inline bool result_is_on(const struct result *result, enum transport transport)

@@ -41,6 +41,8 @@ struct row {
 	struct port_account ports[ROLE_COUNT];
 	bool over_tcp; /* iWARP, which has no CM messages */
 	bool other_half_lost; /* the other end should have reported, and did not */
+	/* What the wall clock and each kernel's log read at the rows' time 0; or 0. */
+	uint64_t zero_unix_us, zero_uptime_us[ROLE_COUNT];
 
 	/* row_join() sets these. What was not measured is UNSET. */
 	enum outcome outcome;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/series.h"
 
-const char *const gauge_names[] = { "connecting", "up",	    "closing", "timewait",
-				    "ok",	  "failed", "retries", NULL };
+const char *const gauge_names[] = { "connecting", "up",	     "closing", "timewait", "ok",
+				    "failed",	  "retries", "overdue", NULL };
 
 void series_add(struct series *series, const struct series_point *point)
 {

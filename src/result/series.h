@@ -15,6 +15,7 @@ enum gauge {
 	GAUGE_OK,
 	GAUGE_FAILED,
 	GAUGE_RETRIES,
+	GAUGE_OVERDUE, /* UNSET in a result of release 1.0 */
 	GAUGE_COUNT,
 };
 

@@ -2,7 +2,6 @@
 #include "result/tally.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "cm/timers.h"
 #include "host/signals.h"
@@ -24,10 +23,7 @@ int tally_open(struct tally *tally, const struct plan *plan, uint64_t job, struc
 
 void tally_start_clock(struct tally *tally)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	tally->result->began_unix_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / US;
+	tally->result->began_unix_us = system_unix_us();
 	tally->began_ns = system_now_ns();
 }
 
@@ -229,9 +225,20 @@ static void add_counts(struct result *result, const struct row *row)
 			result->faults[fault]++;
 }
 
+static void add_legs(struct result *result, const struct row *row)
+{
+	struct evidence *evidence = &result->evidence;
+
+	if (!result->plan.bare && !row->other_half_lost && !row->over_tcp)
+		evidence->least_round_trip_ms =
+			fmin(evidence->least_round_trip_ms,
+			     real_of(legs_count(row, evidence->from)) / 1e6);
+}
+
 void tally_add(struct tally *tally, struct pair_tally *pair, const struct row *row)
 {
 	add_counts(tally->result, row);
+	add_legs(tally->result, row);
 	widen(&tally->first_start_us, &tally->last_start_us,
 	      real_of(half_moment_us(row_lead(row), MARK_START)));
 	for (int step = 0; step < STEP_COUNT; step++)
@@ -265,6 +272,7 @@ void tally_sample(struct tally *tally, const struct census *census)
 			[GAUGE_OK] = tally->result->outcomes[OUTCOME_OK],
 			[GAUGE_FAILED] = tally->result->failed,
 			[GAUGE_RETRIES] = or_default(tally->result->retries.total, 0),
+			[GAUGE_OVERDUE] = census->overdue,
 		}
 	};
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The ladder of an attempt in an ordinary run, from the moments that its ends noted. */
+#include <string.h>
+
 #include "result/align.h"
 #include "result/attempt.h"
 
@@ -135,14 +137,41 @@ static void add_end(struct rungs *rungs, const struct row *row, enum role role)
 	insert(rungs, repeats);
 }
 
+static uint64_t unless_zero(uint64_t value)
+{
+	return value ? value : UNSET;
+}
+
+/* Alike but for their times, and so for how the two ends interleave. */
+bool attempts_are_alike(const struct attempt *a, const struct attempt *b)
+{
+	if (a->outcome != b->outcome || a->timeline.count != b->timeline.count ||
+	    strcmp(a->detail, b->detail) != 0 || strcmp(a->peer.text, b->peer.text) != 0)
+		return false;
+	EACH(moment, a->timeline) {
+		bool found = false;
+
+		EACH(other, b->timeline)
+			found |=
+				moment->end == other->end && strcmp(moment->text, other->text) == 0;
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
 void attempt_add_timeline(struct attempt *attempt, const struct row *row)
 {
 	struct rungs rungs = { .count = 0 };
 	struct row aligned = *row;
 
 	align_ends(&aligned);
-	for (enum role role = 0; role < ROLE_COUNT; role++)
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		add_end(&rungs, &aligned, role);
+		attempt->comm_id[role] = unless_zero(row->end[role].traced.comm_id);
+		attempt->zero_uptime_us[role] = unless_zero(row->zero_uptime_us[role]);
+	}
+	attempt->zero_unix_us = unless_zero(row->zero_unix_us);
 	for (const struct rung *rung = rungs.list; rung < rungs.list + rungs.count; rung++) {
 		struct moment *moment = ladder_add_event(&attempt->timeline, rung->at_ns, rung->end,
 							 rung->text.text);

@@ -97,6 +97,8 @@ static void on_finished(struct end *end, uint32_t slot)
 		begin(bare);
 	end_take(end, slot, &row.end[ROLE_SERVER]);
 	record_rebase(&row.end[ROLE_SERVER], bare->tally.began_ns, 0);
+	row.zero_unix_us = bare->tally.result->began_unix_us;
+	row.zero_uptime_us[ROLE_SERVER] = bare->tally.began_ns / US;
 	row.number = row.end[ROLE_SERVER].half.attempt + 1;
 	row_join(&row, &bare->request->plan);
 	tally_add(&bare->tally, NULL, &row);

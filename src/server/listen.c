@@ -141,7 +141,7 @@ static int start_run(struct listener *listener, struct waiting *waiting, const s
 		return -1;
 	listener->run_count++;
 	control_close(&waiting->control);
-	if (listener->settings->once && !hello->dry)
+	if (listener->settings->once && !hello->dry && !hello->probe)
 		stop_accepting(listener);
 	return 0;
 }

@@ -40,7 +40,7 @@ struct served {
 	uint64_t *client_done; /* by slot: one more than the attempt */
 	bool *held;
 
-	uint64_t epoch_ns, orders, orders_answered, attempts, failed;
+	uint64_t epoch_ns, orders, orders_answered, attempts, failed, overdue;
 	bool has_hello, is_local, sent_offer, sent_ready, sent_stopping, sent_last;
 	enum status status;
 };
@@ -113,6 +113,7 @@ static void send_ready(struct served *served)
 	ready->port_count = served->end.worker_count * served->hello.listeners;
 	memcpy(ready->ports, served->end.setup.ports, sizeof(ready->ports));
 	served->epoch_ns = system_now_ns();
+	ready->epoch_us = served->epoch_ns / US;
 	served->sent_ready = true;
 	control_send(&served->control, &(struct message){ .type = MESSAGE_READY, .ready = *ready });
 	server_log(served->settings, "%s: run of %" PRIu64 " connections on %s (%s:%" PRIu64 ")",
@@ -153,6 +154,15 @@ static void send_summary(struct served *served)
 	send_last(served, &(struct message){ .type = MESSAGE_SUMMARY, .summary = *facts });
 }
 
+static void send_overdue(struct served *served)
+{
+	if (served->overdue == served->end.status.census.overdue)
+		return;
+	served->overdue = served->end.status.census.overdue;
+	control_send(&served->control,
+		     &(struct message){ .type = MESSAGE_OVERDUE, .overdue = served->overdue });
+}
+
 static void on_changed(struct end *end)
 {
 	struct served *served = end->setup.owner;
@@ -167,6 +177,7 @@ static void on_changed(struct end *end)
 		if (served->held[slot])
 			send_record(served, slot);
 	control_flush(&served->control);
+	send_overdue(served);
 	if (end->stage == END_CLOSED) {
 		if (served->sent_ready || !end->failed)
 			send_summary(served);
@@ -255,6 +266,7 @@ static void on_hello(struct served *served, const struct hello *hello)
 				 .role = ROLE_SERVER,
 				 .servers = 1,
 				 .bind = served->settings->bind,
+				 .client_rails = hello->rails,
 				 .thorough = hello->dry };
 
 	served->hello = *hello;

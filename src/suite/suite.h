@@ -30,5 +30,10 @@ int suite_verify(const struct suite_request *request, const struct verify_choice
 /* The operand names what is swept. */
 int suite_sweep(const struct suite_request *request, const struct sweep_range *range,
 		struct error *err);
+int suite_doctor(const struct suite_request *request, bool tries_path, struct error *err);
+/* The plan's --duration is that of the whole watch. */
+int suite_watch(const struct suite_request *request, uint64_t interval_ns, struct error *err);
+/* Makes what the user left unsaid a canary's: a small run, which ends soon whatever happens. */
+void watch_fill_defaults(struct plan *plan);
 
 #endif

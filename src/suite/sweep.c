@@ -235,6 +235,8 @@ int suite_sweep(const struct suite_request *request, const struct sweep_range *r
 			doc_write(outputs.of[OUTPUT_JSON].file, fields_write(sweep_fields, &sweep));
 		if (outputs_commit(&outputs, status < 0 ? &unwritten : err))
 			status = -1;
+	} else {
+		outputs_report_failure(&outputs, &request->run.plan, request->report, err);
 	}
 	outputs_discard(&outputs);
 	fields_free(sweep_fields, &sweep);

@@ -90,11 +90,9 @@ static const char *why_no_result(int status)
 	return "it exited early";
 }
 
-void trial_finish(struct trial *trial)
+static void conclude(struct trial *trial, int status)
 {
 	if (trial->pid > 0) {
-		const int status = await_exit(trial->pid);
-
 		if (!status)
 			trial->result = read_back(trial->fd, &trial->err);
 		else if (status != W_EXITCODE(STATUS_CANNOT_RUN, 0) ||
@@ -106,4 +104,19 @@ void trial_finish(struct trial *trial)
 	if (trial->fd >= 0)
 		close(trial->fd);
 	trial->seconds = (double)(system_now_ns() - trial->began_ns) / 1e9;
+}
+
+void trial_finish(struct trial *trial)
+{
+	conclude(trial, trial->pid > 0 ? await_exit(trial->pid) : 0);
+}
+
+bool trial_poll(struct trial *trial)
+{
+	int status = 0;
+
+	if (trial->pid > 0 && !waitpid(trial->pid, &status, WNOHANG))
+		return false;
+	conclude(trial, status);
+	return true;
 }

@@ -20,5 +20,7 @@ struct trial {
 void trial_start(struct trial *trial, const struct run_request *request);
 /* Waits for it. Requests to stop are passed on, and signals_stop() remembers them. */
 void trial_finish(struct trial *trial);
+/* For a caller that takes the signals itself: finishes it if it has exited, and returns whether. */
+bool trial_poll(struct trial *trial);
 
 #endif

@@ -39,7 +39,12 @@ void verdicts_write_junit(FILE *out, const struct verdicts *verdicts)
 
 	for (size_t i = 0; i < count; i++)
 		cases[i] = case_of(&verdicts->list[i], &texts[i]);
-	junit_write(out, "cmstress.verify", cases, count);
+	if (cases)
+		cases[count] =
+			(struct junit_case){ .name = "verify",
+					     .message = "it was stopped before the last scenario",
+					     .state = JUNIT_FAILED };
+	junit_write(out, "cmstress.verify", cases, count + (cases && !verdicts->complete));
 	for (size_t i = 0; i < count; i++) {
 		free(texts[i].reasons.items);
 		free(texts[i].body.items);

@@ -69,6 +69,12 @@ static int write_files(struct suite *suite, struct error *err)
 	return outputs_commit(&suite->outputs, err);
 }
 
+static int could_not_start(struct suite *suite, const struct error *why)
+{
+	return outputs_report_failure(&suite->outputs, &suite->request.run.plan,
+				      suite->request.report, why);
+}
+
 static int run_and_report(struct suite *suite, struct error *err)
 {
 	FILE *tap = suite->outputs.text;
@@ -78,14 +84,13 @@ static int run_and_report(struct suite *suite, struct error *err)
 	int broken;
 
 	if (suite->plan_count && plan_scenarios_probe(&suite->request, &iwarp, err))
-		return -1;
+		return could_not_start(suite, err);
 	fprintf(tap, "1..%zu\n", suite->verdicts.count);
 	broken = run_batches(suite, iwarp, err);
 	if (broken || signals_stop())
 		fprintf(tap, "Bail out! %s\n", signals_stop() ? "interrupted" : err->text);
-	/* Earlier files are then worth more than empty ones. */
 	if (broken && !suite->reported && !signals_stop())
-		return -1;
+		return could_not_start(suite, err);
 	totals = verdicts_total(suite->verdicts.items, suite->reported);
 	fprintf(tap, "# %s\n", totals_text(&totals).text);
 	if (write_files(suite, broken ? &unwritten : err))

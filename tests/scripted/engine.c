@@ -4,7 +4,7 @@
  * pass the CM's messages over local sockets, lose none, and resend nothing. It
  * has a "device" on each loopback address.
  *
- * SCRIPT=iwarp makes that an iWARP device.
+ * SCRIPT=iwarp makes that an iWARP device, and "roce=1" one with only RoCE v1.
  * Other values break it: "stuck=CALL" never returns from open, probe, poll, destroy or
  * close; "leak" destroys nothing; "qps=N" has only N QPs; "mute" answers no
  * request; "broken" cannot be polled once a connection is up. The device goes away
@@ -79,7 +79,7 @@ static int probe(const union address *address, const char *wanted, struct device
 		return -ENODEV;
 	text_copy(facts->name, sizeof(facts->name), "script0");
 	facts->transport = scripted("iwarp") ? TRANSPORT_IWARP : TRANSPORT_ROCE;
-	facts->gid_type = GID_ROCE_V2;
+	facts->gid_type = scripted("roce=1") ? GID_ROCE_V1 : GID_ROCE_V2;
 	facts->port = 1;
 	facts->active = true;
 	facts->has_cm_timers = !scripted("iwarp");

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "engine/rdmacm/parts.h"
+#include "host/trouble.h"
 
 #define VENDOR_SIW 0x626d74
 
@@ -15,41 +16,44 @@ int device_require_any(struct error *err)
 	int count = 0, error;
 	struct ibv_device **devices = ibv_get_device_list(&count);
 	struct rdma_event_channel *channel;
+	struct words name;
 
 	if (devices)
 		ibv_free_device_list(devices);
 	else if (errno == EMFILE || errno == ENOMEM)
 		return error_set(err, STATUS_CANNOT_RUN, "cannot list RDMA devices: %s",
 				 strerror(errno));
-	if (!count)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "no RDMA device was found. For Soft-RoCE, install "
-				 "ibverbs-providers and run as root: modprobe -a rdma_rxe "
-				 "rdma_ucm; rdma link add rxe0 type rxe netdev eth0. Or run the "
-				 "same arguments with cmstress-lab, which needs neither a "
-				 "device nor root");
-	channel = rdma_create_event_channel();
+	channel = count ? rdma_create_event_channel() : NULL;
 	error = errno;
-	if (!channel)
-		return error_set(
-			err, STATUS_CANNOT_RUN, "cannot open /dev/infiniband/rdma_cm: %s%s",
-			strerror(error),
-			error == ENOENT || error == ENODEV ? ". As root: modprobe rdma_ucm" : "");
-	rdma_destroy_event_channel(channel);
-	return 0;
+	if (channel) {
+		rdma_destroy_event_channel(channel);
+		return 0;
+	}
+	if (troubles_explain(access_troubles, &(struct scene){ 0 }, err))
+		return -1;
+	if (count)
+		return error_set(err, STATUS_CANNOT_RUN, "cannot open /dev/infiniband/rdma_cm: %s",
+				 strerror(error));
+	if (trouble_kernel_has_device(&name))
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "%s exists, but libibverbs has no provider for it. Fix: install "
+				 "ibverbs-providers, or the vendor's library with its file in "
+				 "/etc/libibverbs.d",
+				 name.text);
+	return error_set(err, STATUS_CANNOT_RUN,
+			 "no RDMA device was found. For Soft-RoCE, install "
+			 "ibverbs-providers and run as root: modprobe -a rdma_rxe "
+			 "rdma_ucm; rdma link add rxe0 type rxe netdev eth0. Or run the "
+			 "same arguments with cmstress-lab, which needs neither a "
+			 "device nor root");
 }
 
+/* When they are not usable, the search for a port fails and says why. */
 void device_inspect(struct findings *findings)
 {
-	static const char node[] = "/dev/infiniband/rdma_cm";
-	const int error = access(node, R_OK | W_OK) ? errno : 0;
-
-	findings_add(findings, error ? FINDING_FATAL : FINDING_OK, "modules and nodes",
-		     words_format("%s: %s", node, error ? strerror(error) : "usable").text,
-		     "rdma_ucm and ib_uverbs",
-		     error == EACCES ?
-			     "chmod a+rw /dev/infiniband/rdma_cm /dev/infiniband/uverbs*" :
-			     "modprobe -a rdma_ucm ib_uverbs");
+	if (!access("/dev/infiniband/rdma_cm", R_OK | W_OK))
+		findings_add(findings, FINDING_OK, "modules and nodes", "/dev/infiniband/rdma_cm",
+			     "rdma_ucm and ib_uverbs", "");
 }
 
 static void describe_gid(struct rdma_cm_id *id, int table_length, struct device_facts *facts)
@@ -95,6 +99,8 @@ static int query(struct rdma_cm_id *id, struct device_facts *facts)
 	facts->port = id->port_num;
 	facts->active = port.state == IBV_PORT_ACTIVE;
 	facts->ack_delay = limits.local_ca_ack_delay;
+	if (facts->transport != TRANSPORT_IWARP)
+		facts->mtu = UINT64_C(128) << port.active_mtu;
 	facts->max_qp = (uint64_t)limits.max_qp;
 	facts->max_cqe = (uint64_t)limits.max_cqe;
 	facts->max_qp_wr = (uint64_t)limits.max_qp_wr;

@@ -89,7 +89,7 @@ expect crowded "another program's REJs make verify skip, not fail or pass" 3 'sa
 drop_behind_its_back 'udp dport 4791 @th,352,16 0x13 numgen inc mod 100 0'
 run unplanned -c 5 -C 0
 forget_rule
-expect unplanned 'a loss that was not planned is diagnosed' 0 'said("More was sent than the other port received .1 of 6 REPs")'
+expect unplanned 'a loss that was not planned is diagnosed' 0 'said("counters: 1 of 6 REPs from the server guest2 to the client guest1. That is loss on the path")'
 run backlog -c 2 -C 0 --backlog 1 --delay listen=500ms -a 14
 expect backlog 'a full backlog is diagnosed' 0 'said("the listen backlog was full")'
 

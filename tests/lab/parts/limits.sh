@@ -18,17 +18,17 @@ expect soft 'a soft limit is raised' 0 true
 cp "$BUILD_DIR/cmstress" /dev/shm && chmod a+rw /dev/infiniband/*
 as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups /dev/shm/cmstress -s server)
 keep memlock limited -l 64 "${as_nobody[@]}" -c 100 -S 4096
-expect memlock "an ordinary user's low memlock is named, with the fix" 3 'said("memlock: found 64.0 KiB; need 800 KiB. Fix: ulimit -l")'
+expect memlock "an ordinary user's low memlock is named, with the fix" 3 'said("^cmstress: client guest1: memlock: found 64.0 KiB; need 800 KiB. Fix: ulimit -l")'
 keep nobody limited -l 64 "${as_nobody[@]}" -c 10
 expect nobody 'an ordinary user can run what fits' 0 true
 keep untraced "${as_nobody[@]}" --trace
-expect untraced '--trace without the privilege is refused' 3 'said("tracing: .*Permission denied")'
+expect untraced '--trace without the privilege is refused' 3 'said("^cmstress: client guest1: tracing: .*Permission denied")'
 keep undropped "${as_nobody[@]}" --drop drep=1
 expect undropped '--drop without the privilege is refused' 3 'said("netfilter: .*not permitted") and (said("must be root") | not)'
 
 chmod go-rw /dev/infiniband/uverbs*
 keep closed "${as_nobody[@]}"
-expect closed 'a device that cannot be opened is not taken for a missing route' 3 'said("cannot open the RDMA device: /dev/infiniband/uverbs")'
+expect closed 'a device that cannot be opened is not taken for a missing route' 3 'said("rxe0 exists, but this user may not open /dev/infiniband/uverbs0")'
 
 ports=/proc/sys/net/ipv4/ip_local_port_range
 usual=$(<"$ports")
@@ -48,7 +48,7 @@ for end in "${ends[@]}"; do
 	run "maps-$end" -c 300 -C 0
 	lab-rsh "$end" 'echo 65530 >/proc/sys/vm/max_map_count'
 	expect "maps-$end" "the $end's vm.max_map_count is named" 1 ".outcomes.ok > 0 and .outcomes.ok + .outcomes.resource_error == 300
-		and said(\"The $end hit a limit: vm.max_map_count\")"
+		and said(\"The $end guest. hit a limit: vm.max_map_count\")"
 done
 
 keep address-space limited -v 200000 cmstress -s server -c 3000k --no-qp

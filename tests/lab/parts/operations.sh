@@ -33,8 +33,13 @@ lab-rsh server "$examples/nvme-target.sh 192.0.2.2" >nvme-target.out
 keep nvme "$examples/nvme-stress.sh" server -c 20 --json nvme.json
 expect nvme "the NVMe example connects to the kernel's target" 0 '.outcomes.ok == 20'
 run nvme-plain --bare -p 4420 -c 3 --private-data 07
-expect nvme-plain '... which rejects an unknown record format, and says why in its own' 1 '.outcomes.rejected == 3 and .failures[0].peer_private_data != null'
+expect nvme-plain '... which rejects an unknown record format, and says why in its own' 1 '.outcomes.rejected == 3 and said("From an NVMe target, the reject data 0x000002 means that the record format is not known")'
 lab-rsh server 'rm /sys/kernel/config/nvmet/ports/*/subsystems/*'
+
+serve deaf --bare --delay drep=never
+run to-deaf --bare -p "$port" -c 2 --deadline 2s
+lab-rsh server kill "$server"
+expect to-deaf 'a peer that never answers a DREQ gets a hint' 1 'said("did not answer 2 DREQs.*Try --closer server")'
 
 keep one-host "$examples/one-host.sh" -c 5 --drop drep=1 -a 14 --json one-host.json
 expect one-host 'example: drops work between two devices on one host' 0 '.dropped.drep == 1 and .counters.client.tx_retries.dreq == 1 and (.ports | length) == 2'
@@ -49,6 +54,12 @@ within 30 test -s refuser.status
 expect refused 'rejects are grouped by their private data' 1 '.failures | length == 1 and .[0].count == 3 and .[0].peer_private_data == "0xc0ffee"'
 expect refuser 'a bare server reports on a signal' 143 '.attempts == 6 and (csv | all(.peer_private_data == "0x0102"))'
 
+in_server rping-once rping -s -p 7102
+within 30 listens 7102
+run rping-recipe --bare -p 7102 -c 1 --disconnect-timeout 2s --require established==100% --require 'ok>=0'
+lab-rsh server pkill -x rping
+expect rping-recipe 'the recipe for rping connects' 0 '.established == 1'
+
 keep scale "$examples/scale.sh" server 200
 expect scale 'example: scale' 0 'said("The plan fits") and said("PASS: 200 of 200")'
 keep drep-loss "$examples/drep-loss.sh" server 20
@@ -59,6 +70,12 @@ keep soak "$examples/soak.sh" server 3s
 expect soak 'example: soak' 0 '.attempts > 20 and .plan.lifetime > 0'
 keep ci-gate "$examples/ci-gate.sh" server 50 10s
 expect ci-gate 'example: CI gate' 0 'said("gate pass connect.p99")'
+
+lab-rsh server 'modprobe -a nfsd rpcrdma && busybox mount -t nfsd nfsd /proc/fs/nfsd && cd /proc/fs/nfsd &&
+	echo "-3 +4" >versions && echo "rdma 20049" >portlist && echo 1 >threads'
+run to-nfs --bare -p 20049 -c 10
+lab-rsh server 'echo 0 >/proc/fs/nfsd/threads'
+expect to-nfs "the recipe for NFS connects to the kernel's server" 0 '.outcomes.ok == 10'
 
 in_server rping rping -s -P -p 7101
 within 30 listens 7101

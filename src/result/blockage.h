@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A step that no connection of a run got past: which, in what direction, and what to do about it. */
+#ifndef CMSTRESS_RESULT_BLOCKAGE_H
+#define CMSTRESS_RESULT_BLOCKAGE_H
+
+#include "result/result.h"
+
+enum blocked_at {
+	BLOCKED_AT_NEIGHBOUR,
+	BLOCKED_AT_HANDSHAKE,
+	BLOCKED_AT_MESSAGES,
+	BLOCKED_AT_CLOSE,
+	NOT_BLOCKED
+};
+
+struct blockage {
+	enum blocked_at at;
+	enum role from; /* whose packets did not arrive; ROLE_COUNT if that cannot be told */
+	struct line what, remedy;
+};
+
+struct blockage result_blockage(const struct result *result);
+
+#endif

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "result/legs.h"
+
+#include "cm/timers.h"
+
+static uint64_t less(uint64_t wait_ns, uint64_t held_ns)
+{
+	return wait_ns == UNSET || held_ns == UNSET ? UNSET : wait_ns - min_u64(wait_ns, held_ns);
+}
+
+static bool spans_a_resend(uint64_t ns, const struct half *sender)
+{
+	return ns != UNSET && sender->interval_ms &&
+	       ns + CM_EARLY_TOLERANCE >= sender->interval_ms * MS;
+}
+
+/* Any other ending, such as a reject or a signal, says nothing of the message. */
+static bool waited_in_vain(const struct half *half)
+{
+	return half->outcome == OUTCOME_UNREACHABLE || half->outcome == OUTCOME_CONNECT_TIMEOUT ||
+	       half->outcome == OUTCOME_DREQ_TIMEOUT || half->outcome == OUTCOME_DISCONNECT_TIMEOUT;
+}
+
+static void count(struct legs *legs, bool late, bool unheard)
+{
+	legs->sent++;
+	legs->late += late;
+	legs->unheard += unheard;
+}
+
+/* The ends' clocks need not agree: the REP is in both round trips, the REQ and the RTU each in one. */
+static uint64_t count_handshake(const struct half *client, const struct half *server,
+				struct legs *from)
+{
+	const uint64_t first_ns = less(half_span_ns(client, MARK_SENT, MARK_REPLY),
+				       half_span_ns(server, MARK_START, MARK_SENT));
+	const uint64_t second_ns = less(half_span_ns(server, MARK_SENT, MARK_ESTABLISHED),
+					half_span_ns(client, MARK_REPLY, MARK_ESTABLISHED));
+	const bool first_late = spans_a_resend(first_ns, server),
+		   second_late = spans_a_resend(second_ns, server);
+	const bool gave_up = waited_in_vain(client) || waited_in_vain(server);
+
+	if (client->at_ns[MARK_SENT])
+		count(&from[ROLE_CLIENT], first_late && !second_late,
+		      gave_up && !server->at_ns[MARK_START]);
+	if (server->at_ns[MARK_SENT])
+		count(&from[ROLE_SERVER], first_late && second_late,
+		      gave_up && !client->at_ns[MARK_REPLY]);
+	if (client->at_ns[MARK_ESTABLISHED])
+		count(&from[ROLE_CLIENT], second_late && !first_late,
+		      gave_up && !server->at_ns[MARK_ESTABLISHED]);
+	return min_u64(first_ns, second_ns);
+}
+
+/* The connection came up at about one moment at both ends, which sets their clocks against each other. */
+static uint64_t count_close(const struct row *row, enum role role, struct legs *from)
+{
+	const struct half *closer = &row->end[role].half, *responder = &row->end[!role].half;
+	const uint64_t there_ns = less(half_span_ns(responder, MARK_ESTABLISHED, MARK_DISCONNECTED),
+				       half_span_ns(closer, MARK_ESTABLISHED, MARK_CLOSE));
+	const uint64_t trip_ns =
+		waited_in_vain(closer) ?
+			UNSET :
+			less(half_span_ns(closer, MARK_CLOSE, MARK_DISCONNECTED),
+			     half_span_ns(responder, MARK_DISCONNECTED, MARK_CLOSE));
+	const bool late = spans_a_resend(trip_ns, closer);
+	const bool dreq_late = late && there_ns != UNSET && there_ns > closer->interval_ms * MS / 2;
+
+	count(&from[role], dreq_late,
+	      waited_in_vain(closer) && !responder->at_ns[MARK_DISCONNECTED]);
+	if (responder->at_ns[MARK_DISCONNECTED] && responder->at_ns[MARK_CLOSE])
+		count(&from[!role], late && !dreq_late, waited_in_vain(closer));
+	return trip_ns;
+}
+
+uint64_t legs_count(const struct row *row, struct legs from[ROLE_COUNT])
+{
+	const uint64_t trip_ns =
+		count_handshake(&row->end[ROLE_CLIENT].half, &row->end[ROLE_SERVER].half, from);
+	const enum closer closer = row_closer(row);
+
+	/* When both close, there is no telling which message ended either's wait. */
+	if (closer != CLOSER_CLIENT && closer != CLOSER_SERVER)
+		return trip_ns;
+	return min_u64(trip_ns,
+		       count_close(row, closer == CLOSER_CLIENT ? ROLE_CLIENT : ROLE_SERVER, from));
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* How each CM message of an attempt fared on its way, judged by that attempt's own times. */
+#ifndef CMSTRESS_RESULT_LEGS_H
+#define CMSTRESS_RESULT_LEGS_H
+
+#include "result/row.h"
+
+/* The messages that one end sent, each counted once however often it was resent. */
+struct legs {
+	uint64_t sent;
+	uint64_t late; /* only a resend can have arrived */
+	uint64_t unheard; /* the other end's program never saw it */
+};
+
+/* Adds to @from, by sender. Returns the shortest round trip, less the other end's part, or UNSET. */
+uint64_t legs_count(const struct row *row, struct legs from[ROLE_COUNT]);
+
+#endif

@@ -1,0 +1,15 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Prints the path of promtool. Debian 12 ships it only with the Prometheus server, which
+# would start if it were installed, so it is unpacked into FOLDER instead.
+# usage: promtool.sh FOLDER
+set -eu
+command -v promtool && exit
+if [ ! -x "$1/promtool" ]; then
+	mkdir -p "$1"
+	work=$(mktemp -d "$1/promtool.XXXXXX")
+	trap 'rm -rf "$work"' EXIT
+	(cd "$work" && apt-get download -qq prometheus >&2 && dpkg-deb -x prometheus_*.deb .)
+	mv "$work/usr/bin/promtool" "$1/promtool"
+fi
+echo "$1/promtool"
