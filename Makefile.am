@@ -2,17 +2,17 @@
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
 	$(RDMA_CFLAGS) $(JANSSON_CFLAGS) $(LIBTRACEFS_CFLAGS) $(LIBNFTABLES_CFLAGS) $(LIBNL_CFLAGS) \
-	$(ZLIB_CFLAGS) $(LIBIBUMAD_CFLAGS) $(LIBPCAP_CFLAGS)
+	$(ZLIB_CFLAGS) $(LIBIBUMAD_CFLAGS) $(LIBPCAP_CFLAGS) $(LIBSODIUM_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 ARFLAGS = cr
 LDADD = libcmstress.a $(RDMA_LIBS) $(JANSSON_LIBS) $(LIBTRACEFS_LIBS) $(LIBNFTABLES_LIBS) \
-	$(LIBNL_LIBS) $(ZLIB_LIBS) $(LIBIBUMAD_LIBS) $(LIBPCAP_LIBS) -lev -lm
+	$(LIBNL_LIBS) $(ZLIB_LIBS) $(LIBIBUMAD_LIBS) $(LIBPCAP_LIBS) $(LIBSODIUM_LIBS) -lev -lm
 
 noinst_LIBRARIES = libcmstress.a
 libcmstress_a_SOURCES = \
 	src/base/alarms.c src/base/alarms.h src/base/base.c src/base/base.h src/base/histogram.c \
-	src/base/histogram.h src/base/list.c src/base/list.h src/base/text.c src/base/text.h \
-	src/base/units.c src/base/units.h \
+	src/base/histogram.h src/base/list.c src/base/list.h src/base/ranks.c src/base/ranks.h \
+	src/base/text.c src/base/text.h src/base/units.c src/base/units.h \
 	src/cm/compose.c src/cm/compose.h src/cm/machine.h src/cm/machine_ids.c \
 	src/cm/machine_receive.c src/cm/machine_send.c src/cm/machine_steps.h src/cm/message.c \
 	src/cm/message.h src/cm/timers.c src/cm/timers.h \
@@ -57,21 +57,23 @@ libcmstress_a_SOURCES = \
 	src/result/pairs.c src/result/path.c src/result/path.h src/result/plan_codec.c \
 	src/result/plan_codec.h src/result/ports.c src/result/progress.c src/result/progress.h \
 	src/result/result.c src/result/result.h src/result/row.c src/result/row.h \
-	src/result/series.c src/result/series.h src/result/tally.c src/result/tally.h \
-	src/result/timeline.c src/result/times.c src/result/times.h \
-	src/control/control.c src/control/control.h src/control/wire.c src/control/wire.h \
-	src/control/wire_record.c \
+	src/result/series.c src/result/series.h src/result/sweep.c src/result/sweep.h \
+	src/result/tally.c src/result/tally.h src/result/timeline.c src/result/times.c \
+	src/result/times.h \
+	src/control/control.c src/control/control.h src/control/key.c src/control/key.h \
+	src/control/wire.c src/control/wire.h src/control/wire_record.c \
 	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/growth.c \
 	src/end/growth.h src/end/locate.c src/end/locate.h src/end/survey.c src/end/survey.h \
 	src/end/worker.c src/end/worker.h src/end/worker_calls.c src/end/worker_loop.c \
-	src/report/chart.c src/report/chart.h src/report/compare.c src/report/csv.c \
-	src/report/display.c src/report/display.h src/report/figures.c src/report/figures.h \
-	src/report/forecast.c src/report/health.c src/report/health.h src/report/heat_map.c \
-	src/report/html.c src/report/junit.c src/report/ladder.h src/report/ladder_svg.c \
-	src/report/ladder_text.c src/report/leaks.c src/report/leaks.h src/report/markup.c \
-	src/report/markup.h src/report/outputs.c src/report/outputs.h src/report/page.c \
-	src/report/page.h src/report/report.h src/report/summary.c src/report/tables.c \
-	src/report/tables.h src/report/text.c \
+	src/report/chart.c src/report/chart.h src/report/compare.c src/report/compare.h \
+	src/report/compare_rows.c src/report/compare_runs.c src/report/csv.c src/report/display.c \
+	src/report/display.h src/report/figures.c src/report/figures.h src/report/forecast.c \
+	src/report/health.c src/report/health.h src/report/heat_map.c src/report/html.c \
+	src/report/junit.c src/report/ladder.h src/report/ladder_svg.c src/report/ladder_text.c \
+	src/report/leaks.c src/report/leaks.h src/report/markup.c src/report/markup.h \
+	src/report/outputs.c src/report/outputs.h src/report/page.c src/report/page.h \
+	src/report/report.h src/report/summary.c src/report/sweep.c src/report/sweep.h \
+	src/report/tables.c src/report/tables.h src/report/text.c \
 	src/server/bare.c src/server/listen.c src/server/log.c src/server/relay.c \
 	src/server/relay.h src/server/run.c src/server/server.h \
 	src/client/client.c src/client/client.h src/client/dial.c src/client/dial.h \
@@ -119,13 +121,13 @@ if HAVE_MPI
 pkglibexec_PROGRAMS = cmstress-mesh
 cmstress_mesh_SOURCES = src/mesh/part.c src/mesh/part.h src/mesh/rank.c
 cmstress_mesh_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-cmstress_mesh_LDADD = libcmstress.a $(MPI_LIBS) -lm
+cmstress_mesh_LDADD = libcmstress.a $(MPI_LIBS) $(LIBSODIUM_LIBS) -lm
 endif
 
 # The lab. The copy in the build tree reads the source tree's files.
 labdir = $(pkgdatadir)/lab
-dist_lab_DATA = src/lab/debian.sh src/lab/guest.sh src/lab/job.sh src/lab/kernel.sh \
-	src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh
+dist_lab_DATA = src/lab/compare.sh src/lab/debian.sh src/lab/guest.sh src/lab/job.sh \
+	src/lab/kernel.sh src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh
 dist_lab_SCRIPTS = src/lab/init src/lab/lab-engine src/lab/lab-rsh
 noinst_SCRIPTS = cmstress-lab
 make_lab = $(SED) -e 's|@version[@]|$(VERSION)|' $(srcdir)/src/lab/cmstress-lab.in -e
@@ -145,7 +147,8 @@ uninstall-local:
 # The helper's path is compiled in, so a new prefix must reach this file.
 src/mesh/mesh.$(OBJEXT): Makefile
 
-dist_man_MANS = man/cmstress.1 man/cmstress-doctor.1 man/cmstress-lab.1 man/cmstress-watch.1 \
+dist_man_MANS = man/cmstress.1 man/cmstress-doctor.1 man/cmstress-lab.1 man/cmstress-mesh.1 \
+	man/cmstress-report.1 man/cmstress-sweep.1 man/cmstress-verify.1 man/cmstress-watch.1 \
 	man/cmstress.5 man/cmstress-scenario.5 man/cmstress.7
 dist_doc_DATA = README COPYING
 
@@ -157,12 +160,16 @@ install-data-local:
 
 examplesdir = $(docdir)/examples
 dist_examples_SCRIPTS = \
-	examples/bisect.sh examples/ci-gate.sh examples/compare-kernels.sh examples/drep-loss.sh \
+	examples/bisect.sh examples/ci-gate.sh examples/drep-loss.sh \
 	examples/nvme-stress.sh examples/nvme-target.sh examples/one-host.sh examples/own-kernel.sh \
 	examples/packages.sh examples/quickstart.sh examples/scale.sh examples/soak.sh \
 	examples/timewait.sh
 dist_examples_DATA = examples/cmstress-alerts.yml examples/cmstress-watch.service \
 	examples/cmstress.service examples/kernel.config
+
+.PHONY: deb rpm
+deb rpm: dist
+	$(srcdir)/examples/packaging/build.sh $@ $(VERSION)
 
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
@@ -190,11 +197,11 @@ tests_unit_test_values_LDADD = $(UNIT_LIBS)
 tests_unit_test_wire_LDADD = $(UNIT_LIBS)
 
 CLI_TESTS = \
-	tests/cli/browser.test tests/cli/layout.test tests/cli/results.test tests/cli/server.test \
-	tests/cli/scenarios.test tests/cli/usage.test
+	tests/cli/browser.test tests/cli/compare.test tests/cli/layout.test tests/cli/results.test \
+	tests/cli/server.test tests/cli/scenarios.test tests/cli/usage.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
 	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test \
-	tests/scripted/watch.test
+	tests/scripted/watch.test tests/scripted/key.test
 # These cannot run under a sanitizer.
 PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test \
 	tests/scripted/ibsim.test
@@ -204,7 +211,8 @@ if WITH_LAB_TESTS
 LAB_TESTS = $(ALL_LAB_TESTS)
 endif
 # tests/run.sh --full adds these.
-LONG_TESTS = tests/lab/install.test tests/lab/seeded.test
+LONG_TESTS = tests/cli/cross.test tests/lab/install.test tests/lab/packages.test \
+	tests/lab/manual.test tests/lab/seeded.test
 HOST_TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)
 TESTS = $(HOST_TESTS) $(LAB_TESTS)
 
@@ -237,8 +245,8 @@ clean-local:
 
 CLEANFILES = built_in_files.c cmstress-lab $(check_DATA)
 EXTRA_DIST = .clang-format .clang-tidy src/README src/cli/completion.bash src/lab/cmstress-lab.in \
-	src/suite/embed.sh src/suite/scenarios \
+	src/suite/embed.sh src/suite/scenarios examples/packaging \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
-	tests/coverage.sh tests/promtool.sh tests/release.sh tests/lab/parts tests/seeded \
+	tests/coverage.sh tests/manual.sh tests/promtool.sh tests/release.sh tests/lab/parts tests/seeded \
 	tests/runs.sh tests/scripted/lib.sh tests/scripted/ibsim.c $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
 	$(ALL_LAB_TESTS) $(LONG_TESTS)

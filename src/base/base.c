@@ -18,6 +18,7 @@ int error_set(struct error *err, enum status status, const char *format, ...)
 	va_end(args);
 	err->status = status;
 	err->unsupported = false;
+	err->at_server = false;
 	text_copy(err->text, sizeof(err->text), text);
 	return -1;
 }

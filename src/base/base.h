@@ -37,6 +37,7 @@ extern const char *const role_names[];
 struct error {
 	enum status status;
 	bool unsupported; /* a host lacks a feature or privilege; nothing went wrong */
+	bool at_server; /* of a run that could not start: it was not this host's doing */
 	char text[640];
 };
 

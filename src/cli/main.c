@@ -116,7 +116,7 @@ static int dispatch(struct settings *settings, struct error *err)
 		       *OPTIONAL_LIBRARIES ? OPTIONAL_LIBRARIES : " none");
 		return STATUS_PASSED;
 	}
-	if (settings_load_hosts(settings, err) || require_libraries(settings, err))
+	if (settings_load_files(settings, err) || require_libraries(settings, err))
 		return record_refusal(settings, err);
 	system_raise_limits();
 	status = commands[settings->command](settings, err);

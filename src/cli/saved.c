@@ -2,16 +2,19 @@
 /* cmstress report and cmstress compare, which read saved results. */
 #include <stdlib.h>
 
+#include "base/ranks.h"
 #include "cli/commands.h"
 #include "host/system.h"
+#include "report/compare.h"
 #include "report/outputs.h"
 #include "report/report.h"
+#include "report/sweep.h"
 
-static struct result *load(const char *path, bool whole, struct error *err)
+static struct result *load(const char *path, struct error *err)
 {
 	size_t length;
 	char *text = system_read_file(path, RESULT_FILE_BYTES, &length, err);
-	struct result *result = text ? result_read(text, length, whole, err) : NULL;
+	struct result *result = text ? result_read(text, length, false, err) : NULL;
 
 	free(text);
 	if (!result)
@@ -29,8 +32,7 @@ static struct result *load_all(struct settings *settings, struct error *err)
 		memory_require(err);
 		return NULL;
 	}
-	while (loaded < count &&
-	       (results[loaded] = load(settings->operands[loaded], count == 1, err)))
+	while (loaded < count && (results[loaded] = load(settings->operands[loaded], err)))
 		loaded++;
 	if (loaded == count) {
 		result_sort(results, count);
@@ -41,6 +43,45 @@ static struct result *load_all(struct settings *settings, struct error *err)
 		result_free(results[--loaded]);
 	free(results);
 	return sum;
+}
+
+static int report_sweep(const struct sweep_result *sweep, const struct report_request *request,
+			struct error *err)
+{
+	struct outputs outputs;
+
+	if (request->paths[OUTPUT_CSV] || request->paths[OUTPUT_JUNIT] || request->gates.count)
+		return error_set(err, STATUS_USAGE,
+				 "it is a sweep's, which has only text, --json and --html");
+	if (outputs_open(&outputs, request, err))
+		return -1;
+	EACH(step, sweep->steps)
+		report_sweep_step(outputs.text, sweep, step);
+	fprintf(outputs.text, "\n%s\n",
+		sweep->broken_by.text[0] ? sweep->broken_by.text :
+					   report_sweep_conclusion(sweep).text);
+	if (report_sweep_files(&outputs, sweep, err))
+		return -1;
+	return sweep->confirmed ? STATUS_PASSED : STATUS_FAILED;
+}
+
+/* A file on its own may be a run's or a sweep's. With no result, *@status is the command's. */
+static struct result *load_alone(const struct settings *settings, int *status, struct error *err)
+{
+	size_t length;
+	char *text = system_read_file(settings->operands[0], RESULT_FILE_BYTES, &length, err);
+	struct result *result = text ? result_read(text, length, true, err) : NULL;
+	struct sweep_result sweep = { .source = NULL };
+
+	if (text && !result && !sweep_read(&sweep, text, length, err))
+		*status = report_sweep(&sweep, &settings->report, err);
+	if (result)
+		result_derive(result);
+	else if (*status < 0)
+		error_prefix(err, settings->operands[0]);
+	sweep_free(&sweep);
+	free(text);
+	return result;
 }
 
 int command_report(struct settings *settings, struct error *err)
@@ -56,7 +97,8 @@ int command_report(struct settings *settings, struct error *err)
 				 "report needs the --json result of at least one run");
 	if (settings->check_usage)
 		return STATUS_PASSED;
-	result = load_all(settings, err);
+	result = settings->operand_count == 1 ? load_alone(settings, &status, err) :
+						load_all(settings, err);
 	if (result && (gates->count || !result_saved_gates(result, gates, err)) &&
 	    !outputs_open(&outputs, &settings->report, err)) {
 		if (csv->file) {
@@ -74,24 +116,48 @@ int command_report(struct settings *settings, struct error *err)
 	return status;
 }
 
+static int check_sides(const struct settings *settings, struct error *err)
+{
+	const size_t before = settings->operands_before_vs,
+		     after = settings->operand_count - before;
+
+	if (!settings->vs && settings->operand_count != SIDES)
+		return error_set(
+			err, STATUS_USAGE,
+			"compare needs two --json results, A and B, or several as A... --vs B...");
+	if (settings->vs && (!before || !after || max_u64(before, after) > SAMPLE_MOST))
+		return error_set(err, STATUS_USAGE, "--vs needs from 1 to %d results on each side",
+				 SAMPLE_MOST);
+	return compare_check_rows(settings->rows, err);
+}
+
 int command_compare(struct settings *settings, struct error *err)
 {
-	struct result *results[2] = { NULL, NULL };
+	const size_t count = settings->operand_count,
+		     first = settings->vs ? settings->operands_before_vs : 1;
+	struct result *results[SIDES * SAMPLE_MOST];
+	size_t loaded = 0;
 	int status = -1;
 
-	if (settings->operand_count != 2)
-		return error_set(err, STATUS_USAGE, "compare needs two --json results, A and B");
+	if (check_sides(settings, err))
+		return -1;
 	if (settings->check_usage)
 		return STATUS_PASSED;
-	results[0] = load(settings->operands[0], false, err);
-	results[1] = results[0] ? load(settings->operands[1], false, err) : NULL;
-	if (results[1]) {
+	while (loaded < count && (results[loaded] = load(settings->operands[loaded], err)))
+		loaded++;
+	if (loaded == count) {
+		const struct contrast contrast = {
+			{ { settings->operands, results, first },
+			  { settings->operands + first, results + first, count - first } },
+			(double)settings->tolerance / (double)WHOLE_SHARE,
+			settings->rows,
+		};
 		const size_t worse =
-			report_compare(stdout, settings->operands, results, settings->tolerance);
+			(settings->vs ? compare_runs : compare_pair)(stdout, &contrast);
 
 		status = worse && settings->fail_on_regression ? STATUS_FAILED : STATUS_PASSED;
 	}
-	result_free(results[0]);
-	result_free(results[1]);
+	while (loaded)
+		result_free(results[--loaded]);
 	return status;
 }

@@ -81,6 +81,7 @@ static int read_operand(struct parser *parser, const char *word)
 
 	if (settings->command != COMMAND_RUN) {
 		settings->operands[settings->operand_count++] = word;
+		settings->operands_before_vs += !settings->vs;
 		return 0;
 	}
 	for (int i = 0; command_names[i]; i++)
@@ -160,6 +161,8 @@ static const char *bare_problem(const struct settings *settings)
 	}
 	if (!settings->hosts.count && !settings->hosts_file)
 		return "--bare needs -s or -l";
+	if (settings->key_file)
+		return "a bare peer has no control channel, and so no --key-file";
 	if (settings->rdma_addr)
 		return "with --bare, -s is the RDMA address";
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
@@ -236,9 +239,11 @@ static int complete(struct settings *settings, struct error *err)
 	settings->server.quiet = settings->report.quiet;
 	settings->server.engine = settings->plan.engine;
 	settings->bare_limit = settings->plan.connections;
-	if (command == COMMAND_BARE_SERVER)
+	if (command == COMMAND_BARE_SERVER) {
 		settings->plan.connections =
 			or_default(settings->plan.connections, BARE_SERVER_SLOTS);
+		settings->plan.workers = max_u64(settings->plan.workers, 1);
+	}
 	if (command == COMMAND_WATCH)
 		watch_fill_defaults(&settings->plan);
 	settings->raw_plan = settings->plan;
@@ -284,8 +289,10 @@ int settings_parse(struct settings *settings, char **words, struct error *err)
 	return check_scopes(&parser) ? -1 : complete(settings, err);
 }
 
-int settings_load_hosts(struct settings *settings, struct error *err)
+int settings_load_files(struct settings *settings, struct error *err)
 {
+	if (settings->key_file && key_load(&settings->server.key, settings->key_file, err))
+		return error_prefix(err, words_format("--key-file %s", settings->key_file).text);
 	if (settings->hosts_file) {
 		size_t length;
 		char *text = system_read_file(settings->hosts_file, HOSTS_FILE_BYTES, &length, err);
@@ -322,6 +329,7 @@ struct run_request settings_request(const struct settings *settings)
 		.hosts = &settings->hosts,
 		.bind = settings->server.bind,
 		.rdma_addr = settings->rdma_addr,
+		.key = settings->server.key,
 		.target = { settings->lid, settings->gid.text[0] ? settings->gid.text : NULL },
 		.port = (uint16_t)settings->server.port,
 		.job = system_random(),

@@ -35,10 +35,10 @@ struct settings {
 	struct plan raw_plan; /* as given, before the defaults that depend on other settings */
 	uint64_t bare_limit;
 	struct hosts hosts;
-	const char *hosts_file, *rdma_addr;
+	const char *hosts_file, *key_file, *rdma_addr;
 	uint64_t lid;
 	struct words gid;
-	struct server_settings server; /* its bind and port serve every command */
+	struct server_settings server; /* its bind, port and key serve every command */
 	struct report_request report;
 	bool listen, dry_run, help, version, check_usage;
 
@@ -49,7 +49,9 @@ struct settings {
 	struct verify_choices verify;
 	struct sweep_range sweep;
 	uint64_t tolerance; /* compare */
-	bool fail_on_regression;
+	bool fail_on_regression, vs;
+	size_t operands_before_vs;
+	const char *rows;
 	uint64_t pattern; /* mesh */
 };
 
@@ -58,8 +60,8 @@ extern const char *const command_names[];
 
 /* Reads no file. @words ends with NULL, and must outlive @settings. Free it even on failure. */
 int settings_parse(struct settings *settings, char **words, struct error *err);
-/* Reads the hosts file, and makes the checks that need it. */
-int settings_load_hosts(struct settings *settings, struct error *err);
+/* Reads the key and the hosts file, and makes the checks that need them. */
+int settings_load_files(struct settings *settings, struct error *err);
 void settings_free(struct settings *settings);
 bool settings_takes(enum command command, const struct option_row *row);
 struct run_request settings_request(const struct settings *settings);

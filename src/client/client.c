@@ -122,6 +122,7 @@ static struct result *conclude(struct session *session, struct error *err)
 	process_share_close(&session->client.share);
 	if (first_failed && !session->client.tally.began_ns && !signals_stop()) {
 		*err = first_failed->err;
+		err->at_server = !first_failed->failed_here;
 		if (session->client.request->hosts->count)
 			error_prefix(err, first_failed->failed_here ?
 						  host_at_fault(first_failed).text :

@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_CLIENT_CLIENT_H
 #define CMSTRESS_CLIENT_CLIENT_H
 
+#include "control/key.h"
 #include "engine/mad/link.h"
 #include "plan/hosts.h"
 #include "result/progress.h"
@@ -15,6 +16,7 @@ struct run_request {
 	const char *bind, *rdma_addr;
 	struct ib_target target; /* of a bare peer */
 	const char *pcap;
+	struct key key;
 	uint16_t port;
 	bool dry; /* only check each end, and return an empty result */
 	bool probe; /* a server with --once does not count it */

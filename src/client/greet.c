@@ -164,6 +164,27 @@ static int on_ready(struct peer *peer, const struct message *message, struct err
 	return 0;
 }
 
+static void say_hello(struct peer *peer)
+{
+	const struct run_request *request = peer->client->request;
+	struct message message = { .type = MESSAGE_HELLO,
+				   .hello = { .plan = plan_for_server(&peer->plan),
+					      .listeners = checks_listeners(&peer->plan),
+					      .job = request->job,
+					      .dry = request->dry,
+					      .probe = request->probe,
+					      .rails = peer->rails,
+					      .makes_calls = peer->client->ready_for_calls != NULL,
+					      .knows_engines = true,
+					      .reads_packed = true,
+					      .messages_optional =
+						      request->raw_plan.messages == UNSET } };
+
+	if (request->rdma_addr)
+		message.hello.rdma_addr = address_text(&peer->target, false);
+	control_send(&peer->control, &message);
+}
+
 static void on_greeting(struct control *control, const struct message *message)
 {
 	struct peer *peer = control->owner;
@@ -172,7 +193,7 @@ static void on_greeting(struct control *control, const struct message *message)
 
 	/* A server that turns down the plan lacks a setting, or has a limit. Nothing has gone wrong. */
 	if (peer->stage == PEER_AWAIT_OFFER)
-		err.unsupported = true;
+		err.unsupported = message->type != MESSAGE_ERROR || !message->denied;
 	if (message->type == MESSAGE_ERROR)
 		failed = error_prefix(&err, "the server refused");
 	else if (peer->stage == PEER_AWAIT_OFFER)
@@ -184,28 +205,44 @@ static void on_greeting(struct control *control, const struct message *message)
 	peer->client->changed(peer->client);
 }
 
+static void on_challenge(struct control *control, const struct message *message)
+{
+	struct peer *peer = control->owner;
+	struct error err = message->error;
+
+	if (message->type == MESSAGE_CHALLENGE) {
+		control->message = on_greeting;
+		control_send(control,
+			     &(struct message){ .type = MESSAGE_PROOF,
+						.proof = key_proof(&peer->client->request->key,
+								   &message->challenge) });
+		say_hello(peer);
+		return;
+	}
+	if (message->type != MESSAGE_ERROR)
+		error_set(&err, STATUS_CANNOT_RUN, "the server broke the control protocol");
+	else
+		error_prefix(&err, message->denied ? "the server refused" :
+						     "the server sent no challenge, as one older "
+						     "than 1.1 cannot, but this");
+	peer_fail(peer, &err);
+	peer->client->changed(peer->client);
+}
+
 static void on_dialed(void *owner, int fd, const struct error *err)
 {
 	struct peer *peer = owner;
-	const struct run_request *request = peer->client->request;
-	struct message message = { .type = MESSAGE_HELLO,
-				   .hello = { .plan = plan_for_server(&peer->plan),
-					      .listeners = checks_listeners(&peer->plan),
-					      .job = request->job,
-					      .dry = request->dry,
-					      .probe = request->probe,
-					      .rails = peer->rails,
-					      .makes_calls = peer->client->ready_for_calls != NULL,
-					      .knows_engines = true,
-					      .messages_optional =
-						      request->raw_plan.messages == UNSET } };
+	/* The server on this host is our own child, and asks for no key. */
+	const bool knocks = peer->client->request->key.is_set && peer->dial.count;
 
-	if (request->rdma_addr)
-		message.hello.rdma_addr = address_text(&peer->target, false);
-	if (err)
+	if (err) {
 		peer_fail(peer, err);
-	else if (peer_attach(peer, fd, on_greeting))
-		control_send(&peer->control, &message);
+	} else if (peer_attach(peer, fd, knocks ? on_challenge : on_greeting)) {
+		if (knocks)
+			control_send(&peer->control, &(struct message){ .type = MESSAGE_KNOCK });
+		else
+			say_hello(peer);
+	}
 	peer->client->changed(peer->client);
 }
 

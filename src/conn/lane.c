@@ -371,6 +371,17 @@ static uint64_t close_queued(struct lane *lane)
 	return NEVER;
 }
 
+/* Under churn, connections that are closing or in timewait can hold every spare slot. */
+static void time_lack_of_slots(struct lane *lane)
+{
+	const bool lacks = !has_free_slot(lane) && !lane->paused && has_more_to_start(lane) &&
+			   lane_count(lane, CONNS_OPEN) < lane->most_open;
+
+	if (lane->lacks_slot_since_ns)
+		lane->slot_wait_ns += lane_now(lane) - lane->lacks_slot_since_ns;
+	lane->lacks_slot_since_ns = lacks ? lane_now(lane) : 0;
+}
+
 uint64_t lane_run(struct lane *lane, uint64_t drained_ns)
 {
 	uint64_t next;
@@ -380,6 +391,7 @@ uint64_t lane_run(struct lane *lane, uint64_t drained_ns)
 	ring_alarms(lane, drained_ns);
 	next = close_queued(lane);
 	next = min_u64(next, start_attempts(lane));
+	time_lack_of_slots(lane);
 	return min_u64(next, alarms_next(&lane->alarms).at_ns);
 }
 

@@ -80,6 +80,7 @@ struct lane {
 	uint64_t next_attempt, end_attempt, start_until_ns;
 	uint64_t window, most_open, timeouts;
 	struct pacer arrivals;
+	uint64_t slot_wait_ns, lacks_slot_since_ns;
 	bool ever_established, gave_up;
 
 	/* Closing them. Queue links are indexes plus one. */

@@ -56,7 +56,11 @@ static void take_lines(struct control *control)
 	}
 	control->in_length -= used;
 	memmove(control->in, control->in + used, control->in_length);
-	if (control->in_length == control->longest_line)
+	if (control->in_length < control->longest_line)
+		return;
+	if (control->hears_long_lines)
+		control->message(control, &(struct message){ .type = MESSAGE_UNKNOWN });
+	if (control->open)
 		lose(control, words_format("it sent a line over the limit of %zu bytes",
 					   control->longest_line)
 				      .text);
@@ -170,6 +174,17 @@ int control_open(struct control *control, struct ev_loop *loop, int fd, size_t l
 	return 0;
 }
 
+bool control_widen(struct control *control, size_t longest_line)
+{
+	char *in = realloc(control->in, longest_line);
+
+	if (!in)
+		return false;
+	control->in = in;
+	control->longest_line = longest_line;
+	return true;
+}
+
 static int append(const char *bytes, size_t length, void *context)
 {
 	struct control *control = context;
@@ -231,9 +246,10 @@ void control_flush(struct control *control)
 		control_send(control,
 			     &(struct message){ .type = MESSAGE_DONE, .done = control->done });
 	if (control->records.count)
-		control_send(control, &(struct message){ .type = MESSAGE_RECORDS,
-							 .records = control->records,
-							 .resent = control->resent });
+		control_send(control, &(struct message){
+					      .type = MESSAGE_RECORDS,
+					      .batch = { control->records, control->packs_records },
+					      .resent = control->resent });
 	control->done.count = control->records.count = 0;
 }
 

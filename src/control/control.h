@@ -22,6 +22,7 @@ struct control {
 	size_t in_length, longest_line;
 	size_t out_sent, out_length, out_room, most_unsent;
 	const char *broken;
+
 	done_list done;
 	record_list records;
 	struct resent resent;
@@ -29,7 +30,9 @@ struct control {
 	uint64_t opened_ns, heard_ns, silence_ns;
 	uint64_t ticked_ns, woke_ns;
 	bool wants_message; /* nothing else breaks the silence */
+	bool hears_long_lines; /* one over the limit is an unknown message, before it is a loss */
 	bool beats; /* send heartbeats */
+	bool packs_records;
 	bool closes_when_sent;
 };
 
@@ -37,6 +40,8 @@ struct control {
 int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
 		 void (*message)(struct control *, const struct message *),
 		 void (*lost)(struct control *, const char *), void *owner);
+/* Allows longer lines from now on. False if there is no memory. */
+bool control_widen(struct control *control, size_t longest_line);
 /* A failure shows as a later call of lost(). */
 void control_send(struct control *control, const struct message *message);
 /* These go in batches, so call control_flush() after the last. */

@@ -12,7 +12,7 @@
 static const char *const type_names[] = { "hello",   "error",	"offer",     "open",	"ready",
 					  "order",   "settled", "done",	     "records", "stopping",
 					  "finish",  "summary", "heartbeat", "call",	"notice",
-					  "overdue", NULL };
+					  "overdue", "knock",	"challenge", "proof",	NULL };
 /* The other orders stay within a process. */
 static const char *const order_names[] = {
 	[ORDER_CONNECT] = "connect",	   [ORDER_EXPECT_DREQ] = "expect_dreq",
@@ -117,9 +117,13 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 			    { FLAG("bound", hello.rails.bound), .sparse = true },
 			    { FLAG("knows_engines", hello.knows_engines), .sparse = true },
 			    { FLAG("messages_optional", hello.messages_optional), .sparse = true },
+			    { FLAG("reads_packed", hello.reads_packed), .sparse = true },
 			    { FLAG("makes_calls", hello.makes_calls), .sparse = true } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
-			    { FLAG("unsupported", error.unsupported) } },
+			    { FLAG("unsupported", error.unsupported) },
+			    { FLAG("denied", denied), .sparse = true } },
+	[MESSAGE_CHALLENGE] = { { TEXT("value", challenge.text, NONE) } },
+	[MESSAGE_PROOF] = { { TEXT("value", proof.text, NONE) } },
 	[MESSAGE_OFFER] = { { GROUP("device", offer.device, NONE, device_fields) },
 			    { CUSTOM("findings", offer.findings, NONE, findings_write,
 				     findings_read) },
@@ -133,7 +137,7 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 	[MESSAGE_SETTLED] = { { COUNT("orders", orders, NONE) } },
 	[MESSAGE_OVERDUE] = { { COUNT("count", overdue, NONE) } },
 	[MESSAGE_DONE] = { { ITEMS("list", ROWS, done, NONE, done_fields) } },
-	[MESSAGE_RECORDS] = { { CUSTOM("list", records, NONE, wire_write_records,
+	[MESSAGE_RECORDS] = { { CUSTOM("list", batch, NONE, wire_write_records,
 				       wire_read_records) },
 			      { MEASURE("handshakes_resent", resent.handshake, NONE) },
 			      { MEASURE("dreqs_resent", resent.dreq, NONE) } },
@@ -229,7 +233,7 @@ void wire_free(struct message *message)
 	if (message->type == MESSAGE_DONE)
 		free(message->done.items);
 	if (message->type == MESSAGE_RECORDS)
-		free(message->records.items);
+		free(message->batch.records.items);
 }
 
 int wire_expect(const struct message *message, enum message_type type, struct error *err)

@@ -5,6 +5,7 @@
 
 #include "conn/call.h"
 #include "conn/lane.h"
+#include "control/key.h"
 #include "host/address.h"
 #include "host/facts.h"
 #include "result/field.h"
@@ -32,6 +33,9 @@ enum message_type {
 	MESSAGE_CALL,
 	MESSAGE_NOTICE,
 	MESSAGE_OVERDUE,
+	MESSAGE_KNOCK,
+	MESSAGE_CHALLENGE,
+	MESSAGE_PROOF,
 	MESSAGE_UNKNOWN, /* from a later version, and it only informs */
 };
 
@@ -45,6 +49,7 @@ struct hello {
 	bool probe; /* doctor's, which is not the run that --once waits for */
 	/* The client will leave --drop to a server with a CM of its own, and do without messages. */
 	bool knows_engines, messages_optional;
+	bool reads_packed;
 	bool makes_calls; /* for packet scenarios, in the place of a run */
 };
 
@@ -68,6 +73,11 @@ struct done {
 typedef LIST_OF(struct done) done_list;
 typedef LIST_OF(struct record) record_list;
 
+struct batch {
+	record_list records;
+	bool packed; /* only for a client whose hello says that it reads them */
+};
+
 struct message {
 	enum message_type type;
 	/* One that was read may be unusable, and then @error says why. */
@@ -83,11 +93,13 @@ struct message {
 		uint64_t orders; /* SETTLED */
 		uint64_t overdue;
 		done_list done;
-		record_list records;
+		struct batch batch; /* RECORDS */
 		bool at_once; /* STOPPING */
 		struct end_facts summary;
 		struct call call;
 		struct notice notice;
+		struct key_text challenge, proof;
+		bool denied; /* ERROR: it is the client that is refused, and not its plan */
 	};
 };
 
@@ -100,8 +112,8 @@ int wire_expect(const struct message *message, enum message_type type, struct er
 int wire_write(const struct message *message, int (*put)(const char *, size_t, void *),
 	       void *context);
 
-/* wire_record.c: the list of a "records" message. */
-json_t *wire_write_records(const void *records);
-int wire_read_records(void *records, const json_t *list, struct error *err);
+/* wire_record.c: the list of a "records" message, from and to a struct batch. */
+json_t *wire_write_records(const void *at);
+int wire_read_records(void *at, const json_t *list, struct error *err);
 
 #endif

@@ -2,6 +2,7 @@
 /*
  * A record is a list of whole numbers, whose places and codes protocol 1 has frozen.
  * What a later version adds goes, by key, in an object after the last of them.
+ * One with no such object can be packed into a string, which costs a tenth as much.
  */
 #include "control/wire.h"
 
@@ -33,22 +34,61 @@ _Static_assert(OUTCOME_COUNT == 16 && PHASE_COUNT == 9 && CAUSE_COUNT == 14 && A
 struct walk {
 	json_t *out;
 	const json_t *in;
+	char *packing;
+	const char *packed;
 	size_t at;
 	bool bad;
 };
+
+/* Five bits to a character, lowest first. Neither range has one that JSON escapes. */
+#define DIGIT_BITS 5
+#define DIGITS (1 << DIGIT_BITS)
+#define LAST_DIGIT ';'
+#define EARLIER_DIGIT ']'
+#define MOST_DIGITS 11
+#define MOST_NUMBERS 48
+
+static void pack(struct walk *walk, uint64_t value)
+{
+	value = min_u64(value, (uint64_t)DOC_LARGEST);
+	for (; value >= DIGITS; value /= DIGITS)
+		*walk->packing++ = (char)(EARLIER_DIGIT + value % DIGITS);
+	*walk->packing++ = (char)(LAST_DIGIT + value);
+}
+
+/* UNSET if it is no number. */
+static uint64_t unpack(struct walk *walk)
+{
+	uint64_t value = 0;
+
+	for (unsigned int i = 0; i < MOST_DIGITS && *walk->packed; i++) {
+		const char digit = *walk->packed++;
+
+		if (digit >= LAST_DIGIT && digit < LAST_DIGIT + DIGITS)
+			return value | (uint64_t)(digit - LAST_DIGIT) << i * DIGIT_BITS;
+		if (digit < EARLIER_DIGIT || digit >= EARLIER_DIGIT + DIGITS)
+			break;
+		value |= (uint64_t)(digit - EARLIER_DIGIT) << i * DIGIT_BITS;
+	}
+	return UNSET;
+}
 
 static uint64_t pass(struct walk *walk, uint64_t value, uint64_t most)
 {
 	const json_t *next;
 
+	if (walk->packing) {
+		pack(walk, value);
+		return value;
+	}
 	if (walk->out) {
 		json_array_append_new(walk->out, doc_of_number((double)value));
 		return value;
 	}
 	next = json_array_get(walk->in, walk->at);
-	if (!next || json_is_object(next))
+	if (walk->packed ? !*walk->packed : !next || json_is_object(next))
 		return 0;
-	value = doc_whole(next);
+	value = walk->packed ? unpack(walk) : doc_whole(next);
 	walk->at++;
 	walk->bad |= value > most;
 	return value > most ? 0 : value;
@@ -180,27 +220,40 @@ static void pass_record(struct walk *walk, struct record *record)
 		pass_counted(walk, record);
 }
 
-json_t *wire_write_records(const void *records)
+static json_t *write_record(struct record record, bool may_pack)
 {
+	char text[MOST_NUMBERS * MOST_DIGITS];
+	struct walk walk = { .packing = text };
+
+	if (may_pack && !(record.half.flags & (HALF_TRACED | HALF_COUNTED))) {
+		pass_record(&walk, &record);
+		return json_stringn_nocheck(text, (size_t)(walk.packing - text));
+	}
+	walk = (struct walk){ .out = json_array() };
+	if (walk.out)
+		pass_record(&walk, &record);
+	return walk.out;
+}
+
+json_t *wire_write_records(const void *at)
+{
+	const struct batch *batch = at;
 	json_t *list = json_array();
 
-	EACH(record, *(const record_list *)records) {
-		struct walk walk = { .out = json_array() };
-		struct record copy = *record;
-
-		if (walk.out)
-			pass_record(&walk, &copy);
-		json_array_append_new(list, walk.out);
-	}
+	EACH(record, batch->records)
+		json_array_append_new(list, write_record(*record, batch->packed));
 	return list;
 }
 
-int wire_read_records(void *records, const json_t *list, struct error *err)
+int wire_read_records(void *at, const json_t *list, struct error *err)
 {
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		struct walk walk = { .in = json_array_get(list, i) };
+	struct batch *batch = at;
 
-		pass_record(&walk, LIST_ADD(*(record_list *)records));
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *record = json_array_get(list, i);
+		struct walk walk = { .in = record, .packed = json_string_value(record) };
+
+		pass_record(&walk, LIST_ADD(batch->records));
 		if (walk.bad || walk.at < 2)
 			return error_set(err, STATUS_CANNOT_RUN, "a record is malformed");
 	}

@@ -85,6 +85,7 @@ struct worker {
 	ev_timer alarm;
 	struct spare_maps spare;
 	uint64_t calls, goals, drained_ns, busy_since_ns, told_ns, deaf_until_ns, qps, qp_ceiling;
+	uint64_t turns_ns; /* all that they took */
 	int ceiling_error;
 	bool has_news, failed, device_removed;
 };

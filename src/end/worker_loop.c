@@ -110,9 +110,12 @@ static void publish(struct worker *worker)
 	status->gave_up = lane->gave_up;
 	status->device_removed = worker->device_removed;
 	status->failed = worker->failed;
-	worker->facts = worker->seen;
+	urgent |= worker->has_news && system_now_ns() - worker->told_ns >= NEWS_INTERVAL;
+	/* They are too large to copy at every turn. */
+	if (urgent)
+		worker->facts = worker->seen;
 	pthread_mutex_unlock(&worker->lock);
-	if (urgent || (worker->has_news && system_now_ns() - worker->told_ns >= NEWS_INTERVAL))
+	if (urgent)
 		tell_main(worker);
 }
 
@@ -121,7 +124,7 @@ static uint64_t turn(struct worker *worker)
 {
 	const uint64_t began_ns = system_now_ns();
 	bool more = false, listens;
-	uint64_t next_ns, backlog_us;
+	uint64_t next_ns, backlog_us, took_ns;
 
 	obey(worker);
 	listens = !worker->failed && !plays_deaf(worker);
@@ -143,8 +146,9 @@ static uint64_t turn(struct worker *worker)
 	next_ns = lane_run(&worker->lane, worker->drained_ns);
 	next_ns = min_u64(next_ns, lane_count_overdue(&worker->lane, began_ns));
 	pthread_mutex_unlock(&worker->lane_lock);
-	worker->seen.longest_stall_us =
-		max_u64(worker->seen.longest_stall_us, (system_now_ns() - began_ns) / US);
+	took_ns = system_now_ns() - began_ns;
+	worker->turns_ns += took_ns;
+	worker->seen.longest_stall_us = max_u64(worker->seen.longest_stall_us, took_ns / US);
 	publish(worker);
 	if (listens)
 		next_ns = min_u64(next_ns, worker->setup.ops->next_due_ns(worker->engine));
@@ -215,6 +219,20 @@ static void serve(struct worker *worker)
 	}
 }
 
+/* A turn never waits by itself, so whatever it spent neither running nor ready to run was inside a call. */
+static void note_waits(struct worker *worker, uint64_t awake_before_ns)
+{
+	const uint64_t awake_ns = system_awake_ns();
+
+	if (awake_ns != UNSET)
+		worker->seen.driver_wait_us =
+			(worker->turns_ns -
+			 min_u64(worker->turns_ns, awake_ns - or_default(awake_before_ns, 0))) /
+			US;
+	if (worker->lane.role == ROLE_CLIENT)
+		worker->seen.slot_wait_us = worker->lane.slot_wait_ns / US;
+}
+
 void *worker_main(void *context)
 {
 	struct worker *worker = context;
@@ -223,8 +241,11 @@ void *worker_main(void *context)
 	worker->engine = worker->setup.ops->open(&worker->setup.engine, &worker->err);
 	worker_leave_call(worker);
 	if (worker->engine) {
+		const uint64_t awake_ns = system_awake_ns();
+
 		spare_maps_take(&worker->spare);
 		serve(worker);
+		note_waits(worker, awake_ns);
 		spare_maps_release(&worker->spare);
 		worker_enter_call(worker);
 		worker->setup.ops->close(worker->engine);

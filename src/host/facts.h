@@ -73,6 +73,8 @@ struct end_facts {
 	uint64_t repeated_requests, foreign_requests;
 	uint64_t mad_queue_size, longest_backlog_us; /* the second, of our own unread CM events */
 	uint64_t longest_stall_us, stuck_calls, cpu_us, peak_rss_kib, trace_lost;
+	/* Of the worker with most: asleep inside calls, and unable to start an attempt for want of a slot. */
+	uint64_t driver_wait_us, slot_wait_us;
 	uint64_t leaked[RESOURCE_COUNT];
 	struct memory_growth kernel_growth;
 	struct oddities strays, async_events;

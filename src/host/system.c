@@ -165,6 +165,17 @@ void system_usage(struct end_facts *facts)
 		facts->peak_rss_kib = (uint64_t)usage.ru_maxrss;
 }
 
+uint64_t system_awake_ns(void)
+{
+	char line[96], *waited;
+
+	/* Its first number lags the clock, and is 0 where nothing is counted. */
+	if (!system_read_line("/proc/thread-self/schedstat", line, sizeof(line)) ||
+	    !strtoull(line, &waited, 10))
+		return UNSET;
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + strtoull(waited, NULL, 10);
+}
+
 void system_raise_limits(void)
 {
 	static const unsigned int resources[] = { RLIMIT_NOFILE, RLIMIT_MEMLOCK };

@@ -25,6 +25,8 @@ char *system_read_file(const char *path, size_t most, size_t *length, struct err
 /* Fills in the host's name, boot and kernel, and our version. */
 void system_describe(struct device_facts *facts);
 void system_usage(struct end_facts *facts);
+/* How long the calling thread has run, or been ready to. UNSET if the kernel does not say. */
+uint64_t system_awake_ns(void);
 
 /* Raises the soft limits on descriptors and locked memory to the hard ones. */
 void system_raise_limits(void);

@@ -4,10 +4,11 @@
 
 readonly DEFAULT_KERNEL=6.12 DEFAULT_MATRIX=6.1,6.12
 kernels=() client_kernel='' server_kernel='' server_args=''
-client_script='' server_script='' logs='' accel=auto device=rxe
-guests=2 cpus=1 memory=4096 timeout=0 shell=0 matrix=0 bisect=0
+client_script='' server_script='' logs='' accel=auto device=rxe clock=real
+guests=0 cpus=1 memory=4096 timeout=0 shell=0 matrix=0 bisect=0
+compared=() repeats=6
 arguments=()
-# What --matrix repeats for each pairing.
+# What --matrix and --compare repeat for each lab.
 common_options=()
 
 usage() {
@@ -27,6 +28,7 @@ the arguments as the client in another.
   --cpus N              processors in each guest (1)
   --memory MIB          memory of each guest (4096)
   --accel MODE          auto (default), kvm or tcg
+  --clock real|counted  counted: one guest, whose clock counts its instructions
   --timeout T           fail a run that lasts longer (no limit; 30m with --bisect)
   --script FILE         run FILE in every guest
   --client-script FILE  run FILE in place of the client
@@ -35,6 +37,8 @@ the arguments as the client in another.
   --logs DIR            keep the kernel and server logs in DIR
   --matrix              run every client and server pairing of the --kernel list
                         ($DEFAULT_MATRIX)
+  --compare OLD,NEW     run the two kernels in turn, and compare their results
+  --repeats N           with --compare, the runs of each (6)
   --bisect              exit as git bisect run expects
   --help, --version
 END
@@ -70,6 +74,16 @@ option_set() {
 		logs=$2
 		return
 		;;
+	--compare)
+		IFS=, read -ra compared <<<"$2"
+		((${#compared[@]} == 2)) || die "$EXIT_USAGE" "--compare takes two kernels, as in 6.1,6.12"
+		return
+		;;
+	--repeats) whole_number "$1" "$2" 1 200 && repeats=$number && return ;;
+	--clock)
+		clock=${2,,}
+		[[ $clock =~ ^(real|counted)$ ]] || die "$EXIT_USAGE" "--clock takes real or counted, not '$2'"
+		;;
 	--client-kernel) client_kernel=$2 ;;
 	--server-kernel) server_kernel=$2 ;;
 	--server-args) server_args=$2 ;;
@@ -97,11 +111,13 @@ option_set() {
 
 options_parse() {
 	local word
-	local valued='^--((client-|server-)?(kernel|script)|server-args|device|guests|cpus|memory|accel|timeout|logs)$'
+	local valued='^--((client-|server-)?(kernel|script)|server-args|device|guests|cpus|memory|accel|clock|compare|timeout|logs)$'
 	# Known first, since it changes how a mistake in any other option exits.
 	for word; do
 		[[ $word == -- ]] && break
 		[[ $word == --bisect ]] && bisect=1 timeout=1800
+		# Otherwise --repeats is sweep's.
+		[[ ${word%%=*} == --compare ]] && valued+='|^--repeats$'
 	done
 	while (($#)); do
 		if [[ $1 =~ $valued ]]; then
@@ -123,7 +139,20 @@ options_parse() {
 		fi
 		shift
 	done
-	if ((matrix)); then
+	if [[ $clock == counted ]]; then
+		# Such a clock leaps ahead whenever its guest is idle, so it cannot wait for another guest.
+		[[ $guests -le 1 && $cpus == 1 && $accel != kvm ]] ||
+			die "$EXIT_USAGE" "--clock counted takes one emulated guest with one processor"
+		guests=1 accel=tcg
+	fi
+	((guests)) || guests=2
+	if ((${#compared[@]})); then
+		[[ -z ${kernels[*]}$client_kernel$server_kernel$client_script$server_script && $shell$matrix == 00 ]] ||
+			die "$EXIT_USAGE" "--compare takes no other kernel, no script, no shell and no --matrix"
+		[[ ! " ${arguments[*]}" =~ \ (--json|--check-usage|--dry-run|verify|sweep|doctor|watch|report|compare|timeouts)( |=|$) ]] ||
+			die "$EXIT_USAGE" "--compare needs a plain run, without ${BASH_REMATCH[1]}; --logs keeps its results"
+		kernels=("${compared[@]}")
+	elif ((matrix)); then
 		[[ -z $client_kernel$server_kernel && $shell == 0 ]] ||
 			die "$EXIT_USAGE" "--matrix takes its kernels from --kernel, and gives no shell"
 		((${#kernels[@]})) || IFS=, read -ra kernels <<<"$DEFAULT_MATRIX"

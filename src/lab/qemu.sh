@@ -63,6 +63,7 @@ guest_start() {
 		-append "$KERNEL_LINE $workarounds net.ifnames=0 lab_guest=$1"
 		-chardev "file,id=log,path=$(escaped "$work")/guest$1.kernel.log" -serial chardev:log
 		-device virtio-serial-pci)
+	[[ $clock == real ]] || qemu+=(-icount "shift=1,sleep=off")
 	mkfifo "$work/control$1.in"
 	ln -s events "$work/control$1.out"
 	: >"$work/guest$1.stdout"

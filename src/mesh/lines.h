@@ -11,6 +11,7 @@
 #define MESH_PART_VARIABLE "CMSTRESS_MESH_PART"
 
 enum mesh_line {
+	MESH_KEY = 'K', /* to the server and the client, first of all: the job's key */
 	MESH_PORT = 'P', /* server: the TCP port that it listens on */
 	MESH_ADDRESS = 'A', /* client: this rank's RDMA address */
 	MESH_SELF = 'I', /* to the client: job, rank and label */

@@ -202,6 +202,14 @@ static int be_client(struct mesh_request *mesh, FILE *in, struct error *err)
 	return status;
 }
 
+static void take_key(struct mesh_request *mesh, FILE *in)
+{
+	char line[sizeof(struct key_text) + 2];
+	const bool came = fgets(line, sizeof(line), in) && line[0] == MESH_KEY;
+
+	mesh->server.key = mesh->run.key = key_read(came ? line + 1 : "");
+}
+
 int mesh_take_part(struct mesh_request *mesh, struct error *err)
 {
 	const char *part = getenv(MESH_PART_VARIABLE);
@@ -216,6 +224,7 @@ int mesh_take_part(struct mesh_request *mesh, struct error *err)
 	if (strcmp(part, "report") == 0) {
 		status = mesh_gather(mesh, in, err);
 	} else {
+		take_key(mesh, in);
 		status = strcmp(part, "server") == 0 ? be_server(mesh, err) :
 						       be_client(mesh, in, err);
 		if (status < 0)

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "control/key.h"
 #include "host/system.h"
 #include "mesh/lines.h"
 #include "mesh/part.h"
@@ -79,6 +80,34 @@ static uint64_t from_rank_zero(uint64_t value)
 	return largest;
 }
 
+/* Rank 0 makes it and seals it for each rank, since MPI's traffic can be overheard. */
+static struct key share_key(const struct rank *rank)
+{
+	const struct key_opener opener = key_make_opener();
+	const struct key key = key_make();
+	const size_t count = rank->number ? 1 : (size_t)rank->count;
+	uint8_t(*publics)[KEY_BYTES] = calloc(count, KEY_BYTES);
+	struct key_sealed *all = calloc(count, sizeof(*all)), mine;
+	MPI_Request request;
+
+	if (!publics || !all) {
+		fprintf(stderr, "cmstress: rank %d is out of memory\n", rank->number);
+		MPI_Abort(MPI_COMM_WORLD, STATUS_CANNOT_RUN);
+		abort();
+	}
+	MPI_Igather(opener.public, KEY_BYTES, MPI_BYTE, publics, KEY_BYTES, MPI_BYTE, 0,
+		    MPI_COMM_WORLD, &request);
+	await(&request);
+	for (size_t i = 0; !rank->number && i < count; i++)
+		all[i] = key_seal(&key, publics[i]);
+	MPI_Iscatter(all, sizeof(mine), MPI_BYTE, &mine, sizeof(mine), MPI_BYTE, 0, MPI_COMM_WORLD,
+		     &request);
+	await(&request);
+	free(publics);
+	free(all);
+	return key_unseal(&mine, &opener);
+}
+
 static const char *first_line(const struct rank *rank, struct part *part)
 {
 	const char *line = NULL;
@@ -90,6 +119,8 @@ static const char *first_line(const struct rank *rank, struct part *part)
 
 static void start_engine(struct rank *rank, char **words)
 {
+	const struct key key = share_key(rank);
+	const struct words key_line = words_format("%c%s\n", MESH_KEY, key_write(&key).text);
 	const char *port, *address;
 	struct device_facts self;
 
@@ -98,6 +129,8 @@ static void start_engine(struct rank *rank, char **words)
 		 (int)strcspn(self.host, " "), self.host, rank->number);
 	part_start(&rank->server, "server", words);
 	part_start(&rank->client, "client", words);
+	part_write(&rank->server, key_line.text, strlen(key_line.text));
+	part_write(&rank->client, key_line.text, strlen(key_line.text));
 	signalled_pid = rank->client.pid;
 	port = first_line(rank, &rank->server);
 	address = first_line(rank, &rank->client);

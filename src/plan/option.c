@@ -19,14 +19,19 @@ static int read_count(const struct option_row *row, const char *text, uint64_t *
 {
 	const bool read = row->kind == OPTION_BYTES ? units_read_bytes(text, value) :
 						      units_read_count(text, value);
+	struct words word = words_format("%s", text);
 
 	if (read && *value >= row->min && *value <= row->max)
 		return 0;
-	return refuse(
-		row, text,
-		words_format("a whole number from %" PRIu64 " to %" PRIu64, row->min, row->max)
-			.text,
-		err);
+	*value = 0;
+	if (row->word_for_0 && text_same_name(text_trim(word.text), row->word_for_0))
+		return 0;
+	return refuse(row, text,
+		      words_format("a whole number from %" PRIu64 " to %" PRIu64 "%s%s", row->min,
+				   row->max, row->word_for_0 ? ", or " : "",
+				   row->word_for_0 ? row->word_for_0 : "")
+			      .text,
+		      err);
 }
 
 static int read_exponent(const struct option_row *row, const char *text, uint64_t *value,
@@ -125,7 +130,7 @@ bool option_get(const struct option_row *row, const void *settings, char text[OP
 	const uint64_t whole = is_whole(row) ? *(const uint64_t *)field : 0;
 
 	text[0] = '\0';
-	if (whole == UNSET)
+	if (whole == UNSET || (!whole && row->word_for_0))
 		return false;
 	switch (row->kind) {
 	case OPTION_FLAG:

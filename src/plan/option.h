@@ -33,6 +33,8 @@ struct option_row {
 	const char *initial;
 	uint64_t min, max;
 	const char *why_max;
+	const char
+		*word_for_0; /* of a count, where the word stands for a choice that is left to us */
 	const char *const *choices;
 	int (*read)(void *field, const char *text, struct error *err);
 	void (*write)(const void *field, char *text, size_t size);

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define DEFAULT_WINDOW 64
+/* They overlap calls that sleep, so their number need not follow that of the processors. */
+#define AUTO_WORKERS 8
 #define DEEPEST_PIPELINE 16
 #define PIPELINE_BYTES 65536
 /* Rough costs in the process and the kernel together, as seen on Soft-RoCE. */
@@ -42,6 +44,13 @@ int plan_set_options(struct plan *plan, const char *text, struct error *err)
 	return 0;
 }
 
+static uint64_t automatic_workers(const struct plan *plan)
+{
+	const uint64_t narrowest = min_u64(plan->window - 1, plan->disconnect_window - 1);
+
+	return plan_has_qps(plan) ? min_u64(AUTO_WORKERS - 1, narrowest) + 1 : 1;
+}
+
 static void fill_defaults(struct plan *plan)
 {
 	const bool cmpost = plan->preset != UNSET;
@@ -58,6 +67,8 @@ static void fill_defaults(struct plan *plan)
 	plan->cm_retries = or_default(plan->asked_cm_retries, plan->cm_retries);
 	if (plan->duration_ns == UNSET)
 		plan->rounds = or_default(plan->rounds, 1);
+	if (!plan->workers)
+		plan->workers = automatic_workers(plan);
 	plan->workers = min_u64(plan->workers, plan->connections);
 }
 

@@ -43,8 +43,4 @@ void report_csv_header(FILE *out);
 void report_csv_row(FILE *out, const struct row *row);
 /* The attempts that a saved result still holds: its failures and its sample. */
 void report_csv_saved(FILE *out, const struct result *result);
-/* Returns how many figures got worse by more than @tolerance, a share. */
-size_t report_compare(FILE *out, const char *const names[2], struct result *const results[2],
-		      uint64_t tolerance);
-
 #endif

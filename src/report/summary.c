@@ -355,6 +355,27 @@ static void add_oddities(struct line *line, const char *prefix, const struct odd
 		add_count(line, prefix, oddities->list[i].name, oddities->list[i].count);
 }
 
+static void say_driver_waits(const struct result *result, const struct summary_sink *sink)
+{
+	const double working =
+		fmax(result->seconds.connect, 0) + fmax(result->seconds.disconnect, 0);
+	const enum role role =
+		or_default(result->ends[ROLE_SERVER].driver_wait_us, 0) >
+				or_default(result->ends[ROLE_CLIENT].driver_wait_us, 0) ?
+			ROLE_SERVER :
+			ROLE_CLIENT;
+	const double waited = real_of(result->ends[role].driver_wait_us) / 1e6;
+	struct line line = { "" };
+
+	if (result->plan.workers == 1 && plan_has_qps(&result->plan) &&
+	    waited > fmax(working / 2, 0.1))
+		ADD(&line,
+		    "the %s slept for %s inside driver calls, as on an adapter that waits for its "
+		    "firmware: --workers auto overlaps them",
+		    result_end_name(result, role).text, units_time(waited).text);
+	say(sink, "suggestion", &line);
+}
+
 static void say_own_health(const struct result *result, const struct summary_sink *sink)
 {
 	const double busy_seconds = real_of(result->ends[ROLE_CLIENT].cpu_us) / 1e6;
@@ -450,6 +471,7 @@ void summary_details(const struct result *result, const struct summary_sink *sin
 		say_timers(result, sink);
 	}
 	say_own_health(result, sink);
+	say_driver_waits(result, sink);
 	EACH(gate, result->gates) {
 		if (!gate->implied)
 			ADD(&line, "%s %s: %s", gate->passed ? "pass" : "FAIL", gate->text,

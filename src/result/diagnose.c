@@ -212,6 +212,16 @@ static void kernel_growth(struct result *result)
 	}
 }
 
+static void slots(struct result *result)
+{
+	if (result_ran_out_of_slots(result))
+		SAY("For %s of %s no attempt could start: as many connections again as -c were "
+		    "closing or in timewait, and held every slot. So fewer than -c were up. Use a "
+		    "longer --lifetime, a smaller -a, or --timewait skip.",
+		    units_ns(result->ends[ROLE_CLIENT].slot_wait_us * US).text,
+		    units_time(result->seconds.connect).text);
+}
+
 static void failures_and_retries(struct result *result)
 {
 	const struct blockage blockage = result_blockage(result);
@@ -247,6 +257,7 @@ void result_diagnose(struct result *result)
 	result->diagnosis.count = 0;
 	loss_say_queues(result);
 	loss_say_delay(result);
+	slots(result);
 	kernel_growth(result);
 	if (result->failed || or_default(result->retries.total, 0) || result->errors.count)
 		failures_and_retries(result);

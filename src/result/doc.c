@@ -114,3 +114,31 @@ void doc_write(FILE *out, json_t *doc)
 	fputc('\n', out);
 	json_decref(doc);
 }
+
+json_t *doc_parse(const char *text, size_t length, struct error *err)
+{
+	const char *start = text_skip_bom(text);
+	json_error_t where;
+	json_t *doc =
+		json_loadb(start, length - (size_t)(start - text), JSON_REJECT_DUPLICATES, &where);
+
+	if (memchr(text, '\0', min_u64(length, 4)))
+		error_set(err, STATUS_USAGE, "it holds NUL bytes: save it as UTF-8, not UTF-16");
+	else if (!doc)
+		error_set(err, STATUS_USAGE, "it is not JSON: line %d: %s", where.line, where.text);
+	return doc;
+}
+
+/* It goes no deeper than our own keys do. */
+void doc_add_missing(json_t *doc, json_t *source) // NOLINT(misc-no-recursion)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(source, key, value) {
+		if (json_object_get(doc, key))
+			doc_add_missing(json_object_get(doc, key), value);
+		else
+			json_object_set(doc, key, value);
+	}
+}

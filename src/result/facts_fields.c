@@ -116,6 +116,8 @@ const struct field end_fields[] = {
 	{ COUNT("foreign_requests", foreign_requests, SUM) },
 	{ COUNT("longest_stall_us", longest_stall_us, MOST) },
 	{ MEASURE("longest_backlog_us", longest_backlog_us, MOST) },
+	{ MEASURE("driver_wait_us", driver_wait_us, MOST) },
+	{ MEASURE("slot_wait_us", slot_wait_us, MOST) },
 	{ MEASURE("mad_queue_size", mad_queue_size, MOST) },
 	{ COUNT("stuck_calls", stuck_calls, SUM) },
 	{ MEASURE("cpu_us", cpu_us, SUM) },

@@ -2,7 +2,6 @@
 /* A result's file, which an editor or jq may have touched. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "result/result.h"
 
@@ -47,24 +46,10 @@ static int read_and_check(struct result *result, const json_t *doc, struct error
 	return 0;
 }
 
-static json_t *parse(const char *text, size_t length, struct error *err)
-{
-	const char *start = text_skip_bom(text);
-	json_error_t where;
-	json_t *doc =
-		json_loadb(start, length - (size_t)(start - text), JSON_REJECT_DUPLICATES, &where);
-
-	if (memchr(text, '\0', min_u64(length, 4)))
-		error_set(err, STATUS_USAGE, "it holds NUL bytes: save it as UTF-8, not UTF-16");
-	else if (!doc)
-		error_set(err, STATUS_USAGE, "it is not JSON: line %d: %s", where.line, where.text);
-	return doc;
-}
-
 struct result *result_read(const char *text, size_t length, bool whole, struct error *err)
 {
 	struct result *result = memory_watch(calloc(1, sizeof(*result)));
-	json_t *doc = parse(text, length, err);
+	json_t *doc = doc_parse(text, length, err);
 	const bool read = result && doc && !read_and_check(result, doc, err);
 
 	if (read && whole)
@@ -81,25 +66,11 @@ struct result *result_read(const char *text, size_t length, bool whole, struct e
 	return result;
 }
 
-/* It goes no deeper than our own keys do. */
-static void add_missing(json_t *doc, json_t *source) // NOLINT(misc-no-recursion)
-{
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(source, key, value) {
-		if (json_object_get(doc, key))
-			add_missing(json_object_get(doc, key), value);
-		else
-			json_object_set(doc, key, value);
-	}
-}
-
 void result_write(FILE *out, const struct result *result)
 {
 	json_t *doc = fields_write(result_fields, result);
 
-	add_missing(doc, result->source);
+	doc_add_missing(doc, result->source);
 	doc_write(out, doc);
 }
 

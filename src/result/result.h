@@ -217,6 +217,11 @@ static inline uint64_t result_rejects(const struct result *result, int reason)
 	return result_status_count(result, ROLE_CLIENT, OUTCOME_REJECTED, reason);
 }
 
+static inline bool result_ran_out_of_slots(const struct result *result)
+{
+	return real_of(result->ends[ROLE_CLIENT].slot_wait_us) / 1e6 > result->seconds.connect / 10;
+}
+
 static inline bool result_is_on(const struct result *result, enum transport transport)
 {
 	return result->devices.count && result->devices.items->facts.transport == transport;

@@ -22,10 +22,12 @@
 /* Connections that have yet to send a plan. The oldest makes way, so they block nobody. */
 #define MOST_WAITING 256
 #define HELLO_PATIENCE (30 * SECOND)
+#define PROOF_PATIENCE (5 * SECOND)
 
 struct waiting {
 	struct control control;
 	struct words name;
+	struct key_text challenge; /* empty until it has knocked */
 };
 
 struct running {
@@ -103,16 +105,29 @@ static int check_limits(const struct listener *listener, const struct plan *plan
 	return 0;
 }
 
-static void refuse(struct waiting *waiting, const struct error *err)
+static void turn_away(struct waiting *waiting, const struct message *answer)
 {
 	const struct listener *listener = waiting->control.owner;
 	char unread[4096];
 
-	server_log(listener->settings, "%s: refused: %s", waiting->name.text, err->text);
-	control_send(&waiting->control, &(struct message){ .type = MESSAGE_ERROR, .error = *err });
+	server_log(listener->settings, "%s: refused: %s", waiting->name.text, answer->error.text);
+	control_send(&waiting->control, answer);
 	/* Unread bytes would turn the close into a reset, which could lose the answer. */
 	recv(waiting->control.fd, unread, sizeof(unread), MSG_DONTWAIT);
 	control_close(&waiting->control);
+}
+
+static void refuse(struct waiting *waiting, const struct error *err)
+{
+	turn_away(waiting, &(struct message){ .type = MESSAGE_ERROR, .error = *err });
+}
+
+static void deny(struct waiting *waiting, const char *why)
+{
+	struct message answer = { .type = MESSAGE_ERROR, .denied = true };
+
+	error_set(&answer.error, STATUS_CANNOT_RUN, "%s", why);
+	turn_away(waiting, &answer);
 }
 
 static void stop_accepting(struct listener *listener)
@@ -201,10 +216,45 @@ static void on_hello(struct control *control, const struct message *message)
 	struct error err;
 
 	reap(listener);
-	if (wire_expect(message, MESSAGE_HELLO, &err) ||
-	    fit_to_engine(&hello, (enum engine_kind)listener->settings->engine, &err) ||
-	    check_limits(listener, &hello.plan, &err) || start_run(listener, waiting, &hello, &err))
+	if (message->type == MESSAGE_KNOCK && !listener->settings->key.is_set)
+		deny(waiting,
+		     "it has no key, and is open to anyone: give it --key-file, or leave ours out");
+	else if (wire_expect(message, MESSAGE_HELLO, &err) ||
+		 fit_to_engine(&hello, (enum engine_kind)listener->settings->engine, &err) ||
+		 check_limits(listener, &hello.plan, &err) ||
+		 start_run(listener, waiting, &hello, &err))
 		refuse(waiting, &err);
+}
+
+static void await_hello(struct waiting *waiting)
+{
+	const struct listener *listener = waiting->control.owner;
+
+	waiting->control.message = on_hello;
+	waiting->control.hears_long_lines = false;
+	waiting->control.silence_ns = min_u64(listener->settings->max_idle_ns, HELLO_PATIENCE);
+}
+
+/* Each connection gets one challenge of its own, and one try at it. */
+static void on_stranger(struct control *control, const struct message *message)
+{
+	struct waiting *waiting = (struct waiting *)(void *)control;
+	const struct server_settings *settings = ((struct listener *)control->owner)->settings;
+
+	if (message->type == MESSAGE_KNOCK && !waiting->challenge.text[0]) {
+		waiting->challenge = key_challenge();
+		control_send(control, &(struct message){ .type = MESSAGE_CHALLENGE,
+							 .challenge = waiting->challenge });
+	} else if (message->type != MESSAGE_PROOF || !waiting->challenge.text[0]) {
+		deny(waiting, "it serves only clients that have its key: give --key-file, which "
+			      "needs cmstress 1.1 or later");
+	} else if (!key_is_proved(&settings->key, &waiting->challenge, &message->proof)) {
+		deny(waiting, "the client's key is not the server's");
+	} else if (!control_widen(control, settings->max_line)) {
+		deny(waiting, "out of memory");
+	} else {
+		await_hello(waiting);
+	}
 }
 
 static void on_lost(struct control *control, const char *why)
@@ -245,11 +295,11 @@ static void on_pause_over(struct ev_loop *loop, ev_timer *watcher, int events)
 static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events)
 {
 	struct listener *listener = watcher->data;
+	const bool has_key = listener->settings->key.is_set;
 	union address client = { 0 };
 	socklen_t size = sizeof(client);
 	const int fd = accept4(listener->fd, &client.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	struct waiting *waiting;
-	struct error err;
 
 	if (fd < 0) {
 		/* Out of descriptors, the socket stays readable: retrying at once would spin. */
@@ -263,16 +313,19 @@ static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events)
 	address_unmap(&client);
 	waiting = make_room(listener);
 	waiting->name = address_text(&client, true);
-	if (control_open(&waiting->control, loop, fd, listener->settings->max_line, on_hello,
+	waiting->challenge.text[0] = '\0';
+	if (control_open(&waiting->control, loop, fd,
+			 has_key ? KEY_LINE_BYTES : listener->settings->max_line, on_stranger,
 			 on_lost, listener))
 		return;
-	waiting->control.wants_message = true;
-	waiting->control.silence_ns = min_u64(listener->settings->max_idle_ns, HELLO_PATIENCE);
-	if (!is_allowed(&listener->settings->allowed, &client)) {
-		error_set(&err, STATUS_CANNOT_RUN, "%s is not in the server's --allow list",
-			  waiting->name.text);
-		refuse(waiting, &err);
-	}
+	waiting->control.wants_message = waiting->control.hears_long_lines = true;
+	waiting->control.silence_ns = min_u64(listener->settings->max_idle_ns, PROOF_PATIENCE);
+	if (!has_key)
+		await_hello(waiting);
+	if (!is_allowed(&listener->settings->allowed, &client))
+		deny(waiting,
+		     words_format("%s is not in the server's --allow list", waiting->name.text)
+			     .text);
 }
 
 static void on_signal(void *owner, int signal, bool again)
@@ -316,6 +369,21 @@ static int open_port(const struct server_settings *settings, uint16_t *port, str
 	return -1;
 }
 
+static bool allows_only_loopback(const struct allowed *allowed)
+{
+	struct subnet v4, v6;
+
+	subnet_read("127.0.0.0/8", &v4);
+	subnet_read("::1", &v6);
+	for (const struct subnet *at = allowed->list; at < allowed->list + allowed->count; at++) {
+		const struct subnet *loopback = at->base.any.sa_family == AF_INET ? &v4 : &v6;
+
+		if (at->bits < loopback->bits || !subnet_holds(loopback, &at->base))
+			return false;
+	}
+	return allowed->count;
+}
+
 static int serve(struct listener *listener, struct error *err)
 {
 	const struct server_settings *settings = listener->settings;
@@ -334,6 +402,9 @@ static int serve(struct listener *listener, struct error *err)
 	ev_io_start(listener->loop, &listener->log);
 	ev_io_start(listener->loop, &listener->acceptor);
 	server_log(settings, "listening on port %u", port);
+	if (!settings->key.is_set && !allows_only_loopback(&settings->allowed))
+		server_log(settings, "open to anyone %s, since it has no --key-file",
+			   settings->allowed.count ? "in its --allow list" : "who can reach it");
 	if (settings->listening)
 		settings->listening(port);
 	ev_run(listener->loop, 0);

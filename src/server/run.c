@@ -269,6 +269,7 @@ static void on_hello(struct served *served, const struct hello *hello)
 				 .client_rails = hello->rails,
 				 .thorough = hello->dry };
 
+	served->control.packs_records = hello->reads_packed;
 	served->hello = *hello;
 	served->has_hello = served->control.beats = true;
 	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&hello->plan);

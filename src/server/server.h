@@ -19,6 +19,7 @@ struct server_settings {
 	uint64_t port, engine; /* enum engine_kind */
 	bool once, allow_drop, quiet;
 	struct allowed allowed;
+	struct key key;
 	uint64_t max_clients, max_connections, max_memory, max_delay_ns, max_line, max_idle_ns;
 	/* If not NULL, called once the port is open. */
 	void (*listening)(uint16_t port);

@@ -13,8 +13,10 @@ uint64_t search_next(const struct value_search *search)
 {
 	const uint64_t best = search_best(search), failed = search->lowest_failed;
 
+	if (!best && !failed)
+		return search->from;
 	if (!best)
-		return failed ? failed / 2 : search->from;
+		return failed > search->least ? max_u64(failed / 2, search->least) : 0;
 	if (!failed && best < search->to)
 		return min_u64(2 * best, search->to);
 	if (failed > best + max_u64(best / RESOLUTION, 1))

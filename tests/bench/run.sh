@@ -2,30 +2,47 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Runs cmstress and its peers in turn within one boot, and prints the ratios.
 # usage: run.sh BUILD_DIR CMTIME [PART...]    See README for the parts.
-# shellcheck source-path=SCRIPTDIR
+# shellcheck disable=SC2317 # the parts are called by name
 set -u -o pipefail
-: "${PAIRS:=5}"
+: "${PAIRS:=3}"
+readonly COUNTED_PARTS='connect messages profile workers scaling' WALL_PARTS='udp memory pace'
+
+# boot LAB_OPTIONS PARTS: runs those of the parts that were asked for.
+boot() {
+	local part options chosen=()
+	read -ra options <<<"$1"
+	for part in $2; do [[ " $wanted " != *" $part "* ]] || chosen+=("$part"); done
+	((${#chosen[@]} == 0)) || "$build/cmstress-lab" --kernel 6.12 "${options[@]}" \
+		--client-script "$script" "$PAIRS" "$cmtime" "$build" "${chosen[@]}"
+}
 
 if [[ -z ${LAB_GUEST-} ]]; then
-	if (($# < 2)) || [[ ! -x $2 ]]; then
-		echo 'usage: run.sh BUILD_DIR CMTIME [connect|no-qp|messages|scaling|memory|pace|udp...]' >&2
+	wanted=${*:3}
+	if (($# < 2)) || [[ ! -x $2 || ! " $wanted" =~ ^(\ (${COUNTED_PARTS// /|}|${WALL_PARTS// /|}|million)?)*$ ]]; then
+		echo "usage: run.sh BUILD_DIR CMTIME [PART...], of: $COUNTED_PARTS $WALL_PARTS million" >&2
 		exit 2
 	fi
+	: "${wanted:=$COUNTED_PARTS $WALL_PARTS}"
 	build=$(readlink -f "$1") cmtime=$(readlink -f "$2") script=$(readlink -f "$0")
+	make -s -C "$build" tests/lab/shim.so || exit
 	mkdir -p "$build/scratch/bench" && cd "$build/scratch/bench" || exit
 	cc -O2 -o hold_ids "${script%/*}/hold_ids.c" -lrdmacm || exit
-	exec "$build/cmstress-lab" --kernel 6.12 --client-script "$script" "$PAIRS" "$cmtime" "${@:3}"
+	boot '--clock counted' "$COUNTED_PARTS" && boot '' "$WALL_PARTS" && boot '--memory 6144' million
+	exit
 fi
 
-PAIRS=$1 cmtime=$2
-shift 2
-(($#)) || set -- connect no-qp messages scaling memory pace udp
-readonly SERVER=192.0.2.2 CLIENT=192.0.2.1
+PAIRS=$1 cmtime=$2 build=$3
+shift 3
+readonly CLIENT=192.0.2.1
+readonly SERVER=192.0.2.$LAB_GUESTS
 port=7100
+
+# With the counted clock, both ends share one guest.
+on_server() { lab-rsh "guest$LAB_GUESTS" "$@"; }
 
 # spread NAME: reads "ours theirs" lines, of which the first is the warm-up.
 spread() {
-	tee "$1.pairs" | awk 'NR > 1 { print $1 / $2, $1, $2 }' | sort -n | awk -v name="$1" '
+	tee "${1// /}.pairs" | awk 'NR > 1 { print $1 / $2, $1, $2 }' | sort -n | awk -v name="$1" '
 		{ ratio[NR] = $1; ours[NR] = $2; theirs[NR] = $3 }
 		END { m = int((NR + 1) / 2)
 		      printf "%-9s median ratio %.2f (%.2f to %.2f, %d pairs); that pair: %.3g against %.3g\n",
@@ -34,26 +51,27 @@ spread() {
 
 # ours KEY OPTION...: a run that must have no retries. Prints that figure of its result.
 ours() {
-	cmstress -q -s server --require 'ok==100%' --require 'retries.total==0' --json ours.json "${@:2}" >ours.out ||
+	cmstress -q -s "$SERVER" --require 'ok==100%' --require 'retries.total==0' --json ours.json "${@:2}" >ours.out ||
 		cat ours.out >&2
-	jq "$1" ours.json
+	jq -r "$1" ours.json
 }
 
 in_server() {
-	lab-rsh server "$* >/dev/null 2>&1 &"
-	until lab-rsh server 'rdma resource show cm_id; ss -ltn' | grep -q "LISTEN.*:$port"; do sleep 0.1; done
+	on_server "$* >server-$port.out 2>&1 &"
+	until on_server 'rdma resource show cm_id; ss -ltn' | grep -q "LISTEN.*:$port"; do sleep 0.1; done
 }
 
 # Neither side starts while the other's teardown is still going on.
 until_quiet() {
-	until ! lab-rsh server rdma resource show | grep -q 'cm_id [1-9]'; do sleep 0.2; done
+	until ! on_server rdma resource show | grep -q 'cm_id [1-9]'; do sleep 0.2; done
 }
 
-# One run of cmtime gives both figures: first with QPs, then without.
+# run_cmtime CONNECTIONS [OPTION...]: one run gives two figures, first with QPs and then without.
 run_cmtime() {
-	port=$((port + 1))
-	in_server "$cmtime" -L -b "$SERVER" -C "$SERVER" -p "$port" -c 3000
-	"$cmtime" -b "$CLIENT" -C "$SERVER" -p "$port" -c 3000 >cmtime.out
+	local both=(${model:+env "${model[@]}"} "$cmtime" -C "$SERVER" -p "$((++port))" -c "$@")
+	# On one port, the ends would otherwise claim the same QP numbers.
+	in_server "${both[@]}" -L -b "$SERVER" -q 500000
+	"${both[@]}" -b "$CLIENT" >cmtime.out
 	until_quiet
 	mapfile -t cmtime_seconds < <(awk '/^full connect/ { print $4 / 1e6 }' cmtime.out | tail -n 2)
 }
@@ -62,10 +80,11 @@ part_connect() {
 	local pair
 	: >no-qp.raw
 	for ((pair = 0; pair <= PAIRS; pair++)); do
-		run_cmtime
+		run_cmtime 3000
 		echo "$(ours .seconds.connect -c 3000 -C 0) ${cmtime_seconds[0]}"
 		echo "$(ours .seconds.connect -c 3000 --no-qp) ${cmtime_seconds[1]}" >>no-qp.raw
-	done | spread connect
+	done >connect.raw
+	spread connect <connect.raw
 	spread no-qp <no-qp.raw
 }
 
@@ -82,25 +101,52 @@ part_messages() {
 		in_server "ulimit -n 65536; ucmatose -c 3000 -C 10 -S 200 -p $port"
 		theirs=$(ulimit -n 65536 && seconds ucmatose -s "$SERVER" -c 3000 -C 10 -S 200 -p "$port")
 		until_quiet
-		echo "$(seconds cmstress -q -s server -c 3000 -C 10 -S 200) $theirs"
-	done | spread messages
+		echo "$(seconds cmstress -q -s "$SERVER" -c 3000 -C 10 -S 200) $theirs"
+	done >messages.raw
+	spread messages <messages.raw
+}
+
+part_profile() {
+	local messages
+	for messages in 0 10; do
+		perf record -q -a -e cpu-clock -o /run/perf.data -- cmstress -q -s "$SERVER" -c 3000 -C "$messages" -S 200 >/dev/null
+		echo "profile   -c 3000 -C $messages, both ends:"
+		perf report -i /run/perf.data --stdio --sort dso --percent-limit 0.3 2>/dev/null | grep '%'
+		cp /run/perf.data "perf-$messages.data"
+	done
+}
+
+# A model, and no adapter: each QP create, modify and destroy sleeps for 300 us at both ends.
+part_workers() {
+	local model=(SHIM=firmware "LD_PRELOAD=$build/tests/lab/shim.so") count pair own_port=$((++port))
+	in_server "${model[@]}" cmstress -l -p "$own_port"
+	for count in 1 2 4 8 16; do
+		for ((pair = 0; pair <= 1; pair++)); do
+			run_cmtime 1000 -n "$count"
+			echo "$(export "${model[@]}" && ours .seconds.connect -p "$own_port" -c 1000 -C 0 --workers "$count") ${cmtime_seconds[0]}"
+		done >workers.raw
+		spread "workers $count" <workers.raw
+	done
 }
 
 part_scaling() {
 	local pair each='.seconds.connect / .attempts * 1000'
-	for ((pair = 0; pair <= PAIRS; pair++)); do
+	for ((pair = 0; pair <= 1; pair++)); do
 		echo "$(ours "$each" -c $((pair ? 30000 : 3000)) -C 0) $(ours "$each" -c 3000 -C 0)"
 	done | spread scaling
 }
 
 part_memory() {
-	local small large library both='"\(.ends.client.peak_rss_kib) \(.ends.server.peak_rss_kib)"'
+	local small large library peak=.ends.client.peak_rss_kib
+	local both='"\(.ends.client.peak_rss_kib) \(.ends.server.peak_rss_kib)"'
 	small=$(ours "$both" -c 5000 --no-qp) large=$(ours "$both" -c 20000 --no-qp)
 	library="$(./hold_ids "$SERVER" 5000) $(./hold_ids "$SERVER" 20000)"
-	echo "$small $large $library" | tr -d '"' | awk '
+	echo "$small $large $library" | awk '
 		function each(less, more) { return (more - less) * 1024 / 15000 }
 		{ printf "memory    %.0f and %.0f bytes a connection at the client and the server, of which %.0f are for the id\n",
 			 each($1, $3), each($2, $4), each($5, $6) }'
+	echo "$(over_udp $peak -c 5000) $(over_udp $peak -c 20000)" |
+		awk '{ printf "memory    %.0f bytes a connection at a client with --engine udp\n", ($2 - $1) * 1024 / 15000 }'
 }
 
 cpu_ns() { lab-rsh "$1" "cat /proc/$2/task/*/schedstat" | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
@@ -108,9 +154,9 @@ cpu_ns() { lab-rsh "$1" "cat /proc/$2/task/*/schedstat" | awk '{ sum += $1 } END
 part_pace() {
 	local server before began
 	echo "pace      $(ours .rate.start -c 3000 -C 0 --rate 200) attempts a second of 200"
-	cmstress -s server -c 3000 -C 0 --hold 1h >/dev/null 2>hold.out &
-	until grep -q ' s hold' hold.out; do sleep 0.5; done
-	server=$(lab-rsh server pgrep -nx cmstress)
+	cmstress -s "$SERVER" -c 3000 -C 0 --hold 1h >/dev/null 2>hold.out &
+	until grep -qs ' s hold' hold.out; do sleep 0.5; done
+	server=$(on_server pgrep -nx cmstress)
 	before="$(cpu_ns client $!) $(cpu_ns server "$server")" began=$EPOCHREALTIME
 	sleep 20
 	echo "$before $(cpu_ns client $!) $(cpu_ns server "$server") $began $EPOCHREALTIME" | awk '{
@@ -120,19 +166,38 @@ part_pace() {
 	wait
 }
 
-# as ENGINE KEY OPTION...
-as() { lab-engine "$1" && ours "$2" --engine "$1" --no-qp "${@:3}"; }
+# over_udp KEY OPTION...
+over_udp() { lab-engine udp && ours "$1" --engine udp --no-qp "${@:2}" && lab-engine rdmacm; }
 
+# With -m 0, neither pass of cmtime makes QPs.
 part_udp() {
-	local pair peak=.ends.client.peak_rss_kib
+	local pair count
 	for ((pair = 0; pair <= PAIRS; pair++)); do
-		echo "$(as udp .seconds.total -c $((pair ? 30000 : 3000))) $(as rdmacm .seconds.total -c $((pair ? 30000 : 3000)))"
-	done | spread udp
-	echo "$(as udp $peak -c 10000) $(as udp $peak -c 30000)" |
-		awk '{ printf "udp       %.0f bytes a connection at the client\n", ($2 - $1) * 1024 / 20000 }'
-	lab-engine rdmacm
+		count=$((pair ? 20000 : 2000))
+		run_cmtime "$count" -m 0
+		echo "$(over_udp .seconds.connect -c "$count") ${cmtime_seconds[-1]}"
+	done >udp.raw
+	spread udp <udp.raw
 }
 
-for part; do
-	[[ $part == no-qp && " $* " == *' connect '* ]] || "part_${part/no-qp/connect}"
-done
+available_kib() { on_server cat /proc/meminfo | awk '/^MemAvailable/ { print $2 }'; }
+
+part_million() {
+	local count before own_port=$((++port)) run
+	in_server cmstress -l -p "$own_port"
+	lab-engine udp
+	for count in 100000 1000000; do
+		run=(-s "$SERVER" -p "$own_port" --engine udp --no-qp -c "$count")
+		cmstress doctor --no-probe "${run[@]}" | grep -i memory
+		before=$(available_kib)
+		cmstress "${run[@]}" --hold 20s --json "million-$count.json" >"million-$count.out" 2>"hold-$count.out" &
+		until grep -qs ' s hold' "hold-$count.out" || ! kill -0 $!; do sleep 1; done
+		echo "million   the server's host had $(((before - $(available_kib)) / 1024)) MiB less available"
+		wait $!
+		jq -r '"million   \(.outcomes.ok) of \(.attempts) ok, \(.retries.total) retries, \(.seconds.connect / .attempts * 1e6 | round) us each to connect; \(.seconds)"' \
+			"million-$count.json"
+	done
+}
+
+((LAB_GUESTS > 1)) || port=7471 in_server cmstress -l
+for part; do "part_$part"; done

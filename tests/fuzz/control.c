@@ -36,8 +36,8 @@ void fuzz(char *text, size_t length)
 	    message.type != MESSAGE_UNKNOWN) {
 		if (wire_write(&message, discard, NULL))
 			abort();
-		if (message.type == MESSAGE_RECORDS && message.records.count)
-			take_record(message.records.items);
+		if (message.type == MESSAGE_RECORDS && message.batch.records.count)
+			take_record(message.batch.records.items);
 	}
 	wire_free(&message);
 }

@@ -6,7 +6,8 @@
  * "exhaust" fails every one after the teardown. "mlx5", "bnxt_re", "cxgb4" and
  * "siw" act as those drivers can, "busy-port" has TCP hold the first port that
  * is tried, and "labels" prints each QP's flow label. "withdrawn" makes the REJ
- * of a client on this host arrive just as its server makes a QP.
+ * of a client on this host arrive just as its server makes a QP. "firmware" is the
+ * benchmark's model of an adapter, whose commands sleep.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -113,6 +114,21 @@ static int holding_post_send(struct ibv_qp *qp, struct ibv_send_wr *request,
 	return real_post_send(qp, request, bad);
 }
 
+static void await_firmware(void)
+{
+	if (strcmp(mode, "firmware") == 0)
+		usleep(300);
+}
+
+struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+{
+	struct ibv_qp *(*real)(struct ibv_pd *, struct ibv_qp_init_attr *) =
+		dlsym(RTLD_NEXT, "ibv_create_qp");
+
+	await_firmware();
+	return real(pd, qp_init_attr);
+}
+
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
 	struct ibv_pd *(*real)(struct ibv_context *) = dlsym(RTLD_NEXT, "ibv_alloc_pd");
@@ -174,6 +190,7 @@ int ibv_destroy_qp(struct ibv_qp *qp)
 	int (*real)(struct ibv_qp *) = dlsym(RTLD_NEXT, "ibv_destroy_qp");
 
 	destroyed_a_qp = true;
+	await_firmware();
 	if (strcmp(mode, "mlx5") == 0 && qp->srq)
 		lose_a_receive(qp);
 	stick_if("stuck=destroy_qp");
@@ -213,6 +230,7 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
 	int (*real)(struct ibv_qp *, struct ibv_qp_attr *, int) = dlsym(RTLD_NEXT, "ibv_modify_qp");
 
+	await_firmware();
 	if (strcmp(mode, "labels") == 0 && attr_mask & IBV_QP_AV)
 		fprintf(stderr, "shim: label %u\n", attr->ah_attr.grh.flow_label);
 	return real(qp, attr, attr_mask);

@@ -61,6 +61,24 @@ static void released_lines_are_written_as_they_were_read(void **state)
 	}
 }
 
+static void a_packed_record_holds_the_same(void **state)
+{
+	char packed[256];
+
+	assert_true(reads(RECORDS(UNTRACED)));
+	message.batch.packed = true;
+	text_copy(packed, sizeof(packed), written(&message));
+	assert_non_null(strstr(packed, "\"list\":[\""));
+	assert_true(reads(packed));
+	assert_string_equal(written(&message), RECORDS(UNTRACED));
+	assert_true(reads("{\"type\":\"records\",\"list\":[\">c=\"]}"));
+	assert_int_equal(message.batch.records.items->half.slot, 3);
+	assert_int_equal(message.batch.records.items->half.attempt, 70);
+	assert_false(reads("{\"type\":\"records\",\"list\":[\">c\"]}"));
+	assert_false(reads("{\"type\":\"records\",\"list\":[\">0;\"]}"));
+	assert_false(reads("{\"type\":\"records\",\"list\":[\">cccccccccccc;\"]}"));
+}
+
 static void what_an_engine_counted_follows_by_key(void **state)
 {
 	static const char line[] =
@@ -68,11 +86,11 @@ static void what_an_engine_counted_follows_by_key(void **state)
 			"{\"counted\":[1,0,2,3,0,0,20,21,2,1,1]}");
 
 	assert_true(reads(line));
-	assert_int_equal(message.records.items->heard.dreq.count, 3);
-	assert_int_equal(message.records.items->traced.stateless, 1);
+	assert_int_equal(message.batch.records.items->heard.dreq.count, 3);
+	assert_int_equal(message.batch.records.items->traced.stateless, 1);
 	assert_string_equal(written(&message), line);
 	assert_true(reads(RECORDS("3,70,513")));
-	assert_false(half_is_exact(&message.records.items->half));
+	assert_false(half_is_exact(&message.batch.records.items->half));
 }
 
 static void a_call_past_the_limits_is_unusable(void **state)
@@ -99,7 +117,7 @@ static void a_record_keeps_its_places(void **state)
 	const struct half *half;
 
 	assert_true(reads(RECORDS(UNTRACED)));
-	half = &message.records.items->half;
+	half = &message.batch.records.items->half;
 	assert_true(half->slot == 3 && half->attempt == 70 && half->status == -110);
 	assert_true(half->flags == (HALF_PRESENT | HALF_CLOSER) && half->verified == 2);
 	assert_true(half->outcome == OUTCOME_DREQ_TIMEOUT && half->phase == PHASE_DISCONNECT);
@@ -107,7 +125,7 @@ static void a_record_keeps_its_places(void **state)
 	for (size_t i = 0; i < COUNT_OF(marks); i++)
 		assert_int_equal(half->at_ns[marks[i]], (i + 1) * US);
 	assert_true(reads(RECORDS(TRACED)));
-	traced = &message.records.items->traced;
+	traced = &message.batch.records.items->traced;
 	assert_true(traced->handshake.count == 3 && traced->handshake.limit == 15);
 	assert_true(traced->dreq.count == 2 && traced->dreq.most_gap_ns == 33 * US);
 	assert_true(traced->dreq_repeats == 6 && traced->from_timewait == 5 &&
@@ -135,7 +153,7 @@ static void what_an_earlier_version_lacks_is_not_measured(void **state)
 	assert_true(message.summary.change.known && message.summary.leaked[RESOURCE_QP] == UNSET);
 	assert_int_equal(message.summary.change.of[COUNTER_RX_MSGS][CM_DREP], 4);
 	assert_true(reads("{\"type\":\"records\",\"list\":[[" UNTRACED "]]}"));
-	assert_true(message.records.count == 1 && message.resent.handshake == UNSET &&
+	assert_true(message.batch.records.count == 1 && message.resent.handshake == UNSET &&
 		    message.resent.dreq == UNSET);
 }
 
@@ -163,6 +181,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(released_lines_are_written_as_they_were_read),
 		cmocka_unit_test(a_record_keeps_its_places),
+		cmocka_unit_test(a_packed_record_holds_the_same),
 		cmocka_unit_test(what_an_engine_counted_follows_by_key),
 		cmocka_unit_test(a_call_past_the_limits_is_unusable),
 		cmocka_unit_test(what_a_later_version_adds_is_passed_over),

@@ -25,3 +25,15 @@ keep newer cmstress verify -s server -p "$port" reject cq-shrink
 lab-rsh server kill "$server"
 expect newer 'verify skips what the released server has no setting for' 0 'said("ok 1 - reject ok 2 - cq-shrink # SKIP .*no setting")'
 check 'both clients write the same columns' cmp <(head -n 1 old-client.csv) <(head -n 1 old-server.csv)
+
+(umask 077 && head -c 32 /dev/urandom | base64 >key)
+serve keyed-log --key-file key
+keep old-keyless "$old" -s server -p "$port" -c 2
+expect old-keyless 'the released client is told why a server with a key refuses it' 3 'said("give --key-file")'
+run keyed -p "$port" -c 20 --key-file key --timewait skip
+expect keyed "... which serves today's" 0 '.outcomes.ok == 20'
+lab-rsh server kill "$server"
+PREFIX="env PATH=${old%/*}" serve oldest-log
+run keyed-old -p "$port" -c 2 --key-file key
+expect keyed-old 'a client with a key says that the released server has none' 3 'said("older than 1.1")'
+lab-rsh server kill "$server"

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The Mann-Whitney test: whether two samples could well come from one source, whatever its shape. */
+#ifndef CMSTRESS_BASE_RANKS_H
+#define CMSTRESS_BASE_RANKS_H
+
+#include "base/base.h"
+
+#define SAMPLE_MOST 200
+
+struct sample_set {
+	double values[SAMPLE_MOST];
+	size_t count;
+};
+
+void sample_sort(struct sample_set *set);
+/* Of a sorted sample. NAN if it is empty. */
+double sample_median(const struct sample_set *set);
+/* The two-sided chance of so uneven a split of the ranks. Exact for up to 40 values in all. */
+double ranks_chance(const struct sample_set *a, const struct sample_set *b);
+/* The least that samples of these sizes can give. */
+double ranks_least_chance(size_t a, size_t b);
+
+#endif

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "control/key.h"
+
+#include "config.h"
+
+#ifdef HAVE_LIBSODIUM
+
+#include <ctype.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "host/system.h"
+
+#define LEAST_SECRET_BYTES 16
+#define MOST_FILE_BYTES 4096
+/* So that a proof is of no use to anything else that has the same secret. */
+#define PURPOSE "cmstress client proof 1 "
+
+_Static_assert(KEY_BYTES == crypto_auth_KEYBYTES, "a key is crypto_auth's");
+_Static_assert(KEY_BYTES == crypto_auth_BYTES, "a proof is as long as a key");
+_Static_assert(sizeof(struct key_sealed) == KEY_BYTES + crypto_box_SEALBYTES, "a sealed box");
+_Static_assert(sizeof(struct key_opener) == crypto_box_PUBLICKEYBYTES + crypto_box_SECRETKEYBYTES,
+	       "a box's two keys");
+
+static struct key_text in_hex(const uint8_t bytes[KEY_BYTES])
+{
+	struct key_text hex;
+
+	sodium_bin2hex(hex.text, sizeof(hex.text), bytes, KEY_BYTES);
+	return hex;
+}
+
+/* An editor's mark in front and line ends behind are no part of the secret. */
+static int derive(struct key *key, const char *text, size_t length, struct error *err)
+{
+	const char *start = text_skip_bom(text), *end = text + length;
+
+	while (start < end && isspace((unsigned char)*start))
+		start++;
+	while (start < end && isspace((unsigned char)end[-1]))
+		end--;
+	if (end - start < LEAST_SECRET_BYTES)
+		return error_set(err, STATUS_USAGE,
+				 "a key needs at least %d bytes, and this has %td. Make one with: "
+				 "head -c 32 /dev/urandom | base64",
+				 LEAST_SECRET_BYTES, end - start);
+	crypto_generichash(key->bytes, KEY_BYTES, (const uint8_t *)start, (size_t)(end - start),
+			   NULL, 0);
+	key->is_set = true;
+	return 0;
+}
+
+int key_load(struct key *key, const char *path, struct error *err)
+{
+	struct stat file;
+	size_t length;
+	char *text;
+	int failed;
+
+	if (sodium_init() < 0)
+		return error_set(err, STATUS_CANNOT_RUN, "libsodium cannot start");
+	if (!stat(path, &file) && S_ISREG(file.st_mode) && file.st_mode & (S_IROTH | S_IWOTH))
+		return error_set(err, STATUS_USAGE,
+				 "anyone on this host can %s it. Use: chmod o-rw",
+				 file.st_mode & S_IROTH ? "read" : "change");
+	text = system_read_file(path, MOST_FILE_BYTES, &length, err);
+	if (!text)
+		return -1;
+	failed = derive(key, text, length, err);
+	sodium_memzero(text, length);
+	free(text);
+	return failed;
+}
+
+struct key_text key_challenge(void)
+{
+	uint8_t bytes[KEY_BYTES];
+
+	randombytes_buf(bytes, sizeof(bytes));
+	return in_hex(bytes);
+}
+
+struct key_text key_proof(const struct key *key, const struct key_text *challenge)
+{
+	const struct words signed_text = words_format(PURPOSE "%s", challenge->text);
+	uint8_t proof[KEY_BYTES];
+
+	crypto_auth(proof, (const uint8_t *)signed_text.text, strlen(signed_text.text), key->bytes);
+	return in_hex(proof);
+}
+
+bool key_is_proved(const struct key *key, const struct key_text *challenge,
+		   const struct key_text *proof)
+{
+	const struct key_text right = key_proof(key, challenge);
+
+	return !sodium_memcmp(right.text, proof->text, sizeof(right.text));
+}
+
+struct key key_make(void)
+{
+	struct key key = { .is_set = true };
+
+	randombytes_buf(key.bytes, sizeof(key.bytes));
+	return key;
+}
+
+struct key_opener key_make_opener(void)
+{
+	struct key_opener opener = { { 0 }, { 0 } };
+
+	if (sodium_init() >= 0)
+		crypto_box_keypair(opener.public, opener.secret);
+	return opener;
+}
+
+struct key_sealed key_seal(const struct key *key, const uint8_t public[KEY_BYTES])
+{
+	struct key_sealed sealed;
+
+	if (crypto_box_seal(sealed.bytes, key->bytes, KEY_BYTES, public))
+		memset(&sealed, 0, sizeof(sealed));
+	return sealed;
+}
+
+/* A seal that does not open gives a key that nobody else has, and never an open server. */
+struct key key_unseal(const struct key_sealed *sealed, const struct key_opener *opener)
+{
+	struct key key = { .is_set = true };
+
+	return crypto_box_seal_open(key.bytes, sealed->bytes, sizeof(sealed->bytes), opener->public,
+				    opener->secret) ?
+		       key_make() :
+		       key;
+}
+
+struct key_text key_write(const struct key *key)
+{
+	return in_hex(key->bytes);
+}
+
+struct key key_read(const char *text)
+{
+	struct key key = { .is_set = true };
+	size_t length = 0;
+
+	if (sodium_init() < 0 ||
+	    sodium_hex2bin(key.bytes, KEY_BYTES, text, strlen(text), "\n", &length, NULL) ||
+	    length != KEY_BYTES)
+		return key_make();
+	return key;
+}
+
+#else
+
+int key_load(struct key *key, const char *path, struct error *err)
+{
+	return error_set(err, STATUS_CANNOT_RUN, "this cmstress was built without libsodium");
+}
+
+struct key_text key_challenge(void)
+{
+	return (struct key_text){ "" };
+}
+
+struct key_text key_proof(const struct key *key, const struct key_text *challenge)
+{
+	return (struct key_text){ "" };
+}
+
+bool key_is_proved(const struct key *key, const struct key_text *challenge,
+		   const struct key_text *proof)
+{
+	return false;
+}
+
+struct key key_make(void)
+{
+	return (struct key){ .is_set = false };
+}
+
+struct key_opener key_make_opener(void)
+{
+	return (struct key_opener){ { 0 }, { 0 } };
+}
+
+struct key_sealed key_seal(const struct key *key, const uint8_t public[KEY_BYTES])
+{
+	return (struct key_sealed){ { 0 } };
+}
+
+struct key key_unseal(const struct key_sealed *sealed, const struct key_opener *opener)
+{
+	return key_make();
+}
+
+struct key_text key_write(const struct key *key)
+{
+	return (struct key_text){ "" };
+}
+
+struct key key_read(const char *text)
+{
+	return key_make();
+}
+
+#endif

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# --compare: two kernels in turn, so that the host's moods fall on both, then cmstress's table.
+# shellcheck shell=bash
+
+compare_run() {
+	local run side name status worst=0 folder=${logs:-$work} pair_arguments lab
+	local names=(old new) old=() new=()
+	trap 'kill "$lab" 2>/dev/null; wait; exit 130' INT
+	trap 'kill "$lab" 2>/dev/null; wait; exit 143' TERM
+	((timeout == 0)) || common_options+=(--timeout "$timeout")
+	for ((run = 1; run <= repeats; run++)); do
+		for side in 0 1; do
+			name=${names[side]}-$run
+			matrix_arguments "$name"
+			rm -f "$folder/$name.json"
+			setpriv --pdeathsig TERM "$self" "${common_options[@]}" ${logs:+--logs "$logs/$name"} \
+				--kernel "${kernels[side]}" -- "${pair_arguments[@]}" -q --json "$folder/$name.json" >"$work/report" &
+			lab=$!
+			wait "$lab"
+			status=$?
+			((status <= EXIT_FAILED)) || return "$status"
+			[[ -s $folder/$name.json ]] || return "$EXIT_FAILED"
+			say "$name: $(head -n 1 "$work/report")"
+			# A warning in the new kernel's log is in no result.
+			if ((status && side)) && grep -q '^PASS' "$work/report"; then worst=$EXIT_FAILED; fi
+		done
+		old+=("$folder/old-$run.json") new+=("$folder/new-$run.json")
+	done
+	"$cmstress" compare --fail-on-regression "${old[@]}" --vs "${new[@]}" || worst=$?
+	return "$worst"
+}

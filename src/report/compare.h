@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Saved results against one another, narrow enough for a patch mail. */
+#ifndef CMSTRESS_REPORT_COMPARE_H
+#define CMSTRESS_REPORT_COMPARE_H
+
+#include "result/result.h"
+
+enum side { SIDE_A, SIDE_B, SIDES };
+
+struct contrast {
+	struct {
+		const char *const *names;
+		struct result *const *results;
+		size_t count;
+	} of[SIDES];
+	double tolerance; /* as a fraction */
+	const char *rows; /* patterns separated by commas, or NULL for all */
+};
+
+/* Each returns how many rows got worse. */
+size_t compare_pair(FILE *out, const struct contrast *contrast);
+size_t compare_runs(FILE *out, const struct contrast *contrast);
+
+/* compare_rows.c: what the two share. */
+enum better { BETTER_HIGHER, BETTER_LOWER, BETTER_NEITHER };
+
+struct figure {
+	struct words label, path;
+	double scale; /* to seconds; 0 for a count */
+	enum better better;
+	bool exact; /* any change for the worse counts, as a share of the attempts */
+	bool always; /* shown even if it is 0 everywhere */
+};
+
+struct figures {
+	struct figure list[64];
+	size_t count;
+};
+
+/* Fails if a pattern matches no row. */
+int compare_check_rows(const char *patterns, struct error *err);
+/* The rows that were chosen and have a value. Those that count failures cannot be left out. */
+struct figures compare_figures(const struct contrast *contrast);
+double figure_value(const struct figure *figure, const struct result *result);
+struct words figure_text(const struct figure *figure, double value);
+/* Whether a time, rate or retry count got worse by more than the tolerance. */
+bool figure_is_worse(const struct figure *figure, double a, double b, double tolerance);
+/* What each side is, and where the plans differ. */
+void compare_put_heading(FILE *out, const struct contrast *contrast);
+
+#endif

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <fnmatch.h>
+#include <string.h>
+
+#include "report/compare.h"
+#include "report/report.h"
+#include "result/plan_codec.h"
+
+/* A time must also have grown by this much: below it, changes are the scheduler's. */
+#define LEAST_TIME_CHANGE 1e-3
+
+static struct figures all_figures(void)
+{
+	static const struct figure totals[] = {
+		{ { "not started" }, { "not_started" }, 0, BETTER_LOWER, true, false },
+		{ { "retries req" }, { "retries.req" }, 0, BETTER_LOWER, false, false },
+		{ { "retries rep" }, { "retries.rep" }, 0, BETTER_LOWER, false, false },
+		{ { "retries dreq" }, { "retries.dreq" }, 0, BETTER_LOWER, false, false },
+		{ { "connects a second" }, { "rate.connect" }, 0, BETTER_HIGHER, false, false },
+		{ { "disconnects a second" },
+		  { "rate.disconnect" },
+		  0,
+		  BETTER_HIGHER,
+		  false,
+		  false },
+		{ { "total time" }, { "seconds.total" }, 1, BETTER_NEITHER, false, false },
+		{ { "timewait min" }, { "timewait.min_ms" }, 1e-3, BETTER_NEITHER, false, false },
+		{ { "timewait max" }, { "timewait.max_ms" }, 1e-3, BETTER_NEITHER, false, false },
+		{ { "timewait late" }, { "timewait.late" }, 0, BETTER_LOWER, true, false },
+	};
+	static const enum step steps[] = {
+		STEP_ADDR,     STEP_ROUTE, STEP_QP,	    STEP_CONNECT,
+		STEP_FROM_DUE, STEP_DATA,  STEP_DISCONNECT, STEP_DESTROY
+	};
+	struct figures all = {
+		{ { { "attempts" }, { "attempts" }, 0, BETTER_NEITHER, true, true } }, 1
+	};
+
+	for (int i = 0; outcome_names[i]; i++)
+		all.list[all.count++] =
+			(struct figure){ .label = words_format("%s", outcome_names[i]),
+					 .path = words_format("outcomes.%s", outcome_names[i]),
+					 .better = i == OUTCOME_OK ? BETTER_HIGHER : BETTER_LOWER,
+					 .exact = true,
+					 .always = i == OUTCOME_OK };
+	for (size_t i = 0; i < COUNT_OF(totals); i++)
+		all.list[all.count++] = totals[i];
+	for (size_t i = 0; i < COUNT_OF(steps); i++)
+		for (int percent = 50; percent < 100; percent += 49)
+			all.list[all.count++] = (struct figure){
+				.label = words_format("%s p%d", step_names[steps[i]], percent),
+				.path = words_format("steps.%s.p%d_us", step_names[steps[i]],
+						     percent),
+				.scale = 1e-6,
+				.better = BETTER_LOWER
+			};
+	return all;
+}
+
+/* Cuts the next pattern off *@patterns, which becomes NULL after the last. */
+static struct words next_pattern(const char **patterns)
+{
+	const size_t length = strcspn(*patterns, ",");
+	struct words pattern = words_format("%.*s", (int)length, *patterns);
+
+	*patterns = (*patterns)[length] ? *patterns + length + 1 : NULL;
+	return words_format("%s", text_trim(pattern.text));
+}
+
+/* A pattern may also give only a label's first words. */
+static bool matches(const char *pattern, const struct figure *figure)
+{
+	return !fnmatch(pattern, figure->label.text, FNM_CASEFOLD) ||
+	       !fnmatch(words_format("%s *", pattern).text, figure->label.text, FNM_CASEFOLD);
+}
+
+int compare_check_rows(const char *patterns, struct error *err)
+{
+	const struct figures all = all_figures();
+
+	while (patterns) {
+		const struct words pattern = next_pattern(&patterns);
+		struct nearest nearest = { "", 0 };
+		bool found = false;
+
+		for (size_t i = 0; i < all.count; i++) {
+			found |= matches(pattern.text, &all.list[i]);
+			nearest_offer(&nearest, pattern.text, all.list[i].label.text);
+		}
+		if (!found)
+			return error_set(err, STATUS_USAGE,
+					 "--rows: no row matches '%s'; the nearest is '%s'",
+					 pattern.text, nearest.name);
+	}
+	return 0;
+}
+
+static bool is_chosen(const struct figure *figure, const char *patterns)
+{
+	bool chosen = !patterns || figure->exact;
+
+	while (patterns)
+		chosen |= matches(next_pattern(&patterns).text, figure);
+	return chosen;
+}
+
+static bool has_value(const struct figure *figure, const struct contrast *contrast)
+{
+	for (enum side side = 0; side < SIDES; side++)
+		for (size_t i = 0; i < contrast->of[side].count; i++)
+			if (figure_value(figure, contrast->of[side].results[i]) > 0)
+				return true;
+	return figure->always;
+}
+
+struct figures compare_figures(const struct contrast *contrast)
+{
+	struct figures figures = all_figures();
+	size_t kept = 0;
+
+	for (size_t i = 0; i < figures.count; i++)
+		if (is_chosen(&figures.list[i], contrast->rows) &&
+		    has_value(&figures.list[i], contrast))
+			figures.list[kept++] = figures.list[i];
+	figures.count = kept;
+	return figures;
+}
+
+double figure_value(const struct figure *figure, const struct result *result)
+{
+	return fields_number(result_fields, result, figure->path.text);
+}
+
+struct words figure_text(const struct figure *figure, double value)
+{
+	return figure->scale > 0 ? units_time(value * figure->scale) : summary_number(value);
+}
+
+bool figure_is_worse(const struct figure *figure, double a, double b, double tolerance)
+{
+	if (figure->better == BETTER_HIGHER)
+		return b * (1 + tolerance) < a;
+	return figure->better == BETTER_LOWER && b > a * (1 + tolerance) &&
+	       (figure->scale == 0 || (b - a) * figure->scale > LEAST_TIME_CHANGE);
+}
+
+static struct words setting_text(const struct plan *plan, const struct option_row *row)
+{
+	char text[OPTION_TEXT_SIZE];
+
+	if (row->kind == OPTION_FLAG)
+		return words_format("%s", *((const bool *)plan + row->at) ? "yes" : "no");
+	return words_format("%s", option_get(row, plan, text) ? text : "unset");
+}
+
+static bool varies_within(const struct contrast *contrast, const struct option_row *row)
+{
+	for (enum side side = 0; side < SIDES; side++)
+		for (size_t i = 1; i < contrast->of[side].count; i++)
+			if (plan_differs(&contrast->of[side].results[0]->plan,
+					 &contrast->of[side].results[i]->plan, row))
+				return true;
+	return false;
+}
+
+static void put_plan_changes(FILE *out, const struct contrast *contrast)
+{
+	const struct plan *a = &contrast->of[SIDE_A].results[0]->plan,
+			  *b = &contrast->of[SIDE_B].results[0]->plan;
+	const char *heading = "\nThe plans differ, so the figures may not be comparable:\n";
+
+	for (const struct option_row *row = plan_options; row->name; row++) {
+		if (!plan_differs(a, b, row) && !varies_within(contrast, row))
+			continue;
+		fprintf(out, "%s  %-20s %11s %11s%s\n", heading, plan_key(row).text,
+			setting_text(a, row).text, setting_text(b, row).text,
+			varies_within(contrast, row) ? "  and within a side" : "");
+		heading = "";
+	}
+}
+
+static void put_subject(FILE *out, const struct contrast *contrast, enum side side)
+{
+	const struct result *first = contrast->of[side].results[0];
+	const size_t count = contrast->of[side].count;
+	struct words name;
+	size_t passed = 0;
+
+	text_copy(name.text, sizeof(name.text), contrast->of[side].names[0]);
+	for (size_t i = 0; i < count; i++)
+		passed += contrast->of[side].results[i]->verdict == VERDICT_PASS;
+	if (count == 1)
+		fprintf(out, "%c: %s (%s)\n", "AB"[side], name.text, verdict_names[first->verdict]);
+	else
+		fprintf(out, "%c: %.36s and %zu more (%zu passed)\n", "AB"[side],
+			basename(name.text), count - 1, passed);
+	for (size_t i = 0; i < min_u64(first->devices.count, ROLE_COUNT); i++) {
+		const struct device *device = &first->devices.items[i];
+
+		fprintf(out, "   %s: %s, Linux %s\n", role_names[device->role], device->facts.name,
+			device->facts.kernel);
+	}
+}
+
+void compare_put_heading(FILE *out, const struct contrast *contrast)
+{
+	put_subject(out, contrast, SIDE_A);
+	put_subject(out, contrast, SIDE_B);
+	put_plan_changes(out, contrast);
+}

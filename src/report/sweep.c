@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "report/sweep.h"
+
+#include <inttypes.h>
+
+#include "report/chart.h"
+#include "report/page.h"
+#include "report/report.h"
+
+#define ROW "%11s %6s %8s %8s %10s %12s  %s"
+#define ADD(...) text_append(line.text, sizeof(line.text), __VA_ARGS__)
+
+enum { MEDIAN = 0, TAIL = 2, FAILED = 5, COLOURS };
+
+static const char *const owners[] = { "our own, at the client", "the server's", "the fabric's",
+				      "one that the run could not place" };
+
+static struct line row_of(const struct sweep_step *step)
+{
+	struct line line = { "" };
+
+	ADD(ROW, summary_count(step->value).text, step->passed ? "pass" : "FAIL",
+	    summary_count(step->ok).text, summary_count(step->retries).text,
+	    summary_number(step->connects_per_second).text, summary_us(step->connect_p99_us).text,
+	    step->passed && step->repeat ? "repeat" : step->why.text);
+	return line;
+}
+
+static void put_heading(FILE *out, const struct sweep_result *sweep)
+{
+	fprintf(out, ROW, swept_names[sweep->swept], "result", "ok", "retries", "connects/s",
+		"connect p99", "note");
+	fputc('\n', out);
+}
+
+void report_sweep_step(FILE *out, const struct sweep_result *sweep, const struct sweep_step *step)
+{
+	if (step == sweep->steps.items)
+		put_heading(out, sweep);
+	fprintf(out, "%s\n", row_of(step).text);
+}
+
+struct line report_sweep_conclusion(const struct sweep_result *sweep)
+{
+	const char *swept = swept_names[sweep->swept];
+	struct line line = { "" };
+	size_t runs = 0;
+
+	EACH(step, sweep->steps)
+		runs += step->value == sweep->best;
+	if (sweep->best == UNSET) {
+		ADD("No %s passed with no retries.", swept);
+	} else {
+		ADD("Highest %s that passed with no retries: ", swept);
+		if (sweep->swept == SWEPT_RATE)
+			ADD("%s a second, at --rate ", summary_number(sweep->reached).text);
+		ADD("%" PRIu64 " (%s%s).", sweep->best,
+		    sweep->confirmed ? words_format("in %zu runs", runs).text :
+				       "interrupted, so not confirmed",
+		    sweep->lowest_failed == UNSET ? "; nothing higher was tried" : "");
+	}
+	if (sweep->lowest_failed != UNSET)
+		ADD(" At %" PRIu64 " the limit was %s.", sweep->lowest_failed,
+		    owners[sweep->limit]);
+	return line;
+}
+
+static double seconds_of(uint64_t us)
+{
+	return real_of(us) / 1e6;
+}
+
+static double median_of(const struct sweep_step *step)
+{
+	return seconds_of(step->connect_p50_us);
+}
+
+static double tail_of(const struct sweep_step *step)
+{
+	return seconds_of(step->connect_p99_us);
+}
+
+static double retries_of(const struct sweep_step *step)
+{
+	return real_of(step->retries);
+}
+
+static void draw_dots(struct chart *chart, const struct sweep_result *sweep,
+		      double (*figure)(const struct sweep_step *), int colour, bool passed)
+{
+	chart_begin_path(chart, colour, "dots large");
+	EACH(step, sweep->steps)
+		if (step->passed == passed && !isnan(figure(step)))
+			chart_dot(chart, (double)step->value, figure(step));
+	chart_end_path(chart);
+}
+
+static void draw(FILE *out, const struct sweep_result *sweep)
+{
+	struct chart latency = { .out = out,
+				 .x = { swept_names[sweep->swept], AXIS_COUNT, false, 0, 0 },
+				 .y = { "connect", AXIS_SECONDS, true, INFINITY, 0 } };
+	struct chart retries = { .out = out, .y = { "retries", AXIS_COUNT, false, 0, 0 } };
+
+	EACH(step, sweep->steps) {
+		axis_hold(&latency.x, (double)step->value);
+		axis_hold(&latency.y, median_of(step));
+		axis_hold(&latency.y, tail_of(step));
+		axis_hold(&retries.y, retries_of(step));
+	}
+	retries.x = latency.x;
+	chart_begin(&latency, "Latency against load", "Each dot is a run.");
+	draw_dots(&latency, sweep, median_of, MEDIAN, true);
+	draw_dots(&latency, sweep, median_of, MEDIAN, false);
+	draw_dots(&latency, sweep, tail_of, TAIL, true);
+	draw_dots(&latency, sweep, tail_of, FAILED, false);
+	chart_end(&latency,
+		  (const char *[COLOURS]){ [MEDIAN] = "median",
+					   [TAIL] = "p99",
+					   [FAILED] = "p99 of a run that failed" },
+		  COLOURS);
+	chart_begin(&retries, "Retries against load", "Each dot is a run.");
+	draw_dots(&retries, sweep, retries_of, MEDIAN, true);
+	draw_dots(&retries, sweep, retries_of, FAILED, false);
+	chart_end(&retries, (const char *[COLOURS]){ [MEDIAN] = "passed", [FAILED] = "failed" },
+		  COLOURS);
+}
+
+static void write_page(FILE *out, const struct sweep_result *sweep)
+{
+	page_begin(out, report_sweep_conclusion(sweep).text, sweep->confirmed);
+	if (sweep->broken_by.text[0])
+		page_element(out, "p", sweep->broken_by.text);
+	fputs("<div class=\"figures\">\n", out);
+	draw(out, sweep);
+	fputs("</div><h2>Steps</h2><pre>", out);
+	put_heading(out, sweep);
+	EACH(step, sweep->steps) {
+		page_element(out, "span", row_of(step).text);
+		fputc('\n', out);
+	}
+	fputs("</pre>\n", out);
+	page_end(out);
+}
+
+int report_sweep_files(struct outputs *outputs, const struct sweep_result *sweep, struct error *err)
+{
+	if (outputs->of[OUTPUT_JSON].file)
+		sweep_write(outputs->of[OUTPUT_JSON].file, sweep);
+	if (outputs->of[OUTPUT_HTML].file)
+		write_page(outputs->of[OUTPUT_HTML].file, sweep);
+	return outputs_commit(outputs, err);
+}
