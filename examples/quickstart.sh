@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# From a fresh clone on Debian 12: installs what is missing, builds in build/,
+# From a fresh clone: installs what is missing, builds in build/,
 # and runs 3000 connections, in the lab if this host has no RDMA port.
 # Arguments go to cmstress.
 set -eu

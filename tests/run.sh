@@ -2,17 +2,17 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Installs what is missing, builds under build/, and runs the tests.
 # usage: run.sh [--full] [--lint]
-#   --full  every case and kernel, the largest runs, long churn, and line coverage
+#   --full  every case and kernel, the largest runs, long churn, packages, and line coverage
 #   --lint  also clang-format, clang-tidy, shellcheck and mandoc
 # shellcheck disable=SC2317,SC2016 # functions are called through step, and make expands $(...)
 set -u -o pipefail
 tree=$(readlink -f "$(dirname "$0")/..")
 logs=$tree/build/logs
-readonly OPTIONAL_LIBRARIES=(libtracefs libnftables libnl zlib libibumad libpcap mpi)
-lint=0 long_tests=
+readonly OPTIONAL_LIBRARIES=(libtracefs libnftables libnl zlib libibumad libpcap libsodium mpi)
+lint=0 long_tests='' wanted_packages=--tests
 for option; do
 	case $option in
-	--full) export CMSTRESS_TEST_FULL=1 && long_tests='$(LONG_TESTS)' ;;
+	--full) export CMSTRESS_TEST_FULL=1 && long_tests='$(LONG_TESTS)' wanted_packages=--full ;;
 	--lint) lint=1 ;;
 	*) sed -n 's/^# \?//; 3,5p' "$0" >&2 && exit 2 ;;
 	esac
@@ -67,7 +67,7 @@ lint_all() {
 	step clang-tidy lint_c
 	# The lab's parts are checked as the one program that they make.
 	step shellcheck-lab shellcheck -a -x src/lab/cmstress-lab.in
-	mapfile -t scripts < <(printf '%s\n' "${scripts[@]}" | grep -vE 'src/lab/(options|kernel|qemu|job|matrix)')
+	mapfile -t scripts < <(printf '%s\n' "${scripts[@]}" | grep -vE 'src/lab/(options|kernel|qemu|job|matrix|compare)')
 	step shellcheck shellcheck -x "${scripts[@]}" src/lab/{init,lab-engine,lab-rsh} .ci/*
 	step mandoc mandoc -Tlint -Wwarning man/*
 }
@@ -104,7 +104,7 @@ scripted_suites() {
 }
 
 cd "$tree" && rm -rf "$logs" && mkdir -p "$logs" || exit
-step packages examples/packages.sh --tests || finish
+step packages examples/packages.sh "$wanted_packages" || finish
 step autoreconf autoreconf -i || finish
 step build-gcc build main CC=gcc "${OPTIONAL_LIBRARIES[@]/#/--with-}" || finish
 
