@@ -7,7 +7,7 @@
  * "siw" act as those drivers can, "busy-port" has TCP hold the first port that
  * is tried, and "labels" prints each QP's flow label. "withdrawn" makes the REJ
  * of a client on this host arrive just as its server makes a QP. "firmware" is the
- * benchmark's model of an adapter, whose commands sleep.
+ * benchmark's model of an adapter, whose commands sleep; in "slow-firmware" they sleep long.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -118,6 +118,8 @@ static void await_firmware(void)
 {
 	if (strcmp(mode, "firmware") == 0)
 		usleep(300);
+	if (strcmp(mode, "slow-firmware") == 0)
+		usleep(20000);
 }
 
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/histogram.h"
+#include "base/ranks.h"
 #include "cm/timers.h"
 #include "conn/payload.h"
 #include "plan/hosts.h"
@@ -252,6 +253,34 @@ static void servers_get_shares_that_add_up(void **state)
 	assert_int_equal(next_qpn, 110);
 }
 
+static struct sample_set counting(double first, size_t count)
+{
+	struct sample_set set = { .count = count };
+
+	for (size_t i = 0; i < count; i++)
+		set.values[i] = first + (double)i;
+	return set;
+}
+
+static double chance_with_shift(size_t count, double shift)
+{
+	const struct sample_set a = counting(0, count), b = counting(shift, count);
+
+	return ranks_chance(&a, &b);
+}
+
+/* Six and six can be split in 924 ways, of which 1 has U = 0, 2 have U <= 1, and 7 have U <= 3. */
+static void the_rank_test_counts_splits(void **state)
+{
+	assert_float_equal(ranks_least_chance(6, 6), 2.0 / 924, 1e-7);
+	assert_float_equal(chance_with_shift(6, 6), 2.0 / 924, 1e-7);
+	assert_float_equal(chance_with_shift(6, 4.5), 4.0 / 924, 1e-7);
+	assert_float_equal(chance_with_shift(6, -3.5), 14.0 / 924, 1e-7);
+	assert_float_equal(chance_with_shift(6, 0), 1, 1e-7);
+	/* U = 780 against a mean of 1250 and a deviation of 145.06. */
+	assert_float_equal(chance_with_shift(50, 10.5), 0.0012, 5e-5);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -270,6 +299,7 @@ int main(void)
 		cmocka_unit_test(what_is_unclear_in_a_host_list_is_refused_by_line),
 		cmocka_unit_test(a_search_backs_off_when_a_repeat_fails),
 		cmocka_unit_test(servers_get_shares_that_add_up),
+		cmocka_unit_test(the_rank_test_counts_splits),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

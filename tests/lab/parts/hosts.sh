@@ -24,7 +24,7 @@ echo /run/bin/modprobe >/proc/sys/kernel/modprobe
 modprobe rdma_ucm
 expect no-ucm 'rdma_ucm that is not loaded' 3 'said("offers rdma_cm to no program. Fix: modprobe rdma_ucm")'
 
-keep namespace unshare -n bash -c 'ip link add veth0 type veth && ip address add 198.51.100.1/24 dev veth0 && ip link set veth0 up && cmstress doctor -q'
+keep namespace unshare -n bash -c 'ip link add veth0 type veth peer name veth1 && ip address add 198.51.100.1/24 dev veth0 && ip link set veth0 up && cmstress doctor -q'
 expect namespace 'a network namespace with only a veth' 3 'said("rxe0:1 has the address 192.0.2.1 in another network namespace")'
 
 # The old devices controller needs no BPF program to set up.
