@@ -17,8 +17,8 @@ if [ "$1" = deb ]; then
 	mv ../*.deb "$here"
 else
 	# Where rpm is not the system's own, it cannot know what is installed.
-	rpm -q rpm >/dev/null 2>&1 && set -- "$2" || set -- "$2" --nodeps
-	rpmbuild -bb --define "cmstress_version $1" ${2:+"$2"} --define "_topdir $work" \
+	rpm -q rpm >/dev/null 2>&1 || set -- "$1" "$2" --nodeps
+	rpmbuild -bb --define "cmstress_version $2" ${3:+"$3"} --define "_topdir $work" \
 		--define "_sourcedir $here" examples/packaging/cmstress.spec
 	mv "$work"/RPMS/*/*.rpm "$here"
 fi

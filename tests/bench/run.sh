@@ -34,6 +34,7 @@ fi
 PAIRS=$1 cmtime=$2 build=$3
 shift 3
 readonly CLIENT=192.0.2.1
+# shellcheck disable=SC2153 # the lab sets it
 readonly SERVER=192.0.2.$LAB_GUESTS
 port=7100
 
@@ -68,10 +69,10 @@ until_quiet() {
 
 # run_cmtime CONNECTIONS [OPTION...]: one run gives two figures, first with QPs and then without.
 run_cmtime() {
-	local both=(${model:+env "${model[@]}"} "$cmtime" -C "$SERVER" -p "$((++port))" -c "$@")
+	local command=(${model:+env "${model[@]}"} "$cmtime" -C "$SERVER" -p "$((++port))" -c "$@")
 	# On one port, the ends would otherwise claim the same QP numbers.
-	in_server "${both[@]}" -L -b "$SERVER" -q 500000
-	"${both[@]}" -b "$CLIENT" >cmtime.out
+	in_server "${command[@]}" -L -b "$SERVER" -q 500000
+	"${command[@]}" -b "$CLIENT" >cmtime.out
 	until_quiet
 	mapfile -t cmtime_seconds < <(awk '/^full connect/ { print $4 / 1e6 }' cmtime.out | tail -n 2)
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A saved result, which is then merged, judged and rendered in every format. */
 #include "fuzz.h"
+#include "report/compare.h"
 #include "report/report.h"
 
 void fuzz(char *text, size_t length)
@@ -15,7 +16,11 @@ void fuzz(char *text, size_t length)
 	if (!results[0] || !results[1])
 		return;
 	nowhere = nowhere ? nowhere : fopen("/dev/null", "we");
-	report_compare(nowhere, names, results, 0);
+	const struct contrast pair = { .of = { { names, results, 1 }, { names + 1, results + 1, 1 } } };
+	const struct contrast runs = { .of = { { names, results, 2 }, { names, results, 2 } } };
+
+	compare_pair(nowhere, &pair);
+	compare_runs(nowhere, &runs);
 	result_derive(result_merge(results, COUNT_OF(results)));
 	gates.count = 0;
 	result_saved_gates(results[0], &gates, &err);
