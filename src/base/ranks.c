@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXACT_UP_TO 40
-#define LARGEST_SUM (EXACT_UP_TO * (EXACT_UP_TO + 1))
+/* The test is exact while the smaller count times the whole is within this. So the smaller is at most 32. */
+#define EXACT_UP_TO 2100
+#define MOST_PICKED 32
+#define LARGEST_SUM (2 * (size_t)EXACT_UP_TO)
 
 static int rising(const void *a, const void *b)
 {
@@ -25,6 +27,15 @@ double sample_median(const struct sample_set *set)
 			    NAN;
 }
 
+double sample_mean(const struct sample_set *set)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < set->count; i++)
+		sum += set->values[i];
+	return set->count ? sum / (double)set->count : NAN;
+}
+
 /* Ties share the middle of their ranks, which doubling keeps whole. */
 static size_t doubled_rank(const struct sample_set *const both[2], double value)
 {
@@ -39,7 +50,7 @@ static size_t doubled_rank(const struct sample_set *const both[2], double value)
 /* Goes through every way to pick @picked of the ranks. */
 static double exact_chance(const size_t *ranks, size_t count, size_t picked, double off_by)
 {
-	static double ways[EXACT_UP_TO + 1][LARGEST_SUM + 1];
+	static double ways[MOST_PICKED + 1][LARGEST_SUM + 1];
 	double as_far = 0, all = 0;
 
 	memset(ways, 0, sizeof(ways));
@@ -72,12 +83,16 @@ double ranks_chance(const struct sample_set *a, const struct sample_set *b)
 	const size_t count = a->count + b->count;
 	size_t ranks[2 * SAMPLE_MOST], sum = 0;
 
+	if (a->count > b->count) {
+		a = both[1];
+		b = both[0];
+	}
 	for (size_t i = 0; i < count; i++) {
 		ranks[i] =
 			doubled_rank(both, i < a->count ? a->values[i] : b->values[i - a->count]);
 		sum += i < a->count ? ranks[i] : 0;
 	}
-	return (count <= EXACT_UP_TO ? exact_chance : normal_chance)(
+	return (a->count * count <= EXACT_UP_TO ? exact_chance : normal_chance)(
 		ranks, count, a->count, fabs((double)sum - (double)(a->count * (count + 1))));
 }
 

@@ -15,7 +15,8 @@ struct sample_set {
 void sample_sort(struct sample_set *set);
 /* Of a sorted sample. NAN if it is empty. */
 double sample_median(const struct sample_set *set);
-/* The two-sided chance of so uneven a split of the ranks. Exact for up to 40 values in all. */
+double sample_mean(const struct sample_set *set);
+/* The two-sided chance of so uneven a split of the ranks. Exact unless both samples are large. */
 double ranks_chance(const struct sample_set *a, const struct sample_set *b);
 /* The least that samples of these sizes can give. */
 double ranks_least_chance(size_t a, size_t b);

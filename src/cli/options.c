@@ -65,7 +65,7 @@ static int read_tolerance(void *field, const char *text, struct error *err)
 
 const struct option_row cli_options[] = {
 	{ ROW("server", CUSTOM, "HOST[,HOST...]", hosts, CLIENTS), .letter = 's',
-	  .read = hosts_add_list, .help = "servers to connect to; with none, both ends run here" },
+	  .read = hosts_add_list, .help = "servers; a run with none has both ends here" },
 	{ ROW("hosts", TEXT, "FILE", hosts_file, CLIENTS),
 	  .help = "servers to connect to, one a line" },
 	{ SWITCH("listen", listen, SERVERS), .letter = 'l', .help = "be the server" },

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress report and cmstress compare, which read saved results. */
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/ranks.h"
 #include "cli/commands.h"
@@ -116,6 +117,21 @@ int command_report(struct settings *settings, struct error *err)
 	return status;
 }
 
+/* Copies of one run would make any difference look certain. Patterns that overlap give them. */
+static int check_distinct(const struct settings *settings, struct error *err)
+{
+	struct stat one, other;
+
+	for (size_t i = 0; i < settings->operand_count; i++)
+		for (size_t j = 0; j < i && !stat(settings->operands[i], &one); j++)
+			if (!stat(settings->operands[j], &other) && one.st_dev == other.st_dev &&
+			    one.st_ino == other.st_ino)
+				return error_set(err, STATUS_USAGE,
+						 "%s is given twice, and a run counts once",
+						 settings->operands[i]);
+	return 0;
+}
+
 static int check_sides(const struct settings *settings, struct error *err)
 {
 	const size_t before = settings->operands_before_vs,
@@ -128,6 +144,8 @@ static int check_sides(const struct settings *settings, struct error *err)
 	if (settings->vs && (!before || !after || max_u64(before, after) > SAMPLE_MOST))
 		return error_set(err, STATUS_USAGE, "--vs needs from 1 to %d results on each side",
 				 SAMPLE_MOST);
+	if (settings->vs && check_distinct(settings, err))
+		return -1;
 	return compare_check_rows(settings->rows, err);
 }
 
@@ -152,10 +170,14 @@ int command_compare(struct settings *settings, struct error *err)
 			(double)settings->tolerance / (double)WHOLE_SHARE,
 			settings->rows,
 		};
-		const size_t worse =
-			(settings->vs ? compare_runs : compare_pair)(stdout, &contrast);
+		bool too_few = false;
+		const size_t worse = settings->vs ? compare_runs(stdout, &contrast, &too_few) :
+						    compare_pair(stdout, &contrast);
 
 		status = worse && settings->fail_on_regression ? STATUS_FAILED : STATUS_PASSED;
+		if (!worse && too_few && settings->fail_on_regression)
+			status = error_set(err, STATUS_CANNOT_RUN,
+					   "these are too few runs to tell whether B is worse");
 	}
 	while (loaded)
 		result_free(results[--loaded]);

@@ -33,6 +33,9 @@ static int set(struct parser *parser, const struct option_row *row, const char *
 	parser->next += value && value == *parser->next;
 	while (i < parser->given_count && parser->given[i] != row)
 		i++;
+	if (i < parser->given_count && strcmp(row->name, "vs") == 0)
+		return error_set(parser->err, STATUS_USAGE,
+				 "--vs is given twice, but there are only two sides");
 	parser->given[i] = row;
 	parser->given_count = max_u64(parser->given_count, i + 1);
 	return option_set(row, row->scope ? (void *)parser->settings : &parser->settings->plan,

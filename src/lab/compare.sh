@@ -7,6 +7,7 @@ compare_run() {
 	local names=(old new) old=() new=()
 	trap 'kill "$lab" 2>/dev/null; wait; exit 130' INT
 	trap 'kill "$lab" 2>/dev/null; wait; exit 143' TERM
+	"$cmstress" --check-usage compare "${table_options[@]}" old --vs new || return
 	((timeout == 0)) || common_options+=(--timeout "$timeout")
 	for ((run = 1; run <= repeats; run++)); do
 		for side in 0 1; do
@@ -26,6 +27,6 @@ compare_run() {
 		done
 		old+=("$folder/old-$run.json") new+=("$folder/new-$run.json")
 	done
-	"$cmstress" compare --fail-on-regression "${old[@]}" --vs "${new[@]}" || worst=$?
+	"$cmstress" compare --fail-on-regression "${table_options[@]}" "${old[@]}" --vs "${new[@]}" || worst=$?
 	return "$worst"
 }

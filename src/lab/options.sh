@@ -6,7 +6,7 @@ readonly DEFAULT_KERNEL=6.12 DEFAULT_MATRIX=6.1,6.12
 kernels=() client_kernel='' server_kernel='' server_args=''
 client_script='' server_script='' logs='' accel=auto device=rxe clock=real
 guests=0 cpus=1 memory=4096 timeout=0 shell=0 matrix=0 bisect=0
-compared=() repeats=6
+compared=() repeats=6 table_options=()
 arguments=()
 # What --matrix and --compare repeat for each lab.
 common_options=()
@@ -39,6 +39,7 @@ the arguments as the client in another.
                         ($DEFAULT_MATRIX)
   --compare OLD,NEW     run the two kernels in turn, and compare their results
   --repeats N           with --compare, the runs of each (6)
+  --rows, --tolerance   with --compare, as for cmstress compare
   --bisect              exit as git bisect run expects
   --help, --version
 END
@@ -79,6 +80,7 @@ option_set() {
 		((${#compared[@]} == 2)) || die "$EXIT_USAGE" "--compare takes two kernels, as in 6.1,6.12"
 		return
 		;;
+	--rows | --tolerance) table_options+=("$1" "$2") && return ;;
 	--repeats) whole_number "$1" "$2" 1 200 && repeats=$number && return ;;
 	--clock)
 		clock=${2,,}
@@ -117,7 +119,7 @@ options_parse() {
 		[[ $word == -- ]] && break
 		[[ $word == --bisect ]] && bisect=1 timeout=1800
 		# Otherwise --repeats is sweep's.
-		[[ ${word%%=*} == --compare ]] && valued+='|^--repeats$'
+		[[ ${word%%=*} == --compare ]] && valued+='|^--(repeats|rows|tolerance)$'
 	done
 	while (($#)); do
 		if [[ $1 =~ $valued ]]; then

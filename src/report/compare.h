@@ -19,7 +19,8 @@ struct contrast {
 
 /* Each returns how many rows got worse. */
 size_t compare_pair(FILE *out, const struct contrast *contrast);
-size_t compare_runs(FILE *out, const struct contrast *contrast);
+/* *@too_few: there are so few runs that no slowdown could have shown. */
+size_t compare_runs(FILE *out, const struct contrast *contrast, bool *too_few);
 
 /* compare_rows.c: what the two share. */
 enum better { BETTER_HIGHER, BETTER_LOWER, BETTER_NEITHER };
@@ -30,6 +31,7 @@ struct figure {
 	enum better better;
 	bool exact; /* any change for the worse counts, as a share of the attempts */
 	bool always; /* shown even if it is 0 everywhere */
+	bool outcome; /* counts attempts by how they ended, so --rows cannot leave it out */
 };
 
 struct figures {
@@ -39,7 +41,7 @@ struct figures {
 
 /* Fails if a pattern matches no row. */
 int compare_check_rows(const char *patterns, struct error *err);
-/* The rows that were chosen and have a value. Those that count failures cannot be left out. */
+/* The rows that were chosen and have a value. */
 struct figures compare_figures(const struct contrast *contrast);
 double figure_value(const struct figure *figure, const struct result *result);
 struct words figure_text(const struct figure *figure, double value);

@@ -8,33 +8,29 @@
 
 /* A time must also have grown by this much: below it, changes are the scheduler's. */
 #define LEAST_TIME_CHANGE 1e-3
+#define ROW(name, key, way) .label = { name }, .path = { key }, .better = BETTER_##way
 
 static struct figures all_figures(void)
 {
 	static const struct figure totals[] = {
-		{ { "not started" }, { "not_started" }, 0, BETTER_LOWER, true, false },
-		{ { "retries req" }, { "retries.req" }, 0, BETTER_LOWER, false, false },
-		{ { "retries rep" }, { "retries.rep" }, 0, BETTER_LOWER, false, false },
-		{ { "retries dreq" }, { "retries.dreq" }, 0, BETTER_LOWER, false, false },
-		{ { "connects a second" }, { "rate.connect" }, 0, BETTER_HIGHER, false, false },
-		{ { "disconnects a second" },
-		  { "rate.disconnect" },
-		  0,
-		  BETTER_HIGHER,
-		  false,
-		  false },
-		{ { "total time" }, { "seconds.total" }, 1, BETTER_NEITHER, false, false },
-		{ { "timewait min" }, { "timewait.min_ms" }, 1e-3, BETTER_NEITHER, false, false },
-		{ { "timewait max" }, { "timewait.max_ms" }, 1e-3, BETTER_NEITHER, false, false },
-		{ { "timewait late" }, { "timewait.late" }, 0, BETTER_LOWER, true, false },
+		{ ROW("not started", "not_started", LOWER), .exact = true, .outcome = true },
+		{ ROW("retries req", "retries.req", LOWER) },
+		{ ROW("retries rep", "retries.rep", LOWER) },
+		{ ROW("retries dreq", "retries.dreq", LOWER) },
+		{ ROW("connects a second", "rate.connect", HIGHER) },
+		{ ROW("disconnects a second", "rate.disconnect", HIGHER) },
+		{ ROW("total time", "seconds.total", NEITHER), .scale = 1 },
+		{ ROW("timewait min", "timewait.min_ms", NEITHER), .scale = 1e-3 },
+		{ ROW("timewait max", "timewait.max_ms", NEITHER), .scale = 1e-3 },
+		{ ROW("timewait late", "timewait.late", LOWER), .exact = true },
 	};
 	static const enum step steps[] = {
 		STEP_ADDR,     STEP_ROUTE, STEP_QP,	    STEP_CONNECT,
 		STEP_FROM_DUE, STEP_DATA,  STEP_DISCONNECT, STEP_DESTROY
 	};
-	struct figures all = {
-		{ { { "attempts" }, { "attempts" }, 0, BETTER_NEITHER, true, true } }, 1
-	};
+	struct figures all = { { { ROW("attempts", "attempts", NEITHER), .exact = true,
+				   .always = true, .outcome = true } },
+			       1 };
 
 	for (int i = 0; outcome_names[i]; i++)
 		all.list[all.count++] =
@@ -42,7 +38,8 @@ static struct figures all_figures(void)
 					 .path = words_format("outcomes.%s", outcome_names[i]),
 					 .better = i == OUTCOME_OK ? BETTER_HIGHER : BETTER_LOWER,
 					 .exact = true,
-					 .always = i == OUTCOME_OK };
+					 .always = i == OUTCOME_OK,
+					 .outcome = true };
 	for (size_t i = 0; i < COUNT_OF(totals); i++)
 		all.list[all.count++] = totals[i];
 	for (size_t i = 0; i < COUNT_OF(steps); i++)
@@ -97,7 +94,7 @@ int compare_check_rows(const char *patterns, struct error *err)
 
 static bool is_chosen(const struct figure *figure, const char *patterns)
 {
-	bool chosen = !patterns || figure->exact;
+	bool chosen = !patterns || figure->outcome;
 
 	while (patterns)
 		chosen |= matches(next_pattern(&patterns).text, figure);
@@ -179,6 +176,18 @@ static void put_plan_changes(FILE *out, const struct contrast *contrast)
 	}
 }
 
+static bool kernel_varies(const struct contrast *contrast, enum side side, size_t device)
+{
+	struct result *const *runs = contrast->of[side].results;
+
+	for (size_t i = 1; i < contrast->of[side].count; i++)
+		if (device < runs[i]->devices.count &&
+		    strcmp(runs[i]->devices.items[device].facts.kernel,
+			   runs[0]->devices.items[device].facts.kernel) != 0)
+			return true;
+	return false;
+}
+
 static void put_subject(FILE *out, const struct contrast *contrast, enum side side)
 {
 	const struct result *first = contrast->of[side].results[0];
@@ -197,8 +206,9 @@ static void put_subject(FILE *out, const struct contrast *contrast, enum side si
 	for (size_t i = 0; i < min_u64(first->devices.count, ROLE_COUNT); i++) {
 		const struct device *device = &first->devices.items[i];
 
-		fprintf(out, "   %s: %s, Linux %s\n", role_names[device->role], device->facts.name,
-			device->facts.kernel);
+		fprintf(out, "   %s: %s, Linux %s%s\n", role_names[device->role],
+			device->facts.name, device->facts.kernel,
+			kernel_varies(contrast, side, i) ? " and others" : "");
 	}
 }
 

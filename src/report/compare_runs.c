@@ -48,14 +48,14 @@ static bool is_testable(const struct tested *row)
 }
 
 /* Holm's method: the least chance must beat the bound for all the rows, the next that for one fewer. */
-static void decide(struct tested *rows, size_t count, size_t tested)
+static void decide(struct tested *rows, size_t count, bool outcomes, size_t tested)
 {
 	for (; tested; tested--) {
 		struct tested *least = NULL;
 
 		for (struct tested *row = rows; row < rows + count; row++)
-			if (!row->changed && !isnan(row->chance) &&
-			    (!least || row->chance < least->chance))
+			if (row->figure->outcome == outcomes && !row->changed &&
+			    !isnan(row->chance) && (!least || row->chance < least->chance))
 				least = row;
 		if (!least || least->chance * (double)tested > FALSE_ALARM)
 			return;
@@ -65,16 +65,22 @@ static void decide(struct tested *rows, size_t count, size_t tested)
 
 static bool is_new_failure(const struct tested *row)
 {
-	return row->figure->exact && row->figure->better == BETTER_LOWER &&
+	return row->figure->outcome && row->figure->better == BETTER_LOWER &&
 	       highest(&row->of[SIDE_A]) == 0 && highest(&row->of[SIDE_B]) > 0;
+}
+
+/* A failure in fewer than half of the runs leaves the median where it was. */
+static double centre(const struct tested *row, enum side side)
+{
+	return (row->figure->exact ? sample_mean : sample_median)(&row->of[side]);
 }
 
 static bool is_worse(const struct tested *row, double tolerance)
 {
 	return is_new_failure(row) ||
-	       (row->changed && figure_is_worse(row->figure, sample_median(&row->of[SIDE_A]),
-						sample_median(&row->of[SIDE_B]),
-						row->figure->exact ? 0 : tolerance));
+	       (row->changed &&
+		figure_is_worse(row->figure, centre(row, SIDE_A), centre(row, SIDE_B),
+				row->figure->exact ? 0 : tolerance));
 }
 
 static struct words spread_text(const struct sample_set *set)
@@ -95,13 +101,15 @@ static bool has_enough_runs(size_t a, size_t b, size_t tested)
 
 static struct words change_text(const struct tested *row, size_t tested)
 {
-	const double a = sample_median(&row->of[SIDE_A]), b = sample_median(&row->of[SIDE_B]);
+	const double a = centre(row, SIDE_A), b = centre(row, SIDE_B);
 
 	if (is_new_failure(row))
 		return words_format("new");
+	if (row->changed && row->figure->exact)
+		return words_format("%+.1f a run", b - a);
 	if (row->changed)
-		return a == 0 || row->figure->exact ? words_format("%+.0f", b - a) :
-						      words_format("%+.1f%%", 100 * (b - a) / a);
+		return a == 0 ? words_format("%+.0f", b - a) :
+				words_format("%+.1f%%", 100 * (b - a) / a);
 	if (isnan(row->chance))
 		return words_format("%s", "");
 	return words_format(has_enough_runs(row->of[SIDE_A].count, row->of[SIDE_B].count, tested) ?
@@ -129,7 +137,8 @@ static bool all_passed(const struct contrast *contrast, enum side side)
 	return true;
 }
 
-static void put_conclusion(FILE *out, const struct contrast *contrast, size_t worse, size_t tested)
+static void put_conclusion(FILE *out, const struct contrast *contrast, size_t worse, size_t tested,
+			   bool too_few)
 {
 	size_t needed = 1;
 
@@ -140,16 +149,16 @@ static void put_conclusion(FILE *out, const struct contrast *contrast, size_t wo
 		FALSE_ALARM, tested, worse, contrast->tolerance * 100);
 	while (!has_enough_runs(needed, needed, tested))
 		needed++;
-	if (!has_enough_runs(contrast->of[SIDE_A].count, contrast->of[SIDE_B].count, tested))
+	if (too_few)
 		fprintf(out, "To show a change would take %zu runs a side, or fewer --rows.\n",
 			needed);
 }
 
-size_t compare_runs(FILE *out, const struct contrast *contrast)
+size_t compare_runs(FILE *out, const struct contrast *contrast, bool *too_few)
 {
 	const struct figures figures = compare_figures(contrast);
 	static struct tested rows[COUNT_OF(figures.list)];
-	size_t tested = 0, worse = 0;
+	size_t tested = 0, outcomes = 0, worse = 0;
 
 	for (size_t i = 0; i < figures.count; i++) {
 		rows[i] = (struct tested){ .figure = &figures.list[i], .chance = NAN };
@@ -157,9 +166,14 @@ size_t compare_runs(FILE *out, const struct contrast *contrast)
 		if (!is_testable(&rows[i]))
 			continue;
 		rows[i].chance = ranks_chance(&rows[i].of[SIDE_A], &rows[i].of[SIDE_B]);
-		tested++;
+		tested += !figures.list[i].outcome;
+		outcomes += figures.list[i].outcome;
 	}
-	decide(rows, figures.count, tested);
+	/* Apart, so that the many rows of times do not raise the bar for failures. */
+	decide(rows, figures.count, true, outcomes);
+	decide(rows, figures.count, false, tested);
+	*too_few = !has_enough_runs(contrast->of[SIDE_A].count, contrast->of[SIDE_B].count,
+				    max_u64(tested, outcomes));
 	compare_put_heading(out, contrast);
 	fprintf(out, "\n" ROW " change\n", "", "A",
 		words_format("n=%zu", contrast->of[SIDE_A].count).text, "B",
@@ -169,13 +183,15 @@ size_t compare_runs(FILE *out, const struct contrast *contrast)
 
 		/* Outcomes are judged as shares, and shown as counts. */
 		gather(&rows[i], contrast, false);
-		put_row(out, &rows[i], change_text(&rows[i], tested).text, is_regression);
+		put_row(out, &rows[i],
+			change_text(&rows[i], figures.list[i].outcome ? outcomes : tested).text,
+			is_regression);
 		worse += is_regression;
 	}
 	if (all_passed(contrast, SIDE_A) && !all_passed(contrast, SIDE_B)) {
 		fprintf(out, ROW " new worse\n", "verdict", "pass", "", "fail", "");
 		worse++;
 	}
-	put_conclusion(out, contrast, worse, tested);
+	put_conclusion(out, contrast, worse, max_u64(tested, outcomes), *too_few);
 	return worse;
 }

@@ -21,6 +21,9 @@ static int read_and_check(struct result *result, const json_t *doc, struct error
 	const uint64_t format = or_default(doc_whole(doc_get(doc, "format")), 0);
 	uint64_t outcomes = 0;
 
+	if (doc_get(doc, "sweep") && !doc_get(doc, "verdict"))
+		return error_set(err, STATUS_USAGE,
+				 "it is a sweep's result, which only report opens, and on its own");
 	if (!doc_get(doc, "format") || !doc_get(doc, "verdict"))
 		return error_set(err, STATUS_USAGE,
 				 "it is not the --json result of a cmstress run");

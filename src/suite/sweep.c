@@ -148,42 +148,54 @@ static void add_step(struct sweep *sweep, uint64_t value, const struct trial *tr
 	search_record(&sweep->search, value, step->passed);
 }
 
-/* A host's limit answers how many connections, and so what rate. Any other refusal is no answer. */
+/* A host's limit answers how many connections, and so what rate. A server that has gone does not. */
 static bool is_an_answer(const struct sweep *sweep, const struct trial *trial)
 {
 	if (trial->result)
 		return true;
-	return search_best(&sweep->search) &&
-	       (sweep->found.swept == SWEPT_CONNECTIONS ||
-		(sweep->found.swept == SWEPT_RATE && trial->err.unsupported));
+	if (sweep->found.swept == SWEPT_WINDOW)
+		return false;
+	if (trial->err.unsupported)
+		return true;
+	return sweep->found.swept == SWEPT_CONNECTIONS && search_best(&sweep->search) &&
+	       !trial->err.at_server;
 }
 
-static int search(struct sweep *sweep, struct error *err)
+/* What is refused even at the least value is not refused for its size. */
+static bool nothing_can_run(const struct sweep *sweep, const struct trial *trial, uint64_t value)
+{
+	return !trial->result && value <= sweep->search.least;
+}
+
+static void search(struct sweep *sweep)
 {
 	for (uint64_t value; !signals_stop() && (value = search_next(&sweep->search));) {
 		struct trial trial;
 
 		try_value(sweep, value, &trial);
-		if (!signals_stop() && !is_an_answer(sweep, &trial)) {
-			*err = trial.err;
-			return -1;
+		if (!signals_stop() &&
+		    (!is_an_answer(sweep, &trial) || nothing_can_run(sweep, &trial, value))) {
+			sweep->found.broken_by = trial.err;
+			return;
 		}
 		if (!signals_stop())
 			add_step(sweep, value, &trial);
 		result_free(trial.result);
 	}
-	return 0;
 }
 
 static int conclude(struct sweep *sweep)
 {
 	const uint64_t best = search_best(&sweep->search), failed = sweep->search.lowest_failed;
 	struct sweep_result *found = &sweep->found;
+	const bool broken = found->broken_by.text[0];
 
 	found->best = best ? best : UNSET;
 	found->lowest_failed = failed ? failed : UNSET;
-	found->confirmed = best && !signals_stop();
+	found->confirmed = best && !signals_stop() && !broken;
 	sweep_derive(found);
+	if (broken && !best)
+		return -1;
 	if (!best && signals_stop())
 		fprintf(sweep->text, "\nInterrupted before any %s had passed.\n",
 			swept_names[found->swept]);
@@ -191,6 +203,8 @@ static int conclude(struct sweep *sweep)
 		fprintf(sweep->text, "\n%s\n", report_sweep_conclusion(found).text);
 	if (signals_stop())
 		return STATUS_SIGNAL + signals_stop();
+	if (broken)
+		return -1;
 	return best ? STATUS_PASSED : STATUS_FAILED;
 }
 
@@ -211,7 +225,8 @@ int suite_sweep(const struct suite_request *request, const struct sweep_range *r
 	report_long_timewait(stderr, &request->run.plan);
 	sweep.text = outputs.text;
 	sweep.pcap = outputs_pcap(&outputs);
-	status = search(&sweep, &sweep.found.broken_by) ? -1 : conclude(&sweep);
+	search(&sweep);
+	status = conclude(&sweep);
 	*err = sweep.found.broken_by;
 	/* The steps that were made are worth keeping, whatever ended the search. */
 	if (!sweep.found.steps.count && status < 0)

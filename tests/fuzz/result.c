@@ -21,7 +21,7 @@ void fuzz(char *text, size_t length)
 	const struct contrast runs = { .of = { { names, results, 2 }, { names, results, 2 } } };
 
 	compare_pair(nowhere, &pair);
-	compare_runs(nowhere, &runs);
+	compare_runs(nowhere, &runs, &(bool){ false });
 	result_derive(result_merge(results, COUNT_OF(results)));
 	gates.count = 0;
 	result_saved_gates(results[0], &gates, &err);

@@ -269,6 +269,15 @@ static double chance_with_shift(size_t count, double shift)
 	return ranks_chance(&a, &b);
 }
 
+/* Three can be picked from 203 in 1373701 ways. */
+static void the_rank_test_is_exact_for_a_small_side(void **state)
+{
+	const struct sample_set many = counting(0, 200), few = counting(200, 3);
+
+	assert_float_equal(ranks_chance(&many, &few), 2.0 / 1373701, 1e-9);
+	assert_float_equal(ranks_chance(&few, &many), 2.0 / 1373701, 1e-9);
+}
+
 /* Six and six can be split in 924 ways, of which 1 has U = 0, 2 have U <= 1, and 7 have U <= 3. */
 static void the_rank_test_counts_splits(void **state)
 {
@@ -300,6 +309,7 @@ int main(void)
 		cmocka_unit_test(a_search_backs_off_when_a_repeat_fails),
 		cmocka_unit_test(servers_get_shares_that_add_up),
 		cmocka_unit_test(the_rank_test_counts_splits),
+		cmocka_unit_test(the_rank_test_is_exact_for_a_small_side),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

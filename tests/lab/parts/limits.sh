@@ -64,7 +64,7 @@ shimmed exhaust exhaust -c 10 --timewait skip --peer-timeout 5
 expect exhaust 'having no memory left for the result is named' 3 'said("out of memory: the result")'
 
 shimmed slow-firmware sleepy -c 16 --timewait skip
-expect sleepy 'a driver that sleeps brings a suggestion' 0 'said("the client slept for .* inside driver calls.*--workers auto")'
+expect sleepy 'a driver that sleeps brings a suggestion' 0 'said("the client guest1 slept for .* inside driver calls.*--workers auto")'
 shimmed slow-firmware overlapped -c 16 --timewait skip --workers auto
 expect overlapped '... which ends when it is taken' 0 '.plan.workers > 1 and (said("slept for") | not)'
 shimmed leak leak -c 5
