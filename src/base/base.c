@@ -25,10 +25,11 @@ int error_set(struct error *err, enum status status, const char *format, ...)
 
 int error_prefix(struct error *err, const char *context)
 {
-	const bool unsupported = err->unsupported;
+	const bool unsupported = err->unsupported, at_server = err->at_server;
 
 	error_set(err, err->status, "%s: %s", context, err->text);
 	err->unsupported = unsupported;
+	err->at_server = at_server;
 	return -1;
 }
 

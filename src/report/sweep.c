@@ -55,8 +55,9 @@ struct line report_sweep_conclusion(const struct sweep_result *sweep)
 		if (sweep->swept == SWEPT_RATE)
 			ADD("%s a second, at --rate ", summary_number(sweep->reached).text);
 		ADD("%" PRIu64 " (%s%s).", sweep->best,
-		    sweep->confirmed ? words_format("in %zu runs", runs).text :
-				       "interrupted, so not confirmed",
+		    sweep->confirmed ?
+			    words_format("in %zu run%s", runs, runs == 1 ? "" : "s").text :
+			    "interrupted, so not confirmed",
 		    sweep->lowest_failed == UNSET ? "; nothing higher was tried" : "");
 	}
 	if (sweep->lowest_failed != UNSET)
