@@ -39,7 +39,8 @@ the arguments as the client in another.
                         ($DEFAULT_MATRIX)
   --compare OLD,NEW     run the two kernels in turn, and compare their results
   --repeats N           with --compare, the runs of each (6)
-  --rows, --tolerance   with --compare, as for cmstress compare
+  --rows ROWS           with --compare, as for cmstress compare
+  --tolerance P%        likewise
   --bisect              exit as git bisect run expects
   --help, --version
 END
