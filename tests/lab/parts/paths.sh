@@ -97,7 +97,15 @@ kill "$client"
 collect other
 expect lossy 'loss is found, with its direction, on a port that others use' 0 '.foreign_traffic and .evidence.from_server.late > 0
 	and (.diagnosis | any(test("own times: .*messages from the server guest2 to the client guest1. That is loss on the path")))'
-expect lossy '... and progress shows the answers that are overdue' 0 '(.series.rows | map(last) | max) > 0 and (said("retries 0") | not)'
+
+# An answer is overdue only once a resend has gone unanswered too, which light loss cannot promise.
+filter client "$roce"
+start overdue -c 3 -C 0 --timewait skip
+within 60 grep -qs 'overdue 6' overdue.out
+unfilter client
+collect overdue
+expect overdue 'progress shows the answers that are overdue, at both ends' 0 'said("overdue 6")
+	and (.series.rows | map(last) | max) > 0 and (said("retries 0") | not)'
 
 tc qdisc add dev eth0 root netem delay 700ms
 keep delayed cmstress -s guest2-admin -c 4 --timewait skip --json delayed.json
