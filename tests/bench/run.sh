@@ -5,7 +5,7 @@
 # shellcheck disable=SC2317 # the parts are called by name
 set -u -o pipefail
 : "${PAIRS:=3}"
-readonly COUNTED_PARTS='connect messages profile workers scaling' WALL_PARTS='udp memory pace'
+readonly COUNTED_PARTS='connect messages profile workers scaling' WALL_PARTS='udp engines memory pace'
 
 # boot LAB_OPTIONS PARTS: runs those of the parts that were asked for.
 boot() {
@@ -179,6 +179,14 @@ part_udp() {
 		echo "$(over_udp .seconds.connect -c "$count") ${cmtime_seconds[-1]}"
 	done >udp.raw
 	spread udp <udp.raw
+}
+
+part_engines() {
+	local pair count
+	for ((pair = 0; pair <= PAIRS; pair++)); do
+		count=$((pair ? 30000 : 3000))
+		echo "$(over_udp .seconds.total -c "$count") $(ours .seconds.total -c "$count" --no-qp)"
+	done | spread engines
 }
 
 available_kib() { on_server cat /proc/meminfo | awk '/^MemAvailable/ { print $2 }'; }
