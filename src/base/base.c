@@ -19,17 +19,17 @@ int error_set(struct error *err, enum status status, const char *format, ...)
 	err->status = status;
 	err->unsupported = false;
 	err->at_server = false;
+	err->busy = false;
 	text_copy(err->text, sizeof(err->text), text);
 	return -1;
 }
 
 int error_prefix(struct error *err, const char *context)
 {
-	const bool unsupported = err->unsupported, at_server = err->at_server;
+	struct error prefixed;
 
-	error_set(err, err->status, "%s: %s", context, err->text);
-	err->unsupported = unsupported;
-	err->at_server = at_server;
+	error_set(&prefixed, err->status, "%s: %s", context, err->text);
+	text_copy(err->text, sizeof(err->text), prefixed.text);
 	return -1;
 }
 

@@ -38,6 +38,7 @@ struct error {
 	enum status status;
 	bool unsupported; /* a host lacks a feature or privilege; nothing went wrong */
 	bool at_server; /* of a run that could not start: it was not this host's doing */
+	bool busy; /* other runs have the server's room, so the plan may fit later */
 	char text[640];
 };
 

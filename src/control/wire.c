@@ -121,6 +121,7 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 			    { FLAG("makes_calls", hello.makes_calls), .sparse = true } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
 			    { FLAG("unsupported", error.unsupported) },
+			    { FLAG("busy", error.busy), .sparse = true },
 			    { FLAG("denied", denied), .sparse = true } },
 	[MESSAGE_CHALLENGE] = { { TEXT("value", challenge.text, NONE) } },
 	[MESSAGE_PROOF] = { { TEXT("value", proof.text, NONE) } },

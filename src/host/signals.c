@@ -48,12 +48,12 @@ enum stop_request signals_note(int signal)
 	return STOP_FIRST;
 }
 
-enum stop_request signals_take_pending(void)
+enum stop_request signals_await(time_t seconds)
 {
 	sigset_t set = signals_watched();
 
 	sigdelset(&set, SIGCHLD);
-	return signals_note(sigtimedwait(&set, NULL, &(struct timespec){ 0 }));
+	return signals_note(sigtimedwait(&set, NULL, &(struct timespec){ .tv_sec = seconds }));
 }
 
 void signals_block(bool block)

@@ -20,9 +20,9 @@ struct signals {
 sigset_t signals_watched(void);
 /* The first signal that asked this process to stop, or 0. */
 int signals_stop(void);
-/* For code that has no loop: of a signal that it took, and of any that is waiting. */
+/* For code that has no loop: of a signal that it took, and of one that comes in @seconds. */
 enum stop_request signals_note(int signal);
-enum stop_request signals_take_pending(void);
+enum stop_request signals_await(time_t seconds);
 void signals_block(bool block);
 /* A loop, with signals going to @handler. NULL on failure. */
 struct ev_loop *signals_open_loop(struct signals *signals, void (*handler)(void *, int, bool),

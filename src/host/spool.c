@@ -117,7 +117,7 @@ static int await(struct spool *spool, size_t most, uint64_t patience_ns)
 		pthread_cond_clockwait(
 			&moved, &lock, CLOCK_MONOTONIC,
 			&(struct timespec){ (time_t)(look_ns / SECOND), (long)(look_ns % SECOND) });
-		if (signals_take_pending() == STOP_AGAIN)
+		if (signals_await(0) == STOP_AGAIN)
 			patience_ns = 0;
 		if (signals_stop())
 			patience_ns = min_u64(patience_ns, STOP_PATIENCE);

@@ -82,7 +82,7 @@ static void write_private_data(const void *field, char *text, size_t size)
 
 const struct option_row plan_options[] = {
 	{ COUNT("connections", connections, 1, PLAN_MAX_CONNECTIONS), .letter = 'c',
-	  .help = "connections to open (100)" },
+	  .help = "connections to open (100; for watch, 4)" },
 	{ COUNT("messages", messages, 0, 1000000000), .letter = 'C',
 	  .help = "messages each way on each connection (1)" },
 	{ COUNT("size", size, 0, 1 << 30), .letter = 'S', .initial = "100",

@@ -69,16 +69,18 @@ static uint64_t longest_delay_ns(const struct plan *plan)
 	return longest;
 }
 
-static int check_limits(const struct listener *listener, const struct plan *plan, struct error *err)
+/* With the first @run_count of the runs that are going on. */
+static int check_room(const struct listener *listener, const struct plan *plan, size_t run_count,
+		      struct error *err)
 {
 	const struct server_settings *limits = listener->settings;
 	uint64_t connections = plan_slots(plan), memory = plan_memory_bytes(plan);
 
-	for (size_t i = 0; i < listener->run_count; i++) {
+	for (size_t i = 0; i < run_count; i++) {
 		connections += listener->running[i].connections;
 		memory += listener->running[i].memory;
 	}
-	if (listener->run_count >= limits->max_clients)
+	if (run_count >= limits->max_clients)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "the server is busy: its --max-clients is %" PRIu64,
 				 limits->max_clients);
@@ -89,6 +91,18 @@ static int check_limits(const struct listener *listener, const struct plan *plan
 	if (memory > limits->max_memory)
 		return past_limit(err, "the memory of all runs", units_bytes(memory).text,
 				  "max-memory", units_bytes(limits->max_memory).text);
+	return 0;
+}
+
+static int check_limits(const struct listener *listener, const struct plan *plan, struct error *err)
+{
+	const struct server_settings *limits = listener->settings;
+	struct error alone;
+
+	if (check_room(listener, plan, listener->run_count, err)) {
+		err->busy = !check_room(listener, plan, 0, &alone);
+		return -1;
+	}
 	if (longest_delay_ns(plan) > limits->max_delay_ns)
 		return past_limit(err, "a hold, delay or timeout",
 				  units_ns(longest_delay_ns(plan)).text, "max-delay",

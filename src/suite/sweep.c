@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "host/signals.h"
+#include "host/system.h"
 #include "report/report.h"
 #include "suite/search.h"
 #include "suite/suite.h"
@@ -97,6 +98,17 @@ static void try_value(const struct sweep *sweep, uint64_t value, struct trial *t
 	trial_finish(trial);
 }
 
+/* Room that other runs have taken is no limit. One of them may be our last step, still ending. */
+static void try_when_free(const struct sweep *sweep, uint64_t value, struct trial *trial)
+{
+	const uint64_t until_ns = system_now_ns() + sweep->request->run.plan.peer_timeout_ns;
+
+	try_value(sweep, value, trial);
+	while (!trial->result && trial->err.busy && system_now_ns() < until_ns && !signals_stop() &&
+	       signals_await(1) == STOP_NONE)
+		try_value(sweep, value, trial);
+}
+
 /* Leaves the step's "why" empty if it passed. */
 static void judge_step(const struct sweep *sweep, struct sweep_step *step, struct result *result)
 {
@@ -153,7 +165,7 @@ static bool is_an_answer(const struct sweep *sweep, const struct trial *trial)
 {
 	if (trial->result)
 		return true;
-	if (sweep->found.swept == SWEPT_WINDOW)
+	if (sweep->found.swept == SWEPT_WINDOW || trial->err.busy)
 		return false;
 	if (trial->err.unsupported)
 		return true;
@@ -172,7 +184,7 @@ static void search(struct sweep *sweep)
 	for (uint64_t value; !signals_stop() && (value = search_next(&sweep->search));) {
 		struct trial trial;
 
-		try_value(sweep, value, &trial);
+		try_when_free(sweep, value, &trial);
 		if (!signals_stop() &&
 		    (!is_an_answer(sweep, &trial) || nothing_can_run(sweep, &trial, value))) {
 			sweep->found.broken_by = trial.err;
