@@ -208,5 +208,12 @@ part_million() {
 	done
 }
 
-((LAB_GUESTS > 1)) || port=7471 in_server cmstress -l
+# The counted clock leaps while the guest waits for the host's files, so they are kept out of the runs.
+if ((LAB_GUESTS == 1)); then
+	kept=$PWD
+	mkdir /run/bench && cd /run/bench && cp "$build/cmstress" . || exit
+	trap 'cp /run/bench/*.* "$kept"' EXIT
+	PATH=$PWD:$PATH
+	port=7471 in_server "$PWD/cmstress" -l
+fi
 for part; do "part_$part"; done
