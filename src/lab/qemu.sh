@@ -33,7 +33,8 @@ add_network() {
 	socket="stream,addr.type=unix,addr.path=$(escaped "$work")/net$2"
 	if (($1 > 1)); then
 		qemu+=(-netdev "$socket.$1,server=off,id=net$2")
-	elif ((guests == 2)); then
+	elif ((guests <= 2)); then
+		# A socket with no peer drops packets. A hub with no other port would stall the NIC.
 		qemu+=(-netdev "$socket.2,server=on,id=net$2")
 	else
 		qemu+=(-netdev "hubport,hubid=$2,id=net$2")
