@@ -59,12 +59,12 @@ ours() {
 
 in_server() {
 	on_server "$* >server-$port.out 2>&1 &"
-	until on_server 'rdma resource show cm_id; ss -ltn' | grep -q "LISTEN.*:$port"; do sleep 0.1; done
+	until on_server "{ rdma resource show cm_id; ss -ltn; } | grep -q 'LISTEN.*:$port'"; do sleep 0.1; done
 }
 
 # Neither side starts while the other's teardown is still going on.
 until_quiet() {
-	until ! on_server rdma resource show | grep -q 'cm_id [1-9]'; do sleep 0.2; done
+	while on_server "rdma resource show | grep -q 'cm_id [1-9]'"; do sleep 0.2; done
 }
 
 # run_cmtime CONNECTIONS [OPTION...]: one run gives two figures, first with QPs and then without.
