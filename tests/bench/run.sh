@@ -96,7 +96,10 @@ seconds() {
 }
 
 part_messages() {
-	local pair theirs
+	local pair theirs filler
+	# Loading a program still asks the host about its libraries. A guest that is never idle does not leap.
+	chrt --idle 0 bash -c 'while :; do :; done' &
+	filler=$!
 	for ((pair = 0; pair <= PAIRS; pair++)); do
 		port=$((port + 1))
 		in_server "ulimit -n 65536; ucmatose -c 3000 -C 10 -S 200 -p $port"
@@ -104,6 +107,7 @@ part_messages() {
 		until_quiet
 		echo "$(seconds cmstress -q -s "$SERVER" -c 3000 -C 10 -S 200) $theirs"
 	done >messages.raw
+	kill "$filler"
 	spread messages <messages.raw
 }
 
