@@ -31,6 +31,16 @@ must() {
 	exec sleep infinity
 }
 
+# A minimal system has none to mount ours on, and its /etc is read-only here.
+make_hosts_file() {
+	mkdir /run/host
+	must busybox mount --bind / /run/host
+	must busybox mount -t tmpfs -o mode=755 etc /etc
+	busybox ln -s /run/host/etc/* /etc
+	busybox rm -f /etc/hosts
+	: >/etc/hosts
+}
+
 mount_files() {
 	local share
 	ln -s /proc/self/fd /dev/fd
@@ -41,11 +51,13 @@ mount_files() {
 	busybox mount -t tmpfs shm /dev/shm
 	busybox mount -t devpts pts /dev/pts
 	busybox mount -t tracefs tracefs /sys/kernel/tracing
+	[[ -f /etc/hosts ]] || make_hosts_file
+	cp -a /run/lab/hosts /run
+	must busybox mount --bind /run/hosts /etc/hosts
 	for share in "${!shares[@]}"; do
 		mkdir -p "${shares[share]}"
 		must busybox mount -t 9p -o "$NINEP,cache=mmap" "share$share" "${shares[share]}"
 	done
-	cp -a /run/lab/hosts /run && busybox mount --bind /run/hosts /etc/hosts
 	cp -a /run/lab/bin/. /run/bin
 	cd "${shares[0]}" || must false
 }
