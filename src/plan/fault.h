@@ -18,10 +18,10 @@ enum abort_state {
 	ABORT_COUNT,
 };
 
-/* Faults that cmstress itself commits. A record has a bit for each. */
+/* Faults that cmstress itself commits. A record has a bit for each. Add a step or state to these. */
+#define FAULT_DELAY 0
+#define FAULT_ABORT ((int)DELAY_COUNT)
 enum fault {
-	FAULT_DELAY,
-	FAULT_ABORT = FAULT_DELAY + DELAY_COUNT,
 	FAULT_REJECT = FAULT_ABORT + ABORT_COUNT,
 	FAULT_BAD_KEY,
 	FAULT_STALE_QPN,
