@@ -6,7 +6,13 @@
 #include "base/units.h"
 #include "report/markup.h"
 
-enum { WIDTH = 560, HEIGHT = 280, LEFT = 72, RIGHT = 24, TOP = 10, BOTTOM = 42, MOST_TICKS = 20 };
+#define WIDTH 560
+#define HEIGHT 280
+#define LEFT 72
+#define RIGHT 24
+#define TOP 10
+#define BOTTOM 42
+#define MOST_TICKS 20
 
 void axis_hold(struct axis *axis, double value)
 {

@@ -95,8 +95,8 @@ static void add_end(struct result *result, const struct row *row, enum role role
 			fmax(evidence->longest_dreq_timeout_ms,
 			     real_of(half_span_ns(half, MARK_CLOSE, MARK_DISCONNECTED)) / 1e6);
 	add_timewait(&result->timewait.at[role], row, role);
-	add_sends(&result->resends[RESENDER_REQ + role], &traced->handshake, half);
-	add_sends(&result->resends[RESENDER_CLIENT_DREQ + role], &traced->dreq, half);
+	add_sends(&result->resends[RESENDER_REQ + (int)role], &traced->handshake, half);
+	add_sends(&result->resends[RESENDER_CLIENT_DREQ + (int)role], &traced->dreq, half);
 	if (!row->answers_known && !(half->flags & HALF_TRACED))
 		return;
 	measure_add(&result->repeated_dreqs.received, traced->dreq_repeats);
