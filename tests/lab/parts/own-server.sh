@@ -24,6 +24,14 @@ if [[ -x $BUILD_DIR/release/cmstress ]]; then
 	expect released 'it serves the released client' 0 '.outcomes.ok == 10'
 fi
 
+serve closing --bare --engine udp -c 100 -b 192.0.2.2 --closer server --hold 5 --json closing.json
+keep ucmatose timeout 120 ucmatose -s 192.0.2.2 -p "$port" -c 100 -C 0
+within 60 test -s closing.status
+expect ucmatose 'ucmatose connects to a bare udp server, which closes' 0 'said("test complete")'
+expect closing '... and accounts for each connection' 0 '.outcomes.ok == 100'
+
+# A cmtime that has threads first meets its server over TCP, and so works with no other.
+[[ $(cmtime -h 2>&1) != *num_threads* ]] || return 0
 serve bare --bare --engine udp -c 100 -b 192.0.2.2 --json bare.json
 keep cmtime cmtime -s server -p "$port" -c 100
 within 60 test -s bare.status
