@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "host/address.h"
 
+#include <arpa/inet.h>
+#include <ctype.h>
 #include <errno.h>
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +13,9 @@
 
 #include "base/units.h"
 
-static int look_up(const char *name, int flags, union address *addresses, int most)
+static int look_up(const char *name, union address *addresses, int most)
 {
-	const struct addrinfo hints = { .ai_flags = flags, .ai_socktype = SOCK_STREAM };
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
 	struct addrinfo *found;
 	int count = getaddrinfo(name, NULL, &hints, &found);
 
@@ -29,14 +32,44 @@ static int look_up(const char *name, int flags, union address *addresses, int mo
 	return count;
 }
 
+/* An interface's name or number. */
+static bool read_scope(const char *text, uint32_t *scope)
+{
+	char *end;
+	const unsigned long long number = strtoull(text, &end, 10);
+
+	*scope = if_nametoindex(text);
+	if (!*scope && isdigit((unsigned char)*text) && !*end && number <= UINT32_MAX)
+		*scope = (uint32_t)number;
+	return *scope != 0;
+}
+
+/* getaddrinfo() allocates, so that a lack of memory would pass for a peer's bad address. */
 bool address_read(const char *text, union address *address)
 {
-	return look_up(text, AI_NUMERICHOST, address, 1) == 1;
+	const size_t length = strcspn(text, "%");
+	char bare[INET6_ADDRSTRLEN] = "";
+	union address read;
+
+	if (length >= sizeof(bare))
+		return false;
+	memcpy(bare, text, length);
+	memset(&read, 0, sizeof(read));
+	if (inet_pton(AF_INET, text, &read.v4.sin_addr) == 1)
+		read.any.sa_family = AF_INET;
+	else if (inet_pton(AF_INET6, bare, &read.v6.sin6_addr) == 1 &&
+		 (!text[length] || read_scope(text + length + 1, &read.v6.sin6_scope_id)))
+		read.any.sa_family = AF_INET6;
+	else
+		return false;
+	address_unmap(&read);
+	*address = read;
+	return true;
 }
 
 int address_resolve(const char *name, union address *addresses, int most, struct error *err)
 {
-	const int count = look_up(name, 0, addresses, most);
+	const int count = look_up(name, addresses, most);
 
 	if (count <= 0)
 		return error_set(err, STATUS_CANNOT_RUN, "cannot resolve '%s': %s", name,

@@ -17,7 +17,7 @@ int __wrap_getaddrinfo(const char *name, const char *service, const struct addri
 	const char *answer = getenv("SCRIPT_NAMES");
 	struct addrinfo numeric = *hints;
 
-	if (answer && strcmp(name, "slow.test") == 0 && !(hints->ai_flags & AI_NUMERICHOST)) {
+	if (answer && strcmp(name, "slow.test") == 0) {
 		while (access(answer, F_OK))
 			usleep(10000);
 		name = "127.0.0.1";

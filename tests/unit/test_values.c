@@ -6,6 +6,7 @@
 #include "base/ranks.h"
 #include "cm/timers.h"
 #include "conn/payload.h"
+#include "host/address.h"
 #include "plan/hosts.h"
 #include "result/gate.h"
 #include "result/series.h"
@@ -290,6 +291,25 @@ static void the_rank_test_counts_splits(void **state)
 	assert_float_equal(chance_with_shift(50, 10.5), 0.0012, 5e-5);
 }
 
+static void literal_addresses_keep_their_scope(void **state)
+{
+	static const char *const bad[] = { "",		 "localhost",
+					   "192.0.2",	 "192.0.2.1%lo",
+					   "fe80::1%",	 "fe80::1%no-such",
+					   "fe80::1%-1", "fe80::1%4294967296" };
+	union address address;
+
+	assert_true(address_read("::FFFF:192.0.2.1", &address));
+	assert_string_equal(address_text(&address, true).text, "192.0.2.1");
+	assert_true(address_read("fe80::1%lo", &address));
+	assert_string_equal(address_text(&address, true).text, "fe80::1%lo");
+	assert_true(address_read("fe80::1%77", &address));
+	assert_int_equal(address.v6.sin6_scope_id, 77);
+	for (size_t i = 0; i < sizeof(bad) / sizeof(*bad); i++)
+		assert_false(address_read(bad[i], &address));
+	assert_int_equal(address.v6.sin6_scope_id, 77);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -303,6 +323,7 @@ int main(void)
 		cmocka_unit_test(a_payload_belongs_to_one_message),
 		cmocka_unit_test(gates_read_their_units),
 		cmocka_unit_test(spaces_separate_gates_but_may_also_be_inside_them),
+		cmocka_unit_test(literal_addresses_keep_their_scope),
 		cmocka_unit_test(a_hosts_file_may_be_untidy),
 		cmocka_unit_test(host_lists_are_read_as_people_keep_them),
 		cmocka_unit_test(what_is_unclear_in_a_host_list_is_refused_by_line),
