@@ -62,7 +62,10 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *context, struct 
 	error = pthread_create(thread ? thread : &detached, &attributes, run, context);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
-	return error ? error_set(err, STATUS_CANNOT_RUN, "cannot start a thread: %s",
-				 strerror(error)) :
-		       0;
+	if (!error)
+		return 0;
+	/* pthread_create() gives one error for both causes. */
+	return error_set(err, STATUS_CANNOT_RUN, "cannot start a thread: %s",
+			 error == EAGAIN ? "out of memory, or at a limit on processes (ulimit -u)" :
+					   strerror(error));
 }
