@@ -68,7 +68,7 @@ if is_full_run; then
 	collect classic 120 "$classic"
 	expect classic 'a DREP lost after timewait times the server out, and the text says why' 1 '.outcomes.dreq_timeout == 5 and .outcomes.ok == 15
 		and (csv | map(select(.server_outcome == "dreq_timeout" and .client_outcome == "ok")) | length) == 5
-		and said("the DREP was lost, and the client kept its id past timewait") and ($text | test("[|]  +DISCONNECTED with ETIMEDOUT [|]"))'
+		and said("the DREP was lost, and the client guest1 kept its id past timewait") and ($text | test("[|]  +DISCONNECTED with ETIMEDOUT [|]"))'
 fi
 
 keep v6 cmstress -s 2001:db8::2 -c 2 --drop drep=1 --json v6.json -a 14
