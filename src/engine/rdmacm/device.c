@@ -31,14 +31,17 @@ int device_require_any(struct error *err)
 	}
 	if (troubles_explain(access_troubles, &(struct scene){ 0 }, err))
 		return -1;
+	/* Both libraries report a failed allocation of their own as a missing device. */
 	if (count)
 		return error_set(err, STATUS_CANNOT_RUN, "cannot open /dev/infiniband/rdma_cm: %s",
-				 strerror(error));
+				 error == ENODEV ?
+					 "no such device, or librdmacm ran out of memory" :
+					 strerror(error));
 	if (trouble_kernel_has_device(&name))
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "%s exists, but libibverbs has no provider for it. Fix: install "
-				 "ibverbs-providers, or the vendor's library with its file in "
-				 "/etc/libibverbs.d",
+				 "%s exists, but libibverbs has no provider for it, or no memory "
+				 "to load one. Fix: install ibverbs-providers, or the vendor's "
+				 "library with its file in /etc/libibverbs.d",
 				 name.text);
 	return error_set(err, STATUS_CANNOT_RUN,
 			 "no RDMA device was found. For Soft-RoCE, install "
