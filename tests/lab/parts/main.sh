@@ -37,7 +37,8 @@ is_full_run || return 0
 run rounds "${MANY_ROUNDS[@]}"
 expect rounds "a healthy kernel's memory does not keep growing" 0 '.kernel_growth == 0 and .diagnosis == []
 	and all(.ends[]; .kernel_growth_ids >= 4000) and said("server.s kernel did not keep growing")'
-run unqueued -c 400 --no-qp --window 0 --delay accept=5s --timewait skip
+# A REQ is first resent after 4.6 s on 6.12, and after 6.1 s on 6.1.
+run unqueued -c 400 --no-qp --window 0 --delay accept=8s --timewait skip
 expect unqueued 'a kernel that sends every REQ at once is not said to queue' 0 '.retries.req == 400 and (said("queues") | not)'
 run one-by-one -c 64 -C 4096 --signal-every 4096 -S 1 --peer-timeout 5
 expect one-by-one 'a long turn of many short calls is no stuck call' 0 '.messages.verified == 64 * 4096'
@@ -53,5 +54,5 @@ expect cmpost "cmpost's load is accounted for, with its retries" '0|1' '.attempt
 	and .plan.window == 0 and .plan.closer == "server" and .plan.first == "server"
 	and said("retries REQ [0-9]+, REP [0-9]+, DREQ [0-9]+") and said("warning: .*MAD receive queue")'
 run lingering --preset cmpost -c 3000 --drop drep=1% --linger 200s --trace --deadline 45s
-expect lingering 'timewaits that were read late do not contradict their verdict' '0|1' '.timewait.early == 0 and .timewait.min_ms > 492
-	and (.timewait.late > 0 or .timewait.max_ms < 1577)'
+expect lingering 'timewaits that were read late do not contradict their verdict' '0|1' '.timewait | .client.predicted_max_ms as $nominal
+	| .early == 0 and .min_ms > $nominal - 20 and (.late > 0 or .max_ms < $nominal * 9 / 8 + 1001)'
