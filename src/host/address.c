@@ -55,7 +55,8 @@ bool address_read(const char *text, union address *address)
 		return false;
 	memcpy(bare, text, length);
 	memset(&read, 0, sizeof(read));
-	if (inet_pton(AF_INET, text, &read.v4.sin_addr) == 1)
+	/* inet_aton() keeps forms such as 127.1 working, but ignores what follows a space. */
+	if (!strpbrk(text, " \t\n\v\f\r") && inet_aton(text, &read.v4.sin_addr))
 		read.any.sa_family = AF_INET;
 	else if (inet_pton(AF_INET6, bare, &read.v6.sin6_addr) == 1 &&
 		 (!text[length] || read_scope(text + length + 1, &read.v6.sin6_scope_id)))

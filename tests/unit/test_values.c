@@ -293,14 +293,16 @@ static void the_rank_test_counts_splits(void **state)
 
 static void literal_addresses_keep_their_scope(void **state)
 {
-	static const char *const bad[] = { "",		 "localhost",
-					   "192.0.2",	 "192.0.2.1%lo",
-					   "fe80::1%",	 "fe80::1%no-such",
-					   "fe80::1%-1", "fe80::1%4294967296" };
+	static const char *const bad[] = {
+		"",	    "localhost",       "192.0.2.1 x", "192.0.2.1%lo",
+		"fe80::1%", "fe80::1%no-such", "fe80::1%-1",  "fe80::1%4294967296"
+	};
 	union address address;
 
 	assert_true(address_read("::FFFF:192.0.2.1", &address));
 	assert_string_equal(address_text(&address, true).text, "192.0.2.1");
+	assert_true(address_read("127.1", &address));
+	assert_string_equal(address_text(&address, true).text, "127.0.0.1");
 	assert_true(address_read("fe80::1%lo", &address));
 	assert_string_equal(address_text(&address, true).text, "fe80::1%lo");
 	assert_true(address_read("fe80::1%77", &address));
