@@ -53,6 +53,9 @@ run cmpost --preset cmpost -c 3000 -S 200
 expect cmpost "cmpost's load is accounted for, with its retries" '0|1' '.attempts == 3000
 	and .plan.window == 0 and .plan.closer == "server" and .plan.first == "server"
 	and said("retries REQ [0-9]+, REP [0-9]+, DREQ [0-9]+") and said("warning: .*MAD receive queue")'
+# Timewait is 512 ms on 6.12, and 2048 ms on 6.1.
+earliest=492 latest=1577
+[[ $(uname -r) != 6.1.* ]] || earliest=2028 latest=3305
 run lingering --preset cmpost -c 3000 --drop drep=1% --linger 200s --trace --deadline 45s
-expect lingering 'timewaits that were read late do not contradict their verdict' '0|1' '.timewait | .client.predicted_max_ms as $nominal
-	| .early == 0 and .min_ms > $nominal - 20 and (.late > 0 or .max_ms < $nominal * 9 / 8 + 1001)'
+expect lingering 'timewaits that were read late do not contradict their verdict' '0|1' ".timewait.early == 0 and .timewait.min_ms > $earliest
+	and (.timewait.late > 0 or .timewait.max_ms < $latest)"
