@@ -54,9 +54,10 @@ mount_files() {
 	[[ -f /etc/hosts ]] || make_hosts_file
 	cp -a /run/lab/hosts /run
 	must busybox mount --bind /run/hosts /etc/hosts
+	# Since Linux 6.4, cache=mmap alone holds a write back from the host for up to 35 s.
 	for share in "${!shares[@]}"; do
 		mkdir -p "${shares[share]}"
-		must busybox mount -t 9p -o "$NINEP,cache=mmap" "share$share" "${shares[share]}"
+		must busybox mount -t 9p -o "$NINEP,cache=mmap,directio" "share$share" "${shares[share]}"
 	done
 	cp -a /run/lab/bin/. /run/bin
 	cd "${shares[0]}" || must false
