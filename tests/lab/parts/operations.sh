@@ -79,8 +79,10 @@ expect to-nfs "the recipe for NFS connects to the kernel's server" 0 '.outcomes.
 
 in_server rping rping -s -P -p 7101
 within 30 listens 7101
+# While it is stopped it accepts nothing, and its kernel answers a repeated REQ with an MRA.
+lab-rsh server pkill -STOP -x rping
 run to-rping --bare -p 7101 -c 3 --deadline 12s
-lab-rsh server pkill -x rping
+lab-rsh server pkill -KILL -x rping
 expect to-rping 'against a peer that is slow to accept, the estimate is what the port counted' 1 '.counters.client.rx_msgs.mra > 0
 	and .retries.req == .counters.client.tx_retries.req and .retries.unconfirmed.req > 0
 	and (csv | map(.req_retries) | add) == .retries.req'
