@@ -132,11 +132,14 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 	/* If this process was the one that stood still, the lines are waiting. */
 	if (is_silent(control))
 		receive(control);
-	if (control->open && is_silent(control))
+	if (control->open && is_silent(control)) {
+		if (control->silent)
+			control->silent(control);
 		lose(control,
 		     words_format("it was silent for %s", units_ns(control->silence_ns).text).text);
-	else if (control->beats && !control->out_length && !control->closes_when_sent)
+	} else if (control->beats && !control->out_length && !control->closes_when_sent) {
 		control_send(control, &(struct message){ .type = MESSAGE_HEARTBEAT });
+	}
 }
 
 int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,

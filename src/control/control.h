@@ -12,6 +12,8 @@ struct control {
 	/* Either may call control_close(), but the struct must outlive the call. */
 	void (*message)(struct control *control, const struct message *message);
 	void (*lost)(struct control *control, const char *why);
+	/* If set, it can send last words before silence closes the connection. */
+	void (*silent)(struct control *control);
 	void *owner;
 	int fd;
 	bool open;

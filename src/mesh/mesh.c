@@ -72,6 +72,8 @@ static int be_server(struct mesh_request *mesh, struct error *err)
 	server->max_clients = MOST_HOSTS;
 	server->max_connections = server->max_memory = server->max_delay_ns = server->max_idle_ns =
 		UINT64_MAX;
+	/* Ranks that share a host all start at once, and can keep each other waiting. */
+	server->least_patience_ns = mesh->run.plan.peer_timeout_ns;
 	server->listening = announce_port;
 	return server_listen(server, err);
 }

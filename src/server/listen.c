@@ -240,13 +240,22 @@ static void on_hello(struct control *control, const struct message *message)
 		refuse(waiting, &err);
 }
 
-static void await_hello(struct waiting *waiting)
+/* It counts from now, so that a stall of ours is not held against the client. */
+static void allow_time(struct waiting *waiting, uint64_t patience_ns)
 {
 	const struct listener *listener = waiting->control.owner;
 
+	waiting->control.heard_ns = system_now_ns();
+	waiting->control.silence_ns =
+		min_u64(listener->settings->max_idle_ns,
+			max_u64(listener->settings->least_patience_ns, patience_ns));
+}
+
+static void await_hello(struct waiting *waiting)
+{
 	waiting->control.message = on_hello;
 	waiting->control.hears_long_lines = false;
-	waiting->control.silence_ns = min_u64(listener->settings->max_idle_ns, HELLO_PATIENCE);
+	allow_time(waiting, HELLO_PATIENCE);
 }
 
 /* Each connection gets one challenge of its own, and one try at it. */
@@ -259,6 +268,7 @@ static void on_stranger(struct control *control, const struct message *message)
 		waiting->challenge = key_challenge();
 		control_send(control, &(struct message){ .type = MESSAGE_CHALLENGE,
 							 .challenge = waiting->challenge });
+		allow_time(waiting, PROOF_PATIENCE);
 	} else if (message->type != MESSAGE_PROOF || !waiting->challenge.text[0]) {
 		deny(waiting, "it serves only clients that have its key: give --key-file, which "
 			      "needs cmstress 1.1 or later");
@@ -269,6 +279,17 @@ static void on_stranger(struct control *control, const struct message *message)
 	} else {
 		await_hello(waiting);
 	}
+}
+
+static void on_silent(struct control *control)
+{
+	struct message answer = { .type = MESSAGE_ERROR, .denied = true };
+
+	error_set(&answer.error, STATUS_CANNOT_RUN,
+		  "the client's %s did not come within %s; is its host or the network overloaded?",
+		  control->message == on_hello ? "plan" : "proof of the key",
+		  units_ns(control->silence_ns).text);
+	control_send(control, &answer);
 }
 
 static void on_lost(struct control *control, const char *why)
@@ -333,7 +354,8 @@ static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events)
 			 on_lost, listener))
 		return;
 	waiting->control.wants_message = waiting->control.hears_long_lines = true;
-	waiting->control.silence_ns = min_u64(listener->settings->max_idle_ns, PROOF_PATIENCE);
+	waiting->control.silent = on_silent;
+	allow_time(waiting, PROOF_PATIENCE);
 	if (!has_key)
 		await_hello(waiting);
 	if (!is_allowed(&listener->settings->allowed, &client))

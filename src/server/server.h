@@ -21,6 +21,7 @@ struct server_settings {
 	struct allowed allowed;
 	struct key key;
 	uint64_t max_clients, max_connections, max_memory, max_delay_ns, max_line, max_idle_ns;
+	uint64_t least_patience_ns; /* for each line that comes before a run */
 	/* If not NULL, called once the port is open. */
 	void (*listening)(uint16_t port);
 };
