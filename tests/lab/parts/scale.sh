@@ -7,8 +7,15 @@ expect no-qp '100000 connections without QPs are up at once' 0 '.peak_establishe
 keep srq cmstress -s server -c 40000 --srq --json srq.json
 expect srq '40000 QPs on an SRQ are up at once' 0 '.peak_established == 40000 and .outcomes.ok == 40000'
 
-# Resident KiB and descriptors of a process in a guest.
-footprint() { lab-rsh "$1" "echo \$(awk '/VmRSS/ { print \$2 }' /proc/$2/status) \$(ls /proc/$2/fd | wc -l)"; }
+# Resident KiB, mapped queues and descriptors of a process in a guest. The device's queues are
+# counted apart, since they come and go with the QPs of the moment.
+footprint() {
+	lab-rsh "$1" "cat /proc/$2/smaps" | awk '
+		/^[0-9a-f]+-/ { is_queue = /uverbs/; queues += is_queue }
+		/^Rss:/ && !is_queue { kib += $2 }
+		END { printf "%d %d ", kib, queues }'
+	lab-rsh "$1" "ls /proc/$2/fd | wc -l"
+}
 has_run_for() { grep -Eq "^cmstress: $1 s churn" churn.out; }
 
 serve churn-server
@@ -22,7 +29,9 @@ late=("$(footprint client "$client")" "$(footprint server "${child% }")")
 collect churn
 expect churn 'ten minutes of churn pass' 0 '.attempts > 20000 and .peak_established <= 200 and (.series.rows | length) <= 512'
 for end in 0 1; do
-	read -r kib_early fds_early kib_late fds_late <<<"${early[end]} ${late[end]}"
-	echo "end $end: $kib_early KiB and $fds_early descriptors at 2 minutes, $kib_late and $fds_late near 10"
-	check "memory and descriptors stay flat at end $end" test "$kib_late" -le $((kib_early + 512)) -a "$fds_late" = "$fds_early"
+	read -r kib_early _ fds_early kib_late queues fds_late <<<"${early[end]} ${late[end]}"
+	echo "end $end: $kib_early KiB and $fds_early descriptors at 2 minutes, $kib_late and $fds_late near 10, with $queues queues"
+	check "memory and descriptors stay flat at end $end" test "$kib_early" -gt 0 -a "$kib_late" -le $((kib_early + 512)) -a "$fds_late" = "$fds_early"
+	# Churn has two slots for each of the 200, a QP has two queues, and there are a few CQs.
+	check "queues are unmapped with their QPs at end $end" test "$queues" -gt 0 -a "$queues" -le $((2 * 400 + 16))
 done
