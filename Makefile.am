@@ -173,9 +173,9 @@ deb rpm: dist
 
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
-UNIT_TESTS = tests/unit/test_conn tests/unit/test_kernel_memory tests/unit/test_ladder \
-	tests/unit/test_machine tests/unit/test_mad tests/unit/test_property tests/unit/test_records \
-	tests/unit/test_talk tests/unit/test_values tests/unit/test_wire
+UNIT_TESTS = tests/unit/test_conn tests/unit/test_dial tests/unit/test_kernel_memory \
+	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad tests/unit/test_property \
+	tests/unit/test_records tests/unit/test_talk tests/unit/test_values tests/unit/test_wire
 check_LIBRARIES = tests/unit/libsim.a
 endif
 check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress
@@ -186,6 +186,7 @@ tests_scripted_cmstress_LDFLAGS = -Wl,--wrap=getaddrinfo
 tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.h
 UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)
+tests_unit_test_dial_LDADD = $(UNIT_LIBS)
 tests_unit_test_kernel_memory_LDADD = $(UNIT_LIBS)
 tests_unit_test_ladder_LDADD = $(UNIT_LIBS)
 tests_unit_test_machine_LDADD = $(UNIT_LIBS)

@@ -2,10 +2,11 @@
 #include "client/dial.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_PATIENCE (10 * SECOND)
+#define USUAL_PATIENCE (10 * SECOND)
 
 static void try_next(struct dial *dial, int last_error);
 
@@ -34,8 +35,22 @@ static void on_answer(struct ev_loop *loop, ev_io *watcher, int events)
 
 static void on_no_answer(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-	close(take_socket(watcher->data));
-	try_next(watcher->data, ETIMEDOUT);
+	struct dial *dial = watcher->data;
+
+	/* If this process was the one that stood still, the answer is waiting. */
+	if (poll(&(struct pollfd){ .fd = dial->writable.fd, .events = POLLOUT }, 1, 0) > 0) {
+		on_answer(loop, &dial->writable, EV_WRITE);
+		return;
+	}
+	close(take_socket(dial));
+	try_next(dial, ETIMEDOUT);
+}
+
+/* A dead address should not hold up the next for long, unless the user expects slow hosts. */
+static uint64_t patience_for_one_address_ns(const struct dial *dial)
+{
+	return min_u64(dial->patience_ns,
+		       max_u64(USUAL_PATIENCE, dial->patience_ns / MOST_ADDRESSES));
 }
 
 static void try_next(struct dial *dial, int last_error)
@@ -53,7 +68,7 @@ static void try_next(struct dial *dial, int last_error)
 		    (!connect(fd, &address->any, address_size(address)) || errno == EINPROGRESS)) {
 			ev_io_init(&dial->writable, on_answer, fd, EV_WRITE);
 			ev_timer_init(&dial->deadline, on_no_answer,
-				      (double)min_u64(dial->patience_ns, MOST_PATIENCE) / 1e9, 0);
+				      (double)patience_for_one_address_ns(dial) / 1e9, 0);
 			dial->writable.data = dial->deadline.data = dial;
 			ev_now_update(dial->loop);
 			ev_io_start(dial->loop, &dial->writable);
