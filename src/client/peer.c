@@ -242,6 +242,9 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct peer *peer = watcher->data;
 
+	/* If this process was the one that stood still, the server's news is waiting. */
+	if (system_now_ns() > peer_gives_up_ns(peer))
+		control_receive(&peer->control);
 	if (peer_gives_up_ns(peer) == NEVER)
 		peer->progress_ns = system_now_ns();
 	else if (system_now_ns() > peer_gives_up_ns(peer))

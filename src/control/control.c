@@ -66,7 +66,7 @@ static void take_lines(struct control *control)
 				      .text);
 }
 
-static void receive(struct control *control)
+void control_receive(struct control *control)
 {
 	const ssize_t length = recv(control->fd, control->in + control->in_length,
 				    control->longest_line - control->in_length, MSG_DONTWAIT);
@@ -86,7 +86,7 @@ static void receive(struct control *control)
 
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	receive(watcher->data);
+	control_receive(watcher->data);
 }
 
 /* Errors are left to the reader, which first takes what the other end had sent. */
@@ -131,7 +131,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 	}
 	/* If this process was the one that stood still, the lines are waiting. */
 	if (is_silent(control))
-		receive(control);
+		control_receive(control);
 	if (control->open && is_silent(control)) {
 		if (control->silent)
 			control->silent(control);

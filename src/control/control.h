@@ -44,6 +44,8 @@ int control_open(struct control *control, struct ev_loop *loop, int fd, size_t l
 		 void (*lost)(struct control *, const char *), void *owner);
 /* Allows longer lines from now on. False if there is no memory. */
 bool control_widen(struct control *control, size_t longest_line);
+/* Takes what has come, for a timer that would otherwise give up before the reader's turn. */
+void control_receive(struct control *control);
 /* A failure shows as a later call of lost(). */
 void control_send(struct control *control, const struct message *message);
 /* These go in batches, so call control_flush() after the last. */
