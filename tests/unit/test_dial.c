@@ -7,7 +7,7 @@
 #include "client/dial.h"
 #include "unit.h"
 
-#define PATIENCE (SECOND / 20)
+#define PATIENCE (50 * MS)
 
 struct dialed {
 	int fd, times;
