@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* A node of any of the trees: each holds pointers to a key inside a larger thing. */
-#define OWNER(key, type, member) ((type *)(void *)((char *)(key)-offsetof(type, member)))
+#define OWNER(key, type, member) ((type *)(void *)(((char *)(key)) - offsetof(type, member)))
 
 struct followed {
 	uint32_t local_id, remote_id, qpn;

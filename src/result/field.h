@@ -69,8 +69,11 @@ struct field {
 	.key = (key_), .type = TYPE_##type_, .at = offsetof(OWNER, member), \
 	.size = sizeof(MEMBER(member)), .rule = MERGE_##rule_
 /* NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be in parentheses */
+/* Releases of the formatter disagree on the colon of _Generic. */
+/* clang-format off */
 #define TYPED(key, type, c_type, member, rule) \
 	FIELD(key, type, member, rule), .item_size = _Generic(MEMBER(member), c_type : 0)
+/* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define COUNT(key, member, rule) TYPED(key, COUNT, uint64_t, member, rule)
 #define MEASURE(key, member, rule) TYPED(key, MEASURE, uint64_t, member, rule)
