@@ -91,6 +91,16 @@ bool units_read_bytes(const char *text, uint64_t *bytes)
 	return read_scaled(text, units, &value) && to_whole(value, bytes);
 }
 
+bool units_read_size(const char *text, uint64_t *bytes)
+{
+	static const struct unit units[] = { { "", 1 },		{ "k", 1e3 },
+					     { "kib", 0x1p10 }, { "mib", 0x1p20 },
+					     { "gib", 0x1p30 }, { 0 } };
+	double value;
+
+	return read_scaled(text, units, &value) && to_whole(value, bytes);
+}
+
 bool units_read_share(const char *text, uint64_t *share)
 {
 	static const struct unit units[] = { { "%", WHOLE_SHARE / 100.0 }, { 0 } };

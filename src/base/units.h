@@ -24,6 +24,8 @@ bool units_read_count(const char *text, uint64_t *count);
 bool units_read_time(const char *text, uint64_t *ns);
 /* Like a count, but K, M and G are powers of 1024. */
 bool units_read_bytes(const char *text, uint64_t *bytes);
+/* Like a count, so that k is 1000, and also with KiB, MiB or GiB. */
+bool units_read_size(const char *text, uint64_t *bytes);
 /* "0%" to "100%". */
 bool units_read_share(const char *text, uint64_t *share);
 /* Pairs of digits, with "0x", spaces and colons allowed. */
