@@ -23,18 +23,22 @@ libcmstress_a_SOURCES = \
 	src/conn/conn_data.c src/conn/conn_open.c src/conn/conn_steps.h src/conn/event.h \
 	src/conn/lane.c src/conn/lane.h src/conn/payload.c src/conn/payload.h \
 	src/conn/private_data.c src/conn/private_data.h src/conn/record.c src/conn/record.h \
-	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h src/host/ceiling.c \
-	src/host/ceiling.h src/host/cgroup.c src/host/cgroup.h src/host/child.c src/host/child.h \
-	src/host/counters.c src/host/counters.h src/host/drops.c src/host/drops.h \
-	src/host/errand.c src/host/errand.h src/host/facts.c src/host/facts.h src/host/gids.c \
-	src/host/gids.h src/host/kernel_memory.c src/host/kernel_memory.h src/host/ledger.c \
-	src/host/ledger.h src/host/netfilter.c src/host/netfilter.h src/host/port_owner.c \
-	src/host/port_owner.h src/host/qpn_range.c src/host/qpn_range.h src/host/signals.c \
-	src/host/signals.h src/host/spool.c src/host/spool.h src/host/system.c src/host/system.h \
-	src/host/trace_event.c src/host/trace_event.h src/host/tracer.c src/host/tracer.h \
-	src/host/tracker.c src/host/tracker.h src/host/trouble.c src/host/trouble.h \
-	src/host/trouble_access.c src/host/trouble_limits.c src/host/trouble_pair.c \
-	src/host/trouble_ports.c src/host/trouble_routes.c \
+	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h \
+	src/host/capture_file.c src/host/capture_file.h src/host/ceiling.c src/host/ceiling.h \
+	src/host/cgroup.c src/host/cgroup.h src/host/child.c src/host/child.h src/host/counters.c \
+	src/host/counters.h src/host/drops.c src/host/drops.h src/host/errand.c src/host/errand.h \
+	src/host/facts.c src/host/facts.h src/host/filename.c src/host/filename.h src/host/gids.c \
+	src/host/gids.h src/host/host_lock.c src/host/host_lock.h src/host/kernel_log.c \
+	src/host/kernel_log.h src/host/kernel_memory.c src/host/kernel_memory.h \
+	src/host/kernel_reader.c src/host/kernel_scan.c src/host/kernel_scan.h src/host/kmsg.c \
+	src/host/kmsg.h src/host/ledger.c src/host/ledger.h src/host/netfilter.c \
+	src/host/netfilter.h src/host/port_owner.c src/host/port_owner.h src/host/qpn_range.c \
+	src/host/qpn_range.h src/host/signals.c src/host/signals.h src/host/spool.c \
+	src/host/spool.h src/host/system.c src/host/system.h src/host/trace_event.c \
+	src/host/trace_event.h src/host/tracer.c src/host/tracer.h src/host/tracker.c \
+	src/host/tracker.h src/host/trouble.c src/host/trouble.h src/host/trouble_access.c \
+	src/host/trouble_limits.c src/host/trouble_pair.c src/host/trouble_ports.c \
+	src/host/trouble_routes.c \
 	src/engine/choose.c src/engine/default.c src/engine/engine.h \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
@@ -42,59 +46,75 @@ libcmstress_a_SOURCES = \
 	src/engine/rdmacm/puppet.h src/engine/rdmacm/qp.c src/engine/rdmacm/rdmacm.c \
 	src/engine/rdmacm/rdmacm.h src/engine/rdmacm/siw.c \
 	src/engine/mad/calls.c src/engine/mad/capture.c src/engine/mad/capture.h \
-	src/engine/mad/frame.c src/engine/mad/frame.h src/engine/mad/icrc.c src/engine/mad/link.c \
-	src/engine/mad/link.h src/engine/mad/mad.c src/engine/mad/mad.h src/engine/mad/parts.h \
-	src/engine/mad/sa.c src/engine/mad/sa.h src/engine/mad/traffic.c src/engine/mad/udp.c \
-	src/engine/mad/umad.c \
+	src/engine/mad/copies.c src/engine/mad/frame.c src/engine/mad/frame.h \
+	src/engine/mad/icrc.c src/engine/mad/link.c src/engine/mad/link.h src/engine/mad/mad.c \
+	src/engine/mad/mad.h src/engine/mad/parts.h src/engine/mad/peers.c src/engine/mad/peers.h \
+	src/engine/mad/sa.c src/engine/mad/sa.h src/engine/mad/stay.c src/engine/mad/traffic.c \
+	src/engine/mad/udp.c src/engine/mad/umad.c \
 	src/result/align.c src/result/align.h src/result/attempt.c src/result/attempt.h \
 	src/result/blockage.c src/result/blockage.h src/result/comparison.c \
 	src/result/comparison.h src/result/derive.c src/result/diagnose.c src/result/doc.c \
 	src/result/doc.h src/result/explain.c src/result/explain.h src/result/facts_fields.c \
 	src/result/facts_fields.h src/result/field.c src/result/field.h src/result/field_json.c \
 	src/result/fields.c src/result/file.c src/result/gate.c src/result/gate.h \
-	src/result/judge.c src/result/judge.h src/result/ladder.c src/result/ladder.h \
-	src/result/legs.c src/result/legs.h src/result/loss.c src/result/loss.h src/result/merge.c \
-	src/result/pairs.c src/result/path.c src/result/path.h src/result/plan_codec.c \
-	src/result/plan_codec.h src/result/ports.c src/result/progress.c src/result/progress.h \
-	src/result/result.c src/result/result.h src/result/row.c src/result/row.h \
-	src/result/series.c src/result/series.h src/result/sweep.c src/result/sweep.h \
-	src/result/tally.c src/result/tally.h src/result/timeline.c src/result/times.c \
-	src/result/times.h \
+	src/result/identity.c src/result/identity.h src/result/judge.c src/result/judge.h \
+	src/result/kernel_log_fields.c src/result/kernel_verdict.c src/result/kernel_verdict.h \
+	src/result/ladder.c src/result/ladder.h src/result/legs.c src/result/legs.h \
+	src/result/list_limit.c src/result/list_limit.h src/result/loss.c src/result/loss.h \
+	src/result/merge.c src/result/pairs.c src/result/parts.c src/result/parts.h \
+	src/result/path.c src/result/path.h src/result/plan_codec.c src/result/plan_codec.h \
+	src/result/ports.c src/result/progress.c src/result/progress.h src/result/result.c \
+	src/result/result.h src/result/row.c src/result/row.h src/result/series.c \
+	src/result/series.h src/result/sweep.c src/result/sweep.h src/result/tally.c \
+	src/result/tally.h src/result/timeline.c src/result/times.c src/result/times.h \
+	src/result/unjudged.c \
 	src/control/control.c src/control/control.h src/control/key.c src/control/key.h \
 	src/control/wire.c src/control/wire.h src/control/wire_record.c \
 	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/growth.c \
-	src/end/growth.h src/end/locate.c src/end/locate.h src/end/survey.c src/end/survey.h \
-	src/end/worker.c src/end/worker.h src/end/worker_calls.c src/end/worker_loop.c \
-	src/report/chart.c src/report/chart.h src/report/compare.c src/report/compare.h \
-	src/report/compare_rows.c src/report/compare_runs.c src/report/csv.c src/report/display.c \
+	src/end/growth.h src/end/locate.c src/end/locate.h src/end/path_challenge.c \
+	src/end/path_challenge.h src/end/survey.c src/end/survey.h src/end/worker.c \
+	src/end/worker.h src/end/worker_calls.c src/end/worker_loop.c \
+	src/report/amend.c src/report/amend.h src/report/chart.c src/report/chart.h \
+	src/report/compare.c src/report/compare.h src/report/compare_rows.c \
+	src/report/compare_runs.c src/report/csv.c src/report/csv.h src/report/display.c \
 	src/report/display.h src/report/figures.c src/report/figures.h src/report/forecast.c \
 	src/report/health.c src/report/health.h src/report/heat_map.c src/report/html.c \
-	src/report/junit.c src/report/ladder.h src/report/ladder_svg.c src/report/ladder_text.c \
-	src/report/leaks.c src/report/leaks.h src/report/markup.c src/report/markup.h \
-	src/report/outputs.c src/report/outputs.h src/report/page.c src/report/page.h \
-	src/report/report.h src/report/summary.c src/report/sweep.c src/report/sweep.h \
-	src/report/tables.c src/report/tables.h src/report/text.c \
-	src/server/bare.c src/server/listen.c src/server/log.c src/server/relay.c \
-	src/server/relay.h src/server/run.c src/server/server.h \
+	src/report/junit.c src/report/kernel_quote.c src/report/kernel_quote.h \
+	src/report/ladder.h src/report/ladder_svg.c src/report/ladder_text.c src/report/leaks.c \
+	src/report/leaks.h src/report/line_log.c src/report/line_log.h src/report/markup.c \
+	src/report/markup.h src/report/outputs.c src/report/outputs.h src/report/page.c \
+	src/report/page.h src/report/report.h src/report/summary.c src/report/sweep.c \
+	src/report/sweep.h src/report/tables.c src/report/tables.h src/report/text.c \
+	src/server/bare.c src/server/limits.c src/server/limits.h src/server/listen.c \
+	src/server/log.c src/server/opening.c src/server/relay.c src/server/relay.h \
+	src/server/run.c src/server/served.c src/server/served.h src/server/server.h \
+	src/server/validation.c src/server/validation.h \
 	src/client/client.c src/client/client.h src/client/dial.c src/client/dial.h \
 	src/client/greet.c src/client/join.c src/client/peer.c src/client/peer.h \
 	src/client/phases.c src/client/progress.c src/client/session.h \
-	src/talk/script.c src/talk/script.h src/talk/script_values.c src/talk/talk.c \
-	src/talk/talk.h src/talk/talk_match.c src/talk/talk_packets.c src/talk/talk_steps.h \
-	src/suite/built_in.h src/suite/checkup.c src/suite/checkup.h src/suite/doctor.c \
-	src/suite/expect.c src/suite/expect.h src/suite/formats.h src/suite/listing.c \
-	src/suite/load.c src/suite/load.h src/suite/measure.c src/suite/measure.h \
-	src/suite/packet_scenario.c src/suite/packet_scenario.h src/suite/plan_batch.c \
-	src/suite/plan_scenario.c src/suite/plan_scenario.h src/suite/probe.c src/suite/probe.h \
+	src/talk/script.c src/talk/script.h src/talk/script_harm.c src/talk/script_values.c \
+	src/talk/talk.c src/talk/talk.h src/talk/talk_deviation.c src/talk/talk_lag.c \
+	src/talk/talk_match.c src/talk/talk_packets.c src/talk/talk_steps.h \
+	src/talk/talk_timing.c \
+	src/suite/built_in.h src/suite/checkup.c src/suite/checkup.h src/suite/checkup_formats.c \
+	src/suite/doctor.c src/suite/expect.c src/suite/expect.h src/suite/formats.h \
+	src/suite/listing.c src/suite/load.c src/suite/load.h src/suite/log_watch.c \
+	src/suite/log_watch.h src/suite/measure.c src/suite/measure.h src/suite/packet_scenario.c \
+	src/suite/packet_scenario.h src/suite/path_probe.c src/suite/path_probe.h \
+	src/suite/plan_batch.c src/suite/plan_scenario.c src/suite/plan_scenario.h \
+	src/suite/probe.c src/suite/probe.h src/suite/readings.c src/suite/readings.h \
 	src/suite/scenario.c src/suite/scenario.h src/suite/search.c src/suite/search.h \
-	src/suite/stage.c src/suite/stage.h src/suite/suite.h src/suite/sweep.c src/suite/trial.c \
-	src/suite/trial.h src/suite/verdict.c src/suite/verdict.h src/suite/verdict_html.c \
-	src/suite/verdict_json.c src/suite/verdict_junit.c src/suite/verdict_tap.c \
+	src/suite/stage.c src/suite/stage.h src/suite/suite.h src/suite/sweep.c \
+	src/suite/testbed.c src/suite/testbed.h src/suite/trial.c src/suite/trial.h \
+	src/suite/verdict.c src/suite/verdict.h src/suite/verdict_html.c src/suite/verdict_json.c \
+	src/suite/verdict_junit.c src/suite/verdict_tap.c src/suite/verdict_text.c \
 	src/suite/verify.c src/suite/walk.c src/suite/walk.h src/suite/watch.c \
+	src/suite/watch_files.c src/suite/watch_files.h \
 	src/mesh/gather.c src/mesh/lines.h src/mesh/mesh.c src/mesh/mesh.h src/mesh/pattern.c \
 	src/mesh/pattern.h \
-	src/cli/commands.h src/cli/options.c src/cli/run.c src/cli/saved.c src/cli/settings.c \
-	src/cli/settings.h src/cli/timeouts.c
+	src/cli/clashes.c src/cli/clashes.h src/cli/commands.h src/cli/lab_verdict.c \
+	src/cli/options.c src/cli/run.c src/cli/saved.c src/cli/settings.c src/cli/settings.h \
+	src/cli/timeouts.c
 
 # Every SUBJECT/NAME.cms is compiled in, and installed. A folder's time shows that a file has gone.
 scenario_source = $(srcdir)/src/suite/scenarios
@@ -174,15 +194,21 @@ deb rpm: dist
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
 UNIT_TESTS = tests/unit/test_conn tests/unit/test_dial tests/unit/test_kernel_memory \
-	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad tests/unit/test_property \
-	tests/unit/test_records tests/unit/test_talk tests/unit/test_values tests/unit/test_wire
+	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad \
+	tests/unit/test_property tests/unit/test_records tests/unit/test_talk \
+	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_log \
+	tests/unit/test_expect
 check_LIBRARIES = tests/unit/libsim.a
 endif
-check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress
+check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress tests/scripted/send-mads \
+	tests/lab/forge-req
+tests_lab_forge_req_SOURCES = tests/lab/forge_req.c
+tests_scripted_send_mads_SOURCES = tests/scripted/send_mads.c
 # The whole program, with a scripted engine linked ahead of the library's.
 tests_scripted_cmstress_SOURCES = $(cmstress_SOURCES) tests/scripted/engine.c \
-	tests/scripted/names.c tests/scripted/post.c tests/scripted/post.h
-tests_scripted_cmstress_LDFLAGS = -Wl,--wrap=getaddrinfo
+	tests/scripted/kmsg.c tests/scripted/mock_kernel.c tests/scripted/names.c \
+	tests/scripted/post.c tests/scripted/post.h
+tests_scripted_cmstress_LDFLAGS = -Wl,--wrap=getaddrinfo,--wrap=puppet_serve
 tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.h
 UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)
@@ -196,13 +222,18 @@ tests_unit_test_records_LDADD = $(UNIT_LIBS)
 tests_unit_test_talk_LDADD = $(UNIT_LIBS)
 tests_unit_test_values_LDADD = $(UNIT_LIBS)
 tests_unit_test_wire_LDADD = $(UNIT_LIBS)
+tests_unit_test_expect_LDADD = $(UNIT_LIBS)
+tests_unit_test_kernel_log_LDADD = $(UNIT_LIBS)
 
-CLI_TESTS = \
-	tests/cli/browser.test tests/cli/compare.test tests/cli/layout.test tests/cli/results.test \
-	tests/cli/server.test tests/cli/scenarios.test tests/cli/usage.test
+CLI_TESTS = tests/cli/browser.test tests/cli/compare.test tests/cli/layout.test \
+	tests/cli/results.test tests/cli/server.test tests/cli/scenarios.test \
+	tests/cli/usage.test tests/cli/release.test tests/cli/files.test tests/cli/merge.test \
+	tests/cli/lab-verdict.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
 	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test \
-	tests/scripted/watch.test tests/scripted/key.test
+	tests/scripted/watch.test tests/scripted/key.test tests/scripted/capture.test \
+	tests/scripted/full-disk.test tests/scripted/strangers.test \
+	tests/scripted/kernel-log.test tests/scripted/limits.test tests/scripted/packets.test
 # These cannot run under a sanitizer.
 PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test \
 	tests/scripted/ibsim.test
@@ -245,9 +276,12 @@ clean-local:
 	rm -rf scratch release
 
 CLEANFILES = built_in_files.c cmstress-lab $(check_DATA)
-EXTRA_DIST = .clang-format .clang-tidy src/README src/cli/completion.bash src/lab/cmstress-lab.in \
+EXTRA_DIST = .clang-format .clang-tidy src/README src/control/README \
+	src/cli/completion.bash src/lab/cmstress-lab.in \
 	src/suite/embed.sh src/suite/scenarios examples/packaging \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
-	tests/coverage.sh tests/manual.sh tests/promtool.sh tests/release.sh tests/lab/parts tests/seeded \
-	tests/runs.sh tests/scripted/lib.sh tests/scripted/ibsim.c $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
+	tests/coverage.sh tests/manual.sh tests/promtool.sh tests/release.sh tests/lab/parts \
+	tests/lab/trouble tests/seeded \
+	tests/runs.sh tests/scripted/lib.sh tests/scripted/ibsim.c tests/scripted/alerts.yml \
+	$(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
 	$(ALL_LAB_TESTS) $(LONG_TESTS)

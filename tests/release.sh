@@ -4,7 +4,7 @@
 # history lacks it, leaves the reason in DIR/absent.
 # usage: release.sh DIR
 set -eu -o pipefail
-readonly RELEASE=3f24b7c
+readonly RELEASE=ce0fbac
 tree=$(readlink -f "$(dirname "$0")/..")
 
 [[ ! -x $1/cmstress ]] || exit 0

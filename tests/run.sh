@@ -53,10 +53,11 @@ suite() {
 	grep -E '^(not ok|#   )' "$folder/$1.log"
 }
 
+# The module under tests/lab/trouble needs a kernel's headers.
 lint_c() {
 	local flags
 	read -ra flags < <(make -s -C "$tree/build/main" lint-flags)
-	find src tests -name '*.c' -print0 | xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- "${flags[@]}"
+	find src tests -name '*.c' ! -path 'tests/lab/trouble/*' -print0 | xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- "${flags[@]}"
 }
 
 lint_all() {
@@ -67,7 +68,7 @@ lint_all() {
 	step clang-tidy lint_c
 	# The lab's parts are checked as the one program that they make.
 	step shellcheck-lab shellcheck -a -x src/lab/cmstress-lab.in
-	mapfile -t scripts < <(printf '%s\n' "${scripts[@]}" | grep -vE 'src/lab/(options|kernel|qemu|job|matrix|compare)')
+	mapfile -t scripts < <(printf '%s\n' "${scripts[@]}" | grep -vE 'src/lab/(options|kernel|qemu|job|matrix|compare|results)')
 	step shellcheck shellcheck -x "${scripts[@]}" src/lab/{init,lab-engine,lab-rsh} .ci/*
 	step mandoc mandoc -Tlint -Wwarning man/*
 }
@@ -99,8 +100,10 @@ untimed_checks() {
 
 scripted_suites() {
 	suite scripted main '$(PLAIN_SCRIPTED_TESTS)'
-	suite asan asan '$(UNIT_TESTS) $(SCRIPTED_TESTS)'
+	# These mostly wait, so they run side by side.
+	suite asan asan '$(UNIT_TESTS) $(SCRIPTED_TESTS)' &
 	suite tsan tsan '$(SCRIPTED_TESTS)'
+	wait
 }
 
 cd "$tree" && rm -rf "$logs" && mkdir -p "$logs" || exit

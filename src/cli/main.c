@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "cli/clashes.h"
 #include "cli/commands.h"
 #include "config.h"
 #include "engine/mad/capture.h"
@@ -12,14 +14,14 @@
 
 static int command_server(struct settings *settings, struct error *err)
 {
-	struct outputs outputs;
+	const char *pcap = settings->report.paths[OUTPUT_PCAP];
 
 	if (settings->check_usage)
 		return STATUS_PASSED;
 	/* A server may never end, so its runs add to the capture under its final name. */
-	if (outputs_open(&outputs, &settings->report, err) || outputs_commit(&outputs, err))
+	if (pcap && capture_reserve(pcap, err))
 		return -1;
-	settings->server.pcap = settings->report.paths[OUTPUT_PCAP];
+	settings->server.pcap = pcap;
 	return server_listen(&settings->server, err);
 }
 
@@ -83,14 +85,14 @@ static int require_libraries(const struct settings *settings, struct error *err)
 	return settings->report.paths[OUTPUT_PCAP] ? capture_require(err) : 0;
 }
 
-/* The ranks of a mesh would all write the same files, and watch adds to its own. */
+/* The ranks of a mesh would all write the same files, and watch and a server add to theirs. */
 static int record_refusal(const struct settings *settings, const struct error *why)
 {
 	struct outputs outputs;
 	struct error ignored;
 
 	if (settings->check_usage || settings->dry_run || settings->command == COMMAND_MESH ||
-	    settings->command == COMMAND_WATCH ||
+	    settings->command == COMMAND_WATCH || settings->command == COMMAND_SERVER ||
 	    outputs_open(&outputs, &settings->report, &ignored))
 		return -1;
 	if (outputs.of[OUTPUT_CSV].file)
@@ -116,6 +118,8 @@ static int dispatch(struct settings *settings, struct error *err)
 		       *OPTIONAL_LIBRARIES ? OPTIONAL_LIBRARIES : " none");
 		return STATUS_PASSED;
 	}
+	if (clashes_check(settings, err))
+		return -1;
 	if (settings_load_files(settings, err) || require_libraries(settings, err))
 		return record_refusal(settings, err);
 	system_raise_limits();
@@ -140,8 +144,12 @@ int main(int argc, char **argv)
 	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
 	doc_watch_memory();
 	spool_standard_streams();
-	status =
-		settings_parse(&settings, argv + (argc > 0), &err) ? -1 : dispatch(&settings, &err);
+	if (argc > 1 && strcmp(argv[1], "--lab-verdict") == 0)
+		status = command_lab_verdict(argv + 2, &err);
+	else if (settings_parse(&settings, argv + (argc > 0), &err))
+		status = -1;
+	else
+		status = dispatch(&settings, &err);
 	if (status >= 0 && outputs_drain(stdout, "to standard output", &err))
 		status = -1;
 	if (status < 0) {

@@ -109,13 +109,16 @@ const struct option_row cli_options[] = {
 	  .help = "serve only clients in this subnet" },
 	{ SWITCH("allow-drop", server.allow_drop, IN(SERVER)),
 	  .help = "let clients have this host drop CM packets" },
+	{ SWITCH("allow-hang", server.allow_hang, IN(SERVER)),
+	  .help = "let scenarios make calls that can hang this kernel" },
 	{ ROW("max-clients", COUNT, "N", server.max_clients, IN(SERVER)), .initial = "256",
 	  .min = 1, .max = 65536, .help = "runs at once" },
 	{ ROW("max-connections", COUNT, "N", server.max_connections, IN(SERVER)),
 	  .initial = "4000k", .min = 1, .max = UINT64_C(1) << 40,
 	  .help = "connections of all runs together" },
-	{ ROW("max-memory", BYTES, "BYTES", server.max_memory, IN(SERVER)), .initial = "128G",
-	  .min = 1, .max = UINT64_C(1) << 50, .help = "estimated memory of all runs together" },
+	{ ROW("max-memory", BYTES, "BYTES", server.max_memory, IN(SERVER)), .min = 1,
+	  .max = UINT64_C(1) << 50,
+	  .help = "estimated memory of all runs together (3/4 of what is free)" },
 	{ ROW("max-delay", TIME, "T", server.max_delay_ns, IN(SERVER)), .initial = "168h",
 	  .max = 366 * DAY, .help = "longest hold, lifetime, linger, delay or timeout" },
 	{ ROW("max-line", BYTES, "BYTES", server.max_line, IN(SERVER)), .initial = "64K",
@@ -139,8 +142,8 @@ const struct option_row cli_options[] = {
 	  .help = "first value to try" },
 	{ ROW("to", COUNT, "N", sweep.to, IN(SWEEP)), .min = 1, .max = PLAN_MAX_CONNECTIONS,
 	  .help = "highest value to try" },
-	{ ROW("repeats", COUNT, "N", sweep.repeats, IN(SWEEP)), .initial = "2", .max = 1000,
-	  .help = "further runs that must confirm the best value" },
+	{ ROW("repeats", COUNT, "N", repeats, IN(VERIFY) | IN(SWEEP)), .max = 1000,
+	  .help = "runs of each scenario (1); in a sweep, more of the best value (2)" },
 	{ SWITCH("vs", vs, IN(COMPARE)), .help = "stands between the runs of A and those of B" },
 	{ ROW("rows", TEXT, "ROW[,ROW...]", rows, IN(COMPARE)),
 	  .help = "only these, and failures" },
@@ -223,5 +226,7 @@ void settings_help(FILE *out, enum command command)
 			if (settings_takes(command, row) ||
 			    (general && settings_takes(COMMAND_SERVER, row)))
 				put_option(out, row);
-	fputs("\nTimes take us, ms, s, m or h; counts take k. See cmstress(1).\n", out);
+	fputs("\nTimes take us, ms, s, m or h; counts take k; bytes take KiB, MiB or GiB.\n"
+	      "See cmstress(1).\n",
+	      out);
 }

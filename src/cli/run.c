@@ -16,7 +16,7 @@ static void on_row(void *context, const struct row *row)
 
 	if (csv->file && !csv->error) {
 		report_csv_row(csv->file, row);
-		output_check(csv);
+		output_end_row(csv);
 	}
 }
 
@@ -24,11 +24,8 @@ static void on_progress(void *context, const struct progress *progress)
 {
 	struct watcher *watcher = context;
 
-	/* So that a long run can be followed in FILE.part. */
-	if (watcher->csv->file) {
-		fflush(watcher->csv->file);
-		output_check(watcher->csv);
-	}
+	if (watcher->csv->file)
+		output_flush_rows(watcher->csv);
 	display_progress(&watcher->display, progress);
 }
 

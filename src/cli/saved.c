@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress report and cmstress compare, which read saved results. */
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <string.h>
 
 #include "base/ranks.h"
+#include "cli/clashes.h"
 #include "cli/commands.h"
 #include "host/system.h"
 #include "report/compare.h"
+#include "report/kernel_quote.h"
 #include "report/outputs.h"
 #include "report/report.h"
 #include "report/sweep.h"
+#include "result/identity.h"
+#include "result/parts.h"
 
 static struct result *load(const char *path, struct error *err)
 {
@@ -23,26 +27,51 @@ static struct result *load(const char *path, struct error *err)
 	return result;
 }
 
-static struct result *load_all(struct settings *settings, struct error *err)
+static const char *title_of(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static void note_copies(const struct saved_part *parts, size_t count)
+{
+	for (const struct saved_part *part = parts; part < parts + count; part++) {
+		struct line line = { "" };
+
+		if (!part->held_by)
+			continue;
+		if (strcmp(part->file, part->held_by) == 0)
+			text_append(line.text, sizeof(line.text),
+				    "%s is given twice, and a run counts once", part->file);
+		else
+			text_append(line.text, sizeof(line.text),
+				    "%s is left out, since %s has its runs, and a run counts once",
+				    part->file, part->held_by);
+		fprintf(stderr, "cmstress: %s\n", line.text);
+	}
+}
+
+static struct result *load_all(const struct settings *settings, struct error *err)
 {
 	const size_t count = settings->operand_count;
-	struct result **results = memory_watch(calloc(count, sizeof(struct result *))), *sum = NULL;
+	struct saved_part *parts = memory_watch(calloc(count, sizeof(*parts)));
+	struct result *sum = NULL;
 	size_t loaded = 0;
 
-	if (!results) {
+	if (!parts) {
 		memory_require(err);
 		return NULL;
 	}
-	while (loaded < count && (results[loaded] = load(settings->operands[loaded], err)))
+	while (loaded < count && (parts[loaded].result = load(settings->operands[loaded], err))) {
+		parts[loaded].file = title_of(settings->operands[loaded]);
 		loaded++;
-	if (loaded == count) {
-		result_sort(results, count);
-		sum = result_merge(results, count);
-		result_derive(sum);
 	}
-	while (!sum && loaded)
-		result_free(results[--loaded]);
-	free(results);
+	if (loaded == count)
+		sum = parts_merge(parts, count, settings->report.gates.count, err);
+	if (sum && !settings->report.quiet)
+		note_copies(parts, count);
+	while (loaded)
+		result_free(parts[--loaded].result);
+	free(parts);
 	return sum;
 }
 
@@ -61,6 +90,7 @@ static int report_sweep(const struct sweep_result *sweep, const struct report_re
 	fprintf(outputs.text, "\n%s\n",
 		sweep->broken_by.text[0] ? sweep->broken_by.text :
 					   report_sweep_conclusion(sweep).text);
+	kernel_quote_text(outputs.text, &sweep->kernel_log);
 	if (report_sweep_files(&outputs, sweep, err))
 		return -1;
 	return sweep->confirmed ? STATUS_PASSED : STATUS_FAILED;
@@ -72,17 +102,49 @@ static struct result *load_alone(const struct settings *settings, int *status, s
 	size_t length;
 	char *text = system_read_file(settings->operands[0], RESULT_FILE_BYTES, &length, err);
 	struct result *result = text ? result_read(text, length, true, err) : NULL;
+	struct saved_part part = { .file = title_of(settings->operands[0]) };
 	struct sweep_result sweep = { .source = NULL };
 
 	if (text && !result && !sweep_read(&sweep, text, length, err))
 		*status = report_sweep(&sweep, &settings->report, err);
-	if (result)
-		result_derive(result);
-	else if (*status < 0)
+	if (!result && *status < 0)
 		error_prefix(err, settings->operands[0]);
 	sweep_free(&sweep);
 	free(text);
+	part.result = result;
+	if (result && part_prepare_alone(&part, settings->report.gates.count, err)) {
+		result_free(result);
+		return NULL;
+	}
 	return result;
+}
+
+/*
+ * In "report --json r-*.json" the shell makes the first result the output's name. Saving over an
+ * older result is usual, so this is refused only if a run would be lost and a pattern fits.
+ */
+static int check_lost_run(const struct settings *settings, const struct result *sum,
+			  struct error *err)
+{
+	const char *path = settings->report.paths[OUTPUT_JSON];
+	struct result *earlier;
+	struct error ignored;
+	bool lost = false;
+
+	if (!clashes_json_is_from_pattern(settings))
+		return 0;
+	earlier = load(path, &ignored);
+	/* A merge can be made again from its parts. */
+	if (earlier && !earlier->run_ids.count && (earlier->merged == 1 || earlier->pattern[0]))
+		lost = !result_has_run(sum, result_identity(earlier));
+	result_free(earlier);
+	if (!lost)
+		return 0;
+	return error_set(
+		err, STATUS_USAGE,
+		"--json %s would overwrite another run's result, and seems to be the first "
+		"match of a shell pattern. If that is meant, write --json=%s",
+		path, path);
 }
 
 int command_report(struct settings *settings, struct error *err)
@@ -101,6 +163,7 @@ int command_report(struct settings *settings, struct error *err)
 	result = settings->operand_count == 1 ? load_alone(settings, &status, err) :
 						load_all(settings, err);
 	if (result && (gates->count || !result_saved_gates(result, gates, err)) &&
+	    !check_lost_run(settings, result, err) &&
 	    !outputs_open(&outputs, &settings->report, err)) {
 		if (csv->file) {
 			report_csv_header(csv->file);
@@ -118,18 +181,19 @@ int command_report(struct settings *settings, struct error *err)
 }
 
 /* Copies of one run would make any difference look certain. Patterns that overlap give them. */
-static int check_distinct(const struct settings *settings, struct error *err)
+static int check_distinct(const struct settings *settings, struct result *const *results,
+			  struct error *err)
 {
-	struct stat one, other;
-
-	for (size_t i = 0; i < settings->operand_count; i++)
-		for (size_t j = 0; j < i && !stat(settings->operands[i], &one); j++)
-			if (!stat(settings->operands[j], &other) && one.st_dev == other.st_dev &&
-			    one.st_ino == other.st_ino)
+	for (size_t i = 0; i < settings->operand_count; i++) {
+		result_list_runs(results[i]);
+		for (size_t j = 0; j < i; j++)
+			if (results_share_a_run(results[j], results[i]))
 				return error_set(err, STATUS_USAGE,
-						 "%s is given twice, and a run counts once",
-						 settings->operands[i]);
-	return 0;
+						 "the run in %s is given twice, the first time in "
+						 "%s, and a run counts once",
+						 settings->operands[i], settings->operands[j]);
+	}
+	return memory_require(err);
 }
 
 static int check_sides(const struct settings *settings, struct error *err)
@@ -144,15 +208,36 @@ static int check_sides(const struct settings *settings, struct error *err)
 	if (settings->vs && (!before || !after || max_u64(before, after) > SAMPLE_MOST))
 		return error_set(err, STATUS_USAGE, "--vs needs from 1 to %d results on each side",
 				 SAMPLE_MOST);
-	if (settings->vs && check_distinct(settings, err))
-		return -1;
 	return compare_check_rows(settings->rows, err);
+}
+
+static int compare(const struct settings *settings, struct result *const *results,
+		   struct error *err)
+{
+	const size_t first = settings->vs ? settings->operands_before_vs : 1;
+	const struct contrast contrast = {
+		{ { settings->operands, results, first },
+		  { settings->operands + first, results + first,
+		    settings->operand_count - first } },
+		(double)settings->tolerance / (double)WHOLE_SHARE,
+		settings->rows,
+	};
+	const struct compared found =
+		settings->vs ? compare_runs(stdout, &contrast) : compare_pair(stdout, &contrast);
+
+	if (!settings->fail_on_regression)
+		return STATUS_PASSED;
+	if (found.worse)
+		return STATUS_FAILED;
+	if (found.cannot_tell)
+		return error_set(err, STATUS_CANNOT_RUN, "cannot tell whether B is worse: %s",
+				 found.cannot_tell);
+	return STATUS_PASSED;
 }
 
 int command_compare(struct settings *settings, struct error *err)
 {
-	const size_t count = settings->operand_count,
-		     first = settings->vs ? settings->operands_before_vs : 1;
+	const size_t count = settings->operand_count;
 	struct result *results[SIDES * SAMPLE_MOST];
 	size_t loaded = 0;
 	int status = -1;
@@ -163,22 +248,8 @@ int command_compare(struct settings *settings, struct error *err)
 		return STATUS_PASSED;
 	while (loaded < count && (results[loaded] = load(settings->operands[loaded], err)))
 		loaded++;
-	if (loaded == count) {
-		const struct contrast contrast = {
-			{ { settings->operands, results, first },
-			  { settings->operands + first, results + first, count - first } },
-			(double)settings->tolerance / (double)WHOLE_SHARE,
-			settings->rows,
-		};
-		bool too_few = false;
-		const size_t worse = settings->vs ? compare_runs(stdout, &contrast, &too_few) :
-						    compare_pair(stdout, &contrast);
-
-		status = worse && settings->fail_on_regression ? STATUS_FAILED : STATUS_PASSED;
-		if (!worse && too_few && settings->fail_on_regression)
-			status = error_set(err, STATUS_CANNOT_RUN,
-					   "these are too few runs to tell whether B is worse");
-	}
+	if (loaded == count && !(settings->vs && check_distinct(settings, results, err)))
+		status = compare(settings, results, err);
 	while (loaded)
 		result_free(results[--loaded]);
 	return status;

@@ -7,10 +7,13 @@
 #include <string.h>
 
 #include "host/system.h"
+#include "server/limits.h"
 
 #define MOST_OPTIONS 128
-/* Connections that a bare server without -c can hold at once. */
+/* Connections that a bare server without -c can hold at once, if its host has the memory. */
 #define BARE_SERVER_SLOTS 100000
+#define VERIFY_REPEATS 1
+#define SWEEP_REPEATS 2
 
 struct parser {
 	struct settings *settings;
@@ -202,18 +205,6 @@ static const char *engine_problem(const struct settings *settings)
 	return NULL;
 }
 
-static int check_outputs(const struct settings *settings, struct error *err)
-{
-	for (int i = 0; i < OUTPUT_KINDS; i++)
-		for (int j = 0; j < i; j++)
-			if (settings->report.paths[i] && settings->report.paths[j] &&
-			    strcmp(settings->report.paths[i], settings->report.paths[j]) == 0 &&
-			    strcmp(settings->report.paths[i], "/dev/null") != 0)
-				return error_set(err, STATUS_USAGE, "two outputs go to '%s'",
-						 settings->report.paths[i]);
-	return 0;
-}
-
 /* Quoted so that a shell would take it. */
 static void keep_command_line(char *const *words, struct line *line)
 {
@@ -247,11 +238,17 @@ static int complete(struct settings *settings, struct error *err)
 			or_default(settings->plan.connections, BARE_SERVER_SLOTS);
 		settings->plan.workers = max_u64(settings->plan.workers, 1);
 	}
+	if (command == COMMAND_VERIFY && !settings->repeats)
+		return error_set(err, STATUS_USAGE, "--repeats: a scenario must run at least once");
+	settings->verify.repeats = or_default(settings->repeats, VERIFY_REPEATS);
+	settings->sweep.repeats = or_default(settings->repeats, SWEEP_REPEATS);
 	if (command == COMMAND_WATCH)
 		watch_fill_defaults(&settings->plan);
 	settings->raw_plan = settings->plan;
-	if (plan_complete(&settings->plan, err) || check_outputs(settings, err))
+	if (plan_complete(&settings->plan, err))
 		return -1;
+	if (command == COMMAND_BARE_SERVER && settings->bare_limit == UNSET)
+		settings->plan.connections = limits_connections_that_fit(&settings->plan);
 	problem = engine_problem(settings);
 	if (!problem && settings->plan.bare)
 		problem = bare_problem(settings);
@@ -259,6 +256,13 @@ static int complete(struct settings *settings, struct error *err)
 		return error_set(err, STATUS_USAGE, "%s", problem);
 	if (command == COMMAND_WATCH && !settings->hosts.count && !settings->hosts_file)
 		return error_set(err, STATUS_USAGE, "watch needs -s or --hosts");
+	if (settings->verify.list || settings->verify.show)
+		for (enum output_kind kind = 0; kind < OUTPUT_KINDS; kind++)
+			if (settings->report.paths[kind])
+				return error_set(
+					err, STATUS_USAGE,
+					"--list and --show run nothing, and so write no --%s",
+					output_names[kind]);
 	if (!settings->server.port && !settings->listen)
 		return error_set(err, STATUS_USAGE,
 				 "-p 0 is for a server, which then picks a free port");

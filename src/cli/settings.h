@@ -46,6 +46,7 @@ struct settings {
 	bool measure;
 	bool no_probe; /* doctor */
 	uint64_t interval_ns; /* watch */
+	uint64_t repeats; /* verify and sweep, which have different defaults */
 	struct verify_choices verify;
 	struct sweep_range sweep;
 	uint64_t tolerance; /* compare */

@@ -100,6 +100,13 @@ static void add_peer(struct session *session, struct peer *peer)
 	pair->not_started = not_started(session, peer);
 	text_copy(pair->error, sizeof(pair->error), peer->failed ? peer->err.text : "");
 	tally_add_pair(&session->client.tally, &peer->tally);
+	result->evidence.challenge_answers_lost += peer->answers_lost;
+	/* While the path stays broken, the diagnosis says more than this could. */
+	if (peer->unproved && !peer->answers_lost && result->evidence.requests_delivered)
+		lines_add(&result->errors,
+			  "%s accepted no request, since none reached it while this client had to "
+			  "prove that it holds %s",
+			  peer->name.text, peer->place.device.address);
 	if (peer->failed)
 		lines_add(&result->errors, "%s: %s", host_at_fault(peer).text, peer->err.text);
 	else if (peer->end.status.gave_up)
@@ -147,6 +154,8 @@ static struct result *drive(struct session *session, int local_fd, struct error 
 	if (!client->loop)
 		return NULL;
 	system_describe(&client->self);
+	/* Before the proof of address, which sends the run's first REQ. */
+	client->share.kernel_reader = kernel_reader_open();
 	session_begin(session);
 	start_peers(session, local_fd);
 	if (session->step != SESSION_OVER)

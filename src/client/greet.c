@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "client/peer.h"
+#include "end/path_challenge.h"
 #include "host/system.h"
 #include "host/trouble.h"
 
@@ -123,9 +124,6 @@ static int on_offer(struct peer *peer, const struct message *message, struct err
 
 	if (wire_expect(message, MESSAGE_OFFER, err))
 		return -1;
-	if (peer->client->ready_for_calls && !message->offer.takes_calls)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "its cmstress is too old to make calls for us");
 	peer->offer = message->offer;
 	peer->has_offer = peer->control.beats = true;
 	adapt_to_server(peer);
@@ -142,6 +140,40 @@ static int on_offer(struct peer *peer, const struct message *message, struct err
 	return 0;
 }
 
+static void on_fetched(void *owner, void *data, const struct error *err)
+{
+	const struct path_challenge *challenge = data;
+	struct peer *peer = owner;
+
+	if (!challenge || challenge->failed) {
+		peer_fail_here(peer, challenge ? &challenge->err : err);
+	} else {
+		peer->stage = PEER_AWAIT_READY;
+		control_send(&peer->control, &(struct message){ .type = MESSAGE_PATH_RESPONSE,
+								.secret = challenge->secret });
+	}
+	peer->client->changed(peer->client);
+}
+
+static int on_path_challenge(struct peer *peer, const struct message *message, struct error *err)
+{
+	static const struct errand_kind kind = { PATH_CHALLENGE_NAME, sizeof(struct path_challenge),
+						 path_challenge_fetch, on_fetched };
+	const struct path_challenge challenge = { .plan = peer->plan,
+						  .place = peer->place,
+						  .peer = peer->target,
+						  .gid = words_format("%s", peer->offer.device.gid),
+						  .port = (uint16_t)message->port };
+
+	if (peer->stage != PEER_AWAIT_READY || peer->challenged || message->unusable)
+		return error_set(err, STATUS_CANNOT_RUN, "the server broke the control protocol");
+	peer->challenged = true;
+	peer->stage = PEER_SURVEYING;
+	errand_start(&peer->errand, peer->client->loop, &kind, &challenge,
+		     path_challenge_patience_ns(&peer->plan) + peer->plan.peer_timeout_ns, peer);
+	return 0;
+}
+
 static int on_ready(struct peer *peer, const struct message *message, struct error *err)
 {
 	const struct ready *ready = &message->ready;
@@ -152,6 +184,8 @@ static int on_ready(struct peer *peer, const struct message *message, struct err
 	if (wire_expect(message, MESSAGE_READY, err))
 		return -1;
 	peer->server_epoch_us = ready->epoch_us;
+	peer->unproved = ready->unproved;
+	peer->answers_lost = ready->answers_lost;
 	if (peer->client->ready_for_calls) {
 		peer->client->ready_for_calls(peer);
 		return 0;
@@ -175,8 +209,6 @@ static void say_hello(struct peer *peer)
 					      .probe = request->probe,
 					      .rails = peer->rails,
 					      .makes_calls = peer->client->ready_for_calls != NULL,
-					      .knows_engines = true,
-					      .reads_packed = true,
 					      .messages_optional =
 						      request->raw_plan.messages == UNSET } };
 
@@ -194,10 +226,14 @@ static void on_greeting(struct control *control, const struct message *message)
 	/* A server that turns down the plan lacks a setting, or has a limit. Nothing has gone wrong. */
 	if (peer->stage == PEER_AWAIT_OFFER)
 		err.unsupported = message->type != MESSAGE_ERROR || !message->denied;
-	if (message->type == MESSAGE_ERROR)
+	if (message->other_protocol)
+		failed = wire_expect(message, message->type, &err);
+	else if (message->type == MESSAGE_ERROR)
 		failed = error_prefix(&err, "the server refused");
 	else if (peer->stage == PEER_AWAIT_OFFER)
 		failed = on_offer(peer, message, &err);
+	else if (message->type == MESSAGE_PATH_CHALLENGE)
+		failed = on_path_challenge(peer, message, &err);
 	else
 		failed = on_ready(peer, message, &err);
 	if (failed)
@@ -210,7 +246,7 @@ static void on_challenge(struct control *control, const struct message *message)
 	struct peer *peer = control->owner;
 	struct error err = message->error;
 
-	if (message->type == MESSAGE_CHALLENGE) {
+	if (message->type == MESSAGE_CHALLENGE && !message->unusable) {
 		control->message = on_greeting;
 		control_send(control,
 			     &(struct message){ .type = MESSAGE_PROOF,
@@ -219,12 +255,10 @@ static void on_challenge(struct control *control, const struct message *message)
 		say_hello(peer);
 		return;
 	}
-	if (message->type != MESSAGE_ERROR)
-		error_set(&err, STATUS_CANNOT_RUN, "the server broke the control protocol");
+	if (message->type == MESSAGE_ERROR && !message->other_protocol)
+		error_prefix(&err, "the server refused");
 	else
-		error_prefix(&err, message->denied ? "the server refused" :
-						     "the server sent no challenge, as one older "
-						     "than 1.1 cannot, but this");
+		wire_expect(message, MESSAGE_CHALLENGE, &err);
 	peer_fail(peer, &err);
 	peer->client->changed(peer->client);
 }

@@ -32,7 +32,7 @@ static void emit(struct peer *peer, uint32_t slot, struct record *own)
 		.zero_uptime_us[ROLE_CLIENT] = client->tally.began_ns / US,
 	};
 
-	if (peer->server_epoch_us)
+	if (!peer->plan.bare)
 		row.zero_uptime_us[ROLE_SERVER] =
 			peer->server_epoch_us + (client->tally.began_ns - peer->ready_ns) / US;
 

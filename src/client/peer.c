@@ -169,7 +169,7 @@ static bool on_run_message(struct peer *peer, const struct message *message)
 		lose(peer, message->error.text);
 	if (message->type == MESSAGE_RECORDS) {
 		peer->server_resent = message->resent;
-		return join_records(peer, &message->batch.records);
+		return join_records(peer, &message->records);
 	}
 	if (message->type == MESSAGE_DONE)
 		return join_done(peer, &message->done);

@@ -28,7 +28,7 @@ struct client {
 enum peer_stage {
 	PEER_DIALING, /* which begins with looking up its name */
 	PEER_AWAIT_OFFER,
-	PEER_SURVEYING,
+	PEER_SURVEYING, /* or proving its address */
 	PEER_AWAIT_READY,
 	PEER_OPENING,
 	PEER_RUNNING,
@@ -67,7 +67,9 @@ struct peer {
 	struct resent server_resent, attributed[ROLE_COUNT];
 	uint64_t ready_ns, server_epoch_us, progress_ns, orders, orders_settled;
 	struct end_facts *summary;
-	bool has_offer, disconnecting, lost, failed;
+	uint64_t answers_lost;
+	bool unproved; /* our address, so the server accepts no request */
+	bool has_offer, challenged, disconnecting, lost, failed;
 	bool failed_here; /* the error is this host's, not the server's */
 	struct error err;
 	struct pair_tally tally;

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "client/session.h"
+#include "host/counters.h"
 #include "host/system.h"
 
 static bool all(const struct session *session, bool (*holds)(const struct peer *))
@@ -53,6 +54,10 @@ static void enter_barrier(struct session *session, enum session_step step)
 
 static void start_clock(struct session *session)
 {
+	/* Since one end opened, the proofs for other servers may have moved its port's counters. */
+	EACH_PEER(session)
+		if (peer->stage == PEER_RUNNING && !plan_has_own_cm(&peer->plan))
+			counters_begin(&peer->end.facts);
 	tally_start_clock(&session->client.tally);
 	if (session->plan->deadline_ns != UNSET)
 		start_timer(session, &session->deadline, session->plan->deadline_ns);
@@ -132,11 +137,20 @@ static bool has_another_round(const struct session *session)
 	       system_now_ns() - session->client.tally.began_ns < plan->duration_ns;
 }
 
+static bool expects_no_repeat(const struct peer *peer)
+{
+	return is_out(peer) || system_now_ns() >= ledger_repeats_until_ns(&peer->end.ledger);
+}
+
+static void stay(struct session *session)
+{
+	seconds_add(&session->result->seconds.total,
+		    system_now_ns() - session->client.tally.began_ns);
+	enter(session, SESSION_STAY);
+}
+
 static void finish(struct session *session)
 {
-	if (session->client.tally.began_ns)
-		seconds_add(&session->result->seconds.total,
-			    system_now_ns() - session->client.tally.began_ns);
 	enter(session, SESSION_FINISH);
 	ev_timer_stop(session->client.loop, &session->deadline);
 	EACH_PEER(session)
@@ -161,6 +175,8 @@ static bool step_is_over(const struct session *session)
 	case SESSION_DRAIN:
 		return all(session, peer_drained) &&
 		       !(session->behind && has_another_round(session));
+	case SESSION_STAY:
+		return all(session, expects_no_repeat);
 	case SESSION_FINISH:
 		return all(session, is_done);
 	case SESSION_OVER:
@@ -220,7 +236,10 @@ static void next_step(struct session *session)
 		if (has_another_round(session))
 			enter_barrier(session, SESSION_START_BARRIER);
 		else
-			finish(session);
+			stay(session);
+		break;
+	case SESSION_STAY:
+		finish(session);
 		break;
 	case SESSION_FINISH:
 	case SESSION_OVER:
@@ -234,6 +253,11 @@ static void stop(struct session *session, enum stopper why)
 {
 	if (session->stopping || session->step == SESSION_FINISH || session->step == SESSION_OVER)
 		return;
+	/* Every attempt has ended by then, so nothing is cut short. */
+	if (session->step == SESSION_STAY) {
+		finish(session);
+		return;
+	}
 	session->result->stopped = why;
 	if (session->step == SESSION_CONNECT)
 		note_connect_time(session);

@@ -78,7 +78,7 @@ void session_show_progress(const struct session *session)
 {
 	static const char *const names[] = { "setup",	 "setup",  "connect",	 "connect",
 					     "connect",	 "hold",   "disconnect", "disconnect",
-					     "timewait", "finish", "finish" };
+					     "timewait", "finish", "finish",	 "finish" };
 	const struct run_sinks *sinks = &session->client.request->sinks;
 	const struct census census = session_census(session);
 	struct progress progress =

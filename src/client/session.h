@@ -16,6 +16,7 @@ enum session_step {
 	SESSION_EXPECT,
 	SESSION_DISCONNECT,
 	SESSION_DRAIN,
+	SESSION_STAY, /* for a bare peer that has lost one of our DREPs */
 	SESSION_FINISH,
 	SESSION_OVER,
 };

@@ -125,7 +125,7 @@ enum cm_fate cm_receive(struct cm_machine *machine, uint16_t peer, const struct 
 /* Serves the earliest timer. False if none is due. */
 bool cm_expire(struct cm_machine *machine, uint64_t now_ns, struct cm_news *news);
 /* The slot that a packet is for, even if its id has been destroyed since; or CM_NO_SLOT. */
-uint32_t cm_slot_for(const struct cm_machine *machine, const struct cm_mad *mad);
+uint32_t cm_slot_for(const struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad);
 
 static inline uint64_t cm_next_due_ns(const struct cm_machine *machine)
 {

@@ -85,15 +85,15 @@ static uint32_t *link_after(const struct cm_machine *machine, uint32_t entry)
 	return &id_in(machine, entry)->next[(entry - 1) % CM_KEYS];
 }
 
-struct cm_id *id_find_remote(const struct cm_machine *machine, enum cm_key key, uint64_t guid,
-			     uint64_t value)
+struct cm_id *id_find_remote(const struct cm_machine *machine, uint16_t peer, enum cm_key key,
+			     uint64_t guid, uint64_t value)
 {
 	for (uint32_t entry = *bucket_of(machine, key, guid, value); entry;
 	     entry = *link_after(machine, entry)) {
 		struct cm_id *id = id_in(machine, entry);
 
 		if (entry == entry_of(machine, id, key) && id->remote_guid == guid &&
-		    id->remote[key] == value)
+		    id->remote[key] == value && id->peer == peer)
 			return id;
 	}
 	return NULL;
@@ -149,12 +149,13 @@ void id_begin_timewait(struct cm_machine *machine, struct cm_id *id, uint64_t no
 	alarms_set(&machine->alarms, id_slot(machine, id), now_ns + cm_kernel_ns(id->timewait));
 }
 
-uint32_t cm_slot_for(const struct cm_machine *machine, const struct cm_mad *mad)
+uint32_t cm_slot_for(const struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad)
 {
-	const struct cm_id *id = mad->message == CM_REQ ?
-					 id_find_remote(machine, CM_BY_ID, cm_get(mad, CM_GUID),
-							cm_get(mad, CM_LOCAL_ID)) :
-					 id_find_local(machine, cm_get(mad, CM_REMOTE_ID));
+	const struct cm_id *id =
+		mad->message == CM_REQ ?
+			id_find_remote(machine, peer, CM_BY_ID, cm_get(mad, CM_GUID),
+				       cm_get(mad, CM_LOCAL_ID)) :
+			id_find_local(machine, cm_get(mad, CM_REMOTE_ID));
 
-	return id ? id_slot(machine, id) : CM_NO_SLOT;
+	return id && id->peer == peer ? id_slot(machine, id) : CM_NO_SLOT;
 }

@@ -50,8 +50,8 @@ static enum cm_fate answer_repeat(const struct arrival *in, const struct cm_id *
 /* A QP that is connected cannot be connecting, so the peer has forgotten the older connection. */
 static bool rejected_as_stale(const struct arrival *in)
 {
-	struct cm_id *older = id_find_remote(in->machine, CM_BY_QPN, cm_get(in->mad, CM_GUID),
-					     cm_get(in->mad, CM_QPN));
+	struct cm_id *older = id_find_remote(in->machine, in->peer, CM_BY_QPN,
+					     cm_get(in->mad, CM_GUID), cm_get(in->mad, CM_QPN));
 
 	if (!older)
 		return false;
@@ -63,8 +63,9 @@ static bool rejected_as_stale(const struct arrival *in)
 
 static enum cm_fate on_req(const struct arrival *in)
 {
-	const struct cm_id *id = id_find_remote(in->machine, CM_BY_ID, cm_get(in->mad, CM_GUID),
-						cm_get(in->mad, CM_LOCAL_ID));
+	const struct cm_id *id =
+		id_find_remote(in->machine, in->peer, CM_BY_ID, cm_get(in->mad, CM_GUID),
+			       cm_get(in->mad, CM_LOCAL_ID));
 
 	if (id && id->state == CM_STATE_REQ_RCVD)
 		return answer_repeat(in, id, CM_MRA);
@@ -170,7 +171,8 @@ static enum cm_fate answer_statelessly(const struct arrival *in)
 	send_mirror(&drep, CM_DREP, in->mad);
 	in->machine->send(in->machine->context,
 			  &(struct cm_outgoing){ &drep, CM_SENT_STATELESS,
-						 cm_slot_for(in->machine, in->mad), in->peer });
+						 cm_slot_for(in->machine, in->peer, in->mad),
+						 in->peer });
 	return CM_DUPLICATE;
 }
 
@@ -189,11 +191,11 @@ enum cm_fate cm_receive(struct cm_machine *machine, uint16_t peer, const struct 
 	if (mad->message == CM_REQ)
 		return on_req(&in);
 	if (cm_get(mad, CM_REASON) == CM_REASON_TIMEOUT && !cm_get(mad, CM_REMOTE_ID))
-		id = id_find_remote(machine, CM_BY_ID, cm_get(mad, CM_INFO),
+		id = id_find_remote(machine, peer, CM_BY_ID, cm_get(mad, CM_INFO),
 				    cm_get(mad, CM_LOCAL_ID));
 	else
 		id = addressee(&in);
-	if (id && id->peer == peer)
+	if (id)
 		return handlers[mad->message](&in, id);
 	return mad->message == CM_DREQ ? answer_statelessly(&in) : CM_UNKNOWN_ID;
 }

@@ -15,8 +15,9 @@ static inline uint32_t id_slot(const struct cm_machine *machine, const struct cm
 struct cm_id *id_begin(struct cm_machine *machine, uint32_t slot);
 /* Records who the other end is, from its REQ or REP. */
 void id_learn_remote(struct cm_machine *machine, struct cm_id *id, const struct cm_mad *mad);
-struct cm_id *id_find_remote(const struct cm_machine *machine, enum cm_key key, uint64_t guid,
-			     uint64_t value);
+/* Only among the ids of @peer: anyone can put another host's GUID in a packet. */
+struct cm_id *id_find_remote(const struct cm_machine *machine, uint16_t peer, enum cm_key key,
+			     uint64_t guid, uint64_t value);
 /* Also finds one that has been destroyed, until its slot is used again. */
 struct cm_id *id_find_local(const struct cm_machine *machine, uint64_t local_id);
 /* Stops its timer, and drops the flight and the keys that the new state does not need. */

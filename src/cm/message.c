@@ -156,10 +156,10 @@ enum cm_decoded cm_decode(struct cm_mad *mad, const void *bytes, size_t length)
 {
 	uint64_t attribute;
 
+	*mad = (struct cm_mad){ .message = CM_REQ };
+	memcpy(mad->bytes, bytes, min_u64(length, CM_MAD_BYTES));
 	if (length < CM_MAD_BYTES)
 		return CM_SHORT;
-	mad->message = CM_REQ;
-	memcpy(mad->bytes, bytes, CM_MAD_BYTES);
 	attribute = cm_get(mad, CM_ATTRIBUTE);
 	if (cm_get(mad, CM_BASE_VERSION) != BASE_VERSION ||
 	    cm_get(mad, CM_MGMT_CLASS) != CM_CLASS || cm_get(mad, CM_VERSION) != CM_CLASS_VERSION ||

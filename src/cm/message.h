@@ -113,6 +113,7 @@ extern const char *const cm_message_names[], *const cm_message_titles[];
 
 /* The header, and zeros. */
 void cm_mad_init(struct cm_mad *mad, enum cm_message message);
+/* @mad takes the bytes even if they are no CM message, with zeros for those that are missing. */
 enum cm_decoded cm_decode(struct cm_mad *mad, const void *bytes, size_t length);
 
 static inline bool cm_has(enum cm_message message, enum cm_field field)

@@ -330,6 +330,20 @@ static void on_peer_settled(struct lane *lane, struct conn *conn)
 		conn_deadline(lane, conn, WAIT_LAST_PACKET);
 }
 
+/*
+ * After rdma_notify() only the work that raises ESTABLISHED cancels the REP. Destroying the id
+ * before that would wait for every resend of the REP, by timers that the client chose.
+ */
+static void finish_when_safe(struct lane *lane, struct conn *conn)
+{
+	if (conn->state != CONN_REP_SENT || !(conn->half.flags & HALF_NOTIFIED)) {
+		conn_finish(lane, conn);
+		return;
+	}
+	conn->ends_when_established = true;
+	conn_deadline(lane, conn, WAIT_LAST_PACKET);
+}
+
 /* Established connections stay, to be closed with a DREQ. */
 static void on_stop(struct lane *lane, struct conn *conn)
 {
@@ -341,7 +355,7 @@ static void on_stop(struct lane *lane, struct conn *conn)
 	} else if (conn->state == CONN_DREQ_RCVD) {
 		conn_answer_dreq(lane, conn);
 	} else if (conn->state != CONN_DREQ_SENT) {
-		conn_finish(lane, conn);
+		finish_when_safe(lane, conn);
 	}
 }
 
@@ -357,7 +371,10 @@ static void on_abandon(struct lane *lane, struct conn *conn, enum outcome why)
 		conn->half.outcome = OUTCOME_OK;
 	if (conn->state != CONN_LINGER)
 		conn_fail(lane, conn, why, cause, 0);
-	conn_finish(lane, conn);
+	if (why == OUTCOME_DEVICE_REMOVED)
+		conn_finish(lane, conn);
+	else
+		finish_when_safe(lane, conn);
 }
 
 static bool dispatch(struct lane *lane, struct conn *conn, const struct conn_event *event)

@@ -55,13 +55,15 @@ struct conn {
 	struct half half;
 	struct blob *peer_data;
 	uint64_t claimed; /* one more than the last attempt that this slot was for */
+	uint64_t requested; /* at a server, the same for the last whose request has been read */
+	uint32_t uses; /* of this slot, counting this one */
 	uint32_t completed;
 	uint32_t next; /* in the lane's closing queue */
 	enum conn_state state;
 	uint8_t packet_lifetime, resolve_tries;
 	bool peer_settled : 1, is_up : 1, wants_close : 1, queued : 1;
 	bool alarm_is_deadline : 1; /* as opposed to a planned pause */
-	bool awaits_release : 1;
+	bool awaits_release : 1, skips_timewait : 1, ends_when_established : 1;
 };
 
 extern const char *const conn_state_names[];

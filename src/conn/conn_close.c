@@ -26,7 +26,10 @@ static void await_timewait(struct lane *lane, struct conn *conn)
 	const uint64_t unknown = cm_kernel_ns(max_u64(conn->packet_lifetime + 2U, 22));
 	const uint64_t length = conn->half.timewait_ms ? conn->half.timewait_ms * MS : unknown;
 
-	if (!lane->has_cm_timers || lane->plan->timewait == TIMEWAIT_SKIP || lane->stopping) {
+	if (conn->skips_timewait && lane->plan->timewait == TIMEWAIT_CHECK)
+		conn->half.flags |= HALF_TIMEWAIT_TOO_LONG;
+	if (!lane->has_cm_timers || lane->plan->timewait == TIMEWAIT_SKIP || conn->skips_timewait ||
+	    lane->stopping) {
 		after_timewait(lane, conn);
 		return;
 	}

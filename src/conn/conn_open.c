@@ -6,6 +6,9 @@
 #include "conn/conn_steps.h"
 #include "plan/waits.h"
 
+/* Its timewait is about a minute. */
+#define LONGEST_BARE_LIFETIME 23
+
 static bool try_or_finish(struct lane *lane, struct conn *conn, enum action action,
 			  enum outcome on_failure)
 {
@@ -43,6 +46,12 @@ static void predict_timers(const struct lane *lane, struct conn *conn, uint8_t p
 	conn->packet_lifetime = packet_lifetime;
 	if (!lane->has_cm_timers)
 		return;
+	/* Anyone's REQ can announce hours, and no control channel says that its sender has gone. */
+	if (lane->plan->bare && lane->role == ROLE_SERVER &&
+	    packet_lifetime > max_u64(LONGEST_BARE_LIFETIME, wait_planned_lifetime(lane->plan))) {
+		conn->packet_lifetime = CM_ASSUMED_LIFETIME;
+		conn->skips_timewait = true;
+	}
 	conn->half.interval_ms = (uint32_t)(cm_resend_interval_ns(lane->role, packet_lifetime,
 								  lane->plan->cm_timeout) /
 					    MS);
@@ -153,6 +162,8 @@ bool conn_open_event(struct lane *lane, struct conn *conn, const struct conn_eve
 		resolve_failed(lane, conn, CAUSE_EVENT, event->status);
 	} else if (type == EVENT_CONNECT_RESPONSE && state == CONN_REQ_SENT) {
 		on_response(lane, conn);
+	} else if (type == EVENT_ESTABLISHED && conn->ends_when_established) {
+		conn_finish(lane, conn);
 	} else if (type == EVENT_ESTABLISHED &&
 		   (state == CONN_REQ_SENT || state == CONN_REP_SENT)) {
 		/* A client gets this when librdmacm, or iWARP, has finished the handshake. */

@@ -15,6 +15,28 @@ static uint64_t window_share(const struct lane *lane, uint64_t window)
 	return window ? share_of(window, lane->index, lane->stride) : UINT64_MAX;
 }
 
+/*
+ * Either of two closers can win every race, and so decide by chance whether a fault on a DREQ or a
+ * DREP is injected. With such a fault, each of them therefore has one attempt to itself.
+ */
+static void divide_closing(struct lane *lane)
+{
+	const struct plan *plan = lane->plan;
+	const struct faults *faults = &plan->faults;
+	const bool delays = faults->share[FAULT_DELAY + DELAY_DREP];
+	uint64_t first = 0;
+
+	lane->closed_by[ROLE_CLIENT] = lane->closed_by[ROLE_SERVER] = UNSET;
+	if (plan->closer != CLOSER_BOTH || plan->bare ||
+	    !(delays || faults->repeat[CM_DREQ].share || faults->repeat[CM_DREP].share))
+		return;
+	while (delays && first < WHOLE_SHARE &&
+	       !fault_hits(faults, FAULT_DELAY + DELAY_DREP, first))
+		first++;
+	lane->closed_by[ROLE_CLIENT] = first;
+	lane->closed_by[ROLE_SERVER] = first ? 0 : 1;
+}
+
 int lane_init(struct lane *lane, const struct lane_setup *setup)
 {
 	const struct plan *plan = setup->plan;
@@ -39,6 +61,7 @@ int lane_init(struct lane *lane, const struct lane_setup *setup)
 	};
 	lane->window = window_share(lane, plan->window);
 	lane->disconnect_window = window_share(lane, plan->disconnect_window);
+	divide_closing(lane);
 	lane->conns = calloc(lane->slots, sizeof(*lane->conns));
 	lane->spare = calloc(lane->slots, sizeof(*lane->spare));
 	return alarms_init(&lane->alarms, lane->slots) || !lane->conns || !lane->spare ? -ENOMEM :
@@ -71,6 +94,8 @@ static struct conn *occupy(struct lane *lane, struct conn *conn, uint64_t attemp
 			  .slot = index * lane->stride + lane->index,
 			  .flags = HALF_PRESENT },
 		.claimed = attempt + 1,
+		.requested = conn->requested,
+		.uses = conn->uses + 1,
 		.next = conn->next,
 		.queued = conn->queued,
 	};
@@ -99,7 +124,21 @@ struct conn *lane_admit(struct lane *lane, uint32_t slot, uint64_t attempt)
 {
 	struct conn *conn = conn_in(lane, slot);
 
-	return conn && is_vacant_for(conn, attempt) ? occupy(lane, conn, attempt) : NULL;
+	if (!conn || !is_vacant_for(conn, attempt))
+		return NULL;
+	conn->requested = attempt + 1;
+	return occupy(lane, conn, attempt);
+}
+
+/* A client that gives up says so over the control channel, which can overtake its REQ. */
+bool lane_note_late_request(struct lane *lane, uint32_t slot, uint64_t attempt)
+{
+	struct conn *conn = conn_in(lane, slot);
+
+	if (!conn || attempt < conn->requested || attempt >= conn->claimed)
+		return false;
+	conn->requested = attempt + 1;
+	return true;
 }
 
 struct conn *lane_admit_bare(struct lane *lane)
@@ -141,6 +180,8 @@ void lane_queue_close(struct lane *lane, struct conn *conn)
 {
 	const uint32_t link = lane_index(lane, conn) + 1;
 
+	if (conn->half.attempt == lane->closed_by[!lane->role] && conn->half.outcome == OUTCOME_OK)
+		return;
 	conn->wants_close = true;
 	if (conn->queued)
 		return;

@@ -87,6 +87,8 @@ struct lane {
 	uint64_t closing_below, disconnect_window;
 	uint32_t close_cursor, batch_start, queue_head, queue_tail;
 	struct pacer departures;
+	/* When both ends close: an attempt that only this end closes, or UNSET. */
+	uint64_t closed_by[ROLE_COUNT];
 
 	enum order_type goal;
 	bool stopping, paused;
@@ -117,6 +119,8 @@ bool lane_settled(struct lane *lane);
 
 /* Server: the connection for a request, or NULL if the attempt was had before or has no slot. */
 struct conn *lane_admit(struct lane *lane, uint32_t slot, uint64_t attempt);
+/* For a request that was not admitted: true if it is the first of an attempt that has ended. */
+bool lane_note_late_request(struct lane *lane, uint32_t slot, uint64_t attempt);
 struct conn *lane_admit_bare(struct lane *lane);
 
 static inline uint64_t lane_count(const struct lane *lane, unsigned int set)

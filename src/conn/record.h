@@ -5,7 +5,6 @@
 
 #include "plan/fault.h"
 
-/* The values of these enums cross the control channel: see control/wire_record.c. */
 enum outcome {
 	OUTCOME_OK,
 	OUTCOME_ADDR_ERROR,
@@ -105,8 +104,8 @@ enum half_flag {
 	HALF_TIMEWAIT_LATE = 1 << 5,
 	HALF_TIMEWAIT_MISSING = 1 << 6,
 	HALF_TRACED = 1 << 7,
-	/* Release 1.0 sends bit 8, which means nothing now. */
-	HALF_COUNTED = 1 << 9, /* by a CM of our own, at either end */
+	HALF_COUNTED = 1 << 8, /* by a CM of our own, at either end */
+	HALF_TIMEWAIT_TOO_LONG = 1 << 9, /* for a bare server to wait out */
 };
 
 struct half {

@@ -249,19 +249,18 @@ void control_flush(struct control *control)
 		control_send(control,
 			     &(struct message){ .type = MESSAGE_DONE, .done = control->done });
 	if (control->records.count)
-		control_send(control, &(struct message){
-					      .type = MESSAGE_RECORDS,
-					      .batch = { control->records, control->packs_records },
-					      .resent = control->resent });
+		control_send(control, &(struct message){ .type = MESSAGE_RECORDS,
+							 .records = control->records,
+							 .resent = control->resent });
 	control->done.count = control->records.count = 0;
 }
 
 void control_plead_no_memory(int fd)
 {
-	static const char line[] =
-		"{\"type\":\"error\",\"protocol\":1,\"text\":\"out of memory\"}\n";
+	const struct words line = words_format(
+		"{\"type\":\"error\",\"protocol\":%d,\"text\":\"out of memory\"}\n", WIRE_PROTOCOL);
 
-	send(fd, line, sizeof(line) - 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+	send(fd, line.text, strlen(line.text), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void control_close(struct control *control)

@@ -34,7 +34,6 @@ struct control {
 	bool wants_message; /* nothing else breaks the silence */
 	bool hears_long_lines; /* one over the limit is an unknown message, before it is a loss */
 	bool beats; /* send heartbeats */
-	bool packs_records;
 	bool closes_when_sent;
 };
 

@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The form of each message. A key that is added here must not be required. */
+/* The form of each message. */
 #include "control/wire.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "config.h"
 #include "result/facts_fields.h"
 #include "result/plan_codec.h"
 
-static const char *const type_names[] = { "hello",   "error",	"offer",     "open",	"ready",
-					  "order",   "settled", "done",	     "records", "stopping",
-					  "finish",  "summary", "heartbeat", "call",	"notice",
-					  "overdue", "knock",	"challenge", "proof",	NULL };
+static const char *const type_names[] = {
+	"hello",     "error",	       "offer",		"open",	    "ready",	  "order",
+	"settled",   "done",	       "records",	"stopping", "finish",	  "summary",
+	"heartbeat", "call",	       "notice",	"overdue",  "knock",	  "challenge",
+	"proof",     "path_challenge", "path_response", "read_log", "kernel_log", NULL
+};
 /* The other orders stay within a process. */
 static const char *const order_names[] = {
 	[ORDER_CONNECT] = "connect",	   [ORDER_EXPECT_DREQ] = "expect_dreq",
@@ -115,9 +118,7 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 			    { CUSTOM("rails", hello.rails, NONE, write_rails, read_rails),
 			      .sparse = true },
 			    { FLAG("bound", hello.rails.bound), .sparse = true },
-			    { FLAG("knows_engines", hello.knows_engines), .sparse = true },
 			    { FLAG("messages_optional", hello.messages_optional), .sparse = true },
-			    { FLAG("reads_packed", hello.reads_packed), .sparse = true },
 			    { FLAG("makes_calls", hello.makes_calls), .sparse = true } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
 			    { FLAG("unsupported", error.unsupported) },
@@ -127,23 +128,27 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 	[MESSAGE_PROOF] = { { TEXT("value", proof.text, NONE) } },
 	[MESSAGE_OFFER] = { { GROUP("device", offer.device, NONE, device_fields) },
 			    { CUSTOM("findings", offer.findings, NONE, findings_write,
-				     findings_read) },
-			    { FLAG("takes_calls", offer.takes_calls), .sparse = true } },
+				     findings_read) } },
 	[MESSAGE_OPEN] = { { TEXT("address", address.text, NONE) } },
+	[MESSAGE_PATH_CHALLENGE] = { { COUNT("port", port, NONE), .required = true } },
+	[MESSAGE_PATH_RESPONSE] = { { COUNT("secret", secret, NONE), .required = true } },
 	[MESSAGE_READY] = { { COUNT("token", ready.token, NONE) },
-			    { COUNT("epoch_us", ready.epoch_us, NONE), .sparse = true },
+			    { COUNT("epoch_us", ready.epoch_us, NONE) },
+			    { FLAG("unproved", ready.unproved), .sparse = true },
+			    { COUNT("answers_lost", ready.answers_lost, NONE), .sparse = true },
 			    { CUSTOM("ports", ready, NONE, write_ports, read_ports) } },
 	[MESSAGE_ORDER] = { { CHOICE("order", order.type, NONE, order_names), .required = true },
 			    { COUNT("value", order.value, NONE) } },
 	[MESSAGE_SETTLED] = { { COUNT("orders", orders, NONE) } },
 	[MESSAGE_OVERDUE] = { { COUNT("count", overdue, NONE) } },
 	[MESSAGE_DONE] = { { ITEMS("list", ROWS, done, NONE, done_fields) } },
-	[MESSAGE_RECORDS] = { { CUSTOM("list", batch, NONE, wire_write_records,
+	[MESSAGE_RECORDS] = { { CUSTOM("list", records, NONE, wire_write_records,
 				       wire_read_records) },
 			      { MEASURE("handshakes_resent", resent.handshake, NONE) },
 			      { MEASURE("dreqs_resent", resent.dreq, NONE) } },
 	[MESSAGE_STOPPING] = { { TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) } },
 	[MESSAGE_SUMMARY] = { { GROUP("facts", summary, NONE, summary_fields) } },
+	[MESSAGE_KERNEL_LOG] = { { GROUP("log", kernel_log, NONE, kernel_log_fields) } },
 	[MESSAGE_CALL] = { { CHOICE("verb", call.verb, NONE, verb_names), .required = true },
 			   { COUNT("talk", call.talk, NONE) },
 			   { COUNT("id", call.id, NONE) },
@@ -161,9 +166,16 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 			       .required = true } },
 };
 
-static bool opens_a_run(enum message_type type)
+static bool can_be_clients_first(enum message_type type)
 {
-	return type == MESSAGE_HELLO || type == MESSAGE_OFFER;
+	return type == MESSAGE_KNOCK || type == MESSAGE_HELLO;
+}
+
+/* Whichever message an end sends first names its protocol and its release. */
+static bool can_be_first(enum message_type type)
+{
+	return can_be_clients_first(type) || type == MESSAGE_CHALLENGE || type == MESSAGE_OFFER ||
+	       type == MESSAGE_ERROR;
 }
 
 int wire_write(const struct message *message, int (*put)(const char *, size_t, void *),
@@ -172,8 +184,10 @@ int wire_write(const struct message *message, int (*put)(const char *, size_t, v
 	json_t *doc = json_pack("{ss}", "type", type_names[message->type]);
 	int failed;
 
-	if (opens_a_run(message->type) || message->type == MESSAGE_ERROR)
+	if (can_be_first(message->type)) {
 		json_object_set_new(doc, "protocol", json_integer(WIRE_PROTOCOL));
+		json_object_set_new(doc, "release", json_string(PACKAGE_VERSION));
+	}
 	if (forms[message->type]->key)
 		json_object_update_new(doc, fields_write(forms[message->type], message));
 	failed = json_dump_callback(doc, put, context, JSON_COMPACT) || memory_ran_out();
@@ -192,15 +206,33 @@ static int check_hello(struct hello *hello, struct error *err)
 	return 0;
 }
 
+/* Either end may show the text, so it says which is which. Protocol 1 named no release. */
+static int check_protocol(struct message *message, const json_t *doc, struct error *err)
+{
+	const uint64_t protocol = or_default(doc_whole(doc_get(doc, "protocol")), 1);
+	const char *release = json_string_value(doc_get(doc, "release"));
+	const enum role sender = can_be_clients_first(message->type) ? ROLE_CLIENT : ROLE_SERVER;
+	struct words ends[ROLE_COUNT];
+
+	message->other_protocol = can_be_first(message->type) && protocol != WIRE_PROTOCOL;
+	if (!message->other_protocol)
+		return 0;
+	if (!release)
+		release = protocol == 1 ? "1.0 or 1.1" : "of an unknown release";
+	ends[sender] = words_format("%.24s (control protocol %" PRIu64 ")", release, protocol);
+	ends[!sender] = words_format("%s (control protocol %d)", PACKAGE_VERSION, WIRE_PROTOCOL);
+	return error_set(err, STATUS_CANNOT_RUN,
+			 "the client is cmstress %s, and the server is cmstress %s. Install the "
+			 "same release at both ends",
+			 ends[ROLE_CLIENT].text, ends[ROLE_SERVER].text);
+}
+
 static int read_body(struct message *message, const json_t *doc, struct error *err)
 {
-	const uint64_t protocol = or_default(doc_whole(doc_get(doc, "protocol")), 0);
-
-	if (opens_a_run(message->type) && protocol != WIRE_PROTOCOL)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "control protocol %" PRIu64
-				 " is not supported: this end speaks %d",
-				 protocol, WIRE_PROTOCOL);
+	if (message->type == MESSAGE_UNKNOWN)
+		return error_set(err, STATUS_CANNOT_RUN, "it sent a message of an unknown type");
+	if (check_protocol(message, doc, err))
+		return -1;
 	if (fields_read(forms[message->type], message, doc, err))
 		return -1;
 	if (message->type == MESSAGE_OFFER && message->offer.device.ack_delay > 31)
@@ -234,12 +266,12 @@ void wire_free(struct message *message)
 	if (message->type == MESSAGE_DONE)
 		free(message->done.items);
 	if (message->type == MESSAGE_RECORDS)
-		free(message->batch.records.items);
+		free(message->records.items);
 }
 
 int wire_expect(const struct message *message, enum message_type type, struct error *err)
 {
-	if (message->type != type)
+	if (message->type != type && !message->other_protocol)
 		return error_set(err, STATUS_CANNOT_RUN, "expected a '%s' message",
 				 type_names[type]);
 	if (message->unusable)

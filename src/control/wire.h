@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The control channel's messages, which cmstress(5) describes. The reader trusts nothing. */
+/* The control channel's messages, which control/README describes. The reader trusts nothing. */
 #ifndef CMSTRESS_CONTROL_WIRE_H
 #define CMSTRESS_CONTROL_WIRE_H
 
@@ -10,7 +10,7 @@
 #include "host/facts.h"
 #include "result/field.h"
 
-#define WIRE_PROTOCOL 1
+#define WIRE_PROTOCOL 2
 /* No message of ours comes near this, since lists are cut into batches. */
 #define WIRE_LINE_BYTES 65536
 #define WIRE_RECORDS_PER_LINE 64
@@ -36,7 +36,11 @@ enum message_type {
 	MESSAGE_KNOCK,
 	MESSAGE_CHALLENGE,
 	MESSAGE_PROOF,
-	MESSAGE_UNKNOWN, /* from a later version, and it only informs */
+	MESSAGE_PATH_CHALLENGE,
+	MESSAGE_PATH_RESPONSE,
+	MESSAGE_READ_LOG,
+	MESSAGE_KERNEL_LOG,
+	MESSAGE_UNKNOWN, /* always unusable */
 };
 
 struct hello {
@@ -47,23 +51,22 @@ struct hello {
 	struct rails rails;
 	bool dry; /* only check the plan */
 	bool probe; /* doctor's, which is not the run that --once waits for */
-	/* The client will leave --drop to a server with a CM of its own, and do without messages. */
-	bool knows_engines, messages_optional;
-	bool reads_packed;
+	bool messages_optional; /* a server with no QPs may leave them out */
 	bool makes_calls; /* for packet scenarios, in the place of a run */
 };
 
 struct offer {
 	struct device_facts device;
 	struct findings findings;
-	bool takes_calls;
 };
 
 struct ready {
 	uint64_t token;
-	uint64_t epoch_us; /* the 0 of its records, on the clock of its kernel log; 0 if not told */
+	uint64_t epoch_us; /* the 0 of its records, on the clock of its kernel log */
 	uint16_t ports[PLAN_MAX_LISTENERS];
 	size_t port_count;
+	bool unproved; /* the client's address, and so the server will accept no request */
+	uint64_t answers_lost; /* then: the REJs with the secret that the server sent in vain */
 };
 
 struct done {
@@ -73,15 +76,11 @@ struct done {
 typedef LIST_OF(struct done) done_list;
 typedef LIST_OF(struct record) record_list;
 
-struct batch {
-	record_list records;
-	bool packed; /* only for a client whose hello says that it reads them */
-};
-
 struct message {
 	enum message_type type;
 	/* One that was read may be unusable, and then @error says why. */
 	bool unusable;
+	bool other_protocol; /* which is why it is unusable */
 	struct error error; /* ERROR, and the text of STOPPING */
 	struct resent resent; /* RECORDS */
 	union {
@@ -92,10 +91,13 @@ struct message {
 		struct order order;
 		uint64_t orders; /* SETTLED */
 		uint64_t overdue;
+		uint64_t port; /* PATH_CHALLENGE */
+		uint64_t secret; /* PATH_RESPONSE */
 		done_list done;
-		struct batch batch; /* RECORDS */
+		record_list records;
 		bool at_once; /* STOPPING */
 		struct end_facts summary;
+		struct kernel_log kernel_log;
 		struct call call;
 		struct notice notice;
 		struct key_text challenge, proof;
@@ -112,7 +114,7 @@ int wire_expect(const struct message *message, enum message_type type, struct er
 int wire_write(const struct message *message, int (*put)(const char *, size_t, void *),
 	       void *context);
 
-/* wire_record.c: the list of a "records" message, from and to a struct batch. */
+/* wire_record.c: the list of a "records" message, from and to a record_list. */
 json_t *wire_write_records(const void *at);
 int wire_read_records(void *at, const json_t *list, struct error *err);
 

@@ -301,6 +301,15 @@ static void check_faults(const struct checker *checker)
 		     "run as root, or with CAP_NET_ADMIN, on Linux 5.12 or later");
 }
 
+/* Where both ends send a message, only the client knows both engines, so it decides. */
+static bool other_end_repeats(const struct plan *plan, enum cm_message message, enum role role)
+{
+	if (plan->bare || !plan_sends(plan, message, !role))
+		return false;
+	return role == ROLE_SERVER || !plan_sends(plan, message, ROLE_CLIENT) ||
+	       plan->other_engine != ENGINE_RDMACM;
+}
+
 /* A client's own options have passed plan_complete(), but a server's engine is news to it. */
 static void check_engine(const struct checker *checker)
 {
@@ -324,10 +333,7 @@ static void check_engine(const struct checker *checker)
 			findings_add(checker->findings, FINDING_FATAL, name.text, rules[i].found,
 				     "a kernel's CM", rules[i].fix);
 	for (enum cm_message message = 0; !own && message < CM_MESSAGE_COUNT; message++) {
-		const bool left_to_server = role == ROLE_CLIENT && !plan->bare &&
-					    plan_sends(plan, message, ROLE_SERVER);
-
-		if (plan->faults.repeat[message].share && !left_to_server)
+		if (plan->faults.repeat[message].share && !other_end_repeats(plan, message, role))
 			findings_add(checker->findings, FINDING_FATAL, "--repeat",
 				     words_format("that the %s's kernel sends the %s",
 						  role_names[role], cm_message_titles[message])

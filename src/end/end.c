@@ -325,6 +325,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 	if (end->stopping && !end_settled(end) &&
 	    system_now_ns() - end->progress_ns > STOP_PATIENCE)
 		end_order(end, ORDER_ABANDON, OUTCOME_INTERRUPTED);
+	kernel_reader_poll(end->setup.share->kernel_reader);
 	watch_port(end);
 	watch_for_stuck_worker(end);
 	collect(end);
@@ -336,6 +337,8 @@ static int prepare_host(struct end *end, struct error *err)
 	const struct plan *plan = setup->plan;
 	struct process_share *share = setup->share;
 
+	if (!share->kernel_reader)
+		share->kernel_reader = kernel_reader_open();
 	if (drops_open(&end->drops, plan, setup->role, setup->job, &setup->local, &setup->peer,
 		       err))
 		return -1;
@@ -439,6 +442,7 @@ void end_free(struct end *end)
 void process_share_report(const struct process_share *share, struct end_facts *facts)
 {
 	system_usage(facts);
+	kernel_reader_take(share->kernel_reader, &facts->kernel_log);
 	if (share->tracer)
 		facts->trace_lost = share->tracker.lost;
 }
@@ -460,6 +464,8 @@ void process_share_close(struct process_share *share)
 {
 	tracer_close(share->tracer);
 	share->tracer = NULL;
+	kernel_reader_close(share->kernel_reader);
+	share->kernel_reader = NULL;
 	tracker_free(&share->tracker);
 	share->tracker = (struct tracker){ 0 };
 }

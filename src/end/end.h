@@ -15,6 +15,7 @@ struct process_share {
 	struct up_gauge up;
 	struct tracker tracker;
 	struct tracer *tracer;
+	struct kernel_reader *kernel_reader;
 };
 
 struct end;
@@ -88,7 +89,7 @@ uint64_t end_count(const struct end *end, unsigned int set);
 void end_close(struct end *end);
 void end_free(struct end *end);
 
-/* The process's own figures go into the facts of one of its ends. */
+/* The process's own figures, and what its kernel logged, go into the facts of one of its ends. */
 void process_share_report(const struct process_share *share, struct end_facts *facts);
 /* For a process that reports: says that it stops, or exits at a second request. False for SIGCHLD. */
 bool process_share_heeds(struct process_share *share, const struct run_sinks *sinks, int signal,

@@ -173,6 +173,10 @@ bool locate_allows(const struct place *place)
 		return true;
 	if (subnet_read(place->wanted, &subnet))
 		return subnet_holds(&subnet, &place->address);
-	return !locate(&bound, NULL, &ignored) && bound.device.port == place->device.port &&
-	       strcmp(bound.device.name, place->device.name) == 0;
+	if (strcmp(place->wanted, address_interface(&place->address).text) == 0 ||
+	    device_is_named(&place->device, place->wanted))
+		return true;
+	/* What is left is a host name, or names another port. */
+	return !locate(&bound, NULL, &ignored) &&
+	       address_same_host(&bound.address, &place->address);
 }

@@ -60,7 +60,13 @@ static void find_place(struct survey *survey, const union address *toward)
 {
 	survey->place =
 		(struct place){ .engine = engine_for(&survey->plan), .wanted = survey->bind };
-	if (find_offer(survey)) {
+	if (!survey->bind_is_clients && has_device(survey, &survey->asked) &&
+	    !locate_allows(&survey->place)) {
+		survey->refused = true;
+		error_set(&survey->err, STATUS_CANNOT_RUN,
+			  "--rdma-addr %s is outside the server's -b %s",
+			  address_text(&survey->asked, false).text, survey->bind);
+	} else if (find_offer(survey)) {
 		checks_host(&survey->place, &survey->findings);
 		survey->located = true;
 	} else if (survey->thorough || (survey->role == ROLE_SERVER && !survey->plan.bare)) {

@@ -2,6 +2,7 @@
 /* Between a worker's lane and its engine: actions one way, events the other. */
 #include "conn/private_data.h"
 #include "end/worker.h"
+#include "host/qpn_range.h"
 #include "host/system.h"
 
 static uint64_t now_ns(void *context)
@@ -23,11 +24,22 @@ static void note_failure(struct worker *worker, enum action action, int error)
 	}
 }
 
+/*
+ * A late copy of a REQ would make the next connection with its QP number look stale. A userspace
+ * CM has a GUID, and so numbers, of its own: each use of a slot takes the next lower range.
+ */
 static uint32_t qpn_to_claim(const struct worker *worker, const struct half *half)
 {
+	const struct lane *lane = &worker->lane;
 	const bool stale = half_has_fault(half, FAULT_STALE_QPN) && half->slot;
+	const uint32_t slot = stale ? half->slot - 1 : half->slot, base = worker->setup.qpn_base;
+	uint32_t ranges;
 
-	return worker->setup.qpn_base + (stale ? half->slot - 1 : half->slot);
+	if (!plan_has_own_cm(lane->plan) || lane->plan->qpn_base != UNSET ||
+	    base < QPN_RANGE_LOWEST)
+		return base + slot;
+	ranges = (base - QPN_RANGE_LOWEST) / lane->slots + 1;
+	return base + slot - (lane->conns[slot].uses - 1) % ranges * lane->slots;
 }
 
 static struct engine_call call_for(const struct worker *worker, const struct conn *conn,
@@ -130,7 +142,7 @@ static void on_request(struct worker *worker, struct conn_event *request)
 	struct lane *lane = &worker->lane;
 	struct conn *conn = NULL;
 	struct claim claim;
-	bool ours = false;
+	bool ours = false, late = false;
 
 	pthread_mutex_lock(&worker->lane_lock);
 	if (lane->plan->bare) {
@@ -139,6 +151,7 @@ static void on_request(struct worker *worker, struct conn_event *request)
 		ours = private_data_read(request->data, request->data_length, &claim) &&
 		       claim.token == worker->setup.engine.token;
 		conn = ours ? lane_admit(lane, claim.slot, claim.attempt) : NULL;
+		late = ours && !conn && lane_note_late_request(lane, claim.slot, claim.attempt);
 		request->data_length = 0;
 	}
 	if (conn) {
@@ -150,7 +163,8 @@ static void on_request(struct worker *worker, struct conn_event *request)
 		return;
 	worker_enter_call(worker);
 	if (ours) {
-		worker->seen.repeated_requests++;
+		worker->seen.late_requests += late;
+		worker->seen.repeated_requests += !late;
 		ops->refuse(worker->engine, PRIVATE_DATA_REPEAT, sizeof(PRIVATE_DATA_REPEAT));
 	} else {
 		worker->seen.foreign_requests++;

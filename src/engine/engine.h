@@ -33,9 +33,11 @@ struct engine_setup {
 	/* Where the engine notes what it sees, during its calls. */
 	struct end_facts *facts;
 
+	/* The peer's port. A kernel's server hides the data of requests that name another. */
+	struct ib_target target;
+
 	/* For an engine with a CM of its own. */
 	struct ledger *ledger;
-	struct ib_target target;
 	const char *pcap;
 };
 
@@ -94,6 +96,8 @@ struct engine_ops {
 	/* One of these must answer a CONNECT_REQUEST, before the next poll. adopt() cannot hang. */
 	void (*adopt)(struct engine *engine, uint32_t slot);
 	void (*refuse)(struct engine *engine, const void *data, uint8_t length);
+	/* The port that the waiting request names for its answers. NULL if they go to its sender. */
+	struct link_peer (*request_path)(const struct engine *engine);
 };
 
 /* The kernel's CM, through rdma_cm. */

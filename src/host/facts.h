@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_HOST_FACTS_H
 #define CMSTRESS_HOST_FACTS_H
 
+#include "host/kernel_log.h"
 #include "plan/plan.h"
 
 enum transport { TRANSPORT_INFINIBAND, TRANSPORT_ROCE, TRANSPORT_IWARP };
@@ -71,6 +72,7 @@ struct end_facts {
 	uint64_t cqs, cq_entries, cq_resizes, cq_resizes_refused, flushed;
 	uint64_t cq_shrinks_refused, cq_shrinks_accepted; /* to less than the CQ held */
 	uint64_t repeated_requests, foreign_requests;
+	uint64_t late_requests; /* first ones, read after the client had given the attempt up */
 	uint64_t mad_queue_size, longest_backlog_us; /* the second, of our own unread CM events */
 	uint64_t longest_stall_us, stuck_calls, cpu_us, peak_rss_kib, trace_lost;
 	/* Of the worker with most: asleep inside calls, and unable to start an attempt for want of a slot. */
@@ -79,6 +81,7 @@ struct end_facts {
 	struct memory_growth kernel_growth;
 	struct oddities strays, async_events;
 	char limit[256], limit_host[72]; /* the ceiling that was hit, and where */
+	struct kernel_log kernel_log;
 
 	/* Of an end with a CM of its own. */
 	uint64_t repeated[CM_MESSAGE_COUNT], overruns;

@@ -8,6 +8,7 @@
 #define CMSTRESS_HOST_LEDGER_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "conn/record.h"
 
@@ -19,6 +20,7 @@ struct ledger {
 	struct ledger_page **pages; /* by slot: NULL until something is repeated */
 	uint32_t slots;
 	bool incomplete; /* memory ran out */
+	atomic_uint_fast64_t repeats_until_ns;
 };
 
 /* Free it even on failure. */
@@ -32,5 +34,16 @@ void ledger_note(struct ledger *ledger, uint32_t slot, enum ledger_way way,
 void ledger_note_drep(struct ledger *ledger, uint32_t slot, bool stateless);
 /* Fills in the record's counts, and sets HALF_COUNTED. */
 void ledger_take(struct ledger *ledger, uint32_t slot, struct record *record);
+
+/* Until when a bare peer may resend a DREQ or a REQ that we have answered. Any thread may ask. */
+static inline uint64_t ledger_repeats_until_ns(const struct ledger *ledger)
+{
+	return ledger->repeats_until_ns;
+}
+
+static inline void ledger_expect_repeats(struct ledger *ledger, uint64_t until_ns)
+{
+	ledger->repeats_until_ns = until_ns;
+}
 
 #endif

@@ -7,12 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/system.h"
+#include "base/text.h"
+#include "host/host_lock.h"
 
 #define BLOCK 4096
 /* The last block holds the multicast QP number. */
 #define HIGHEST_BLOCK (0x1000000 / BLOCK - 2)
-#define LOWEST_BLOCK (0x400000 / BLOCK)
+#define LOWEST_BLOCK (QPN_RANGE_LOWEST / BLOCK)
 
 static void let_go(struct qpn_range *range)
 {
@@ -28,7 +29,7 @@ int qpn_range_reserve(struct qpn_range *range, uint64_t numbers, struct error *e
 	if (!range->claims)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (uint32_t block = HIGHEST_BLOCK; block >= LOWEST_BLOCK; block--) {
-		const int claim = system_claim(words_format("cmstress-qpn-%" PRIu32, block).text);
+		const int claim = host_lock_take(words_format("cmstress-qpn-%" PRIu32, block).text);
 
 		if (claim < 0 && claim != -EADDRINUSE)
 			return error_set(err, STATUS_CANNOT_RUN, "cannot reserve QP numbers: %s",

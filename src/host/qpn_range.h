@@ -3,11 +3,14 @@
  * QP numbers for --no-qp. A number that is already connected makes the peer
  * disconnect the older connection, so they come from the top of the range, far
  * from a device's own, and no two runs or roles on a host hold the same ones.
+ * That includes runs in other containers, which can share a device.
  */
 #ifndef CMSTRESS_HOST_QPN_RANGE_H
 #define CMSTRESS_HOST_QPN_RANGE_H
 
 #include "base/base.h"
+
+#define QPN_RANGE_LOWEST 0x400000
 
 struct qpn_range {
 	uint32_t base;

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "config.h"
+#include "host/filename.h"
 
 static uint64_t clock_ns(clockid_t clock)
 {
@@ -94,8 +95,7 @@ bool system_same_file(int fd, int other_fd)
 {
 	struct stat a, b;
 
-	return !fstat(fd, &a) && !fstat(other_fd, &b) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
+	return !fstat(fd, &a) && !fstat(other_fd, &b) && stat_same_file(&a, &b);
 }
 
 static char *read_all(FILE *file, size_t most, size_t *length, struct error *err)

@@ -39,8 +39,8 @@ uint64_t system_available_bytes(void);
 uint64_t system_unreclaimable_bytes(void);
 
 /*
- * Claims a name on this host until the descriptor is closed or the process
- * dies. Needs no privilege. Returns it, or a negative errno: -EADDRINUSE if taken.
+ * Claims a name in this network namespace until the descriptor is closed or the
+ * process dies. Needs no privilege. Returns it, or a negative errno: -EADDRINUSE if taken.
  */
 int system_claim(const char *name);
 

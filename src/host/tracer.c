@@ -17,6 +17,7 @@
 #include <tracefs.h>
 #include <unistd.h>
 
+#include "host/host_lock.h"
 #include "host/system.h"
 
 #define PREFIX "cmstress-"
@@ -123,7 +124,7 @@ int tracer_probe(struct error *err)
 /* A live run holds the claim on its instance's name. */
 static int remove_if_stale(const char *name, void *unused)
 {
-	const int claim = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? system_claim(name) : -1;
+	const int claim = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? host_lock_take(name) : -1;
 
 	(void)unused;
 	if (claim >= 0) {
@@ -205,17 +206,26 @@ static int enable_all(struct tracer *tracer, struct error *err)
 	return failed;
 }
 
+static uint64_t buffer_kib_per_cpu(void)
+{
+	return min_u64(BUFFER_KIB_PER_CPU, BUFFER_KIB_IN_ALL / (uint64_t)get_nprocs_conf());
+}
+
+uint64_t tracer_buffer_bytes(void)
+{
+	return buffer_kib_per_cpu() * 1024 * (uint64_t)get_nprocs_conf();
+}
+
 static int open_pipes(struct tracer *tracer, struct error *err)
 {
 	const int cpus = get_nprocs_conf();
-	const uint64_t kib = min_u64(BUFFER_KIB_PER_CPU, BUFFER_KIB_IN_ALL / (uint64_t)cpus);
 
 	tracer->reader = kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST);
 	tracer->page = malloc((size_t)getpagesize());
 	tracer->pipes = calloc((size_t)cpus, sizeof(int));
 	if (!tracer->reader || !tracer->page || !tracer->pipes ||
 	    tracefs_instance_file_write(tracer->instance, "trace_clock", "mono") < 0 ||
-	    tracefs_instance_set_buffer_size(tracer->instance, kib, -1))
+	    tracefs_instance_set_buffer_size(tracer->instance, buffer_kib_per_cpu(), -1))
 		return refuse(err, "set up the trace buffer");
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		const int fd = tracefs_instance_file_open(
@@ -235,7 +245,7 @@ static int start(struct tracer *tracer, struct error *err)
 	const struct words name =
 		words_format(PREFIX "%d-%" PRIx64, getpid(), system_random() >> 32);
 
-	tracer->claim = system_claim(name.text);
+	tracer->claim = host_lock_take(name.text);
 	if (tracer_probe(err))
 		return -1;
 	tracer_remove_stale();
@@ -375,6 +385,11 @@ void tracer_close(struct tracer *tracer)
 
 void tracer_remove_stale(void)
 {
+}
+
+uint64_t tracer_buffer_bytes(void)
+{
+	return 0;
 }
 
 #endif

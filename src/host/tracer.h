@@ -16,5 +16,7 @@ void tracer_drain(struct tracer *tracer);
 void tracer_close(struct tracer *tracer);
 /* Removes the instances of runs that were killed. */
 void tracer_remove_stale(void);
+/* The kernel memory that one tracer takes on this host. */
+uint64_t tracer_buffer_bytes(void);
 
 #endif

@@ -21,9 +21,9 @@ static void take_line(struct gathering *gathering, struct output *csv, char *lin
 	struct result *both[] = { gathering->sum, NULL };
 	struct error err;
 
-	if (line[0] == MESH_ROW && csv->file) {
+	if (line[0] == MESH_ROW && csv->file && !csv->error) {
 		fputs(line + 1, csv->file);
-		output_check(csv);
+		output_end_row(csv);
 		spool_wait(csv->file, SPOOL_ROW_BYTES, NEVER);
 	} else if (line[0] == MESH_ERROR) {
 		gathering->lost_pairs += strtoull(line + 1, &line, 10);

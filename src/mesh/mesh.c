@@ -66,12 +66,17 @@ static int be_server(struct mesh_request *mesh, struct error *err)
 {
 	struct server_settings *server = &mesh->server;
 
-	/* Its clients are the job's own ranks, whose plan the user has already chosen. */
 	server->port = 0;
-	server->quiet = server->allow_drop = true;
+	server->quiet = true;
+	server->allow_drop = fault_drops_any(&mesh->run.plan.faults);
 	server->max_clients = MOST_HOSTS;
-	server->max_connections = server->max_memory = server->max_delay_ns = server->max_idle_ns =
-		UINT64_MAX;
+	server->max_idle_ns = max_u64(server->max_idle_ns, mesh->run.plan.peer_timeout_ns);
+	/* With a key, its clients are the job's own ranks, whose plan the user has already chosen. */
+	if (server->key.is_set) {
+		server->max_connections = server->max_delay_ns = UINT64_MAX;
+		server->max_memory = UNSET - 1;
+		server->serves_own_job = true;
+	}
 	/* Ranks that share a host all start at once, and can keep each other waiting. */
 	server->least_patience_ns = mesh->run.plan.peer_timeout_ns;
 	server->listening = announce_port;

@@ -17,8 +17,7 @@ static int refuse(const struct option_row *row, const char *text, const char *wa
 static int read_count(const struct option_row *row, const char *text, uint64_t *value,
 		      struct error *err)
 {
-	const bool read = row->kind == OPTION_BYTES ? units_read_bytes(text, value) :
-						      units_read_count(text, value);
+	const bool read = units_read_count(text, value);
 	struct words word = words_format("%s", text);
 
 	if (read && *value >= row->min && *value <= row->max)
@@ -32,6 +31,28 @@ static int read_count(const struct option_row *row, const char *text, uint64_t *
 				   row->word_for_0 ? row->word_for_0 : "")
 			      .text,
 		      err);
+}
+
+static int read_bytes(const struct option_row *row, const char *text, uint64_t *value,
+		      struct error *err)
+{
+	const bool is_size = row->kind == OPTION_SIZE;
+	const bool read = is_size ? units_read_size(text, value) : units_read_bytes(text, value);
+
+	if (read && *value >= row->min && *value <= row->max)
+		return 0;
+	if (read)
+		return refuse(row, text,
+			      words_format("a number of bytes from %" PRIu64 " to %s", row->min,
+					   units_bytes(row->max).text)
+				      .text,
+			      err);
+	if (is_size && units_read_bytes(text, value))
+		return error_set(err, STATUS_USAGE,
+				 "'%.60s' could be a power of 1000 or of 1024: write KiB, MiB or "
+				 "GiB, or k for 1000 bytes",
+				 text);
+	return refuse(row, text, "a whole number of bytes, such as 4096, 64KiB or 1MiB", err);
 }
 
 static int read_exponent(const struct option_row *row, const char *text, uint64_t *value,
@@ -88,8 +109,10 @@ static int read_value(const struct option_row *row, void *field, const char *tex
 		*(bool *)field = choice;
 		return 0;
 	case OPTION_COUNT:
-	case OPTION_BYTES:
 		return read_count(row, text, field, err);
+	case OPTION_BYTES:
+	case OPTION_SIZE:
+		return read_bytes(row, text, field, err);
 	case OPTION_EXPONENT:
 		return read_exponent(row, text, field, err);
 	case OPTION_TIME:
@@ -138,6 +161,7 @@ bool option_get(const struct option_row *row, const void *settings, char text[OP
 		break;
 	case OPTION_COUNT:
 	case OPTION_BYTES:
+	case OPTION_SIZE:
 	case OPTION_EXPONENT:
 		snprintf(text, OPTION_TEXT_SIZE, "%" PRIu64, whole);
 		break;

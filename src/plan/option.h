@@ -13,9 +13,10 @@
 
 enum option_kind {
 	OPTION_FLAG, /* bool */
-	OPTION_COUNT, /* uint64_t, as are the next four */
+	OPTION_COUNT, /* uint64_t, as are the next five */
 	OPTION_EXPONENT,
-	OPTION_BYTES,
+	OPTION_BYTES, /* K, M and G are powers of 1024 */
+	OPTION_SIZE, /* bytes too, but k is 1000 as in a count, and M and G are refused */
 	OPTION_TIME,
 	OPTION_CHOICE,
 	OPTION_RATE, /* double */

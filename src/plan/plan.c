@@ -12,6 +12,8 @@
 /* Rough costs in the process and the kernel together, as seen on Soft-RoCE. */
 #define BYTES_PER_ID 3072
 #define BYTES_PER_OWN_ID 300
+#define BYTES_PER_COPY 320
+#define BYTES_PER_CQ_ENTRY 64
 #define BYTES_PER_QP 16384
 #define BYTES_PER_REQUEST 256
 
@@ -201,7 +203,7 @@ struct plan plan_for_server(const struct plan *plan)
 	for (enum cm_message message = 0; plan_has_own_cm(plan) && message < CM_MESSAGE_COUNT;
 	     message++) {
 		theirs.faults.drop[message] = (struct drop){ 0 };
-		if (plan_sends(plan, message, ROLE_CLIENT))
+		if (!plan_sends(plan, message, ROLE_SERVER))
 			theirs.faults.repeat[message] = (struct repeat){ 0 };
 	}
 	return theirs;
@@ -235,13 +237,26 @@ uint64_t plan_buffer_bytes(const struct plan *plan)
 	return per_slot(plan, 2 * plan_pipeline(plan) * plan->size);
 }
 
+/* A --repeat with a delay can have a copy waiting for each slot. */
+static uint64_t own_id_bytes(const struct plan *plan)
+{
+	uint64_t bytes = BYTES_PER_OWN_ID;
+
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		bytes += plan->faults.repeat[message].delay_ns ? BYTES_PER_COPY : 0;
+	return bytes;
+}
+
 uint64_t plan_memory_bytes(const struct plan *plan)
 {
 	const uint64_t qp = BYTES_PER_QP + 2 * plan_pipeline(plan) * BYTES_PER_REQUEST;
+	const uint64_t cqs = or_default(plan->cq_size, 0) * plan->workers * BYTES_PER_CQ_ENTRY;
 
 	if (plan_has_own_cm(plan))
-		return per_slot(plan, BYTES_PER_OWN_ID);
-	return plan_buffer_bytes(plan) + per_slot(plan, BYTES_PER_ID + (plan->no_qp ? 0 : qp));
+		return per_slot(plan, own_id_bytes(plan));
+	if (plan->no_qp)
+		return per_slot(plan, BYTES_PER_ID);
+	return plan_buffer_bytes(plan) + per_slot(plan, BYTES_PER_ID + qp) + cqs;
 }
 
 bool plan_sends(const struct plan *plan, enum cm_message message, enum role role)

@@ -73,7 +73,7 @@ int plan_complete(struct plan *plan, struct error *err);
 bool plan_differs(const struct plan *a, const struct plan *b, const struct option_row *row);
 /* The part of @whole that goes to one of several servers. */
 struct plan plan_share(const struct plan *whole, uint64_t index, uint64_t servers);
-/* What the server is told: nothing of this end's engine, or of the faults that it commits. */
+/* What the server is told: nothing of this end's engine, or of the faults that only it commits. */
 struct plan plan_for_server(const struct plan *plan);
 
 /* Whether this end speaks the CM protocol itself, with no kernel and no QPs. */

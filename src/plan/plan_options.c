@@ -66,6 +66,8 @@ static void write_private_data(const void *field, char *text, size_t size)
 #define COUNT(name_, member, min_, max_)                                                         \
 	.name = (name_), .argument = "N", .kind = OPTION_COUNT, .at = AT(member), .min = (min_), \
 	.max = (max_)
+#define SIZE(name_, member, max_) \
+	.name = (name_), .argument = "BYTES", .kind = OPTION_SIZE, .at = AT(member), .max = (max_)
 #define TIME(name_, member, min_)                                                               \
 	.name = (name_), .argument = "T", .kind = OPTION_TIME, .at = AT(member), .min = (min_), \
 	.max = LONGEST
@@ -85,7 +87,7 @@ const struct option_row plan_options[] = {
 	  .help = "connections to open (100; for watch, 4)" },
 	{ COUNT("messages", messages, 0, 1000000000), .letter = 'C',
 	  .help = "messages each way on each connection (1)" },
-	{ COUNT("size", size, 0, 1 << 30), .letter = 'S', .initial = "100",
+	{ SIZE("size", size, 1 << 30), .letter = 'S', .initial = "100",
 	  .help = "bytes in a message" },
 	{ CHOICE("first", first, role_names), .help = "the end that sends first (client)" },
 	{ COUNT("signal-every", signal_every, 1, 4096), .initial = "1",

@@ -29,7 +29,7 @@ static bool put_row(FILE *out, const struct contrast *contrast, const struct fig
 	return worse;
 }
 
-size_t compare_pair(FILE *out, const struct contrast *contrast)
+struct compared compare_pair(FILE *out, const struct contrast *contrast)
 {
 	const enum verdict a = contrast->of[SIDE_A].results[0]->verdict,
 			   b = contrast->of[SIDE_B].results[0]->verdict;
@@ -49,5 +49,8 @@ size_t compare_pair(FILE *out, const struct contrast *contrast)
 		"\n%zu worse in B, allowing %g%% on times, rates and retries.\n"
 		"One run a side cannot show noise: for that, compare A... --vs B...\n",
 		worse, contrast->tolerance * 100);
-	return worse;
+	if (!contrast->of[SIDE_A].results[0]->attempts &&
+	    !contrast->of[SIDE_B].results[0]->attempts)
+		return (struct compared){ worse, "neither run made an attempt" };
+	return (struct compared){ worse, NULL };
 }

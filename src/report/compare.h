@@ -17,10 +17,13 @@ struct contrast {
 	const char *rows; /* patterns separated by commas, or NULL for all */
 };
 
-/* Each returns how many rows got worse. */
-size_t compare_pair(FILE *out, const struct contrast *contrast);
-/* *@too_few: there are so few runs that no slowdown could have shown. */
-size_t compare_runs(FILE *out, const struct contrast *contrast, bool *too_few);
+struct compared {
+	size_t worse; /* rows */
+	const char *cannot_tell; /* why no slowdown could have shown, or NULL */
+};
+
+struct compared compare_pair(FILE *out, const struct contrast *contrast);
+struct compared compare_runs(FILE *out, const struct contrast *contrast);
 
 /* compare_rows.c: what the two share. */
 enum better { BETTER_HIGHER, BETTER_LOWER, BETTER_NEITHER };

@@ -152,13 +152,26 @@ static void put_conclusion(FILE *out, const struct contrast *contrast, size_t wo
 	if (too_few)
 		fprintf(out, "To show a change would take %zu runs a side, or fewer --rows.\n",
 			needed);
+	if (!tested)
+		fputs("No row was tested: none that is judged has values that differ.\n", out);
 }
 
-size_t compare_runs(FILE *out, const struct contrast *contrast, bool *too_few)
+/* A row has fewer values than there are runs if some of them did not measure it. */
+static bool any_has_enough_runs(const struct tested *rows, size_t count, size_t tested)
+{
+	for (const struct tested *row = rows; row < rows + count; row++)
+		if (!isnan(row->chance) &&
+		    has_enough_runs(row->of[SIDE_A].count, row->of[SIDE_B].count, tested))
+			return true;
+	return false;
+}
+
+struct compared compare_runs(FILE *out, const struct contrast *contrast)
 {
 	const struct figures figures = compare_figures(contrast);
 	static struct tested rows[COUNT_OF(figures.list)];
-	size_t tested = 0, outcomes = 0, worse = 0;
+	size_t tested = 0, outcomes = 0, worse = 0, most;
+	bool too_few;
 
 	for (size_t i = 0; i < figures.count; i++) {
 		rows[i] = (struct tested){ .figure = &figures.list[i], .chance = NAN };
@@ -172,8 +185,8 @@ size_t compare_runs(FILE *out, const struct contrast *contrast, bool *too_few)
 	/* Apart, so that the many rows of times do not raise the bar for failures. */
 	decide(rows, figures.count, true, outcomes);
 	decide(rows, figures.count, false, tested);
-	*too_few = !has_enough_runs(contrast->of[SIDE_A].count, contrast->of[SIDE_B].count,
-				    max_u64(tested, outcomes));
+	most = max_u64(tested, outcomes);
+	too_few = most && !any_has_enough_runs(rows, figures.count, most);
 	compare_put_heading(out, contrast);
 	fprintf(out, "\n" ROW " change\n", "", "A",
 		words_format("n=%zu", contrast->of[SIDE_A].count).text, "B",
@@ -192,6 +205,8 @@ size_t compare_runs(FILE *out, const struct contrast *contrast, bool *too_few)
 		fprintf(out, ROW " new worse\n", "verdict", "pass", "", "fail", "");
 		worse++;
 	}
-	put_conclusion(out, contrast, worse, max_u64(tested, outcomes), *too_few);
-	return worse;
+	put_conclusion(out, contrast, worse, most, too_few);
+	if (!most)
+		return (struct compared){ worse, "no row could be tested" };
+	return (struct compared){ worse, too_few ? "these are too few runs" : NULL };
 }

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* One row for each attempt. */
+#include "report/csv.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "report/report.h"
 
-static void put_text(FILE *out, const char *text)
+void report_csv_text(FILE *out, const char *text)
 {
 	/* A spreadsheet would run a cell that starts with one of these as a formula. */
 	const bool formula = *text && strchr("=+-@", text[strspn(text, " ")]);
@@ -29,7 +31,7 @@ static void put_attempt(FILE *out, const struct attempt *attempt)
 		if (!isnan(number))
 			fprintf(out, "%" PRId64, (int64_t)number);
 		else if (text)
-			put_text(out, text);
+			report_csv_text(out, text);
 		fputc(member_after(column).field->key ? ',' : '\n', out);
 	}
 }

@@ -4,10 +4,12 @@
 #include <inttypes.h>
 
 #include "report/report.h"
+#include "result/kernel_verdict.h"
 
 void health_add(struct health *health, const struct result *result, uint64_t now_unix_us)
 {
 	health->passed = result->verdict == VERDICT_PASS;
+	health->warnings = result->warnings.count;
 	health->ended_unix_us = now_unix_us;
 	if (health->passed) {
 		health->passes++;
@@ -34,6 +36,10 @@ void health_write_text(FILE *out, const struct health *health, const struct resu
 		fprintf(out, ", %" PRIu64 " retries", result->retries.total);
 	if (result->problems.count)
 		fprintf(out, "; %s", result->problems.items->text);
+	EACH(line, result->unjudged)
+		fprintf(out, "; %s", line->text);
+	EACH(line, result->warnings)
+		fprintf(out, "; warning: %s", line->text);
 	if (result->diagnosis.count)
 		fprintf(out, "; %s", result->diagnosis.items->text);
 	fputc('\n', out);
@@ -53,6 +59,7 @@ void health_write_json(FILE *out, const struct health *health, const struct resu
 	json_t *doc = json_pack(
 		"{ss ss ss s{}}", "time", units_date(health->ended_unix_us, true).text, "host",
 		health->host.text, "verdict", verdict_names[result->verdict], "outcomes");
+	struct kernel_log log = { 0 };
 
 	for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++)
 		if (result->outcomes[outcome] || outcome == OUTCOME_OK)
@@ -63,7 +70,12 @@ void health_write_json(FILE *out, const struct health *health, const struct resu
 	doc_set(doc, "connect_p50_us", doc_of_number(real_of(health->connect_p50_us)));
 	doc_set(doc, "connect_max_us", doc_of_number(real_of(health->connect_max_us)));
 	doc_set(doc, "problems", write_lines(&result->problems));
+	doc_set(doc, "warnings", write_lines(&result->warnings));
+	doc_set(doc, "unjudged", write_lines(&result->unjudged));
 	doc_set(doc, "diagnosis", write_lines(&result->diagnosis));
+	result_kernel_log(result, &log);
+	if (log.count || log.missed[0])
+		doc_set(doc, "kernel_log", fields_write(kernel_log_fields, &log));
 	json_dumpf(doc, out, JSON_COMPACT);
 	fputc('\n', out);
 	json_decref(doc);
@@ -71,6 +83,7 @@ void health_write_json(FILE *out, const struct health *health, const struct resu
 
 enum metric {
 	METRIC_UP,
+	METRIC_WARNINGS,
 	METRIC_LAST_RUN,
 	METRIC_LAST_PASS,
 	METRIC_CONNECT_MEDIAN,
@@ -85,6 +98,7 @@ static const struct {
 	const char *name, *type, *help;
 } metrics[METRIC_COUNT] = {
 	{ "cmstress_up", "gauge", "Whether the last run passed." },
+	{ "cmstress_warnings", "gauge", "How many warnings the last run gave." },
 	{ "cmstress_last_run_timestamp_seconds", "gauge", "When the last run ended." },
 	{ "cmstress_last_pass_timestamp_seconds", "gauge", "When a run last passed." },
 	{ "cmstress_connect_median_seconds", "gauge", "The median handshake of the last run." },
@@ -107,6 +121,7 @@ static void put_samples(FILE *out, enum metric metric, const struct health *heal
 {
 	const double plain[] = {
 		[METRIC_UP] = health->passed,
+		[METRIC_WARNINGS] = (double)health->warnings,
 		[METRIC_LAST_RUN] = (double)health->ended_unix_us / 1e6,
 		[METRIC_LAST_PASS] = health->passes ? (double)health->last_pass_unix_us / 1e6 : NAN,
 		[METRIC_CONNECT_MEDIAN] = real_of(health->connect_p50_us) / 1e6,

@@ -11,7 +11,7 @@ struct health {
 	uint64_t last_pass_unix_us; /* or 0 */
 	/* Of the last run. */
 	bool passed;
-	uint64_t ended_unix_us, connect_p50_us, connect_max_us;
+	uint64_t warnings, ended_unix_us, connect_p50_us, connect_max_us;
 };
 
 /* @result has been judged. */

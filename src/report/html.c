@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "report/figures.h"
+#include "report/kernel_quote.h"
 #include "report/ladder.h"
 #include "report/markup.h"
 #include "report/page.h"
@@ -111,14 +112,18 @@ void report_html(FILE *out, const struct result *result)
 {
 	const struct summary_sink lines = { page_line, out };
 	const struct line headline = summary_headline(result);
+	struct kernel_log log = { 0 };
 
 	page_begin(out, headline.text, result->verdict == VERDICT_PASS);
 	fputs("<dl>\n", out);
 	put_lines(out, "because", &result->problems);
+	put_lines(out, "warning", &result->warnings);
 	put_lines(out, "diagnosis", &result->diagnosis);
 	summary_overview(result, &lines);
 	summary_details(result, &lines);
 	fputs("</dl>\n", out);
+	result_kernel_log(result, &log);
+	kernel_quote_html(out, &log);
 	figure_heat_map(out, result);
 	fputs("<div class=\"figures\">\n", out);
 	figure_states(out, result);

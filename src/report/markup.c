@@ -35,7 +35,23 @@ static void put_body(FILE *out, const line_list *body)
 	}
 }
 
-void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count)
+static void put_properties(FILE *out, const struct junit_property *properties, size_t count)
+{
+	if (!count)
+		return;
+	fputs("<properties>\n", out);
+	for (size_t i = 0; i < count; i++) {
+		fputs("<property name=\"", out);
+		markup_text(out, properties[i].name);
+		fputs("\" value=\"", out);
+		markup_text(out, properties[i].value);
+		fputs("\"/>\n", out);
+	}
+	fputs("</properties>\n", out);
+}
+
+void junit_write_suite(FILE *out, const char *suite, const struct junit_property *properties,
+		       size_t property_count, const struct junit_case *cases, size_t count)
 {
 	static const char *const elements[] = { NULL, "failure", "skipped" };
 	size_t in_state[JUNIT_SKIPPED + 1] = { 0 };
@@ -43,10 +59,10 @@ void junit_write(FILE *out, const char *suite, const struct junit_case *cases, s
 	for (size_t i = 0; i < count; i++)
 		in_state[cases[i].state]++;
 	fprintf(out,
-		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
 		"<testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
 		"skipped=\"%zu\">\n",
 		suite, count, in_state[JUNIT_FAILED], in_state[JUNIT_SKIPPED]);
+	put_properties(out, properties, property_count);
 	for (size_t i = 0; i < count; i++) {
 		fprintf(out, "<testcase classname=\"%s\" name=\"", suite);
 		markup_text(out, cases[i].name);
@@ -65,5 +81,18 @@ void junit_write(FILE *out, const char *suite, const struct junit_case *cases, s
 		}
 		fputs("</testcase>\n", out);
 	}
-	fputs("</testsuite>\n</testsuites>\n", out);
+	fputs("</testsuite>\n", out);
+}
+
+void junit_write_with(FILE *out, const char *suite, const struct junit_property *properties,
+		      size_t property_count, const struct junit_case *cases, size_t count)
+{
+	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
+	junit_write_suite(out, suite, properties, property_count, cases, count);
+	fputs("</testsuites>\n", out);
+}
+
+void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count)
+{
+	junit_write_with(out, suite, NULL, 0, cases, count);
 }

@@ -21,4 +21,15 @@ struct junit_case {
 
 void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count);
 
+struct junit_property {
+	const char *name, *value;
+};
+
+/* As junit_write(), with the properties first in the suite. */
+void junit_write_with(FILE *out, const char *suite, const struct junit_property *properties,
+		      size_t property_count, const struct junit_case *cases, size_t count);
+/* Only the <testsuite>, for a document that exists. */
+void junit_write_suite(FILE *out, const char *suite, const struct junit_property *properties,
+		       size_t property_count, const struct junit_case *cases, size_t count);
+
 #endif

@@ -3,52 +3,81 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/capture_file.h"
+#include "host/filename.h"
 #include "host/signals.h"
 #include "host/spool.h"
 #include "report/report.h"
 
-static bool is_same_file(const struct stat *a, int fd)
-{
-	struct stat b;
+/* Half of stdio's buffer, so that the next row cannot fill it. */
+#define ROW_FLUSH_BYTES 2048
 
-	return !fstat(fd, &b) && a->st_dev == b.st_dev && a->st_ino == b.st_ino;
-}
+const char *const output_names[OUTPUT_KINDS] = {
+	"json", "csv", "html", "junit", "pcap", "metrics"
+};
+
+static const char in_use[] = "another output or run is writing it";
 
 static int cannot_write(struct error *err, enum status status, const char *name, const char *why)
 {
 	return error_set(err, status, "cannot write %s: %s", name, why);
 }
 
-/* The lock keeps two runs, or two spellings of one path, from sharing a part file. */
+static bool is_held_by_another(const char *path)
+{
+	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	const bool held = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+
+	if (fd >= 0)
+		close(fd);
+	return held;
+}
+
+/* The lock keeps two runs from sharing a part file. Returns why not, or NULL. */
+static const char *lock_part(int fd, const char *part)
+{
+	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return in_use;
+	/* Between our open and our lock, another run may have renamed it as its finished file. */
+	if (!filename_is_open_as(part, fd))
+		return in_use;
+	return NULL;
+}
+
 static const char *open_part(struct output *output, bool exists)
 {
-	const char *why = NULL;
+	const char *why;
 	struct stat found;
 	char *part;
 	int fd;
 
 	/* Through a symbolic link, it is the target that gets replaced. */
-	output->path = exists ? realpath(output->name, NULL) : strdup(output->name);
-	if (!output->path || (exists && access(output->path, W_OK)) ||
-	    asprintf(&part, "%s.part", output->path) < 0)
+	output->path = filename_resolve(output->name);
+	if (!output->path || (exists && access(output->path, W_OK)))
 		return strerror(errno);
-	if (!lstat(part, &found) && !S_ISREG(found.st_mode)) {
+	if (is_held_by_another(output->path))
+		return in_use;
+	if (asprintf(&part, "%s" OUTPUT_PART_SUFFIX, output->path) < 0)
+		return strerror(errno);
+	if (!lstat(part, &found) && (!S_ISREG(found.st_mode) || found.st_nlink > 1)) {
 		free(part);
 		return "its name with .part added is taken, and not by a plain file";
 	}
 	fd = open(part, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
-	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		why = "another output or run is writing it";
-	else if (fd < 0 || !(output->file = fdopen(fd, "w")))
+	why = fd < 0 ? strerror(errno) : lock_part(fd, part);
+	if (!why && !(output->file = fdopen(fd, "w")))
 		why = strerror(errno);
 	if (!why) {
 		output->part = part;
+		/* Until every output is open, what a killed run left there stays. */
+		output->keeps_part = lseek(fd, 0, SEEK_END) > 0;
 		return NULL;
 	}
 	if (fd >= 0)
@@ -62,13 +91,12 @@ static const char *open_one(struct output *output)
 {
 	struct stat earlier;
 	const bool exists = !stat(output->name, &earlier);
-	const bool may_be_ours = exists && !S_ISCHR(earlier.st_mode);
 	int fd;
 
-	if (strcmp(output->name, "-") == 0 ||
-	    (may_be_ours && is_same_file(&earlier, STDOUT_FILENO)))
+	if (filename_is_stdout(output->name))
 		output->file = stdout;
-	else if (may_be_ours && is_same_file(&earlier, STDERR_FILENO))
+	else if (exists && !S_ISCHR(earlier.st_mode) &&
+		 filename_is_open_as(output->name, STDERR_FILENO))
 		output->file = stderr;
 	else if (!exists || S_ISREG(earlier.st_mode))
 		return open_part(output, exists);
@@ -77,18 +105,38 @@ static const char *open_one(struct output *output)
 	return output->file ? NULL : strerror(errno);
 }
 
-/* Empties the part file, once it is certain that no other output has that name. */
-static const char *claim(struct output *output, const struct outputs *outputs)
+/* A killed run's rows or packets cannot be had again, and a restart comes at once. */
+static const char *set_part_aside(struct output *output)
+{
+	char *aside = NULL;
+	int error = EEXIST;
+
+	for (unsigned int number = 1; error == EEXIST; number++) {
+		if (asprintf(&aside, "%s.%u", output->part, number) < 0)
+			return strerror(errno);
+		error = access(aside, F_OK) ? 0 : EEXIST;
+		if (!error && rename(output->part, aside))
+			error = errno;
+		free(aside);
+	}
+	if (error)
+		return strerror(error);
+	fclose(output->file);
+	free(output->path);
+	free(output->part);
+	*output = (struct output){ .name = output->name };
+	return open_one(output);
+}
+
+static const char *empty_part(struct output *output)
 {
 	const int fd = fileno(output->file);
-	struct stat found;
+	struct stat earlier;
 
-	for (const struct output *other = outputs->of; other < outputs->of + OUTPUT_KINDS; other++)
-		if (other->name && !stat(other->name, &found) && is_same_file(&found, fd))
-			return "its name with .part added is that of another output";
-	output->claimed = true;
-	if (!stat(output->path, &found))
-		fchmod(fd, found.st_mode & 0777);
+	output->keeps_part = false;
+	if (!stat(output->path, &earlier))
+		fchmod(fd, earlier.st_mode & 0777);
+	rewind(output->file);
 	return ftruncate(fd, 0) ? strerror(errno) : NULL;
 }
 
@@ -107,7 +155,10 @@ int outputs_open(struct outputs *outputs, const struct report_request *request, 
 	}
 	for (int kind = 0; kind < OUTPUT_KINDS && !why; kind++) {
 		name = outputs->of[kind].name;
-		why = outputs->of[kind].part ? claim(&outputs->of[kind], outputs) : NULL;
+		if (outputs->of[kind].keeps_part && (kind == OUTPUT_CSV || kind == OUTPUT_PCAP))
+			why = set_part_aside(&outputs->of[kind]);
+		if (!why && outputs->of[kind].part)
+			why = empty_part(&outputs->of[kind]);
 	}
 	if (!why)
 		return 0;
@@ -126,11 +177,26 @@ void output_check(struct output *output)
 		output->error = errno ? errno : EIO;
 }
 
+void output_flush_rows(struct output *output)
+{
+	if (output->error)
+		return;
+	fflush(output->file);
+	output_check(output);
+	if (output->part && !output->error)
+		output->rows_end = ftello(output->file);
+}
+
+void output_end_row(struct output *output)
+{
+	output_check(output);
+	if (__fpending(output->file) >= ROW_FLUSH_BYTES)
+		output_flush_rows(output);
+}
+
 static void release(struct output *output)
 {
-	struct stat part;
-
-	if (output->part && (output->claimed || (!stat(output->part, &part) && !part.st_size)))
+	if (output->part && !output->keeps_part)
 		unlink(output->part);
 	if (output->file && output->file != stdout && output->file != stderr)
 		fclose(output->file);
@@ -139,20 +205,37 @@ static void release(struct output *output)
 	*output = (struct output){ 0 };
 }
 
+/* The rows of a long run cannot be had again, so those that fitted on the disk stay. */
+static void keep_whole_rows(struct output *output)
+{
+	__fpurge(output->file);
+	output->keeps_part = output->rows_end && !ftruncate(fileno(output->file), output->rows_end);
+}
+
 /* Puts a regular file in its place. A stream is only sent on its way. */
 static void commit(struct output *output)
 {
-	if (!output->file)
+	if (!output->file || output->keeps_part)
 		return;
-	fflush(output->file);
+	if (!output->error)
+		fflush(output->file);
 	output_check(output);
-	if (output->error || !output->part)
+	if (!output->part)
 		return;
-	if ((fsync(fileno(output->file)) && errno != EINVAL) ||
-	    rename(output->part, output->path)) {
+	if (!output->error && fsync(fileno(output->file)) && errno != EINVAL)
 		output->error = errno;
+	if (output->error) {
+		keep_whole_rows(output);
 		return;
 	}
+	/* A server or a watch may have taken the name since the run began. */
+	if (is_held_by_another(output->path))
+		output->error = EWOULDBLOCK;
+	else if (rename(output->part, output->path))
+		output->error = errno;
+	output->keeps_part = output->error;
+	if (output->error)
+		return;
 	free(output->part);
 	output->part = NULL;
 }
@@ -162,7 +245,10 @@ static int name_failure(int error, const char *name, struct error *err)
 	if (error == ETIMEDOUT && signals_stop())
 		return cannot_write(err, (enum status)(STATUS_SIGNAL + signals_stop()), name,
 				    "its reader took no more");
-	return error ? cannot_write(err, STATUS_CANNOT_RUN, name, strerror(error)) : 0;
+	if (!error)
+		return 0;
+	return cannot_write(err, STATUS_CANNOT_RUN, name,
+			    error == EWOULDBLOCK ? in_use : strerror(error));
 }
 
 int outputs_drain(FILE *file, const char *name, struct error *err)
@@ -179,17 +265,33 @@ int outputs_commit(struct outputs *outputs, struct error *err)
 	for (struct output *output = outputs->of; output < outputs->of + OUTPUT_KINDS; output++) {
 		if (output->file && !output->error)
 			output->error = spool_wait(output->file, 0, NEVER);
-		if (!failed)
+		if (!failed && output->error) {
 			failed = name_failure(
 				output->error,
 				output->file == stdout ? "to standard output" : output->name, err);
+			if (output->keeps_part)
+				text_append(err->text, sizeof(err->text),
+					    ". What was written is in %s", output->part);
+		}
 		release(output);
 	}
 	return failed;
 }
 
+/* Packets are worth keeping whatever became of the run, and an empty capture is not one. */
+static void settle_capture(struct output *capture)
+{
+	struct stat found;
+
+	if (capture->part && !stat(capture->part, &found) && found.st_size > CAPTURE_HEADER_BYTES)
+		commit(capture);
+	else
+		release(capture);
+}
+
 void outputs_discard(struct outputs *outputs)
 {
+	settle_capture(&outputs->of[OUTPUT_PCAP]);
 	for (int kind = 0; kind < OUTPUT_KINDS; kind++)
 		release(&outputs->of[kind]);
 }
@@ -236,8 +338,7 @@ int outputs_report_failure(struct outputs *outputs, const struct plan *plan,
 	struct result *result = result_unstarted(plan, why->text);
 	struct error unwritten;
 
-	/* An empty capture is not one. */
-	release(&outputs->of[OUTPUT_PCAP]);
+	settle_capture(&outputs->of[OUTPUT_PCAP]);
 	if (result && !write_files(outputs, result, request, &unwritten) &&
 	    outputs_commit(outputs, &unwritten))
 		spool_say("cmstress: %s\n", unwritten.text);

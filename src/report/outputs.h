@@ -3,6 +3,8 @@
 #ifndef CMSTRESS_REPORT_OUTPUTS_H
 #define CMSTRESS_REPORT_OUTPUTS_H
 
+#include <sys/types.h>
+
 #include "result/gate.h"
 
 enum output_kind {
@@ -14,6 +16,12 @@ enum output_kind {
 	OUTPUT_METRICS,
 	OUTPUT_KINDS
 };
+
+/* A regular file has this after its name until it is complete. */
+#define OUTPUT_PART_SUFFIX ".part"
+
+/* The option that names each. */
+extern const char *const output_names[OUTPUT_KINDS];
 
 struct report_request {
 	const char *paths[OUTPUT_KINDS]; /* NULL if not wanted */
@@ -27,7 +35,8 @@ struct output {
 	char *path, *part; /* NULL unless it is a regular file */
 	FILE *file;
 	int error;
-	bool claimed; /* the part file is ours to fill */
+	off_t rows_end; /* of a part file, how much of it is whole rows */
+	bool keeps_part; /* it could not be completed, and its part file is of use even so */
 };
 
 struct outputs {
@@ -35,12 +44,19 @@ struct outputs {
 	FILE *text; /* standard error, if a file has taken standard output */
 };
 
-/* Opens them all before the run, so that a bad path costs nothing. */
+/*
+ * Opens them all before the run, so that a bad path costs nothing. A file that another process
+ * holds with flock() is refused. The caller has made sure that no two are the same file.
+ */
 int outputs_open(struct outputs *outputs, const struct report_request *request, struct error *err);
 /* Where engines are to add their packets, or NULL. */
 const char *outputs_pcap(const struct outputs *outputs);
 /* Call after writing to one, while errno still says why that failed. */
 void output_check(struct output *output);
+/* The same after a row of a table. A part file grows only by whole rows, in case of a kill. */
+void output_end_row(struct output *output);
+/* Hands over the rows so far, so that a long run can be followed in the part file. */
+void output_flush_rows(struct output *output);
 /* Waits for the reader of a stream to take all of it. */
 int outputs_drain(FILE *file, const char *name, struct error *err);
 /* Finishes those that can be, and reports the first that cannot. */

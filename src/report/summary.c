@@ -64,6 +64,11 @@ struct line summary_headline(const struct result *result)
 			     outcome_names[outcome]);
 	if (result->ungated)
 		ADD(&line, "; no gate covers %s", ungated.text);
+	EACH(unjudged, result->unjudged)
+		ADD(&line, "; %s", unjudged->text);
+	if (result->warnings.count)
+		ADD(&line, "; %zu warning%s", result->warnings.count,
+		    result->warnings.count == 1 ? "" : "s");
 	return line;
 }
 
@@ -323,8 +328,13 @@ static void say_timewait(const struct result *result, const struct summary_sink 
 			    summary_count(end->early).text, summary_count(end->late).text,
 			    summary_count(end->missing).text);
 		if (end->untimed)
-			ADD(&line, "; %" PRIu64 " not timed, since we read their events late",
-			    end->untimed);
+			ADD(&line,
+			    "; %" PRIu64 " of %" PRIu64
+			    " not timed, since we read their events late%s",
+			    end->untimed, end->untimed + end->lengths.count,
+			    result->plan.bare && role == ROLE_SERVER ?
+				    " or they were too long to await" :
+				    "");
 		say(sink, "timewait", &line);
 	}
 }
@@ -407,6 +417,30 @@ static void say_own_health(const struct result *result, const struct summary_sin
 	say(sink, "unexpected", &odd);
 }
 
+static void say_kernel_logs(const struct result *result, const struct summary_sink *sink)
+{
+	struct line line = { "" };
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct kernel_log *log = &result->ends[role].kernel_log;
+
+		if (!result->ends[role].known)
+			continue;
+		ITEM(&line, "%s ", role_names[role]);
+		if (!log->read)
+			ADD(&line, "not read");
+		else if (log->count)
+			ADD(&line, "%zu report%s", log->count, log->count == 1 ? "" : "s");
+		else
+			ADD(&line, "clean");
+		if (log->read && log->missed[0])
+			ADD(&line, " in the part that was read");
+		if (log->missed[0])
+			ADD(&line, " (%s)", log->missed);
+	}
+	say(sink, "kernel log", &line);
+}
+
 void summary_failure(const struct failure *failure, char *line, size_t size)
 {
 	const struct attempt *first = &failure->first;
@@ -470,6 +504,7 @@ void summary_details(const struct result *result, const struct summary_sink *sin
 		say_timewait(result, sink);
 		say_timers(result, sink);
 	}
+	say_kernel_logs(result, sink);
 	say_own_health(result, sink);
 	say_driver_waits(result, sink);
 	EACH(gate, result->gates) {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "report/chart.h"
+#include "report/kernel_quote.h"
 #include "report/page.h"
 #include "report/report.h"
 
@@ -43,9 +44,14 @@ void report_sweep_step(FILE *out, const struct sweep_result *sweep, const struct
 struct line report_sweep_conclusion(const struct sweep_result *sweep)
 {
 	const char *swept = swept_names[sweep->swept];
+	const struct kernel_log *log = &sweep->kernel_log;
 	struct line line = { "" };
 	size_t runs = 0;
 
+	if (kernel_log_fails(log)) {
+		ADD("The sweep failed, because %s", kernel_report_describe(&log->reports[0]).text);
+		return line;
+	}
 	EACH(step, sweep->steps)
 		runs += step->value == sweep->best;
 	if (sweep->best == UNSET) {
@@ -63,6 +69,10 @@ struct line report_sweep_conclusion(const struct sweep_result *sweep)
 	if (sweep->lowest_failed != UNSET)
 		ADD(" At %" PRIu64 " the limit was %s.", sweep->lowest_failed,
 		    owners[sweep->limit]);
+	if (log->count)
+		ADD(" Warning: %s.", kernel_report_describe(&log->reports[0]).text);
+	if (log->missed[0])
+		ADD(" The kernel log was not read in full: %s.", log->missed);
 	return line;
 }
 
@@ -141,6 +151,7 @@ static void write_page(FILE *out, const struct sweep_result *sweep)
 		fputc('\n', out);
 	}
 	fputs("</pre>\n", out);
+	kernel_quote_html(out, &sweep->kernel_log);
 	page_end(out);
 }
 
@@ -150,5 +161,8 @@ int report_sweep_files(struct outputs *outputs, const struct sweep_result *sweep
 		sweep_write(outputs->of[OUTPUT_JSON].file, sweep);
 	if (outputs->of[OUTPUT_HTML].file)
 		write_page(outputs->of[OUTPUT_HTML].file, sweep);
-	return outputs_commit(outputs, err);
+	if (!memory_require(err))
+		return outputs_commit(outputs, err);
+	outputs_discard(outputs);
+	return -1;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/kernel_quote.h"
 #include "report/ladder.h"
 #include "report/tables.h"
 
@@ -119,9 +120,11 @@ void report_text(FILE *out, const struct result *result, bool verbose)
 	const struct summary_sink lines = { report_text_line, out };
 	struct text_table steps = { out, 16, 9, { 0 } }, counters = { out, 8, 6, { 0 } },
 			  pairs = { out, 32, 7, { 0 } };
+	struct kernel_log log = { 0 };
 
 	fprintf(out, "%s\n", summary_headline(result).text);
 	put_list(out, "because", &result->problems, verbose);
+	put_list(out, "warning", &result->warnings, verbose);
 	summary_overview(result, &lines);
 	table_steps(result, verbose, &(struct table_sink){ put_row, &steps });
 	table_counters(result, &(struct table_sink){ put_row, &counters });
@@ -132,6 +135,8 @@ void report_text(FILE *out, const struct result *result, bool verbose)
 	summary_details(result, &lines);
 	put_failures(out, result, verbose);
 	put_list(out, "diagnosis", &result->diagnosis, true);
+	result_kernel_log(result, &log);
+	kernel_quote_text(out, &log);
 	if (verbose)
 		put_ladders(out, result);
 }

@@ -113,7 +113,8 @@ static struct blockage at_handshake(const struct result *result)
 			 "No answer came from %s to %s, and a bare peer cannot say which way "
 			 "packets are lost",
 			 end_at(result, ROLE_SERVER).text, end_at(result, ROLE_CLIENT).text);
-	} else if (result->evidence.handshakes_sent[ROLE_SERVER]) {
+	} else if (result->evidence.handshakes_sent[ROLE_SERVER] ||
+		   result->evidence.challenge_answers_lost) {
 		blockage = blocked(result, BLOCKED_AT_HANDSHAKE, ROLE_SERVER,
 				   "Requests arrive, but no reply");
 	} else if (!result->evidence.requests_delivered && !requests_reached_port(result)) {

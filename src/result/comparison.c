@@ -129,6 +129,13 @@ static int find_metric(struct comparison *comparison, const char *name, struct e
 			 nearest.name);
 }
 
+static bool counts_bytes(const struct comparison *comparison)
+{
+	const char *path = comparison->path.text;
+
+	return strstr(path, "kernel_growth") || strcmp(path, "plan.size") == 0;
+}
+
 static int read_bound(struct comparison *comparison, char *text, struct error *err)
 {
 	static const char *const wanted[] = { [GATE_COUNT] = "a count",
@@ -149,6 +156,9 @@ static int read_bound(struct comparison *comparison, char *text, struct error *e
 	} else if (comparison->unit == GATE_TIME) {
 		read = units_read_time(text, &whole);
 		comparison->bound = (double)whole / 1e9;
+	} else if (counts_bytes(comparison) && units_read_size(text, &whole)) {
+		read = true;
+		comparison->bound = (double)whole;
 	} else {
 		read = units_read_number(text, &comparison->bound);
 	}

@@ -35,10 +35,11 @@ static bool has_strange_messages(const struct result *result)
 {
 	const struct end_facts *server = &result->ends[ROLE_SERVER];
 	const struct evidence *evidence = &result->evidence;
-	const double troubled =
-		(double)result->failed + (double)server->repeated_requests +
-		(double)server->foreign_requests + (double)or_default(result->retries.total, 0) +
-		(double)result_repeated(result, CM_REQ) + (double)result_repeated(result, CM_REP);
+	const double troubled = (double)result->failed + (double)server->repeated_requests +
+				(double)server->foreign_requests + (double)server->late_requests +
+				(double)or_default(result->retries.total, 0) +
+				(double)result_repeated(result, CM_REQ) +
+				(double)result_repeated(result, CM_REP);
 
 	if (result->errors.count || result->plan.bare)
 		return false;
@@ -66,7 +67,7 @@ static enum answer has_foreign_traffic(const struct result *result)
 		      has_strange_messages(result));
 }
 
-/* Each row kept within its own port's count, but ends can share a port, and release 1.0 sends none. */
+/* Each row kept within its own port's count, but ends can share a port, and old files have no such cap. */
 static void hold_estimate_to_count(struct result *result, enum retried retried)
 {
 	const double counted =

@@ -7,6 +7,12 @@
 #include "base/list.h"
 
 #define FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+/*
+ * jansson takes over 200 bytes for "{}". The dense parts of a result (histograms, samples and
+ * ladders) are bounded. The parts that grow with hosts and runs take over 50 bytes an item.
+ */
+#define FREE_ITEMS 400000
+#define BYTES_PER_ITEM 40
 
 static void *watched_malloc(size_t size)
 {
@@ -115,13 +121,39 @@ void doc_write(FILE *out, json_t *doc)
 	json_decref(doc);
 }
 
+/* Counts one for each object or list, and one for each value that has no key. */
+static size_t count_items(const char *text, const char *end)
+{
+	size_t containers = 0, commas = 0, colons = 0;
+	bool in_string = false;
+
+	for (; text < end; text++) {
+		if (*text == '"') {
+			in_string = !in_string;
+		} else if (in_string) {
+			text += *text == '\\' && text + 1 < end;
+		} else {
+			containers += *text == '{' || *text == '[';
+			commas += *text == ',';
+			colons += *text == ':';
+		}
+	}
+	/* Every value follows a comma or an opening bracket, and those with a key also a colon. */
+	return containers + containers + commas - min_u64(colons, containers + commas);
+}
+
 json_t *doc_parse(const char *text, size_t length, struct error *err)
 {
 	const char *start = text_skip_bom(text);
 	json_error_t where;
-	json_t *doc =
-		json_loadb(start, length - (size_t)(start - text), JSON_REJECT_DUPLICATES, &where);
+	json_t *doc;
 
+	if (count_items(start, text + length) > FREE_ITEMS + length / BYTES_PER_ITEM) {
+		error_set(err, STATUS_USAGE,
+			  "it has far more objects and list items than a result of its size can");
+		return NULL;
+	}
+	doc = json_loadb(start, length - (size_t)(start - text), JSON_REJECT_DUPLICATES, &where);
 	if (memchr(text, '\0', min_u64(length, 4)))
 		error_set(err, STATUS_USAGE, "it holds NUL bytes: save it as UTF-8, not UTF-16");
 	else if (!doc)

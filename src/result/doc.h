@@ -25,7 +25,7 @@ uint64_t doc_whole(const json_t *value);
 json_t *doc_of_number(double number);
 json_t *doc_of_text(const char *text);
 
-/* A file that an editor or jq may have touched. NULL if it is not JSON. */
+/* A file that an editor or jq may have touched. NULL if it is not JSON, or is too dense for ours. */
 json_t *doc_parse(const char *text, size_t length, struct error *err);
 /* Adds the keys that only @source has, so that a file written again keeps what we do not know. */
 void doc_add_missing(json_t *doc, json_t *source);

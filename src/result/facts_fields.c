@@ -98,6 +98,22 @@ static void merge_oddities(void *into, const void *from)
 		oddities_add(into, more->list[i].name, more->list[i].count);
 }
 
+static json_t *write_kernel_log(const void *at)
+{
+	return fields_write(kernel_log_fields, at);
+}
+
+/* Without a reason, a merge of such a result with a newer one would count as read in full. */
+static int read_kernel_log(void *at, const json_t *doc, struct error *err)
+{
+	if (json_is_object(doc))
+		return fields_read(kernel_log_fields, at, doc, err);
+	if (doc && !json_is_null(doc))
+		return error_set(err, STATUS_USAGE, "\"kernel_log\" is not an object");
+	kernel_log_miss(at, "", "the release that made this result did not read it");
+	return 0;
+}
+
 #define OWNER struct end_facts
 #define ODDITIES(key, member) \
 	CUSTOM(key, member, JOIN, write_oddities, read_oddities), .merge = merge_oddities
@@ -114,6 +130,7 @@ const struct field end_fields[] = {
 	{ COUNT("flushed", flushed, SUM) },
 	{ COUNT("repeated_requests", repeated_requests, SUM) },
 	{ COUNT("foreign_requests", foreign_requests, SUM) },
+	{ COUNT("late_requests", late_requests, SUM) },
 	{ COUNT("longest_stall_us", longest_stall_us, MOST) },
 	{ MEASURE("longest_backlog_us", longest_backlog_us, MOST) },
 	{ MEASURE("driver_wait_us", driver_wait_us, MOST) },
@@ -134,6 +151,8 @@ const struct field end_fields[] = {
 	{ MEASURE("overruns", overruns, SUM) },
 	{ ODDITIES("ignored", ignored) },
 	{ ODDITIES("unsent", unsent) },
+	{ CUSTOM("kernel_log", kernel_log, JOIN, write_kernel_log, read_kernel_log),
+	  .merge = kernel_log_merge_field },
 	{ 0 },
 };
 

@@ -7,6 +7,10 @@
 #include "result/field.h"
 
 extern const struct field device_fields[], counter_fields[];
+/* kernel_log_fields.c */
+extern const struct field kernel_log_fields[];
+void kernel_log_merge_field(void *into, const void *from);
+
 /* Of struct end_facts: what a result keeps under "ends". */
 extern const struct field end_fields[];
 /* All of it, as a server sends it. */

@@ -12,6 +12,21 @@ static const char *const resender_names[] = { "req", "rep", "client_dreq", "serv
 static const struct field line_fields[] = { { TEXT("", text, NONE) }, { 0 } };
 #undef OWNER
 
+static const struct field id_fields[] = {
+	{ .key = "", .type = TYPE_COUNT, .size = sizeof(uint64_t) },
+	{ 0 },
+};
+
+#define OWNER struct part_problem
+static const struct field part_problem_fields[] = {
+	{ COUNT("run_id", run, NONE) },
+	{ TEXT("file", file, NONE) },
+	{ TEXT("problem", text, NONE) },
+	{ FLAG("from_gate", from_gate) },
+	{ 0 },
+};
+#undef OWNER
+
 #define OWNER struct judged_gate
 static const struct field gate_fields[] = {
 	{ TEXT("gate", text, NONE) },	{ FLAG("passed", passed) },
@@ -182,7 +197,9 @@ const struct field result_fields[] = {
 	{ COUNT("format", format, FIRST), REQUIRED },
 	{ TEXT("version", version, FIRST) },
 	{ CHOICE("verdict", verdict, NONE, verdict_names), REQUIRED },
+	{ ITEMS("unjudged", LIST, unjudged, NONE, line_fields) },
 	{ ITEMS("problems", LIST, problems, NONE, line_fields) },
+	{ ITEMS("warnings", LIST, warnings, NONE, line_fields) },
 	{ ITEMS("errors", LIST, errors, JOIN, line_fields), REQUIRED },
 	{ ITEMS("gates", LIST, gates, JOIN, gate_fields), REQUIRED },
 	{ SET("ungated", ungated, NONE, outcome_names) },
@@ -193,6 +210,8 @@ const struct field result_fields[] = {
 	{ COUNT("began_unix_us", began_unix_us, FIRST) },
 	{ TEXT("command", command, FIRST) },
 	{ COUNT("merged", merged, SUM), REQUIRED },
+	{ ITEMS("run_ids", LIST, run_ids, JOIN, id_fields), .sparse = true },
+	{ ITEMS("part_problems", LIST, part_problems, JOIN, part_problem_fields), .sparse = true },
 	{ TEXT("pattern", pattern, FIRST), .sparse = true },
 
 	{ COUNT("attempts", attempts, SUM), REQUIRED, .gate = GATE_COUNT },
@@ -245,6 +264,7 @@ const struct field result_fields[] = {
 	{ EVIDENCE("replies_sent", handshakes_sent[ROLE_SERVER]) },
 	{ EVIDENCE("requests_delivered", requests_delivered) },
 	{ EVIDENCE("server_records_missing", server_records_missing) },
+	{ EVIDENCE("challenge_answers_lost", challenge_answers_lost), .sparse = true },
 	{ EVIDENCE("dreq_timeouts_clean_at_*", dreq_timeouts_clean_at[0]), .names = role_names },
 	{ REAL("evidence.longest_dreq_timeout_ms", evidence.longest_dreq_timeout_ms, MOST) },
 	{ REAL("evidence.least_round_trip_ms", evidence.least_round_trip_ms, LEAST) },
@@ -262,6 +282,8 @@ const struct field result_fields[] = {
 	  .sparse = true },
 	{ GROUP("ends.*", ends[0], JOIN, end_fields), .names = role_names, REQUIRED,
 	  .nullable = true },
+	{ GROUP("console_log", console_log, JOIN, kernel_log_fields), .nullable = true,
+	  .sparse = true, .merge = kernel_log_merge_field },
 	{ COUNT("strays", strays, NONE), .gate = GATE_COUNT },
 	{ MEASURE("leaked", leaked, NONE) },
 	{ MEASURE("kernel_growth", kernel_growth, NONE), .gate = GATE_COUNT },

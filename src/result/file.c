@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "result/list_limit.h"
 #include "result/result.h"
 
 static int check_times(const struct times *times, const char *group, const char *name,
@@ -53,7 +54,8 @@ struct result *result_read(const char *text, size_t length, bool whole, struct e
 {
 	struct result *result = memory_watch(calloc(1, sizeof(*result)));
 	json_t *doc = doc_parse(text, length, err);
-	const bool read = result && doc && !read_and_check(result, doc, err);
+	const bool read = result && doc && !list_limit_check(result_fields, doc, length, err) &&
+			  !read_and_check(result, doc, err);
 
 	if (read && whole)
 		result->source = doc;

@@ -104,6 +104,15 @@ struct judged_gate gate_judge(const struct gate *gate, const struct result *resu
 	return judged;
 }
 
+bool gate_always_holds(const struct gate *gate)
+{
+	for (size_t i = 0; i < gate->count; i++)
+		if (gate->any[i].covers && gate->any[i].relation == GATE_GE &&
+		    gate->any[i].bound <= 0)
+			return true;
+	return false;
+}
+
 bool gate_looks_at(const struct gate *gate, const char *path_start)
 {
 	for (size_t i = 0; i < gate->count; i++)

@@ -30,6 +30,8 @@ int gate_read_next(struct gate *gate, const char **text, struct error *err);
 /* Reads only the first. */
 int gate_read(struct gate *gate, const char *text, struct error *err);
 struct judged_gate gate_judge(const struct gate *gate, const struct result *result);
+/* Whether it is one such as ok>=0, which only keeps ok==100% from being implied. */
+bool gate_always_holds(const struct gate *gate);
 /* Whether it looks at a key whose path starts so. */
 bool gate_looks_at(const struct gate *gate, const char *path_start);
 /* Adds every gate of @text. For an option row, whose field is a struct gates. */

@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "result/kernel_verdict.h"
+#include "result/loss.h"
+
 #define PROBLEM(...) lines_add(&result->problems, __VA_ARGS__)
 
 static void apply(struct result *result, const struct gate *gate, bool implied)
@@ -24,7 +27,7 @@ static void apply(struct result *result, const struct gate *gate, bool implied)
 }
 
 /* A gate such as dreq_timeout==0 also holds when nothing got that far. */
-static void check_coverage(struct result *result, uint64_t covered)
+void result_check_coverage(struct result *result, uint64_t covered)
 {
 	uint64_t judged = 0;
 
@@ -39,7 +42,7 @@ static void check_coverage(struct result *result, uint64_t covered)
 		PROBLEM("no attempt was ok, and no gate is on what happened instead");
 }
 
-static void check_injected(struct result *result)
+void result_check_injected(struct result *result)
 {
 	const struct end_facts *server = &result->ends[ROLE_SERVER];
 
@@ -64,7 +67,7 @@ static void check_injected(struct result *result)
 				fault_names[fault]);
 }
 
-static void check_completeness(struct result *result)
+void result_check_completeness(struct result *result)
 {
 	if (result->stopped != NOT_STOPPED && result->stopped != STOPPED_BY_SIGNAL)
 		PROBLEM("--%s stopped the run", stopper_names[result->stopped]);
@@ -80,6 +83,29 @@ static void check_completeness(struct result *result)
 			result->leaked);
 }
 
+/* The sum of several runs can hide what made one of them fail. */
+static void check_parts(struct result *result)
+{
+	const size_t own = result->problems.count;
+
+	EACH(part, result->part_problems) {
+		size_t i = 0;
+
+		while (i < own && strcmp(result->problems.items[i].text, part->text) != 0)
+			i++;
+		if (i == own)
+			PROBLEM("%s: %s", part->file, part->text);
+	}
+}
+
+static void check_kernel_logs(struct result *result)
+{
+	struct kernel_log log = { 0 };
+
+	result_kernel_log(result, &log);
+	kernel_log_judge(&log, &result->problems, &result->warnings);
+}
+
 int result_judge(struct result *result, const struct gates *gates)
 {
 	const uint64_t signal = min_u64(or_default(result->signal, 0), 127);
@@ -87,7 +113,8 @@ int result_judge(struct result *result, const struct gates *gates)
 	struct error ignored;
 	struct gate implied;
 
-	result->gates.count = result->problems.count = 0;
+	result->gates.count = result->problems.count = result->warnings.count = 0;
+	check_kernel_logs(result);
 	EACH(error, result->errors)
 		*LIST_ADD(result->problems) = *error;
 	for (size_t i = 0; i < gates->count; i++)
@@ -96,9 +123,12 @@ int result_judge(struct result *result, const struct gates *gates)
 		apply(result, &implied, true);
 	for (size_t i = 0; i < gates->count; i++)
 		apply(result, &gates->list[i], false);
-	check_coverage(result, covered ? covered : UINT64_MAX);
-	check_completeness(result);
-	check_injected(result);
+	result_check_coverage(result, covered ? covered : UINT64_MAX);
+	result_check_completeness(result);
+	result_check_injected(result);
+	check_parts(result);
+	loss_warn(result);
+	result_find_unjudged(result);
 	result_find_standout(result);
 	result_diagnose(result);
 	if (signal) {

@@ -12,10 +12,20 @@ struct host_trouble {
 
 typedef LIST_OF(struct host_trouble) host_list;
 
-/* Sets the verdict, problems, gates and diagnosis. Returns the exit status. */
+/* Sets the verdict, the gates and every list of lines but the errors. Returns the exit status. */
 int result_judge(struct result *result, const struct gates *gates);
+/*
+ * Each adds to the problems what fails a run whatever its gates say.
+ * @covered has a bit for each outcome that a gate judges, or is UINT64_MAX.
+ */
+void result_check_coverage(struct result *result, uint64_t covered);
+void result_check_completeness(struct result *result);
+void result_check_injected(struct result *result);
 /* Adds the gates that a saved result was judged by, unless @gates has them. */
 int result_saved_gates(const struct result *result, struct gates *gates, struct error *err);
+
+/* unjudged.c */
+void result_find_unjudged(struct result *result);
 
 /* diagnose.c */
 void result_diagnose(struct result *result);

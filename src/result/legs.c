@@ -34,8 +34,9 @@ static uint64_t count_handshake(const struct half *client, const struct half *se
 {
 	const uint64_t first_ns = less(half_span_ns(client, MARK_SENT, MARK_REPLY),
 				       half_span_ns(server, MARK_START, MARK_SENT));
-	const uint64_t second_ns = less(half_span_ns(server, MARK_SENT, MARK_ESTABLISHED),
-					half_span_ns(client, MARK_REPLY, MARK_ESTABLISHED));
+	const uint64_t rtu_wait_ns = half_span_ns(server, MARK_SENT, MARK_ESTABLISHED);
+	const uint64_t second_ns =
+		less(rtu_wait_ns, half_span_ns(client, MARK_REPLY, MARK_ESTABLISHED));
 	const bool first_late = spans_a_resend(first_ns, server),
 		   second_late = spans_a_resend(second_ns, server);
 	const bool gave_up = waited_in_vain(client) || waited_in_vain(server);
@@ -49,7 +50,11 @@ static uint64_t count_handshake(const struct half *client, const struct half *se
 	if (client->at_ns[MARK_ESTABLISHED])
 		count(&from[ROLE_CLIENT], second_late && !first_late,
 		      gave_up && !server->at_ns[MARK_ESTABLISHED]);
-	return min_u64(first_ns, second_ns);
+	/*
+	 * The client notes that it is established after its RTU has left, so second_ns can be
+	 * shorter than the path. The server's whole wait cannot.
+	 */
+	return min_u64(first_ns, rtu_wait_ns);
 }
 
 /* The connection came up at about one moment at both ends, which sets their clocks against each other. */

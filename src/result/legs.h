@@ -12,7 +12,10 @@ struct legs {
 	uint64_t unheard; /* the other end's program never saw it */
 };
 
-/* Adds to @from, by sender. Returns the shortest round trip, less the other end's part, or UNSET. */
+/*
+ * Adds to @from, by sender. Returns the shortest round trip, or UNSET. The time that the other end
+ * took to answer is left out, except for the client's time to send its RTU.
+ */
 uint64_t legs_count(const struct row *row, struct legs from[ROLE_COUNT]);
 
 #endif

@@ -248,7 +248,8 @@ static double undelivered_requests(const struct result *result)
 {
 	const struct end_facts *server = &result->ends[ROLE_SERVER];
 	const double refused = (double)(result_rejects(result, 8) + result_rejects(result, 10) +
-					server->repeated_requests + server->foreign_requests);
+					server->repeated_requests + server->foreign_requests +
+					server->late_requests);
 
 	if (!or_default(result->retries.of[RETRIED_REQ], 0) || !server->known ||
 	    !counts_packets(result))
@@ -320,6 +321,36 @@ void loss_say(struct result *result)
 		SAY("MRAs were sent: a REQ or REP was repeated while the other end's program had "
 		    "yet to answer it. Unless that is --delay at work, narrow --window or add "
 		    "--workers.");
+}
+
+/* Data overtakes RTUs on a sound fabric too, but then the RTUs follow and count as duplicates. */
+static double rtus_replaced_by_data(const struct result *result)
+{
+	const double overtaken = (double)result->evidence.data_before_rtu;
+	const double unexplained =
+		overtaken - result_counter(result, COUNTER_RX_DUPLICATES, CM_RTU);
+
+	if (!result->all_ports.known || result->errors.count || result->planned_drops >> CM_RTU & 1)
+		return 0;
+	if (counts_packets(result))
+		return fmin(overtaken, packets_missing(result, CM_RTU));
+	/* An RTU that is handled after its id has gone counts as nothing, so a few prove no loss. */
+	return 2 * unexplained > (double)result->established ? unexplained : 0;
+}
+
+void loss_warn(struct result *result)
+{
+	const double lost = rtus_replaced_by_data(result);
+
+	if (lost > 0)
+		lines_add(&result->warnings,
+			  "%.0f of %" PRIu64
+			  " RTUs from the %s never reached the %s. Data established "
+			  "those connections, but a program whose server sends first would wait "
+			  "for a "
+			  "resend, or fail",
+			  lost, result->established, result_end_name(result, ROLE_CLIENT).text,
+			  result_end_name(result, ROLE_SERVER).text);
 }
 
 void loss_say_delay(struct result *result)

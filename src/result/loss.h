@@ -11,6 +11,8 @@ enum loss_cause { LOSS_NONE, LOSS_OURS, LOSS_OVERLOAD, LOSS_PATH };
 void loss_say_queues(struct result *result);
 void loss_say_delay(struct result *result);
 void loss_say(struct result *result);
+/* Adds to the warnings the loss that neither a failure nor a retry shows. */
+void loss_warn(struct result *result);
 
 enum loss_cause loss_cause(const struct result *result);
 

@@ -6,6 +6,8 @@
 #include "result/result.h"
 
 #define MERGED_POINTS 256
+/* Causes of failure. Past these, only an outcome that has none yet gets one. */
+#define MERGED_FAILURES (16 * RESULT_FAILURES)
 
 static bool same_cause(const struct attempt *a, const struct attempt *b)
 {
@@ -17,17 +19,20 @@ static bool same_cause(const struct attempt *a, const struct attempt *b)
 static void fold_failures(failure_list *failures)
 {
 	struct failure *kept = failures->items;
+	bool has_cause[OUTCOME_COUNT + 1] = { false };
 	size_t count = 0;
 
 	EACH(failure, *failures) {
+		const enum outcome outcome = failure->first.outcome;
 		size_t at = 0;
 
 		while (at < count && !same_cause(&kept[at].first, &failure->first))
 			at++;
 		if (at < count)
 			kept[at].count += failure->count;
-		else if (count < RESULT_FAILURES)
+		else if (count < MERGED_FAILURES || !has_cause[outcome])
 			kept[count++] = *failure;
+		has_cause[outcome] = true;
 	}
 	failures->count = count;
 }

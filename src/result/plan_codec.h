@@ -12,7 +12,7 @@ struct words plan_key(const struct option_row *row);
 json_t *plan_write(const void *plan);
 int plan_read(void *plan, const json_t *doc, struct error *err);
 
-/* For a server: only what differs from the defaults, so an older one refuses only what it must. */
+/* For a server: only what differs from the defaults. */
 json_t *plan_write_changes(const void *plan);
 /* Checks it as the command line would. */
 int plan_read_changes(void *plan, const json_t *doc, struct error *err);

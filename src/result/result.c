@@ -89,6 +89,7 @@ void result_add_lost_end(struct result *result, enum role role, const struct pla
 			 const struct device_facts *device)
 {
 	*LIST_ADD(result->devices) = (struct device){ *device, role };
+	kernel_log_miss(&result->ends[role].kernel_log, device->host, "it sent no summary");
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
 		if (plan_drops_at(plan, message, role) && !result->dropped[message])
 			result->dropped[message] = UNSET;

@@ -96,8 +96,16 @@ struct pair {
 struct evidence {
 	uint64_t closed, closed_by_both, data_before_rtu, handshakes_sent[ROLE_COUNT];
 	uint64_t requests_delivered, server_records_missing, dreq_timeouts_clean_at[ROLE_COUNT];
+	uint64_t challenge_answers_lost;
 	double longest_dreq_timeout_ms, least_round_trip_ms;
 	struct legs from[ROLE_COUNT];
+};
+
+/* Why one of the results that a merge was made of had failed on its own. */
+struct part_problem {
+	uint64_t run; /* the identity of that result */
+	char file[256], text[sizeof(struct line) - 256];
+	bool from_gate;
 };
 
 struct result {
@@ -105,6 +113,11 @@ struct result {
 	char version[24], pattern[24], command[1024];
 	enum verdict verdict;
 	line_list problems, errors, diagnosis;
+	line_list warnings; /* what deserves a look, and fails nothing */
+	line_list unjudged; /* what it could not check, in few words, for the first line */
+	/* Of a merge of saved results: the identity of each run in it, and what had failed. */
+	LIST_OF(uint64_t) run_ids;
+	LIST_OF(struct part_problem) part_problems;
 	LIST_OF(struct judged_gate) gates;
 	uint64_t ungated; /* a bit for each outcome that occurred and that no gate judged */
 	enum stopper stopped;
@@ -142,6 +155,7 @@ struct result {
 	LIST_OF(struct attempt) slow_attempts; /* that ended ok, the slowest first */
 
 	struct end_facts ends[ROLE_COUNT]; /* only what end_fields lists */
+	struct kernel_log console_log; /* what the lab found on its guests' consoles afterwards */
 	uint64_t strays, leaked, kernel_growth;
 	LIST_OF(struct device) devices;
 	LIST_OF(struct port) ports;

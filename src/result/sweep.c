@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/sweep.h"
 
+#include "result/list_limit.h"
 #include "result/loss.h"
 #include "result/plan_codec.h"
 
@@ -36,6 +37,7 @@ static const struct field sweep_fields[] = {
 	{ MEASURE("lowest_failed", lowest_failed, NONE) },
 	{ CHOICE("limit", limit, NONE, owner_names), .nullable = true },
 	{ TEXT("error", broken_by.text, NONE), .sparse = true },
+	{ GROUP("kernel_log", kernel_log, NONE, kernel_log_fields) },
 	{ 0 },
 };
 
@@ -62,6 +64,8 @@ struct sweep_step *sweep_add_step(struct sweep_result *sweep, uint64_t value)
 
 void sweep_derive(struct sweep_result *sweep)
 {
+	if (kernel_log_fails(&sweep->kernel_log))
+		sweep->confirmed = false;
 	sweep->reached = NAN;
 	EACH(step, sweep->steps) {
 		if (step->value == sweep->best && step->passed)
@@ -86,7 +90,8 @@ int sweep_read(struct sweep_result *sweep, const char *text, size_t length, stru
 	*sweep = (struct sweep_result){ .source = doc_parse(text, length, &not_json) };
 	if (!doc_get(sweep->source, "sweep"))
 		return 1;
-	if (fields_read(sweep_fields, sweep, sweep->source, err))
+	if (list_limit_check(sweep_fields, sweep->source, length, err) ||
+	    fields_read(sweep_fields, sweep, sweep->source, err))
 		return -1;
 	if (sweep->format > RESULT_FORMAT)
 		return error_set(err, STATUS_USAGE, "its format is newer than this cmstress reads");

@@ -27,6 +27,7 @@ struct sweep_result {
 	double reached; /* the lowest rate of the runs at the best value */
 	enum limit_owner limit; /* at the lowest that failed */
 	struct error broken_by;
+	struct kernel_log kernel_log; /* of all its runs */
 	json_t *source; /* of one that was read */
 };
 
@@ -36,7 +37,7 @@ void sweep_init(struct sweep_result *sweep, enum swept swept, const struct plan 
 void sweep_free(struct sweep_result *sweep);
 /* With nothing measured yet. */
 struct sweep_step *sweep_add_step(struct sweep_result *sweep, uint64_t value);
-/* Works out what was reached, and whose the limit was, from the steps. */
+/* Works out what was reached, and whose the limit was. Trouble in a kernel confirms nothing. */
 void sweep_derive(struct sweep_result *sweep);
 void sweep_write(FILE *out, const struct sweep_result *sweep);
 /* Returns 1 if @text is not a sweep's at all. Free @sweep in any case. */

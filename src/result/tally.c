@@ -66,6 +66,8 @@ static void add_timewait(struct timewait *timewait, const struct row *row, enum 
 
 	if (half->timewait_ms)
 		widen(&timewait->predicted_min_ms, &timewait->predicted_max_ms, half->timewait_ms);
+	if (half->flags & HALF_TIMEWAIT_TOO_LONG)
+		timewait->untimed++;
 	if (!half->at_ns[MARK_TIMEWAIT] && !late && !missing)
 		return;
 	if (row->untimed[role])

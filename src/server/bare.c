@@ -17,11 +17,16 @@ struct bare {
 	struct resent attributed;
 	ev_timer ticker, limit;
 	bool refused;
+	bool expired; /* --duration is over, and @limit now times --deadline */
+	bool staying, hurried; /* a signal or --deadline ends the stay for repeats */
 	struct error err;
 };
 
 static void stop(struct bare *bare, enum stopper why)
 {
+	bare->hurried |= why == STOPPED_BY_SIGNAL || why == STOPPED_BY_DEADLINE;
+	if (bare->staying && bare->hurried)
+		end_close(&bare->end);
 	if (bare->end.stopping)
 		return;
 	bare->tally.result->stopped = why;
@@ -44,7 +49,16 @@ static void on_limit(struct ev_loop *loop, ev_timer *watcher, int events)
 	struct bare *bare = watcher->data;
 	const struct plan *plan = &bare->request->plan;
 
-	stop(bare, plan->deadline_ns < plan->duration_ns ? STOPPED_BY_DEADLINE : NOT_STOPPED);
+	if (bare->expired || plan->deadline_ns < plan->duration_ns) {
+		stop(bare, STOPPED_BY_DEADLINE);
+		return;
+	}
+	bare->expired = true;
+	stop(bare, NOT_STOPPED);
+	if (plan->deadline_ns == UNSET)
+		return;
+	ev_timer_set(watcher, (double)(plan->deadline_ns - plan->duration_ns) / 1e9, 0);
+	ev_timer_start(loop, watcher);
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
@@ -106,6 +120,19 @@ static void on_finished(struct end *end, uint32_t slot)
 		sinks->row(sinks->context, &row);
 }
 
+/* A userspace CM goes with its process, but a client whose DREP was lost has yet to ask again. */
+static bool stays_for_repeats(struct bare *bare)
+{
+	if (bare->hurried || bare->end.failed ||
+	    system_now_ns() >= ledger_repeats_until_ns(&bare->end.ledger))
+		return false;
+	if (!bare->staying)
+		sinks_note(&bare->request->sinks,
+			   "staying to answer a client that has lost a DREP or a REJ, if any has");
+	bare->staying = true;
+	return true;
+}
+
 static void on_changed(struct end *end)
 {
 	struct bare *bare = end->setup.owner;
@@ -125,7 +152,7 @@ static void on_changed(struct end *end)
 		seconds_add(&result->seconds.total, system_now_ns() - bare->tally.began_ns);
 	if (end->stage == END_CLOSED)
 		ev_break(bare->loop, EVBREAK_ALL);
-	else if (end_settled(end))
+	else if (end_settled(end) && !stays_for_repeats(bare))
 		end_close(end);
 }
 

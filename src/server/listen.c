@@ -17,7 +17,7 @@
 #include "host/spool.h"
 #include "host/system.h"
 #include "host/tracer.h"
-#include "server/server.h"
+#include "server/limits.h"
 
 /* Connections that have yet to send a plan. The oldest makes way, so they block nobody. */
 #define MOST_WAITING 256
@@ -32,16 +32,16 @@ struct waiting {
 
 struct running {
 	pid_t pid;
-	uint64_t connections, memory;
+	struct load load;
 };
 
 struct listener {
-	const struct server_settings *settings;
+	struct server_settings *settings;
 	struct ev_loop *loop;
 	struct signals signals;
 	int fd, status;
-	int log_fds
-		[2]; /* the runs' lines come through here, so that none ends with some unwritten */
+	/* The runs' lines come through here, so that none ends with some unwritten. */
+	int log_fds[2];
 	ev_io acceptor, log;
 	ev_timer pause;
 	struct waiting waiting[MOST_WAITING];
@@ -50,73 +50,17 @@ struct listener {
 	bool closing;
 };
 
-static int past_limit(struct error *err, const char *what, const char *asked, const char *option,
-		      const char *limit)
+static int check_limits(struct listener *listener, const struct plan *plan, struct error *err)
 {
-	return error_set(err, STATUS_CANNOT_RUN, "%s would be %s, and the server's --%s is %s",
-			 what, asked, option, limit);
-}
+	struct load others = { .runs = listener->run_count };
 
-static uint64_t longest_delay_ns(const struct plan *plan)
-{
-	uint64_t longest =
-		max_u64(max_u64(plan->hold_ns, plan->linger_ns), or_default(plan->lifetime_ns, 0));
-
-	longest = max_u64(longest, or_default(plan->connect_timeout_ns, 0));
-	longest = max_u64(longest, or_default(plan->disconnect_timeout_ns, 0));
-	for (enum delay_step step = 0; step < DELAY_COUNT; step++)
-		longest = max_u64(longest, fault_finite_delay_ns(&plan->faults, step));
-	return longest;
-}
-
-/* With the first @run_count of the runs that are going on. */
-static int check_room(const struct listener *listener, const struct plan *plan, size_t run_count,
-		      struct error *err)
-{
-	const struct server_settings *limits = listener->settings;
-	uint64_t connections = plan_slots(plan), memory = plan_memory_bytes(plan);
-
-	for (size_t i = 0; i < run_count; i++) {
-		connections += listener->running[i].connections;
-		memory += listener->running[i].memory;
+	if (!listener->run_count)
+		listener->settings->free_memory = limits_free_memory();
+	for (size_t i = 0; i < listener->run_count; i++) {
+		others.connections += listener->running[i].load.connections;
+		others.memory += listener->running[i].load.memory;
 	}
-	if (run_count >= limits->max_clients)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "the server is busy: its --max-clients is %" PRIu64,
-				 limits->max_clients);
-	if (connections > limits->max_connections)
-		return past_limit(err, "the connections of all runs",
-				  words_format("%" PRIu64, connections).text, "max-connections",
-				  words_format("%" PRIu64, limits->max_connections).text);
-	if (memory > limits->max_memory)
-		return past_limit(err, "the memory of all runs", units_bytes(memory).text,
-				  "max-memory", units_bytes(limits->max_memory).text);
-	return 0;
-}
-
-static int check_limits(const struct listener *listener, const struct plan *plan, struct error *err)
-{
-	const struct server_settings *limits = listener->settings;
-	struct error alone;
-
-	if (check_room(listener, plan, listener->run_count, err)) {
-		err->busy = !check_room(listener, plan, 0, &alone);
-		return -1;
-	}
-	if (longest_delay_ns(plan) > limits->max_delay_ns)
-		return past_limit(err, "a hold, delay or timeout",
-				  units_ns(longest_delay_ns(plan)).text, "max-delay",
-				  units_ns(limits->max_delay_ns).text);
-	if (plan->peer_timeout_ns > limits->max_idle_ns)
-		return past_limit(err, "--peer-timeout", units_ns(plan->peer_timeout_ns).text,
-				  "max-idle", units_ns(limits->max_idle_ns).text);
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
-		if (plan_drops_at(plan, message, ROLE_SERVER) && !limits->allow_drop)
-			return error_unsupported(err, words_format("--drop %s needs a server that "
-								   "was started with --allow-drop",
-								   cm_message_names[message])
-							      .text);
-	return 0;
+	return limits_check(listener->settings, plan, &others, err);
 }
 
 static void turn_away(struct waiting *waiting, const struct message *answer)
@@ -161,8 +105,7 @@ static int start_run(struct listener *listener, struct waiting *waiting, const s
 {
 	struct running *run = &listener->running[listener->run_count];
 
-	run->connections = plan_slots(&hello->plan);
-	run->memory = plan_memory_bytes(&hello->plan);
+	run->load = limits_load_of(&hello->plan);
 	run->pid = child_fork(waiting->control.fd, listener->log_fds[1], err);
 	if (!run->pid)
 		exit(server_run(waiting->control.fd, hello, listener->settings));
@@ -216,9 +159,6 @@ static int fit_to_engine(struct hello *hello, enum engine_kind engine, struct er
 				 "this server has a CM of its own, and so no kernel to test");
 	if (hello->messages_optional)
 		hello->plan.messages = 0;
-	if (fault_drops_any(&hello->plan.faults) && !hello->knows_engines)
-		return error_unsupported(
-			err, "this server has a CM of its own, so --drop needs a newer client");
 	return 0;
 }
 
@@ -230,7 +170,9 @@ static void on_hello(struct control *control, const struct message *message)
 	struct error err;
 
 	reap(listener);
-	if (message->type == MESSAGE_KNOCK && !listener->settings->key.is_set)
+	if (message->other_protocol)
+		deny(waiting, message->error.text);
+	else if (message->type == MESSAGE_KNOCK && !listener->settings->key.is_set)
 		deny(waiting,
 		     "it has no key, and is open to anyone: give it --key-file, or leave ours out");
 	else if (wire_expect(message, MESSAGE_HELLO, &err) ||
@@ -264,14 +206,15 @@ static void on_stranger(struct control *control, const struct message *message)
 	struct waiting *waiting = (struct waiting *)(void *)control;
 	const struct server_settings *settings = ((struct listener *)control->owner)->settings;
 
-	if (message->type == MESSAGE_KNOCK && !waiting->challenge.text[0]) {
+	if (message->other_protocol) {
+		deny(waiting, message->error.text);
+	} else if (message->type == MESSAGE_KNOCK && !waiting->challenge.text[0]) {
 		waiting->challenge = key_challenge();
 		control_send(control, &(struct message){ .type = MESSAGE_CHALLENGE,
 							 .challenge = waiting->challenge });
 		allow_time(waiting, PROOF_PATIENCE);
 	} else if (message->type != MESSAGE_PROOF || !waiting->challenge.text[0]) {
-		deny(waiting, "it serves only clients that have its key: give --key-file, which "
-			      "needs cmstress 1.1 or later");
+		deny(waiting, "it serves only clients that have its key: give --key-file");
 	} else if (!key_is_proved(&settings->key, &waiting->challenge, &message->proof)) {
 		deny(waiting, "the client's key is not the server's");
 	} else if (!control_widen(control, settings->max_line)) {
@@ -448,7 +391,7 @@ static int serve(struct listener *listener, struct error *err)
 	return signals_stop() ? STATUS_SIGNAL + signals_stop() : listener->status;
 }
 
-int server_listen(const struct server_settings *settings, struct error *err)
+int server_listen(struct server_settings *settings, struct error *err)
 {
 	struct listener *listener = calloc(1, sizeof(*listener));
 	struct running *running = calloc(settings->max_clients, sizeof(*running));

@@ -21,3 +21,11 @@ void server_log(const struct server_settings *settings, const char *format, ...)
 	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&now, &parts));
 	spool_say("cmstress: %s %s\n", stamp, line);
 }
+
+void server_log_kernel(const struct server_settings *settings, const char *client,
+		       const struct kernel_log *log)
+{
+	for (size_t i = 0; i < log->count; i++)
+		server_log(settings, "%s: %s", client,
+			   kernel_report_describe(&log->reports[i]).text);
+}

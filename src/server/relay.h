@@ -6,18 +6,28 @@
 #include "control/control.h"
 #include "engine/rdmacm/puppet.h"
 #include "host/qpn_range.h"
+#include "server/server.h"
+#include "server/validation.h"
 
 /* It lasts as long as the process, since a call may never return. */
 struct relay {
+	/* The caller sets these. */
+	const struct server_settings *settings;
+	const char *client; /* for the log */
+	struct kernel_reader *kernel_reader;
+	bool shares_traces; /* or else only the first line of each of the kernel's reports */
+
 	struct control *control; /* NULL until it is open */
 	struct puppet_setup puppet;
 	struct qpn_range qpns;
 	ev_io notices;
+	unsigned int refusals_logged;
+	bool kernel_failed;
 };
 
-int relay_open(struct relay *relay, struct control *control, const struct plan *plan,
-	       const union address *local, const union address *peer, struct error *err);
-/* False if the puppet is too far behind to take it. */
-bool relay_call(const struct relay *relay, const struct call *call);
+int relay_open(struct relay *relay, const struct plan *plan, const union address *local,
+	       const struct validation *peer, struct error *err);
+/* False if the message has no place in packet scenarios, or the puppet is too far behind. */
+bool relay_take(struct relay *relay, const struct message *message);
 
 #endif

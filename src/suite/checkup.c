@@ -1,142 +1,118 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "suite/checkup.h"
 
-#include "config.h"
-#include "report/report.h"
+#define KERNEL_CHECK "kernel log"
 
-struct counts {
-	size_t misfits, blocked, warnings;
+struct row_sink {
+	void (*take)(void *context, const struct checkup_row *row);
+	void *context;
+	struct line subject;
 };
 
-static struct counts count(const struct checkup *checkup)
+static void give(const struct row_sink *sink, const char *check, enum probe_state state,
+		 const char *found, const char *fix)
 {
-	struct counts counts = { checkup->refusal != NULL, 0, 0 };
+	char text[2 * sizeof(struct line)] = "";
 
-	for (const struct checked_end *end = checkup->ends;
-	     end < checkup->ends + checkup->end_count; end++) {
-		for (size_t i = 0; i < end->findings.count; i++) {
-			counts.misfits += end->findings.list[i].level >= FINDING_FAIL;
-			counts.warnings += end->findings.list[i].level == FINDING_WARNING;
-		}
+	text_append(text, sizeof(text), "%s: %s%s%s", check, found, *fix ? ". Fix: " : "", fix);
+	sink->take(sink->context, &(struct checkup_row){ sink->subject.text, check, state, text });
+}
+
+static void give_end(struct row_sink *sink, const struct checked_end *end)
+{
+	static const enum probe_state states[] = { [FINDING_OK] = PROBE_OK,
+						   [FINDING_WARNING] = PROBE_WARNING,
+						   [FINDING_FAIL] = PROBE_FAILED,
+						   [FINDING_FATAL] = PROBE_FAILED };
+	struct line line;
+
+	sink->subject.text[0] = '\0';
+	text_append(sink->subject.text, sizeof(sink->subject.text), "%s %s, Linux %s",
+		    role_names[end->role], end->device.host, end->device.kernel);
+	for (const struct finding *finding = end->findings.list;
+	     finding < end->findings.list + end->findings.count; finding++) {
+		finding_describe(finding, line.text, sizeof(line.text));
+		sink->take(sink->context,
+			   &(struct checkup_row){ sink->subject.text, finding->name,
+						  states[finding->level], line.text });
 	}
-	for (size_t i = 0; i < checkup->probe_count; i++) {
-		EACH(answer, checkup->probes[i].answers) {
-			counts.blocked += answer->state == PROBE_FAILED;
-			counts.warnings += answer->state == PROBE_WARNING;
-		}
-	}
+}
+
+static void give_kernel_log(const struct row_sink *sink, const struct kernel_log *log)
+{
+	for (const struct kernel_report *report = log->reports; report < log->reports + log->count;
+	     report++)
+		give(sink, KERNEL_CHECK, report->fails ? PROBE_FAILED : PROBE_WARNING,
+		     kernel_report_describe(report).text, "");
+	if (log->missed[0])
+		give(sink, KERNEL_CHECK, PROBE_SKIPPED, log->missed, "");
+	else if (log->read && !log->count)
+		give(sink, KERNEL_CHECK, PROBE_OK, "no trouble was logged", "");
+}
+
+static void give_probe(struct row_sink *sink, const struct probe *probe)
+{
+	sink->subject.text[0] = '\0';
+	text_append(sink->subject.text, sizeof(sink->subject.text), "path to %s",
+		    probe->server.text);
+	EACH(answer, probe->answers)
+		give(sink, probe_step_names[answer->step], answer->state, answer->found,
+		     answer->fix);
+	give_kernel_log(sink, &probe->kernel_log);
+}
+
+void checkup_each_row(const struct checkup *checkup,
+		      void (*take)(void *context, const struct checkup_row *row), void *context)
+{
+	struct row_sink sink = { take, context, { "" } };
+
+	for (size_t i = 0; i < checkup->end_count; i++)
+		give_end(&sink, &checkup->ends[i]);
+	if (checkup->refusal)
+		take(context,
+		     &(struct checkup_row){ "server", "control", PROBE_FAILED, checkup->refusal });
+	for (size_t i = 0; i < checkup->probe_count; i++)
+		give_probe(&sink, &checkup->probes[i]);
+}
+
+static void count_row(void *context, const struct checkup_row *row)
+{
+	((struct checkup_counts *)context)->in_state[row->state]++;
+}
+
+struct checkup_counts checkup_count(const struct checkup *checkup)
+{
+	struct checkup_counts counts = { { 0 } };
+
+	checkup_each_row(checkup, count_row, &counts);
 	return counts;
 }
 
 bool checkup_passes(const struct checkup *checkup)
 {
-	return !count(checkup).misfits && !count(checkup).blocked;
+	return !checkup_count(checkup).in_state[PROBE_FAILED];
 }
 
-/* A heading waits for the first line under it. */
-static void put_line(FILE *out, struct line *heading, const char *label, const char *text)
+static const char *verdict_of(const struct checkup *checkup)
 {
-	if (heading->text[0])
-		fprintf(out, "%s\n", heading->text);
-	heading->text[0] = '\0';
-	report_text_line(out, label, text);
-}
+	struct checkup hosts_alone = *checkup;
 
-static void put_end(FILE *out, const struct checked_end *end, bool quiet)
-{
-	static const char *const labels[] = { "  ok", "  warning", "  FAIL", "  FAIL" };
-	struct line heading = { "" }, line;
-
-	text_append(heading.text, sizeof(heading.text), "%s %s, Linux %s", role_names[end->role],
-		    end->device.host, end->device.kernel);
-	for (const struct finding *finding = end->findings.list;
-	     finding < end->findings.list + end->findings.count; finding++) {
-		finding_describe(finding, line.text, sizeof(line.text));
-		if (!quiet || finding->level != FINDING_OK)
-			put_line(out, &heading, labels[finding->level], line.text);
-	}
-}
-
-static void put_probe(FILE *out, const struct probe *probe, bool quiet)
-{
-	static const char *const labels[] = {
-		[PROBE_OK] = "  ok", "  warning", "  FAIL", "  skipped"
-	};
-	struct line heading = { "" };
-
-	text_append(heading.text, sizeof(heading.text), "path to %s", probe->server.text);
-	EACH(answer, probe->answers) {
-		char text[2 * sizeof(struct line)] = "";
-
-		text_append(text, sizeof(text), "%s: %s%s%s", probe_step_names[answer->step],
-			    answer->found, *answer->fix ? ". Fix: " : "", answer->fix);
-		if (!quiet || answer->state == PROBE_WARNING || answer->state == PROBE_FAILED)
-			put_line(out, &heading, labels[answer->state], text);
-	}
-}
-
-void checkup_write_text(FILE *out, const struct checkup *checkup, bool quiet)
-{
-	const struct counts counts = count(checkup);
-	const char *verdict =
-		checkup->probe_count ? "The plan fits, and the path works" : "The plan fits";
-
-	for (size_t i = 0; i < checkup->end_count; i++)
-		put_end(out, &checkup->ends[i], quiet);
-	if (checkup->refusal)
-		put_line(out, &(struct line){ "server" }, "  FAIL", checkup->refusal);
+	hosts_alone.probe_count = 0;
+	if (!checkup_passes(&hosts_alone))
+		return "The plan does not fit";
 	for (size_t i = 0; i < checkup->probe_count; i++)
-		put_probe(out, &checkup->probes[i], quiet);
-	if (counts.blocked)
-		verdict = "The path does not work";
-	if (counts.misfits)
-		verdict = "The plan does not fit";
-	if (!quiet || counts.misfits + counts.blocked + counts.warnings)
-		fprintf(out, "\n%s: %zu failed, %zu warnings.\n", verdict,
-			counts.misfits + counts.blocked, counts.warnings);
+		if (kernel_log_fails(&checkup->probes[i].kernel_log))
+			return "A kernel logged trouble";
+	if (!checkup_passes(checkup))
+		return "The path does not work";
+	return checkup->probe_count ? "The plan fits, and the path works" : "The plan fits";
 }
 
-#define OWNER struct checked_end
-static const struct field checked_end_fields[] = {
-	{ CHOICE("role", role, NONE, role_names) },
-	{ GROUP("device", device, NONE, device_fields) },
-	{ CUSTOM("findings", findings, NONE, findings_write, NULL) },
-	{ 0 },
-};
-#undef OWNER
-
-#define OWNER struct probe_answer
-static const struct field answer_fields[] = {
-	{ CHOICE("step", step, NONE, probe_step_names) },
-	{ CHOICE("state", state, NONE, probe_state_names) },
-	{ CHOICE("from", from, NONE, role_names), .nullable = true },
-	{ TEXT("found", found, NONE) },
-	{ TEXT("fix", fix, NONE) },
-	{ 0 },
-};
-#undef OWNER
-
-#define OWNER struct probe
-static const struct field probe_fields[] = {
-	{ TEXT("server", server.text, NONE) },
-	{ ITEMS("steps", LIST, answers, NONE, answer_fields) },
-	{ 0 },
-};
-
-void checkup_write_json(FILE *out, const struct checkup *checkup)
+struct words checkup_conclusion(const struct checkup *checkup)
 {
-	const struct counts counts = count(checkup);
-	json_t *ends = json_array(), *paths = json_array();
+	const struct checkup_counts counts = checkup_count(checkup);
 
-	for (size_t i = 0; i < checkup->end_count; i++)
-		json_array_append_new(ends, fields_write(checked_end_fields, &checkup->ends[i]));
-	for (size_t i = 0; i < checkup->probe_count; i++)
-		json_array_append_new(paths, fields_write(probe_fields, &checkup->probes[i]));
-	doc_write(out,
-		  json_pack("{si ss ss sI sI so so so}", "doctor", RESULT_FORMAT, "version",
-			    PACKAGE_VERSION, "verdict",
-			    verdict_names[checkup_passes(checkup) ? VERDICT_PASS : VERDICT_FAIL],
-			    "failed", (json_int_t)counts.misfits + (json_int_t)counts.blocked,
-			    "warnings", (json_int_t)counts.warnings, "error",
-			    doc_of_text(checkup->refusal), "ends", ends, "paths", paths));
+	return words_format("%s: %zu failed, %zu warning%s.", verdict_of(checkup),
+			    counts.in_state[PROBE_FAILED], counts.in_state[PROBE_WARNING],
+			    counts.in_state[PROBE_WARNING] == 1 ? "" : "s");
 }

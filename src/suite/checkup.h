@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_SUITE_CHECKUP_H
 #define CMSTRESS_SUITE_CHECKUP_H
 
+#include "report/outputs.h"
 #include "suite/probe.h"
 
 struct checked_end {
@@ -19,9 +20,29 @@ struct checkup {
 	const char *refusal; /* why the servers could not be asked, or NULL */
 };
 
+/* One finding on a host, step on a path, or report in a kernel's log. */
+struct checkup_row {
+	const char *subject; /* the host or the path */
+	const char *check;
+	enum probe_state state;
+	const char *text; /* begins with the check */
+};
+
+struct checkup_counts {
+	size_t in_state[PROBE_SKIPPED + 1];
+};
+
+/* Gives @take each row in order. Its strings last only for that call. */
+void checkup_each_row(const struct checkup *checkup,
+		      void (*take)(void *context, const struct checkup_row *row), void *context);
+struct checkup_counts checkup_count(const struct checkup *checkup);
 bool checkup_passes(const struct checkup *checkup);
-/* With @quiet, only what is wrong. */
+/* The verdict, with the numbers of failures and warnings. */
+struct words checkup_conclusion(const struct checkup *checkup);
+
+/* checkup_formats.c. With @quiet, only what is wrong. */
 void checkup_write_text(FILE *out, const struct checkup *checkup, bool quiet);
-void checkup_write_json(FILE *out, const struct checkup *checkup);
+/* Writes each of the outputs that is open. */
+void checkup_write_files(struct outputs *outputs, const struct checkup *checkup);
 
 #endif

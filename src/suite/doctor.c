@@ -106,16 +106,12 @@ static int examine(const struct suite_request *request, bool tries_path, struct 
 		check_alone(run, visit);
 	checkup.end_count = visit->count;
 	checkup_write_text(outputs->text, &checkup, request->report->quiet);
-	if (outputs->of[OUTPUT_JSON].file)
-		checkup_write_json(outputs->of[OUTPUT_JSON].file, &checkup);
+	checkup_write_files(outputs, &checkup);
 	return checkup_passes(&checkup) ? STATUS_PASSED : STATUS_CANNOT_RUN;
 }
 
 int suite_doctor(const struct suite_request *request, bool tries_path, struct error *err)
 {
-	/* It takes a run's options whole, and has no use for the run's other files. */
-	const struct report_request files = { .paths[OUTPUT_JSON] =
-						      request->report->paths[OUTPUT_JSON] };
 	const size_t servers = request->run.hosts->count, room = ROLE_COUNT * (servers + 1);
 	const size_t size = sizeof(struct visit) + room * sizeof(struct checked_end);
 	struct visit *visit =
@@ -126,10 +122,11 @@ int suite_doctor(const struct suite_request *request, bool tries_path, struct er
 
 	if (request->only_check) {
 		status = STATUS_PASSED;
-	} else if (visit != MAP_FAILED && probes && !outputs_open(&outputs, &files, err)) {
+	} else if (visit != MAP_FAILED && probes && !outputs_open(&outputs, request->report, err)) {
 		visit->room = room;
 		status = examine(request, tries_path, visit, probes, &outputs);
-		if (status < STATUS_SIGNAL && outputs_commit(&outputs, err))
+		if (status < STATUS_SIGNAL &&
+		    (memory_require(err) || outputs_commit(&outputs, err)))
 			status = -1;
 		outputs_discard(&outputs);
 	}

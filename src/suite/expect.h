@@ -5,8 +5,11 @@
 
 #include "suite/plan_scenario.h"
 
-/* Passes, fails or skips @verdict, which has no reasons yet. Returns whether another try could tell more. */
-bool expect_check(const struct result *result, const struct scenario_run *run,
-		  struct scenario_verdict *verdict);
+/*
+ * Sets the state of @try, which has passed so far, by one run of @scenario. The kernels' logs
+ * are the caller's to judge. Returns whether it was skipped for a reason that may soon pass.
+ */
+bool expect_judge(struct result *result, const struct scenario *scenario,
+		  const struct scenario_run *run, struct scenario_try *try);
 
 #endif

@@ -8,17 +8,22 @@
 
 /* listing.c */
 void listing_write(FILE *out, const scenario_list *scenarios, bool verbose);
-
-/* verdict_tap.c. @number counts from 1. */
-void verdict_write_tap(FILE *out, const struct scenario_verdict *verdict, size_t number,
-		       bool verbose);
+/* Its file, with '?' for whatever a terminal would not show as text. */
+void listing_show(FILE *out, const struct scenario *scenario);
 
 /* The verdicts that were reached. */
 struct verdicts {
 	const struct scenario_verdict *list;
 	size_t count;
-	bool complete; /* nothing stopped verify before the last */
+	const struct testbed *testbed;
+	const char *stopped; /* why verify did not get to its end, or NULL */
 };
+
+/* verdict_tap.c, in the order in which they are printed. @number counts from 1. */
+void testbed_write_tap(FILE *out, const struct testbed *testbed);
+void verdict_write_tap(FILE *out, const struct scenario_verdict *verdict, size_t number,
+		       bool verbose);
+void verdicts_end_tap(FILE *out, const struct verdicts *verdicts);
 
 void verdicts_write_junit(FILE *out, const struct verdicts *verdicts);
 void verdicts_write_json(FILE *out, const struct verdicts *verdicts);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* cmstress verify --list */
+/* cmstress verify --list and --show */
+#include <string.h>
+
 #include "suite/formats.h"
 #include "suite/plan_scenario.h"
 
@@ -24,6 +26,7 @@ static void put_details(FILE *out, const struct scenario *scenario)
 		fprintf(out, "    plan:   %s\n", run->options);
 		put_gates(out, "expect:", &run->expects);
 		put_gates(out, "needs:", &run->needs);
+		put_gates(out, "instead:", &run->insteads);
 	}
 }
 
@@ -35,5 +38,23 @@ void listing_write(FILE *out, const scenario_list *scenarios, bool verbose)
 		fprintf(out, "%-25s %s\n", scenario->name, scenario->purpose);
 		if (verbose)
 			put_details(out, scenario);
+	}
+}
+
+void listing_show(FILE *out, const struct scenario *scenario)
+{
+	for (const char *at = scenario->text; *at;) {
+		const size_t length = strcspn(at, "\t\r\n");
+		char part[SCENARIO_LINE_BYTES + sizeof("\xef\xbb\xbf")];
+
+		snprintf(part, sizeof(part), "%.*s", (int)length, at);
+		text_copy(part, sizeof(part), part);
+		fputs(part, out);
+		at += length;
+		if (!*at)
+			break;
+		/* After a CR alone, the next line would hide this one. */
+		fputc(*at == '\r' && at[1] != '\n' ? '\n' : *at, out);
+		at++;
 	}
 }

@@ -5,35 +5,10 @@
 #include <stdlib.h>
 
 #include "cm/timers.h"
-#include "host/signals.h"
-#include "suite/stage.h"
+#include "host/system.h"
+#include "suite/readings.h"
 
-/* How long any one timer is watched. */
-#define LONGEST_WATCH (40 * SECOND)
 #define LONGEST_DESTROY (2 * SECOND)
-#define MOST_TRIES 3
-#define ROW "%3s %9s | %9s %7s | %8s %7s | %8s | %8s %s\n"
-
-enum timer { TIMER_REP, TIMER_DREQ, TIMER_TIMEWAIT, TIMER_COUNT };
-
-/* One timer with one exponent. What was not seen is UNSET. */
-struct reading {
-	enum timer timer;
-	uint64_t exponent, retries;
-	struct script script;
-	uint64_t length_ns, resends, destroy_ns;
-	bool ran_out; /* the kernel gave up, or timewait ended */
-	bool unknown; /* the server could not take part */
-	struct line problem;
-};
-
-struct survey_of_timers {
-	struct reading readings[(CM_MAX_EXPONENT + 1) * TIMER_COUNT];
-	struct act acts[(CM_MAX_EXPONENT + 1) * TIMER_COUNT];
-	size_t count;
-};
-
-static const char *const timer_names[] = { "REP", "DREQ", "timewait" };
 
 /* The longest that the kernel's timer wheel can make of @ns, with time to hear of it. */
 static uint64_t with_slack(uint64_t ns)
@@ -98,12 +73,16 @@ static int write_script(struct reading *reading, struct error *err)
 	for (const char *const *middle = middle_of(reading); *middle; middle++)
 		lines[count++] = *middle;
 	lines[count++] = watch.text;
+	/* The event can overtake the last packet. */
+	lines[count++] = "watch 200ms";
 	lines[count++] = "destroy";
 	/* Destroying a handshake that is still under way sends a REJ. */
 	lines[count++] = "watch 200ms";
 	for (size_t i = 0; i < count; i++)
 		if (script_add(&reading->script, i + 1, lines[i], err))
 			return -1;
+	EACH(cue, reading->script.cues)
+		cue->may_not_come = cue->kind == CUE_WATCH;
 	return 0;
 }
 
@@ -139,10 +118,22 @@ static struct sighting sight(const struct reading *reading, const struct talk *t
 	return seen;
 }
 
-#define PROBLEM(reading, ...) \
-	text_append((reading)->problem.text, sizeof((reading)->problem.text), __VA_ARGS__)
+#define REMARK(reading, new_state, ...)  \
+	((reading)->state = (new_state), \
+	 text_append((reading)->remark.text, sizeof((reading)->remark.text), __VA_ARGS__))
 
-/* Early counts from before the call, and late from the first packet, so no delay of ours can cause either. */
+/* A time beyond its bound shows a fault, unless lag can account for the excess. */
+static void judge_excess(struct reading *reading, const struct talk *talk, uint64_t excess_ns,
+			 struct words what)
+{
+	if (excess_ns > talk->lag_ns)
+		REMARK(reading, READING_DIFFERS, "%s, which is late", what.text);
+	else
+		REMARK(reading, READING_SPOILT, "%s, but a host was %s behind", what.text,
+		       units_ns(talk->lag_ns).text);
+}
+
+/* Early counts from before the call, so that no delay of ours can cause it. */
 static void judge_times(struct reading *reading, const struct talk *talk,
 			const struct sighting *seen)
 {
@@ -151,137 +142,89 @@ static void judge_times(struct reading *reading, const struct talk *talk,
 				       reading->ran_out :
 				       reading->resends + reading->ran_out;
 	const uint64_t last_ring_ns = reading->ran_out ? seen->ended_ns : seen->last_ns;
+	const uint64_t took_ns = last_ring_ns - min_u64(last_ring_ns, seen->first_ns);
 	/* A timer cannot be shorter than two ticks of the slowest kernel clock. */
 	const uint64_t floor_ns = max_u64(nominal_ns, CM_EARLY_TOLERANCE);
-	const uint64_t waited_ns = seen->watched_until_ns - seen->last_ns;
+	const uint64_t latest_ns = talk_latest_ns(rings * (floor_ns + CM_EARLY_TOLERANCE));
+	const uint64_t waited_ns =
+		seen->watched_until_ns - min_u64(seen->watched_until_ns, seen->last_ns);
+	struct words ran_out;
 
 	if (rings)
-		reading->length_ns = (last_ring_ns - min_u64(last_ring_ns, seen->first_ns)) / rings;
+		reading->length_ns = took_ns / rings;
+	ran_out = words_format("ran out after %s", units_ns(reading->length_ns).text);
 	if (rings && last_ring_ns + CM_EARLY_TOLERANCE + rings * nominal_ns / 16 <
 			     seen->called_ns + rings * nominal_ns)
-		PROBLEM(reading, "ran out after %s, which is early",
-			units_ns(reading->length_ns).text);
-	else if (rings &&
-		 last_ring_ns > seen->first_ns + talk_latest_ns(talk, rings * (floor_ns +
-									       CM_EARLY_TOLERANCE)))
-		PROBLEM(reading, "ran out after %s, which is late",
-			units_ns(reading->length_ns).text);
-	else if (!reading->ran_out && waited_ns > talk_latest_ns(talk, floor_ns))
-		PROBLEM(reading, "had not run out after %s", units_ns(waited_ns).text);
+		REMARK(reading, READING_DIFFERS, "%s, which is early", ran_out.text);
+	else if (rings && took_ns > latest_ns)
+		judge_excess(reading, talk, took_ns - latest_ns, ran_out);
+	else if (!reading->ran_out && waited_ns > talk_latest_ns(floor_ns))
+		judge_excess(reading, talk, waited_ns - talk_latest_ns(floor_ns),
+			     words_format("had not run out after %s", units_ns(waited_ns).text));
+	else if (talk_latest_ns(took_ns) < rings * nominal_ns)
+		REMARK(reading, READING_SPOILT, "%s, but its start was seen %s late", ran_out.text,
+		       units_ns(seen->first_ns - seen->called_ns).text);
+}
+
+/* Lag cannot change a count of resends, so this is judged even where the times cannot be. */
+static bool judge_counts(struct reading *reading, const struct talk *talk)
+{
+	const bool too_few = reading->ran_out && reading->resends < reading->retries;
+
+	if (reading->timer != TIMER_TIMEWAIT && (too_few || reading->resends > reading->retries))
+		REMARK(reading, too_few && talk->overran ? READING_SPOILT : READING_DIFFERS,
+		       "was resent %" PRIu64 " times, not %" PRIu64, reading->resends,
+		       reading->retries);
+	else if (reading->destroy_ns > LONGEST_DESTROY)
+		REMARK(reading, READING_DIFFERS, "held up rdma_destroy_id() for %s",
+		       units_ns(reading->destroy_ns).text);
+	return reading->state == READING_AS_PREDICTED;
 }
 
 static void judge(struct reading *reading, const struct talk *talk)
 {
 	const struct sighting seen = sight(reading, talk);
+	const struct words excuse = talk_lag_excuse(talk);
 
-	reading->problem.text[0] = '\0';
+	reading->state = READING_AS_PREDICTED;
+	reading->remark.text[0] = '\0';
 	reading->length_ns = reading->resends = UNSET;
 	reading->destroy_ns = seen.destroy_ns;
 	reading->ran_out = seen.ended_ns;
 	if (talk->verdict == TALK_CANNOT_RUN) {
-		PROBLEM(reading, "cannot be measured: %s", talk->observed);
+		REMARK(reading, READING_NOT_MADE, "cannot be measured: %s", talk->observed);
 	} else if (talk->verdict != TALK_PASSED) {
-		PROBLEM(reading, "could not be measured: expected %s, observed %s", talk->expected,
-			talk->observed);
+		REMARK(reading, excuse.text[0] ? READING_SPOILT : READING_DIFFERS,
+		       "went wrong: expected %s, observed %s%s%s", talk->expected, talk->observed,
+		       excuse.text[0] ? "; but " : "", excuse.text);
 	} else if (!seen.packets) {
-		PROBLEM(reading, "never began: no packet came");
+		REMARK(reading, READING_DIFFERS, "never began: no packet came");
 	} else {
 		reading->resends = seen.packets - 1;
-		judge_times(reading, talk, &seen);
+		if (judge_counts(reading, talk))
+			judge_times(reading, talk, &seen);
 	}
-	if (reading->problem.text[0])
-		return;
-	if (reading->timer != TIMER_TIMEWAIT &&
-	    (reading->ran_out ? reading->resends != reading->retries :
-				reading->resends > reading->retries))
-		PROBLEM(reading, "was resent %" PRIu64 " times, not %" PRIu64, reading->resends,
-			reading->retries);
-	else if (seen.destroy_ns > LONGEST_DESTROY)
-		PROBLEM(reading, "held up rdma_destroy_id() for %s",
-			units_ns(seen.destroy_ns).text);
 }
 
-/* A lost packet or a busy host can spoil one try, and a fault spoils them all. */
-static bool on_tried(void *context, struct act *act)
+static enum sequel on_tried(void *context, const struct act *act)
 {
 	struct survey_of_timers *survey = context;
 	struct reading *reading = &survey->readings[act - survey->acts];
 
 	judge(reading, &act->talk);
-	reading->unknown = act->talk.verdict == TALK_CANNOT_RUN;
-	return reading->problem.text[0] && act->tries < MOST_TRIES &&
-	       act->talk.verdict != TALK_STUCK;
+	if (reading->remark.text[0] || act->tries > 1)
+		lines_add(&reading->tries, "try %u: %s", act->tries,
+			  reading->remark.text[0] ? reading->remark.text : "was as predicted");
+	return reading->state == READING_SPOILT && act->retries < STAGE_MOST_RETRIES ?
+		       SEQUEL_RETRY :
+		       SEQUEL_NONE;
 }
 
-static struct words length_text(const struct reading *reading)
+static void on_logged(void *context, const struct act *act, const struct kernel_log *log)
 {
-	if (reading->length_ns != UNSET)
-		return units_ns(reading->length_ns);
-	return words_format(reading->resends == UNSET ? "-" : "pending");
-}
+	struct survey_of_timers *survey = context;
 
-static struct words resends_text(const struct reading *reading)
-{
-	if (reading->resends == UNSET)
-		return words_format("-");
-	if (!reading->ran_out)
-		return words_format("%" PRIu64, reading->resends);
-	return words_format("%" PRIu64 "/%" PRIu64, reading->resends, reading->retries);
-}
-
-static void put_row(FILE *out, const struct reading *of, const struct act *acts)
-{
-	const char *verdict = "ok";
-	uint64_t destroy_ns = 0;
-
-	for (enum timer timer = 0; timer < TIMER_COUNT; timer++) {
-		destroy_ns = max_u64(destroy_ns, or_default(of[timer].destroy_ns, 0));
-		if (!acts[timer].over || of[timer].unknown)
-			verdict = "-";
-	}
-	for (enum timer timer = 0; timer < TIMER_COUNT; timer++)
-		if (acts[timer].over && of[timer].problem.text[0] && !of[timer].unknown)
-			verdict = "DIFFERS";
-	fprintf(out, ROW, words_format("%" PRIu64, of->exponent).text,
-		units_ns(cm_kernel_ns(of->exponent)).text, length_text(&of[TIMER_REP]).text,
-		resends_text(&of[TIMER_REP]).text, length_text(&of[TIMER_DREQ]).text,
-		resends_text(&of[TIMER_DREQ]).text, length_text(&of[TIMER_TIMEWAIT]).text,
-		destroy_ns ? units_ns(destroy_ns).text : "-", verdict);
-}
-
-static int report(FILE *out, const struct survey_of_timers *survey,
-		  const struct device_facts *server)
-{
-	size_t differing = 0, unknown = 0;
-
-	fprintf(out, "Measured on %s, %s:%" PRIu64 ", Linux %s\n\n", server->host, server->name,
-		server->port, server->kernel);
-	fprintf(out, ROW, "EXP", "predicted", "REP every", "resends", "DREQ", "resends", "timewait",
-		"destroy", "verdict");
-	for (size_t i = 0; i < survey->count; i += TIMER_COUNT)
-		put_row(out, &survey->readings[i], &survey->acts[i]);
-	fprintf(out,
-		"\nresends is those seen, of those that the REQ asked for if the kernel gave up.\n"
-		"pending means that nothing had come after %s, which is right for a longer\n"
-		"timer. destroy is the longest rdma_destroy_id(). No timer is shorter than a\n"
-		"tick or two of the kernel's clock.\n\n",
-		units_ns(LONGEST_WATCH).text);
-	for (size_t i = 0; i < survey->count; i++) {
-		const struct reading *reading = &survey->readings[i];
-
-		if (!survey->acts[i].over || reading->unknown)
-			unknown++;
-		else if (reading->problem.text[0])
-			differing++;
-		if (survey->acts[i].over && reading->problem.text[0])
-			fprintf(out, "%" PRIu64 ": the %s %s\n", reading->exponent,
-				timer_names[reading->timer], reading->problem.text);
-	}
-	fprintf(out, "%zu of %zu timers are as predicted, %zu differ, and %zu were not measured.\n",
-		survey->count - differing - unknown, survey->count, differing, unknown);
-	if (signals_stop())
-		return STATUS_SIGNAL + signals_stop();
-	return differing ? STATUS_FAILED : unknown ? STATUS_CANNOT_RUN : STATUS_PASSED;
+	survey->readings[act - survey->acts].logged |= kernel_log_fails(log);
 }
 
 static int prepare(struct survey_of_timers *survey, uint64_t exponents, struct error *err)
@@ -305,6 +248,15 @@ static int prepare(struct survey_of_timers *survey, uint64_t exponents, struct e
 	return 0;
 }
 
+static void void_readings(struct survey_of_timers *survey)
+{
+	for (struct reading *reading = survey->readings; reading < survey->readings + survey->count;
+	     reading++) {
+		reading->state = READING_NOT_MADE;
+		lines_add(&reading->tries, "not judged: the server answered no packet at all");
+	}
+}
+
 static int measure(const struct suite_request *request, struct survey_of_timers *survey,
 		   struct error *err)
 {
@@ -312,7 +264,9 @@ static int measure(const struct suite_request *request, struct survey_of_timers 
 				       .count = survey->count,
 				       .at_once = CALL_MOST_TALKS,
 				       .tried = on_tried,
-				       .context = survey };
+				       .logged = on_logged,
+				       .context = survey,
+				       .testbed = &survey->testbed };
 	struct run_request run = request->run;
 	struct outputs outputs;
 	struct error unwritten;
@@ -324,12 +278,16 @@ static int measure(const struct suite_request *request, struct survey_of_timers 
 	if (!request->report->quiet)
 		fprintf(stderr, "cmstress: measuring, for up to %s if all is well\n",
 			units_ns(LONGEST_WATCH).text);
+	survey->testbed.began_unix_us = system_unix_us();
+	survey->testbed.command = request->report->command.text;
 	failed = stage_run(&run, &programme, err);
 	if (failed && !programme.began) {
 		outputs_discard(&outputs);
 		return -1;
 	}
-	status = report(outputs.text, survey, &programme.server);
+	if (programme.path_is_dead)
+		void_readings(survey);
+	status = readings_report(outputs.text, survey);
 	if (outputs_commit(&outputs, failed ? &unwritten : err))
 		return -1;
 	if (failed && status == STATUS_FAILED)
@@ -348,6 +306,7 @@ int suite_measure(const struct suite_request *request, uint64_t exponents, struc
 	for (size_t i = 0; i < survey->count; i++) {
 		talk_free(&survey->acts[i].talk);
 		script_free(&survey->readings[i].script);
+		free(survey->readings[i].tries.items);
 	}
 	free(survey);
 	return status;

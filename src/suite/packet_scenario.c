@@ -4,16 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/spool.h"
 #include "suite/stage.h"
 
 /* They mostly wait, so even an emulated host keeps up with this many. */
 #define AT_ONCE 32
-#define MOST_TRIES 3
-#define MOST_HOPELESS_TRIES 5
-/* Scenarios leave more room than this between a timer and what must come before it. */
-#define DISTURBING_LAG (100 * MS)
-#define HOPELESS_LAG (1 * SECOND)
 
 struct packet_scenario {
 	struct script script;
@@ -31,6 +25,8 @@ static int read_statement(struct scenario *scenario, const struct statement *sta
 	struct packet_scenario *packet = scenario->packet;
 	const char *release = statement_rest(statement);
 
+	if (text_same_name(statement_keyword(statement).text, "instead"))
+		return script_add_deviation(&packet->script, statement_rest(statement), err);
 	if (!text_same_name(statement_keyword(statement).text, "fixed-in"))
 		return script_add(&packet->script, statement->line, statement->text, err);
 	if (!strchr(release, '.') || release[strspn(release, "0123456789.")])
@@ -64,14 +60,14 @@ void packet_scenario_free(struct packet_scenario *packet)
 	free(packet);
 }
 
-static void draw_ladder(struct scenario_verdict *verdict, const struct talk *talk)
+static void draw_ladder(struct scenario_try *try, const struct talk *talk)
 {
 	uint64_t began_ns = 0;
 
 	EACH(entry, talk->entries) {
 		const enum role end = entry->kind == ENTRY_SENT ? ROLE_CLIENT : ROLE_SERVER;
 		const bool offends = (size_t)(entry - talk->entries.items) == talk->culprit;
-		char text[sizeof(verdict->ladder.items->text)];
+		char text[sizeof(try->ladder.items->text)];
 		struct moment *rung;
 
 		if (entry->kind == ENTRY_CALL && entry->verb >= VERB_BIND && !offends)
@@ -80,62 +76,76 @@ static void draw_ladder(struct scenario_verdict *verdict, const struct talk *tal
 			began_ns = entry->at_ns;
 		talk_describe(entry, text, sizeof(text));
 		if (entry->kind == ENTRY_SENT || entry->kind == ENTRY_HEARD)
-			rung = ladder_add_packet(&verdict->ladder, entry->at_ns - began_ns, end,
-						 text);
+			rung = ladder_add_packet(&try->ladder, entry->at_ns - began_ns, end, text);
 		else
-			rung = ladder_add_event(&verdict->ladder, entry->at_ns - began_ns, end,
-						text);
+			rung = ladder_add_event(&try->ladder, entry->at_ns - began_ns, end, text);
 		rung->offending = offends;
 	}
 }
 
-/* A lost packet or a busy host can spoil a try. A fault in the kernel spoils them all. */
-static bool deserves_another_try(const struct act *act)
+static struct scenario_verdict *verdict_of(const struct performance *performance,
+					   const struct act *act)
 {
-	const struct talk *talk = &act->talk;
-
-	return act->tries < (talk->lag_ns > HOPELESS_LAG ? MOST_HOPELESS_TRIES : MOST_TRIES) &&
-	       (talk->verdict == TALK_MISTIMED ||
-		(talk->verdict == TALK_WRONG && talk->lag_ns > DISTURBING_LAG));
+	return &performance->batch->verdicts[act - performance->programme->acts];
 }
 
-static bool on_tried(void *context, struct act *act)
+static void judge_failure(const struct scenario_verdict *verdict, struct scenario_try *try,
+			  const struct act *act)
+{
+	const struct talk *talk = &act->talk;
+	const struct words excuse = talk_lag_excuse(talk);
+
+	try_fail(try, (unsigned int)talk->line, "expected %s, observed %s", talk->expected,
+		 talk->observed);
+	if (*verdict_todo(verdict) && talk_deviated(talk)) {
+		try->state = SCENARIO_DEVIATED;
+	} else if (excuse.text[0]) {
+		try_skip(try, "the hosts were too busy to tell: %s", excuse.text);
+		try->retried = act->retries < STAGE_MOST_RETRIES;
+	}
+}
+
+static enum sequel on_tried(void *context, const struct act *act)
 {
 	const struct performance *performance = context;
 	const struct batch *batch = performance->batch;
-	struct scenario_verdict *verdict = &batch->verdicts[act - performance->programme->acts];
+	struct scenario_verdict *verdict = verdict_of(performance, act);
 	const char *fixed_in = verdict->scenario->packet->fixed_in;
+	const char *kernel = batch->testbed->devices[ROLE_SERVER].kernel;
+	struct scenario_try *try = verdict_add_try(verdict);
 	const struct talk *talk = &act->talk;
 
-	verdict->has_the_fix =
-		fixed_in && strverscmp(performance->programme->server.kernel, fixed_in) >= 0;
-	verdict->seconds += (double)(talk->ended_ns - talk->began_ns) / 1e9;
-	if (deserves_another_try(act)) {
-		if (!batch->request->report->quiet && !*verdict_todo(verdict))
-			spool_say("cmstress: %s:%zu: expected %s, observed %s; trying again\n",
-				  verdict->scenario->name, talk->line, talk->expected,
-				  talk->observed);
-		return true;
+	verdict->has_the_fix = fixed_in && strverscmp(kernel, fixed_in) >= 0;
+	try->seconds = (double)(talk->ended_ns - talk->began_ns) / 1e9;
+	try->lag_ns = talk->lag_ns;
+	if (talk->verdict == TALK_CANNOT_RUN) {
+		try_skip(try, "it cannot run: %s", talk->observed);
+		return SEQUEL_NONE;
 	}
-	if (talk->verdict == TALK_PASSED)
-		verdict->state = SCENARIO_PASSED;
-	else if (talk->verdict == TALK_CANNOT_RUN)
-		verdict_skip(verdict, "it cannot run: %s", talk->observed);
-	else if (talk->verdict != TALK_STUCK && talk->lag_ns > HOPELESS_LAG)
-		verdict_skip(verdict,
-			     "the hosts were too busy to tell: one took %s to attend to us",
-			     units_ns(talk->lag_ns).text);
-	else
-		verdict_fail(verdict, (unsigned int)talk->line, "expected %s, observed %s",
-			     talk->expected, talk->observed);
-	if (verdict->state != SCENARIO_SKIPPED)
-		draw_ladder(verdict, talk);
-	if (act->tries > 1)
-		verdict->caption = words_format("the last of %u tries:", act->tries);
-	batch->progress(batch->context);
-	return false;
+	if (talk->verdict != TALK_PASSED)
+		judge_failure(verdict, try, act);
+	if (verdict_wants_ladder(verdict))
+		draw_ladder(try, talk);
+	if (try->retried)
+		return SEQUEL_RETRY;
+	return try->repeat < batch->repeats ? SEQUEL_REPEAT : SEQUEL_NONE;
 }
 
+static void on_logged(void *context, const struct act *act, const struct kernel_log *log)
+{
+	verdict_add_log(verdict_of(context, act), log);
+}
+
+/* On a dead path, a scenario that expects silence passes whatever the kernel would do. */
+static void void_passes(struct scenario_verdict *verdict)
+{
+	EACH(try, verdict->tries)
+		if (try->state == SCENARIO_PASSED || try->state == SCENARIO_DEVIATED)
+			try_skip(try, "the server answered no packet at all, so its silence shows "
+				      "nothing. 'cmstress doctor' checks the path");
+}
+
+/* No verdict is final before the last look at the kernels' logs, so none is printed until then. */
 int packet_scenarios_run(const struct batch *batch, struct error *err)
 {
 	struct act *acts = memory_watch(calloc(batch->count, sizeof(*acts)));
@@ -144,7 +154,9 @@ int packet_scenarios_run(const struct batch *batch, struct error *err)
 				       .count = batch->count,
 				       .at_once = AT_ONCE,
 				       .tried = on_tried,
-				       .context = &performance };
+				       .logged = on_logged,
+				       .context = &performance,
+				       .testbed = batch->testbed };
 	int failed;
 
 	if (!acts)
@@ -154,9 +166,13 @@ int packet_scenarios_run(const struct batch *batch, struct error *err)
 		acts[i].script = &batch->verdicts[i].scenario->packet->script;
 	failed = stage_run(&batch->request->run, &programme, err);
 	for (size_t i = 0; i < batch->count; i++) {
-		/* So that those which did end, and a stuck call above all, are reported. */
-		if (failed && !acts[i].over && programme.began)
-			verdict_skip(&batch->verdicts[i], "%s", err->text);
+		struct scenario_verdict *verdict = &batch->verdicts[i];
+
+		if (failed && programme.began && !verdict->tries.count)
+			try_skip(verdict_add_try(verdict), "%s", err->text);
+		if (programme.path_is_dead)
+			void_passes(verdict);
+		verdict_conclude(verdict);
 		talk_free(&acts[i].talk);
 	}
 	free(acts);

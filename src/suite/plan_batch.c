@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "host/signals.h"
+#include "result/kernel_verdict.h"
 #include "suite/expect.h"
 #include "suite/trial.h"
 
@@ -10,20 +11,55 @@
 #define MOST_TRIES 3
 #define MOST_TOGETHER 8
 
-int plan_scenarios_probe(const struct suite_request *request, bool *iwarp, struct error *err)
+/* How far a scenario has got. */
+struct cursor {
+	struct scenario_verdict *verdict;
+	size_t run; /* the next to make */
+	struct scenario_try *try; /* that the runs before it belong to, or NULL */
+	unsigned int retries; /* of that run */
+	bool over;
+};
+
+/* The least that is a run. */
+static void run_trifle(const struct suite_request *request, bool probe, struct trial *trial)
 {
 	struct run_request run = request->run;
-	struct trial trial;
 
 	run.plan.connections = 1;
 	run.plan.deadline_ns = SECOND;
 	run.plan.timewait = TIMEWAIT_SKIP;
-	trial_start(&trial, &run);
-	trial_finish(&trial);
+	run.probe = probe;
+	trial_start(trial, &run);
+	trial_finish(trial);
+}
+
+static void keep_logs(struct testbed *testbed, struct scenario_verdict *verdict,
+		      const struct result *result)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct kernel_log *log = &result->ends[role].kernel_log;
+
+		kernel_log_merge(&testbed->logs[role], log);
+		if (!log->read)
+			kernel_log_miss(&testbed->logs[role], "", "a run ended without it");
+		if (verdict)
+			verdict_add_log(verdict, log);
+	}
+}
+
+int plan_scenarios_probe(const struct suite_request *request, struct testbed *testbed,
+			 struct error *err)
+{
+	struct trial trial;
+
+	run_trifle(request, true, &trial);
 	*err = trial.err;
 	if (!trial.result)
 		return -1;
-	*iwarp = result_is_on(trial.result, TRANSPORT_IWARP);
+	EACH(device, trial.result->devices)
+		testbed->devices[device->role] = device->facts;
+	testbed->known = true;
+	keep_logs(testbed, NULL, trial.result);
 	result_free(trial.result);
 	return 0;
 }
@@ -36,6 +72,7 @@ static void start(const struct batch *batch, const struct scenario_run *run, str
 
 	request.plan = request.raw_plan;
 	request.plan.seed = 1;
+	request.probe = true;
 	if (!scenario_run_plan(run, &request.plan, &err)) {
 		request.raw_plan.messages = request.plan.messages;
 		trial_start(trial, &request);
@@ -46,20 +83,23 @@ static void start(const struct batch *batch, const struct scenario_run *run, str
 	*trial = (struct trial){ .pid = -1, .fd = -1, .err = err };
 }
 
-static void explain(struct scenario_verdict *verdict, const struct result *result,
+static void explain(struct scenario_try *try, const struct result *result,
 		    const struct scenario_run *run)
 {
+	const enum scenario_state state = try->state;
+
 	for (size_t i = 0; i < min_u64(result->failures.count, FAILURES_SHOWN); i++) {
 		const struct failure *failure = &result->failures.items[i];
 
-		verdict_fail(verdict, 0, "%" PRIu64 " %s (%s)", failure->count,
-			     outcome_names[failure->first.outcome], failure->first.detail);
+		try_fail(try, 0, "%" PRIu64 " %s (%s)", failure->count,
+			 outcome_names[failure->first.outcome], failure->first.detail);
 	}
-	verdict_fail(verdict, 0, "plan: %s", run->options);
+	try_fail(try, 0, "plan: %s", run->options);
+	try->state = state;
 }
 
 /* One attempt stands for the run: the first that failed, or else the slowest. */
-static void keep_ladder(struct scenario_verdict *verdict, const struct result *result)
+static void keep_ladder(struct scenario_try *try, const struct result *result)
 {
 	const struct attempt *attempt;
 
@@ -69,99 +109,171 @@ static void keep_ladder(struct scenario_verdict *verdict, const struct result *r
 		attempt = result->slow_attempts.items;
 	else
 		return;
-	verdict->caption =
+	try->caption =
 		words_format("attempt #%" PRIu64 " (%s), the %s:", attempt->number,
 			     outcome_names[attempt->outcome],
 			     attempt->outcome == OUTCOME_OK ? "slowest" : "first that was not ok");
 	EACH(moment, attempt->timeline) {
-		struct moment *copy = LIST_ADD(verdict->ladder);
+		struct moment *copy = LIST_ADD(try->ladder);
 
 		*copy = *moment;
 		/* A scenario may well expect its attempts to fail. */
-		if (verdict->state != SCENARIO_FAILED)
+		if (try->state == SCENARIO_PASSED)
 			copy->offending = false;
 	}
 }
 
 /* Returns whether another try could tell more. */
-static bool finish(struct scenario_verdict *verdict, const struct scenario_run *run,
-		   struct trial *trial)
+static bool judge(const struct batch *batch, const struct cursor *cursor, struct trial *trial)
 {
+	struct scenario_verdict *verdict = cursor->verdict;
+	const struct scenario_run *run = &verdict->scenario->plan->runs.items[cursor->run];
+	struct scenario_try *try = cursor->try;
 	bool again;
 
-	trial_finish(trial);
-	verdict->seconds += trial->seconds;
-	verdict->reasons.count = verdict->ladder.count = 0;
+	try->seconds += trial->seconds;
+	try->ladder.count = 0;
+	if (!trial->result && trial->err.unsupported) {
+		try_skip(try, "%s", trial->err.text);
+		return false;
+	}
 	if (!trial->result) {
-		if (trial->err.unsupported)
-			verdict_skip(verdict, "%s", trial->err.text);
-		else
-			verdict_fail(verdict, run->line, "%s", trial->err.text);
+		try_fail(try, run->line, "%s", trial->err.text);
+		for (enum role role = 0; role < ROLE_COUNT; role++)
+			kernel_log_miss(&batch->testbed->logs[role], "", "a run had no result");
 		return false;
 	}
-	again = expect_check(trial->result, run, verdict);
-	if (verdict->state == SCENARIO_FAILED)
-		explain(verdict, trial->result, run);
-	if (verdict->state != SCENARIO_SKIPPED)
-		keep_ladder(verdict, trial->result);
+	again = expect_judge(trial->result, verdict->scenario, run, try);
+	keep_logs(batch->testbed, verdict, trial->result);
+	if (try->state == SCENARIO_FAILED || try->state == SCENARIO_DEVIATED)
+		explain(try, trial->result, run);
+	if (try->state != SCENARIO_SKIPPED && verdict_wants_ladder(verdict))
+		keep_ladder(try, trial->result);
+	return again && try->state == SCENARIO_SKIPPED;
+}
+
+/* A try goes through the runs until one does not pass. A retry begins at that run. */
+static void advance(const struct batch *batch, struct cursor *cursor, struct trial *trial)
+{
+	const size_t runs = cursor->verdict->scenario->plan->runs.count;
+	bool again;
+
+	if (!cursor->try)
+		cursor->try = verdict_add_try(cursor->verdict);
+	again = judge(batch, cursor, trial);
+	cursor->try->retried = again && cursor->retries + 1 < MOST_TRIES;
+	cursor->retries = cursor->try->retried ? cursor->retries + 1 : 0;
+	if (cursor->try->state == SCENARIO_PASSED && ++cursor->run < runs)
+		return;
+	if (!cursor->try->retried) {
+		cursor->run = 0;
+		cursor->over = cursor->try->repeat == batch->repeats ||
+			       (cursor->try->state == SCENARIO_SKIPPED && !again);
+	}
+	cursor->try = NULL;
+}
+
+/* A run that a signal cut short is not judged, but what the kernels logged during it counts. */
+static void break_off(const struct batch *batch, struct cursor *cursor, const struct trial *trial)
+{
+	struct kernel_log log = { 0 };
+
+	if (trial->result)
+		result_kernel_log(trial->result, &log);
+	if (!cursor->try && log.count)
+		cursor->try = verdict_add_try(cursor->verdict);
+	if (cursor->try)
+		try_skip(cursor->try, "it was interrupted");
+	if (trial->result)
+		keep_logs(batch->testbed, cursor->verdict, trial->result);
+	cursor->over = true;
+}
+
+static void finish(const struct batch *batch, struct cursor *cursor, struct trial *trial)
+{
+	trial_finish(trial);
+	if (signals_stop())
+		break_off(batch, cursor, trial);
+	else
+		advance(batch, cursor, trial);
 	result_free(trial->result);
-	return again;
 }
 
-static bool can_run(const struct batch *batch, struct scenario_verdict *verdict, bool iwarp)
+static bool can_run(const struct batch *batch, struct scenario_verdict *verdict)
 {
-	if (verdict->scenario->built_in && plan_has_own_cm(&batch->request->run.plan)) {
-		verdict_skip(verdict, "it tests the kernels at both ends: leave out --engine");
-		return false;
-	}
-	if (iwarp && !verdict->scenario->plan->on_iwarp) {
-		verdict_skip(verdict, "iWARP does not use the InfiniBand CM");
-		return false;
-	}
-	return !signals_stop();
+	const char *why = NULL;
+
+	if (verdict->scenario->built_in && plan_has_own_cm(&batch->request->run.plan))
+		why = "it tests the kernels at both ends: leave out --engine";
+	else if (batch->testbed->devices[ROLE_CLIENT].transport == TRANSPORT_IWARP &&
+		 !verdict->scenario->plan->on_iwarp)
+		why = "iWARP does not use the InfiniBand CM";
+	if (why)
+		try_skip(verdict_add_try(verdict), "%s", why);
+	return !why;
 }
 
-static void run_alone(const struct batch *batch, struct scenario_verdict *verdict)
+/* Makes the scenarios' runs side by side, round after round, until all are over. */
+static void run_together(const struct batch *batch, struct scenario_verdict *verdicts, size_t count)
 {
-	EACH(run, verdict->scenario->plan->runs) {
-		bool again = true;
-
-		for (int tries = 0; again && tries < MOST_TRIES && !signals_stop(); tries++) {
-			struct trial trial;
-
-			start(batch, run, &trial);
-			again = finish(verdict, run, &trial);
-		}
-		if (verdict->state != SCENARIO_PASSED)
-			return;
-	}
-}
-
-static void run_together(const struct batch *batch, struct scenario_verdict *verdicts, size_t count,
-			 bool iwarp)
-{
-	struct trial trials[MOST_TOGETHER] = { 0 };
+	struct cursor all[MOST_TOGETHER];
+	struct trial trials[MOST_TOGETHER];
+	bool busy = true;
 
 	for (size_t i = 0; i < count; i++)
-		if (can_run(batch, &verdicts[i], iwarp))
-			start(batch, verdicts[i].scenario->plan->runs.items, &trials[i]);
-	for (size_t i = 0; i < count; i++) {
-		if (trials[i].pid)
-			finish(&verdicts[i], verdicts[i].scenario->plan->runs.items, &trials[i]);
-		batch->progress(batch->context);
+		all[i] = (struct cursor){ &verdicts[i], .over = !can_run(batch, &verdicts[i]) };
+	while (busy) {
+		busy = false;
+		for (size_t i = 0; i < count; i++)
+			if (!all[i].over)
+				start(batch, &verdicts[i].scenario->plan->runs.items[all[i].run],
+				      &trials[i]);
+		for (size_t i = 0; i < count; i++) {
+			if (!all[i].over)
+				finish(batch, &all[i], &trials[i]);
+			busy |= !all[i].over;
+		}
 	}
 }
 
-void plan_scenarios_run(const struct batch *batch, bool iwarp)
+/* A CM of our own has its port to itself, so an end with one makes one run at a time. */
+static size_t room_from(const struct batch *batch, size_t first)
 {
-	size_t i = 0;
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (batch->testbed->devices[role].engine != ENGINE_RDMACM)
+			return 1;
+	if (!batch->verdicts[first].scenario->plan->slow)
+		return 1;
+	return min_u64(batch->count - first, MOST_TOGETHER);
+}
 
-	for (; i < batch->count && !batch->verdicts[i].scenario->plan->slow; i++) {
-		if (can_run(batch, &batch->verdicts[i], iwarp))
-			run_alone(batch, &batch->verdicts[i]);
+/* All the other runs are probes, so this is the one that a server with --once waits for. */
+static void take_leave(const struct batch *batch)
+{
+	struct trial trial;
+
+	run_trifle(batch->request, false, &trial);
+	if (trial.result)
+		keep_logs(batch->testbed, &batch->verdicts[batch->count - 1], trial.result);
+	result_free(trial.result);
+}
+
+void plan_scenarios_run(const struct batch *batch, bool is_last)
+{
+	struct kernel_log of_probe = { 0 };
+
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		kernel_log_merge(&of_probe, &batch->testbed->logs[role]);
+	for (size_t first = 0, end; first < batch->count && !signals_stop(); first = end) {
+		end = first + room_from(batch, first);
+		run_together(batch, &batch->verdicts[first], end - first);
+		if (!first)
+			verdict_add_log(batch->verdicts, &of_probe);
+		if (end == batch->count && is_last && batch->request->run.hosts->count &&
+		    !signals_stop())
+			take_leave(batch);
+		for (size_t i = first; i < end; i++)
+			verdict_conclude(&batch->verdicts[i]);
 		batch->progress(batch->context);
 	}
-	for (; i < batch->count; i += MOST_TOGETHER)
-		run_together(batch, &batch->verdicts[i], min_u64(batch->count - i, MOST_TOGETHER),
-			     iwarp);
 }

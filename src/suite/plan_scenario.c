@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum keyword { KEY_RUN, KEY_EXPECT, KEY_NEEDS, KEY_OTHERWISE, KEY_ON_IWARP, KEY_SLOW };
+enum keyword { KEY_RUN, KEY_EXPECT, KEY_NEEDS, KEY_OTHERWISE, KEY_INSTEAD, KEY_ON_IWARP, KEY_SLOW };
 
-static const char *const keywords[] = { "run",	    "expect", "needs", "otherwise",
-					"on-iwarp", "slow",   NULL };
+static const char *const keywords[] = { "run",	   "expect",   "needs", "otherwise",
+					"instead", "on-iwarp", "slow",	NULL };
 
 int scenario_run_plan(const struct scenario_run *run, struct plan *plan, struct error *err)
 {
@@ -79,6 +79,17 @@ static int read_otherwise(struct scenario_run *run, const struct statement *stat
 	return 0;
 }
 
+static int read_instead(struct scenario_run *run, const struct statement *statement,
+			struct error *err)
+{
+	struct statement about = *statement;
+
+	if (!run->expects.count)
+		return error_set(err, STATUS_USAGE, "expected 'expect' before 'instead'");
+	about.line = run->expects.items[run->expects.count - 1].line;
+	return read_gates(&run->insteads, &about, err);
+}
+
 static int read_flag(bool *flag, const struct statement *statement, struct error *err)
 {
 	if (*statement_rest(statement))
@@ -99,6 +110,8 @@ static int read_about_run(struct plan_scenario *plan, enum keyword keyword,
 	run = &plan->runs.items[plan->runs.count - 1];
 	if (keyword == KEY_OTHERWISE)
 		return read_otherwise(run, statement, err);
+	if (keyword == KEY_INSTEAD)
+		return read_instead(run, statement, err);
 	return read_gates(keyword == KEY_EXPECT ? &run->expects : &run->needs, statement, err);
 }
 
@@ -121,9 +134,23 @@ static int read_statement(struct plan_scenario *plan, const struct statement *st
 	case KEY_EXPECT:
 	case KEY_NEEDS:
 	case KEY_OTHERWISE:
+	case KEY_INSTEAD:
 		break;
 	}
 	return read_about_run(plan, (enum keyword)keyword, statement, err);
+}
+
+static bool can_miss(const gate_lines *lines)
+{
+	struct error ignored;
+	struct gate gate;
+
+	EACH(line, *lines)
+		for (const char *text = statement_rest(line);
+		     *text && !gate_read_next(&gate, &text, &ignored);)
+			if (!gate_always_holds(&gate))
+				return true;
+	return false;
 }
 
 static int check_run(const struct plan_scenario *plan, const struct scenario_run *run,
@@ -131,6 +158,9 @@ static int check_run(const struct plan_scenario *plan, const struct scenario_run
 {
 	if (!run->expects.count)
 		return error_set(err, STATUS_USAGE, "expected an 'expect' line after this run");
+	if (!can_miss(&run->expects))
+		return error_set(err, STATUS_USAGE,
+				 "expected a gate that can fail: this run checks nothing");
 	if (plan->slow && run != plan->runs.items)
 		return error_set(err, STATUS_USAGE, "expected only one run in a slow scenario");
 	return 0;
@@ -157,6 +187,7 @@ void plan_scenario_free(struct plan_scenario *plan)
 	EACH(run, plan->runs) {
 		free(run->expects.items);
 		free(run->needs.items);
+		free(run->insteads.items);
 	}
 	free(plan->runs.items);
 	free(plan);

@@ -17,6 +17,8 @@ struct scenario_run {
 	/* Unless these hold the situation did not arise, and only a failed attempt can fail it. */
 	gate_lines needs;
 	const char *otherwise; /* the reason for such a skip, or NULL */
+	/* What holds when the known deviation fails an "expect". Each has the line of that one. */
+	gate_lines insteads;
 };
 
 struct plan_scenario {
@@ -33,8 +35,9 @@ void plan_scenario_free(struct plan_scenario *plan);
 int scenario_run_plan(const struct scenario_run *run, struct plan *plan, struct error *err);
 
 /* plan_batch.c. A missing device or server must be an error, not a reason to skip everything. */
-int plan_scenarios_probe(const struct suite_request *request, bool *iwarp, struct error *err);
-/* The slow ones must come last. */
-void plan_scenarios_run(const struct batch *batch, bool iwarp);
+int plan_scenarios_probe(const struct suite_request *request, struct testbed *testbed,
+			 struct error *err);
+/* After the probe. The slow ones must come last. With @is_last, a --once server then exits. */
+void plan_scenarios_run(const struct batch *batch, bool is_last);
 
 #endif

@@ -6,6 +6,8 @@
 #include "host/signals.h"
 #include "result/blockage.h"
 #include "result/judge.h"
+#include "result/kernel_verdict.h"
+#include "result/loss.h"
 #include "suite/trial.h"
 
 #define AT_ONCE 16
@@ -129,6 +131,14 @@ static void judge_close(struct probe *probe, struct result *result)
 		   cut_short ? 0 : result->established, "closed");
 }
 
+/* Data establishes a connection whose RTU was lost, so the handshake can pass even so. */
+static void warn_of_loss(struct probe *probe, struct result *result)
+{
+	loss_warn(result);
+	EACH(line, result->warnings)
+		answer(probe, PROBE_HANDSHAKE, PROBE_WARNING, line->text);
+}
+
 /* Returns the size of the large message to try next, or 0. */
 static uint64_t judge_first(struct probe *probe, const struct trial *trial, bool bare)
 {
@@ -157,6 +167,7 @@ static uint64_t judge_first(struct probe *probe, const struct trial *trial, bool
 			result->steps[STEP_ROUTE].count, "connected") ||
 	    bare)
 		return 0;
+	warn_of_loss(probe, result);
 	if (result->plan.messages)
 		return judge_messages(probe, PROBE_SMALL, result) ?
 			       FULL_PACKETS *
@@ -181,6 +192,13 @@ static void judge_second(struct probe *probe, const struct trial *second, struct
 	judge_close(probe, first);
 }
 
+static void finish(struct probe *probe, struct trial *trial)
+{
+	trial_finish(trial);
+	if (trial->result)
+		result_kernel_log(trial->result, &probe->kernel_log);
+}
+
 static void run_batch(const struct run_request *request, struct probe *probes, size_t from,
 		      size_t count)
 {
@@ -190,7 +208,7 @@ static void run_batch(const struct run_request *request, struct probe *probes, s
 	for (size_t i = 0; i < count; i++)
 		start(&first[i], request, from + i, SMALL_BYTES);
 	for (size_t i = 0; i < count; i++) {
-		trial_finish(&first[i]);
+		finish(&probes[from + i], &first[i]);
 		sizes[i] = signals_stop() ?
 				   0 :
 				   judge_first(&probes[from + i], &first[i], request->plan.bare);
@@ -199,7 +217,7 @@ static void run_batch(const struct run_request *request, struct probe *probes, s
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (sizes[i]) {
-			trial_finish(&second[i]);
+			finish(&probes[from + i], &second[i]);
 			if (!signals_stop())
 				judge_second(&probes[from + i], &second[i], first[i].result);
 			result_free(second[i].result);

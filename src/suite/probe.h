@@ -26,6 +26,7 @@ struct probe_answer {
 struct probe {
 	struct words server;
 	LIST_OF(struct probe_answer) answers; /* of the steps that were reached */
+	struct kernel_log kernel_log; /* of both ends, during its runs */
 };
 
 extern const char *const probe_step_names[], *const probe_state_names[];

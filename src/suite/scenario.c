@@ -217,6 +217,15 @@ static int read_lines(struct scenario *scenario, struct error *err)
 	for (unsigned int number = 1; *rest; number++)
 		if (read_line(scenario, number, cut_line(&rest), err))
 			return scenario_blame(scenario, number, err);
+	EACH(statement, scenario->statements) {
+		if (!text_same_name(statement_keyword(statement).text, "instead"))
+			continue;
+		scenario->has_instead = true;
+		if (scenario->todo[0])
+			continue;
+		error_set(err, STATUS_USAGE, "expected a 'todo' with 'instead'");
+		return scenario_blame(scenario, statement->line, err);
+	}
 	return memory_require(err);
 }
 
@@ -233,6 +242,7 @@ int scenario_read(struct scenario *scenario, const char *path, const char *text,
 		scenario->statement_texts = memory_watch(strdup(text_skip_bom(scenario->text)));
 	if (!scenario->path || !scenario->statement_texts)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	text_copy(scenario->path, strlen(path) + 1, path);
 	if (memchr(text, '\0', length)) {
 		error_set(err, STATUS_USAGE,
 			  "expected text with no NUL bytes: save it as UTF-8, not UTF-16");

@@ -21,7 +21,7 @@ struct statement {
 };
 
 struct scenario {
-	char *path; /* of a built-in one, SUBJECT/NAME.cms */
+	char *path; /* fit to print. That of a built-in one is SUBJECT/NAME.cms */
 	char *text; /* the whole file */
 	char name[256], subject[256], purpose[SCENARIO_LINE_BYTES + 1];
 	bool built_in;
@@ -30,6 +30,7 @@ struct scenario {
 	/* From the common statements. The texts may be empty. */
 	enum scenario_checks checks;
 	char suspect[1000], todo[SCENARIO_LINE_BYTES + 1];
+	bool has_instead; /* a statement says what form the "todo" has */
 	uint64_t order; /* or UNSET */
 
 	LIST_OF(struct statement) statements; /* all the others */

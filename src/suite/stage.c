@@ -8,10 +8,15 @@
 #include "client/peer.h"
 #include "host/signals.h"
 #include "host/system.h"
+#include "suite/log_watch.h"
+#include "suite/path_probe.h"
 
 /* Between two starts, so that their first packets do not all wait for one another. */
 #define START_GAP (20 * MS)
-#define PING_GAP (100 * MS)
+/* More of it, for each retry in a row. */
+#define RETRY_GAP (200 * MS)
+/* This much of a stall can go unmeasured, so it is well within the slack that every timer has. */
+#define PING_GAP (40 * MS)
 #define PACKETS_PER_TURN 256
 /* The last number is for our own pings. */
 #define MOST_AT_ONCE (CALL_MOST_TALKS - 1)
@@ -29,8 +34,12 @@ struct stage {
 	ev_prepare turn;
 	ev_timer alarm;
 	struct act *playing[MOST_AT_ONCE];
-	uint64_t serial, next_start_ns, due_ns, ping_ns;
-	bool ping_is_out;
+	/* What the kernels have logged during each of those, or NULL. */
+	struct kernel_log *logs[MOST_AT_ONCE];
+	struct log_watch log_watch;
+	struct path_probe probe;
+	uint64_t serial, started_ns, due_ns, ping_ns, overruns;
+	bool ping_is_out, is_stuck;
 };
 
 struct opening {
@@ -64,17 +73,27 @@ static void send_call(void *context, const struct call *call)
 		     &(struct message){ .type = MESSAGE_CALL, .call = *call });
 }
 
-static void note_lag(struct stage *stage, uint64_t lag_ns)
+static void note_lag(struct stage *stage, uint64_t since_ns, uint64_t now_ns)
 {
-	for (size_t i = 0; i < MOST_AT_ONCE; i++)
+	for (size_t i = 0; i < MOST_AT_ONCE && since_ns < now_ns; i++)
 		if (stage->playing[i])
-			stage->playing[i]->talk.lag_ns =
-				max_u64(stage->playing[i]->talk.lag_ns, lag_ns);
+			talk_note_lag(&stage->playing[i]->talk, now_ns - since_ns, now_ns);
 }
 
-static void hand_over(struct stage *stage, const struct cm_mad *mad)
+static void note_overruns(struct stage *stage)
 {
-	unsigned int best = 0, connection = 0;
+	const uint64_t overruns = or_default(stage->link.ops->overruns(&stage->link), 0);
+
+	for (size_t i = 0; i < MOST_AT_ONCE && overruns > stage->overruns; i++)
+		if (stage->playing[i])
+			stage->playing[i]->talk.overran = true;
+	stage->overruns = overruns;
+}
+
+static struct talk *owner_of(struct stage *stage, const struct cm_mad *mad,
+			     unsigned int *connection)
+{
+	unsigned int best = 0;
 	struct talk *owner = NULL;
 
 	for (size_t i = 0; i < MOST_AT_ONCE; i++) {
@@ -85,11 +104,35 @@ static void hand_over(struct stage *stage, const struct cm_mad *mad)
 		if (claim <= best)
 			continue;
 		best = claim;
-		connection = which;
+		*connection = which;
 		owner = &stage->playing[i]->talk;
 	}
+	return owner;
+}
+
+static void hand_over(struct stage *stage, const struct cm_mad *mad)
+{
+	unsigned int connection = 0;
+	struct talk *owner = owner_of(stage, mad, &connection);
+
+	path_probe_hear(&stage->probe, mad);
 	if (owner)
 		talk_hear(owner, connection, mad, system_now_ns());
+}
+
+/* A malformed packet that names no connection may be the answer to any talk, and so fails them all. */
+static void hand_over_malformed(struct stage *stage, struct cm_mad *mad, bool is_short)
+{
+	const struct flaw flaw = talk_find_flaw(mad, is_short);
+	unsigned int connection = 0;
+	const struct talk *owner = owner_of(stage, mad, &connection);
+
+	for (size_t i = 0; i < MOST_AT_ONCE; i++) {
+		struct talk *talk = stage->playing[i] ? &stage->playing[i]->talk : NULL;
+
+		if (talk && (owner ? talk == owner : !flaw.may_be_anothers))
+			talk_hear_malformed(talk, connection, mad, flaw.text.text, system_now_ns());
+	}
 }
 
 static void on_packets(struct ev_loop *loop, ev_io *watcher, int events)
@@ -104,9 +147,40 @@ static void on_packets(struct ev_loop *loop, ev_io *watcher, int events)
 		if (arrival == LINK_BROKEN)
 			abandon(stage, "cannot read CM messages", strerror(errno));
 		if (arrival == LINK_EMPTY || arrival == LINK_BROKEN)
-			return;
-		if (arrival == LINK_GOT_MAD && !link_compare_peers(&from, &stage->link.peer))
+			break;
+		if (link_compare_peers(&from, &stage->link.peer))
+			continue;
+		if (arrival == LINK_GOT_MAD)
 			hand_over(stage, &mad);
+		else
+			hand_over_malformed(stage, &mad, arrival == LINK_SHORT);
+	}
+	note_overruns(stage);
+}
+
+/* Blames the tries that ran at any time since @since_ns. If none did, it blames the last to end. */
+static void on_logged(void *owner, const struct kernel_log *log, uint64_t since_ns)
+{
+	struct stage *stage = owner;
+	const struct programme *programme = stage->programme;
+	uint64_t last_ns = 0;
+
+	for (size_t seat = 0; seat < MOST_AT_ONCE; seat++) {
+		if (!stage->playing[seat])
+			continue;
+		last_ns = NEVER;
+		if (!stage->logs[seat])
+			stage->logs[seat] = memory_watch(calloc(1, sizeof(*log)));
+		if (stage->logs[seat])
+			kernel_log_merge(stage->logs[seat], log);
+	}
+	for (size_t i = 0; i < programme->count; i++)
+		last_ns = max_u64(last_ns, programme->acts[i].tried_ns);
+	for (size_t i = 0; i < programme->count; i++) {
+		const struct act *act = &programme->acts[i];
+
+		if (act->tried_ns && act->tried_ns >= min_u64(since_ns, last_ns))
+			programme->logged(programme->context, act, log);
 	}
 }
 
@@ -115,13 +189,18 @@ static void on_message(struct control *control, const struct message *message)
 	struct stage *stage = (struct stage *)((struct peer *)control->owner)->client;
 	const struct notice *notice = &message->notice;
 
-	if (message->type != MESSAGE_NOTICE)
+	if (message->type != MESSAGE_NOTICE && message->type != MESSAGE_KERNEL_LOG) {
+		if (message->type == MESSAGE_ERROR)
+			abandon(stage, "it stopped", message->error.text);
 		return;
+	}
 	if (message->unusable) {
 		abandon(stage, "it broke the control protocol", message->error.text);
+	} else if (message->type == MESSAGE_KERNEL_LOG) {
+		log_watch_hear(&stage->log_watch, &message->kernel_log);
 	} else if (notice->talk == MOST_AT_ONCE) {
 		stage->ping_is_out = false;
-		note_lag(stage, system_now_ns() - stage->ping_ns);
+		note_lag(stage, stage->ping_ns, system_now_ns());
 	} else if (stage->playing[notice->talk]) {
 		talk_notice(&stage->playing[notice->talk]->talk, notice, system_now_ns());
 	}
@@ -132,9 +211,9 @@ static uint64_t measure_lag(struct stage *stage, uint64_t now_ns)
 {
 	struct call ping = { .verb = VERB_PING, .talk = MOST_AT_ONCE };
 
-	note_lag(stage, now_ns - min_u64(now_ns, stage->due_ns));
+	note_lag(stage, stage->due_ns, now_ns);
 	if (stage->ping_is_out) {
-		note_lag(stage, now_ns - stage->ping_ns);
+		note_lag(stage, stage->ping_ns, now_ns);
 		return now_ns + PING_GAP;
 	}
 	if (now_ns >= stage->ping_ns + PING_GAP) {
@@ -151,9 +230,11 @@ static bool is_waiting(const struct act *act)
 	return !act->over && (!act->tries || act->talk.state == TALK_OVER);
 }
 
-/* The longest go first, and second tries last, when the hosts have least else to do. */
+/* The longest go first, and retries last, when the hosts have least else to do. */
 static bool goes_before(const struct act *a, const struct act *b)
 {
+	if (a->retries != b->retries)
+		return a->retries < b->retries;
 	return a->tries != b->tries ? a->tries < b->tries :
 				      a->script->waits_ns > b->script->waits_ns;
 }
@@ -172,30 +253,52 @@ static uint64_t start_next(struct stage *stage, uint64_t now_ns)
 {
 	const size_t seats = min_u64(stage->programme->at_once, MOST_AT_ONCE);
 	struct act *act = next_act(stage->programme);
+	uint64_t start_ns;
 	size_t seat = 0;
 
 	while (seat < seats && stage->playing[seat])
 		seat++;
 	if (!act || seat == seats)
 		return NEVER;
-	if (now_ns < stage->next_start_ns)
-		return stage->next_start_ns;
+	start_ns = stage->started_ns + START_GAP + act->retries * RETRY_GAP;
+	if (now_ns < start_ns)
+		return start_ns;
 	talk_free(&act->talk);
 	act->tries++;
 	stage->playing[seat] = act;
 	talk_begin(&act->talk, act->script, &stage->shared, seat, stage->serial++, now_ns);
-	return stage->next_start_ns = now_ns + START_GAP;
+	stage->started_ns = now_ns;
+	return now_ns + START_GAP;
 }
 
 static void retire(struct stage *stage, size_t seat)
 {
+	const struct programme *programme = stage->programme;
 	struct act *act = stage->playing[seat];
+	const enum sequel sequel = programme->tried(programme->context, act);
 
 	stage->playing[seat] = NULL;
-	act->over = !stage->programme->tried(stage->programme->context, act);
-	/* The server makes its calls on one thread, so nothing more can be asked of it. */
-	if (act->talk.verdict == TALK_STUCK)
-		abandon(stage, "a call into its kernel has not returned", "see its log");
+	act->tried_ns = system_now_ns();
+	act->over = sequel == SEQUEL_NONE;
+	act->retries = sequel == SEQUEL_RETRY ? act->retries + 1 : 0;
+	if (stage->logs[seat])
+		programme->logged(programme->context, act, stage->logs[seat]);
+	free(stage->logs[seat]);
+	stage->logs[seat] = NULL;
+	stage->is_stuck |= act->talk.verdict == TALK_STUCK;
+}
+
+/* With no @why, as after a signal, only the talks that have something against them are kept. */
+static void cut_short(struct stage *stage, const char *why)
+{
+	for (size_t seat = 0; seat < MOST_AT_ONCE; seat++) {
+		struct talk *talk = stage->playing[seat] ? &stage->playing[seat]->talk : NULL;
+
+		if (!talk || (!why && talk->verdict == TALK_PASSED && !stage->logs[seat]))
+			continue;
+		talk_cut_short(talk, why ? why : "it was interrupted", system_now_ns());
+		retire(stage, seat);
+	}
 }
 
 /* The server makes the calls in order, so only the oldest can be the one that is stuck. */
@@ -218,7 +321,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
 	struct stage *stage = watcher->data;
 	uint64_t due_ns = measure_lag(stage, system_now_ns());
-	bool playing = false;
+	bool playing = false, is_done = false;
 
 	find_oldest_call(stage);
 	for (size_t seat = 0; seat < MOST_AT_ONCE && !stage->peer.failed; seat++) {
@@ -233,9 +336,27 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 	}
 	if (memory_ran_out())
 		abandon(stage, "cannot go on", "out of memory");
-	if (!playing && !next_act(stage->programme))
+	if (!playing && !next_act(stage->programme)) {
+		const uint64_t probe_ns =
+			path_probe_advance(&stage->probe, &stage->link, system_now_ns());
+
+		is_done = probe_ns == NEVER;
+		stage->programme->path_is_dead = is_done && !stage->probe.answered;
+		due_ns = min_u64(due_ns, probe_ns);
+	}
+	if (stage->is_stuck || is_done)
+		log_watch_wind_down(&stage->log_watch, system_now_ns());
+	/* The server makes its calls on one thread, so after a stuck one no other can be made. */
+	if (stage->is_stuck)
+		cut_short(stage,
+			  "another scenario's call into the server's kernel has not returned");
+	else
+		due_ns = min_u64(due_ns, start_next(stage, system_now_ns()));
+	stage->due_ns = min_u64(due_ns, log_watch_advance(&stage->log_watch, system_now_ns()));
+	if (stage->log_watch.is_over && stage->is_stuck)
+		abandon(stage, "a call into its kernel has not returned", "see its log");
+	else if (stage->log_watch.is_over)
 		ev_break(loop, EVBREAK_ALL);
-	stage->due_ns = min_u64(due_ns, start_next(stage, system_now_ns()));
 	ev_now_update(loop);
 	ev_timer_stop(loop, &stage->alarm);
 	ev_timer_set(&stage->alarm,
@@ -269,6 +390,11 @@ static void on_linked(void *owner, void *data, const struct error *err)
 	}
 	stage->link = opening->link;
 	stage->programme->began = true;
+	log_watch_open(&stage->log_watch,
+		       &(struct log_watch_setup){ stage->programme->testbed, &stage->peer.control,
+						  stage->peer.plan.peer_timeout_ns, on_logged,
+						  stage },
+		       system_now_ns());
 	stage->shared = (struct talk_stage){
 		.path = stage->link.path,
 		.kernel_guid = *server->guid ? strtoull(server->guid, NULL, 16) : UNSET,
@@ -292,11 +418,14 @@ static void on_ready(struct peer *peer)
 	static const struct errand_kind kind = { "the opening of the port", sizeof(struct opening),
 						 open_link, on_linked };
 	struct stage *stage = (struct stage *)peer->client;
+	struct testbed *testbed = stage->programme->testbed;
 	const struct opening opening = { .setup = { &peer->plan, &peer->place.device,
 						    peer->place.address, &peer->target,
 						    peer_ib_target(peer), stage->request.pcap } };
 
-	stage->programme->server = peer->offer.device;
+	testbed->devices[ROLE_CLIENT] = peer->place.device;
+	testbed->devices[ROLE_SERVER] = peer->offer.device;
+	testbed->known = true;
 	peer->stage = PEER_RUNNING;
 	peer->control.message = on_message;
 	errand_start(&stage->errand, stage->client.loop, &kind, &opening,
@@ -349,6 +478,10 @@ int stage_run(const struct run_request *request, struct programme *programme, st
 		ev_run(stage.client.loop, 0);
 	errand_cancel(&stage.errand);
 	peer_hang_up(peer);
+	if (programme->began) {
+		log_watch_close(&stage.log_watch);
+		cut_short(&stage, peer->failed ? peer->err.text : NULL);
+	}
 	unwritten = programme->began ? link_close(&stage.link) : 0;
 	signals_close_loop(&stage.signals, stage.client.loop);
 	if (peer->failed) {

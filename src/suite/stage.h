@@ -4,25 +4,35 @@
 #define CMSTRESS_SUITE_STAGE_H
 
 #include "client/client.h"
+#include "suite/testbed.h"
 #include "talk/talk.h"
+
+/* Further tries, in a row, at what lag has spoilt. */
+#define STAGE_MOST_RETRIES 5
 
 struct act {
 	const struct script *script;
 	struct talk talk; /* its last try. The caller frees it */
-	unsigned int tries;
+	unsigned int tries, retries; /* so far; and how many of the last ones were retries */
+	uint64_t tried_ns; /* when a try last ended, or 0 */
 	bool over; /* and it will not be tried again */
 };
+
+/* A retry takes the place of a try that lag spoilt, and so waits until the hosts have less to do. */
+enum sequel { SEQUEL_NONE, SEQUEL_REPEAT, SEQUEL_RETRY };
 
 struct programme {
 	struct act *acts;
 	size_t count;
 	size_t at_once; /* at most CALL_MOST_TALKS */
-	/* Called after each try. Returns whether to make another. */
-	bool (*tried)(void *context, struct act *act);
+	/* Called after each try. */
+	enum sequel (*tried)(void *context, const struct act *act);
+	/* Called with what a kernel logged during the act's last try that tried() was told of. */
+	void (*logged)(void *context, const struct act *act, const struct kernel_log *log);
 	void *context;
-	/* stage_run() sets these before the first try. */
-	bool began;
-	struct device_facts server;
+	struct testbed *testbed; /* gets its devices before the first try, and its logs */
+	bool began; /* stage_run() sets this before the first try */
+	bool path_is_dead; /* and this, if the server answered none of our packets */
 };
 
 /* Fails if the server cannot be reached or is lost. After a signal, some acts are not over. */

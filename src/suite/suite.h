@@ -17,6 +17,7 @@ struct suite_request {
 struct verify_choices {
 	bool list;
 	const char *show; /* or NULL */
+	uint64_t repeats; /* how many times each scenario runs */
 };
 
 struct sweep_range {

@@ -6,6 +6,7 @@
 
 #include "host/signals.h"
 #include "host/system.h"
+#include "report/kernel_quote.h"
 #include "report/report.h"
 #include "suite/search.h"
 #include "suite/suite.h"
@@ -150,6 +151,7 @@ static void add_step(struct sweep *sweep, uint64_t value, const struct trial *tr
 	step->repeat = value == search_best(&sweep->search);
 	if (trial->result) {
 		judge_step(sweep, step, trial->result);
+		result_kernel_log(trial->result, &sweep->found.kernel_log);
 	} else {
 		text_copy(step->why.text, sizeof(step->why.text), trial->err.text);
 		step->limit = trial->err.at_server ? LIMIT_SERVER : LIMIT_OURS;
@@ -193,6 +195,9 @@ static void search(struct sweep *sweep)
 		if (!signals_stop())
 			add_step(sweep, value, &trial);
 		result_free(trial.result);
+		/* Trouble in a kernel is a fault, and no limit to search below. */
+		if (kernel_log_fails(&sweep->found.kernel_log))
+			return;
 	}
 }
 
@@ -213,11 +218,12 @@ static int conclude(struct sweep *sweep)
 			swept_names[found->swept]);
 	else
 		fprintf(sweep->text, "\n%s\n", report_sweep_conclusion(found).text);
+	kernel_quote_text(sweep->text, &found->kernel_log);
 	if (signals_stop())
 		return STATUS_SIGNAL + signals_stop();
 	if (broken)
 		return -1;
-	return best ? STATUS_PASSED : STATUS_FAILED;
+	return found->confirmed ? STATUS_PASSED : STATUS_FAILED;
 }
 
 int suite_sweep(const struct suite_request *request, const struct sweep_range *range,

@@ -3,24 +3,30 @@
 #include <stdlib.h>
 
 #include "host/signals.h"
+#include "host/system.h"
 #include "suite/formats.h"
 #include "suite/packet_scenario.h"
 #include "suite/plan_scenario.h"
 
 struct suite {
 	struct suite_request request;
+	uint64_t repeats;
 	struct outputs outputs;
+	struct testbed testbed;
 	/* Those of the plan scenarios come first. */
 	LIST_OF(struct scenario_verdict) verdicts;
 	size_t plan_count, reported;
+	bool introduced;
 };
 
-/* What a signal cut short has no verdict. */
 static void report_progress(void *context)
 {
 	struct suite *suite = context;
 
-	while (!signals_stop() && suite->reported < suite->verdicts.count) {
+	if (!suite->introduced)
+		testbed_write_tap(suite->outputs.text, &suite->testbed);
+	suite->introduced = true;
+	while (suite->reported < suite->verdicts.count) {
 		const struct scenario_verdict *verdict = &suite->verdicts.items[suite->reported];
 
 		if (verdict->state == SCENARIO_PENDING)
@@ -31,37 +37,59 @@ static void report_progress(void *context)
 	fflush(suite->outputs.text);
 }
 
-static int run_batches(struct suite *suite, bool iwarp, struct error *err)
+/* After a signal, each scenario is judged by the tries that had ended. Those with none are left out. */
+static void report_rest(struct suite *suite)
 {
-	struct batch batch = { &suite->request, suite->verdicts.items, suite->plan_count,
-			       report_progress, suite };
+	size_t kept = 0;
+
+	EACH(verdict, suite->verdicts) {
+		verdict_conclude(verdict);
+		if (verdict->state == SCENARIO_PENDING)
+			verdict_free(verdict);
+		else
+			suite->verdicts.items[kept++] = *verdict;
+	}
+	suite->verdicts.count = kept;
+	if (kept)
+		report_progress(suite);
+}
+
+static int run_batches(struct suite *suite, struct error *err)
+{
+	const size_t packet_count = suite->verdicts.count - suite->plan_count;
+	struct batch batch = { .request = &suite->request,
+			       .repeats = suite->repeats,
+			       .testbed = &suite->testbed,
+			       .verdicts = suite->verdicts.items,
+			       .count = suite->plan_count,
+			       .progress = report_progress,
+			       .context = suite };
 	int failed = 0;
 
-	plan_scenarios_run(&batch, iwarp);
+	if (batch.count)
+		plan_scenarios_run(&batch, !packet_count);
 	batch.verdicts += suite->plan_count;
-	batch.count = suite->verdicts.count - suite->plan_count;
+	batch.count = packet_count;
 	if (batch.count && !signals_stop())
 		failed = packet_scenarios_run(&batch, err);
-	report_progress(suite);
+	report_rest(suite);
 	return failed;
 }
 
-static int write_files(struct suite *suite, struct error *err)
+static int write_files(struct suite *suite, const struct verdicts *reached, struct error *err)
 {
 	static void (*const writers[OUTPUT_KINDS])(FILE *, const struct verdicts *) = {
 		[OUTPUT_JSON] = verdicts_write_json,
 		[OUTPUT_HTML] = verdicts_write_html,
 		[OUTPUT_JUNIT] = verdicts_write_junit,
 	};
-	const struct verdicts reached = { suite->verdicts.items, suite->reported,
-					  suite->reported == suite->verdicts.count };
 
 	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
 		struct output *output = &suite->outputs.of[kind];
 
 		if (!output->file || !writers[kind])
 			continue;
-		writers[kind](output->file, &reached);
+		writers[kind](output->file, reached);
 		output_check(output);
 	}
 	if (memory_require(err))
@@ -77,35 +105,41 @@ static int could_not_start(struct suite *suite, const struct error *why)
 
 static int run_and_report(struct suite *suite, struct error *err)
 {
+	struct verdicts reached = { .list = suite->verdicts.items, .testbed = &suite->testbed };
 	FILE *tap = suite->outputs.text;
 	struct error unwritten;
 	struct totals totals;
-	bool iwarp = false;
 	int broken;
 
-	if (suite->plan_count && plan_scenarios_probe(&suite->request, &iwarp, err))
+	if (suite->plan_count && plan_scenarios_probe(&suite->request, &suite->testbed, err))
 		return could_not_start(suite, err);
 	fprintf(tap, "1..%zu\n", suite->verdicts.count);
-	broken = run_batches(suite, iwarp, err);
+	broken = run_batches(suite, err);
+	reached.count = suite->reported;
 	if (broken || signals_stop())
-		fprintf(tap, "Bail out! %s\n", signals_stop() ? "interrupted" : err->text);
-	if (broken && !suite->reported && !signals_stop())
+		reached.stopped = signals_stop() ? "interrupted" : err->text;
+	if (broken && !reached.count && !signals_stop()) {
+		fprintf(tap, "Bail out! %s\n", err->text);
 		return could_not_start(suite, err);
-	totals = verdicts_total(suite->verdicts.items, suite->reported);
-	fprintf(tap, "# %s\n", totals_text(&totals).text);
-	if (write_files(suite, broken ? &unwritten : err))
+	}
+	verdicts_end_tap(tap, &reached);
+	if (write_files(suite, &reached, broken ? &unwritten : err))
 		return -1;
 	if (signals_stop())
 		return STATUS_SIGNAL + signals_stop();
+	totals = verdicts_total(reached.list, reached.count);
 	if (broken && totals.in_state[SCENARIO_FAILED])
 		err->status = STATUS_FAILED;
 	return broken ? -1 : (int)totals_status(&totals);
 }
 
 static int verify(const struct suite_request *request, const scenario_list *scenarios,
-		  struct error *err)
+		  uint64_t repeats, struct error *err)
 {
-	struct suite suite = { .request = *request };
+	struct suite suite = { .request = *request,
+			       .repeats = repeats,
+			       .testbed = { .began_unix_us = system_unix_us(),
+					    .command = request->report->command.text } };
 	int status = -1;
 
 	for (size_t i = 0; i < scenarios->count; i++) {
@@ -169,13 +203,13 @@ int suite_verify(const struct suite_request *request, const struct verify_choice
 
 	if (!status && !request->only_check) {
 		if (choices->show)
-			fputs(scenarios.items[0]->text, stdout);
+			listing_show(stdout, scenarios.items[0]);
 		else if (choices->list)
 			listing_write(stdout, &scenarios, request->report->verbose);
 		else
 			status = check_engine(&scenarios, &request->run, err) ?
 					 -1 :
-					 verify(request, &scenarios, err);
+					 verify(request, &scenarios, choices->repeats, err);
 	}
 	scenarios_free(&scenarios);
 	return status;

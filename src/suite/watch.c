@@ -1,30 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress watch: a small run against each host at every interval, each in a process of its own. */
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "host/signals.h"
-#include "host/spool.h"
 #include "host/system.h"
-#include "report/health.h"
 #include "result/judge.h"
 #include "suite/suite.h"
 #include "suite/trial.h"
+#include "suite/watch_files.h"
 
-#define MOST_AT_ONCE 64
-/* Past this much that a reader has not taken, lines are left out. */
-#define MOST_UNREAD (1 << 20)
+/* Of each pool. A run that is older than BUSY_TIME mostly waits, and costs only its memory. */
+#define MOST_BUSY 64
+#define MOST_AT_ONCE 256
+#define BUSY_TIME SECOND
 /* Beside its deadline, a run may wait for lookups and checks, and for a server that falls silent. */
 #define SETUP_PATIENCE (70 * SECOND)
+
+/* Hosts that do not answer hold their places for long, and must not take those of the others. */
+enum pool { POOL_PASSED, POOL_OTHERS, POOL_COUNT };
 
 struct visit {
 	struct trial trial;
 	bool under_way, given_up;
-	uint64_t due_ns, gives_up_ns;
+	uint64_t due_ns; /* 0 until its first run */
+	uint64_t gives_up_ns;
 };
 
 struct watch {
@@ -34,8 +34,8 @@ struct watch {
 	size_t count, under_way;
 	struct visit *visits;
 	struct health *hosts;
-	bool has_news, any_failed;
-	bool cannot_write[OUTPUT_KINDS];
+	struct watch_files files;
+	bool any_failed;
 };
 
 void watch_fill_defaults(struct plan *plan)
@@ -47,68 +47,11 @@ void watch_fill_defaults(struct plan *plan)
 	plan->deadline_ns = or_default(plan->deadline_ns, MINUTE);
 }
 
-static bool json_goes_to_stdout(const struct watch *watch)
-{
-	return watch->report->paths[OUTPUT_JSON] &&
-	       strcmp(watch->report->paths[OUTPUT_JSON], "-") == 0;
-}
-
-/* Opened anew for each line, so that the file can be rotated. With no @result it only tries that. */
-static int append_json(const struct watch *watch, const struct health *health,
-		       const struct result *result, struct error *err)
-{
-	const char *path = watch->report->paths[OUTPUT_JSON];
-	FILE *file;
-	int fd;
-
-	if (!path || json_goes_to_stdout(watch))
-		return 0;
-	fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
-	file = fd < 0 ? NULL : fdopen(fd, "w");
-	if (file && result)
-		health_write_json(file, health, result);
-	if (file && !fclose(file))
-		return 0;
-	return error_set(err, STATUS_USAGE, "cannot write %s: %s", path, strerror(errno));
-}
-
-static int replace_metrics(const struct watch *watch, struct error *err)
-{
-	const struct report_request request = { .paths[OUTPUT_METRICS] =
-							watch->report->paths[OUTPUT_METRICS] };
-	struct outputs outputs;
-	struct output *metrics = &outputs.of[OUTPUT_METRICS];
-
-	if (outputs_open(&outputs, &request, err))
-		return -1;
-	if (metrics->file)
-		health_write_metrics(metrics->file, watch->hosts, watch->count);
-	return outputs_commit(&outputs, err);
-}
-
-/* A full disk must not end the watch. It is said once, until the file can be written again. */
-static void note_writing(struct watch *watch, enum output_kind kind, int failed,
-			 const struct error *err)
-{
-	if (failed && !watch->cannot_write[kind])
-		spool_say("cmstress: %s\n", err->text);
-	watch->cannot_write[kind] = failed;
-}
-
 static void record(struct watch *watch, struct health *health, const struct result *result)
 {
-	FILE *text = json_goes_to_stdout(watch) ? stderr : stdout;
-	struct error err;
-
 	health_add(health, result, system_unix_us());
 	watch->any_failed |= !health->passed;
-	watch->has_news = true;
-	if ((!watch->report->quiet || !health->passed) && spool_backlog(text) < MOST_UNREAD)
-		health_write_text(text, health, result);
-	if (json_goes_to_stdout(watch) && spool_backlog(stdout) < MOST_UNREAD)
-		health_write_json(stdout, health, result);
-	fflush(NULL);
-	note_writing(watch, OUTPUT_JSON, append_json(watch, health, result, &err), &err);
+	watch_files_add(&watch->files, health, result);
 }
 
 static void record_failure(struct watch *watch, struct health *health, const char *why)
@@ -169,25 +112,42 @@ static void start(struct watch *watch, size_t host, uint64_t now_ns)
 	watch->under_way++;
 }
 
-/* The host that has waited longest, or the count if none is idle. */
-static size_t next_host(const struct watch *watch)
+static enum pool pool_of(const struct watch *watch, size_t host)
 {
-	size_t next = watch->count;
-
-	for (size_t i = 0; i < watch->count; i++)
-		if (!watch->visits[i].under_way &&
-		    (next == watch->count || watch->visits[i].due_ns < watch->visits[next].due_ns))
-			next = i;
-	return next;
+	return watch->hosts[host].passed ? POOL_PASSED : POOL_OTHERS;
 }
 
-/* Starts what is due, and returns when more will be. */
-static uint64_t start_due(struct watch *watch, uint64_t now_ns)
+/* The idle host of the pool that has waited longest, or the count if none can start. */
+static size_t next_host(const struct watch *watch, enum pool pool, uint64_t now_ns)
 {
-	while (watch->under_way < MOST_AT_ONCE && !signals_stop() && now_ns < watch->until_ns) {
-		const size_t host = next_host(watch);
+	size_t next = watch->count, under_way = 0, busy = 0;
+
+	for (size_t i = 0; i < watch->count; i++) {
+		const struct visit *visit = &watch->visits[i];
+
+		if (pool_of(watch, i) != pool)
+			continue;
+		if (!visit->under_way) {
+			if (next == watch->count || visit->due_ns < watch->visits[next].due_ns)
+				next = i;
+		} else if (!visit->given_up) {
+			under_way++;
+			busy += visit->trial.began_ns + BUSY_TIME > now_ns;
+		}
+	}
+	return under_way < MOST_AT_ONCE && busy < MOST_BUSY ? next : watch->count;
+}
+
+/* Starts what is due in the pool, and returns when more will be. */
+static uint64_t start_due(struct watch *watch, enum pool pool, uint64_t now_ns)
+{
+	while (!signals_stop()) {
+		const size_t host = next_host(watch, pool, now_ns);
 
 		if (host == watch->count)
+			break;
+		/* However short the watch, a pass must mean that every host was tried. */
+		if (now_ns >= watch->until_ns && watch->visits[host].due_ns)
 			break;
 		if (watch->visits[host].due_ns > now_ns)
 			return watch->visits[host].due_ns;
@@ -198,8 +158,6 @@ static uint64_t start_due(struct watch *watch, uint64_t now_ns)
 
 static void tend(struct watch *watch, uint64_t now_ns)
 {
-	struct error err;
-
 	for (size_t i = 0; i < watch->count; i++) {
 		struct visit *visit = &watch->visits[i];
 
@@ -208,9 +166,7 @@ static void tend(struct watch *watch, uint64_t now_ns)
 		else if (visit->under_way && now_ns > visit->gives_up_ns)
 			give_up(watch, i, now_ns);
 	}
-	if (watch->has_news)
-		note_writing(watch, OUTPUT_METRICS, replace_metrics(watch, &err), &err);
-	watch->has_news = false;
+	watch_files_flush(&watch->files);
 }
 
 static void await_signal(const struct watch *watch, uint64_t ns)
@@ -231,22 +187,21 @@ static int keep_watch(struct watch *watch)
 	signals_block(true);
 	for (;;) {
 		const uint64_t now_ns = system_now_ns();
-		uint64_t next_ns;
+		uint64_t next_ns = NEVER;
 
 		tend(watch, now_ns);
-		next_ns = start_due(watch, now_ns);
+		for (enum pool pool = 0; pool < POOL_COUNT; pool++)
+			next_ns = min_u64(next_ns, start_due(watch, pool, now_ns));
 		if (!watch->under_way && (signals_stop() || now_ns >= watch->until_ns))
 			break;
 		await_signal(watch, min_u64(next_ns - now_ns, SECOND));
 	}
 	if (signals_stop())
 		return STATUS_SIGNAL + signals_stop();
-	if (watch->cannot_write[OUTPUT_JSON] || watch->cannot_write[OUTPUT_METRICS])
-		return STATUS_CANNOT_RUN;
 	return watch->any_failed ? STATUS_FAILED : STATUS_PASSED;
 }
 
-static int prepare(struct watch *watch, struct error *err)
+static void prepare(struct watch *watch)
 {
 	struct plan *plan = &watch->run.plan;
 
@@ -257,8 +212,18 @@ static int prepare(struct watch *watch, struct error *err)
 	plan->rounds = or_default(plan->rounds, 1);
 	for (size_t i = 0; i < watch->count; i++)
 		watch->hosts[i].host = host_title(&watch->run.hosts->list[i]);
-	/* This also takes away what an earlier watch left. */
-	return append_json(watch, NULL, NULL, err) || replace_metrics(watch, err) ? -1 : 0;
+}
+
+static int watch_and_close(struct watch *watch, struct error *err)
+{
+	int status = -1;
+
+	prepare(watch);
+	if (!watch_files_open(&watch->files, watch->report, watch->hosts, watch->count, err))
+		status = keep_watch(watch);
+	if (!watch_files_close(&watch->files) && status >= 0 && status < STATUS_SIGNAL)
+		status = STATUS_CANNOT_RUN;
+	return status;
 }
 
 int suite_watch(const struct suite_request *request, uint64_t interval_ns, struct error *err)
@@ -275,7 +240,7 @@ int suite_watch(const struct suite_request *request, uint64_t interval_ns, struc
 	watch.visits = memory_watch(calloc(watch.count, sizeof(*watch.visits)));
 	watch.hosts = memory_watch(calloc(watch.count, sizeof(*watch.hosts)));
 	if (watch.visits && watch.hosts)
-		status = prepare(&watch, err) ? -1 : keep_watch(&watch);
+		status = watch_and_close(&watch, err);
 	else
 		status = memory_require(err);
 	free(watch.visits);

@@ -216,19 +216,24 @@ static int read_label(struct cue *cue, char **rest, struct error *err)
 	return 0;
 }
 
+static int copy_statement(char copy[LONGEST_STATEMENT + 1], const char *text, struct error *err)
+{
+	if (strlen(text) > LONGEST_STATEMENT)
+		return REFUSE("a statement has at most %d bytes", LONGEST_STATEMENT);
+	memcpy(copy, text, strlen(text) + 1);
+	tighten(copy);
+	return 0;
+}
+
 int script_add(struct script *script, size_t line, const char *text, struct error *err)
 {
 	static const char no_head[] =
 		"expected '>', 'event' or 'silence': a branch is chosen by how it begins";
 	struct cue cue = { .line = line, .event = EVENT_COUNT, .time_ns = UNSET };
-	char copy[LONGEST_STATEMENT + 1], *rest = copy, *word;
+	char copy[LONGEST_STATEMENT + 1] = "", *rest = copy, *word;
 	int keyword;
 
-	if (strlen(text) > LONGEST_STATEMENT)
-		return REFUSE("a statement has at most %d bytes", LONGEST_STATEMENT);
-	memcpy(copy, text, strlen(text) + 1);
-	tighten(copy);
-	if (read_label(&cue, &rest, err))
+	if (copy_statement(copy, text, err) || read_label(&cue, &rest, err))
 		return -1;
 	word = next_word(&rest);
 	keyword = text_find(keywords, word);
@@ -242,6 +247,47 @@ int script_add(struct script *script, size_t line, const char *text, struct erro
 	    cue.kind != CUE_SILENCE)
 		return REFUSE(no_head);
 	return add_cue(script, &cue, err);
+}
+
+int script_add_deviation(struct script *script, const char *text, struct error *err)
+{
+	struct cue cue = { .kind = CUE_SILENCE, .event = EVENT_COUNT, .time_ns = UNSET };
+	char copy[LONGEST_STATEMENT + 1] = "", *rest = copy;
+	const char *word;
+	int verb;
+
+	if (!script->cues.count || awaits_choice(script))
+		return REFUSE("expected the statement that deviates before 'instead'");
+	cue.line = script->cues.items[script->cues.count - 1].line;
+	if (copy_statement(copy, text, err) || read_label(&cue, &rest, err))
+		return -1;
+	word = next_word(&rest);
+	verb = text_find(verb_names, word);
+	if (*word == '>' || text_same_name(word, "event") || (verb >= 0 && verb < VERB_BIND)) {
+		if (read_head(&cue, word, &rest, err) ||
+		    script_read_values(script, &cue, rest, err))
+			return -1;
+	} else if (!text_same_name(word, "nothing") || *text_trim(rest)) {
+		return REFUSE("expected '>', 'event', a call or 'nothing' after 'instead'");
+	}
+	*LIST_ADD(script->deviations) = cue;
+	return memory_require(err);
+}
+
+/* The kernel's answer to a packet is checked even if no line expects one, unless a watch takes it. */
+static bool checks_something(const struct script *script)
+{
+	bool provoked = false;
+
+	EACH(cue, script->cues) {
+		if (cue->kind == CUE_PACKET || cue->kind == CUE_EVENT || cue->fails ||
+		    (cue->kind == CUE_WATCH && cue->event != EVENT_COUNT) ||
+		    (cue->kind == CUE_SILENCE && cue->time_ns && provoked))
+			return true;
+		if (cue->kind == CUE_SEND || cue->kind == CUE_WATCH)
+			provoked = cue->kind == CUE_SEND;
+	}
+	return provoked;
 }
 
 int script_finish(struct script *script, size_t *line, struct error *err)
@@ -265,12 +311,18 @@ int script_finish(struct script *script, size_t *line, struct error *err)
 			      "no id yet",
 			      verb_names[cue->verb]);
 	}
-	return acts ? 0 : REFUSE("expected a '<' line or a call: this scenario does nothing");
+	if (!acts)
+		return REFUSE("expected a '<' line or a call: this scenario does nothing");
+	if (!checks_something(script))
+		return REFUSE("expected a '>' or 'event' line, or a '<' line whose answer no "
+			      "'watch' takes: this scenario checks nothing");
+	return script_refuse_harm(script, line, err);
 }
 
 void script_free(struct script *script)
 {
 	free(script->cues.items);
+	free(script->deviations.items);
 	free(script->values.items);
 	*script = (struct script){ .depth = 0 };
 }

@@ -12,6 +12,9 @@
 #define SCRIPT_DEEPEST 4
 #define SCRIPT_MOST_CHOICES 4
 #define SCRIPT_LONGEST_TIME HOUR
+/* After the seven messages come SIDR_REQ, SIDR_REP, LAP and APR. */
+#define SCRIPT_LAST_CM_ATTRIBUTE 0x1a
+#define SCRIPT_SERVICE_TIMEOUT 20 /* of an MRA that gives none */
 
 enum value_kind { VALUE_GIVEN, VALUE_WRONG, VALUE_ANY };
 
@@ -46,6 +49,7 @@ struct cue {
 	enum verb verb;
 	enum conn_event_type event; /* for WATCH, the one that ends it, or EVENT_COUNT */
 	bool fails; /* CALL */
+	bool may_not_come; /* the event of a WATCH. Only --measure sets this, and judges it itself */
 	uint64_t time_ns; /* how long; or for PACKET and EVENT, after=, which may be UNSET */
 	size_t first_value, value_count;
 	size_t to_next; /* EITHER and OR: how far on the next OR, or the END, is */
@@ -53,6 +57,8 @@ struct cue {
 
 struct script {
 	LIST_OF(struct cue) cues;
+	/* Of "instead" statements. Each has the line that it is about, and "nothing" is a SILENCE. */
+	LIST_OF(struct cue) deviations;
 	LIST_OF(struct value) values;
 	/* The blocks that are open while it is parsed. */
 	struct block {
@@ -65,6 +71,8 @@ struct script {
 
 /* Start from all zeros. The text has no comment. An error does not name the line. */
 int script_add(struct script *script, size_t line, const char *text, struct error *err);
+/* Adds what follows "instead": what a known deviation does at the last statement. */
+int script_add_deviation(struct script *script, const char *text, struct error *err);
 /* On failure, @line says where. */
 int script_finish(struct script *script, size_t *line, struct error *err);
 void script_free(struct script *script);
@@ -82,5 +90,8 @@ const struct value *script_value(const struct script *script, const struct cue *
 int script_read_values(struct script *script, struct cue *cue, char *words, struct error *err);
 int script_read_time(const char *text, uint64_t *ns, struct error *err);
 int script_read_event(const char *text, enum conn_event_type *event, struct error *err);
+
+/* script_harm.c. Fails, with the line, if the script could reach a third party or hang a kernel. */
+int script_refuse_harm(const struct script *script, size_t *line, struct error *err);
 
 #endif

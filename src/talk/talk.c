@@ -4,26 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cm/timers.h"
 #include "conn/conn.h"
 #include "talk/talk_steps.h"
 
 /* For what should come at once. It is less than the usual resend interval, which must not do in its place. */
 #define PATIENCE (2 * SECOND)
 #define CALL_PATIENCE (15 * SECOND)
-/* A few ticks of the slowest kernel clock, and the time to be woken. */
-#define TIMER_SLACK (80 * MS)
 /* After the last statement, for what should not come. */
 #define LAST_SILENCE (150 * MS)
 /* A step that has been taken, as opposed to the time until which it waits. */
 #define DONE 0
 
-uint64_t talk_latest_ns(const struct talk *talk, uint64_t nominal_ns)
-{
-	return nominal_ns + nominal_ns / 8 + TIMER_SLACK + talk->lag_ns;
-}
-
-static const struct cue *cue_at(const struct talk *talk, size_t index)
+const struct cue *talk_cue_at(const struct talk *talk, size_t index)
 {
 	return &talk->script->cues.items[min_u64(index, talk->script->cues.count - 1)];
 }
@@ -36,6 +28,7 @@ static struct entry *add_entry(struct talk *talk, enum entry_kind kind, unsigned
 	*entry = (struct entry){ .kind = kind,
 				 .connection = connection,
 				 .at_ns = now_ns,
+				 .lag_ns = timing_recent_lag_ns(talk, now_ns),
 				 .open = kind != ENTRY_SENT,
 				 .cue = SIZE_MAX };
 	return entry;
@@ -68,6 +61,7 @@ void talk_begin(struct talk *talk, const struct script *script, const struct tal
 			       .stage = stage,
 			       .number = number,
 			       .began_ns = now_ns,
+			       .stepped_ns = now_ns,
 			       .culprit = SIZE_MAX };
 	packets_name_connections(talk, serial);
 	own_call(talk, VERB_BIND, TALK_BINDING, now_ns);
@@ -86,7 +80,8 @@ static bool fail(struct talk *talk, enum talk_verdict verdict, size_t cue,
 	if (talk->verdict != TALK_PASSED)
 		return false;
 	talk->verdict = verdict;
-	talk->line = cue_at(talk, cue)->line;
+	talk->failed_cue = cue;
+	talk->line = talk_cue_at(talk, cue)->line;
 	talk->expected[0] = talk->observed[0] = '\0';
 	if (!culprit)
 		return true;
@@ -117,20 +112,51 @@ uint64_t talk_oldest_call_ns(const struct talk *talk)
 	return call ? call->at_ns : NEVER;
 }
 
-static bool takes_more(struct talk *talk)
+/* After a failure, an event that was on its way may still show that a timer had run out. */
+static bool takes_more(struct talk *talk, enum entry_kind kind)
 {
-	if (talk->entries.count >= TALK_MOST_ENTRIES && fail(talk, TALK_WRONG, talk->cue, NULL)) {
+	if (talk->entries.count < TALK_MOST_ENTRIES)
+		return talk->verdict == TALK_PASSED ? talk->state < TALK_FORGETTING :
+						      kind == ENTRY_EVENT;
+	if (fail(talk, TALK_WRONG, talk->cue, NULL)) {
 		EXPECTED(talk, "at most %d packets and events", TALK_MOST_ENTRIES);
 		OBSERVED(talk, "more");
 	}
-	return talk->state < TALK_FORGETTING && talk->verdict == TALK_PASSED;
+	return false;
 }
 
 void talk_hear(struct talk *talk, unsigned int connection, const struct cm_mad *mad,
 	       uint64_t now_ns)
 {
-	if (takes_more(talk))
+	if (takes_more(talk, ENTRY_HEARD))
 		add_entry(talk, ENTRY_HEARD, connection, now_ns)->mad = *mad;
+}
+
+/* It takes the place of an earlier failure, since that one might be excused. */
+void talk_hear_malformed(struct talk *talk, unsigned int connection, const struct cm_mad *mad,
+			 const char *flaw, uint64_t now_ns)
+{
+	struct entry *entry;
+
+	if (talk->verdict == TALK_MALFORMED || talk->verdict == TALK_STUCK)
+		return;
+	entry = add_entry(talk, ENTRY_HEARD, connection, now_ns);
+	entry->mad = *mad;
+	entry->malformed = true;
+	talk->verdict = TALK_PASSED;
+	fail(talk, TALK_MALFORMED, talk->cue, entry);
+	EXPECTED(talk, "only well-formed packets");
+	OBSERVED(talk, "one with %s", flaw);
+}
+
+void talk_cut_short(struct talk *talk, const char *why, uint64_t now_ns)
+{
+	if (fail(talk, TALK_CANNOT_RUN, talk->cue, NULL))
+		text_copy(talk->observed, sizeof(talk->observed), why);
+	if (talk->state != TALK_FORGETTING)
+		talk->failed_ns = now_ns;
+	talk->state = TALK_OVER;
+	talk->ended_ns = now_ns;
 }
 
 static void give_id(struct connection *connection, const struct notice *notice)
@@ -140,13 +166,16 @@ static void give_id(struct connection *connection, const struct notice *notice)
 	connection->kernel_qpn = (uint32_t)notice->qpn;
 }
 
-static void on_return(struct talk *talk, struct entry *call, const struct notice *notice)
+static void on_return(struct talk *talk, struct entry *call, const struct notice *notice,
+		      uint64_t now_ns)
 {
+	const uint64_t round_trip_us = (now_ns - call->at_ns) / US;
 	const int32_t status = notice_status(notice);
-	const bool should_fail = call->cue != SIZE_MAX && cue_at(talk, call->cue)->fails;
+	const bool should_fail = call->cue != SIZE_MAX && talk_cue_at(talk, call->cue)->fails;
 
 	call->open = false;
 	call->notice = *notice;
+	talk_note_lag(talk, (round_trip_us - min_u64(round_trip_us, notice->took_us)) * US, now_ns);
 	if (call->verb == VERB_BIND)
 		talk->listener = (uint16_t)notice->port;
 	if (call->verb == VERB_CONNECT && !status)
@@ -158,6 +187,10 @@ static void on_return(struct talk *talk, struct entry *call, const struct notice
 				 call->verb == VERB_BIND ? "has no RDMA port for it" :
 							   "finds no route to this host",
 				 strerror(-status));
+	} else if (status == -EPERM) {
+		if (fail(talk, TALK_CANNOT_RUN, talk->cue, NULL))
+			OBSERVED(talk, "the server refuses a call that can hang its kernel; start "
+				       "it with --allow-hang");
 	} else if (!status == should_fail &&
 		   fail(talk, TALK_WRONG, or_default(call->cue, talk->cue), call)) {
 		EXPECTED(talk, "%s to %s", verb_names[call->verb],
@@ -185,8 +218,8 @@ void talk_notice(struct talk *talk, const struct notice *notice, uint64_t now_ns
 	struct entry *call = first_open(talk, ENTRY_CALL, 0);
 
 	if (notice->event == EVENT_COUNT && call)
-		on_return(talk, call, notice);
-	else if (notice->event != EVENT_COUNT && takes_more(talk))
+		on_return(talk, call, notice, now_ns);
+	else if (notice->event != EVENT_COUNT && takes_more(talk, ENTRY_EVENT))
 		add_entry(talk, ENTRY_EVENT, owner_of(talk, notice), now_ns)->notice = *notice;
 }
 
@@ -259,8 +292,10 @@ static void cause(struct talk *talk, const struct cue *cue, uint64_t now_ns)
 
 	if (!is_quiet(talk, "before this line"))
 		return;
-	if (!talk->was_causing)
+	if (!talk->was_causing) {
 		talk->cause_ns = now_ns;
+		talk->behind_at_cause_ns = talk->behind_ns;
+	}
 	if (cue->kind == CUE_CALL) {
 		make_call(talk, cue, now_ns);
 		return;
@@ -270,29 +305,9 @@ static void cause(struct talk *talk, const struct cue *cue, uint64_t now_ns)
 	talk->stage->send(talk->stage->context, &mad);
 }
 
-static struct instant *timer_of(struct connection *connection, const struct cue *cue)
-{
-	if (cue->kind == CUE_PACKET)
-		return cue->message == CM_DREQ ? &connection->dreq_timer :
-						 &connection->handshake_timer;
-	if (cue->event == EVENT_TIMEWAIT_EXIT)
-		return &connection->timewait;
-	return cue->event == EVENT_DISCONNECTED ? &connection->dreq_timer :
-						  &connection->handshake_timer;
-}
-
-/* A timer that nothing seen has started counts from the last sends and calls. */
-static struct instant start_of(struct talk *talk, const struct cue *cue)
-{
-	const struct instant *timer = timer_of(&talk->connections[cue->connection], cue);
-
-	return timer->latest_ns ? *timer : (struct instant){ talk->cause_ns, talk->cause_ns };
-}
-
 static void take(struct talk *talk, struct entry *entry, uint64_t earliest_ns)
 {
 	struct connection *connection = &talk->connections[entry->connection];
-	const struct instant instant = { earliest_ns, entry->at_ns };
 	const enum cm_message message =
 		entry->kind == ENTRY_HEARD ? entry->mad.message : CM_MESSAGE_COUNT;
 	const enum conn_event_type event =
@@ -302,14 +317,14 @@ static void take(struct talk *talk, struct entry *entry, uint64_t earliest_ns)
 	if (entry->kind == ENTRY_HEARD)
 		packets_learn(connection, &entry->mad);
 	if (message == CM_REQ || message == CM_REP)
-		connection->handshake_timer = instant;
+		connection->handshake_timer = timing_started_by(talk, entry, earliest_ns, false);
 	if (message == CM_DREQ)
-		connection->dreq_timer = instant;
+		connection->dreq_timer = timing_started_by(talk, entry, earliest_ns, false);
 	if (!connection->timewait.latest_ns &&
 	    ((message == CM_DREP && cm_get(&entry->mad, CM_LOCAL_ID) == connection->kernel_id &&
 	      cm_get(&entry->mad, CM_REMOTE_ID) == connection->our_id) ||
 	     (event == EVENT_DISCONNECTED && notice_status(&entry->notice))))
-		connection->timewait = instant;
+		connection->timewait = timing_started_by(talk, entry, earliest_ns, true);
 	if (event != EVENT_CONNECT_REQUEST)
 		return;
 	give_id(connection, &entry->notice);
@@ -317,7 +332,7 @@ static void take(struct talk *talk, struct entry *entry, uint64_t earliest_ns)
 	connection->kernel_dreq_tid = 0;
 	connection->had_rep = connection->had_mra = false;
 	connection->handshake_timer = connection->dreq_timer = connection->timewait =
-		(struct instant){ 0, 0 };
+		(struct kernel_timer){ 0 };
 }
 
 static void say_expected(struct talk *talk, const struct cue *cue, const char *with)
@@ -325,20 +340,36 @@ static void say_expected(struct talk *talk, const struct cue *cue, const char *w
 	EXPECTED(talk, "%s%s", match_subject(cue).text, with);
 	if (cue->time_ns != UNSET)
 		EXPECTED(talk, " after %s", units_ns(cue->time_ns).text);
-	if (talk->cue && cue_at(talk, talk->cue - 1)->kind == CUE_EITHER)
+	if (cue > talk->script->cues.items && cue[-1].kind == CUE_EITHER)
 		EXPECTED(talk, " or another branch");
 }
 
-/*
- * We see things late, by an amount that varies. So "early" counts from the first moment at which
- * the timer can have started, and "late" from the last: no delay of ours can cause either.
- */
+static void fail_timer(struct talk *talk, const struct entry *entry)
+{
+	const struct cue *cue = talk_cue_at(talk, entry->cue);
+
+	fail(talk, TALK_MISTIMED, entry->cue, entry);
+	say_expected(talk, cue, "");
+	OBSERVED(talk, "%s after %s", match_subject(cue).text, units_ns(entry->after_ns).text);
+}
+
+/* Where lag may have made it late, the talk goes on, since the rest may show a failure of its own. */
+static void judge_timer(struct talk *talk, const struct cue *cue, struct entry *entry)
+{
+	const struct window window = timing_window(talk, cue);
+
+	entry->cue = talk->cue;
+	entry->after_ns =
+		entry->at_ns - min_u64(entry->at_ns, timing_start_of(talk, cue).latest_ns);
+	entry->late_ns = entry->at_ns - min_u64(entry->at_ns, window.latest_ns);
+	if (entry->at_ns < window.earliest_ns || entry->late_ns > entry->lag_ns)
+		fail_timer(talk, entry);
+	else
+		take(talk, entry, window.earliest_ns);
+}
+
 static void judge(struct talk *talk, const struct cue *cue, struct entry *entry)
 {
-	const struct instant start = start_of(talk, cue);
-	const bool timed = cue->time_ns != UNSET;
-	const uint64_t earliest_ns =
-		timed ? start.earliest_ns + cue->time_ns - CM_EARLY_TOLERANCE : talk->cause_ns;
 	struct mismatch mismatch;
 
 	if (!match_entry(talk, cue, entry, &mismatch)) {
@@ -346,14 +377,10 @@ static void judge(struct talk *talk, const struct cue *cue, struct entry *entry)
 		say_expected(talk, cue, mismatch.expected.text);
 		if (mismatch.observed.text[0])
 			OBSERVED(talk, "%s%s", match_subject(cue).text, mismatch.observed.text);
-	} else if (timed && (entry->at_ns < earliest_ns ||
-			     entry->at_ns > start.latest_ns + talk_latest_ns(talk, cue->time_ns))) {
-		fail(talk, TALK_MISTIMED, talk->cue, entry);
-		say_expected(talk, cue, "");
-		OBSERVED(talk, "%s after %s", match_subject(cue).text,
-			 units_ns(entry->at_ns - min_u64(entry->at_ns, start.latest_ns)).text);
+	} else if (cue->time_ns == UNSET) {
+		take(talk, entry, talk->cause_ns);
 	} else {
-		take(talk, entry, earliest_ns);
+		judge_timer(talk, cue, entry);
 	}
 }
 
@@ -370,7 +397,8 @@ static uint64_t gives_up_ns(struct talk *talk, const struct cue *cue)
 		return talk->cue_began_ns + cue->time_ns + talk->lag_ns;
 	if (cue->time_ns == UNSET)
 		return talk->cue_began_ns + PATIENCE + talk->lag_ns;
-	return start_of(talk, cue).latest_ns + talk_latest_ns(talk, cue->time_ns) + PATIENCE;
+	return timing_start_of(talk, cue).latest_ns + talk_latest_ns(cue->time_ns) + PATIENCE +
+	       talk->lag_ns;
 }
 
 /* What came in its place is likely to be the cause. */
@@ -379,7 +407,7 @@ static void miss(struct talk *talk, const struct cue *cue, uint64_t waited_ns)
 	const struct entry *other = first_unexpected(talk);
 	char instead[sizeof(talk->observed)];
 
-	fail(talk, TALK_MISTIMED, talk->cue, other);
+	fail(talk, TALK_MISSING, talk->cue, other);
 	text_copy(instead, sizeof(instead), talk->observed);
 	say_expected(talk, cue, "");
 	OBSERVED(talk, "no %s for %s%s%s", cue->kind == CUE_PACKET ? "packet" : "event",
@@ -390,7 +418,7 @@ static uint64_t expect(struct talk *talk, const struct cue *cue, uint64_t now_ns
 {
 	struct entry *entry = candidate_for(talk, cue);
 	const uint64_t since_ns =
-		cue->time_ns == UNSET ? talk->cue_began_ns : start_of(talk, cue).latest_ns;
+		cue->time_ns == UNSET ? talk->cue_began_ns : timing_start_of(talk, cue).latest_ns;
 
 	if (entry)
 		judge(talk, cue, entry);
@@ -407,9 +435,9 @@ static uint64_t choose(struct talk *talk, uint64_t now_ns)
 	size_t fallback = talk->cue;
 	uint64_t until_ns = 0;
 
-	for (size_t at = talk->cue; cue_at(talk, at)->kind != CUE_END;
-	     at += cue_at(talk, at)->to_next) {
-		const struct cue *head = cue_at(talk, at + 1);
+	for (size_t at = talk->cue; talk_cue_at(talk, at)->kind != CUE_END;
+	     at += talk_cue_at(talk, at)->to_next) {
+		const struct cue *head = talk_cue_at(talk, at + 1);
 		const struct entry *entry =
 			head->kind == CUE_SILENCE ? NULL : candidate_for(talk, head);
 		struct mismatch mismatch;
@@ -422,8 +450,8 @@ static uint64_t choose(struct talk *talk, uint64_t now_ns)
 			fallback = at;
 		until_ns = max_u64(until_ns, gives_up_ns(talk, head));
 	}
-	if (cue_at(talk, fallback + 1)->kind == CUE_SILENCE)
-		until_ns = gives_up_ns(talk, cue_at(talk, fallback + 1));
+	if (talk_cue_at(talk, fallback + 1)->kind == CUE_SILENCE)
+		until_ns = gives_up_ns(talk, talk_cue_at(talk, fallback + 1));
 	if (now_ns < until_ns)
 		return until_ns;
 	talk->cue = fallback;
@@ -440,6 +468,23 @@ static bool watch_is_over(struct talk *talk, const struct cue *cue)
 			return true;
 	}
 	return false;
+}
+
+static uint64_t watch(struct talk *talk, const struct cue *cue, uint64_t now_ns)
+{
+	const uint64_t ends_ns = talk->cue_began_ns + cue->time_ns + talk->lag_ns;
+
+	if (watch_is_over(talk, cue))
+		return DONE;
+	if (now_ns < ends_ns)
+		return ends_ns;
+	if (cue->event != EVENT_COUNT && !cue->may_not_come &&
+	    fail(talk, TALK_MISSING, talk->cue, NULL)) {
+		EXPECTED(talk, "%s within %s", conn_event_names[cue->event],
+			 units_ns(cue->time_ns).text);
+		OBSERVED(talk, "no such event");
+	}
+	return DONE;
 }
 
 static uint64_t perform(struct talk *talk, const struct cue *cue, uint64_t now_ns)
@@ -462,12 +507,12 @@ static uint64_t perform(struct talk *talk, const struct cue *cue, uint64_t now_n
 	case CUE_WAIT:
 		return now_ns < ends_ns ? ends_ns : DONE;
 	case CUE_WATCH:
-		return !watch_is_over(talk, cue) && now_ns < ends_ns ? ends_ns : DONE;
+		return watch(talk, cue, now_ns);
 	case CUE_EITHER:
 		return choose(talk, now_ns);
 	case CUE_OR:
-		while (cue_at(talk, talk->cue)->kind != CUE_END)
-			talk->cue += cue_at(talk, talk->cue)->to_next;
+		while (talk_cue_at(talk, talk->cue)->kind != CUE_END)
+			talk->cue += talk_cue_at(talk, talk->cue)->to_next;
 		break;
 	case CUE_END:
 		break;
@@ -481,24 +526,40 @@ static uint64_t perform(struct talk *talk, const struct cue *cue, uint64_t now_n
  */
 static uint64_t run_cue(struct talk *talk, uint64_t now_ns)
 {
-	const struct cue *cue = cue_at(talk, talk->cue);
+	const struct cue *cue = talk_cue_at(talk, talk->cue);
 	const bool goes_at_once =
 		cue->kind == CUE_CALL && talk->connections[cue->connection].has_id;
 	uint64_t until_ns = goes_at_once ? DONE : await_calls(talk, now_ns);
 
 	if (until_ns != DONE)
 		return until_ns;
-	if (!talk->cue_began_ns)
+	if (!talk->cue_began_ns) {
 		talk->cue_began_ns = now_ns;
+		timing_end_step(talk, 0, now_ns);
+	}
 	until_ns = perform(talk, cue, now_ns);
 	if (until_ns != DONE || talk->verdict != TALK_PASSED)
 		return until_ns;
+	if (cue->kind != CUE_EITHER)
+		timing_end_step(talk, or_default(cue->time_ns, 0), now_ns);
 	talk->was_causing = cue->kind == CUE_SEND || cue->kind == CUE_CALL;
 	/* A branch has been waiting since its "either". */
 	if (cue->kind != CUE_EITHER)
 		talk->cue_began_ns = 0;
 	talk->cue++;
 	return DONE;
+}
+
+/* A timer that only lag kept within its bounds was not shown to be right. */
+static bool was_on_time(struct talk *talk)
+{
+	EACH(entry, talk->entries) {
+		if (entry->late_ns) {
+			fail_timer(talk, entry);
+			return false;
+		}
+	}
+	return true;
 }
 
 /* After the last statement: a short silence, then a ping, which brings any event still on its way. */
@@ -508,13 +569,15 @@ static uint64_t wind_down(struct talk *talk, uint64_t now_ns)
 
 	if (until_ns != DONE)
 		return until_ns;
-	if (!talk->cue_began_ns)
+	if (!talk->cue_began_ns) {
 		talk->cue_began_ns = now_ns;
+		timing_end_step(talk, 0, now_ns);
+	}
 	if (talk->state == TALK_RUNNING && now_ns < talk->cue_began_ns + LAST_SILENCE)
 		return talk->cue_began_ns + LAST_SILENCE;
 	if (talk->state == TALK_RUNNING)
 		own_call(talk, VERB_PING, TALK_SETTLING, now_ns);
-	else if (is_quiet(talk, "after the last line"))
+	else if (is_quiet(talk, "after the last line") && was_on_time(talk))
 		own_call(talk, VERB_FORGET, TALK_FORGETTING, now_ns);
 	return DONE;
 }
@@ -524,8 +587,10 @@ uint64_t talk_advance(struct talk *talk, uint64_t now_ns)
 	uint64_t until_ns = DONE;
 
 	while (until_ns == DONE && talk->state != TALK_OVER) {
-		if (talk->verdict != TALK_PASSED && talk->state != TALK_FORGETTING)
+		if (talk->verdict != TALK_PASSED && talk->state != TALK_FORGETTING) {
+			talk->failed_ns = now_ns;
 			own_call(talk, VERB_FORGET, TALK_FORGETTING, now_ns);
+		}
 		if (talk->state == TALK_RUNNING && talk->cue < talk->script->cues.count) {
 			until_ns = run_cue(talk, now_ns);
 		} else if (talk->state == TALK_RUNNING || talk->state == TALK_SETTLING) {

@@ -31,16 +31,22 @@ struct entry {
 	enum entry_kind kind;
 	unsigned int connection;
 	uint64_t at_ns;
+	uint64_t lag_ns; /* the longest that was measured around that time */
+	uint64_t after_ns,
+		late_ns; /* for after=: its timer's length, and by how much that is late */
 	bool open; /* no statement has taken it yet; or a call has not returned */
-	size_t cue; /* of a call, or SIZE_MAX if it is our own */
+	size_t cue; /* that made the call or timed the entry; or SIZE_MAX */
 	enum verb verb;
 	struct notice notice; /* the event, or the call's return */
 	struct cm_mad mad;
+	bool malformed;
 };
 
-/* When something happened in the kernel: not before one moment, and by another. 0 if it has not. */
-struct instant {
-	uint64_t earliest_ns, latest_ns;
+/* One of the kernel's timers. It is all zeros until it has been seen to start. */
+struct kernel_timer {
+	uint64_t earliest_ns, latest_ns; /* it started between these */
+	uint64_t due_ns; /* it cannot rightly run out before this */
+	uint64_t behind_ns; /* the talk's, when it started */
 };
 
 struct connection {
@@ -53,8 +59,7 @@ struct connection {
 	struct cm_mad handshake; /* our REQ or REP, for its repeats */
 	struct cm_mad last_sent, last_dreq, kernel_req;
 	bool has_handshake, has_last_sent, has_last_dreq, had_rep;
-	/* What started each of the kernel's timers. */
-	struct instant handshake_timer, dreq_timer, timewait;
+	struct kernel_timer handshake_timer, dreq_timer, timewait;
 };
 
 enum talk_state { TALK_BINDING, TALK_RUNNING, TALK_SETTLING, TALK_FORGETTING, TALK_OVER };
@@ -62,7 +67,9 @@ enum talk_state { TALK_BINDING, TALK_RUNNING, TALK_SETTLING, TALK_FORGETTING, TA
 enum talk_verdict {
 	TALK_PASSED,
 	TALK_WRONG, /* something came that should not have */
-	TALK_MISTIMED, /* or came early, late or never, as a slow host or a lost packet can make it */
+	TALK_MISTIMED, /* what was expected came early or late */
+	TALK_MISSING, /* or never */
+	TALK_MALFORMED, /* a packet could not be decoded */
 	TALK_STUCK, /* a call did not return */
 	TALK_CANNOT_RUN,
 };
@@ -80,12 +87,17 @@ struct talk {
 	uint64_t began_ns, ended_ns, cue_began_ns;
 	uint64_t cause_ns; /* when the last run of sends and calls began */
 	bool was_causing;
-	/* The longest that the hosts took to attend to us meanwhile. The stage keeps it up to date. */
-	uint64_t lag_ns;
+	/* The longest that the hosts took to attend to us: in the whole talk, and of late. */
+	uint64_t lag_ns, recent_lag_ns, recent_lag_at_ns;
+	/* How far lag has put the statements behind their schedule: by now, and by @cause_ns. */
+	uint64_t behind_ns, behind_at_cause_ns;
+	uint64_t stepped_ns; /* when the last statement ended */
+	bool overran; /* our own socket lost packets, because we read it too late */
 	bool waits_for_another; /* the server has yet to finish an older call, of another talk */
 
 	enum talk_verdict verdict;
-	size_t line, culprit; /* where it failed, and the entry at fault or SIZE_MAX */
+	size_t line, failed_cue, culprit; /* where it failed, and the entry at fault or SIZE_MAX */
+	uint64_t failed_ns;
 	char expected[256], observed[256];
 };
 
@@ -98,15 +110,41 @@ unsigned int talk_claims(const struct talk *talk, const struct cm_mad *mad,
 			 unsigned int *connection);
 void talk_hear(struct talk *talk, unsigned int connection, const struct cm_mad *mad,
 	       uint64_t now_ns);
+/* For a packet that could not be decoded. @flaw is from talk_find_flaw(). */
+void talk_hear_malformed(struct talk *talk, unsigned int connection, const struct cm_mad *mad,
+			 const char *flaw, uint64_t now_ns);
 void talk_notice(struct talk *talk, const struct notice *notice, uint64_t now_ns);
 /* Goes as far as it can, once all that has arrived was handed over. Returns when to call again. */
 uint64_t talk_advance(struct talk *talk, uint64_t now_ns);
+/* Ends a talk that cannot go on. Unless it has failed, its verdict is TALK_CANNOT_RUN. */
+void talk_cut_short(struct talk *talk, const char *why, uint64_t now_ns);
 
 /* When it made the oldest call that has not returned, or NEVER. */
 uint64_t talk_oldest_call_ns(const struct talk *talk);
-/* What a timer of @nominal_ns may take, as seen from here. */
-uint64_t talk_latest_ns(const struct talk *talk, uint64_t nominal_ns);
+/* What a timer of @nominal_ns may take, as seen from here while no host is behind. */
+uint64_t talk_latest_ns(uint64_t nominal_ns);
 /* Such as "b: REP local_id=0x51 ...", "accept" or "DISCONNECTED status=-110". */
 void talk_describe(const struct entry *entry, char *text, size_t size);
+
+/* talk_match.c */
+struct flaw {
+	struct words text; /* such as "class_version=1" */
+	bool may_be_anothers; /* it is well formed, but of a kind that only other programs use */
+};
+
+/* What keeps a packet from being decoded. Sets its message to the likeliest, for talk_claims(). */
+struct flaw talk_find_flaw(struct cm_mad *mad, bool is_short);
+
+/* talk_timing.c. A host has just taken @lag_ns to attend to us, or has kept us waiting for that long so far. */
+void talk_note_lag(struct talk *talk, uint64_t lag_ns, uint64_t now_ns);
+
+/* talk_lag.c. How measured lag explains the failure of a talk that is over. Empty if it does not. */
+struct words talk_lag_excuse(const struct talk *talk);
+
+/*
+ * talk_deviation.c. Whether the failure is the one that the script's "instead" statements
+ * describe. With none of those, whether it is a wrong answer to the script's last check.
+ */
+bool talk_deviated(const struct talk *talk);
 
 #endif

@@ -26,7 +26,9 @@ void talk_describe(const struct entry *entry, char *text, size_t size)
 
 	text_copy(text, size, label_of(entry->connection).text);
 	used = strlen(text);
-	if (entry->kind == ENTRY_SENT || entry->kind == ENTRY_HEARD) {
+	if (entry->malformed) {
+		text_append(text, size, "a malformed packet");
+	} else if (entry->kind == ENTRY_SENT || entry->kind == ENTRY_HEARD) {
 		cm_describe(&entry->mad, text + used, size - used);
 	} else if (entry->kind == ENTRY_CALL) {
 		text_append(text, size, "%s", verb_names[entry->verb]);
@@ -263,4 +265,31 @@ bool match_entry(const struct talk *talk, const struct cue *cue, const struct en
 		       match_packet(talk, cue, &entry->mad, mismatch);
 	return entry->notice.event == cue->event &&
 	       match_event(talk, cue, &entry->notice, mismatch);
+}
+
+struct flaw talk_find_flaw(struct cm_mad *mad, bool is_short)
+{
+	static const enum cm_field header[] = { CM_BASE_VERSION, CM_MGMT_CLASS, CM_VERSION,
+						CM_METHOD, CM_ATTRIBUTE };
+	const uint64_t attribute = cm_get(mad, CM_ATTRIBUTE);
+	const bool is_known =
+		attribute >= CM_ATTRIBUTE_REQ && attribute < CM_ATTRIBUTE_REQ + CM_MESSAGE_COUNT;
+	struct cm_mad right;
+
+	/* All messages but the REQ have both ids in the same place. */
+	mad->message = is_known ? (enum cm_message)(attribute - CM_ATTRIBUTE_REQ) : CM_RTU;
+	if (is_short)
+		return (struct flaw){ words_format("fewer than %d bytes", CM_MAD_BYTES), false };
+	cm_mad_init(&right, mad->message);
+	for (size_t i = 0; i < COUNT_OF(header); i++) {
+		const enum cm_field field = header[i];
+		const bool is_other_cm = field == CM_ATTRIBUTE && attribute > CM_ATTRIBUTE_REQ &&
+					 attribute <= SCRIPT_LAST_CM_ATTRIBUTE;
+
+		if (field_differs(&right, mad, field))
+			return (struct flaw){ words_format("%s=%s", cm_fields[field].name,
+							   cm_value_text(mad, field).text),
+					      is_other_cm || field == CM_MGMT_CLASS };
+	}
+	return (struct flaw){ words_format("a wrong length or transport header"), false };
 }

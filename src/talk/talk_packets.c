@@ -2,14 +2,16 @@
 /* Fills in the packets that a scenario sends, and knows the kernel's by what they carry. */
 #include <string.h>
 
+#include "cm/timers.h"
 #include "talk/talk_steps.h"
 
 #define LOCAL_GUID (UINT64_C(2) << 56)
 #define FIRST_PORT 1024
 /* Far from the numbers that a device gives its own QPs. */
 #define FIRST_QPN 0xe00000
-#define USUAL_SERVICE_TIMEOUT 20
 #define GUID_BYTES 8
+/* The InfiniBand specification reserves this management class, so no agent has it. */
+#define RESERVED_CLASS 0x50
 
 void packets_name_connections(struct talk *talk, uint64_t serial)
 {
@@ -67,7 +69,7 @@ static void compose_usual(const struct talk *talk, const struct cue *cue, struct
 	cm_set(mad, CM_LOCAL_ID, connection->our_id);
 	cm_set(mad, CM_REMOTE_ID, connection->kernel_id);
 	cm_set(mad, CM_ANSWERS, usually_answers(connection, cue->message));
-	cm_set(mad, CM_SERVICE_TIMEOUT, USUAL_SERVICE_TIMEOUT);
+	cm_set(mad, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT);
 	cm_set(mad, CM_REASON, CM_REASON_CONSUMER);
 	if (reason && reason->choices[0] == CM_REASON_TIMEOUT) {
 		cm_set(mad, CM_INFO_LENGTH, GUID_BYTES);
@@ -81,19 +83,26 @@ static void compose_usual(const struct talk *talk, const struct cue *cue, struct
 		cm_set(mad, CM_TID, connection->kernel_dreq_tid);
 }
 
-/* The kernel numbers its ids in sequence, so a change in a high bit names none of them. */
+/*
+ * The kernel numbers its ids in sequence, so a change in a high bit names none of them.
+ * A port, a LID or an address with one bit changed may be somebody's, so those become 0.
+ */
 static void spoil(struct cm_mad *mad, enum cm_field field)
 {
 	uint8_t bytes[CM_GID_BYTES];
 
-	if (field == CM_PORT) {
+	if (field == CM_PORT || field == CM_LOCAL_LID || field == CM_REMOTE_LID) {
 		cm_set(mad, field, 0);
+	} else if (field == CM_MGMT_CLASS) {
+		cm_set(mad, field, RESERVED_CLASS);
 	} else if (cm_is_number(field)) {
 		cm_set(mad, field, cm_get(mad, field) ^ (cm_largest(field) / 4 + 1));
-	} else {
+	} else if (field == CM_DATA) {
 		memcpy(bytes, cm_bytes(mad, field), sizeof(bytes));
 		bytes[sizeof(bytes) - 1] ^= 0x40;
 		cm_set_bytes(mad, field, bytes, sizeof(bytes));
+	} else {
+		cm_set_bytes(mad, field, NULL, 0);
 	}
 }
 
@@ -124,19 +133,38 @@ static bool override(struct talk *talk, const struct cue *cue, struct cm_mad *ma
 	return wrong;
 }
 
-static void note_timers(struct connection *connection, const struct cm_mad *mad, uint64_t now_ns)
+uint64_t packets_shortest_timer_ns(const struct connection *connection, bool of_timewait)
 {
-	const struct instant now = { now_ns, now_ns };
+	const struct cm_mad *ours = &connection->handshake;
+
+	if (!connection->kernel_is_active)
+		return cm_kernel_ns(cm_get(ours, of_timewait ? CM_ACK_TIMEOUT : CM_TIMEOUT));
+	if (of_timewait)
+		return cm_kernel_ns(cm_ack_exponent(cm_get(ours, CM_ACK_DELAY),
+						    or_default(connection->packet_lifetime, 0)));
+	return cm_kernel_ns(cm_get(&connection->kernel_req, CM_REMOTE_TIMEOUT));
+}
+
+static void note_timers(const struct talk *talk, struct connection *connection,
+			const struct cm_mad *mad, uint64_t now_ns)
+{
+	struct kernel_timer *handshake = &connection->handshake_timer;
 
 	if (mad->message == CM_MRA && !connection->had_mra &&
 	    connection->handshake_timer.latest_ns &&
 	    cm_get(mad, CM_ANSWERS) == usually_answers(connection, CM_MRA)) {
 		connection->had_mra = true;
-		connection->handshake_timer = now;
+		handshake->earliest_ns = handshake->latest_ns = now_ns;
+		/* The MRA may come too late to stretch the timer. */
+		handshake->due_ns = min_u64(handshake->due_ns,
+					    now_ns + cm_kernel_ns(cm_get(mad, CM_SERVICE_TIMEOUT)));
 	}
 	if (mad->message == CM_DREP && connection->dreq_timer.latest_ns &&
 	    !connection->timewait.latest_ns)
-		connection->timewait = now;
+		connection->timewait =
+			(struct kernel_timer){ now_ns, now_ns,
+					       now_ns + packets_shortest_timer_ns(connection, true),
+					       talk->behind_ns };
 }
 
 void packets_compose(struct talk *talk, const struct cue *cue, struct cm_mad *mad, uint64_t now_ns)
@@ -164,7 +192,7 @@ void packets_compose(struct talk *talk, const struct cue *cue, struct cm_mad *ma
 		connection->handshake = *mad;
 		connection->has_handshake = connection->kernel_knows_us = true;
 	}
-	note_timers(connection, mad, now_ns);
+	note_timers(talk, connection, mad, now_ns);
 }
 
 void packets_learn(struct connection *connection, const struct cm_mad *mad)

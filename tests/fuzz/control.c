@@ -32,12 +32,11 @@ void fuzz(char *text, size_t length)
 {
 	static struct message message;
 
-	if (wire_read(&message, text, length) && !message.unusable &&
-	    message.type != MESSAGE_UNKNOWN) {
+	if (wire_read(&message, text, length) && !message.unusable) {
 		if (wire_write(&message, discard, NULL))
 			abort();
-		if (message.type == MESSAGE_RECORDS && message.batch.records.count)
-			take_record(message.batch.records.items);
+		if (message.type == MESSAGE_RECORDS && message.records.count)
+			take_record(message.records.items);
 	}
 	wire_free(&message);
 }

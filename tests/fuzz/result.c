@@ -3,6 +3,7 @@
 #include "fuzz.h"
 #include "report/compare.h"
 #include "report/report.h"
+#include "result/parts.h"
 
 void fuzz(char *text, size_t length)
 {
@@ -21,8 +22,17 @@ void fuzz(char *text, size_t length)
 	const struct contrast runs = { .of = { { names, results, 2 }, { names, results, 2 } } };
 
 	compare_pair(nowhere, &pair);
-	compare_runs(nowhere, &runs, &(bool){ false });
-	result_derive(result_merge(results, COUNT_OF(results)));
+	compare_runs(nowhere, &runs);
+	struct saved_part parts[] = { { names[0], results[0], NULL },
+				      { names[1], results[1], NULL } };
+
+	/* The length decides whether the second is a copy of the first, or another run. */
+	results[1]->job += length % 2;
+	results[0] = parts_merge(parts, COUNT_OF(parts), false, &err);
+	result_free(parts[0].result);
+	result_free(parts[1].result);
+	if (!results[0])
+		return;
 	gates.count = 0;
 	result_saved_gates(results[0], &gates, &err);
 	result_judge(results[0], &gates);

@@ -18,17 +18,18 @@ mkdir -p "${targets[@]/#/corpus/}"
 seed options '-c\n3k\n--drop\ndrep=10%,req=2\n--delay=rtu=1s@5%\n--arrivals\nburst:4\n--rate\n9\n-s\na,[::1]:7\n--require\nok>1'
 seed options '-l\n--allow\n192.0.2.0/24\n--max-memory\n1G'
 seed options '--bare\n-sa\n--private-data\n0x01ff\n--abort\nreq-sent=1%\n-qva14\n--lifetime\n1m'
-seed control '{"type":"hello","protocol":1,"plan":{"connections":5,"drop":"req=1","srq":true},"listeners":1}'
-seed control '{"type":"offer","protocol":1,"device":{"ack_delay":15,"transport":"RoCE"},"findings":[{"level":"ok"}]}'
+seed control '{"type":"hello","protocol":2,"plan":{"connections":5,"drop":"req=1","srq":true},"listeners":1}'
+seed control '{"type":"offer","protocol":2,"device":{"ack_delay":15,"transport":"RoCE"},"findings":[{"level":"ok"}]}'
 seed control '{"type":"ready","token":1,"ports":[9]}'
 seed control '{"type":"order","order":"stop","value":0}'
 seed control '{"type":"done","list":[[0,7]]}'
 seed control '{"type":"summary","facts":{"strays":{"a":1},"leaked":{"qps":0},"change":{"tx_msgs":{"req":1}}}}'
-seed control '{"type":"records","list":[[3,70,131,0,7,6,1,0,8,17,1,1,4096,512,0,1,0,2,3,4,0,5,6,7,8,9,10,11,2,15,1,2,3,4]]}'
+seed control '{"type":"records","list":[">c=>a]<BA<;oy||||>L<=]]?]K<=>?@ABCDEFGHI"]}'
 seed private_data 'CMST\0\01\0\034tokentok\0\0\0\0\0\0\0\01slot'
 seed control '{"type":"call","verb":"connect","talk":1,"id":0,"port":9,"with":{"srq":1,"data":"01ff"}}'
 seed control '{"type":"notice","event":"REJECTED","talk":1,"with":{"status":28}}'
-seed control '{"type":"records","list":[[3,70,513,0,0,0,0,0,0,17,0,0,4096,512,{"counted":[1,2,1,0,0,5]}]]}'
+seed control '{"type":"records","list":[">c=`?;;;;;;L<=]]?]K<=>?@ABCDEFGHI>JOPQR=IYZ]<^<A@<D"]}'
+seed control '{"type":"kernel_log","log":{"read":true,"reports":[{"first_line":"BUG"}]}}'
 for attribute in 020 021 022 023 024 025 026; do
 	seed mad "\01\07\02\03\060$(printf '\\0%.0s' {1..12})\0$attribute$(printf '\\0%.0s' {1..13})\011$(printf '\\0%.0s' {1..224})"
 done

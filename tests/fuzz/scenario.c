@@ -12,14 +12,18 @@ void fuzz(char *text, size_t length)
 	nowhere = nowhere ? nowhere : fopen("/dev/null", "we");
 	if (!scenarios_add(&scenarios, "a/b.cms", text, length, &err)) {
 		struct scenario_verdict verdict = { .scenario = scenarios.items[0] };
-		const struct verdicts verdicts = { &verdict, 1, true };
+		static const struct testbed testbed = { .command = "" };
+		const struct verdicts verdicts = { &verdict, 1, &testbed, NULL };
+		struct scenario_try *try = verdict_add_try(&verdict);
 
 		listing_write(nowhere, &scenarios, true);
 		EACH(statement, verdict.scenario->statements) {
-			verdict_fail(&verdict, statement->line, "%s", statement->text);
-			ladder_add_packet(&verdict.ladder, 0, statement->line % ROLE_COUNT,
+			try_fail(try, statement->line, "%s", statement->text);
+			ladder_add_packet(&try->ladder, 0, statement->line % ROLE_COUNT,
 					  statement->text);
 		}
+		verdict_conclude(&verdict);
+		listing_show(nowhere, verdict.scenario);
 		verdict_write_tap(nowhere, &verdict, 1, true);
 		verdicts_write_junit(nowhere, &verdicts);
 		verdicts_write_json(nowhere, &verdicts);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "plan/waits.h"
 #include "unit.h"
 
 /* With an ACK delay of 15: resends every 4608 ms, and a timewait of 512 ms. */
@@ -88,6 +89,7 @@ struct sim *sim_new(enum role role, const char *options)
 void sim_free(struct sim *sim)
 {
 	sim_order(sim, ORDER_ABANDON, 0, OUTCOME_INTERRUPTED);
+	sim_pass(sim, WAIT_LAST_PACKET);
 	assert_true(lane_settled(&sim->lane));
 	assert_int_equal(sim->up, 0);
 	assert_int_equal(sim->lane.alarms.count, 0);

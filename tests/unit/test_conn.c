@@ -184,6 +184,88 @@ static void data_before_the_rtu_notifies_the_cm(void **state)
 	sim_free(sim);
 }
 
+static void a_notified_id_outlives_a_stop_until_established(void **state)
+{
+	for (enum order_type stop = ORDER_STOP; stop <= ORDER_ABANDON; stop++) {
+		struct sim *sim = sim_new(ROLE_SERVER, "");
+
+		sim_handshake(sim);
+		sim_event(sim, 0, EVENT_COMPLETIONS, 0);
+		sim_order(sim, stop, 0, OUTCOME_INTERRUPTED);
+		assert_int_equal(sim->calls[ACTION_DESTROY], 0);
+		sim_event(sim, 0, EVENT_ESTABLISHED, 0);
+		ends_as(sim, OUTCOME_INTERRUPTED);
+	}
+}
+
+static void two_closers_each_send_a_dreq_for_a_fault_to_fall_on(void **state)
+{
+	static const struct {
+		const char *options;
+		uint32_t left_open[ROLE_COUNT]; /* 4 for none */
+	} cases[] = { { "", { 4, 4 } },
+		      { "repeat=dreq=100%", { 1, 0 } },
+		      { "repeat=drep=1%", { 1, 0 } },
+		      { "delay=drep=1s@25%", { 0, 3 } } };
+
+	for (size_t i = 0; i < COUNT_OF(cases) * ROLE_COUNT; i++) {
+		const enum role role = i % ROLE_COUNT;
+		struct sim *sim =
+			sim_new(role, words_format("connections=4 messages=0 closer=both %s",
+						   cases[i / ROLE_COUNT].options)
+					      .text);
+
+		sim_order(sim, ORDER_CONNECT, 0, 0);
+		for (uint32_t slot = 0; slot < 4; slot++) {
+			if (role == ROLE_SERVER) {
+				sim_request(sim, slot, slot);
+			} else {
+				sim_event(sim, slot, EVENT_ADDR_RESOLVED, 0);
+				sim_event(sim, slot, EVENT_ROUTE_RESOLVED, 0);
+			}
+			sim_event(sim, slot, EVENT_ESTABLISHED, 0);
+		}
+		sim_close(sim);
+		for (uint32_t slot = 0; slot < 4; slot++)
+			assert_int_equal(sim->lane.conns[slot].state,
+					 slot == cases[i / ROLE_COUNT].left_open[role] ?
+						 CONN_HELD :
+						 CONN_DREQ_SENT);
+		sim_free(sim);
+	}
+}
+
+static struct sim *bare_request(const char *options, uint8_t packet_lifetime)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, options);
+	struct conn *conn = lane_admit_bare(&sim->lane);
+
+	sim->has_id[0] = true;
+	conn_handle(&sim->lane, conn,
+		    &(struct conn_event){ .type = EVENT_CONNECT_REQUEST,
+					  .packet_lifetime = packet_lifetime });
+	return sim;
+}
+
+static void a_request_cannot_make_a_bare_server_wait_for_hours(void **state)
+{
+	struct sim *sim = bare_request("bare", 30);
+
+	sim_event(sim, 0, EVENT_ESTABLISHED, 0);
+	sim_event(sim, 0, EVENT_DISCONNECTED, 0);
+	ends_as(sim, OUTCOME_OK);
+
+	sim = bare_request("bare delay=accept=never", 30);
+	sim_pass(sim, 2 * MINUTE);
+	ends_as(sim, OUTCOME_CONNECT_TIMEOUT);
+
+	sim = bare_request("bare packet-lifetime=30", 30);
+	sim_event(sim, 0, EVENT_ESTABLISHED, 0);
+	sim_event(sim, 0, EVENT_DISCONNECTED, 0);
+	assert_int_equal(sim->lane.conns[0].state, CONN_TIMEWAIT);
+	sim_free(sim);
+}
+
 static void a_flush_after_the_disconnect_is_no_error(void **state)
 {
 	struct sim *sim = closed(ROLE_SERVER, "messages=0", 0);
@@ -203,6 +285,25 @@ static void a_second_request_for_an_attempt_gets_no_slot(void **state)
 	assert_null(lane_admit(&sim->lane, 0, 0));
 	assert_null(lane_admit(&sim->lane, 1, 1));
 	ends_as(sim, OUTCOME_UNREACHABLE);
+}
+
+static void only_the_first_request_of_an_ended_attempt_is_late(void **state)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, "rounds=3");
+
+	for (uint64_t attempt = 0; attempt < 2; attempt++) {
+		sim_order(sim, ORDER_PEER_SETTLED, 0, attempt);
+		sim_order(sim, ORDER_RELEASE, 0, 0);
+	}
+	for (uint64_t attempt = 0; attempt < 2; attempt++) {
+		assert_null(lane_admit(&sim->lane, 0, attempt));
+		assert_true(lane_note_late_request(&sim->lane, 0, attempt));
+		assert_false(lane_note_late_request(&sim->lane, 0, attempt));
+	}
+	sim_request(sim, 0, 2);
+	assert_false(lane_note_late_request(&sim->lane, 0, 2));
+	assert_false(lane_note_late_request(&sim->lane, 0, 3));
+	sim_free(sim);
 }
 
 static void an_established_connection_can_become_unreachable(void **state)
@@ -297,8 +398,12 @@ int main(void)
 		cmocka_unit_test(a_planned_dreq_may_come_with_no_established),
 		cmocka_unit_test(a_dreq_before_its_phase_is_answered_but_fails),
 		cmocka_unit_test(data_before_the_rtu_notifies_the_cm),
+		cmocka_unit_test(a_notified_id_outlives_a_stop_until_established),
+		cmocka_unit_test(two_closers_each_send_a_dreq_for_a_fault_to_fall_on),
+		cmocka_unit_test(a_request_cannot_make_a_bare_server_wait_for_hours),
 		cmocka_unit_test(a_flush_after_the_disconnect_is_no_error),
 		cmocka_unit_test(a_second_request_for_an_attempt_gets_no_slot),
+		cmocka_unit_test(only_the_first_request_of_an_ended_attempt_is_late),
 		cmocka_unit_test(an_established_connection_can_become_unreachable),
 		cmocka_unit_test(a_lingering_id_goes_when_the_other_end_settles),
 		cmocka_unit_test(a_held_connection_ends_soon_after_its_other_half),

@@ -223,7 +223,7 @@ static void deliver(size_t index)
 {
 	const struct packet packet = world.packets[index];
 	struct host *host = &world.hosts[packet.to];
-	const uint32_t slot = cm_slot_for(&host->machine, &packet.mad);
+	const uint32_t slot = cm_slot_for(&host->machine, 0, &packet.mad);
 	struct cm_news news;
 	enum cm_fate fate;
 

@@ -1,9 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* CM messages and their frames. The bytes here were seen on a wire, or taken by a kernel. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/units.h"
 #include "cm/compose.h"
 #include "engine/mad/frame.h"
 #include "engine/mad/sa.h"
+#include "host/capture_file.h"
 #include "unit.h"
 
 static const struct cm_path path = {
@@ -120,7 +129,7 @@ static void the_icrc_is_that_of_soft_roce(void **state)
 	memcpy(frame.bytes, head.bytes, head.length);
 	icrc_seal(&frame);
 	assert_bytes(frame.bytes, 304, "fee08d98");
-	assert_true(frame_is_for_cm(frame.bytes + frame.payload));
+	assert_true(frame_is_for_cm(frame.bytes + frame.payload, FRAME_PAYLOAD_BYTES));
 	assert_int_equal(
 		cm_decode(&drep, frame.bytes + frame.payload + FRAME_TRANSPORT_BYTES, CM_MAD_BYTES),
 		CM_DECODED);
@@ -130,15 +139,58 @@ static void the_icrc_is_that_of_soft_roce(void **state)
 
 static void a_frame_is_what_the_socket_sends(void **state)
 {
+	const struct frame_route route = { .from_gid = path.local_gid,
+					   .to_gid = path.remote_gid,
+					   .source_port = ROCE_PORT,
+					   .traffic_class = 96,
+					   .hop_limit = 64 };
 	struct cm_mad rtu;
 	struct frame frame;
 
 	cm_mad_init(&rtu, CM_RTU);
-	frame_roce(&frame, path.local_gid, path.remote_gid, &rtu);
+	frame_roce(&frame, &route, &rtu);
 	assert_int_equal(frame.length, 308);
 	assert_bytes(frame.bytes, 0,
-		     "45000134 00004000 4011b5b5 c0000201 c0000202 12b712b7 01200000"
+		     "45600134 00004000 4011b555 c0000201 c0000202 12b712b7 01200000"
 		     "6400ffff 00000001 00000000 80010000 00000001 01070203");
+}
+
+/* The limit on a file's size cuts a write short, and its signal then kills the writer. */
+static void a_record_that_a_kill_tore_is_cut_off(void **state)
+{
+	struct capture_file file = { .fd = memfd_create("capture", MFD_CLOEXEC) };
+	char records[16] = "";
+	int status;
+
+	assert_int_equal(capture_file_share(), 0);
+	capture_file_add(&file, "one", 3);
+	if (!fork()) {
+		const struct rlimit limit = { CAPTURE_HEADER_BYTES + 5, CAPTURE_HEADER_BYTES + 5 };
+
+		prctl(PR_SET_DUMPABLE, 0);
+		signal(SIGXFSZ, SIG_DFL);
+		setrlimit(RLIMIT_FSIZE, &limit);
+		capture_file_add(&file, "torn", 4);
+		_exit(0);
+	}
+	assert_true(wait(&status) > 0 && WIFSIGNALED(status));
+	assert_int_equal(lseek(file.fd, 0, SEEK_END), CAPTURE_HEADER_BYTES + 5);
+	capture_file_add(&file, "two", 3);
+	assert_int_equal(pread(file.fd, records, sizeof(records), CAPTURE_HEADER_BYTES), 6);
+	assert_string_equal(records, "onetwo");
+	assert_int_equal(capture_file_close(&file), 0);
+}
+
+static void a_full_disk_takes_bounded_memory(void **state)
+{
+	static const char record[1 << 20];
+	struct capture_file file = { .fd = open("/dev/full", O_WRONLY | O_CLOEXEC) };
+
+	for (int i = 0; i < 40; i++)
+		capture_file_add(&file, record, sizeof(record));
+	assert_int_equal(file.queued_bytes, 32 << 20);
+	assert_int_not_equal(file.loss, 0);
+	assert_int_not_equal(capture_file_close(&file), 0);
 }
 
 static void a_missing_path_is_named(void **state)
@@ -166,6 +218,8 @@ int main(void)
 		cmocka_unit_test(what_is_short_or_foreign_is_not_decoded),
 		cmocka_unit_test(the_icrc_is_that_of_soft_roce),
 		cmocka_unit_test(a_frame_is_what_the_socket_sends),
+		cmocka_unit_test(a_record_that_a_kill_tore_is_cut_off),
+		cmocka_unit_test(a_full_disk_takes_bounded_memory),
 		cmocka_unit_test(a_missing_path_is_named),
 	};
 

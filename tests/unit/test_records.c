@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Joining halves, and following traces. */
 #include "host/tracker.h"
+#include "result/legs.h"
 #include "result/row.h"
 #include "sim.h"
 #include "unit.h"
@@ -57,6 +58,30 @@ static void retries_are_estimated_from_the_interval(void **state)
 	assert_int_equal(row.retries[RETRIED_DREQ], 2);
 	assert_int_equal(row.timewait_ns[ROLE_CLIENT], 520 * MS);
 	assert_false(row.exact);
+}
+
+/* The path takes 350 ms each way, and each program answers after 1 ms. */
+static uint64_t round_trip_ns(uint64_t req_lost_ns, uint64_t stall_after_rtu_ns)
+{
+	struct row row = { 0 };
+	struct legs from[ROLE_COUNT] = { 0 };
+	uint64_t *client = row.end[ROLE_CLIENT].half.at_ns;
+	uint64_t *server = row.end[ROLE_SERVER].half.at_ns;
+
+	client[MARK_SENT] = MS;
+	server[MARK_START] = client[MARK_SENT] + req_lost_ns + 350 * MS;
+	server[MARK_SENT] = server[MARK_START] + MS;
+	client[MARK_REPLY] = server[MARK_SENT] + 350 * MS;
+	client[MARK_ESTABLISHED] = client[MARK_REPLY] + MS + stall_after_rtu_ns;
+	server[MARK_ESTABLISHED] = client[MARK_REPLY] + MS + 350 * MS;
+	return legs_count(&row, from);
+}
+
+static void a_round_trip_is_never_shorter_than_the_path(void **state)
+{
+	assert_int_equal(round_trip_ns(0, 0), 700 * MS);
+	assert_int_equal(round_trip_ns(0, 650 * MS), 700 * MS);
+	assert_in_range(round_trip_ns(4608 * MS, 650 * MS), 700 * MS, 701 * MS);
 }
 
 static void estimates_share_what_the_port_counted(void **state)
@@ -152,6 +177,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cause_wins_then_the_earlier_phase_then_the_client),
 		cmocka_unit_test(retries_are_estimated_from_the_interval),
+		cmocka_unit_test(a_round_trip_is_never_shorter_than_the_path),
 		cmocka_unit_test(estimates_share_what_the_port_counted),
 		cmocka_unit_test(a_timewait_has_a_length_only_if_its_verdict_agrees),
 		cmocka_unit_test(a_reused_qp_number_keeps_its_connections_apart),

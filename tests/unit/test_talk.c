@@ -118,13 +118,24 @@ static enum talk_verdict ending(void)
 	return talk.verdict;
 }
 
+static void lag(uint64_t ms)
+{
+	talk_note_lag(&talk, ms * MS, now_ns);
+}
+
+static bool lag_explains(void)
+{
+	assert_int_not_equal(ending(), TALK_PASSED);
+	return talk_lag_excuse(&talk).text[0];
+}
+
 static enum talk_verdict resend(uint64_t first_ms, uint64_t second_ms, uint64_t lag_ms)
 {
 	begin(UP_TO_REP "> REP after=512ms");
-	talk.lag_ns = lag_ms * MS;
 	pass(first_ms * MS);
 	hear(answer(CM_REP));
 	pass((second_ms - first_ms) * MS);
+	lag(lag_ms);
 	hear(answer(CM_REP));
 	return ending();
 }
@@ -138,10 +149,112 @@ static void a_timer_must_be_neither_early_nor_late(void **state)
 	assert_int_equal(talk.line, 6);
 }
 
-static void our_own_delays_make_nothing_early_or_late(void **state)
+static void our_own_delays_make_nothing_early(void **state)
 {
 	assert_int_equal(resend(400, 517, 0), TALK_PASSED);
-	assert_int_equal(resend(5, 900, 300), TALK_PASSED);
+	assert_int_equal(resend(5, 300, 900), TALK_MISTIMED);
+	assert_false(lag_explains());
+}
+
+static void lag_explains_a_late_timer_by_its_own_length(void **state)
+{
+	assert_int_equal(resend(5, 900, 300), TALK_MISTIMED);
+	assert_string_equal(talk.observed, "REP after 895 ms");
+	assert_true(lag_explains());
+	resend(5, 900, 200);
+	assert_false(lag_explains());
+}
+
+static void lag_at_another_time_explains_nothing(void **state)
+{
+	begin(UP_TO_REP "> REP after=2048ms");
+	lag(900);
+	hear(answer(CM_REP));
+	pass(2700 * MS);
+	hear(answer(CM_REP));
+	assert_false(lag_explains());
+}
+
+#define SHORT_TIMER "listen;< REQ timeout=17;event CONNECT_REQUEST;accept;> REP;"
+
+/* The REP's timer lasts 512 ms. The first REP is seen at @first_ms, and the RTU goes then. */
+static bool explains_resend_after_rtu(uint64_t first_ms, uint64_t second_ms, uint64_t lag_ms)
+{
+	begin(SHORT_TIMER "< RTU;silence 2s");
+	pass(first_ms * MS);
+	lag(lag_ms);
+	hear(answer(CM_REP));
+	pass((second_ms - first_ms) * MS);
+	hear(answer(CM_REP));
+	return lag_explains();
+}
+
+static void lag_explains_only_a_timer_that_was_due_and_crossed_our_packet(void **state)
+{
+	assert_true(explains_resend_after_rtu(400, 515, 400));
+	assert_false(explains_resend_after_rtu(100, 515, 100));
+	assert_false(explains_resend_after_rtu(100, 200, 400));
+}
+
+static bool explains_resend_in_silence(uint64_t first_ms)
+{
+	begin(SHORT_TIMER "silence 300ms;< RTU");
+	pass(first_ms * MS);
+	lag(first_ms);
+	hear(answer(CM_REP));
+	pass((515 - first_ms) * MS);
+	hear(answer(CM_REP));
+	return lag_explains();
+}
+
+static void lag_explains_a_timer_in_a_silence_that_it_put_off(void **state)
+{
+	assert_true(explains_resend_in_silence(300));
+	begin(SHORT_TIMER "silence 900ms;< RTU");
+	pass(50 * MS);
+	lag(50);
+	hear(answer(CM_REP));
+	pass(465 * MS);
+	hear(answer(CM_REP));
+	assert_false(lag_explains());
+}
+
+static bool explains_call_after_pause(uint64_t lag_ms)
+{
+	begin(UP_TO_REP "< REJ;wait 100ms;notify fails");
+	hear(answer(CM_REP));
+	lag(lag_ms);
+	return lag_explains();
+}
+
+static void lag_explains_a_call_that_can_have_overtaken_a_packet(void **state)
+{
+	assert_true(explains_call_after_pause(150));
+	assert_false(explains_call_after_pause(50));
+}
+
+static void lag_explains_no_loss_but_our_sockets(void **state)
+{
+	begin(UP_TO_REP "< RTU");
+	lag(5000);
+	assert_false(lag_explains());
+	talk.overran = true;
+	assert_true(lag_explains());
+}
+
+static void a_wrong_value_names_nobody(void **state)
+{
+	static const enum cm_field addresses[] = { CM_LOCAL_GID, CM_REMOTE_GID, CM_SOURCE_IP,
+						   CM_DESTINATION_IP };
+	static const uint8_t zeros[CM_GID_BYTES];
+
+	begin("< REQ local_gid=wrong remote_gid=wrong source_ip=wrong destination_ip=wrong "
+	      "local_lid=wrong port=wrong class=wrong;event CONNECT_REQUEST");
+	for (size_t i = 0; i < COUNT_OF(addresses); i++)
+		assert_memory_equal(cm_bytes(&req, addresses[i]), zeros, sizeof(zeros));
+	assert_int_equal(cm_get(&req, CM_LOCAL_LID), 0);
+	assert_int_equal(cm_get(&req, CM_PORT), 0);
+	assert_int_equal(cm_get(&req, CM_MGMT_CLASS), 0x50);
 }
 
 static void names_are_filled_in_and_checked(void **state)
@@ -233,7 +346,7 @@ static void a_branch_is_chosen_by_what_comes(void **state)
 static void every_wait_ends(void **state)
 {
 	begin(UP_TO_REP "silence 0");
-	assert_int_equal(ending(), TALK_MISTIMED);
+	assert_int_equal(ending(), TALK_MISSING);
 	assert_contains(talk.observed, "no packet for 2");
 	begin(UP_TO_REP "destroy");
 	calls_hang = true;
@@ -298,7 +411,14 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_timer_must_be_neither_early_nor_late),
-		cmocka_unit_test(our_own_delays_make_nothing_early_or_late),
+		cmocka_unit_test(our_own_delays_make_nothing_early),
+		cmocka_unit_test(lag_explains_a_late_timer_by_its_own_length),
+		cmocka_unit_test(lag_at_another_time_explains_nothing),
+		cmocka_unit_test(lag_explains_only_a_timer_that_was_due_and_crossed_our_packet),
+		cmocka_unit_test(lag_explains_a_timer_in_a_silence_that_it_put_off),
+		cmocka_unit_test(lag_explains_a_call_that_can_have_overtaken_a_packet),
+		cmocka_unit_test(lag_explains_no_loss_but_our_sockets),
+		cmocka_unit_test(a_wrong_value_names_nobody),
 		cmocka_unit_test(names_are_filled_in_and_checked),
 		cmocka_unit_test(other_traffic_is_not_claimed),
 		cmocka_unit_test(what_no_line_expects_fails),

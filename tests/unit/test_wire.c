@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Control protocol 1. The lines here are as released, so they must always read the same. */
+/* The control channel's messages. */
+#include "config.h"
 #include "control/wire.h"
 #include "sim.h"
 #include "unit.h"
 
-#define UNTRACED "3,70,3,1028,7,6,1,0,4294967186,17,1,2,4096,512,1,2,3,4,5,6,7,8,9,10,11,12,13,14"
-#define TRACED                                                                   \
-	"3,70,131,0,0,0,0,0,0,17,1,2,4096,512,1,2,3,4,5,6,7,8,9,10,11,12,13,14," \
-	"3,15,20,21,22,23,2,14,30,31,32,33,6,5,1"
-#define RECORDS(list)                                                                           \
-	"{\"type\":\"records\",\"list\":[[" list "]],\"handshakes_resent\":4,\"dreqs_resent\":" \
-	"null}"
+#define OURS "\"protocol\":2,\"release\":\"" PACKAGE_VERSION "\""
+/* Slot 4000000000, attempt 7, and zeros. */
+#define SLOT_AND_ATTEMPT "]]gsct>B"
+#define ZEROS ";;;;;;;;;;;;;;;;;;;;;;;;;;"
+#define RECORDS(list) "{\"type\":\"records\",\"list\":[" list "]}"
 
 static struct message message;
 
@@ -36,22 +35,23 @@ static bool reads(const char *line)
 	return !message.unusable;
 }
 
-static void released_lines_are_written_as_they_were_read(void **state)
+static void lines_are_written_as_they_were_read(void **state)
 {
 	static const char *const lines[] = {
-		RECORDS(UNTRACED),
-		RECORDS(TRACED),
-		"{\"type\":\"hello\",\"protocol\":1,\"plan\":{\"connections\":5,\"messages\":1,"
-		"\"first\":\"client\",\"window\":64,\"disconnect_window\":64,\"rounds\":1,"
-		"\"closer\":\"both\"},\"listeners\":1,\"job\":9,\"rdma_addr\":null,\"dry\":false}",
-		"{\"type\":\"error\",\"protocol\":1,\"text\":\"no\",\"unsupported\":true}",
+		("{\"type\":\"hello\"," OURS ",\"plan\":{\"connections\":5,\"messages\":1,"
+		 "\"first\":\"client\",\"window\":64,\"disconnect_window\":64,\"rounds\":1,"
+		 "\"closer\":\"both\"},\"listeners\":1,\"job\":9,\"rdma_addr\":null,\"dry\":"
+		 "false}"),
+		("{\"type\":\"error\"," OURS ",\"text\":\"no\",\"unsupported\":true}"),
 		"{\"type\":\"open\",\"address\":\"192.0.2.1\"}",
-		"{\"type\":\"ready\",\"token\":9007199254740991,\"ports\":[1,65535]}",
+		"{\"type\":\"ready\",\"token\":9007199254740991,\"epoch_us\":5,\"ports\":[1,65535]"
+		"}",
 		"{\"type\":\"order\",\"order\":\"expect_dreq\",\"value\":9007199254740992}",
 		"{\"type\":\"settled\",\"orders\":3}",
 		"{\"type\":\"done\",\"list\":[[0,7],[1,8]]}",
 		"{\"type\":\"stopping\",\"text\":\"why\",\"at_once\":true}",
 		"{\"type\":\"finish\"}",
+		"{\"type\":\"read_log\"}",
 		"{\"type\":\"heartbeat\"}",
 	};
 
@@ -61,36 +61,80 @@ static void released_lines_are_written_as_they_were_read(void **state)
 	}
 }
 
-static void a_packed_record_holds_the_same(void **state)
+static struct sends sends_from(uint32_t first)
 {
-	char packed[256];
-
-	assert_true(reads(RECORDS(UNTRACED)));
-	message.batch.packed = true;
-	text_copy(packed, sizeof(packed), written(&message));
-	assert_non_null(strstr(packed, "\"list\":[\""));
-	assert_true(reads(packed));
-	assert_string_equal(written(&message), RECORDS(UNTRACED));
-	assert_true(reads("{\"type\":\"records\",\"list\":[\">c=\"]}"));
-	assert_int_equal(message.batch.records.items->half.slot, 3);
-	assert_int_equal(message.batch.records.items->half.attempt, 70);
-	assert_false(reads("{\"type\":\"records\",\"list\":[\">c\"]}"));
-	assert_false(reads("{\"type\":\"records\",\"list\":[\">0;\"]}"));
-	assert_false(reads("{\"type\":\"records\",\"list\":[\">cccccccccccc;\"]}"));
+	return (struct sends){
+		first,		 first + 1, (first + 2) * US, (first + 3) * US, (first + 4) * US,
+		(first + 5) * US
+	};
 }
 
-static void what_an_engine_counted_follows_by_key(void **state)
+static void a_record_keeps_every_number(void **state)
 {
-	static const char line[] =
-		RECORDS("3,70,513,0,0,0,0,0,0,17,0,0,4096,512,1,2,3,4,5,6,7,8,9,10,11,12,13,14,"
-			"{\"counted\":[1,0,2,3,0,0,20,21,2,1,1]}");
+	static struct record record = {
+		.half = { .attempt = UINT64_C(1) << 52,
+			  .slot = 3,
+			  .qpn = 17,
+			  .sent = 1,
+			  .verified = 2,
+			  .interval_ms = 4096,
+			  .timewait_ms = 512,
+			  .status = -110,
+			  .flags = HALF_PRESENT | HALF_COUNTED,
+			  .faults = 1U << FAULT_STALE_QPN,
+			  .outcome = OUTCOME_DREQ_TIMEOUT,
+			  .phase = PHASE_DISCONNECT,
+			  .cause = CAUSE_STUCK,
+			  .action = ACTION_DESTROY },
+		.traced = { .dreq_repeats = 6,
+			    .from_timewait = 5,
+			    .stateless = 1,
+			    .comm_id = UINT32_MAX },
+	};
+	static struct message sent = { .type = MESSAGE_RECORDS };
 
-	assert_true(reads(line));
-	assert_int_equal(message.batch.records.items->heard.dreq.count, 3);
-	assert_int_equal(message.batch.records.items->traced.stateless, 1);
-	assert_string_equal(written(&message), line);
-	assert_true(reads(RECORDS("3,70,513")));
-	assert_false(half_is_exact(&message.batch.records.items->half));
+	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
+		record.half.at_ns[mark] = (mark + 1) * DAY;
+	record.traced.handshake = sends_from(10);
+	record.traced.dreq = sends_from(20);
+	record.heard.handshake = sends_from(30);
+	record.heard.dreq = sends_from(40);
+	for (int i = 0; i < WIRE_RECORDS_PER_LINE; i++)
+		*LIST_ADD(sent.records) = record;
+	assert_true(reads(written(&sent)));
+	assert_int_equal(message.records.count, WIRE_RECORDS_PER_LINE);
+	EACH(read, message.records)
+		assert_memory_equal(read, &record, sizeof(record));
+	wire_free(&sent);
+}
+
+static void a_record_must_be_whole(void **state)
+{
+	assert_true(reads(RECORDS("\"" SLOT_AND_ATTEMPT ZEROS "\"")));
+	assert_int_equal(message.records.items->half.slot, 4000000000);
+	assert_int_equal(message.records.items->half.attempt, 7);
+	assert_false(reads(RECORDS("\"" SLOT_AND_ATTEMPT "\"")));
+	assert_false(reads(RECORDS("\"" SLOT_AND_ATTEMPT ZEROS ";\"")));
+	assert_false(reads(RECORDS("\"0;" ZEROS "\"")));
+	assert_false(reads(RECORDS("\"cccccccccccc;;" ZEROS "\"")));
+	/* Its outcome is one past the last. */
+	assert_false(reads(RECORDS("\";;;;K;;;;;;;;;;;;;;;;;;;;;;;\"")));
+	assert_false(reads(RECORDS("[3,70]")));
+}
+
+static void another_protocol_is_refused_with_both_releases(void **state)
+{
+	assert_false(reads("{\"type\":\"knock\"}"));
+	assert_true(message.other_protocol);
+	assert_contains(message.error.text,
+			"the client is cmstress 1.0 or 1.1 (control protocol 1), "
+			"and the server is cmstress " PACKAGE_VERSION " (control protocol 2)");
+	assert_false(reads("{\"type\":\"error\",\"protocol\":3,\"release\":\"3.1\"}"));
+	assert_contains(message.error.text,
+			"the client is cmstress " PACKAGE_VERSION " (control protocol 2), "
+			"and the server is cmstress 3.1 (control protocol 3)");
+	assert_false(reads("{\"type\":\"weather\"}"));
+	assert_false(message.other_protocol);
 }
 
 static void a_call_past_the_limits_is_unusable(void **state)
@@ -104,57 +148,6 @@ static void a_call_past_the_limits_is_unusable(void **state)
 		reads("{\"type\":\"call\",\"verb\":\"accept\",\"talk\":0,\"id\":8,\"with\":{}}"));
 	assert_false(
 		reads("{\"type\":\"call\",\"verb\":\"system\",\"talk\":0,\"id\":0,\"with\":{}}"));
-}
-
-static void a_record_keeps_its_places(void **state)
-{
-	static const enum mark marks[] = { MARK_DUE,	 MARK_START,	    MARK_ADDR,
-					   MARK_ROUTE,	 MARK_QP,	    MARK_SENT,
-					   MARK_REPLY,	 MARK_ESTABLISHED,  MARK_DATA,
-					   MARK_CLOSE,	 MARK_DISCONNECTED, MARK_TIMEWAIT,
-					   MARK_DESTROY, MARK_END };
-	const struct traced *traced;
-	const struct half *half;
-
-	assert_true(reads(RECORDS(UNTRACED)));
-	half = &message.batch.records.items->half;
-	assert_true(half->slot == 3 && half->attempt == 70 && half->status == -110);
-	assert_true(half->flags == (HALF_PRESENT | HALF_CLOSER) && half->verified == 2);
-	assert_true(half->outcome == OUTCOME_DREQ_TIMEOUT && half->phase == PHASE_DISCONNECT);
-	assert_int_equal(half->faults, 1U << (FAULT_DELAY + DELAY_DREP) | 1U << FAULT_REJECT);
-	for (size_t i = 0; i < COUNT_OF(marks); i++)
-		assert_int_equal(half->at_ns[marks[i]], (i + 1) * US);
-	assert_true(reads(RECORDS(TRACED)));
-	traced = &message.batch.records.items->traced;
-	assert_true(traced->handshake.count == 3 && traced->handshake.limit == 15);
-	assert_true(traced->dreq.count == 2 && traced->dreq.most_gap_ns == 33 * US);
-	assert_true(traced->dreq_repeats == 6 && traced->from_timewait == 5 &&
-		    traced->stateless == 1);
-	assert_false(reads(RECORDS("3,70,3,0,16")));
-	assert_false(reads(RECORDS("3")));
-}
-
-static void what_a_later_version_adds_is_passed_over(void **state)
-{
-	assert_true(reads(RECORDS(TRACED ",{\"mra_us\":5}")));
-	assert_string_equal(written(&message), RECORDS(TRACED));
-	assert_true(reads(RECORDS(UNTRACED ",{\"mra_us\":5}")));
-	assert_string_equal(written(&message), RECORDS(UNTRACED));
-	assert_true(reads("{\"type\":\"settled\",\"orders\":3,\"mood\":[]}") &&
-		    message.orders == 3);
-	assert_true(reads("{\"type\":\"weather\"}") && message.type == MESSAGE_UNKNOWN);
-}
-
-static void what_an_earlier_version_lacks_is_not_measured(void **state)
-{
-	assert_true(reads("{\"type\":\"summary\",\"facts\":{\"cqs\":2,\"has_counters\":true,"
-			  "\"change\":{\"rx_msgs\":{\"drep\":4}}}}"));
-	assert_true(message.summary.cqs == 2 && message.summary.cpu_us == UNSET);
-	assert_true(message.summary.change.known && message.summary.leaked[RESOURCE_QP] == UNSET);
-	assert_int_equal(message.summary.change.of[COUNTER_RX_MSGS][CM_DREP], 4);
-	assert_true(reads("{\"type\":\"records\",\"list\":[[" UNTRACED "]]}"));
-	assert_true(message.batch.records.count == 1 && message.resent.handshake == UNSET &&
-		    message.resent.dreq == UNSET);
 }
 
 static void a_plan_survives_the_control_channel(void **state)
@@ -179,13 +172,11 @@ static void a_plan_survives_the_control_channel(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(released_lines_are_written_as_they_were_read),
-		cmocka_unit_test(a_record_keeps_its_places),
-		cmocka_unit_test(a_packed_record_holds_the_same),
-		cmocka_unit_test(what_an_engine_counted_follows_by_key),
+		cmocka_unit_test(lines_are_written_as_they_were_read),
+		cmocka_unit_test(a_record_keeps_every_number),
+		cmocka_unit_test(a_record_must_be_whole),
+		cmocka_unit_test(another_protocol_is_refused_with_both_releases),
 		cmocka_unit_test(a_call_past_the_limits_is_unusable),
-		cmocka_unit_test(what_a_later_version_adds_is_passed_over),
-		cmocka_unit_test(what_an_earlier_version_lacks_is_not_measured),
 		cmocka_unit_test(a_plan_survives_the_control_channel),
 	};
 

@@ -46,6 +46,16 @@ static int send_rep(struct engine *engine, const struct engine_call *call)
 	return cm_accept(&engine->machine, call->slot, &rep, system_now_ns());
 }
 
+static void destroy(struct engine *engine, uint32_t slot)
+{
+	const struct cm_id *id = &engine->machine.ids[slot];
+
+	if (id->state != CM_STATE_FREE && !id->active)
+		engine->peers.list.items[id->peer].ids--;
+	engine->lookup[slot] = EVENT_START;
+	cm_destroy(&engine->machine, slot);
+}
+
 int calls_perform(struct engine *engine, struct engine_call *call)
 {
 	struct cm_machine *machine = &engine->machine;
@@ -75,8 +85,7 @@ int calls_perform(struct engine *engine, struct engine_call *call)
 	case ACTION_DISCONNECT:
 		return cm_disconnect(machine, call->slot, system_now_ns());
 	case ACTION_DESTROY:
-		engine->lookup[call->slot] = EVENT_START;
-		cm_destroy(machine, call->slot);
+		destroy(engine, call->slot);
 		return 0;
 	case ACTION_NOTIFY:
 	case ACTION_SEND:
@@ -89,8 +98,13 @@ int calls_perform(struct engine *engine, struct engine_call *call)
 
 void calls_adopt(struct engine *engine, uint32_t slot)
 {
-	if (!cm_adopt(&engine->machine, slot))
-		engine->setup.facts->packet_lifetime = engine->machine.ids[slot].packet_lifetime;
+	const struct cm_id *id = &engine->machine.ids[slot];
+
+	if (!cm_adopt(&engine->machine, slot)) {
+		engine->setup.facts->packet_lifetime = id->packet_lifetime;
+		engine->peers.list.items[id->peer].ids++;
+		stay_learn_timers(engine, &engine->arrived);
+	}
 	traffic_adopt(engine, slot);
 }
 
@@ -207,7 +221,7 @@ enum engine_poll calls_poll(struct engine *engine, enum engine_queue queue,
 		return polled;
 	if (finish_lookup(engine, event))
 		return ENGINE_GOT_EVENT;
-	traffic_send_copies(engine, now_ns);
+	copies_send_due(engine, now_ns);
 	while (cm_expire(&engine->machine, now_ns, &news))
 		if (make_event(engine, &news, event))
 			return ENGINE_GOT_EVENT;

@@ -8,8 +8,7 @@
 
 #define OPCODE_UD_SEND 0x64
 #define DEFAULT_PKEY 0xffff
-#define HOPS 64
-#define UDP_LENGTH (FRAME_UDP_BYTES + FRAME_PAYLOAD_BYTES)
+#define BTH_QP_END 8
 #define IPV4_BYTES 20
 #define IPV4_CHECKSUM_AT 10
 #define DONT_FRAGMENT 0x4000
@@ -43,19 +42,19 @@ static void put_payload(struct frame *frame, const struct cm_mad *mad)
 	put(frame, 0, FRAME_ICRC_BYTES);
 }
 
-static void put_ipv4(struct frame *frame, const uint8_t *from, const uint8_t *to)
+static void put_ipv4(struct frame *frame, const struct frame_route *route, size_t udp_length)
 {
 	uint32_t sum = 0;
 
-	put(frame, 0x4500, 2);
-	put(frame, IPV4_BYTES + UDP_LENGTH, 2);
+	put(frame, 0x4500 | route->traffic_class, 2);
+	put(frame, IPV4_BYTES + udp_length, 2);
 	put(frame, 0, 2);
 	put(frame, DONT_FRAGMENT, 2);
-	put(frame, HOPS, 1);
+	put(frame, route->hop_limit, 1);
 	put(frame, IPPROTO_UDP, 1);
 	put(frame, 0, 2);
-	put_bytes(frame, from, sizeof(struct in_addr));
-	put_bytes(frame, to, sizeof(struct in_addr));
+	put_bytes(frame, route->from_gid + CM_IPV4_AT, sizeof(struct in_addr));
+	put_bytes(frame, route->to_gid + CM_IPV4_AT, sizeof(struct in_addr));
 	for (size_t i = 0; i < IPV4_BYTES; i += 2)
 		sum += (uint32_t)frame->bytes[i] << 8 | frame->bytes[i + 1];
 	while (sum >> 16)
@@ -64,36 +63,54 @@ static void put_ipv4(struct frame *frame, const uint8_t *from, const uint8_t *to
 	frame->bytes[IPV4_CHECKSUM_AT + 1] = (uint8_t)~sum;
 }
 
-static void put_ipv6(struct frame *frame, const uint8_t *from, const uint8_t *to)
+static void put_ipv6(struct frame *frame, const struct frame_route *route, size_t udp_length)
 {
-	put(frame, 0x60000000, 4);
-	put(frame, UDP_LENGTH, 2);
+	put(frame, 0x60000000 | (uint32_t)route->traffic_class << 20 | route->flow_label, 4);
+	put(frame, udp_length, 2);
 	put(frame, IPPROTO_UDP, 1);
-	put(frame, HOPS, 1);
-	put_bytes(frame, from, CM_GID_BYTES);
-	put_bytes(frame, to, CM_GID_BYTES);
+	put(frame, route->hop_limit, 1);
+	put_bytes(frame, route->from_gid, CM_GID_BYTES);
+	put_bytes(frame, route->to_gid, CM_GID_BYTES);
 }
 
-void frame_roce(struct frame *frame, const uint8_t *from_gid, const uint8_t *to_gid,
-		const struct cm_mad *mad)
+static void start_udp(struct frame *frame, const struct frame_route *route, size_t payload_length)
 {
-	frame->length = 0;
-	if (cm_gid_is_ipv4(to_gid))
-		put_ipv4(frame, from_gid + CM_IPV4_AT, to_gid + CM_IPV4_AT);
+	const size_t udp_length = FRAME_UDP_BYTES + payload_length;
+
+	frame->length = frame->omitted = 0;
+	if (cm_gid_is_ipv4(route->to_gid))
+		put_ipv4(frame, route, udp_length);
 	else
-		put_ipv6(frame, from_gid, to_gid);
+		put_ipv6(frame, route, udp_length);
+	put(frame, route->source_port, 2);
 	put(frame, ROCE_PORT, 2);
-	put(frame, ROCE_PORT, 2);
-	put(frame, UDP_LENGTH, 2);
+	put(frame, udp_length, 2);
 	put(frame, 0, 2);
+}
+
+void frame_roce(struct frame *frame, const struct frame_route *route, const struct cm_mad *mad)
+{
+	start_udp(frame, route, FRAME_PAYLOAD_BYTES);
 	put_payload(frame, mad);
 }
 
-void frame_infiniband(struct frame *frame, uint16_t from_lid, uint16_t to_lid,
+void frame_datagram(struct frame *frame, const struct frame_route *route, const uint8_t *payload,
+		    size_t length)
+{
+	const size_t kept = min_u64(length, FRAME_PAYLOAD_BYTES);
+
+	start_udp(frame, route, length);
+	frame->payload = frame->length;
+	frame->omitted = length - kept;
+	put_bytes(frame, payload, kept);
+}
+
+void frame_infiniband(struct frame *frame, uint16_t from_lid, uint16_t to_lid, uint8_t sl,
 		      const struct cm_mad *mad)
 {
-	frame->length = 0;
-	put(frame, NEXT_IS_BTH, 2);
+	frame->length = frame->omitted = 0;
+	put(frame, 0, 1);
+	put(frame, (unsigned int)sl << 4 | NEXT_IS_BTH, 1);
 	put(frame, to_lid, 2);
 	put(frame, (LRH_BYTES + FRAME_PAYLOAD_BYTES) / 4, 2);
 	put(frame, from_lid, 2);
@@ -101,7 +118,12 @@ void frame_infiniband(struct frame *frame, uint16_t from_lid, uint16_t to_lid,
 	put(frame, 0, VCRC_BYTES);
 }
 
-bool frame_is_for_cm(const uint8_t *payload)
+bool frame_is_for_cm(const uint8_t *payload, size_t length)
 {
-	return payload[0] == OPCODE_UD_SEND && !payload[5] && !payload[6] && payload[7] == CM_QP;
+	return length >= BTH_QP_END && !payload[5] && !payload[6] && payload[7] == CM_QP;
+}
+
+bool frame_is_datagram(const uint8_t *payload)
+{
+	return payload[0] == OPCODE_UD_SEND;
 }

@@ -17,16 +17,29 @@ struct frame {
 	uint8_t bytes[48 + FRAME_PAYLOAD_BYTES];
 	size_t length;
 	size_t payload; /* where the BTH is */
+	size_t omitted; /* bytes of a longer datagram that did not fit */
+};
+
+/* The fields of the IP and UDP headers that differ between packets. */
+struct frame_route {
+	const uint8_t *from_gid, *to_gid;
+	uint32_t flow_label;
+	uint16_t source_port;
+	uint8_t traffic_class, hop_limit;
 };
 
 /* An IP packet as our socket makes it, with an ICRC of 0. */
-void frame_roce(struct frame *frame, const uint8_t *from_gid, const uint8_t *to_gid,
-		const struct cm_mad *mad);
+void frame_roce(struct frame *frame, const struct frame_route *route, const struct cm_mad *mad);
+/* The IP packet that held a datagram of @length. At most FRAME_PAYLOAD_BYTES of it are read. */
+void frame_datagram(struct frame *frame, const struct frame_route *route, const uint8_t *payload,
+		    size_t length);
 /* An InfiniBand packet from its LRH on, with CRCs of 0. */
-void frame_infiniband(struct frame *frame, uint16_t from_lid, uint16_t to_lid,
+void frame_infiniband(struct frame *frame, uint16_t from_lid, uint16_t to_lid, uint8_t sl,
 		      const struct cm_mad *mad);
-/* Whether a UDP payload, of at least the two headers, is a datagram for QP 1. */
-bool frame_is_for_cm(const uint8_t *payload);
+/* Whether a UDP payload has a BTH that names QP 1. */
+bool frame_is_for_cm(const uint8_t *payload, size_t length);
+/* Whether its BTH has the opcode of a MAD. */
+bool frame_is_datagram(const uint8_t *payload);
 
 /* icrc.c, which needs zlib. */
 int icrc_require(struct error *err);

@@ -2,6 +2,7 @@
 /* What the links have in common: the usual RoCE path, and the capture. */
 #include "engine/mad/link.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
 #include "engine/mad/capture.h"
@@ -67,31 +68,41 @@ int link_close(struct mad_link *link)
 	return error;
 }
 
-static struct link_peer self(const struct mad_link *link)
+static void capture_sent(const struct mad_link *link, const struct link_peer *to,
+			 const struct cm_mad *mad)
 {
-	struct link_peer peer = { .lid = link->path.local_lid };
+	const struct frame_route route = link_route(link, to);
+	struct frame frame;
 
-	memcpy(peer.gid, link->path.local_gid, CM_GID_BYTES);
-	return peer;
+	if (link->setup.device->transport == TRANSPORT_INFINIBAND) {
+		frame_infiniband(&frame, link->path.local_lid, to->lid, to->sl, mad);
+	} else {
+		frame_roce(&frame, &route, mad);
+		icrc_seal(&frame);
+	}
+	capture_add(link->capture, &frame);
 }
 
 int link_send(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad)
 {
-	const struct link_peer here = self(link);
 	const int error = link->ops->send(link, to, mad);
 
 	if (!error && link->capture)
-		capture_add(link->capture, &here, to, mad);
+		capture_sent(link, to, mad);
 	return error;
 }
 
 enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, struct cm_mad *mad)
 {
-	const enum link_arrival arrival = link->ops->receive(link, from, mad);
-	const struct link_peer here = self(link);
+	enum link_arrival arrival;
+	struct frame frame;
 
-	if (arrival == LINK_GOT_MAD && link->capture)
-		capture_add(link->capture, from, &here, mad);
+	*from = (struct link_peer){ 0 };
+	*mad = (struct cm_mad){ .message = CM_REQ };
+	frame.length = 0;
+	arrival = link->ops->receive(link, from, mad, link->capture ? &frame : NULL);
+	if (frame.length)
+		capture_add(link->capture, &frame);
 	return arrival;
 }
 
@@ -100,4 +111,17 @@ int link_compare_peers(const struct link_peer *a, const struct link_peer *b)
 	if (a->lid || b->lid)
 		return compare_u64(a->lid, b->lid);
 	return memcmp(a->gid, b->gid, CM_GID_BYTES);
+}
+
+bool link_same_gid_and_lid(const struct link_peer *a, const struct link_peer *b)
+{
+	return a->lid == b->lid && memcmp(a->gid, b->gid, CM_GID_BYTES) == 0;
+}
+
+struct link_peer link_peer_of(const struct ib_target *target)
+{
+	struct link_peer peer = { .lid = (uint16_t)or_default(target->lid, 0) };
+
+	inet_pton(AF_INET6, target->gid, peer.gid);
+	return peer;
 }

@@ -4,6 +4,7 @@
 #define CMSTRESS_ENGINE_MAD_LINK_H
 
 #include "cm/compose.h"
+#include "engine/mad/frame.h"
 #include "host/address.h"
 #include "host/facts.h"
 #include "plan/plan.h"
@@ -62,8 +63,9 @@ struct link_ops {
 	int (*open)(struct mad_link *link, struct error *err);
 	void (*close)(struct mad_link *link);
 	int (*send)(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad);
+	/* @from and @mad are all zeros. If a packet came, it goes into @frame unless that is NULL. */
 	enum link_arrival (*receive)(struct mad_link *link, struct link_peer *from,
-				     struct cm_mad *mad);
+				     struct cm_mad *mad, struct frame *frame);
 	/* Packets that were lost because we had not read the earlier ones, or UNSET. */
 	uint64_t (*overruns)(const struct mad_link *link);
 };
@@ -78,12 +80,29 @@ int link_open(struct mad_link *link, const struct link_setup *setup, struct erro
 int link_close(struct mad_link *link);
 /* Returns 0 or a negative errno. May wait for room. */
 int link_send(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad);
-/* Never waits. */
+/*
+ * Never waits. A short or foreign packet that was sent to QP 1 also fills in @from, and @mad with
+ * as much of a MAD as it had. After any other packet, @from is all zeros.
+ */
 enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, struct cm_mad *mad);
 /* For sorting; 0 if they are one port. */
 int link_compare_peers(const struct link_peer *a, const struct link_peer *b);
+/* For a port that a REQ names, whose GID and LID may be those of two different ports. */
+bool link_same_gid_and_lid(const struct link_peer *a, const struct link_peer *b);
+/* @target must have a GID. */
+struct link_peer link_peer_of(const struct ib_target *target);
 
 /* For the links. */
+/* The route of a RoCE packet that we send. */
+static inline struct frame_route link_route(const struct mad_link *link, const struct link_peer *to)
+{
+	return (struct frame_route){ .from_gid = link->path.local_gid,
+				     .to_gid = to->gid,
+				     .source_port = ROCE_PORT,
+				     .traffic_class = link->path.traffic_class,
+				     .hop_limit = link->path.hop_limit };
+}
+
 static inline enum link_arrival link_decode(struct cm_mad *mad, const void *bytes, size_t length)
 {
 	static const enum link_arrival arrivals[] = {

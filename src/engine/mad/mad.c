@@ -81,6 +81,7 @@ static void prepare_req(struct engine *engine)
 	cm_set(req, CM_RNR_RETRY, plan->rnr_retry);
 	cm_set(req, CM_INITIATOR_DEPTH, or_default(plan->initiator_depth, 1));
 	cm_set(req, CM_RESPONDER_RESOURCES, or_default(plan->responder_resources, 1));
+	stay_learn_timers(engine, req);
 }
 
 static void name_ports(const struct engine_setup *setup)
@@ -110,7 +111,10 @@ static int start(struct engine *engine, struct error *err)
 				 setup->slots);
 	if (link_open(&engine->link, &link, err))
 		return -1;
-	traffic_open(engine);
+	if (traffic_open(engine, err)) {
+		link_close(&engine->link);
+		return -1;
+	}
 	if (setup->role == ROLE_CLIENT)
 		prepare_req(engine);
 	else
@@ -121,6 +125,7 @@ static int start(struct engine *engine, struct error *err)
 static void release(struct engine *engine)
 {
 	traffic_close(engine);
+	copies_free(engine);
 	cm_machine_free(&engine->machine);
 	free(engine->lookups.items);
 	free(engine->lookup);
@@ -166,7 +171,7 @@ static uint64_t next_due_ns(const struct engine *engine)
 {
 	if (engine->lookups.count)
 		return 0;
-	return min_u64(cm_next_due_ns(&engine->machine), traffic_next_copy_ns(engine));
+	return min_u64(cm_next_due_ns(&engine->machine), copies_next_due_ns(engine));
 }
 
 #define OVER_ANY_LINK                                                                           \

@@ -3,21 +3,24 @@
 #ifndef CMSTRESS_ENGINE_MAD_PARTS_H
 #define CMSTRESS_ENGINE_MAD_PARTS_H
 
+#include <string.h>
+
 #include "base/list.h"
 #include "cm/machine.h"
 #include "engine/engine.h"
+#include "engine/mad/peers.h"
 
-/* A copy that --repeat will send. */
-struct copy {
-	struct copy *next;
-	uint64_t due_ns;
-	struct cm_mad mad;
-	uint16_t peer;
-};
-
-/* Those of one message share a delay, so they fall due in order. */
+/* The copies that --repeat will send of one message. They share a delay, so they fall due in order. */
 struct copies {
 	struct copy *first, *last;
+	size_t count;
+};
+
+/* The slowest timers of a bare peer that are worth waiting for. */
+struct stay {
+	uint64_t interval_ns, resends;
+	uint64_t give_up_ns; /* when the peer will have sent its last resend */
+	bool lossy;
 };
 
 struct engine {
@@ -36,23 +39,46 @@ struct engine {
 	size_t next_lookup;
 
 	/* traffic.c */
-	LIST_OF(struct link_peer) peers;
+	struct peers peers;
 	uint64_t passed[2][CM_MESSAGE_COUNT]; /* by enum ledger_way, for the shares of faults */
-	struct copies copies[CM_MESSAGE_COUNT];
 	void *dropped_requests; /* a tsearch(3) tree */
 	size_t dropped_request_count;
+
+	struct copies copies[CM_MESSAGE_COUNT];
+	struct stay stay;
 };
 
-/* traffic.c: between the machine and the link, where packets are counted, dropped and repeated. */
-void traffic_open(struct engine *engine);
+/* The CM takes a packet that could not be sent for one that was lost. */
+static inline void engine_transmit(struct engine *engine, const struct link_peer *to,
+				   const struct cm_mad *mad)
+{
+	const int error = link_send(&engine->link, to, mad);
+
+	if (error)
+		oddities_add(&engine->setup.facts->unsent, strerror(-error), 1);
+}
+
+/* traffic.c: between the machine and the link, where packets are counted and dropped. */
+int traffic_open(struct engine *engine, struct error *err);
 void traffic_close(struct engine *engine);
 void traffic_send(void *engine, const struct cm_outgoing *outgoing);
 /* Hands one packet to the machine, if there is one and nothing takes it first. */
 enum link_arrival traffic_receive(struct engine *engine, struct cm_news *news);
 /* Starts the account of a request that has been adopted. */
 void traffic_adopt(struct engine *engine, uint32_t slot);
-void traffic_send_copies(struct engine *engine, uint64_t now_ns);
-uint64_t traffic_next_copy_ns(const struct engine *engine);
+
+/* copies.c */
+void copies_add(struct engine *engine, const struct link_peer *to,
+		const struct cm_outgoing *outgoing);
+void copies_send_due(struct engine *engine, uint64_t now_ns);
+uint64_t copies_next_due_ns(const struct engine *engine);
+void copies_free(struct engine *engine);
+
+/* stay.c */
+/* @req is the one that we sent or adopted. */
+void stay_learn_timers(struct engine *engine, const struct cm_mad *req);
+/* The peer may ask again. @repeated unless this was a connection's own first DREP or REJ. */
+void stay_extend(struct engine *engine, bool repeated);
 
 /* calls.c */
 int calls_perform(struct engine *engine, struct engine_call *call);

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Between the machine and the link, where packets are counted, dropped and repeated. */
+/* Between the machine and the link, where packets are counted and dropped. */
 #include <search.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "engine/mad/parts.h"
 #include "host/system.h"
-
-/* Hosts that a server tells apart. */
-#define MOST_PEERS 4096
 
 /* A REQ that --drop took has no slot yet, but its resends are its connection's. */
 struct dropped_request {
@@ -16,26 +12,41 @@ struct dropped_request {
 	uint32_t count;
 };
 
-void traffic_open(struct engine *engine)
+/*
+ * A server with a control channel talks only to the address that its client has proved to hold.
+ * On InfiniBand an IP address does not tell the port, and the adapter sets the source LID.
+ */
+static void restrict_peers(struct engine *engine)
+{
+	const struct engine_setup *setup = &engine->setup;
+	struct link_peer peer = engine->link.peer;
+
+	if (setup->role == ROLE_SERVER) {
+		if (engine->plan->bare || setup->device->transport == TRANSPORT_INFINIBAND)
+			return;
+		address_to_gid(&setup->peer, peer.gid);
+	}
+	peers_fix(&engine->peers, &peer);
+}
+
+int traffic_open(struct engine *engine, struct error *err)
 {
 	struct end_facts *facts = engine->setup.facts;
 
-	if (engine->setup.role == ROLE_CLIENT)
-		*LIST_ADD(engine->peers) = engine->link.peer;
+	restrict_peers(engine);
+	if (engine->peers.fixed && !engine->peers.list.count)
+		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
 		if (fault_drops(&engine->plan->faults, message))
 			facts->dropped[message] = 0;
 	facts->change.known = true;
+	return 0;
 }
 
 void traffic_close(struct engine *engine)
 {
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
-		for (struct copy *copy; (copy = engine->copies[message].first); free(copy))
-			engine->copies[message].first = copy->next;
-	}
 	tdestroy(engine->dropped_requests, free);
-	free(engine->peers.items);
+	free(engine->peers.list.items);
 }
 
 static bool is_dropped(struct engine *engine, enum cm_message message, uint64_t turn)
@@ -44,61 +55,6 @@ static bool is_dropped(struct engine *engine, enum cm_message message, uint64_t 
 		return false;
 	engine->setup.facts->dropped[message]++;
 	return true;
-}
-
-/* The CM takes a packet that could not be sent for one that was lost. */
-static void transmit(struct engine *engine, uint16_t peer, const struct cm_mad *mad)
-{
-	const int error = peer < engine->peers.count ?
-				  link_send(&engine->link, &engine->peers.items[peer], mad) :
-				  0;
-
-	if (error)
-		oddities_add(&engine->setup.facts->unsent, strerror(-error), 1);
-}
-
-static void queue_copy(struct engine *engine, const struct cm_outgoing *outgoing, uint64_t due_ns)
-{
-	struct copies *copies = &engine->copies[outgoing->mad->message];
-	struct copy *copy = memory_watch(malloc(sizeof(*copy)));
-
-	if (!copy)
-		return;
-	*copy = (struct copy){ .due_ns = due_ns, .mad = *outgoing->mad, .peer = outgoing->peer };
-	if (copies->first)
-		copies->last->next = copy;
-	else
-		copies->first = copy;
-	copies->last = copy;
-}
-
-static void send_copy(struct engine *engine, uint16_t peer, const struct cm_mad *mad)
-{
-	engine->setup.facts->repeated[mad->message]++;
-	transmit(engine, peer, mad);
-}
-
-void traffic_send_copies(struct engine *engine, uint64_t now_ns)
-{
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
-		struct copies *copies = &engine->copies[message];
-
-		for (struct copy *copy; (copy = copies->first) && copy->due_ns <= now_ns;
-		     free(copy)) {
-			copies->first = copy->next;
-			send_copy(engine, copy->peer, &copy->mad);
-		}
-	}
-}
-
-uint64_t traffic_next_copy_ns(const struct engine *engine)
-{
-	uint64_t next_ns = NEVER;
-
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
-		if (engine->copies[message].first)
-			next_ns = min_u64(next_ns, engine->copies[message].first->due_ns);
-	return next_ns;
 }
 
 /* As the kernel's port counters do, where an answer to a repeat adds 2 and 1. */
@@ -124,18 +80,18 @@ void traffic_send(void *context, const struct cm_outgoing *outgoing)
 {
 	struct engine *engine = context;
 	const enum cm_message message = outgoing->mad->message;
-	const struct repeat *repeat = &engine->plan->faults.repeat[message];
+	const struct link_peer *to = &engine->peers.list.items[outgoing->peer].address;
 	const uint64_t turn = engine->passed[LEDGER_SENT][message]++;
 
 	count_sent(engine, outgoing);
 	if (!is_dropped(engine, message, turn))
-		transmit(engine, outgoing->peer, outgoing->mad);
-	if (!fault_takes_turn(repeat->share, turn))
-		return;
-	if (repeat->delay_ns)
-		queue_copy(engine, outgoing, system_now_ns() + repeat->delay_ns);
-	else
-		send_copy(engine, outgoing->peer, outgoing->mad);
+		engine_transmit(engine, to, outgoing->mad);
+	if (fault_takes_turn(engine->plan->faults.repeat[message].share, turn))
+		copies_add(engine, to, outgoing);
+	if (message == CM_DREP ||
+	    (message == CM_REJ && cm_get(outgoing->mad, CM_ANSWERS) == CM_ANSWERS_REQ &&
+	     engine->setup.role == ROLE_SERVER))
+		stay_extend(engine, outgoing->why != CM_SENT_FIRST || outgoing->slot == CM_NO_SLOT);
 }
 
 static int compare_requests(const void *a, const void *b)
@@ -191,20 +147,6 @@ void traffic_adopt(struct engine *engine, uint32_t slot)
 	free(dropped);
 }
 
-/* Returns the number of the host, or -1. A client talks to one alone. */
-static int number_peer(struct engine *engine, const struct link_peer *from)
-{
-	const size_t count = engine->peers.count;
-
-	for (size_t i = 0; i < count; i++)
-		if (!link_compare_peers(&engine->peers.items[i], from))
-			return (int)i;
-	if (engine->setup.role == ROLE_CLIENT || count == MOST_PEERS)
-		return -1;
-	*LIST_ADD(engine->peers) = *from;
-	return engine->peers.count > count ? (int)count : -1;
-}
-
 static void ignore(const struct engine *engine, const char *what)
 {
 	oddities_add(&engine->setup.facts->ignored, what, 1);
@@ -235,7 +177,7 @@ enum link_arrival traffic_receive(struct engine *engine, struct cm_news *news)
 {
 	struct link_peer from;
 	const enum link_arrival arrival = link_receive(&engine->link, &from, &engine->arrived);
-	const int peer = arrival == LINK_GOT_MAD ? number_peer(engine, &from) : -1;
+	const int peer = arrival == LINK_GOT_MAD ? peers_number(&engine->peers, &from) : -1;
 	const enum cm_message message = engine->arrived.message;
 	uint32_t slot;
 
@@ -245,12 +187,14 @@ enum link_arrival traffic_receive(struct engine *engine, struct cm_news *news)
 			ignore(engine, arrival == LINK_SHORT ? "short" : "foreign");
 		return arrival;
 	}
-	slot = cm_slot_for(&engine->machine, &engine->arrived);
+	slot = cm_slot_for(&engine->machine, (uint16_t)peer, &engine->arrived);
 	if (slot != CM_NO_SLOT)
 		ledger_note(engine->setup.ledger, slot, LEDGER_HEARD, message);
 	if (!is_dropped(engine, message, engine->passed[LEDGER_HEARD][message]++))
 		deliver(engine, (uint16_t)peer, slot, news);
 	else if (message == CM_REQ && slot == CM_NO_SLOT)
 		remember_dropped_request(engine);
+	else if (message == CM_DREQ)
+		stay_extend(engine, true);
 	return arrival;
 }

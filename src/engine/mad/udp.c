@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/in6.h>
 #include <linux/sock_diag.h>
 #include <netinet/udp.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 
 /* The kernel grants no more than net.core.rmem_max. */
 #define WANTED_BUFFER (32 << 20)
+#define FLOW_LABEL_BITS 20
 
 static int require_device(struct error *err)
 {
@@ -82,24 +84,38 @@ static int set_option(const struct mad_link *link, int level, int name, int valu
 	return setsockopt(link->fd, level, name, &value, sizeof(value));
 }
 
-/* The ICRC covers the IPv4 id, which is 0 only on an unconnected socket that never fragments. */
-static int set_ipv4_options(const struct mad_link *link)
-{
-	if (set_option(link, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO))
-		return -1;
-	if (set_option(link, SOL_SOCKET, SO_NO_CHECK, 1))
-		return -1;
-	return set_option(link, IPPROTO_IP, IP_TOS, link->path.traffic_class);
-}
+struct socket_option {
+	int family, level, name, value;
+};
 
-/* RoCE sends no UDP checksums, and IPv6 would discard such packets. */
-static int set_ipv6_options(const struct mad_link *link)
+static int set_options(const struct mad_link *link)
 {
-	if (set_option(link, IPPROTO_UDP, UDP_NO_CHECK6_RX, 1))
-		return -1;
-	if (set_option(link, IPPROTO_UDP, UDP_NO_CHECK6_TX, 1))
-		return -1;
-	return set_option(link, IPPROTO_IPV6, IPV6_TCLASS, link->path.traffic_class);
+	const struct cm_path *path = &link->path;
+	const struct socket_option options[] = {
+		/* The ICRC covers the IPv4 id, which is 0 only on an unconnected socket that never fragments. */
+		{ AF_INET, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO },
+		/* RoCE sends no UDP checksums, and IPv6 would discard such packets. */
+		{ AF_INET, SOL_SOCKET, SO_NO_CHECK, 1 },
+		{ AF_INET6, IPPROTO_UDP, UDP_NO_CHECK6_RX, 1 },
+		{ AF_INET6, IPPROTO_UDP, UDP_NO_CHECK6_TX, 1 },
+		/* The headers must be those that the REQ announces and a capture shows. */
+		{ AF_INET, IPPROTO_IP, IP_TOS, path->traffic_class },
+		{ AF_INET, IPPROTO_IP, IP_TTL, path->hop_limit },
+		{ AF_INET6, IPPROTO_IPV6, IPV6_TCLASS, path->traffic_class },
+		{ AF_INET6, IPPROTO_IPV6, IPV6_UNICAST_HOPS, path->hop_limit },
+		{ AF_INET6, IPPROTO_IPV6, IPV6_AUTOFLOWLABEL, 0 },
+		/* Only a capture needs the headers of what arrives. */
+		{ AF_INET, IPPROTO_IP, IP_RECVTOS, link->setup.pcap != NULL },
+		{ AF_INET, IPPROTO_IP, IP_RECVTTL, link->setup.pcap != NULL },
+		{ AF_INET6, IPPROTO_IPV6, IPV6_FLOWINFO, link->setup.pcap != NULL },
+		{ AF_INET6, IPPROTO_IPV6, IPV6_RECVHOPLIMIT, link->setup.pcap != NULL },
+	};
+
+	for (const struct socket_option *row = options; row < options + COUNT_OF(options); row++)
+		if (row->family == link->setup.local.any.sa_family &&
+		    set_option(link, row->level, row->name, row->value))
+			return -1;
+	return 0;
 }
 
 static int open_socket(struct mad_link *link, struct error *err)
@@ -108,7 +124,7 @@ static int open_socket(struct mad_link *link, struct error *err)
 
 	link->fd = socket(local.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (link->fd < 0 || set_option(link, SOL_SOCKET, SO_RCVBUF, WANTED_BUFFER) ||
-	    (local.any.sa_family == AF_INET ? set_ipv4_options(link) : set_ipv6_options(link)))
+	    set_options(link))
 		return error_set(err, STATUS_CANNOT_RUN, "cannot set up a UDP socket: %s",
 				 strerror(errno));
 	/* Answers come to this port, whichever one we send from. */
@@ -129,12 +145,13 @@ static void close_socket(struct mad_link *link)
 static int send_mad(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad)
 {
 	union address address = address_of_gid(to->gid);
+	const struct frame_route route = link_route(link, to);
 	struct frame frame;
 
 	address_set_port(&address, ROCE_PORT);
 	if (address_is_link_local(&address))
 		address.v6.sin6_scope_id = link->setup.local.v6.sin6_scope_id;
-	frame_roce(&frame, link->path.local_gid, to->gid, mad);
+	frame_roce(&frame, &route, mad);
 	icrc_seal(&frame);
 	return sendto(link->fd, frame.bytes + frame.payload, FRAME_PAYLOAD_BYTES, 0, &address.any,
 		      address_size(&address)) < 0 ?
@@ -142,26 +159,73 @@ static int send_mad(struct mad_link *link, const struct link_peer *to, const str
 		       0;
 }
 
-/* The ICRC cannot be checked, since a socket does not show the IPv4 id. */
-static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
-				     struct cm_mad *mad)
+static void read_header_field(const struct cmsghdr *field, struct frame_route *route)
 {
-	uint8_t payload[FRAME_PAYLOAD_BYTES + 1];
+	const bool ipv4 = field->cmsg_level == IPPROTO_IP;
+	uint32_t value = 0;
+
+	memcpy(&value, CMSG_DATA(field), min_u64(field->cmsg_len - CMSG_LEN(0), sizeof(value)));
+	if (field->cmsg_type == (ipv4 ? IP_TTL : IPV6_HOPLIMIT)) {
+		route->hop_limit = (uint8_t)value;
+	} else if (ipv4 && field->cmsg_type == IP_TOS) {
+		route->traffic_class = *CMSG_DATA(field);
+	} else if (!ipv4 && field->cmsg_type == IPV6_FLOWINFO) {
+		route->traffic_class = (uint8_t)(ntohl(value) >> FLOW_LABEL_BITS);
+		route->flow_label = ntohl(value) & ((1U << FLOW_LABEL_BITS) - 1);
+	}
+}
+
+static void rebuild_frame(struct frame *frame, const struct mad_link *link, struct msghdr *message,
+			  size_t length)
+{
+	const union address *source = message->msg_name;
+	uint8_t gid[CM_GID_BYTES];
+	struct frame_route route = { .from_gid = gid,
+				     .to_gid = link->path.local_gid,
+				     .source_port = address_port(source) };
+
+	address_to_gid(source, gid);
+	for (struct cmsghdr *field = CMSG_FIRSTHDR(message); field;
+	     field = CMSG_NXTHDR(message, field))
+		read_header_field(field, &route);
+	frame_datagram(frame, &route, message->msg_iov->iov_base, length);
+}
+
+/* The ICRC cannot be checked, since a socket does not show the IPv4 id. */
+static enum link_arrival decode(const uint8_t *payload, size_t length, struct cm_mad *mad)
+{
+	const enum link_arrival arrival =
+		link_decode(mad, payload + FRAME_TRANSPORT_BYTES,
+			    length - min_u64(length, FRAME_TRANSPORT_BYTES));
+
+	if (length > FRAME_PAYLOAD_BYTES || !frame_is_datagram(payload))
+		return LINK_FOREIGN;
+	return length < FRAME_PAYLOAD_BYTES ? LINK_SHORT : arrival;
+}
+
+static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
+				     struct cm_mad *mad, struct frame *frame)
+{
+	uint8_t payload[FRAME_PAYLOAD_BYTES];
+	_Alignas(struct cmsghdr) uint8_t fields[2 * CMSG_SPACE(sizeof(int))];
 	union address source = { 0 };
-	socklen_t size = sizeof(source);
-	const ssize_t length =
-		recvfrom(link->fd, payload, sizeof(payload), MSG_DONTWAIT, &source.any, &size);
+	struct msghdr message = { .msg_name = &source,
+				  .msg_namelen = sizeof(source),
+				  .msg_iov = &(struct iovec){ payload, sizeof(payload) },
+				  .msg_iovlen = 1,
+				  .msg_control = fields,
+				  .msg_controllen = sizeof(fields) };
+	const ssize_t length = recvmsg(link->fd, &message, MSG_DONTWAIT | MSG_TRUNC);
 
 	if (length < 0)
 		return errno == EAGAIN ? LINK_EMPTY : LINK_BROKEN;
-	if (length > FRAME_PAYLOAD_BYTES ||
-	    (length >= FRAME_TRANSPORT_BYTES && !frame_is_for_cm(payload)))
-		return LINK_FOREIGN;
-	if (length < FRAME_PAYLOAD_BYTES)
-		return LINK_SHORT;
-	*from = (struct link_peer){ .global = true };
+	if (frame)
+		rebuild_frame(frame, link, &message, (size_t)length);
+	if (!frame_is_for_cm(payload, (size_t)length))
+		return length < FRAME_TRANSPORT_BYTES ? LINK_SHORT : LINK_FOREIGN;
+	from->global = true;
 	address_to_gid(&source, from->gid);
-	return link_decode(mad, payload + FRAME_TRANSPORT_BYTES, CM_MAD_BYTES);
+	return decode(payload, (size_t)length, mad);
 }
 
 static uint64_t overruns(const struct mad_link *link)

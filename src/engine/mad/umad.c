@@ -260,9 +260,30 @@ static int send_mad(struct mad_link *link, const struct link_peer *to, const str
 	}
 }
 
-static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
-				     struct cm_mad *mad)
+/* The kernel passes on no hop limit or UDP port, and a traffic class only from an IPv6 header. */
+static void rebuild_frame(struct frame *frame, const struct mad_link *link,
+			  const ib_mad_addr_t *address, const struct cm_mad *mad)
 {
+	struct frame_route route = { .from_gid = address->gid,
+				     .to_gid = link->path.local_gid,
+				     .source_port = ROCE_PORT,
+				     .hop_limit = link->path.hop_limit };
+
+	if (link->setup.device->transport == TRANSPORT_INFINIBAND) {
+		frame_infiniband(frame, be16toh(address->lid), link->path.local_lid, address->sl,
+				 mad);
+		return;
+	}
+	if (!cm_gid_is_ipv4(address->gid))
+		route.traffic_class = address->traffic_class;
+	frame_roce(frame, &route, mad);
+	icrc_seal(frame);
+}
+
+static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
+				     struct cm_mad *mad, struct frame *frame)
+{
+	enum link_arrival arrival;
 	int length = CM_MAD_BYTES;
 	union buffer buffer;
 	const ib_mad_addr_t *address = &buffer.umad.addr;
@@ -281,7 +302,10 @@ static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *fr
 		from->gid_index = address->gid_index;
 		memcpy(from->gid, address->gid, CM_GID_BYTES);
 	}
-	return link_decode(mad, umad_get_mad(&buffer), (size_t)length);
+	arrival = link_decode(mad, umad_get_mad(&buffer), (size_t)length);
+	if (frame)
+		rebuild_frame(frame, link, address, mad);
+	return arrival;
 }
 
 static uint64_t overruns(const struct mad_link *link)

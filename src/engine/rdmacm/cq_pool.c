@@ -25,6 +25,11 @@ int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, const struct e
 	return !pool->channel || fcntl(pool->channel->fd, F_SETFL, O_NONBLOCK) ? -errno : 0;
 }
 
+static bool is_unsupported(int error)
+{
+	return error == EOPNOTSUPP || error == ENOSYS;
+}
+
 /* A driver may round the size up, past what it would accept if asked. */
 static uint32_t size_of(const struct cq_pool *pool, const struct pooled_cq *cq)
 {
@@ -71,6 +76,11 @@ static int add(struct cq_pool *pool, uint32_t entries)
 	cqs[pool->count++] = (struct pooled_cq){ .cq = cq };
 	pool->facts->cqs++;
 	pool->facts->cq_entries += (uint64_t)cq->cqe;
+	/* Holding completions back is of no use on a device that cannot resize a CQ, such as siw. */
+	if (pool->to_shrink_under && is_unsupported(abs(ibv_resize_cq(cq, cq->cqe)))) {
+		pool->facts->cq_resizes_refused++;
+		pool->to_shrink_under = 0;
+	}
 	return -ibv_req_notify_cq(cq, pool->to_shrink_under > 0);
 }
 
@@ -107,7 +117,7 @@ static void try_to_shrink(struct cq_pool *pool, struct ibv_cq *cq)
 	const int before = cq->cqe;
 	const int error = abs(ibv_resize_cq(cq, (int)divide_up(pool->to_shrink_under, 4)));
 
-	if (error == EOPNOTSUPP || error == ENOSYS)
+	if (is_unsupported(error))
 		pool->facts->cq_resizes_refused++;
 	else if (error)
 		pool->facts->cq_shrinks_refused++;

@@ -52,6 +52,18 @@ void events_refuse(struct engine *engine, const void *data, uint8_t length)
 	rdma_destroy_id(engine->request);
 }
 
+struct link_peer events_request_path(const struct engine *engine)
+{
+	return path_peer(engine->request, engine->lid_mask);
+}
+
+static bool request_is_clients(const struct engine *engine)
+{
+	const struct link_peer named = events_request_path(engine);
+
+	return !engine->setup.target.gid || link_same_gid_and_lid(&named, &engine->client);
+}
+
 static enum engine_poll read_cm_event(struct engine *engine, struct engine_event *event)
 {
 	struct conn_event *what = &event->what;
@@ -77,6 +89,9 @@ static enum engine_poll read_cm_event(struct engine *engine, struct engine_event
 	event->slot = id->context ? slot_of(engine, id->context) : ENGINE_NO_SLOT;
 	if (what->type == EVENT_CONNECT_REQUEST) {
 		engine->request = id;
+		/* With no data it has no token, and so is rejected. */
+		if (!request_is_clients(engine))
+			what->data_length = 0;
 	} else if (what->type == EVENT_ROUTE_RESOLVED) {
 		note_path(engine, id);
 	} else if (what->type == EVENT_ESTABLISHED && id->context) {

@@ -56,6 +56,8 @@ struct engine {
 	struct rdma_cm_id **bound;
 	size_t bound_count;
 	struct rdma_cm_id *request; /* neither adopted nor refused yet */
+	struct link_peer client; /* at a server whose setup has a target */
+	uint16_t lid_mask;
 	uint8_t event_data[UINT8_MAX];
 	struct postponed postponed;
 	struct ibv_context *verbs;
@@ -109,6 +111,7 @@ enum engine_poll events_poll(struct engine *engine, enum engine_queue queue,
 bool events_wake(struct engine *engine, int which);
 void events_adopt(struct engine *engine, uint32_t slot);
 void events_refuse(struct engine *engine, const void *data, uint8_t length);
+struct link_peer events_request_path(const struct engine *engine);
 
 /* qp.c */
 uint32_t qp_cq_entries(const struct engine *engine);
@@ -137,6 +140,10 @@ bool messages_next_event(struct engine *engine, struct engine_event *event);
 /* Makes an id with no channel, and waits for its route. Leaves no id if it fails. */
 int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id **id);
 struct ibv_path_data path_with_lifetime(const struct ibv_sa_path_rec *path, uint64_t lifetime);
+/* The bits of a LID that tell one port from another on this id's subnet. 0 on RoCE. */
+uint16_t path_lid_mask(const struct rdma_cm_id *id);
+/* Where the kernel sends this id's messages. All zeros if it has no path, as on iWARP. */
+struct link_peer path_peer(const struct rdma_cm_id *id, uint16_t lid_mask);
 int path_prepare(struct engine *engine, struct error *err);
 int path_set(const struct engine *engine, struct rdma_cm_id *id);
 

@@ -35,6 +35,27 @@ struct ibv_path_data path_with_lifetime(const struct ibv_sa_path_rec *path, uint
 	};
 }
 
+/* With an LMC a port has several LIDs, which differ in their lowest bits. */
+uint16_t path_lid_mask(const struct rdma_cm_id *id)
+{
+	struct ibv_port_attr port;
+
+	if (ibv_query_port(id->verbs, id->port_num, &port))
+		return UINT16_MAX;
+	return port.link_layer == IBV_LINK_LAYER_ETHERNET ? 0 : (uint16_t)(UINT16_MAX << port.lmc);
+}
+
+struct link_peer path_peer(const struct rdma_cm_id *id, uint16_t lid_mask)
+{
+	struct link_peer peer = { .lid = 0 };
+
+	if (id->route.num_paths) {
+		memcpy(peer.gid, id->route.path_rec->dgid.raw, sizeof(peer.gid));
+		peer.lid = be16toh(id->route.path_rec->dlid) & lid_mask;
+	}
+	return peer;
+}
+
 static bool resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id *id)
 {
 	union address local = engine->setup.local, peer = engine->setup.peer;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "engine/rdmacm/puppet.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #define LISTENER CALL_MOST_IDS
 #define PLACES (CALL_MOST_IDS + 1)
 #define BACKLOG 16
+#define NOTIFY_PATIENCE (5 * SECOND)
 
 /* An id's context is its place in @ids. */
 struct puppet {
@@ -19,6 +21,7 @@ struct puppet {
 	struct rdma_event_channel *channel;
 	int channel_error;
 	struct rdma_cm_id *ids[CALL_MOST_TALKS * PLACES];
+	bool unanswered[CALL_MOST_TALKS * PLACES]; /* the id's REQ or REP is being resent */
 };
 
 static struct rdma_cm_id **place_of(struct puppet *puppet, uint64_t talk, uint64_t id)
@@ -26,10 +29,32 @@ static struct rdma_cm_id **place_of(struct puppet *puppet, uint64_t talk, uint64
 	return &puppet->ids[talk * PLACES + id];
 }
 
+static bool *is_unanswered(struct puppet *puppet, uint64_t talk, uint64_t id)
+{
+	return &puppet->unanswered[talk * PLACES + id];
+}
+
+static bool leads_to_client(const struct puppet *puppet, const struct rdma_cm_id *id,
+			    const char *what)
+{
+	const struct link_peer named = path_peer(id, path_lid_mask(id));
+	char text[INET6_ADDRSTRLEN + sizeof(" at LID 65535")];
+
+	if (link_same_gid_and_lid(&named, &puppet->setup.peer_port))
+		return true;
+	inet_ntop(AF_INET6, named.gid, text, sizeof(text));
+	if (named.lid)
+		text_append(text, sizeof(text), " at LID %u", named.lid);
+	puppet->setup.refused(puppet->setup.context,
+			      words_format("%s %s, not the client's", what, text).text);
+	return false;
+}
+
 static void keep(struct puppet *puppet, struct notice *notice, struct rdma_cm_id *id)
 {
 	id->context = place_of(puppet, notice->talk, notice->id);
 	*place_of(puppet, notice->talk, notice->id) = id;
+	*is_unanswered(puppet, notice->talk, notice->id) = false;
 	notice->qpn = puppet->setup.qpn_base + notice->talk * CALL_MOST_IDS + notice->id;
 }
 
@@ -97,7 +122,11 @@ static int resolve(const struct puppet *puppet, uint16_t port, bool with_route,
 		return -errno;
 	if (rdma_resolve_addr(*id, &local.any, &peer.any, puppet->setup.resolve_ms))
 		return errno_if(true);
-	return with_route ? errno_if(rdma_resolve_route(*id, puppet->setup.resolve_ms)) : 0;
+	if (!with_route)
+		return 0;
+	if (rdma_resolve_route(*id, puppet->setup.resolve_ms))
+		return errno_if(true);
+	return leads_to_client(puppet, *id, "a connection to") ? 0 : -EHOSTUNREACH;
 }
 
 /* A route cannot be changed, so one id finds it and another is given the changed copy. */
@@ -108,8 +137,6 @@ static int resolve_with_lifetime(const struct puppet *puppet, uint16_t port, uin
 	struct ibv_path_data path;
 	int error = resolve(puppet, port, true, &scout);
 
-	if (!error && !scout->route.num_paths)
-		error = -EOPNOTSUPP;
 	if (!error)
 		path = path_with_lifetime(scout->route.path_rec, lifetime);
 	destroy(&scout);
@@ -129,6 +156,9 @@ static int connect_to_client(struct puppet *puppet, const struct call *call, str
 
 	if (!find_room(puppet, notice))
 		return -ENOSPC;
+	/* Such a request would come to one of this host's own services. */
+	if (address_interface(&puppet->setup.peer).text[0])
+		return -EHOSTUNREACH;
 	error = lifetime == UNSET ?
 			resolve(puppet, (uint16_t)call->port, true, &id) :
 			resolve_with_lifetime(puppet, (uint16_t)call->port, lifetime & 31, &id);
@@ -154,6 +184,22 @@ static int forget(struct puppet *puppet, uint64_t talk)
 	return error;
 }
 
+/*
+ * Linux goes on resending a REQ or REP after its own REJ, and rdma_destroy_id() waits for that,
+ * unkillably. The peer's REQ and MRAs set the time, up to 37 hours, and rdma_cm shows us neither.
+ */
+static int reject(struct puppet *puppet, const struct call *call, struct rdma_cm_id *id)
+{
+	const struct rdma_conn_param param = conn_param(puppet, call, call->id);
+
+	if (*is_unanswered(puppet, call->talk, call->id) && !puppet->setup.allow_hang) {
+		puppet->setup.refused(puppet->setup.context,
+				      "a reject of its own unanswered message needs --allow-hang");
+		return -EPERM;
+	}
+	return errno_if(rdma_reject(id, param.private_data, param.private_data_len));
+}
+
 static int perform(struct puppet *puppet, const struct call *call, struct notice *notice)
 {
 	const bool of_listener = call->verb == VERB_LISTEN || call->verb == VERB_UNLISTEN;
@@ -172,8 +218,7 @@ static int perform(struct puppet *puppet, const struct call *call, struct notice
 	case VERB_ACCEPT:
 		return id ? errno_if(rdma_accept(id, &param)) : -EBADF;
 	case VERB_REJECT:
-		return id ? errno_if(rdma_reject(id, param.private_data, param.private_data_len)) :
-			    -EBADF;
+		return id ? reject(puppet, call, id) : -EBADF;
 	case VERB_ESTABLISH:
 		return id ? errno_if(rdma_establish(id)) : -EBADF;
 	case VERB_NOTIFY:
@@ -196,7 +241,7 @@ static void tell(const struct puppet *puppet, const struct notice *notice)
 	send(puppet->setup.fd, notice, sizeof(*notice), MSG_NOSIGNAL);
 }
 
-static void answer(struct puppet *puppet, const struct call *call)
+static int answer(struct puppet *puppet, const struct call *call)
 {
 	struct notice notice = { .event = EVENT_COUNT, .talk = call->talk, .id = call->id };
 	const uint64_t began_ns = system_now_ns();
@@ -205,7 +250,10 @@ static void answer(struct puppet *puppet, const struct call *call)
 	parameters_init(&notice.parameters);
 	notice.parameters.of[PARAMETER_STATUS] = (uint32_t)error;
 	notice.took_us = (system_now_ns() - began_ns) / US;
+	if (!error && (call->verb == VERB_CONNECT || call->verb == VERB_ACCEPT))
+		*is_unanswered(puppet, notice.talk, notice.id) = true;
 	tell(puppet, &notice);
+	return error;
 }
 
 static void describe(const struct rdma_cm_event *event, struct parameters *seen)
@@ -230,6 +278,12 @@ static void describe(const struct rdma_cm_event *event, struct parameters *seen)
 	memcpy(seen->data.bytes, param->private_data, seen->data.length);
 }
 
+static bool ends_resends(enum conn_event_type event)
+{
+	return event == EVENT_CONNECT_RESPONSE || event == EVENT_ESTABLISHED ||
+	       event == EVENT_REJECTED || event == EVENT_DISCONNECTED;
+}
+
 static bool relay_event(struct puppet *puppet)
 {
 	struct notice notice = { .event = EVENT_OTHER };
@@ -247,7 +301,13 @@ static bool relay_event(struct puppet *puppet)
 	notice.id = place % PLACES;
 	describe(event, &notice.parameters);
 	rdma_ack_cm_event(event);
+	if (ends_resends(notice.event))
+		puppet->unanswered[place] = false;
 	if (notice.event == EVENT_CONNECT_REQUEST) {
+		if (!leads_to_client(puppet, id, "a request from")) {
+			rdma_destroy_id(id);
+			return true;
+		}
 		notice.port = ntohs(rdma_get_dst_port(id));
 		if (find_room(puppet, &notice))
 			keep(puppet, &notice, id);
@@ -258,6 +318,16 @@ static bool relay_event(struct puppet *puppet)
 	if (notice.event != EVENT_ROUTE_RESOLVED)
 		tell(puppet, &notice);
 	return true;
+}
+
+/* The kernel cancels the REP in the work that raises the event, unless a disconnect came first. */
+static void await_notified(struct puppet *puppet, const struct call *call)
+{
+	const uint64_t give_up_ns = system_now_ns() + NOTIFY_PATIENCE;
+
+	while (*is_unanswered(puppet, call->talk, call->id) && system_now_ns() < give_up_ns)
+		if (!relay_event(puppet))
+			poll(&(struct pollfd){ puppet->channel->fd, POLLIN, 0 }, 1, 100);
 }
 
 void puppet_serve(const struct puppet_setup *setup)
@@ -279,7 +349,8 @@ void puppet_serve(const struct puppet_setup *setup)
 			continue;
 		if (recv(setup->fd, &call, sizeof(call), 0) != sizeof(call))
 			break;
-		answer(&puppet, &call);
+		if (!answer(&puppet, &call) && call.verb == VERB_NOTIFY)
+			await_notified(&puppet, &call);
 	}
 	for (uint64_t talk = 0; talk < CALL_MOST_TALKS; talk++)
 		forget(&puppet, talk);

@@ -4,13 +4,17 @@
 #define CMSTRESS_ENGINE_RDMACM_PUPPET_H
 
 #include "conn/call.h"
-#include "host/address.h"
+#include "engine/mad/link.h"
 
 struct puppet_setup {
 	int fd; /* of sequenced packets: a struct call in, a struct notice out */
 	union address local, peer;
+	struct link_peer peer_port; /* no request from another is taken, and none is sent there */
 	uint32_t qpn_base; /* of CALL_MOST_TALKS * CALL_MOST_IDS numbers. It makes no QPs */
 	int resolve_ms;
+	bool allow_hang; /* or else a call that can block rdma_destroy_id() fails with EPERM */
+	void (*refused)(void *context, const char *text);
+	void *context;
 };
 
 /* Blocks until the other end of the socket closes. The calls must name talks and ids within the limits. */

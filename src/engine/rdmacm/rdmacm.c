@@ -29,6 +29,7 @@ static int bind_one(struct engine *engine, uint16_t *port, struct error *err)
 	if (!(*id)->verbs)
 		return error_set(err, STATUS_CANNOT_RUN, "the address has no RDMA device");
 	engine->verbs = (*id)->verbs;
+	engine->lid_mask = path_lid_mask(*id);
 	*port = ntohs(rdma_get_src_port(*id));
 	return 0;
 }
@@ -129,6 +130,8 @@ static struct engine *open_engine(const struct engine_setup *setup, struct error
 	if (engine->iwarp && setup->device->software && setup->role == ROLE_CLIENT)
 		engine->nudges = MOST_NUDGES;
 	engine->nudge_due_ns = NEVER;
+	if (setup->role == ROLE_SERVER && setup->target.gid)
+		engine->client = link_peer_of(&setup->target);
 	if (!start(engine, err))
 		return engine;
 	release(engine);
@@ -169,4 +172,5 @@ const struct engine_ops rdmacm_engine = {
 	.poll = events_poll,
 	.adopt = events_adopt,
 	.refuse = events_refuse,
+	.request_path = events_request_path,
 };

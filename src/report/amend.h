@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Adds a failure to a finished report of a run, verify, doctor or sweep. */
+#ifndef CMSTRESS_REPORT_AMEND_H
+#define CMSTRESS_REPORT_AMEND_H
+
+#include "result/result.h"
+
+/* What the lab saw from outside its guests. */
+struct amendment {
+	line_list errors; /* such as a guest that stopped */
+	struct kernel_log log;
+};
+
+struct amender {
+	bool (*passes)(const char *text);
+	/* Whether the report has this line of a kernel's log already. */
+	bool (*quotes)(const char *text, const char *line);
+	/* Writes the report again with the failure in it. False if @text is not such a report. */
+	bool (*write)(FILE *out, const char *text, const struct amendment *amendment);
+};
+
+extern const struct amender amend_json, amend_junit, amend_html;
+
+/* A line for each report and each error, for the caller to free. */
+line_list amendment_problems(const struct amendment *amendment);
+
+#endif

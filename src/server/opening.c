@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Takes a run from its hello to the opening of its end, or of its relay. */
+#include <stdlib.h>
+
+#include "end/survey.h"
+#include "host/system.h"
+#include "server/served.h"
+
+#define UNSENT_PER_SLOT 640
+
+/* Offers an address. The client answers with its own. */
+static void on_surveyed(void *owner, void *data, const struct error *err)
+{
+	const struct survey *survey = data;
+	struct message message = { .type = MESSAGE_OFFER };
+	struct served *served = owner;
+
+	if (!survey || survey->refused) {
+		served_refuse(served, survey ? &survey->err : err);
+		return;
+	}
+	served->place = survey->place;
+	served->sent_offer = true;
+	served->control.heard_ns = system_now_ns();
+	served->control.silence_ns = survey->plan.peer_timeout_ns;
+	message.offer.findings = survey->findings;
+	if (survey->located)
+		message.offer.device = survey->place.device;
+	else
+		system_describe(&message.offer.device);
+	if (served->hello.dry)
+		served_send_last(served, &message);
+	else
+		control_send(&served->control, &message);
+}
+
+void opening_take_hello(struct served *served, const struct hello *hello)
+{
+	static const struct errand_kind kind = { SURVEY_NAME, sizeof(struct survey), survey_work,
+						 on_surveyed };
+	struct survey survey = { .plan = hello->plan,
+				 .role = ROLE_SERVER,
+				 .servers = 1,
+				 .bind = served->settings->bind,
+				 .client_rails = hello->rails,
+				 .bind_is_clients = served->is_local,
+				 .thorough = hello->dry };
+
+	/* The proof of address brings the run's first REQ, and the kernel warns of some things once. */
+	served->share.kernel_reader = kernel_reader_open();
+	served->hello = *hello;
+	served->has_hello = served->control.beats = true;
+	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&hello->plan);
+	address_read(hello->rdma_addr.text, &survey.asked);
+	survey.dialed = served_address(served->control.fd, ROLE_SERVER);
+	errand_start(&served->errand, served->loop, &kind, &survey, hello->plan.peer_timeout_ns,
+		     served);
+}
+
+static void open_relay(struct served *served)
+{
+	struct relay *relay = &served->relay;
+	struct error err;
+
+	relay->settings = served->settings;
+	relay->client = served->client.text;
+	relay->kernel_reader = served->share.kernel_reader;
+	relay->shares_traces = served_shares_traces(served);
+	if (relay_open(relay, &served->hello.plan, &served->place.address, &served->validation,
+		       &err)) {
+		served_refuse(served, &err);
+		return;
+	}
+	control_send(&served->control, &(struct message){ .type = MESSAGE_READY });
+	server_log(served->settings, "%s: packet scenarios on %s", served->client.text,
+		   served->place.device.address);
+}
+
+static void open_run(struct served *served)
+{
+	const struct plan *plan = &served->hello.plan;
+	struct error err;
+
+	served->client_done = calloc(plan_slots(plan), sizeof(*served->client_done));
+	served->held = calloc(plan_slots(plan), sizeof(*served->held));
+	served->ready.token = system_random();
+	if (!served->client_done || !served->held) {
+		error_set(&err, STATUS_CANNOT_RUN, "out of memory");
+		served_refuse(served, &err);
+	} else if (fault_drops_any(&plan->faults) && !plan_has_own_cm(plan) &&
+		   address_same_host(&served->validation.address, &served->place.address)) {
+		error_unsupported(
+			&err, "--drop: both ends are on one port, where packets bypass netfilter");
+		served_refuse(served, &err);
+	} else {
+		served_open_end(served);
+	}
+}
+
+/* The likely cause is a broken path, and a run that records its requests shows which way. */
+static void open_unproved_run(struct served *served)
+{
+	struct faults *faults = &served->hello.plan.faults;
+	struct error err;
+
+	validation_explain(&served->validation, &err);
+	if (served->hello.makes_calls || fault_drops_any(faults)) {
+		served_refuse(served, &err);
+		return;
+	}
+	server_log(served->settings, "%s: no request will be accepted: %s", served->client.text,
+		   err.text);
+	faults->share[FAULT_DELAY + DELAY_ACCEPT] = WHOLE_SHARE;
+	faults->delay_ns[DELAY_ACCEPT] = NEVER;
+	served->ready.unproved = true;
+	served->ready.answers_lost = served->validation.answers;
+	open_run(served);
+}
+
+static void on_validated(void *owner, const struct error *err)
+{
+	struct served *served = owner;
+
+	if (err)
+		served_refuse(served, err);
+	else if (!served->validation.proved)
+		open_unproved_run(served);
+	else if (served->hello.makes_calls)
+		open_relay(served);
+	else
+		open_run(served);
+}
+
+bool opening_take_address(struct served *served, const struct message *message)
+{
+	const union address source = served_address(served->control.fd, ROLE_CLIENT);
+	struct validation *validation = &served->validation;
+
+	if (!served->sent_offer || served->has_address)
+		return false;
+	served->has_address = true;
+	*validation =
+		(struct validation){ &served->control, .done = on_validated, .owner = served };
+	if (!address_read(message->address.text, &validation->address))
+		return false;
+	server_log(served->settings, "%s: asks to be reached at %s", served->client.text,
+		   address_text(&validation->address, false).text);
+	if (validation->address.any.sa_family != served->place.address.any.sa_family)
+		return false;
+	/* Those clients are our own processes, and their requests would blur a mesh's counters. */
+	if (served->is_local || served->settings->serves_own_job)
+		open_run(served);
+	else
+		validation_start(validation, &served->hello.plan, &served->place, &source);
+	return true;
+}

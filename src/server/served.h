@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One run at a server, as run.c, opening.c and served.c share it. */
+#ifndef CMSTRESS_SERVER_SERVED_H
+#define CMSTRESS_SERVER_SERVED_H
+
+#include "end/end.h"
+#include "host/signals.h"
+#include "server/relay.h"
+
+struct served {
+	const struct server_settings *settings;
+	struct ev_loop *loop;
+	struct signals signals;
+	struct control control;
+	ev_timer farewell, watchdog;
+	struct hello hello;
+	struct place place;
+	struct errand errand;
+	struct validation validation;
+	struct ready ready;
+	struct process_share share;
+	struct end end;
+	struct relay relay; /* in its place, for packet scenarios */
+	struct words client;
+
+	/* If repeats are counted, a record waits for the client, since a late DREQ still belongs in it. */
+	uint64_t *client_done; /* by slot: one more than the attempt */
+	bool *held;
+
+	uint64_t epoch_ns, orders, orders_answered, attempts, failed, overdue;
+	uint64_t moved_ns; /* when the client last made a call, or messages were under way */
+	bool has_hello, has_address, is_local, sent_offer, sent_ready, sent_stopping, sent_last;
+	enum status status;
+};
+
+/* opening.c */
+void opening_take_hello(struct served *served, const struct hello *hello);
+/* False if the "open" message is out of its turn, or names no address that could be reached. */
+bool opening_take_address(struct served *served, const struct message *message);
+
+/* served.c */
+void served_open_end(struct served *served);
+void served_on_changed(struct end *end);
+void served_send_record(struct served *served, uint32_t slot);
+void served_send_stopping(struct served *served, const char *why, bool at_once);
+void served_send_last(struct served *served, const struct message *message);
+void served_refuse(struct served *served, const struct error *err);
+/* Whether this client may see more than the first line of each of the kernel's reports. */
+bool served_shares_traces(const struct served *served);
+/* Of one end of a control connection. All zeros for a socket that has none. */
+union address served_address(int fd, enum role whose);
+
+#endif

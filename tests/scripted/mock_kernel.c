@@ -1,0 +1,421 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Takes the place of the server's kernel in packet scenarios: our own CM over loopback UDP,
+ * which misbehaves on order. Each run reads its orders from the file $MOCK_ORDERS:
+ *
+ *	deaf MESSAGE WHICH		does not hear it
+ *	junk MESSAGE WHICH FIELD VALUE	on hearing it, also sends a REJ with that field
+ *	stray MESSAGE WHICH FIELD VALUE	the same, but the REJ names no connection
+ *	stump MESSAGE WHICH		on hearing it, also sends a packet that is cut short
+ *	mute MESSAGE WHICH		does not send it
+ *	corrupt MESSAGE WHICH FIELD VALUE
+ *	delay MESSAGE WHICH MS		sends it that much later
+ *	lag MESSAGE WHICH MS		the same, and nothing else leaves the server meanwhile
+ *	stall CALL WHICH MS		makes the call that much later, while the CM goes on
+ *	freeze CALL WHICH MS		makes the call, and attends to nothing after its return
+ *	refuse CALL WHICH		with EPERM, as a server's limits do
+ *	die CALL WHICH
+ *	log CALL WHICH MS		that much later, adds $MOCK_REPORT to $SCRIPT_KMSG
+ *
+ * WHICH is N for the Nth time, or %N for every Nth.
+ */
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/list.h"
+#include "cm/machine.h"
+#include "engine/mad/frame.h"
+#include "engine/mad/link.h"
+#include "engine/rdmacm/puppet.h"
+#include "host/system.h"
+
+#define SLOTS (CALL_MOST_TALKS * CALL_MOST_IDS)
+#define FIRST_PORT 30000
+#define MOST_ORDERS 8
+
+struct misdeed {
+	char action[16], subject[16], first[32], second[32];
+	uint64_t which, seen;
+	bool recurs;
+};
+
+struct delayed {
+	struct cm_mad mad;
+	uint64_t due_ns;
+};
+
+struct mock {
+	const struct puppet_setup *setup;
+	struct mad_link link;
+	struct cm_machine machine;
+	struct misdeed orders[MOST_ORDERS];
+	size_t order_count;
+	bool listens[CALL_MOST_TALKS];
+	LIST_OF(struct delayed) delayed;
+	LIST_OF(struct notice) notices; /* that a stall holds back */
+	struct call call;
+	bool has_call;
+	const struct misdeed *freeze; /* that begins once the notices have gone */
+	uint64_t stalled_until_ns, log_ns;
+};
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void __wrap_puppet_serve(const struct puppet_setup *setup);
+
+static void read_orders(struct mock *mock)
+{
+	const char *path = getenv("MOCK_ORDERS");
+	FILE *file = path ? fopen(path, "re") : NULL;
+	char line[256], which[16];
+
+	while (file && mock->order_count < MOST_ORDERS && fgets(line, sizeof(line), file)) {
+		struct misdeed *order = &mock->orders[mock->order_count];
+
+		if (sscanf(line, "%15s %15s %15s %31s %31s", order->action, order->subject, which,
+			   order->first, order->second) < 3)
+			continue;
+		order->recurs = which[0] == '%';
+		order->which = strtoull(which + order->recurs, NULL, 10);
+		mock->order_count++;
+	}
+	if (file)
+		fclose(file);
+}
+
+/* Counts the occasion, and returns the order that applies to it or NULL. */
+static const struct misdeed *ordered(struct mock *mock, const char *action, const char *subject)
+{
+	const struct misdeed *found = NULL;
+
+	for (struct misdeed *order = mock->orders; order < mock->orders + mock->order_count;
+	     order++) {
+		if (strcmp(order->action, action) != 0 || strcmp(order->subject, subject) != 0)
+			continue;
+		order->seen++;
+		if (order->recurs ? order->seen % order->which == 0 : order->seen == order->which)
+			found = order;
+	}
+	return found;
+}
+
+static uint64_t time_of(const struct misdeed *order)
+{
+	return system_now_ns() + strtoull(order->first, NULL, 10) * MS;
+}
+
+static void spoil(struct cm_mad *mad, const struct misdeed *order)
+{
+	cm_set(mad, cm_field_named(order->first), strtoull(order->second, NULL, 0));
+}
+
+static void on_send(void *context, const struct cm_outgoing *outgoing)
+{
+	struct mock *mock = context;
+	const char *title = cm_message_titles[outgoing->mad->message];
+	const struct misdeed *corrupt = ordered(mock, "corrupt", title);
+	const struct misdeed *delay = ordered(mock, "delay", title);
+	const struct misdeed *lag = ordered(mock, "lag", title);
+	struct cm_mad mad = *outgoing->mad;
+
+	if (ordered(mock, "mute", title))
+		return;
+	if (corrupt)
+		spoil(&mad, corrupt);
+	if (lag)
+		mock->stalled_until_ns = time_of(lag);
+	if (system_now_ns() < mock->stalled_until_ns)
+		*LIST_ADD(mock->delayed) = (struct delayed){ mad, mock->stalled_until_ns };
+	else if (delay)
+		*LIST_ADD(mock->delayed) = (struct delayed){ mad, time_of(delay) };
+	else
+		link_send(&mock->link, &mock->link.peer, &mad);
+}
+
+static struct notice *add_notice(struct mock *mock, enum conn_event_type event, uint32_t slot,
+				 int32_t status)
+{
+	struct notice *notice = LIST_ADD(mock->notices);
+
+	*notice = (struct notice){ .event = event,
+				   .talk = slot / CALL_MOST_IDS,
+				   .id = slot % CALL_MOST_IDS,
+				   .qpn = mock->setup->qpn_base + slot };
+	parameters_init(&notice->parameters);
+	notice->parameters.of[PARAMETER_STATUS] = (uint32_t)status;
+	return notice;
+}
+
+static uint32_t free_slot(const struct mock *mock, uint64_t talk)
+{
+	uint32_t slot = (uint32_t)talk * CALL_MOST_IDS;
+
+	while (mock->machine.ids[slot].state != CM_STATE_FREE && (slot + 1) % CALL_MOST_IDS)
+		slot++;
+	return slot;
+}
+
+static void on_request(struct mock *mock, const struct cm_mad *req)
+{
+	const uint64_t talk = cm_get(req, CM_PORT) - FIRST_PORT;
+	uint32_t slot;
+
+	if (talk >= CALL_MOST_TALKS || !mock->listens[talk]) {
+		cm_refuse(&mock->machine, CM_REASON_NO_LISTENER, NULL, 0);
+		return;
+	}
+	slot = free_slot(mock, talk);
+	if (!cm_adopt(&mock->machine, slot))
+		add_notice(mock, EVENT_CONNECT_REQUEST, slot, 0)->port =
+			cm_get(req, CM_SOURCE_PORT);
+}
+
+static void tell_news(struct mock *mock, const struct cm_news *news)
+{
+	static const enum conn_event_type events[] = {
+		[CM_NEWS_REPLY] = EVENT_CONNECT_RESPONSE,
+		[CM_NEWS_ESTABLISHED] = EVENT_ESTABLISHED,
+		[CM_NEWS_REJECTED] = EVENT_REJECTED,
+		[CM_NEWS_UNREACHABLE] = EVENT_UNREACHABLE,
+		[CM_NEWS_DISCONNECTED] = EVENT_DISCONNECTED,
+		[CM_NEWS_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
+	};
+
+	if (news->type != CM_NEWS_NONE)
+		add_notice(mock, events[news->type], news->slot, news->status);
+}
+
+static void send_junk(struct mock *mock, const struct cm_mad *heard, const struct misdeed *order)
+{
+	struct cm_mad rej;
+
+	cm_mad_init(&rej, CM_REJ);
+	if (heard) {
+		cm_set(&rej, CM_TID, cm_get(heard, CM_TID));
+		cm_set(&rej, CM_REMOTE_ID, cm_get(heard, CM_LOCAL_ID));
+	}
+	spoil(&rej, order);
+	link_send(&mock->link, &mock->link.peer, &rej);
+}
+
+static void send_stump(const struct mock *mock)
+{
+	/* A datagram's BTH and DETH, for QP 1, and the start of a MAD. */
+	static const uint8_t stump[40] = { 0x64, 0,	   0xff, 0xff, [7] = 1, [12] = 0x80,
+					   1,	 [19] = 1, 1,	 7,    2,	3 };
+	union address to = mock->setup->peer;
+
+	address_set_port(&to, ROCE_PORT);
+	sendto(mock->link.fd, stump, sizeof(stump), 0, &to.any, address_size(&to));
+}
+
+static void hear(struct mock *mock, const struct cm_mad *mad)
+{
+	const char *title = cm_message_titles[mad->message];
+	const struct misdeed *junk = ordered(mock, "junk", title);
+	const struct misdeed *stray = ordered(mock, "stray", title);
+	struct cm_news news;
+
+	if (junk || stray)
+		send_junk(mock, junk ? mad : NULL, junk ? junk : stray);
+	if (ordered(mock, "stump", title))
+		send_stump(mock);
+	if (ordered(mock, "deaf", title))
+		return;
+	cm_receive(&mock->machine, 0, mad, system_now_ns(), &news);
+	if (news.type == CM_NEWS_REQUEST)
+		on_request(mock, mad);
+	else
+		tell_news(mock, &news);
+}
+
+static int open_connection(struct mock *mock, const struct call *call, uint32_t slot)
+{
+	const struct blob *data = &call->parameters.data;
+	struct cm_mad mad;
+
+	if (call->verb == VERB_CONNECT)
+		cm_compose_req(&mad, &mock->link.path, (uint16_t)call->port);
+	else
+		cm_compose_rep(&mad, &mock->machine.request);
+	cm_set(&mad, CM_QPN, mock->setup->qpn_base + slot);
+	/* That of the scripted engine's device. */
+	cm_set(&mad, CM_ACK_DELAY, 0);
+	cm_set_bytes(&mad, CM_DATA, data->bytes, data->length);
+	if (call->verb == VERB_CONNECT)
+		return cm_connect(&mock->machine, slot, 0, &mad, CM_OWN_LIFETIME, system_now_ns());
+	return cm_accept(&mock->machine, slot, &mad, system_now_ns());
+}
+
+/* Data has come, which does what the RTU would. */
+static int notify(struct mock *mock, uint32_t slot)
+{
+	const struct cm_id *id = &mock->machine.ids[slot];
+	struct cm_news news;
+	struct cm_mad rtu;
+
+	cm_mad_init(&rtu, CM_RTU);
+	cm_set(&rtu, CM_LOCAL_ID, id->remote[CM_BY_ID]);
+	cm_set(&rtu, CM_REMOTE_ID, id->local_id);
+	if (cm_receive(&mock->machine, 0, &rtu, system_now_ns(), &news) != CM_TAKEN)
+		return -EINVAL;
+	tell_news(mock, &news);
+	return 0;
+}
+
+static int perform(struct mock *mock, const struct call *call, uint32_t slot)
+{
+	switch (call->verb) {
+	case VERB_LISTEN:
+	case VERB_UNLISTEN:
+		mock->listens[call->talk] = call->verb == VERB_LISTEN;
+		break;
+	case VERB_CONNECT:
+	case VERB_ACCEPT:
+		return open_connection(mock, call, slot);
+	case VERB_REJECT:
+		return cm_reject(&mock->machine, slot, NULL, 0);
+	case VERB_ESTABLISH:
+		return cm_establish(&mock->machine, slot);
+	case VERB_NOTIFY:
+		return notify(mock, slot);
+	case VERB_DISCONNECT:
+		return cm_disconnect(&mock->machine, slot, system_now_ns());
+	case VERB_DESTROY:
+		cm_destroy(&mock->machine, slot);
+		break;
+	case VERB_FORGET:
+		mock->listens[call->talk] = false;
+		for (uint32_t id = 0; id < CALL_MOST_IDS; id++)
+			cm_destroy(&mock->machine, (uint32_t)call->talk * CALL_MOST_IDS + id);
+		break;
+	case VERB_BIND:
+	case VERB_PING:
+		break;
+	}
+	return 0;
+}
+
+static void answer(struct mock *mock, const struct call *call)
+{
+	const char *name = verb_names[call->verb];
+	const struct misdeed *log = ordered(mock, "log", name);
+	const uint32_t slot = call->verb == VERB_CONNECT ?
+				      free_slot(mock, call->talk) :
+				      (uint32_t)(call->talk * CALL_MOST_IDS + call->id);
+	const size_t at = mock->notices.count;
+	int status = -EPERM;
+
+	if (ordered(mock, "die", name))
+		_exit(STATUS_FAILED);
+	if (log)
+		mock->log_ns = time_of(log);
+	mock->freeze = ordered(mock, "freeze", name);
+	/* The return goes before any event that the call brings. */
+	add_notice(mock, EVENT_COUNT, slot, 0)->port = FIRST_PORT + call->talk;
+	if (!ordered(mock, "refuse", name))
+		status = perform(mock, call, slot);
+	mock->notices.items[at].parameters.of[PARAMETER_STATUS] = (uint32_t)status;
+}
+
+static void write_report(void)
+{
+	const char *path = getenv("SCRIPT_KMSG"), *report = getenv("MOCK_REPORT");
+	FILE *log = path && report ? fopen(path, "ae") : NULL;
+	struct error err;
+	size_t length;
+	char *text = log ? system_read_file(report, 1 << 16, &length, &err) : NULL;
+
+	if (text)
+		fputs(text, log);
+	free(text);
+	if (log)
+		fclose(log);
+}
+
+/* Does what is due, and returns when more will be. */
+static uint64_t catch_up(struct mock *mock, uint64_t now_ns)
+{
+	uint64_t due_ns = NEVER;
+	struct cm_news news;
+
+	while (cm_expire(&mock->machine, now_ns, &news))
+		tell_news(mock, &news);
+	if (mock->has_call && now_ns >= mock->stalled_until_ns) {
+		mock->has_call = false;
+		answer(mock, &mock->call);
+	}
+	EACH(delayed, mock->delayed) {
+		if (delayed->due_ns <= now_ns) {
+			link_send(&mock->link, &mock->link.peer, &delayed->mad);
+			delayed->due_ns = NEVER;
+		}
+		due_ns = min_u64(due_ns, delayed->due_ns);
+	}
+	if (mock->log_ns <= system_now_ns()) {
+		write_report();
+		mock->log_ns = NEVER;
+	}
+	due_ns = min_u64(min_u64(due_ns, mock->log_ns), cm_next_due_ns(&mock->machine));
+	if (now_ns < mock->stalled_until_ns)
+		return min_u64(due_ns, mock->stalled_until_ns);
+	EACH(notice, mock->notices)
+		send(mock->setup->fd, notice, sizeof(*notice), MSG_NOSIGNAL);
+	mock->notices.count = 0;
+	if (mock->freeze)
+		mock->stalled_until_ns = time_of(mock->freeze);
+	mock->freeze = NULL;
+	return due_ns;
+}
+
+static bool turn(struct mock *mock)
+{
+	const uint64_t now_ns = system_now_ns(), due_ns = catch_up(mock, now_ns);
+	struct pollfd sources[] = { { mock->has_call ? -1 : mock->setup->fd, POLLIN, 0 },
+				    { mock->link.fd, POLLIN, 0 } };
+	const struct misdeed *stall;
+	struct link_peer from;
+	struct cm_mad mad;
+
+	poll(sources, COUNT_OF(sources),
+	     (int)divide_up(min_u64(due_ns - min_u64(due_ns, now_ns), MINUTE), MS));
+	while (link_receive(&mock->link, &from, &mad) == LINK_GOT_MAD)
+		hear(mock, &mad);
+	if (!sources[0].revents)
+		return true;
+	mock->has_call =
+		recv(mock->setup->fd, &mock->call, sizeof(mock->call), 0) == sizeof(mock->call);
+	stall = mock->has_call ? ordered(mock, "stall", verb_names[mock->call.verb]) : NULL;
+	if (stall)
+		mock->stalled_until_ns = time_of(stall);
+	return mock->has_call;
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void __wrap_puppet_serve(const struct puppet_setup *setup)
+{
+	static const struct device_facts device = { .transport = TRANSPORT_ROCE };
+	static struct mock mock;
+	static struct plan plan;
+	const struct link_setup link_setup = {
+		.plan = &plan, .device = &device, .local = setup->local, .peer = &setup->peer
+	};
+	struct error err;
+
+	plan_init(&plan);
+	plan.engine = ENGINE_UDP;
+	mock = (struct mock){ .setup = setup, .log_ns = NEVER };
+	read_orders(&mock);
+	/* The process of the last run may still hold the port. */
+	while (link_open(&mock.link, &link_setup, &err))
+		poll(NULL, 0, 10);
+	if (cm_machine_init(&mock.machine, SLOTS, system_random(), on_send, &mock))
+		abort();
+	while (turn(&mock))
+		;
+	cm_machine_free(&mock.machine);
+	link_close(&mock.link);
+}
