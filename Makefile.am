@@ -147,7 +147,7 @@ endif
 # The lab. The copy in the build tree reads the source tree's files.
 labdir = $(pkgdatadir)/lab
 dist_lab_DATA = src/lab/compare.sh src/lab/debian.sh src/lab/guest.sh src/lab/job.sh \
-	src/lab/kernel.sh src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh
+	src/lab/kernel.sh src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh src/lab/results.sh
 dist_lab_SCRIPTS = src/lab/init src/lab/lab-engine src/lab/lab-rsh
 noinst_SCRIPTS = cmstress-lab
 make_lab = $(SED) -e 's|@version[@]|$(VERSION)|' $(srcdir)/src/lab/cmstress-lab.in -e

@@ -3,7 +3,7 @@
 # shellcheck shell=bash
 
 compare_run() {
-	local run side name status worst=0 folder=${logs:-$work} pair_arguments lab
+	local run side name status worst=0 folder=${logs:-$work} pair_options pair_arguments lab
 	local names=(old new) old=() new=()
 	trap 'kill "$lab" 2>/dev/null; wait; exit 130' INT
 	trap 'kill "$lab" 2>/dev/null; wait; exit 143' TERM
@@ -14,19 +14,22 @@ compare_run() {
 			name=${names[side]}-$run
 			matrix_arguments "$name"
 			rm -f "$folder/$name.json"
-			setpriv --pdeathsig TERM "$self" "${common_options[@]}" ${logs:+--logs "$logs/$name"} \
+			setpriv --pdeathsig TERM "$self" "${common_options[@]}" "${pair_options[@]}" ${logs:+--logs "$logs/$name"} \
 				--kernel "${kernels[side]}" -- "${pair_arguments[@]}" -q --json "$folder/$name.json" >"$work/report" &
 			lab=$!
 			wait "$lab"
 			status=$?
 			((status <= EXIT_FAILED)) || return "$status"
-			[[ -s $folder/$name.json ]] || return "$EXIT_FAILED"
-			say "$name: $(head -n 1 "$work/report")"
-			# A warning in the new kernel's log is in no result.
-			if ((status && side)) && grep -q '^PASS' "$work/report"; then worst=$EXIT_FAILED; fi
+			say "$name: $(grep -m 1 '^FAIL' "$work/report" || head -n 1 "$work/report")"
+			grep -q ' connections ok' "$work/report" || return "$EXIT_FAILED"
+			# The table has no row for what the new kernel logged, or for a guest that stopped.
+			if ((side)) && grep -qE '"fails": *true|"console_log":' "$folder/$name.json"; then
+				worst=$EXIT_FAILED
+			fi
 		done
 		old+=("$folder/old-$run.json") new+=("$folder/new-$run.json")
 	done
-	"$cmstress" compare --fail-on-regression "${table_options[@]}" "${old[@]}" --vs "${new[@]}" || worst=$?
-	return "$worst"
+	"$cmstress" compare --fail-on-regression "${table_options[@]}" "${old[@]}" --vs "${new[@]}"
+	status=$?
+	return $((worst ? worst : status))
 }

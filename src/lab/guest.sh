@@ -6,7 +6,7 @@ set -u
 . /run/lab/job
 export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/run TMPDIR=/dev/shm LANG=C
 export LAB_GUEST=$lab_guest LAB_GUESTS=$guests LAB_SHARED=/run/lab/shared LAB_ROLE=server
-export LAB_DEVICE=$device
+export LAB_DEVICE=$device CMSTRESS_DEDICATED_HOST=1
 ((LAB_GUEST > 1)) || LAB_ROLE=client
 
 port() {
@@ -54,10 +54,10 @@ mount_files() {
 	[[ -f /etc/hosts ]] || make_hosts_file
 	cp -a /run/lab/hosts /run
 	must busybox mount --bind /run/hosts /etc/hosts
-	# Since Linux 6.4, cache=mmap alone holds a write back from the host for up to 35 s.
+	# With a cache, newer kernels hold writes back, and programs that append overwrite each other.
 	for share in "${!shares[@]}"; do
 		mkdir -p "${shares[share]}"
-		must busybox mount -t 9p -o "$NINEP,cache=mmap,directio" "share$share" "${shares[share]}"
+		must busybox mount -t 9p -o "$NINEP,cache=none" "share$share" "${shares[share]}"
 	done
 	cp -a /run/lab/bin/. /run/bin
 	cd "${shares[0]}" || must false
@@ -87,7 +87,9 @@ END
 start_server() {
 	local words log=/run/lab/guest$LAB_GUEST.server.log
 	read -ra words <<<"$server_args"
-	cmstress -l --allow-drop "${words[@]}" >"$log" 2>&1 {control}>&- &
+	# A server sends whole kernel reports only to clients that it lists. Only guests can reach this one.
+	[[ " ${server_args,,} " == *' --allow'[\ =]* ]] || words+=(--allow '0.0.0.0/0,::/0')
+	cmstress -l --allow-drop --allow-hang "${words[@]}" >"$log" 2>&1 {control}>&- &
 	until grep -qs 'listening on' "$log"; do
 		kill -0 $! 2>/dev/null || must sh -c "cat $log; false"
 		sleep 0.05

@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Tells the guests what to run, follows them, and judges their kernel logs.
+# Tells the guests what to run, and follows them.
 # shellcheck shell=bash
 
 readonly BOOT_SECONDS=300 STOP_SECONDS=60
-readonly KERNEL_TROUBLE='WARNING:|BUG:|kernel BUG|Oops|general protection fault|Kernel panic'
-shares=()
+shares=() where=()
 running=0 signal_status=0 deadline=0
 
 # A mistake in the arguments should not cost a boot.
 job_check_usage() {
-	local words where=()
+	local words
 	read -ra words <<<"$server_args"
 	"$cmstress" --check-usage -l "${words[@]}" || leave "$EXIT_USAGE"
 	[[ -z $client_script ]] && ((!shell)) || return 0
@@ -23,13 +22,12 @@ job_check_usage() {
 
 # The caller's folder, and that of any result file which lies outside it.
 shares_find() {
-	local word previous='' file folder
+	local words files file folder
 	shares=("$(pwd -P)")
-	for word in "${arguments[@]}"; do
-		file=
-		[[ $previous =~ ^--(json|csv|html|junit|pcap|metrics)$ ]] && file=$word
-		[[ $word =~ ^--(json|csv|html|junit|pcap|metrics)= ]] && file=${word#*=}
-		previous=$word
+	read -ra words <<<"$server_args"
+	named_files "$OUTPUT_OPTION" "${arguments[@]}" && files=("${named[@]}")
+	named_files "$OUTPUT_OPTION" "${words[@]}" && files+=("${named[@]}")
+	for file in "${files[@]}"; do
 		[[ -n $file && $file != - && $file != /dev/* ]] || continue
 		folder=$(dirname -- "$(readlink -m -- "$file")")
 		[[ -d $folder && $folder/ != "${shares[0]}"/* ]] && shares+=("$folder")
@@ -107,21 +105,8 @@ await() {
 	done
 }
 
-kernel_logs_clean() {
-	local guest found clean=0
-	for ((guest = 1; guest <= guests; guest++)); do
-		found=$(sed -n '/cmstress-lab: the run begins/,$p' "$work/guest$guest.kernel.log" |
-			grep -aE -m 1 -A 60 "$KERNEL_TROUBLE")
-		[[ -n $found ]] || continue
-		say "the kernel of guest $guest logged this during the run:"
-		tr -cd '[:print:]\n' <<<"$found" >&2
-		clean=1
-	done
-	return "$clean"
-}
-
 job_run() {
-	local all=("${!qemu_pids[@]}") workers=(1) statuses=() trouble='' status=0 guest
+	local all=("${!qemu_pids[@]}") workers=(1) statuses=() trouble='' status=0 guest judged
 	deadline=$((SECONDS + BOOT_SECONDS))
 	await ready "${all[@]}" || die "$EXIT_CANNOT_RUN" "the lab did not come up: $trouble"
 
@@ -138,8 +123,18 @@ job_run() {
 	for guest in "${statuses[@]}"; do ((status)) || status=$guest; done
 	if [[ -n $trouble ]]; then
 		say "the run failed: $trouble"
-		status=$EXIT_FAILED
+		trouble="the lab failed: $trouble" status=$EXIT_FAILED
+	elif ((status && !statuses[1])); then
+		trouble="a server's script exited with status $status"
 	fi
-	kernel_logs_clean || status=$EXIT_FAILED
-	return $((signal_status ? signal_status : status))
+	((!signal_status)) || status=$signal_status
+	# A command line that the client refused has left every file as it was.
+	((status != EXIT_USAGE)) || [[ -n $trouble$client_script ]] || outputs=()
+	results_settle "$status" "$trouble"
+	judged=$?
+	if ((!signal_status && (judged == EXIT_FAILED || !status))); then status=$judged; fi
+	if ((status && !signal_status && !${statuses[1]:-0})); then
+		say_failed "${trouble:-a kernel logged trouble outside the run}"
+	fi
+	return "$status"
 }

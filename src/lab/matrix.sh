@@ -2,30 +2,26 @@
 # --matrix: one lab for each pairing of kernels, then the grid.
 # shellcheck shell=bash
 
-# Prints a name for kernel number $1 that is safe in a file name.
+# Prints a name for kernel number $1 that is safe in a file name, and that no other has.
 matrix_label() {
 	local name
 	name=$(basename -- "${kernels[$1]}")
-	is_series "${kernels[$1]}" || name=$(($1 + 1))-$name
+	is_series "${kernels[$1]}" && [[ " ${kernels[*]:0:$1} " != *" $name "* ]] || name=$(($1 + 1))-$name
 	printf '%s' "${name//[^A-Za-z0-9.+-]/_}"
 }
 
-# Each pairing writes its own result files: r.json becomes r.6.1_6.12.json.
+# Each lab writes its own files, at both ends: r.json becomes r.6.1_6.12.json.
 matrix_arguments() {
-	local word previous=''
-	pair_arguments=()
-	for word in "${arguments[@]}"; do
-		if [[ $previous =~ ^--(json|csv|html|junit)$ || $word =~ ^--(json|csv|html|junit)= ]] &&
-			[[ ${word#--*=} != - ]]; then
-			if [[ ${word##*/} == *.* ]]; then word=${word%.*}.$1.${word##*.}; else word+=.$1; fi
-		fi
-		pair_arguments+=("$word")
-		previous=$word
-	done
+	local words renamed
+	read -ra words <<<"$server_args"
+	outputs_rename "$1" "${words[@]}"
+	pair_options=(--server-args "${renamed[*]}")
+	outputs_rename "$1" "${arguments[@]}"
+	pair_arguments=("${renamed[@]}")
 }
 
 matrix_run() {
-	local client server pair status worst=0 cells=() cell=0 pair_arguments pair_logs lab
+	local client server pair status worst=0 cells=() cell=0 pair_options pair_arguments pair_logs lab
 	trap 'kill "$lab" 2>/dev/null; wait; exit 130' INT
 	trap 'kill "$lab" 2>/dev/null; wait; exit 143' TERM
 	for client in "${!kernels[@]}"; do
@@ -35,7 +31,7 @@ matrix_run() {
 			pair_logs=(${logs:+--logs "$logs/$pair"})
 			echo "# client ${kernels[client]}, server ${kernels[server]}"
 			((timeout == 0)) || common_options+=(--timeout "$timeout")
-			setpriv --pdeathsig TERM "$self" "${common_options[@]}" "${pair_logs[@]}" \
+			setpriv --pdeathsig TERM "$self" "${common_options[@]}" "${pair_options[@]}" "${pair_logs[@]}" \
 				--client-kernel "${kernels[client]}" --server-kernel "${kernels[server]}" \
 				-- "${pair_arguments[@]}" &
 			lab=$!

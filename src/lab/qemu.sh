@@ -3,7 +3,7 @@
 # shellcheck shell=bash
 
 readonly QEMU=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot)
-readonly KERNEL_LINE='console=ttyS0 loglevel=5 panic=-1 mitigations=off tsc=reliable'
+readonly KERNEL_LINE='console=ttyS0 loglevel=5 printk.time=1 panic=-1 mitigations=off tsc=reliable'
 qemu_pids=() relay_pids=() workarounds=
 
 # QEMU separates its options with commas.
@@ -87,8 +87,10 @@ guest_start() {
 	# the death signal ends it even if the lab is killed outright.
 	setsid setpriv --pdeathsig KILL "${qemu[@]}" <"$input" 2>"$work/guest$1.qemu.log" &
 	qemu_pids[$1]=$!
-	setsid tail -c +1 -s 0.1 --pid="${qemu_pids[$1]}" -f "$work/guest$1.stdout" 2>/dev/null &
-	relay_pids+=($!)
+	if (($1 > 1 || !held_back)); then
+		setsid tail -c +1 -s 0.1 --pid="${qemu_pids[$1]}" -f "$work/guest$1.stdout" 2>/dev/null &
+		relay_pids+=($!)
+	fi
 	setsid tail -c +1 -s 0.1 --pid="${qemu_pids[$1]}" -f "$work/guest$1.stderr" >&2 2>/dev/null &
 	relay_pids+=($!)
 }
