@@ -26,6 +26,7 @@ judge_lines() {
 }
 
 # boot LABEL [LAB OPTION...]: runs this test in a guest. Its arguments are what follows "--".
+# With EXPECT_TROUBLE set, a guest's kernel must log a report.
 boot() {
 	local options=() label=$1 limit=15m lab
 	! is_full_run || limit=40m
@@ -39,7 +40,13 @@ boot() {
 	judge_lines "${label:+$label: }" <&"$lines"
 	local ended=$?
 	wait "$lab"
-	verdict $((ended || $?)) "${label:+$label: }the guests ran to the end with clean kernel logs" lab.out
+	local status=$?
+	if [[ -n ${EXPECT_TROUBLE-} ]]; then
+		grep -q 'the kernel of guest[0-9]* logged' lab.out
+		verdict $((ended || $? || status != 1)) "${label:+$label: }the guests ran to the end, and the lab failed on their logs" lab.out
+	else
+		verdict $((ended || status)) "${label:+$label: }the guests ran to the end with clean kernel logs" lab.out
+	fi
 }
 
 on_host() { [[ -z ${LAB_GUEST-} ]]; }

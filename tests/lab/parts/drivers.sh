@@ -24,6 +24,8 @@ if is_full_run; then
 	run main -c 3000 -C 10 -S 200
 	expect main 'siw: the main job' 0 '.peak_established == 3000 and .messages.verified == 30000'
 fi
+keep resize cmstress verify -s server cq-shrink
+expect resize 'siw: cq-shrink is skipped, since siw cannot resize a CQ' 3 'said("ok 1 - cq-shrink # SKIP the device cannot resize")'
 run first --first server
 expect first 'siw: the server may not send first' 3 'said("siw, whose server cannot send first")'
 as cxgb4 run second -c 4 --closer both

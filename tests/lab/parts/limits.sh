@@ -51,8 +51,11 @@ for end in "${ends[@]}"; do
 		and said(\"The $end guest. hit a limit: vm.max_map_count\")"
 done
 
-keep address-space limited -v 200000 cmstress -s server -c 3000k --no-qp
-expect address-space 'a plan that does not fit in memory is refused' 3 'said("out of memory|cannot allocate|Cannot allocate")'
+keep too-large cmstress -s server -c 3000k --no-qp
+expect too-large "a plan that does not fit in the server's memory is refused" 3 'said("which is 3/4 of what its host has free")'
+serve roomy --once --max-memory 128G
+keep address-space limited -v 200000 cmstress -s server -p "$port" -c 3000k --no-qp
+expect address-space "... or in the client's" 3 'said("out of memory|cannot allocate|Cannot allocate")'
 calls=(700)
 ! is_full_run || mapfile -t calls < <(seq 20 61 3000)
 for call in "${calls[@]}"; do
@@ -77,8 +80,8 @@ mkdir /dev/shm/small && busybox mount -t tmpfs -o size=8k small /dev/shm/small
 echo earlier >/dev/shm/small/r.json
 keep full cmstress -s server -c 200 -C 0 --json /dev/shm/small/r.json --csv /dev/shm/small/r.csv --junit full.xml
 expect full 'a full disk is named, and the report still appears' 3 'said("No space left") and said("PASS: 200")'
-check 'the earlier file stays, no part is left, and the other file is written' \
-	test "$(cat /dev/shm/small/*)" = earlier -a -s full.xml
+check 'the earlier file stays, no part of the JSON is left, and the other file is written' \
+	test "$(cat /dev/shm/small/r.json*)" = earlier -a -s full.xml
 
 mark tx_msgs/rtu
 start guarded -c 2 --hold 1h

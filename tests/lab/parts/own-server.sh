@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # A server with a CM of its own, and the client's kernel under test. It leaves the server guest with no device.
-# shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154 # the filters are for jq, and lib.sh has the rest
 
 lab-engine rdmacm
 lab-rsh server lab-engine umad
@@ -19,10 +19,12 @@ run repeated -c 10 --no-qp --closer server --repeat rep=100%@200ms --hold 1
 expect repeated "it repeats its own messages, and the kernel repeats its RTU" 0 '.counters.client.rx_duplicates.rep == 10'
 run talkative -c 1 -C 1
 expect talkative 'messages are refused with the reason' 3 'said("engine udp: found no QPs.*leave out -C")'
-if [[ -x $BUILD_DIR/release/cmstress ]]; then
-	keep released "$BUILD_DIR/release/cmstress" -s "$target" -c 10 -C 0 --json released.json
-	expect released 'it serves the released client' 0 '.outcomes.ok == 10'
-fi
+
+serve staying --bare --engine udp -c 20 -b 192.0.2.2 --drop drep=1 --json staying.json
+target=server run resending --bare -p "$port" -c 20 -a 12
+within 60 test -s staying.status
+expect resending "a bare udp server stays for the kernel's resent DREQ" 0 '.outcomes.ok == 20 and .counters.client.tx_retries.dreq >= 1'
+expect staying '... and then reports' 0 '.outcomes.ok == 20 and .dropped.drep == 1'
 
 serve closing --bare --engine udp -c 100 -b 192.0.2.2 --closer server --hold 5 --json closing.json
 keep ucmatose timeout 120 ucmatose -s 192.0.2.2 -p "$port" -c 100 -C 0

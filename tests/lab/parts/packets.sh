@@ -17,7 +17,7 @@ awk '/^\.Sh EXAMPLES/ { on = 1 } /^\.Ed/ { file = "" } file { print >file } on &
 	"$SOURCE_DIR/man/cmstress-scenario.5"
 grep -l '^run ' manual/* | xargs rm
 keep manual cmstress verify -s server --engine udp manual
-expect manual "the manual's examples pass" 0 'said("3 passed, 0 failed, 0 skipped")'
+expect manual "the manual's examples pass" 0 'said("3 passed, 0 failed, 0 skipped, 1 known to deviate")'
 
 mkdir mine
 printf '\xef\xbb\xbf# Saved by Windows.\r\nLISTEN\r\n\t< req Timeout = 17 retries=1\r\nEvent connect_request\r\nAccept\r\n>REP\r\n> rep after=512 ms\r\n' >mine/untidy.cms
@@ -40,6 +40,26 @@ check 'JUnit has the same text, and the page a drawing' eval "grep -q 'observed 
 	grep -q 'this &#60;file' mine.html && test -s mine.pcap"
 within 60 holds_nothing server
 verdict $? 'the scenarios leave no id behind'
+
+# The RTU's attribute id is 0x14. The server's firewall sees it before its kernel's CM does.
+lab-rsh server "nft 'table inet test { chain in { type filter hook input priority 0; udp dport 4791 @th,352,16 0x14 numgen inc mod 2 0 drop; }; }'"
+keep lossy cmstress verify -s server --engine udp --repeats 2 passive-open
+lab-rsh server nft delete table inet test
+expect lossy 'every second RTU that is lost fails its repeat' 1 'said("not ok 1 - passive-open .* 1 of 2 repeats failed")'
+
+# This guest's firewall changes the class version of each REJ, whose attribute id is 0x12.
+nft 'table inet test { chain in { type filter hook input priority 0; udp dport 4791 @th,352,16 0x12 @th,240,8 set 1; }; }'
+printf '%s\n' '< REQ' 'silence 2s' >quiet.cms
+keep malformed cmstress verify -s server --engine udp quiet.cms
+forget_rule
+expect malformed 'a malformed answer is no silence' 1 'said("expected only well-formed packets, observed one with class_version=1")'
+
+mkdir slow
+for number in 1 2 3; do printf '%s\n' slow "run -c $number -a 12" "expect ok==$number" >"slow/$number.cms"; done
+serve once --once
+keep slow cmstress verify -s server -p "$port" --engine udp slow
+expect slow 'slow plan scenarios take turns at the UDP port, and a server with --once serves them all' 0 'said("# 3 passed")'
+check '... and then exits' within 60 grep -qsx 0 once.status
 
 is_full_run || return 0
 

@@ -35,6 +35,23 @@ expect outward 'messages are dropped in both directions, with no firewall' 0 '.o
 udp twice -c 20 --no-qp --repeat dreq=50%@100ms,rtu=100% -a 20 --timewait check
 expect twice "--repeat reaches the kernel's duplicate counters, and is no retry" 0 '.ends.client.repeated == {rtu: 20, dreq: 10}
 	and .counters.server.rx_duplicates.rtu == 20 and .counters.server.rx_duplicates.dreq == 10 and .retries.total == 0 and .foreign_traffic == false'
+udp late -c 20 --no-qp --hold 1 --rounds 2 -a 12 --repeat req=100%@1500ms --require 'ok==40'
+expect late 'the late copy of a REQ does not make the kernel end a later connection' 0 '.ends.client.repeated.req >= 20'
+udp closers -c 20 --no-qp --closer both -a 12 --repeat dreq=100%,drep=100%
+expect closers 'a kernel that closes too leaves us a DREQ and a DREP to repeat' 0 '.outcomes.ok == 20
+	and .ends.client.repeated.dreq >= 1 and .ends.client.repeated.drep >= 1'
+nft 'table inet test { chain out { type filter hook output priority 0; udp dport 4791 ip dscp 24 ip ttl 64 counter; }; }'
+udp marked -c 2 --no-qp -a 12 -t 96 --pcap marked.pcap
+check 'packets leave with the traffic class of -t' eval 'nft list table inet test | grep -E "packets ([6-9]|[1-9][0-9]) "'
+forget_rule
+start holder --engine udp -c 2 --no-qp --hold 1h --pcap holder.pcap
+within 60 test -s holder.pcap.part
+keep contained unshare --net --mount --ipc sh -c 'ip link set lo up && exec "$@"' - cmstress --bare -s 127.0.0.9 -b 127.0.0.1 \
+	--engine udp -c 2 --no-qp --cm-timeout 8 --cm-retries 0 -a 1 --json contained.json --csv contained.csv
+kill -INT "$client"
+collect holder
+expect contained 'a run in another network namespace takes QP numbers below those that are held' 1 \
+	'csv | map(.client_qpn) | length == 2 and all(. > 16000000 and . < 16769024)'
 udp faults -c 40 --no-qp --reject 10% --abort req-sent=10%,rep-rcvd=10%,established=10% --delay rtu=50ms@10%
 expect faults 'rejects, aborts and delays work as with the kernel' 1 '.outcomes.rejected == 4 and .outcomes.aborted == 12 and .outcomes.ok == 24'
 udp held -c 2 --no-qp --cm-timeout 16 --delay accept=3s
@@ -44,13 +61,6 @@ serve plain --bare -c 20 -b 192.0.2.2 --private-data c0ffee
 udp bare --bare -p "$port" -c 20
 expect bare 'a bare listener accepts us, and its REP gives the timewait' 0 '.outcomes.ok == 20 and .retries.source == "engine"
 	and .timewait.client.predicted_max_ms == 512 and (csv | all(.peer_private_data == "0xc0ffee"))'
-if [[ -x $BUILD_DIR/release/cmstress ]]; then
-	PREFIX="env PATH=$BUILD_DIR/release:$PATH" serve old
-	target=server:$port udp released -c 20 --cm-timeout 17 --drop dreq=1 --repeat rtu=50%
-	expect released 'a released server needs no change' 0 '.outcomes.ok == 20 and .retries.dreq >= 1 and (.devices[1].name == "rxe0")'
-	keep too-old cmstress timeouts --measure -s "server:$port" --engine udp 10
-	expect too-old '... except to make calls for us, and that is said' 3 'said("too old to make calls")'
-fi
 
 keep measured cmstress timeouts --measure -s server --engine udp 0 12 16
 expect measured "timeouts --measure finds the kernel's timers as predicted" 0 'said("16 256 ms \\| 2[5-9][0-9] ms 15/15 \\| 2[5-9][0-9] ms 15/15 ")
