@@ -17,9 +17,33 @@ groups:
           severity: warning
         annotations:
           summary: "CM messages between {{ $labels.instance }} and {{ $labels.host }} are being lost"
+      - alert: RdmaConnectionsWarn
+        expr: max_over_time(cmstress_warnings[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "A run from {{ $labels.instance }} to {{ $labels.host }} gave a warning"
+          description: "The log of cmstress watch has its text."
       - alert: RdmaWatchIsStale
         expr: time() - cmstress_last_run_timestamp_seconds > 600
         labels:
           severity: warning
         annotations:
           summary: "cmstress watch on {{ $labels.instance }} has stopped trying {{ $labels.host }}"
+      # systemd removes the metrics file when the watch stops, and so no series is left to be stale.
+      - alert: RdmaWatchIsGone
+        expr: >-
+          group by (instance) (last_over_time(cmstress_up[7d]))
+          unless group by (instance) (cmstress_up)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "cmstress watch on {{ $labels.instance }} no longer gives metrics"
+      - alert: RdmaWatchIsAbsent
+        expr: absent(cmstress_up)
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "No cmstress watch gives metrics"
