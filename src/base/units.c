@@ -80,6 +80,42 @@ bool units_read_time(const char *text, uint64_t *ns)
 	return true;
 }
 
+static const char *after_spaces(const char *text)
+{
+	while (isspace((unsigned char)*text))
+		text++;
+	return text;
+}
+
+bool units_read_relative_time(const char *text, struct relative_time *time)
+{
+	static const char word[] = "response";
+	struct relative_time found = { 0 };
+
+	if (units_read_time(text, &found.ns)) {
+		*time = found;
+		return true;
+	}
+	text = after_spaces(text);
+	found.responses = 1;
+	if (isdigit((unsigned char)*text)) {
+		char *rest;
+
+		found.responses = strtoull(text, &rest, 10);
+		text = after_spaces(rest);
+		if (*text != '*' || !found.responses || found.responses > RELATIVE_TIME_RESPONSES)
+			return false;
+		text = after_spaces(text + 1);
+	}
+	if (strncasecmp(text, word, strlen(word)) != 0)
+		return false;
+	text = after_spaces(text + strlen(word));
+	if (*text && (*text != '+' || !units_read_time(text + 1, &found.ns)))
+		return false;
+	*time = found;
+	return true;
+}
+
 bool units_read_bytes(const char *text, uint64_t *bytes)
 {
 	static const struct unit units[] = { { "", 1 },		{ "k", 0x1p10 },

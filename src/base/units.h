@@ -16,12 +16,21 @@ struct blob {
 
 #define BLOB_HEX_SIZE (2 * 196 + 1)
 
+/* So many CM response timeouts, which differ between kernels, and then a fixed time. */
+struct relative_time {
+	uint64_t responses, ns;
+};
+
+#define RELATIVE_TIME_RESPONSES 100
+
 /* A decimal such as "2", "0.5" or "1.5k". */
 bool units_read_number(const char *text, double *value);
 /* A whole number: "3000", "3k" or "0xbb8". */
 bool units_read_count(const char *text, uint64_t *count);
 /* "1.5s", "20 ms", or a bare number of seconds. */
 bool units_read_time(const char *text, uint64_t *ns);
+/* A time, or "[N*]response[+TIME]" with N from 1 to RELATIVE_TIME_RESPONSES. */
+bool units_read_relative_time(const char *text, struct relative_time *time);
 /* Like a count, but K, M and G are powers of 1024. */
 bool units_read_bytes(const char *text, uint64_t *bytes);
 /* Like a count, so that k is 1000, and also with KiB, MiB or GiB. */

@@ -41,6 +41,50 @@ static void units_take_any_case_and_spacing(void **state)
 		assert_false(units_read_time(bad[i], &value) || units_read_count(bad[i], &value));
 }
 
+static void a_time_may_count_response_timeouts(void **state)
+{
+	static const struct {
+		const char *text;
+		struct relative_time time;
+	} good[] = {
+		{ "20ms", { 0, 20 * MS } },
+		{ "response", { 1, 0 } },
+		{ "Response+700MS", { 1, 700 * MS } },
+		{ "1*response", { 1, 0 } },
+		{ "100*RESPONSE+2", { 100, 2 * SECOND } },
+		{ " 2 * response + 1.5 s\r", { 2, 1500 * MS } },
+	};
+	static const char *const bad[] = {
+		"",
+		"0*response",
+		"101*response",
+		"1.5*response",
+		"-1*response",
+		"0x2*response",
+		"2response",
+		"*response",
+		"2*",
+		"2*1s",
+		"responses",
+		"response+",
+		"response-1s",
+		"response*2",
+		"1s+response",
+		"response+response",
+		"response+1s+1s",
+		"18446744073709551617*response",
+	};
+	struct relative_time time;
+
+	for (size_t i = 0; i < COUNT_OF(good); i++) {
+		assert_true(units_read_relative_time(good[i].text, &time));
+		assert_int_equal(time.responses, good[i].time.responses);
+		assert_int_equal(time.ns, good[i].time.ns);
+	}
+	for (size_t i = 0; i < COUNT_OF(bad); i++)
+		assert_false(units_read_relative_time(bad[i], &time));
+}
+
 static void text_loses_only_what_could_act(void **state)
 {
 	char copy[32];
@@ -317,6 +361,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(timers_match_what_kernels_were_seen_to_do),
 		cmocka_unit_test(units_take_any_case_and_spacing),
+		cmocka_unit_test(a_time_may_count_response_timeouts),
 		cmocka_unit_test(text_loses_only_what_could_act),
 		cmocka_unit_test(percentiles_are_within_one_percent),
 		cmocka_unit_test(a_fault_falls_on_its_exact_share),
