@@ -124,11 +124,30 @@ sources_fetch() {
 		rm ./*.deb "usr/src/$source.tar.xz"
 }
 
+# core_sources SERIES: opens the cache, sets $kernel to the release, and enters a folder that keeps
+# its headers and, as core, its drivers/infiniband/core. The tests build their modules there.
+core_sources() {
+	debian_kernel "$1"
+	cache_open || return
+	kernel=$(basename "$cache/$1"/lib/modules/*)
+	mkdir -p "$cache/seeded/$kernel" && cd "$cache/seeded/$kernel" || return
+	[[ ! -e fetched ]] || return 0
+	say "fetching the source of $kernel"
+	rm -rf usr core ./*.deb
+	sources_fetch "$cache/$1" "$kernel" drivers/infiniband/core && touch fetched
+}
+
+# kbuild TREE FOLDER/NAME.ko [SETTING...]: builds a module under the current folder.
+kbuild() {
+	MAKEFLAGS='' make -C "$1" -j"$(nproc)" M="$PWD/${2%/*}" CONFIG_DEBUG_INFO_BTF_MODULES= "${@:3}" \
+		modules >log 2>&1 && strip -g "$2" && return
+	tail -n 8 log >&2
+	return 1
+}
+
 # module_make RELEASE FOLDER/NAME.ko [SETTING...], where sources_fetch has been.
 module_make() {
-	MAKEFLAGS='' make -C "usr/src/linux-headers-$1" -j"$(nproc)" M="$PWD/${2%/*}" CC=gcc \
-		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:3}" modules >log 2>&1 && strip -g "$2" && return
-	tail -n 8 log >&2
+	kbuild "usr/src/linux-headers-$1" "$2" CC=gcc "${@:3}" && return
 	say "this host cannot build ${2##*/} for $1. That takes make, libelf, and a gcc and" \
 		"libc as new as those of the kernel's Debian release"
 	return 1

@@ -13,14 +13,6 @@ leave() { exit "$1"; }
 . "$here/../../src/lab/debian.sh"
 . "$here/faults.sh"
 
-# In the folder that holds the sources.
-fetch_once() {
-	[[ ! -e fetched ]] || return 0
-	say "fetching the source of $kernel"
-	rm -rf usr core ./*.deb
-	sources_fetch "$cache/$SERIES" "$kernel" drivers/infiniband/core && touch fetched
-}
-
 # seed FOLDER: makes it a copy of the kernel's folder that builds only ib_cm, with our edits.
 seed() {
 	rm -rf "$1" && mkdir "$1" && cp core/*.h core/cm_trace.c "$here/switch.h" "$1" || return
@@ -32,16 +24,12 @@ seed() {
 }
 
 faults_read "$here/faults" || exit
-debian_kernel "$SERIES"
-cache_open || exit "$EXIT_CANNOT_RUN"
-kernel=$(basename "$cache/$SERIES"/lib/modules/*)
-mkdir -p "$cache/seeded/$kernel" && cd "$cache/seeded/$kernel" || exit "$EXIT_CANNOT_RUN"
+core_sources "$SERIES" || exit "$EXIT_CANNOT_RUN"
 
 # Of the table only the names count, since their order gives the faults their numbers.
 digest=$(cat "$here"/{build.sh,edits,seed.awk,switch.h} - <<<"${fault_names[*]}" | sha256sum)
 module=ib_cm-${digest:0:16}.ko
 if [[ ! -e $module ]]; then
-	fetch_once || exit "$EXIT_CANNOT_RUN"
 	say "building ib_cm with ${#fault_names[@]} faults for $kernel"
 	seed seeded && module_make "$kernel" seeded/ib_cm.ko && mv seeded/ib_cm.ko "$module" || exit
 fi

@@ -11,14 +11,6 @@ say() { echo "trouble/build.sh: $*" >&2; }
 leave() { exit "$1"; }
 . "$here/../../../src/lab/debian.sh"
 
-debian_kernel "$SERIES"
-cache_open || exit "$EXIT_CANNOT_RUN"
-kernel=$(basename "$cache/$SERIES"/lib/modules/*)
-# The seeded faults need the same headers.
-mkdir -p "$cache/seeded/$kernel" && cd "$cache/seeded/$kernel" || exit "$EXIT_CANNOT_RUN"
-if [[ ! -e fetched ]]; then
-	rm -rf usr core ./*.deb
-	sources_fetch "$cache/$SERIES" "$kernel" drivers/infiniband/core && touch fetched || exit "$EXIT_CANNOT_RUN"
-fi
+core_sources "$SERIES" || exit "$EXIT_CANNOT_RUN"
 rm -rf trouble && mkdir trouble && cp "$here/module.c" trouble/trouble.c && echo 'obj-m := trouble.o' >trouble/Kbuild &&
 	module_make "$kernel" trouble/trouble.ko && echo "$PWD/trouble/trouble.ko"
