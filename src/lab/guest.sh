@@ -63,25 +63,46 @@ mount_files() {
 	cd "${shares[0]}" || must false
 }
 
-start_network() {
-	echo "guest$LAB_GUEST" >/proc/sys/kernel/hostname
-	modprobe -qa virtio_net crc32_generic "${device/rxe/rdma_rxe}" rdma_ucm
+start_ethernet_device() {
+	modprobe -qa "${device/rxe/rdma_rxe}" rdma_ucm
 	echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
-	# Otherwise either port answers ARP for both addresses.
-	echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
-	cat >/run/network <<END
-link set lo up
-link set eth0 up
-link set eth1 up
-address add 192.0.2.$LAB_GUEST/24 dev eth0
-address add 203.0.113.$LAB_GUEST/24 dev eth1
-END
-	must ip -batch /run/network
+	must ip link set eth0 up
+	must ip address add "192.0.2.$LAB_GUEST/24" dev eth0
 	ip address add "2001:db8::$LAB_GUEST/64" dev eth0 nodad
 	needs=RDMA_${device^^} must rdma link add "${device}0" type "$device" netdev eth0
 	needs=INFINIBAND_USER_ACCESS must test -c /dev/infiniband/rdma_cm
 	[[ $engine == rdmacm ]] || must lab-engine "$engine"
+}
+
+# eth0 is only the cable. It has room for an MTU of 4096, and a queue that keeps what has waited.
+start_infiniband_device() {
+	local setting=/proc/sys/net/core/default_qdisc
+	[[ ! -e $setting ]] || echo pfifo_fast >"$setting"
+	echo 1 >/proc/sys/net/ipv6/conf/eth0/disable_ipv6
+	must ip link set eth0 mtu 4400 txqueuelen 32767 up
+	must lab-engine "$engine"
+	[[ $engine != rdmacm ]] || needs=INFINIBAND_USER_ACCESS must test -c /dev/infiniband/rdma_cm
+}
+
+start_network() {
+	echo "guest$LAB_GUEST" >/proc/sys/kernel/hostname
+	modprobe -qa virtio_net crc32_generic
+	# Otherwise either port answers ARP for both addresses.
+	echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
+	cat >/run/network <<END
+link set lo up
+link set eth1 up
+address add 203.0.113.$LAB_GUEST/24 dev eth1
+END
+	must ip -batch /run/network
+	if [[ $device == ib ]]; then start_infiniband_device; else start_ethernet_device; fi
 	busybox nc -ll -p 514 -e /run/bin/lab-rsh --serve {control}>&- &
+}
+
+# The client answers once it has its port, which opensm's first sweep must find.
+start_subnet() {
+	until lab-rsh client true 2>/dev/null; do sleep 0.1; done
+	must lab-subnet start
 }
 
 start_server() {
@@ -108,6 +129,11 @@ run_client() {
 			cmstress "${arguments[@]}"
 	fi
 	hosts=$(seq -s, -f 'guest%g' 2 "$guests")
+	if ((dial_admin)); then
+		hosts+=-admin
+		# The arguments may name a guest themselves. The file is a mount, so it is written in place.
+		sed 's/^192\.0\.2\./203.0.113./' /run/lab/hosts >/run/hosts
+	fi
 	[[ -z $hosts ]] || where=(-s "$hosts")
 	[[ ! -e /run/lab/port ]] || where+=(-p "$(</run/lab/port)")
 	for guest in "${arguments[@]}"; do
@@ -164,6 +190,7 @@ mount_files
 PATH=$PATH:$host_path
 ulimit -l unlimited
 start_network
+[[ $device != ib || $LAB_ROLE == client ]] || start_subnet
 [[ $LAB_ROLE == client || -n $script ]] || start_server
 echo '<4>cmstress-lab: the run begins' >/dev/kmsg
 tell ready

@@ -34,28 +34,36 @@ shares_find() {
 	done
 }
 
-# engine_among WORD...: prints the value of the last --engine.
-engine_among() {
-	local word previous='' engine=rdmacm
+# value_among OPTION DEFAULT WORD...: prints the option's last value.
+value_among() {
+	local option=$1 value=$2 word previous=''
+	shift 2
 	for word in "${@,,}"; do
-		[[ $previous != --engine ]] || engine=$word
-		[[ $word != --engine=* ]] || engine=${word#*=}
+		[[ $previous != "$option" ]] || value=$word
+		[[ $word != "$option"=* ]] || value=${word#*=}
 		previous=$word
 	done
-	echo "${engine// /}"
+	echo "${value// /}"
 }
 
+engine_among() { value_among --engine rdmacm "$@"; }
+
 job_write() {
-	local guest words client_engine server_engine
+	local guest words client_engine server_engine dial_admin=0
 	read -ra words <<<"$server_args"
 	client_engine=$(engine_among "${arguments[@]}") server_engine=$(engine_among "${words[@]}")
+	# A umad end has no IPoIB to carry the control channel, and an end that dials a GID needs none.
+	if [[ $device == ib && ($client_engine == umad || $server_engine == umad ||
+		$(value_among --addressing ip "${arguments[@]}") == gid) ]]; then
+		dial_admin=1
+	fi
 	shares_find
 	mkdir "$work/bin" "$work/shared"
-	install -m 755 "$LAB_DIR"/lab-{rsh,engine} "$work/bin"
+	install -m 755 "$LAB_DIR"/lab-{rsh,engine,subnet} "$work/bin"
 	ln -s "$cmstress" "$work/bin"
 	ln -s "$LAB_DIR/guest.sh" "$work"
 	declare -p device guests shares arguments server_args client_script server_script shell \
-		client_engine server_engine >"$work/job"
+		client_engine server_engine dial_admin >"$work/job"
 	printf 'host_path=%q\n' "$PATH" >>"$work/job"
 	{
 		echo '127.0.0.1 localhost'

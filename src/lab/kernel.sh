@@ -68,6 +68,8 @@ kernel_from_image() {
 	kernel_link "$1" "$release" "$root" "$2"
 }
 
+is_tree() { [[ -e $1/.config || -e $1/Kbuild ]]; }
+
 # Links the tree's modules into place, which writes nothing in the tree.
 kernel_from_tree() {
 	local release modules module
@@ -122,7 +124,7 @@ kernel_prepare() {
 		kernel_from_root "$path" "$2"
 		[[ $device != siw ]] || debian_siw "$path" "$(<"$2/release")" "$2/siw" ||
 			die "$EXIT_CANNOT_RUN" "no siw for kernel $1: try another, or a build tree with RDMA_SIW"
-	elif [[ -e $path/.config || -e $path/Kbuild ]]; then
+	elif is_tree "$path"; then
 		kernel_from_tree "$path" "$2"
 	elif [[ -f $path && $path == *.deb ]] ||
 		[[ ! -d $path/boot && -n $(find "$path" -maxdepth 1 -name 'linux-*.deb') ]]; then
@@ -132,5 +134,6 @@ kernel_prepare() {
 	else
 		kernel_from_image "$path" "$2"
 	fi
+	[[ $device != ib ]] || ib_module "$1" "$path" "$2"
 	initrd_build "$2"
 }

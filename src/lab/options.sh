@@ -22,7 +22,7 @@ the arguments as the client in another.
                         an image, a .deb or a folder of them
   --client-kernel K     the kernel of the first guest
   --server-kernel K     the kernel of the other guests
-  --device rxe|siw      Soft-RoCE (default) or software iWARP
+  --device rxe|siw|ib   Soft-RoCE (default), software iWARP or emulated InfiniBand
   --server-args ARGS    more options for the servers
   --guests N            1 to 16 guests (2)
   --cpus N              processors in each guest (1)
@@ -101,7 +101,7 @@ option_set() {
 		;;
 	--device)
 		device=${2,,}
-		[[ $device =~ ^(rxe|siw)$ ]] || die "$EXIT_USAGE" "--device takes rxe or siw, not '$2'"
+		[[ $device =~ ^(rxe|siw|ib)$ ]] || die "$EXIT_USAGE" "--device takes rxe, siw or ib, not '$2'"
 		;;
 	--*script)
 		[[ -f $2 && -r $2 ]] || die "$EXIT_USAGE" "cannot read the script $2"
