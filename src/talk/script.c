@@ -6,11 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cm/timers.h"
 #include "conn/conn.h"
 
 #define LONGEST_STATEMENT 1024
 #define MOST_REPEATS 100
 #define LARGEST_SLIP 1 /* in letters, for a hint */
+/* The longest that a known rdma_cm asks for. It only decides which scenarios start first. */
+#define LIKELY_RESPONSE_TIMEOUT 22
 #define REFUSE(...) error_set(err, STATUS_USAGE, __VA_ARGS__)
 
 enum keyword {
@@ -36,7 +39,12 @@ static char *next_word(char **rest)
 	return word;
 }
 
-/* Takes out the blanks around "=" and "|", and before a time's unit, so that each value is one word. */
+static bool joins(int letter)
+{
+	return letter && strchr("=|+*", letter);
+}
+
+/* Takes out the blanks around = | + and *, and before a time's unit, so that each value is one word. */
 static void tighten(char *text)
 {
 	static const char *const units[] = { "us", "ms", "s", "m", "h", NULL };
@@ -52,7 +60,7 @@ static void tighten(char *text)
 
 		if (next == from)
 			*to++ = *from;
-		else if (!strchr("=| ", last) && *next != '=' && *next != '|' && !unit_follows)
+		else if (last != ' ' && !joins(last) && !joins(*next) && !unit_follows)
 			*to++ = ' ';
 	}
 	*to = '\0';
@@ -66,7 +74,8 @@ static int add_cue(struct script *script, const struct cue *cue, struct error *e
 		return REFUSE("a scenario has at most %d statements, with its repeats written out",
 			      SCRIPT_MOST_CUES);
 	*LIST_ADD(script->cues) = copy;
-	script->waits_ns += or_default(copy.time_ns, 0);
+	script->waits_ns += or_default(copy.time.ns, 0) +
+			    copy.time.responses * cm_kernel_ns(LIKELY_RESPONSE_TIMEOUT);
 	return memory_require(err);
 }
 
@@ -195,7 +204,7 @@ static int read_head(struct cue *cue, const char *word, char **rest, struct erro
 	cue->kind = kinds[keyword];
 	if (cue->kind == CUE_EVENT)
 		return script_read_event(next_word(rest), &cue->event, err);
-	return script_read_time(next_word(rest), &cue->time_ns, err);
+	return script_read_time(next_word(rest), &cue->time, err);
 }
 
 static int read_label(struct cue *cue, char **rest, struct error *err)
@@ -229,7 +238,7 @@ int script_add(struct script *script, size_t line, const char *text, struct erro
 {
 	static const char no_head[] =
 		"expected '>', 'event' or 'silence': a branch is chosen by how it begins";
-	struct cue cue = { .line = line, .event = EVENT_COUNT, .time_ns = UNSET };
+	struct cue cue = { .line = line, .event = EVENT_COUNT, .time = NO_TIME };
 	char copy[LONGEST_STATEMENT + 1] = "", *rest = copy, *word;
 	int keyword;
 
@@ -251,7 +260,7 @@ int script_add(struct script *script, size_t line, const char *text, struct erro
 
 int script_add_deviation(struct script *script, const char *text, struct error *err)
 {
-	struct cue cue = { .kind = CUE_SILENCE, .event = EVENT_COUNT, .time_ns = UNSET };
+	struct cue cue = { .kind = CUE_SILENCE, .event = EVENT_COUNT, .time = NO_TIME };
 	char copy[LONGEST_STATEMENT + 1] = "", *rest = copy;
 	const char *word;
 	int verb;
@@ -282,12 +291,60 @@ static bool checks_something(const struct script *script)
 	EACH(cue, script->cues) {
 		if (cue->kind == CUE_PACKET || cue->kind == CUE_EVENT || cue->fails ||
 		    (cue->kind == CUE_WATCH && cue->event != EVENT_COUNT) ||
-		    (cue->kind == CUE_SILENCE && cue->time_ns && provoked))
+		    (cue->kind == CUE_SILENCE && (cue->time.ns || cue->time.responses) && provoked))
 			return true;
 		if (cue->kind == CUE_SEND || cue->kind == CUE_WATCH)
 			provoked = cue->kind == CUE_SEND;
 	}
 	return provoked;
+}
+
+/* @known has a bit for each connection whose REQ has surely gone by. */
+static int refuse_early_response(const struct cue *cue, unsigned int known, struct error *err)
+{
+	if (!cue->time.responses || known & 1U << cue->connection)
+		return 0;
+	return REFUSE(
+		"expected a REQ on connection %c before this, whichever branches are taken: "
+		"'response' is the timeout in its '< REQ', or in the '> REQ' after its 'connect'",
+		'a' + cue->connection);
+}
+
+static int refuse_early_responses(const struct script *script, size_t *line, struct error *err)
+{
+	struct {
+		unsigned int before, after_each;
+	} branches[SCRIPT_DEEPEST + 1] = { { 0 } }, *branch = branches;
+	unsigned int known = 0, kernel_is_active = 0;
+
+	EACH(cue, script->cues) {
+		const unsigned int connection = 1U << cue->connection;
+
+		*line = cue->line;
+		if (refuse_early_response(cue, known, err))
+			return -1;
+		EACH(form, script->deviations)
+			if (form->line == cue->line && refuse_early_response(form, known, err))
+				return error_prefix(err, "in its 'instead'");
+		if (cue->kind == CUE_CALL && cue->verb == VERB_CONNECT) {
+			kernel_is_active |= connection;
+			known &= ~connection;
+		} else if (cue->kind == (kernel_is_active & connection ? CUE_PACKET : CUE_SEND) &&
+			   cue->message == CM_REQ) {
+			known |= connection;
+		} else if (cue->kind == CUE_EITHER) {
+			branch++;
+			branch->before = known;
+			branch->after_each = ~0U;
+		} else if (cue->kind == CUE_OR) {
+			branch->after_each &= known;
+			known = branch->before;
+		} else if (cue->kind == CUE_END) {
+			known &= branch->after_each;
+			branch--;
+		}
+	}
+	return 0;
 }
 
 int script_finish(struct script *script, size_t *line, struct error *err)
@@ -316,6 +373,8 @@ int script_finish(struct script *script, size_t *line, struct error *err)
 	if (!checks_something(script))
 		return REFUSE("expected a '>' or 'event' line, or a '<' line whose answer no "
 			      "'watch' takes: this scenario checks nothing");
+	if (refuse_early_responses(script, line, err))
+		return -1;
 	return script_refuse_harm(script, line, err);
 }
 

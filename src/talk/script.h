@@ -50,10 +50,17 @@ struct cue {
 	enum conn_event_type event; /* for WATCH, the one that ends it, or EVENT_COUNT */
 	bool fails; /* CALL */
 	bool may_not_come; /* the event of a WATCH. Only --measure sets this, and judges it itself */
-	uint64_t time_ns; /* how long; or for PACKET and EVENT, after=, which may be UNSET */
+	struct relative_time time; /* how long; or for PACKET and EVENT, after= */
 	size_t first_value, value_count;
 	size_t to_next; /* EITHER and OR: how far on the next OR, or the END, is */
 };
+
+#define NO_TIME ((struct relative_time){ .ns = UNSET })
+
+static inline bool cue_has_time(const struct cue *cue)
+{
+	return cue->time.ns != UNSET;
+}
 
 struct script {
 	LIST_OF(struct cue) cues;
@@ -88,7 +95,7 @@ const struct value *script_value(const struct script *script, const struct cue *
 
 /* script_values.c. @words is what is left of the statement. */
 int script_read_values(struct script *script, struct cue *cue, char *words, struct error *err);
-int script_read_time(const char *text, uint64_t *ns, struct error *err);
+int script_read_time(const char *text, struct relative_time *time, struct error *err);
 int script_read_event(const char *text, enum conn_event_type *event, struct error *err);
 
 /* script_harm.c. Fails, with the line, if the script could reach a third party or hang a kernel. */

@@ -35,15 +35,19 @@ const struct value *script_value(const struct script *script, const struct cue *
 	return NULL;
 }
 
-int script_read_time(const char *text, uint64_t *ns, struct error *err)
+int script_read_time(const char *text, struct relative_time *time, struct error *err)
 {
 	/* Here a bare number is far more likely to be meant as milliseconds than as seconds. */
-	if (!units_read_time(text, ns) || *ns > SCRIPT_LONGEST_TIME ||
-	    (*ns && isdigit((unsigned char)text[strlen(text) - 1])))
-		return REFUSE("expected a time with its unit, of up to an hour, such as 300ms, not "
-			      "'%.40s'",
-			      text);
-	return 0;
+	if (units_read_relative_time(text, time) && time->ns <= SCRIPT_LONGEST_TIME &&
+	    !(time->ns && isdigit((unsigned char)text[strlen(text) - 1])))
+		return 0;
+	if (strcasestr(text, "response"))
+		return REFUSE("expected [N*]response[+TIME], with N from 1 to %d and a TIME with "
+			      "its unit, of up to an hour, not '%.40s'",
+			      RELATIVE_TIME_RESPONSES, text);
+	return REFUSE("expected a time with its unit, of up to an hour, such as 300ms or "
+		      "response+300ms, not '%.40s'",
+		      text);
 }
 
 int script_read_event(const char *text, enum conn_event_type *event, struct error *err)
@@ -256,7 +260,7 @@ static int read_word(struct script *script, struct cue *cue, char *word, struct 
 		return REFUSE(
 			"expected no after= here: timers resend a REQ, REP or DREQ, and bring "
 			"UNREACHABLE, DISCONNECTED and TIMEWAIT_EXIT");
-	return script_read_time(word, &cue->time_ns, err);
+	return script_read_time(word, &cue->time, err);
 }
 
 int script_read_values(struct script *script, struct cue *cue, char *words, struct error *err)

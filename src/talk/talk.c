@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Goes through a script's statements. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,8 @@
 #define CALL_PATIENCE (15 * SECOND)
 /* After the last statement, for what should not come. */
 #define LAST_SILENCE (150 * MS)
+/* With any more in a kernel's REQ, one resend takes longer than the minute that a server allows between calls. */
+#define LARGEST_RESPONSE_TIMEOUT 23
 /* A step that has been taken, as opposed to the time until which it waits. */
 #define DONE 0
 
@@ -338,8 +341,8 @@ static void take(struct talk *talk, struct entry *entry, uint64_t earliest_ns)
 static void say_expected(struct talk *talk, const struct cue *cue, const char *with)
 {
 	EXPECTED(talk, "%s%s", match_subject(cue).text, with);
-	if (cue->time_ns != UNSET)
-		EXPECTED(talk, " after %s", units_ns(cue->time_ns).text);
+	if (cue_has_time(cue))
+		EXPECTED(talk, " after %s", units_ns(timing_length_ns(talk, cue)).text);
 	if (cue > talk->script->cues.items && cue[-1].kind == CUE_EITHER)
 		EXPECTED(talk, " or another branch");
 }
@@ -377,7 +380,7 @@ static void judge(struct talk *talk, const struct cue *cue, struct entry *entry)
 		say_expected(talk, cue, mismatch.expected.text);
 		if (mismatch.observed.text[0])
 			OBSERVED(talk, "%s%s", match_subject(cue).text, mismatch.observed.text);
-	} else if (cue->time_ns == UNSET) {
+	} else if (!cue_has_time(cue)) {
 		take(talk, entry, talk->cause_ns);
 	} else {
 		judge_timer(talk, cue, entry);
@@ -394,11 +397,11 @@ static struct entry *candidate_for(const struct talk *talk, const struct cue *cu
 static uint64_t gives_up_ns(struct talk *talk, const struct cue *cue)
 {
 	if (cue->kind == CUE_SILENCE)
-		return talk->cue_began_ns + cue->time_ns + talk->lag_ns;
-	if (cue->time_ns == UNSET)
+		return talk->cue_began_ns + timing_length_ns(talk, cue) + talk->lag_ns;
+	if (!cue_has_time(cue))
 		return talk->cue_began_ns + PATIENCE + talk->lag_ns;
-	return timing_start_of(talk, cue).latest_ns + talk_latest_ns(cue->time_ns) + PATIENCE +
-	       talk->lag_ns;
+	return timing_start_of(talk, cue).latest_ns + talk_latest_ns(timing_length_ns(talk, cue)) +
+	       PATIENCE + talk->lag_ns;
 }
 
 /* What came in its place is likely to be the cause. */
@@ -418,7 +421,7 @@ static uint64_t expect(struct talk *talk, const struct cue *cue, uint64_t now_ns
 {
 	struct entry *entry = candidate_for(talk, cue);
 	const uint64_t since_ns =
-		cue->time_ns == UNSET ? talk->cue_began_ns : timing_start_of(talk, cue).latest_ns;
+		cue_has_time(cue) ? timing_start_of(talk, cue).latest_ns : talk->cue_began_ns;
 
 	if (entry)
 		judge(talk, cue, entry);
@@ -472,7 +475,7 @@ static bool watch_is_over(struct talk *talk, const struct cue *cue)
 
 static uint64_t watch(struct talk *talk, const struct cue *cue, uint64_t now_ns)
 {
-	const uint64_t ends_ns = talk->cue_began_ns + cue->time_ns + talk->lag_ns;
+	const uint64_t ends_ns = talk->cue_began_ns + timing_length_ns(talk, cue) + talk->lag_ns;
 
 	if (watch_is_over(talk, cue))
 		return DONE;
@@ -481,7 +484,7 @@ static uint64_t watch(struct talk *talk, const struct cue *cue, uint64_t now_ns)
 	if (cue->event != EVENT_COUNT && !cue->may_not_come &&
 	    fail(talk, TALK_MISSING, talk->cue, NULL)) {
 		EXPECTED(talk, "%s within %s", conn_event_names[cue->event],
-			 units_ns(cue->time_ns).text);
+			 units_ns(timing_length_ns(talk, cue)).text);
 		OBSERVED(talk, "no such event");
 	}
 	return DONE;
@@ -489,7 +492,8 @@ static uint64_t watch(struct talk *talk, const struct cue *cue, uint64_t now_ns)
 
 static uint64_t perform(struct talk *talk, const struct cue *cue, uint64_t now_ns)
 {
-	const uint64_t ends_ns = talk->cue_began_ns + cue->time_ns;
+	const uint64_t length_ns = timing_length_ns(talk, cue);
+	const uint64_t ends_ns = talk->cue_began_ns + length_ns;
 
 	switch (cue->kind) {
 	case CUE_SEND:
@@ -500,7 +504,7 @@ static uint64_t perform(struct talk *talk, const struct cue *cue, uint64_t now_n
 	case CUE_EVENT:
 		return expect(talk, cue, now_ns);
 	case CUE_SILENCE:
-		return is_quiet(talk, words_format("for %s", units_ns(cue->time_ns).text).text) &&
+		return is_quiet(talk, words_format("for %s", units_ns(length_ns).text).text) &&
 				       now_ns < ends_ns ?
 			       ends_ns :
 			       DONE;
@@ -520,6 +524,40 @@ static uint64_t perform(struct talk *talk, const struct cue *cue, uint64_t now_n
 	return DONE;
 }
 
+/* What "response" comes to is known only now, and a faulty kernel could make it hours. */
+static bool can_wait_for(struct talk *talk, const struct cue *cue)
+{
+	const struct connection *connection = &talk->connections[cue->connection];
+	const bool is_absurd = connection->kernel_is_active &&
+			       connection->response_timeout > LARGEST_RESPONSE_TIMEOUT;
+
+	if (!cue->time.responses ||
+	    (!is_absurd && timing_length_ns(talk, cue) <= SCRIPT_LONGEST_TIME))
+		return true;
+	if (fail(talk, TALK_CANNOT_RUN, talk->cue, NULL))
+		OBSERVED(talk,
+			 "%s REQ has a response timeout of %" PRIu64
+			 ", so line %zu would wait %s; the limit is %s",
+			 connection->kernel_is_active ? "the kernel's" : "our",
+			 connection->response_timeout, cue->line,
+			 units_ns(timing_length_ns(talk, cue)).text,
+			 is_absurd ?
+				 words_format("a timeout of %d", LARGEST_RESPONSE_TIMEOUT).text :
+				 "an hour");
+	return false;
+}
+
+/* An "either" waits for the first statements of all its branches. */
+static bool can_wait(struct talk *talk, const struct cue *cue)
+{
+	if (cue->kind != CUE_EITHER)
+		return can_wait_for(talk, cue);
+	for (; cue->kind != CUE_END; cue += cue->to_next)
+		if (!can_wait_for(talk, cue + 1))
+			return false;
+	return true;
+}
+
 /*
  * Calls in a row on one id go at once, so that a short timer cannot run out between them.
  * Any other statement waits until they have returned.
@@ -537,11 +575,11 @@ static uint64_t run_cue(struct talk *talk, uint64_t now_ns)
 		talk->cue_began_ns = now_ns;
 		timing_end_step(talk, 0, now_ns);
 	}
-	until_ns = perform(talk, cue, now_ns);
+	until_ns = can_wait(talk, cue) ? perform(talk, cue, now_ns) : DONE;
 	if (until_ns != DONE || talk->verdict != TALK_PASSED)
 		return until_ns;
 	if (cue->kind != CUE_EITHER)
-		timing_end_step(talk, or_default(cue->time_ns, 0), now_ns);
+		timing_end_step(talk, or_default(timing_length_ns(talk, cue), 0), now_ns);
 	talk->was_causing = cue->kind == CUE_SEND || cue->kind == CUE_CALL;
 	/* A branch has been waiting since its "either". */
 	if (cue->kind != CUE_EITHER)

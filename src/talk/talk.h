@@ -55,6 +55,7 @@ struct connection {
 	uint16_t port; /* ours: the source of our REQ, or the destination of the kernel's */
 	uint64_t id; /* the puppet's number for it */
 	uint64_t packet_lifetime; /* that its connect asked for, or UNSET */
+	uint64_t response_timeout; /* in its last REQ: the exponent by which the kernel resends */
 	uint64_t handshake_tid, our_dreq_tid, kernel_dreq_tid;
 	struct cm_mad handshake; /* our REQ or REP, for its repeats */
 	struct cm_mad last_sent, last_dreq, kernel_req;

@@ -18,7 +18,7 @@ static bool has_form(const struct talk *talk, const struct cue *form, const stru
 	    culprit->connection != form->connection || !culprit->open ||
 	    !match_entry(talk, form, culprit, &mismatch))
 		return false;
-	if (form->time_ns == UNSET)
+	if (!cue_has_time(form))
 		return true;
 	window = timing_window(talk, form);
 	return culprit->at_ns >= window.earliest_ns &&

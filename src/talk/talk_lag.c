@@ -74,7 +74,7 @@ static bool fell_behind(const struct talk *talk, const struct entry *entry,
 	uint64_t ends_ns = talk->failed_ns;
 
 	if (!ended && cue->kind == CUE_SILENCE)
-		ends_ns = talk->cue_began_ns + cue->time_ns;
+		ends_ns = talk->cue_began_ns + timing_length_ns(talk, cue);
 	else if (!ended && cue->kind != CUE_SEND && cue->kind != CUE_CALL)
 		return false;
 	return ends_ns <= entry->at_ns + (talk->behind_ns - timer->behind_ns) + entry->lag_ns;

@@ -181,6 +181,7 @@ void packets_compose(struct talk *talk, const struct cue *cue, struct cm_mad *ma
 		connection->kernel_knows_us = true;
 		connection->handshake_tid = cm_get(mad, CM_TID);
 		connection->port = (uint16_t)cm_get(mad, CM_SOURCE_PORT);
+		connection->response_timeout = cm_get(mad, CM_TIMEOUT);
 	}
 	if (cue->message == CM_DREQ) {
 		connection->last_dreq = *mad;
@@ -199,6 +200,8 @@ void packets_learn(struct connection *connection, const struct cm_mad *mad)
 {
 	if (mad->message == CM_REQ) {
 		connection->kernel_req = *mad;
+		/* The sender of a REQ waits for as long as it allows the remote end to answer. */
+		connection->response_timeout = cm_get(mad, CM_REMOTE_TIMEOUT);
 		connection->handshake_tid = cm_get(mad, CM_TID);
 	}
 	if (mad->message == CM_REP)

@@ -20,6 +20,8 @@ struct window {
 	uint64_t earliest_ns, latest_ns;
 };
 
+/* The cue's time, with "response" as its connection's REQ gave it; or UNSET if it has none. */
+uint64_t timing_length_ns(const struct talk *talk, const struct cue *cue);
 /* The cue's timer. One that nothing seen has started counts from the last sends and calls. */
 struct kernel_timer timing_start_of(const struct talk *talk, const struct cue *cue);
 struct window timing_window(const struct talk *talk, const struct cue *cue);

@@ -13,6 +13,14 @@ uint64_t talk_latest_ns(uint64_t nominal_ns)
 	return nominal_ns + nominal_ns / 8 + TIMER_SLACK;
 }
 
+uint64_t timing_length_ns(const struct talk *talk, const struct cue *cue)
+{
+	const uint64_t response_ns =
+		cm_kernel_ns(talk->connections[cue->connection].response_timeout);
+
+	return cue_has_time(cue) ? cue->time.responses * response_ns + cue->time.ns : UNSET;
+}
+
 static const struct kernel_timer *timer_of(const struct connection *connection,
 					   const struct cue *cue)
 {
@@ -41,9 +49,10 @@ struct kernel_timer timing_start_of(const struct talk *talk, const struct cue *c
 struct window timing_window(const struct talk *talk, const struct cue *cue)
 {
 	const struct kernel_timer start = timing_start_of(talk, cue);
+	const uint64_t length_ns = timing_length_ns(talk, cue);
 
-	return (struct window){ start.earliest_ns + cue->time_ns - CM_EARLY_TOLERANCE,
-				start.latest_ns + talk_latest_ns(cue->time_ns) };
+	return (struct window){ start.earliest_ns + length_ns - CM_EARLY_TOLERANCE,
+				start.latest_ns + talk_latest_ns(length_ns) };
 }
 
 struct kernel_timer timing_started_by(const struct talk *talk, const struct entry *entry,

@@ -404,7 +404,7 @@ static void a_mistake_says_what_was_expected(void **state)
 	assert_int_equal(script.cues.items[1].connection, 1);
 	assert_int_equal(script_value(&script, script.cues.items, CM_ACK_TIMEOUT)->choices[0], 10);
 	assert_int_equal(script_value(&script, &script.cues.items[1], CM_REASON)->choices[1], 28);
-	assert_int_equal(script.cues.items[2].time_ns, 5 * MS);
+	assert_int_equal(script.cues.items[2].time.ns, 5 * MS);
 }
 
 int main(void)
