@@ -14,6 +14,7 @@
  *	stall CALL WHICH MS		makes the call that much later, while the CM goes on
  *	freeze CALL WHICH MS		makes the call, and attends to nothing after its return
  *	refuse CALL WHICH		with EPERM, as a server's limits do
+ *	timeout connect WHICH EXPONENT	asks for that response timeout, and resends by it
  *	die CALL WHICH
  *	log CALL WHICH MS		that much later, adds $MOCK_REPORT to $SCRIPT_KMSG
  *
@@ -28,6 +29,7 @@
 
 #include "base/list.h"
 #include "cm/machine.h"
+#include "cm/timers.h"
 #include "engine/mad/frame.h"
 #include "engine/mad/link.h"
 #include "engine/rdmacm/puppet.h"
@@ -36,6 +38,7 @@
 #define SLOTS (CALL_MOST_TALKS * CALL_MOST_IDS)
 #define FIRST_PORT 30000
 #define MOST_ORDERS 8
+#define REASON_INVALID_GID 12
 
 struct misdeed {
 	char action[16], subject[16], first[32], second[32];
@@ -167,6 +170,10 @@ static void on_request(struct mock *mock, const struct cm_mad *req)
 		cm_refuse(&mock->machine, CM_REASON_NO_LISTENER, NULL, 0);
 		return;
 	}
+	if (cm_get(req, CM_PKEY) != mock->link.path.pkey) {
+		cm_refuse(&mock->machine, (enum cm_reason)REASON_INVALID_GID, NULL, 0);
+		return;
+	}
 	slot = free_slot(mock, talk);
 	if (!cm_adopt(&mock->machine, slot))
 		add_notice(mock, EVENT_CONNECT_REQUEST, slot, 0)->port =
@@ -232,6 +239,20 @@ static void hear(struct mock *mock, const struct cm_mad *mad)
 		tell_news(mock, &news);
 }
 
+static int send_req(struct mock *mock, const struct call *call, uint32_t slot, struct cm_mad *req)
+{
+	const struct misdeed *timeout = ordered(mock, "timeout", verb_names[call->verb]);
+	const uint64_t lifetime =
+		or_default(call->parameters.of[PARAMETER_PACKET_LIFETIME], CM_OWN_LIFETIME);
+
+	cm_set(req, CM_ACK_TIMEOUT, cm_ack_exponent(0, lifetime));
+	if (timeout) {
+		cm_set(req, CM_TIMEOUT, strtoull(timeout->first, NULL, 10));
+		cm_set(req, CM_REMOTE_TIMEOUT, cm_get(req, CM_TIMEOUT));
+	}
+	return cm_connect(&mock->machine, slot, 0, req, (uint8_t)lifetime, system_now_ns());
+}
+
 static int open_connection(struct mock *mock, const struct call *call, uint32_t slot)
 {
 	const struct blob *data = &call->parameters.data;
@@ -246,7 +267,7 @@ static int open_connection(struct mock *mock, const struct call *call, uint32_t 
 	cm_set(&mad, CM_ACK_DELAY, 0);
 	cm_set_bytes(&mad, CM_DATA, data->bytes, data->length);
 	if (call->verb == VERB_CONNECT)
-		return cm_connect(&mock->machine, slot, 0, &mad, CM_OWN_LIFETIME, system_now_ns());
+		return send_req(mock, call, slot, &mad);
 	return cm_accept(&mock->machine, slot, &mad, system_now_ns());
 }
 

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* How a packet scenario judges what comes back, in virtual time. The test plays the kernel. */
 #include <errno.h>
+#include <stdio.h>
 
+#include "cm/timers.h"
+#include "suite/built_in.h"
 #include "talk/talk.h"
 #include "unit.h"
 
 #define KERNEL_ID 0x51
 #define KERNEL_QPN 0x99
+#define LONGEST_SCRIPT 2048
 #define UP_TO_REP "listen;< REQ;event CONNECT_REQUEST;accept;> REP;"
 
 static struct script script;
@@ -35,6 +39,11 @@ static void notify(enum conn_event_type event, int32_t status)
 				 .port = cm_get(&req, CM_SOURCE_PORT) };
 
 	parameters_init(&notice.parameters);
+	if (event == EVENT_REJECTED) {
+		notice.parameters.data.length = (uint8_t)cm_size(CM_REJ, CM_DATA);
+		memcpy(notice.parameters.data.bytes, cm_bytes(&last_sent, CM_DATA),
+		       cm_size(CM_REJ, CM_DATA));
+	}
 	notice.parameters.of[PARAMETER_STATUS] = (uint32_t)status;
 	talk_notice(&talk, &notice, now_ns);
 }
@@ -60,7 +69,7 @@ static void pass(uint64_t ns)
 
 static int parse(const char *statements, struct error *err)
 {
-	char copy[512], *rest = copy;
+	char copy[LONGEST_SCRIPT], *rest = copy;
 	size_t line = 0;
 
 	script_free(&script);
@@ -92,8 +101,7 @@ static void hear(struct cm_mad mad)
 	pass(0);
 }
 
-/* Up to just after the accept. */
-static void begin(const char *statements)
+static void start(const char *statements)
 {
 	static const struct talk_stage stage = {
 		.kernel_guid = UNSET, .keeps_tids = true, .send = on_send, .call = on_call
@@ -107,8 +115,53 @@ static void begin(const char *statements)
 	calls_hang = false;
 	talk_begin(&talk, &script, &stage, 0, 1, now_ns);
 	pass(0);
+}
+
+/* Up to just after the accept. */
+static void begin(const char *statements)
+{
+	start(statements);
 	notify(EVENT_CONNECT_REQUEST, 0);
 	pass(0);
+}
+
+/* A built-in scenario as parse() takes it, without its comments and common statements. */
+static const char *built_in(const char *path)
+{
+	static char statements[LONGEST_SCRIPT];
+	const struct built_in_file *file = built_in_files;
+	char copy[LONGEST_SCRIPT], *rest = copy;
+
+	while (file->path && strcmp(file->path, path) != 0)
+		file++;
+	assert_non_null(file->path);
+	snprintf(copy, sizeof(copy), "%.*s", (int)file->length, (const char *)file->bytes);
+	statements[0] = '\0';
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		line = text_trim(line);
+		if (*line && *line != '#' && strncmp(line, "checks ", 7) != 0 &&
+		    strncmp(line, "suspect ", 8) != 0)
+			text_append(statements, sizeof(statements), "%s%s", *statements ? ";" : "",
+				    line);
+	}
+	return statements;
+}
+
+/* What the kernel sends for the "connect" of that connection. */
+static struct cm_mad kernel_req(unsigned int index, uint64_t response_timeout)
+{
+	const struct connection *connection = &talk.connections[index];
+	struct cm_mad mad;
+
+	cm_compose_req(&mad, &talk.stage->path, connection->port);
+	cm_set(&mad, CM_LOCAL_ID, KERNEL_ID + index);
+	cm_set(&mad, CM_TID, KERNEL_ID + index);
+	cm_set(&mad, CM_QPN, KERNEL_QPN);
+	cm_set(&mad, CM_TIMEOUT, response_timeout);
+	cm_set(&mad, CM_REMOTE_TIMEOUT, response_timeout);
+	cm_set(&mad, CM_ACK_TIMEOUT,
+	       cm_ack_exponent(0, or_default(connection->packet_lifetime, 0)));
+	return mad;
 }
 
 static enum talk_verdict ending(void)
@@ -358,6 +411,153 @@ static void every_wait_ends(void **state)
 	assert_int_equal(ending(), TALK_WRONG);
 }
 
+static enum talk_verdict req_resent(uint64_t timeout, uint64_t after_ms)
+{
+	start(built_in("timers/req-resent.cms"));
+	hear(kernel_req(0, timeout));
+	pass(after_ms * MS);
+	hear(kernel_req(0, timeout));
+	notify(EVENT_CONNECT_RESPONSE, 0);
+	return ending();
+}
+
+static void response_is_learnt_from_the_kernels_req(void **state)
+{
+	assert_int_equal(req_resent(20, 6144), TALK_PASSED);
+	assert_int_equal(req_resent(22, 18432), TALK_PASSED);
+	assert_int_equal(req_resent(22, 6144), TALK_MISTIMED);
+	assert_string_equal(talk.expected, "REQ after 18.4 s");
+	assert_int_equal(req_resent(22, 16384), TALK_MISTIMED);
+	assert_int_equal(req_resent(20, 7500), TALK_MISTIMED);
+}
+
+static uint64_t length_of_talk_ms(void)
+{
+	assert_int_equal(ending(), TALK_PASSED);
+	return (talk.entries.items[talk.entries.count - 1].at_ns - talk.began_ns) / MS;
+}
+
+/* Each talk ends with a silence of 150 ms. */
+static void response_is_the_timeout_by_which_the_kernel_resends(void **state)
+{
+	struct cm_mad mad;
+
+	start("< REQ timeout=16 remote_timeout=10;silence response");
+	assert_int_equal(length_of_talk_ms(), 256 + 150);
+	start("< REQ timeout=16;b: < REQ timeout=17;b: wait 3 * Response + 5 ms;watch response;< "
+	      "RTU");
+	assert_int_equal(length_of_talk_ms(), 3 * 512 + 5 + 256 + 150);
+	start("connect;either;> REQ retries=1;or;> REQ;end;silence response");
+	mad = kernel_req(0, 18);
+	cm_set(&mad, CM_TIMEOUT, 10);
+	hear(mad);
+	assert_int_equal(length_of_talk_ms(), 1024 + 150);
+	/* The longest scenarios start first, before any REQ has been heard. */
+	assert_int_equal(script.waits_ns, 16384 * MS);
+}
+
+/* The REQ is answered, and comes again at @resent_ms unless that is 0. */
+static enum talk_verdict after_answer(const char *path, uint64_t timeout, uint64_t resent_ms)
+{
+	const bool is_rejected = strstr(path, "rej-");
+
+	start(built_in(path));
+	hear(kernel_req(0, timeout));
+	notify(is_rejected ? EVENT_REJECTED : EVENT_CONNECT_RESPONSE, is_rejected ? 29 : 0);
+	pass(resent_ms * MS);
+	if (resent_ms)
+		hear(kernel_req(0, timeout));
+	return ending();
+}
+
+static void a_req_that_outlives_its_answer_is_caught_at_either_timeout(void **state)
+{
+	static const char *const paths[] = { "rejects/rej-in-req-sent.cms",
+					     "timers/rep-stops-req.cms" };
+
+	assert_int_equal(after_answer(paths[0], 22, 0), TALK_PASSED);
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		for (uint64_t timeout = 20; timeout <= 22; timeout += 2) {
+			const uint64_t due_ms = cm_kernel_ns(timeout) / MS + 2;
+
+			assert_int_equal(after_answer(paths[i], timeout, due_ms), TALK_WRONG);
+			assert_contains(talk.expected, "nothing for");
+			assert_int_equal(after_answer(paths[i], timeout, due_ms + due_ms / 8),
+					 TALK_WRONG);
+			assert_contains(talk.expected, "nothing for");
+		}
+	}
+}
+
+static enum talk_verdict usual_timers(uint64_t timeout, enum cm_field field, uint64_t value)
+{
+	struct cm_mad mad;
+
+	start(built_in("open/req-usual-timers.cms"));
+	mad = kernel_req(0, timeout);
+	cm_set(&mad, field, value);
+	hear(mad);
+	return ending();
+}
+
+static void the_usual_timers_are_those_of_a_known_release(void **state)
+{
+	assert_int_equal(usual_timers(20, CM_RETRIES, 15), TALK_PASSED);
+	assert_int_equal(usual_timers(22, CM_RETRIES, 15), TALK_PASSED);
+	assert_int_equal(usual_timers(21, CM_RETRIES, 15), TALK_WRONG);
+	assert_int_equal(usual_timers(22, CM_RETRIES, 7), TALK_WRONG);
+	assert_int_equal(usual_timers(22, CM_TIMEOUT, 20), TALK_WRONG);
+}
+
+static void an_absurd_response_is_not_waited_for(void **state)
+{
+	static const char *const tails[] = { "> REQ after=response", "silence response",
+					     "wait response", "watch response",
+					     "either;> REJ;or;silence response;end" };
+
+	for (size_t i = 0; i < COUNT_OF(tails); i++) {
+		start(words_format("connect;> REQ;%s", tails[i]).text);
+		hear(kernel_req(0, 24));
+		assert_int_equal(talk.state, TALK_OVER);
+		assert_int_equal(talk.verdict, TALK_CANNOT_RUN);
+		assert_contains(talk.observed, "the kernel's REQ has a response timeout of 24");
+	}
+	/* The largest that is waited for ends within the server's minute. */
+	start(built_in("timers/req-resent.cms"));
+	hear(kernel_req(0, 23));
+	assert_int_equal(ending(), TALK_MISSING);
+	start("connect;> REQ;silence 1s");
+	hear(kernel_req(0, 31));
+	assert_int_equal(ending(), TALK_PASSED);
+	start("< REQ timeout=31;silence response");
+	assert_int_equal(ending(), TALK_CANNOT_RUN);
+	assert_contains(talk.observed, "would wait 2.33 h; the limit is an hour");
+}
+
+/* @reason is that of a REJ which follows the event, or 0 for none. */
+static enum talk_verdict give_up(uint64_t reason)
+{
+	struct cm_mad rej;
+
+	begin(built_in("timers/rep-never-resent.cms"));
+	hear(answer(CM_REP));
+	pass(512 * MS);
+	notify(EVENT_UNREACHABLE, -ETIMEDOUT);
+	rej = answer(CM_REJ);
+	cm_set(&rej, CM_ANSWERS, CM_ANSWERS_OTHER);
+	cm_set(&rej, CM_REASON, reason);
+	if (reason)
+		hear(rej);
+	return ending();
+}
+
+static void a_rule_lets_a_stack_say_that_it_has_given_up(void **state)
+{
+	assert_int_equal(give_up(0), TALK_PASSED);
+	assert_int_equal(give_up(CM_REASON_TIMEOUT), TALK_PASSED);
+	assert_int_equal(give_up(CM_REASON_CONSUMER), TALK_WRONG);
+}
+
 static void a_mistake_says_what_was_expected(void **state)
 {
 	static const char *const mistakes[][2] = {
@@ -390,6 +590,16 @@ static void a_mistake_says_what_was_expected(void **state)
 		{ "repeat 2;repeat 2;repeat 2;repeat 2;repeat 2", "at most 4 deep" },
 		{ "repeat 100;repeat 100;< REQ;end;end", "at most 1000 statements" },
 		{ "bind", "not 'bind'" },
+		{ "< REQ;wait response+700", "[N*]response[+TIME]" },
+		{ "< REQ;wait 101*response", "from 1 to 100" },
+		{ "< REQ;wait response+2h", "up to an hour" },
+		{ "wait response;< REQ", "a REQ on connection a" },
+		{ "< REQ;b: silence response", "a REQ on connection b" },
+		{ "connect;> REQ after=response", "a REQ on connection a" },
+		{ "connect;< REQ;watch response until=REJECTED", "a REQ on connection a" },
+		{ "connect;either;> REQ;or;silence response;end", "a REQ on connection a" },
+		{ "connect;either;> REQ;or;silence 1s;end;wait response", "a REQ on connection a" },
+		{ "connect;either;silence 1s;or;> REQ;end;wait response", "a REQ on connection a" },
 	};
 	struct error err;
 
@@ -426,6 +636,12 @@ int main(void)
 		cmocka_unit_test(a_status_is_0_unless_the_line_gives_one),
 		cmocka_unit_test(a_branch_is_chosen_by_what_comes),
 		cmocka_unit_test(every_wait_ends),
+		cmocka_unit_test(response_is_learnt_from_the_kernels_req),
+		cmocka_unit_test(response_is_the_timeout_by_which_the_kernel_resends),
+		cmocka_unit_test(a_req_that_outlives_its_answer_is_caught_at_either_timeout),
+		cmocka_unit_test(the_usual_timers_are_those_of_a_known_release),
+		cmocka_unit_test(an_absurd_response_is_not_waited_for),
+		cmocka_unit_test(a_rule_lets_a_stack_say_that_it_has_given_up),
 		cmocka_unit_test(a_mistake_says_what_was_expected),
 	};
 
