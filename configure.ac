@@ -14,7 +14,8 @@ AC_PROG_AWK
 AC_PROG_SED
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([RDMA], [librdmacm >= 1.3.44 libibverbs])
+dnl rdma-core 33 is the oldest that tests/lab/old-rdma-core.test can get and run.
+PKG_CHECK_MODULES([RDMA], [librdmacm >= 1.3.33 libibverbs])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 dnl Debian's libev has no pkg-config file.
 AC_CHECK_HEADER([ev.h], [], [AC_MSG_ERROR([libev's header is missing (Debian: libev-dev)])])
