@@ -12,10 +12,10 @@ if command -v apt-get >/dev/null; then
 		ibverbs-providers libev-dev libjansson-dev'
 	optional='libtracefs-dev libtraceevent-dev libnftables-dev libnl-3-dev mpich libmpich-dev
 		zlib1g-dev libibumad-dev libpcap-dev libsodium-dev'
-	lab='qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 util-linux'
+	lab='qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 util-linux opensm'
 	tests='libcmocka-dev jq nftables procps rdmacm-utils libxml2-utils chromium git mandoc
 		shellcheck clang clang-format clang-tidy libclang-rt-dev tshark ibsim-utils
-		libumad2sim0 opensm'
+		libumad2sim0'
 	full='debhelper lintian rpm debootstrap qemu-user gcc-aarch64-linux-gnu gcc-s390x-linux-gnu
 		libc6-dev-arm64-cross libc6-dev-s390x-cross'
 	is_installed() { dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null | grep -qx installed; }
@@ -28,9 +28,9 @@ elif command -v dnf >/dev/null; then
 	build='gcc make autoconf automake pkgconf rdma-core-devel libev-devel jansson-devel'
 	optional='libtracefs-devel nftables-devel libnl3-devel mpich-devel zlib-devel libpcap-devel
 		libsodium-devel'
-	lab='qemu-system-x86-core busybox cpio kmod xz iproute util-linux'
+	lab='qemu-system-x86-core busybox cpio kmod xz iproute util-linux opensm'
 	tests='libcmocka-devel jq nftables procps-ng librdmacm-utils libxml2 chromium git mandoc
-		ShellCheck clang clang-tools-extra compiler-rt wireshark-cli ibsim opensm'
+		ShellCheck clang clang-tools-extra compiler-rt wireshark-cli ibsim'
 	full=rpm-build
 	is_installed() { rpm -q --whatprovides "$1" >/dev/null 2>&1; }
 	# RHEL lacks some of the lab's.
@@ -41,9 +41,9 @@ This system has neither apt nor dnf. cmstress needs:
   to build:  a C compiler, make, autoconf, automake, pkg-config, and the headers of
              librdmacm, libibverbs, libev and jansson
   optional:  libsodium, libtracefs, libnftables, libnl 3, zlib, libibumad, libpcap, MPICH
-  the lab:   QEMU for x86-64, a static busybox, cpio, kmod, xz, iproute2, util-linux
+  the lab:   QEMU for x86-64, a static busybox, cpio, kmod, xz, iproute2, util-linux, opensm
   the tests: all those, cmocka, jq, nft, procps, librdmacm's utilities, xmllint, chromium,
-             git, mandoc, shellcheck, clang with its tools and sanitizers, tshark, ibsim, opensm
+             git, mandoc, shellcheck, clang with its tools and sanitizers, tshark, ibsim
 END
 	pkg-config --exists librdmacm libibverbs jansson 2>/dev/null || exit 1
 	exit

@@ -53,11 +53,12 @@ suite() {
 	grep -E '^(not ok|#   )' "$folder/$1.log"
 }
 
-# The module under tests/lab/trouble needs a kernel's headers.
+# The modules under src/lab/ib and tests/lab/trouble need a kernel's headers.
 lint_c() {
 	local flags
 	read -ra flags < <(make -s -C "$tree/build/main" lint-flags)
-	find src tests -name '*.c' ! -path 'tests/lab/trouble/*' -print0 | xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- "${flags[@]}"
+	find src tests -name '*.c' ! -path 'src/lab/ib/*' ! -path 'tests/lab/trouble/*' -print0 |
+		xargs -0 -P "$(nproc)" -I{} clang-tidy --quiet {} -- "${flags[@]}"
 }
 
 lint_all() {
@@ -68,8 +69,8 @@ lint_all() {
 	step clang-tidy lint_c
 	# The lab's parts are checked as the one program that they make.
 	step shellcheck-lab shellcheck -a -x src/lab/cmstress-lab.in
-	mapfile -t scripts < <(printf '%s\n' "${scripts[@]}" | grep -vE 'src/lab/(options|kernel|qemu|job|matrix|compare|results)')
-	step shellcheck shellcheck -x "${scripts[@]}" src/lab/{init,lab-engine,lab-rsh} .ci/*
+	mapfile -t scripts < <(printf '%s\n' "${scripts[@]}" | grep -vE 'src/lab/(options|kernel|ib|qemu|job|matrix|compare|results)')
+	step shellcheck shellcheck -x "${scripts[@]}" src/lab/{init,lab-engine,lab-rsh,lab-subnet} .ci/*
 	step mandoc mandoc -Tlint -Wwarning man/*
 }
 
