@@ -25,6 +25,7 @@ out why connections fail.
 Summary: Virtual machines with real kernels for cmstress
 Requires: cmstress = %{version}-%{release}
 Requires: qemu-system-x86-core busybox cpio kmod xz iproute
+Suggests: opensm
 
 %description lab
 Runs cmstress between QEMU guests with Soft-RoCE or software iWARP, on a kernel
