@@ -31,7 +31,9 @@ libcmstress_a_SOURCES = \
 	src/host/gids.h src/host/host_lock.c src/host/host_lock.h src/host/kernel_log.c \
 	src/host/kernel_log.h src/host/kernel_memory.c src/host/kernel_memory.h \
 	src/host/kernel_reader.c src/host/kernel_scan.c src/host/kernel_scan.h src/host/kmsg.c \
-	src/host/kmsg.h src/host/ledger.c src/host/ledger.h src/host/netfilter.c \
+	src/host/kmsg.h src/host/ib_ports.c src/host/ib_ports.h src/host/interfaces.c \
+	src/host/interfaces.h src/host/modules.c src/host/modules.h src/host/sa_advice.c \
+	src/host/sa_advice.h src/host/ledger.c src/host/ledger.h src/host/netfilter.c \
 	src/host/netfilter.h src/host/port_owner.c src/host/port_owner.h src/host/qpn_range.c \
 	src/host/qpn_range.h src/host/signals.c src/host/signals.h src/host/spool.c \
 	src/host/spool.h src/host/system.c src/host/system.h src/host/trace_event.c \
@@ -44,7 +46,8 @@ libcmstress_a_SOURCES = \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
 	src/engine/rdmacm/parts.h src/engine/rdmacm/path.c src/engine/rdmacm/puppet.c \
 	src/engine/rdmacm/puppet.h src/engine/rdmacm/qp.c src/engine/rdmacm/rdmacm.c \
-	src/engine/rdmacm/rdmacm.h src/engine/rdmacm/siw.c \
+	src/engine/rdmacm/rdmacm.h src/engine/rdmacm/siw.c src/engine/rdmacm/ip_header.c \
+	src/engine/rdmacm/timeout_probe.c src/engine/rdmacm/timeout_probe.h \
 	src/engine/mad/calls.c src/engine/mad/capture.c src/engine/mad/capture.h \
 	src/engine/mad/copies.c src/engine/mad/frame.c src/engine/mad/frame.h \
 	src/engine/mad/icrc.c src/engine/mad/link.c src/engine/mad/link.h src/engine/mad/mad.c \
@@ -106,6 +109,7 @@ libcmstress_a_SOURCES = \
 	src/suite/scenario.c src/suite/scenario.h src/suite/search.c src/suite/search.h \
 	src/suite/stage.c src/suite/stage.h src/suite/suite.h src/suite/sweep.c \
 	src/suite/testbed.c src/suite/testbed.h src/suite/trial.c src/suite/trial.h \
+	src/suite/trifle.c src/suite/trifle.h \
 	src/suite/verdict.c src/suite/verdict.h src/suite/verdict_html.c src/suite/verdict_json.c \
 	src/suite/verdict_junit.c src/suite/verdict_tap.c src/suite/verdict_text.c \
 	src/suite/verify.c src/suite/walk.c src/suite/walk.h src/suite/watch.c \
@@ -147,8 +151,12 @@ endif
 # The lab. The copy in the build tree reads the source tree's files.
 labdir = $(pkgdatadir)/lab
 dist_lab_DATA = src/lab/compare.sh src/lab/debian.sh src/lab/guest.sh src/lab/job.sh \
-	src/lab/kernel.sh src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh src/lab/results.sh
-dist_lab_SCRIPTS = src/lab/init src/lab/lab-engine src/lab/lab-rsh
+	src/lab/kernel.sh src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh src/lab/results.sh \
+	src/lab/ib.sh src/lab/init
+dist_lab_SCRIPTS = src/lab/lab-engine src/lab/lab-rsh src/lab/lab-subnet
+labibdir = $(labdir)/ib
+dist_labib_DATA = src/lab/ib/Kbuild src/lab/ib/agent.c src/lab/ib/device.c src/lab/ib/edit.awk \
+	src/lab/ib/edits src/lab/ib/hca.h src/lab/ib/link.c
 noinst_SCRIPTS = cmstress-lab
 make_lab = $(SED) -e 's|@version[@]|$(VERSION)|' $(srcdir)/src/lab/cmstress-lab.in -e
 
@@ -228,7 +236,7 @@ tests_unit_test_kernel_log_LDADD = $(UNIT_LIBS)
 CLI_TESTS = tests/cli/browser.test tests/cli/compare.test tests/cli/layout.test \
 	tests/cli/results.test tests/cli/server.test tests/cli/scenarios.test \
 	tests/cli/usage.test tests/cli/release.test tests/cli/files.test tests/cli/merge.test \
-	tests/cli/lab-verdict.test
+	tests/cli/lab-verdict.test tests/cli/portable.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
 	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test \
 	tests/scripted/watch.test tests/scripted/key.test tests/scripted/capture.test \
@@ -244,7 +252,7 @@ LAB_TESTS = $(ALL_LAB_TESTS)
 endif
 # tests/run.sh --full adds these.
 LONG_TESTS = tests/cli/cross.test tests/lab/install.test tests/lab/packages.test \
-	tests/lab/manual.test tests/lab/seeded.test
+	tests/lab/manual.test tests/lab/seeded.test tests/lab/old-rdma-core.test
 HOST_TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)
 TESTS = $(HOST_TESTS) $(LAB_TESTS)
 
@@ -281,7 +289,7 @@ EXTRA_DIST = .clang-format .clang-tidy src/README src/control/README \
 	src/suite/embed.sh src/suite/scenarios examples/packaging \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
 	tests/coverage.sh tests/manual.sh tests/promtool.sh tests/release.sh tests/lab/parts \
-	tests/lab/trouble tests/seeded \
+	tests/lab/trouble tests/lab/timeout22 tests/seeded \
 	tests/runs.sh tests/scripted/lib.sh tests/scripted/ibsim.c tests/scripted/alerts.yml \
 	$(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
 	$(ALL_LAB_TESTS) $(LONG_TESTS)

@@ -56,6 +56,11 @@ void alarms_set(struct alarms *alarms, uint32_t item, uint64_t at_ns)
 	}
 }
 
+uint64_t alarms_of(const struct alarms *alarms, uint32_t item)
+{
+	return alarms->place[item] ? alarms->heap[alarms->place[item]].at_ns : NEVER;
+}
+
 struct alarm alarms_next(const struct alarms *alarms)
 {
 	return alarms->count ? alarms->heap[1] : (struct alarm){ NEVER, 0 };

@@ -20,6 +20,8 @@ int alarms_init(struct alarms *alarms, uint32_t items);
 void alarms_free(struct alarms *alarms);
 /* Sets or moves the item's alarm; NEVER clears it. */
 void alarms_set(struct alarms *alarms, uint32_t item, uint64_t at_ns);
+/* When the item's alarm is set for, or NEVER. */
+uint64_t alarms_of(const struct alarms *alarms, uint32_t item);
 /* The earliest. Its time is NEVER if there is none. */
 struct alarm alarms_next(const struct alarms *alarms);
 

@@ -99,11 +99,13 @@ bool units_read_relative_time(const char *text, struct relative_time *time)
 	text = after_spaces(text);
 	found.responses = 1;
 	if (isdigit((unsigned char)*text)) {
-		char *rest;
+		const int length = (int)strspn(text, "0123456789.");
 
-		found.responses = strtoull(text, &rest, 10);
-		text = after_spaces(rest);
-		if (*text != '*' || !found.responses || found.responses > RELATIVE_TIME_RESPONSES)
+		if (!units_read_number(words_format("%.*s", length, text).text, &found.responses))
+			return false;
+		text = after_spaces(text + length);
+		if (*text != '*' || found.responses < 1 ||
+		    found.responses > RELATIVE_TIME_RESPONSES)
 			return false;
 		text = after_spaces(text + 1);
 	}

@@ -18,8 +18,14 @@ struct blob {
 
 /* So many CM response timeouts, which differ between kernels, and then a fixed time. */
 struct relative_time {
-	uint64_t responses, ns;
+	double responses;
+	uint64_t ns;
 };
+
+static inline uint64_t relative_time_ns(struct relative_time time, uint64_t response_ns)
+{
+	return (uint64_t)(time.responses * (double)response_ns) + time.ns;
+}
 
 #define RELATIVE_TIME_RESPONSES 100
 
@@ -29,7 +35,7 @@ bool units_read_number(const char *text, double *value);
 bool units_read_count(const char *text, uint64_t *count);
 /* "1.5s", "20 ms", or a bare number of seconds. */
 bool units_read_time(const char *text, uint64_t *ns);
-/* A time, or "[N*]response[+TIME]" with N from 1 to RELATIVE_TIME_RESPONSES. */
+/* A time, or "[N*]response[+TIME]" with a decimal N from 1 to RELATIVE_TIME_RESPONSES. */
 bool units_read_relative_time(const char *text, struct relative_time *time);
 /* Like a count, but K, M and G are powers of 1024. */
 bool units_read_bytes(const char *text, uint64_t *bytes);

@@ -166,8 +166,10 @@ const struct option_row cli_options[] = {
 bool settings_takes(enum command command, const struct option_row *row)
 {
 	static const char *const kernel[] = { "expect-cm-timeout", "expect-cm-retries", NULL };
-	static const char *const surroundings[] = { "peer-timeout", "tos", "resolve-timeout",
-						    "resolve-retries", NULL };
+	static const char *const surroundings[] = { "peer-timeout",    "tos",
+						    "resolve-timeout", "resolve-retries",
+						    "addressing",      "pkey",
+						    "roce-version",    NULL };
 	unsigned int scope = row->scope;
 
 	if (!scope) {
@@ -178,6 +180,8 @@ bool settings_takes(enum command command, const struct option_row *row)
 			scope |= IN(VERIFY) | IN(TIMEOUTS);
 		if (row->at == offsetof(struct plan, engine))
 			scope |= IN(SERVER) | IN(VERIFY) | IN(TIMEOUTS);
+		if (row->at == offsetof(struct plan, pkey))
+			scope |= IN(SERVER);
 	}
 	return scope >> command & 1;
 }

@@ -189,6 +189,8 @@ static const char *engine_problem(const struct settings *settings)
 	if (names_port && (plan->engine != ENGINE_UMAD || !plan->bare))
 		return "--lid and --gid are for --engine umad with --bare: a cmstress server names "
 		       "its own port";
+	if (names_port && plan->addressing == ADDRESSING_GID)
+		return "with --addressing gid, -s is the peer's GID: leave out --lid and --gid";
 	if (settings->lid != UNSET && settings->gid.text[0])
 		return "--lid and --gid both name the peer's port: give one of them";
 	if (!plan_has_own_cm(plan))
@@ -232,6 +234,7 @@ static int complete(struct settings *settings, struct error *err)
 		keep_command_line(settings->words, &settings->report.command);
 	settings->server.quiet = settings->report.quiet;
 	settings->server.engine = settings->plan.engine;
+	settings->server.pkey = or_default(settings->plan.pkey, 0);
 	settings->bare_limit = settings->plan.connections;
 	if (command == COMMAND_BARE_SERVER) {
 		settings->plan.connections =

@@ -10,12 +10,18 @@
 #define CMPOST_EXPONENT 40
 #define LAST_SHIFT_THAT_FITS 38
 
+/* The table needs no device, and so can measure none. */
+static uint64_t tabled_timeout(const struct plan *plan)
+{
+	return or_default(plan->cm_timeout, CM_UPSTREAM_TIMEOUT);
+}
+
 static void put_row(const struct settings *settings, uint64_t exponent)
 {
 	const struct plan *plan = &settings->plan;
 	/* On RoCE, an ACK timeout of T gives the path a packet lifetime of T - 1. */
 	const uint64_t interval_ns =
-		cm_resend_interval_ns(ROLE_CLIENT, exponent - 1, plan->cm_timeout);
+		cm_resend_interval_ns(ROLE_CLIENT, exponent - 1, tabled_timeout(plan));
 	const uint64_t timewait_ns =
 		cm_kernel_ns(cm_ack_exponent(settings->ack_delay, exponent - 1));
 
@@ -88,7 +94,8 @@ static int check_mode(const struct settings *settings, struct error *err)
 
 int command_timeouts(struct settings *settings, struct error *err)
 {
-	const uint64_t server_ns = cm_resend_interval_ns(ROLE_SERVER, 0, settings->plan.cm_timeout);
+	const uint64_t server_ns =
+		cm_resend_interval_ns(ROLE_SERVER, 0, tabled_timeout(&settings->plan));
 	const struct suite_request request = { .run = settings_request(settings),
 					       .report = &settings->report };
 	uint64_t wanted;
@@ -106,11 +113,13 @@ int command_timeouts(struct settings *settings, struct error *err)
 	printf("\nspec is 4.096 us x 2^EXP, the QP's ACK timeout; kernel is how the CM rounds it.\n"
 	       "resend and give up are for the client's REQ and DREQ. The server resends its REP\n"
 	       "and DREQ every %s and gives up after %s, whatever the exponent.\n"
+	       "Those times are for a CM response timeout of %" PRIu64 " (--expect-cm-timeout).\n"
+	       "Upstream Linux has 20, and NVIDIA's drivers have 22.\n"
 	       "timewait is for devices whose ACK delay is %" PRIu64 " (--ack-delay).\n"
 	       "The last three columns hold for -a EXP on RoCE, and for --packet-lifetime EXP-1\n"
 	       "on any fabric. On InfiniBand, -a moves only the QP's timer.\n",
 	       units_ns(server_ns).text,
 	       units_ns(cm_give_up_ns(server_ns, settings->plan.cm_retries)).text,
-	       settings->ack_delay);
+	       tabled_timeout(&settings->plan), settings->ack_delay);
 	return STATUS_PASSED;
 }

@@ -4,6 +4,7 @@
 
 #include "client/peer.h"
 #include "end/path_challenge.h"
+#include "host/ib_ports.h"
 #include "host/system.h"
 #include "host/trouble.h"
 
@@ -41,10 +42,21 @@ static void ask_to_open(struct peer *peer)
 	if (address_is_link_local(&peer->target))
 		peer->target.v6.sin6_scope_id = peer->place.address.v6.sin6_scope_id;
 	peer->stage = PEER_AWAIT_READY;
-	control_send(
-		&peer->control,
-		&(struct message){ .type = MESSAGE_OPEN,
-				   .address = words_format("%s", peer->place.device.address) });
+	control_send(&peer->control,
+		     &(struct message){ .type = MESSAGE_OPEN,
+					.open = { words_format("%s", peer->place.device.address),
+						  address_is_gid(&peer->place.address),
+						  address_is_gid(&peer->target) } });
+}
+
+/* A kernel whose port has no IP address can reach only a GID, in its own partition. */
+static void aim_at_gid(struct peer *peer)
+{
+	if (peer->has_offer && address_is_gid(&peer->place.address) &&
+	    !plan_has_own_cm(&peer->plan))
+		peer->target = ib_port_use_gid(&peer->offer.device);
+	if (address_is_gid(&peer->target))
+		peer->target.ib.sib_pkey = peer->place.address.ib.sib_pkey;
 }
 
 /* What the ends disagree on is shown with the server's findings. A run goes no further if it must fail. */
@@ -75,6 +87,7 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 		peer_fail(peer, &unlike);
 	} else {
 		peer->place = survey->place;
+		aim_at_gid(peer);
 		show_findings(peer, ROLE_SERVER, &peer->offer.device, &peer->offer.findings);
 		if (survey->thorough)
 			peer_finish(peer);
@@ -97,6 +110,7 @@ static void start_survey(struct peer *peer)
 				 .servers = peer->client->peer_count,
 				 .bind = request->bind,
 				 .toward = peer->target,
+				 .server = peer->offer.device,
 				 .thorough = request->dry };
 
 	survey.plan.other_engine = peer->plan.other_engine;
@@ -127,7 +141,16 @@ static int on_offer(struct peer *peer, const struct message *message, struct err
 	peer->offer = message->offer;
 	peer->has_offer = peer->control.beats = true;
 	adapt_to_server(peer);
-	if (!request->rdma_addr) {
+	if (peer->offer.device.addressing == ADDRESSING_GID) {
+		const union address offered = ib_port_use_gid(&peer->offer.device);
+
+		if (request->rdma_addr && !address_same_host(&offered, &peer->target))
+			return error_set(err, STATUS_CANNOT_RUN,
+					 "the server has no port with --rdma-addr %s in this "
+					 "partition. It offers %s",
+					 request->rdma_addr, peer->offer.device.gid);
+		peer->target = offered;
+	} else if (!request->rdma_addr) {
 		if (!address_read(peer->offer.device.address, &peer->target) && !request->dry)
 			return error_set(err, STATUS_CANNOT_RUN,
 					 "the server offered no valid RDMA address");
@@ -149,6 +172,7 @@ static void on_fetched(void *owner, void *data, const struct error *err)
 		peer_fail_here(peer, challenge ? &challenge->err : err);
 	} else {
 		peer->stage = PEER_AWAIT_READY;
+		peer->unproved = !challenge->secret;
 		control_send(&peer->control, &(struct message){ .type = MESSAGE_PATH_RESPONSE,
 								.secret = challenge->secret });
 	}
@@ -280,15 +304,32 @@ static void on_dialed(void *owner, int fd, const struct error *err)
 	peer->client->changed(peer->client);
 }
 
+/* Returns how many addresses the name has, or -1. */
+static int resolve_rdma_address(struct lookup *lookup, const char *name, union address *addresses,
+				int most)
+{
+	if (lookup->plan.addressing != ADDRESSING_GID)
+		return address_resolve(name, addresses, most, &lookup->err);
+	if (address_read_gid(name, 0, addresses))
+		return 1;
+	return error_set(&lookup->err, STATUS_USAGE,
+			 "--addressing gid needs a GID such as fe80::2:c903:0:1491, not '%.60s'. "
+			 "'ibv_devinfo -v' shows a port's",
+			 name);
+}
+
 static void look_up(void *data)
 {
 	struct lookup *lookup = data;
 
-	if (lookup->host.name[0])
+	if (lookup->host.name[0] && lookup->plan.bare)
+		lookup->count = resolve_rdma_address(lookup, lookup->host.name, lookup->addresses,
+						     MOST_ADDRESSES);
+	else if (lookup->host.name[0])
 		lookup->count = address_resolve(lookup->host.name, lookup->addresses,
 						MOST_ADDRESSES, &lookup->err);
 	if (lookup->count >= 0 && lookup->rdma_addr &&
-	    address_resolve(lookup->rdma_addr, &lookup->target, 1, &lookup->err) < 0)
+	    resolve_rdma_address(lookup, lookup->rdma_addr, &lookup->target, 1) < 0)
 		lookup->count = -1;
 	if (lookup->count > 0 && !lookup->plan.bare)
 		lookup->rails = survey_rails(&lookup->plan, lookup->bind);

@@ -44,6 +44,8 @@ static void emit(struct peer *peer, uint32_t slot, struct record *own)
 	row.end[ROLE_CLIENT] = *own;
 	if (pending->server) {
 		record_rebase(pending->server, client->tally.began_ns, peer->ready_ns);
+		half_learn_timeout(&pending->server->half,
+				   process_share_cm_timeout(&client->share));
 		row.end[ROLE_SERVER] = *pending->server;
 	}
 	free(pending->server);

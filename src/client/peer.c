@@ -116,12 +116,23 @@ void peer_finish(struct peer *peer)
 	check_done(peer);
 }
 
+static void tell_cm_timeout(struct peer *peer)
+{
+	if (peer->told_cm_timeout || peer->end.cm_timeout == peer->plan.cm_timeout ||
+	    peer->stage != PEER_RUNNING || !peer_is_talking(peer))
+		return;
+	peer->told_cm_timeout = true;
+	control_send(&peer->control, &(struct message){ .type = MESSAGE_CM_TIMEOUT,
+							.cm_timeout = peer->end.cm_timeout });
+}
+
 static void on_changed(struct end *end)
 {
 	struct peer *peer = end->setup.owner;
 
 	if (peer->stage == PEER_OPENING && end->stage == END_READY)
 		peer->stage = PEER_RUNNING;
+	tell_cm_timeout(peer);
 	control_flush(&peer->control);
 	if (end->failed && !peer->failed) {
 		peer->failed_here = true;
@@ -210,14 +221,17 @@ static uint64_t patience_ns(const struct peer *peer)
 	const struct plan *plan = &peer->plan;
 	const double pace =
 		plan->disconnect_rate > 0 ? 1e9 * (double)plan->workers / plan->disconnect_rate : 0;
+	struct cm_timers timers = wait_planned_timers(plan);
 
 	if (peer->stage == PEER_CLOSING)
 		return STOP_PATIENCE + plan->peer_timeout_ns;
 	if (peer->end.stopping)
 		return STOP_PATIENCE;
+	timers.packet_lifetime = (uint8_t)peer->end.status.packet_lifetime;
+	if (peer->stage == PEER_RUNNING)
+		timers.timeout = (uint8_t)or_default(peer->end.cm_timeout, timers.timeout);
 	return (uint64_t)pace + or_default(plan->lifetime_ns, 0) +
-	       wait_attempt_ns(plan, peer->end.status.packet_lifetime,
-			       peer->place.device.ack_delay);
+	       wait_attempt_ns(plan, timers, peer->place.device.ack_delay);
 }
 
 static bool awaits_server(const struct peer *peer)
@@ -274,8 +288,12 @@ bool peer_attach(struct peer *peer, int fd,
 
 struct ib_target peer_ib_target(const struct peer *peer)
 {
-	return peer->has_offer ? (struct ib_target){ UNSET, peer->offer.device.gid } :
-				 peer->client->request->target;
+	if (peer->has_offer)
+		return (struct ib_target){ UNSET, peer->offer.device.gid };
+	if (address_is_gid(&peer->target))
+		return (struct ib_target){ UNSET,
+					   peer->client->request->hosts->list[peer->index].name };
+	return peer->client->request->target;
 }
 
 void peer_run(struct peer *peer, const struct ready *ready)

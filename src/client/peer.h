@@ -68,6 +68,7 @@ struct peer {
 	uint64_t ready_ns, server_epoch_us, progress_ns, orders, orders_settled;
 	struct end_facts *summary;
 	uint64_t answers_lost;
+	bool told_cm_timeout;
 	bool unproved; /* our address, so the server accepts no request */
 	bool has_offer, challenged, disconnecting, lost, failed;
 	bool failed_here; /* the error is this host's, not the server's */

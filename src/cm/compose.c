@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-#define LINUX_TIMEOUT 20
+#include "cm/timers.h"
+
 #define LINUX_RETRIES 15
 /* No QP of ours acknowledges anything, and Soft-RoCE takes 7 for no limit. */
 #define QP_RETRIES 6
@@ -32,8 +33,8 @@ void cm_compose_req(struct cm_mad *req, const struct cm_path *path, uint16_t por
 	cm_mad_init(req, CM_REQ);
 	cm_set(req, CM_PORT_SPACE, CM_PORT_SPACE_TCP);
 	cm_set(req, CM_PORT, port);
-	cm_set(req, CM_TIMEOUT, LINUX_TIMEOUT);
-	cm_set(req, CM_REMOTE_TIMEOUT, LINUX_TIMEOUT);
+	cm_set(req, CM_TIMEOUT, CM_UPSTREAM_TIMEOUT);
+	cm_set(req, CM_REMOTE_TIMEOUT, CM_UPSTREAM_TIMEOUT);
 	cm_set(req, CM_RETRIES, LINUX_RETRIES);
 	cm_set(req, CM_ACK_TIMEOUT,
 	       min_u64(path->packet_lifetime + 1U, cm_largest(CM_ACK_TIMEOUT)));
@@ -51,9 +52,21 @@ void cm_compose_req(struct cm_mad *req, const struct cm_path *path, uint16_t por
 	cm_set(req, CM_HOP_LIMIT, path->hop_limit);
 	cm_set(req, CM_SL, path->sl);
 	cm_set(req, CM_SUBNET_LOCAL, path->subnet_local);
+	if (path->by_gid)
+		return;
 	cm_set(req, CM_IP_VERSION, cm_gid_is_ipv4(path->remote_ip) ? 4 : 6);
 	set_ip(req, CM_SOURCE_IP, path->local_ip);
 	set_ip(req, CM_DESTINATION_IP, path->remote_ip);
+}
+
+void cm_set_data_without_header(struct cm_mad *req, const uint8_t *data, uint8_t length)
+{
+	const size_t room = CM_IP_HEADER_BYTES + cm_size(CM_REQ, CM_DATA);
+	uint8_t *at = req->bytes + CM_MAD_BYTES - room;
+
+	memset(at, 0, room);
+	if (length)
+		memcpy(at, data, min_u64(length, room));
 }
 
 void cm_compose_rep(struct cm_mad *rep, const struct cm_mad *req)
@@ -65,10 +78,10 @@ void cm_compose_rep(struct cm_mad *rep, const struct cm_mad *req)
 	cm_set(rep, CM_RNR_RETRY, RNR_RETRIES);
 }
 
-bool cm_req_is_usable(const struct cm_mad *req)
+bool cm_req_is_usable(const struct cm_mad *req, bool on_gid)
 {
 	const uint64_t ip_version = cm_get(req, CM_IP_VERSION);
 
 	return !cm_get(req, CM_TRANSPORT) && !cm_get(req, CM_CMA_VERSION) &&
-	       (ip_version == 4 || ip_version == 6);
+	       (on_gid || ip_version == 4 || ip_version == 6);
 }

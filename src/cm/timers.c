@@ -44,6 +44,34 @@ uint64_t cm_give_up_ns(uint64_t interval_ns, uint64_t retries)
 	return interval_ns * (retries + 1);
 }
 
+bool cm_timer_may_end(uint64_t age_ns)
+{
+	uint64_t nominal_ns = 1024 * MS;
+
+	while (nominal_ns + nominal_ns / 8 < age_ns)
+		nominal_ns *= 2;
+	return age_ns + CM_EARLY_TOLERANCE >= nominal_ns;
+}
+
+/*
+ * An interval is from its nominal length to an eighth more. So the age over two or more resends
+ * is less than twice the nominal length. Over one it can be more, just before the second.
+ */
+uint64_t cm_timeout_of_resends(uint64_t resends, uint64_t age_ns, uint64_t not_resent_ns)
+{
+	uint64_t exponent = 8;
+
+	if (!resends || resends == UNSET)
+		return UNSET;
+	while (exponent < CM_MAX_EXPONENT &&
+	       cm_kernel_ns(exponent + 1) <= age_ns / resends + CM_EARLY_TOLERANCE)
+		exponent++;
+	if (resends == 1 && cm_kernel_ns(exponent - 1) * 9 / 8 >= not_resent_ns &&
+	    age_ns <= cm_kernel_ns(exponent) * 9 / 8)
+		return UNSET;
+	return exponent;
+}
+
 uint64_t cm_late_after_ns(uint64_t nominal_ns)
 {
 	return nominal_ns + nominal_ns / 8 + SECOND;

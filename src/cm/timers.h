@@ -8,6 +8,12 @@
 #define CM_MAX_EXPONENT 31
 /* The largest default of any kernel known, for bounds made before a path exists. */
 #define CM_ASSUMED_LIFETIME 18
+/* rdma_cm's response timeout in upstream Linux, and so in the REQs of the userspace CM. */
+#define CM_UPSTREAM_TIMEOUT 20
+/* The largest of any rdma_cm known, which is NVIDIA's, for bounds made before it is measured. */
+#define CM_LONGEST_KNOWN_TIMEOUT 22
+/* Its interval is about a minute. Nothing waits longer to learn one, or follows a longer one. */
+#define CM_LONGEST_MEASURED_TIMEOUT 24
 /* Kernel timers count jiffies, so they can appear to fire this much too soon. */
 #define CM_EARLY_TOLERANCE (20 * MS)
 #define CM_MISSING_AFTER (10 * SECOND)
@@ -15,6 +21,11 @@
 #define CM_OUTSTANDING_OF(queue_size) ((queue_size) / 4)
 #define CM_USUAL_QUEUE_SIZE 512
 #define CM_LEAST_OUTSTANDING CM_OUTSTANDING_OF(64)
+
+/* What decides a connection's resends. The first two are exponents. */
+struct cm_timers {
+	uint8_t packet_lifetime, timeout, retries;
+};
 
 /* What the specification makes of an exponent: 4.096 us x 2^exponent. */
 double cm_spec_seconds(uint64_t exponent);
@@ -29,6 +40,13 @@ uint64_t cm_resend_interval_ns(enum role role, uint64_t packet_lifetime, uint64_
 /* The same, once an MRA has come (cm_mra_handler). */
 uint64_t cm_interval_after_mra_ns(uint64_t service_timeout, uint64_t packet_lifetime);
 uint64_t cm_give_up_ns(uint64_t interval_ns, uint64_t retries);
+/* Whether a timer of some exponent, of a second or more, can run out at this age. */
+bool cm_timer_may_end(uint64_t age_ns);
+/*
+ * The response timeout of a message that was resent so often by @age_ns, and never by
+ * @not_resent_ns. UNSET if that fits more than one.
+ */
+uint64_t cm_timeout_of_resends(uint64_t resends, uint64_t age_ns, uint64_t not_resent_ns);
 /* The kernel's timer wheel rounds a delay up by as much as an eighth. */
 uint64_t cm_late_after_ns(uint64_t nominal_ns);
 

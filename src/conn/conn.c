@@ -90,6 +90,7 @@ static void set_alarm(struct lane *lane, struct conn *conn, uint64_t after_ns, b
 		is_deadline = true;
 	}
 	conn->alarm_is_deadline = is_deadline;
+	conn->awaits = CM_WAIT_NONE;
 	alarms_set(&lane->alarms, lane_index(lane, conn),
 		   after_ns == NEVER ? NEVER : lane_now(lane) + after_ns);
 }
@@ -97,6 +98,35 @@ static void set_alarm(struct lane *lane, struct conn *conn, uint64_t after_ns, b
 void conn_deadline(struct lane *lane, struct conn *conn, uint64_t after_ns)
 {
 	set_alarm(lane, conn, after_ns, true);
+}
+
+void conn_await(struct lane *lane, struct conn *conn, enum cm_wait wait, uint64_t after_ns)
+{
+	conn_deadline(lane, conn, after_ns);
+	if (!conn->peer_settled || !conn_is_in(conn, CONNS_NEEDING_PEER))
+		conn->awaits = (uint8_t)wait;
+}
+
+static uint64_t wait_ns(const struct lane *lane, const struct conn *conn, enum cm_wait wait,
+			enum role role)
+{
+	return wait == CM_WAIT_CONNECT ? wait_connect_ns(lane->plan, role, conn->timers) :
+					 wait_disconnect_ns(lane->plan, role, conn->timers);
+}
+
+void conn_learn_timeout(struct lane *lane, struct conn *conn)
+{
+	const uint32_t index = lane_index(lane, conn);
+	const uint64_t alarm_ns = alarms_of(&lane->alarms, index);
+	const uint64_t before_ns = wait_ns(lane, conn, conn->awaits, lane->role);
+
+	if (!(conn->half.flags & HALF_TIMEOUT_UNKNOWN))
+		return;
+	half_learn_timeout(&conn->half, lane->cm_timeout);
+	conn->timers.timeout = (uint8_t)lane->cm_timeout;
+	if (conn->awaits != CM_WAIT_NONE && alarm_ns != NEVER)
+		alarms_set(&lane->alarms, index,
+			   alarm_ns + wait_ns(lane, conn, conn->awaits, lane->role) - before_ns);
 }
 
 void conn_pause(struct lane *lane, struct conn *conn, uint64_t for_ns)
@@ -115,7 +145,7 @@ bool conn_fault(const struct lane *lane, struct conn *conn, unsigned int fault)
 bool conn_delay(struct lane *lane, struct conn *conn, enum delay_step step, enum conn_state state)
 {
 	const struct plan *plan = lane->plan;
-	uint64_t others_wait;
+	const enum cm_wait wait = step == DELAY_DREP ? CM_WAIT_DISCONNECT : CM_WAIT_CONNECT;
 
 	if (lane->stopping || !conn_fault(lane, conn, FAULT_DELAY + step))
 		return false;
@@ -125,10 +155,7 @@ bool conn_delay(struct lane *lane, struct conn *conn, enum delay_step step, enum
 		return true;
 	}
 	/* "Never" lasts until the other end has surely given up. */
-	others_wait = step == DELAY_DREP ?
-			      wait_disconnect_ns(plan, ROLE_CLIENT, conn->packet_lifetime) :
-			      wait_connect_ns(plan, ROLE_CLIENT, conn->packet_lifetime);
-	conn_deadline(lane, conn, others_wait + WAIT_LAST_PACKET);
+	conn_await(lane, conn, wait, wait_ns(lane, conn, wait, ROLE_CLIENT) + WAIT_LAST_PACKET);
 	return true;
 }
 
@@ -287,18 +314,18 @@ static bool may_be_queued(struct lane *lane, struct conn *conn)
 	const struct plan *plan = lane->plan;
 	const bool connecting = conn->state == CONN_REQ_SENT;
 	const uint64_t now = lane_now(lane);
-	const uint64_t wait_ns =
-		connecting ? wait_connect_ns(plan, lane->role, conn->packet_lifetime) :
-			     wait_disconnect_ns(plan, lane->role, conn->packet_lifetime);
+	const enum cm_wait wait = connecting ? CM_WAIT_CONNECT : CM_WAIT_DISCONNECT;
+	const uint64_t length_ns = wait_ns(lane, conn, wait, lane->role);
 	const uint64_t moved_ns =
 		lane->answer_ns < asked_ns(conn) ? lane->port_moved_ns : lane->slow_answer_ns;
 
-	if (!asked_ns(conn) || moved_ns <= asked_ns(conn) || moved_ns + wait_ns <= now ||
+	if (!asked_ns(conn) || moved_ns <= asked_ns(conn) || moved_ns + length_ns <= now ||
+	    plan->resends_awaited ||
 	    (connecting ? plan->connect_timeout_ns : plan->disconnect_timeout_ns) != UNSET ||
-	    (now - asked_ns(conn)) / wait_ns >
+	    (now - asked_ns(conn)) / length_ns >
 		    MOST_WAITS_FOR_OTHERS + plan->connections / CM_LEAST_OUTSTANDING)
 		return false;
-	conn_deadline(lane, conn, moved_ns + wait_ns - now);
+	conn_await(lane, conn, wait, moved_ns + length_ns - now);
 	return true;
 }
 

@@ -6,6 +6,7 @@
 #ifndef CMSTRESS_CONN_CONN_H
 #define CMSTRESS_CONN_CONN_H
 
+#include "cm/timers.h"
 #include "conn/event.h"
 #include "conn/record.h"
 
@@ -45,6 +46,9 @@ enum conn_set {
 	CONNS_LIVE = CONNS_OPEN | CONNS_CLOSING | CONNS_CLOSED,
 };
 
+/* The kernel's waits, whose length follows its response timeout. */
+enum cm_wait { CM_WAIT_NONE, CM_WAIT_CONNECT, CM_WAIT_DISCONNECT };
+
 /* How many connections are in each state. */
 struct census {
 	uint32_t in_state[CONN_STATE_COUNT];
@@ -60,7 +64,9 @@ struct conn {
 	uint32_t completed;
 	uint32_t next; /* in the lane's closing queue */
 	enum conn_state state;
-	uint8_t packet_lifetime, resolve_tries;
+	struct cm_timers timers;
+	uint8_t resolve_tries;
+	uint8_t awaits; /* the enum cm_wait that its deadline lies past */
 	bool peer_settled : 1, is_up : 1, wants_close : 1, queued : 1;
 	bool alarm_is_deadline : 1; /* as opposed to a planned pause */
 	bool awaits_release : 1, skips_timewait : 1, ends_when_established : 1;
@@ -71,6 +77,9 @@ extern const char *const conn_event_names[];
 
 /* Takes any event in any state. One that makes no sense there is counted as a stray. */
 void conn_handle(struct lane *lane, struct conn *conn, const struct conn_event *event);
+
+/* The response timeout has become known. Moves the deadline that was set without it. */
+void conn_learn_timeout(struct lane *lane, struct conn *conn);
 
 /* Gives it its outcome with no call into the engine, for when one has not returned. */
 void conn_write_off(const struct lane *lane, struct conn *conn);

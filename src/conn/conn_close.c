@@ -23,7 +23,7 @@ static void after_timewait(struct lane *lane, struct conn *conn)
 static void await_timewait(struct lane *lane, struct conn *conn)
 {
 	/* With no prediction, allow for the slowest device that the QP timeout fits. */
-	const uint64_t unknown = cm_kernel_ns(max_u64(conn->packet_lifetime + 2U, 22));
+	const uint64_t unknown = cm_kernel_ns(max_u64(conn->timers.packet_lifetime + 2U, 22));
 	const uint64_t length = conn->half.timewait_ms ? conn->half.timewait_ms * MS : unknown;
 
 	if (conn->skips_timewait && lane->plan->timewait == TIMEWAIT_CHECK)
@@ -60,8 +60,8 @@ static void send_dreq(struct lane *lane, struct conn *conn)
 	if (!conn_try(lane, conn, ACTION_DISCONNECT, OUTCOME_CONNECT_ERROR))
 		conn_finish(lane, conn);
 	else if (!conn_aborts(lane, conn, ABORT_DREQ_SENT))
-		conn_deadline(lane, conn,
-			      wait_disconnect_ns(lane->plan, lane->role, conn->packet_lifetime));
+		conn_await(lane, conn, CM_WAIT_DISCONNECT,
+			   wait_disconnect_ns(lane->plan, lane->role, conn->timers));
 }
 
 static bool dreq_is_planned(const struct lane *lane, const struct conn *conn)

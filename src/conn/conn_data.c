@@ -10,11 +10,11 @@
 static void await_data(struct lane *lane, struct conn *conn)
 {
 	const uint64_t by_path =
-		cm_ack_exponent(or_default(lane->peer_ack_delay, 0), conn->packet_lifetime);
+		cm_ack_exponent(or_default(lane->peer_ack_delay, 0), conn->timers.packet_lifetime);
 
-	conn_deadline(lane, conn,
-		      wait_data_ns(lane->plan, conn->packet_lifetime,
-				   or_default(lane->plan->ack_timeout, by_path)));
+	conn_await(lane, conn, CM_WAIT_CONNECT,
+		   wait_data_ns(lane->plan, conn->timers,
+				or_default(lane->plan->ack_timeout, by_path)));
 }
 
 /*

@@ -39,21 +39,44 @@ static void resolve_failed(struct lane *lane, struct conn *conn, enum cause caus
 			 status);
 }
 
-static void predict_timers(const struct lane *lane, struct conn *conn, uint8_t packet_lifetime)
+/* Anyone's REQ can announce hours, and a bare server has no control channel to say that its sender has gone. */
+static void take_timers(const struct lane *lane, struct conn *conn, const struct conn_event *event)
 {
-	uint64_t exponent = packet_lifetime + 1U; /* the REQ told the server this much */
+	const struct cm_timers planned = wait_planned_timers(lane->plan);
 
-	conn->packet_lifetime = packet_lifetime;
-	if (!lane->has_cm_timers)
+	conn->timers = planned;
+	conn->timers.packet_lifetime = event->packet_lifetime;
+	conn->timers.timeout = (uint8_t)or_default(lane->cm_timeout, planned.timeout);
+	/* iWARP has no response timeout, so its deadlines are simply those of upstream's CM. */
+	if (!lane->has_cm_timers) {
+		conn->timers.timeout = (uint8_t)or_default(lane->cm_timeout, CM_UPSTREAM_TIMEOUT);
 		return;
-	/* Anyone's REQ can announce hours, and no control channel says that its sender has gone. */
+	}
+	if (event->has_req_timers &&
+	    event->cm_timeout <= max_u64(CM_LONGEST_MEASURED_TIMEOUT, planned.timeout)) {
+		conn->timers.timeout = event->cm_timeout;
+		conn->timers.retries = event->cm_retries;
+	} else if (lane->cm_timeout == UNSET) {
+		conn->half.flags |= HALF_TIMEOUT_UNKNOWN;
+	}
 	if (lane->plan->bare && lane->role == ROLE_SERVER &&
-	    packet_lifetime > max_u64(LONGEST_BARE_LIFETIME, wait_planned_lifetime(lane->plan))) {
-		conn->packet_lifetime = CM_ASSUMED_LIFETIME;
+	    event->packet_lifetime > max_u64(LONGEST_BARE_LIFETIME, planned.packet_lifetime)) {
+		conn->timers.packet_lifetime = CM_ASSUMED_LIFETIME;
 		conn->skips_timewait = true;
 	}
+}
+
+static void predict_timers(const struct lane *lane, struct conn *conn,
+			   const struct conn_event *event)
+{
+	const uint8_t packet_lifetime = event->packet_lifetime;
+	uint64_t exponent = packet_lifetime + 1U; /* the REQ told the server this much */
+
+	take_timers(lane, conn, event);
+	if (!lane->has_cm_timers)
+		return;
 	conn->half.interval_ms = (uint32_t)(cm_resend_interval_ns(lane->role, packet_lifetime,
-								  lane->plan->cm_timeout) /
+								  conn->timers.timeout) /
 					    MS);
 	if (lane->role == ROLE_CLIENT) {
 		/* For a bare peer, the engine learns it from the REP. */
@@ -86,8 +109,8 @@ static void send_handshake(struct lane *lane, struct conn *conn)
 		conn->half.at_ns[MARK_SENT] = 0;
 		conn_finish(lane, conn);
 	} else if (!conn_aborts(lane, conn, client ? ABORT_REQ_SENT : ABORT_REP_SENT)) {
-		conn_deadline(lane, conn,
-			      wait_connect_ns(lane->plan, lane->role, conn->packet_lifetime));
+		conn_await(lane, conn, CM_WAIT_CONNECT,
+			   wait_connect_ns(lane->plan, lane->role, conn->timers));
 	}
 }
 
@@ -117,7 +140,7 @@ static void on_request(struct lane *lane, struct conn *conn, const struct conn_e
 {
 	conn_enter(lane, conn, CONN_REQ_RCVD);
 	conn_mark(lane, conn, MARK_START);
-	predict_timers(lane, conn, event->packet_lifetime);
+	predict_timers(lane, conn, event);
 	conn_fault(lane, conn, FAULT_DELAY + DELAY_LISTEN);
 	if (lane->stopping) {
 		conn_signal(lane, conn,
@@ -154,7 +177,7 @@ bool conn_open_event(struct lane *lane, struct conn *conn, const struct conn_eve
 		conn->resolve_tries = 0;
 		resolve(lane, conn, CONN_ROUTE);
 	} else if (type == EVENT_ROUTE_RESOLVED && state == CONN_ROUTE) {
-		predict_timers(lane, conn, event->packet_lifetime);
+		predict_timers(lane, conn, event);
 		if (create_qp(lane, conn))
 			send_handshake(lane, conn);
 	} else if ((type == EVENT_ADDR_ERROR && state == CONN_ADDR) ||

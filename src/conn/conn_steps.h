@@ -10,6 +10,8 @@ void conn_enter(struct lane *lane, struct conn *conn, enum conn_state state);
 void conn_mark(struct lane *lane, struct conn *conn, enum mark mark);
 /* EVENT_ALARM follows if nothing else happens first. A deadline yields to unread events. */
 void conn_deadline(struct lane *lane, struct conn *conn, uint64_t after_ns);
+/* The same, for a deadline that lies past one of the kernel's waits. */
+void conn_await(struct lane *lane, struct conn *conn, enum cm_wait wait, uint64_t after_ns);
 void conn_pause(struct lane *lane, struct conn *conn, uint64_t for_ns);
 /* Whether the plan picks this attempt for @fault, which is then recorded as committed. */
 bool conn_fault(const struct lane *lane, struct conn *conn, unsigned int fault);

@@ -38,6 +38,9 @@ struct conn_event {
 	int32_t status;
 	/* ROUTE_RESOLVED and CONNECT_REQUEST: the path's. */
 	uint8_t packet_lifetime;
+	/* CONNECT_REQUEST, from an engine that sees the REQ: what that asks of our resends. */
+	bool has_req_timers;
+	uint8_t cm_timeout, cm_retries;
 	/* ESTABLISHED: the length of timewait, if the engine has only now learnt it. */
 	uint32_t timewait_ms;
 	/* COMPLETIONS: messages just received, and all sends now complete (0 for no news). */

@@ -49,6 +49,7 @@ int lane_init(struct lane *lane, const struct lane_setup *setup)
 		.role = setup->role,
 		.has_cm_timers = setup->has_cm_timers,
 		.peer_ack_delay = setup->peer_ack_delay,
+		.cm_timeout = plan->cm_timeout,
 		.pipeline = plan_pipeline(plan),
 		/* A bare server has no phases, so it holds each connection on its own. */
 		.lifetime_ns = or_default(plan->lifetime_ns, bare_server ? plan->hold_ns : NEVER),
@@ -235,8 +236,8 @@ static void disconnect_below(struct lane *lane, uint64_t slot_limit)
 		if (plan_closes(plan, lane->role))
 			lane_queue_close(lane, conn);
 		else if (plan->bare) /* no record will tell us that it gave up */
-			conn_deadline(lane, conn,
-				      wait_disconnect_ns(plan, ROLE_CLIENT, conn->packet_lifetime));
+			conn_await(lane, conn, CM_WAIT_DISCONNECT,
+				   wait_disconnect_ns(plan, ROLE_CLIENT, conn->timers));
 	}
 }
 
@@ -270,6 +271,14 @@ static void stop(struct lane *lane, enum order_type type, enum outcome abandon_a
 	lane->abandoned_as = abandon_as;
 	lane->sweep_cursor = 0;
 	pace_departures(lane, 0);
+}
+
+static void learn_timeout(struct lane *lane, uint64_t cm_timeout)
+{
+	lane->cm_timeout = cm_timeout;
+	for (struct conn *conn = lane->conns; conn < lane->conns + lane->slots; conn++)
+		if (conn->state != CONN_IDLE)
+			conn_learn_timeout(lane, conn);
 }
 
 void lane_obey(struct lane *lane, const struct order *order)
@@ -314,6 +323,9 @@ void lane_obey(struct lane *lane, const struct order *order)
 		break;
 	case ORDER_PAUSE:
 		lane->paused = order->value;
+		break;
+	case ORDER_CM_TIMEOUT:
+		learn_timeout(lane, order->value);
 		break;
 	}
 }

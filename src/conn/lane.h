@@ -33,6 +33,7 @@ enum order_type {
 	ORDER_RELEASE, /* @slot may be used again */
 	ORDER_PORT_MOVED, /* the port is done with more REQs or DREQs, whoever sent them */
 	ORDER_PAUSE, /* if @value is not 0, no slot is used a second time until it is */
+	ORDER_CM_TIMEOUT, /* the client's kernel was measured to have the response timeout @value */
 };
 
 struct order {
@@ -69,6 +70,7 @@ struct lane {
 	enum role role;
 	bool has_cm_timers;
 	uint64_t peer_ack_delay, pipeline, lifetime_ns;
+	uint64_t cm_timeout; /* UNSET until it is known */
 	uint32_t index, stride;
 
 	struct conn *conns;

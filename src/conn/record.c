@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "conn/record.h"
 
+#include "cm/timers.h"
+
 const char *const outcome_names[] = { "ok",
 				      "addr_error",
 				      "route_error",
@@ -46,6 +48,15 @@ void record_rebase(struct record *record, uint64_t from_ns, uint64_t to_ns)
 	rebase(&record->traced.dreq.last_ns, from_ns, to_ns);
 	rebase(&record->heard.handshake.last_ns, from_ns, to_ns);
 	rebase(&record->heard.dreq.last_ns, from_ns, to_ns);
+}
+
+void half_learn_timeout(struct half *half, uint64_t cm_timeout)
+{
+	if (!(half->flags & HALF_TIMEOUT_UNKNOWN) || cm_timeout == UNSET)
+		return;
+	half->flags &= (uint16_t)~HALF_TIMEOUT_UNKNOWN;
+	half->interval_ms += (uint32_t)(cm_kernel_ns(cm_timeout) / MS) -
+			     (uint32_t)(cm_kernel_ns(CM_LONGEST_KNOWN_TIMEOUT) / MS);
 }
 
 uint64_t half_span_ns(const struct half *half, enum mark from, enum mark to)

@@ -106,6 +106,7 @@ enum half_flag {
 	HALF_TRACED = 1 << 7,
 	HALF_COUNTED = 1 << 8, /* by a CM of our own, at either end */
 	HALF_TIMEWAIT_TOO_LONG = 1 << 9, /* for a bare server to wait out */
+	HALF_TIMEOUT_UNKNOWN = 1 << 10, /* so its interval is for CM_LONGEST_KNOWN_TIMEOUT */
 };
 
 struct half {
@@ -169,6 +170,8 @@ static inline uint64_t half_moment_us(const struct half *half, enum mark mark)
 
 /* Moves every time in the record, so that what was @from_ns becomes @to_ns. */
 void record_rebase(struct record *record, uint64_t from_ns, uint64_t to_ns);
+/* Corrects an interval that was predicted before the response timeout was known. That may be UNSET. */
+void half_learn_timeout(struct half *half, uint64_t cm_timeout);
 /* UNSET unless both moments were reached. */
 uint64_t half_span_ns(const struct half *half, enum mark from, enum mark to);
 

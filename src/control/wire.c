@@ -11,10 +11,11 @@
 #include "result/plan_codec.h"
 
 static const char *const type_names[] = {
-	"hello",     "error",	       "offer",		"open",	    "ready",	  "order",
-	"settled",   "done",	       "records",	"stopping", "finish",	  "summary",
-	"heartbeat", "call",	       "notice",	"overdue",  "knock",	  "challenge",
-	"proof",     "path_challenge", "path_response", "read_log", "kernel_log", NULL
+	"hello",	 "error",    "offer",	   "open",	 "ready",
+	"order",	 "settled",  "done",	   "records",	 "stopping",
+	"finish",	 "summary",  "heartbeat",  "call",	 "notice",
+	"overdue",	 "knock",    "challenge",  "proof",	 "path_challenge",
+	"path_response", "read_log", "kernel_log", "cm_timeout", NULL
 };
 /* The other orders stay within a process. */
 static const char *const order_names[] = {
@@ -106,7 +107,7 @@ static const struct field parameter_fields[] = {
 #undef OWNER
 
 #define OWNER struct message
-#define LONGEST_FORM 12
+#define LONGEST_FORM 14
 static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 	[MESSAGE_HELLO] = { { CUSTOM("plan", hello.plan, NONE, plan_write_changes,
 				     plan_read_changes) },
@@ -118,6 +119,9 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 			    { CUSTOM("rails", hello.rails, NONE, write_rails, read_rails),
 			      .sparse = true },
 			    { FLAG("bound", hello.rails.bound), .sparse = true },
+			    { FLAG("only_infiniband", hello.rails.only_infiniband),
+			      .sparse = true },
+			    { COUNT("rails_pkey", hello.rails.pkey, NONE), .sparse = true },
 			    { FLAG("messages_optional", hello.messages_optional), .sparse = true },
 			    { FLAG("makes_calls", hello.makes_calls), .sparse = true } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
@@ -129,7 +133,10 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 	[MESSAGE_OFFER] = { { GROUP("device", offer.device, NONE, device_fields) },
 			    { CUSTOM("findings", offer.findings, NONE, findings_write,
 				     findings_read) } },
-	[MESSAGE_OPEN] = { { TEXT("address", address.text, NONE) } },
+	[MESSAGE_OPEN] = { { TEXT("address", open.address.text, NONE) },
+			   { FLAG("is_gid", open.is_gid), .sparse = true },
+			   { FLAG("by_gid", open.by_gid), .sparse = true } },
+	[MESSAGE_CM_TIMEOUT] = { { COUNT("exponent", cm_timeout, NONE), .required = true } },
 	[MESSAGE_PATH_CHALLENGE] = { { COUNT("port", port, NONE), .required = true } },
 	[MESSAGE_PATH_RESPONSE] = { { COUNT("secret", secret, NONE), .required = true } },
 	[MESSAGE_READY] = { { COUNT("token", ready.token, NONE) },

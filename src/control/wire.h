@@ -40,6 +40,7 @@ enum message_type {
 	MESSAGE_PATH_RESPONSE,
 	MESSAGE_READ_LOG,
 	MESSAGE_KERNEL_LOG,
+	MESSAGE_CM_TIMEOUT,
 	MESSAGE_UNKNOWN, /* always unusable */
 };
 
@@ -58,6 +59,12 @@ struct hello {
 struct offer {
 	struct device_facts device;
 	struct findings findings;
+};
+
+struct open {
+	struct words address; /* the client's */
+	bool is_gid;
+	bool by_gid; /* the server's address is to be its GID too */
 };
 
 struct ready {
@@ -86,11 +93,12 @@ struct message {
 	union {
 		struct hello hello;
 		struct offer offer;
-		struct words address; /* OPEN */
+		struct open open;
 		struct ready ready;
 		struct order order;
 		uint64_t orders; /* SETTLED */
 		uint64_t overdue;
+		uint64_t cm_timeout;
 		uint64_t port; /* PATH_CHALLENGE */
 		uint64_t secret; /* PATH_RESPONSE */
 		done_list done;

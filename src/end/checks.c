@@ -7,11 +7,13 @@
 
 #include "host/counters.h"
 #include "host/drops.h"
+#include "host/ib_ports.h"
+#include "host/sa_advice.h"
 #include "host/system.h"
 #include "host/tracer.h"
 #include "host/trouble.h"
 
-#define BASE_DESCRIPTORS 16
+#define BASE_DESCRIPTORS 18
 #define DESCRIPTORS_PER_WORKER 7
 #define BASE_MAPS 500
 /* A hardware QP's queues are pinned too. An estimate: drivers differ. */
@@ -170,32 +172,125 @@ static void check_neighbours(const struct checker *checker)
 		     entries + checker->subject->servers, " (the neighbour table)");
 }
 
+static void check_port_state(const struct checker *checker, const char *port)
+{
+	const struct device_facts *device = checker->device;
+
+	if (device->awaits_manager)
+		findings_add(checker->findings, FINDING_FATAL, "subnet manager",
+			     words_format("that none has made the link of %s active", port).text,
+			     "one on the fabric",
+			     "start opensm on one host, or the subnet manager of a switch");
+	else
+		findings_add(
+			checker->findings, device->active ? FINDING_OK : FINDING_FATAL,
+			"port state",
+			words_format("%s is %s", port, device->active ? "active" : "down").text,
+			"active",
+			device->transport == TRANSPORT_INFINIBAND ?
+				"check its cable and its switch port. 'ibstat' shows the link" :
+				"ip link set INTERFACE up");
+}
+
+static void check_partition(const struct checker *checker, const char *port)
+{
+	const uint64_t wanted = checker->subject->place->wish.pkey, pkey = checker->device->pkey;
+	const struct words needed =
+		wanted ? words_format("partition %#06x", (uint16_t)(wanted | CM_FULL_MEMBER)) :
+			 words_format("a partition");
+
+	if (pkey == UNSET ||
+	    (checker->plan->pkey != UNSET && ib_port_pkey_index(checker->device, wanted) < 0))
+		findings_add(checker->findings, FINDING_FATAL, "partition",
+			     words_format("that %s is not a member", port).text, needed.text,
+			     "add the port in the subnet manager's partitions.conf, or choose "
+			     "another partition with --pkey. 'smpquery pkeys' lists a port's");
+	else
+		findings_add(checker->findings,
+			     checker->plan->pkey == UNSET || cm_same_partition(wanted, pkey) ?
+				     FINDING_OK :
+				     FINDING_FATAL,
+			     "partition",
+			     words_format("P_Key %#06x, of a %s member", (uint16_t)pkey,
+					  pkey & CM_FULL_MEMBER ? "full" : "limited")
+				     .text,
+			     needed.text,
+			     "name that partition's IPoIB interface with -b, or leave out -b and "
+			     "--addressing ip");
+}
+
+/* A run asks only once a lookup has failed. */
+static void check_subnet_manager(const struct checker *checker)
+{
+	const struct device_facts *device = checker->device;
+	const enum sa_answer answer =
+		checker->subject->place->engine->ask_sa(checker->plan, device);
+	const struct sa_advice advice = sa_advise(answer, device);
+	/* A limited member has no path even to itself. */
+	const bool works = answer == SA_GAVE_PATH || answer == SA_HAS_NO_PATH;
+	char found[sizeof(checker->findings->list->found)] = "";
+
+	if (answer == SA_NOT_ASKED || answer == SA_REFUSES)
+		return;
+	if (works)
+		text_append(found, sizeof(found), "one at LID %" PRIu64, device->sm_lid);
+	else
+		text_append(found, sizeof(found), "that %s", advice.what);
+	findings_add(checker->findings, works ? FINDING_OK : FINDING_FATAL, "subnet manager", found,
+		     "one that answers", advice.remedy);
+}
+
+static void check_infiniband(const struct checker *checker, const char *port)
+{
+	if (!checker->device->active)
+		return;
+	findings_add(
+		checker->findings, FINDING_OK, "GID",
+		words_format("%s at LID %" PRIu64, checker->device->gid, checker->device->lid).text,
+		"one", "");
+	check_partition(checker, port);
+	if (checker->subject->thorough && checker->device->pkey != UNSET)
+		check_subnet_manager(checker);
+}
+
+static void check_roce(const struct checker *checker)
+{
+	const struct device_facts *device = checker->device;
+	const bool is_listed = device->gid_type != GID_NOT_LISTED;
+	const bool is_meant = device->gid_type == GID_ROCE_V2 || checker->plan->roce_version == 1;
+
+	findings_add(
+		checker->findings, is_meant ? FINDING_OK : FINDING_WARNING, "GID",
+		words_format("%s, %s", device->gid,
+			     is_listed ? gid_type_names[device->gid_type] : "not in the table")
+			.text,
+		"RoCE v2, or the same version at both ends",
+		words_format("cma_roce_mode -d %s -p %" PRIu64 " -m 2", device->name, device->port)
+			.text);
+}
+
 static void check_port(const struct checker *checker)
 {
 	const struct device_facts *device = checker->device;
+	const struct place_wish *wish = &checker->subject->place->wish;
 	const struct words port = words_format("%s:%" PRIu64, device->name, device->port);
 
 	findings_add(checker->findings, FINDING_OK, "address",
 		     words_format("%s is on %s", device->address, port.text).text,
 		     checker->plan->engine == ENGINE_UDP ? "an interface" : "an RDMA device", "");
-	findings_add(checker->findings, device->active ? FINDING_OK : FINDING_FATAL, "port state",
-		     words_format("%s is %s", port.text, device->active ? "active" : "down").text,
-		     "active", "ip link set INTERFACE up; on InfiniBand, start a subnet manager");
-	if (device->transport != TRANSPORT_IWARP)
-		findings_add(checker->findings,
-			     device->gid_type == GID_NOT_LISTED || device->gid_type == GID_ROCE_V1 ?
-				     FINDING_WARNING :
-				     FINDING_OK,
-			     "GID",
-			     words_format("%s, %s", device->gid,
-					  device->gid_type == GID_NOT_LISTED ?
-						  "not in the table" :
-						  gid_type_names[device->gid_type])
-				     .text,
-			     "IB or RoCE v2, the same at both ends",
-			     words_format("cma_roce_mode -d %s -p %" PRIu64 " -m 2", device->name,
-					  device->port)
-				     .text);
+	check_port_state(checker, port.text);
+	if (device->transport == TRANSPORT_INFINIBAND)
+		check_infiniband(checker, port.text);
+	else if (wish->by_gid || checker->plan->pkey != UNSET)
+		findings_add(
+			checker->findings, FINDING_FATAL, "transport",
+			words_format("that %s is %s", port.text, transport_names[device->transport])
+				.text,
+			"InfiniBand, for a GID or a partition",
+			"choose an InfiniBand port with -b, or leave out --addressing gid and "
+			"--pkey");
+	else if (device->transport == TRANSPORT_ROCE)
+		check_roce(checker);
 }
 
 /* The first option of the plan that means nothing over TCP, or NULL. */
@@ -284,14 +379,14 @@ static void check_faults(const struct checker *checker)
 	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
 		drops_here |= plan_drops_at(checker->plan, message, subject->role);
 	if (drops_here && checker->device &&
-	    (checker->device->transport != TRANSPORT_ROCE || !checker->device->software))
+	    (checker->device->transport == TRANSPORT_IWARP || !checker->device->software))
 		bypass = "a hardware device, whose packets bypass netfilter";
 	else if (drops_here && subject->peer && subject->place &&
 		 address_same_host(subject->peer, &subject->place->address))
 		bypass = "both ends on one port, where packets bypass netfilter";
 	if (bypass)
 		findings_add(checker->findings, FINDING_FATAL, "--drop", bypass,
-			     "Soft-RoCE between two ports",
+			     "two ports of Soft-RoCE, or of the lab's InfiniBand",
 			     "use --engine udp or umad at one end, --delay, or two Soft-RoCE "
 			     "devices as in the example one-host.sh");
 	check_access(checker, "tracing", checker->plan->trace && !plan_has_own_cm(checker->plan),
@@ -356,7 +451,8 @@ static void check_troubles(const struct checker *checker)
 
 	troubles_find(limit_troubles, &scene, checker->findings);
 	/* These may well be meant, so a run that works is not nagged about them. */
-	if (subject->thorough && scene.local && scene.peer)
+	if (subject->thorough && scene.local && scene.peer && !address_is_gid(scene.local) &&
+	    !address_is_gid(scene.peer))
 		troubles_find(route_troubles, &scene, checker->findings);
 }
 
@@ -376,7 +472,8 @@ void checks_run(const struct check_subject *subject, struct findings *findings)
 	check_memory(&checker);
 	if (!plan_has_own_cm(subject->plan))
 		check_cm(&checker);
-	check_neighbours(&checker);
+	if (!subject->place || !address_is_gid(&subject->place->address))
+		check_neighbours(&checker);
 	check_troubles(&checker);
 }
 
@@ -394,6 +491,6 @@ bool checks_locate(struct place *place, const union address *toward, struct find
 	if (!locate(place, toward, &err))
 		return true;
 	findings_add(findings, FINDING_FATAL, "address", "no usable RDMA port",
-		     "one with an IP address", err.text);
+		     "one with an address", err.text);
 	return false;
 }

@@ -40,6 +40,14 @@ void end_order(struct end *end, enum order_type type, uint64_t value)
 	order_workers(end, type, value);
 }
 
+void end_learn_timeout(struct end *end, uint64_t cm_timeout)
+{
+	if (end->stage != END_READY || end->cm_timeout != UNSET || cm_timeout == UNSET)
+		return;
+	end->cm_timeout = cm_timeout;
+	order_workers(end, ORDER_CM_TIMEOUT, cm_timeout);
+}
+
 void end_pause(struct end *end, bool paused)
 {
 	if (end->stage != END_READY || paused == end->paused)
@@ -70,6 +78,7 @@ void end_take(struct end *end, uint32_t slot, struct record *record)
 	const struct conn *conn = &worker->lane.conns[slot / end->worker_count];
 
 	*record = (struct record){ .half = conn->half };
+	half_learn_timeout(&record->half, process_share_cm_timeout(end->setup.share));
 	if (conn->peer_data)
 		record->peer_data = *conn->peer_data;
 	if (end->setup.share->tracer)
@@ -117,7 +126,7 @@ static void check_address(struct end *end)
 		left--;
 	error_set(&err, STATUS_FAILED, "%s is no longer an address of %s",
 		  end->facts.device.address, end->facts.device.host);
-	if (list && !left)
+	if (list && !left && !address_is_gid(&end->setup.local))
 		fail(end, &err);
 	free(list);
 }
@@ -191,6 +200,8 @@ static void gather_status(struct end *end, size_t at_stage[WORKER_CLOSED + 1])
 
 		add_status(&sum, &status);
 		at_stage[status.stage]++;
+		if (status.cm_timeout)
+			end->setup.share->cm_timeout = status.cm_timeout;
 		if (status.failed)
 			fail(end, &worker->err);
 		if (worker->collected.count)
@@ -239,6 +250,7 @@ static void collect(struct end *end)
 	growth_watch(end);
 	if (end->stage == END_OPENING && at_stage[WORKER_READY] == end->worker_count)
 		became_ready(end);
+	end_learn_timeout(end, process_share_cm_timeout(end->setup.share));
 	/* After the records were collected, so that it holds all their transmissions. */
 	if (end->setup.share->tracer && end->stage != END_OPENING)
 		tracer_drain(end->setup.share->tracer);
@@ -339,7 +351,8 @@ static int prepare_host(struct end *end, struct error *err)
 
 	if (!share->kernel_reader)
 		share->kernel_reader = kernel_reader_open();
-	if (drops_open(&end->drops, plan, setup->role, setup->job, &setup->local, &setup->peer,
+	if (drops_open(&end->drops, plan, setup->role, setup->job,
+		       &(struct drop_path){ &setup->local, &setup->peer, setup->device.cable },
 		       err))
 		return -1;
 	end->qpns.base = (uint32_t)plan->qpn_base;
@@ -358,6 +371,16 @@ static int prepare_host(struct end *end, struct error *err)
 	}
 	counters_begin(&end->facts);
 	return 0;
+}
+
+/* The client's REQ sets the timeout of both ends, so a server's own says nothing. */
+static bool takes_on_measuring(const struct end_setup *setup)
+{
+	if (setup->share->measures_cm_timeout || setup->plan->cm_timeout != UNSET ||
+	    !setup->device.has_cm_timers || setup->role == ROLE_SERVER)
+		return false;
+	setup->share->measures_cm_timeout = true;
+	return true;
 }
 
 static int start_workers(struct end *end, struct error *err)
@@ -398,6 +421,7 @@ static int start_workers(struct end *end, struct error *err)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (; end->worker_count < setup->plan->workers; end->worker_count++) {
 		each.lane.index = (uint32_t)end->worker_count;
+		each.engine.measures_cm_timeout = takes_on_measuring(setup);
 		each.engine.ports = &setup->ports[end->worker_count * setup->listeners];
 		if (worker_start(&end->workers[end->worker_count], &each, err)) {
 			worker_free(&end->workers[end->worker_count]);
@@ -411,7 +435,10 @@ void end_open(struct end *end, const struct end_setup *setup)
 {
 	struct error err;
 
-	*end = (struct end){ .setup = *setup, .stage = END_OPENING, .resent = { UNSET, UNSET } };
+	*end = (struct end){ .setup = *setup,
+			     .stage = END_OPENING,
+			     .resent = { UNSET, UNSET },
+			     .cm_timeout = setup->plan->cm_timeout };
 	end_facts_init(&end->facts);
 	end->facts.device = setup->device;
 	ev_async_init(&end->news, on_news);

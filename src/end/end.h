@@ -16,6 +16,9 @@ struct process_share {
 	struct tracker tracker;
 	struct tracer *tracer;
 	struct kernel_reader *kernel_reader;
+	/* The first end measures the kernel's response timeout for all. It is 0 until then. */
+	bool measures_cm_timeout;
+	uint64_t cm_timeout;
 };
 
 struct end;
@@ -66,6 +69,7 @@ struct end {
 	ev_timer ticker;
 	struct worker_status status; /* of all workers together */
 	uint64_t goals, progress_ns, stuck_for_ns, port_done_with;
+	uint64_t cm_timeout; /* as its workers know it, or UNSET */
 	bool stopping, abandoned, paused;
 };
 
@@ -73,6 +77,8 @@ struct end {
 void end_open(struct end *end, const struct end_setup *setup);
 /* Goes to every worker. */
 void end_order(struct end *end, enum order_type type, uint64_t value);
+/* Tells the workers the response timeout of the client's kernel, unless they know it. */
+void end_learn_timeout(struct end *end, uint64_t cm_timeout);
 /* While it is paused, no slot is used a second time. */
 void end_pause(struct end *end, bool paused);
 bool end_settled(const struct end *end);
@@ -88,6 +94,11 @@ uint64_t end_count(const struct end *end, unsigned int set);
 /* Abandons what is left, and moves on to END_CLOSED. */
 void end_close(struct end *end);
 void end_free(struct end *end);
+
+static inline uint64_t process_share_cm_timeout(const struct process_share *share)
+{
+	return share->cm_timeout ? share->cm_timeout : UNSET;
+}
 
 /* The process's own figures, and what its kernel logged, go into the facts of one of its ends. */
 void process_share_report(const struct process_share *share, struct end_facts *facts);

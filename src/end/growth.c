@@ -15,7 +15,7 @@ static uint64_t remembered_for_ns(const struct end *end, const struct conn *conn
 		return TCP_TIMEWAIT_NS;
 	if (conn->half.timewait_ms)
 		return conn->half.timewait_ms * MS;
-	return cm_kernel_ns(cm_ack_exponent(SLOW_ACK_DELAY, conn->packet_lifetime));
+	return cm_kernel_ns(cm_ack_exponent(SLOW_ACK_DELAY, conn->timers.packet_lifetime));
 }
 
 void growth_watch(struct end *end)

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "host/gids.h"
+
 static bool is_given(const union address *address)
 {
 	return address->any.sa_family != AF_UNSPEC;
@@ -11,7 +13,8 @@ static bool is_given(const union address *address)
 
 static bool has_device(struct survey *survey, const union address *address)
 {
-	return is_given(address) && locate_address(&survey->place, address);
+	return is_given(address) && locate_address(&survey->place, address) &&
+	       locate_suits(&survey->place);
 }
 
 static bool takes_dialed(struct survey *survey)
@@ -51,15 +54,98 @@ static const union address *likely_client(const struct survey *survey)
 
 	for (size_t i = 0; i < rails->count; i++)
 		if (shares_subnet(&survey->place.address,
-				  &(struct rails){ { rails->addresses[i] }, 1, false }))
+				  &(struct rails){ { rails->addresses[i] }, .count = 1 }))
 			return &rails->addresses[i];
 	return NULL;
 }
 
+/* What the user has not chosen follows the other end. */
+static void follow_other_end(const struct survey *survey, struct place_wish *wish)
+{
+	const struct device_facts *server = &survey->server;
+	const bool has_offer = server->name[0];
+
+	wish->infiniband = has_offer ? server->transport == TRANSPORT_INFINIBAND :
+				       survey->client_rails.only_infiniband;
+	if (!wish->pkey)
+		wish->pkey = has_offer ? or_default(server->pkey, 0) : survey->client_rails.pkey;
+	if (survey->role == ROLE_SERVER || !is_given(&survey->toward))
+		return;
+	wish->by_gid |= address_is_gid(&survey->toward);
+	/* The userspace CM can write to a server's IP address from a port that has none. */
+	if (has_offer && !wish->infiniband)
+		wish->by_ip = true;
+	else if (plan_has_own_cm(&survey->plan))
+		wish->by_ip = false;
+	else if (!has_offer)
+		wish->by_ip = !wish->by_gid;
+}
+
+/* A kernel answers in the version of the REQ, so only a client has a choice. */
+static void choose_roce_version(struct survey *survey)
+{
+	struct device_facts *device = &survey->place.device;
+	const bool server_lacks_v2 = survey->server.gid_type == GID_ROCE_V1;
+	uint8_t gid[CM_GID_BYTES];
+
+	address_to_gid(&survey->place.address, gid);
+	if (survey->plan.engine != ENGINE_UMAD || device->transport != TRANSPORT_ROCE)
+		return;
+	if (survey->plan.roce_version != UNSET)
+		device->gid_type = survey->plan.roce_version == 1 ? GID_ROCE_V1 : GID_ROCE_V2;
+	else if (server_lacks_v2 && gids_find(device, gid, GID_ROCE_V1) >= 0)
+		device->gid_type = GID_ROCE_V1;
+}
+
+/* Two kernels on InfiniBand, where the user has left the addressing to us. */
+static bool chooses_addressing(const struct survey *survey)
+{
+	union address gid;
+
+	return survey->server.name[0] && survey->server.transport == TRANSPORT_INFINIBAND &&
+	       survey->plan.addressing == UNSET && survey->plan.engine == ENGINE_RDMACM &&
+	       survey->server.engine == ENGINE_RDMACM &&
+	       !(survey->bind && address_read_gid(survey->bind, 0, &gid));
+}
+
+static bool has_ipoib(const struct place *like)
+{
+	struct place place = *like;
+	struct error ignored;
+
+	place.wish.by_ip = true;
+	place.wish.by_gid = false;
+	return !locate(&place, NULL, &ignored) && locate_suits(&place);
+}
+
+/* GIDs would hide a missing route, and would reach the offered port in place of an --rdma-addr. */
+static bool must_go_by_ip(const struct survey *survey)
+{
+	return chooses_addressing(survey) && !address_is_gid(&survey->toward) &&
+	       (has_ipoib(&survey->place) ||
+		strcmp(address_text(&survey->toward, false).text, survey->server.address) != 0);
+}
+
+/* If only one end has IPoIB, the other's may be broken, which a run by GID cannot show. */
+static void warn_of_unused_ipoib(struct survey *survey)
+{
+	const bool server_has_it = survey->server.addressing == ADDRESSING_IP;
+
+	if (chooses_addressing(survey) && survey->place.device.addressing == ADDRESSING_GID &&
+	    (server_has_it || has_ipoib(&survey->place)))
+		findings_add(&survey->findings, FINDING_WARNING, "IPoIB",
+			     words_format("no address at the %s, so the run goes by GID",
+					  server_has_it ? "client" : "server")
+				     .text,
+			     "one at both ends, or at neither",
+			     "give its interface an address, or choose with --addressing");
+}
+
 static void find_place(struct survey *survey, const union address *toward)
 {
-	survey->place =
-		(struct place){ .engine = engine_for(&survey->plan), .wanted = survey->bind };
+	survey->place = place_for(&survey->plan, survey->bind);
+	follow_other_end(survey, &survey->place.wish);
+	survey->place.wish.by_ip |= must_go_by_ip(survey);
 	if (!survey->bind_is_clients && has_device(survey, &survey->asked) &&
 	    !locate_allows(&survey->place)) {
 		survey->refused = true;
@@ -88,12 +174,16 @@ void survey_work(void *data)
 
 	pthread_mutex_lock(&turn);
 	find_place(survey, toward);
+	if (survey->located)
+		choose_roce_version(survey);
 	if (!passed && !survey->refused) {
 		checks_run(&(struct check_subject){ &survey->plan, survey->role,
 						    survey->located ? &survey->place : NULL,
 						    toward ? toward : likely_client(survey),
 						    survey->servers, survey->thorough },
 			   &survey->findings);
+		if (survey->located)
+			warn_of_unused_ipoib(survey);
 		survey->refused =
 			!survey->thorough && findings_refuse(&survey->findings, &survey->err);
 		passed = !survey->refused;
@@ -106,14 +196,12 @@ struct rails survey_rails(const struct plan *plan, const char *bind)
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 	static struct rails rails;
 	static bool known;
-	const struct place like = { .engine = engine_for(plan), .wanted = bind };
+	const struct place like = { .engine = engine_for(plan), .wish.bind = bind };
 
 	pthread_mutex_lock(&turn);
 	/* With no device to narrow them down, any of its addresses could mislead. */
 	if (!known && (bind || !like.engine->needs_no_device))
-		rails.count = locate_all(&like, rails.addresses, COUNT_OF(rails.addresses));
-	if (!known)
-		rails.bound = bind != NULL;
+		rails = locate_rails(&like);
 	known = true;
 	pthread_mutex_unlock(&turn);
 	return rails;

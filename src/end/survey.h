@@ -16,6 +16,7 @@ struct survey {
 	/* These may be all zeros. A server chooses its port by the last three. */
 	union address toward, asked, dialed;
 	struct rails client_rails;
+	struct device_facts server; /* at a client that has had an offer; or all zeros */
 	bool bind_is_clients; /* both ends are on this host, so -b does not limit --rdma-addr */
 	bool thorough; /* as doctor asks, and then nothing refuses the run */
 

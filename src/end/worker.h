@@ -27,6 +27,7 @@ struct worker_status {
 	struct census census;
 	uint64_t last_connect_ns, next_alarm_ns;
 	uint64_t packet_lifetime; /* 0 until a path has been seen */
+	uint64_t cm_timeout; /* 0 unless this worker has measured it */
 	bool gave_up, device_removed, failed;
 };
 

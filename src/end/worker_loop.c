@@ -92,12 +92,15 @@ static void publish(struct worker *worker)
 	struct lane *lane = &worker->lane;
 	const bool settled = lane_settled(lane);
 	struct worker_status *status = &worker->status;
+	const uint64_t cm_timeout = worker->setup.engine.measures_cm_timeout ?
+					    or_default(worker->seen.cm_timeout, 0) :
+					    0;
 	bool urgent;
 
 	pthread_mutex_lock(&worker->lock);
 	worker->has_news |= memcmp(&status->census, &lane->census, sizeof(lane->census)) != 0;
 	urgent = (settled && status->goals_settled != worker->goals) ||
-		 status->stage != WORKER_READY ||
+		 status->stage != WORKER_READY || status->cm_timeout != cm_timeout ||
 		 status->device_removed != worker->device_removed ||
 		 status->failed != worker->failed ||
 		 (worker->finished.count && !lane_count(lane, CONNS_LIVE));
@@ -107,6 +110,7 @@ static void publish(struct worker *worker)
 	status->last_connect_ns = lane->last_connect_ns;
 	status->packet_lifetime = or_default(worker->seen.packet_lifetime, 0);
 	status->next_alarm_ns = alarms_next(&lane->alarms).at_ns;
+	status->cm_timeout = cm_timeout;
 	status->gave_up = lane->gave_up;
 	status->device_removed = worker->device_removed;
 	status->failed = worker->failed;

@@ -29,6 +29,7 @@ struct engine_setup {
 	/* Messages are made from this, and checked against it if the peer makes them so too. */
 	uint64_t token;
 	bool checks_messages;
+	bool measures_cm_timeout; /* the kernel's, which it notes in @facts once it knows */
 	bool learns_timewait; /* from the REP, since nothing is known of the peer's device */
 	/* Where the engine notes what it sees, during its calls. */
 	struct end_facts *facts;
@@ -74,10 +75,12 @@ struct engine_ops {
 			     const struct device_facts *device, struct findings *findings);
 	/*
 	 * Fills in what the device that has @address is, and can do. Returns a negative
-	 * errno if none has it, and -ENXIO if one has but cannot be opened. @wanted is the
-	 * text of -b, or NULL, for ports that can do without an address.
+	 * errno if none has it, and -ENXIO if one has but cannot be opened. For an IPoIB
+	 * address it gives the interface's P_Key.
 	 */
-	int (*probe)(const union address *address, const char *wanted, struct device_facts *facts);
+	int (*probe)(const union address *address, struct device_facts *facts);
+	/* Asks an InfiniBand port's subnet administrator for the path to that same port. */
+	enum sa_answer (*ask_sa)(const struct plan *plan, const struct device_facts *device);
 
 	struct engine *(*open)(const struct engine_setup *setup, struct error *err);
 	/* Every connection must have been destroyed. Notes what has leaked, if it can tell. */

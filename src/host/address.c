@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <endian.h>
 #include <errno.h>
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -12,6 +13,9 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "cm/compose.h"
+
+#define TRAFFIC_CLASS_SHIFT 20
 
 static int look_up(const char *name, union address *addresses, int most)
 {
@@ -68,6 +72,27 @@ bool address_read(const char *text, union address *address)
 	return true;
 }
 
+union address address_of_ib_port(const uint8_t gid[16], uint64_t pkey)
+{
+	union address address = { .ib = { .sib_family = AF_IB,
+					  .sib_pkey = htons((uint16_t)pkey),
+					  .sib_sid = htobe64(cm_service_id(0)),
+					  .sib_sid_mask = UINT64_MAX } };
+
+	memcpy(&address.ib.sib_addr, gid, sizeof(address.ib.sib_addr));
+	return address;
+}
+
+bool address_read_gid(const char *text, uint64_t pkey, union address *address)
+{
+	uint8_t gid[CM_GID_BYTES];
+
+	if (inet_pton(AF_INET6, text, gid) != 1)
+		return false;
+	*address = address_of_ib_port(gid, pkey);
+	return true;
+}
+
 int address_resolve(const char *name, union address *addresses, int most, struct error *err)
 {
 	const int count = look_up(name, addresses, most);
@@ -87,8 +112,11 @@ struct words address_text(const union address *address, bool with_scope)
 {
 	struct words words = { "?" };
 
-	getnameinfo(&address->any, address_size(address), words.text, sizeof(words.text), NULL, 0,
-		    NI_NUMERICHOST);
+	if (address_is_gid(address))
+		inet_ntop(AF_INET6, &address->ib.sib_addr, words.text, sizeof(words.text));
+	else
+		getnameinfo(&address->any, address_size(address), words.text, sizeof(words.text),
+			    NULL, 0, NI_NUMERICHOST);
 	if (!with_scope)
 		words.text[strcspn(words.text, "%")] = '\0';
 	return words;
@@ -101,25 +129,54 @@ static bool is_v6(const union address *address)
 
 socklen_t address_size(const union address *address)
 {
+	if (address_is_gid(address))
+		return sizeof(address->ib);
 	return is_v6(address) ? sizeof(address->v6) : sizeof(address->v4);
 }
 
 uint16_t address_port(const union address *address)
 {
+	if (address_is_gid(address))
+		return (uint16_t)be64toh(address->ib.sib_sid);
 	return ntohs(is_v6(address) ? address->v6.sin6_port : address->v4.sin_port);
 }
 
 void address_set_port(union address *address, uint16_t port)
 {
-	if (is_v6(address))
+	if (address_is_gid(address))
+		address->ib.sib_sid = htobe64(cm_service_id(port));
+	else if (is_v6(address))
 		address->v6.sin6_port = htons(port);
 	else
 		address->v4.sin_port = htons(port);
 }
 
+void address_set_traffic_class(union address *address, uint8_t traffic_class)
+{
+	const uint32_t flow_info = htonl((uint32_t)traffic_class << TRAFFIC_CLASS_SHIFT);
+
+	if (address_is_gid(address))
+		address->ib.sib_flowinfo = flow_info;
+	else if (is_v6(address))
+		address->v6.sin6_flowinfo = flow_info;
+}
+
+static const uint8_t *bytes_of(const union address *address)
+{
+	if (address_is_gid(address))
+		return address->ib.sib_addr.sib_raw;
+	return is_v6(address) ? address->v6.sin6_addr.s6_addr :
+				(const uint8_t *)&address->v4.sin_addr;
+}
+
+static unsigned int bits_of(const union address *address)
+{
+	return is_v6(address) || address_is_gid(address) ? 128 : 32;
+}
+
 bool address_same_host(const union address *a, const union address *b)
 {
-	return subnet_holds(&(struct subnet){ *a, is_v6(a) ? 128 : 32 }, b);
+	return subnet_holds(&(struct subnet){ *a, bits_of(a) }, b);
 }
 
 bool address_is_link_local(const union address *address)
@@ -143,8 +200,8 @@ void address_to_gid(const union address *address, uint8_t gid[16])
 {
 	static const uint8_t prefix[12] = { [10] = 0xff, 0xff };
 
-	if (is_v6(address)) {
-		memcpy(gid, &address->v6.sin6_addr, sizeof(address->v6.sin6_addr));
+	if (is_v6(address) || address_is_gid(address)) {
+		memcpy(gid, bytes_of(address), CM_GID_BYTES);
 		return;
 	}
 	memcpy(gid, prefix, sizeof(prefix));
@@ -186,17 +243,11 @@ bool subnet_read(const char *text, struct subnet *subnet)
 
 	if (!address_read(text_trim(strsep(&length, "/")), &subnet->base))
 		return false;
-	bits = subnet->bits = is_v6(&subnet->base) ? 128 : 32;
+	bits = subnet->bits = bits_of(&subnet->base);
 	if (length && (!units_read_count(length, &bits) || bits > subnet->bits))
 		return false;
 	subnet->bits = (unsigned int)bits;
 	return true;
-}
-
-static const uint8_t *bytes_of(const union address *address)
-{
-	return is_v6(address) ? address->v6.sin6_addr.s6_addr :
-				(const uint8_t *)&address->v4.sin_addr;
 }
 
 bool subnet_holds(const struct subnet *subnet, const union address *address)
@@ -227,11 +278,15 @@ static int preference(const struct ifaddrs *entry, union address *address)
 
 static unsigned int prefix_bits(const struct ifaddrs *entry)
 {
-	const union address *mask = (const void *)entry->ifa_netmask;
+	union address mask;
 	unsigned int bits = 0;
 
-	for (size_t i = 0; mask && i < (is_v6(mask) ? 16 : 4); i++)
-		bits += (unsigned int)__builtin_popcount(bytes_of(mask)[i]);
+	if (!entry->ifa_netmask)
+		return 0;
+	memcpy(&mask, entry->ifa_netmask,
+	       entry->ifa_netmask->sa_family == AF_INET6 ? sizeof(mask.v6) : sizeof(mask.v4));
+	for (size_t i = 0; i < bits_of(&mask) / 8; i++)
+		bits += (unsigned int)__builtin_popcount(bytes_of(&mask)[i]);
 	return bits;
 }
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* IPv4 and IPv6 socket addresses, and this host's own. */
+/* The addresses that rdma_cm takes, which are IPv4, IPv6 or a GID, and this host's own. */
 #ifndef CMSTRESS_HOST_ADDRESS_H
 #define CMSTRESS_HOST_ADDRESS_H
 
+#include <infiniband/ib.h>
 #include <netinet/in.h>
 
 #include "base/text.h"
@@ -11,6 +12,7 @@ union address {
 	struct sockaddr any;
 	struct sockaddr_in v4;
 	struct sockaddr_in6 v6;
+	struct sockaddr_ib ib;
 };
 
 struct subnet {
@@ -29,18 +31,30 @@ struct rails {
 	union address addresses[16];
 	size_t count;
 	bool bound; /* -b chose them */
+	bool only_infiniband; /* it has no other kind of port */
+	uint64_t pkey; /* of the IPoIB interface that -b chose, or 0 */
 };
 
 /* A literal address, with "%scope" if it needs one. Never asks a name server. */
 bool address_read(const char *text, union address *address);
+/* An InfiniBand port in a partition. A @pkey of 0 leaves the partition to be chosen. */
+bool address_read_gid(const char *text, uint64_t pkey, union address *address);
+union address address_of_ib_port(const uint8_t gid[16], uint64_t pkey);
 /* Up to @most addresses of a name or a literal. Returns how many, or -1. */
 int address_resolve(const char *name, union address *addresses, int most, struct error *err);
 /* Without the port. */
 struct words address_text(const union address *address, bool with_scope);
 
+static inline bool address_is_gid(const union address *address)
+{
+	return address->any.sa_family == AF_IB;
+}
+
 socklen_t address_size(const union address *address);
 uint16_t address_port(const union address *address);
 void address_set_port(union address *address, uint16_t port);
+/* On InfiniBand rdma_cm asks for a path of this class, unless the address is IPv4. */
+void address_set_traffic_class(union address *address, uint8_t traffic_class);
 bool address_same_host(const union address *a, const union address *b);
 bool address_is_link_local(const union address *address);
 /* Turns ::ffff:a.b.c.d into a.b.c.d. */

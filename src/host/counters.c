@@ -6,8 +6,7 @@
 
 #include "host/system.h"
 
-static uint64_t read_counter(const struct device_facts *device, enum counter_group group,
-			     int message)
+uint64_t counters_read(const struct device_facts *device, enum counter_group group, int message)
 {
 	static const char *const groups[] = { "tx_msgs", "tx_retries", "rx_msgs", "rx_duplicates" };
 	char path[256];
@@ -21,7 +20,7 @@ static bool read_counters(const struct device_facts *device, struct counters *co
 {
 	for (enum counter_group group = 0; group < COUNTER_GROUPS; group++) {
 		for (int message = 0; message < COUNTER_MESSAGES; message++) {
-			counters->of[group][message] = read_counter(device, group, message);
+			counters->of[group][message] = counters_read(device, group, message);
 			if (counters->of[group][message] == UNSET)
 				return false;
 		}
@@ -34,7 +33,7 @@ uint64_t counters_growth(const struct end_facts *facts, enum counter_group group
 {
 	const uint64_t first = facts->before.of[group][message];
 	const uint64_t now =
-		facts->change.known ? read_counter(&facts->device, group, (int)message) : UNSET;
+		facts->change.known ? counters_read(&facts->device, group, (int)message) : UNSET;
 
 	return now == UNSET || now < first ? UNSET : now - first;
 }

@@ -13,26 +13,33 @@
 /* RoCE v2, to QP 1, of the CM class. The offsets are bits from the UDP header. */
 #define CM_PACKET "udp dport 4791 @th,104,24 1 @th,232,8 7 @th,352,16 %#x"
 
-static struct words new_table_name(void)
+/* The same on the lab's InfiniBand cable, from the LRH. A frame always has room for a GRH. */
+#define CM_FRAME "ether type 0x88b5 @nh,424,24 1 @nh,552,8 7 @nh,672,16 %#x"
+
+static struct words new_table_name(const char *family)
 {
-	return words_format("inet cmstress_%" PRIx64, system_random());
+	return words_format("%s cmstress_%" PRIx64, family, system_random());
 }
 
 int drops_probe(struct error *err)
 {
 	struct netfilter *netfilter = netfilter_open(err);
 	const struct words add =
-		words_format("add table %s { flags owner; }", new_table_name().text);
+		words_format("add table %s { flags owner; }", new_table_name("inet").text);
 	const bool works = netfilter && netfilter_run(netfilter, add.text, err);
 
 	netfilter_close(netfilter);
 	return works ? 0 : -1;
 }
 
-static int claim_pair(struct drops *drops, uint64_t job, const union address *local,
-		      const union address *peer, struct error *err)
+static int claim_pair(struct drops *drops, uint64_t job, const struct drop_path *path,
+		      struct error *err)
 {
-	const struct words here = address_text(local, false), there = address_text(peer, false);
+	/* A cable has one port at each end, whatever addresses they go by. */
+	const struct words here =
+		*path->cable ? words_format("%s", path->cable) : address_text(path->local, false);
+	const struct words there =
+		*path->cable ? words_format("its other end") : address_text(path->peer, false);
 	char name[2 * sizeof(here.text) + 32];
 
 	/* The job's name comes first: if that is taken, a sibling holds the pair for us. */
@@ -83,31 +90,39 @@ static void write_choice(FILE *out, const struct drop *drop)
 	fputs(" }", out);
 }
 
-/* Only numbers and addresses that this process formatted go into the text. */
-static void write_rules(FILE *out, const struct drops *drops, const union address *local,
-			const union address *peer)
+/* Only numbers and addresses that this process formatted, and the kernel's name for the cable, go into the text. */
+static void write_match(FILE *out, const struct drop_path *path, unsigned int attribute)
 {
-	const char *family = local->any.sa_family == AF_INET6 ? "ip6" : "ip";
+	const char *family = path->local->any.sa_family == AF_INET6 ? "ip6" : "ip";
 
+	if (*path->cable)
+		fprintf(out, "type filter hook ingress device \"%s\" priority -300\n" CM_FRAME " ",
+			path->cable, attribute);
+	else
+		fprintf(out,
+			"type filter hook input priority -300\n%s saddr %s %s daddr %s " CM_PACKET
+			" ",
+			family, address_text(path->peer, false).text, family,
+			address_text(path->local, false).text, attribute);
+}
+
+static void write_rules(FILE *out, const struct drops *drops, const struct drop_path *path)
+{
 	fprintf(out, "table %s {\nflags owner\n", drops->table.text);
 	for (int message = 0; message < CM_MESSAGE_COUNT; message++) {
 		const char *name = cm_message_names[message];
 
 		if (drops->dropped[message] == UNSET)
 			continue;
-		fprintf(out, "counter dropped_%s {}\n", name);
-		fprintf(out, "chain drop_%s {\ntype filter hook input priority -300\n", name);
-		fprintf(out, "%s saddr %s %s daddr %s " CM_PACKET " ", family,
-			address_text(peer, false).text, family, address_text(local, false).text,
-			(unsigned int)(CM_ATTRIBUTE_REQ + message));
+		fprintf(out, "counter dropped_%s {}\nchain drop_%s {\n", name, name);
+		write_match(out, path, (unsigned int)(CM_ATTRIBUTE_REQ + message));
 		write_choice(out, &drops->rules[message]);
 		fprintf(out, " counter name dropped_%s drop\n}\n", name);
 	}
 	fputs("}\n", out);
 }
 
-static int add_rules(struct drops *drops, const union address *local, const union address *peer,
-		     struct error *err)
+static int add_rules(struct drops *drops, const struct drop_path *path, struct error *err)
 {
 	char *text = NULL;
 	size_t length;
@@ -116,8 +131,8 @@ static int add_rules(struct drops *drops, const union address *local, const unio
 
 	if (!out)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	drops->table = new_table_name();
-	write_rules(out, drops, local, peer);
+	drops->table = new_table_name(*path->cable ? "netdev" : "inet");
+	write_rules(out, drops, path);
 	if (fclose(out))
 		error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	else
@@ -128,7 +143,7 @@ static int add_rules(struct drops *drops, const union address *local, const unio
 }
 
 int drops_open(struct drops *drops, const struct plan *plan, enum role role, uint64_t job,
-	       const union address *local, const union address *peer, struct error *err)
+	       const struct drop_path *path, struct error *err)
 {
 	bool any = false;
 
@@ -143,9 +158,9 @@ int drops_open(struct drops *drops, const struct plan *plan, enum role role, uin
 	}
 	if (!fault_drops_any(&plan->faults) || !plan_uses_only_kernels(plan))
 		return 0;
-	if (claim_pair(drops, job, local, peer, err))
+	if (claim_pair(drops, job, path, err))
 		return -1;
-	return any ? add_rules(drops, local, peer, err) : 0;
+	return any ? add_rules(drops, path, err) : 0;
 }
 
 bool drops_pending(const struct drops *drops)

@@ -7,6 +7,12 @@
 #include "host/netfilter.h"
 #include "plan/plan.h"
 
+/* Packets come from @peer to @local. To the lab's InfiniBand port they come over its @cable. */
+struct drop_path {
+	const union address *local, *peer;
+	const char *cable; /* an interface, or "" */
+};
+
 struct drops {
 	struct netfilter *netfilter;
 	struct words table;
@@ -23,7 +29,7 @@ int drops_probe(struct error *err);
  * The runs of one @job may share a pair. Call drops_close() even on failure.
  */
 int drops_open(struct drops *drops, const struct plan *plan, enum role role, uint64_t job,
-	       const union address *local, const union address *peer, struct error *err);
+	       const struct drop_path *path, struct error *err);
 /* Whether a first-N rule is still in force. */
 bool drops_pending(const struct drops *drops);
 /* Updates the counts, and removes each first-N rule that is spent. */

@@ -6,6 +6,7 @@
 
 const char *const transport_names[] = { "InfiniBand", "RoCE", "iWARP", NULL };
 const char *const gid_type_names[] = { "IB", "RoCE v1", "RoCE v2", NULL };
+const char *const sa_answer_names[] = { "path", "no_path", "absent", "refused", "silent", NULL };
 const char *const counter_message_names[] = { "req",  "mra",	  "rej",      "rep", "rtu", "dreq",
 					      "drep", "sidr_req", "sidr_rep", "lap", "apr", NULL };
 const char *const resource_names[] = { "cm_ids", "qps", "cqs", "mrs", NULL };
@@ -15,6 +16,14 @@ bool device_is_named(const struct device_facts *device, const char *name)
 {
 	return strcmp(name, device->name) == 0 ||
 	       strcmp(name, words_format("%s:%" PRIu64, device->name, device->port).text) == 0;
+}
+
+const char *device_kind(const struct device_facts *device)
+{
+	static const char *const in_software[] = { "emulated InfiniBand", "Soft-RoCE",
+						   "Soft-iWARP" };
+
+	return (device->software ? in_software : transport_names)[device->transport];
 }
 
 void oddities_add(struct oddities *oddities, const char *name, uint64_t count)

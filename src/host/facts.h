@@ -10,17 +10,32 @@ enum transport { TRANSPORT_INFINIBAND, TRANSPORT_ROCE, TRANSPORT_IWARP };
 /* As verbs numbers them. */
 enum gid_type { GID_IB, GID_ROCE_V1, GID_ROCE_V2, GID_NOT_LISTED };
 
+/* What a subnet administrator made of a query for a path. */
+enum sa_answer {
+	SA_GAVE_PATH,
+	SA_HAS_NO_PATH, /* to the other port, though it has one to ours */
+	SA_ABSENT, /* the port at the subnet manager's LID runs none */
+	SA_REFUSES, /* one of those two */
+	SA_SILENT,
+	SA_NOT_ASKED
+};
+
 struct device_facts {
 	char host[72], boot_id[40], kernel[72], version[24];
 	char name[64], guid[24], firmware[64], address[72], gid[48];
 	enum engine_kind engine;
 	enum transport transport;
 	enum gid_type gid_type;
+	enum addressing addressing; /* what @address is */
+	/* On InfiniBand, or UNSET. The P_Key is as in the port's table, with its membership bit. */
+	uint64_t lid, pkey, sm_lid;
+	char cable[16]; /* the Ethernet interface that carries an emulated InfiniBand port */
 	uint64_t port, ack_delay;
 	uint64_t mtu; /* in bytes, or UNSET */
 	uint64_t max_qp, max_cqe, max_qp_wr, max_srq_wr, max_message;
 	uint64_t max_initiator_depth, max_responder_resources;
 	bool active, software;
+	bool awaits_manager; /* it has an InfiniBand link, and is not active */
 	bool has_cm_timers; /* it resends CM messages and has a timewait, which iWARP does not */
 };
 
@@ -69,6 +84,9 @@ struct end_facts {
 	uint64_t from_us, to_us; /* when they were read, since this host booted */
 	uint64_t dropped[CM_MESSAGE_COUNT];
 	uint64_t qp_timeout, packet_lifetime, listeners;
+	uint64_t cm_timeout; /* as the kernel was seen to have it, or as a REQ had it */
+	uint64_t path_pkey, path_sl; /* of its connections, on InfiniBand */
+	enum sa_answer sa_answer; /* asked after a run in which a lookup failed */
 	uint64_t cqs, cq_entries, cq_resizes, cq_resizes_refused, flushed;
 	uint64_t cq_shrinks_refused, cq_shrinks_accepted; /* to less than the CQ held */
 	uint64_t repeated_requests, foreign_requests;
@@ -108,6 +126,7 @@ struct findings {
 
 extern const char *const transport_names[];
 extern const char *const gid_type_names[];
+extern const char *const sa_answer_names[];
 /* Starts with the seven of enum cm_message. */
 extern const char *const counter_message_names[];
 extern const char *const resource_names[];
@@ -115,6 +134,8 @@ extern const char *const finding_level_names[];
 
 /* Whether @name is its DEVICE or DEVICE:PORT. */
 bool device_is_named(const struct device_facts *device, const char *name);
+/* Such as "Soft-RoCE". */
+const char *device_kind(const struct device_facts *device);
 void oddities_add(struct oddities *oddities, const char *name, uint64_t count);
 void findings_add(struct findings *findings, enum finding_level level, const char *name,
 		  const char *found, const char *needed, const char *fix);

@@ -13,48 +13,61 @@
 #define MOST_GIDS 256
 /* An IPoIB hardware address is four bytes of flags and QP number, then the GID. */
 #define IPOIB_PREFIX_BYTES 4
+/* The GID of its broadcast group has the P_Key. */
+#define IPOIB_PKEY_AT 8
 
-static bool read_entry(const struct device_facts *device, const char *folder, int index,
-		       struct words *text)
+struct words gids_read_port(const struct device_facts *device, const char *file)
 {
+	struct words text;
 	char path[256];
 
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%" PRIu64 "/%s/%d",
-		 device->name, device->port, folder, index);
-	return system_read_line(path, text->text, sizeof(text->text));
+	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%" PRIu64 "/%s", device->name,
+		 device->port, file);
+	system_read_line(path, text.text, sizeof(text.text));
+	return text;
 }
 
-int gids_find(const struct device_facts *device, const uint8_t gid[16], enum gid_type *type)
+static enum gid_type type_at(const struct device_facts *device, int index)
 {
-	struct words text;
-	int found = -1;
+	const struct words file = words_format("gid_attrs/types/%d", index);
 
-	for (int i = 0; i < MOST_GIDS && read_entry(device, "gids", i, &text); i++) {
+	return strcmp(gids_read_port(device, file.text).text, "RoCE v2") == 0 ? GID_ROCE_V2 :
+										GID_ROCE_V1;
+}
+
+int gids_find(const struct device_facts *device, const uint8_t gid[16], enum gid_type type)
+{
+	for (int i = 0; i < MOST_GIDS; i++) {
+		const struct words text = gids_read_port(device, words_format("gids/%d", i).text);
 		uint8_t entry[GID_BYTES];
 
-		if (inet_pton(AF_INET6, text.text, entry) != 1 ||
-		    memcmp(entry, gid, GID_BYTES) != 0)
-			continue;
-		found = i;
-		*type = GID_ROCE_V1;
-		if (read_entry(device, "gid_attrs/types", i, &text) &&
-		    strcmp(text.text, "RoCE v2") == 0) {
-			*type = GID_ROCE_V2;
+		if (inet_pton(AF_INET6, text.text, entry) != 1)
 			break;
-		}
+		if (memcmp(entry, gid, GID_BYTES) == 0 && type_at(device, i) == type)
+			return i;
 	}
-	return found;
+	return -1;
 }
 
-bool gids_serve_ipoib(const uint8_t gid[16], const union address *address)
+static bool read_ipoib_address(const char *interface, const char *file, struct blob *hardware)
 {
-	char path[160];
 	struct words text;
-	struct blob hardware;
+	char path[160];
 
-	snprintf(path, sizeof(path), "/sys/class/net/%s/address", address_interface(address).text);
+	snprintf(path, sizeof(path), "/sys/class/net/%s/%s", interface, file);
 	return system_read_line(path, text.text, sizeof(text.text)) &&
-	       units_read_hex(text.text, &hardware) &&
-	       hardware.length == IPOIB_PREFIX_BYTES + GID_BYTES &&
-	       memcmp(hardware.bytes + IPOIB_PREFIX_BYTES, gid, GID_BYTES) == 0;
+	       units_read_hex(text.text, hardware) &&
+	       hardware->length == IPOIB_PREFIX_BYTES + GID_BYTES;
+}
+
+uint64_t gids_ipoib_pkey(const uint8_t gid[16], const union address *address)
+{
+	const struct words interface = address_interface(address);
+	struct blob own, broadcast;
+
+	if (!read_ipoib_address(interface.text, "address", &own) ||
+	    !read_ipoib_address(interface.text, "broadcast", &broadcast) ||
+	    memcmp(own.bytes + IPOIB_PREFIX_BYTES, gid, GID_BYTES) != 0)
+		return 0;
+	return (uint64_t)broadcast.bytes[IPOIB_PKEY_AT] << 8 | broadcast.bytes[IPOIB_PKEY_AT + 1];
 }

@@ -6,9 +6,14 @@
 #include "host/address.h"
 #include "host/facts.h"
 
-/* The index of @gid in a RoCE port's table, RoCE v2 before v1; or -1. */
-int gids_find(const struct device_facts *device, const uint8_t gid[16], enum gid_type *type);
-/* Whether @address is on an IPoIB interface of the port that has @gid. */
-bool gids_serve_ipoib(const uint8_t gid[16], const union address *address);
+/* As sysfs numbers them. */
+enum port_state { PORT_DOWN = 1, PORT_INIT, PORT_ARMED, PORT_ACTIVE };
+
+/* A file in the folder of the device's port, or "". */
+struct words gids_read_port(const struct device_facts *device, const char *file);
+/* The index of @gid as a GID of that @type in a RoCE port's table, or -1. */
+int gids_find(const struct device_facts *device, const uint8_t gid[16], enum gid_type type);
+/* The P_Key of the IPoIB interface that has @address, if it is on the port with @gid; or else 0. */
+uint64_t gids_ipoib_pkey(const uint8_t gid[16], const union address *address);
 
 #endif

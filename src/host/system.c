@@ -149,7 +149,7 @@ void system_describe(struct device_facts *facts)
 
 	uname(&names);
 	facts->gid_type = GID_NOT_LISTED;
-	facts->mtu = UNSET;
+	facts->mtu = facts->lid = facts->pkey = facts->sm_lid = UNSET;
 	text_copy(facts->host, sizeof(facts->host), names.nodename);
 	text_copy(facts->kernel, sizeof(facts->kernel), names.release);
 	text_copy(facts->version, sizeof(facts->version), PACKAGE_VERSION);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cm/compose.h"
 #include "host/trouble.h"
 
 static bool transports_differ(const struct scene *scene, struct evidence_text *found)
@@ -48,12 +49,33 @@ static bool mtus_differ(const struct scene *scene, struct evidence_text *found)
 				server->mtu, server->name, client->mtu, client->name);
 }
 
+static bool partitions_differ(const struct scene *scene, struct evidence_text *found)
+{
+	const struct device_facts *client = scene->device, *server = scene->other_device;
+
+	return client->pkey != UNSET && server->pkey != UNSET &&
+	       !cm_same_partition(client->pkey, server->pkey) &&
+	       trouble_shown_by(found,
+				"that its %s is in partition %#06x, and the client's %s in %#06x",
+				server->address, (uint16_t)(server->pkey | CM_FULL_MEMBER),
+				client->address, (uint16_t)(client->pkey | CM_FULL_MEMBER));
+}
+
+static bool both_are_limited(const struct scene *scene, struct evidence_text *found)
+{
+	const struct device_facts *client = scene->device, *server = scene->other_device;
+
+	return client->pkey == server->pkey && !(client->pkey & CM_FULL_MEMBER) &&
+	       trouble_shown_by(found, "that both ports are limited members of partition %#06x",
+				(uint16_t)(client->pkey | CM_FULL_MEMBER));
+}
+
 static bool addresses_clash(const struct scene *scene, struct evidence_text *found)
 {
 	const struct device_facts *client = scene->device, *server = scene->other_device;
 	union address offered;
 
-	return client->boot_id[0] && server->boot_id[0] &&
+	return server->addressing == ADDRESSING_IP && client->boot_id[0] && server->boot_id[0] &&
 	       strcmp(client->boot_id, server->boot_id) != 0 &&
 	       address_read(server->address, &offered) && address_interface(&offered).text[0] &&
 	       trouble_shown_by(found, "that its %s is also on the client's %s", server->address,
@@ -71,6 +93,10 @@ const struct trouble pair_troubles[] = {
 	{ "MTU", FINDING_WARNING, mtus_differ,
 	  "the same at both ends, or messages above the smaller may fail",
 	  "ip link set INTERFACE mtu BYTES" },
+	{ "partition", FINDING_FATAL, partitions_differ, "one partition",
+	  "choose it with --pkey, or name its IPoIB interface with -b at each end" },
+	{ "partition", FINDING_FATAL, both_are_limited, "one of them to be a full member",
+	  "change the subnet manager's partitions.conf, or choose another partition with --pkey" },
 	{ "duplicate address", FINDING_FATAL, addresses_clash,
 	  "an address that only the server has",
 	  "change one of them, or choose another port with the server's -b" },

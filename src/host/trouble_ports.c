@@ -5,14 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "host/gids.h"
 #include "host/system.h"
 #include "host/trouble.h"
 
 #define CLASS "/sys/class/infiniband/"
 #define GIDS_READ 16
-
-/* As sysfs numbers them. */
-enum port_state { PORT_DOWN = 1, PORT_INIT, PORT_ARMED, PORT_ACTIVE };
 
 struct port_view {
 	struct words name; /* DEVICE:PORT */
@@ -167,7 +165,7 @@ const struct trouble port_troubles[] = {
 	  "run in that namespace (a container's --network host), or move the interface or a "
 	  "macvlan on it into this one" },
 	{ "port state", FINDING_FATAL, port_is_down, "an active port",
-	  "check its cable and switch port, and 'ip link set INTERFACE up'" },
+	  "check its cable and switch port, and on RoCE 'ip link set INTERFACE up'" },
 	{ "subnet manager", FINDING_FATAL, port_awaits_manager, "an active port",
 	  "start opensm on one host of the fabric" },
 	{ "address", FINDING_FATAL, port_has_no_address, "an IP address",

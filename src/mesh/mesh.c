@@ -193,7 +193,8 @@ static int be_client(struct mesh_request *mesh, FILE *in, struct error *err)
 	struct run_request request = mesh->run;
 	struct hosts hosts = { 0 };
 	struct words label = { "" };
-	struct place place = { .engine = engine_default(), .wanted = mesh->server.bind };
+	struct place place = { .engine = engine_default(),
+			       .wish = { mesh->server.bind, .by_ip = true } };
 	uint64_t number = 0;
 	int status;
 

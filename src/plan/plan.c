@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cm/compose.h"
+#include "cm/timers.h"
+
 #define DEFAULT_WINDOW 64
 /* They overlap calls that sleep, so their number need not follow that of the processors. */
 #define AUTO_WORKERS 8
@@ -66,6 +69,8 @@ static void fill_defaults(struct plan *plan)
 	plan->disconnect_window = or_default(
 		plan->disconnect_window, cmpost || plan->disconnect_rate > 0 ? 0 : DEFAULT_WINDOW);
 	plan->cm_timeout = or_default(plan->asked_cm_timeout, plan->cm_timeout);
+	if (plan_has_own_cm(plan))
+		plan->cm_timeout = or_default(plan->cm_timeout, CM_UPSTREAM_TIMEOUT);
 	plan->cm_retries = or_default(plan->asked_cm_retries, plan->cm_retries);
 	if (plan->duration_ns == UNSET)
 		plan->rounds = or_default(plan->rounds, 1);
@@ -83,6 +88,11 @@ static bool asks_server_fault(const struct plan *plan)
 
 static const char *engine_contradiction(const struct plan *plan)
 {
+	if (plan->roce_version != UNSET && plan->engine != ENGINE_UMAD)
+		return "--roce-version needs --engine umad: cma_roce_mode sets the kernel's";
+	if (plan->engine == ENGINE_UDP &&
+	    (plan->addressing == ADDRESSING_GID || plan->pkey != UNSET))
+		return "--addressing gid and --pkey are for InfiniBand, and --engine udp is RoCE";
 	if (!plan_has_own_cm(plan))
 		return plan->asked_cm_timeout != UNSET || plan->asked_cm_retries != UNSET ?
 			       "--cm-timeout and --cm-retries need --engine udp or umad: the "
@@ -101,6 +111,8 @@ static const char *contradiction(const struct plan *plan)
 	const uint64_t *share = plan->faults.share;
 	const uint64_t narrowest = min_u64(plan->window - 1, plan->disconnect_window - 1);
 
+	if (plan->pkey == CM_FULL_MEMBER)
+		return "--pkey 0x8000 is no partition: they are 0x0001 to 0x7fff";
 	if (plan->no_qp && (plan->messages || plan->managed_qp || plan->srq))
 		return "--no-qp leaves no QP for -C, --managed-qp or --srq";
 	if (!plan->no_qp && (plan->qpn_base != UNSET || share[FAULT_STALE_QPN]))
@@ -155,6 +167,10 @@ bool plan_differs(const struct plan *a, const struct plan *b, const struct optio
 {
 	char left[OPTION_TEXT_SIZE], right[OPTION_TEXT_SIZE];
 
+	/* A run that measured the timeout had no other plan than one that was told it. */
+	if (row->at == offsetof(struct plan, cm_timeout) &&
+	    (a->cm_timeout == UNSET || b->cm_timeout == UNSET))
+		return false;
 	option_get(row, a, left);
 	option_get(row, b, right);
 	return row->at != offsetof(struct plan, seed) && strcmp(left, right) != 0;
@@ -199,7 +215,7 @@ struct plan plan_for_server(const struct plan *plan)
 	struct plan theirs = *plan;
 
 	theirs.engine = ENGINE_RDMACM;
-	theirs.asked_cm_timeout = theirs.asked_cm_retries = UNSET;
+	theirs.asked_cm_timeout = theirs.asked_cm_retries = theirs.roce_version = UNSET;
 	for (enum cm_message message = 0; plan_has_own_cm(plan) && message < CM_MESSAGE_COUNT;
 	     message++) {
 		theirs.faults.drop[message] = (struct drop){ 0 };

@@ -18,6 +18,7 @@
 	"example own-kernel.sh tests this host's kernel from a namespace"
 
 enum engine_kind { ENGINE_RDMACM, ENGINE_UDP, ENGINE_UMAD };
+enum addressing { ADDRESSING_IP, ADDRESSING_GID };
 enum closer { CLOSER_CLIENT, CLOSER_SERVER, CLOSER_BOTH, CLOSER_NONE };
 enum timewait_mode { TIMEWAIT_CHECK, TIMEWAIT_SKIP };
 enum arrival_shape { ARRIVALS_EVEN, ARRIVALS_POISSON, ARRIVALS_BURST };
@@ -33,6 +34,8 @@ struct plan {
 	bool bare, trace;
 	/* enum engine_kind: this end's, and the other's once that is known. Neither is sent. */
 	uint64_t engine, other_engine;
+	uint64_t addressing; /* enum addressing */
+	uint64_t pkey, roce_version;
 
 	uint64_t connections, messages, size, signal_every, workers, backlog, cq_size;
 	uint64_t first; /* enum role */
@@ -52,8 +55,12 @@ struct plan {
 	uint64_t ack_timeout, packet_lifetime, retry_count, rnr_retry;
 	uint64_t resolve_timeout_ns, resolve_retries;
 	uint64_t connect_timeout_ns, disconnect_timeout_ns, peer_timeout_ns;
-	uint64_t cm_timeout, cm_retries; /* in the REQs, whoever makes them */
+	/* In the REQs, whoever makes them. The timeout is UNSET if it is a kernel's, to be measured. */
+	uint64_t cm_timeout, cm_retries;
 	uint64_t asked_cm_timeout, asked_cm_retries;
+
+	/* If not 0, the default deadlines allow for only this many resends. It is not sent. */
+	uint64_t resends_awaited;
 
 	uint64_t deadline_ns, max_failures;
 
@@ -61,7 +68,7 @@ struct plan {
 	bool no_listener, shrink_cq;
 };
 
-extern const char *const closer_names[], *const engine_names[];
+extern const char *const closer_names[], *const engine_names[], *const addressing_names[];
 extern const struct option_row plan_options[];
 
 void plan_init(struct plan *plan);

@@ -13,6 +13,7 @@
 static const char *const presets[] = { "cmpost", NULL };
 const char *const closer_names[] = { "client", "server", "both", NULL };
 const char *const engine_names[] = { "rdmacm", "udp", "umad", NULL };
+const char *const addressing_names[] = { "ip", "gid", NULL };
 static const char *const timewait_modes[] = { "check", "skip", NULL };
 static const char *const shapes[] = { "even", "poisson", "burst", NULL };
 
@@ -114,6 +115,12 @@ const struct option_row plan_options[] = {
 	  .help = "type of service" },
 	{ CHOICE("engine", engine, engine_names), .initial = "rdmacm",
 	  .help = "this end's CM: the kernel's, or our own over a link" },
+	{ CHOICE("addressing", addressing, addressing_names),
+	  .help = "connect by IP address, or by GID with no IPoIB (ip, if there is one)" },
+	{ COUNT("pkey", pkey, 1, 0xffff), .why_max = "a P_Key has 16 bits",
+	  .help = "the InfiniBand partition (the server's)" },
+	{ COUNT("roce-version", roce_version, 1, 2),
+	  .help = "the kind of GID that --engine umad sends from (the server's)" },
 	{ FLAG("bare", bare), .help = "the peer is any rdma_cm program" },
 	{ CHOICE("preset", preset, presets),
 	  .help = "unpaced, -C 10, the server sends first and closes" },
@@ -168,8 +175,8 @@ const struct option_row plan_options[] = {
 	  .help = "the response timeout in our own REQs (20)" },
 	{ COUNT("cm-retries", asked_cm_retries, 0, 15), .why_max = "the field has 4 bits",
 	  .help = "the retry count in our own REQs (15)" },
-	{ EXPONENT("expect-cm-timeout", cm_timeout), .initial = "20",
-	  .help = "the kernel's CM response timeout" },
+	{ EXPONENT("expect-cm-timeout", cm_timeout),
+	  .help = "the kernel's CM response timeout (measured)" },
 	{ COUNT("expect-cm-retries", cm_retries, 0, 15), .initial = "15",
 	  .why_max = "the field has 4 bits", .help = "the kernel's CM retry limit" },
 

@@ -3,22 +3,23 @@
 #ifndef CMSTRESS_PLAN_WAITS_H
 #define CMSTRESS_PLAN_WAITS_H
 
+#include "cm/timers.h"
 #include "plan/plan.h"
 
 /* After the other end has settled, the time that its last packet has to arrive. */
 #define WAIT_LAST_PACKET (2 * SECOND)
 
 uint64_t wait_resolve_ns(const struct plan *plan);
-uint64_t wait_connect_ns(const struct plan *plan, enum role role, uint64_t packet_lifetime);
-uint64_t wait_disconnect_ns(const struct plan *plan, enum role role, uint64_t packet_lifetime);
+uint64_t wait_connect_ns(const struct plan *plan, enum role role, struct cm_timers timers);
+uint64_t wait_disconnect_ns(const struct plan *plan, enum role role, struct cm_timers timers);
 /* For the next completion on a connection that is exchanging messages. */
-uint64_t wait_data_ns(const struct plan *plan, uint64_t packet_lifetime, uint64_t qp_timeout);
+uint64_t wait_data_ns(const struct plan *plan, struct cm_timers timers, uint64_t qp_timeout);
 
-/* The packet lifetime that the plan leads to on RoCE, or the largest default. */
-uint64_t wait_planned_lifetime(const struct plan *plan);
+/* What the plan leads to on RoCE. What it leaves open is the largest of any kernel known. */
+struct cm_timers wait_planned_timers(const struct plan *plan);
 /* The longest that one attempt can take, holding aside. */
-uint64_t wait_attempt_ns(const struct plan *plan, uint64_t packet_lifetime, uint64_t ack_delay);
+uint64_t wait_attempt_ns(const struct plan *plan, struct cm_timers timers, uint64_t ack_delay);
 /* An upper bound on the run if every wait ran out, in seconds. */
-double wait_run_seconds(const struct plan *plan, uint64_t packet_lifetime, uint64_t ack_delay);
+double wait_run_seconds(const struct plan *plan, struct cm_timers timers, uint64_t ack_delay);
 
 #endif

@@ -12,16 +12,18 @@
 
 void report_long_timewait(FILE *out, const struct plan *plan)
 {
-	const uint64_t lifetime = wait_planned_lifetime(plan);
-	const uint64_t timewait_ns = cm_kernel_ns(cm_ack_exponent(USUAL_ACK_DELAY, lifetime));
-	const uint64_t interval_ns = cm_resend_interval_ns(ROLE_CLIENT, lifetime, plan->cm_timeout);
+	const struct cm_timers timers = wait_planned_timers(plan);
+	const uint64_t timewait_ns =
+		cm_kernel_ns(cm_ack_exponent(USUAL_ACK_DELAY, timers.packet_lifetime));
+	const uint64_t interval_ns =
+		cm_resend_interval_ns(ROLE_CLIENT, timers.packet_lifetime, timers.timeout);
 	const bool by_path = plan->packet_lifetime != UNSET;
 
 	if (timewait_ns < WORTH_ANNOUNCING)
 		return;
 	fprintf(out,
 		"cmstress: %s %" PRIu64 " makes timewait last %s%s, %s. A lost REQ or DREQ is "
-		"resent after %s and given up after %s.\n",
+		"resent within %s and given up within %s.\n",
 		by_path ? "--packet-lifetime" : "-a",
 		by_path ? plan->packet_lifetime : plan->ack_timeout, units_ns(timewait_ns).text,
 		by_path ? "" : " on RoCE",
@@ -34,7 +36,7 @@ void report_long_timewait(FILE *out, const struct plan *plan)
 
 void report_forecast(FILE *out, const struct plan *plan)
 {
-	const uint64_t lifetime = wait_planned_lifetime(plan);
+	const struct cm_timers timers = wait_planned_timers(plan);
 	char line[sizeof(struct line)] = "";
 
 	summary_plan(plan, &(struct summary_sink){ report_text_line, out });
@@ -45,10 +47,12 @@ void report_forecast(FILE *out, const struct plan *plan)
 	report_text_line(out, "memory", line);
 	line[0] = '\0';
 	text_append(line, sizeof(line),
-		    "%s if every wait ran to its deadline, assuming a packet lifetime of %" PRIu64
-		    ". One handshake gets %s and one DREQ %s. --deadline sets a shorter bound",
-		    units_time(wait_run_seconds(plan, lifetime, USUAL_ACK_DELAY)).text, lifetime,
-		    units_ns(wait_connect_ns(plan, ROLE_CLIENT, lifetime)).text,
-		    units_ns(wait_disconnect_ns(plan, ROLE_CLIENT, lifetime)).text);
+		    "%s if every wait ran to its deadline, assuming a packet lifetime of %u and a "
+		    "CM response timeout of %u. One handshake gets %s and one DREQ %s. --deadline "
+		    "sets a shorter bound",
+		    units_time(wait_run_seconds(plan, timers, USUAL_ACK_DELAY)).text,
+		    timers.packet_lifetime, timers.timeout,
+		    units_ns(wait_connect_ns(plan, ROLE_CLIENT, timers)).text,
+		    units_ns(wait_disconnect_ns(plan, ROLE_CLIENT, timers)).text);
 	report_text_line(out, "longest", line);
 }

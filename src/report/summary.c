@@ -141,9 +141,11 @@ static void say_devices(const struct result *result, const struct summary_sink *
 	for (size_t i = 0; !many && i < result->devices.count; i++) {
 		const struct device_facts *device = &result->devices.items[i].facts;
 
-		ADD(&line, "%s %s, %s:%s (%s%s), ", device->host, device->address, device->name,
-		    summary_count(device->port).text, device->software ? "Soft-" : "",
-		    transport_names[device->transport]);
+		ADD(&line, "%s %s, %s:%s (%s), ", device->host, device->address, device->name,
+		    summary_count(device->port).text, device_kind(device));
+		if (device->lid != UNSET && device->pkey != UNSET)
+			ADD(&line, "LID %" PRIu64 ", P_Key %#06x, ", device->lid,
+			    (uint16_t)device->pkey);
 		if (device->mtu != UNSET)
 			ADD(&line, "MTU %" PRIu64 ", ", device->mtu);
 		if (device->engine == ENGINE_RDMACM)
@@ -156,6 +158,20 @@ static void say_devices(const struct result *result, const struct summary_sink *
 	if (many)
 		ITEM(&line, "%zu pairs on %zu ports", result->pairs.count, result->ports.count);
 	say(sink, "hosts", &line);
+}
+
+static void say_path(const struct result *result, const struct summary_sink *sink)
+{
+	const struct end_facts *end =
+		&result->ends[result->ends[ROLE_CLIENT].known ? ROLE_CLIENT : ROLE_SERVER];
+	struct line line = { "" };
+
+	if (end->known && end->path_pkey != UNSET)
+		ITEM(&line, "P_Key %#06x, SL %s", (uint16_t)end->path_pkey,
+		     summary_count(end->path_sl).text);
+	if (end->known && end->cm_timeout != UNSET && result->plan.cm_timeout == UNSET)
+		ITEM(&line, "CM response timeout %" PRIu64 " (measured)", end->cm_timeout);
+	say(sink, "path", &line);
 }
 
 static void add_count(struct line *line, const char *prefix, const char *name, uint64_t count)
@@ -209,6 +225,7 @@ void summary_overview(const struct result *result, const struct summary_sink *si
 	if (result->command[0])
 		sink->line(sink->context, "command", result->command);
 	say_devices(result, sink);
+	say_path(result, sink);
 	summary_plan(&result->plan, sink);
 	if (result->merged > 1)
 		ADD(&line, "%" PRIu64 " results", result->merged);

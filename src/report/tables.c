@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "report/tables.h"
 
+#include "host/counters.h"
+
 #define MOST_PAIRS 20
 
 static void put_heading(const struct table_sink *sink, const char *const *names, size_t count)
@@ -62,6 +64,10 @@ void table_counters(const struct result *result, const struct table_sink *sink)
 		size_t count = 1;
 		bool moved = false;
 
+		/* These are the client's own, by which it measured the response timeout. */
+		if (result->plan.cm_timeout == UNSET &&
+		    (message == COUNTER_SIDR_REQ || message == COUNTER_SIDR_REP))
+			continue;
 		cells[0] = words_format("%s", counter_message_names[message]);
 		for (enum role role = 0; role < ROLE_COUNT; role++) {
 			const struct counters *counters = &result->counters[role];

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/blockage.h"
 
+#include <errno.h>
 #include <inttypes.h>
+
+#include "host/sa_advice.h"
 
 #define SET_TEXT(line, ...) text_append((line).text, sizeof((line).text), __VA_ARGS__)
 /* A message up to this size makes a packet no larger than the CM's own. */
@@ -27,6 +30,35 @@ static struct blockage blocked(const struct result *result, enum blocked_at at, 
 	return blockage;
 }
 
+struct line result_ib_lookup_advice(const struct result *result)
+{
+	const enum sa_answer answer = result->ends[ROLE_CLIENT].sa_answer;
+	const struct device_facts *client = result_device(result, ROLE_CLIENT);
+	struct line line = { "" };
+
+	if (client && sa_is_at_fault(answer)) {
+		const struct sa_advice advice = sa_advise(answer, client);
+
+		SET_TEXT(line, "After the run, %s. %s", advice.what, advice.remedy);
+	} else if (answer == SA_NOT_ASKED) {
+		SET_TEXT(line, "Check the subnet manager with 'sminfo', and that both ports are in "
+			       "one partition");
+	} else if (result_status_count(result, ROLE_CLIENT, OUTCOME_ROUTE_ERROR, -EINVAL)) {
+		SET_TEXT(line,
+			 "The subnet manager refused path queries, and answered one after the "
+			 "run. See in its log whether it was restarted, or the partitions changed");
+	} else if (result->outcomes[OUTCOME_ROUTE_ERROR]) {
+		SET_TEXT(line, "The subnet manager answered after the run, so it was overloaded or "
+			       "away: each attempt asks it for a path. Ask for fewer at once with "
+			       "--window or --rate, or raise --resolve-timeout");
+	} else {
+		SET_TEXT(line, "The subnet manager answers, but IPoIB does not find that address. "
+			       "Check that its interface is up and in this partition. --addressing "
+			       "gid needs no IPoIB");
+	}
+	return line;
+}
+
 static struct blockage at_neighbour(const struct result *result)
 {
 	struct blockage blockage = { BLOCKED_AT_NEIGHBOUR, ROLE_COUNT, { "" }, { "" } };
@@ -35,37 +67,50 @@ static struct blockage at_neighbour(const struct result *result)
 	SET_TEXT(blockage.what, "No %s from %s to %s resolved, so no CM message was sent",
 		 by_address ? "address" : "path", end_at(result, ROLE_CLIENT).text,
 		 end_at(result, ROLE_SERVER).text);
-	SET_TEXT(blockage.remedy, "%s",
-		 by_address ? "Check that both ports are on one network and VLAN, or have a route, "
-			      "and that ARP or neighbour discovery passes ('ip neigh'). -b and "
-			      "--rdma-addr choose other ports" :
-			      "On InfiniBand, check the subnet manager and that both ports are in "
-			      "one partition, or raise --resolve-timeout");
+	if (result_is_on(result, TRANSPORT_INFINIBAND))
+		blockage.remedy = result_ib_lookup_advice(result);
+	else
+		SET_TEXT(blockage.remedy,
+			 "Check that both ports are on one network and VLAN, or have a route, and "
+			 "that ARP or neighbour discovery passes ('ip neigh'). -b and --rdma-addr "
+			 "choose other ports");
 	return blockage;
+}
+
+struct line blockage_cm_remedy(enum transport transport, uint64_t tos, const char *sender)
+{
+	struct line remedy = { "" };
+
+	if (transport == TRANSPORT_IWARP) {
+		SET_TEXT(remedy, "iWARP connects over TCP, to ports that the server picks. Check "
+				 "that no firewall is in their way");
+	} else if (transport == TRANSPORT_INFINIBAND) {
+		SET_TEXT(remedy, "Check that both ports are in one partition, and that one of them "
+				 "is a full member");
+	} else {
+		SET_TEXT(remedy,
+			 "Check that UDP port 4791 passes that way through firewalls and switches");
+		if (tos != UNSET)
+			SET_TEXT(remedy, " with DSCP %" PRIu64 " (-t %" PRIu64 ")", tos >> 2, tos);
+		SET_TEXT(remedy,
+			 ", that 'ip neigh' on the %s has the right MAC address, and that both "
+			 "ends use one RoCE version",
+			 sender);
+	}
+	return remedy;
 }
 
 static void advise_on_cm_packets(const struct result *result, struct blockage *blockage)
 {
 	const struct words sender =
 		result_end_name(result, blockage->from == ROLE_SERVER ? ROLE_SERVER : ROLE_CLIENT);
+	enum transport transport = TRANSPORT_ROCE;
 
-	if (result_is_on(result, TRANSPORT_IWARP)) {
-		SET_TEXT(blockage->remedy, "iWARP connects over TCP, to ports that the server "
-					   "picks. Check that no firewall is in their way");
-	} else if (result_is_on(result, TRANSPORT_INFINIBAND)) {
-		SET_TEXT(blockage->remedy, "Check that both ports are in one partition, and that "
-					   "one of them is a full member");
-	} else {
-		SET_TEXT(blockage->remedy,
-			 "Check that UDP port 4791 passes that way through firewalls and switches");
-		if (result->plan.tos != UNSET)
-			SET_TEXT(blockage->remedy, " with DSCP %" PRIu64 " (-t %" PRIu64 ")",
-				 result->plan.tos >> 2, result->plan.tos);
-		SET_TEXT(blockage->remedy,
-			 ", that 'ip neigh' on the %s has the right MAC address, and that both "
-			 "ends use one RoCE version",
-			 sender.text);
-	}
+	if (result_is_on(result, TRANSPORT_IWARP))
+		transport = TRANSPORT_IWARP;
+	else if (result_is_on(result, TRANSPORT_INFINIBAND))
+		transport = TRANSPORT_INFINIBAND;
+	blockage->remedy = blockage_cm_remedy(transport, result->plan.tos, sender.text);
 }
 
 /* Attempts that ended so at either end. The other end may have been stopped meanwhile. */
@@ -131,7 +176,11 @@ static void advise_on_messages(const struct result *result, struct blockage *blo
 	const uint64_t mtu = client ? client->mtu : UNSET,
 		       server_mtu = server ? server->mtu : UNSET;
 
-	if (result->plan.size <= SMALL_MESSAGE || result_is_on(result, TRANSPORT_IWARP)) {
+	if (result_is_on(result, TRANSPORT_INFINIBAND)) {
+		SET_TEXT(blockage->remedy,
+			 "The handshake passes, so check the path's MTU and service level with "
+			 "'saquery -p', and the ports' errors with 'ibqueryerrors'");
+	} else if (result->plan.size <= SMALL_MESSAGE || result_is_on(result, TRANSPORT_IWARP)) {
 		SET_TEXT(blockage->remedy,
 			 "The handshake passes, so look for a filter or a traffic class that "
 			 "treats data apart from it, and for a paused priority");
@@ -181,8 +230,12 @@ static struct blockage at_close(const struct result *result)
 			blocked(result, BLOCKED_AT_CLOSE, closer, "Connections open, but no DREQ");
 	else if (result->evidence.from[!closer].unheard >= unanswered)
 		blockage = blocked(result, BLOCKED_AT_CLOSE, !closer, "DREQs arrive, but no DREP");
-	SET_TEXT(blockage.remedy, "Check whether the link or a route changed during the run, and "
-				  "for a filter that looks into CM packets");
+	SET_TEXT(blockage.remedy, "%s",
+		 result_is_on(result, TRANSPORT_INFINIBAND) ?
+			 "See in the subnet manager's log whether a link or a partition changed "
+			 "during the run" :
+			 "Check whether the link or a route changed during the run, and for a "
+			 "filter that looks into CM packets");
 	return blockage;
 }
 

@@ -20,5 +20,9 @@ struct blockage {
 };
 
 struct blockage result_blockage(const struct result *result);
+/* What to check when CM messages from @sender, such as "client", do not arrive. */
+struct line blockage_cm_remedy(enum transport transport, uint64_t tos, const char *sender);
+/* Why addresses or paths did not resolve on InfiniBand, and what to do. It has no full stop. */
+struct line result_ib_lookup_advice(const struct result *result);
 
 #endif

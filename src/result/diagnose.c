@@ -50,58 +50,80 @@ static void dreq_timeouts(struct result *result)
 		    all - clean);
 }
 
+static const struct {
+	enum outcome outcome;
+	int client_status;
+	const char *advice;
+	const char *on_infiniband; /* if it differs. It is empty for a lookup */
+} known_statuses[] = {
+	{ OUTCOME_REJECTED, 8,
+	  "Reject 8 means that nothing listens on that RDMA port and device. Check -p, "
+	  "--rdma-addr, and the address that the server is bound to.",
+	  NULL },
+	{ OUTCOME_REJECTED, 10,
+	  "Reject 10 means that the server already had a connection from that QP number, "
+	  "which it has now disconnected. With --no-qp, choose another --qpn-base.",
+	  NULL },
+	{ OUTCOME_REJECTED, 12,
+	  "Reject 12 means that the server could not build a path back. Check its route "
+	  "and neighbour entry for the client.",
+	  "Reject 12 means that the server could not build a path back. Check that its "
+	  "port is in the partition." },
+	{ OUTCOME_ADDR_ERROR, ANY_STATUS,
+	  "The address did not resolve, so no CM message was sent. Ping the server's RDMA "
+	  "address, and check the neighbour table's size with cmstress doctor.",
+	  "" },
+	{ OUTCOME_ROUTE_ERROR, ANY_STATUS,
+	  "The path did not resolve. Check that the interface is up, and still has its "
+	  "address.",
+	  "" },
+	{ OUTCOME_UNREACHABLE, ANY_STATUS,
+	  "UNREACHABLE means that the CM heard no answer, or on RoCE that a neighbour's "
+	  "MAC address changed. Check that UDP port 4791 passes both ways, and that both "
+	  "ends use one RoCE version.",
+	  "UNREACHABLE means that the CM heard no answer. Check that both ports stayed "
+	  "active and in the partition, and their errors with 'ibqueryerrors'." },
+	{ OUTCOME_DATA_ERROR, 12,
+	  "The CM connected but the QPs got no ACKs. Try a larger -a, then check the MTU "
+	  "and loss on the data path.",
+	  NULL },
+	{ OUTCOME_TIMEWAIT_ERROR, ANY_STATUS,
+	  "Timewait ended early or never, which points at the kernel's CM. Run 'cmstress "
+	  "verify timewait-length'.",
+	  NULL },
+	{ OUTCOME_DISCONNECT_TIMEOUT, ANY_STATUS,
+	  "No DISCONNECTED came in time. Unless --disconnect-timeout is shorter than the "
+	  "kernel's own wait, the kernel could not send the DREQ: narrow "
+	  "--disconnect-window.",
+	  NULL },
+};
+
 static void by_status(struct result *result)
 {
-	static const struct {
-		enum outcome outcome;
-		int client_status;
-		const char *advice;
-	} table[] = {
-		{ OUTCOME_REJECTED, 8,
-		  "Reject 8 means that nothing listens on that RDMA port and device. Check -p, "
-		  "--rdma-addr, and the address that the server is bound to." },
-		{ OUTCOME_REJECTED, 10,
-		  "Reject 10 means that the server already had a connection from that QP number, "
-		  "which it has now disconnected. With --no-qp, choose another --qpn-base." },
-		{ OUTCOME_REJECTED, 12,
-		  "Reject 12 means that the server could not build a path back. Check its route "
-		  "and neighbour entry for the client." },
-		{ OUTCOME_ADDR_ERROR, ANY_STATUS,
-		  "The address did not resolve, so no CM message was sent. Ping the server's RDMA "
-		  "address, and check the neighbour table's size with cmstress doctor." },
-		{ OUTCOME_ROUTE_ERROR, ANY_STATUS,
-		  "The path did not resolve. On InfiniBand check the subnet manager, or raise "
-		  "--resolve-timeout." },
-		{ OUTCOME_UNREACHABLE, ANY_STATUS,
-		  "UNREACHABLE means that the CM heard no answer, or on RoCE that a neighbour's "
-		  "MAC address changed. Check that UDP port 4791 passes both ways, and that both "
-		  "ends use one RoCE version." },
-		{ OUTCOME_DATA_ERROR, 12,
-		  "The CM connected but the QPs got no ACKs. Try a larger -a, then check the MTU "
-		  "and loss on the data path." },
-		{ OUTCOME_TIMEWAIT_ERROR, ANY_STATUS,
-		  "Timewait ended early or never, which points at the kernel's CM. Run 'cmstress "
-		  "verify timewait-length'." },
-		{ OUTCOME_DISCONNECT_TIMEOUT, ANY_STATUS,
-		  "No DISCONNECTED came in time. Unless --disconnect-timeout is shorter than the "
-		  "kernel's own wait, the kernel could not send the DREQ: narrow "
-		  "--disconnect-window." },
-	};
+	const bool on_infiniband = result_is_on(result, TRANSPORT_INFINIBAND);
+	const uint64_t failed_lookups =
+		result->outcomes[OUTCOME_ADDR_ERROR] + result->outcomes[OUTCOME_ROUTE_ERROR];
 
-	for (size_t i = 0; i < COUNT_OF(table); i++) {
-		const enum outcome outcome = table[i].outcome;
+	for (size_t i = 0; i < COUNT_OF(known_statuses); i++) {
+		const enum outcome outcome = known_statuses[i].outcome;
+		const char *advice = on_infiniband && known_statuses[i].on_infiniband ?
+					     known_statuses[i].on_infiniband :
+					     known_statuses[i].advice;
 
 		/* The plan's own silence needs no other cause. */
-		if ((outcome == OUTCOME_UNREACHABLE && result->planned_drops) ||
+		if (!*advice || (outcome == OUTCOME_UNREACHABLE && result->planned_drops) ||
 		    (outcome == OUTCOME_DISCONNECT_TIMEOUT && result->plan.bare))
 			continue;
-		if (table[i].client_status == ANY_STATUS ?
+		if (known_statuses[i].client_status == ANY_STATUS ?
 			    result->outcomes[outcome] :
 			    result_status_count(result, ROLE_CLIENT, outcome,
-						table[i].client_status))
-			SAY("With the %s: %s", result_end_name(result, ROLE_SERVER).text,
-			    table[i].advice);
+						known_statuses[i].client_status))
+			SAY("With the %s: %s", result_end_name(result, ROLE_SERVER).text, advice);
 	}
+	if (on_infiniband && failed_lookups)
+		SAY("%" PRIu64 " attempts found no path to the %s. %s.", failed_lookups,
+		    result_end_name(result, ROLE_SERVER).text,
+		    result_ib_lookup_advice(result).text);
 }
 
 /* NVMe over Fabrics rejects with a record format of 0 and a status, each of two bytes. */

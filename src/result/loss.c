@@ -47,6 +47,8 @@ static double usual_excess(const struct result *result, enum retried retried)
 		(real_of(result->ends[ROLE_CLIENT].longest_backlog_us) +
 		 (double)or_default(result->ends[ROLE_SERVER].longest_backlog_us, 0)) /
 		1e3;
+	/* A run that ended before its kernel's first resend has no prediction. */
+	const double interval_ms = fmin(result->resends[RESENDER_REQ].predicted_min_ms, INFINITY);
 	const double mras =
 		retried == RETRIED_REQ ? result_counter(result, COUNTER_RX_MSGS, CM_MRA) : 0;
 	/* The estimate allows for the time that a cmstress server held a request, but not for one that stood still. */
@@ -55,8 +57,7 @@ static double usual_excess(const struct result *result, enum retried retried)
 	return (real_of(result->retries.of[retried]) +
 		(double)result->retries.unconfirmed[retried]) /
 		       8 +
-	       our_delay_ms / result->resends[RESENDER_REQ].predicted_min_ms *
-		       (double)result->attempts +
+	       our_delay_ms / interval_ms * (double)result->attempts +
 	       (holds_known ? 0 : mras * (double)result->plan.cm_retries);
 }
 
@@ -138,9 +139,10 @@ static void say_own_losses(struct result *result)
 			    "there, or narrow the windows.",
 			    name.text, end->overruns);
 		for (size_t i = 0; i < end->unsent.count; i++)
-			SAY("The %s could not send %" PRIu64
-			    " packets: %s. Check its route and its firewall.",
-			    name.text, end->unsent.list[i].count, end->unsent.list[i].name);
+			SAY("The %s could not send %" PRIu64 " packets: %s. Check its %s.",
+			    name.text, end->unsent.list[i].count, end->unsent.list[i].name,
+			    result_is_on(result, TRANSPORT_INFINIBAND) ? "port" :
+									 "route and its firewall");
 	}
 }
 

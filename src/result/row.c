@@ -101,11 +101,18 @@ static uint64_t drep_ns(const struct half *half)
 					   half_span_ns(half, MARK_DISCONNECTED, MARK_CLOSE);
 }
 
+/* With the timeout unknown, this is the shortest known. The port's count then limits the estimate. */
+static uint64_t shortest_interval_ns(struct half half)
+{
+	half_learn_timeout(&half, CM_UPSTREAM_TIMEOUT);
+	return half.interval_ms * MS;
+}
+
 /* Resends that fit in @ns, of which the other end's program took @held_ns. */
 static uint64_t resends_in(uint64_t ns, uint64_t held_ns, const struct half *half,
 			   const struct plan *plan)
 {
-	const uint64_t interval = half->interval_ms * MS;
+	const uint64_t interval = shortest_interval_ns(*half);
 	uint64_t answered_by_mra = 0;
 
 	if (ns == UNSET || !interval)

@@ -42,8 +42,9 @@ static void add_ns(struct histogram *histogram, uint64_t ns)
 static void add_sends(struct resends *resends, const struct sends *sends, const struct half *half)
 {
 	const uint64_t predicted_ns = half->interval_ms * MS;
+	const bool is_predicted = half->interval_ms && !(half->flags & HALF_TIMEOUT_UNKNOWN);
 
-	if (half->interval_ms)
+	if (is_predicted)
 		widen(&resends->predicted_min_ms, &resends->predicted_max_ms, half->interval_ms);
 	if (!(half->flags & HALF_TRACED) || !sends->count)
 		return;
@@ -53,6 +54,8 @@ static void add_sends(struct resends *resends, const struct sends *sends, const 
 		return;
 	widen(&resends->min_ms, &resends->max_ms, (double)sends->least_gap_ns / 1e6);
 	widen(&resends->min_ms, &resends->max_ms, (double)sends->most_gap_ns / 1e6);
+	if (!is_predicted)
+		return;
 	measure_add(&resends->early, sends->least_gap_ns + CM_EARLY_TOLERANCE < predicted_ns);
 	measure_add(&resends->late, sends->most_gap_ns > cm_late_after_ns(predicted_ns));
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The checks that a run was meant to make and could not, which its verdict does not cover. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "result/judge.h"
 
@@ -50,6 +51,18 @@ static void trace(struct result *result)
 			 result->attempts - traced, result->attempts);
 }
 
+static void resends(struct result *result)
+{
+	for (size_t i = 0; i < RESENDER_COUNT; i++) {
+		if (!isnan(result->resends[i].max_ms) &&
+		    isnan(result->resends[i].predicted_max_ms)) {
+			UNJUDGED("the resends had no prediction to be held to, for want of "
+				 "--expect-cm-timeout");
+			return;
+		}
+	}
+}
+
 static void kernels(struct result *result)
 {
 	bool unread[ROLE_COUNT], partly_read[ROLE_COUNT], unaudited[ROLE_COUNT];
@@ -76,5 +89,6 @@ void result_find_unjudged(struct result *result)
 	result->unjudged.count = 0;
 	timewaits(result);
 	trace(result);
+	resends(result);
 	kernels(result);
 }

@@ -79,26 +79,26 @@ static uint64_t if_longer(uint64_t ns, uint64_t usual_ns)
 
 static uint64_t longest_timer_ns(const struct plan *plan)
 {
-	const uint64_t lifetime = wait_planned_lifetime(plan);
+	const struct cm_timers timers = wait_planned_timers(plan);
 	struct plan usual;
 	uint64_t interval_ns;
 
 	plan_init(&usual);
 	interval_ns = if_longer(
-		cm_resend_interval_ns(ROLE_CLIENT, lifetime, plan->cm_timeout),
-		cm_resend_interval_ns(ROLE_CLIENT, CM_ASSUMED_LIFETIME, usual.cm_timeout));
+		cm_resend_interval_ns(ROLE_CLIENT, timers.packet_lifetime, timers.timeout),
+		cm_resend_interval_ns(ROLE_CLIENT, CM_ASSUMED_LIFETIME, CM_LONGEST_KNOWN_TIMEOUT));
 	return max_u64(interval_ns, if_longer(plan->resolve_timeout_ns, usual.resolve_timeout_ns));
 }
 
 /* A delay of "never" lasts until the other end gives up. */
 static uint64_t delay_ns(const struct plan *plan, enum delay_step step)
 {
-	const uint64_t lifetime = wait_planned_lifetime(plan);
+	const struct cm_timers timers = wait_planned_timers(plan);
 
 	if (!plan->faults.share[FAULT_DELAY + step] || plan->faults.delay_ns[step] != NEVER)
 		return fault_finite_delay_ns(&plan->faults, step);
-	return step == DELAY_DREP ? wait_disconnect_ns(plan, ROLE_CLIENT, lifetime) :
-				    wait_connect_ns(plan, ROLE_CLIENT, lifetime);
+	return step == DELAY_DREP ? wait_disconnect_ns(plan, ROLE_CLIENT, timers) :
+				    wait_connect_ns(plan, ROLE_CLIENT, timers);
 }
 
 static uint64_t longest_delay_ns(const struct plan *plan)

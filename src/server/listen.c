@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cm/compose.h"
 #include "control/control.h"
 #include "host/child.h"
 #include "host/signals.h"
@@ -162,6 +163,18 @@ static int fit_to_engine(struct hello *hello, enum engine_kind engine, struct er
 	return 0;
 }
 
+static int fit_to_partition(struct plan *plan, uint64_t pkey, struct error *err)
+{
+	if (!pkey)
+		return 0;
+	if (plan->pkey != UNSET && !cm_same_partition(plan->pkey, pkey))
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "--pkey %#06x is outside the server's --pkey %#06x",
+				 (unsigned int)plan->pkey, (unsigned int)pkey);
+	plan->pkey = pkey;
+	return 0;
+}
+
 static void on_hello(struct control *control, const struct message *message)
 {
 	struct waiting *waiting = (struct waiting *)(void *)control;
@@ -177,6 +190,7 @@ static void on_hello(struct control *control, const struct message *message)
 		     "it has no key, and is open to anyone: give it --key-file, or leave ours out");
 	else if (wire_expect(message, MESSAGE_HELLO, &err) ||
 		 fit_to_engine(&hello, (enum engine_kind)listener->settings->engine, &err) ||
+		 fit_to_partition(&hello.plan, listener->settings->pkey, &err) ||
 		 check_limits(listener, &hello.plan, &err) ||
 		 start_run(listener, waiting, &hello, &err))
 		refuse(waiting, &err);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "end/survey.h"
+#include "host/ib_ports.h"
 #include "host/system.h"
 #include "server/served.h"
 
@@ -51,7 +52,10 @@ void opening_take_hello(struct served *served, const struct hello *hello)
 	served->hello = *hello;
 	served->has_hello = served->control.beats = true;
 	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&hello->plan);
-	address_read(hello->rdma_addr.text, &survey.asked);
+	if (hello->plan.addressing == ADDRESSING_GID)
+		address_read_gid(hello->rdma_addr.text, 0, &survey.asked);
+	else
+		address_read(hello->rdma_addr.text, &survey.asked);
 	survey.dialed = served_address(served->control.fd, ROLE_SERVER);
 	errand_start(&served->errand, served->loop, &kind, &survey, hello->plan.peer_timeout_ns,
 		     served);
@@ -66,8 +70,7 @@ static void open_relay(struct served *served)
 	relay->client = served->client.text;
 	relay->kernel_reader = served->share.kernel_reader;
 	relay->shares_traces = served_shares_traces(served);
-	if (relay_open(relay, &served->hello.plan, &served->place.address, &served->validation,
-		       &err)) {
+	if (relay_open(relay, &served->hello.plan, &served->place, &served->validation, &err)) {
 		served_refuse(served, &err);
 		return;
 	}
@@ -121,6 +124,10 @@ static void on_validated(void *owner, const struct error *err)
 {
 	struct served *served = owner;
 
+	if (!err && served->validation.proved && served->validation.lid)
+		server_log(served->settings, "%s: has proved to hold %s at LID %u",
+			   served->client.text, served->validation.gid.text,
+			   (unsigned int)served->validation.lid);
 	if (err)
 		served_refuse(served, err);
 	else if (!served->validation.proved)
@@ -129,6 +136,20 @@ static void on_validated(void *owner, const struct error *err)
 		open_relay(served);
 	else
 		open_run(served);
+}
+
+/* A client with no IPoIB names its GID, and has the listeners take ours unless its CM is its own. */
+static bool read_address(struct served *served, const struct open *open, union address *address)
+{
+	struct place *place = &served->place;
+
+	if (!open->is_gid && !open->by_gid)
+		return address_read(open->address.text, address);
+	if (place->device.transport != TRANSPORT_INFINIBAND)
+		return false;
+	if (open->by_gid)
+		place->address = ib_port_use_gid(&place->device);
+	return address_read_gid(open->address.text, place->device.pkey | CM_FULL_MEMBER, address);
 }
 
 bool opening_take_address(struct served *served, const struct message *message)
@@ -141,11 +162,12 @@ bool opening_take_address(struct served *served, const struct message *message)
 	served->has_address = true;
 	*validation =
 		(struct validation){ &served->control, .done = on_validated, .owner = served };
-	if (!address_read(message->address.text, &validation->address))
+	if (!read_address(served, &message->open, &validation->address))
 		return false;
 	server_log(served->settings, "%s: asks to be reached at %s", served->client.text,
 		   address_text(&validation->address, false).text);
-	if (validation->address.any.sa_family != served->place.address.any.sa_family)
+	if (!address_is_gid(&validation->address) && !address_is_gid(&served->place.address) &&
+	    validation->address.any.sa_family != served->place.address.any.sa_family)
 		return false;
 	/* Those clients are our own processes, and their requests would blur a mesh's counters. */
 	if (served->is_local || served->settings->serves_own_job)

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "host/child.h"
+#include "host/ib_ports.h"
 
 /* Room for a few calls of every talk. The kernel grants no more than net.core.wmem_max. */
 #define WANTED_BUFFER (1 << 20)
@@ -38,9 +39,11 @@ static void log_refusal(void *context, const char *text)
 	server_log(relay->settings, "%s: refused: %s", relay->client, text);
 }
 
-int relay_open(struct relay *relay, const struct plan *plan, const union address *local,
+int relay_open(struct relay *relay, const struct plan *plan, const struct place *place,
 	       const struct validation *peer, struct error *err)
 {
+	const union address *local = &place->address;
+	struct device_facts device = place->device;
 	const int buffer = WANTED_BUFFER;
 	int pair[2];
 
@@ -62,6 +65,10 @@ int relay_open(struct relay *relay, const struct plan *plan, const union address
 					       .context = relay };
 	if (address_is_link_local(&peer->address))
 		relay->puppet.peer.v6.sin6_scope_id = local->v6.sin6_scope_id;
+	if (device.transport == TRANSPORT_INFINIBAND)
+		relay->puppet.local_gid = ib_port_use_gid(&device);
+	if (address_is_gid(local) || address_is_gid(&peer->address))
+		address_read_gid(peer->gid.text, device.pkey | CM_FULL_MEMBER, &relay->puppet.peer);
 	if (thread_start(NULL, run_puppet, &relay->puppet, err))
 		return -1;
 	relay->control = peer->control;

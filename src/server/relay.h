@@ -25,7 +25,7 @@ struct relay {
 	bool kernel_failed;
 };
 
-int relay_open(struct relay *relay, const struct plan *plan, const union address *local,
+int relay_open(struct relay *relay, const struct plan *plan, const struct place *place,
 	       const struct validation *peer, struct error *err);
 /* False if the message has no place in packet scenarios, or the puppet is too far behind. */
 bool relay_take(struct relay *relay, const struct message *message);

@@ -63,6 +63,17 @@ static bool on_order(struct served *served, const struct order *order)
 	return true;
 }
 
+/* The timeout lengthens our deadlines, so one that --max-delay would refuse is passed over. */
+static bool on_cm_timeout(struct served *served, uint64_t cm_timeout)
+{
+	if (cm_timeout > CM_LONGEST_MEASURED_TIMEOUT)
+		return false;
+	if (cm_timeout <= CM_LONGEST_KNOWN_TIMEOUT ||
+	    cm_kernel_ns(cm_timeout) <= served->settings->max_delay_ns)
+		end_learn_timeout(&served->end, cm_timeout);
+	return true;
+}
+
 static bool dispatch(struct served *served, const struct message *message)
 {
 	struct error err;
@@ -90,6 +101,8 @@ static bool dispatch(struct served *served, const struct message *message)
 		return on_order(served, &message->order);
 	if (message->type == MESSAGE_DONE)
 		return on_done(served, &message->done);
+	if (message->type == MESSAGE_CM_TIMEOUT)
+		return on_cm_timeout(served, message->cm_timeout);
 	if (message->type == MESSAGE_FINISH)
 		end_close(&served->end);
 	return message->type == MESSAGE_FINISH;
@@ -127,11 +140,10 @@ static void on_watchdog(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct served *served = watcher->data;
 	const struct plan *plan = &served->hello.plan;
-	const uint64_t lifetime = wait_planned_lifetime(plan);
-	const uint64_t usual_ns =
-		served->relay.control ?
-			USUAL_SCENARIO_WAIT :
-			wait_attempt_ns(plan, lifetime, served->place.device.ack_delay);
+	const uint64_t usual_ns = served->relay.control ?
+					  USUAL_SCENARIO_WAIT :
+					  wait_attempt_ns(plan, wait_planned_timers(plan),
+							  served->place.device.ack_delay);
 	struct error err;
 
 	if (end_count(&served->end, CONN_SET(CONN_DATA)))

@@ -28,7 +28,7 @@ static void keep_findings(void *context, enum role role, const struct device_fac
 static void check_alone(const struct run_request *request, struct visit *visit)
 {
 	struct findings findings = { .count = 0 };
-	struct place place = { .engine = engine_for(&request->plan), .wanted = request->bind };
+	struct place place = place_for(&request->plan, request->bind);
 	const bool found = checks_locate(&place, NULL, &findings);
 	const struct check_subject subject = {
 		.plan = &request->plan,

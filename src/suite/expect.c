@@ -41,12 +41,14 @@ static void add_gates(expectation_list *list, const char *text, unsigned int lin
 		*LIST_ADD(*list) = expectation;
 }
 
-static expectation_list read_lines(const gate_lines *lines)
+static expectation_list read_lines(const gate_lines *lines, const struct plan *plan)
 {
 	expectation_list list = { 0 };
 
 	EACH(statement, *lines)
-		add_gates(&list, statement_rest(statement), statement->line);
+		add_gates(&list,
+			  scenario_resolve_times(statement_rest(statement), plan->cm_timeout).text,
+			  statement->line);
 	return list;
 }
 
@@ -306,9 +308,9 @@ bool expect_judge(struct result *result, const struct scenario *scenario,
 				   .scenario = scenario,
 				   .run = run,
 				   .try = try,
-				   .expects = read_lines(&run->expects),
-				   .needs = read_lines(&run->needs),
-				   .insteads = read_lines(&run->insteads) };
+				   .expects = read_lines(&run->expects, &result->plan),
+				   .needs = read_lines(&run->needs, &result->plan),
+				   .insteads = read_lines(&run->insteads, &result->plan) };
 	const bool alone = needs_port_alone(&inquiry.expects) || needs_port_alone(&inquiry.needs);
 	bool again;
 

@@ -248,15 +248,6 @@ static int prepare(struct survey_of_timers *survey, uint64_t exponents, struct e
 	return 0;
 }
 
-static void void_readings(struct survey_of_timers *survey)
-{
-	for (struct reading *reading = survey->readings; reading < survey->readings + survey->count;
-	     reading++) {
-		reading->state = READING_NOT_MADE;
-		lines_add(&reading->tries, "not judged: the server answered no packet at all");
-	}
-}
-
 static int measure(const struct suite_request *request, struct survey_of_timers *survey,
 		   struct error *err)
 {
@@ -285,8 +276,6 @@ static int measure(const struct suite_request *request, struct survey_of_timers 
 		outputs_discard(&outputs);
 		return -1;
 	}
-	if (programme.path_is_dead)
-		void_readings(survey);
 	status = readings_report(outputs.text, survey);
 	if (outputs_commit(&outputs, failed ? &unwritten : err))
 		return -1;

@@ -136,15 +136,6 @@ static void on_logged(void *context, const struct act *act, const struct kernel_
 	verdict_add_log(verdict_of(context, act), log);
 }
 
-/* On a dead path, a scenario that expects silence passes whatever the kernel would do. */
-static void void_passes(struct scenario_verdict *verdict)
-{
-	EACH(try, verdict->tries)
-		if (try->state == SCENARIO_PASSED || try->state == SCENARIO_DEVIATED)
-			try_skip(try, "the server answered no packet at all, so its silence shows "
-				      "nothing. 'cmstress doctor' checks the path");
-}
-
 /* No verdict is final before the last look at the kernels' logs, so none is printed until then. */
 int packet_scenarios_run(const struct batch *batch, struct error *err)
 {
@@ -170,8 +161,6 @@ int packet_scenarios_run(const struct batch *batch, struct error *err)
 
 		if (failed && programme.began && !verdict->tries.count)
 			try_skip(verdict_add_try(verdict), "%s", err->text);
-		if (programme.path_is_dead)
-			void_passes(verdict);
 		verdict_conclude(verdict);
 		talk_free(&acts[i].talk);
 	}

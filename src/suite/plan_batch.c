@@ -2,10 +2,12 @@
 /* Runs plan scenarios: one at a time, and then the slow ones together. */
 #include <inttypes.h>
 
+#include "cm/timers.h"
 #include "host/signals.h"
+#include "result/blockage.h"
 #include "result/kernel_verdict.h"
 #include "suite/expect.h"
-#include "suite/trial.h"
+#include "suite/trifle.h"
 
 #define FAILURES_SHOWN 3
 #define MOST_TRIES 3
@@ -20,22 +22,10 @@ struct cursor {
 	bool over;
 };
 
-/* The least that is a run. */
-static void run_trifle(const struct suite_request *request, bool probe, struct trial *trial)
+static void learn_from(struct testbed *testbed, struct scenario_verdict *verdict,
+		       const struct result *result)
 {
-	struct run_request run = request->run;
-
-	run.plan.connections = 1;
-	run.plan.deadline_ns = SECOND;
-	run.plan.timewait = TIMEWAIT_SKIP;
-	run.probe = probe;
-	trial_start(trial, &run);
-	trial_finish(trial);
-}
-
-static void keep_logs(struct testbed *testbed, struct scenario_verdict *verdict,
-		      const struct result *result)
-{
+	testbed->cm_timeout = or_default(testbed->cm_timeout, result->ends[ROLE_CLIENT].cm_timeout);
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		const struct kernel_log *log = &result->ends[role].kernel_log;
 
@@ -47,21 +37,63 @@ static void keep_logs(struct testbed *testbed, struct scenario_verdict *verdict,
 	}
 }
 
+/* A busy host can miss the first try, so only a patient one shows that the path is broken. */
 int plan_scenarios_probe(const struct suite_request *request, struct testbed *testbed,
 			 struct error *err)
 {
-	struct trial trial;
+	struct blockage blockage = { .at = NOT_BLOCKED };
+	bool connected = false;
 
-	run_trifle(request, true, &trial);
-	*err = trial.err;
-	if (!trial.result)
-		return -1;
-	EACH(device, trial.result->devices)
-		testbed->devices[device->role] = device->facts;
-	testbed->known = true;
-	keep_logs(testbed, NULL, trial.result);
-	result_free(trial.result);
-	return 0;
+	for (int tries = 0; tries < 2 && !connected && !signals_stop(); tries++) {
+		struct trial trial;
+
+		trifle_run(&request->run, &(struct trifle){ .is_patient = tries }, &trial);
+		*err = trial.err;
+		if (!trial.result)
+			return -1;
+		EACH(device, trial.result->devices)
+			testbed->devices[device->role] = device->facts;
+		testbed->known = true;
+		learn_from(testbed, NULL, trial.result);
+		connected = trial.result->established;
+		blockage = result_blockage(trial.result);
+		result_free(trial.result);
+	}
+	/* What a kernel has logged may be the cause, and the scenarios then show it. */
+	if (connected || blockage.at == NOT_BLOCKED ||
+	    kernel_log_fails(&testbed->logs[ROLE_CLIENT]) ||
+	    kernel_log_fails(&testbed->logs[ROLE_SERVER]))
+		return 0;
+	return error_set(err, STATUS_CANNOT_RUN,
+			 "no scenario was run, since the path is broken. %s. %s",
+			 blockage.what.text, blockage.remedy.text);
+}
+
+/* A run learns it when the kernel first resends, so this holds a connection for ever longer. */
+static void measure_cm_timeout(const struct batch *batch, struct error *err)
+{
+	struct testbed *testbed = batch->testbed;
+
+	error_set(err, STATUS_CANNOT_RUN, "the client's kernel resent nothing to its own port");
+	if (testbed->resent_nothing)
+		return;
+	for (uint64_t exponent = CM_UPSTREAM_TIMEOUT;
+	     exponent <= CM_LONGEST_MEASURED_TIMEOUT && testbed->cm_timeout == UNSET &&
+	     !signals_stop();
+	     exponent += 2) {
+		struct trial trial;
+
+		trifle_run(&batch->request->run,
+			   &(struct trifle){ .hold_ns = cm_late_after_ns(cm_kernel_ns(exponent)) },
+			   &trial);
+		if (!trial.result) {
+			*err = trial.err;
+			return;
+		}
+		learn_from(testbed, NULL, trial.result);
+		result_free(trial.result);
+	}
+	testbed->resent_nothing = testbed->cm_timeout == UNSET;
 }
 
 /* The scenario's options go on top of the few that the user may give. */
@@ -71,6 +103,7 @@ static void start(const struct batch *batch, const struct scenario_run *run, str
 	struct error err;
 
 	request.plan = request.raw_plan;
+	request.plan.cm_timeout = batch->testbed->cm_timeout;
 	request.plan.seed = 1;
 	request.probe = true;
 	if (!scenario_run_plan(run, &request.plan, &err)) {
@@ -144,7 +177,7 @@ static bool judge(const struct batch *batch, const struct cursor *cursor, struct
 		return false;
 	}
 	again = expect_judge(trial->result, verdict->scenario, run, try);
-	keep_logs(batch->testbed, verdict, trial->result);
+	learn_from(batch->testbed, verdict, trial->result);
 	if (try->state == SCENARIO_FAILED || try->state == SCENARIO_DEVIATED)
 		explain(try, trial->result, run);
 	if (try->state != SCENARIO_SKIPPED && verdict_wants_ladder(verdict))
@@ -185,7 +218,7 @@ static void break_off(const struct batch *batch, struct cursor *cursor, const st
 	if (cursor->try)
 		try_skip(cursor->try, "it was interrupted");
 	if (trial->result)
-		keep_logs(batch->testbed, cursor->verdict, trial->result);
+		learn_from(batch->testbed, cursor->verdict, trial->result);
 	cursor->over = true;
 }
 
@@ -199,6 +232,19 @@ static void finish(const struct batch *batch, struct cursor *cursor, struct tria
 	result_free(trial->result);
 }
 
+static bool knows_cm_timeout(const struct batch *batch, struct scenario_verdict *verdict)
+{
+	struct error err;
+
+	measure_cm_timeout(batch, &err);
+	if (batch->testbed->cm_timeout == UNSET && !signals_stop())
+		try_skip(verdict_add_try(verdict),
+			 "it needs the CM response timeout, which --expect-cm-timeout gives if it "
+			 "cannot be measured: %s",
+			 err.text);
+	return batch->testbed->cm_timeout != UNSET;
+}
+
 static bool can_run(const struct batch *batch, struct scenario_verdict *verdict)
 {
 	const char *why = NULL;
@@ -210,7 +256,8 @@ static bool can_run(const struct batch *batch, struct scenario_verdict *verdict)
 		why = "iWARP does not use the InfiniBand CM";
 	if (why)
 		try_skip(verdict_add_try(verdict), "%s", why);
-	return !why;
+	return !why &&
+	       (!verdict->scenario->plan->needs_cm_timeout || knows_cm_timeout(batch, verdict));
 }
 
 /* Makes the scenarios' runs side by side, round after round, until all are over. */
@@ -252,9 +299,9 @@ static void take_leave(const struct batch *batch)
 {
 	struct trial trial;
 
-	run_trifle(batch->request, false, &trial);
+	trifle_run(&batch->request->run, &(struct trifle){ .is_last = true }, &trial);
 	if (trial.result)
-		keep_logs(batch->testbed, &batch->verdicts[batch->count - 1], trial.result);
+		learn_from(batch->testbed, &batch->verdicts[batch->count - 1], trial.result);
 	result_free(trial.result);
 }
 

@@ -1,17 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "suite/plan_scenario.h"
 
+#include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "cm/timers.h"
 
 enum keyword { KEY_RUN, KEY_EXPECT, KEY_NEEDS, KEY_OTHERWISE, KEY_INSTEAD, KEY_ON_IWARP, KEY_SLOW };
 
 static const char *const keywords[] = { "run",	   "expect",   "needs", "otherwise",
 					"instead", "on-iwarp", "slow",	NULL };
 
+static bool is_in_time(char letter)
+{
+	return isalnum((unsigned char)letter) || (letter && strchr("*+._", letter));
+}
+
+struct scenario_text scenario_resolve_times(const char *text, uint64_t cm_timeout)
+{
+	const uint64_t exponent = or_default(cm_timeout, CM_UPSTREAM_TIMEOUT);
+	const uint64_t response_ns = cm_kernel_ns(exponent);
+	struct scenario_text resolved = { "" };
+
+	while (*text) {
+		struct relative_time time;
+		struct words word;
+		int length = 1;
+
+		while (is_in_time(*text) && is_in_time(text[length]))
+			length++;
+		word = words_format("%.*s", length, text);
+		if (strcasecmp(word.text, "response_exponent") == 0)
+			text_append(resolved.text, sizeof(resolved.text), "%" PRIu64, exponent);
+		else if (units_read_relative_time(word.text, &time) && time.responses > 0)
+			text_append(resolved.text, sizeof(resolved.text), "%" PRIu64 "ms",
+				    relative_time_ns(time, response_ns) / MS);
+		else
+			text_append(resolved.text, sizeof(resolved.text), "%.*s", length, text);
+		text += length;
+	}
+	return resolved;
+}
+
 int scenario_run_plan(const struct scenario_run *run, struct plan *plan, struct error *err)
 {
-	if (run->options[0] && plan_set_options(plan, run->options, err))
+	const struct scenario_text options = scenario_resolve_times(run->options, plan->cm_timeout);
+
+	if (options.text[0] && plan_set_options(plan, options.text, err))
 		return -1;
 	return plan_complete(plan, err);
 }
@@ -55,7 +92,8 @@ static int read_run(struct plan_scenario *scenario, const struct statement *stat
 
 static int read_gates(gate_lines *lines, const struct statement *statement, struct error *err)
 {
-	const char *text = statement_rest(statement);
+	const struct scenario_text gates = scenario_resolve_times(statement_rest(statement), UNSET);
+	const char *text = gates.text;
 	struct gate gate;
 
 	if (!*text)
@@ -115,6 +153,13 @@ static int read_about_run(struct plan_scenario *plan, enum keyword keyword,
 	return read_gates(keyword == KEY_EXPECT ? &run->expects : &run->needs, statement, err);
 }
 
+/* It has a time that counts responses, or a gate that holds the kernel to a predicted interval. */
+static bool follows_cm_timeout(const char *text)
+{
+	return strcmp(scenario_resolve_times(text, UNSET).text, text) != 0 ||
+	       strcasestr(text, "give_up_ratio") || strcasestr(text, ".resends.");
+}
+
 static int read_statement(struct plan_scenario *plan, const struct statement *statement,
 			  struct error *err)
 {
@@ -124,6 +169,8 @@ static int read_statement(struct plan_scenario *plan, const struct statement *st
 		return error_set(err, STATUS_USAGE,
 				 "expected checks, suspect, todo, order, %s, not '%s'",
 				 text_choices(keywords).text, statement_keyword(statement).text);
+	if (keyword != KEY_OTHERWISE)
+		plan->needs_cm_timeout |= follows_cm_timeout(statement->text);
 	switch ((enum keyword)keyword) {
 	case KEY_RUN:
 		return read_run(plan, statement, err);
@@ -145,11 +192,15 @@ static bool can_miss(const gate_lines *lines)
 	struct error ignored;
 	struct gate gate;
 
-	EACH(line, *lines)
-		for (const char *text = statement_rest(line);
+	EACH(line, *lines) {
+		const struct scenario_text gates =
+			scenario_resolve_times(statement_rest(line), UNSET);
+
+		for (const char *text = gates.text;
 		     *text && !gate_read_next(&gate, &text, &ignored);)
 			if (!gate_always_holds(&gate))
 				return true;
+	}
 	return false;
 }
 

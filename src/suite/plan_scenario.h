@@ -24,6 +24,7 @@ struct scenario_run {
 struct plan_scenario {
 	LIST_OF(struct scenario_run) runs;
 	bool on_iwarp;
+	bool needs_cm_timeout; /* some time in it is relative to that */
 	/* It mostly waits, so it runs beside the others that do, after the rest. */
 	bool slow;
 };
@@ -31,7 +32,15 @@ struct plan_scenario {
 /* Sets scenario->plan from its statements. */
 int plan_scenario_parse(struct scenario *scenario, struct error *err);
 void plan_scenario_free(struct plan_scenario *plan);
-/* Puts the run's options on top of those in @plan, and completes it. */
+
+/* Room for a line in which each relative time has become a number. */
+struct scenario_text {
+	char text[2 * SCENARIO_LINE_BYTES];
+};
+
+/* Options or gates, with each time such as "2*response+1s" worked out for that response timeout. */
+struct scenario_text scenario_resolve_times(const char *text, uint64_t cm_timeout);
+/* Puts the run's options on top of those in @plan, whose response timeout they use, and completes it. */
 int scenario_run_plan(const struct scenario_run *run, struct plan *plan, struct error *err);
 
 /* plan_batch.c. A missing device or server must be an error, not a reason to skip everything. */

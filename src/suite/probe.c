@@ -52,6 +52,9 @@ static void start(struct trial *trial, const struct run_request *whole, size_t h
 
 	plan_init(plan);
 	plan->engine = given->engine;
+	plan->addressing = given->addressing;
+	plan->pkey = given->pkey;
+	plan->roce_version = given->roce_version;
 	plan->bare = given->bare;
 	plan->no_qp = given->no_qp;
 	plan->qpn_base = given->qpn_base;

@@ -39,7 +39,7 @@ struct stage {
 	struct log_watch log_watch;
 	struct path_probe probe;
 	uint64_t serial, started_ns, due_ns, ping_ns, overruns;
-	bool ping_is_out, is_stuck;
+	bool has_link, ping_is_out, is_stuck;
 };
 
 struct opening {
@@ -201,6 +201,8 @@ static void on_message(struct control *control, const struct message *message)
 	} else if (notice->talk == MOST_AT_ONCE) {
 		stage->ping_is_out = false;
 		note_lag(stage, stage->ping_ns, system_now_ns());
+	} else if (stage->probe.step != PROBE_OVER) {
+		path_probe_notice(&stage->probe, notice, system_now_ns());
 	} else if (stage->playing[notice->talk]) {
 		talk_notice(&stage->playing[notice->talk]->talk, notice, system_now_ns());
 	}
@@ -316,13 +318,55 @@ static void find_oldest_call(struct stage *stage)
 				talk_oldest_call_ns(&stage->playing[i]->talk) > oldest_ns;
 }
 
+static void add_remedy(struct stage *stage, enum role sender)
+{
+	struct peer *peer = &stage->peer;
+
+	text_append(
+		peer->err.text, sizeof(peer->err.text), ". %s",
+		path_probe_remedy(&peer->plan, &peer->place.device, &peer->place.address, sender)
+			.text);
+}
+
+/* Returns when to call it again. */
+static uint64_t make_contact(struct stage *stage)
+{
+	const struct path_probe *probe = &stage->probe;
+	const uint64_t due_ns = path_probe_advance(&stage->probe, system_now_ns());
+	const char *ours = stage->peer.place.device.address,
+		   *theirs = stage->peer.offer.device.address;
+	char why[256] = "";
+
+	if (due_ns != NEVER || stage->peer.failed)
+		return due_ns;
+	if (probe->server_is_stuck) {
+		stage->is_stuck = true;
+	} else if (probe->answered) {
+		stage->programme->began = true;
+	} else {
+		if (probe->arrived)
+			text_append(why, sizeof(why),
+				    "CM messages reach the server (%s), but its answers do not "
+				    "come back to %s",
+				    theirs, ours);
+		else
+			text_append(why, sizeof(why),
+				    "no CM message from %s reaches the server (%s)", ours, theirs);
+		abandon(stage, "no scenario was run, since the path is broken", why);
+		add_remedy(stage, probe->arrived ? ROLE_SERVER : ROLE_CLIENT);
+	}
+	return NEVER;
+}
+
 /* Runs before the loop sleeps, and so after all that had arrived was handed over. */
 static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
 	struct stage *stage = watcher->data;
 	uint64_t due_ns = measure_lag(stage, system_now_ns());
-	bool playing = false, is_done = false;
+	bool playing = false;
 
+	if (!stage->programme->began)
+		due_ns = min_u64(due_ns, make_contact(stage));
 	find_oldest_call(stage);
 	for (size_t seat = 0; seat < MOST_AT_ONCE && !stage->peer.failed; seat++) {
 		if (!stage->playing[seat])
@@ -336,21 +380,13 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 	}
 	if (memory_ran_out())
 		abandon(stage, "cannot go on", "out of memory");
-	if (!playing && !next_act(stage->programme)) {
-		const uint64_t probe_ns =
-			path_probe_advance(&stage->probe, &stage->link, system_now_ns());
-
-		is_done = probe_ns == NEVER;
-		stage->programme->path_is_dead = is_done && !stage->probe.answered;
-		due_ns = min_u64(due_ns, probe_ns);
-	}
-	if (stage->is_stuck || is_done)
+	if (stage->is_stuck || (!playing && !next_act(stage->programme)))
 		log_watch_wind_down(&stage->log_watch, system_now_ns());
 	/* The server makes its calls on one thread, so after a stuck one no other can be made. */
 	if (stage->is_stuck)
 		cut_short(stage,
 			  "another scenario's call into the server's kernel has not returned");
-	else
+	else if (stage->programme->began)
 		due_ns = min_u64(due_ns, start_next(stage, system_now_ns()));
 	stage->due_ns = min_u64(due_ns, log_watch_advance(&stage->log_watch, system_now_ns()));
 	if (stage->log_watch.is_over && stage->is_stuck)
@@ -389,7 +425,8 @@ static void on_linked(void *owner, void *data, const struct error *err)
 		return;
 	}
 	stage->link = opening->link;
-	stage->programme->began = true;
+	stage->has_link = true;
+	stage->probe = (struct path_probe){ &stage->link, send_call, .context = stage };
 	log_watch_open(&stage->log_watch,
 		       &(struct log_watch_setup){ stage->programme->testbed, &stage->peer.control,
 						  stage->peer.plan.peer_timeout_ns, on_logged,
@@ -419,9 +456,10 @@ static void on_ready(struct peer *peer)
 						 open_link, on_linked };
 	struct stage *stage = (struct stage *)peer->client;
 	struct testbed *testbed = stage->programme->testbed;
-	const struct opening opening = { .setup = { &peer->plan, &peer->place.device,
-						    peer->place.address, &peer->target,
-						    peer_ib_target(peer), stage->request.pcap } };
+	const struct opening opening = {
+		.setup = { &peer->plan, &peer->place.device, peer->place.address, &peer->target,
+			   peer_ib_target(peer), .pcap = stage->request.pcap }
+	};
 
 	testbed->devices[ROLE_CLIENT] = peer->place.device;
 	testbed->devices[ROLE_SERVER] = peer->offer.device;
@@ -478,11 +516,13 @@ int stage_run(const struct run_request *request, struct programme *programme, st
 		ev_run(stage.client.loop, 0);
 	errand_cancel(&stage.errand);
 	peer_hang_up(peer);
-	if (programme->began) {
+	if (peer->failed && peer->unproved)
+		add_remedy(&stage, ROLE_CLIENT);
+	if (stage.has_link) {
 		log_watch_close(&stage.log_watch);
 		cut_short(&stage, peer->failed ? peer->err.text : NULL);
 	}
-	unwritten = programme->began ? link_close(&stage.link) : 0;
+	unwritten = stage.has_link ? link_close(&stage.link) : 0;
 	signals_close_loop(&stage.signals, stage.client.loop);
 	if (peer->failed) {
 		*err = peer->err;

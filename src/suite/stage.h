@@ -31,8 +31,7 @@ struct programme {
 	void (*logged)(void *context, const struct act *act, const struct kernel_log *log);
 	void *context;
 	struct testbed *testbed; /* gets its devices before the first try, and its logs */
-	bool began; /* stage_run() sets this before the first try */
-	bool path_is_dead; /* and this, if the server answered none of our packets */
+	bool began; /* stage_run() sets this once packets have passed both ways, before the first try */
 };
 
 /* Fails if the server cannot be reached or is lost. After a signal, some acts are not over. */

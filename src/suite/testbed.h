@@ -9,6 +9,8 @@ struct testbed {
 	bool known; /* the server was reached, so @devices are filled in */
 	struct device_facts devices[ROLE_COUNT];
 	struct kernel_log logs[ROLE_COUNT];
+	uint64_t cm_timeout; /* of the client's REQs, for plan scenarios; or UNSET */
+	bool resent_nothing; /* so that timeout cannot be measured */
 	uint64_t began_unix_us;
 	const char *command;
 };

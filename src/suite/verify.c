@@ -138,7 +138,8 @@ static int verify(const struct suite_request *request, const scenario_list *scen
 {
 	struct suite suite = { .request = *request,
 			       .repeats = repeats,
-			       .testbed = { .began_unix_us = system_unix_us(),
+			       .testbed = { .cm_timeout = request->run.plan.cm_timeout,
+					    .began_unix_us = system_unix_us(),
 					    .command = request->report->command.text } };
 	int status = -1;
 

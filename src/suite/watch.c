@@ -5,6 +5,7 @@
 
 #include "host/signals.h"
 #include "host/system.h"
+#include "plan/waits.h"
 #include "result/judge.h"
 #include "suite/suite.h"
 #include "suite/trial.h"
@@ -16,6 +17,8 @@
 #define BUSY_TIME SECOND
 /* Beside its deadline, a run may wait for lookups and checks, and for a server that falls silent. */
 #define SETUP_PATIENCE (70 * SECOND)
+#define RESENDS_AWAITED 2
+#define WAITS_IN_DEADLINE 4
 
 /* Hosts that do not answer hold their places for long, and must not take those of the others. */
 enum pool { POOL_PASSED, POOL_OTHERS, POOL_COUNT };
@@ -40,11 +43,18 @@ struct watch {
 
 void watch_fill_defaults(struct plan *plan)
 {
+	struct plan usual;
+
 	plan->connections = or_default(plan->connections, 4);
-	/* Long enough for two resends. */
-	plan->connect_timeout_ns = or_default(plan->connect_timeout_ns, 15 * SECOND);
-	plan->disconnect_timeout_ns = or_default(plan->disconnect_timeout_ns, 15 * SECOND);
-	plan->deadline_ns = or_default(plan->deadline_ns, MINUTE);
+	plan->resends_awaited = RESENDS_AWAITED;
+	/* A short --connect-timeout must leave time for the rest of the run. */
+	usual = *plan;
+	usual.connect_timeout_ns = UNSET;
+	plan->deadline_ns =
+		or_default(plan->deadline_ns,
+			   WAITS_IN_DEADLINE * max_u64(wait_connect_ns(&usual, ROLE_CLIENT,
+								       wait_planned_timers(plan)),
+						       or_default(plan->connect_timeout_ns, 0)));
 }
 
 static void record(struct watch *watch, struct health *health, const struct result *result)
@@ -73,6 +83,9 @@ static void collect(struct watch *watch, size_t host)
 	/* One that we cut short says nothing of the host. */
 	if (!signals_stop() && !visit->given_up) {
 		if (result) {
+			/* Only a run that lasts measures it, and only a few can at once. */
+			watch->run.plan.cm_timeout = or_default(
+				watch->run.plan.cm_timeout, result->ends[ROLE_CLIENT].cm_timeout);
 			result_judge(result, &watch->report->gates);
 			record(watch, &watch->hosts[host], result);
 		} else {

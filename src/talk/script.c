@@ -12,8 +12,6 @@
 #define LONGEST_STATEMENT 1024
 #define MOST_REPEATS 100
 #define LARGEST_SLIP 1 /* in letters, for a hint */
-/* The longest that a known rdma_cm asks for. It only decides which scenarios start first. */
-#define LIKELY_RESPONSE_TIMEOUT 22
 #define REFUSE(...) error_set(err, STATUS_USAGE, __VA_ARGS__)
 
 enum keyword {
@@ -74,8 +72,9 @@ static int add_cue(struct script *script, const struct cue *cue, struct error *e
 		return REFUSE("a scenario has at most %d statements, with its repeats written out",
 			      SCRIPT_MOST_CUES);
 	*LIST_ADD(script->cues) = copy;
-	script->waits_ns += or_default(copy.time.ns, 0) +
-			    copy.time.responses * cm_kernel_ns(LIKELY_RESPONSE_TIMEOUT);
+	if (cue_has_time(&copy))
+		script->waits_ns +=
+			relative_time_ns(copy.time, cm_kernel_ns(CM_LONGEST_KNOWN_TIMEOUT));
 	return memory_require(err);
 }
 
@@ -291,7 +290,8 @@ static bool checks_something(const struct script *script)
 	EACH(cue, script->cues) {
 		if (cue->kind == CUE_PACKET || cue->kind == CUE_EVENT || cue->fails ||
 		    (cue->kind == CUE_WATCH && cue->event != EVENT_COUNT) ||
-		    (cue->kind == CUE_SILENCE && (cue->time.ns || cue->time.responses) && provoked))
+		    (cue->kind == CUE_SILENCE && (cue->time.ns || cue->time.responses > 0) &&
+		     provoked))
 			return true;
 		if (cue->kind == CUE_SEND || cue->kind == CUE_WATCH)
 			provoked = cue->kind == CUE_SEND;
@@ -302,7 +302,7 @@ static bool checks_something(const struct script *script)
 /* @known has a bit for each connection whose REQ has surely gone by. */
 static int refuse_early_response(const struct cue *cue, unsigned int known, struct error *err)
 {
-	if (!cue->time.responses || known & 1U << cue->connection)
+	if (cue->time.responses == 0 || known & 1U << cue->connection)
 		return 0;
 	return REFUSE(
 		"expected a REQ on connection %c before this, whichever branches are taken: "

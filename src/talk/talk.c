@@ -531,7 +531,7 @@ static bool can_wait_for(struct talk *talk, const struct cue *cue)
 	const bool is_absurd = connection->kernel_is_active &&
 			       connection->response_timeout > LARGEST_RESPONSE_TIMEOUT;
 
-	if (!cue->time.responses ||
+	if (cue->time.responses == 0 ||
 	    (!is_absurd && timing_length_ns(talk, cue) <= SCRIPT_LONGEST_TIME))
 		return true;
 	if (fail(talk, TALK_CANNOT_RUN, talk->cue, NULL))
@@ -545,6 +545,25 @@ static bool can_wait_for(struct talk *talk, const struct cue *cue)
 				 words_format("a timeout of %d", LARGEST_RESPONSE_TIMEOUT).text :
 				 "an hour");
 	return false;
+}
+
+/* rdma_cm does not look at the IP header of a REQ for a listener on a GID. */
+static bool can_send(struct talk *talk, const struct cue *cue)
+{
+	if (cue->kind != CUE_SEND || !talk->stage->path.by_gid)
+		return true;
+	EACH_VALUE(value, talk->script, cue)
+	{
+		if (value->name < CM_CMA_VERSION || value->name > CM_DESTINATION_IP)
+			continue;
+		if (fail(talk, TALK_CANNOT_RUN, talk->cue, NULL))
+			OBSERVED(talk,
+				 "line %zu needs a listener on an IP address, and the server has "
+				 "none in this partition",
+				 cue->line);
+		return false;
+	}
+	return true;
 }
 
 /* An "either" waits for the first statements of all its branches. */
@@ -575,7 +594,7 @@ static uint64_t run_cue(struct talk *talk, uint64_t now_ns)
 		talk->cue_began_ns = now_ns;
 		timing_end_step(talk, 0, now_ns);
 	}
-	until_ns = can_wait(talk, cue) ? perform(talk, cue, now_ns) : DONE;
+	until_ns = can_send(talk, cue) && can_wait(talk, cue) ? perform(talk, cue, now_ns) : DONE;
 	if (until_ns != DONE || talk->verdict != TALK_PASSED)
 		return until_ns;
 	if (cue->kind != CUE_EITHER)

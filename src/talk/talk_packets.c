@@ -5,7 +5,6 @@
 #include "cm/timers.h"
 #include "talk/talk_steps.h"
 
-#define LOCAL_GUID (UINT64_C(2) << 56)
 #define FIRST_PORT 1024
 /* Far from the numbers that a device gives its own QPs. */
 #define FIRST_QPN 0xe00000
@@ -18,7 +17,7 @@ void packets_name_connections(struct talk *talk, uint64_t serial)
 	uint64_t state = serial;
 
 	/* With a GUID of its own, nothing that it sends can disturb another connection. */
-	talk->guid = LOCAL_GUID | random_next(&state) >> 11;
+	talk->guid = CM_LOCAL_GUID | random_next(&state) >> 11;
 	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
 		struct connection *connection = &talk->connections[i];
 

@@ -18,7 +18,7 @@ uint64_t timing_length_ns(const struct talk *talk, const struct cue *cue)
 	const uint64_t response_ns =
 		cm_kernel_ns(talk->connections[cue->connection].response_timeout);
 
-	return cue_has_time(cue) ? cue->time.responses * response_ns + cue->time.ns : UNSET;
+	return cue_has_time(cue) ? relative_time_ns(cue->time, response_ns) : UNSET;
 }
 
 static const struct kernel_timer *timer_of(const struct connection *connection,

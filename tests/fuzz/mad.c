@@ -43,7 +43,6 @@ void fuzz(char *text, size_t length)
 	struct cm_path path = { .mtu = 0 };
 	struct cm_news news;
 	struct cm_mad mad;
-	struct error err;
 	uint64_t now_ns = SECOND;
 
 	if (cm_decode(&mad, text, length) == CM_DECODED)
@@ -58,7 +57,7 @@ void fuzz(char *text, size_t length)
 		uint8_t bytes[CM_MAD_BYTES] = { 0 };
 
 		memcpy(bytes, text + at, GIVEN_BYTES);
-		sa_read_path(bytes, &path, &err);
+		sa_read_path(bytes, &path);
 		if (cm_decode(&mad, bytes, sizeof(bytes)) != CM_DECODED)
 			continue;
 		cm_receive(&machine, bytes[5] & 1, &mad, now_ns, &news);

@@ -18,7 +18,8 @@ void fuzz(char *text, size_t length)
 		json_t *doc = plan_write_changes(&settings.plan);
 		struct plan plan;
 
-		if (plan_read_changes(&plan, doc, &err) || !(wait_run_seconds(&plan, 31, 31) > 0))
+		if (plan_read_changes(&plan, doc, &err) ||
+		    !(wait_run_seconds(&plan, (struct cm_timers){ 31, 31, 15 }, 31) > 0))
 			abort();
 		json_decref(doc);
 		doc = plan_write(&settings.plan);

@@ -70,7 +70,7 @@ static void inspect(struct findings *findings)
 	findings_add(findings, FINDING_OK, "engine", "scripted", "any", "");
 }
 
-static int probe(const union address *address, const char *wanted, struct device_facts *facts)
+static int probe(const union address *address, struct device_facts *facts)
 {
 	struct subnet loopback;
 
@@ -122,6 +122,8 @@ static struct engine *open_engine(const struct engine_setup *setup, struct error
 	}
 	for (size_t i = 0; serves && i < setup->port_count; i++, setup->facts->listeners++)
 		setup->ports[i] = engine->post.port;
+	if (setup->measures_cm_timeout)
+		setup->facts->cm_timeout = CM_UPSTREAM_TIMEOUT;
 	return engine;
 }
 

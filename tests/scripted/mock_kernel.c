@@ -18,7 +18,8 @@
  *	die CALL WHICH
  *	log CALL WHICH MS		that much later, adds $MOCK_REPORT to $SCRIPT_KMSG
  *
- * WHICH is N for the Nth time, or %N for every Nth.
+ * WHICH is N for the Nth time, or %N for every Nth. The probe of the path, which comes before the
+ * first call, is not counted, and only %1 applies to it.
  */
 #include <errno.h>
 #include <poll.h>
@@ -61,7 +62,7 @@ struct mock {
 	LIST_OF(struct delayed) delayed;
 	LIST_OF(struct notice) notices; /* that a stall holds back */
 	struct call call;
-	bool has_call;
+	bool has_call, is_past_probe;
 	const struct misdeed *freeze; /* that begins once the notices have gone */
 	uint64_t stalled_until_ns, log_ns;
 };
@@ -97,6 +98,8 @@ static const struct misdeed *ordered(struct mock *mock, const char *action, cons
 	for (struct misdeed *order = mock->orders; order < mock->orders + mock->order_count;
 	     order++) {
 		if (strcmp(order->action, action) != 0 || strcmp(order->subject, subject) != 0)
+			continue;
+		if (!mock->is_past_probe && !(order->recurs && order->which == 1))
 			continue;
 		order->seen++;
 		if (order->recurs ? order->seen % order->which == 0 : order->seen == order->which)
@@ -409,6 +412,7 @@ static bool turn(struct mock *mock)
 		return true;
 	mock->has_call =
 		recv(mock->setup->fd, &mock->call, sizeof(mock->call), 0) == sizeof(mock->call);
+	mock->is_past_probe |= mock->has_call && mock->call.verb != VERB_PING;
 	stall = mock->has_call ? ordered(mock, "stall", verb_names[mock->call.verb]) : NULL;
 	if (stall)
 		mock->stalled_until_ns = time_of(stall);

@@ -2,6 +2,7 @@
 /* The state machine and its pacing, on scripted events. */
 #include <errno.h>
 
+#include "cm/timers.h"
 #include "sim.h"
 #include "unit.h"
 
@@ -71,10 +72,18 @@ static void a_late_timewait_is_noted_and_a_missing_one_fails(void **state)
 	ends_as(sim, OUTCOME_TIMEWAIT_ERROR);
 }
 
+static struct sim *upstream_client(const char *options)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, options);
+
+	sim_order(sim, ORDER_CM_TIMEOUT, 0, CM_UPSTREAM_TIMEOUT);
+	return sim;
+}
+
 /* Two REQs go at once, and the second is answered after @answer_ns. The usual wait is 88 s. */
 static struct sim *behind_an_answer(const char *options, uint64_t answer_ns)
 {
-	struct sim *sim = sim_new(ROLE_CLIENT, options);
+	struct sim *sim = upstream_client(options);
 
 	sim_handshake(sim);
 	sim_event(sim, 1, EVENT_ADDR_RESOLVED, 0);
@@ -99,7 +108,7 @@ static void a_default_deadline_runs_from_the_last_late_answer(void **state)
 
 static void an_unanswered_lane_waits_while_the_port_works_for_others(void **state)
 {
-	struct sim *sim = sim_new(ROLE_CLIENT, "connections=1");
+	struct sim *sim = upstream_client("connections=1");
 	int minutes = 0;
 
 	sim_handshake(sim);
@@ -136,20 +145,34 @@ static void iwarp_has_no_timewait(void **state)
 	ends_as(sim, OUTCOME_OK);
 }
 
-static void our_deadlines_come_after_the_kernel_gives_up(void **state)
+/* The REQ is unanswered, and the lane learns @timeout after @learnt_ns, if ever. */
+static void gives_up_after(uint64_t interval_ms, uint64_t timeout, uint64_t learnt_ns)
 {
 	struct sim *sim = sim_new(ROLE_CLIENT, "messages=0");
 
 	sim_handshake(sim);
-	sim_pass(sim, 16 * (4608 * MS) * 9 / 8);
+	sim_pass(sim, learnt_ns);
+	if (timeout != UNSET)
+		sim_order(sim, ORDER_CM_TIMEOUT, 0, timeout);
+	sim_pass(sim, 16 * interval_ms * MS * 9 / 8 - learnt_ns);
 	assert_int_equal(sim->finished[0], 0);
 	sim_pass(sim, 5 * SECOND);
 	ends_as(sim, OUTCOME_CONNECT_TIMEOUT);
-	sim = sim_new(ROLE_CLIENT, "messages=0");
+}
+
+static void our_deadlines_come_after_the_kernel_gives_up(void **state)
+{
+	struct sim *sim = upstream_client("messages=0");
+
 	sim_establish(sim);
 	sim_close(sim);
 	sim_pass(sim, 2 * MINUTE);
 	ends_as(sim, OUTCOME_DISCONNECT_TIMEOUT);
+	gives_up_after(4608, 20, 0);
+	gives_up_after(4608, 20, 5 * SECOND);
+	gives_up_after(16896, 22, 17 * SECOND);
+	gives_up_after(66048, 24, 67 * SECOND);
+	gives_up_after(16896, UNSET, 0);
 }
 
 static void a_planned_dreq_may_come_with_no_established(void **state)
@@ -256,7 +279,7 @@ static void a_request_cannot_make_a_bare_server_wait_for_hours(void **state)
 	ends_as(sim, OUTCOME_OK);
 
 	sim = bare_request("bare delay=accept=never", 30);
-	sim_pass(sim, 2 * MINUTE);
+	sim_pass(sim, 6 * MINUTE);
 	ends_as(sim, OUTCOME_CONNECT_TIMEOUT);
 
 	sim = bare_request("bare packet-lifetime=30", 30);
@@ -264,6 +287,31 @@ static void a_request_cannot_make_a_bare_server_wait_for_hours(void **state)
 	sim_event(sim, 0, EVENT_DISCONNECTED, 0);
 	assert_int_equal(sim->lane.conns[0].state, CONN_TIMEWAIT);
 	sim_free(sim);
+}
+
+/* Only a CM of our own can tell a server what a REQ asked for. */
+static void waits_for_its_rtu(uint8_t timeout, uint64_t interval_ms)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, "bare engine=udp");
+	struct conn *conn = lane_admit_bare(&sim->lane);
+
+	sim->has_id[0] = true;
+	conn_handle(&sim->lane, conn,
+		    &(struct conn_event){ .type = EVENT_CONNECT_REQUEST,
+					  .has_req_timers = true,
+					  .cm_timeout = timeout,
+					  .cm_retries = 15 });
+	sim_pass(sim, 16 * interval_ms * MS);
+	assert_int_equal(sim->finished[0], 0);
+	sim_pass(sim, 3 * interval_ms * MS + 5 * SECOND);
+	ends_as(sim, OUTCOME_CONNECT_TIMEOUT);
+}
+
+static void a_bare_servers_deadline_follows_the_req(void **state)
+{
+	waits_for_its_rtu(18, 1024);
+	waits_for_its_rtu(22, 16384);
+	waits_for_its_rtu(31, 4096);
 }
 
 static void a_flush_after_the_disconnect_is_no_error(void **state)
@@ -401,6 +449,7 @@ int main(void)
 		cmocka_unit_test(a_notified_id_outlives_a_stop_until_established),
 		cmocka_unit_test(two_closers_each_send_a_dreq_for_a_fault_to_fall_on),
 		cmocka_unit_test(a_request_cannot_make_a_bare_server_wait_for_hours),
+		cmocka_unit_test(a_bare_servers_deadline_follows_the_req),
 		cmocka_unit_test(a_flush_after_the_disconnect_is_no_error),
 		cmocka_unit_test(a_second_request_for_an_attempt_gets_no_slot),
 		cmocka_unit_test(only_the_first_request_of_an_ended_attempt_is_late),

@@ -54,7 +54,7 @@ static void a_req_has_its_fields_where_linux_reads_them(void **state)
 	assert_bytes(
 		req.bytes, 164,
 		"00 40 0000 000000000000000000000000c0000201 000000000000000000000000c0000202");
-	assert_true(cm_req_is_usable(&req));
+	assert_true(cm_req_is_usable(&req, false));
 }
 
 static void no_two_fields_share_a_bit(void **state)
@@ -193,21 +193,45 @@ static void a_full_disk_takes_bounded_memory(void **state)
 	assert_int_not_equal(capture_file_close(&file), 0);
 }
 
-static void a_missing_path_is_named(void **state)
+static void what_the_sa_answers_is_told_apart(void **state)
 {
 	uint8_t mad[CM_MAD_BYTES];
 	struct cm_path found;
 	struct error err;
 
-	assert_int_equal(
-		sa_compose_query(mad, path.local_gid, &(struct ib_target){ UNSET, NULL }, &err),
-		-1);
+	assert_int_equal(sa_compose_query(mad, &path, &(struct ib_target){ UNSET, NULL }, 1, &err),
+			 -1);
 	assert_contains(err.text, "--lid or --gid");
-	assert_int_equal(
-		sa_compose_query(mad, path.local_gid, &(struct ib_target){ 4, NULL }, &err), 0);
+	assert_int_equal(sa_compose_query(mad, &path, &(struct ib_target){ 4, NULL }, 1, &err), 0);
+	assert_int_equal(sa_read_path(mad, &found), SA_GAVE_PATH);
 	mad[4] = 3;
-	assert_int_equal(sa_read_path(mad, &found, &err), -1);
-	assert_contains(err.text, "knows no path");
+	assert_int_equal(sa_read_path(mad, &found), SA_HAS_NO_PATH);
+	mad[4] = 0;
+	mad[5] = 0xc;
+	assert_int_equal(sa_read_path(mad, &found), SA_ABSENT);
+	mad[5] = 1;
+	assert_int_equal(sa_read_path(mad, &found), SA_SILENT);
+}
+
+/* The masks are those of cma_query_ib_route(), and the offsets those of a PathRecord. */
+static void a_path_is_asked_for_as_rdma_cm_asks(void **state)
+{
+	const struct ib_target target = { UNSET, "fe80::2" };
+	struct cm_path wanted = { .pkey = 0x8001,
+				  .traffic_class = 0x6a,
+				  .remote_ip = { [10] = 0xff, 0xff, 192, 0, 2, 2 } };
+	uint8_t mad[CM_MAD_BYTES];
+	const uint8_t *record = mad + 56;
+	struct error err;
+
+	assert_int_equal(sa_compose_query(mad, &wanted, &target, 0x1234, &err), 0);
+	assert_memory_equal(mad + 48, "\0\0\0\0\0\0\x78\x0f", 8);
+	assert_memory_equal(record, "\0\0\0\0\x01\x06\x12\x34", 8);
+	assert_memory_equal(record + 48, "\0\x81\x80\x01\x06\xa0", 6);
+	wanted.by_gid = true;
+	assert_int_equal(sa_compose_query(mad, &wanted, &target, 0x1234, &err), 0);
+	assert_memory_equal(mad + 48, "\0\0\0\0\0\0\x3c\x0f", 8);
+	assert_memory_equal(record + 48, "\x6a\x81\x80\x01\0\0", 6);
 }
 
 int main(void)
@@ -220,7 +244,8 @@ int main(void)
 		cmocka_unit_test(a_frame_is_what_the_socket_sends),
 		cmocka_unit_test(a_record_that_a_kill_tore_is_cut_off),
 		cmocka_unit_test(a_full_disk_takes_bounded_memory),
-		cmocka_unit_test(a_missing_path_is_named),
+		cmocka_unit_test(what_the_sa_answers_is_told_apart),
+		cmocka_unit_test(a_path_is_asked_for_as_rdma_cm_asks),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,6 +41,21 @@ static void units_take_any_case_and_spacing(void **state)
 		assert_false(units_read_time(bad[i], &value) || units_read_count(bad[i], &value));
 }
 
+static void resends_give_the_timeout_or_nothing(void **state)
+{
+	for (uint64_t exponent = 18; exponent <= CM_LONGEST_MEASURED_TIMEOUT; exponent++) {
+		const uint64_t nominal_ns = cm_kernel_ns(exponent), late_ns = nominal_ns * 9 / 8;
+
+		assert_int_equal(cm_timeout_of_resends(1, nominal_ns, nominal_ns - 100 * MS),
+				 exponent);
+		assert_int_equal(cm_timeout_of_resends(1, late_ns, late_ns - 100 * MS), exponent);
+		assert_int_equal(cm_timeout_of_resends(3, 4 * late_ns - MS, 0), exponent);
+		/* A process that did not look meanwhile sees this of the exponent below too. */
+		assert_int_equal(cm_timeout_of_resends(1, nominal_ns, 0), UNSET);
+		assert_int_equal(cm_timeout_of_resends(0, late_ns, late_ns), UNSET);
+	}
+}
+
 static void a_time_may_count_response_timeouts(void **state)
 {
 	static const struct {
@@ -51,6 +66,7 @@ static void a_time_may_count_response_timeouts(void **state)
 		{ "response", { 1, 0 } },
 		{ "Response+700MS", { 1, 700 * MS } },
 		{ "1*response", { 1, 0 } },
+		{ "2.5*response", { 2.5, 0 } },
 		{ "100*RESPONSE+2", { 100, 2 * SECOND } },
 		{ " 2 * response + 1.5 s\r", { 2, 1500 * MS } },
 	};
@@ -58,7 +74,9 @@ static void a_time_may_count_response_timeouts(void **state)
 		"",
 		"0*response",
 		"101*response",
-		"1.5*response",
+		"0.5*response",
+		"1.5.1*response",
+		"1e1*response",
 		"-1*response",
 		"0x2*response",
 		"2response",
@@ -78,7 +96,7 @@ static void a_time_may_count_response_timeouts(void **state)
 
 	for (size_t i = 0; i < COUNT_OF(good); i++) {
 		assert_true(units_read_relative_time(good[i].text, &time));
-		assert_int_equal(time.responses, good[i].time.responses);
+		assert_true(time.responses == good[i].time.responses);
 		assert_int_equal(time.ns, good[i].time.ns);
 	}
 	for (size_t i = 0; i < COUNT_OF(bad); i++)
@@ -361,6 +379,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(timers_match_what_kernels_were_seen_to_do),
 		cmocka_unit_test(units_take_any_case_and_spacing),
+		cmocka_unit_test(resends_give_the_timeout_or_nothing),
 		cmocka_unit_test(a_time_may_count_response_timeouts),
 		cmocka_unit_test(text_loses_only_what_could_act),
 		cmocka_unit_test(percentiles_are_within_one_percent),

@@ -19,6 +19,18 @@ static int announce_lookup(struct engine *engine, uint32_t slot, enum conn_event
 	return engine->lookups.count > before ? 0 : -ENOMEM;
 }
 
+void engine_note_req(struct engine *engine, const struct cm_mad *req)
+{
+	struct end_facts *facts = engine->setup.facts;
+
+	stay_learn_timers(engine, req);
+	facts->cm_timeout = cm_get(req, CM_TIMEOUT);
+	if (engine->setup.device->transport != TRANSPORT_INFINIBAND)
+		return;
+	facts->path_pkey = cm_get(req, CM_PKEY);
+	facts->path_sl = cm_get(req, CM_SL);
+}
+
 static int send_req(struct engine *engine, const struct engine_call *call)
 {
 	struct cm_mad req = engine->req;
@@ -27,7 +39,10 @@ static int send_req(struct engine *engine, const struct engine_call *call)
 	cm_set(&req, CM_SOURCE_PORT,
 	       FIRST_SOURCE_PORT + call->slot % (UINT16_MAX - FIRST_SOURCE_PORT));
 	cm_set(&req, CM_QPN, call->qpn);
-	cm_set_bytes(&req, CM_DATA, call->data, call->data_length);
+	if (engine->plan->bare && engine->link.path.by_gid)
+		cm_set_data_without_header(&req, call->data, call->data_length);
+	else
+		cm_set_bytes(&req, CM_DATA, call->data, call->data_length);
 	return cm_connect(&engine->machine, call->slot, 0, &req, engine->packet_lifetime,
 			  system_now_ns());
 }
@@ -103,7 +118,7 @@ void calls_adopt(struct engine *engine, uint32_t slot)
 	if (!cm_adopt(&engine->machine, slot)) {
 		engine->setup.facts->packet_lifetime = id->packet_lifetime;
 		engine->peers.list.items[id->peer].ids++;
-		stay_learn_timers(engine, &engine->arrived);
+		engine_note_req(engine, &engine->arrived);
 	}
 	traffic_adopt(engine, slot);
 }
@@ -124,12 +139,20 @@ static bool has_listener(const struct engine *engine, const struct cm_mad *req)
 	return false;
 }
 
+static bool is_in_our_partition(const struct engine *engine)
+{
+	const uint64_t pkey = engine->setup.plan->pkey;
+
+	return pkey == UNSET || cm_same_partition(cm_get(&engine->arrived, CM_PKEY), pkey);
+}
+
 /* Does what rdma_cm would before the program hears of a request. */
 static bool screen_request(struct engine *engine)
 {
 	const bool listens = has_listener(engine, &engine->arrived);
 
-	if (listens && cm_req_is_usable(&engine->arrived))
+	if (listens && is_in_our_partition(engine) &&
+	    cm_req_is_usable(&engine->arrived, address_is_gid(&engine->setup.local)))
 		return true;
 	cm_refuse(&engine->machine, listens ? CM_REASON_CONSUMER : CM_REASON_NO_LISTENER, NULL, 0);
 	return false;
@@ -158,6 +181,9 @@ static bool make_event(struct engine *engine, const struct cm_news *news,
 	if (news->type == CM_NEWS_REQUEST) {
 		event->slot = ENGINE_NO_SLOT;
 		event->what.packet_lifetime = cm_lifetime_of_ack(cm_get(mad, CM_ACK_TIMEOUT));
+		event->what.has_req_timers = true;
+		event->what.cm_timeout = (uint8_t)cm_get(mad, CM_TIMEOUT);
+		event->what.cm_retries = (uint8_t)cm_get(mad, CM_RETRIES);
 	}
 	if (news->type == CM_NEWS_REQUEST || news->type == CM_NEWS_REPLY ||
 	    news->type == CM_NEWS_REJECTED) {

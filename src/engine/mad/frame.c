@@ -7,13 +7,15 @@
 #include "cm/compose.h"
 
 #define OPCODE_UD_SEND 0x64
-#define DEFAULT_PKEY 0xffff
 #define BTH_QP_END 8
 #define IPV4_BYTES 20
 #define IPV4_CHECKSUM_AT 10
 #define DONT_FRAGMENT 0x4000
 #define LRH_BYTES 8
-#define NEXT_IS_BTH 2
+#define GRH_BYTES 40
+#define LRH_NEXT_IS_BTH 2
+#define LRH_NEXT_IS_GRH 3
+#define GRH_NEXT_IS_BTH 0x1b
 #define VCRC_BYTES 2
 
 static void put(struct frame *frame, uint64_t value, unsigned int bytes)
@@ -28,12 +30,12 @@ static void put_bytes(struct frame *frame, const uint8_t *bytes, size_t length)
 	frame->length += length;
 }
 
-static void put_payload(struct frame *frame, const struct cm_mad *mad)
+static void put_payload(struct frame *frame, uint16_t pkey, const struct cm_mad *mad)
 {
 	frame->payload = frame->length;
 	put(frame, OPCODE_UD_SEND, 1);
 	put(frame, 0, 1);
-	put(frame, DEFAULT_PKEY, 2);
+	put(frame, pkey, 2);
 	put(frame, CM_QP, 4);
 	put(frame, 0, 4); /* nobody checks a datagram's PSN */
 	put(frame, CM_QKEY, 4);
@@ -63,11 +65,13 @@ static void put_ipv4(struct frame *frame, const struct frame_route *route, size_
 	frame->bytes[IPV4_CHECKSUM_AT + 1] = (uint8_t)~sum;
 }
 
-static void put_ipv6(struct frame *frame, const struct frame_route *route, size_t udp_length)
+/* A GRH has the same layout. */
+static void put_ipv6(struct frame *frame, const struct frame_route *route, uint8_t next,
+		     size_t length)
 {
 	put(frame, 0x60000000 | (uint32_t)route->traffic_class << 20 | route->flow_label, 4);
-	put(frame, udp_length, 2);
-	put(frame, IPPROTO_UDP, 1);
+	put(frame, length, 2);
+	put(frame, next, 1);
 	put(frame, route->hop_limit, 1);
 	put_bytes(frame, route->from_gid, CM_GID_BYTES);
 	put_bytes(frame, route->to_gid, CM_GID_BYTES);
@@ -81,7 +85,7 @@ static void start_udp(struct frame *frame, const struct frame_route *route, size
 	if (cm_gid_is_ipv4(route->to_gid))
 		put_ipv4(frame, route, udp_length);
 	else
-		put_ipv6(frame, route, udp_length);
+		put_ipv6(frame, route, IPPROTO_UDP, udp_length);
 	put(frame, route->source_port, 2);
 	put(frame, ROCE_PORT, 2);
 	put(frame, udp_length, 2);
@@ -91,7 +95,7 @@ static void start_udp(struct frame *frame, const struct frame_route *route, size
 void frame_roce(struct frame *frame, const struct frame_route *route, const struct cm_mad *mad)
 {
 	start_udp(frame, route, FRAME_PAYLOAD_BYTES);
-	put_payload(frame, mad);
+	put_payload(frame, CM_DEFAULT_PKEY, mad);
 }
 
 void frame_datagram(struct frame *frame, const struct frame_route *route, const uint8_t *payload,
@@ -105,16 +109,19 @@ void frame_datagram(struct frame *frame, const struct frame_route *route, const 
 	put_bytes(frame, payload, kept);
 }
 
-void frame_infiniband(struct frame *frame, uint16_t from_lid, uint16_t to_lid, uint8_t sl,
+void frame_infiniband(struct frame *frame, const struct frame_ib_route *route,
 		      const struct cm_mad *mad)
 {
 	frame->length = frame->omitted = 0;
 	put(frame, 0, 1);
-	put(frame, (unsigned int)sl << 4 | NEXT_IS_BTH, 1);
-	put(frame, to_lid, 2);
-	put(frame, (LRH_BYTES + FRAME_PAYLOAD_BYTES) / 4, 2);
-	put(frame, from_lid, 2);
-	put_payload(frame, mad);
+	put(frame,
+	    (unsigned int)route->sl << 4 | (route->has_grh ? LRH_NEXT_IS_GRH : LRH_NEXT_IS_BTH), 1);
+	put(frame, route->to_lid, 2);
+	put(frame, (LRH_BYTES + (route->has_grh ? GRH_BYTES : 0) + FRAME_PAYLOAD_BYTES) / 4, 2);
+	put(frame, route->from_lid, 2);
+	if (route->has_grh)
+		put_ipv6(frame, &route->grh, GRH_NEXT_IS_BTH, FRAME_PAYLOAD_BYTES);
+	put_payload(frame, route->pkey, mad);
 	put(frame, 0, VCRC_BYTES);
 }
 

@@ -14,7 +14,7 @@
 #define FRAME_PAYLOAD_BYTES (FRAME_TRANSPORT_BYTES + CM_MAD_BYTES + FRAME_ICRC_BYTES)
 
 struct frame {
-	uint8_t bytes[48 + FRAME_PAYLOAD_BYTES];
+	uint8_t bytes[50 + FRAME_PAYLOAD_BYTES]; /* with an LRH, a GRH and a VCRC */
 	size_t length;
 	size_t payload; /* where the BTH is */
 	size_t omitted; /* bytes of a longer datagram that did not fit */
@@ -28,13 +28,20 @@ struct frame_route {
 	uint8_t traffic_class, hop_limit;
 };
 
+struct frame_ib_route {
+	uint16_t from_lid, to_lid, pkey;
+	uint8_t sl;
+	bool has_grh;
+	struct frame_route grh;
+};
+
 /* An IP packet as our socket makes it, with an ICRC of 0. */
 void frame_roce(struct frame *frame, const struct frame_route *route, const struct cm_mad *mad);
 /* The IP packet that held a datagram of @length. At most FRAME_PAYLOAD_BYTES of it are read. */
 void frame_datagram(struct frame *frame, const struct frame_route *route, const uint8_t *payload,
 		    size_t length);
 /* An InfiniBand packet from its LRH on, with CRCs of 0. */
-void frame_infiniband(struct frame *frame, uint16_t from_lid, uint16_t to_lid, uint8_t sl,
+void frame_infiniband(struct frame *frame, const struct frame_ib_route *route,
 		      const struct cm_mad *mad);
 /* Whether a UDP payload has a BTH that names QP 1. */
 bool frame_is_for_cm(const uint8_t *payload, size_t length);

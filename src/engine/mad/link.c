@@ -7,7 +7,6 @@
 
 #include "engine/mad/capture.h"
 
-#define FULL_DEFAULT_PKEY 0xffff
 #define PERMISSIVE_LID 0xffff
 /* The largest that fits an Ethernet frame of the usual size. */
 #define MTU_1024 3
@@ -25,7 +24,7 @@ static void assume_roce(struct mad_link *link)
 
 	*path = (struct cm_path){ .local_lid = PERMISSIVE_LID,
 				  .remote_lid = PERMISSIVE_LID,
-				  .pkey = FULL_DEFAULT_PKEY,
+				  .pkey = CM_DEFAULT_PKEY,
 				  .mtu = MTU_1024,
 				  .traffic_class = (uint8_t)or_default(setup->plan->tos, 0),
 				  .hop_limit = HOP_LIMIT,
@@ -71,12 +70,15 @@ int link_close(struct mad_link *link)
 static void capture_sent(const struct mad_link *link, const struct link_peer *to,
 			 const struct cm_mad *mad)
 {
-	const struct frame_route route = link_route(link, to);
 	struct frame frame;
 
 	if (link->setup.device->transport == TRANSPORT_INFINIBAND) {
-		frame_infiniband(&frame, link->path.local_lid, to->lid, to->sl, mad);
+		const struct frame_ib_route route = link_ib_route(link, to, true);
+
+		frame_infiniband(&frame, &route, mad);
 	} else {
+		const struct frame_route route = link_route(link, to);
+
 		frame_roce(&frame, &route, mad);
 		icrc_seal(&frame);
 	}

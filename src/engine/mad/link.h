@@ -9,6 +9,8 @@
 #include "host/facts.h"
 #include "plan/plan.h"
 
+#define LINK_MOST_PKEYS 256
+
 /* How to reach another port. On RoCE the LID is 0. */
 struct link_peer {
 	uint8_t gid[CM_GID_BYTES];
@@ -29,6 +31,7 @@ struct link_setup {
 	union address local;
 	const union address *peer; /* NULL at an end that only answers */
 	struct ib_target target;
+	uint16_t port; /* the peer's RDMA port, by which a subnet may choose the path; or 0 */
 	const char *pcap; /* a file to add to, or NULL */
 };
 
@@ -46,6 +49,7 @@ struct mad_link {
 	int fd, agent;
 	struct link_peer peer; /* the setup's */
 	struct cm_path path; /* to that peer. Without one, only its local half is known */
+	uint16_t pkeys[LINK_MOST_PKEYS]; /* on InfiniBand, the start of the port's table */
 	struct capture *capture;
 };
 
@@ -55,7 +59,8 @@ struct link_ops {
 	int (*require_library)(struct error *err);
 	/* As for an engine. */
 	int (*require_device)(struct error *err);
-	int (*probe)(const union address *address, const char *wanted, struct device_facts *facts);
+	int (*probe)(const union address *address, struct device_facts *facts);
+	enum sa_answer (*ask_sa)(const struct plan *plan, const struct device_facts *device);
 	/* Adds findings on the port, besides whether it can be opened. May be NULL. */
 	void (*inspect_port)(const union address *address, struct findings *findings);
 
@@ -101,6 +106,25 @@ static inline struct frame_route link_route(const struct mad_link *link, const s
 				     .source_port = ROCE_PORT,
 				     .traffic_class = link->path.traffic_class,
 				     .hop_limit = link->path.hop_limit };
+}
+
+/* The route of an InfiniBand packet that we send to @peer, or have received from it. */
+static inline struct frame_ib_route link_ib_route(const struct mad_link *link,
+						  const struct link_peer *peer, bool sent)
+{
+	const struct cm_path *path = &link->path;
+
+	return (struct frame_ib_route){
+		.from_lid = sent ? path->local_lid : peer->lid,
+		.to_lid = sent ? peer->lid : path->local_lid,
+		.pkey = peer->pkey_index < LINK_MOST_PKEYS ? link->pkeys[peer->pkey_index] : 0,
+		.sl = peer->sl,
+		.has_grh = peer->global,
+		.grh = { .from_gid = sent ? path->local_gid : peer->gid,
+			 .to_gid = sent ? peer->gid : path->local_gid,
+			 .traffic_class = path->traffic_class,
+			 .hop_limit = path->hop_limit },
+	};
 }
 
 static inline enum link_arrival link_decode(struct cm_mad *mad, const void *bytes, size_t length)

@@ -10,10 +10,8 @@
 
 /* No socket has these, so any number would do. */
 #define FIRST_PORT 20000
-/* Marks an EUI-64 as locally assigned, so that no adapter has it. */
-#define LOCAL_GUID (UINT64_C(2) << 56)
 
-static int probe_with(enum engine_kind kind, const union address *address, const char *wanted,
+static int probe_with(enum engine_kind kind, const union address *address,
 		      struct device_facts *facts)
 {
 	facts->engine = kind;
@@ -21,17 +19,17 @@ static int probe_with(enum engine_kind kind, const union address *address, const
 	facts->has_cm_timers = true;
 	facts->max_qp = facts->max_cqe = UNSET;
 	facts->max_initiator_depth = facts->max_responder_resources = UINT8_MAX;
-	return link_for(kind)->probe(address, wanted, facts);
+	return link_for(kind)->probe(address, facts);
 }
 
-static int probe_udp(const union address *address, const char *wanted, struct device_facts *facts)
+static int probe_udp(const union address *address, struct device_facts *facts)
 {
-	return probe_with(ENGINE_UDP, address, wanted, facts);
+	return probe_with(ENGINE_UDP, address, facts);
 }
 
-static int probe_umad(const union address *address, const char *wanted, struct device_facts *facts)
+static int probe_umad(const union address *address, struct device_facts *facts)
 {
-	return probe_with(ENGINE_UMAD, address, wanted, facts);
+	return probe_with(ENGINE_UMAD, address, facts);
 }
 
 static int require_udp(struct error *err)
@@ -42,6 +40,11 @@ static int require_udp(struct error *err)
 static int require_umad(struct error *err)
 {
 	return umad_link.require_device(err);
+}
+
+static enum sa_answer ask_sa(const struct plan *plan, const struct device_facts *device)
+{
+	return umad_link.ask_sa(plan, device);
 }
 
 static void inspect_port(const struct plan *plan, const union address *address,
@@ -81,7 +84,7 @@ static void prepare_req(struct engine *engine)
 	cm_set(req, CM_RNR_RETRY, plan->rnr_retry);
 	cm_set(req, CM_INITIATOR_DEPTH, or_default(plan->initiator_depth, 1));
 	cm_set(req, CM_RESPONDER_RESOURCES, or_default(plan->responder_resources, 1));
-	stay_learn_timers(engine, req);
+	engine_note_req(engine, req);
 }
 
 static void name_ports(const struct engine_setup *setup)
@@ -100,11 +103,12 @@ static int start(struct engine *engine, struct error *err)
 					 .local = setup->local,
 					 .peer = setup->role == ROLE_CLIENT ? &setup->peer : NULL,
 					 .target = setup->target,
+					 .port = setup->ports[0],
 					 .pcap = setup->pcap };
 
 	engine->lookup = calloc(setup->slots, sizeof(*engine->lookup));
 	/* With a GUID of its own, nothing in this run can be taken for another connection's. */
-	if (cm_machine_init(&engine->machine, setup->slots, LOCAL_GUID | system_random(),
+	if (cm_machine_init(&engine->machine, setup->slots, CM_LOCAL_GUID | system_random(),
 			    traffic_send, engine) ||
 	    !engine->lookup)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory for %u connections",
@@ -182,6 +186,6 @@ static uint64_t next_due_ns(const struct engine *engine)
 const struct engine_ops udp_engine = {
 	.needs_no_device = true, .require_device = require_udp, .probe = probe_udp, OVER_ANY_LINK
 };
-const struct engine_ops umad_engine = { .require_device = require_umad,
-					.probe = probe_umad,
-					OVER_ANY_LINK };
+const struct engine_ops umad_engine = {
+	.require_device = require_umad, .probe = probe_umad, .ask_sa = ask_sa, OVER_ANY_LINK
+};

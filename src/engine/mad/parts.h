@@ -81,6 +81,8 @@ void stay_learn_timers(struct engine *engine, const struct cm_mad *req);
 void stay_extend(struct engine *engine, bool repeated);
 
 /* calls.c */
+/* Takes the timers and the path from a REQ that we sent or adopted. */
+void engine_note_req(struct engine *engine, const struct cm_mad *req);
 int calls_perform(struct engine *engine, struct engine_call *call);
 enum engine_poll calls_poll(struct engine *engine, enum engine_queue queue,
 			    struct engine_event *event);

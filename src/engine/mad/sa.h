@@ -8,9 +8,13 @@
 #define SA_CLASS 3
 #define SA_CLASS_VERSION 2
 
-int sa_compose_query(uint8_t mad[CM_MAD_BYTES], const uint8_t *local_gid,
-		     const struct ib_target *target, struct error *err);
-/* Leaves the path's IP addresses as they are. */
-int sa_read_path(const uint8_t mad[CM_MAD_BYTES], struct cm_path *path, struct error *err);
+/*
+ * Asks as rdma_cm does: from @wanted's local GID, in its partition, for the service of @port and
+ * with its traffic class. Fails if @target names no port.
+ */
+int sa_compose_query(uint8_t mad[CM_MAD_BYTES], const struct cm_path *wanted,
+		     const struct ib_target *target, uint16_t port, struct error *err);
+/* Fills in @path, but for its IP addresses, if the answer is SA_GAVE_PATH. */
+enum sa_answer sa_read_path(const uint8_t mad[CM_MAD_BYTES], struct cm_path *path);
 
 #endif

@@ -11,6 +11,7 @@
 
 #include "engine/mad/frame.h"
 #include "engine/mad/link.h"
+#include "host/interfaces.h"
 #include "host/port_owner.h"
 
 /* The kernel grants no more than net.core.rmem_max. */
@@ -22,7 +23,7 @@ static int require_device(struct error *err)
 	return 0;
 }
 
-static int probe(const union address *address, const char *wanted, struct device_facts *facts)
+static int probe(const union address *address, struct device_facts *facts)
 {
 	uint8_t gid[CM_GID_BYTES];
 
@@ -42,18 +43,16 @@ static int probe(const union address *address, const char *wanted, struct device
 static void inspect_port(const union address *address, struct findings *findings)
 {
 	const struct words interface = address_interface(address);
-	char path[160] = "";
+	const struct words adapter = interface_rdma_adapter(interface.text);
 
-	text_append(path, sizeof(path), "/sys/class/net/%s/device/infiniband", interface.text);
-	if (!access(path, F_OK))
-		findings_add(
-			findings, FINDING_WARNING, "interface",
-			words_format("%s is an RDMA adapter's, which may keep UDP port 4791",
-				     interface.text)
-				.text,
-			"a plain Ethernet port",
-			"choose another with -b, or use --engine umad. On mlx5 RoCE can be turned "
-			"off with devlink's enable_roce");
+	if (adapter.text[0])
+		findings_add(findings, FINDING_WARNING, "interface",
+			     words_format("%s, whose RDMA adapter at %s may keep UDP port 4791",
+					  interface.text, adapter.text)
+				     .text,
+			     "a plain Ethernet port",
+			     "choose another with -b, or use --engine umad. On mlx5 RoCE can be "
+			     "turned off with devlink's enable_roce");
 }
 
 static int name_owner(struct error *err)

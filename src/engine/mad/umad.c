@@ -7,16 +7,21 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <infiniband/umad.h>
+#include <infiniband/verbs.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "engine/mad/sa.h"
 #include "host/gids.h"
+#include "host/ib_ports.h"
+#include "host/modules.h"
+#include "host/sa_advice.h"
 
-#define PORT_ACTIVE 4
-#define PKEY_BASE 0x7fff
+/* The interface id of the GID by which a port that needs a GRH reaches the SA. */
+#define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
 #define SEND_TRIES 1000
 #define SEND_PAUSE_US 500
 
@@ -40,69 +45,89 @@ static int require_device(struct error *err)
 	return 0;
 }
 
-/* How well a port suits an end, from worst to best. */
-enum fit { FIT_NONE, FIT_DOWN, FIT_ACTIVE, FIT_HAS_ADDRESS, FIT_NAMED };
-
 static void gid_of_port(const umad_port_t *port, uint8_t gid[CM_GID_BYTES])
 {
 	memcpy(gid, &port->gid_prefix, sizeof(port->gid_prefix));
 	memcpy(gid + sizeof(port->gid_prefix), &port->port_guid, sizeof(port->port_guid));
 }
 
-/* An InfiniBand port needs no IP address: a host without ib_cm may well be without IPoIB. */
-static enum fit describe(const umad_port_t *port, const union address *address, const char *wanted,
-			 struct device_facts *facts)
+static bool has_roce_address(const union address *address, struct device_facts *facts)
 {
 	uint8_t gid[CM_GID_BYTES];
+
+	address_to_gid(address, gid);
+	inet_ntop(AF_INET6, gid, facts->gid, sizeof(facts->gid));
+	facts->transport = TRANSPORT_ROCE;
+	facts->gid_type = gids_find(facts, gid, GID_ROCE_V2) >= 0 ? GID_ROCE_V2 : GID_ROCE_V1;
+	return !address_is_gid(address) && gids_find(facts, gid, facts->gid_type) >= 0;
+}
+
+static bool has_address(const umad_port_t *port, const union address *address,
+			struct device_facts *facts)
+{
+	uint8_t gid[CM_GID_BYTES];
+	union address own;
 
 	text_copy(facts->name, sizeof(facts->name), port->ca_name);
 	facts->port = (uint64_t)port->portnum;
 	facts->active = port->state == PORT_ACTIVE;
-	facts->transport =
-		strcmp(port->link_layer, "Ethernet") == 0 ? TRANSPORT_ROCE : TRANSPORT_INFINIBAND;
-	if (facts->transport == TRANSPORT_ROCE)
-		address_to_gid(address, gid);
-	else
-		gid_of_port(port, gid);
+	if (strcmp(port->link_layer, "Ethernet") == 0)
+		return has_roce_address(address, facts);
+	gid_of_port(port, gid);
 	inet_ntop(AF_INET6, gid, facts->gid, sizeof(facts->gid));
-	if (facts->transport == TRANSPORT_ROCE)
-		return gids_find(facts, gid, &facts->gid_type) < 0 ? FIT_NONE : FIT_HAS_ADDRESS;
+	facts->transport = TRANSPORT_INFINIBAND;
 	facts->gid_type = GID_IB;
-	if (wanted && device_is_named(facts, wanted) && facts->active)
-		return FIT_NAMED;
-	if (gids_serve_ipoib(gid, address))
-		return FIT_HAS_ADDRESS;
-	return facts->active ? FIT_ACTIVE : FIT_DOWN;
+	facts->pkey = gids_ipoib_pkey(gid, address);
+	own = address_of_ib_port(gid, 0);
+	return facts->pkey || address_same_host(&own, address);
 }
 
-static int probe(const union address *address, const char *wanted, struct device_facts *facts)
+static int probe(const union address *address, struct device_facts *facts)
 {
 	char names[UMAD_MAX_DEVICES][UMAD_CA_NAME_LEN];
 	const int count = umad_get_cas_names(names, UMAD_MAX_DEVICES);
 	struct device_facts candidate = *facts;
-	enum fit best = FIT_NONE;
+	bool found = false;
 	umad_ca_t device;
 
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < count && !found; i++) {
 		if (umad_get_ca(names[i], &device))
 			continue;
+		for (int port = 0; port < UMAD_CA_MAX_PORTS && !found; port++) {
+			candidate = *facts;
+			found = device.ports[port] &&
+				has_address(device.ports[port], address, &candidate);
+		}
 		text_copy(candidate.firmware, sizeof(candidate.firmware), device.fw_ver);
 		snprintf(candidate.guid, sizeof(candidate.guid), "%016" PRIx64,
 			 be64toh(device.node_guid));
-		for (int port = 0; port < UMAD_CA_MAX_PORTS; port++) {
-			const enum fit fit =
-				device.ports[port] ?
-					describe(device.ports[port], address, wanted, &candidate) :
-					FIT_NONE;
-
-			if (fit > best) {
-				*facts = candidate;
-				best = fit;
-			}
-		}
 		umad_release_ca(&device);
 	}
-	return best == FIT_NONE ? -ENODEV : 0;
+	if (found)
+		*facts = candidate;
+	return found ? 0 : -ENODEV;
+}
+
+/* Only verbs shows this of a port. It is so of an SR-IOV function, which shares its LID. */
+static bool requires_grh(const struct device_facts *device)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_port_attr port = { .flags = 0 };
+
+	for (size_t i = 0; devices && devices[i]; i++) {
+		struct ibv_context *verbs =
+			strcmp(ibv_get_device_name(devices[i]), device->name) == 0 ?
+				ibv_open_device(devices[i]) :
+				NULL;
+
+		if (!verbs)
+			continue;
+		ibv_query_port(verbs, (uint8_t)device->port, &port);
+		ibv_close_device(verbs);
+	}
+	if (devices)
+		ibv_free_device_list(devices);
+	return port.flags & IBV_QPF_GRH_REQUIRED;
 }
 
 static void address_buffer(union buffer *buffer, const struct mad_link *link,
@@ -120,91 +145,155 @@ static void address_buffer(union buffer *buffer, const struct mad_link *link,
 	memcpy(address->gid, to->gid, CM_GID_BYTES);
 }
 
-/* Returns 0, or a negative errno. */
-static int ask_sa(const struct mad_link *link, const umad_port_t *port, uint8_t mad[CM_MAD_BYTES])
+/* As the kernel's update_sm_ah() has it. The SA is in the default partition, at any index. */
+static struct link_peer address_of_sa(const struct mad_link *link, bool needs_grh)
+{
+	const struct device_facts *device = link->setup.device;
+	const int index = ib_port_pkey_index(device, CM_DEFAULT_PKEY);
+	const uint64_t guid = htobe64(SA_WELL_KNOWN_GUID);
+	struct link_peer sa = {
+		.lid = (uint16_t)device->sm_lid,
+		.pkey_index = (uint16_t)(index < 0 ? 0 : index),
+		.sl = (uint8_t)strtoul(gids_read_port(device, "sm_sl").text, NULL, 0),
+		.global = needs_grh,
+	};
+
+	memcpy(sa.gid, link->path.local_gid, sizeof(guid));
+	memcpy(sa.gid + sizeof(guid), &guid, sizeof(guid));
+	return sa;
+}
+
+/* Fills in the link's path if the SA gives one. */
+static enum sa_answer query_path(struct mad_link *link, const uint8_t query[CM_MAD_BYTES],
+				 bool needs_grh)
 {
 	const struct plan *plan = link->setup.plan;
+	const struct link_peer sa = address_of_sa(link, needs_grh);
 	const int timeout_ms = (int)(plan->resolve_timeout_ns / MS),
 		  tries = (int)plan->resolve_retries + 1;
 	const int agent = umad_register(link->fd, SA_CLASS, SA_CLASS_VERSION, 0, NULL);
-	int length = CM_MAD_BYTES, error;
+	int length = CM_MAD_BYTES;
+	enum sa_answer answer = SA_NOT_ASKED;
 	union buffer buffer;
 
 	if (agent < 0)
-		return agent;
-	address_buffer(
-		&buffer, link,
-		&(struct link_peer){ .lid = (uint16_t)port->sm_lid, .sl = (uint8_t)port->sm_sl });
-	memcpy(umad_get_mad(&buffer), mad, CM_MAD_BYTES);
-	error = umad_send(link->fd, agent, &buffer, CM_MAD_BYTES, timeout_ms, tries - 1);
-	/* The kernel hands the query back if it times out. */
-	if (!error)
-		error = umad_recv(link->fd, &buffer, &length, timeout_ms * tries + 1000);
-	if (error >= 0)
-		error = -umad_status(&buffer);
-	memcpy(mad, umad_get_mad(&buffer), CM_MAD_BYTES);
+		return answer;
+	address_buffer(&buffer, link, &sa);
+	memcpy(umad_get_mad(&buffer), query, CM_MAD_BYTES);
+	if (!umad_send(link->fd, agent, &buffer, CM_MAD_BYTES, timeout_ms, tries - 1)) {
+		/* The kernel hands the query back, with a status, if it times out. */
+		const bool answered =
+			umad_recv(link->fd, &buffer, &length, timeout_ms * tries + 1000) >= 0 &&
+			!umad_status(&buffer);
+
+		answer = answered ? sa_read_path(umad_get_mad(&buffer), &link->path) : SA_SILENT;
+	}
 	umad_unregister(link->fd, agent);
-	return error;
+	return answer;
 }
 
-static int find_path(struct mad_link *link, const umad_port_t *port, struct error *err)
+static int find_path(struct mad_link *link, struct error *err)
 {
+	const struct link_setup *setup = &link->setup;
+	const bool needs_grh = requires_grh(setup->device);
 	struct cm_path *path = &link->path;
-	uint8_t mad[CM_MAD_BYTES];
-	int error;
+	uint8_t query[CM_MAD_BYTES];
+	struct sa_advice advice;
+	enum sa_answer answer;
+	int index;
 
-	if (sa_compose_query(mad, path->local_gid, &link->setup.target, err))
+	path->by_gid = address_is_gid(setup->peer);
+	if (sa_compose_query(query, path, &setup->target, setup->port, err))
 		return -1;
-	error = ask_sa(link, port, mad);
-	if (error)
+	answer = query_path(link, query, needs_grh);
+	if (answer == SA_NOT_ASKED)
+		return error_set(err, STATUS_CANNOT_RUN, "cannot send a path query from %s: %s",
+				 setup->device->name, strerror(errno));
+	if (answer != SA_GAVE_PATH) {
+		advice = sa_advise(answer, setup->device);
+		return error_set(err, STATUS_CANNOT_RUN, "%s. %s", advice.what, advice.remedy);
+	}
+	index = ib_port_pkey_index(setup->device, path->pkey);
+	if (index < 0)
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "the subnet administrator at LID %u did not answer: %s",
-				 port->sm_lid, strerror(-error));
-	if (sa_read_path(mad, path, err))
-		return -1;
-	link->peer = (struct link_peer){ .lid = path->remote_lid,
-					 .sl = path->sl,
-					 .global = !path->subnet_local };
-	memcpy(link->peer.gid, path->remote_gid, CM_GID_BYTES);
-	while (link->peer.pkey_index < port->pkeys_size &&
-	       (port->pkeys[link->peer.pkey_index] ^ path->pkey) & PKEY_BASE)
-		link->peer.pkey_index++;
-	if (link->peer.pkey_index == port->pkeys_size)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "the path's partition, %#x, is not in this port's table",
+				 "the path's partition, %#06x, is not in this port's table",
 				 path->pkey);
+	/* A kernel puts a GRH on a path that has a hop limit, and so on its answers to our REQ. */
+	if (needs_grh && !path->hop_limit)
+		path->hop_limit = 1;
+	link->peer = (struct link_peer){ .lid = path->remote_lid,
+					 .pkey_index = (uint16_t)index,
+					 .sl = path->sl,
+					 .global = path->hop_limit };
+	memcpy(link->peer.gid, path->remote_gid, CM_GID_BYTES);
 	/* The target takes only a source that it would route through IPoIB, as it does its own address. */
-	if (!gids_serve_ipoib(path->local_gid, &link->setup.local))
+	if (address_is_gid(&setup->local))
 		memcpy(path->local_ip, path->remote_ip, CM_GID_BYTES);
 	return 0;
 }
 
-static int address_infiniband(struct mad_link *link, struct error *err)
+static void describe_own_end(struct mad_link *link)
 {
 	const struct device_facts *device = link->setup.device;
-	umad_port_t port;
-	int failed = umad_get_port(device->name, (int)device->port, &port);
 
-	if (failed)
-		return error_set(err, STATUS_CANNOT_RUN, "cannot read the port of %s: %s",
-				 device->name, strerror(-failed));
-	gid_of_port(&port, link->path.local_gid);
-	link->path.local_lid = (uint16_t)port.base_lid;
-	failed = link->setup.peer ? find_path(link, &port, err) : 0;
-	umad_release_port(&port);
-	return failed;
+	inet_pton(AF_INET6, device->gid, link->path.local_gid);
+	link->path.local_lid = (uint16_t)device->lid;
+	link->path.pkey = (uint16_t)(device->pkey | CM_FULL_MEMBER);
+	for (int i = 0; link->setup.pcap && i < LINK_MOST_PKEYS; i++)
+		link->pkeys[i] = (uint16_t)or_default(ib_port_pkey(device, i), 0);
+}
+
+static int address_infiniband(struct mad_link *link, struct error *err)
+{
+	describe_own_end(link);
+	return link->setup.peer ? find_path(link, err) : 0;
+}
+
+static enum sa_answer ask_sa(const struct plan *plan, const struct device_facts *device)
+{
+	struct mad_link link = { .setup = { .plan = plan, .device = device },
+				 .fd = umad_open_port(device->name, (int)device->port) };
+	uint8_t query[CM_MAD_BYTES];
+	enum sa_answer answer;
+	struct error ignored;
+
+	if (link.fd < 0)
+		return SA_NOT_ASKED;
+	describe_own_end(&link);
+	sa_compose_query(query, &link.path, &(struct ib_target){ UNSET, device->gid }, 0, &ignored);
+	answer = query_path(&link, query, requires_grh(device));
+	umad_close_port(link.fd);
+	return answer;
 }
 
 static int address_roce(struct mad_link *link, struct error *err)
 {
-	enum gid_type type;
-	const int index = gids_find(link->setup.device, link->path.local_gid, &type);
+	const struct device_facts *device = link->setup.device;
+	const int index = gids_find(device, link->path.local_gid, device->gid_type);
 
 	if (index < 0)
-		return error_set(err, STATUS_CANNOT_RUN, "%s has lost the GID of this address",
-				 link->setup.device->name);
+		return error_set(err, STATUS_CANNOT_RUN, "%s has no %s GID for this address",
+				 device->name, gid_type_names[device->gid_type]);
 	link->peer.gid_index = (uint8_t)index;
 	return 0;
+}
+
+static int name_owner(const struct device_facts *device, struct error *err)
+{
+	const struct module_names modules = modules_to_unload("ib_cm");
+
+	if (!modules.text[0])
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the CM messages of %s are taken: by another run, or by a CM that "
+				 "is built into the kernel",
+				 device->name);
+	return error_set(
+		err, STATUS_CANNOT_RUN,
+		"ib_cm has the CM messages of %s. 'rmmod %s' frees them, but ends all RDMA "
+		"connections here%s",
+		device->name, modules.text,
+		strstr(modules.text, "ib_ipoib") ? ", and IPoIB with any login or mount over it" :
+						   "");
 }
 
 static int open_port(struct mad_link *link, struct error *err)
@@ -223,19 +312,7 @@ static int open_port(struct mad_link *link, struct error *err)
 						  address_infiniband(link, err))
 		return -1;
 	link->agent = umad_register(link->fd, CM_CLASS, CM_CLASS_VERSION, 0, methods);
-	if (link->agent >= 0)
-		return 0;
-	if (!access("/sys/module/ib_cm", F_OK))
-		return error_set(
-			err, STATUS_CANNOT_RUN,
-			"ib_cm has the CM messages of %s. If nothing on this host needs RDMA "
-			"connections, unload it and whatever else 'lsmod' shows to use it: "
-			"modprobe -r rdma_ucm rdma_cm ib_cm",
-			device->name);
-	return error_set(err, STATUS_CANNOT_RUN,
-			 "the CM messages of %s are taken: by another run, or by a CM that is "
-			 "built into the kernel",
-			 device->name);
+	return link->agent < 0 ? name_owner(device, err) : 0;
 }
 
 static void close_port(struct mad_link *link)
@@ -262,7 +339,8 @@ static int send_mad(struct mad_link *link, const struct link_peer *to, const str
 
 /* The kernel passes on no hop limit or UDP port, and a traffic class only from an IPv6 header. */
 static void rebuild_frame(struct frame *frame, const struct mad_link *link,
-			  const ib_mad_addr_t *address, const struct cm_mad *mad)
+			  const ib_mad_addr_t *address, const struct link_peer *from,
+			  const struct cm_mad *mad)
 {
 	struct frame_route route = { .from_gid = address->gid,
 				     .to_gid = link->path.local_gid,
@@ -270,8 +348,9 @@ static void rebuild_frame(struct frame *frame, const struct mad_link *link,
 				     .hop_limit = link->path.hop_limit };
 
 	if (link->setup.device->transport == TRANSPORT_INFINIBAND) {
-		frame_infiniband(frame, be16toh(address->lid), link->path.local_lid, address->sl,
-				 mad);
+		const struct frame_ib_route ib_route = link_ib_route(link, from, false);
+
+		frame_infiniband(frame, &ib_route, mad);
 		return;
 	}
 	if (!cm_gid_is_ipv4(address->gid))
@@ -304,7 +383,7 @@ static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *fr
 	}
 	arrival = link_decode(mad, umad_get_mad(&buffer), (size_t)length);
 	if (frame)
-		rebuild_frame(frame, link, address, mad);
+		rebuild_frame(frame, link, address, from, mad);
 	return arrival;
 }
 
@@ -317,6 +396,7 @@ const struct link_ops umad_link = {
 	.require_library = require_library,
 	.require_device = require_device,
 	.probe = probe,
+	.ask_sa = ask_sa,
 	.open = open_port,
 	.close = close_port,
 	.send = send_mad,

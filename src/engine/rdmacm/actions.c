@@ -90,8 +90,12 @@ static int send_req(struct engine *engine, struct link *link, struct engine_call
 {
 	for (int tries = 1;; tries++) {
 		struct rdma_conn_param param = parameters(engine, call);
-		int error = errno_if(rdma_connect(link->id, &param));
+		struct padded_data padded;
+		int error;
 
+		if (address_is_gid(&engine->setup.local) && !engine->plan->bare)
+			ip_header_add(&param, 0, &padded);
+		error = errno_if(rdma_connect(link->id, &param));
 		/* rdma_cm chose the port without asking TCP, which may be using it or in TIME-WAIT. */
 		if (!engine->iwarp || (error != -EADDRINUSE && error != -EADDRNOTAVAIL) ||
 		    tries == PORT_TRIES)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "engine/rdmacm/parts.h"
+#include "host/system.h"
 #include "host/trouble.h"
 
 #define VENDOR_SIW 0x626d74
@@ -83,6 +84,15 @@ static void describe_gid(struct rdma_cm_id *id, int table_length, struct device_
 		facts->gid_type = (enum gid_type)newest;
 }
 
+/* Only the port that cmstress-lab emulates has one. */
+static void find_cable(const struct ibv_device *device, struct device_facts *facts)
+{
+	char path[sizeof(device->ibdev_path) + 16];
+
+	snprintf(path, sizeof(path), "%s/cable", device->ibdev_path);
+	system_read_line(path, facts->cable, sizeof(facts->cable));
+}
+
 static int query(struct rdma_cm_id *id, struct device_facts *facts)
 {
 	struct ibv_device *device = id->verbs->device;
@@ -113,14 +123,19 @@ static int query(struct rdma_cm_id *id, struct device_facts *facts)
 	facts->max_responder_resources = (uint64_t)limits.max_qp_rd_atom;
 	/* Only Soft-RoCE has a parent. */
 	snprintf(parent, sizeof(parent), "%s/parent", device->ibdev_path);
-	facts->software = access(parent, F_OK) == 0 || limits.vendor_id == VENDOR_SIW;
+	if (facts->transport == TRANSPORT_INFINIBAND) {
+		facts->pkey = ntohs(id->route.addr.addr.ibaddr.pkey);
+		find_cable(device, facts);
+	}
+	facts->software =
+		access(parent, F_OK) == 0 || limits.vendor_id == VENDOR_SIW || facts->cable[0];
 	if (limits.vendor_id == VENDOR_SIW)
 		siw_pad_offsets(id->verbs);
 	describe_gid(id, port.gid_tbl_len, facts);
 	return 0;
 }
 
-int device_describe(const union address *address, const char *wanted, struct device_facts *facts)
+int device_describe(const union address *address, struct device_facts *facts)
 {
 	union address copy = *address;
 	struct rdma_cm_id *id;

@@ -28,15 +28,18 @@ enum conn_event_type events_type_of(enum rdma_cm_event_type type)
 	return (size_t)type < COUNT_OF(types) ? types[type] : EVENT_OTHER;
 }
 
-static const struct ibv_sa_path_rec *path_of(const struct rdma_cm_id *id)
-{
-	return id->route.num_paths ? id->route.path_rec : NULL;
-}
-
 static void note_path(const struct engine *engine, const struct rdma_cm_id *id)
 {
-	if (path_of(id))
-		engine->setup.facts->packet_lifetime = path_of(id)->packet_life_time;
+	const struct ibv_sa_path_rec *path = path_of(id);
+	struct end_facts *facts = engine->setup.facts;
+
+	if (!path)
+		return;
+	facts->packet_lifetime = path->packet_life_time;
+	if (engine->setup.device->transport != TRANSPORT_INFINIBAND)
+		return;
+	facts->path_pkey = ntohs(path->pkey);
+	facts->path_sl = path->sl;
 }
 
 void events_adopt(struct engine *engine, uint32_t slot)
@@ -57,11 +60,36 @@ struct link_peer events_request_path(const struct engine *engine)
 	return path_peer(engine->request, engine->lid_mask);
 }
 
+/* A listener on a GID hears every partition of its port. */
+static bool is_in_other_partition(const struct engine *engine, const struct rdma_cm_id *id)
+{
+	return address_is_gid(&engine->setup.local) && path_of(id) &&
+	       !cm_same_partition(ntohs(path_of(id)->pkey), engine->setup.device->pkey);
+}
+
 static bool request_is_clients(const struct engine *engine)
 {
 	const struct link_peer named = events_request_path(engine);
 
+	if (!engine->plan->bare && is_in_other_partition(engine, engine->request))
+		return false;
 	return !engine->setup.target.gid || link_same_gid_and_lid(&named, &engine->client);
+}
+
+/* A bare server asks for no token, so here it rejects the requests that its --pkey excludes. */
+static int get_cm_event(struct engine *engine, struct rdma_cm_event **raw)
+{
+	while (!rdma_get_cm_event(engine->channel, raw)) {
+		struct rdma_cm_id *id = (*raw)->id;
+
+		if ((*raw)->event != RDMA_CM_EVENT_CONNECT_REQUEST || !engine->plan->bare ||
+		    engine->plan->pkey == UNSET || !is_in_other_partition(engine, id))
+			return 0;
+		rdma_ack_cm_event(*raw);
+		rdma_reject(id, NULL, 0);
+		rdma_destroy_id(id);
+	}
+	return -1;
 }
 
 static enum engine_poll read_cm_event(struct engine *engine, struct engine_event *event)
@@ -70,9 +98,12 @@ static enum engine_poll read_cm_event(struct engine *engine, struct engine_event
 	struct rdma_cm_event *raw;
 	struct rdma_cm_id *id;
 
-	if (rdma_get_cm_event(engine->channel, &raw))
+	if (get_cm_event(engine, &raw))
 		return errno == EAGAIN ? ENGINE_DRAINED : ENGINE_BROKEN;
 	id = raw->id;
+	if (raw->event == RDMA_CM_EVENT_CONNECT_REQUEST && address_is_gid(&engine->setup.local) &&
+	    !engine->plan->bare)
+		ip_header_strip(&raw->param.conn);
 	*what = (struct conn_event){
 		.type = events_type_of(raw->event),
 		/* The library's own failures leave their cause in errno. */
@@ -94,6 +125,8 @@ static enum engine_poll read_cm_event(struct engine *engine, struct engine_event
 			what->data_length = 0;
 	} else if (what->type == EVENT_ROUTE_RESOLVED) {
 		note_path(engine, id);
+	} else if (what->type == EVENT_ADDR_ERROR || what->type == EVENT_ROUTE_ERROR) {
+		engine->lookup_failed = true;
 	} else if (what->type == EVENT_ESTABLISHED && id->context) {
 		qp_read_back_timeout(engine, id->context);
 		what->timewait_ms = qp_learn_timewait_ms(engine, id->context);
@@ -144,6 +177,7 @@ static enum engine_poll poll_cm(struct engine *engine, struct engine_event *even
 {
 	enum engine_poll polled;
 
+	timeout_probe_poll(&engine->timeout_probe);
 	do {
 		if (engine->postponed.waiting && catch_up(engine, event))
 			return ENGINE_GOT_EVENT;

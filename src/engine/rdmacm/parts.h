@@ -8,12 +8,17 @@
 
 #include "engine/engine.h"
 #include "engine/rdmacm/cq_pool.h"
+#include "engine/rdmacm/timeout_probe.h"
 
 #define POLL_BATCH 64
 #define MOST_NUDGES 7U
 #define PORT_TRIES 16
 
 enum source { SOURCE_CM, SOURCE_CQ, SOURCE_ASYNC };
+
+struct padded_data {
+	uint8_t bytes[UINT8_MAX];
+};
 
 /* What the engine holds for a connection. There can be millions. */
 struct link {
@@ -62,6 +67,8 @@ struct engine {
 	struct postponed postponed;
 	struct ibv_context *verbs;
 	struct ibv_path_data path; /* with --packet-lifetime */
+	struct timeout_probe timeout_probe;
+	bool lookup_failed;
 
 	struct ibv_pd *pd;
 	struct cq_pool cqs;
@@ -99,7 +106,7 @@ static inline int link_compare_qpn(const void *a, const void *b)
 int device_require_any(struct error *err);
 void device_inspect(struct findings *findings);
 /* From the first call on, the process keeps the device open. */
-int device_describe(const union address *address, const char *wanted, struct device_facts *facts);
+int device_describe(const union address *address, struct device_facts *facts);
 
 /* actions.c */
 int actions_perform(struct engine *engine, struct engine_call *call);
@@ -136,7 +143,15 @@ bool messages_read_batch(struct engine *engine, uint32_t cq);
 /* False once the batch is used up. */
 bool messages_next_event(struct engine *engine, struct engine_event *event);
 
+static inline const struct ibv_sa_path_rec *path_of(const struct rdma_cm_id *id)
+{
+	return id->route.num_paths ? id->route.path_rec : NULL;
+}
+
 /* path.c */
+/* For an id with no channel, so it waits. Returns 0 or a negative errno. */
+int path_look_up(struct rdma_cm_id *id, union address local, union address peer, int timeout_ms,
+		 bool with_route);
 /* Makes an id with no channel, and waits for its route. Leaves no id if it fails. */
 int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id **id);
 struct ibv_path_data path_with_lifetime(const struct ibv_sa_path_rec *path, uint64_t lifetime);
@@ -146,6 +161,19 @@ uint16_t path_lid_mask(const struct rdma_cm_id *id);
 struct link_peer path_peer(const struct rdma_cm_id *id, uint16_t lid_mask);
 int path_prepare(struct engine *engine, struct error *err);
 int path_set(const struct engine *engine, struct rdma_cm_id *id);
+/* For the path to the InfiniBand port with @peer_gid. If that is NULL, to the device's own port. */
+enum sa_answer path_ask_sa(const struct plan *plan, const struct device_facts *device,
+			   const char *peer_gid);
+
+/* ip_header.c */
+/*
+ * rdma_cm reads the start of a REQ's data as its IP header even if the id has a GID. So this puts
+ * a header before the data that names no IP version, and @port as the source. @param then points
+ * into @padded.
+ */
+void ip_header_add(struct rdma_conn_param *param, uint16_t port, struct padded_data *padded);
+/* Takes that header off a request's data. Returns its source port. */
+uint16_t ip_header_strip(struct rdma_conn_param *param);
 
 /* siw.c */
 void siw_pad_offsets(struct ibv_context *verbs);

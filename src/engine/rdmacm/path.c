@@ -4,9 +4,14 @@
 #include <string.h>
 
 #include "engine/rdmacm/parts.h"
+#include "host/ib_ports.h"
+#include "host/sa_advice.h"
 
 #define SELECTOR_EXACTLY (2 << 6)
 #define FLOW_LABEL_MASK 0xfffffU
+/* A run that has failed must not take much longer to say why. */
+#define LONGEST_QUERY (2 * SECOND)
+#define QUERY_TRIES 2
 
 static struct ibv_path_record wire_record(const struct ibv_sa_path_rec *path, uint64_t lifetime)
 {
@@ -56,19 +61,26 @@ struct link_peer path_peer(const struct rdma_cm_id *id, uint16_t lid_mask)
 	return peer;
 }
 
-static bool resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id *id)
+int path_look_up(struct rdma_cm_id *id, union address local, union address peer, int timeout_ms,
+		 bool with_route)
 {
-	union address local = engine->setup.local, peer = engine->setup.peer;
-	const int timeout_ms = (int)(engine->plan->resolve_timeout_ns / MS);
+	return errno_if(rdma_resolve_addr(id, &local.any, &peer.any, timeout_ms) ||
+			(with_route && rdma_resolve_route(id, timeout_ms)));
+}
+
+static int resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id *id)
+{
+	union address peer = engine->setup.peer;
 	uint8_t tos = (uint8_t)engine->plan->tos;
+	int error;
 
 	address_set_port(&peer, port);
 	if (engine->plan->tos != UNSET &&
 	    rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)))
-		return false;
-	if (rdma_resolve_addr(id, &local.any, &peer.any, timeout_ms))
-		return false;
-	return !rdma_resolve_route(id, timeout_ms) && (id->route.num_paths || engine->iwarp);
+		return errno_if(true);
+	error = path_look_up(id, engine->setup.local, peer,
+			     (int)(engine->plan->resolve_timeout_ns / MS), true);
+	return error ? error : errno_if(!id->route.num_paths && !engine->iwarp);
 }
 
 int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id **id)
@@ -77,10 +89,67 @@ int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id *
 
 	if (error)
 		return error;
-	error = errno_if(!resolve(engine, port, *id));
+	error = resolve(engine, port, *id);
 	if (error)
 		rdma_destroy_id(*id);
 	return error;
+}
+
+static int query_path(const struct plan *plan, const union address *local, const char *gid)
+{
+	const int timeout_ms = (int)(min_u64(plan->resolve_timeout_ns, LONGEST_QUERY) / MS);
+	int error = -ETIMEDOUT;
+	union address peer;
+
+	if (!address_read_gid(gid, ntohs(local->ib.sib_pkey), &peer))
+		return -ENODEV;
+	for (int tries = 0; tries < QUERY_TRIES && error == -ETIMEDOUT; tries++) {
+		struct rdma_cm_id *id;
+
+		if (rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP))
+			return -errno;
+		error = path_look_up(id, *local, peer, timeout_ms, true);
+		rdma_destroy_id(id);
+	}
+	return error;
+}
+
+/*
+ * The kernel makes EINVAL of any status in an answer. A working SA always has a path from a full
+ * member to itself, so that query tells a missing path from a missing SA.
+ */
+enum sa_answer path_ask_sa(const struct plan *plan, const struct device_facts *device,
+			   const char *peer_gid)
+{
+	struct device_facts copy = *device;
+	const union address local = ib_port_use_gid(&copy);
+	int error = peer_gid ? query_path(plan, &local, peer_gid) : -EINVAL;
+
+	if (error == -EINVAL) {
+		error = query_path(plan, &local, device->gid);
+		if (!error && peer_gid)
+			return SA_HAS_NO_PATH;
+	}
+	if (error == -EINVAL)
+		return device->pkey & CM_FULL_MEMBER ? SA_ABSENT : SA_REFUSES;
+	if (error == -ETIMEDOUT)
+		return SA_SILENT;
+	return error ? SA_NOT_ASKED : SA_GAVE_PATH;
+}
+
+static int explain_no_path(const struct engine *engine, int error, struct error *err)
+{
+	const struct engine_setup *setup = &engine->setup;
+	const enum sa_answer answer =
+		setup->device->transport == TRANSPORT_INFINIBAND ?
+			path_ask_sa(engine->plan, setup->device, setup->target.gid) :
+			SA_NOT_ASKED;
+	const struct sa_advice advice = sa_advise(answer, setup->device);
+
+	if (sa_is_at_fault(answer))
+		return error_set(err, STATUS_CANNOT_RUN, "%s. %s", advice.what, advice.remedy);
+	return error_set(err, STATUS_CANNOT_RUN, "--packet-lifetime: cannot resolve the path: %s",
+			 strerror(-error));
 }
 
 int path_prepare(struct engine *engine, struct error *err)
@@ -89,9 +158,7 @@ int path_prepare(struct engine *engine, struct error *err)
 	const int error = path_resolve(engine, engine->setup.ports[0], &id);
 
 	if (error)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "--packet-lifetime: cannot resolve the path: %s",
-				 strerror(-error));
+		return explain_no_path(engine, error, err);
 	engine->path = path_with_lifetime(id->route.path_rec, engine->plan->packet_lifetime);
 	rdma_destroy_id(id);
 	return 0;

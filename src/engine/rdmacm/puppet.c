@@ -8,11 +8,13 @@
 #include <unistd.h>
 
 #include "engine/rdmacm/parts.h"
+#include "host/ib_ports.h"
 #include "host/system.h"
 
 #define LISTENER CALL_MOST_IDS
 #define PLACES (CALL_MOST_IDS + 1)
 #define BACKLOG 16
+#define MOST_FAILED_LOOKUPS 2
 #define NOTIFY_PATIENCE (5 * SECOND)
 
 /* An id's context is its place in @ids. */
@@ -20,6 +22,7 @@ struct puppet {
 	struct puppet_setup setup;
 	struct rdma_event_channel *channel;
 	int channel_error;
+	unsigned int failed_lookups; /* in a row, that timed out */
 	struct rdma_cm_id *ids[CALL_MOST_TALKS * PLACES];
 	bool unanswered[CALL_MOST_TALKS * PLACES]; /* the id's REQ or REP is being resent */
 };
@@ -48,6 +51,15 @@ static bool leads_to_client(const struct puppet *puppet, const struct rdma_cm_id
 	puppet->setup.refused(puppet->setup.context,
 			      words_format("%s %s, not the client's", what, text).text);
 	return false;
+}
+
+/* A listener on a GID hears every partition of its port. */
+static bool is_in_our_partition(const struct puppet *puppet, const struct rdma_cm_id *id)
+{
+	const union address *local = &puppet->setup.local;
+
+	return !address_is_gid(local) || !path_of(id) ||
+	       cm_same_partition(ntohs(path_of(id)->pkey), ntohs(local->ib.sib_pkey));
 }
 
 static void keep(struct puppet *puppet, struct notice *notice, struct rdma_cm_id *id)
@@ -112,36 +124,45 @@ static struct rdma_conn_param conn_param(const struct puppet *puppet, const stru
 }
 
 /* An id with no channel waits for its lookups. Leaves @id to be destroyed even on failure. */
-static int resolve(const struct puppet *puppet, uint16_t port, bool with_route,
-		   struct rdma_cm_id **id)
+static int resolve(const struct puppet *puppet, const union address *local, union address peer,
+		   uint16_t port, bool with_route, struct rdma_cm_id **id)
 {
-	union address local = puppet->setup.local, peer = puppet->setup.peer;
+	int error;
 
 	address_set_port(&peer, port);
 	if (rdma_create_id(NULL, id, NULL, RDMA_PS_TCP))
 		return -errno;
-	if (rdma_resolve_addr(*id, &local.any, &peer.any, puppet->setup.resolve_ms))
-		return errno_if(true);
-	if (!with_route)
-		return 0;
-	if (rdma_resolve_route(*id, puppet->setup.resolve_ms))
-		return errno_if(true);
+	error = path_look_up(*id, *local, peer, puppet->setup.resolve_ms, with_route);
+	if (error || !with_route)
+		return error;
 	return leads_to_client(puppet, *id, "a connection to") ? 0 : -EHOSTUNREACH;
 }
 
-/* A route cannot be changed, so one id finds it and another is given the changed copy. */
-static int resolve_with_lifetime(const struct puppet *puppet, uint16_t port, uint64_t lifetime,
-				 struct rdma_cm_id **id)
+/*
+ * A route cannot be changed, so one id finds it and another is given a copy. That also takes an
+ * id with an IP address to a client that has only a GID. It then names our address at both ends.
+ */
+static int resolve_client(const struct puppet *puppet, uint16_t port, uint64_t lifetime,
+			  struct rdma_cm_id **id)
 {
+	const struct puppet_setup *setup = &puppet->setup;
+	const bool lacks_ip = address_is_gid(&setup->peer) && !address_is_gid(&setup->local);
 	struct rdma_cm_id *scout = NULL;
 	struct ibv_path_data path;
-	int error = resolve(puppet, port, true, &scout);
+	int error;
 
+	if (lifetime == UNSET && !lacks_ip)
+		return resolve(puppet, &setup->local, setup->peer, port, true, id);
+	error = resolve(puppet, lacks_ip ? &setup->local_gid : &setup->local, setup->peer, port,
+			true, &scout);
 	if (!error)
-		path = path_with_lifetime(scout->route.path_rec, lifetime);
+		path = path_with_lifetime(
+			scout->route.path_rec,
+			or_default(lifetime, scout->route.path_rec->packet_life_time) & 31);
 	destroy(&scout);
 	if (!error)
-		error = resolve(puppet, port, false, id);
+		error = resolve(puppet, &setup->local, lacks_ip ? setup->local : setup->peer, port,
+				false, id);
 	return error ? error :
 		       errno_if(rdma_set_option(*id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path,
 						sizeof(path)));
@@ -149,19 +170,22 @@ static int resolve_with_lifetime(const struct puppet *puppet, uint16_t port, uin
 
 static int connect_to_client(struct puppet *puppet, const struct call *call, struct notice *notice)
 {
-	const uint64_t lifetime = call->parameters.of[PARAMETER_PACKET_LIFETIME];
 	struct rdma_conn_param param;
+	struct padded_data padded;
 	struct rdma_cm_id *id = NULL;
 	int error;
 
 	if (!find_room(puppet, notice))
 		return -ENOSPC;
 	/* Such a request would come to one of this host's own services. */
-	if (address_interface(&puppet->setup.peer).text[0])
+	if (ib_ports_or_interfaces_have(&puppet->setup.peer))
 		return -EHOSTUNREACH;
-	error = lifetime == UNSET ?
-			resolve(puppet, (uint16_t)call->port, true, &id) :
-			resolve_with_lifetime(puppet, (uint16_t)call->port, lifetime & 31, &id);
+	/* Every other call waits behind a lookup, and would soon be taken for a stuck one. */
+	if (puppet->failed_lookups == MOST_FAILED_LOOKUPS)
+		return -EHOSTUNREACH;
+	error = resolve_client(puppet, (uint16_t)call->port,
+			       call->parameters.of[PARAMETER_PACKET_LIFETIME], &id);
+	puppet->failed_lookups = error == -ETIMEDOUT ? puppet->failed_lookups + 1 : 0;
 	if (!error)
 		error = errno_if(rdma_migrate_id(id, puppet->channel));
 	if (error) {
@@ -171,6 +195,8 @@ static int connect_to_client(struct puppet *puppet, const struct call *call, str
 	}
 	keep(puppet, notice, id);
 	param = conn_param(puppet, call, notice->id);
+	if (address_is_gid(&puppet->setup.local))
+		ip_header_add(&param, ntohs(rdma_get_src_port(id)), &padded);
 	return errno_if(rdma_connect(id, &param));
 }
 
@@ -299,22 +325,26 @@ static bool relay_event(struct puppet *puppet)
 	notice.event = events_type_of(event->event);
 	notice.talk = place / PLACES;
 	notice.id = place % PLACES;
+	if (notice.event == EVENT_CONNECT_REQUEST)
+		notice.port = address_is_gid(&puppet->setup.local) ?
+				      ip_header_strip(&event->param.conn) :
+				      ntohs(rdma_get_dst_port(id));
 	describe(event, &notice.parameters);
 	rdma_ack_cm_event(event);
 	if (ends_resends(notice.event))
 		puppet->unanswered[place] = false;
 	if (notice.event == EVENT_CONNECT_REQUEST) {
-		if (!leads_to_client(puppet, id, "a request from")) {
+		if (!leads_to_client(puppet, id, "a request from") ||
+		    !is_in_our_partition(puppet, id)) {
 			rdma_destroy_id(id);
 			return true;
 		}
-		notice.port = ntohs(rdma_get_dst_port(id));
 		if (find_room(puppet, &notice))
 			keep(puppet, &notice, id);
 		else
 			rdma_destroy_id(id);
 	}
-	/* That one only echoes a path that we gave. */
+	/* ROUTE_RESOLVED only echoes a path that we gave. */
 	if (notice.event != EVENT_ROUTE_RESOLVED)
 		tell(puppet, &notice);
 	return true;

@@ -8,7 +8,8 @@
 
 struct puppet_setup {
 	int fd; /* of sequenced packets: a struct call in, a struct notice out */
-	union address local, peer;
+	union address local, peer; /* @peer is a GID if the client has no IPoIB */
+	union address local_gid; /* on InfiniBand */
 	struct link_peer peer_port; /* no request from another is taken, and none is sent there */
 	uint32_t qpn_base; /* of CALL_MOST_TALKS * CALL_MOST_IDS numbers. It makes no QPs */
 	int resolve_ms;

@@ -20,9 +20,11 @@ static int ask_cm(const struct link *link, enum ibv_qp_state state, struct ibv_q
 
 static int move_to_init(struct engine *engine, const struct link *link)
 {
-	const int error = engine->init_mask ? 0 :
-					      ask_cm(link, IBV_QPS_INIT, &engine->init_attr,
-						     &engine->init_mask);
+	/* The requests to a bare listener on a GID can be in any partition. */
+	const bool is_known =
+		engine->init_mask && !(engine->plan->bare && address_is_gid(&engine->setup.local));
+	const int error =
+		is_known ? 0 : ask_cm(link, IBV_QPS_INIT, &engine->init_attr, &engine->init_mask);
 
 	return error ? error : -ibv_modify_qp(link->qp, &engine->init_attr, engine->init_mask);
 }

@@ -95,11 +95,16 @@ static int start(struct engine *engine, struct error *err)
 	if (engine->setup.role == ROLE_CLIENT && engine->plan->packet_lifetime != UNSET &&
 	    path_prepare(engine, err))
 		return -1;
-	return engine->plan->no_qp ? 0 : open_verbs(engine, err);
+	if (!engine->plan->no_qp && open_verbs(engine, err))
+		return -1;
+	if (engine->setup.measures_cm_timeout)
+		timeout_probe_start(&engine->timeout_probe, &engine->setup);
+	return 0;
 }
 
 static void release(struct engine *engine)
 {
+	timeout_probe_stop(&engine->timeout_probe);
 	messages_close(engine);
 	cq_pool_close(&engine->cqs);
 	if (engine->pd)
@@ -130,6 +135,9 @@ static struct engine *open_engine(const struct engine_setup *setup, struct error
 	if (engine->iwarp && setup->device->software && setup->role == ROLE_CLIENT)
 		engine->nudges = MOST_NUDGES;
 	engine->nudge_due_ns = NEVER;
+	if (setup->device->transport == TRANSPORT_INFINIBAND)
+		address_set_traffic_class(&engine->setup.local,
+					  (uint8_t)or_default(setup->plan->tos, 0));
 	if (setup->role == ROLE_SERVER && setup->target.gid)
 		engine->client = link_peer_of(&setup->target);
 	if (!start(engine, err))
@@ -142,6 +150,8 @@ static void close_engine(struct engine *engine)
 {
 	const struct engine_setup setup = engine->setup;
 
+	if (engine->lookup_failed && setup.device->transport == TRANSPORT_INFINIBAND)
+		setup.facts->sa_answer = path_ask_sa(setup.plan, setup.device, setup.target.gid);
 	release(engine);
 	audit_thread(setup.device->name, setup.facts->leaked);
 }
@@ -156,13 +166,19 @@ static void fds(const struct engine *engine, int fds[ENGINE_FDS])
 /* The kernel keeps all the other timers. */
 static uint64_t next_due_ns(const struct engine *engine)
 {
-	return engine->nudge_due_ns;
+	return min_u64(engine->nudge_due_ns, timeout_probe_due_ns(&engine->timeout_probe));
+}
+
+static enum sa_answer ask_sa(const struct plan *plan, const struct device_facts *device)
+{
+	return path_ask_sa(plan, device, NULL);
 }
 
 const struct engine_ops rdmacm_engine = {
 	.require_device = device_require_any,
 	.inspect = device_inspect,
 	.probe = device_describe,
+	.ask_sa = ask_sa,
 	.open = open_engine,
 	.close = close_engine,
 	.fds = fds,
