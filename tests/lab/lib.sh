@@ -88,7 +88,7 @@ serve() {
 }
 
 # counter GROUP/MESSAGE, of this guest's port.
-counter() { read -r REPLY <"/sys/class/infiniband/rxe0/ports/1/cm_$1"; }
+counter() { read -r REPLY <"/sys/class/infiniband/${LAB_DEVICE/ib/hca}0/ports/1/cm_$1"; }
 
 # Nothing of ours is left in a guest's kernel.
 holds_nothing() { [[ $(lab-rsh "$1" rdma resource show) =~ \ qp\ [01]\ cm_id\ 0\  ]]; }
@@ -98,3 +98,29 @@ drop_behind_its_back() {
 	nft "table inet test { chain in { type filter hook input priority 0; $1 drop; }; }"
 }
 forget_rule() { nft delete table inet test; }
+
+# For --device ib.
+
+# shellcheck disable=SC2034
+readonly NO_ETHERNET='(said("VLAN|MAC address|4791|firewall|DSCP|ip neigh|ip link|RoCE") | not)'
+
+# port_guid GUEST
+port_guid() { lab-rsh "$1" cat /sys/class/infiniband/hca0/ports/1/gids/0 | sed 's/^.\{20\}/0x/; s/://g'; }
+
+# Gives both guests ib0.8001. The partitions after that one have no interface.
+add_second_partition() {
+	local guest
+	lab-subnet partitions - <<END
+Default=0x7fff, ipoib: ALL=full;
+second=0x0001, ipoib: ALL=full;
+unaddressed=0x0002: ALL=full;
+servers=0x0003: $(port_guid server)=full;
+limited=0x0004: ALL=limited;
+mixed=0x0005: $(port_guid server)=full, $(port_guid client)=limited;
+END
+	for guest in 1 2; do
+		lab-rsh "guest$guest" "ip link add link ib0 name ib0.8001 type ipoib pkey 0x8001 &&
+			ip address add 198.51.100.$guest/24 dev ib0.8001 && ip link set ib0.8001 up"
+	done
+	for guest in 1 2; do within 60 lab-rsh "guest$guest" grep -qx 1 /sys/class/net/ib0.8001/carrier; done
+}

@@ -8,6 +8,7 @@
  * is tried, and "labels" prints each QP's flow label. "withdrawn" makes the REJ
  * of a client on this host arrive just as its server makes a QP. "firmware" is the
  * benchmark's model of an adapter, whose commands sleep; in "slow-firmware" they sleep long.
+ * "no-datagrams" refuses the ids by which a run measures the kernel's response timeout.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -210,12 +211,16 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device
 	return error;
 }
 
-/* An adapter has no parent in sysfs. */
+/* An adapter has no parent in sysfs, and shares its PCI device with its interface. */
 int access(const char *name, int type)
 {
 	int (*real)(const char *, int) = dlsym(RTLD_NEXT, "access");
 
-	return real(strcmp(mode, "mlx5") == 0 && strstr(name, "/parent") ? "" : name, type);
+	if (strcmp(mode, "mlx5") != 0)
+		return real(name, type);
+	if (strcmp(name, "/sys/class/net/eth0/device/infiniband") == 0)
+		return 0;
+	return real(strstr(name, "/parent") ? "" : name, type);
 }
 
 /* The provider would go on to poll a ring that it had unmapped. */
@@ -236,6 +241,18 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 	if (strcmp(mode, "labels") == 0 && attr_mask & IBV_QP_AV)
 		fprintf(stderr, "shim: label %u\n", attr->ah_attr.grh.flow_label);
 	return real(qp, attr, attr_mask);
+}
+
+int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,
+		   enum rdma_port_space ps)
+{
+	int (*real)(struct rdma_event_channel *, struct rdma_cm_id **, void *,
+		    enum rdma_port_space) = dlsym(RTLD_NEXT, "rdma_create_id");
+
+	if (ps != RDMA_PS_UDP || strcmp(mode, "no-datagrams") != 0)
+		return real(channel, id, context, ps);
+	errno = ENOMEM;
+	return -1;
 }
 
 /* As if the peer had always begun to close a moment before. */
@@ -267,8 +284,11 @@ int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
 	int (*real)(struct rdma_cm_id *, struct rdma_conn_param *) =
 		dlsym(RTLD_NEXT, "rdma_connect");
-	const int failed = port_is_busy(id) ? -1 : real(id, conn_param);
+	int failed;
 
+	if (id->ps == RDMA_PS_UDP)
+		return real(id, conn_param);
+	failed = port_is_busy(id) ? -1 : real(id, conn_param);
 	while (!failed && strcmp(mode, "withdrawn") == 0 && rmdir(SERVER_WAITS))
 		sched_yield();
 	return failed;
@@ -303,6 +323,8 @@ int rdma_listen(struct rdma_cm_id *id, int backlog)
 {
 	int (*real)(struct rdma_cm_id *, int) = dlsym(RTLD_NEXT, "rdma_listen");
 
+	if (id->ps == RDMA_PS_UDP)
+		return real(id, backlog);
 	awaits_rej = strcmp(mode, "withdrawn") == 0;
 	return port_is_busy(id) ? -1 : real(id, backlog);
 }

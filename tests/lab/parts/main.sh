@@ -12,7 +12,8 @@ counters() {
 
 counters >before
 run main -c 3000 -C 10 -S 200
-changes=$(counters | paste before - |
+# The first requests that measure the response timeout can arrive before the run reads its counters.
+changes=$(counters | paste before - | sed '/^client rx_msgs sidr_req/d' |
 	awk '{ printf "%s.counters.%s.%s.%s == %d", (NR > 1 ? " and " : ""), $1, $2, $3, $8 - $4 }')
 expect main '3000 connections are up at once, and 30000 messages are verified' 0 '
 	.verdict == "pass" and .outcomes.ok == 3000 and .peak_established == 3000

@@ -54,6 +54,23 @@ keep malformed cmstress verify -s server --engine udp quiet.cms
 forget_rule
 expect malformed 'a malformed answer is no silence' 1 'said("expected only well-formed packets, observed one with class_version=1")'
 
+# The shim makes eth0 an adapter's, and the firewall keeps the port's packets as that adapter would.
+as_adapter() { LD_PRELOAD=$BUILD_DIR/tests/lab/shim.so SHIM=mlx5 "$@"; }
+drop_behind_its_back 'udp dport 4791'
+as_adapter keep kept cmstress verify -s server --engine udp
+forget_rule
+expect kept 'a client whose adapter keeps the answers gets the remedy, and no verdict' 3 'said("answers do not come back.*adapter at eth0 .*--engine umad")
+	and (said("ok [0-9]") | not)'
+ip link add link eth0 name eth0.5 type vlan id 5
+ip link add bond5 type bond
+ip link set eth0.5 master bond5
+ip address add 198.51.100.1/24 dev bond5
+ip link set bond5 up
+as_adapter keep stacked cmstress doctor --engine udp -b 198.51.100.1
+ip link delete bond5
+ip link delete eth0.5
+expect stacked '... and doctor finds the adapter beneath a bond and a VLAN' 0 'said("bond5, whose RDMA adapter at eth0 may keep")'
+
 mkdir slow
 for number in 1 2 3; do printf '%s\n' slow "run -c $number -a 12" "expect ok==$number" >"slow/$number.cms"; done
 serve once --once

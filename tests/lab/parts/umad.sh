@@ -5,7 +5,7 @@
 lab-engine rdmacm
 modprobe ib_umad
 run held --engine umad -c 1
-expect held 'a port whose messages ib_cm has is refused, with the remedy' 3 'said("ib_cm has the CM messages of rxe0.*modprobe -r")'
+expect held 'a port whose messages ib_cm has is refused, with the remedy' 3 'said("ib_cm has the CM messages of rxe0.*rmmod rdma_ucm rdma_cm ib_cm")'
 check '... and nothing was unloaded' test -d /sys/module/rdma_ucm
 
 lab-engine umad
@@ -16,3 +16,19 @@ expect lossy "DREPs are lost, and the retries are the server's duplicate DREQs" 
 	and .retries.dreq == .counters.server.rx_duplicates.dreq and .retries.source == \"engine\" and .devices[0].name == \"rxe0\""
 target=2001:db8::2 run v6 --engine umad -c 10 --no-qp --closer server
 expect v6 'IPv6 works' 0 '.outcomes.ok == 10'
+
+run no-v1 --engine umad -c 1 --roce-version 1
+expect no-v1 'RoCE v1 is refused on a port that has no such GID' 3 'said("rxe0 has no RoCE v1 GID")'
+# An adapter lists each address twice, v1 first. Soft-RoCE has only v2, so here one entry is another's double.
+gids=/sys/class/infiniband/rxe0/ports/1
+for entry in "$gids"/gids/?; do [[ $(<"$entry") != *:ffff:c000:0201 ]] || own=${entry##*/}; done
+echo 'IB/RoCE v1' >/run/v1
+busybox mount --bind /run/v1 "$gids/gid_attrs/types/0"
+busybox mount --bind "$gids/gids/$own" "$gids/gids/0"
+run both-versions --engine umad -c 2 --timewait skip
+expect both-versions 'v2 is chosen where an address has both' 0 '.outcomes.ok == 2 and .devices[0].gid_type == "RoCE v2"'
+busybox umount "$gids/gid_attrs/types/0" "$gids/gids/0"
+busybox mount --bind /run/v1 "$gids/gid_attrs/types/$own"
+run v1 --engine umad -c 2 --timewait skip --roce-version 1
+expect v1 '... and --roce-version 1 sends from the GID that is listed as v1' 0 '.outcomes.ok == 2 and .devices[0].gid_type == "RoCE v1"'
+busybox umount "$gids/gid_attrs/types/$own"
