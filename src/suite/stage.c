@@ -158,7 +158,10 @@ static void on_packets(struct ev_loop *loop, ev_io *watcher, int events)
 	note_overruns(stage);
 }
 
-/* Blames the tries that ran at any time since @since_ns. If none did, it blames the last to end. */
+/*
+ * Blames the tries that ran at any time since @since_ns. If none did, it blames the last to end.
+ * What is logged before the first try falls on that one, which takes seat 0.
+ */
 static void on_logged(void *owner, const struct kernel_log *log, uint64_t since_ns)
 {
 	struct stage *stage = owner;
@@ -166,7 +169,7 @@ static void on_logged(void *owner, const struct kernel_log *log, uint64_t since_
 	uint64_t last_ns = 0;
 
 	for (size_t seat = 0; seat < MOST_AT_ONCE; seat++) {
-		if (!stage->playing[seat])
+		if (!stage->playing[seat] && (seat || stage->started_ns))
 			continue;
 		last_ns = NEVER;
 		if (!stage->logs[seat])
@@ -341,7 +344,8 @@ static uint64_t make_contact(struct stage *stage)
 		return due_ns;
 	if (probe->server_is_stuck) {
 		stage->is_stuck = true;
-	} else if (probe->answered) {
+	} else if (probe->answered || (stage->logs[0] && kernel_log_fails(stage->logs[0]))) {
+		/* What a kernel has logged may be why it is silent, and the scenarios then show it. */
 		stage->programme->began = true;
 	} else {
 		if (probe->arrived)
@@ -521,6 +525,7 @@ int stage_run(const struct run_request *request, struct programme *programme, st
 	if (stage.has_link) {
 		log_watch_close(&stage.log_watch);
 		cut_short(&stage, peer->failed ? peer->err.text : NULL);
+		free(stage.logs[0]);
 	}
 	unwritten = stage.has_link ? link_close(&stage.link) : 0;
 	signals_close_loop(&stage.signals, stage.client.loop);
