@@ -10,123 +10,84 @@ LDADD = libcmstress.a $(RDMA_LIBS) $(JANSSON_LIBS) $(LIBTRACEFS_LIBS) $(LIBNFTAB
 
 noinst_LIBRARIES = libcmstress.a
 libcmstress_a_SOURCES = \
-	src/base/alarms.c src/base/alarms.h src/base/base.c src/base/base.h src/base/histogram.c \
-	src/base/histogram.h src/base/list.c src/base/list.h src/base/ranks.c src/base/ranks.h \
-	src/base/text.c src/base/text.h src/base/units.c src/base/units.h \
-	src/cm/compose.c src/cm/compose.h src/cm/machine.h src/cm/machine_ids.c \
-	src/cm/machine_receive.c src/cm/machine_send.c src/cm/machine_steps.h src/cm/message.c \
-	src/cm/message.h src/cm/timers.c src/cm/timers.h \
-	src/plan/fault.c src/plan/fault.h src/plan/hosts.c src/plan/hosts.h src/plan/hosts_file.c \
-	src/plan/option.c src/plan/option.h src/plan/pacer.c src/plan/pacer.h src/plan/plan.c \
-	src/plan/plan.h src/plan/plan_options.c src/plan/waits.c src/plan/waits.h \
-	src/conn/call.c src/conn/call.h src/conn/conn.c src/conn/conn.h src/conn/conn_close.c \
-	src/conn/conn_data.c src/conn/conn_open.c src/conn/conn_steps.h src/conn/event.h \
-	src/conn/lane.c src/conn/lane.h src/conn/payload.c src/conn/payload.h \
-	src/conn/private_data.c src/conn/private_data.h src/conn/record.c src/conn/record.h \
-	src/host/address.c src/host/address.h src/host/audit.c src/host/audit.h \
-	src/host/capture_file.c src/host/capture_file.h src/host/ceiling.c src/host/ceiling.h \
-	src/host/cgroup.c src/host/cgroup.h src/host/child.c src/host/child.h src/host/counters.c \
-	src/host/counters.h src/host/drops.c src/host/drops.h src/host/errand.c src/host/errand.h \
-	src/host/facts.c src/host/facts.h src/host/filename.c src/host/filename.h src/host/gids.c \
-	src/host/gids.h src/host/host_lock.c src/host/host_lock.h src/host/kernel_log.c \
-	src/host/kernel_log.h src/host/kernel_memory.c src/host/kernel_memory.h \
-	src/host/kernel_reader.c src/host/kernel_scan.c src/host/kernel_scan.h src/host/kmsg.c \
-	src/host/kmsg.h src/host/ib_ports.c src/host/ib_ports.h src/host/interfaces.c \
-	src/host/interfaces.h src/host/modules.c src/host/modules.h src/host/sa_advice.c \
-	src/host/sa_advice.h src/host/ledger.c src/host/ledger.h src/host/netfilter.c \
-	src/host/netfilter.h src/host/port_owner.c src/host/port_owner.h src/host/qpn_range.c \
-	src/host/qpn_range.h src/host/signals.c src/host/signals.h src/host/spool.c \
-	src/host/spool.h src/host/system.c src/host/system.h src/host/trace_event.c \
-	src/host/trace_event.h src/host/tracer.c src/host/tracer.h src/host/tracker.c \
-	src/host/tracker.h src/host/trouble.c src/host/trouble.h src/host/trouble_access.c \
-	src/host/trouble_limits.c src/host/trouble_pair.c src/host/trouble_ports.c \
-	src/host/trouble_routes.c \
-	src/engine/choose.c src/engine/default.c src/engine/engine.h \
-	src/engine/rdmacm/actions.c src/engine/rdmacm/cq_pool.c src/engine/rdmacm/cq_pool.h \
-	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/messages.c \
-	src/engine/rdmacm/parts.h src/engine/rdmacm/path.c src/engine/rdmacm/puppet.c \
-	src/engine/rdmacm/puppet.h src/engine/rdmacm/qp.c src/engine/rdmacm/rdmacm.c \
-	src/engine/rdmacm/rdmacm.h src/engine/rdmacm/siw.c src/engine/rdmacm/ip_header.c \
-	src/engine/rdmacm/timeout_probe.c src/engine/rdmacm/timeout_probe.h \
-	src/engine/mad/calls.c src/engine/mad/capture.c src/engine/mad/capture.h \
-	src/engine/mad/copies.c src/engine/mad/frame.c src/engine/mad/frame.h \
-	src/engine/mad/icrc.c src/engine/mad/link.c src/engine/mad/link.h src/engine/mad/mad.c \
-	src/engine/mad/mad.h src/engine/mad/parts.h src/engine/mad/peers.c src/engine/mad/peers.h \
-	src/engine/mad/sa.c src/engine/mad/sa.h src/engine/mad/stay.c src/engine/mad/traffic.c \
-	src/engine/mad/udp.c src/engine/mad/umad.c \
-	src/result/align.c src/result/align.h src/result/attempt.c src/result/attempt.h \
-	src/result/blockage.c src/result/blockage.h src/result/comparison.c \
-	src/result/comparison.h src/result/derive.c src/result/diagnose.c src/result/doc.c \
-	src/result/doc.h src/result/explain.c src/result/explain.h src/result/facts_fields.c \
-	src/result/facts_fields.h src/result/field.c src/result/field.h src/result/field_json.c \
-	src/result/fields.c src/result/file.c src/result/gate.c src/result/gate.h \
-	src/result/identity.c src/result/identity.h src/result/judge.c src/result/judge.h \
-	src/result/kernel_log_fields.c src/result/kernel_verdict.c src/result/kernel_verdict.h \
-	src/result/ladder.c src/result/ladder.h src/result/legs.c src/result/legs.h \
-	src/result/list_limit.c src/result/list_limit.h src/result/loss.c src/result/loss.h \
-	src/result/merge.c src/result/pairs.c src/result/parts.c src/result/parts.h \
-	src/result/path.c src/result/path.h src/result/plan_codec.c src/result/plan_codec.h \
-	src/result/ports.c src/result/progress.c src/result/progress.h src/result/result.c \
-	src/result/result.h src/result/row.c src/result/row.h src/result/series.c \
-	src/result/series.h src/result/sweep.c src/result/sweep.h src/result/tally.c \
-	src/result/tally.h src/result/timeline.c src/result/times.c src/result/times.h \
-	src/result/unjudged.c \
-	src/control/control.c src/control/control.h src/control/key.c src/control/key.h \
-	src/control/wire.c src/control/wire.h src/control/wire_record.c \
-	src/end/checks.c src/end/checks.h src/end/end.c src/end/end.h src/end/growth.c \
-	src/end/growth.h src/end/locate.c src/end/locate.h src/end/path_challenge.c \
-	src/end/path_challenge.h src/end/survey.c src/end/survey.h src/end/worker.c \
-	src/end/worker.h src/end/worker_calls.c src/end/worker_loop.c \
-	src/report/amend.c src/report/amend.h src/report/chart.c src/report/chart.h \
-	src/report/compare.c src/report/compare.h src/report/compare_rows.c \
-	src/report/compare_runs.c src/report/csv.c src/report/csv.h src/report/display.c \
-	src/report/display.h src/report/figures.c src/report/figures.h src/report/forecast.c \
-	src/report/health.c src/report/health.h src/report/heat_map.c src/report/html.c \
-	src/report/junit.c src/report/kernel_quote.c src/report/kernel_quote.h \
-	src/report/ladder.h src/report/ladder_svg.c src/report/ladder_text.c src/report/leaks.c \
-	src/report/leaks.h src/report/line_log.c src/report/line_log.h src/report/markup.c \
-	src/report/markup.h src/report/outputs.c src/report/outputs.h src/report/page.c \
-	src/report/page.h src/report/report.h src/report/summary.c src/report/sweep.c \
-	src/report/sweep.h src/report/tables.c src/report/tables.h src/report/text.c \
-	src/server/bare.c src/server/limits.c src/server/limits.h src/server/listen.c \
-	src/server/log.c src/server/opening.c src/server/relay.c src/server/relay.h \
-	src/server/run.c src/server/served.c src/server/served.h src/server/server.h \
-	src/server/validation.c src/server/validation.h \
-	src/client/client.c src/client/client.h src/client/dial.c src/client/dial.h \
-	src/client/greet.c src/client/join.c src/client/peer.c src/client/peer.h \
-	src/client/phases.c src/client/progress.c src/client/session.h \
-	src/talk/script.c src/talk/script.h src/talk/script_harm.c src/talk/script_values.c \
-	src/talk/talk.c src/talk/talk.h src/talk/talk_deviation.c src/talk/talk_lag.c \
-	src/talk/talk_match.c src/talk/talk_packets.c src/talk/talk_steps.h \
-	src/talk/talk_timing.c \
-	src/suite/built_in.h src/suite/checkup.c src/suite/checkup.h src/suite/checkup_formats.c \
-	src/suite/doctor.c src/suite/expect.c src/suite/expect.h src/suite/formats.h \
-	src/suite/listing.c src/suite/load.c src/suite/load.h src/suite/log_watch.c \
-	src/suite/log_watch.h src/suite/measure.c src/suite/measure.h src/suite/packet_scenario.c \
-	src/suite/packet_scenario.h src/suite/path_probe.c src/suite/path_probe.h \
-	src/suite/plan_batch.c src/suite/plan_scenario.c src/suite/plan_scenario.h \
-	src/suite/probe.c src/suite/probe.h src/suite/readings.c src/suite/readings.h \
-	src/suite/scenario.c src/suite/scenario.h src/suite/search.c src/suite/search.h \
-	src/suite/stage.c src/suite/stage.h src/suite/suite.h src/suite/sweep.c \
-	src/suite/testbed.c src/suite/testbed.h src/suite/trial.c src/suite/trial.h \
-	src/suite/trifle.c src/suite/trifle.h \
-	src/suite/verdict.c src/suite/verdict.h src/suite/verdict_html.c src/suite/verdict_json.c \
-	src/suite/verdict_junit.c src/suite/verdict_tap.c src/suite/verdict_text.c \
-	src/suite/verify.c src/suite/walk.c src/suite/walk.h src/suite/watch.c \
-	src/suite/watch_files.c src/suite/watch_files.h \
-	src/mesh/gather.c src/mesh/lines.h src/mesh/mesh.c src/mesh/mesh.h src/mesh/pattern.c \
-	src/mesh/pattern.h \
-	src/cli/clashes.c src/cli/clashes.h src/cli/commands.h src/cli/lab_verdict.c \
-	src/cli/options.c src/cli/run.c src/cli/saved.c src/cli/settings.c src/cli/settings.h \
-	src/cli/timeouts.c
+	src/base/alarms.c src/base/base.c src/base/histogram.c src/base/list.c src/base/ranks.c \
+	src/base/text.c src/base/units.c \
+	src/check/access.c src/check/ceiling.c src/check/host_check.c src/check/limits.c \
+	src/check/pair.c src/check/ports.c src/check/routes.c src/check/sa_advice.c \
+	src/cli/clashes.c src/cli/lab_verdict.c src/cli/options.c src/cli/run.c src/cli/saved.c \
+	src/cli/settings.c src/cli/timeouts.c \
+	src/client/child_run.c src/client/client.c src/client/dial.c src/client/greet.c \
+	src/client/join.c src/client/peer.c src/client/phases.c src/client/progress.c \
+	src/cm/compose.c src/cm/machine_ids.c src/cm/machine_receive.c src/cm/machine_send.c \
+	src/cm/message.c src/cm/timers.c \
+	src/cmd/checkup.c src/cmd/checkup_formats.c src/cmd/doctor.c src/cmd/probe.c \
+	src/cmd/search.c src/cmd/sweep.c src/cmd/watch.c src/cmd/watch_files.c \
+	src/cmd/mesh/gather.c src/cmd/mesh/mesh.c src/cmd/mesh/pattern.c \
+	src/conn/conn.c src/conn/conn_close.c src/conn/conn_data.c src/conn/conn_open.c \
+	src/conn/conn_pool.c src/conn/payload.c src/conn/private_data.c src/conn/record.c \
+	src/control/control.c src/control/key.c src/control/wire.c src/control/wire_record.c \
+	src/end/checks.c src/end/end.c src/end/growth.c src/end/locate.c \
+	src/end/path_challenge.c src/end/preflight.c src/end/worker.c src/end/worker_calls.c \
+	src/end/worker_loop.c \
+	src/engine/choose.c src/engine/default.c \
+	src/engine/mad/calls.c src/engine/mad/capture.c src/engine/mad/copies.c \
+	src/engine/mad/frame.c src/engine/mad/icrc.c src/engine/mad/link.c src/engine/mad/mad.c \
+	src/engine/mad/peers.c src/engine/mad/sa.c src/engine/mad/stay.c \
+	src/engine/mad/traffic.c src/engine/mad/udp.c src/engine/mad/umad.c \
+	src/engine/rdmacm/actions.c src/engine/rdmacm/agent.c src/engine/rdmacm/cq_pool.c \
+	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/ip_header.c \
+	src/engine/rdmacm/messages.c src/engine/rdmacm/path.c src/engine/rdmacm/qp.c \
+	src/engine/rdmacm/rdmacm.c src/engine/rdmacm/siw.c src/engine/rdmacm/timeout_probe.c \
+	src/facts/facts.c src/facts/kernel_log.c \
+	src/json/doc.c src/json/field.c src/json/field_json.c src/json/list_limit.c \
+	src/judge/blockage.c src/judge/comparison.c src/judge/diagnose.c src/judge/gate.c \
+	src/judge/judge.c src/judge/kernel_verdict.c src/judge/loss.c src/judge/pairs.c \
+	src/judge/parts.c src/judge/path.c src/judge/sweep.c src/judge/unjudged.c \
+	src/observe/audit.c src/observe/counters.c src/observe/drops.c \
+	src/observe/kernel_memory.c src/observe/kernel_reader.c src/observe/kernel_scan.c \
+	src/observe/kmsg.c src/observe/mad_counts.c src/observe/netfilter.c \
+	src/observe/trace_event.c src/observe/trace_matcher.c src/observe/tracer.c \
+	src/os/address.c src/os/async_call.c src/os/async_writer.c src/os/capture_file.c \
+	src/os/cgroup.c src/os/child.c src/os/filename.c src/os/gids.c src/os/host_lock.c \
+	src/os/ib_ports.c src/os/interfaces.c src/os/modules.c src/os/port_owner.c \
+	src/os/qpn_range.c src/os/signals.c src/os/system.c \
+	src/plan/fault.c src/plan/hosts.c src/plan/hosts_file.c src/plan/option.c \
+	src/plan/pacer.c src/plan/plan.c src/plan/plan_options.c src/plan/waits.c \
+	src/report/amend.c src/report/chart.c src/report/compare.c src/report/compare_rows.c \
+	src/report/compare_runs.c src/report/csv.c src/report/display.c src/report/figures.c \
+	src/report/forecast.c src/report/health.c src/report/heat_map.c src/report/html.c \
+	src/report/junit.c src/report/kernel_quote.c src/report/ladder_svg.c \
+	src/report/ladder_text.c src/report/leaks.c src/report/line_log.c src/report/markup.c \
+	src/report/outputs.c src/report/page.c src/report/summary.c src/report/sweep.c \
+	src/report/tables.c src/report/text.c \
+	src/result/align.c src/result/attempt.c src/result/conn_result.c src/result/derive.c \
+	src/result/explain.c src/result/facts_fields.c src/result/fields.c src/result/file.c \
+	src/result/identity.c src/result/kernel_log_fields.c src/result/ladder.c \
+	src/result/legs.c src/result/merge.c src/result/plan_codec.c src/result/ports.c \
+	src/result/progress.c src/result/result.c src/result/series.c src/result/tally.c \
+	src/result/timeline.c src/result/times.c \
+	src/script/agent_request.c src/script/run.c src/script/run_deviation.c \
+	src/script/run_lag.c src/script/run_match.c src/script/run_packets.c \
+	src/script/run_timing.c src/script/script.c src/script/script_harm.c \
+	src/script/script_values.c \
+	src/server/agent_proxy.c src/server/bare.c src/server/limits.c src/server/listen.c \
+	src/server/log.c src/server/opening.c src/server/run.c src/server/served.c \
+	src/server/validation.c \
+	src/verify/expect.c src/verify/listing.c src/verify/load.c src/verify/log_watch.c \
+	src/verify/measure.c src/verify/minimal_run.c src/verify/packet_scenario.c \
+	src/verify/path_probe.c src/verify/plan_batch.c src/verify/plan_scenario.c \
+	src/verify/readings.c src/verify/scenario.c src/verify/script_runner.c \
+	src/verify/testbed.c src/verify/verdict.c src/verify/verdict_html.c \
+	src/verify/verdict_json.c src/verify/verdict_junit.c src/verify/verdict_tap.c \
+	src/verify/verdict_text.c src/verify/verify.c src/verify/walk.c
 
 # Every SUBJECT/NAME.cms is compiled in, and installed. A folder's time shows that a file has gone.
-scenario_source = $(srcdir)/src/suite/scenarios
+scenario_source = $(srcdir)/src/verify/scenarios
 scenariosdir = $(examplesdir)/scenarios
 nodist_libcmstress_a_SOURCES = built_in_files.c
-built_in_files.c: src/suite/embed.sh $(scenario_source) \
+built_in_files.c: src/verify/embed.sh $(scenario_source) \
 		$(wildcard $(scenario_source)/* $(scenario_source)/*/*.cms)
-	$(AM_V_GEN)$(SHELL) $(srcdir)/src/suite/embed.sh $(scenario_source) >$@.part && mv $@.part $@
+	$(AM_V_GEN)$(SHELL) $(srcdir)/src/verify/embed.sh $(scenario_source) >$@.part && mv $@.part $@
 
 scenario_files = $(patsubst $(scenario_source)/%,%,$(wildcard $(scenario_source)/*/*.cms))
 install-data-hook:
@@ -143,7 +104,7 @@ cmstress_SOURCES = src/cli/main.c
 
 if HAVE_MPI
 pkglibexec_PROGRAMS = cmstress-mesh
-cmstress_mesh_SOURCES = src/mesh/part.c src/mesh/part.h src/mesh/rank.c
+cmstress_mesh_SOURCES = src/cmd/mesh/part.c src/cmd/mesh/part.h src/cmd/mesh/rank.c
 cmstress_mesh_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 cmstress_mesh_LDADD = libcmstress.a $(MPI_LIBS) $(LIBSODIUM_LIBS) -lm
 endif
@@ -173,7 +134,7 @@ uninstall-local:
 		'$(DESTDIR)$(completiondir)/cmstress-lab'
 
 # The helper's path is compiled in, so a new prefix must reach this file.
-src/mesh/mesh.$(OBJEXT): Makefile
+src/cmd/mesh/mesh.$(OBJEXT): Makefile
 
 dist_man_MANS = man/cmstress.1 man/cmstress-doctor.1 man/cmstress-lab.1 man/cmstress-mesh.1 \
 	man/cmstress-report.1 man/cmstress-sweep.1 man/cmstress-verify.1 man/cmstress-watch.1 \
@@ -197,13 +158,13 @@ dist_examples_DATA = examples/cmstress-alerts.yml examples/cmstress-watch.servic
 
 .PHONY: deb rpm
 deb rpm: dist
-	$(srcdir)/examples/packaging/build.sh $@ $(VERSION)
+	$(srcdir)/src/packaging/build.sh $@ $(VERSION)
 
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
 UNIT_TESTS = tests/unit/test_conn tests/unit/test_dial tests/unit/test_kernel_memory \
 	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad \
-	tests/unit/test_property tests/unit/test_records tests/unit/test_talk \
+	tests/unit/test_property tests/unit/test_records tests/unit/test_script_run \
 	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_log \
 	tests/unit/test_expect
 check_LIBRARIES = tests/unit/libsim.a
@@ -227,7 +188,7 @@ tests_unit_test_machine_LDADD = $(UNIT_LIBS)
 tests_unit_test_mad_LDADD = $(UNIT_LIBS)
 tests_unit_test_property_LDADD = $(UNIT_LIBS)
 tests_unit_test_records_LDADD = $(UNIT_LIBS)
-tests_unit_test_talk_LDADD = $(UNIT_LIBS)
+tests_unit_test_script_run_LDADD = $(UNIT_LIBS)
 tests_unit_test_values_LDADD = $(UNIT_LIBS)
 tests_unit_test_wire_LDADD = $(UNIT_LIBS)
 tests_unit_test_expect_LDADD = $(UNIT_LIBS)
@@ -284,9 +245,10 @@ clean-local:
 	rm -rf scratch release
 
 CLEANFILES = built_in_files.c cmstress-lab $(check_DATA)
-EXTRA_DIST = .clang-format .clang-tidy src/README src/control/README \
+EXTRA_DIST = $(wildcard $(srcdir)/src/*/*.h $(srcdir)/src/*/*/*.h) \
+	.clang-format .clang-tidy src/README src/control/README \
 	src/cli/completion.bash src/lab/cmstress-lab.in \
-	src/suite/embed.sh src/suite/scenarios examples/packaging \
+	src/verify/embed.sh src/verify/scenarios src/packaging \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
 	tests/coverage.sh tests/manual.sh tests/promtool.sh tests/release.sh tests/lab/parts \
 	tests/lab/trouble tests/lab/timeout22 tests/seeded \

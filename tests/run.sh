@@ -128,6 +128,6 @@ if [[ -n $long_tests ]]; then
 	step build-coverage build coverage CC=gcc CFLAGS='-O0 --coverage -fprofile-update=atomic'
 	# gcov's own code does not survive an allocation that fails.
 	CMSTRESS_TEST_FULL='' suite coverage coverage '$(filter-out %/memory.test,$(HOST_TESTS))'
-	step coverage tests/coverage.sh build/coverage client server end result
+	step coverage tests/coverage.sh build/coverage client server end result json judge
 fi
 finish

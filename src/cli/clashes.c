@@ -8,9 +8,9 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "host/filename.h"
-#include "suite/scenario.h"
-#include "suite/walk.h"
+#include "os/filename.h"
+#include "verify/scenario.h"
+#include "verify/walk.h"
 
 /* The contents that cmstress reads or cannot make again. Pages and the like are all OTHER. */
 enum content {

@@ -16,8 +16,8 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "host/kernel_scan.h"
-#include "host/system.h"
+#include "observe/kernel_scan.h"
+#include "os/system.h"
 #include "report/amend.h"
 #include "report/health.h"
 #include "report/kernel_quote.h"

@@ -5,11 +5,11 @@
 
 #include "cli/clashes.h"
 #include "cli/commands.h"
+#include "cmd/mesh/mesh.h"
 #include "config.h"
 #include "engine/mad/capture.h"
-#include "host/spool.h"
-#include "host/system.h"
-#include "mesh/mesh.h"
+#include "os/async_writer.h"
+#include "os/system.h"
 #include "report/report.h"
 
 static int command_server(struct settings *settings, struct error *err)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/settings.h"
-#include "mesh/pattern.h"
+#include "cmd/mesh/pattern.h"
 
 #define AT(member) offsetof(struct settings, member)
 #define IN(command) (1U << COMMAND_##command)

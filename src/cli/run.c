@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A plain run, a bare one, and --dry-run. */
 #include "cli/commands.h"
-#include "host/spool.h"
+#include "os/async_writer.h"
 #include "report/display.h"
 #include "report/report.h"
 

@@ -6,14 +6,14 @@
 #include "base/ranks.h"
 #include "cli/clashes.h"
 #include "cli/commands.h"
-#include "host/system.h"
+#include "judge/parts.h"
+#include "os/system.h"
 #include "report/compare.h"
 #include "report/kernel_quote.h"
 #include "report/outputs.h"
 #include "report/report.h"
 #include "report/sweep.h"
 #include "result/identity.h"
-#include "result/parts.h"
 
 static struct result *load(const char *path, struct error *err)
 {

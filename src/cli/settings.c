@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/system.h"
+#include "os/system.h"
 #include "server/limits.h"
 
 #define MOST_OPTIONS 128

@@ -8,7 +8,7 @@
 #include "client/client.h"
 #include "report/outputs.h"
 #include "server/server.h"
-#include "suite/suite.h"
+#include "verify/suite.h"
 
 enum command {
 	COMMAND_TIMEOUTS,

@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cm/timers.h"
-#include "suite/measure.h"
+#include "verify/measure.h"
 
 #define ROW "%3s %10s %10s %10s %10s %10s\n"
 #define CMPOST_EXPONENT 40

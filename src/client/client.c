@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "client/session.h"
-#include "host/child.h"
-#include "host/system.h"
+#include "os/child.h"
+#include "os/system.h"
 #include "server/server.h"
 
 static void on_signal(void *owner, int signal, bool again)

@@ -5,7 +5,7 @@
 
 #include <ev.h>
 
-#include "host/address.h"
+#include "os/address.h"
 
 #define MOST_ADDRESSES 4
 

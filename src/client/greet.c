@@ -2,11 +2,11 @@
 /* Brings a peer to the start of its run: its name, the hello, the offer and this end's place. */
 #include <inttypes.h>
 
+#include "check/host_check.h"
 #include "client/peer.h"
 #include "end/path_challenge.h"
-#include "host/ib_ports.h"
-#include "host/system.h"
-#include "host/trouble.h"
+#include "os/ib_ports.h"
+#include "os/system.h"
 
 struct lookup {
 	struct host host; /* its name is empty for the server on this host */

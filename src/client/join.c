@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "client/peer.h"
-#include "host/system.h"
+#include "os/system.h"
 
 static void number(const struct peer *peer, struct row *row, uint64_t attempt)
 {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/system.h"
+#include "os/system.h"
 #include "plan/waits.h"
 
 /* For a server that owes only its last records. */

@@ -7,7 +7,7 @@
 #include "client/dial.h"
 #include "control/control.h"
 #include "end/end.h"
-#include "end/survey.h"
+#include "end/preflight.h"
 
 struct peer;
 

@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 
 #include "client/session.h"
-#include "host/counters.h"
-#include "host/system.h"
+#include "observe/counters.h"
+#include "os/system.h"
 
 static bool all(const struct session *session, bool (*holds)(const struct peer *))
 {

@@ -4,7 +4,7 @@
 #define CMSTRESS_CLIENT_SESSION_H
 
 #include "client/peer.h"
-#include "host/signals.h"
+#include "os/signals.h"
 
 enum session_step {
 	SESSION_SETUP,

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_CONN_CONN_STEPS_H
 #define CMSTRESS_CONN_CONN_STEPS_H
 
-#include "conn/lane.h"
+#include "conn/conn_pool.h"
 
 /* conn.c */
 void conn_enter(struct lane *lane, struct conn *conn, enum conn_state state);

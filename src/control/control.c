@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "host/system.h"
+#include "os/system.h"
 
 #define DEFAULT_UNSENT (1 << 20)
 

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "host/system.h"
+#include "os/system.h"
 
 #define LEAST_SECRET_BYTES 16
 #define MOST_FILE_BYTES 4096

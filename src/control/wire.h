@@ -3,12 +3,12 @@
 #ifndef CMSTRESS_CONTROL_WIRE_H
 #define CMSTRESS_CONTROL_WIRE_H
 
-#include "conn/call.h"
-#include "conn/lane.h"
+#include "conn/conn_pool.h"
 #include "control/key.h"
-#include "host/address.h"
-#include "host/facts.h"
-#include "result/field.h"
+#include "facts/facts.h"
+#include "os/address.h"
+#include "script/agent_request.h"
+#include "json/field.h"
 
 #define WIRE_PROTOCOL 2
 /* No message of ours comes near this, since lists are cut into batches. */

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/counters.h"
-#include "host/drops.h"
-#include "host/ib_ports.h"
-#include "host/sa_advice.h"
-#include "host/system.h"
-#include "host/tracer.h"
-#include "host/trouble.h"
+#include "check/host_check.h"
+#include "check/sa_advice.h"
+#include "observe/counters.h"
+#include "observe/drops.h"
+#include "observe/tracer.h"
+#include "os/ib_ports.h"
+#include "os/system.h"
 
 #define BASE_DESCRIPTORS 18
 #define DESCRIPTORS_PER_WORKER 7

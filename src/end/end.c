@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "end/growth.h"
-#include "host/counters.h"
-#include "host/system.h"
+#include "observe/counters.h"
+#include "os/system.h"
 
 /* An orderly stop that gets nowhere for this long stops being orderly. */
 #define STOP_PATIENCE (3 * SECOND)

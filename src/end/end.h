@@ -4,10 +4,10 @@
 #define CMSTRESS_END_END_H
 
 #include "end/worker.h"
-#include "host/drops.h"
-#include "host/kernel_memory.h"
-#include "host/qpn_range.h"
-#include "host/tracer.h"
+#include "observe/drops.h"
+#include "observe/kernel_memory.h"
+#include "observe/tracer.h"
+#include "os/qpn_range.h"
 #include "result/progress.h"
 
 /* What all the ends in a process share. */

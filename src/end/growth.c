@@ -2,7 +2,7 @@
 #include "end/growth.h"
 
 #include "cm/timers.h"
-#include "host/system.h"
+#include "os/system.h"
 
 #define TCP_TIMEWAIT_NS (60 * SECOND)
 /* Of the slowest device that we allow for. */

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/ib_ports.h"
-#include "host/system.h"
-#include "host/trouble.h"
+#include "check/host_check.h"
+#include "os/ib_ports.h"
+#include "os/system.h"
 
 #define SUBNET_PREFIX_BITS 64
 

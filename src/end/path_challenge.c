@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/qpn_range.h"
-#include "host/system.h"
+#include "os/qpn_range.h"
+#include "os/system.h"
 #include "result/facts_fields.h"
 
 /* The CM resends a REQ only after seconds, so a lossy path gets new requests in its place. */

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "host/child.h"
-#include "host/signals.h"
+#include "os/child.h"
+#include "os/signals.h"
 #include "result/facts_fields.h"
 
 #define SPARE_ORDERS 64

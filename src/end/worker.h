@@ -10,9 +10,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "conn/lane.h"
+#include "check/ceiling.h"
+#include "conn/conn_pool.h"
 #include "engine/engine.h"
-#include "host/ceiling.h"
 
 /* Established connections in the whole process. */
 struct up_gauge {

@@ -2,8 +2,8 @@
 /* Between a worker's lane and its engine: actions one way, events the other. */
 #include "conn/private_data.h"
 #include "end/worker.h"
-#include "host/qpn_range.h"
-#include "host/system.h"
+#include "os/qpn_range.h"
+#include "os/system.h"
 
 static uint64_t now_ns(void *context)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "end/worker.h"
-#include "host/system.h"
+#include "os/system.h"
 
 #define EVENTS_PER_TURN 64
 /* Routine news waits this long, since each delivery takes the processor from us. */

@@ -10,7 +10,7 @@
 #include "conn/event.h"
 #include "conn/record.h"
 #include "engine/mad/link.h"
-#include "host/ledger.h"
+#include "observe/mad_counts.h"
 
 #define ENGINE_NO_SLOT UINT32_MAX
 #define ENGINE_FDS 3

@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "host/spool.h"
+#include "os/async_writer.h"
 
 #define BAR_WIDTH 10
 #define LINE_SIZE 320

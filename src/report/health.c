@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "judge/kernel_verdict.h"
 #include "report/report.h"
-#include "result/kernel_verdict.h"
 
 void health_add(struct health *health, const struct result *result, uint64_t now_unix_us)
 {

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_REPORT_KERNEL_QUOTE_H
 #define CMSTRESS_REPORT_KERNEL_QUOTE_H
 
-#include "result/kernel_verdict.h"
+#include "judge/kernel_verdict.h"
 
 /* For each report a heading, and then its lines indented. */
 void kernel_quote_lines(const struct kernel_log *log, line_list *lines);

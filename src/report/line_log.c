@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/spool.h"
+#include "os/async_writer.h"
 
 #define MOST_WAITING (1 << 20)
 /* Another log holds the lock only for one write. */

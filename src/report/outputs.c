@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/capture_file.h"
-#include "host/filename.h"
-#include "host/signals.h"
-#include "host/spool.h"
+#include "os/async_writer.h"
+#include "os/capture_file.h"
+#include "os/filename.h"
+#include "os/signals.h"
 #include "report/report.h"
 
 /* Half of stdio's buffer, so that the next row cannot fill it. */

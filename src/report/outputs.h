@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "result/gate.h"
+#include "judge/gate.h"
 
 enum output_kind {
 	OUTPUT_JSON,

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_REPORT_REPORT_H
 #define CMSTRESS_REPORT_REPORT_H
 
-#include "result/judge.h"
+#include "judge/judge.h"
 
 /* summary.c: the labelled lines that the text and the page share. */
 struct summary_sink {

@@ -3,8 +3,8 @@
 #ifndef CMSTRESS_REPORT_SWEEP_H
 #define CMSTRESS_REPORT_SWEEP_H
 
+#include "judge/sweep.h"
 #include "report/outputs.h"
-#include "result/sweep.h"
 
 /* The first comes with the heading. */
 void report_sweep_step(FILE *out, const struct sweep_result *sweep, const struct sweep_step *step);

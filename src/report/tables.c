@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "report/tables.h"
 
-#include "host/counters.h"
+#include "observe/counters.h"
 
 #define MOST_PAIRS 20
 

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_RESULT_ALIGN_H
 #define CMSTRESS_RESULT_ALIGN_H
 
-#include "result/row.h"
+#include "result/conn_result.h"
 
 /* Moves the times in @row as little as puts every cause before its effect. Only for showing. */
 void align_ends(struct row *row);

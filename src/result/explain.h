@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_RESULT_EXPLAIN_H
 #define CMSTRESS_RESULT_EXPLAIN_H
 
-#include "result/row.h"
+#include "result/conn_result.h"
 
 #define EXPLAIN_SIZE 640
 

@@ -3,8 +3,8 @@
 #ifndef CMSTRESS_RESULT_FACTS_FIELDS_H
 #define CMSTRESS_RESULT_FACTS_FIELDS_H
 
-#include "host/facts.h"
-#include "result/field.h"
+#include "facts/facts.h"
+#include "json/field.h"
 
 extern const struct field device_fields[], counter_fields[];
 /* kernel_log_fields.c */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "result/list_limit.h"
 #include "result/result.h"
+#include "json/list_limit.h"
 
 static int check_times(const struct times *times, const char *group, const char *name,
 		       struct error *err)

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_RESULT_LADDER_H
 #define CMSTRESS_RESULT_LADDER_H
 
-#include "result/field.h"
+#include "json/field.h"
 
 /* A rung: a call or event at @end, or a packet from there to the other end. */
 struct moment {

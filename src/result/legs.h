@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_RESULT_LEGS_H
 #define CMSTRESS_RESULT_LEGS_H
 
-#include "result/row.h"
+#include "result/conn_result.h"
 
 /* The messages that one end sent, each counted once however often it was resent. */
 struct legs {

@@ -4,7 +4,7 @@
 #define CMSTRESS_RESULT_PLAN_CODEC_H
 
 #include "plan/plan.h"
-#include "result/doc.h"
+#include "json/doc.h"
 
 struct words plan_key(const struct option_row *row);
 

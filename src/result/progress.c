@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "host/system.h"
+#include "os/system.h"
 
 #define SILENCE (3 * SECOND)
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "config.h"
-#include "host/system.h"
+#include "os/system.h"
 
 struct result *result_new(const struct plan *plan)
 {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cm/timers.h"
-#include "host/signals.h"
-#include "host/system.h"
+#include "os/signals.h"
+#include "os/system.h"
 
 /* One common failure must not crowd the rest out of the failed attempts. */
 #define KEPT_OF_ONE_CAUSE 20

@@ -4,7 +4,7 @@
 #define CMSTRESS_RESULT_TIMES_H
 
 #include "base/histogram.h"
-#include "result/field.h"
+#include "json/field.h"
 
 struct bucket {
 	uint64_t start_us, count;

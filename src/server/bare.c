@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The bare server has no client to give it phases: it is one end, a clock and a tally. */
 #include "end/end.h"
-#include "end/survey.h"
-#include "host/signals.h"
-#include "host/system.h"
+#include "end/preflight.h"
+#include "os/signals.h"
+#include "os/system.h"
 #include "server/server.h"
 
 struct bare {

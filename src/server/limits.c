@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "cm/timers.h"
-#include "host/cgroup.h"
-#include "host/system.h"
-#include "host/tracer.h"
+#include "observe/tracer.h"
+#include "os/cgroup.h"
+#include "os/system.h"
 #include "plan/waits.h"
 
 /* An estimate for a run's process, before its connections. */

@@ -13,11 +13,11 @@
 
 #include "cm/compose.h"
 #include "control/control.h"
-#include "host/child.h"
-#include "host/signals.h"
-#include "host/spool.h"
-#include "host/system.h"
-#include "host/tracer.h"
+#include "observe/tracer.h"
+#include "os/async_writer.h"
+#include "os/child.h"
+#include "os/signals.h"
+#include "os/system.h"
 #include "server/limits.h"
 
 /* Connections that have yet to send a plan. The oldest makes way, so they block nobody. */

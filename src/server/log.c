@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <time.h>
 
-#include "host/spool.h"
+#include "os/async_writer.h"
 #include "server/server.h"
 
 void server_log(const struct server_settings *settings, const char *format, ...)

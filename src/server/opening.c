@@ -2,9 +2,9 @@
 /* Takes a run from its hello to the opening of its end, or of its relay. */
 #include <stdlib.h>
 
-#include "end/survey.h"
-#include "host/ib_ports.h"
-#include "host/system.h"
+#include "end/preflight.h"
+#include "os/ib_ports.h"
+#include "os/system.h"
 #include "server/served.h"
 
 #define UNSENT_PER_SLOT 640

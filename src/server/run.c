@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "host/spool.h"
-#include "host/system.h"
+#include "os/async_writer.h"
+#include "os/system.h"
 #include "plan/waits.h"
 #include "server/limits.h"
 #include "server/served.h"

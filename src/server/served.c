@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "host/system.h"
+#include "os/system.h"
 
 /* How long a client has to take the last words of a run that is over. */
 #define FAREWELL_SECONDS 5.0

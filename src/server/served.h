@@ -4,8 +4,8 @@
 #define CMSTRESS_SERVER_SERVED_H
 
 #include "end/end.h"
-#include "host/signals.h"
-#include "server/relay.h"
+#include "os/signals.h"
+#include "server/agent_proxy.h"
 
 struct served {
 	const struct server_settings *settings;

@@ -4,7 +4,7 @@
 #define CMSTRESS_SERVER_SERVER_H
 
 #include "control/wire.h"
-#include "host/address.h"
+#include "os/address.h"
 #include "result/progress.h"
 
 #define MOST_ALLOWED 64

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/system.h"
+#include "os/system.h"
 
 /* Closing our end of the socket is what stops the errand. */
 static void end_challenge(struct validation *validation)

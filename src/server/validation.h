@@ -5,7 +5,7 @@
 
 #include "control/control.h"
 #include "end/path_challenge.h"
-#include "host/errand.h"
+#include "os/async_call.h"
 
 struct validation {
 	/* The caller sets these. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A --require expression. What is accepted must be accepted again from a saved result. */
-#include "result/gate.h"
+#include "judge/gate.h"
 
 #include "fuzz.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A saved result, which is then merged, judged and rendered in every format. */
 #include "fuzz.h"
+#include "judge/parts.h"
 #include "report/compare.h"
 #include "report/report.h"
-#include "result/parts.h"
 
 void fuzz(char *text, size_t length)
 {

@@ -39,7 +39,7 @@ seed gate 'ok == 2 .statuses.client.rejected.28==2 | give_up_ratio<1.1 .ends.cli
 seed hosts '\0357\0273\0277# c\r\na slots=2\nb:7000\n[::1]:7001\n'
 seed trace "\030\0\0$(printf '\\0%.0s' {1..22})\030\01\0$(printf '\\0%.0s' {1..22})"
 seed scenario '\0357\0273\0277# a\r\nTODO\tbug #1\rrun --rate=5 # b\nexpect ok>1\n'
-cp "$SOURCE_DIR"/src/suite/scenarios/*/*.cms corpus/scenario
+cp "$SOURCE_DIR"/src/verify/scenarios/*/*.cms corpus/scenario
 for result in "$SOURCE_DIR"/tests/data/*.json; do
 	jq -c '.samples.rows |= .[:3] | .series.rows |= .[:3] | .failed_attempts |= .[:1]' "$result" >"corpus/result/${result##*/}"
 done

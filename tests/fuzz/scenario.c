@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A scenario file. A refusal must name a line, and what is accepted must be fit to print. */
 #include "fuzz.h"
-#include "suite/formats.h"
+#include "verify/formats.h"
 
 void fuzz(char *text, size_t length)
 {

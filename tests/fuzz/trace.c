@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Raw trace events, each after a byte that gives its length, followed by a tracker. */
 #include "fuzz.h"
-#include "host/tracker.h"
+#include "observe/trace_matcher.h"
 
 void fuzz(char *text, size_t length)
 {

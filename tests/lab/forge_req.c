@@ -9,7 +9,7 @@
 
 #include "base/units.h"
 #include "engine/mad/link.h"
-#include "host/system.h"
+#include "os/system.h"
 
 int main(int argc, char **argv)
 {

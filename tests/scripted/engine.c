@@ -21,7 +21,7 @@
 
 #include "base/alarms.h"
 #include "cm/timers.h"
-#include "host/system.h"
+#include "os/system.h"
 #include "post.h"
 
 #define USUAL_LIFETIME 10

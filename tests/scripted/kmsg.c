@@ -5,7 +5,7 @@
  * "overwritten" stands for records that were lost, and the name "denied" for a lack of privilege.
  * With $SCRIPT_KMSG_REPLAY set, every reader finds the whole file as if it were new.
  */
-#include "host/kmsg.h"
+#include "observe/kmsg.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -33,8 +33,8 @@
 #include "cm/timers.h"
 #include "engine/mad/frame.h"
 #include "engine/mad/link.h"
-#include "engine/rdmacm/puppet.h"
-#include "host/system.h"
+#include "engine/rdmacm/agent.h"
+#include "os/system.h"
 
 #define SLOTS (CALL_MOST_TALKS * CALL_MOST_IDS)
 #define FIRST_PORT 30000

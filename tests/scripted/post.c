@@ -10,7 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "host/system.h"
+#include "os/system.h"
 
 /* A full socket takes a few letters, so a datagram holds many. */
 #define BUNDLE 64

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_UNIT_SIM_H
 #define CMSTRESS_UNIT_SIM_H
 
-#include "conn/lane.h"
+#include "conn/conn_pool.h"
 
 #define SIM_SLOTS 64
 #define SIM_ATTEMPTS 1024

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Which misses of a plan scenario our own lag, or other traffic, may excuse. */
-#include "suite/expect.h"
-#include "suite/load.h"
 #include "unit.h"
+#include "verify/expect.h"
+#include "verify/load.h"
 
 enum outcome_of_check { PASSES, FAILS, IS_SKIPPED, IS_RETRIED };
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "host/kernel_scan.h"
+#include "observe/kernel_scan.h"
 #include "result/facts_fields.h"
 
 #define CUT "------------[ cut here ]------------\n"

@@ -2,9 +2,9 @@
 /* The judgement of the kernel's memory on generated readings, and what a result makes of it. */
 #include "unit.h"
 
-#include "host/kernel_memory.h"
+#include "judge/judge.h"
+#include "observe/kernel_memory.h"
 #include "report/leaks.h"
-#include "result/judge.h"
 
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)

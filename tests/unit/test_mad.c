@@ -12,7 +12,7 @@
 #include "cm/compose.h"
 #include "engine/mad/frame.h"
 #include "engine/mad/sa.h"
-#include "host/capture_file.h"
+#include "os/capture_file.h"
 #include "unit.h"
 
 static const struct cm_path path = {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Joining halves, and following traces. */
-#include "host/tracker.h"
+#include "observe/trace_matcher.h"
+#include "result/conn_result.h"
 #include "result/legs.h"
-#include "result/row.h"
 #include "sim.h"
 #include "unit.h"
 

@@ -5,13 +5,13 @@
 #include "base/histogram.h"
 #include "base/ranks.h"
 #include "cm/timers.h"
+#include "cmd/search.h"
 #include "conn/payload.h"
-#include "host/address.h"
+#include "judge/gate.h"
+#include "os/address.h"
 #include "plan/hosts.h"
-#include "result/gate.h"
 #include "result/series.h"
 #include "sim.h"
-#include "suite/search.h"
 #include "unit.h"
 
 static void timers_match_what_kernels_were_seen_to_do(void **state)

@@ -4,7 +4,7 @@
 
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
-#include "host/system.h"
+#include "os/system.h"
 
 /* Packets that bring no event, in one poll. A flood of them must not stop the timers. */
 #define MOST_SILENT_PACKETS 1024

@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/capture_file.h"
+#include "os/capture_file.h"
 
 #define SNAP_BYTES 1024
 #define ERF_INFINIBAND 21

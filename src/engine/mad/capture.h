@@ -4,7 +4,7 @@
 #define CMSTRESS_ENGINE_MAD_CAPTURE_H
 
 #include "engine/mad/frame.h"
-#include "host/facts.h"
+#include "facts/facts.h"
 
 struct capture;
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/mad/parts.h"
-#include "host/system.h"
+#include "os/system.h"
 
 /* Beyond one for each slot. Churn, or answers to strays, would fill an hour's queue without end. */
 #define SPARE_COPIES 65536

@@ -5,8 +5,8 @@
 
 #include "cm/compose.h"
 #include "engine/mad/frame.h"
-#include "host/address.h"
-#include "host/facts.h"
+#include "facts/facts.h"
+#include "os/address.h"
 #include "plan/plan.h"
 
 #define LINK_MOST_PKEYS 256

@@ -6,7 +6,7 @@
 
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
-#include "host/system.h"
+#include "os/system.h"
 
 /* No socket has these, so any number would do. */
 #define FIRST_PORT 20000

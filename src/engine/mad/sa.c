@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "cm/timers.h"
-#include "host/system.h"
+#include "os/system.h"
 
 #define METHOD_GET 1
 #define ATTRIBUTE_PATH_RECORD 0x35

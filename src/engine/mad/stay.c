@@ -5,7 +5,7 @@
  */
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
-#include "host/system.h"
+#include "os/system.h"
 
 /* Enough for a response timeout of 22. A REQ can announce hours, which must not keep us. */
 #define LONGEST_AWAITED_INTERVAL (20 * SECOND)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/mad/parts.h"
-#include "host/system.h"
+#include "os/system.h"
 
 /* A REQ that --drop took has no slot yet, but its resends are its connection's. */
 struct dropped_request {

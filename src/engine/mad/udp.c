@@ -11,8 +11,8 @@
 
 #include "engine/mad/frame.h"
 #include "engine/mad/link.h"
-#include "host/interfaces.h"
-#include "host/port_owner.h"
+#include "os/interfaces.h"
+#include "os/port_owner.h"
 
 /* The kernel grants no more than net.core.rmem_max. */
 #define WANTED_BUFFER (32 << 20)

@@ -14,11 +14,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "check/sa_advice.h"
 #include "engine/mad/sa.h"
-#include "host/gids.h"
-#include "host/ib_ports.h"
-#include "host/modules.h"
-#include "host/sa_advice.h"
+#include "os/gids.h"
+#include "os/ib_ports.h"
+#include "os/modules.h"
 
 /* The interface id of the GID by which a port that needs a GRH reaches the SA. */
 #define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)

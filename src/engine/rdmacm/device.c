@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "check/host_check.h"
 #include "engine/rdmacm/parts.h"
-#include "host/system.h"
-#include "host/trouble.h"
+#include "os/system.h"
 
 #define VENDOR_SIW 0x626d74
 

@@ -3,9 +3,9 @@
 #include <endian.h>
 #include <string.h>
 
+#include "check/sa_advice.h"
 #include "engine/rdmacm/parts.h"
-#include "host/ib_ports.h"
-#include "host/sa_advice.h"
+#include "os/ib_ports.h"
 
 #define SELECTOR_EXACTLY (2 << 6)
 #define FLOW_LABEL_MASK 0xfffffU

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "engine/rdmacm/parts.h"
-#include "host/audit.h"
+#include "observe/audit.h"
 
 static int refuse(struct error *err, const char *what)
 {

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "engine/rdmacm/parts.h"
-#include "host/system.h"
+#include "os/system.h"
 
 #define PADDING_ENTRIES 32768
 #define NUDGE_INTERVAL (250 * MS)

@@ -6,9 +6,9 @@
 
 #include "cm/timers.h"
 #include "engine/rdmacm/parts.h"
-#include "host/counters.h"
-#include "host/ib_ports.h"
-#include "host/system.h"
+#include "observe/counters.h"
+#include "os/ib_ports.h"
+#include "os/system.h"
 
 #define LOOK_GAP (100 * MS)
 /* While a resend may be due, so that no event is read before the resend that caused it is seen. */

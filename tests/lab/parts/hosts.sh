@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Hosts on which RDMA cannot work, or not as planned: a case for each row of host/trouble_*.c.
+# Hosts on which RDMA cannot work, or not as planned: a case for each row of the tables in src/check.
 # shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 
 # apart NAME SETUP [OPTION...]: doctor, in a mount namespace that SETUP has changed.

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Why no address of this host leads to an RDMA port, from what sysfs shows of the ports. */
+#include <arpa/inet.h>
+#include <glob.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "check/host_check.h"
+#include "os/gids.h"
+#include "os/system.h"
+
+#define CLASS "/sys/class/infiniband/"
+#define GIDS_READ 16
+
+struct port_view {
+	struct words name; /* DEVICE:PORT */
+	uint64_t state;
+	bool is_roce, is_infiniband;
+	struct words address; /* the first in its GID table that is not link-local */
+	bool address_is_here;
+};
+
+static struct words read_attribute(const char *folder, const char *name)
+{
+	struct words value;
+	char path[256];
+
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	system_read_line(path, value.text, sizeof(value.text));
+	return value;
+}
+
+static void read_addresses(const char *folder, struct port_view *port)
+{
+	for (int i = 0; i < GIDS_READ; i++) {
+		struct in6_addr gid;
+		union address address;
+
+		if (inet_pton(AF_INET6,
+			      read_attribute(folder, words_format("gids/%d", i).text).text,
+			      &gid) != 1 ||
+		    IN6_IS_ADDR_UNSPECIFIED(&gid) || IN6_IS_ADDR_LINKLOCAL(&gid))
+			continue;
+		address = address_of_gid(gid.s6_addr);
+		if (!port->address.text[0])
+			port->address = address_text(&address, false);
+		port->address_is_here |= address_interface(&address).text[0] != '\0';
+	}
+}
+
+static struct port_view view_port(const char *folder)
+{
+	const char *device = folder + strlen(CLASS);
+	struct port_view port = {
+		.name = words_format("%.*s:%s", (int)strcspn(device, "/"), device,
+				     basename(folder)),
+		.state = (uint64_t)(read_attribute(folder, "state").text[0] - '0'),
+		.is_infiniband =
+			strcmp(read_attribute(folder, "link_layer").text, "InfiniBand") == 0,
+	};
+
+	/* An iWARP port has no CM counters, and its GID is a MAC address. */
+	port.is_roce = !port.is_infiniband && read_attribute(folder, "cm_tx_msgs/req").text[0];
+	if (port.is_roce)
+		read_addresses(folder, &port);
+	return port;
+}
+
+static bool is_wanted(const struct scene *scene, const struct port_view *port)
+{
+	const size_t length = scene->wanted ? strlen(scene->wanted) : 0;
+
+	return scene->wanted && strncmp(port->name.text, scene->wanted, length) == 0 &&
+	       strchr(":", port->name.text[length]);
+}
+
+static bool serves_this_host(const struct port_view *port)
+{
+	return port->state == PORT_ACTIVE && (port->address_is_here || !port->is_roce);
+}
+
+/* A port that -b names is the one that matters. Without that, an idle port explains nothing if another works. */
+static bool find_port(const struct scene *scene, bool (*holds)(const struct port_view *),
+		      struct port_view *found)
+{
+	bool any = false, any_works = false, named = false;
+	glob_t folders;
+
+	glob(CLASS "*/ports/*", 0, NULL, &folders);
+	for (size_t i = 0; i < folders.gl_pathc && !named; i++) {
+		const struct port_view port = view_port(folders.gl_pathv[i]);
+
+		named = is_wanted(scene, &port);
+		any_works |= !holds(&port) && serves_this_host(&port);
+		if (named || (!any && holds(&port))) {
+			*found = port;
+			any = holds(&port);
+		}
+	}
+	globfree(&folders);
+	return any && (named || !any_works);
+}
+
+static bool is_down(const struct port_view *port)
+{
+	return port->state == PORT_DOWN;
+}
+
+static bool awaits_manager(const struct port_view *port)
+{
+	return port->is_infiniband && (port->state == PORT_INIT || port->state == PORT_ARMED);
+}
+
+static bool is_elsewhere(const struct port_view *port)
+{
+	return port->address.text[0] && !port->address_is_here;
+}
+
+static bool has_no_address(const struct port_view *port)
+{
+	return port->is_roce && port->state == PORT_ACTIVE && !port->address.text[0];
+}
+
+static bool port_is_elsewhere(const struct scene *scene, struct evidence_text *found)
+{
+	struct port_view port;
+
+	return find_port(scene, is_elsewhere, &port) &&
+	       trouble_shown_by(found,
+				"the RDMA port %s has the address %s in another network namespace",
+				port.name.text, port.address.text);
+}
+
+static bool port_is_down(const struct scene *scene, struct evidence_text *found)
+{
+	struct port_view port;
+
+	return find_port(scene, is_down, &port) &&
+	       trouble_shown_by(found, "the RDMA port %s is down", port.name.text);
+}
+
+static bool port_awaits_manager(const struct scene *scene, struct evidence_text *found)
+{
+	struct port_view port;
+
+	return find_port(scene, awaits_manager, &port) &&
+	       trouble_shown_by(
+		       found,
+		       "the RDMA port %s has a link, but no subnet manager has made it active",
+		       port.name.text);
+}
+
+static bool port_has_no_address(const struct scene *scene, struct evidence_text *found)
+{
+	struct port_view port;
+
+	return find_port(scene, has_no_address, &port) &&
+	       trouble_shown_by(found,
+				"the RDMA port %s is up, but its interface has no IP address",
+				port.name.text);
+}
+
+const struct trouble port_troubles[] = {
+	{ "namespace", FINDING_FATAL, port_is_elsewhere, "its interface in this namespace",
+	  "run in that namespace (a container's --network host), or move the interface or a "
+	  "macvlan on it into this one" },
+	{ "port state", FINDING_FATAL, port_is_down, "an active port",
+	  "check its cable and switch port, and on RoCE 'ip link set INTERFACE up'" },
+	{ "subnet manager", FINDING_FATAL, port_awaits_manager, "an active port",
+	  "start opensm on one host of the fabric" },
+	{ "address", FINDING_FATAL, port_has_no_address, "an IP address",
+	  "ip address add ADDRESS/BITS dev INTERFACE; 'rdma link' names the interface" },
+	{ 0 },
+};

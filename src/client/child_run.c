@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "client/child_run.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "os/child.h"
+#include "os/signals.h"
+#include "os/system.h"
+
+/* A child that cannot hand its result over exits with this plus the errno. */
+#define EXIT_ERRNO_BASE 100
+
+/* Leaves a result in the file, or else a struct error and the status STATUS_CANNOT_RUN. */
+static int run_child(const struct run_request *request, int fd)
+{
+	struct error err;
+	struct result *result = run_execute(request, &err);
+	const int status = result ? STATUS_PASSED : STATUS_CANNOT_RUN;
+	FILE *out = memory_watch(fdopen(fd, "w"));
+
+	if (out && result)
+		result_write_line(out, result);
+	else if (out)
+		fwrite(&err, sizeof(err), 1, out);
+	result_free(result);
+	if (memory_ran_out())
+		return EXIT_ERRNO_BASE + ENOMEM;
+	return fclose(out) ? EXIT_ERRNO_BASE + errno : status;
+}
+
+void trial_start(struct trial *trial, const struct run_request *request)
+{
+	*trial = (struct trial){ .pid = -1,
+				 .fd = memfd_create("result", MFD_CLOEXEC),
+				 .began_ns = system_now_ns() };
+	signals_block(true);
+	if (trial->fd < 0)
+		error_set(&trial->err, STATUS_CANNOT_RUN, "cannot make room for a result: %s",
+			  strerror(errno));
+	else
+		trial->pid = child_fork(trial->fd, STDERR_FILENO, &trial->err);
+	if (!trial->pid)
+		exit(run_child(request, trial->fd));
+}
+
+static int await_exit(pid_t pid)
+{
+	const sigset_t set = signals_watched();
+	int status = 0;
+
+	if (signals_stop())
+		kill(pid, signals_stop());
+	while (!waitpid(pid, &status, WNOHANG)) {
+		const int signal = sigwaitinfo(&set, NULL);
+
+		if (signals_note(signal) != STOP_NONE)
+			kill(pid, signal);
+	}
+	return status;
+}
+
+static struct result *read_back(int fd, struct error *err)
+{
+	const size_t size = (size_t)lseek(fd, 0, SEEK_END);
+	void *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	struct result *result;
+
+	if (text == MAP_FAILED) {
+		error_set(err, STATUS_CANNOT_RUN, "cannot read the run's result: %s",
+			  strerror(errno));
+		return NULL;
+	}
+	result = result_read(text, size, false, err);
+	munmap(text, size);
+	return result;
+}
+
+static const char *why_no_result(int status)
+{
+	if (WIFSIGNALED(status))
+		return strsignal(WTERMSIG(status));
+	if (WEXITSTATUS(status) > EXIT_ERRNO_BASE)
+		return strerror(WEXITSTATUS(status) - EXIT_ERRNO_BASE);
+	return "it exited early";
+}
+
+static void conclude(struct trial *trial, int status)
+{
+	if (trial->pid > 0) {
+		if (!status)
+			trial->result = read_back(trial->fd, &trial->err);
+		else if (status != W_EXITCODE(STATUS_CANNOT_RUN, 0) ||
+			 pread(trial->fd, &trial->err, sizeof(trial->err), 0) != sizeof(trial->err))
+			error_set(&trial->err, STATUS_CANNOT_RUN,
+				  "the run ended without a result: %s", why_no_result(status));
+		trial->err.status = STATUS_CANNOT_RUN;
+	}
+	if (trial->fd >= 0)
+		close(trial->fd);
+	trial->seconds = (double)(system_now_ns() - trial->began_ns) / 1e9;
+}
+
+void trial_finish(struct trial *trial)
+{
+	conclude(trial, trial->pid > 0 ? await_exit(trial->pid) : 0);
+}
+
+bool trial_poll(struct trial *trial)
+{
+	int status = 0;
+
+	if (trial->pid > 0 && !waitpid(trial->pid, &status, WNOHANG))
+		return false;
+	conclude(trial, status);
+	return true;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What cmstress doctor found. */
+#ifndef CMSTRESS_CMD_CHECKUP_H
+#define CMSTRESS_CMD_CHECKUP_H
+
+#include "cmd/probe.h"
+#include "report/outputs.h"
+
+struct checked_end {
+	enum role role;
+	struct device_facts device;
+	struct findings findings;
+};
+
+struct checkup {
+	const struct checked_end *ends;
+	size_t end_count;
+	const struct probe *probes;
+	size_t probe_count;
+	const char *refusal; /* why the servers could not be asked, or NULL */
+};
+
+/* One finding on a host, step on a path, or report in a kernel's log. */
+struct checkup_row {
+	const char *subject; /* the host or the path */
+	const char *check;
+	enum probe_state state;
+	const char *text; /* begins with the check */
+};
+
+struct checkup_counts {
+	size_t in_state[PROBE_SKIPPED + 1];
+};
+
+/* Gives @take each row in order. Its strings last only for that call. */
+void checkup_each_row(const struct checkup *checkup,
+		      void (*take)(void *context, const struct checkup_row *row), void *context);
+struct checkup_counts checkup_count(const struct checkup *checkup);
+bool checkup_passes(const struct checkup *checkup);
+/* The verdict, with the numbers of failures and warnings. */
+struct words checkup_conclusion(const struct checkup *checkup);
+
+/* checkup_formats.c. With @quiet, only what is wrong. */
+void checkup_write_text(FILE *out, const struct checkup *checkup, bool quiet);
+/* Writes each of the outputs that is open. */
+void checkup_write_files(struct outputs *outputs, const struct checkup *checkup);
+
+#endif

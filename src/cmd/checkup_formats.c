@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What doctor found, as text, JSON, CSV, a page and JUnit XML. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/checkup.h"
+#include "config.h"
+#include "report/csv.h"
+#include "report/kernel_quote.h"
+#include "report/markup.h"
+#include "report/page.h"
+#include "report/report.h"
+
+static const char *const labels[] = { [PROBE_OK] = "ok",
+				      [PROBE_WARNING] = "warning",
+				      [PROBE_FAILED] = "FAIL",
+				      [PROBE_SKIPPED] = "skipped" };
+
+/* Rows go under a heading for each subject. */
+struct listing {
+	FILE *out;
+	bool quiet;
+	struct line subject;
+};
+
+static bool starts_subject(struct listing *listing, const struct checkup_row *row)
+{
+	const bool is_new = strcmp(listing->subject.text, row->subject) != 0;
+
+	text_copy(listing->subject.text, sizeof(listing->subject.text), row->subject);
+	return is_new;
+}
+
+static void put_text_row(void *context, const struct checkup_row *row)
+{
+	struct listing *listing = context;
+
+	if (listing->quiet && row->state != PROBE_WARNING && row->state != PROBE_FAILED)
+		return;
+	if (starts_subject(listing, row))
+		fprintf(listing->out, "%s\n", row->subject);
+	report_text_line(listing->out, words_format("  %s", labels[row->state]).text, row->text);
+}
+
+void checkup_write_text(FILE *out, const struct checkup *checkup, bool quiet)
+{
+	const struct checkup_counts counts = checkup_count(checkup);
+
+	checkup_each_row(checkup, put_text_row, &(struct listing){ .out = out, .quiet = quiet });
+	for (size_t i = 0; i < checkup->probe_count; i++)
+		kernel_quote_text(out, &checkup->probes[i].kernel_log);
+	if (!quiet || counts.in_state[PROBE_FAILED] || counts.in_state[PROBE_WARNING])
+		fprintf(out, "\n%s\n", checkup_conclusion(checkup).text);
+}
+
+#define OWNER struct checked_end
+static const struct field checked_end_fields[] = {
+	{ CHOICE("role", role, NONE, role_names) },
+	{ GROUP("device", device, NONE, device_fields) },
+	{ CUSTOM("findings", findings, NONE, findings_write, NULL) },
+	{ 0 },
+};
+#undef OWNER
+
+#define OWNER struct probe_answer
+static const struct field answer_fields[] = {
+	{ CHOICE("step", step, NONE, probe_step_names) },
+	{ CHOICE("state", state, NONE, probe_state_names) },
+	{ CHOICE("from", from, NONE, role_names), .nullable = true },
+	{ TEXT("found", found, NONE) },
+	{ TEXT("fix", fix, NONE) },
+	{ 0 },
+};
+#undef OWNER
+
+#define OWNER struct probe
+static const struct field probe_fields[] = {
+	{ TEXT("server", server.text, NONE) },
+	{ ITEMS("steps", LIST, answers, NONE, answer_fields) },
+	{ GROUP("kernel_log", kernel_log, NONE, kernel_log_fields) },
+	{ 0 },
+};
+#undef OWNER
+
+static void write_json(FILE *out, const struct checkup *checkup)
+{
+	const struct checkup_counts counts = checkup_count(checkup);
+	json_t *ends = json_array(), *paths = json_array();
+
+	for (size_t i = 0; i < checkup->end_count; i++)
+		json_array_append_new(ends, fields_write(checked_end_fields, &checkup->ends[i]));
+	for (size_t i = 0; i < checkup->probe_count; i++)
+		json_array_append_new(paths, fields_write(probe_fields, &checkup->probes[i]));
+	doc_write(out,
+		  json_pack("{si ss ss sI sI so so so}", "doctor", RESULT_FORMAT, "version",
+			    PACKAGE_VERSION, "verdict",
+			    verdict_names[checkup_passes(checkup) ? VERDICT_PASS : VERDICT_FAIL],
+			    "failed", (json_int_t)counts.in_state[PROBE_FAILED], "warnings",
+			    (json_int_t)counts.in_state[PROBE_WARNING], "error",
+			    doc_of_text(checkup->refusal), "ends", ends, "paths", paths));
+}
+
+static void put_csv_row(void *out, const struct checkup_row *row)
+{
+	const char *const cells[] = { row->subject, row->check, probe_state_names[row->state],
+				      row->text };
+
+	for (size_t i = 0; i < COUNT_OF(cells); i++) {
+		report_csv_text(out, cells[i]);
+		fputc(i + 1 < COUNT_OF(cells) ? ',' : '\n', out);
+	}
+}
+
+static void write_csv(FILE *out, const struct checkup *checkup)
+{
+	fputs("subject,check,state,text\n", out);
+	checkup_each_row(checkup, put_csv_row, out);
+}
+
+static void put_page_row(void *context, const struct checkup_row *row)
+{
+	static const char *const terms[] = { [PROBE_OK] = "dt class=\"s1\"",
+					     [PROBE_WARNING] = "dt class=\"s2\"",
+					     [PROBE_FAILED] = "dt class=\"s5\"",
+					     [PROBE_SKIPPED] = "dt" };
+	struct listing *listing = context;
+	const bool is_first = !listing->subject.text[0];
+
+	if (starts_subject(listing, row)) {
+		fputs(is_first ? "" : "</dl>\n", listing->out);
+		page_element(listing->out, "h2", row->subject);
+		fputs("<dl>\n", listing->out);
+	}
+	page_element(listing->out, terms[row->state], labels[row->state]);
+	page_element(listing->out, "dd", row->text);
+	fputc('\n', listing->out);
+}
+
+static void write_page(FILE *out, const struct checkup *checkup)
+{
+	struct listing listing = { .out = out };
+
+	page_begin(out, checkup_conclusion(checkup).text, checkup_passes(checkup));
+	checkup_each_row(checkup, put_page_row, &listing);
+	fputs(listing.subject.text[0] ? "</dl>\n" : "", out);
+	for (size_t i = 0; i < checkup->probe_count; i++)
+		kernel_quote_html(out, &checkup->probes[i].kernel_log);
+	page_end(out);
+}
+
+/* What a JUnit case points to. */
+struct case_texts {
+	char name[320];
+	struct line text;
+	enum probe_state state;
+	line_list output;
+};
+
+typedef LIST_OF(struct case_texts) case_list;
+
+static void keep_case(void *context, const struct checkup_row *row)
+{
+	struct case_texts *texts = LIST_ADD(*(case_list *)context);
+
+	text_append(texts->name, sizeof(texts->name), "%s: %s", row->subject, row->check);
+	text_copy(texts->text.text, sizeof(texts->text.text), row->text);
+	texts->state = row->state;
+	lines_add(&texts->output, "%s %s", labels[row->state], row->text);
+}
+
+/* JUnit has no warning, so a warning passes, with its text as the case's output. */
+static void write_junit(FILE *out, const struct checkup *checkup)
+{
+	static const enum junit_state states[] = { [PROBE_OK] = JUNIT_PASSED,
+						   [PROBE_WARNING] = JUNIT_PASSED,
+						   [PROBE_FAILED] = JUNIT_FAILED,
+						   [PROBE_SKIPPED] = JUNIT_SKIPPED };
+	case_list all = { 0 };
+	struct junit_case *cases;
+
+	checkup_each_row(checkup, keep_case, &all);
+	cases = memory_watch(calloc(all.count + 1, sizeof(*cases)));
+	for (size_t i = 0; cases && i < all.count; i++)
+		cases[i] = (struct junit_case){ .name = all.items[i].name,
+						.message = all.items[i].text.text,
+						.state = states[all.items[i].state],
+						.output = &all.items[i].output };
+	junit_write(out, "cmstress.doctor", cases, cases ? all.count : 0);
+	EACH(texts, all)
+		free(texts->output.items);
+	free(all.items);
+	free(cases);
+}
+
+void checkup_write_files(struct outputs *outputs, const struct checkup *checkup)
+{
+	static void (*const writers[OUTPUT_KINDS])(FILE *, const struct checkup *) = {
+		[OUTPUT_JSON] = write_json,
+		[OUTPUT_CSV] = write_csv,
+		[OUTPUT_HTML] = write_page,
+		[OUTPUT_JUNIT] = write_junit,
+	};
+
+	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
+		if (!outputs->of[kind].file || !writers[kind])
+			continue;
+		writers[kind](outputs->of[kind].file, checkup);
+		output_check(&outputs->of[kind]);
+	}
+}

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* cmstress watch: a small run against each host at every interval, each in a process of its own. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "client/child_run.h"
+#include "cmd/watch_files.h"
+#include "judge/judge.h"
+#include "os/signals.h"
+#include "os/system.h"
+#include "plan/waits.h"
+#include "verify/suite.h"
+
+/* Of each pool. A run that is older than BUSY_TIME mostly waits, and costs only its memory. */
+#define MOST_BUSY 64
+#define MOST_AT_ONCE 256
+#define BUSY_TIME SECOND
+/* Beside its deadline, a run may wait for lookups and checks, and for a server that falls silent. */
+#define SETUP_PATIENCE (70 * SECOND)
+#define RESENDS_AWAITED 2
+#define WAITS_IN_DEADLINE 4
+
+/* Hosts that do not answer hold their places for long, and must not take those of the others. */
+enum pool { POOL_PASSED, POOL_OTHERS, POOL_COUNT };
+
+struct visit {
+	struct trial trial;
+	bool under_way, given_up;
+	uint64_t due_ns; /* 0 until its first run */
+	uint64_t gives_up_ns;
+};
+
+struct watch {
+	struct run_request run;
+	const struct report_request *report;
+	uint64_t interval_ns, until_ns;
+	size_t count, under_way;
+	struct visit *visits;
+	struct health *hosts;
+	struct watch_files files;
+	bool any_failed;
+};
+
+void watch_fill_defaults(struct plan *plan)
+{
+	struct plan usual;
+
+	plan->connections = or_default(plan->connections, 4);
+	plan->resends_awaited = RESENDS_AWAITED;
+	/* A short --connect-timeout must leave time for the rest of the run. */
+	usual = *plan;
+	usual.connect_timeout_ns = UNSET;
+	plan->deadline_ns =
+		or_default(plan->deadline_ns,
+			   WAITS_IN_DEADLINE * max_u64(wait_connect_ns(&usual, ROLE_CLIENT,
+								       wait_planned_timers(plan)),
+						       or_default(plan->connect_timeout_ns, 0)));
+}
+
+static void record(struct watch *watch, struct health *health, const struct result *result)
+{
+	health_add(health, result, system_unix_us());
+	watch->any_failed |= !health->passed;
+	watch_files_add(&watch->files, health, result);
+}
+
+static void record_failure(struct watch *watch, struct health *health, const char *why)
+{
+	struct result *result = result_unstarted(&watch->run.plan, why);
+
+	if (result)
+		record(watch, health, result);
+	result_free(result);
+}
+
+static void collect(struct watch *watch, size_t host)
+{
+	struct visit *visit = &watch->visits[host];
+	struct result *result = visit->trial.result;
+
+	visit->under_way = false;
+	watch->under_way -= !visit->given_up;
+	/* One that we cut short says nothing of the host. */
+	if (!signals_stop() && !visit->given_up) {
+		if (result) {
+			/* Only a run that lasts measures it, and only a few can at once. */
+			watch->run.plan.cm_timeout = or_default(
+				watch->run.plan.cm_timeout, result->ends[ROLE_CLIENT].cm_timeout);
+			result_judge(result, &watch->report->gates);
+			record(watch, &watch->hosts[host], result);
+		} else {
+			record_failure(watch, &watch->hosts[host], visit->trial.err.text);
+		}
+	}
+	result_free(result);
+}
+
+/* A process that is stuck in the kernel outlives even SIGKILL. Its host fails until it has gone. */
+static void give_up(struct watch *watch, size_t host, uint64_t now_ns)
+{
+	struct visit *visit = &watch->visits[host];
+
+	kill(visit->trial.pid, SIGKILL);
+	watch->under_way -= !visit->given_up;
+	visit->given_up = true;
+	visit->gives_up_ns = now_ns + watch->interval_ns;
+	record_failure(watch, &watch->hosts[host],
+		       "its run does not end: see this host's kernel log");
+}
+
+static void start(struct watch *watch, size_t host, uint64_t now_ns)
+{
+	struct visit *visit = &watch->visits[host];
+	struct hosts one = { .list = &watch->run.hosts->list[host], .count = 1 };
+	struct run_request request = watch->run;
+
+	request.hosts = &one;
+	request.job = system_random();
+	trial_start(&visit->trial, &request);
+	visit->under_way = true;
+	visit->given_up = false;
+	visit->due_ns = now_ns + watch->interval_ns;
+	visit->gives_up_ns = now_ns + request.plan.deadline_ns + 2 * request.plan.peer_timeout_ns +
+			     SETUP_PATIENCE;
+	watch->under_way++;
+}
+
+static enum pool pool_of(const struct watch *watch, size_t host)
+{
+	return watch->hosts[host].passed ? POOL_PASSED : POOL_OTHERS;
+}
+
+/* The idle host of the pool that has waited longest, or the count if none can start. */
+static size_t next_host(const struct watch *watch, enum pool pool, uint64_t now_ns)
+{
+	size_t next = watch->count, under_way = 0, busy = 0;
+
+	for (size_t i = 0; i < watch->count; i++) {
+		const struct visit *visit = &watch->visits[i];
+
+		if (pool_of(watch, i) != pool)
+			continue;
+		if (!visit->under_way) {
+			if (next == watch->count || visit->due_ns < watch->visits[next].due_ns)
+				next = i;
+		} else if (!visit->given_up) {
+			under_way++;
+			busy += visit->trial.began_ns + BUSY_TIME > now_ns;
+		}
+	}
+	return under_way < MOST_AT_ONCE && busy < MOST_BUSY ? next : watch->count;
+}
+
+/* Starts what is due in the pool, and returns when more will be. */
+static uint64_t start_due(struct watch *watch, enum pool pool, uint64_t now_ns)
+{
+	while (!signals_stop()) {
+		const size_t host = next_host(watch, pool, now_ns);
+
+		if (host == watch->count)
+			break;
+		/* However short the watch, a pass must mean that every host was tried. */
+		if (now_ns >= watch->until_ns && watch->visits[host].due_ns)
+			break;
+		if (watch->visits[host].due_ns > now_ns)
+			return watch->visits[host].due_ns;
+		start(watch, host, now_ns);
+	}
+	return NEVER;
+}
+
+static void tend(struct watch *watch, uint64_t now_ns)
+{
+	for (size_t i = 0; i < watch->count; i++) {
+		struct visit *visit = &watch->visits[i];
+
+		if (visit->under_way && trial_poll(&visit->trial))
+			collect(watch, i);
+		else if (visit->under_way && now_ns > visit->gives_up_ns)
+			give_up(watch, i, now_ns);
+	}
+	watch_files_flush(&watch->files);
+}
+
+static void await_signal(const struct watch *watch, uint64_t ns)
+{
+	const sigset_t set = signals_watched();
+	const int signal = sigtimedwait(
+		&set, NULL, &(struct timespec){ (time_t)(ns / SECOND), (long)(ns % SECOND) });
+
+	if (signals_note(signal) == STOP_NONE)
+		return;
+	for (size_t i = 0; i < watch->count; i++)
+		if (watch->visits[i].under_way && watch->visits[i].trial.pid > 0)
+			kill(watch->visits[i].trial.pid, signal);
+}
+
+static int keep_watch(struct watch *watch)
+{
+	signals_block(true);
+	for (;;) {
+		const uint64_t now_ns = system_now_ns();
+		uint64_t next_ns = NEVER;
+
+		tend(watch, now_ns);
+		for (enum pool pool = 0; pool < POOL_COUNT; pool++)
+			next_ns = min_u64(next_ns, start_due(watch, pool, now_ns));
+		if (!watch->under_way && (signals_stop() || now_ns >= watch->until_ns))
+			break;
+		await_signal(watch, min_u64(next_ns - now_ns, SECOND));
+	}
+	if (signals_stop())
+		return STATUS_SIGNAL + signals_stop();
+	return watch->any_failed ? STATUS_FAILED : STATUS_PASSED;
+}
+
+static void prepare(struct watch *watch)
+{
+	struct plan *plan = &watch->run.plan;
+
+	if (plan->duration_ns != UNSET)
+		watch->until_ns = system_now_ns() + plan->duration_ns;
+	watch->run.raw_plan.duration_ns = UNSET;
+	plan->duration_ns = UNSET;
+	plan->rounds = or_default(plan->rounds, 1);
+	for (size_t i = 0; i < watch->count; i++)
+		watch->hosts[i].host = host_title(&watch->run.hosts->list[i]);
+}
+
+static int watch_and_close(struct watch *watch, struct error *err)
+{
+	int status = -1;
+
+	prepare(watch);
+	if (!watch_files_open(&watch->files, watch->report, watch->hosts, watch->count, err))
+		status = keep_watch(watch);
+	if (!watch_files_close(&watch->files) && status >= 0 && status < STATUS_SIGNAL)
+		status = STATUS_CANNOT_RUN;
+	return status;
+}
+
+int suite_watch(const struct suite_request *request, uint64_t interval_ns, struct error *err)
+{
+	struct watch watch = { .run = request->run,
+			       .report = request->report,
+			       .interval_ns = interval_ns,
+			       .until_ns = NEVER,
+			       .count = request->run.hosts->count };
+	int status;
+
+	if (request->only_check)
+		return STATUS_PASSED;
+	watch.visits = memory_watch(calloc(watch.count, sizeof(*watch.visits)));
+	watch.hosts = memory_watch(calloc(watch.count, sizeof(*watch.hosts)));
+	if (watch.visits && watch.hosts)
+		status = watch_and_close(&watch, err);
+	else
+		status = memory_require(err);
+	free(watch.visits);
+	free(watch.hosts);
+	return status;
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cmd/watch_files.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/async_writer.h"
+#include "os/filename.h"
+
+static int flush_log(struct watch_log *log, struct error *err)
+{
+	const int failed = line_log_flush(&log->lines);
+
+	if (!failed)
+		return 0;
+	return error_set(err, STATUS_USAGE, "cannot write %s: %s", log->name, strerror(-failed));
+}
+
+static void release_metrics(struct watch_files *files)
+{
+	if (files->metrics_fd >= 0)
+		close(files->metrics_fd);
+	files->metrics_fd = -1;
+}
+
+static int replace_metrics(struct watch_files *files, struct error *err)
+{
+	const struct report_request request = { .paths[OUTPUT_METRICS] =
+							files->report->paths[OUTPUT_METRICS] };
+	struct outputs outputs;
+	struct output *metrics = &outputs.of[OUTPUT_METRICS];
+
+	release_metrics(files);
+	if (outputs_open(&outputs, &request, err))
+		return -1;
+	if (metrics->file)
+		health_write_metrics(metrics->file, files->hosts, files->host_count);
+	/* The lock stays with the file when it is renamed, and keeps a second watch off it. */
+	if (metrics->part)
+		files->metrics_fd = fcntl(fileno(metrics->file), F_DUPFD_CLOEXEC, 0);
+	return outputs_commit(&outputs, err);
+}
+
+int watch_files_open(struct watch_files *files, const struct report_request *report,
+		     const struct health *hosts, size_t host_count, struct error *err)
+{
+	const char *json = report->paths[OUTPUT_JSON], *metrics = report->paths[OUTPUT_METRICS];
+	const bool json_is_stdout = json && filename_is_stdout(json);
+
+	*files = (struct watch_files){
+		.report = report,
+		.hosts = hosts,
+		.host_count = host_count,
+		.text = { .lines.fd = STDOUT_FILENO, .name = "to standard output" },
+		.json = { .lines.path = json, .name = json },
+		.metrics_fd = -1,
+	};
+	if (json_is_stdout)
+		files->json = files->text;
+	if (json_is_stdout || (metrics && filename_is_stdout(metrics)))
+		files->text = (struct watch_log){ .lines.fd = STDERR_FILENO,
+						  .name = "to standard error" };
+	if (json && flush_log(&files->json, err))
+		return -1;
+	/* This also takes away what an earlier watch left. */
+	return replace_metrics(files, err);
+}
+
+static void add_line(struct watch_log *log,
+		     void (*write_line)(FILE *, const struct health *, const struct result *),
+		     const struct health *health, const struct result *result)
+{
+	char *line = NULL;
+	size_t length = 0;
+	FILE *memory = open_memstream(&line, &length);
+
+	if (memory)
+		write_line(memory, health, result);
+	if (memory && !fclose(memory) && line && length && line[length - 1] == '\n')
+		line_log_add(&log->lines, line, length);
+	else
+		log->lines.lost++;
+	free(line);
+}
+
+void watch_files_add(struct watch_files *files, const struct health *health,
+		     const struct result *result)
+{
+	if (!files->report->quiet || !health->passed || result->warnings.count)
+		add_line(&files->text, health_write_text, health, result);
+	if (files->json.name)
+		add_line(&files->json, health_write_json, health, result);
+	files->metrics_are_stale = true;
+}
+
+static void note_writing(bool *failing, int failed, const struct error *err)
+{
+	if (failed && !*failing)
+		spool_say("cmstress: %s\n", err->text);
+	*failing = failed;
+}
+
+void watch_files_flush(struct watch_files *files)
+{
+	struct watch_log *const logs[] = { &files->json, &files->text };
+	struct error err;
+
+	for (size_t i = 0; i < COUNT_OF(logs); i++)
+		if (logs[i]->lines.length)
+			note_writing(&logs[i]->failing, flush_log(logs[i], &err), &err);
+	if (files->metrics_are_stale)
+		note_writing(&files->metrics_failing, replace_metrics(files, &err), &err);
+	files->metrics_are_stale = files->metrics_failing;
+}
+
+static bool close_log(struct watch_log *log)
+{
+	const uint64_t lost = line_log_close(&log->lines);
+	struct error err;
+
+	if (!lost)
+		return true;
+	error_set(&err, STATUS_CANNOT_RUN, "could not write %s in full: %" PRIu64 " %s missing",
+		  log->name, lost, lost == 1 ? "line is" : "lines are");
+	fprintf(stderr, "cmstress: %s\n", err.text);
+	return false;
+}
+
+bool watch_files_close(struct watch_files *files)
+{
+	const bool json_is_whole = close_log(&files->json), text_is_whole = close_log(&files->text);
+
+	release_metrics(files);
+	return json_is_whole && text_is_whole && !files->metrics_failing;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Finds an end's place and checks the plan against the host. Both can block, so it is an errand. */
+#ifndef CMSTRESS_END_PREFLIGHT_H
+#define CMSTRESS_END_PREFLIGHT_H
+
+#include "end/checks.h"
+#include "os/async_call.h"
+
+#define SURVEY_NAME "a look at the host and its RDMA device"
+
+struct survey {
+	struct plan plan;
+	enum role role;
+	uint64_t servers;
+	const char *bind;
+	/* These may be all zeros. A server chooses its port by the last three. */
+	union address toward, asked, dialed;
+	struct rails client_rails;
+	struct device_facts server; /* at a client that has had an offer; or all zeros */
+	bool bind_is_clients; /* both ends are on this host, so -b does not limit --rdma-addr */
+	bool thorough; /* as doctor asks, and then nothing refuses the run */
+
+	struct place place;
+	bool located;
+	struct findings findings; /* none, if an earlier survey in this process found all well */
+	bool refused;
+	struct error err;
+};
+
+/* The work of an errand whose data is a struct survey. */
+void survey_work(void *data);
+/* A client's own, for a server to match. It can block, and looks only once in a process. */
+struct rails survey_rails(const struct plan *plan, const char *bind);
+
+#endif

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "facts/facts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const char *const transport_names[] = { "InfiniBand", "RoCE", "iWARP", NULL };
+const char *const gid_type_names[] = { "IB", "RoCE v1", "RoCE v2", NULL };
+const char *const sa_answer_names[] = { "path", "no_path", "absent", "refused", "silent", NULL };
+const char *const counter_message_names[] = { "req",  "mra",	  "rej",      "rep", "rtu", "dreq",
+					      "drep", "sidr_req", "sidr_rep", "lap", "apr", NULL };
+const char *const resource_names[] = { "cm_ids", "qps", "cqs", "mrs", NULL };
+const char *const finding_level_names[] = { "ok", "warning", "fail", "fatal", NULL };
+
+bool device_is_named(const struct device_facts *device, const char *name)
+{
+	return strcmp(name, device->name) == 0 ||
+	       strcmp(name, words_format("%s:%" PRIu64, device->name, device->port).text) == 0;
+}
+
+const char *device_kind(const struct device_facts *device)
+{
+	static const char *const in_software[] = { "emulated InfiniBand", "Soft-RoCE",
+						   "Soft-iWARP" };
+
+	return (device->software ? in_software : transport_names)[device->transport];
+}
+
+void oddities_add(struct oddities *oddities, const char *name, uint64_t count)
+{
+	size_t i = 0;
+
+	while (i < oddities->count && strcmp(oddities->list[i].name, name) != 0)
+		i++;
+	if (i >= COUNT_OF(oddities->list) - 1) {
+		i = COUNT_OF(oddities->list) - 1;
+		name = "other";
+	}
+	text_copy(oddities->list[i].name, sizeof(oddities->list[i].name), name);
+	oddities->list[i].count += count;
+	oddities->count = max_u64(oddities->count, i + 1);
+}
+
+void findings_add(struct findings *findings, enum finding_level level, const char *name,
+		  const char *found, const char *needed, const char *fix)
+{
+	struct finding *finding;
+
+	if (findings->count == COUNT_OF(findings->list))
+		return;
+	finding = &findings->list[findings->count++];
+	finding->level = level;
+	text_copy(finding->name, sizeof(finding->name), name);
+	text_copy(finding->found, sizeof(finding->found), found);
+	text_copy(finding->needed, sizeof(finding->needed), needed);
+	text_copy(finding->fix, sizeof(finding->fix), level == FINDING_OK ? "" : fix);
+}
+
+void finding_describe(const struct finding *finding, char *text, size_t size)
+{
+	text[0] = '\0';
+	text_append(text, size, "%s: found %s; need %s", finding->name, finding->found,
+		    finding->needed);
+	if (finding->fix[0])
+		text_append(text, size, ". Fix: %s", finding->fix);
+}
+
+int findings_refuse(const struct findings *findings, struct error *err)
+{
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct finding *finding = &findings->list[i];
+
+		char text[sizeof(err->text)];
+
+		finding_describe(finding, text, sizeof(text));
+		if (finding->level == FINDING_FATAL)
+			return error_unsupported(err, text);
+	}
+	return 0;
+}

@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The likely cause of failures and retries, and what to try next, from the evidence in a result. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "judge/blockage.h"
+#include "judge/judge.h"
+#include "judge/loss.h"
+
+#define SAY(...) lines_add(&result->diagnosis, __VA_ARGS__)
+#define ANY_STATUS 0
+
+static void dreq_timeouts(struct result *result)
+{
+	const uint64_t all = result->outcomes[OUTCOME_DREQ_TIMEOUT];
+	uint64_t clean = 0;
+
+	for (enum role responder = 0; responder < ROLE_COUNT; responder++) {
+		const uint64_t count = result->evidence.dreq_timeouts_clean_at[responder];
+		const struct words responding = result_end_name(result, responder),
+				   closing = result_end_name(result, !responder);
+		const char *there = responding.text, *closer = closing.text;
+
+		clean += count;
+		if (!count)
+			continue;
+		if (result->planned_faults >> (FAULT_DELAY + DELAY_DREP) & 1)
+			SAY("The %s timed out on %" PRIu64
+			    " DREQs because the %s withheld its DREP (--delay drep): the kernel "
+			    "does not answer a DREQ for a live id by itself.",
+			    closer, count, there);
+		else if (result->plan.linger_ns)
+			SAY("The %s timed out on %" PRIu64
+			    " DREQs that the %s closed cleanly: the DREP was lost, and the %s kept "
+			    "its id past timewait (--linger), where an idle id ignores every "
+			    "repeated DREQ. Destroying the id at TIMEWAIT_EXIT lets the kernel "
+			    "answer.",
+			    closer, count, there, there);
+		else
+			SAY("The %s timed out on %" PRIu64
+			    " DREQs that the %s closed cleanly: every DREP was lost, or its kernel "
+			    "does not answer a DREQ for an id that is gone. Run again with "
+			    "--trace.",
+			    closer, count, there);
+	}
+	if (all > clean && !result->plan.bare)
+		SAY("%" PRIu64
+		    " DREQs were never answered: none of the transmissions reached the other end's "
+		    "program. Check the link, and that the other end is alive.",
+		    all - clean);
+}
+
+static const struct {
+	enum outcome outcome;
+	int client_status;
+	const char *advice;
+	const char *on_infiniband; /* if it differs. It is empty for a lookup */
+} known_statuses[] = {
+	{ OUTCOME_REJECTED, 8,
+	  "Reject 8 means that nothing listens on that RDMA port and device. Check -p, "
+	  "--rdma-addr, and the address that the server is bound to.",
+	  NULL },
+	{ OUTCOME_REJECTED, 10,
+	  "Reject 10 means that the server already had a connection from that QP number, "
+	  "which it has now disconnected. With --no-qp, choose another --qpn-base.",
+	  NULL },
+	{ OUTCOME_REJECTED, 12,
+	  "Reject 12 means that the server could not build a path back. Check its route "
+	  "and neighbour entry for the client.",
+	  "Reject 12 means that the server could not build a path back. Check that its "
+	  "port is in the partition." },
+	{ OUTCOME_ADDR_ERROR, ANY_STATUS,
+	  "The address did not resolve, so no CM message was sent. Ping the server's RDMA "
+	  "address, and check the neighbour table's size with cmstress doctor.",
+	  "" },
+	{ OUTCOME_ROUTE_ERROR, ANY_STATUS,
+	  "The path did not resolve. Check that the interface is up, and still has its "
+	  "address.",
+	  "" },
+	{ OUTCOME_UNREACHABLE, ANY_STATUS,
+	  "UNREACHABLE means that the CM heard no answer, or on RoCE that a neighbour's "
+	  "MAC address changed. Check that UDP port 4791 passes both ways, and that both "
+	  "ends use one RoCE version.",
+	  "UNREACHABLE means that the CM heard no answer. Check that both ports stayed "
+	  "active and in the partition, and their errors with 'ibqueryerrors'." },
+	{ OUTCOME_DATA_ERROR, 12,
+	  "The CM connected but the QPs got no ACKs. Try a larger -a, then check the MTU "
+	  "and loss on the data path.",
+	  NULL },
+	{ OUTCOME_TIMEWAIT_ERROR, ANY_STATUS,
+	  "Timewait ended early or never, which points at the kernel's CM. Run 'cmstress "
+	  "verify timewait-length'.",
+	  NULL },
+	{ OUTCOME_DISCONNECT_TIMEOUT, ANY_STATUS,
+	  "No DISCONNECTED came in time. Unless --disconnect-timeout is shorter than the "
+	  "kernel's own wait, the kernel could not send the DREQ: narrow "
+	  "--disconnect-window.",
+	  NULL },
+};
+
+static void by_status(struct result *result)
+{
+	const bool on_infiniband = result_is_on(result, TRANSPORT_INFINIBAND);
+	const uint64_t failed_lookups =
+		result->outcomes[OUTCOME_ADDR_ERROR] + result->outcomes[OUTCOME_ROUTE_ERROR];
+
+	for (size_t i = 0; i < COUNT_OF(known_statuses); i++) {
+		const enum outcome outcome = known_statuses[i].outcome;
+		const char *advice = on_infiniband && known_statuses[i].on_infiniband ?
+					     known_statuses[i].on_infiniband :
+					     known_statuses[i].advice;
+
+		/* The plan's own silence needs no other cause. */
+		if (!*advice || (outcome == OUTCOME_UNREACHABLE && result->planned_drops) ||
+		    (outcome == OUTCOME_DISCONNECT_TIMEOUT && result->plan.bare))
+			continue;
+		if (known_statuses[i].client_status == ANY_STATUS ?
+			    result->outcomes[outcome] :
+			    result_status_count(result, ROLE_CLIENT, outcome,
+						known_statuses[i].client_status))
+			SAY("With the %s: %s", result_end_name(result, ROLE_SERVER).text, advice);
+	}
+	if (on_infiniband && failed_lookups)
+		SAY("%" PRIu64 " attempts found no path to the %s. %s.", failed_lookups,
+		    result_end_name(result, ROLE_SERVER).text,
+		    result_ib_lookup_advice(result).text);
+}
+
+/* NVMe over Fabrics rejects with a record format of 0 and a status, each of two bytes. */
+static const char *nvme_reason(const char *private_data)
+{
+	static const char *const reasons[] = {
+		"the private data has the wrong length",
+		"the record format is not known",
+		"the queue ID is not valid",
+		"the host's send queue size is not valid",
+		"the host's receive queue size is not valid",
+		"the target has no resources",
+		"the initiator depth (IRD) is not valid",
+		"the responder resources (ORD) are not valid",
+		"the controller ID is not valid",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(reasons); i++)
+		if (strcmp(private_data, words_format("0x0000%02zx", i + 1).text) == 0)
+			return reasons[i];
+	return NULL;
+}
+
+static void bare_peer(struct result *result)
+{
+	const struct words peer = result_end_name(result, ROLE_SERVER);
+	uint64_t unanswered = 0;
+
+	if (result_rejects(result, 28))
+		SAY("Reject 28 comes from the program at the %s. It may expect --private-data; any "
+		    "that it sent back is shown with the failure.",
+		    peer.text);
+	EACH(failure, result->failures) {
+		const struct attempt *first = &failure->first;
+
+		if (first->outcome == OUTCOME_REJECTED && nvme_reason(first->peer_private_data))
+			SAY("From an NVMe target, the reject data %s means that %s. The example "
+			    "nvme-stress.sh sends a request that one accepts.",
+			    first->peer_private_data, nvme_reason(first->peer_private_data));
+		if (first->phase == PHASE_DISCONNECT && first->closer == CLOSER_CLIENT &&
+		    first->outcome != OUTCOME_DEVICE_REMOVED)
+			unanswered += failure->count;
+	}
+	if (unanswered)
+		SAY("The %s did not answer %" PRIu64
+		    " DREQs. Its kernel answers only once its program disconnects, and some "
+		    "programs wait for messages of their own first. Try --closer server if it "
+		    "closes by itself, or a short --disconnect-timeout with --require "
+		    "established==100%%.",
+		    peer.text, unanswered);
+}
+
+static void over_tcp(struct result *result)
+{
+	const struct words server = result_end_name(result, ROLE_SERVER);
+
+	if (result->outcomes[OUTCOME_ADDR_ERROR])
+		SAY("The address of the %s did not resolve. Ping it.", server.text);
+	if (result->outcomes[OUTCOME_UNREACHABLE] || result->outcomes[OUTCOME_CONNECT_TIMEOUT])
+		SAY("iWARP connects over TCP, to ports that the %s picks. Check that no firewall "
+		    "is in their way.",
+		    server.text);
+}
+
+/* Release 1.0 has no such count. There a stuck call is a long stall, an error and no audit. */
+static bool has_stuck_call(const struct result *result)
+{
+	for (const struct end_facts *end = result->ends; end < result->ends + ROLE_COUNT; end++)
+		if (end->stuck_calls ||
+		    (end->longest_stall_us >= 10 * SECOND / US && result->errors.count &&
+		     end->leaked[RESOURCE_CM_ID] == UNSET))
+			return true;
+	return false;
+}
+
+static void limits(struct result *result)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const char *limit = result->ends[role].limit, *host = result->ends[role].limit_host;
+		const double stall = (double)result->ends[role].longest_stall_us / 1e6;
+
+		if (*limit)
+			SAY("The %s hit a limit: %s.",
+			    *host ? words_format("%s %s", role_names[role], host).text :
+				    result_end_name(result, role).text,
+			    limit);
+		/* A call that never returned is among the errors, and more workers would not help. */
+		if (stall > 2 && !has_stuck_call(result))
+			SAY("The loop of the %s stood still for %s, which can itself cause retries "
+			    "and "
+			    "timeouts. Add --workers, or free a processor.",
+			    result_end_name(result, role).text, units_time(stall).text);
+	}
+}
+
+/* The reading is the whole host's, so this names a suspect and fails nothing. */
+static void kernel_growth(struct result *result)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const uint64_t bytes = result->ends[role].kernel_growth.bytes_per_id;
+
+		if (or_default(bytes, 0))
+			SAY("The kernel memory of the %s kept growing, by %" PRIu64
+			    " bytes for each id: a leak, unless something else on that host grew "
+			    "as steadily. Watch slabtop there, during a longer run and without "
+			    "one.",
+			    result_end_name(result, role).text, bytes);
+	}
+}
+
+static void slots(struct result *result)
+{
+	if (result_ran_out_of_slots(result))
+		SAY("For %s of %s no attempt could start: as many connections again as -c were "
+		    "closing or in timewait, and held every slot. So fewer than -c were up. Use a "
+		    "longer --lifetime, a smaller -a, or --timewait skip.",
+		    units_ns(result->ends[ROLE_CLIENT].slot_wait_us * US).text,
+		    units_time(result->seconds.connect).text);
+}
+
+static void failures_and_retries(struct result *result)
+{
+	const struct blockage blockage = result_blockage(result);
+	uint64_t dropped = 0;
+
+	if (*result->standout_host.text)
+		SAY("%s stands out: the failures and retries are on its connections, and other "
+		    "pairs of hosts fare better. Start with its port, cable and kernel log.",
+		    result->standout_host.text);
+	limits(result);
+	if (blockage.at != NOT_BLOCKED) {
+		SAY("%s. %s.", blockage.what.text, blockage.remedy.text);
+		return;
+	}
+	if (result_is_on(result, TRANSPORT_IWARP)) {
+		over_tcp(result);
+		return;
+	}
+	dreq_timeouts(result);
+	for (int i = 0; cm_message_names[i]; i++)
+		dropped += or_default(result->dropped[i], 0);
+	if (dropped && or_default(result->retries.total, 0))
+		SAY("--drop took %" PRIu64 " packets, and retries are the CM's answer to that.",
+		    dropped);
+	loss_say(result);
+	by_status(result);
+	if (result->plan.bare && result->ends[ROLE_CLIENT].known)
+		bare_peer(result);
+}
+
+void result_diagnose(struct result *result)
+{
+	result->diagnosis.count = 0;
+	loss_say_queues(result);
+	loss_say_delay(result);
+	slots(result);
+	kernel_growth(result);
+	if (result->failed || or_default(result->retries.total, 0) || result->errors.count)
+		failures_and_retries(result);
+}

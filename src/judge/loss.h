@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Why messages had to be resent, or were slow: loss, overload, a kernel's queue, or delay. */
+#ifndef CMSTRESS_JUDGE_LOSS_H
+#define CMSTRESS_JUDGE_LOSS_H
+
+#include "result/result.h"
+
+enum loss_cause { LOSS_NONE, LOSS_OURS, LOSS_OVERLOAD, LOSS_PATH };
+
+/* These add to the diagnosis. */
+void loss_say_queues(struct result *result);
+void loss_say_delay(struct result *result);
+void loss_say(struct result *result);
+/* Adds to the warnings the loss that neither a failure nor a retry shows. */
+void loss_warn(struct result *result);
+
+enum loss_cause loss_cause(const struct result *result);
+
+#endif

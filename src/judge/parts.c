@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "judge/parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "judge/judge.h"
+#include "result/identity.h"
+
+/* This gate covers every outcome and always holds, so what still fails is no gate's doing. */
+#define ANY_OUTCOME "failed>=0"
+
+static bool has_line(const line_list *lines, const char *text)
+{
+	EACH(line, *lines)
+		if (strcmp(line->text, text) == 0)
+			return true;
+	return false;
+}
+
+static void add_problem(struct result *result, const struct part_problem *problem)
+{
+	EACH(known, result->part_problems)
+		if (known->run == problem->run && strcmp(known->text, problem->text) == 0)
+			return;
+	*LIST_ADD(result->part_problems) = *problem;
+}
+
+/* Frees @lines. A merge joins the errors anyway. */
+static void keep_problems(const struct saved_part *part, line_list lines, bool from_gate)
+{
+	struct part_problem problem = { .run = result_identity(part->result),
+					.from_gate = from_gate };
+
+	text_copy(problem.file, sizeof(problem.file), part->file);
+	EACH(line, lines) {
+		text_copy(problem.text, sizeof(problem.text), line->text);
+		if (!has_line(&part->result->errors, line->text))
+			add_problem(part->result, &problem);
+	}
+	free(lines.items);
+}
+
+static line_list take_problems(struct result *result)
+{
+	const line_list problems = result->problems;
+
+	result->problems = (line_list){ 0 };
+	return problems;
+}
+
+/* Judges it as a whole, apart from what its own parts brought. The caller frees the lines. */
+static line_list own_problems(struct result *result, const struct gates *gates)
+{
+	const size_t inherited = result->part_problems.count;
+
+	result->part_problems.count = 0;
+	result_judge(result, gates);
+	result->part_problems.count = inherited;
+	return take_problems(result);
+}
+
+static void drop_gate_problems(struct result *result)
+{
+	struct part_problem *kept = result->part_problems.items;
+	size_t count = 0;
+
+	EACH(problem, result->part_problems)
+		if (!problem->from_gate)
+			kept[count++] = *problem;
+	result->part_problems.count = count;
+	/* Writing the result would otherwise bring the key back from its file. */
+	json_object_del(result->source, "part_problems");
+}
+
+/* A file may say that its run failed for a reason that this release does not check. */
+static void keep_saved_failure(const struct saved_part *part, const struct gates *gates)
+{
+	struct result *result = part->result;
+	const bool failed = result->verdict == VERDICT_FAIL;
+	line_list saved = take_problems(result), found = own_problems(result, gates);
+
+	if (failed && !found.count && !result->part_problems.count) {
+		if (!saved.count)
+			lines_add(&saved, "its saved verdict is fail");
+		keep_problems(part, saved, true);
+	} else {
+		free(saved.items);
+	}
+	free(found.items);
+}
+
+/* Leaves the result's saved gates in @gates, unless there are new ones. */
+static int prepare(const struct saved_part *part, bool new_gates, struct gates *gates,
+		   struct error *err)
+{
+	gates->count = 0;
+	result_derive(part->result);
+	if (new_gates) {
+		drop_gate_problems(part->result);
+		return 0;
+	}
+	if (result_saved_gates(part->result, gates, err))
+		return error_prefix(err, part->file);
+	keep_saved_failure(part, gates);
+	return 0;
+}
+
+int part_prepare_alone(const struct saved_part *part, bool new_gates, struct error *err)
+{
+	static struct gates saved;
+
+	return prepare(part, new_gates, &saved, err);
+}
+
+static int prepare_for_merge(const struct saved_part *part, bool new_gates, struct error *err)
+{
+	static struct gates saved, any_outcome;
+
+	any_outcome.count = 0;
+	if (prepare(part, new_gates, &saved, err) || gates_add(&any_outcome, ANY_OUTCOME, err))
+		return -1;
+	keep_problems(part, own_problems(part->result, &any_outcome), false);
+	/* This comes last, since judging also replaces the gates that the result lists. */
+	if (!new_gates)
+		keep_problems(part, own_problems(part->result, &saved), true);
+	result_list_runs(part->result);
+	return 0;
+}
+
+/* A merge comes before its parts. The rest makes the order of the files not matter. */
+static int largest_first(const void *a, const void *b)
+{
+	const struct saved_part *left = a, *right = b;
+	int order = compare_u64(right->result->merged, left->result->merged);
+
+	if (!order)
+		order = compare_u64(left->result->digest, right->result->digest);
+	return order ? order : strcmp(left->file, right->file);
+}
+
+/* Looks for its runs among the earlier parts that count. */
+static int find_holder(struct saved_part *parts, struct saved_part *part, struct error *err)
+{
+	for (struct saved_part *other = parts; other < part; other++) {
+		if (other->held_by || !results_share_a_run(other->result, part->result))
+			continue;
+		if (!result_holds(other->result, part->result))
+			return error_set(err, STATUS_USAGE,
+					 "%s and %s share some of their runs, which would count "
+					 "twice. Merge the results that they were made from",
+					 other->file, part->file);
+		/* A copy may have been judged by stricter gates. */
+		EACH(problem, part->result->part_problems)
+			add_problem(other->result, problem);
+		part->held_by = other->file;
+		break;
+	}
+	return 0;
+}
+
+static struct result *add_up(struct saved_part *parts, size_t count)
+{
+	struct result **results = memory_watch(calloc(count + 1, sizeof(struct result *)));
+	struct result *sum;
+	size_t counted = 0;
+
+	if (!results)
+		return NULL;
+	for (struct saved_part *part = parts; part < parts + count; part++) {
+		if (part->held_by)
+			continue;
+		results[counted++] = part->result;
+		part->result = NULL;
+	}
+	result_sort(results, counted);
+	sum = result_merge(results, counted);
+	result_derive(sum);
+	result_list_runs(sum);
+	free(results);
+	return sum;
+}
+
+struct result *parts_merge(struct saved_part *parts, size_t count, bool new_gates,
+			   struct error *err)
+{
+	struct result *sum;
+
+	for (size_t i = 0; i < count; i++)
+		if (prepare_for_merge(&parts[i], new_gates, err))
+			return NULL;
+	/* Without its list of runs, a result would look like a part of any other. */
+	if (memory_require(err))
+		return NULL;
+	qsort(parts, count, sizeof(*parts), largest_first);
+	for (size_t i = 0; i < count; i++)
+		if (find_holder(parts, &parts[i], err))
+			return NULL;
+	sum = add_up(parts, count);
+	if (!sum)
+		memory_require(err);
+	return sum;
+}

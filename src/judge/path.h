@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The paths of keys at which a result can have a number, such as "ends.client.cqs". */
+#ifndef CMSTRESS_JUDGE_PATH_H
+#define CMSTRESS_JUDGE_PATH_H
+
+#include "base/text.h"
+
+/* Gives @wanted as a result spells it, for fields_number(). An error names the nearest. */
+int path_find(const char *wanted, struct words *path, struct error *err);
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Asks the kernel what a thread still holds. libnl is optional. */
+#ifndef CMSTRESS_OBSERVE_AUDIT_H
+#define CMSTRESS_OBSERVE_AUDIT_H
+
+#include "facts/facts.h"
+
+/*
+ * Counts the resources on @device that the calling thread made: the kernel
+ * records their owner by thread. A count that cannot be had is UNSET.
+ */
+void audit_thread(const char *device, uint64_t held[RESOURCE_COUNT]);
+
+#endif

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The addresses that rdma_cm takes, which are IPv4, IPv6 or a GID, and this host's own. */
+#ifndef CMSTRESS_OS_ADDRESS_H
+#define CMSTRESS_OS_ADDRESS_H
+
+#include <infiniband/ib.h>
+#include <netinet/in.h>
+
+#include "base/text.h"
+
+union address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+	struct sockaddr_ib ib;
+};
+
+struct subnet {
+	union address base;
+	unsigned int bits;
+};
+
+struct local_address {
+	union address address;
+	unsigned int bits; /* of its subnet */
+	char interface[16];
+};
+
+/* The addresses at which a client has RDMA ports. */
+struct rails {
+	union address addresses[16];
+	size_t count;
+	bool bound; /* -b chose them */
+	bool only_infiniband; /* it has no other kind of port */
+	uint64_t pkey; /* of the IPoIB interface that -b chose, or 0 */
+};
+
+/* A literal address, with "%scope" if it needs one. Never asks a name server. */
+bool address_read(const char *text, union address *address);
+/* An InfiniBand port in a partition. A @pkey of 0 leaves the partition to be chosen. */
+bool address_read_gid(const char *text, uint64_t pkey, union address *address);
+union address address_of_ib_port(const uint8_t gid[16], uint64_t pkey);
+/* Up to @most addresses of a name or a literal. Returns how many, or -1. */
+int address_resolve(const char *name, union address *addresses, int most, struct error *err);
+/* Without the port. */
+struct words address_text(const union address *address, bool with_scope);
+
+static inline bool address_is_gid(const union address *address)
+{
+	return address->any.sa_family == AF_IB;
+}
+
+socklen_t address_size(const union address *address);
+uint16_t address_port(const union address *address);
+void address_set_port(union address *address, uint16_t port);
+/* On InfiniBand rdma_cm asks for a path of this class, unless the address is IPv4. */
+void address_set_traffic_class(union address *address, uint8_t traffic_class);
+bool address_same_host(const union address *a, const union address *b);
+bool address_is_link_local(const union address *address);
+/* Turns ::ffff:a.b.c.d into a.b.c.d. */
+void address_unmap(union address *address);
+/* As in a RoCE GID, where IPv4 is mapped. */
+void address_to_gid(const union address *address, uint8_t gid[16]);
+union address address_of_gid(const uint8_t gid[16]);
+/* The source that the routing table picks for @destination. Sends nothing. */
+int address_source_for(const union address *destination, union address *source);
+
+/* "192.0.2.0/24", or one address. */
+bool subnet_read(const char *text, struct subnet *subnet);
+bool subnet_holds(const struct subnet *subnet, const union address *address);
+
+static inline bool address_is_on_link(const struct local_address *local, const union address *other)
+{
+	return subnet_holds(&(struct subnet){ local->address, local->bits }, other);
+}
+
+/* The interface that has @address, or "". */
+struct words address_interface(const union address *address);
+/* IPv4, then IPv6, link-local and loopback. The caller frees the list. */
+size_t address_list_local(struct local_address **list);
+
+#endif

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "os/filename.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The kernel's own limit. */
+#define MOST_LINKS 40
+
+/* Puts @name in the folder of @path. */
+static char *beside(const char *path, const char *name)
+{
+	char *joined;
+
+	if (asprintf(&joined, "%.*s%s", (int)(basename(path) - path), path, name) < 0)
+		return NULL;
+	return joined;
+}
+
+/* realpath() fails on a file that is yet to be made, and on a link to one. */
+char *filename_resolve(const char *name)
+{
+	char *path = strdup(name);
+
+	for (int links = 0; path && links < MOST_LINKS; links++) {
+		char target[PATH_MAX] = "", *next;
+
+		if (readlink(path, target, sizeof(target) - 1) <= 0)
+			return path;
+		next = *target == '/' ? strdup(target) : beside(path, target);
+		free(path);
+		path = next;
+	}
+	if (path)
+		errno = ELOOP;
+	free(path);
+	return NULL;
+}
+
+static bool stat_folder(const char *path, struct stat *status)
+{
+	char *folder = beside(path, ".");
+	const bool found = folder && !stat(folder, status);
+
+	free(folder);
+	return found;
+}
+
+bool filename_same_entry(const char *a, const char *b)
+{
+	struct stat a_folder, b_folder;
+
+	return strcmp(basename(a), basename(b)) == 0 && stat_folder(a, &a_folder) &&
+	       stat_folder(b, &b_folder) && stat_same_file(&a_folder, &b_folder);
+}
+
+bool filename_is_open_as(const char *name, int fd)
+{
+	struct stat named, opened;
+
+	return !stat(name, &named) && !fstat(fd, &opened) && stat_same_file(&named, &opened);
+}
+
+bool filename_is_stdout(const char *name)
+{
+	struct stat named;
+
+	if (strcmp(name, "-") == 0)
+		return true;
+	/* Any number of outputs can share a terminal or /dev/null. */
+	return !stat(name, &named) && !S_ISCHR(named.st_mode) &&
+	       filename_is_open_as(name, STDOUT_FILENO);
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "os/qpn_range.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/host_lock.h"
+
+#define BLOCK 4096
+/* The last block holds the multicast QP number. */
+#define HIGHEST_BLOCK (0x1000000 / BLOCK - 2)
+#define LOWEST_BLOCK (QPN_RANGE_LOWEST / BLOCK)
+
+static void let_go(struct qpn_range *range)
+{
+	while (range->count)
+		close(range->claims[--range->count]);
+}
+
+int qpn_range_reserve(struct qpn_range *range, uint64_t numbers, struct error *err)
+{
+	const uint64_t blocks = divide_up(numbers, BLOCK);
+
+	*range = (struct qpn_range){ .claims = calloc(blocks, sizeof(int)) };
+	if (!range->claims)
+		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	for (uint32_t block = HIGHEST_BLOCK; block >= LOWEST_BLOCK; block--) {
+		const int claim = host_lock_take(words_format("cmstress-qpn-%" PRIu32, block).text);
+
+		if (claim < 0 && claim != -EADDRINUSE)
+			return error_set(err, STATUS_CANNOT_RUN, "cannot reserve QP numbers: %s",
+					 strerror(-claim));
+		if (claim < 0) {
+			let_go(range);
+			continue;
+		}
+		range->claims[range->count++] = claim;
+		range->base = block * BLOCK;
+		if (range->count == blocks)
+			return 0;
+	}
+	return error_set(err, STATUS_CANNOT_RUN,
+			 "this host has no %" PRIu64
+			 " QP numbers in a row that other runs do not hold",
+			 numbers);
+}
+
+void qpn_range_release(struct qpn_range *range)
+{
+	let_go(range);
+	free(range->claims);
+	range->claims = NULL;
+}

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "os/signals.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "os/system.h"
+
+/* timeout(1) and mpirun signal the process and then its group: that is one request. */
+#define SAME_REQUEST (200 * MS)
+
+static int first;
+static uint64_t first_ns;
+
+sigset_t signals_watched(void)
+{
+	struct sigaction hangup;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGCHLD);
+	/* nohup(1) asks that the run go on. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+	return set;
+}
+
+int signals_stop(void)
+{
+	return first;
+}
+
+enum stop_request signals_note(int signal)
+{
+	if (signal <= 0 || signal == SIGCHLD)
+		return STOP_NONE;
+	if (first)
+		return system_now_ns() - first_ns > SAME_REQUEST ? STOP_AGAIN : STOP_NONE;
+	first = signal;
+	first_ns = system_now_ns();
+	return STOP_FIRST;
+}
+
+enum stop_request signals_await(time_t seconds)
+{
+	sigset_t set = signals_watched();
+
+	sigdelset(&set, SIGCHLD);
+	return signals_note(sigtimedwait(&set, NULL, &(struct timespec){ .tv_sec = seconds }));
+}
+
+void signals_block(bool block)
+{
+	const sigset_t set = signals_watched();
+
+	pthread_sigmask(block ? SIG_BLOCK : SIG_UNBLOCK, &set, NULL);
+}
+
+static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	struct signals *signals = watcher->data;
+	struct signalfd_siginfo info;
+
+	while (read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
+		const int signal = (int)info.ssi_signo;
+		const enum stop_request request = signals_note(signal);
+
+		if (signal == SIGCHLD || request != STOP_NONE)
+			signals->handler(signals->owner, signal, request == STOP_AGAIN);
+	}
+}
+
+static int refuse(struct error *err)
+{
+	if (errno == EMFILE)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "descriptors ran out (ulimit -n is %" PRIu64 ")",
+				 system_limit(RLIMIT_NOFILE));
+	return error_set(err, STATUS_CANNOT_RUN, "cannot start an event loop: %s", strerror(errno));
+}
+
+static void give_up(const char *what)
+{
+	const int error = errno;
+	struct error err;
+
+	refuse(&err);
+	signals_block(false);
+	dprintf(STDERR_FILENO, "cmstress: %s: %s\n", what,
+		error == EMFILE ? err.text : strerror(error));
+	_exit(STATUS_CANNOT_RUN);
+}
+
+static void *allocate(void *memory, long size)
+{
+	if (!size) {
+		free(memory);
+		return NULL;
+	}
+	memory = realloc(memory, (size_t)size);
+	if (!memory)
+		give_up("the event loop");
+	return memory;
+}
+
+__attribute__((constructor)) static void take_over_failures(void)
+{
+	ev_set_syserr_cb(give_up);
+	ev_set_allocator(allocate);
+}
+
+struct ev_loop *loop_new(struct error *err)
+{
+	struct ev_loop *loop = ev_loop_new(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_NOSIGMASK);
+
+	if (!loop)
+		refuse(err);
+	return loop;
+}
+
+struct ev_loop *signals_open_loop(struct signals *signals, void (*handler)(void *, int, bool),
+				  void *owner, struct error *err)
+{
+	const sigset_t set = signals_watched();
+	struct ev_loop *loop = loop_new(err);
+
+	if (!loop)
+		return NULL;
+	*signals = (struct signals){ .fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC),
+				     .handler = handler,
+				     .owner = owner };
+	if (signals->fd < 0) {
+		refuse(err);
+		ev_loop_destroy(loop);
+		return NULL;
+	}
+	signals_block(true);
+	ev_io_init(&signals->watcher, on_readable, signals->fd, EV_READ);
+	signals->watcher.data = signals;
+	ev_io_start(loop, &signals->watcher);
+	return loop;
+}
+
+void signals_close_loop(struct signals *signals, struct ev_loop *loop)
+{
+	ev_loop_destroy(loop);
+	close(signals->fd);
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One attempt with both ends joined: its outcome, step times and retries. */
+#ifndef CMSTRESS_RESULT_CONN_RESULT_H
+#define CMSTRESS_RESULT_CONN_RESULT_H
+
+#include "conn/record.h"
+#include "plan/plan.h"
+
+enum step {
+	STEP_ADDR,
+	STEP_ROUTE,
+	STEP_QP,
+	STEP_CONNECT,
+	STEP_CONNECT_REPLY,
+	STEP_CONNECT_ACCEPT,
+	STEP_FROM_START,
+	STEP_FROM_DUE,
+	STEP_LAG,
+	STEP_DATA,
+	STEP_HOLD,
+	STEP_DISCONNECT,
+	STEP_DISCONNECT_DREP,
+	STEP_TIMEWAIT,
+	STEP_DESTROY,
+	STEP_COUNT,
+};
+
+enum retried { RETRIED_REQ, RETRIED_REP, RETRIED_DREQ, RETRIED_COUNT };
+
+/* What a port has counted, and how much of that earlier rows have been given. */
+struct port_account {
+	struct resent counted;
+	struct resent *attributed; /* NULL if nothing is to be held against the count */
+};
+
+struct row {
+	/* The caller sets these. Numbers count from 1. */
+	struct record end[ROLE_COUNT];
+	uint64_t number, round;
+	const char *client, *peer;
+	struct port_account ports[ROLE_COUNT];
+	bool over_tcp; /* iWARP, which has no CM messages */
+	bool other_half_lost; /* the other end should have reported, and did not */
+	/* What the wall clock and each kernel's log read at the rows' time 0; or 0. */
+	uint64_t zero_unix_us, zero_uptime_us[ROLE_COUNT];
+
+	/* row_join() sets these. What was not measured is UNSET. */
+	enum outcome outcome;
+	enum role decided_by;
+	uint64_t step_ns[STEP_COUNT];
+	uint64_t timewait_ns[ROLE_COUNT];
+	uint64_t retries[RETRIED_COUNT];
+	uint64_t unconfirmed
+		[RETRIED_COUNT]; /* what timing suggested beyond those, and no port counted */
+	bool exact, counted; /* the retries are no estimates; and a CM of our own counted some */
+	bool answers_known; /* what became of each repeated DREQ */
+	bool untimed[ROLE_COUNT]; /* a timewait was seen, but too late to time it */
+};
+
+extern const char *const step_names[];
+extern const char *const retried_names[];
+extern const enum cm_message retried_messages[RETRIED_COUNT];
+
+void row_join(struct row *row, const struct plan *plan);
+bool row_has(const struct row *row, enum role role);
+/* The client's half, or on a bare server its own. */
+const struct half *row_lead(const struct row *row);
+/* Who sent a DREQ. */
+enum closer row_closer(const struct row *row);
+const struct blob *row_peer_data(const struct row *row);
+uint64_t row_all_retries(const struct row *row);
+
+#endif

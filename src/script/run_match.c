@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Holds a packet or an event against the statement that expects it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cm/timers.h"
+#include "conn/conn.h"
+#include "script/run_steps.h"
+
+static struct words label_of(unsigned int connection)
+{
+	return connection ? words_format("%c: ", 'a' + connection) : words_format("%s", "");
+}
+
+struct words match_subject(const struct cue *cue)
+{
+	return words_format("%s%s", label_of(cue->connection).text,
+			    cue->kind == CUE_PACKET ? cm_message_titles[cue->message] :
+						      conn_event_names[cue->event]);
+}
+
+void talk_describe(const struct entry *entry, char *text, size_t size)
+{
+	const int32_t status = notice_status(&entry->notice);
+	size_t used;
+
+	text_copy(text, size, label_of(entry->connection).text);
+	used = strlen(text);
+	if (entry->malformed) {
+		text_append(text, size, "a malformed packet");
+	} else if (entry->kind == ENTRY_SENT || entry->kind == ENTRY_HEARD) {
+		cm_describe(&entry->mad, text + used, size - used);
+	} else if (entry->kind == ENTRY_CALL) {
+		text_append(text, size, "%s", verb_names[entry->verb]);
+		if (entry->open || status)
+			text_append(text, size, " (%s)",
+				    entry->open ? "did not return" : strerror(-status));
+	} else {
+		text_append(text, size, "%s", conn_event_names[entry->notice.event]);
+		if (status)
+			text_append(text, size, " status=%" PRId32, status);
+	}
+}
+
+/* The values that a field of the kernel's packet may have when the scenario names none. */
+struct usual {
+	struct cm_mad mad;
+	bool checked[CM_FIELD_COUNT];
+};
+
+static void hold_to(struct usual *usual, enum cm_field field, uint64_t value)
+{
+	cm_set(&usual->mad, field, value);
+	usual->checked[field] = cm_has(usual->mad.message, field);
+}
+
+static void usual_req(const struct talk *talk, struct usual *usual)
+{
+	static const enum cm_field addresses[] = { CM_PORT_SPACE, CM_TRANSPORT,	    CM_LOCAL_GID,
+						   CM_REMOTE_GID, CM_CMA_VERSION,   CM_IP_VERSION,
+						   CM_SOURCE_IP,  CM_DESTINATION_IP };
+	const struct cm_path *ours = &talk->stage->path;
+	struct cm_path theirs = *ours;
+
+	memcpy(theirs.local_gid, ours->remote_gid, CM_GID_BYTES);
+	memcpy(theirs.remote_gid, ours->local_gid, CM_GID_BYTES);
+	memcpy(theirs.local_ip, ours->remote_ip, CM_GID_BYTES);
+	memcpy(theirs.remote_ip, ours->local_ip, CM_GID_BYTES);
+	cm_compose_req(&usual->mad, &theirs, 0);
+	for (size_t i = 0; i < COUNT_OF(addresses); i++)
+		usual->checked[addresses[i]] = true;
+}
+
+/* A DREP, and a REJ of what we sent last, name the connection as that message did, rightly or not. */
+static const struct cm_mad *answered_by(const struct connection *connection,
+					const struct cm_mad *mad)
+{
+	const enum cm_message rejected =
+		cm_get(mad, CM_ANSWERS) == CM_ANSWERS_REQ ? CM_REQ : CM_REP;
+
+	if (mad->message == CM_DREP && connection->has_last_dreq)
+		return &connection->last_dreq;
+	if (mad->message == CM_REJ && cm_get(mad, CM_ANSWERS) != CM_ANSWERS_OTHER &&
+	    connection->has_last_sent && connection->last_sent.message == rejected)
+		return &connection->last_sent;
+	return NULL;
+}
+
+static void usual_names(const struct connection *connection, const struct cm_mad *mad,
+			struct usual *usual)
+{
+	const struct cm_mad *answered = answered_by(connection, mad);
+	const bool is_first = mad->message == CM_REQ ?
+				      !connection->kernel_id :
+				      mad->message == CM_DREQ && !connection->kernel_dreq_tid;
+
+	if (connection->kernel_id)
+		hold_to(usual, CM_LOCAL_ID, connection->kernel_id);
+	hold_to(usual, CM_REMOTE_ID, connection->kernel_knows_us ? connection->our_id : 0);
+	if (!is_first)
+		hold_to(usual, CM_TID,
+			mad->message == CM_DREQ ? connection->kernel_dreq_tid :
+						  connection->handshake_tid);
+	if (!answered)
+		return;
+	hold_to(usual, CM_TID, cm_get(answered, CM_TID));
+	hold_to(usual, CM_LOCAL_ID, cm_get(answered, CM_REMOTE_ID));
+	hold_to(usual, CM_REMOTE_ID, cm_get(answered, CM_LOCAL_ID));
+	/* The end that rejects a REQ need not have given it an id. */
+	usual->checked[CM_LOCAL_ID] = answered->message != CM_REQ;
+}
+
+static void find_usual(const struct talk *talk, const struct connection *connection,
+		       const struct cm_mad *mad, struct usual *usual)
+{
+	const uint64_t guid = talk->stage->kernel_guid;
+
+	*usual = (struct usual){ .checked = { false } };
+	cm_mad_init(&usual->mad, mad->message);
+	if (mad->message == CM_REQ)
+		usual_req(talk, usual);
+	usual_names(connection, mad, usual);
+	hold_to(usual, CM_QPN,
+		mad->message == CM_DREQ ? connection->our_qpn : connection->kernel_qpn);
+	hold_to(usual, CM_ACK_DELAY, talk->stage->kernel_ack_delay);
+	if (connection->kernel_is_active && connection->packet_lifetime != UNSET)
+		hold_to(usual, CM_ACK_TIMEOUT,
+			cm_ack_exponent(talk->stage->kernel_ack_delay,
+					connection->packet_lifetime));
+	if (guid != UNSET)
+		hold_to(usual, CM_GUID, guid);
+	if (guid != UNSET && cm_get(mad, CM_REASON) == CM_REASON_TIMEOUT)
+		hold_to(usual, CM_INFO, guid);
+	if (!talk->stage->keeps_tids)
+		cm_set(&usual->mad, CM_TID,
+		       (cm_get(mad, CM_TID) & ~(uint64_t)UINT32_MAX) |
+			       (uint32_t)cm_get(&usual->mad, CM_TID));
+}
+
+static bool is_among(const struct value *value, uint64_t number)
+{
+	for (size_t i = 0; i < value->choice_count; i++)
+		if (value->choices[i] == number)
+			return true;
+	return false;
+}
+
+static bool field_differs(const struct cm_mad *wanted, const struct cm_mad *mad,
+			  enum cm_field field)
+{
+	if (cm_is_number(field))
+		return cm_get(wanted, field) != cm_get(mad, field);
+	return memcmp(cm_bytes(wanted, field), cm_bytes(mad, field),
+		      cm_size(mad->message, field)) != 0;
+}
+
+static bool differ(struct mismatch *mismatch, const char *name, struct words expected,
+		   struct words observed)
+{
+	mismatch->expected = words_format(" with %s=%s", name, expected.text);
+	mismatch->observed = words_format(" with %s=%s", name, observed.text);
+	return false;
+}
+
+static struct words choices_text(const struct value *value,
+				 struct words (*text)(unsigned int, uint64_t))
+{
+	struct words words = { "" };
+
+	for (size_t i = 0; i < value->choice_count; i++)
+		text_append(words.text, sizeof(words.text), "%s%s", i ? "|" : "",
+			    text(value->name, value->choices[i]).text);
+	return words;
+}
+
+static struct words field_text(unsigned int field, uint64_t number)
+{
+	return cm_number_text((enum cm_field)field, number);
+}
+
+static bool match_packet(const struct talk *talk, const struct cue *cue, const struct cm_mad *mad,
+			 struct mismatch *mismatch)
+{
+	struct usual usual;
+
+	find_usual(talk, &talk->connections[cue->connection], mad, &usual);
+	EACH_VALUE(value, talk->script, cue)
+	{
+		const enum cm_field field = value->name;
+
+		usual.checked[field] = value->kind == VALUE_GIVEN && !cm_is_number(field);
+		if (usual.checked[field])
+			cm_set_bytes(&usual.mad, field, value->bytes.bytes, value->bytes.length);
+		else if (value->kind == VALUE_GIVEN && !is_among(value, cm_get(mad, field)))
+			return differ(mismatch, cm_fields[field].name,
+				      choices_text(value, field_text), cm_value_text(mad, field));
+	}
+	for (enum cm_field field = 0; field < CM_FIELD_COUNT; field++)
+		if (usual.checked[field] && field_differs(&usual.mad, mad, field))
+			return differ(mismatch, cm_fields[field].name,
+				      cm_value_text(&usual.mad, field), cm_value_text(mad, field));
+	return true;
+}
+
+static struct words parameter_text(unsigned int parameter, uint64_t number)
+{
+	if (number == UNSET)
+		return words_format("none");
+	if (parameter == PARAMETER_STATUS)
+		return words_format("%" PRId32, (int32_t)(uint32_t)number);
+	return cm_number_text(parameter == PARAMETER_QPN ? CM_QPN : CM_RETRY_COUNT, number);
+}
+
+static struct words data_text(const struct blob *data)
+{
+	struct cm_mad carrier;
+
+	cm_mad_init(&carrier, CM_RTU);
+	cm_set_bytes(&carrier, CM_DATA, data->bytes, data->length);
+	return cm_value_text(&carrier, CM_DATA);
+}
+
+/* An event pads its data with zeros. */
+static bool same_data(const struct blob *a, const struct blob *b)
+{
+	for (size_t i = 0; i < max_u64(a->length, b->length); i++)
+		if ((i < a->length ? a->bytes[i] : 0) != (i < b->length ? b->bytes[i] : 0))
+			return false;
+	return true;
+}
+
+static bool match_event(const struct talk *talk, const struct cue *cue, const struct notice *notice,
+			struct mismatch *mismatch)
+{
+	const struct parameters *seen = &notice->parameters;
+	const bool always_has_status = cue->event == EVENT_REJECTED ||
+				       cue->event == EVENT_UNREACHABLE ||
+				       cue->event == EVENT_CONNECT_ERROR;
+
+	EACH_VALUE(value, talk->script, cue)
+	{
+		if (value->kind == VALUE_ANY)
+			continue;
+		if (value->name == PARAMETER_COUNT && !same_data(&value->bytes, &seen->data))
+			return differ(mismatch, "data", data_text(&value->bytes),
+				      data_text(&seen->data));
+		if (value->name < PARAMETER_COUNT && !is_among(value, seen->of[value->name]))
+			return differ(mismatch, parameter_names[value->name],
+				      choices_text(value, parameter_text),
+				      parameter_text(value->name, seen->of[value->name]));
+	}
+	if (notice_status(notice) && !always_has_status &&
+	    !script_value(talk->script, cue, PARAMETER_STATUS))
+		return differ(mismatch, "status", words_format("0"),
+			      words_format("%" PRId32, notice_status(notice)));
+	return true;
+}
+
+bool match_entry(const struct talk *talk, const struct cue *cue, const struct entry *entry,
+		 struct mismatch *mismatch)
+{
+	*mismatch = (struct mismatch){ { "" }, { "" } };
+	if (cue->kind == CUE_PACKET)
+		return entry->mad.message == cue->message &&
+		       match_packet(talk, cue, &entry->mad, mismatch);
+	return entry->notice.event == cue->event &&
+	       match_event(talk, cue, &entry->notice, mismatch);
+}
+
+struct flaw talk_find_flaw(struct cm_mad *mad, bool is_short)
+{
+	static const enum cm_field header[] = { CM_BASE_VERSION, CM_MGMT_CLASS, CM_VERSION,
+						CM_METHOD, CM_ATTRIBUTE };
+	const uint64_t attribute = cm_get(mad, CM_ATTRIBUTE);
+	const bool is_known =
+		attribute >= CM_ATTRIBUTE_REQ && attribute < CM_ATTRIBUTE_REQ + CM_MESSAGE_COUNT;
+	struct cm_mad right;
+
+	/* All messages but the REQ have both ids in the same place. */
+	mad->message = is_known ? (enum cm_message)(attribute - CM_ATTRIBUTE_REQ) : CM_RTU;
+	if (is_short)
+		return (struct flaw){ words_format("fewer than %d bytes", CM_MAD_BYTES), false };
+	cm_mad_init(&right, mad->message);
+	for (size_t i = 0; i < COUNT_OF(header); i++) {
+		const enum cm_field field = header[i];
+		const bool is_other_cm = field == CM_ATTRIBUTE && attribute > CM_ATTRIBUTE_REQ &&
+					 attribute <= SCRIPT_LAST_CM_ATTRIBUTE;
+
+		if (field_differs(&right, mad, field))
+			return (struct flaw){ words_format("%s=%s", cm_fields[field].name,
+							   cm_value_text(mad, field).text),
+					      is_other_cm || field == CM_MGMT_CLASS };
+	}
+	return (struct flaw){ words_format("a wrong length or transport header"), false };
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Fills in the packets that a scenario sends, and knows the kernel's by what they carry. */
+#include <string.h>
+
+#include "cm/timers.h"
+#include "script/run_steps.h"
+
+#define FIRST_PORT 1024
+/* Far from the numbers that a device gives its own QPs. */
+#define FIRST_QPN 0xe00000
+#define GUID_BYTES 8
+/* The InfiniBand specification reserves this management class, so no agent has it. */
+#define RESERVED_CLASS 0x50
+
+void packets_name_connections(struct talk *talk, uint64_t serial)
+{
+	uint64_t state = serial;
+
+	/* With a GUID of its own, nothing that it sends can disturb another connection. */
+	talk->guid = CM_LOCAL_GUID | random_next(&state) >> 11;
+	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
+		struct connection *connection = &talk->connections[i];
+
+		connection->our_id = (uint32_t)random_next(&state) | 1;
+		connection->our_qpn = FIRST_QPN + i;
+		connection->port = (uint16_t)(FIRST_PORT + (serial * SCRIPT_CONNECTIONS + i) %
+								   (UINT16_MAX - FIRST_PORT));
+		connection->handshake_tid = random_next(&state);
+		connection->our_dreq_tid = random_next(&state);
+	}
+}
+
+static void compose_handshake(const struct talk *talk, const struct connection *connection,
+			      enum cm_message message, struct cm_mad *mad)
+{
+	if (connection->has_handshake && connection->handshake.message == message) {
+		*mad = connection->handshake;
+		return;
+	}
+	if (message == CM_REQ)
+		cm_compose_req(mad, &talk->stage->path, talk->listener);
+	else
+		cm_compose_rep(mad, &connection->kernel_req);
+	cm_set(mad, CM_SOURCE_PORT, connection->port);
+	cm_set(mad, CM_GUID, talk->guid);
+	cm_set(mad, CM_QPN, connection->our_qpn);
+}
+
+static enum cm_answered usually_answers(const struct connection *connection,
+					enum cm_message message)
+{
+	if (message == CM_MRA)
+		return connection->kernel_is_active ? CM_ANSWERS_REQ : CM_ANSWERS_REP;
+	if (connection->kernel_is_active)
+		return connection->kernel_knows_us ? CM_ANSWERS_OTHER : CM_ANSWERS_REQ;
+	return connection->had_rep ? CM_ANSWERS_REP : CM_ANSWERS_OTHER;
+}
+
+static void compose_usual(const struct talk *talk, const struct cue *cue, struct cm_mad *mad)
+{
+	const struct connection *connection = &talk->connections[cue->connection];
+	const struct value *reason = script_value(talk->script, cue, CM_REASON);
+
+	cm_mad_init(mad, cue->message);
+	if (cue->message == CM_REQ || cue->message == CM_REP)
+		compose_handshake(talk, connection, cue->message, mad);
+	cm_set(mad, CM_TID, connection->handshake_tid);
+	cm_set(mad, CM_LOCAL_ID, connection->our_id);
+	cm_set(mad, CM_REMOTE_ID, connection->kernel_id);
+	cm_set(mad, CM_ANSWERS, usually_answers(connection, cue->message));
+	cm_set(mad, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT);
+	cm_set(mad, CM_REASON, CM_REASON_CONSUMER);
+	if (reason && reason->choices[0] == CM_REASON_TIMEOUT) {
+		cm_set(mad, CM_INFO_LENGTH, GUID_BYTES);
+		cm_set(mad, CM_INFO, talk->guid);
+	}
+	if (cue->message == CM_DREQ) {
+		cm_set(mad, CM_TID, connection->our_dreq_tid);
+		cm_set(mad, CM_QPN, connection->kernel_qpn);
+	}
+	if (cue->message == CM_DREP)
+		cm_set(mad, CM_TID, connection->kernel_dreq_tid);
+}
+
+/*
+ * The kernel numbers its ids in sequence, so a change in a high bit names none of them.
+ * A port, a LID or an address with one bit changed may be somebody's, so those become 0.
+ */
+static void spoil(struct cm_mad *mad, enum cm_field field)
+{
+	uint8_t bytes[CM_GID_BYTES];
+
+	if (field == CM_PORT || field == CM_LOCAL_LID || field == CM_REMOTE_LID) {
+		cm_set(mad, field, 0);
+	} else if (field == CM_MGMT_CLASS) {
+		cm_set(mad, field, RESERVED_CLASS);
+	} else if (cm_is_number(field)) {
+		cm_set(mad, field, cm_get(mad, field) ^ (cm_largest(field) / 4 + 1));
+	} else if (field == CM_DATA) {
+		memcpy(bytes, cm_bytes(mad, field), sizeof(bytes));
+		bytes[sizeof(bytes) - 1] ^= 0x40;
+		cm_set_bytes(mad, field, bytes, sizeof(bytes));
+	} else {
+		cm_set_bytes(mad, field, NULL, 0);
+	}
+}
+
+/* Returns whether any value is wrong. */
+static bool override(struct talk *talk, const struct cue *cue, struct cm_mad *mad)
+{
+	struct connection *connection = &talk->connections[cue->connection];
+	const bool introduces =
+		(cue->message == CM_REQ || cue->message == CM_REP) && !connection->has_handshake;
+	bool wrong = false;
+
+	EACH_VALUE(value, talk->script, cue)
+	{
+		const enum cm_field field = value->name;
+
+		wrong |= value->kind == VALUE_WRONG && field != CM_TID;
+		if (value->kind == VALUE_WRONG)
+			spoil(mad, field);
+		else if (!cm_is_number(field))
+			cm_set_bytes(mad, field, value->bytes.bytes, value->bytes.length);
+		else
+			cm_set(mad, field, value->choices[0]);
+		if (introduces && value->kind == VALUE_GIVEN && field == CM_LOCAL_ID)
+			connection->our_id = (uint32_t)value->choices[0];
+		if (introduces && value->kind == VALUE_GIVEN && field == CM_QPN)
+			connection->our_qpn = (uint32_t)value->choices[0];
+	}
+	return wrong;
+}
+
+uint64_t packets_shortest_timer_ns(const struct connection *connection, bool of_timewait)
+{
+	const struct cm_mad *ours = &connection->handshake;
+
+	if (!connection->kernel_is_active)
+		return cm_kernel_ns(cm_get(ours, of_timewait ? CM_ACK_TIMEOUT : CM_TIMEOUT));
+	if (of_timewait)
+		return cm_kernel_ns(cm_ack_exponent(cm_get(ours, CM_ACK_DELAY),
+						    or_default(connection->packet_lifetime, 0)));
+	return cm_kernel_ns(cm_get(&connection->kernel_req, CM_REMOTE_TIMEOUT));
+}
+
+static void note_timers(const struct talk *talk, struct connection *connection,
+			const struct cm_mad *mad, uint64_t now_ns)
+{
+	struct kernel_timer *handshake = &connection->handshake_timer;
+
+	if (mad->message == CM_MRA && !connection->had_mra &&
+	    connection->handshake_timer.latest_ns &&
+	    cm_get(mad, CM_ANSWERS) == usually_answers(connection, CM_MRA)) {
+		connection->had_mra = true;
+		handshake->earliest_ns = handshake->latest_ns = now_ns;
+		/* The MRA may come too late to stretch the timer. */
+		handshake->due_ns = min_u64(handshake->due_ns,
+					    now_ns + cm_kernel_ns(cm_get(mad, CM_SERVICE_TIMEOUT)));
+	}
+	if (mad->message == CM_DREP && connection->dreq_timer.latest_ns &&
+	    !connection->timewait.latest_ns)
+		connection->timewait =
+			(struct kernel_timer){ now_ns, now_ns,
+					       now_ns + packets_shortest_timer_ns(connection, true),
+					       talk->behind_ns };
+}
+
+void packets_compose(struct talk *talk, const struct cue *cue, struct cm_mad *mad, uint64_t now_ns)
+{
+	struct connection *connection = &talk->connections[cue->connection];
+	const enum cm_message handshake = connection->kernel_is_active ? CM_REP : CM_REQ;
+	bool wrong;
+
+	compose_usual(talk, cue, mad);
+	wrong = override(talk, cue, mad);
+	connection->begun = connection->has_last_sent = true;
+	connection->last_sent = *mad;
+	if (cue->message == CM_REQ && handshake == CM_REQ) {
+		connection->kernel_knows_us = true;
+		connection->handshake_tid = cm_get(mad, CM_TID);
+		connection->port = (uint16_t)cm_get(mad, CM_SOURCE_PORT);
+		connection->response_timeout = cm_get(mad, CM_TIMEOUT);
+	}
+	if (cue->message == CM_DREQ) {
+		connection->last_dreq = *mad;
+		connection->has_last_dreq = true;
+	}
+	if (wrong)
+		return;
+	if (cue->message == handshake && !connection->has_handshake) {
+		connection->handshake = *mad;
+		connection->has_handshake = connection->kernel_knows_us = true;
+	}
+	note_timers(talk, connection, mad, now_ns);
+}
+
+void packets_learn(struct connection *connection, const struct cm_mad *mad)
+{
+	if (mad->message == CM_REQ) {
+		connection->kernel_req = *mad;
+		/* The sender of a REQ waits for as long as it allows the remote end to answer. */
+		connection->response_timeout = cm_get(mad, CM_REMOTE_TIMEOUT);
+		connection->handshake_tid = cm_get(mad, CM_TID);
+	}
+	if (mad->message == CM_REP)
+		connection->had_rep = true;
+	if (mad->message == CM_DREQ)
+		connection->kernel_dreq_tid = cm_get(mad, CM_TID);
+	if (!connection->kernel_id && mad->message != CM_REJ && mad->message != CM_DREP)
+		connection->kernel_id = (uint32_t)cm_get(mad, CM_LOCAL_ID);
+}
+
+/* A faulty kernel may get any one of these wrong, and a scenario may give two connections one id. */
+static unsigned int likeness(const struct connection *connection, const struct cm_mad *mad)
+{
+	const uint32_t tid = (uint32_t)cm_get(mad, CM_TID);
+	const uint64_t to = cm_get(mad, CM_REMOTE_ID), from = cm_get(mad, CM_LOCAL_ID);
+	unsigned int points = 0;
+
+	if (mad->message == CM_REQ)
+		return connection->kernel_is_active && cm_get(mad, CM_PORT) == connection->port;
+	if (tid == (uint32_t)connection->handshake_tid || tid == (uint32_t)connection->our_dreq_tid)
+		points += 2;
+	if (from && from == connection->kernel_id)
+		points += 2;
+	/* An id that the scenario chose may be another scenario's too. */
+	if (to == connection->our_id && (points || to > UINT16_MAX))
+		points++;
+	return points;
+}
+
+unsigned int talk_claims(const struct talk *talk, const struct cm_mad *mad,
+			 unsigned int *connection)
+{
+	unsigned int best = 0;
+
+	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
+		const unsigned int points =
+			talk->connections[i].begun ? likeness(&talk->connections[i], mad) : 0;
+
+		if (points > best) {
+			best = points;
+			*connection = i;
+		}
+	}
+	return best;
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A packet scenario's statements, parsed. cmstress-scenario(5) describes them. */
+#ifndef CMSTRESS_SCRIPT_SCRIPT_H
+#define CMSTRESS_SCRIPT_SCRIPT_H
+
+#include "base/list.h"
+#include "cm/message.h"
+#include "script/agent_request.h"
+
+#define SCRIPT_CONNECTIONS 4 /* a to d */
+#define SCRIPT_MOST_CUES 1000
+#define SCRIPT_DEEPEST 4
+#define SCRIPT_MOST_CHOICES 4
+#define SCRIPT_LONGEST_TIME HOUR
+/* After the seven messages come SIDR_REQ, SIDR_REP, LAP and APR. */
+#define SCRIPT_LAST_CM_ATTRIBUTE 0x1a
+#define SCRIPT_SERVICE_TIMEOUT 20 /* of an MRA that gives none */
+
+enum value_kind { VALUE_GIVEN, VALUE_WRONG, VALUE_ANY };
+
+/* One NAME=VALUE. */
+struct value {
+	unsigned int
+		name; /* an enum cm_field; or an enum parameter, where PARAMETER_COUNT is the data */
+	enum value_kind kind;
+	uint64_t choices[SCRIPT_MOST_CHOICES];
+	size_t choice_count;
+	struct blob bytes; /* of an address or data */
+};
+
+enum cue_kind {
+	CUE_SEND,
+	CUE_CALL,
+	CUE_PACKET,
+	CUE_EVENT,
+	CUE_SILENCE,
+	CUE_WAIT,
+	CUE_WATCH,
+	CUE_EITHER,
+	CUE_OR,
+	CUE_END,
+};
+
+struct cue {
+	enum cue_kind kind;
+	size_t line;
+	unsigned int connection;
+	enum cm_message message;
+	enum verb verb;
+	enum conn_event_type event; /* for WATCH, the one that ends it, or EVENT_COUNT */
+	bool fails; /* CALL */
+	bool may_not_come; /* the event of a WATCH. Only --measure sets this, and judges it itself */
+	struct relative_time time; /* how long; or for PACKET and EVENT, after= */
+	size_t first_value, value_count;
+	size_t to_next; /* EITHER and OR: how far on the next OR, or the END, is */
+};
+
+#define NO_TIME ((struct relative_time){ .ns = UNSET })
+
+static inline bool cue_has_time(const struct cue *cue)
+{
+	return cue->time.ns != UNSET;
+}
+
+struct script {
+	LIST_OF(struct cue) cues;
+	/* Of "instead" statements. Each has the line that it is about, and "nothing" is a SILENCE. */
+	LIST_OF(struct cue) deviations;
+	LIST_OF(struct value) values;
+	/* The blocks that are open while it is parsed. */
+	struct block {
+		size_t line, start, last_branch;
+		uint64_t times; /* 0 for "either" */
+	} blocks[SCRIPT_DEEPEST];
+	size_t depth;
+	uint64_t waits_ns; /* all its times together: a rough idea of how long it takes */
+};
+
+/* Start from all zeros. The text has no comment. An error does not name the line. */
+int script_add(struct script *script, size_t line, const char *text, struct error *err);
+/* Adds what follows "instead": what a known deviation does at the last statement. */
+int script_add_deviation(struct script *script, const char *text, struct error *err);
+/* On failure, @line says where. */
+int script_finish(struct script *script, size_t *line, struct error *err);
+void script_free(struct script *script);
+/* NULL if the cue does not give it. */
+const struct value *script_value(const struct script *script, const struct cue *cue,
+				 unsigned int name);
+
+#define EACH_VALUE(value, script, cue)                                                          \
+	for (const struct value *value =                                                        \
+		     (cue)->value_count ? &(script)->values.items[(cue)->first_value] : NULL;   \
+	     value && value < &(script)->values.items[(cue)->first_value + (cue)->value_count]; \
+	     value++)
+
+/* script_values.c. @words is what is left of the statement. */
+int script_read_values(struct script *script, struct cue *cue, char *words, struct error *err);
+int script_read_time(const char *text, struct relative_time *time, struct error *err);
+int script_read_event(const char *text, enum conn_event_type *event, struct error *err);
+
+/* script_harm.c. Fails, with the line, if the script could reach a third party or hang a kernel. */
+int script_refuse_harm(const struct script *script, size_t *line, struct error *err);
+
+#endif

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What a script from a stranger must not do: reach a third party, or leave a kernel stuck. */
+#include <string.h>
+
+#include "cm/compose.h"
+#include "cm/timers.h"
+#include "script/script.h"
+
+#define REFUSE(...) error_set(err, STATUS_USAGE, __VA_ARGS__)
+#define PERMISSIVE_LID 0xffff
+/* A device's GUID begins with its maker's OUI, in which RoCE flips this bit. */
+#define OUI_SHIFT 40
+#define LOCAL_BIT 0x020000
+#define LONGEST_HANG (10 * SECOND)
+
+static bool is_zero(const struct blob *address)
+{
+	static const uint8_t zeros[CM_GID_BYTES];
+
+	return memcmp(address->bytes, zeros, sizeof(zeros)) == 0;
+}
+
+static bool may_be_a_device(uint64_t guid)
+{
+	return guid >> OUI_SHIFT & ~(uint64_t)LOCAL_BIT;
+}
+
+/* The value of a field that a cue sends, where the cue gives it as a number. */
+static uint64_t given(const struct script *script, const struct cue *cue, enum cm_field field,
+		      uint64_t usual)
+{
+	const struct value *value = script_value(script, cue, field);
+
+	return value && value->kind == VALUE_GIVEN ? value->choices[0] : usual;
+}
+
+/* What the value could name, or NULL. @allowed says what the field may have. */
+static const char *third_party(const struct script *script, const struct cue *cue,
+			       const struct value *value, const char **allowed)
+{
+	const uint64_t number = value->choices[0];
+
+	if (cm_fields[value->name].form == CM_FORM_ADDRESS) {
+		*allowed = "::";
+		return is_zero(&value->bytes) ? NULL : "another host";
+	}
+	switch (value->name) {
+	case CM_LOCAL_LID:
+	case CM_REMOTE_LID:
+		*allowed = "0, 65535";
+		return number && number != PERMISSIVE_LID ? "another host" : NULL;
+	case CM_PORT:
+		*allowed = "0";
+		return number ? "another service" : NULL;
+	case CM_PORT_SPACE:
+		*allowed = "0x106";
+		return number != CM_PORT_SPACE_TCP ? "another service" : NULL;
+	case CM_MGMT_CLASS:
+		*allowed = "7";
+		return number != CM_CLASS ? "another service" : NULL;
+	case CM_ATTRIBUTE:
+		/* Private data would then be read as the addresses of another kind of message. */
+		*allowed = "its own, one outside 0x10 to 0x1a,";
+		return number >= CM_ATTRIBUTE_REQ && number <= SCRIPT_LAST_CM_ATTRIBUTE &&
+				       number != CM_ATTRIBUTE_REQ + (uint64_t)cue->message ?
+			       "another host or service" :
+			       NULL;
+	case CM_INFO:
+	case CM_GUID:
+		/* A REJ for a timeout finds its connection by the GUID in its info. */
+		if (value->name == CM_INFO && given(script, cue, CM_REASON, 0) != CM_REASON_TIMEOUT)
+			return NULL;
+		*allowed = "a GUID whose first three bytes are 000000 or 020000,";
+		return may_be_a_device(number) ? "another host's connection" : NULL;
+	default:
+		return NULL;
+	}
+}
+
+static int refuse_names(const struct script *script, const struct cue *cue, struct error *err)
+{
+	EACH_VALUE(value, script, cue)
+	{
+		const char *allowed = "";
+		const char *named = value->kind == VALUE_GIVEN ?
+					    third_party(script, cue, value, &allowed) :
+					    NULL;
+
+		if (named)
+			return REFUSE("expected %s or 'wrong' for %s: this value could name %s",
+				      allowed, cm_fields[value->name].name, named);
+	}
+	return 0;
+}
+
+/* The most that the kernel's resending on a connection can be, whichever of our packets it took. */
+struct resending {
+	uint64_t timeout, retries, ack_timeout;
+	uint64_t service_timeout; /* of an MRA for the REP, or UNSET */
+	enum cm_message unanswered; /* the kernel's REQ or REP, or CM_MESSAGE_COUNT */
+	struct cm_mad req; /* our first, of which later ones are copies */
+	bool has_req;
+};
+
+static uint64_t most_of(const struct script *script, const struct cue *cue, enum cm_field field,
+			uint64_t usual)
+{
+	return script_value(script, cue, field) ? given(script, cue, field, cm_largest(field)) :
+						  usual;
+}
+
+static bool has_wrong_name(const struct script *script, const struct cue *cue)
+{
+	EACH_VALUE(value, script, cue)
+	if (value->kind == VALUE_WRONG &&
+	    (value->name == CM_LOCAL_ID || value->name == CM_REMOTE_ID))
+		return true;
+	return false;
+}
+
+static void note_req(const struct script *script, const struct cue *cue, struct resending *most)
+{
+	static const enum cm_field fields[] = { CM_TIMEOUT, CM_RETRIES, CM_ACK_TIMEOUT };
+	uint64_t *const mosts[] = { &most->timeout, &most->retries, &most->ack_timeout };
+
+	for (size_t i = 0; i < COUNT_OF(fields); i++) {
+		const uint64_t value =
+			most_of(script, cue, fields[i], cm_get(&most->req, fields[i]));
+
+		*mosts[i] = max_u64(*mosts[i], value);
+		if (!most->has_req && !has_wrong_name(script, cue))
+			cm_set(&most->req, fields[i], value);
+	}
+	most->has_req |= !has_wrong_name(script, cue);
+}
+
+static uint64_t resending_ns(const struct resending *most)
+{
+	uint64_t interval_ns = cm_kernel_ns(most->timeout);
+
+	if (most->service_timeout != UNSET)
+		interval_ns = max_u64(interval_ns, cm_kernel_ns(most->service_timeout) +
+							   cm_kernel_ns(most->ack_timeout));
+	return cm_give_up_ns(interval_ns, most->retries);
+}
+
+/*
+ * Linux does not cancel its REQ or REP on rdma_reject(), nor before 5.18 on a DREQ that follows
+ * an MRA. rdma_destroy_id() then waits for the last resend, and no signal ends that wait.
+ */
+static int refuse_hang(const struct script *script, const struct cue *cue, struct resending *most,
+		       struct error *err)
+{
+	const bool sends = cue->kind == CUE_SEND && !has_wrong_name(script, cue);
+	const bool rejects = cue->kind == CUE_CALL && cue->verb == VERB_REJECT;
+	const bool closes = sends && cue->message == CM_DREQ && most->service_timeout != UNSET;
+
+	if (rejects && most->unanswered == CM_REQ)
+		return REFUSE("expected an event between 'connect' and 'reject': the kernel would "
+			      "go on resending its REQ for over a minute, and block the server");
+	if ((rejects || closes) && most->unanswered == CM_REP && resending_ns(most) > LONGEST_HANG)
+		return REFUSE("expected shorter timers or fewer retries: after this line a kernel "
+			      "can go on resending its REP for %s, and block the server. The limit "
+			      "is %s",
+			      units_ns(resending_ns(most)).text, units_ns(LONGEST_HANG).text);
+	if (cue->kind == CUE_SEND && cue->message == CM_REQ)
+		note_req(script, cue, most);
+	if (sends && cue->message == CM_MRA && most->unanswered == CM_REP &&
+	    given(script, cue, CM_ANSWERS, CM_ANSWERS_REP) == CM_ANSWERS_REP)
+		most->service_timeout =
+			max_u64(or_default(most->service_timeout, 0),
+				most_of(script, cue, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT));
+	if (cue->kind == CUE_CALL && (cue->verb == VERB_CONNECT || cue->verb == VERB_ACCEPT))
+		most->unanswered = cue->verb == VERB_CONNECT ? CM_REQ : CM_REP;
+	return 0;
+}
+
+int script_refuse_harm(const struct script *script, size_t *line, struct error *err)
+{
+	static const struct cm_path path = { .packet_lifetime = CM_ASSUMED_LIFETIME };
+	struct resending connections[SCRIPT_CONNECTIONS];
+	size_t depth = 0;
+
+	for (size_t i = 0; i < SCRIPT_CONNECTIONS; i++) {
+		connections[i] = (struct resending){ .service_timeout = UNSET,
+						     .unanswered = CM_MESSAGE_COUNT };
+		cm_compose_req(&connections[i].req, &path, 0);
+	}
+	EACH(cue, script->cues) {
+		struct resending *most = &connections[cue->connection];
+
+		*line = cue->line;
+		if (cue->kind == CUE_SEND && refuse_names(script, cue, err))
+			return -1;
+		if (refuse_hang(script, cue, most, err))
+			return -1;
+		depth += cue->kind == CUE_EITHER;
+		depth -= cue->kind == CUE_END;
+		/* An event ends the handshake, but one in a branch need not come. */
+		if (cue->kind == CUE_EVENT && !depth) {
+			most->unanswered = CM_MESSAGE_COUNT;
+			most->service_timeout = UNSET;
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The NAME=VALUE words of a statement. */
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "conn/conn.h"
+#include "script/script.h"
+
+#define REFUSE(...) error_set(err, STATUS_USAGE, __VA_ARGS__)
+#define DATA PARAMETER_COUNT
+#define WITH(parameter) (1U << (parameter))
+#define NEGOTIATED                                                                        \
+	(WITH(PARAMETER_RESPONDER_RESOURCES) | WITH(PARAMETER_INITIATOR_DEPTH) |          \
+	 WITH(PARAMETER_RNR_RETRY) | WITH(PARAMETER_SRQ) | WITH(PARAMETER_FLOW_CONTROL) | \
+	 WITH(DATA))
+
+/* What a value may be. */
+struct domain {
+	const char *name;
+	enum cm_form form;
+	uint64_t largest; /* or the most bytes */
+	bool is_status;
+};
+
+const struct value *script_value(const struct script *script, const struct cue *cue,
+				 unsigned int name)
+{
+	EACH_VALUE(value, script, cue)
+	if (value->name == name)
+		return value;
+	return NULL;
+}
+
+int script_read_time(const char *text, struct relative_time *time, struct error *err)
+{
+	/* Here a bare number is far more likely to be meant as milliseconds than as seconds. */
+	if (units_read_relative_time(text, time) && time->ns <= SCRIPT_LONGEST_TIME &&
+	    !(time->ns && isdigit((unsigned char)text[strlen(text) - 1])))
+		return 0;
+	if (strcasestr(text, "response"))
+		return REFUSE("expected [N*]response[+TIME], with N from 1 to %d and a TIME with "
+			      "its unit, of up to an hour, not '%.40s'",
+			      RELATIVE_TIME_RESPONSES, text);
+	return REFUSE("expected a time with its unit, of up to an hour, such as 300ms or "
+		      "response+300ms, not '%.40s'",
+		      text);
+}
+
+int script_read_event(const char *text, enum conn_event_type *event, struct error *err)
+{
+	static const char prefix[] = "RDMA_CM_EVENT_";
+	const char *name =
+		strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
+	struct nearest nearest = { "", 0 };
+
+	for (*event = EVENT_CONNECT_REQUEST; *event <= EVENT_TIMEWAIT_EXIT; (*event)++) {
+		if (text_same_name(name, conn_event_names[*event]))
+			return 0;
+		nearest_offer(&nearest, name, conn_event_names[*event]);
+	}
+	return REFUSE("expected an event, not '%.40s'; the nearest is %s", text, nearest.name);
+}
+
+static int find_field(const struct cue *cue, const char *name, struct value *value,
+		      struct domain *domain, struct error *err)
+{
+	const enum cm_field field = cm_field_named(name);
+	struct nearest nearest = { "", 0 };
+
+	if (field < CM_FIELD_COUNT && cm_has(cue->message, field)) {
+		value->name = field;
+		*domain = (struct domain){ cm_fields[field].name, cm_fields[field].form,
+					   cm_is_number(field) ? cm_largest(field) :
+								 cm_size(cue->message, field),
+					   false };
+		return 0;
+	}
+	for (enum cm_field other = 0; other < CM_FIELD_COUNT; other++)
+		if (cm_has(cue->message, other))
+			nearest_offer(&nearest, name, cm_fields[other].name);
+	return REFUSE("expected a field of the %s, not '%.40s'; the nearest is '%s'",
+		      cm_message_titles[cue->message], name, nearest.name);
+}
+
+static unsigned int parameters_of(const struct cue *cue)
+{
+	if (cue->kind == CUE_EVENT)
+		return WITH(DATA + 1) - 1;
+	if (cue->verb == VERB_CONNECT)
+		return NEGOTIATED | WITH(PARAMETER_RETRY_COUNT) | WITH(PARAMETER_PACKET_LIFETIME);
+	if (cue->verb == VERB_ACCEPT)
+		return NEGOTIATED;
+	return cue->verb == VERB_REJECT ? WITH(DATA) : 0;
+}
+
+static size_t most_data(const struct cue *cue)
+{
+	if (cue->kind == CUE_CALL && cue->verb == VERB_CONNECT)
+		return cm_size(CM_REQ, CM_DATA);
+	return cm_size(cue->kind == CUE_CALL && cue->verb == VERB_REJECT ? CM_REJ : CM_REP,
+		       CM_DATA);
+}
+
+static int find_parameter(const struct cue *cue, const char *name, struct value *value,
+			  struct domain *domain, struct error *err)
+{
+	char known[256] = "";
+
+	for (value->name = 0; value->name <= DATA; value->name++) {
+		const char *candidate = value->name == DATA ? "data" : parameter_names[value->name];
+		const enum cm_field field = cm_field_named(candidate);
+
+		if (!(parameters_of(cue) & WITH(value->name)))
+			continue;
+		text_append(known, sizeof(known), ", %s", candidate);
+		if (!text_same_name(candidate, name))
+			continue;
+		*domain = (struct domain){ candidate, CM_FORM_DECIMAL, cm_largest(CM_TIMEOUT),
+					   value->name == PARAMETER_STATUS };
+		if (value->name == DATA)
+			*domain = (struct domain){ candidate, CM_FORM_DATA, most_data(cue), false };
+		else if (field < CM_FIELD_COUNT)
+			domain->largest = cm_largest(field);
+		return 0;
+	}
+	return REFUSE("expected one of %s%s; not '%.40s'",
+		      cue->kind == CUE_EVENT ? "after" : "fails", known, name);
+}
+
+static bool read_status(const char *text, uint64_t *status)
+{
+	const bool negative = *text == '-';
+
+	if (text_same_name(text + negative, "ETIMEDOUT")) {
+		*status = (uint32_t)-ETIMEDOUT;
+		return true;
+	}
+	if (!units_read_count(text + negative, status) || *status > INT32_MAX)
+		return false;
+	if (negative)
+		*status = (uint32_t)(0 - *status);
+	return true;
+}
+
+static bool read_number(const struct domain *domain, const char *text, uint64_t *number)
+{
+	const int answered = text_same_name(domain->name, cm_fields[CM_ANSWERS].name) ?
+				     text_find(cm_answered_names, text) :
+				     -1;
+	char *end;
+
+	if (domain->is_status)
+		return read_status(text, number);
+	if (answered >= 0) {
+		*number = (uint64_t)answered;
+		return true;
+	}
+	/* All 64 bits count, and a leading 0 does not mean octal. */
+	errno = 0;
+	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+	return *text >= '0' && *text <= '9' && !*end && !errno && *number <= domain->largest;
+}
+
+static int read_given(const struct cue *cue, const struct domain *domain, char *text,
+		      struct value *value, struct error *err)
+{
+	const size_t most =
+		cue->kind == CUE_SEND || cue->kind == CUE_CALL ? 1 : SCRIPT_MOST_CHOICES;
+
+	if (domain->form == CM_FORM_ADDRESS) {
+		value->bytes.length = CM_GID_BYTES;
+		if (inet_pton(AF_INET6, text, value->bytes.bytes) != 1)
+			return REFUSE(
+				"expected 16 bytes written as an IPv6 address for %s, not '%.40s'",
+				domain->name, text);
+		return 0;
+	}
+	if (domain->form == CM_FORM_DATA) {
+		const uint64_t bytes = min_u64(domain->largest, sizeof(value->bytes.bytes));
+
+		if (!units_read_hex(text, &value->bytes) || value->bytes.length > bytes)
+			return REFUSE("expected up to %" PRIu64
+				      " bytes of data, as pairs of hexadecimal digits",
+				      bytes);
+		return 0;
+	}
+	for (const char *choice; (choice = strsep(&text, "|"));) {
+		if (value->choice_count == most)
+			return REFUSE("expected at most %zu value%s for %s", most,
+				      most > 1 ? "s" : "", domain->name);
+		if (read_number(domain, choice, &value->choices[value->choice_count++]))
+			continue;
+		if (domain->is_status)
+			return REFUSE("expected a status such as 28 or -110, not '%.40s'", choice);
+		return REFUSE("expected a number from 0 to %" PRIu64 " for %s, not '%.40s'",
+			      domain->largest, domain->name, choice);
+	}
+	return 0;
+}
+
+static int read_value(struct script *script, struct cue *cue, const char *name, char *text,
+		      struct error *err)
+{
+	const bool of_packet = cue->kind == CUE_SEND || cue->kind == CUE_PACKET;
+	struct value value = { .kind = VALUE_GIVEN };
+	struct domain domain = { .name = name };
+
+	if (of_packet ? find_field(cue, name, &value, &domain, err) :
+			find_parameter(cue, name, &value, &domain, err))
+		return -1;
+	if (!text || !*text)
+		return REFUSE("expected '=' and a value after %s", domain.name);
+	if (script_value(script, cue, value.name))
+		return REFUSE("expected %s only once", domain.name);
+	if (cue->kind == CUE_SEND && text_same_name(text, "wrong"))
+		value.kind = VALUE_WRONG;
+	else if ((cue->kind == CUE_PACKET || cue->kind == CUE_EVENT) && text_same_name(text, "any"))
+		value.kind = VALUE_ANY;
+	else if (read_given(cue, &domain, text, &value, err))
+		return -1;
+	*LIST_ADD(script->values) = value;
+	if (memory_require(err))
+		return -1;
+	cue->value_count++;
+	return 0;
+}
+
+static bool has_timer(const struct cue *cue)
+{
+	if (cue->kind == CUE_PACKET)
+		return cue->message == CM_REQ || cue->message == CM_REP || cue->message == CM_DREQ;
+	return cue->event == EVENT_UNREACHABLE || cue->event == EVENT_DISCONNECTED ||
+	       cue->event == EVENT_TIMEWAIT_EXIT;
+}
+
+static int read_word(struct script *script, struct cue *cue, char *word, struct error *err)
+{
+	const char *name = strsep(&word, "=");
+
+	if (cue->kind == CUE_WATCH && word && text_same_name(name, "until"))
+		return script_read_event(word, &cue->event, err);
+	if (cue->kind == CUE_SILENCE || cue->kind == CUE_WAIT || cue->kind == CUE_WATCH)
+		return REFUSE("expected %s after the time, not '%.40s'",
+			      cue->kind == CUE_WATCH ? "only until=EVENT" : "nothing", name);
+	if (cue->kind == CUE_CALL && !word && text_same_name(name, "fails")) {
+		cue->fails = true;
+		return 0;
+	}
+	if (!text_same_name(name, "after"))
+		return read_value(script, cue, name, word, err);
+	if (cue->kind == CUE_SEND || cue->kind == CUE_CALL)
+		return REFUSE("expected no after= here: to do it later, put a 'wait' before it");
+	if (!word)
+		return REFUSE("expected '=' and a time after 'after'");
+	if (!has_timer(cue))
+		return REFUSE(
+			"expected no after= here: timers resend a REQ, REP or DREQ, and bring "
+			"UNREACHABLE, DISCONNECTED and TIMEWAIT_EXIT");
+	return script_read_time(word, &cue->time, err);
+}
+
+int script_read_values(struct script *script, struct cue *cue, char *words, struct error *err)
+{
+	cue->first_value = script->values.count;
+	for (char *word; (word = strsep(&words, " "));)
+		if (*word && read_word(script, cue, word, err))
+			return -1;
+	return 0;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Passes a client's calls to a puppet on a thread of its own, and its notices back. */
+#ifndef CMSTRESS_SERVER_AGENT_PROXY_H
+#define CMSTRESS_SERVER_AGENT_PROXY_H
+
+#include "control/control.h"
+#include "engine/rdmacm/agent.h"
+#include "os/qpn_range.h"
+#include "server/server.h"
+#include "server/validation.h"
+
+/* It lasts as long as the process, since a call may never return. */
+struct relay {
+	/* The caller sets these. */
+	const struct server_settings *settings;
+	const char *client; /* for the log */
+	struct kernel_reader *kernel_reader;
+	bool shares_traces; /* or else only the first line of each of the kernel's reports */
+
+	struct control *control; /* NULL until it is open */
+	struct puppet_setup puppet;
+	struct qpn_range qpns;
+	ev_io notices;
+	unsigned int refusals_logged;
+	bool kernel_failed;
+};
+
+int relay_open(struct relay *relay, const struct plan *plan, const struct place *place,
+	       const struct validation *peer, struct error *err);
+/* False if the message has no place in packet scenarios, or the puppet is too far behind. */
+bool relay_take(struct relay *relay, const struct message *message);
+
+#endif

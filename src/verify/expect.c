@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "verify/expect.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "judge/judge.h"
+
+/* Half the shortest resend interval: past this, our own delay can cause a resend. */
+#define DISTURBING_DELAY (2 * SECOND)
+
+struct expectation {
+	struct gate gate;
+	unsigned int line;
+};
+
+typedef LIST_OF(struct expectation) expectation_list;
+
+/* One run under judgement. */
+struct inquiry {
+	struct result *result;
+	const struct scenario *scenario;
+	const struct scenario_run *run;
+	struct scenario_try *try;
+	expectation_list expects, needs, insteads;
+	/* The ports' counters are needed, but others moved them; or they cannot be read. */
+	bool crowded, blind;
+	uint64_t lag_ns;
+	enum role lagging;
+};
+
+/* What a missed gate is put down to. */
+enum blame { BLAME_UNKNOWN, BLAME_DEVIATION, BLAME_CROWD, BLAME_LAG, BLAME_UNTIMED, BLAMES };
+
+static void add_gates(expectation_list *list, const char *text, unsigned int line)
+{
+	struct expectation expectation = { .line = line };
+	struct error ignored;
+
+	while (*text && !gate_read_next(&expectation.gate, &text, &ignored))
+		*LIST_ADD(*list) = expectation;
+}
+
+static expectation_list read_lines(const gate_lines *lines, const struct plan *plan)
+{
+	expectation_list list = { 0 };
+
+	EACH(statement, *lines)
+		add_gates(&list,
+			  scenario_resolve_times(statement_rest(statement), plan->cm_timeout).text,
+			  statement->line);
+	return list;
+}
+
+static uint64_t outcomes_covered(const expectation_list *list)
+{
+	uint64_t covered = 0;
+
+	EACH(expectation, *list)
+		covered |= expectation->gate.covers;
+	return covered;
+}
+
+static bool rests_on_counters(const struct gate *gate)
+{
+	return gate_looks_at(gate, "all_ports.") || gate_looks_at(gate, "counters.") ||
+	       gate_looks_at(gate, "crossed");
+}
+
+static bool needs_port_alone(const expectation_list *list)
+{
+	EACH(expectation, *list)
+		if (rests_on_counters(&expectation->gate))
+			return true;
+	return false;
+}
+
+/* What iWARP lacks is never the subject of a scenario that runs on it. */
+static bool applies(const struct result *result, const struct gate *gate)
+{
+	return !result_is_on(result, TRANSPORT_IWARP) ||
+	       !(rests_on_counters(gate) || gate_looks_at(gate, "retries."));
+}
+
+static const struct expectation *first_miss(const struct result *result,
+					    const expectation_list *list)
+{
+	EACH(expectation, *list)
+		if (applies(result, &expectation->gate) &&
+		    !gate_judge(&expectation->gate, result).passed)
+			return expectation;
+	return NULL;
+}
+
+/* Time that a worker spent asleep in the kernel is the kernel's doing, and no lag of ours. */
+static void find_lag(struct inquiry *inquiry)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct end_facts *end = &inquiry->result->ends[role];
+		const uint64_t delay_us =
+			max_u64(end->longest_stall_us, or_default(end->longest_backlog_us, 0));
+		const uint64_t lag_ns =
+			(delay_us - min_u64(delay_us, or_default(end->driver_wait_us, 0))) * US;
+
+		if (lag_ns > inquiry->lag_ns) {
+			inquiry->lag_ns = lag_ns;
+			inquiry->lagging = role;
+		}
+	}
+}
+
+static bool path_has(const struct comparison *comparison, const char *part)
+{
+	return strstr(comparison->path.text, part);
+}
+
+/* Lag adds resends, makes things late and lowers rates. It makes nothing early, lost or wrong. */
+static bool lag_can_spoil(const struct inquiry *inquiry, const struct comparison *comparison)
+{
+	static const char *const raised[] = { "retries.", "repeated_dreqs.", "all_ports.",
+					      "counters.", ".late" };
+	const double excess = comparison_measure(comparison, inquiry->result) - comparison->bound;
+
+	if (inquiry->lag_ns <= DISTURBING_DELAY || inquiry->result->failed)
+		return false;
+	if (comparison->unit == GATE_RATE)
+		return excess <= 0;
+	if (comparison->unit == GATE_TIME)
+		return excess >= 0 && excess <= (double)inquiry->lag_ns / 1e9;
+	for (size_t i = 0; i < COUNT_OF(raised); i++)
+		if (path_has(comparison, raised[i]))
+			return excess >= 0;
+	return comparison->figure == FIGURE_GIVE_UP_RATIO && excess >= 0;
+}
+
+/* A timewait whose events we read too late has no length, and so is missing from the count. */
+static bool lacks_only_untimed(const struct result *result, const struct comparison *comparison)
+{
+	const double shortfall = comparison->bound - comparison_measure(comparison, result);
+
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (path_has(comparison, words_format("timewait.%s.count", role_names[role]).text))
+			return shortfall > 0 &&
+			       shortfall <= (double)result->timewait.at[role].untimed;
+	return false;
+}
+
+static bool has_mostly_untimed(const struct inquiry *inquiry)
+{
+	bool mostly = false;
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct timewait *end = &inquiry->result->timewait.at[role];
+
+		mostly |= end->untimed > end->lengths.count;
+	}
+	EACH(expectation, inquiry->expects)
+		for (size_t i = 0; mostly && i < expectation->gate.count; i++)
+			if (path_has(&expectation->gate.any[i], "timewait.") &&
+			    !path_has(&expectation->gate.any[i], ".missing"))
+				return true;
+	return false;
+}
+
+/* With no "instead", a "todo" is about the last "expect", and only if the ends heard each other. */
+static bool is_known_deviation(const struct inquiry *inquiry, unsigned int line)
+{
+	const struct plan_scenario *plan = inquiry->scenario->plan;
+	const gate_lines *last = &plan->runs.items[plan->runs.count - 1].expects;
+	const struct result *result = inquiry->result;
+	bool described = false;
+
+	if (!inquiry->scenario->has_instead)
+		return inquiry->scenario->todo[0] && line == last->items[last->count - 1].line &&
+		       (result->established || result->outcomes[OUTCOME_REJECTED]);
+	EACH(instead, inquiry->insteads) {
+		if (instead->line == line && !gate_judge(&instead->gate, result).passed)
+			return false;
+		described |= instead->line == line;
+	}
+	return described;
+}
+
+static enum blame blame_for(const struct inquiry *inquiry, const struct expectation *miss)
+{
+	const struct gate *gate = &miss->gate;
+	const bool is_counted = rests_on_counters(gate) || gate_looks_at(gate, "retries.") ||
+				gate_looks_at(gate, "repeated_dreqs.");
+
+	if ((inquiry->crowded || inquiry->blind) && is_counted)
+		return BLAME_CROWD;
+	if (is_known_deviation(inquiry, miss->line))
+		return BLAME_DEVIATION;
+	for (size_t i = 0; i < gate->count; i++) {
+		if (lag_can_spoil(inquiry, &gate->any[i]))
+			return BLAME_LAG;
+		if (lacks_only_untimed(inquiry->result, &gate->any[i]))
+			return BLAME_UNTIMED;
+	}
+	return has_mostly_untimed(inquiry) && gate_looks_at(gate, "timewait.min_ms") ?
+		       BLAME_UNTIMED :
+		       BLAME_UNKNOWN;
+}
+
+/* Gives the try a reason for each gate that was missed, and counts them by cause. */
+static void fail_misses(const struct inquiry *inquiry, size_t misses[BLAMES])
+{
+	EACH(expectation, inquiry->expects) {
+		const struct gate *gate = &expectation->gate;
+		const struct judged_gate judged = gate_judge(gate, inquiry->result);
+		enum blame blame;
+
+		if (judged.passed || !applies(inquiry->result, gate))
+			continue;
+		blame = blame_for(inquiry, expectation);
+		misses[blame]++;
+		if (blame != BLAME_CROWD || !inquiry->blind)
+			try_fail(inquiry->try, expectation->line, "expected %s, observed %s",
+				 gate->text[0] == '.' ? gate->text + 1 : gate->text,
+				 judged.observed.text);
+	}
+}
+
+/* The checks that the command line makes whatever its gates are. Returns how many failed. */
+static size_t fail_guards(const struct inquiry *inquiry, bool arose)
+{
+	struct result *result = inquiry->result;
+
+	result->problems.count = 0;
+	EACH(error, result->errors)
+		*LIST_ADD(result->problems) = *error;
+	result_check_coverage(result, outcomes_covered(&inquiry->expects));
+	result_check_completeness(result);
+	if (arose)
+		result_check_injected(result);
+	EACH(problem, result->problems)
+		try_fail(inquiry->try, inquiry->run->line, "%s", problem->text);
+	return result->problems.count;
+}
+
+/* A limit of the host explains attempts that failed or never started, but no error and no leak. */
+static bool skip_for_limit(const struct inquiry *inquiry)
+{
+	const struct result *result = inquiry->result;
+
+	if (result->errors.count || or_default(result->leaked, 0) ||
+	    (!result->failed && !result->not_started))
+		return false;
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		if (!result->ends[role].limit[0])
+			continue;
+		try_skip(inquiry->try, "it cannot run: the %s hit a limit: %s", role_names[role],
+			 result->ends[role].limit);
+		return true;
+	}
+	return false;
+}
+
+/* For a run with no miss but those that have a cause. Returns whether to try again. */
+static bool skip_if_unproved(const struct inquiry *inquiry, const size_t misses[BLAMES],
+			     const struct expectation *unmet)
+{
+	struct scenario_try *try = inquiry->try;
+
+	if (inquiry->blind) {
+		try_skip(try, "it cannot run: a port's CM counters cannot be read");
+		return false;
+	}
+	if (misses[BLAME_LAG]) {
+		try_skip(try, "the %s was too busy: its events waited for %s",
+			 role_names[inquiry->lagging], units_ns(inquiry->lag_ns).text);
+	} else if (inquiry->crowded) {
+		try_skip(try, "the port counted messages that were not this run's");
+		/* The kernel's own surplus messages look the same, so a pass must not replace a miss. */
+		return !misses[BLAME_CROWD];
+	} else if (misses[BLAME_UNTIMED] || has_mostly_untimed(inquiry)) {
+		try_skip(try, "the hosts were too busy to time the timewaits");
+	} else if (unmet && inquiry->run->otherwise) {
+		try_skip(try, "%s", inquiry->run->otherwise);
+	} else if (unmet) {
+		try_skip(try, "it needs %s, observed %s", unmet->gate.text,
+			 gate_judge(&unmet->gate, inquiry->result).observed.text);
+	}
+	return try->state == SCENARIO_SKIPPED;
+}
+
+static bool judge(const struct inquiry *inquiry)
+{
+	const struct expectation *unmet = first_miss(inquiry->result, &inquiry->needs);
+	const bool arose = !unmet || inquiry->result->failed;
+	size_t misses[BLAMES] = { 0 };
+
+	if (arose)
+		fail_misses(inquiry, misses);
+	if (fail_guards(inquiry, arose) || misses[BLAME_UNKNOWN]) {
+		skip_for_limit(inquiry);
+		return false;
+	}
+	if (misses[BLAME_DEVIATION])
+		inquiry->try->state = SCENARIO_DEVIATED;
+	return skip_if_unproved(inquiry, misses, unmet);
+}
+
+bool expect_judge(struct result *result, const struct scenario *scenario,
+		  const struct scenario_run *run, struct scenario_try *try)
+{
+	struct inquiry inquiry = { .result = result,
+				   .scenario = scenario,
+				   .run = run,
+				   .try = try,
+				   .expects = read_lines(&run->expects, &result->plan),
+				   .needs = read_lines(&run->needs, &result->plan),
+				   .insteads = read_lines(&run->insteads, &result->plan) };
+	const bool alone = needs_port_alone(&inquiry.expects) || needs_port_alone(&inquiry.needs);
+	bool again;
+
+	inquiry.crowded = alone && result->foreign_traffic == ANSWER_YES;
+	inquiry.blind = alone && !result->all_ports.known && !result_is_on(result, TRANSPORT_IWARP);
+	find_lag(&inquiry);
+	try->lag_ns = max_u64(or_default(try->lag_ns, 0), inquiry.lag_ns);
+	if (!outcomes_covered(&inquiry.expects))
+		add_gates(&inquiry.expects, IMPLIED_GATE, run->line);
+	again = judge(&inquiry);
+	free(inquiry.expects.items);
+	free(inquiry.needs.items);
+	free(inquiry.insteads.items);
+	return again;
+}

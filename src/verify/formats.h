@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What verify writes: its scenarios, and their verdicts in each format. */
+#ifndef CMSTRESS_VERIFY_FORMATS_H
+#define CMSTRESS_VERIFY_FORMATS_H
+
+#include "verify/load.h"
+#include "verify/verdict.h"
+
+/* listing.c */
+void listing_write(FILE *out, const scenario_list *scenarios, bool verbose);
+/* Its file, with '?' for whatever a terminal would not show as text. */
+void listing_show(FILE *out, const struct scenario *scenario);
+
+/* The verdicts that were reached. */
+struct verdicts {
+	const struct scenario_verdict *list;
+	size_t count;
+	const struct testbed *testbed;
+	const char *stopped; /* why verify did not get to its end, or NULL */
+};
+
+/* verdict_tap.c, in the order in which they are printed. @number counts from 1. */
+void testbed_write_tap(FILE *out, const struct testbed *testbed);
+void verdict_write_tap(FILE *out, const struct scenario_verdict *verdict, size_t number,
+		       bool verbose);
+void verdicts_end_tap(FILE *out, const struct verdicts *verdicts);
+
+void verdicts_write_junit(FILE *out, const struct verdicts *verdicts);
+void verdicts_write_json(FILE *out, const struct verdicts *verdicts);
+void verdicts_write_html(FILE *out, const struct verdicts *verdicts);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Finds scenarios, in the program or in files, and has each parsed as its kind. */
+#ifndef CMSTRESS_VERIFY_LOAD_H
+#define CMSTRESS_VERIFY_LOAD_H
+
+#include "verify/scenario.h"
+
+typedef LIST_OF(struct scenario *) scenario_list;
+
+/*
+ * Adds those that the operands name, or with none the built-in ones of the @usual kind.
+ * They come in the order in which they run. Free the list even if this fails.
+ */
+int scenarios_load(scenario_list *list, const char *const *operands, size_t count,
+		   enum scenario_kind usual, struct error *err);
+/* Adds the one that is in @text. */
+int scenarios_add(scenario_list *list, const char *path, const char *text, size_t length,
+		  struct error *err);
+void scenarios_free(scenario_list *list);
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* cmstress timeouts --measure: what another host's CM does with each exponent. */
+#ifndef CMSTRESS_VERIFY_MEASURE_H
+#define CMSTRESS_VERIFY_MEASURE_H
+
+#include "verify/suite.h"
+
+/* @exponents has a bit for each. Returns the exit status, or -1 with @err set. */
+int suite_measure(const struct suite_request *request, uint64_t exponents, struct error *err);
+
+#endif

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "verify/minimal_run.h"
+
+#include "plan/waits.h"
+
+/* No resend is awaited, so a path that loses some packets is told from a dead one by numbers. */
+#define PATIENT_CONNECTIONS 8
+#define PATIENCE (8 * SECOND)
+
+void trifle_run(const struct run_request *request, const struct trifle *trifle, struct trial *trial)
+{
+	struct run_request run = *request;
+	struct plan *plan = &run.plan;
+
+	plan->connections = 1;
+	plan->timewait = TIMEWAIT_SKIP;
+	plan->hold_ns = trifle->hold_ns;
+	plan->deadline_ns = SECOND + trifle->hold_ns;
+	if (trifle->is_patient) {
+		plan->connections = PATIENT_CONNECTIONS;
+		plan->messages = 0;
+		plan->connect_timeout_ns = PATIENCE;
+		plan->disconnect_timeout_ns = SECOND;
+		plan->deadline_ns = PATIENCE + wait_resolve_ns(plan) * (plan->resolve_retries + 1);
+	}
+	run.probe = !trifle->is_last;
+	trial_start(trial, &run);
+	trial_finish(trial);
+}

@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Runs plan scenarios: one at a time, and then the slow ones together. */
+#include <inttypes.h>
+
+#include "cm/timers.h"
+#include "judge/blockage.h"
+#include "judge/kernel_verdict.h"
+#include "os/signals.h"
+#include "verify/expect.h"
+#include "verify/minimal_run.h"
+
+#define FAILURES_SHOWN 3
+#define MOST_TRIES 3
+#define MOST_TOGETHER 8
+
+/* How far a scenario has got. */
+struct cursor {
+	struct scenario_verdict *verdict;
+	size_t run; /* the next to make */
+	struct scenario_try *try; /* that the runs before it belong to, or NULL */
+	unsigned int retries; /* of that run */
+	bool over;
+};
+
+static void learn_from(struct testbed *testbed, struct scenario_verdict *verdict,
+		       const struct result *result)
+{
+	testbed->cm_timeout = or_default(testbed->cm_timeout, result->ends[ROLE_CLIENT].cm_timeout);
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct kernel_log *log = &result->ends[role].kernel_log;
+
+		kernel_log_merge(&testbed->logs[role], log);
+		if (!log->read)
+			kernel_log_miss(&testbed->logs[role], "", "a run ended without it");
+		if (verdict)
+			verdict_add_log(verdict, log);
+	}
+}
+
+/* A busy host can miss the first try, so only a patient one shows that the path is broken. */
+int plan_scenarios_probe(const struct suite_request *request, struct testbed *testbed,
+			 struct error *err)
+{
+	struct blockage blockage = { .at = NOT_BLOCKED };
+	bool connected = false;
+
+	for (int tries = 0; tries < 2 && !connected && !signals_stop(); tries++) {
+		struct trial trial;
+
+		trifle_run(&request->run, &(struct trifle){ .is_patient = tries }, &trial);
+		*err = trial.err;
+		if (!trial.result)
+			return -1;
+		EACH(device, trial.result->devices)
+			testbed->devices[device->role] = device->facts;
+		testbed->known = true;
+		learn_from(testbed, NULL, trial.result);
+		connected = trial.result->established;
+		blockage = result_blockage(trial.result);
+		result_free(trial.result);
+	}
+	/* What a kernel has logged may be the cause, and the scenarios then show it. */
+	if (connected || blockage.at == NOT_BLOCKED ||
+	    kernel_log_fails(&testbed->logs[ROLE_CLIENT]) ||
+	    kernel_log_fails(&testbed->logs[ROLE_SERVER]))
+		return 0;
+	return error_set(err, STATUS_CANNOT_RUN,
+			 "no scenario was run, since the path is broken. %s. %s",
+			 blockage.what.text, blockage.remedy.text);
+}
+
+/* A run learns it when the kernel first resends, so this holds a connection for ever longer. */
+static void measure_cm_timeout(const struct batch *batch, struct error *err)
+{
+	struct testbed *testbed = batch->testbed;
+
+	error_set(err, STATUS_CANNOT_RUN, "the client's kernel resent nothing to its own port");
+	if (testbed->resent_nothing)
+		return;
+	for (uint64_t exponent = CM_UPSTREAM_TIMEOUT;
+	     exponent <= CM_LONGEST_MEASURED_TIMEOUT && testbed->cm_timeout == UNSET &&
+	     !signals_stop();
+	     exponent += 2) {
+		struct trial trial;
+
+		trifle_run(&batch->request->run,
+			   &(struct trifle){ .hold_ns = cm_late_after_ns(cm_kernel_ns(exponent)) },
+			   &trial);
+		if (!trial.result) {
+			*err = trial.err;
+			return;
+		}
+		learn_from(testbed, NULL, trial.result);
+		result_free(trial.result);
+	}
+	testbed->resent_nothing = testbed->cm_timeout == UNSET;
+}
+
+/* The scenario's options go on top of the few that the user may give. */
+static void start(const struct batch *batch, const struct scenario_run *run, struct trial *trial)
+{
+	struct run_request request = batch->request->run;
+	struct error err;
+
+	request.plan = request.raw_plan;
+	request.plan.cm_timeout = batch->testbed->cm_timeout;
+	request.plan.seed = 1;
+	request.probe = true;
+	if (!scenario_run_plan(run, &request.plan, &err)) {
+		request.raw_plan.messages = request.plan.messages;
+		trial_start(trial, &request);
+		return;
+	}
+	/* It was sound when it was loaded, so it asks for what this engine cannot do. */
+	err.unsupported = true;
+	*trial = (struct trial){ .pid = -1, .fd = -1, .err = err };
+}
+
+static void explain(struct scenario_try *try, const struct result *result,
+		    const struct scenario_run *run)
+{
+	const enum scenario_state state = try->state;
+
+	for (size_t i = 0; i < min_u64(result->failures.count, FAILURES_SHOWN); i++) {
+		const struct failure *failure = &result->failures.items[i];
+
+		try_fail(try, 0, "%" PRIu64 " %s (%s)", failure->count,
+			 outcome_names[failure->first.outcome], failure->first.detail);
+	}
+	try_fail(try, 0, "plan: %s", run->options);
+	try->state = state;
+}
+
+/* One attempt stands for the run: the first that failed, or else the slowest. */
+static void keep_ladder(struct scenario_try *try, const struct result *result)
+{
+	const struct attempt *attempt;
+
+	if (result->failed_attempts.count)
+		attempt = result->failed_attempts.items;
+	else if (result->slow_attempts.count)
+		attempt = result->slow_attempts.items;
+	else
+		return;
+	try->caption =
+		words_format("attempt #%" PRIu64 " (%s), the %s:", attempt->number,
+			     outcome_names[attempt->outcome],
+			     attempt->outcome == OUTCOME_OK ? "slowest" : "first that was not ok");
+	EACH(moment, attempt->timeline) {
+		struct moment *copy = LIST_ADD(try->ladder);
+
+		*copy = *moment;
+		/* A scenario may well expect its attempts to fail. */
+		if (try->state == SCENARIO_PASSED)
+			copy->offending = false;
+	}
+}
+
+/* Returns whether another try could tell more. */
+static bool judge(const struct batch *batch, const struct cursor *cursor, struct trial *trial)
+{
+	struct scenario_verdict *verdict = cursor->verdict;
+	const struct scenario_run *run = &verdict->scenario->plan->runs.items[cursor->run];
+	struct scenario_try *try = cursor->try;
+	bool again;
+
+	try->seconds += trial->seconds;
+	try->ladder.count = 0;
+	if (!trial->result && trial->err.unsupported) {
+		try_skip(try, "%s", trial->err.text);
+		return false;
+	}
+	if (!trial->result) {
+		try_fail(try, run->line, "%s", trial->err.text);
+		for (enum role role = 0; role < ROLE_COUNT; role++)
+			kernel_log_miss(&batch->testbed->logs[role], "", "a run had no result");
+		return false;
+	}
+	again = expect_judge(trial->result, verdict->scenario, run, try);
+	learn_from(batch->testbed, verdict, trial->result);
+	if (try->state == SCENARIO_FAILED || try->state == SCENARIO_DEVIATED)
+		explain(try, trial->result, run);
+	if (try->state != SCENARIO_SKIPPED && verdict_wants_ladder(verdict))
+		keep_ladder(try, trial->result);
+	return again && try->state == SCENARIO_SKIPPED;
+}
+
+/* A try goes through the runs until one does not pass. A retry begins at that run. */
+static void advance(const struct batch *batch, struct cursor *cursor, struct trial *trial)
+{
+	const size_t runs = cursor->verdict->scenario->plan->runs.count;
+	bool again;
+
+	if (!cursor->try)
+		cursor->try = verdict_add_try(cursor->verdict);
+	again = judge(batch, cursor, trial);
+	cursor->try->retried = again && cursor->retries + 1 < MOST_TRIES;
+	cursor->retries = cursor->try->retried ? cursor->retries + 1 : 0;
+	if (cursor->try->state == SCENARIO_PASSED && ++cursor->run < runs)
+		return;
+	if (!cursor->try->retried) {
+		cursor->run = 0;
+		cursor->over = cursor->try->repeat == batch->repeats ||
+			       (cursor->try->state == SCENARIO_SKIPPED && !again);
+	}
+	cursor->try = NULL;
+}
+
+/* A run that a signal cut short is not judged, but what the kernels logged during it counts. */
+static void break_off(const struct batch *batch, struct cursor *cursor, const struct trial *trial)
+{
+	struct kernel_log log = { 0 };
+
+	if (trial->result)
+		result_kernel_log(trial->result, &log);
+	if (!cursor->try && log.count)
+		cursor->try = verdict_add_try(cursor->verdict);
+	if (cursor->try)
+		try_skip(cursor->try, "it was interrupted");
+	if (trial->result)
+		learn_from(batch->testbed, cursor->verdict, trial->result);
+	cursor->over = true;
+}
+
+static void finish(const struct batch *batch, struct cursor *cursor, struct trial *trial)
+{
+	trial_finish(trial);
+	if (signals_stop())
+		break_off(batch, cursor, trial);
+	else
+		advance(batch, cursor, trial);
+	result_free(trial->result);
+}
+
+static bool knows_cm_timeout(const struct batch *batch, struct scenario_verdict *verdict)
+{
+	struct error err;
+
+	measure_cm_timeout(batch, &err);
+	if (batch->testbed->cm_timeout == UNSET && !signals_stop())
+		try_skip(verdict_add_try(verdict),
+			 "it needs the CM response timeout, which --expect-cm-timeout gives if it "
+			 "cannot be measured: %s",
+			 err.text);
+	return batch->testbed->cm_timeout != UNSET;
+}
+
+static bool can_run(const struct batch *batch, struct scenario_verdict *verdict)
+{
+	const char *why = NULL;
+
+	if (verdict->scenario->built_in && plan_has_own_cm(&batch->request->run.plan))
+		why = "it tests the kernels at both ends: leave out --engine";
+	else if (batch->testbed->devices[ROLE_CLIENT].transport == TRANSPORT_IWARP &&
+		 !verdict->scenario->plan->on_iwarp)
+		why = "iWARP does not use the InfiniBand CM";
+	if (why)
+		try_skip(verdict_add_try(verdict), "%s", why);
+	return !why &&
+	       (!verdict->scenario->plan->needs_cm_timeout || knows_cm_timeout(batch, verdict));
+}
+
+/* Makes the scenarios' runs side by side, round after round, until all are over. */
+static void run_together(const struct batch *batch, struct scenario_verdict *verdicts, size_t count)
+{
+	struct cursor all[MOST_TOGETHER];
+	struct trial trials[MOST_TOGETHER];
+	bool busy = true;
+
+	for (size_t i = 0; i < count; i++)
+		all[i] = (struct cursor){ &verdicts[i], .over = !can_run(batch, &verdicts[i]) };
+	while (busy) {
+		busy = false;
+		for (size_t i = 0; i < count; i++)
+			if (!all[i].over)
+				start(batch, &verdicts[i].scenario->plan->runs.items[all[i].run],
+				      &trials[i]);
+		for (size_t i = 0; i < count; i++) {
+			if (!all[i].over)
+				finish(batch, &all[i], &trials[i]);
+			busy |= !all[i].over;
+		}
+	}
+}
+
+/* A CM of our own has its port to itself, so an end with one makes one run at a time. */
+static size_t room_from(const struct batch *batch, size_t first)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (batch->testbed->devices[role].engine != ENGINE_RDMACM)
+			return 1;
+	if (!batch->verdicts[first].scenario->plan->slow)
+		return 1;
+	return min_u64(batch->count - first, MOST_TOGETHER);
+}
+
+/* All the other runs are probes, so this is the one that a server with --once waits for. */
+static void take_leave(const struct batch *batch)
+{
+	struct trial trial;
+
+	trifle_run(&batch->request->run, &(struct trifle){ .is_last = true }, &trial);
+	if (trial.result)
+		learn_from(batch->testbed, &batch->verdicts[batch->count - 1], trial.result);
+	result_free(trial.result);
+}
+
+void plan_scenarios_run(const struct batch *batch, bool is_last)
+{
+	struct kernel_log of_probe = { 0 };
+
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		kernel_log_merge(&of_probe, &batch->testbed->logs[role]);
+	for (size_t first = 0, end; first < batch->count && !signals_stop(); first = end) {
+		end = first + room_from(batch, first);
+		run_together(batch, &batch->verdicts[first], end - first);
+		if (!first)
+			verdict_add_log(batch->verdicts, &of_probe);
+		if (end == batch->count && is_last && batch->request->run.hosts->count &&
+		    !signals_stop())
+			take_leave(batch);
+		for (size_t i = first; i < end; i++)
+			verdict_conclude(&batch->verdicts[i]);
+		batch->progress(batch->context);
+	}
+}

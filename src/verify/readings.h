@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What timeouts --measure saw of each timer, and the table that it prints. */
+#ifndef CMSTRESS_VERIFY_READINGS_H
+#define CMSTRESS_VERIFY_READINGS_H
+
+#include "cm/timers.h"
+#include "verify/script_runner.h"
+
+/* How long any one timer is watched. */
+#define LONGEST_WATCH (40 * SECOND)
+
+enum timer { TIMER_REP, TIMER_DREQ, TIMER_TIMEWAIT, TIMER_COUNT };
+
+enum reading_state {
+	READING_NOT_MADE,
+	READING_AS_PREDICTED,
+	READING_DIFFERS,
+	READING_SPOILT, /* by lag of our own, so that it shows nothing either way */
+};
+
+/* One timer with one exponent, as its last try saw it. What was not seen is UNSET. */
+struct reading {
+	enum timer timer;
+	uint64_t exponent, retries;
+	struct script script;
+	enum reading_state state;
+	uint64_t length_ns, resends, destroy_ns;
+	bool ran_out; /* the kernel gave up, or timewait ended */
+	struct line remark; /* why it is not as predicted */
+	line_list tries; /* a line for each, unless the first was as predicted */
+	bool logged; /* a kernel logged a report that fails, during any try */
+};
+
+struct survey_of_timers {
+	struct reading readings[(CM_MAX_EXPONENT + 1) * TIMER_COUNT];
+	struct act acts[(CM_MAX_EXPONENT + 1) * TIMER_COUNT];
+	size_t count;
+	struct testbed testbed;
+};
+
+/* Returns the exit status. */
+int readings_report(FILE *out, const struct survey_of_timers *survey);
+
+#endif

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A scenario file as statements, and what both kinds have in common. See cmstress-scenario(5). */
+#ifndef CMSTRESS_VERIFY_SCENARIO_H
+#define CMSTRESS_VERIFY_SCENARIO_H
+
+#include "base/list.h"
+#include "base/text.h"
+
+#define SCENARIO_SUFFIX ".cms"
+#define SCENARIO_MOST_BYTES (64 << 10)
+#define SCENARIO_MOST_LINES 1000
+#define SCENARIO_LINE_BYTES 500
+
+enum scenario_kind { SCENARIO_PLAN, SCENARIO_PACKET };
+enum scenario_checks { CHECKS_RULE, CHECKS_HABIT, CHECKS_UNSTATED };
+
+struct statement {
+	unsigned int line; /* from 1 */
+	/* Printable and never empty, with no comment, and one space between its words. */
+	const char *text;
+};
+
+struct scenario {
+	char *path; /* fit to print. That of a built-in one is SUBJECT/NAME.cms */
+	char *text; /* the whole file */
+	char name[256], subject[256], purpose[SCENARIO_LINE_BYTES + 1];
+	bool built_in;
+	enum scenario_kind kind;
+
+	/* From the common statements. The texts may be empty. */
+	enum scenario_checks checks;
+	char suspect[1000], todo[SCENARIO_LINE_BYTES + 1];
+	bool has_instead; /* a statement says what form the "todo" has */
+	uint64_t order; /* or UNSET */
+
+	LIST_OF(struct statement) statements; /* all the others */
+	char *statement_texts;
+
+	/* What the parser of its kind made of those. */
+	struct plan_scenario *plan;
+	struct packet_scenario *packet;
+};
+
+extern const char *const scenario_kind_names[], *const scenario_checks_names[];
+
+/* Fills a zeroed @scenario, but for its last part. Clear it even if this fails. */
+int scenario_read(struct scenario *scenario, const char *path, const char *text, size_t length,
+		  struct error *err);
+void scenario_clear(struct scenario *scenario);
+/* Takes the name and the subject from a path. */
+void scenario_name(struct scenario *scenario, const char *path);
+/* The text of the statement on that line, or NULL. */
+const char *scenario_statement_at(const struct scenario *scenario, unsigned int line);
+/* Puts "FILE:LINE: " in front of the text, makes it a usage error, and returns -1. */
+int scenario_blame(const struct scenario *scenario, unsigned int line, struct error *err);
+
+struct words statement_keyword(const struct statement *statement);
+/* What follows the first word, which may be nothing. */
+const char *statement_rest(const struct statement *statement);
+
+#endif

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "verify/testbed.h"
+
+#include <inttypes.h>
+
+#include "report/kernel_quote.h"
+
+static struct line describe_end(const struct device_facts *device)
+{
+	struct line line = { "" };
+
+	text_append(line.text, sizeof(line.text), "%s %s, Linux %s, %s:%s (%s), firmware %s",
+		    device->host, device->address, device->kernel, device->name,
+		    summary_count(device->port).text, device_kind(device),
+		    device->firmware[0] ? device->firmware : "unknown");
+	if (device->lid != UNSET && device->pkey != UNSET)
+		text_append(line.text, sizeof(line.text), ", LID %" PRIu64 ", P_Key %#06x",
+			    device->lid, (uint16_t)device->pkey);
+	text_append(line.text, sizeof(line.text), ", cmstress %s%s", device->version,
+		    device->engine == ENGINE_RDMACM ? "" : " with its own CM");
+	return line;
+}
+
+void testbed_describe(const struct testbed *testbed, const struct summary_sink *sink)
+{
+	for (enum role role = 0; testbed->known && role < ROLE_COUNT; role++)
+		sink->line(sink->context, role_names[role],
+			   describe_end(&testbed->devices[role]).text);
+	sink->line(sink->context, "date", units_date(testbed->began_unix_us, false).text);
+	sink->line(sink->context, "command", testbed->command);
+}
+
+static bool is_unread(const struct testbed *testbed, enum role role)
+{
+	return testbed->known && (!testbed->logs[role].read || testbed->logs[role].missed[0]);
+}
+
+struct words testbed_unread(const struct testbed *testbed)
+{
+	const bool client = is_unread(testbed, ROLE_CLIENT);
+	const bool server = is_unread(testbed, ROLE_SERVER);
+
+	if (client && server)
+		return words_format("neither kernel log was read in full");
+	if (client || server)
+		return words_format("the %s's kernel log was not read in full",
+				    role_names[client ? ROLE_CLIENT : ROLE_SERVER]);
+	return words_format("%s", "");
+}
+
+void testbed_warn(const struct testbed *testbed, line_list *lines)
+{
+	struct kernel_log warnings = { 0 };
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct kernel_log *log = &testbed->logs[role];
+
+		if (is_unread(testbed, role))
+			lines_add(lines, "not judged: the %s's kernel log was not read%s%s%s",
+				  role_names[role], log->read ? " in full" : "",
+				  log->missed[0] ? ": " : "", log->missed);
+		if (log->omitted[0])
+			lines_add(lines,
+				  "warning: the %s's kernel logged more reports than are shown",
+				  role_names[role]);
+		for (size_t i = 0; i < log->count; i++)
+			if (!log->reports[i].fails)
+				kernel_log_add(&warnings, &log->reports[i]);
+	}
+	for (size_t i = 0; i < warnings.count; i++)
+		lines_add(lines, "warning: %s", kernel_report_describe(&warnings.reports[i]).text);
+	kernel_quote_lines(&warnings, lines);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What scenarios ran on, and when: both hosts, and all that their kernels logged meanwhile. */
+#ifndef CMSTRESS_VERIFY_TESTBED_H
+#define CMSTRESS_VERIFY_TESTBED_H
+
+#include "report/report.h"
+
+struct testbed {
+	bool known; /* the server was reached, so @devices are filled in */
+	struct device_facts devices[ROLE_COUNT];
+	struct kernel_log logs[ROLE_COUNT];
+	uint64_t cm_timeout; /* of the client's REQs, for plan scenarios; or UNSET */
+	bool resent_nothing; /* so that timeout cannot be measured */
+	uint64_t began_unix_us;
+	const char *command;
+};
+
+/* Gives @sink the lines "client", "server", "date" and "command". */
+void testbed_describe(const struct testbed *testbed, const struct summary_sink *sink);
+/* Adds a line for each log that was not read in full, and each warning with its trace. */
+void testbed_warn(const struct testbed *testbed, line_list *lines);
+/* Such as "the server's kernel log was not read". Empty if both were read in full. */
+struct words testbed_unread(const struct testbed *testbed);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Finds the scenario files under a folder, within limits that no tree can get round. */
+#ifndef CMSTRESS_VERIFY_WALK_H
+#define CMSTRESS_VERIFY_WALK_H
+
+#include <sys/types.h>
+
+#include "base/list.h"
+
+#define WALK_MOST_FILES 1000
+#define WALK_MOST_ENTRIES 20000
+#define WALK_MOST_DEPTH 16
+
+struct file_identity {
+	dev_t device;
+	ino_t inode;
+};
+
+/* Start from { 0 }. The limits are on all that one walk is given. */
+struct walk {
+	LIST_OF(char *) paths;
+	LIST_OF(struct file_identity) seen; /* so that links lead nowhere twice */
+	size_t entries, met_again;
+};
+
+/* Adds a regular file of any name, or in order of name the NAME.cms under a folder. */
+int walk_add(struct walk *walk, const char *path, struct error *err);
+void walk_free(struct walk *walk);
+
+#endif
