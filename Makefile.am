@@ -177,7 +177,7 @@ tests_scripted_send_mads_SOURCES = tests/scripted/send_mads.c
 tests_scripted_cmstress_SOURCES = $(cmstress_SOURCES) tests/scripted/engine.c \
 	tests/scripted/kmsg.c tests/scripted/mock_kernel.c tests/scripted/names.c \
 	tests/scripted/post.c tests/scripted/post.h
-tests_scripted_cmstress_LDFLAGS = -Wl,--wrap=getaddrinfo,--wrap=puppet_serve
+tests_scripted_cmstress_LDFLAGS = -Wl,--wrap=getaddrinfo,--wrap=agent_serve
 tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.h
 UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)

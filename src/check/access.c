@@ -64,19 +64,19 @@ static bool find_node(bool (*holds)(const struct node *), struct node *node)
 	return node->device.text[0] && holds(node);
 }
 
-static bool lacks_uverbs(const struct scene *scene, struct evidence_text *found)
+static bool lacks_uverbs(const struct check_context *context, struct evidence_text *found)
 {
 	return first_device().text[0] &&
 	       !first_name("/sys/class/infiniband_verbs/uverbs*").text[0] &&
-	       trouble_shown_by(found, "%s exists, but the kernel offers it to no program",
-				first_device().text);
+	       host_check_evidence(found, "%s exists, but the kernel offers it to no program",
+				   first_device().text);
 }
 
-static bool lacks_ucm(const struct scene *scene, struct evidence_text *found)
+static bool lacks_ucm(const struct check_context *context, struct evidence_text *found)
 {
 	return first_device().text[0] && access("/sys/class/misc/rdma_cm", F_OK) &&
-	       trouble_shown_by(found, "%s exists, but the kernel offers rdma_cm to no program",
-				first_device().text);
+	       host_check_evidence(found, "%s exists, but the kernel offers rdma_cm to no program",
+				   first_device().text);
 }
 
 static bool is_missing(const struct node *node)
@@ -99,44 +99,44 @@ static bool has_no_handle_left(const struct node *node)
 	return !cgroup_rdma(node->device.text, "hca_handle").left;
 }
 
-static bool nodes_are_hidden(const struct scene *scene, struct evidence_text *found)
+static bool nodes_are_hidden(const struct check_context *context, struct evidence_text *found)
 {
 	struct node node;
 
 	return find_node(is_missing, &node) &&
-	       trouble_shown_by(found, "%s exists, but its node %s is hidden from this process",
-				node.device.text, node.path.text);
+	       host_check_evidence(found, "%s exists, but its node %s is hidden from this process",
+				   node.device.text, node.path.text);
 }
 
-static bool nodes_are_forbidden(const struct scene *scene, struct evidence_text *found)
+static bool nodes_are_forbidden(const struct check_context *context, struct evidence_text *found)
 {
 	struct node node;
 
 	return find_node(is_forbidden, &node) &&
-	       trouble_shown_by(found, "%s exists, but this user may not open %s", node.device.text,
-				node.path.text);
+	       host_check_evidence(found, "%s exists, but this user may not open %s",
+				   node.device.text, node.path.text);
 }
 
-static bool nodes_are_filtered(const struct scene *scene, struct evidence_text *found)
+static bool nodes_are_filtered(const struct check_context *context, struct evidence_text *found)
 {
 	struct node node;
 
 	return find_node(is_filtered, &node) &&
-	       trouble_shown_by(found, "%s exists, but this control group may not open %s",
-				node.device.text, node.path.text);
+	       host_check_evidence(found, "%s exists, but this control group may not open %s",
+				   node.device.text, node.path.text);
 }
 
-static bool handles_are_used_up(const struct scene *scene, struct evidence_text *found)
+static bool handles_are_used_up(const struct check_context *context, struct evidence_text *found)
 {
 	struct node node;
 
 	return find_node(has_no_handle_left, &node) &&
-	       trouble_shown_by(
+	       host_check_evidence(
 		       found, "%s exists, but the control group %s has no hca_handle left for it",
 		       node.device.text, cgroup_rdma(node.device.text, "hca_handle").group.text);
 }
 
-const struct trouble access_troubles[] = {
+const struct host_check access_checks[] = {
 	{ "ib_uverbs", FINDING_FATAL, lacks_uverbs, "the module", "modprobe ib_uverbs" },
 	{ "rdma_ucm", FINDING_FATAL, lacks_ucm, "the module", "modprobe rdma_ucm" },
 	{ "hidden nodes", FINDING_FATAL, nodes_are_hidden, "the nodes in /dev/infiniband",
@@ -152,7 +152,7 @@ const struct trouble access_troubles[] = {
 	{ 0 },
 };
 
-bool trouble_kernel_has_device(struct words *name)
+bool host_check_kernel_has_device(struct words *name)
 {
 	*name = first_device();
 	return name->text[0];

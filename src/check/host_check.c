@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-bool trouble_shown_by(struct evidence_text *found, const char *format, ...)
+bool host_check_evidence(struct evidence_text *found, const char *format, ...)
 {
 	va_list args;
 
@@ -14,23 +14,24 @@ bool trouble_shown_by(struct evidence_text *found, const char *format, ...)
 	return true;
 }
 
-void troubles_find(const struct trouble *table, const struct scene *scene,
-		   struct findings *findings)
+void host_checks_run(const struct host_check *table, const struct check_context *context,
+		     struct findings *findings)
 {
 	struct evidence_text found;
 
-	for (const struct trouble *row = table; row->name; row++)
-		if (row->is_seen(scene, &found))
+	for (const struct host_check *row = table; row->name; row++)
+		if (row->is_seen(context, &found))
 			findings_add(findings, row->level, row->name, found.text, row->needed,
 				     row->fix);
 }
 
-int troubles_explain(const struct trouble *table, const struct scene *scene, struct error *err)
+int host_checks_explain(const struct host_check *table, const struct check_context *context,
+			struct error *err)
 {
 	struct evidence_text found;
 
-	for (const struct trouble *row = table; row->name; row++)
-		if (row->is_seen(scene, &found))
+	for (const struct host_check *row = table; row->name; row++)
+		if (row->is_seen(context, &found))
 			return error_set(err, STATUS_CANNOT_RUN, "%s. Fix: %s", found.text,
 					 row->fix);
 	return 0;

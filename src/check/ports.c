@@ -66,11 +66,11 @@ static struct port_view view_port(const char *folder)
 	return port;
 }
 
-static bool is_wanted(const struct scene *scene, const struct port_view *port)
+static bool is_wanted(const struct check_context *context, const struct port_view *port)
 {
-	const size_t length = scene->wanted ? strlen(scene->wanted) : 0;
+	const size_t length = context->wanted ? strlen(context->wanted) : 0;
 
-	return scene->wanted && strncmp(port->name.text, scene->wanted, length) == 0 &&
+	return context->wanted && strncmp(port->name.text, context->wanted, length) == 0 &&
 	       strchr(":", port->name.text[length]);
 }
 
@@ -80,7 +80,7 @@ static bool serves_this_host(const struct port_view *port)
 }
 
 /* A port that -b names is the one that matters. Without that, an idle port explains nothing if another works. */
-static bool find_port(const struct scene *scene, bool (*holds)(const struct port_view *),
+static bool find_port(const struct check_context *context, bool (*holds)(const struct port_view *),
 		      struct port_view *found)
 {
 	bool any = false, any_works = false, named = false;
@@ -90,7 +90,7 @@ static bool find_port(const struct scene *scene, bool (*holds)(const struct port
 	for (size_t i = 0; i < folders.gl_pathc && !named; i++) {
 		const struct port_view port = view_port(folders.gl_pathv[i]);
 
-		named = is_wanted(scene, &port);
+		named = is_wanted(context, &port);
 		any_works |= !holds(&port) && serves_this_host(&port);
 		if (named || (!any && holds(&port))) {
 			*found = port;
@@ -121,46 +121,46 @@ static bool has_no_address(const struct port_view *port)
 	return port->is_roce && port->state == PORT_ACTIVE && !port->address.text[0];
 }
 
-static bool port_is_elsewhere(const struct scene *scene, struct evidence_text *found)
+static bool port_is_elsewhere(const struct check_context *context, struct evidence_text *found)
 {
 	struct port_view port;
 
-	return find_port(scene, is_elsewhere, &port) &&
-	       trouble_shown_by(found,
-				"the RDMA port %s has the address %s in another network namespace",
-				port.name.text, port.address.text);
+	return find_port(context, is_elsewhere, &port) &&
+	       host_check_evidence(
+		       found, "the RDMA port %s has the address %s in another network namespace",
+		       port.name.text, port.address.text);
 }
 
-static bool port_is_down(const struct scene *scene, struct evidence_text *found)
+static bool port_is_down(const struct check_context *context, struct evidence_text *found)
 {
 	struct port_view port;
 
-	return find_port(scene, is_down, &port) &&
-	       trouble_shown_by(found, "the RDMA port %s is down", port.name.text);
+	return find_port(context, is_down, &port) &&
+	       host_check_evidence(found, "the RDMA port %s is down", port.name.text);
 }
 
-static bool port_awaits_manager(const struct scene *scene, struct evidence_text *found)
+static bool port_awaits_manager(const struct check_context *context, struct evidence_text *found)
 {
 	struct port_view port;
 
-	return find_port(scene, awaits_manager, &port) &&
-	       trouble_shown_by(
+	return find_port(context, awaits_manager, &port) &&
+	       host_check_evidence(
 		       found,
 		       "the RDMA port %s has a link, but no subnet manager has made it active",
 		       port.name.text);
 }
 
-static bool port_has_no_address(const struct scene *scene, struct evidence_text *found)
+static bool port_has_no_address(const struct check_context *context, struct evidence_text *found)
 {
 	struct port_view port;
 
-	return find_port(scene, has_no_address, &port) &&
-	       trouble_shown_by(found,
-				"the RDMA port %s is up, but its interface has no IP address",
-				port.name.text);
+	return find_port(context, has_no_address, &port) &&
+	       host_check_evidence(found,
+				   "the RDMA port %s is up, but its interface has no IP address",
+				   port.name.text);
 }
 
-const struct trouble port_troubles[] = {
+const struct host_check port_checks[] = {
 	{ "namespace", FINDING_FATAL, port_is_elsewhere, "its interface in this namespace",
 	  "run in that namespace (a container's --network host), or move the interface or a "
 	  "macvlan on it into this one" },

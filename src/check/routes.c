@@ -25,21 +25,21 @@ static struct words interface_on_link(const union address *address, const char *
 	return name;
 }
 
-static bool is_far(const struct scene *scene)
+static bool is_far(const struct check_context *context)
 {
-	return !address_interface(scene->peer).text[0] && !address_is_link_local(scene->peer);
+	return !address_interface(context->peer).text[0] && !address_is_link_local(context->peer);
 }
 
-static bool is_on_other_rail(const struct scene *scene, struct evidence_text *found)
+static bool is_on_other_rail(const struct check_context *context, struct evidence_text *found)
 {
-	const struct words ours = address_interface(scene->local);
-	const struct words other = interface_on_link(scene->peer, ours.text, false);
+	const struct words ours = address_interface(context->local);
+	const struct words other = interface_on_link(context->peer, ours.text, false);
 
-	return is_far(scene) && other.text[0] &&
-	       !interface_on_link(scene->peer, ours.text, true).text[0] &&
-	       trouble_shown_by(found, "%s on %s, but the other end's %s in the subnet of %s",
-				scene->device->address, ours.text,
-				address_text(scene->peer, false).text, other.text);
+	return is_far(context) && other.text[0] &&
+	       !interface_on_link(context->peer, ours.text, true).text[0] &&
+	       host_check_evidence(found, "%s on %s, but the other end's %s in the subnet of %s",
+				   context->device->address, ours.text,
+				   address_text(context->peer, false).text, other.text);
 }
 
 /* The kernel takes the higher of the interface's value and that for all. */
@@ -55,41 +55,41 @@ static uint64_t ipv4_setting(const char *interface, const char *name)
 			   0));
 }
 
-static bool has_arp_flux(const struct scene *scene, struct evidence_text *found)
+static bool has_arp_flux(const struct check_context *context, struct evidence_text *found)
 {
-	const struct words ours = address_interface(scene->local);
-	const struct words other = interface_on_link(scene->local, ours.text, false);
+	const struct words ours = address_interface(context->local);
+	const struct words other = interface_on_link(context->local, ours.text, false);
 
 	/* An address's label, as in eth0:1, is no interface. */
-	return is_far(scene) && scene->local->any.sa_family == AF_INET && other.text[0] &&
+	return is_far(context) && context->local->any.sa_family == AF_INET && other.text[0] &&
 	       !strchr(other.text, ':') && !strchr(ours.text, ':') &&
 	       !ipv4_setting(other.text, "arp_ignore") && !ipv4_setting(other.text, "arp_filter") &&
-	       trouble_shown_by(found, "%s and %s in one subnet, and either answers ARP for %s",
-				ours.text, other.text, scene->device->address);
+	       host_check_evidence(found, "%s and %s in one subnet, and either answers ARP for %s",
+				   ours.text, other.text, context->device->address);
 }
 
-static bool has_static_neighbour(const struct scene *scene, struct evidence_text *found)
+static bool has_static_neighbour(const struct check_context *context, struct evidence_text *found)
 {
 	struct arpreq entry = { .arp_flags = 0 };
 	const uint8_t *mac = (const uint8_t *)entry.arp_ha.sa_data;
-	const int fd = scene->peer->any.sa_family == AF_INET ?
+	const int fd = context->peer->any.sa_family == AF_INET ?
 			       socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) :
 			       -1;
 	bool is_static;
 
 	if (fd < 0)
 		return false;
-	memcpy(&entry.arp_pa, &scene->peer->v4, sizeof(scene->peer->v4));
-	text_copy(entry.arp_dev, sizeof(entry.arp_dev), address_interface(scene->local).text);
+	memcpy(&entry.arp_pa, &context->peer->v4, sizeof(context->peer->v4));
+	text_copy(entry.arp_dev, sizeof(entry.arp_dev), address_interface(context->local).text);
 	is_static = !ioctl(fd, SIOCGARP, &entry) && entry.arp_flags & ATF_PERM &&
 		    entry.arp_ha.sa_family == ARPHRD_ETHER;
 	close(fd);
-	return is_static && trouble_shown_by(found, "%s fixed at %02x:%02x:%02x:%02x:%02x:%02x",
-					     address_text(scene->peer, false).text, mac[0], mac[1],
-					     mac[2], mac[3], mac[4], mac[5]);
+	return is_static && host_check_evidence(found, "%s fixed at %02x:%02x:%02x:%02x:%02x:%02x",
+						address_text(context->peer, false).text, mac[0],
+						mac[1], mac[2], mac[3], mac[4], mac[5]);
 }
 
-const struct trouble route_troubles[] = {
+const struct host_check route_checks[] = {
 	{ "rails", FINDING_WARNING, is_on_other_rail,
 	  "both ends on one rail, or a route between the rails",
 	  "choose ports of one subnet with -b at each end" },

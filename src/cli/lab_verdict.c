@@ -106,7 +106,7 @@ static int read_word(struct lab *lab, const char *word, struct error *err)
 	return error_set(err, STATUS_USAGE, "--lab-verdict takes no '%s'", key.text);
 }
 
-static bool has_news(const struct lab *lab, const struct amender *amender, const char *text)
+static bool has_event(const struct lab *lab, const struct amender *amender, const char *text)
 {
 	const struct kernel_log *log = &lab->found.log;
 
@@ -126,7 +126,7 @@ static int amend_file(const struct lab *lab, enum output_kind kind, const struct
 	int failed = text ? 0 : -1;
 
 	request.paths[kind] = lab->written[kind];
-	if (text && has_news(lab, amender, text) &&
+	if (text && has_event(lab, amender, text) &&
 	    !(failed = outputs_open(&outputs, &request, err))) {
 		if (amender->write(outputs.of[kind].file, text, &lab->found))
 			failed = memory_require(err) || outputs_commit(&outputs, err) ? -1 : 0;

@@ -36,28 +36,28 @@ static int command_verify(struct settings *settings, struct error *err)
 {
 	const struct suite_request request = suite_request(settings);
 
-	return suite_verify(&request, &settings->verify, err);
+	return verify_run(&request, &settings->verify, err);
 }
 
 static int command_sweep(struct settings *settings, struct error *err)
 {
 	const struct suite_request request = suite_request(settings);
 
-	return suite_sweep(&request, &settings->sweep, err);
+	return cmd_sweep(&request, &settings->sweep, err);
 }
 
 static int command_doctor(struct settings *settings, struct error *err)
 {
 	const struct suite_request request = suite_request(settings);
 
-	return suite_doctor(&request, !settings->no_probe, err);
+	return cmd_doctor(&request, !settings->no_probe, err);
 }
 
 static int command_watch(struct settings *settings, struct error *err)
 {
 	const struct suite_request request = suite_request(settings);
 
-	return suite_watch(&request, settings->interval_ns, err);
+	return cmd_watch(&request, settings->interval_ns, err);
 }
 
 static int command_mesh(struct settings *settings, struct error *err)
@@ -143,7 +143,7 @@ int main(int argc, char **argv)
 	/* Lets verbs free the objects of a device that has been unplugged. */
 	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
 	doc_watch_memory();
-	spool_standard_streams();
+	async_writer_standard_streams();
 	if (argc > 1 && strcmp(argv[1], "--lab-verdict") == 0)
 		status = command_lab_verdict(argv + 2, &err);
 	else if (settings_parse(&settings, argv + (argc > 0), &err))
@@ -156,8 +156,8 @@ int main(int argc, char **argv)
 		fprintf(stderr, "cmstress: %s\n", err.text);
 		status = (int)err.status;
 	}
-	spool_wait(stdout, 0, NEVER);
-	spool_wait(stderr, 0, NEVER);
+	async_writer_wait(stdout, 0, NEVER);
+	async_writer_wait(stderr, 0, NEVER);
 	settings_free(&settings);
 	return status;
 }

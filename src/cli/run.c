@@ -10,12 +10,12 @@ struct watcher {
 	struct output *csv;
 };
 
-static void on_row(void *context, const struct row *row)
+static void on_row(void *context, const struct conn_result *conn)
 {
 	struct output *csv = ((struct watcher *)context)->csv;
 
 	if (csv->file && !csv->error) {
-		report_csv_row(csv->file, row);
+		report_csv_row(csv->file, conn);
 		output_end_row(csv);
 	}
 }
@@ -42,7 +42,8 @@ static void on_note(void *context, const char *text)
 
 static bool is_behind(void *context)
 {
-	return spool_backlog(((struct watcher *)context)->csv->file) > SPOOL_ROW_BYTES;
+	return async_writer_backlog(((struct watcher *)context)->csv->file) >
+	       ASYNC_WRITER_ROW_BYTES;
 }
 
 int command_run(struct settings *settings, struct error *err)

@@ -6,9 +6,9 @@
 #include <stdio.h>
 
 #include "client/client.h"
+#include "cmd/cmd.h"
 #include "report/outputs.h"
 #include "server/server.h"
-#include "verify/suite.h"
 
 enum command {
 	COMMAND_TIMEOUTS,

@@ -34,19 +34,19 @@ static int run_child(const struct run_request *request, int fd)
 	return fclose(out) ? EXIT_ERRNO_BASE + errno : status;
 }
 
-void trial_start(struct trial *trial, const struct run_request *request)
+void child_run_start(struct child_run *child, const struct run_request *request)
 {
-	*trial = (struct trial){ .pid = -1,
-				 .fd = memfd_create("result", MFD_CLOEXEC),
-				 .began_ns = system_now_ns() };
+	*child = (struct child_run){ .pid = -1,
+				     .fd = memfd_create("result", MFD_CLOEXEC),
+				     .began_ns = system_now_ns() };
 	signals_block(true);
-	if (trial->fd < 0)
-		error_set(&trial->err, STATUS_CANNOT_RUN, "cannot make room for a result: %s",
+	if (child->fd < 0)
+		error_set(&child->err, STATUS_CANNOT_RUN, "cannot make room for a result: %s",
 			  strerror(errno));
 	else
-		trial->pid = child_fork(trial->fd, STDERR_FILENO, &trial->err);
-	if (!trial->pid)
-		exit(run_child(request, trial->fd));
+		child->pid = child_fork(child->fd, STDERR_FILENO, &child->err);
+	if (!child->pid)
+		exit(run_child(request, child->fd));
 }
 
 static int await_exit(pid_t pid)
@@ -90,33 +90,33 @@ static const char *why_no_result(int status)
 	return "it exited early";
 }
 
-static void conclude(struct trial *trial, int status)
+static void conclude(struct child_run *child, int status)
 {
-	if (trial->pid > 0) {
+	if (child->pid > 0) {
 		if (!status)
-			trial->result = read_back(trial->fd, &trial->err);
+			child->result = read_back(child->fd, &child->err);
 		else if (status != W_EXITCODE(STATUS_CANNOT_RUN, 0) ||
-			 pread(trial->fd, &trial->err, sizeof(trial->err), 0) != sizeof(trial->err))
-			error_set(&trial->err, STATUS_CANNOT_RUN,
+			 pread(child->fd, &child->err, sizeof(child->err), 0) != sizeof(child->err))
+			error_set(&child->err, STATUS_CANNOT_RUN,
 				  "the run ended without a result: %s", why_no_result(status));
-		trial->err.status = STATUS_CANNOT_RUN;
+		child->err.status = STATUS_CANNOT_RUN;
 	}
-	if (trial->fd >= 0)
-		close(trial->fd);
-	trial->seconds = (double)(system_now_ns() - trial->began_ns) / 1e9;
+	if (child->fd >= 0)
+		close(child->fd);
+	child->seconds = (double)(system_now_ns() - child->began_ns) / 1e9;
 }
 
-void trial_finish(struct trial *trial)
+void child_run_finish(struct child_run *child)
 {
-	conclude(trial, trial->pid > 0 ? await_exit(trial->pid) : 0);
+	conclude(child, child->pid > 0 ? await_exit(child->pid) : 0);
 }
 
-bool trial_poll(struct trial *trial)
+bool child_run_poll(struct child_run *child)
 {
 	int status = 0;
 
-	if (trial->pid > 0 && !waitpid(trial->pid, &status, WNOHANG))
+	if (child->pid > 0 && !waitpid(child->pid, &status, WNOHANG))
 		return false;
-	conclude(trial, status);
+	conclude(child, status);
 	return true;
 }

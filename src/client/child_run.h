@@ -7,20 +7,20 @@
 
 #include "client/client.h"
 
-struct trial {
+struct child_run {
 	pid_t pid;
 	int fd;
 	uint64_t began_ns;
-	/* Set by trial_finish(): one or the other. */
+	/* Set by child_run_finish(): one or the other. */
 	struct result *result;
 	struct error err;
 	double seconds;
 };
 
-void trial_start(struct trial *trial, const struct run_request *request);
+void child_run_start(struct child_run *child, const struct run_request *request);
 /* Waits for it. Requests to stop are passed on, and signals_stop() remembers them. */
-void trial_finish(struct trial *trial);
+void child_run_finish(struct child_run *child);
 /* For a caller that takes the signals itself: finishes it if it has exited, and returns whether. */
-bool trial_poll(struct trial *trial);
+bool child_run_poll(struct child_run *child);
 
 #endif

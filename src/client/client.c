@@ -106,7 +106,7 @@ static void add_peer(struct session *session, struct peer *peer)
 		lines_add(&result->errors,
 			  "%s accepted no request, since none reached it while this client had to "
 			  "prove that it holds %s",
-			  peer->name.text, peer->place.device.address);
+			  peer->name.text, peer->local_port.device.address);
 	if (peer->failed)
 		lines_add(&result->errors, "%s: %s", host_at_fault(peer).text, peer->err.text);
 	else if (peer->end.status.gave_up)

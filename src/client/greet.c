@@ -40,56 +40,58 @@ static void ask_to_open(struct peer *peer)
 {
 	/* A link-local address means nothing without one of this host's own interfaces. */
 	if (address_is_link_local(&peer->target))
-		peer->target.v6.sin6_scope_id = peer->place.address.v6.sin6_scope_id;
-	peer->stage = PEER_AWAIT_READY;
-	control_send(&peer->control,
-		     &(struct message){ .type = MESSAGE_OPEN,
-					.open = { words_format("%s", peer->place.device.address),
-						  address_is_gid(&peer->place.address),
-						  address_is_gid(&peer->target) } });
+		peer->target.v6.sin6_scope_id = peer->local_port.address.v6.sin6_scope_id;
+	peer->state = PEER_AWAIT_READY;
+	control_send(
+		&peer->control,
+		&(struct message){ .type = MESSAGE_OPEN,
+				   .open = { words_format("%s", peer->local_port.device.address),
+					     address_is_gid(&peer->local_port.address),
+					     address_is_gid(&peer->target) } });
 }
 
 /* A kernel whose port has no IP address can reach only a GID, in its own partition. */
 static void aim_at_gid(struct peer *peer)
 {
-	if (peer->has_offer && address_is_gid(&peer->place.address) &&
+	if (peer->has_offer && address_is_gid(&peer->local_port.address) &&
 	    !plan_has_own_cm(&peer->plan))
 		peer->target = ib_port_use_gid(&peer->offer.device);
 	if (address_is_gid(&peer->target))
-		peer->target.ib.sib_pkey = peer->place.address.ib.sib_pkey;
+		peer->target.ib.sib_pkey = peer->local_port.address.ib.sib_pkey;
 }
 
 /* What the ends disagree on is shown with the server's findings. A run goes no further if it must fail. */
-static int compare_ends(struct peer *peer, const struct survey *survey, struct error *err)
+static int compare_ends(struct peer *peer, const struct preflight *preflight, struct error *err)
 {
-	const struct scene scene = { .plan = &peer->plan,
-				     .device = &survey->place.device,
-				     .other_device = &peer->offer.device };
+	const struct check_context context = { .plan = &peer->plan,
+					       .device = &preflight->local_port.device,
+					       .other_device = &peer->offer.device };
 
-	if (survey->located && peer->offer.device.name[0])
-		troubles_find(pair_troubles, &scene, &peer->offer.findings);
-	return survey->thorough ? 0 : findings_refuse(&peer->offer.findings, err);
+	if (preflight->located && peer->offer.device.name[0])
+		host_checks_run(pair_checks, &context, &peer->offer.findings);
+	return preflight->thorough ? 0 : findings_refuse(&peer->offer.findings, err);
 }
 
 static void on_surveyed(void *owner, void *data, const struct error *err)
 {
-	const struct survey *survey = data;
+	const struct preflight *preflight = data;
 	struct peer *peer = owner;
 	struct error unlike;
 
-	if (survey)
+	if (preflight)
 		show_findings(peer, ROLE_CLIENT,
-			      survey->located ? &survey->place.device : &peer->client->self,
-			      &survey->findings);
-	if (!survey || survey->refused) {
-		peer_fail_here(peer, survey ? &survey->err : err);
-	} else if (compare_ends(peer, survey, &unlike)) {
+			      preflight->located ? &preflight->local_port.device :
+						   &peer->client->self,
+			      &preflight->findings);
+	if (!preflight || preflight->refused) {
+		peer_fail_here(peer, preflight ? &preflight->err : err);
+	} else if (compare_ends(peer, preflight, &unlike)) {
 		peer_fail(peer, &unlike);
 	} else {
-		peer->place = survey->place;
+		peer->local_port = preflight->local_port;
 		aim_at_gid(peer);
 		show_findings(peer, ROLE_SERVER, &peer->offer.device, &peer->offer.findings);
-		if (survey->thorough)
+		if (preflight->thorough)
 			peer_finish(peer);
 		else if (peer->plan.bare)
 			run_bare(peer);
@@ -100,23 +102,23 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 }
 
 /* It is the whole plan that must fit this host, not one server's share. */
-static void start_survey(struct peer *peer)
+static void start_preflight(struct peer *peer)
 {
-	static const struct errand_kind kind = { SURVEY_NAME, sizeof(struct survey), survey_work,
-						 on_surveyed };
+	static const struct async_call_kind kind = { PREFLIGHT_NAME, sizeof(struct preflight),
+						     preflight_run, on_surveyed };
 	const struct run_request *request = peer->client->request;
-	struct survey survey = { .plan = request->plan,
-				 .role = ROLE_CLIENT,
-				 .servers = peer->client->peer_count,
-				 .bind = request->bind,
-				 .toward = peer->target,
-				 .server = peer->offer.device,
-				 .thorough = request->dry };
+	struct preflight preflight = { .plan = request->plan,
+				       .role = ROLE_CLIENT,
+				       .servers = peer->client->peer_count,
+				       .bind = request->bind,
+				       .toward = peer->target,
+				       .server = peer->offer.device,
+				       .thorough = request->dry };
 
-	survey.plan.other_engine = peer->plan.other_engine;
-	peer->stage = PEER_SURVEYING;
-	errand_start(&peer->errand, peer->client->loop, &kind, &survey, peer->plan.peer_timeout_ns,
-		     peer);
+	preflight.plan.other_engine = peer->plan.other_engine;
+	peer->state = PEER_SURVEYING;
+	async_call_start(&peer->async_call, peer->client->loop, &kind, &preflight,
+			 peer->plan.peer_timeout_ns, peer);
 }
 
 /* A server with a CM of its own has no QPs, and has refused the plan if -C asked for messages. */
@@ -159,7 +161,7 @@ static int on_offer(struct peer *peer, const struct message *message, struct err
 	}
 	if (request->dry)
 		control_close(&peer->control);
-	start_survey(peer);
+	start_preflight(peer);
 	return 0;
 }
 
@@ -171,7 +173,7 @@ static void on_fetched(void *owner, void *data, const struct error *err)
 	if (!challenge || challenge->failed) {
 		peer_fail_here(peer, challenge ? &challenge->err : err);
 	} else {
-		peer->stage = PEER_AWAIT_READY;
+		peer->state = PEER_AWAIT_READY;
 		peer->unproved = !challenge->secret;
 		control_send(&peer->control, &(struct message){ .type = MESSAGE_PATH_RESPONSE,
 								.secret = challenge->secret });
@@ -181,20 +183,22 @@ static void on_fetched(void *owner, void *data, const struct error *err)
 
 static int on_path_challenge(struct peer *peer, const struct message *message, struct error *err)
 {
-	static const struct errand_kind kind = { PATH_CHALLENGE_NAME, sizeof(struct path_challenge),
-						 path_challenge_fetch, on_fetched };
+	static const struct async_call_kind kind = { PATH_CHALLENGE_NAME,
+						     sizeof(struct path_challenge),
+						     path_challenge_fetch, on_fetched };
 	const struct path_challenge challenge = { .plan = peer->plan,
-						  .place = peer->place,
+						  .local_port = peer->local_port,
 						  .peer = peer->target,
 						  .gid = words_format("%s", peer->offer.device.gid),
 						  .port = (uint16_t)message->port };
 
-	if (peer->stage != PEER_AWAIT_READY || peer->challenged || message->unusable)
+	if (peer->state != PEER_AWAIT_READY || peer->challenged || message->unusable)
 		return error_set(err, STATUS_CANNOT_RUN, "the server broke the control protocol");
 	peer->challenged = true;
-	peer->stage = PEER_SURVEYING;
-	errand_start(&peer->errand, peer->client->loop, &kind, &challenge,
-		     path_challenge_patience_ns(&peer->plan) + peer->plan.peer_timeout_ns, peer);
+	peer->state = PEER_SURVEYING;
+	async_call_start(&peer->async_call, peer->client->loop, &kind, &challenge,
+			 path_challenge_patience_ns(&peer->plan) + peer->plan.peer_timeout_ns,
+			 peer);
 	return 0;
 }
 
@@ -203,7 +207,7 @@ static int on_ready(struct peer *peer, const struct message *message, struct err
 	const struct ready *ready = &message->ready;
 
 	peer->ready_ns = system_now_ns();
-	if (peer->stage != PEER_AWAIT_READY)
+	if (peer->state != PEER_AWAIT_READY)
 		return error_set(err, STATUS_CANNOT_RUN, "the server broke the control protocol");
 	if (wire_expect(message, MESSAGE_READY, err))
 		return -1;
@@ -248,13 +252,13 @@ static void on_greeting(struct control *control, const struct message *message)
 	int failed;
 
 	/* A server that turns down the plan lacks a setting, or has a limit. Nothing has gone wrong. */
-	if (peer->stage == PEER_AWAIT_OFFER)
+	if (peer->state == PEER_AWAIT_OFFER)
 		err.unsupported = message->type != MESSAGE_ERROR || !message->denied;
 	if (message->other_protocol)
 		failed = wire_expect(message, message->type, &err);
 	else if (message->type == MESSAGE_ERROR)
 		failed = error_prefix(&err, "the server refused");
-	else if (peer->stage == PEER_AWAIT_OFFER)
+	else if (peer->state == PEER_AWAIT_OFFER)
 		failed = on_offer(peer, message, &err);
 	else if (message->type == MESSAGE_PATH_CHALLENGE)
 		failed = on_path_challenge(peer, message, &err);
@@ -332,7 +336,7 @@ static void look_up(void *data)
 	    resolve_rdma_address(lookup, lookup->rdma_addr, &lookup->target, 1) < 0)
 		lookup->count = -1;
 	if (lookup->count > 0 && !lookup->plan.bare)
-		lookup->rails = survey_rails(&lookup->plan, lookup->bind);
+		lookup->rails = preflight_rails(&lookup->plan, lookup->bind);
 }
 
 static void on_looked_up(void *owner, void *data, const struct error *err)
@@ -359,7 +363,7 @@ static void on_looked_up(void *owner, void *data, const struct error *err)
 	peer->target = peer->plan.bare ? dial->addresses[0] : lookup->target;
 	peer->rails = lookup->rails;
 	if (peer->plan.bare)
-		start_survey(peer);
+		start_preflight(peer);
 	else if (dial->count)
 		dial_start(dial);
 	else
@@ -368,8 +372,10 @@ static void on_looked_up(void *owner, void *data, const struct error *err)
 
 void peer_start(struct peer *peer, const struct host *host)
 {
-	static const struct errand_kind kind = { "the lookup of its name and of our RDMA device",
-						 sizeof(struct lookup), look_up, on_looked_up };
+	static const struct async_call_kind kind = {
+		"the lookup of its name and of our RDMA device", sizeof(struct lookup), look_up,
+		on_looked_up
+	};
 	struct lookup lookup = { .rdma_addr = peer->client->request->rdma_addr,
 				 .bind = peer->client->request->bind,
 				 .plan = peer->plan };
@@ -380,8 +386,8 @@ void peer_start(struct peer *peer, const struct host *host)
 		error_set(&lookup.err, STATUS_CANNOT_RUN, "its engine did not start");
 		on_dialed(peer, -1, &lookup.err);
 	} else if (lookup.rdma_addr || host) {
-		errand_start(&peer->errand, peer->client->loop, &kind, &lookup,
-			     peer->plan.peer_timeout_ns, peer);
+		async_call_start(&peer->async_call, peer->client->loop, &kind, &lookup,
+				 peer->plan.peer_timeout_ns, peer);
 	} else {
 
 		on_looked_up(peer, &lookup, NULL);

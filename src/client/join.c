@@ -5,7 +5,7 @@
 #include "client/peer.h"
 #include "os/system.h"
 
-static void number(const struct peer *peer, struct row *row, uint64_t attempt)
+static void number(const struct peer *peer, struct conn_result *conn, uint64_t attempt)
 {
 	const struct client *client = peer->client;
 	const bool in_rounds = !plan_churns(&peer->plan);
@@ -13,53 +13,53 @@ static void number(const struct peer *peer, struct row *row, uint64_t attempt)
 	const uint64_t in_round = attempt - round * peer->plan.connections;
 
 	/* Attempts are dealt to the servers in turn. */
-	row->number = round * client->request->plan.connections + in_round * client->peer_count +
-		      peer->index + 1;
-	row->round = round + 1;
+	conn->number = round * client->request->plan.connections + in_round * client->peer_count +
+		       peer->index + 1;
+	conn->round = round + 1;
 }
 
-static void emit(struct peer *peer, uint32_t slot, struct record *own)
+static void emit(struct peer *peer, uint32_t slot, struct end_record *own)
 {
 	struct client *client = peer->client;
 	const struct run_request *request = client->request;
 	struct pending *pending = &peer->pending[slot];
-	struct row row = {
+	struct conn_result conn = {
 		.client = request->label ? request->label : client->self.host,
 		.peer = peer->name.text,
 		.over_tcp = client->tally.over_tcp,
-		.other_half_lost = !pending->server && peer->lost,
+		.other_record_lost = !pending->server && peer->lost,
 		.zero_unix_us = client->tally.result->began_unix_us,
 		.zero_uptime_us[ROLE_CLIENT] = client->tally.began_ns / US,
 	};
 
 	if (!peer->plan.bare)
-		row.zero_uptime_us[ROLE_SERVER] =
+		conn.zero_uptime_us[ROLE_SERVER] =
 			peer->server_epoch_us + (client->tally.began_ns - peer->ready_ns) / US;
 
-	row.ports[ROLE_CLIENT] =
+	conn.ports[ROLE_CLIENT] =
 		(struct port_account){ peer->end.resent, &peer->attributed[ROLE_CLIENT] };
-	row.ports[ROLE_SERVER] =
+	conn.ports[ROLE_SERVER] =
 		(struct port_account){ peer->server_resent, &peer->attributed[ROLE_SERVER] };
-	record_rebase(own, client->tally.began_ns, 0);
-	row.end[ROLE_CLIENT] = *own;
+	end_record_rebase(own, client->tally.began_ns, 0);
+	conn.end[ROLE_CLIENT] = *own;
 	if (pending->server) {
-		record_rebase(pending->server, client->tally.began_ns, peer->ready_ns);
-		half_learn_timeout(&pending->server->half,
-				   process_share_cm_timeout(&client->share));
-		row.end[ROLE_SERVER] = *pending->server;
+		end_record_rebase(pending->server, client->tally.began_ns, peer->ready_ns);
+		conn_record_learn_timeout(&pending->server->record,
+					  process_share_cm_timeout(&client->share));
+		conn.end[ROLE_SERVER] = *pending->server;
 	}
 	free(pending->server);
-	*pending = (struct pending){ .joined = own->half.attempt + 1 };
-	number(peer, &row, own->half.attempt);
-	row_join(&row, &peer->plan);
-	tally_add(&client->tally, &peer->tally, &row);
-	if (request->sinks.row)
-		request->sinks.row(request->sinks.context, &row);
+	*pending = (struct pending){ .joined = own->record.attempt + 1 };
+	number(peer, &conn, own->record.attempt);
+	conn_result_join(&conn, &peer->plan);
+	tally_add(&client->tally, &peer->tally, &conn);
+	if (request->sinks.conn)
+		request->sinks.conn(request->sinks.context, &conn);
 }
 
 static void join(struct peer *peer, uint32_t slot)
 {
-	struct record own;
+	struct end_record own;
 
 	peer->unjoined--;
 	end_take(&peer->end, slot, &own);
@@ -110,19 +110,19 @@ bool join_records(struct peer *peer, const record_list *list)
 	/* Repeats of the server's DREQ may have come since the last look. */
 	if (peer->client->share.tracer)
 		tracer_drain(peer->client->share.tracer);
-	EACH(record, *list) {
+	EACH(end_record, *list) {
 		struct pending *pending;
 
-		if (!server_settled(peer, record->half.slot, record->half.attempt))
+		if (!server_settled(peer, end_record->record.slot, end_record->record.attempt))
 			return false;
 		peer->progress_ns = system_now_ns();
-		pending = &peer->pending[record->half.slot];
-		pending->server = memory_watch(malloc(sizeof(*record)));
+		pending = &peer->pending[end_record->record.slot];
+		pending->server = memory_watch(malloc(sizeof(*end_record)));
 		if (!pending->server)
 			return false;
-		*pending->server = *record;
+		*pending->server = *end_record;
 		if (pending->ended_here)
-			join(peer, record->half.slot);
+			join(peer, end_record->record.slot);
 	}
 	end_flush(&peer->end);
 	return true;

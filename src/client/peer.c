@@ -22,7 +22,7 @@ static void note_error(struct peer *peer, const struct error *err)
 
 void peer_hang_up(struct peer *peer)
 {
-	errand_cancel(&peer->errand);
+	async_call_cancel(&peer->async_call);
 	dial_cancel(&peer->dial);
 	control_close(&peer->control);
 }
@@ -30,11 +30,11 @@ void peer_hang_up(struct peer *peer)
 static void check_done(struct peer *peer)
 {
 	if (!peer_is_talking(peer) &&
-	    (peer->end.stage == END_UNUSED || peer->end.stage == END_CLOSED)) {
+	    (peer->end.state == END_UNUSED || peer->end.state == END_CLOSED)) {
 		join_rest(peer);
 		peer_hang_up(peer);
 		ev_timer_stop(peer->client->loop, &peer->ticker);
-		peer->stage = PEER_DONE;
+		peer->state = PEER_DONE;
 	}
 }
 
@@ -43,11 +43,11 @@ void peer_fail(struct peer *peer, const struct error *err)
 	note_error(peer, err);
 	peer->lost = peer_is_talking(peer) || peer->lost;
 	peer_hang_up(peer);
-	if (peer->end.stage != END_UNUSED) {
+	if (peer->end.state != END_UNUSED) {
 		end_order(&peer->end, ORDER_ABANDON, OUTCOME_PEER_CLOSED);
 		end_close(&peer->end);
 	}
-	peer->stage = PEER_CLOSING;
+	peer->state = PEER_CLOSING;
 	join_rest(peer);
 	check_done(peer);
 }
@@ -71,13 +71,13 @@ void peer_order_here(struct peer *peer, enum order_type type, uint64_t value)
 {
 	peer->progress_ns = system_now_ns();
 	peer->disconnecting = type == ORDER_DISCONNECT;
-	if (peer->stage == PEER_RUNNING)
+	if (peer->state == PEER_RUNNING)
 		end_order(&peer->end, type, value);
 }
 
 void peer_order_there(struct peer *peer, enum order_type type, uint64_t value)
 {
-	if (peer->stage != PEER_RUNNING || !peer_is_talking(peer) ||
+	if (peer->state != PEER_RUNNING || !peer_is_talking(peer) ||
 	    (peer->end.stopping && !order_stops(type)))
 		return;
 	peer->progress_ns = system_now_ns();
@@ -90,27 +90,27 @@ void peer_order_there(struct peer *peer, enum order_type type, uint64_t value)
 bool peer_settled(const struct peer *peer)
 {
 	/* One that is stopping takes no further part in the phases. */
-	return peer->stage != PEER_RUNNING || peer->end.stopping ||
+	return peer->state != PEER_RUNNING || peer->end.stopping ||
 	       (end_settled(&peer->end) &&
 		(!peer_is_talking(peer) || peer->orders_settled == peer->orders));
 }
 
 bool peer_drained(const struct peer *peer)
 {
-	if (peer->stage != PEER_RUNNING)
-		return peer->stage == PEER_DONE;
+	if (peer->state != PEER_RUNNING)
+		return peer->state == PEER_DONE;
 	return end_settled(&peer->end) && !end_count(&peer->end, CONNS_LIVE) && !peer->unjoined;
 }
 
 void peer_finish(struct peer *peer)
 {
-	if (peer->stage == PEER_CLOSING || peer->stage == PEER_DONE)
+	if (peer->state == PEER_CLOSING || peer->state == PEER_DONE)
 		return;
-	if (peer->stage == PEER_RUNNING && peer_is_talking(peer))
+	if (peer->state == PEER_RUNNING && peer_is_talking(peer))
 		control_send(&peer->control, &(struct message){ .type = MESSAGE_FINISH });
 	else
 		peer_hang_up(peer);
-	peer->stage = PEER_CLOSING;
+	peer->state = PEER_CLOSING;
 	peer->progress_ns = system_now_ns();
 	end_close(&peer->end);
 	check_done(peer);
@@ -119,7 +119,7 @@ void peer_finish(struct peer *peer)
 static void tell_cm_timeout(struct peer *peer)
 {
 	if (peer->told_cm_timeout || peer->end.cm_timeout == peer->plan.cm_timeout ||
-	    peer->stage != PEER_RUNNING || !peer_is_talking(peer))
+	    peer->state != PEER_RUNNING || !peer_is_talking(peer))
 		return;
 	peer->told_cm_timeout = true;
 	control_send(&peer->control, &(struct message){ .type = MESSAGE_CM_TIMEOUT,
@@ -130,8 +130,8 @@ static void on_changed(struct end *end)
 {
 	struct peer *peer = end->setup.owner;
 
-	if (peer->stage == PEER_OPENING && end->stage == END_READY)
-		peer->stage = PEER_RUNNING;
+	if (peer->state == PEER_OPENING && end->state == END_READY)
+		peer->state = PEER_RUNNING;
 	tell_cm_timeout(peer);
 	control_flush(&peer->control);
 	if (end->failed && !peer->failed) {
@@ -140,7 +140,7 @@ static void on_changed(struct end *end)
 		peer_order_there(peer, ORDER_ABANDON, 0);
 	}
 	/* A removal waits for the device to be closed, so this cannot wait for other peers. */
-	if (end->stage == END_CLOSED || (end->stopping && peer_drained(peer)))
+	if (end->state == END_CLOSED || (end->stopping && peer_drained(peer)))
 		peer_finish(peer);
 	check_done(peer);
 	peer->client->changed(peer->client);
@@ -160,7 +160,7 @@ static void on_stopping(struct peer *peer, const struct message *message)
 
 static bool on_summary(struct peer *peer, const struct message *message)
 {
-	if (peer->stage != PEER_CLOSING && !peer->end.stopping)
+	if (peer->state != PEER_CLOSING && !peer->end.stopping)
 		return false;
 	peer->summary = malloc(sizeof(*peer->summary));
 	if (!peer->summary)
@@ -223,21 +223,21 @@ static uint64_t patience_ns(const struct peer *peer)
 		plan->disconnect_rate > 0 ? 1e9 * (double)plan->workers / plan->disconnect_rate : 0;
 	struct cm_timers timers = wait_planned_timers(plan);
 
-	if (peer->stage == PEER_CLOSING)
+	if (peer->state == PEER_CLOSING)
 		return STOP_PATIENCE + plan->peer_timeout_ns;
 	if (peer->end.stopping)
 		return STOP_PATIENCE;
 	timers.packet_lifetime = (uint8_t)peer->end.status.packet_lifetime;
-	if (peer->stage == PEER_RUNNING)
+	if (peer->state == PEER_RUNNING)
 		timers.timeout = (uint8_t)or_default(peer->end.cm_timeout, timers.timeout);
 	return (uint64_t)pace + or_default(plan->lifetime_ns, 0) +
-	       wait_attempt_ns(plan, timers, peer->place.device.ack_delay);
+	       wait_attempt_ns(plan, timers, peer->local_port.device.ack_delay);
 }
 
 static bool awaits_server(const struct peer *peer)
 {
-	if (peer->stage != PEER_RUNNING)
-		return peer->stage != PEER_SURVEYING && peer->stage != PEER_OPENING;
+	if (peer->state != PEER_RUNNING)
+		return peer->state != PEER_SURVEYING && peer->state != PEER_OPENING;
 	if (peer->end.stopping)
 		return end_settled(&peer->end);
 	return peer->unjoined || peer->orders != peer->orders_settled ||
@@ -278,7 +278,7 @@ bool peer_attach(struct peer *peer, int fd,
 	}
 	peer->control.silence_ns = peer->plan.peer_timeout_ns;
 	peer->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&peer->plan);
-	peer->stage = PEER_AWAIT_OFFER;
+	peer->state = PEER_AWAIT_OFFER;
 	peer->progress_ns = system_now_ns();
 	ev_timer_init(&peer->ticker, on_tick, 1, 1);
 	peer->ticker.data = peer;
@@ -303,8 +303,8 @@ void peer_run(struct peer *peer, const struct ready *ready)
 		.loop = peer->client->loop,
 		.plan = &peer->plan,
 		.role = ROLE_CLIENT,
-		.device = peer->place.device,
-		.local = peer->place.address,
+		.device = peer->local_port.device,
+		.local = peer->local_port.address,
 		.peer = peer->target,
 		.listeners = ready->port_count / max_u64(peer->plan.workers, 1),
 		.token = ready->token,
@@ -326,8 +326,8 @@ void peer_run(struct peer *peer, const struct ready *ready)
 		peer_fail_here(peer, &err);
 		return;
 	}
-	peer->client->tally.over_tcp = !peer->place.device.has_cm_timers;
-	peer->stage = PEER_OPENING;
+	peer->client->tally.over_tcp = !peer->local_port.device.has_cm_timers;
+	peer->state = PEER_OPENING;
 	peer->control.message = on_message;
 	end_open(&peer->end, &setup);
 }

@@ -25,7 +25,7 @@ struct client {
 	void (*ready_for_calls)(struct peer *peer);
 };
 
-enum peer_stage {
+enum peer_state {
 	PEER_DIALING, /* which begins with looking up its name */
 	PEER_AWAIT_OFFER,
 	PEER_SURVEYING, /* or proving its address */
@@ -38,7 +38,7 @@ enum peer_stage {
 
 /* A slot's attempt, until it has its row. */
 struct pending {
-	struct record *server;
+	struct end_record *server;
 	uint64_t joined; /* one more than the last attempt that got its row */
 	bool ended_here, told_worker;
 };
@@ -48,16 +48,16 @@ struct peer {
 	size_t index;
 	struct words name;
 	struct plan plan;
-	enum peer_stage stage;
+	enum peer_state state;
 
-	struct errand errand;
+	struct async_call async_call;
 	struct dial dial;
 	int local_fd; /* to the server on this host, if that is the peer */
 	ev_timer ticker;
 	struct control control;
 	struct offer offer;
 	struct rails rails;
-	struct place place;
+	struct local_port local_port;
 	union address target;
 	struct end end;
 

@@ -17,17 +17,17 @@ static bool all(const struct session *session, bool (*holds)(const struct peer *
 
 static bool is_set_up(const struct peer *peer)
 {
-	return peer->stage == PEER_RUNNING || peer->stage == PEER_DONE;
+	return peer->state == PEER_RUNNING || peer->state == PEER_DONE;
 }
 
 static bool is_done(const struct peer *peer)
 {
-	return peer->stage == PEER_DONE;
+	return peer->state == PEER_DONE;
 }
 
 static bool is_out(const struct peer *peer)
 {
-	return peer->stage != PEER_RUNNING || peer->end.stopping || peer->end.status.gave_up;
+	return peer->state != PEER_RUNNING || peer->end.stopping || peer->end.status.gave_up;
 }
 
 static void enter(struct session *session, enum session_step step)
@@ -56,7 +56,7 @@ static void start_clock(struct session *session)
 {
 	/* Since one end opened, the proofs for other servers may have moved its port's counters. */
 	EACH_PEER(session)
-		if (peer->stage == PEER_RUNNING && !plan_has_own_cm(&peer->plan))
+		if (peer->state == PEER_RUNNING && !plan_has_own_cm(&peer->plan))
 			counters_begin(&peer->end.facts);
 	tally_start_clock(&session->client.tally);
 	if (session->plan->deadline_ns != UNSET)
@@ -139,7 +139,7 @@ static bool has_another_round(const struct session *session)
 
 static bool expects_no_repeat(const struct peer *peer)
 {
-	return is_out(peer) || system_now_ns() >= ledger_repeats_until_ns(&peer->end.ledger);
+	return is_out(peer) || system_now_ns() >= mad_counts_repeats_until_ns(&peer->end.counts);
 }
 
 static void stay(struct session *session)

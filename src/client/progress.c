@@ -7,7 +7,7 @@ struct census session_census(const struct session *session)
 	struct census sum = { .overdue = 0 };
 
 	EACH_PEER(session) {
-		if (peer->stage == PEER_DONE)
+		if (peer->state == PEER_DONE)
 			continue;
 		for (int state = 0; state < CONN_STATE_COUNT; state++)
 			sum.in_state[state] += peer->end.status.census.in_state[state];
@@ -22,7 +22,7 @@ static void name_wait(const struct session *session, const struct census *census
 	uint64_t alarm_ns = NEVER, gives_up_ns = NEVER;
 
 	EACH_PEER(session) {
-		if (peer->stage == PEER_DONE)
+		if (peer->state == PEER_DONE)
 			continue;
 		alarm_ns = min_u64(alarm_ns, peer->end.status.next_alarm_ns);
 		gives_up_ns = min_u64(gives_up_ns, peer_gives_up_ns(peer));

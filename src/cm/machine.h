@@ -41,28 +41,35 @@ struct cm_outgoing {
 	uint16_t peer;
 };
 
-enum cm_news_type {
-	CM_NEWS_NONE,
-	CM_NEWS_REQUEST, /* answer with cm_adopt() or cm_refuse(), before any other call */
-	CM_NEWS_REPLY,
-	CM_NEWS_ESTABLISHED,
-	CM_NEWS_REJECTED,
-	CM_NEWS_UNREACHABLE,
-	CM_NEWS_DISCONNECTED,
-	CM_NEWS_TIMEWAIT_EXIT,
+enum cm_event_type {
+	CM_EVENT_NONE,
+	CM_EVENT_REQUEST, /* answer with cm_adopt() or cm_refuse(), before any other call */
+	CM_EVENT_REPLY,
+	CM_EVENT_ESTABLISHED,
+	CM_EVENT_REJECTED,
+	CM_EVENT_UNREACHABLE,
+	CM_EVENT_DISCONNECTED,
+	CM_EVENT_TIMEWAIT_EXIT,
 };
 
-struct cm_news {
-	enum cm_news_type type;
+struct cm_event {
+	enum cm_event_type type;
 	uint32_t slot;
 	int32_t status; /* a reject's reason, or -ETIMEDOUT */
 };
 
 /* What became of a packet. Only the first kind can bring news. */
-enum cm_fate { CM_TAKEN, CM_DUPLICATE, CM_STALE, CM_UNKNOWN_ID, CM_OUT_OF_STATE, CM_NO_MEMORY };
+enum cm_rx_status {
+	CM_TAKEN,
+	CM_DUPLICATE,
+	CM_STALE,
+	CM_UNKNOWN_ID,
+	CM_OUT_OF_STATE,
+	CM_NO_MEMORY
+};
 
 /* A message that awaits an answer: ours, to be resent, or the peer's. */
-struct cm_flight {
+struct cm_pending_mad {
 	struct cm_mad mad;
 	uint64_t interval_ns;
 	uint8_t resends_left;
@@ -74,7 +81,7 @@ enum cm_key { CM_BY_ID, CM_BY_QPN, CM_KEYS };
 
 /* There can be millions. */
 struct cm_id {
-	struct cm_flight *flight;
+	struct cm_pending_mad *pending;
 	uint64_t remote_guid;
 	uint32_t local_id, qpn;
 	uint32_t remote[CM_KEYS];
@@ -94,7 +101,7 @@ struct cm_machine {
 	uint64_t guid;
 	void (*send)(void *context, const struct cm_outgoing *outgoing);
 	void *context;
-	struct cm_mad request; /* behind the last CM_NEWS_REQUEST */
+	struct cm_mad request; /* behind the last CM_EVENT_REQUEST */
 	uint16_t requester;
 };
 
@@ -120,10 +127,10 @@ void cm_destroy(struct cm_machine *machine, uint32_t slot);
 int cm_adopt(struct cm_machine *machine, uint32_t slot);
 void cm_refuse(struct cm_machine *machine, enum cm_reason reason, const void *data, size_t length);
 
-enum cm_fate cm_receive(struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad,
-			uint64_t now_ns, struct cm_news *news);
+enum cm_rx_status cm_receive(struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad,
+			     uint64_t now_ns, struct cm_event *event);
 /* Serves the earliest timer. False if none is due. */
-bool cm_expire(struct cm_machine *machine, uint64_t now_ns, struct cm_news *news);
+bool cm_expire(struct cm_machine *machine, uint64_t now_ns, struct cm_event *event);
 /* The slot that a packet is for, even if its id has been destroyed since; or CM_NO_SLOT. */
 uint32_t cm_slot_for(const struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad);
 

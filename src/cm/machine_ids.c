@@ -28,17 +28,17 @@ int cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
 void cm_machine_free(struct cm_machine *machine)
 {
 	for (uint32_t slot = 0; machine->ids && slot < machine->slots; slot++)
-		free(machine->ids[slot].flight);
+		free(machine->ids[slot].pending);
 	alarms_free(&machine->alarms);
 	free(machine->ids);
 	free(machine->buckets);
 }
 
-bool id_ensure_flight(struct cm_id *id)
+bool id_ensure_pending(struct cm_id *id)
 {
-	if (!id->flight)
-		id->flight = calloc(1, sizeof(*id->flight));
-	return id->flight;
+	if (!id->pending)
+		id->pending = calloc(1, sizeof(*id->pending));
+	return id->pending;
 }
 
 /* The low bits of a local id are one more than its slot, and the rest count the slot's uses. */
@@ -49,7 +49,7 @@ struct cm_id *id_begin(struct cm_machine *machine, uint32_t slot)
 	const uint32_t uses = (last >> machine->slot_bits) + 1;
 
 	*id = (struct cm_id){ .local_id = uses << machine->slot_bits | (slot + 1) };
-	return id_ensure_flight(id) ? id : NULL;
+	return id_ensure_pending(id) ? id : NULL;
 }
 
 struct cm_id *id_find_local(const struct cm_machine *machine, uint64_t local_id)
@@ -129,8 +129,8 @@ void id_enter(struct cm_machine *machine, struct cm_id *id, enum cm_state state)
 	id->state = (uint8_t)state;
 	alarms_set(&machine->alarms, id_slot(machine, id), NEVER);
 	if (over || state == CM_STATE_ESTABLISHED || state == CM_STATE_TIMEWAIT) {
-		free(id->flight);
-		id->flight = NULL;
+		free(id->pending);
+		id->pending = NULL;
 	}
 	/* Linux lets a QP number be used again during timewait, so its peers must. */
 	if (id->indexed_by_qpn && (over || state == CM_STATE_TIMEWAIT)) {

@@ -11,13 +11,14 @@ struct arrival {
 	const struct cm_mad *mad;
 	uint16_t peer;
 	uint64_t now_ns;
-	struct cm_news *news;
+	struct cm_event *event;
 };
 
-static enum cm_fate tell(const struct arrival *in, const struct cm_id *id, enum cm_news_type type)
+static enum cm_rx_status tell(const struct arrival *in, const struct cm_id *id,
+			      enum cm_event_type type)
 {
-	*in->news = (struct cm_news){ type, id_slot(in->machine, id),
-				      (int32_t)cm_get(in->mad, CM_REASON) };
+	*in->event = (struct cm_event){ type, id_slot(in->machine, id),
+					(int32_t)cm_get(in->mad, CM_REASON) };
 	return CM_TAKEN;
 }
 
@@ -35,8 +36,8 @@ static struct cm_id *addressee(const struct arrival *in)
 }
 
 /* An MRA, an RTU or a DREP, for a REQ, REP or DREQ that we have had before. */
-static enum cm_fate answer_repeat(const struct arrival *in, const struct cm_id *id,
-				  enum cm_message message)
+static enum cm_rx_status answer_repeat(const struct arrival *in, const struct cm_id *id,
+				       enum cm_message message)
 {
 	struct cm_mad mad;
 
@@ -61,7 +62,7 @@ static bool rejected_as_stale(const struct arrival *in)
 	return true;
 }
 
-static enum cm_fate on_req(const struct arrival *in)
+static enum cm_rx_status on_req(const struct arrival *in)
 {
 	const struct cm_id *id =
 		id_find_remote(in->machine, in->peer, CM_BY_ID, cm_get(in->mad, CM_GUID),
@@ -77,11 +78,11 @@ static enum cm_fate on_req(const struct arrival *in)
 		return CM_STALE;
 	in->machine->request = *in->mad;
 	in->machine->requester = in->peer;
-	*in->news = (struct cm_news){ CM_NEWS_REQUEST, CM_NO_SLOT, 0 };
+	*in->event = (struct cm_event){ CM_EVENT_REQUEST, CM_NO_SLOT, 0 };
 	return CM_TAKEN;
 }
 
-static enum cm_fate on_rep(const struct arrival *in, struct cm_id *id)
+static enum cm_rx_status on_rep(const struct arrival *in, struct cm_id *id)
 {
 	if (id->active && id->state == CM_STATE_REP_RCVD)
 		return answer_repeat(in, id, CM_MRA);
@@ -91,17 +92,17 @@ static enum cm_fate on_rep(const struct arrival *in, struct cm_id *id)
 		return CM_OUT_OF_STATE;
 	if (rejected_as_stale(in)) {
 		id_enter(in->machine, id, CM_STATE_IDLE);
-		*in->news = (struct cm_news){ CM_NEWS_REJECTED, id_slot(in->machine, id),
-					      CM_REASON_STALE };
+		*in->event = (struct cm_event){ CM_EVENT_REJECTED, id_slot(in->machine, id),
+						CM_REASON_STALE };
 		return CM_TAKEN;
 	}
 	id->timewait = (uint8_t)cm_ack_exponent(cm_get(in->mad, CM_ACK_DELAY), id->packet_lifetime);
 	id_learn_remote(in->machine, id, in->mad);
 	id_enter(in->machine, id, CM_STATE_REP_RCVD);
-	return tell(in, id, CM_NEWS_REPLY);
+	return tell(in, id, CM_EVENT_REPLY);
 }
 
-static enum cm_fate on_mra(const struct arrival *in, struct cm_id *id)
+static enum cm_rx_status on_mra(const struct arrival *in, struct cm_id *id)
 {
 	const enum cm_state awaiting = cm_get(in->mad, CM_ANSWERS) == CM_ANSWERS_REQ ?
 					       CM_STATE_REQ_SENT :
@@ -109,34 +110,34 @@ static enum cm_fate on_mra(const struct arrival *in, struct cm_id *id)
 
 	if (id->state != awaiting || cm_get(in->mad, CM_ANSWERS) > CM_ANSWERS_REP)
 		return CM_OUT_OF_STATE;
-	if (id->flight->had_mra)
+	if (id->pending->had_mra)
 		return CM_DUPLICATE;
-	id->flight->had_mra = true;
-	id->flight->interval_ns =
+	id->pending->had_mra = true;
+	id->pending->interval_ns =
 		cm_interval_after_mra_ns(cm_get(in->mad, CM_SERVICE_TIMEOUT), id->packet_lifetime);
 	alarms_set(&in->machine->alarms, id_slot(in->machine, id),
-		   in->now_ns + id->flight->interval_ns);
+		   in->now_ns + id->pending->interval_ns);
 	return CM_TAKEN;
 }
 
-static enum cm_fate on_rej(const struct arrival *in, struct cm_id *id)
+static enum cm_rx_status on_rej(const struct arrival *in, struct cm_id *id)
 {
 	if (id->state == CM_STATE_DREQ_RCVD || id->state == CM_STATE_TIMEWAIT ||
 	    id->state == CM_STATE_IDLE)
 		return CM_OUT_OF_STATE;
 	id_enter(in->machine, id, CM_STATE_IDLE);
-	return tell(in, id, CM_NEWS_REJECTED);
+	return tell(in, id, CM_EVENT_REJECTED);
 }
 
-static enum cm_fate on_rtu(const struct arrival *in, struct cm_id *id)
+static enum cm_rx_status on_rtu(const struct arrival *in, struct cm_id *id)
 {
 	if (id->state != CM_STATE_REP_SENT)
 		return CM_DUPLICATE;
 	id_enter(in->machine, id, CM_STATE_ESTABLISHED);
-	return tell(in, id, CM_NEWS_ESTABLISHED);
+	return tell(in, id, CM_EVENT_ESTABLISHED);
 }
 
-static enum cm_fate on_dreq(const struct arrival *in, struct cm_id *id)
+static enum cm_rx_status on_dreq(const struct arrival *in, struct cm_id *id)
 {
 	if (cm_get(in->mad, CM_QPN) != id->qpn)
 		return CM_UNKNOWN_ID;
@@ -148,23 +149,23 @@ static enum cm_fate on_dreq(const struct arrival *in, struct cm_id *id)
 	if (id->state != CM_STATE_ESTABLISHED && id->state != CM_STATE_REP_SENT &&
 	    id->state != CM_STATE_DREQ_SENT)
 		return CM_OUT_OF_STATE;
-	if (!id_ensure_flight(id))
+	if (!id_ensure_pending(id))
 		return CM_NO_MEMORY;
-	id->flight->mad = *in->mad;
+	id->pending->mad = *in->mad;
 	id_enter(in->machine, id, CM_STATE_DREQ_RCVD);
-	return tell(in, id, CM_NEWS_DISCONNECTED);
+	return tell(in, id, CM_EVENT_DISCONNECTED);
 }
 
-static enum cm_fate on_drep(const struct arrival *in, struct cm_id *id)
+static enum cm_rx_status on_drep(const struct arrival *in, struct cm_id *id)
 {
 	if (id->state != CM_STATE_DREQ_SENT)
 		return CM_OUT_OF_STATE;
 	id_begin_timewait(in->machine, id, in->now_ns);
-	return tell(in, id, CM_NEWS_DISCONNECTED);
+	return tell(in, id, CM_EVENT_DISCONNECTED);
 }
 
 /* Our DREP may have been lost, and the peer would go on resending for over a minute. */
-static enum cm_fate answer_statelessly(const struct arrival *in)
+static enum cm_rx_status answer_statelessly(const struct arrival *in)
 {
 	struct cm_mad drep;
 
@@ -176,18 +177,18 @@ static enum cm_fate answer_statelessly(const struct arrival *in)
 	return CM_DUPLICATE;
 }
 
-enum cm_fate cm_receive(struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad,
-			uint64_t now_ns, struct cm_news *news)
+enum cm_rx_status cm_receive(struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad,
+			     uint64_t now_ns, struct cm_event *event)
 {
-	static enum cm_fate (*const handlers[CM_MESSAGE_COUNT])(const struct arrival *,
-								struct cm_id *) = {
+	static enum cm_rx_status (*const handlers[CM_MESSAGE_COUNT])(const struct arrival *,
+								     struct cm_id *) = {
 		[CM_MRA] = on_mra, [CM_REJ] = on_rej,	[CM_REP] = on_rep,
 		[CM_RTU] = on_rtu, [CM_DREQ] = on_dreq, [CM_DREP] = on_drep,
 	};
-	const struct arrival in = { machine, mad, peer, now_ns, news };
+	const struct arrival in = { machine, mad, peer, now_ns, event };
 	struct cm_id *id;
 
-	*news = (struct cm_news){ .slot = CM_NO_SLOT };
+	*event = (struct cm_event){ .slot = CM_NO_SLOT };
 	if (mad->message == CM_REQ)
 		return on_req(&in);
 	if (cm_get(mad, CM_REASON) == CM_REASON_TIMEOUT && !cm_get(mad, CM_REMOTE_ID))

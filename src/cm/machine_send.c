@@ -43,30 +43,30 @@ void send_rejection(struct cm_machine *machine, uint16_t peer, const struct cm_m
 		      &(struct cm_outgoing){ &rej, CM_SENT_FIRST, CM_NO_SLOT, peer });
 }
 
-static uint64_t flight_tid(const struct cm_id *id)
+static uint64_t pending_tid(const struct cm_id *id)
 {
-	return cm_get(&id->flight->mad, CM_TID);
+	return cm_get(&id->pending->mad, CM_TID);
 }
 
 /* Sends the id's flight, and starts the timer that will resend it. */
 static void launch(struct cm_machine *machine, struct cm_id *id, enum cm_state state,
 		   uint64_t now_ns)
 {
-	struct cm_flight *flight = id->flight;
+	struct cm_pending_mad *pending = id->pending;
 
 	id_enter(machine, id, state);
-	flight->interval_ns = cm_resend_interval_ns(id->active ? ROLE_CLIENT : ROLE_SERVER,
-						    id->packet_lifetime, id->timeout);
-	flight->resends_left = id->retries;
-	flight->had_mra = false;
-	alarms_set(&machine->alarms, id_slot(machine, id), now_ns + flight->interval_ns);
-	send_for(machine, id, &flight->mad, CM_SENT_FIRST);
+	pending->interval_ns = cm_resend_interval_ns(id->active ? ROLE_CLIENT : ROLE_SERVER,
+						     id->packet_lifetime, id->timeout);
+	pending->resends_left = id->retries;
+	pending->had_mra = false;
+	alarms_set(&machine->alarms, id_slot(machine, id), now_ns + pending->interval_ns);
+	send_for(machine, id, &pending->mad, CM_SENT_FIRST);
 }
 
 static void set_out(struct cm_machine *machine, struct cm_id *id, const struct cm_mad *body,
 		    uint64_t tid)
 {
-	struct cm_mad *mad = &id->flight->mad;
+	struct cm_mad *mad = &id->pending->mad;
 
 	*mad = *body;
 	id->qpn = (uint32_t)cm_get(body, CM_QPN);
@@ -106,7 +106,7 @@ int cm_adopt(struct cm_machine *machine, uint32_t slot)
 	id = id_begin(machine, slot);
 	if (!id)
 		return -ENOMEM;
-	id->flight->mad = *req;
+	id->pending->mad = *req;
 	id->peer = machine->requester;
 	id->timeout = (uint8_t)cm_get(req, CM_TIMEOUT);
 	id->retries = (uint8_t)cm_get(req, CM_RETRIES);
@@ -128,7 +128,7 @@ int cm_accept(struct cm_machine *machine, uint32_t slot, const struct cm_mad *re
 
 	if (id->state != CM_STATE_REQ_RCVD)
 		return -EINVAL;
-	set_out(machine, id, rep, flight_tid(id));
+	set_out(machine, id, rep, pending_tid(id));
 	launch(machine, id, CM_STATE_REP_SENT, now_ns);
 	return 0;
 }
@@ -139,7 +139,7 @@ static void abort_handshake(struct cm_machine *machine, struct cm_id *id, const 
 {
 	struct cm_mad rej;
 
-	send_prepare(&rej, CM_REJ, id, flight_tid(id));
+	send_prepare(&rej, CM_REJ, id, pending_tid(id));
 	cm_set(&rej, CM_ANSWERS,
 	       id->state == CM_STATE_REQ_RCVD ? CM_ANSWERS_REQ :
 	       id->state == CM_STATE_REP_RCVD ? CM_ANSWERS_REP :
@@ -172,7 +172,7 @@ static void send_last_word(struct cm_machine *machine, const struct cm_id *id,
 {
 	struct cm_mad mad;
 
-	send_prepare(&mad, message, id, flight_tid(id));
+	send_prepare(&mad, message, id, pending_tid(id));
 	send_for(machine, id, &mad, CM_SENT_FIRST);
 }
 
@@ -196,9 +196,9 @@ static void prepare_dreq(struct cm_mad *dreq, const struct cm_id *id)
 
 int send_dreq(struct cm_machine *machine, struct cm_id *id, uint64_t now_ns)
 {
-	if (!id_ensure_flight(id))
+	if (!id_ensure_pending(id))
 		return -ENOMEM;
-	prepare_dreq(&id->flight->mad, id);
+	prepare_dreq(&id->pending->mad, id);
 	launch(machine, id, CM_STATE_DREQ_SENT, now_ns);
 	return 0;
 }
@@ -245,27 +245,27 @@ void cm_destroy(struct cm_machine *machine, uint32_t slot)
 	id_enter(machine, id, CM_STATE_FREE);
 }
 
-bool cm_expire(struct cm_machine *machine, uint64_t now_ns, struct cm_news *news)
+bool cm_expire(struct cm_machine *machine, uint64_t now_ns, struct cm_event *event)
 {
 	const struct alarm alarm = alarms_next(&machine->alarms);
 	struct cm_id *id = &machine->ids[alarm.item];
 
-	*news = (struct cm_news){ .slot = alarm.item };
+	*event = (struct cm_event){ .slot = alarm.item };
 	if (alarm.at_ns > now_ns)
 		return false;
 	if (id->state == CM_STATE_TIMEWAIT) {
 		id_enter(machine, id, CM_STATE_IDLE);
-		news->type = CM_NEWS_TIMEWAIT_EXIT;
-	} else if (id->flight->resends_left) {
-		id->flight->resends_left--;
-		alarms_set(&machine->alarms, alarm.item, now_ns + id->flight->interval_ns);
-		send_for(machine, id, &id->flight->mad, CM_SENT_BY_TIMER);
+		event->type = CM_EVENT_TIMEWAIT_EXIT;
+	} else if (id->pending->resends_left) {
+		id->pending->resends_left--;
+		alarms_set(&machine->alarms, alarm.item, now_ns + id->pending->interval_ns);
+		send_for(machine, id, &id->pending->mad, CM_SENT_BY_TIMER);
 	} else if (id->state == CM_STATE_DREQ_SENT) {
 		id_begin_timewait(machine, id, now_ns);
-		*news = (struct cm_news){ CM_NEWS_DISCONNECTED, alarm.item, -ETIMEDOUT };
+		*event = (struct cm_event){ CM_EVENT_DISCONNECTED, alarm.item, -ETIMEDOUT };
 	} else {
 		id_enter(machine, id, CM_STATE_IDLE);
-		*news = (struct cm_news){ CM_NEWS_UNREACHABLE, alarm.item, -ETIMEDOUT };
+		*event = (struct cm_event){ CM_EVENT_UNREACHABLE, alarm.item, -ETIMEDOUT };
 	}
 	return true;
 }

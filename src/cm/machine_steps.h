@@ -24,7 +24,7 @@ struct cm_id *id_find_local(const struct cm_machine *machine, uint64_t local_id)
 void id_enter(struct cm_machine *machine, struct cm_id *id, enum cm_state state);
 void id_begin_timewait(struct cm_machine *machine, struct cm_id *id, uint64_t now_ns);
 /* False if there is no memory for one. */
-bool id_ensure_flight(struct cm_id *id);
+bool id_ensure_pending(struct cm_id *id);
 
 /* machine_send.c */
 /* A message of this connection, with nothing but its ids. */

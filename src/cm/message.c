@@ -73,7 +73,7 @@ const struct cm_field_row cm_fields[CM_FIELD_COUNT] = {
 
 static unsigned int first_bit(enum cm_message message, enum cm_field field)
 {
-	return cm_fields[field].place[message] - 1U;
+	return cm_fields[field].first_bit[message] - 1U;
 }
 
 uint64_t cm_largest(enum cm_field field)

@@ -96,7 +96,7 @@ struct cm_field_row {
 	uint8_t bits;
 	bool brief; /* shown in a message's short description */
 	/* One more than the number of its first bit in each message; 0 where it is absent. */
-	uint16_t place[CM_MESSAGE_COUNT];
+	uint16_t first_bit[CM_MESSAGE_COUNT];
 };
 
 /* @message stays as it is if a test overwrites the attribute id. */
@@ -118,7 +118,7 @@ enum cm_decoded cm_decode(struct cm_mad *mad, const void *bytes, size_t length);
 
 static inline bool cm_has(enum cm_message message, enum cm_field field)
 {
-	return cm_fields[field].place[message];
+	return cm_fields[field].first_bit[message];
 }
 
 static inline bool cm_is_number(enum cm_field field)

@@ -5,13 +5,13 @@
 
 #include "client/child_run.h"
 #include "cmd/checkup.h"
+#include "cmd/cmd.h"
 #include "end/checks.h"
 #include "os/signals.h"
 #include "os/system.h"
-#include "verify/suite.h"
 
 /* Shared with the child that asks the servers, since the probes need a parent that has opened no device. */
-struct visit {
+struct doctor_visit {
 	size_t count, room;
 	struct checked_end ends[];
 };
@@ -19,48 +19,49 @@ struct visit {
 static void keep_findings(void *context, enum role role, const struct device_facts *device,
 			  const struct findings *findings)
 {
-	struct visit *visit = context;
+	struct doctor_visit *visit = context;
 
 	if (visit->count < visit->room)
 		visit->ends[visit->count++] = (struct checked_end){ role, *device, *findings };
 }
 
-static void check_alone(const struct run_request *request, struct visit *visit)
+static void check_alone(const struct run_request *request, struct doctor_visit *visit)
 {
 	struct findings findings = { .count = 0 };
-	struct place place = place_for(&request->plan, request->bind);
-	const bool found = checks_locate(&place, NULL, &findings);
+	struct local_port local_port = local_port_for(&request->plan, request->bind);
+	const bool found = checks_locate(&local_port, NULL, &findings);
 	const struct check_subject subject = {
 		.plan = &request->plan,
 		.role = ROLE_CLIENT,
-		.place = found ? &place : NULL,
-		.peer = found && !request->hosts->count ? &place.address : NULL,
+		.local_port = found ? &local_port : NULL,
+		.peer = found && !request->hosts->count ? &local_port.address : NULL,
 		.servers = max_u64(request->hosts->count, 1),
 		.thorough = true,
 	};
 
 	checks_run(&subject, &findings);
 	if (!found)
-		system_describe(&place.device);
-	keep_findings(visit, ROLE_CLIENT, &place.device, &findings);
+		system_describe(&local_port.device);
+	keep_findings(visit, ROLE_CLIENT, &local_port.device, &findings);
 }
 
 /* Returns whether they all answered. */
-static bool ask_servers(const struct run_request *run, struct visit *visit, struct error *err)
+static bool ask_servers(const struct run_request *run, struct doctor_visit *visit,
+			struct error *err)
 {
 	struct run_request request = *run;
-	struct trial trial;
+	struct child_run child;
 
 	request.dry = true;
 	request.sinks = (struct run_sinks){ .findings = keep_findings, .context = visit };
-	trial_start(&trial, &request);
-	trial_finish(&trial);
-	*err = trial.err;
-	result_free(trial.result);
-	return trial.result != NULL;
+	child_run_start(&child, &request);
+	child_run_finish(&child);
+	*err = child.err;
+	result_free(child.result);
+	return child.result != NULL;
 }
 
-static bool has_fatal(const struct visit *visit, enum role role)
+static bool has_fatal(const struct doctor_visit *visit, enum role role)
 {
 	for (const struct checked_end *end = visit->ends; end < visit->ends + visit->count; end++)
 		if (end->role == role && findings_refuse(&end->findings, &(struct error){ 0 }))
@@ -68,7 +69,7 @@ static bool has_fatal(const struct visit *visit, enum role role)
 	return false;
 }
 
-static bool saw_client(const struct visit *visit)
+static bool saw_client(const struct doctor_visit *visit)
 {
 	for (size_t i = 0; i < visit->count; i++)
 		if (visit->ends[i].role == ROLE_CLIENT)
@@ -76,7 +77,7 @@ static bool saw_client(const struct visit *visit)
 	return false;
 }
 
-static int examine(const struct suite_request *request, bool tries_path, struct visit *visit,
+static int examine(const struct suite_request *request, bool tries_path, struct doctor_visit *visit,
 		   struct probe *probes, struct outputs *outputs)
 {
 	const struct run_request *run = &request->run;
@@ -110,11 +111,11 @@ static int examine(const struct suite_request *request, bool tries_path, struct 
 	return checkup_passes(&checkup) ? STATUS_PASSED : STATUS_CANNOT_RUN;
 }
 
-int suite_doctor(const struct suite_request *request, bool tries_path, struct error *err)
+int cmd_doctor(const struct suite_request *request, bool tries_path, struct error *err)
 {
 	const size_t servers = request->run.hosts->count, room = ROLE_COUNT * (servers + 1);
-	const size_t size = sizeof(struct visit) + room * sizeof(struct checked_end);
-	struct visit *visit =
+	const size_t size = sizeof(struct doctor_visit) + room * sizeof(struct checked_end);
+	struct doctor_visit *visit =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct probe *probes = calloc(servers + 1, sizeof(*probes));
 	struct outputs outputs;

@@ -43,7 +43,8 @@ void probe_fail_control(struct probe *probe, const char *why)
 }
 
 /* Of the user's plan it keeps only what decides which way packets go, and whether a peer takes them. */
-static void start(struct trial *trial, const struct run_request *whole, size_t host, uint64_t size)
+static void start(struct child_run *child, const struct run_request *whole, size_t host,
+		  uint64_t size)
 {
 	const struct plan *given = &whole->plan;
 	struct hosts one = { .list = &whole->hosts->list[host], .count = 1 };
@@ -67,12 +68,12 @@ static void start(struct trial *trial, const struct run_request *whole, size_t h
 	plan->connections = given->bare ? 1 : size > SMALL_BYTES ? LARGE_CONNECTIONS : CONNECTIONS;
 	plan->size = size;
 	plan->deadline_ns = DEADLINE;
-	plan_set_options(plan, LIMITS, &trial->err);
+	plan_set_options(plan, LIMITS, &child->err);
 	request.plan = *plan;
-	plan_complete(&request.plan, &trial->err);
+	plan_complete(&request.plan, &child->err);
 	request.hosts = &one;
 	request.probe = true;
-	trial_start(trial, &request);
+	child_run_start(child, &request);
 }
 
 static void fail_step(struct probe *probe, enum probe_step step, struct result *result)
@@ -143,16 +144,16 @@ static void warn_of_loss(struct probe *probe, struct result *result)
 }
 
 /* Returns the size of the large message to try next, or 0. */
-static uint64_t judge_first(struct probe *probe, const struct trial *trial, bool bare)
+static uint64_t judge_first(struct probe *probe, const struct child_run *child, bool bare)
 {
-	struct result *result = trial->result;
+	struct result *result = child->result;
 	const struct device_facts *client = result ? result_device(result, ROLE_CLIENT) : NULL;
 
 	if (result && !bare)
 		answer(probe, PROBE_CONTROL, PROBE_OK, "the server took the plan");
 	if (!result) {
 		answer(probe, bare ? PROBE_NEIGHBOUR : PROBE_CONTROL, PROBE_FAILED,
-		       trial->err.text);
+		       child->err.text);
 		return 0;
 	}
 	if (!judge_step(probe, PROBE_NEIGHBOUR, result, &result->steps[STEP_ROUTE],
@@ -183,7 +184,7 @@ static uint64_t judge_first(struct probe *probe, const struct trial *trial, bool
 }
 
 /* The first run has shown what a close does, whatever became of the second. */
-static void judge_second(struct probe *probe, const struct trial *second, struct result *first)
+static void judge_second(struct probe *probe, const struct child_run *second, struct result *first)
 {
 	if (!second->result)
 		answer(probe, PROBE_LARGE, PROBE_SKIPPED, second->err.text);
@@ -195,17 +196,17 @@ static void judge_second(struct probe *probe, const struct trial *second, struct
 	judge_close(probe, first);
 }
 
-static void finish(struct probe *probe, struct trial *trial)
+static void finish(struct probe *probe, struct child_run *child)
 {
-	trial_finish(trial);
-	if (trial->result)
-		result_kernel_log(trial->result, &probe->kernel_log);
+	child_run_finish(child);
+	if (child->result)
+		result_kernel_log(child->result, &probe->kernel_log);
 }
 
 static void run_batch(const struct run_request *request, struct probe *probes, size_t from,
 		      size_t count)
 {
-	struct trial first[AT_ONCE], second[AT_ONCE];
+	struct child_run first[AT_ONCE], second[AT_ONCE];
 	uint64_t sizes[AT_ONCE];
 
 	for (size_t i = 0; i < count; i++)

@@ -5,12 +5,12 @@
 #include <inttypes.h>
 
 #include "client/child_run.h"
+#include "cmd/cmd.h"
 #include "cmd/search.h"
 #include "os/signals.h"
 #include "os/system.h"
 #include "report/kernel_quote.h"
 #include "report/report.h"
-#include "verify/suite.h"
 
 /* A shorter run fits in the queues on its way, and shows no rate. */
 #define LEAST_SCHEDULE_SECONDS 2
@@ -77,7 +77,7 @@ static void set_rate(struct plan *plan, const struct plan *whole, uint64_t rate)
 		plan->duration_ns = max_u64(plan->duration_ns, LEAST_SCHEDULE_SECONDS * SECOND);
 }
 
-static void try_value(const struct sweep *sweep, uint64_t value, struct trial *trial)
+static void try_value(const struct sweep *sweep, uint64_t value, struct child_run *child)
 {
 	struct run_request request = sweep->request->run;
 	struct error err;
@@ -92,22 +92,22 @@ static void try_value(const struct sweep *sweep, uint64_t value, struct trial *t
 	else
 		request.plan.connections = value;
 	if (plan_complete(&request.plan, &err)) {
-		*trial = (struct trial){ .err = err };
+		*child = (struct child_run){ .err = err };
 		return;
 	}
-	trial_start(trial, &request);
-	trial_finish(trial);
+	child_run_start(child, &request);
+	child_run_finish(child);
 }
 
 /* Room that other runs have taken is no limit. One of them may be our last step, still ending. */
-static void try_when_free(const struct sweep *sweep, uint64_t value, struct trial *trial)
+static void try_when_free(const struct sweep *sweep, uint64_t value, struct child_run *child)
 {
 	const uint64_t until_ns = system_now_ns() + sweep->request->run.plan.peer_timeout_ns;
 
-	try_value(sweep, value, trial);
-	while (!trial->result && trial->err.busy && system_now_ns() < until_ns && !signals_stop() &&
+	try_value(sweep, value, child);
+	while (!child->result && child->err.busy && system_now_ns() < until_ns && !signals_stop() &&
 	       signals_await(1) == STOP_NONE)
-		try_value(sweep, value, trial);
+		try_value(sweep, value, child);
 }
 
 /* Leaves the step's "why" empty if it passed. */
@@ -144,17 +144,17 @@ static void judge_step(const struct sweep *sweep, struct sweep_step *step, struc
 	step->connect_p99_us = result->steps[STEP_CONNECT].p99_us;
 }
 
-static void add_step(struct sweep *sweep, uint64_t value, const struct trial *trial)
+static void add_step(struct sweep *sweep, uint64_t value, const struct child_run *child)
 {
 	struct sweep_step *step = sweep_add_step(&sweep->found, value);
 
 	step->repeat = value == search_best(&sweep->search);
-	if (trial->result) {
-		judge_step(sweep, step, trial->result);
-		result_kernel_log(trial->result, &sweep->found.kernel_log);
+	if (child->result) {
+		judge_step(sweep, step, child->result);
+		result_kernel_log(child->result, &sweep->found.kernel_log);
 	} else {
-		text_copy(step->why.text, sizeof(step->why.text), trial->err.text);
-		step->limit = trial->err.at_server ? LIMIT_SERVER : LIMIT_OURS;
+		text_copy(step->why.text, sizeof(step->why.text), child->err.text);
+		step->limit = child->err.at_server ? LIMIT_SERVER : LIMIT_OURS;
 	}
 	step->passed = !step->why.text[0];
 	report_sweep_step(sweep->text, &sweep->found, step);
@@ -163,38 +163,39 @@ static void add_step(struct sweep *sweep, uint64_t value, const struct trial *tr
 }
 
 /* A host's limit answers how many connections, and so what rate. A server that has gone does not. */
-static bool is_an_answer(const struct sweep *sweep, const struct trial *trial)
+static bool is_an_answer(const struct sweep *sweep, const struct child_run *child)
 {
-	if (trial->result)
+	if (child->result)
 		return true;
-	if (sweep->found.swept == SWEPT_WINDOW || trial->err.busy)
+	if (sweep->found.swept == SWEPT_WINDOW || child->err.busy)
 		return false;
-	if (trial->err.unsupported)
+	if (child->err.unsupported)
 		return true;
 	return sweep->found.swept == SWEPT_CONNECTIONS && search_best(&sweep->search) &&
-	       !trial->err.at_server;
+	       !child->err.at_server;
 }
 
 /* What is refused even at the least value is not refused for its size. */
-static bool nothing_can_run(const struct sweep *sweep, const struct trial *trial, uint64_t value)
+static bool nothing_can_run(const struct sweep *sweep, const struct child_run *child,
+			    uint64_t value)
 {
-	return !trial->result && value <= sweep->search.least;
+	return !child->result && value <= sweep->search.least;
 }
 
 static void search(struct sweep *sweep)
 {
 	for (uint64_t value; !signals_stop() && (value = search_next(&sweep->search));) {
-		struct trial trial;
+		struct child_run child;
 
-		try_when_free(sweep, value, &trial);
+		try_when_free(sweep, value, &child);
 		if (!signals_stop() &&
-		    (!is_an_answer(sweep, &trial) || nothing_can_run(sweep, &trial, value))) {
-			sweep->found.broken_by = trial.err;
+		    (!is_an_answer(sweep, &child) || nothing_can_run(sweep, &child, value))) {
+			sweep->found.broken_by = child.err;
 			return;
 		}
 		if (!signals_stop())
-			add_step(sweep, value, &trial);
-		result_free(trial.result);
+			add_step(sweep, value, &child);
+		result_free(child.result);
 		/* Trouble in a kernel is a fault, and no limit to search below. */
 		if (kernel_log_fails(&sweep->found.kernel_log))
 			return;
@@ -226,8 +227,8 @@ static int conclude(struct sweep *sweep)
 	return found->confirmed ? STATUS_PASSED : STATUS_FAILED;
 }
 
-int suite_sweep(const struct suite_request *request, const struct sweep_range *range,
-		struct error *err)
+int cmd_sweep(const struct suite_request *request, const struct sweep_range *range,
+	      struct error *err)
 {
 	struct sweep sweep = { .request = request };
 	struct outputs outputs;

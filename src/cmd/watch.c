@@ -4,12 +4,12 @@
 #include <stdlib.h>
 
 #include "client/child_run.h"
+#include "cmd/cmd.h"
 #include "cmd/watch_files.h"
 #include "judge/judge.h"
 #include "os/signals.h"
 #include "os/system.h"
 #include "plan/waits.h"
-#include "verify/suite.h"
 
 /* Of each pool. A run that is older than BUSY_TIME mostly waits, and costs only its memory. */
 #define MOST_BUSY 64
@@ -23,8 +23,8 @@
 /* Hosts that do not answer hold their places for long, and must not take those of the others. */
 enum pool { POOL_PASSED, POOL_OTHERS, POOL_COUNT };
 
-struct visit {
-	struct trial trial;
+struct watch_visit {
+	struct child_run child;
 	bool under_way, given_up;
 	uint64_t due_ns; /* 0 until its first run */
 	uint64_t gives_up_ns;
@@ -35,7 +35,7 @@ struct watch {
 	const struct report_request *report;
 	uint64_t interval_ns, until_ns;
 	size_t count, under_way;
-	struct visit *visits;
+	struct watch_visit *visits;
 	struct health *hosts;
 	struct watch_files files;
 	bool any_failed;
@@ -75,8 +75,8 @@ static void record_failure(struct watch *watch, struct health *health, const cha
 
 static void collect(struct watch *watch, size_t host)
 {
-	struct visit *visit = &watch->visits[host];
-	struct result *result = visit->trial.result;
+	struct watch_visit *visit = &watch->visits[host];
+	struct result *result = visit->child.result;
 
 	visit->under_way = false;
 	watch->under_way -= !visit->given_up;
@@ -89,7 +89,7 @@ static void collect(struct watch *watch, size_t host)
 			result_judge(result, &watch->report->gates);
 			record(watch, &watch->hosts[host], result);
 		} else {
-			record_failure(watch, &watch->hosts[host], visit->trial.err.text);
+			record_failure(watch, &watch->hosts[host], visit->child.err.text);
 		}
 	}
 	result_free(result);
@@ -98,9 +98,9 @@ static void collect(struct watch *watch, size_t host)
 /* A process that is stuck in the kernel outlives even SIGKILL. Its host fails until it has gone. */
 static void give_up(struct watch *watch, size_t host, uint64_t now_ns)
 {
-	struct visit *visit = &watch->visits[host];
+	struct watch_visit *visit = &watch->visits[host];
 
-	kill(visit->trial.pid, SIGKILL);
+	kill(visit->child.pid, SIGKILL);
 	watch->under_way -= !visit->given_up;
 	visit->given_up = true;
 	visit->gives_up_ns = now_ns + watch->interval_ns;
@@ -110,13 +110,13 @@ static void give_up(struct watch *watch, size_t host, uint64_t now_ns)
 
 static void start(struct watch *watch, size_t host, uint64_t now_ns)
 {
-	struct visit *visit = &watch->visits[host];
+	struct watch_visit *visit = &watch->visits[host];
 	struct hosts one = { .list = &watch->run.hosts->list[host], .count = 1 };
 	struct run_request request = watch->run;
 
 	request.hosts = &one;
 	request.job = system_random();
-	trial_start(&visit->trial, &request);
+	child_run_start(&visit->child, &request);
 	visit->under_way = true;
 	visit->given_up = false;
 	visit->due_ns = now_ns + watch->interval_ns;
@@ -136,7 +136,7 @@ static size_t next_host(const struct watch *watch, enum pool pool, uint64_t now_
 	size_t next = watch->count, under_way = 0, busy = 0;
 
 	for (size_t i = 0; i < watch->count; i++) {
-		const struct visit *visit = &watch->visits[i];
+		const struct watch_visit *visit = &watch->visits[i];
 
 		if (pool_of(watch, i) != pool)
 			continue;
@@ -145,7 +145,7 @@ static size_t next_host(const struct watch *watch, enum pool pool, uint64_t now_
 				next = i;
 		} else if (!visit->given_up) {
 			under_way++;
-			busy += visit->trial.began_ns + BUSY_TIME > now_ns;
+			busy += visit->child.began_ns + BUSY_TIME > now_ns;
 		}
 	}
 	return under_way < MOST_AT_ONCE && busy < MOST_BUSY ? next : watch->count;
@@ -172,9 +172,9 @@ static uint64_t start_due(struct watch *watch, enum pool pool, uint64_t now_ns)
 static void tend(struct watch *watch, uint64_t now_ns)
 {
 	for (size_t i = 0; i < watch->count; i++) {
-		struct visit *visit = &watch->visits[i];
+		struct watch_visit *visit = &watch->visits[i];
 
-		if (visit->under_way && trial_poll(&visit->trial))
+		if (visit->under_way && child_run_poll(&visit->child))
 			collect(watch, i);
 		else if (visit->under_way && now_ns > visit->gives_up_ns)
 			give_up(watch, i, now_ns);
@@ -191,8 +191,8 @@ static void await_signal(const struct watch *watch, uint64_t ns)
 	if (signals_note(signal) == STOP_NONE)
 		return;
 	for (size_t i = 0; i < watch->count; i++)
-		if (watch->visits[i].under_way && watch->visits[i].trial.pid > 0)
-			kill(watch->visits[i].trial.pid, signal);
+		if (watch->visits[i].under_way && watch->visits[i].child.pid > 0)
+			kill(watch->visits[i].child.pid, signal);
 }
 
 static int keep_watch(struct watch *watch)
@@ -239,7 +239,7 @@ static int watch_and_close(struct watch *watch, struct error *err)
 	return status;
 }
 
-int suite_watch(const struct suite_request *request, uint64_t interval_ns, struct error *err)
+int cmd_watch(const struct suite_request *request, uint64_t interval_ns, struct error *err)
 {
 	struct watch watch = { .run = request->run,
 			       .report = request->report,

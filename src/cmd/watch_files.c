@@ -99,7 +99,7 @@ void watch_files_add(struct watch_files *files, const struct health *health,
 static void note_writing(bool *failing, int failed, const struct error *err)
 {
 	if (failed && !*failing)
-		spool_say("cmstress: %s\n", err->text);
+		async_log("cmstress: %s\n", err->text);
 	*failing = failed;
 }
 

@@ -58,13 +58,13 @@ static const unsigned int moves[CONN_STATE_COUNT] = {
 	[CONN_TIMEWAIT] = CONN_SET(CONN_LINGER),
 };
 
-void conn_enter(struct lane *lane, struct conn *conn, enum conn_state state)
+void conn_enter(struct conn_pool *pool, struct conn *conn, enum conn_state state)
 {
 	assert(state == conn->state || state == CONN_IDLE || moves[conn->state] & CONN_SET(state));
 	if (conn->state != CONN_IDLE)
-		lane->census.in_state[conn->state]--;
+		pool->census.in_state[conn->state]--;
 	if (state != CONN_IDLE)
-		lane->census.in_state[state]++;
+		pool->census.in_state[state]++;
 	conn->state = state;
 }
 
@@ -78,12 +78,13 @@ uint64_t census_count(const struct census *census, unsigned int set)
 	return count;
 }
 
-void conn_mark(struct lane *lane, struct conn *conn, enum mark mark)
+void conn_mark(struct conn_pool *pool, struct conn *conn, enum mark mark)
 {
-	conn->half.at_ns[mark] = lane_now(lane);
+	conn->record.at_ns[mark] = conn_pool_now(pool);
 }
 
-static void set_alarm(struct lane *lane, struct conn *conn, uint64_t after_ns, bool is_deadline)
+static void set_alarm(struct conn_pool *pool, struct conn *conn, uint64_t after_ns,
+		      bool is_deadline)
 {
 	if (conn->peer_settled && conn_is_in(conn, CONNS_NEEDING_PEER)) {
 		after_ns = WAIT_LAST_PACKET;
@@ -91,83 +92,84 @@ static void set_alarm(struct lane *lane, struct conn *conn, uint64_t after_ns, b
 	}
 	conn->alarm_is_deadline = is_deadline;
 	conn->awaits = CM_WAIT_NONE;
-	alarms_set(&lane->alarms, lane_index(lane, conn),
-		   after_ns == NEVER ? NEVER : lane_now(lane) + after_ns);
+	alarms_set(&pool->alarms, conn_pool_index(pool, conn),
+		   after_ns == NEVER ? NEVER : conn_pool_now(pool) + after_ns);
 }
 
-void conn_deadline(struct lane *lane, struct conn *conn, uint64_t after_ns)
+void conn_deadline(struct conn_pool *pool, struct conn *conn, uint64_t after_ns)
 {
-	set_alarm(lane, conn, after_ns, true);
+	set_alarm(pool, conn, after_ns, true);
 }
 
-void conn_await(struct lane *lane, struct conn *conn, enum cm_wait wait, uint64_t after_ns)
+void conn_await(struct conn_pool *pool, struct conn *conn, enum cm_wait wait, uint64_t after_ns)
 {
-	conn_deadline(lane, conn, after_ns);
+	conn_deadline(pool, conn, after_ns);
 	if (!conn->peer_settled || !conn_is_in(conn, CONNS_NEEDING_PEER))
 		conn->awaits = (uint8_t)wait;
 }
 
-static uint64_t wait_ns(const struct lane *lane, const struct conn *conn, enum cm_wait wait,
+static uint64_t wait_ns(const struct conn_pool *pool, const struct conn *conn, enum cm_wait wait,
 			enum role role)
 {
-	return wait == CM_WAIT_CONNECT ? wait_connect_ns(lane->plan, role, conn->timers) :
-					 wait_disconnect_ns(lane->plan, role, conn->timers);
+	return wait == CM_WAIT_CONNECT ? wait_connect_ns(pool->plan, role, conn->timers) :
+					 wait_disconnect_ns(pool->plan, role, conn->timers);
 }
 
-void conn_learn_timeout(struct lane *lane, struct conn *conn)
+void conn_learn_timeout(struct conn_pool *pool, struct conn *conn)
 {
-	const uint32_t index = lane_index(lane, conn);
-	const uint64_t alarm_ns = alarms_of(&lane->alarms, index);
-	const uint64_t before_ns = wait_ns(lane, conn, conn->awaits, lane->role);
+	const uint32_t index = conn_pool_index(pool, conn);
+	const uint64_t alarm_ns = alarms_of(&pool->alarms, index);
+	const uint64_t before_ns = wait_ns(pool, conn, conn->awaits, pool->role);
 
-	if (!(conn->half.flags & HALF_TIMEOUT_UNKNOWN))
+	if (!(conn->record.flags & RECORD_TIMEOUT_UNKNOWN))
 		return;
-	half_learn_timeout(&conn->half, lane->cm_timeout);
-	conn->timers.timeout = (uint8_t)lane->cm_timeout;
+	conn_record_learn_timeout(&conn->record, pool->cm_timeout);
+	conn->timers.timeout = (uint8_t)pool->cm_timeout;
 	if (conn->awaits != CM_WAIT_NONE && alarm_ns != NEVER)
-		alarms_set(&lane->alarms, index,
-			   alarm_ns + wait_ns(lane, conn, conn->awaits, lane->role) - before_ns);
+		alarms_set(&pool->alarms, index,
+			   alarm_ns + wait_ns(pool, conn, conn->awaits, pool->role) - before_ns);
 }
 
-void conn_pause(struct lane *lane, struct conn *conn, uint64_t for_ns)
+void conn_pause(struct conn_pool *pool, struct conn *conn, uint64_t for_ns)
 {
-	set_alarm(lane, conn, for_ns, false);
+	set_alarm(pool, conn, for_ns, false);
 }
 
-bool conn_fault(const struct lane *lane, struct conn *conn, unsigned int fault)
+bool conn_fault(const struct conn_pool *pool, struct conn *conn, unsigned int fault)
 {
-	if (!fault_hits(&lane->plan->faults, fault, conn->half.attempt))
+	if (!fault_hits(&pool->plan->faults, fault, conn->record.attempt))
 		return false;
-	conn->half.faults |= (uint16_t)(1U << fault);
+	conn->record.faults |= (uint16_t)(1U << fault);
 	return true;
 }
 
-bool conn_delay(struct lane *lane, struct conn *conn, enum delay_step step, enum conn_state state)
+bool conn_delay(struct conn_pool *pool, struct conn *conn, enum delay_step step,
+		enum conn_state state)
 {
-	const struct plan *plan = lane->plan;
+	const struct plan *plan = pool->plan;
 	const enum cm_wait wait = step == DELAY_DREP ? CM_WAIT_DISCONNECT : CM_WAIT_CONNECT;
 
-	if (lane->stopping || !conn_fault(lane, conn, FAULT_DELAY + step))
+	if (pool->stopping || !conn_fault(pool, conn, FAULT_DELAY + step))
 		return false;
-	conn_enter(lane, conn, state);
+	conn_enter(pool, conn, state);
 	if (plan->faults.delay_ns[step] != NEVER) {
-		conn_pause(lane, conn, plan->faults.delay_ns[step]);
+		conn_pause(pool, conn, plan->faults.delay_ns[step]);
 		return true;
 	}
 	/* "Never" lasts until the other end has surely given up. */
-	conn_await(lane, conn, wait, wait_ns(lane, conn, wait, ROLE_CLIENT) + WAIT_LAST_PACKET);
+	conn_await(pool, conn, wait, wait_ns(pool, conn, wait, ROLE_CLIENT) + WAIT_LAST_PACKET);
 	return true;
 }
 
-bool conn_aborts(struct lane *lane, struct conn *conn, enum abort_state state)
+bool conn_aborts(struct conn_pool *pool, struct conn *conn, enum abort_state state)
 {
-	if (!conn_fault(lane, conn, FAULT_ABORT + state))
+	if (!conn_fault(pool, conn, FAULT_ABORT + state))
 		return false;
-	conn_end(lane, conn, OUTCOME_ABORTED, CAUSE_PLANNED, 0);
+	conn_end(pool, conn, OUTCOME_ABORTED, CAUSE_PLANNED, 0);
 	return true;
 }
 
-static enum phase phase_of(const struct lane *lane, const struct conn *conn)
+static enum phase phase_of(const struct conn_pool *pool, const struct conn *conn)
 {
 	static const enum phase phases[CONN_STATE_COUNT] = {
 		[CONN_IDLE] = PHASE_ADDR,
@@ -185,27 +187,27 @@ static enum phase phase_of(const struct lane *lane, const struct conn *conn)
 		[CONN_LINGER] = PHASE_TIMEWAIT,
 	};
 
-	if (conn->half.at_ns[MARK_DESTROY])
+	if (conn->record.at_ns[MARK_DESTROY])
 		return PHASE_DESTROY;
-	if (conn->state == CONN_HELD && conn->half.attempt < lane->closing_below)
+	if (conn->state == CONN_HELD && conn->record.attempt < pool->closing_below)
 		return PHASE_DISCONNECT;
 	return phases[conn->state];
 }
 
-void conn_fail(const struct lane *lane, struct conn *conn, enum outcome outcome, enum cause cause,
-	       int32_t status)
+void conn_fail(const struct conn_pool *pool, struct conn *conn, enum outcome outcome,
+	       enum cause cause, int32_t status)
 {
-	if (conn->half.outcome != OUTCOME_OK)
+	if (conn->record.outcome != OUTCOME_OK)
 		return;
-	conn->half.outcome = (uint8_t)outcome;
-	conn->half.phase = (uint8_t)phase_of(lane, conn);
-	conn->half.cause = (uint8_t)cause;
-	conn->half.status = status;
+	conn->record.outcome = (uint8_t)outcome;
+	conn->record.phase = (uint8_t)phase_of(pool, conn);
+	conn->record.cause = (uint8_t)cause;
+	conn->record.status = status;
 }
 
-void conn_write_off(const struct lane *lane, struct conn *conn)
+void conn_write_off(const struct conn_pool *pool, struct conn *conn)
 {
-	conn_fail(lane, conn, OUTCOME_INTERRUPTED, CAUSE_STUCK, 0);
+	conn_fail(pool, conn, OUTCOME_INTERRUPTED, CAUSE_STUCK, 0);
 }
 
 bool conn_is_shortage(enum action action, int error)
@@ -215,45 +217,46 @@ bool conn_is_shortage(enum action action, int error)
 	       error == -EADDRINUSE || error == -EADDRNOTAVAIL;
 }
 
-bool conn_try(struct lane *lane, struct conn *conn, enum action action, enum outcome on_failure)
+bool conn_try(struct conn_pool *pool, struct conn *conn, enum action action,
+	      enum outcome on_failure)
 {
-	const int error = lane->ops->perform(lane->context, conn, action);
+	const int error = pool->ops->perform(pool->context, conn, action);
 
-	if (error && conn->half.outcome == OUTCOME_OK) {
-		conn_fail(lane, conn,
+	if (error && conn->record.outcome == OUTCOME_OK) {
+		conn_fail(pool, conn,
 			  conn_is_shortage(action, error) ? OUTCOME_RESOURCE_ERROR : on_failure,
 			  CAUSE_CALL, error);
-		conn->half.action = (uint8_t)action;
+		conn->record.action = (uint8_t)action;
 		if (action == ACTION_CREATE_QP)
-			conn->half.phase = PHASE_QP;
+			conn->record.phase = PHASE_QP;
 	}
 	return !error;
 }
 
-void conn_count_up(struct lane *lane, struct conn *conn, bool up)
+void conn_count_up(struct conn_pool *pool, struct conn *conn, bool up)
 {
 	if (conn->is_up != up)
-		lane->ops->count_up(lane->context, up ? 1 : -1);
+		pool->ops->count_up(pool->context, up ? 1 : -1);
 	conn->is_up = up;
 }
 
-void conn_finish(struct lane *lane, struct conn *conn)
+void conn_finish(struct conn_pool *pool, struct conn *conn)
 {
-	conn_count_up(lane, conn, false);
-	conn_mark(lane, conn, MARK_DESTROY);
-	conn_try(lane, conn, ACTION_DESTROY, OUTCOME_RESOURCE_ERROR);
-	conn_mark(lane, conn, MARK_END);
-	conn_enter(lane, conn, CONN_IDLE);
-	alarms_set(&lane->alarms, lane_index(lane, conn), NEVER);
+	conn_count_up(pool, conn, false);
+	conn_mark(pool, conn, MARK_DESTROY);
+	conn_try(pool, conn, ACTION_DESTROY, OUTCOME_RESOURCE_ERROR);
+	conn_mark(pool, conn, MARK_END);
+	conn_enter(pool, conn, CONN_IDLE);
+	alarms_set(&pool->alarms, conn_pool_index(pool, conn), NEVER);
 	conn->wants_close = false;
-	lane_finished(lane, conn);
+	conn_pool_finished(pool, conn);
 }
 
-void conn_end(struct lane *lane, struct conn *conn, enum outcome outcome, enum cause cause,
+void conn_end(struct conn_pool *pool, struct conn *conn, enum outcome outcome, enum cause cause,
 	      int32_t status)
 {
-	conn_fail(lane, conn, outcome, cause, status);
-	conn_finish(lane, conn);
+	conn_fail(pool, conn, outcome, cause, status);
+	conn_finish(pool, conn);
 }
 
 static void keep_peer_data(struct conn *conn, const struct conn_event *event)
@@ -268,7 +271,7 @@ static void keep_peer_data(struct conn *conn, const struct conn_event *event)
 	memcpy(conn->peer_data->bytes, event->data, length);
 }
 
-static bool on_rejected(struct lane *lane, struct conn *conn, const struct conn_event *event)
+static bool on_rejected(struct conn_pool *pool, struct conn *conn, const struct conn_event *event)
 {
 	const bool repeat =
 		event->data_length >= sizeof(PRIVATE_DATA_REPEAT) &&
@@ -278,8 +281,8 @@ static bool on_rejected(struct lane *lane, struct conn *conn, const struct conn_
 		return false;
 	/* Any other REJ only tells us that the other end gave up or went away. */
 	if (conn->state != CONN_REQ_SENT || repeat)
-		conn->half.flags |= HALF_FOLLOWS;
-	conn_end(lane, conn, OUTCOME_REJECTED, CAUSE_EVENT, event->status);
+		conn->record.flags |= RECORD_FOLLOWS;
+	conn_end(pool, conn, OUTCOME_REJECTED, CAUSE_EVENT, event->status);
 	return true;
 }
 
@@ -287,11 +290,11 @@ static bool on_rejected(struct lane *lane, struct conn *conn, const struct conn_
 static uint64_t asked_ns(const struct conn *conn)
 {
 	if (conn->state == CONN_REQ_SENT)
-		return conn->half.at_ns[MARK_SENT];
-	return conn->state == CONN_DREQ_SENT ? conn->half.at_ns[MARK_CLOSE] : 0;
+		return conn->record.at_ns[MARK_SENT];
+	return conn->state == CONN_DREQ_SENT ? conn->record.at_ns[MARK_CLOSE] : 0;
 }
 
-static void note_answer(struct lane *lane, const struct conn *conn, enum conn_event_type type)
+static void note_answer(struct conn_pool *pool, const struct conn *conn, enum conn_event_type type)
 {
 	const bool answers = type == EVENT_CONNECT_RESPONSE || type == EVENT_ESTABLISHED ||
 			     type == EVENT_REJECTED || type == EVENT_UNREACHABLE ||
@@ -299,9 +302,9 @@ static void note_answer(struct lane *lane, const struct conn *conn, enum conn_ev
 
 	if (!answers || !asked_ns(conn))
 		return;
-	lane->answer_ns = lane_now(lane);
-	if (lane->answer_ns - asked_ns(conn) > conn->half.interval_ms * MS)
-		lane->slow_answer_ns = lane->answer_ns;
+	pool->answer_ns = conn_pool_now(pool);
+	if (pool->answer_ns - asked_ns(conn) > conn->record.interval_ms * MS)
+		pool->slow_answer_ns = pool->answer_ns;
 }
 
 /*
@@ -309,15 +312,15 @@ static void note_answer(struct lane *lane, const struct conn *conn, enum conn_ev
  * runs from the last sign of such a queue moving: a late answer to us or, while we have had
  * none at all, the port's work for others.
  */
-static bool may_be_queued(struct lane *lane, struct conn *conn)
+static bool may_be_queued(struct conn_pool *pool, struct conn *conn)
 {
-	const struct plan *plan = lane->plan;
+	const struct plan *plan = pool->plan;
 	const bool connecting = conn->state == CONN_REQ_SENT;
-	const uint64_t now = lane_now(lane);
+	const uint64_t now = conn_pool_now(pool);
 	const enum cm_wait wait = connecting ? CM_WAIT_CONNECT : CM_WAIT_DISCONNECT;
-	const uint64_t length_ns = wait_ns(lane, conn, wait, lane->role);
+	const uint64_t length_ns = wait_ns(pool, conn, wait, pool->role);
 	const uint64_t moved_ns =
-		lane->answer_ns < asked_ns(conn) ? lane->port_moved_ns : lane->slow_answer_ns;
+		pool->answer_ns < asked_ns(conn) ? pool->port_moved_ns : pool->slow_answer_ns;
 
 	if (!asked_ns(conn) || moved_ns <= asked_ns(conn) || moved_ns + length_ns <= now ||
 	    plan->resends_awaited ||
@@ -325,86 +328,86 @@ static bool may_be_queued(struct lane *lane, struct conn *conn)
 	    (now - asked_ns(conn)) / length_ns >
 		    MOST_WAITS_FOR_OTHERS + plan->connections / CM_LEAST_OUTSTANDING)
 		return false;
-	conn_await(lane, conn, wait, moved_ns + length_ns - now);
+	conn_await(pool, conn, wait, moved_ns + length_ns - now);
 	return true;
 }
 
-static void on_alarm(struct lane *lane, struct conn *conn)
+static void on_alarm(struct conn_pool *pool, struct conn *conn)
 {
 	if (conn->peer_settled && conn_is_in(conn, CONNS_NEEDING_PEER))
-		conn_end(lane, conn, OUTCOME_PEER_CLOSED, CAUSE_PEER_ENDED, 0);
-	else if (may_be_queued(lane, conn))
+		conn_end(pool, conn, OUTCOME_PEER_CLOSED, CAUSE_PEER_ENDED, 0);
+	else if (may_be_queued(pool, conn))
 		return;
 	else if (conn_is_in(conn, CONNS_CONNECTING))
-		conn_open_alarm(lane, conn);
+		conn_open_alarm(pool, conn);
 	else if (conn_is_in(conn, CONNS_UP))
-		conn_data_alarm(lane, conn);
+		conn_data_alarm(pool, conn);
 	else
-		conn_close_alarm(lane, conn);
+		conn_close_alarm(pool, conn);
 }
 
-static void on_peer_settled(struct lane *lane, struct conn *conn)
+static void on_peer_settled(struct conn_pool *pool, struct conn *conn)
 {
 	if (conn->peer_settled)
 		return;
 	conn->peer_settled = true;
 	/* Not ended here: the caller may be holding an event that the id must outlive. */
 	if (conn->state == CONN_LINGER)
-		conn_pause(lane, conn, 0);
+		conn_pause(pool, conn, 0);
 	else if (conn->state == CONN_DREQ_RCVD && conn->alarm_is_deadline)
-		conn_deadline(lane, conn, 0);
+		conn_deadline(pool, conn, 0);
 	else if (conn_is_in(conn, CONNS_NEEDING_PEER))
-		conn_deadline(lane, conn, WAIT_LAST_PACKET);
+		conn_deadline(pool, conn, WAIT_LAST_PACKET);
 }
 
 /*
  * After rdma_notify() only the work that raises ESTABLISHED cancels the REP. Destroying the id
  * before that would wait for every resend of the REP, by timers that the client chose.
  */
-static void finish_when_safe(struct lane *lane, struct conn *conn)
+static void finish_when_safe(struct conn_pool *pool, struct conn *conn)
 {
-	if (conn->state != CONN_REP_SENT || !(conn->half.flags & HALF_NOTIFIED)) {
-		conn_finish(lane, conn);
+	if (conn->state != CONN_REP_SENT || !(conn->record.flags & RECORD_NOTIFIED)) {
+		conn_finish(pool, conn);
 		return;
 	}
 	conn->ends_when_established = true;
-	conn_deadline(lane, conn, WAIT_LAST_PACKET);
+	conn_deadline(pool, conn, WAIT_LAST_PACKET);
 }
 
 /* Established connections stay, to be closed with a DREQ. */
-static void on_stop(struct lane *lane, struct conn *conn)
+static void on_stop(struct conn_pool *pool, struct conn *conn)
 {
 	if (conn->state != CONN_LINGER)
-		conn_fail(lane, conn, OUTCOME_INTERRUPTED, CAUSE_STOPPED, 0);
+		conn_fail(pool, conn, OUTCOME_INTERRUPTED, CAUSE_STOPPED, 0);
 	if (conn_is_in(conn, CONNS_UP)) {
-		conn_enter(lane, conn, CONN_HELD);
-		conn_deadline(lane, conn, NEVER);
+		conn_enter(pool, conn, CONN_HELD);
+		conn_deadline(pool, conn, NEVER);
 	} else if (conn->state == CONN_DREQ_RCVD) {
-		conn_answer_dreq(lane, conn);
+		conn_answer_dreq(pool, conn);
 	} else if (conn->state != CONN_DREQ_SENT) {
-		finish_when_safe(lane, conn);
+		finish_when_safe(pool, conn);
 	}
 }
 
-static void on_abandon(struct lane *lane, struct conn *conn, enum outcome why)
+static void on_abandon(struct conn_pool *pool, struct conn *conn, enum outcome why)
 {
 	const enum cause cause = why == OUTCOME_DEVICE_REMOVED ? CAUSE_EVENT :
 				 why == OUTCOME_PEER_CLOSED    ? CAUSE_CONTROL_LOST :
 								 CAUSE_STOPPED;
 
 	/* A dying device flushes its QPs before the CM says why. */
-	if (why == OUTCOME_DEVICE_REMOVED && conn->half.outcome == OUTCOME_DATA_ERROR &&
+	if (why == OUTCOME_DEVICE_REMOVED && conn->record.outcome == OUTCOME_DATA_ERROR &&
 	    conn_is_in(conn, CONNS_OPEN))
-		conn->half.outcome = OUTCOME_OK;
+		conn->record.outcome = OUTCOME_OK;
 	if (conn->state != CONN_LINGER)
-		conn_fail(lane, conn, why, cause, 0);
+		conn_fail(pool, conn, why, cause, 0);
 	if (why == OUTCOME_DEVICE_REMOVED)
-		conn_finish(lane, conn);
+		conn_finish(pool, conn);
 	else
-		finish_when_safe(lane, conn);
+		finish_when_safe(pool, conn);
 }
 
-static bool dispatch(struct lane *lane, struct conn *conn, const struct conn_event *event)
+static bool dispatch(struct conn_pool *pool, struct conn *conn, const struct conn_event *event)
 {
 	switch (event->type) {
 	case EVENT_START:
@@ -415,38 +418,38 @@ static bool dispatch(struct lane *lane, struct conn *conn, const struct conn_eve
 	case EVENT_ROUTE_ERROR:
 	case EVENT_CONNECT_RESPONSE:
 	case EVENT_ESTABLISHED:
-		return conn_open_event(lane, conn, event);
+		return conn_open_event(pool, conn, event);
 	case EVENT_COMPLETIONS:
 	case EVENT_COMPLETION_ERROR:
 	case EVENT_WRONG_MESSAGE:
-		conn_data_event(lane, conn, event);
+		conn_data_event(pool, conn, event);
 		return true;
 	case EVENT_CLOSE:
 	case EVENT_DISCONNECTED:
 	case EVENT_TIMEWAIT_EXIT:
-		return conn_close_event(lane, conn, event);
+		return conn_close_event(pool, conn, event);
 	case EVENT_REJECTED:
-		return on_rejected(lane, conn, event);
+		return on_rejected(pool, conn, event);
 	case EVENT_CONNECT_ERROR:
-		conn_end(lane, conn, OUTCOME_CONNECT_ERROR, CAUSE_EVENT, event->status);
+		conn_end(pool, conn, OUTCOME_CONNECT_ERROR, CAUSE_EVENT, event->status);
 		return true;
 	case EVENT_UNREACHABLE:
-		conn_end(lane, conn, OUTCOME_UNREACHABLE, CAUSE_EVENT, event->status);
+		conn_end(pool, conn, OUTCOME_UNREACHABLE, CAUSE_EVENT, event->status);
 		return true;
 	case EVENT_DEVICE_REMOVAL:
-		on_abandon(lane, conn, OUTCOME_DEVICE_REMOVED);
+		on_abandon(pool, conn, OUTCOME_DEVICE_REMOVED);
 		return true;
 	case EVENT_ABANDON:
-		on_abandon(lane, conn, lane->abandoned_as);
+		on_abandon(pool, conn, pool->abandoned_as);
 		return true;
 	case EVENT_ALARM:
-		on_alarm(lane, conn);
+		on_alarm(pool, conn);
 		return true;
 	case EVENT_PEER_SETTLED:
-		on_peer_settled(lane, conn);
+		on_peer_settled(pool, conn);
 		return true;
 	case EVENT_STOP:
-		on_stop(lane, conn);
+		on_stop(pool, conn);
 		return true;
 	case EVENT_ADDR_CHANGE:
 	case EVENT_OTHER:
@@ -456,16 +459,16 @@ static bool dispatch(struct lane *lane, struct conn *conn, const struct conn_eve
 	return false;
 }
 
-void conn_handle(struct lane *lane, struct conn *conn, const struct conn_event *event)
+void conn_handle(struct conn_pool *pool, struct conn *conn, const struct conn_event *event)
 {
 	const enum conn_state state = conn->state;
 	const bool begins = event->type == EVENT_START || event->type == EVENT_CONNECT_REQUEST;
 
 	if ((state == CONN_IDLE) == begins) {
 		keep_peer_data(conn, event);
-		note_answer(lane, conn, event->type);
-		if (dispatch(lane, conn, event))
+		note_answer(pool, conn, event->type);
+		if (dispatch(pool, conn, event))
 			return;
 	}
-	lane->strays[event->type][state]++;
+	pool->strays[event->type][state]++;
 }

@@ -10,7 +10,7 @@
 #include "conn/event.h"
 #include "conn/record.h"
 
-struct lane;
+struct conn_pool;
 
 enum conn_state {
 	CONN_IDLE,
@@ -56,7 +56,7 @@ struct census {
 };
 
 struct conn {
-	struct half half;
+	struct conn_record record;
 	struct blob *peer_data;
 	uint64_t claimed; /* one more than the last attempt that this slot was for */
 	uint64_t requested; /* at a server, the same for the last whose request has been read */
@@ -76,13 +76,13 @@ extern const char *const conn_state_names[];
 extern const char *const conn_event_names[];
 
 /* Takes any event in any state. One that makes no sense there is counted as a stray. */
-void conn_handle(struct lane *lane, struct conn *conn, const struct conn_event *event);
+void conn_handle(struct conn_pool *pool, struct conn *conn, const struct conn_event *event);
 
 /* The response timeout has become known. Moves the deadline that was set without it. */
-void conn_learn_timeout(struct lane *lane, struct conn *conn);
+void conn_learn_timeout(struct conn_pool *pool, struct conn *conn);
 
 /* Gives it its outcome with no call into the engine, for when one has not returned. */
-void conn_write_off(const struct lane *lane, struct conn *conn);
+void conn_write_off(const struct conn_pool *pool, struct conn *conn);
 
 /* Whether a failure with this negative errno means that something ran out. */
 bool conn_is_shortage(enum action action, int error);
@@ -94,9 +94,9 @@ static inline bool conn_is_in(const struct conn *conn, unsigned int set)
 	return CONN_SET(conn->state) & set;
 }
 
-static inline void conn_signal(struct lane *lane, struct conn *conn, enum conn_event_type type)
+static inline void conn_signal(struct conn_pool *pool, struct conn *conn, enum conn_event_type type)
 {
-	conn_handle(lane, conn, &(struct conn_event){ .type = type });
+	conn_handle(pool, conn, &(struct conn_event){ .type = type });
 }
 
 #endif

@@ -6,150 +6,150 @@
 
 static bool is_responder(const struct conn *conn)
 {
-	return !(conn->half.flags & HALF_CLOSER);
+	return !(conn->record.flags & RECORD_CLOSER);
 }
 
 /* Without --linger the id goes at once: an idle one would ignore a repeated DREQ. */
-static void after_timewait(struct lane *lane, struct conn *conn)
+static void after_timewait(struct conn_pool *pool, struct conn *conn)
 {
-	if (!lane->plan->linger_ns || !is_responder(conn) || conn->peer_settled || lane->stopping) {
-		conn_finish(lane, conn);
+	if (!pool->plan->linger_ns || !is_responder(conn) || conn->peer_settled || pool->stopping) {
+		conn_finish(pool, conn);
 		return;
 	}
-	conn_enter(lane, conn, CONN_LINGER);
-	conn_pause(lane, conn, lane->plan->linger_ns);
+	conn_enter(pool, conn, CONN_LINGER);
+	conn_pause(pool, conn, pool->plan->linger_ns);
 }
 
-static void await_timewait(struct lane *lane, struct conn *conn)
+static void await_timewait(struct conn_pool *pool, struct conn *conn)
 {
 	/* With no prediction, allow for the slowest device that the QP timeout fits. */
 	const uint64_t unknown = cm_kernel_ns(max_u64(conn->timers.packet_lifetime + 2U, 22));
-	const uint64_t length = conn->half.timewait_ms ? conn->half.timewait_ms * MS : unknown;
+	const uint64_t length = conn->record.timewait_ms ? conn->record.timewait_ms * MS : unknown;
 
-	if (conn->skips_timewait && lane->plan->timewait == TIMEWAIT_CHECK)
-		conn->half.flags |= HALF_TIMEWAIT_TOO_LONG;
-	if (!lane->has_cm_timers || lane->plan->timewait == TIMEWAIT_SKIP || conn->skips_timewait ||
-	    lane->stopping) {
-		after_timewait(lane, conn);
+	if (conn->skips_timewait && pool->plan->timewait == TIMEWAIT_CHECK)
+		conn->record.flags |= RECORD_TIMEWAIT_TOO_LONG;
+	if (!pool->has_cm_timers || pool->plan->timewait == TIMEWAIT_SKIP || conn->skips_timewait ||
+	    pool->stopping) {
+		after_timewait(pool, conn);
 		return;
 	}
-	conn_enter(lane, conn, CONN_TIMEWAIT);
-	conn_deadline(lane, conn, cm_late_after_ns(length));
+	conn_enter(pool, conn, CONN_TIMEWAIT);
+	conn_deadline(pool, conn, cm_late_after_ns(length));
 }
 
-void conn_answer_dreq(struct lane *lane, struct conn *conn)
+void conn_answer_dreq(struct conn_pool *pool, struct conn *conn)
 {
-	conn_enter(lane, conn, CONN_DREQ_RCVD);
-	conn_mark(lane, conn, MARK_CLOSE);
+	conn_enter(pool, conn, CONN_DREQ_RCVD);
+	conn_mark(pool, conn, MARK_CLOSE);
 	/* iWARP has closed the connection by now, and may refuse the call. */
-	if (!lane->has_cm_timers)
-		lane->ops->perform(lane->context, conn, ACTION_DISCONNECT);
-	else if (!conn_try(lane, conn, ACTION_DISCONNECT, OUTCOME_CONNECT_ERROR)) {
-		conn_finish(lane, conn);
+	if (!pool->has_cm_timers)
+		pool->ops->perform(pool->context, conn, ACTION_DISCONNECT);
+	else if (!conn_try(pool, conn, ACTION_DISCONNECT, OUTCOME_CONNECT_ERROR)) {
+		conn_finish(pool, conn);
 		return;
 	}
-	await_timewait(lane, conn);
+	await_timewait(pool, conn);
 }
 
-static void send_dreq(struct lane *lane, struct conn *conn)
+static void send_dreq(struct conn_pool *pool, struct conn *conn)
 {
-	conn_count_up(lane, conn, false);
-	conn_enter(lane, conn, CONN_DREQ_SENT);
-	conn->half.flags |= HALF_CLOSER;
-	conn_mark(lane, conn, MARK_CLOSE);
-	if (!conn_try(lane, conn, ACTION_DISCONNECT, OUTCOME_CONNECT_ERROR))
-		conn_finish(lane, conn);
-	else if (!conn_aborts(lane, conn, ABORT_DREQ_SENT))
-		conn_await(lane, conn, CM_WAIT_DISCONNECT,
-			   wait_disconnect_ns(lane->plan, lane->role, conn->timers));
+	conn_count_up(pool, conn, false);
+	conn_enter(pool, conn, CONN_DREQ_SENT);
+	conn->record.flags |= RECORD_CLOSER;
+	conn_mark(pool, conn, MARK_CLOSE);
+	if (!conn_try(pool, conn, ACTION_DISCONNECT, OUTCOME_CONNECT_ERROR))
+		conn_finish(pool, conn);
+	else if (!conn_aborts(pool, conn, ABORT_DREQ_SENT))
+		conn_await(pool, conn, CM_WAIT_DISCONNECT,
+			   wait_disconnect_ns(pool->plan, pool->role, conn->timers));
 }
 
-static bool dreq_is_planned(const struct lane *lane, const struct conn *conn)
+static bool dreq_is_planned(const struct conn_pool *pool, const struct conn *conn)
 {
-	const struct plan *plan = lane->plan;
+	const struct plan *plan = pool->plan;
 	const bool its_time =
-		plan->bare || plan_churns(plan) || conn->half.attempt < lane->closing_below;
+		plan->bare || plan_churns(plan) || conn->record.attempt < pool->closing_below;
 
 	/* The ACK of our last send may still be on its way; the other end checks that message. */
 	return its_time &&
-	       plan_closes(plan, lane->role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT) &&
+	       plan_closes(plan, pool->role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT) &&
 	       conn_is_in(conn, CONN_SET(CONN_REP_SENT) | CONNS_UP) &&
-	       conn->half.verified == plan->messages && conn->half.sent == plan->messages;
+	       conn->record.verified == plan->messages && conn->record.sent == plan->messages;
 }
 
-static void on_dreq(struct lane *lane, struct conn *conn)
+static void on_dreq(struct conn_pool *pool, struct conn *conn)
 {
-	if (!dreq_is_planned(lane, conn))
-		conn_fail(lane, conn, OUTCOME_PEER_CLOSED, CAUSE_EARLY_DREQ, 0);
+	if (!dreq_is_planned(pool, conn))
+		conn_fail(pool, conn, OUTCOME_PEER_CLOSED, CAUSE_EARLY_DREQ, 0);
 	else if (conn->state == CONN_REP_SENT)
-		conn_mark(lane, conn, MARK_ESTABLISHED); /* the RTU was lost, but it was sent */
-	conn_mark(lane, conn, MARK_DISCONNECTED);
-	conn_count_up(lane, conn, false);
-	if (!conn_delay(lane, conn, DELAY_DREP, CONN_DREQ_RCVD))
-		conn_answer_dreq(lane, conn);
+		conn_mark(pool, conn, MARK_ESTABLISHED); /* the RTU was lost, but it was sent */
+	conn_mark(pool, conn, MARK_DISCONNECTED);
+	conn_count_up(pool, conn, false);
+	if (!conn_delay(pool, conn, DELAY_DREP, CONN_DREQ_RCVD))
+		conn_answer_dreq(pool, conn);
 }
 
-static void on_drep(struct lane *lane, struct conn *conn, int32_t status)
+static void on_drep(struct conn_pool *pool, struct conn *conn, int32_t status)
 {
-	conn_mark(lane, conn, MARK_DISCONNECTED);
+	conn_mark(pool, conn, MARK_DISCONNECTED);
 	if (status)
-		conn_fail(lane, conn, OUTCOME_DREQ_TIMEOUT, CAUSE_EVENT, status);
+		conn_fail(pool, conn, OUTCOME_DREQ_TIMEOUT, CAUSE_EVENT, status);
 	/* If the DREQs crossed, a DREP is still owed. Otherwise this does nothing. */
-	if (lane->has_cm_timers)
-		lane->ops->perform(lane->context, conn, ACTION_DISCONNECT);
-	await_timewait(lane, conn);
+	if (pool->has_cm_timers)
+		pool->ops->perform(pool->context, conn, ACTION_DISCONNECT);
+	await_timewait(pool, conn);
 }
 
-static void on_timewait_exit(struct lane *lane, struct conn *conn)
+static void on_timewait_exit(struct conn_pool *pool, struct conn *conn)
 {
-	struct half *half = &conn->half;
+	struct conn_record *record = &conn->record;
 
-	conn_mark(lane, conn, MARK_TIMEWAIT);
+	conn_mark(pool, conn, MARK_TIMEWAIT);
 	/* After an unplanned close the kernel may have begun timewait before our call. */
-	if (half->outcome != OUTCOME_PEER_CLOSED &&
-	    half_span_ns(half, MARK_CLOSE, MARK_TIMEWAIT) + CM_EARLY_TOLERANCE <
-		    half->timewait_ms * MS) {
-		half->flags |= HALF_TIMEWAIT_EARLY;
-		conn_fail(lane, conn, OUTCOME_TIMEWAIT_ERROR, CAUSE_TIMEWAIT_EARLY, 0);
+	if (record->outcome != OUTCOME_PEER_CLOSED &&
+	    conn_record_span_ns(record, MARK_CLOSE, MARK_TIMEWAIT) + CM_EARLY_TOLERANCE <
+		    record->timewait_ms * MS) {
+		record->flags |= RECORD_TIMEWAIT_EARLY;
+		conn_fail(pool, conn, OUTCOME_TIMEWAIT_ERROR, CAUSE_TIMEWAIT_EARLY, 0);
 	}
-	after_timewait(lane, conn);
+	after_timewait(pool, conn);
 }
 
-bool conn_close_event(struct lane *lane, struct conn *conn, const struct conn_event *event)
+bool conn_close_event(struct conn_pool *pool, struct conn *conn, const struct conn_event *event)
 {
 	if (event->type == EVENT_CLOSE && conn->state == CONN_HELD)
-		send_dreq(lane, conn);
+		send_dreq(pool, conn);
 	else if (event->type == EVENT_TIMEWAIT_EXIT && conn->state == CONN_TIMEWAIT)
-		on_timewait_exit(lane, conn);
+		on_timewait_exit(pool, conn);
 	else if (event->type == EVENT_DISCONNECTED && conn->state == CONN_DREQ_SENT)
-		on_drep(lane, conn, event->status);
+		on_drep(pool, conn, event->status);
 	else if (event->type == EVENT_DISCONNECTED && conn_is_in(conn, CONNS_NEEDING_PEER))
-		on_dreq(lane, conn);
+		on_dreq(pool, conn);
 	else
 		return false;
 	return true;
 }
 
-static void timewait_overdue(struct lane *lane, struct conn *conn)
+static void timewait_overdue(struct conn_pool *pool, struct conn *conn)
 {
-	if (!(conn->half.flags & HALF_TIMEWAIT_LATE)) {
-		conn->half.flags |= HALF_TIMEWAIT_LATE;
-		conn_deadline(lane, conn, CM_MISSING_AFTER);
+	if (!(conn->record.flags & RECORD_TIMEWAIT_LATE)) {
+		conn->record.flags |= RECORD_TIMEWAIT_LATE;
+		conn_deadline(pool, conn, CM_MISSING_AFTER);
 		return;
 	}
-	conn->half.flags &= (uint16_t)~HALF_TIMEWAIT_LATE;
-	conn->half.flags |= HALF_TIMEWAIT_MISSING;
-	conn_end(lane, conn, OUTCOME_TIMEWAIT_ERROR, CAUSE_TIMEWAIT_MISSING, 0);
+	conn->record.flags &= (uint16_t)~RECORD_TIMEWAIT_LATE;
+	conn->record.flags |= RECORD_TIMEWAIT_MISSING;
+	conn_end(pool, conn, OUTCOME_TIMEWAIT_ERROR, CAUSE_TIMEWAIT_MISSING, 0);
 }
 
-void conn_close_alarm(struct lane *lane, struct conn *conn)
+void conn_close_alarm(struct conn_pool *pool, struct conn *conn)
 {
 	if (conn->state == CONN_DREQ_SENT)
-		conn_end(lane, conn, OUTCOME_DISCONNECT_TIMEOUT, CAUSE_DEADLINE, 0);
+		conn_end(pool, conn, OUTCOME_DISCONNECT_TIMEOUT, CAUSE_DEADLINE, 0);
 	else if (conn->state == CONN_TIMEWAIT)
-		timewait_overdue(lane, conn);
+		timewait_overdue(pool, conn);
 	else if (conn->state == CONN_DREQ_RCVD && !conn->alarm_is_deadline)
-		conn_answer_dreq(lane, conn);
+		conn_answer_dreq(pool, conn);
 	else
-		conn_finish(lane, conn);
+		conn_finish(pool, conn);
 }

@@ -10,39 +10,39 @@
 /* Work of each kind in one turn, so that events are never left waiting for long. */
 #define BATCH 32
 
-static uint64_t window_share(const struct lane *lane, uint64_t window)
+static uint64_t window_share(const struct conn_pool *pool, uint64_t window)
 {
-	return window ? share_of(window, lane->index, lane->stride) : UINT64_MAX;
+	return window ? share_of(window, pool->index, pool->stride) : UINT64_MAX;
 }
 
 /*
  * Either of two closers can win every race, and so decide by chance whether a fault on a DREQ or a
  * DREP is injected. With such a fault, each of them therefore has one attempt to itself.
  */
-static void divide_closing(struct lane *lane)
+static void divide_closing(struct conn_pool *pool)
 {
-	const struct plan *plan = lane->plan;
+	const struct plan *plan = pool->plan;
 	const struct faults *faults = &plan->faults;
 	const bool delays = faults->share[FAULT_DELAY + DELAY_DREP];
 	uint64_t first = 0;
 
-	lane->closed_by[ROLE_CLIENT] = lane->closed_by[ROLE_SERVER] = UNSET;
+	pool->closed_by[ROLE_CLIENT] = pool->closed_by[ROLE_SERVER] = UNSET;
 	if (plan->closer != CLOSER_BOTH || plan->bare ||
 	    !(delays || faults->repeat[CM_DREQ].share || faults->repeat[CM_DREP].share))
 		return;
 	while (delays && first < WHOLE_SHARE &&
 	       !fault_hits(faults, FAULT_DELAY + DELAY_DREP, first))
 		first++;
-	lane->closed_by[ROLE_CLIENT] = first;
-	lane->closed_by[ROLE_SERVER] = first ? 0 : 1;
+	pool->closed_by[ROLE_CLIENT] = first;
+	pool->closed_by[ROLE_SERVER] = first ? 0 : 1;
 }
 
-int lane_init(struct lane *lane, const struct lane_setup *setup)
+int conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup)
 {
 	const struct plan *plan = setup->plan;
 	const bool bare_server = plan->bare && setup->role == ROLE_SERVER;
 
-	*lane = (struct lane){
+	*pool = (struct conn_pool){
 		.plan = plan,
 		.ops = setup->ops,
 		.context = setup->context,
@@ -60,60 +60,60 @@ int lane_init(struct lane *lane, const struct lane_setup *setup)
 		.end_attempt = bare_server ? setup->bare_limit : 0,
 		.start_until_ns = NEVER,
 	};
-	lane->window = window_share(lane, plan->window);
-	lane->disconnect_window = window_share(lane, plan->disconnect_window);
-	divide_closing(lane);
-	lane->conns = calloc(lane->slots, sizeof(*lane->conns));
-	lane->spare = calloc(lane->slots, sizeof(*lane->spare));
-	return alarms_init(&lane->alarms, lane->slots) || !lane->conns || !lane->spare ? -ENOMEM :
+	pool->window = window_share(pool, plan->window);
+	pool->disconnect_window = window_share(pool, plan->disconnect_window);
+	divide_closing(pool);
+	pool->conns = calloc(pool->slots, sizeof(*pool->conns));
+	pool->spare = calloc(pool->slots, sizeof(*pool->spare));
+	return alarms_init(&pool->alarms, pool->slots) || !pool->conns || !pool->spare ? -ENOMEM :
 											 0;
 }
 
-void lane_free(struct lane *lane)
+void conn_pool_free(struct conn_pool *pool)
 {
-	for (uint32_t i = 0; i < lane->fresh; i++)
-		free(lane->conns[i].peer_data);
-	alarms_free(&lane->alarms);
-	free(lane->conns);
-	free(lane->spare);
+	for (uint32_t i = 0; i < pool->fresh; i++)
+		free(pool->conns[i].peer_data);
+	alarms_free(&pool->alarms);
+	free(pool->conns);
+	free(pool->spare);
 }
 
-static struct conn *conn_in(const struct lane *lane, uint32_t slot)
+static struct conn *conn_in(const struct conn_pool *pool, uint32_t slot)
 {
-	const uint32_t index = slot / lane->stride;
+	const uint32_t index = slot / pool->stride;
 
-	return slot % lane->stride == lane->index && index < lane->slots ? &lane->conns[index] :
+	return slot % pool->stride == pool->index && index < pool->slots ? &pool->conns[index] :
 									   NULL;
 }
 
-static struct conn *occupy(struct lane *lane, struct conn *conn, uint64_t attempt)
+static struct conn *occupy(struct conn_pool *pool, struct conn *conn, uint64_t attempt)
 {
-	const uint32_t index = lane_index(lane, conn);
+	const uint32_t index = conn_pool_index(pool, conn);
 
 	*conn = (struct conn){
-		.half = { .attempt = attempt,
-			  .slot = index * lane->stride + lane->index,
-			  .flags = HALF_PRESENT },
+		.record = { .attempt = attempt,
+			    .slot = index * pool->stride + pool->index,
+			    .flags = RECORD_PRESENT },
 		.claimed = attempt + 1,
 		.requested = conn->requested,
 		.uses = conn->uses + 1,
 		.next = conn->next,
 		.queued = conn->queued,
 	};
-	lane->fresh = (uint32_t)max_u64(lane->fresh, index + 1);
-	lane->ops->started(lane->context, conn);
+	pool->fresh = (uint32_t)max_u64(pool->fresh, index + 1);
+	pool->ops->started(pool->context, conn);
 	return conn;
 }
 
-static bool has_free_slot(const struct lane *lane)
+static bool has_free_slot(const struct conn_pool *pool)
 {
-	return (lane->spares && !lane->paused) || lane->fresh < lane->slots;
+	return (pool->spares && !pool->paused) || pool->fresh < pool->slots;
 }
 
-static struct conn *free_slot(struct lane *lane)
+static struct conn *free_slot(struct conn_pool *pool)
 {
-	return &lane->conns[lane->spares && !lane->paused ? lane->spare[--lane->spares] :
-							    lane->fresh];
+	return &pool->conns[pool->spares && !pool->paused ? pool->spare[--pool->spares] :
+							    pool->fresh];
 }
 
 static bool is_vacant_for(const struct conn *conn, uint64_t attempt)
@@ -121,20 +121,20 @@ static bool is_vacant_for(const struct conn *conn, uint64_t attempt)
 	return conn->state == CONN_IDLE && !conn->awaits_release && attempt >= conn->claimed;
 }
 
-struct conn *lane_admit(struct lane *lane, uint32_t slot, uint64_t attempt)
+struct conn *conn_pool_admit(struct conn_pool *pool, uint32_t slot, uint64_t attempt)
 {
-	struct conn *conn = conn_in(lane, slot);
+	struct conn *conn = conn_in(pool, slot);
 
 	if (!conn || !is_vacant_for(conn, attempt))
 		return NULL;
 	conn->requested = attempt + 1;
-	return occupy(lane, conn, attempt);
+	return occupy(pool, conn, attempt);
 }
 
 /* A client that gives up says so over the control channel, which can overtake its REQ. */
-bool lane_note_late_request(struct lane *lane, uint32_t slot, uint64_t attempt)
+bool conn_pool_note_late_request(struct conn_pool *pool, uint32_t slot, uint64_t attempt)
 {
-	struct conn *conn = conn_in(lane, slot);
+	struct conn *conn = conn_in(pool, slot);
 
 	if (!conn || attempt < conn->requested || attempt >= conn->claimed)
 		return false;
@@ -142,349 +142,350 @@ bool lane_note_late_request(struct lane *lane, uint32_t slot, uint64_t attempt)
 	return true;
 }
 
-struct conn *lane_admit_bare(struct lane *lane)
+struct conn *conn_pool_admit_bare(struct conn_pool *pool)
 {
-	if (!has_free_slot(lane) || lane->next_attempt >= lane->end_attempt || lane->stopping)
+	if (!has_free_slot(pool) || pool->next_attempt >= pool->end_attempt || pool->stopping)
 		return NULL;
-	return occupy(lane, free_slot(lane), lane->next_attempt++);
+	return occupy(pool, free_slot(pool), pool->next_attempt++);
 }
 
-static bool timed_out(const struct half *half)
+static bool timed_out(const struct conn_record *record)
 {
-	return half->outcome == OUTCOME_CONNECT_TIMEOUT || half->status == -ETIMEDOUT;
+	return record->outcome == OUTCOME_CONNECT_TIMEOUT || record->status == -ETIMEDOUT;
 }
 
 /* Against a peer that never answers, further windows would only repeat the wait. */
-static void note_silence(struct lane *lane, const struct half *half)
+static void note_silence(struct conn_pool *pool, const struct conn_record *record)
 {
-	if (lane->ever_established || lane->window == UINT64_MAX)
+	if (pool->ever_established || pool->window == UINT64_MAX)
 		return;
-	if (timed_out(half) && !lane->plan->faults.share[FAULT_DELAY + DELAY_ACCEPT])
-		lane->timeouts++;
-	if (lane_count(lane, CONNS_IN_WINDOW))
+	if (timed_out(record) && !pool->plan->faults.share[FAULT_DELAY + DELAY_ACCEPT])
+		pool->timeouts++;
+	if (conn_pool_count(pool, CONNS_IN_WINDOW))
 		return;
-	lane->gave_up = lane->timeouts >= lane->window;
-	lane->timeouts = 0;
+	pool->gave_up = pool->timeouts >= pool->window;
+	pool->timeouts = 0;
 }
 
-void lane_finished(struct lane *lane, struct conn *conn)
+void conn_pool_finished(struct conn_pool *pool, struct conn *conn)
 {
-	if (lane->role == ROLE_CLIENT && !conn->half.at_ns[MARK_ESTABLISHED]) {
-		lane->last_connect_ns = conn->half.at_ns[MARK_DESTROY];
-		note_silence(lane, &conn->half);
+	if (pool->role == ROLE_CLIENT && !conn->record.at_ns[MARK_ESTABLISHED]) {
+		pool->last_connect_ns = conn->record.at_ns[MARK_DESTROY];
+		note_silence(pool, &conn->record);
 	}
 	conn->awaits_release = true;
-	lane->ops->finished(lane->context, conn);
+	pool->ops->finished(pool->context, conn);
 }
 
-void lane_queue_close(struct lane *lane, struct conn *conn)
+void conn_pool_queue_close(struct conn_pool *pool, struct conn *conn)
 {
-	const uint32_t link = lane_index(lane, conn) + 1;
+	const uint32_t link = conn_pool_index(pool, conn) + 1;
 
-	if (conn->half.attempt == lane->closed_by[!lane->role] && conn->half.outcome == OUTCOME_OK)
+	if (conn->record.attempt == pool->closed_by[!pool->role] &&
+	    conn->record.outcome == OUTCOME_OK)
 		return;
 	conn->wants_close = true;
 	if (conn->queued)
 		return;
 	conn->queued = true;
 	conn->next = 0;
-	if (lane->queue_head)
-		lane->conns[lane->queue_tail - 1].next = link;
+	if (pool->queue_head)
+		pool->conns[pool->queue_tail - 1].next = link;
 	else
-		lane->queue_head = link;
-	lane->queue_tail = link;
+		pool->queue_head = link;
+	pool->queue_tail = link;
 }
 
-static void pace_departures(struct lane *lane, double rate)
+static void pace_departures(struct conn_pool *pool, double rate)
 {
-	pacer_start(&lane->departures, rate, (struct arrivals){ ARRIVALS_EVEN, 1 }, 0, lane->index,
-		    lane->stride, lane_now(lane));
+	pacer_start(&pool->departures, rate, (struct arrivals){ ARRIVALS_EVEN, 1 }, 0, pool->index,
+		    pool->stride, conn_pool_now(pool));
 }
 
-static void begin_round(struct lane *lane, uint64_t round)
+static void begin_round(struct conn_pool *pool, uint64_t round)
 {
-	const struct plan *plan = lane->plan;
-	const uint64_t now = lane_now(lane);
+	const struct plan *plan = pool->plan;
+	const uint64_t now = conn_pool_now(pool);
 
-	lane->next_attempt = round * plan->connections + lane->index;
-	lane->end_attempt =
+	pool->next_attempt = round * plan->connections + pool->index;
+	pool->end_attempt =
 		plan_churns(plan) ? plan_attempts(plan) : (round + 1) * plan->connections;
 	if (plan_churns(plan) && plan->duration_ns != UNSET)
-		lane->start_until_ns = now + plan->duration_ns;
+		pool->start_until_ns = now + plan->duration_ns;
 	/* Every slot is free between rounds. Taking them in order keeps rounds alike. */
-	if (!lane_count(lane, CONNS_LIVE))
-		lane->fresh = lane->spares = 0;
-	pacer_start(&lane->arrivals, plan->rate, plan->arrivals, plan->seed + round, lane->index,
-		    lane->stride, now);
+	if (!conn_pool_count(pool, CONNS_LIVE))
+		pool->fresh = pool->spares = 0;
+	pacer_start(&pool->arrivals, plan->rate, plan->arrivals, plan->seed + round, pool->index,
+		    pool->stride, now);
 }
 
-static void disconnect_below(struct lane *lane, uint64_t slot_limit)
+static void disconnect_below(struct conn_pool *pool, uint64_t slot_limit)
 {
-	const struct plan *plan = lane->plan;
-	const uint64_t end = min_u64(share_of(slot_limit, lane->index, lane->stride), lane->fresh);
+	const struct plan *plan = pool->plan;
+	const uint64_t end = min_u64(share_of(slot_limit, pool->index, pool->stride), pool->fresh);
 
 	/* Two closers start from opposite ends of a batch, so that their DREQs must meet. */
-	const bool backwards = plan->closer == CLOSER_BOTH && lane->role == ROLE_SERVER;
+	const bool backwards = plan->closer == CLOSER_BOTH && pool->role == ROLE_SERVER;
 
-	lane->batch_start = lane->close_cursor;
-	for (; lane->close_cursor < end; lane->close_cursor++) {
-		const uint64_t mirrored = end - 1 - (lane->close_cursor - lane->batch_start);
-		struct conn *conn = &lane->conns[backwards ? mirrored : lane->close_cursor];
+	pool->batch_start = pool->close_cursor;
+	for (; pool->close_cursor < end; pool->close_cursor++) {
+		const uint64_t mirrored = end - 1 - (pool->close_cursor - pool->batch_start);
+		struct conn *conn = &pool->conns[backwards ? mirrored : pool->close_cursor];
 
 		if (conn->state != CONN_HELD)
 			continue;
-		if (plan_closes(plan, lane->role))
-			lane_queue_close(lane, conn);
+		if (plan_closes(plan, pool->role))
+			conn_pool_queue_close(pool, conn);
 		else if (plan->bare) /* no record will tell us that it gave up */
-			conn_await(lane, conn, CM_WAIT_DISCONNECT,
+			conn_await(pool, conn, CM_WAIT_DISCONNECT,
 				   wait_disconnect_ns(plan, ROLE_CLIENT, conn->timers));
 	}
 }
 
-static void on_peer_settled(struct lane *lane, struct conn *conn, uint64_t attempt)
+static void on_peer_settled(struct conn_pool *pool, struct conn *conn, uint64_t attempt)
 {
-	if (conn->state != CONN_IDLE && conn->half.attempt == attempt) {
-		conn_signal(lane, conn, EVENT_PEER_SETTLED);
-	} else if (lane->role == ROLE_SERVER && is_vacant_for(conn, attempt)) {
+	if (conn->state != CONN_IDLE && conn->record.attempt == attempt) {
+		conn_signal(pool, conn, EVENT_PEER_SETTLED);
+	} else if (pool->role == ROLE_SERVER && is_vacant_for(conn, attempt)) {
 		/* No REQ came. Say so, and turn it away if it still does. */
-		occupy(lane, conn, attempt)->half.flags = 0;
-		lane_finished(lane, conn);
+		occupy(pool, conn, attempt)->record.flags = 0;
+		conn_pool_finished(pool, conn);
 	}
 }
 
-static void release(struct lane *lane, struct conn *conn)
+static void release(struct conn_pool *pool, struct conn *conn)
 {
 	conn->awaits_release = false;
 	free(conn->peer_data);
 	conn->peer_data = NULL;
 	/* A cmstress server is told which slot to use. */
-	if (lane->role == ROLE_CLIENT || lane->plan->bare)
-		lane->spare[lane->spares++] = lane_index(lane, conn);
+	if (pool->role == ROLE_CLIENT || pool->plan->bare)
+		pool->spare[pool->spares++] = conn_pool_index(pool, conn);
 }
 
-static void stop(struct lane *lane, enum order_type type, enum outcome abandon_as)
+static void stop(struct conn_pool *pool, enum order_type type, enum outcome abandon_as)
 {
-	if (lane->abandoned_as != OUTCOME_OK || (lane->stopping && type == ORDER_STOP))
+	if (pool->abandoned_as != OUTCOME_OK || (pool->stopping && type == ORDER_STOP))
 		return;
-	lane->goal = type;
-	lane->stopping = true;
-	lane->abandoned_as = abandon_as;
-	lane->sweep_cursor = 0;
-	pace_departures(lane, 0);
+	pool->goal = type;
+	pool->stopping = true;
+	pool->abandoned_as = abandon_as;
+	pool->sweep_cursor = 0;
+	pace_departures(pool, 0);
 }
 
-static void learn_timeout(struct lane *lane, uint64_t cm_timeout)
+static void learn_timeout(struct conn_pool *pool, uint64_t cm_timeout)
 {
-	lane->cm_timeout = cm_timeout;
-	for (struct conn *conn = lane->conns; conn < lane->conns + lane->slots; conn++)
+	pool->cm_timeout = cm_timeout;
+	for (struct conn *conn = pool->conns; conn < pool->conns + pool->slots; conn++)
 		if (conn->state != CONN_IDLE)
-			conn_learn_timeout(lane, conn);
+			conn_learn_timeout(pool, conn);
 }
 
-void lane_obey(struct lane *lane, const struct order *order)
+void conn_pool_obey(struct conn_pool *pool, const struct order *order)
 {
-	struct conn *conn = conn_in(lane, order->slot);
+	struct conn *conn = conn_in(pool, order->slot);
 
 	if (order_starts_phase(order->type)) {
-		if (lane->stopping)
+		if (pool->stopping)
 			return;
-		lane->goal = order->type;
+		pool->goal = order->type;
 	}
 	switch (order->type) {
 	case ORDER_CONNECT:
-		if (lane->role == ROLE_CLIENT)
-			begin_round(lane, order->value);
+		if (pool->role == ROLE_CLIENT)
+			begin_round(pool, order->value);
 		break;
 	case ORDER_EXPECT_DREQ:
-		lane->closing_below = order->value;
-		lane->close_cursor = 0;
+		pool->closing_below = order->value;
+		pool->close_cursor = 0;
 		break;
 	case ORDER_DISCONNECT:
-		if (!lane->close_cursor)
-			pace_departures(lane, lane->plan->disconnect_rate);
-		disconnect_below(lane, order->value);
+		if (!pool->close_cursor)
+			pace_departures(pool, pool->plan->disconnect_rate);
+		disconnect_below(pool, order->value);
 		break;
 	case ORDER_STOP:
-		stop(lane, ORDER_STOP, OUTCOME_OK);
+		stop(pool, ORDER_STOP, OUTCOME_OK);
 		break;
 	case ORDER_ABANDON:
-		stop(lane, ORDER_ABANDON, (enum outcome)order->value);
+		stop(pool, ORDER_ABANDON, (enum outcome)order->value);
 		break;
 	case ORDER_PEER_SETTLED:
 		if (conn)
-			on_peer_settled(lane, conn, order->value);
+			on_peer_settled(pool, conn, order->value);
 		break;
 	case ORDER_RELEASE:
 		if (conn && conn->awaits_release)
-			release(lane, conn);
+			release(pool, conn);
 		break;
 	case ORDER_PORT_MOVED:
-		lane->port_moved_ns = lane_now(lane);
+		pool->port_moved_ns = conn_pool_now(pool);
 		break;
 	case ORDER_PAUSE:
-		lane->paused = order->value;
+		pool->paused = order->value;
 		break;
 	case ORDER_CM_TIMEOUT:
-		learn_timeout(lane, order->value);
+		learn_timeout(pool, order->value);
 		break;
 	}
 }
 
 /* Tells each connection to stop. Returns true while some have yet to be told. */
-static bool sweep(struct lane *lane)
+static bool sweep(struct conn_pool *pool)
 {
-	const bool closes = lane->role == ROLE_CLIENT || lane->plan->bare;
+	const bool closes = pool->role == ROLE_CLIENT || pool->plan->bare;
 
-	for (int budget = BATCH; lane->stopping && lane->sweep_cursor < lane->fresh;
-	     lane->sweep_cursor++) {
-		struct conn *conn = &lane->conns[lane->sweep_cursor];
+	for (int budget = BATCH; pool->stopping && pool->sweep_cursor < pool->fresh;
+	     pool->sweep_cursor++) {
+		struct conn *conn = &pool->conns[pool->sweep_cursor];
 
 		if (conn->state == CONN_IDLE)
 			continue;
 		if (!budget--)
 			return true;
-		conn_signal(lane, conn, lane->goal == ORDER_STOP ? EVENT_STOP : EVENT_ABANDON);
+		conn_signal(pool, conn, pool->goal == ORDER_STOP ? EVENT_STOP : EVENT_ABANDON);
 		if (conn->state == CONN_HELD && closes)
-			lane_queue_close(lane, conn);
+			conn_pool_queue_close(pool, conn);
 	}
 	return false;
 }
 
-static void ring_alarms(struct lane *lane, uint64_t drained_ns)
+static void ring_alarms(struct conn_pool *pool, uint64_t drained_ns)
 {
-	const uint64_t now = lane_now(lane);
+	const uint64_t now = conn_pool_now(pool);
 
 	for (int budget = BATCH;; budget--) {
-		const struct alarm alarm = alarms_next(&lane->alarms);
-		struct conn *conn = &lane->conns[alarm.item];
+		const struct alarm alarm = alarms_next(&pool->alarms);
+		struct conn *conn = &pool->conns[alarm.item];
 
 		if (!budget || alarm.at_ns > now ||
 		    (conn->alarm_is_deadline && alarm.at_ns > drained_ns))
 			return;
-		alarms_set(&lane->alarms, alarm.item, NEVER);
-		conn_signal(lane, conn, EVENT_ALARM);
+		alarms_set(&pool->alarms, alarm.item, NEVER);
+		conn_signal(pool, conn, EVENT_ALARM);
 	}
 }
 
-static bool has_more_to_start(const struct lane *lane)
+static bool has_more_to_start(const struct conn_pool *pool)
 {
-	return lane->role == ROLE_CLIENT && !lane->stopping && !lane->gave_up &&
-	       lane->next_attempt < lane->end_attempt &&
-	       (lane->start_until_ns == NEVER || lane_now(lane) < lane->start_until_ns);
+	return pool->role == ROLE_CLIENT && !pool->stopping && !pool->gave_up &&
+	       pool->next_attempt < pool->end_attempt &&
+	       (pool->start_until_ns == NEVER || conn_pool_now(pool) < pool->start_until_ns);
 }
 
-static bool has_room_to_start(const struct lane *lane)
+static bool has_room_to_start(const struct conn_pool *pool)
 {
-	return lane_count(lane, CONNS_IN_WINDOW) < lane->window && has_free_slot(lane) &&
-	       lane_count(lane, CONNS_OPEN) < lane->most_open &&
-	       (lane->ever_established || !lane->timeouts);
+	return conn_pool_count(pool, CONNS_IN_WINDOW) < pool->window && has_free_slot(pool) &&
+	       conn_pool_count(pool, CONNS_OPEN) < pool->most_open &&
+	       (pool->ever_established || !pool->timeouts);
 }
 
-static uint64_t start_attempts(struct lane *lane)
+static uint64_t start_attempts(struct conn_pool *pool)
 {
-	for (int budget = BATCH; has_more_to_start(lane); budget--) {
-		const uint64_t due = pacer_due_ns(&lane->arrivals);
+	for (int budget = BATCH; has_more_to_start(pool); budget--) {
+		const uint64_t due = pacer_due_ns(&pool->arrivals);
 		struct conn *conn;
 
-		if (!has_room_to_start(lane))
-			return lane->start_until_ns;
-		if (!budget || (due && due > lane_now(lane)))
-			return min_u64(due, lane->start_until_ns);
-		conn = occupy(lane, free_slot(lane), lane->next_attempt);
-		conn->half.at_ns[MARK_DUE] = due;
-		lane->next_attempt += lane->stride;
-		pacer_advance(&lane->arrivals);
-		conn_signal(lane, conn, EVENT_START);
+		if (!has_room_to_start(pool))
+			return pool->start_until_ns;
+		if (!budget || (due && due > conn_pool_now(pool)))
+			return min_u64(due, pool->start_until_ns);
+		conn = occupy(pool, free_slot(pool), pool->next_attempt);
+		conn->record.at_ns[MARK_DUE] = due;
+		pool->next_attempt += pool->stride;
+		pacer_advance(&pool->arrivals);
+		conn_signal(pool, conn, EVENT_START);
 	}
 	return NEVER;
 }
 
-static uint64_t close_queued(struct lane *lane)
+static uint64_t close_queued(struct conn_pool *pool)
 {
 	/* Under churn no DISCONNECT starts the schedule. */
-	if (lane->queue_head && lane->lifetime_ns != NEVER && !lane->stopping &&
-	    pacer_due_ns(&lane->departures) + SECOND < lane_now(lane))
-		pace_departures(lane, lane->plan->disconnect_rate);
-	for (int budget = BATCH; lane->queue_head;) {
-		struct conn *conn = &lane->conns[lane->queue_head - 1];
+	if (pool->queue_head && pool->lifetime_ns != NEVER && !pool->stopping &&
+	    pacer_due_ns(&pool->departures) + SECOND < conn_pool_now(pool))
+		pace_departures(pool, pool->plan->disconnect_rate);
+	for (int budget = BATCH; pool->queue_head;) {
+		struct conn *conn = &pool->conns[pool->queue_head - 1];
 		const bool wanted = conn->wants_close && conn->state == CONN_HELD;
-		const uint64_t due = pacer_due_ns(&lane->departures);
+		const uint64_t due = pacer_due_ns(&pool->departures);
 
-		if (wanted && lane->census.in_state[CONN_DREQ_SENT] >= lane->disconnect_window)
+		if (wanted && pool->census.in_state[CONN_DREQ_SENT] >= pool->disconnect_window)
 			break;
-		if (wanted && (!budget-- || (due && due > lane_now(lane))))
+		if (wanted && (!budget-- || (due && due > conn_pool_now(pool))))
 			return due;
-		lane->queue_head = conn->next;
+		pool->queue_head = conn->next;
 		conn->queued = conn->wants_close = false;
 		if (wanted) {
-			pacer_advance(&lane->departures);
-			conn_signal(lane, conn, EVENT_CLOSE);
+			pacer_advance(&pool->departures);
+			conn_signal(pool, conn, EVENT_CLOSE);
 		}
 	}
 	return NEVER;
 }
 
 /* Under churn, connections that are closing or in timewait can hold every spare slot. */
-static void time_lack_of_slots(struct lane *lane)
+static void time_lack_of_slots(struct conn_pool *pool)
 {
-	const bool lacks = !has_free_slot(lane) && !lane->paused && has_more_to_start(lane) &&
-			   lane_count(lane, CONNS_OPEN) < lane->most_open;
+	const bool lacks = !has_free_slot(pool) && !pool->paused && has_more_to_start(pool) &&
+			   conn_pool_count(pool, CONNS_OPEN) < pool->most_open;
 
-	if (lane->lacks_slot_since_ns)
-		lane->slot_wait_ns += lane_now(lane) - lane->lacks_slot_since_ns;
-	lane->lacks_slot_since_ns = lacks ? lane_now(lane) : 0;
+	if (pool->lacks_slot_since_ns)
+		pool->slot_wait_ns += conn_pool_now(pool) - pool->lacks_slot_since_ns;
+	pool->lacks_slot_since_ns = lacks ? conn_pool_now(pool) : 0;
 }
 
-uint64_t lane_run(struct lane *lane, uint64_t drained_ns)
+uint64_t conn_pool_run(struct conn_pool *pool, uint64_t drained_ns)
 {
 	uint64_t next;
 
-	if (sweep(lane))
+	if (sweep(pool))
 		return 0;
-	ring_alarms(lane, drained_ns);
-	next = close_queued(lane);
-	next = min_u64(next, start_attempts(lane));
-	time_lack_of_slots(lane);
-	return min_u64(next, alarms_next(&lane->alarms).at_ns);
+	ring_alarms(pool, drained_ns);
+	next = close_queued(pool);
+	next = min_u64(next, start_attempts(pool));
+	time_lack_of_slots(pool);
+	return min_u64(next, alarms_next(&pool->alarms).at_ns);
 }
 
-uint64_t lane_count_overdue(struct lane *lane, uint64_t now_ns)
+uint64_t conn_pool_count_overdue(struct conn_pool *pool, uint64_t now_ns)
 {
-	const bool awaits = lane_count(lane, CONNS_AWAITING_ANSWER);
+	const bool awaits = conn_pool_count(pool, CONNS_AWAITING_ANSWER);
 
-	if (awaits && now_ns < lane->overdue_counted_ns + SECOND)
-		return lane->overdue_counted_ns + SECOND;
-	lane->census.overdue = 0;
+	if (awaits && now_ns < pool->overdue_counted_ns + SECOND)
+		return pool->overdue_counted_ns + SECOND;
+	pool->census.overdue = 0;
 	if (!awaits)
 		return NEVER;
 	/* Each has a deadline, so the alarms lead to them without a walk through every slot. */
-	for (uint32_t i = 1; i <= lane->alarms.count; i++) {
-		const struct conn *conn = &lane->conns[lane->alarms.heap[i].item];
+	for (uint32_t i = 1; i <= pool->alarms.count; i++) {
+		const struct conn *conn = &pool->conns[pool->alarms.heap[i].item];
 		const enum mark sent = conn->state == CONN_DREQ_SENT ? MARK_CLOSE : MARK_SENT;
 
-		if (conn_is_in(conn, CONNS_AWAITING_ANSWER) && conn->half.interval_ms &&
-		    now_ns > conn->half.at_ns[sent] + conn->half.interval_ms * MS)
-			lane->census.overdue++;
+		if (conn_is_in(conn, CONNS_AWAITING_ANSWER) && conn->record.interval_ms &&
+		    now_ns > conn->record.at_ns[sent] + conn->record.interval_ms * MS)
+			pool->census.overdue++;
 	}
-	lane->overdue_counted_ns = now_ns;
+	pool->overdue_counted_ns = now_ns;
 	return now_ns + SECOND;
 }
 
-static bool batch_closed(struct lane *lane)
+static bool batch_closed(struct conn_pool *pool)
 {
-	for (; lane->batch_start < lane->close_cursor; lane->batch_start++)
-		if (conn_is_in(&lane->conns[lane->batch_start],
+	for (; pool->batch_start < pool->close_cursor; pool->batch_start++)
+		if (conn_is_in(&pool->conns[pool->batch_start],
 			       CONN_SET(CONN_HELD) | CONNS_CLOSING))
 			return false;
 	return true;
 }
 
-bool lane_settled(struct lane *lane)
+bool conn_pool_settled(struct conn_pool *pool)
 {
-	if (lane->stopping)
-		return !lane_count(lane, CONNS_LIVE);
-	if (lane->goal == ORDER_CONNECT)
-		return !has_more_to_start(lane) &&
-		       !lane_count(lane, CONNS_CONNECTING | CONN_SET(CONN_DATA));
-	return lane->goal != ORDER_DISCONNECT || batch_closed(lane);
+	if (pool->stopping)
+		return !conn_pool_count(pool, CONNS_LIVE);
+	if (pool->goal == ORDER_CONNECT)
+		return !has_more_to_start(pool) &&
+		       !conn_pool_count(pool, CONNS_CONNECTING | CONN_SET(CONN_DATA));
+	return pool->goal != ORDER_DISCONNECT || batch_closed(pool);
 }

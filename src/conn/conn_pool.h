@@ -13,7 +13,7 @@
 #include "conn/conn.h"
 #include "plan/pacer.h"
 
-struct lane_ops {
+struct conn_pool_ops {
 	uint64_t (*now_ns)(void *context);
 	/* Returns 0 or a negative errno. Must not call back into the lane. */
 	int (*perform)(void *context, struct conn *conn, enum action action);
@@ -52,20 +52,20 @@ static inline bool order_stops(enum order_type type)
 	return type == ORDER_STOP || type == ORDER_ABANDON;
 }
 
-struct lane_setup {
+struct conn_pool_setup {
 	const struct plan *plan;
 	enum role role;
 	uint32_t index;
 	bool has_cm_timers; /* false on iWARP */
 	uint64_t peer_ack_delay; /* UNSET for a bare peer */
 	uint64_t bare_limit; /* requests that a bare server takes, or UNSET */
-	const struct lane_ops *ops;
+	const struct conn_pool_ops *ops;
 	void *context;
 };
 
-struct lane {
+struct conn_pool {
 	const struct plan *plan;
-	const struct lane_ops *ops;
+	const struct conn_pool_ops *ops;
 	void *context;
 	enum role role;
 	bool has_cm_timers;
@@ -104,44 +104,44 @@ struct lane {
 	uint64_t strays[EVENT_COUNT][CONN_STATE_COUNT];
 };
 
-int lane_init(struct lane *lane, const struct lane_setup *setup);
-void lane_free(struct lane *lane);
-/* Performs no action: that is left to lane_run(). */
-void lane_obey(struct lane *lane, const struct order *order);
+int conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup);
+void conn_pool_free(struct conn_pool *pool);
+/* Performs no action: that is left to conn_pool_run(). */
+void conn_pool_obey(struct conn_pool *pool, const struct order *order);
 
 /*
  * Does a bounded amount of what is due, and returns when to call again. The
  * caller last found no unread event at @drained_ns; later deadlines must wait.
  */
-uint64_t lane_run(struct lane *lane, uint64_t drained_ns);
+uint64_t conn_pool_run(struct conn_pool *pool, uint64_t drained_ns);
 /* Keeps the census's count of overdue answers fresh, and returns when to call again. */
-uint64_t lane_count_overdue(struct lane *lane, uint64_t now_ns);
+uint64_t conn_pool_count_overdue(struct conn_pool *pool, uint64_t now_ns);
 /* Whether the last order that starts a phase or stops is carried out. */
-bool lane_settled(struct lane *lane);
+bool conn_pool_settled(struct conn_pool *pool);
 
 /* Server: the connection for a request, or NULL if the attempt was had before or has no slot. */
-struct conn *lane_admit(struct lane *lane, uint32_t slot, uint64_t attempt);
+struct conn *conn_pool_admit(struct conn_pool *pool, uint32_t slot, uint64_t attempt);
 /* For a request that was not admitted: true if it is the first of an attempt that has ended. */
-bool lane_note_late_request(struct lane *lane, uint32_t slot, uint64_t attempt);
-struct conn *lane_admit_bare(struct lane *lane);
+bool conn_pool_note_late_request(struct conn_pool *pool, uint32_t slot, uint64_t attempt);
+struct conn *conn_pool_admit_bare(struct conn_pool *pool);
 
-static inline uint64_t lane_count(const struct lane *lane, unsigned int set)
+static inline uint64_t conn_pool_count(const struct conn_pool *pool, unsigned int set)
 {
-	return census_count(&lane->census, set);
+	return census_count(&pool->census, set);
 }
 
-static inline uint32_t lane_index(const struct lane *lane, const struct conn *conn)
+static inline uint32_t conn_pool_index(const struct conn_pool *pool, const struct conn *conn)
 {
-	return (uint32_t)(conn - lane->conns);
+	return (uint32_t)(conn - pool->conns);
 }
 
-static inline uint64_t lane_now(const struct lane *lane)
+static inline uint64_t conn_pool_now(const struct conn_pool *pool)
 {
-	return lane->ops->now_ns(lane->context);
+	return pool->ops->now_ns(pool->context);
 }
 
 /* For the state machine. */
-void lane_queue_close(struct lane *lane, struct conn *conn);
-void lane_finished(struct lane *lane, struct conn *conn);
+void conn_pool_queue_close(struct conn_pool *pool, struct conn *conn);
+void conn_pool_finished(struct conn_pool *pool, struct conn *conn);
 
 #endif

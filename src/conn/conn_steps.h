@@ -6,42 +6,44 @@
 #include "conn/conn_pool.h"
 
 /* conn.c */
-void conn_enter(struct lane *lane, struct conn *conn, enum conn_state state);
-void conn_mark(struct lane *lane, struct conn *conn, enum mark mark);
+void conn_enter(struct conn_pool *pool, struct conn *conn, enum conn_state state);
+void conn_mark(struct conn_pool *pool, struct conn *conn, enum mark mark);
 /* EVENT_ALARM follows if nothing else happens first. A deadline yields to unread events. */
-void conn_deadline(struct lane *lane, struct conn *conn, uint64_t after_ns);
+void conn_deadline(struct conn_pool *pool, struct conn *conn, uint64_t after_ns);
 /* The same, for a deadline that lies past one of the kernel's waits. */
-void conn_await(struct lane *lane, struct conn *conn, enum cm_wait wait, uint64_t after_ns);
-void conn_pause(struct lane *lane, struct conn *conn, uint64_t for_ns);
+void conn_await(struct conn_pool *pool, struct conn *conn, enum cm_wait wait, uint64_t after_ns);
+void conn_pause(struct conn_pool *pool, struct conn *conn, uint64_t for_ns);
 /* Whether the plan picks this attempt for @fault, which is then recorded as committed. */
-bool conn_fault(const struct lane *lane, struct conn *conn, unsigned int fault);
+bool conn_fault(const struct conn_pool *pool, struct conn *conn, unsigned int fault);
 /* Starts a planned delay, or returns false. */
-bool conn_delay(struct lane *lane, struct conn *conn, enum delay_step step, enum conn_state state);
+bool conn_delay(struct conn_pool *pool, struct conn *conn, enum delay_step step,
+		enum conn_state state);
 /* Ends the attempt if --abort picks it. */
-bool conn_aborts(struct lane *lane, struct conn *conn, enum abort_state state);
+bool conn_aborts(struct conn_pool *pool, struct conn *conn, enum abort_state state);
 /* Only an attempt's first failure counts. */
-void conn_fail(const struct lane *lane, struct conn *conn, enum outcome outcome, enum cause cause,
-	       int32_t status);
+void conn_fail(const struct conn_pool *pool, struct conn *conn, enum outcome outcome,
+	       enum cause cause, int32_t status);
 /* Performs @action. If that fails, so does the attempt, which the caller must then end. */
-bool conn_try(struct lane *lane, struct conn *conn, enum action action, enum outcome on_failure);
+bool conn_try(struct conn_pool *pool, struct conn *conn, enum action action,
+	      enum outcome on_failure);
 /* Destroys the connection and hands over its record. */
-void conn_finish(struct lane *lane, struct conn *conn);
-void conn_end(struct lane *lane, struct conn *conn, enum outcome outcome, enum cause cause,
+void conn_finish(struct conn_pool *pool, struct conn *conn);
+void conn_end(struct conn_pool *pool, struct conn *conn, enum outcome outcome, enum cause cause,
 	      int32_t status);
-void conn_count_up(struct lane *lane, struct conn *conn, bool up);
+void conn_count_up(struct conn_pool *pool, struct conn *conn, bool up);
 
 /* conn_open.c. These return false for an event that does not fit the state. */
-bool conn_open_event(struct lane *lane, struct conn *conn, const struct conn_event *event);
-void conn_open_alarm(struct lane *lane, struct conn *conn);
+bool conn_open_event(struct conn_pool *pool, struct conn *conn, const struct conn_event *event);
+void conn_open_alarm(struct conn_pool *pool, struct conn *conn);
 
 /* conn_data.c */
-void conn_established(struct lane *lane, struct conn *conn);
-void conn_data_event(struct lane *lane, struct conn *conn, const struct conn_event *event);
-void conn_data_alarm(struct lane *lane, struct conn *conn);
+void conn_established(struct conn_pool *pool, struct conn *conn);
+void conn_data_event(struct conn_pool *pool, struct conn *conn, const struct conn_event *event);
+void conn_data_alarm(struct conn_pool *pool, struct conn *conn);
 
 /* conn_close.c */
-bool conn_close_event(struct lane *lane, struct conn *conn, const struct conn_event *event);
-void conn_close_alarm(struct lane *lane, struct conn *conn);
-void conn_answer_dreq(struct lane *lane, struct conn *conn);
+bool conn_close_event(struct conn_pool *pool, struct conn *conn, const struct conn_event *event);
+void conn_close_alarm(struct conn_pool *pool, struct conn *conn);
+void conn_answer_dreq(struct conn_pool *pool, struct conn *conn);
 
 #endif

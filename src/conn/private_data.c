@@ -17,31 +17,31 @@ struct wire {
 
 _Static_assert(sizeof(struct wire) == PRIVATE_DATA_SIZE, "the layout is fixed");
 
-void private_data_write(const struct claim *claim, uint8_t bytes[PRIVATE_DATA_SIZE])
+void private_data_write(const struct request_tag *tag, uint8_t bytes[PRIVATE_DATA_SIZE])
 {
 	const struct wire wire = {
 		.magic = htobe32(MAGIC),
 		.version = htobe16(VERSION),
 		.length = htobe16(sizeof(wire)),
-		.token = htobe64(claim->token),
-		.attempt = htobe64(claim->attempt),
-		.slot = htobe32(claim->slot),
+		.token = htobe64(tag->token),
+		.attempt = htobe64(tag->attempt),
+		.slot = htobe32(tag->slot),
 	};
 
 	memcpy(bytes, &wire, sizeof(wire));
 }
 
-bool private_data_read(const void *bytes, size_t length, struct claim *claim)
+bool private_data_read(const void *bytes, size_t length, struct request_tag *tag)
 {
 	struct wire wire;
 
 	if (!bytes || length < sizeof(wire))
 		return false;
 	memcpy(&wire, bytes, sizeof(wire));
-	claim->token = be64toh(wire.token);
-	claim->attempt = be64toh(wire.attempt);
-	claim->slot = be32toh(wire.slot);
+	tag->token = be64toh(wire.token);
+	tag->attempt = be64toh(wire.attempt);
+	tag->slot = be32toh(wire.slot);
 	return be32toh(wire.magic) == MAGIC && be16toh(wire.version) == VERSION &&
 	       be16toh(wire.length) >= sizeof(wire) && be16toh(wire.length) <= length &&
-	       claim->attempt < UINT64_C(1) << 53;
+	       tag->attempt < UINT64_C(1) << 53;
 }

@@ -7,7 +7,7 @@
 
 #define PRIVATE_DATA_SIZE 28
 
-struct claim {
+struct request_tag {
 	uint64_t token; /* the run's; known only from its control channel */
 	uint64_t attempt;
 	uint32_t slot;
@@ -16,8 +16,8 @@ struct claim {
 /* Sent with the reject of a REQ whose attempt the server has already had. */
 #define PRIVATE_DATA_REPEAT "CMSrepeat"
 
-void private_data_write(const struct claim *claim, uint8_t bytes[PRIVATE_DATA_SIZE]);
+void private_data_write(const struct request_tag *tag, uint8_t bytes[PRIVATE_DATA_SIZE]);
 /* @length may be more than was sent, since events pad with zeros. */
-bool private_data_read(const void *bytes, size_t length, struct claim *claim);
+bool private_data_read(const void *bytes, size_t length, struct request_tag *tag);
 
 #endif

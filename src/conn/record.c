@@ -38,30 +38,30 @@ static void rebase(uint64_t *at_ns, uint64_t from_ns, uint64_t to_ns)
 		*at_ns = *at_ns + to_ns > from_ns ? *at_ns + to_ns - from_ns : 1;
 }
 
-void record_rebase(struct record *record, uint64_t from_ns, uint64_t to_ns)
+void end_record_rebase(struct end_record *end_record, uint64_t from_ns, uint64_t to_ns)
 {
 	for (int mark = 0; mark < MARK_COUNT; mark++)
-		rebase(&record->half.at_ns[mark], from_ns, to_ns);
-	rebase(&record->traced.handshake.first_ns, from_ns, to_ns);
-	rebase(&record->traced.handshake.last_ns, from_ns, to_ns);
-	rebase(&record->traced.dreq.first_ns, from_ns, to_ns);
-	rebase(&record->traced.dreq.last_ns, from_ns, to_ns);
-	rebase(&record->heard.handshake.last_ns, from_ns, to_ns);
-	rebase(&record->heard.dreq.last_ns, from_ns, to_ns);
+		rebase(&end_record->record.at_ns[mark], from_ns, to_ns);
+	rebase(&end_record->traced.handshake.first_ns, from_ns, to_ns);
+	rebase(&end_record->traced.handshake.last_ns, from_ns, to_ns);
+	rebase(&end_record->traced.dreq.first_ns, from_ns, to_ns);
+	rebase(&end_record->traced.dreq.last_ns, from_ns, to_ns);
+	rebase(&end_record->heard.handshake.last_ns, from_ns, to_ns);
+	rebase(&end_record->heard.dreq.last_ns, from_ns, to_ns);
 }
 
-void half_learn_timeout(struct half *half, uint64_t cm_timeout)
+void conn_record_learn_timeout(struct conn_record *record, uint64_t cm_timeout)
 {
-	if (!(half->flags & HALF_TIMEOUT_UNKNOWN) || cm_timeout == UNSET)
+	if (!(record->flags & RECORD_TIMEOUT_UNKNOWN) || cm_timeout == UNSET)
 		return;
-	half->flags &= (uint16_t)~HALF_TIMEOUT_UNKNOWN;
-	half->interval_ms += (uint32_t)(cm_kernel_ns(cm_timeout) / MS) -
-			     (uint32_t)(cm_kernel_ns(CM_LONGEST_KNOWN_TIMEOUT) / MS);
+	record->flags &= (uint16_t)~RECORD_TIMEOUT_UNKNOWN;
+	record->interval_ms += (uint32_t)(cm_kernel_ns(cm_timeout) / MS) -
+			       (uint32_t)(cm_kernel_ns(CM_LONGEST_KNOWN_TIMEOUT) / MS);
 }
 
-uint64_t half_span_ns(const struct half *half, enum mark from, enum mark to)
+uint64_t conn_record_span_ns(const struct conn_record *record, enum mark from, enum mark to)
 {
-	if (!half->at_ns[from] || half->at_ns[to] < half->at_ns[from])
+	if (!record->at_ns[from] || record->at_ns[to] < record->at_ns[from])
 		return UNSET;
-	return half->at_ns[to] - half->at_ns[from];
+	return record->at_ns[to] - record->at_ns[from];
 }

@@ -95,21 +95,21 @@ enum mark {
 	MARK_COUNT,
 };
 
-enum half_flag {
-	HALF_PRESENT = 1 << 0, /* clear if this end never saw the attempt */
-	HALF_CLOSER = 1 << 1,
-	HALF_FOLLOWS = 1 << 2, /* the failure only answers one at the other end */
-	HALF_NOTIFIED = 1 << 3, /* data overtook the RTU */
-	HALF_TIMEWAIT_EARLY = 1 << 4,
-	HALF_TIMEWAIT_LATE = 1 << 5,
-	HALF_TIMEWAIT_MISSING = 1 << 6,
-	HALF_TRACED = 1 << 7,
-	HALF_COUNTED = 1 << 8, /* by a CM of our own, at either end */
-	HALF_TIMEWAIT_TOO_LONG = 1 << 9, /* for a bare server to wait out */
-	HALF_TIMEOUT_UNKNOWN = 1 << 10, /* so its interval is for CM_LONGEST_KNOWN_TIMEOUT */
+enum record_flag {
+	RECORD_PRESENT = 1 << 0, /* clear if this end never saw the attempt */
+	RECORD_CLOSER = 1 << 1,
+	RECORD_FOLLOWS = 1 << 2, /* the failure only answers one at the other end */
+	RECORD_NOTIFIED = 1 << 3, /* data overtook the RTU */
+	RECORD_TIMEWAIT_EARLY = 1 << 4,
+	RECORD_TIMEWAIT_LATE = 1 << 5,
+	RECORD_TIMEWAIT_MISSING = 1 << 6,
+	RECORD_TRACED = 1 << 7,
+	RECORD_COUNTED = 1 << 8, /* by a CM of our own, at either end */
+	RECORD_TIMEWAIT_TOO_LONG = 1 << 9, /* for a bare server to wait out */
+	RECORD_TIMEOUT_UNKNOWN = 1 << 10, /* so its interval is for CM_LONGEST_KNOWN_TIMEOUT */
 };
 
-struct half {
+struct conn_record {
 	uint64_t attempt; /* from 0, among those of one server */
 	uint64_t at_ns[MARK_COUNT]; /* 0 if never reached */
 	uint32_t slot, qpn;
@@ -139,9 +139,9 @@ struct resent {
 	uint64_t handshake, dreq;
 };
 
-struct record {
-	struct half half;
-	struct traced traced; /* with HALF_TRACED, or with HALF_COUNTED but then untimed */
+struct end_record {
+	struct conn_record record;
+	struct traced traced; /* with RECORD_TRACED, or with RECORD_COUNTED but then untimed */
 	/* At an end that counted: what came from the other. */
 	struct {
 		struct sends handshake, dreq;
@@ -153,26 +153,26 @@ extern const char *const outcome_names[];
 extern const char *const phase_names[];
 extern const char *const action_names[];
 
-static inline bool half_has_fault(const struct half *half, unsigned int fault)
+static inline bool conn_record_has_fault(const struct conn_record *record, unsigned int fault)
 {
-	return half->faults & 1U << fault;
+	return record->faults & 1U << fault;
 }
 
-static inline bool half_is_exact(const struct half *half)
+static inline bool conn_record_is_exact(const struct conn_record *record)
 {
-	return half->flags & (HALF_TRACED | HALF_COUNTED);
+	return record->flags & (RECORD_TRACED | RECORD_COUNTED);
 }
 
-static inline uint64_t half_moment_us(const struct half *half, enum mark mark)
+static inline uint64_t conn_record_time_us(const struct conn_record *record, enum mark mark)
 {
-	return half->at_ns[mark] ? half->at_ns[mark] / US : UNSET;
+	return record->at_ns[mark] ? record->at_ns[mark] / US : UNSET;
 }
 
 /* Moves every time in the record, so that what was @from_ns becomes @to_ns. */
-void record_rebase(struct record *record, uint64_t from_ns, uint64_t to_ns);
+void end_record_rebase(struct end_record *end_record, uint64_t from_ns, uint64_t to_ns);
 /* Corrects an interval that was predicted before the response timeout was known. That may be UNSET. */
-void half_learn_timeout(struct half *half, uint64_t cm_timeout);
+void conn_record_learn_timeout(struct conn_record *record, uint64_t cm_timeout);
 /* UNSET unless both moments were reached. */
-uint64_t half_span_ns(const struct half *half, enum mark from, enum mark to);
+uint64_t conn_record_span_ns(const struct conn_record *record, enum mark from, enum mark to);
 
 #endif

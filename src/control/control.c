@@ -233,11 +233,12 @@ void control_add_done(struct control *control, uint32_t slot, uint64_t attempt)
 		control_flush(control);
 }
 
-void control_add_record(struct control *control, const struct record *record, struct resent resent)
+void control_add_record(struct control *control, const struct end_record *end_record,
+			struct resent resent)
 {
 	control->resent = resent;
 	if (control->open)
-		*LIST_ADD(control->records) = *record;
+		*LIST_ADD(control->records) = *end_record;
 	if (control->records.count == WIRE_RECORDS_PER_LINE)
 		control_flush(control);
 }

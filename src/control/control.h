@@ -49,7 +49,8 @@ void control_receive(struct control *control);
 void control_send(struct control *control, const struct message *message);
 /* These go in batches, so call control_flush() after the last. */
 void control_add_done(struct control *control, uint32_t slot, uint64_t attempt);
-void control_add_record(struct control *control, const struct record *record, struct resent resent);
+void control_add_record(struct control *control, const struct end_record *end_record,
+			struct resent resent);
 void control_flush(struct control *control);
 /* Last words that need no memory. */
 void control_plead_no_memory(int fd);

@@ -156,21 +156,22 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 	[MESSAGE_STOPPING] = { { TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) } },
 	[MESSAGE_SUMMARY] = { { GROUP("facts", summary, NONE, summary_fields) } },
 	[MESSAGE_KERNEL_LOG] = { { GROUP("log", kernel_log, NONE, kernel_log_fields) } },
-	[MESSAGE_CALL] = { { CHOICE("verb", call.verb, NONE, verb_names), .required = true },
-			   { COUNT("talk", call.talk, NONE) },
-			   { COUNT("id", call.id, NONE) },
-			   { COUNT("port", call.port, NONE) },
-			   { GROUP("with", call.parameters, NONE, parameter_fields),
-			     .required = true } },
-	[MESSAGE_NOTICE] = { { CHOICE("event", notice.event, NONE, conn_event_names),
-			       .nullable = true },
-			     { COUNT("talk", notice.talk, NONE) },
-			     { COUNT("id", notice.id, NONE) },
-			     { COUNT("port", notice.port, NONE) },
-			     { COUNT("qpn", notice.qpn, NONE) },
-			     { COUNT("took_us", notice.took_us, NONE) },
-			     { GROUP("with", notice.parameters, NONE, parameter_fields),
-			       .required = true } },
+	[MESSAGE_AGENT_REQUEST] = { { CHOICE("verb", call.op, NONE, agent_op_names),
+				      .required = true },
+				    { COUNT("talk", call.run, NONE) },
+				    { COUNT("id", call.id, NONE) },
+				    { COUNT("port", call.port, NONE) },
+				    { GROUP("with", call.parameters, NONE, parameter_fields),
+				      .required = true } },
+	[MESSAGE_AGENT_REPLY] = { { CHOICE("event", reply.event, NONE, conn_event_names),
+				    .nullable = true },
+				  { COUNT("talk", reply.run, NONE) },
+				  { COUNT("id", reply.id, NONE) },
+				  { COUNT("port", reply.port, NONE) },
+				  { COUNT("qpn", reply.qpn, NONE) },
+				  { COUNT("took_us", reply.took_us, NONE) },
+				  { GROUP("with", reply.parameters, NONE, parameter_fields),
+				    .required = true } },
 };
 
 static bool can_be_clients_first(enum message_type type)
@@ -244,9 +245,9 @@ static int read_body(struct message *message, const json_t *doc, struct error *e
 		return -1;
 	if (message->type == MESSAGE_OFFER && message->offer.device.ack_delay > 31)
 		return error_set(err, STATUS_CANNOT_RUN, "it named no ACK delay from 0 to 31");
-	if ((message->type == MESSAGE_CALL &&
-	     (message->call.talk >= CALL_MOST_TALKS || message->call.id >= CALL_MOST_IDS)) ||
-	    (message->type == MESSAGE_NOTICE && message->notice.talk >= CALL_MOST_TALKS))
+	if ((message->type == MESSAGE_AGENT_REQUEST &&
+	     (message->call.run >= AGENT_MAX_RUNS || message->call.id >= AGENT_MAX_IDS)) ||
+	    (message->type == MESSAGE_AGENT_REPLY && message->reply.run >= AGENT_MAX_RUNS))
 		return error_set(err, STATUS_CANNOT_RUN, "it named a talk or an id past the limit");
 	return message->type == MESSAGE_HELLO ? check_hello(&message->hello, err) : 0;
 }

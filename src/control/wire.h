@@ -30,8 +30,8 @@ enum message_type {
 	MESSAGE_FINISH,
 	MESSAGE_SUMMARY,
 	MESSAGE_HEARTBEAT,
-	MESSAGE_CALL,
-	MESSAGE_NOTICE,
+	MESSAGE_AGENT_REQUEST,
+	MESSAGE_AGENT_REPLY,
 	MESSAGE_OVERDUE,
 	MESSAGE_KNOCK,
 	MESSAGE_CHALLENGE,
@@ -81,7 +81,7 @@ struct done {
 };
 
 typedef LIST_OF(struct done) done_list;
-typedef LIST_OF(struct record) record_list;
+typedef LIST_OF(struct end_record) record_list;
 
 struct message {
 	enum message_type type;
@@ -106,8 +106,8 @@ struct message {
 		bool at_once; /* STOPPING */
 		struct end_facts summary;
 		struct kernel_log kernel_log;
-		struct call call;
-		struct notice notice;
+		struct agent_request call;
+		struct agent_reply reply;
 		struct key_text challenge, proof;
 		bool denied; /* ERROR: it is the client that is refused, and not its plan */
 	};

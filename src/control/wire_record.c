@@ -11,13 +11,13 @@
 #define MOST_NUMBERS 64
 
 /* One walk serves for both directions, so they cannot disagree. It has one of the two strings. */
-struct walk {
+struct record_codec {
 	char *packing;
 	const char *packed;
 	bool bad;
 };
 
-static void pack(struct walk *walk, uint64_t value)
+static void pack(struct record_codec *walk, uint64_t value)
 {
 	value = min_u64(value, (uint64_t)DOC_LARGEST);
 	for (; value >= DIGITS; value /= DIGITS)
@@ -26,7 +26,7 @@ static void pack(struct walk *walk, uint64_t value)
 }
 
 /* UNSET if it is no number. */
-static uint64_t unpack(struct walk *walk)
+static uint64_t unpack(struct record_codec *walk)
 {
 	uint64_t value = 0;
 
@@ -42,7 +42,7 @@ static uint64_t unpack(struct walk *walk)
 	return UNSET;
 }
 
-static uint64_t pass(struct walk *walk, uint64_t value, uint64_t most)
+static uint64_t pass(struct record_codec *walk, uint64_t value, uint64_t most)
 {
 	if (walk->packing) {
 		pack(walk, value);
@@ -53,22 +53,22 @@ static uint64_t pass(struct walk *walk, uint64_t value, uint64_t most)
 	return value > most ? 0 : value;
 }
 
-static void pass_u8(struct walk *walk, uint8_t *value, unsigned int count)
+static void pass_u8(struct record_codec *walk, uint8_t *value, unsigned int count)
 {
 	*value = (uint8_t)pass(walk, *value, count - 1);
 }
 
-static void pass_u32(struct walk *walk, uint32_t *value)
+static void pass_u32(struct record_codec *walk, uint32_t *value)
 {
 	*value = (uint32_t)pass(walk, *value, UINT32_MAX);
 }
 
-static void pass_time(struct walk *walk, uint64_t *ns)
+static void pass_time(struct record_codec *walk, uint64_t *ns)
 {
 	*ns = pass(walk, divide_up(*ns, US), UINT64_C(1) << 50) * US;
 }
 
-static void pass_sends(struct walk *walk, struct sends *sends)
+static void pass_sends(struct record_codec *walk, struct sends *sends)
 {
 	pass_u32(walk, &sends->count);
 	pass_u32(walk, &sends->limit);
@@ -78,49 +78,49 @@ static void pass_sends(struct walk *walk, struct sends *sends)
 	pass_time(walk, &sends->most_gap_ns);
 }
 
-static void pass_half(struct walk *walk, struct half *half)
+static void pass_conn_record(struct record_codec *walk, struct conn_record *record)
 {
-	pass_u32(walk, &half->slot);
-	half->attempt = pass(walk, half->attempt, UINT64_C(1) << 53);
-	half->flags = (uint16_t)pass(walk, half->flags, UINT16_MAX);
-	half->faults = (uint16_t)pass(walk, half->faults, (1U << FAULT_COUNT) - 1);
-	pass_u8(walk, &half->outcome, OUTCOME_COUNT);
-	pass_u8(walk, &half->phase, PHASE_COUNT);
-	pass_u8(walk, &half->cause, CAUSE_COUNT);
-	pass_u8(walk, &half->action, ACTION_COUNT);
-	half->status = (int32_t)(uint32_t)pass(walk, (uint32_t)half->status, UINT32_MAX);
-	pass_u32(walk, &half->qpn);
-	pass_u32(walk, &half->sent);
-	pass_u32(walk, &half->verified);
-	pass_u32(walk, &half->interval_ms);
-	pass_u32(walk, &half->timewait_ms);
+	pass_u32(walk, &record->slot);
+	record->attempt = pass(walk, record->attempt, UINT64_C(1) << 53);
+	record->flags = (uint16_t)pass(walk, record->flags, UINT16_MAX);
+	record->faults = (uint16_t)pass(walk, record->faults, (1U << FAULT_COUNT) - 1);
+	pass_u8(walk, &record->outcome, OUTCOME_COUNT);
+	pass_u8(walk, &record->phase, PHASE_COUNT);
+	pass_u8(walk, &record->cause, CAUSE_COUNT);
+	pass_u8(walk, &record->action, ACTION_COUNT);
+	record->status = (int32_t)(uint32_t)pass(walk, (uint32_t)record->status, UINT32_MAX);
+	pass_u32(walk, &record->qpn);
+	pass_u32(walk, &record->sent);
+	pass_u32(walk, &record->verified);
+	pass_u32(walk, &record->interval_ms);
+	pass_u32(walk, &record->timewait_ms);
 	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
-		pass_time(walk, &half->at_ns[mark]);
+		pass_time(walk, &record->at_ns[mark]);
 }
 
-static void pass_record(struct walk *walk, struct record *record)
+static void pass_record(struct record_codec *walk, struct end_record *end_record)
 {
-	pass_half(walk, &record->half);
-	if (half_is_exact(&record->half)) {
-		pass_sends(walk, &record->traced.handshake);
-		pass_sends(walk, &record->traced.dreq);
-		pass_u32(walk, &record->traced.dreq_repeats);
-		pass_u32(walk, &record->traced.from_timewait);
-		pass_u32(walk, &record->traced.stateless);
-		pass_u32(walk, &record->traced.comm_id);
+	pass_conn_record(walk, &end_record->record);
+	if (conn_record_is_exact(&end_record->record)) {
+		pass_sends(walk, &end_record->traced.handshake);
+		pass_sends(walk, &end_record->traced.dreq);
+		pass_u32(walk, &end_record->traced.dreq_repeats);
+		pass_u32(walk, &end_record->traced.from_timewait);
+		pass_u32(walk, &end_record->traced.stateless);
+		pass_u32(walk, &end_record->traced.comm_id);
 	}
-	if (record->half.flags & HALF_COUNTED) {
-		pass_sends(walk, &record->heard.handshake);
-		pass_sends(walk, &record->heard.dreq);
+	if (end_record->record.flags & RECORD_COUNTED) {
+		pass_sends(walk, &end_record->heard.handshake);
+		pass_sends(walk, &end_record->heard.dreq);
 	}
 }
 
-static json_t *write_record(struct record record)
+static json_t *write_record(struct end_record end_record)
 {
 	char text[MOST_NUMBERS * MOST_DIGITS];
-	struct walk walk = { .packing = text };
+	struct record_codec walk = { .packing = text };
 
-	pass_record(&walk, &record);
+	pass_record(&walk, &end_record);
 	return json_stringn_nocheck(text, (size_t)(walk.packing - text));
 }
 
@@ -129,8 +129,8 @@ json_t *wire_write_records(const void *at)
 	const record_list *records = at;
 	json_t *list = json_array();
 
-	EACH(record, *records)
-		json_array_append_new(list, write_record(*record));
+	EACH(end_record, *records)
+		json_array_append_new(list, write_record(*end_record));
 	return list;
 }
 
@@ -139,7 +139,7 @@ int wire_read_records(void *at, const json_t *list, struct error *err)
 	record_list *records = at;
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		struct walk walk = { .packed = json_string_value(json_array_get(list, i)) };
+		struct record_codec walk = { .packed = json_string_value(json_array_get(list, i)) };
 
 		if (walk.packed)
 			pass_record(&walk, LIST_ADD(*records));

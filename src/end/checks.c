@@ -163,8 +163,8 @@ static void check_cm(const struct checker *checker)
 
 static void check_neighbours(const struct checker *checker)
 {
-	const bool v6 = checker->subject->place &&
-			checker->subject->place->address.any.sa_family == AF_INET6;
+	const bool v6 = checker->subject->local_port &&
+			checker->subject->local_port->address.any.sa_family == AF_INET6;
 	const uint64_t entries = v6 ? 0 : or_default(system_count_lines("/proc/net/arp"), 1) - 1;
 
 	check_sysctl(checker, FINDING_WARNING,
@@ -194,7 +194,8 @@ static void check_port_state(const struct checker *checker, const char *port)
 
 static void check_partition(const struct checker *checker, const char *port)
 {
-	const uint64_t wanted = checker->subject->place->wish.pkey, pkey = checker->device->pkey;
+	const uint64_t wanted = checker->subject->local_port->filter.pkey,
+		       pkey = checker->device->pkey;
 	const struct words needed =
 		wanted ? words_format("partition %#06x", (uint16_t)(wanted | CM_FULL_MEMBER)) :
 			 words_format("a partition");
@@ -224,7 +225,7 @@ static void check_subnet_manager(const struct checker *checker)
 {
 	const struct device_facts *device = checker->device;
 	const enum sa_answer answer =
-		checker->subject->place->engine->ask_sa(checker->plan, device);
+		checker->subject->local_port->engine->ask_sa(checker->plan, device);
 	const struct sa_advice advice = sa_advise(answer, device);
 	/* A limited member has no path even to itself. */
 	const bool works = answer == SA_GAVE_PATH || answer == SA_HAS_NO_PATH;
@@ -272,7 +273,7 @@ static void check_roce(const struct checker *checker)
 static void check_port(const struct checker *checker)
 {
 	const struct device_facts *device = checker->device;
-	const struct place_wish *wish = &checker->subject->place->wish;
+	const struct port_filter *filter = &checker->subject->local_port->filter;
 	const struct words port = words_format("%s:%" PRIu64, device->name, device->port);
 
 	findings_add(checker->findings, FINDING_OK, "address",
@@ -281,7 +282,7 @@ static void check_port(const struct checker *checker)
 	check_port_state(checker, port.text);
 	if (device->transport == TRANSPORT_INFINIBAND)
 		check_infiniband(checker, port.text);
-	else if (wish->by_gid || checker->plan->pkey != UNSET)
+	else if (filter->by_gid || checker->plan->pkey != UNSET)
 		findings_add(
 			checker->findings, FINDING_FATAL, "transport",
 			words_format("that %s is %s", port.text, transport_names[device->transport])
@@ -381,8 +382,8 @@ static void check_faults(const struct checker *checker)
 	if (drops_here && checker->device &&
 	    (checker->device->transport == TRANSPORT_IWARP || !checker->device->software))
 		bypass = "a hardware device, whose packets bypass netfilter";
-	else if (drops_here && subject->peer && subject->place &&
-		 address_same_host(subject->peer, &subject->place->address))
+	else if (drops_here && subject->peer && subject->local_port &&
+		 address_same_host(subject->peer, &subject->local_port->address))
 		bypass = "both ends on one port, where packets bypass netfilter";
 	if (bypass)
 		findings_add(checker->findings, FINDING_FATAL, "--drop", bypass,
@@ -390,9 +391,9 @@ static void check_faults(const struct checker *checker)
 			     "use --engine udp or umad at one end, --delay, or two Soft-RoCE "
 			     "devices as in the example one-host.sh");
 	check_access(checker, "tracing", checker->plan->trace && !plan_has_own_cm(checker->plan),
-		     tracer_probe, "--trace",
+		     tracer_check_available, "--trace",
 		     "run as root, after: mount -t tracefs tracefs /sys/kernel/tracing");
-	check_access(checker, "netfilter", drops_here, drops_probe, "--drop",
+	check_access(checker, "netfilter", drops_here, drops_check_available, "--drop",
 		     "run as root, or with CAP_NET_ADMIN, on Linux 5.12 or later");
 }
 
@@ -410,7 +411,7 @@ static void check_engine(const struct checker *checker)
 {
 	const struct plan *plan = checker->plan;
 	const enum role role = checker->subject->role;
-	const struct place *place = checker->subject->place;
+	const struct local_port *local_port = checker->subject->local_port;
 	const bool own = plan_has_own_cm(plan);
 	const struct {
 		bool wrong;
@@ -435,31 +436,33 @@ static void check_engine(const struct checker *checker)
 					     .text,
 				     "a CM of our own", "give that end --engine udp or umad");
 	}
-	if (place && place->engine->inspect_port)
-		place->engine->inspect_port(plan, &place->address, &place->device,
-					    checker->findings);
+	if (local_port && local_port->engine->inspect_port)
+		local_port->engine->inspect_port(plan, &local_port->address, &local_port->device,
+						 checker->findings);
 }
 
-static void check_troubles(const struct checker *checker)
+static void run_host_checks(const struct checker *checker)
 {
 	const struct check_subject *subject = checker->subject;
-	const struct scene scene = { .plan = subject->plan,
-				     .servers = subject->servers,
-				     .device = checker->device,
-				     .local = subject->place ? &subject->place->address : NULL,
-				     .peer = subject->peer };
+	const struct check_context context = { .plan = subject->plan,
+					       .servers = subject->servers,
+					       .device = checker->device,
+					       .local = subject->local_port ?
+								&subject->local_port->address :
+								NULL,
+					       .peer = subject->peer };
 
-	troubles_find(limit_troubles, &scene, checker->findings);
+	host_checks_run(limit_checks, &context, checker->findings);
 	/* These may well be meant, so a run that works is not nagged about them. */
-	if (subject->thorough && scene.local && scene.peer && !address_is_gid(scene.local) &&
-	    !address_is_gid(scene.peer))
-		troubles_find(route_troubles, &scene, checker->findings);
+	if (subject->thorough && context.local && context.peer && !address_is_gid(context.local) &&
+	    !address_is_gid(context.peer))
+		host_checks_run(route_checks, &context, checker->findings);
 }
 
 void checks_run(const struct check_subject *subject, struct findings *findings)
 {
 	const struct checker checker = { subject, subject->plan,
-					 subject->place ? &subject->place->device : NULL,
+					 subject->local_port ? &subject->local_port->device : NULL,
 					 findings };
 
 	if (checker.device) {
@@ -472,23 +475,24 @@ void checks_run(const struct check_subject *subject, struct findings *findings)
 	check_memory(&checker);
 	if (!plan_has_own_cm(subject->plan))
 		check_cm(&checker);
-	if (!subject->place || !address_is_gid(&subject->place->address))
+	if (!subject->local_port || !address_is_gid(&subject->local_port->address))
 		check_neighbours(&checker);
-	check_troubles(&checker);
+	run_host_checks(&checker);
 }
 
-void checks_host(const struct place *place, struct findings *findings)
+void checks_host(const struct local_port *local_port, struct findings *findings)
 {
-	if (place->engine->inspect)
-		place->engine->inspect(findings);
+	if (local_port->engine->inspect)
+		local_port->engine->inspect(findings);
 }
 
-bool checks_locate(struct place *place, const union address *toward, struct findings *findings)
+bool checks_locate(struct local_port *local_port, const union address *toward,
+		   struct findings *findings)
 {
 	struct error err;
 
-	checks_host(place, findings);
-	if (!locate(place, toward, &err))
+	checks_host(local_port, findings);
+	if (!locate(local_port, toward, &err))
 		return true;
 	findings_add(findings, FINDING_FATAL, "address", "no usable RDMA port",
 		     "one with an address", err.text);

@@ -9,7 +9,7 @@
 struct check_subject {
 	const struct plan *plan;
 	enum role role;
-	const struct place *place; /* NULL if there is none */
+	const struct local_port *local_port; /* NULL if there is none */
 	const union address *peer; /* NULL if not known */
 	uint64_t servers;
 	bool thorough; /* also probe what the plan does not need */
@@ -19,9 +19,10 @@ void checks_run(const struct check_subject *subject, struct findings *findings);
 /* Comes before all else: libraries that lack descriptors blame the name or the device. */
 int checks_require_descriptors(const struct plan *plan, uint64_t servers, struct error *err);
 /* What the place's engine needs of the host. */
-void checks_host(const struct place *place, struct findings *findings);
+void checks_host(const struct local_port *local_port, struct findings *findings);
 /* Like locate(), but a failure is a finding. */
-bool checks_locate(struct place *place, const union address *toward, struct findings *findings);
+bool checks_locate(struct local_port *local_port, const union address *toward,
+		   struct findings *findings);
 /* For each worker: enough that no listener's source ports come near running out. */
 uint64_t checks_listeners(const struct plan *plan);
 

@@ -31,7 +31,7 @@ static void order_workers(struct end *end, enum order_type type, uint64_t value)
 
 void end_order(struct end *end, enum order_type type, uint64_t value)
 {
-	if (end->stage == END_CLOSED || end->abandoned || (end->stopping && type != ORDER_ABANDON))
+	if (end->state == END_CLOSED || end->abandoned || (end->stopping && type != ORDER_ABANDON))
 		return;
 	end->stopping |= order_stops(type);
 	end->abandoned |= type == ORDER_ABANDON;
@@ -42,7 +42,7 @@ void end_order(struct end *end, enum order_type type, uint64_t value)
 
 void end_learn_timeout(struct end *end, uint64_t cm_timeout)
 {
-	if (end->stage != END_READY || end->cm_timeout != UNSET || cm_timeout == UNSET)
+	if (end->state != END_READY || end->cm_timeout != UNSET || cm_timeout == UNSET)
 		return;
 	end->cm_timeout = cm_timeout;
 	order_workers(end, ORDER_CM_TIMEOUT, cm_timeout);
@@ -50,7 +50,7 @@ void end_learn_timeout(struct end *end, uint64_t cm_timeout)
 
 void end_pause(struct end *end, bool paused)
 {
-	if (end->stage != END_READY || paused == end->paused)
+	if (end->state != END_READY || paused == end->paused)
 		return;
 	end->paused = paused;
 	order_workers(end, ORDER_PAUSE, paused);
@@ -58,7 +58,7 @@ void end_pause(struct end *end, bool paused)
 
 bool end_settled(const struct end *end)
 {
-	return end->stage == END_CLOSED || end->status.goals_settled == end->goals;
+	return end->state == END_CLOSED || end->status.goals_settled == end->goals;
 }
 
 static struct worker *worker_of(const struct end *end, uint32_t slot)
@@ -72,19 +72,19 @@ bool end_peer_settled(struct end *end, uint32_t slot, uint64_t attempt)
 			    &(struct order){ ORDER_PEER_SETTLED, slot, attempt });
 }
 
-void end_take(struct end *end, uint32_t slot, struct record *record)
+void end_take(struct end *end, uint32_t slot, struct end_record *end_record)
 {
 	struct worker *worker = worker_of(end, slot);
-	const struct conn *conn = &worker->lane.conns[slot / end->worker_count];
+	const struct conn *conn = &worker->pool.conns[slot / end->worker_count];
 
-	*record = (struct record){ .half = conn->half };
-	half_learn_timeout(&record->half, process_share_cm_timeout(end->setup.share));
+	*end_record = (struct end_record){ .record = conn->record };
+	conn_record_learn_timeout(&end_record->record, process_share_cm_timeout(end->setup.share));
 	if (conn->peer_data)
-		record->peer_data = *conn->peer_data;
+		end_record->peer_data = *conn->peer_data;
 	if (end->setup.share->tracer)
-		tracker_take(&end->setup.share->tracker, record);
-	if (end->ledger.slots && record->half.flags & HALF_PRESENT)
-		ledger_take(&end->ledger, slot, record);
+		trace_matcher_take(&end->setup.share->matcher, end_record);
+	if (end->counts.slots && end_record->record.flags & RECORD_PRESENT)
+		mad_counts_take(&end->counts, slot, end_record);
 	worker_order(worker, &(struct order){ .type = ORDER_RELEASE, .slot = slot });
 }
 
@@ -106,13 +106,13 @@ uint64_t end_count(const struct end *end, unsigned int set)
 
 void end_close(struct end *end)
 {
-	if (end->stage != END_OPENING && end->stage != END_READY)
+	if (end->state != END_OPENING && end->state != END_READY)
 		return;
 	end_order(end, ORDER_ABANDON, OUTCOME_INTERRUPTED);
-	end->stage = END_CLOSING;
+	end->state = END_CLOSING;
 	for (size_t i = 0; i < end->worker_count; i++)
 		worker_close(&end->workers[i]);
-	ev_async_send(end->setup.loop, &end->news);
+	ev_async_send(end->setup.loop, &end->update);
 }
 
 /* The kernel has no event for this, and only the failures would show. */
@@ -166,7 +166,7 @@ static void closed(struct end *end)
 	check_address(end);
 	gather_facts(end);
 	counters_end(&end->facts);
-	if (end->ledger.slots && end->worker_count)
+	if (end->counts.slots && end->worker_count)
 		take_engine_counts(end);
 	end->facts.kernel_growth = kernel_memory_judge(&end->kernel_memory);
 	drops_update(&end->drops);
@@ -174,7 +174,7 @@ static void closed(struct end *end)
 		end->facts.dropped[message] = end->drops.dropped[message];
 	drops_close(&end->drops);
 	ev_timer_stop(end->setup.loop, &end->ticker);
-	end->stage = END_CLOSED;
+	end->state = END_CLOSED;
 }
 
 static void add_status(struct worker_status *sum, const struct worker_status *one)
@@ -190,7 +190,7 @@ static void add_status(struct worker_status *sum, const struct worker_status *on
 	sum->device_removed |= one->device_removed;
 }
 
-static void gather_status(struct end *end, size_t at_stage[WORKER_CLOSED + 1])
+static void gather_status(struct end *end, size_t in_state[WORKER_CLOSED + 1])
 {
 	struct worker_status sum = { .goals_settled = UINT64_MAX, .next_alarm_ns = NEVER };
 
@@ -199,7 +199,7 @@ static void gather_status(struct end *end, size_t at_stage[WORKER_CLOSED + 1])
 		const struct worker_status status = worker_collect(worker);
 
 		add_status(&sum, &status);
-		at_stage[status.stage]++;
+		in_state[status.state]++;
 		if (status.cm_timeout)
 			end->setup.share->cm_timeout = status.cm_timeout;
 		if (status.failed)
@@ -216,20 +216,20 @@ static void gather_status(struct end *end, size_t at_stage[WORKER_CLOSED + 1])
 static void became_ready(struct end *end)
 {
 	for (size_t i = 0; i < end->worker_count * end->setup.listeners; i++)
-		tracker_watch(&end->setup.share->tracker, end->setup.ports[i]);
-	end->stage = END_READY;
+		trace_matcher_watch(&end->setup.share->matcher, end->setup.ports[i]);
+	end->state = END_READY;
 	end->was_ready = true;
 }
 
 static void write_off_attempts(struct end *end, struct worker *worker)
 {
-	for (uint32_t i = 0; i < worker->lane.slots; i++) {
-		struct conn *conn = &worker->lane.conns[i];
+	for (uint32_t i = 0; i < worker->pool.slots; i++) {
+		struct conn *conn = &worker->pool.conns[i];
 
 		if (conn->state == CONN_IDLE)
 			continue;
-		conn_write_off(&worker->lane, conn);
-		end->setup.handlers->finished(end, conn->half.slot);
+		conn_write_off(&worker->pool, conn);
+		end->setup.handlers->finished(end, conn->record.slot);
 	}
 }
 
@@ -242,17 +242,17 @@ static void count_resent(struct end *end)
 
 static void collect(struct end *end)
 {
-	size_t at_stage[WORKER_CLOSED + 1] = { 0 };
+	size_t in_state[WORKER_CLOSED + 1] = { 0 };
 	bool counted = false;
 	struct error err;
 
-	gather_status(end, at_stage);
+	gather_status(end, in_state);
 	growth_watch(end);
-	if (end->stage == END_OPENING && at_stage[WORKER_READY] == end->worker_count)
+	if (end->state == END_OPENING && in_state[WORKER_READY] == end->worker_count)
 		became_ready(end);
 	end_learn_timeout(end, process_share_cm_timeout(end->setup.share));
 	/* After the records were collected, so that it holds all their transmissions. */
-	if (end->setup.share->tracer && end->stage != END_OPENING)
+	if (end->setup.share->tracer && end->state != END_OPENING)
 		tracer_drain(end->setup.share->tracer);
 	for (size_t i = 0; i < end->worker_count; i++) {
 		struct worker *worker = &end->workers[i];
@@ -274,22 +274,22 @@ static void collect(struct end *end)
 		fail(end, &err);
 		end_order(end, ORDER_ABANDON, OUTCOME_DEVICE_REMOVED);
 	}
-	if (end->failed && end->stage == END_OPENING)
+	if (end->failed && end->state == END_OPENING)
 		end_close(end);
 	else if (end->failed)
 		end_order(end, ORDER_ABANDON, OUTCOME_RESOURCE_ERROR);
 	if (end->stuck ||
-	    (end->stage == END_CLOSING && at_stage[WORKER_CLOSED] == end->worker_count))
+	    (end->state == END_CLOSING && in_state[WORKER_CLOSED] == end->worker_count))
 		closed(end);
 	end_flush(end);
 	end->setup.handlers->changed(end);
 }
 
-static void on_news(struct ev_loop *loop, ev_async *watcher, int events)
+static void on_update(struct ev_loop *loop, ev_async *watcher, int events)
 {
 	struct end *end = watcher->data;
 
-	if (end->stage != END_CLOSED)
+	if (end->state != END_CLOSED)
 		collect(end);
 }
 
@@ -361,11 +361,11 @@ static int prepare_host(struct end *end, struct error *err)
 	    (plan->qpn_base == UNSET || (setup->role == ROLE_SERVER && !plan->bare)) &&
 	    qpn_range_reserve(&end->qpns, plan_slots(plan), err))
 		return -1;
-	if (plan_has_own_cm(plan) && ledger_init(&end->ledger, (uint32_t)plan_slots(plan)))
+	if (plan_has_own_cm(plan) && mad_counts_init(&end->counts, (uint32_t)plan_slots(plan)))
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	if (plan->trace && !plan_has_own_cm(plan) && !share->tracer) {
-		share->tracker.role = setup->role;
-		share->tracer = tracer_open(&share->tracker, err);
+		share->matcher.role = setup->role;
+		share->tracer = tracer_open(&share->matcher, err);
 		if (!share->tracer)
 			return -1;
 	}
@@ -387,7 +387,7 @@ static int start_workers(struct end *end, struct error *err)
 {
 	struct end_setup *setup = &end->setup;
 	struct worker_setup each = {
-		.lane = {
+		.pool = {
 			.plan = setup->plan,
 			.role = setup->role,
 			.has_cm_timers = setup->device.has_cm_timers,
@@ -403,7 +403,7 @@ static int start_workers(struct end *end, struct error *err)
 			.peer = setup->peer,
 			.port_count = setup->listeners,
 			.token = setup->token,
-			.ledger = &end->ledger,
+			.counts = &end->counts,
 			.target = setup->target,
 			.pcap = setup->pcap,
 			.checks_messages = !setup->plan->bare,
@@ -413,14 +413,14 @@ static int start_workers(struct end *end, struct error *err)
 		.up = &setup->share->up,
 		.claimed = end->claimed = calloc(plan_slots(setup->plan), sizeof(*end->claimed)),
 		.main_loop = setup->loop,
-		.news = &end->news,
+		.update = &end->update,
 	};
 
 	end->workers = calloc(setup->plan->workers, sizeof(*end->workers));
 	if (!end->workers || !end->claimed)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (; end->worker_count < setup->plan->workers; end->worker_count++) {
-		each.lane.index = (uint32_t)end->worker_count;
+		each.pool.index = (uint32_t)end->worker_count;
 		each.engine.measures_cm_timeout = takes_on_measuring(setup);
 		each.engine.ports = &setup->ports[end->worker_count * setup->listeners];
 		if (worker_start(&end->workers[end->worker_count], &each, err)) {
@@ -436,15 +436,15 @@ void end_open(struct end *end, const struct end_setup *setup)
 	struct error err;
 
 	*end = (struct end){ .setup = *setup,
-			     .stage = END_OPENING,
+			     .state = END_OPENING,
 			     .resent = { UNSET, UNSET },
 			     .cm_timeout = setup->plan->cm_timeout };
 	end_facts_init(&end->facts);
 	end->facts.device = setup->device;
-	ev_async_init(&end->news, on_news);
+	ev_async_init(&end->update, on_update);
 	ev_timer_init(&end->ticker, on_tick, FAST_TICK, FAST_TICK);
-	end->news.data = end->ticker.data = end;
-	ev_async_start(setup->loop, &end->news);
+	end->update.data = end->ticker.data = end;
+	ev_async_start(setup->loop, &end->update);
 	ev_timer_start(setup->loop, &end->ticker);
 	if (prepare_host(end, &err) || start_workers(end, &err)) {
 		fail(end, &err);
@@ -455,13 +455,13 @@ void end_open(struct end *end, const struct end_setup *setup)
 /* A stuck worker still uses its memory. The process exits without it. */
 void end_free(struct end *end)
 {
-	if (end->stage == END_UNUSED || end->stuck)
+	if (end->state == END_UNUSED || end->stuck)
 		return;
 	for (size_t i = 0; i < end->worker_count; i++)
 		worker_free(&end->workers[i]);
-	ev_async_stop(end->setup.loop, &end->news);
+	ev_async_stop(end->setup.loop, &end->update);
 	qpn_range_release(&end->qpns);
-	ledger_free(&end->ledger);
+	mad_counts_free(&end->counts);
 	free(end->workers);
 	free(end->claimed);
 }
@@ -471,7 +471,7 @@ void process_share_report(const struct process_share *share, struct end_facts *f
 	system_usage(facts);
 	kernel_reader_take(share->kernel_reader, &facts->kernel_log);
 	if (share->tracer)
-		facts->trace_lost = share->tracker.lost;
+		facts->trace_lost = share->matcher.lost;
 }
 
 bool process_share_heeds(struct process_share *share, const struct run_sinks *sinks, int signal,
@@ -493,6 +493,6 @@ void process_share_close(struct process_share *share)
 	share->tracer = NULL;
 	kernel_reader_close(share->kernel_reader);
 	share->kernel_reader = NULL;
-	tracker_free(&share->tracker);
-	share->tracker = (struct tracker){ 0 };
+	trace_matcher_free(&share->matcher);
+	share->matcher = (struct trace_matcher){ 0 };
 }

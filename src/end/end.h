@@ -13,7 +13,7 @@
 /* What all the ends in a process share. */
 struct process_share {
 	struct up_gauge up;
-	struct tracker tracker;
+	struct trace_matcher matcher;
 	struct tracer *tracer;
 	struct kernel_reader *kernel_reader;
 	/* The first end measures the kernel's response timeout for all. It is 0 until then. */
@@ -47,17 +47,17 @@ struct end_setup {
 	void *owner;
 };
 
-enum end_stage { END_UNUSED, END_OPENING, END_READY, END_CLOSING, END_CLOSED };
+enum end_state { END_UNUSED, END_OPENING, END_READY, END_CLOSING, END_CLOSED };
 
 struct end {
 	struct end_setup setup;
-	enum end_stage stage;
+	enum end_state state;
 	struct worker *workers;
 	size_t worker_count;
 	atomic_uint_fast64_t *claimed;
 	struct drops drops;
 	struct qpn_range qpns;
-	struct ledger ledger; /* with a CM of its own, and so one worker */
+	struct mad_counts counts; /* with a CM of its own, and so one worker */
 	struct kernel_memory kernel_memory;
 	struct resent resent; /* at least as new as the attempts that have finished */
 	struct end_facts facts; /* complete at END_CLOSED */
@@ -65,7 +65,7 @@ struct end {
 	struct error err;
 	bool failed, was_ready, stuck;
 
-	ev_async news;
+	ev_async update;
 	ev_timer ticker;
 	struct worker_status status; /* of all workers together */
 	uint64_t goals, progress_ns, stuck_for_ns, port_done_with;
@@ -85,7 +85,7 @@ bool end_settled(const struct end *end);
 /* False if the peer gives more of these than it can have attempts. */
 bool end_peer_settled(struct end *end, uint32_t slot, uint64_t attempt);
 /* Copies a finished attempt's record, with its trace, and frees the slot. */
-void end_take(struct end *end, uint32_t slot, struct record *record);
+void end_take(struct end *end, uint32_t slot, struct end_record *end_record);
 /* Wakes the workers for what the last two queued. */
 void end_flush(struct end *end);
 /* The last attempt that started in @slot, or UNSET. */

@@ -13,8 +13,8 @@ static uint64_t remembered_for_ns(const struct end *end, const struct conn *conn
 {
 	if (end->setup.device.transport == TRANSPORT_IWARP)
 		return TCP_TIMEWAIT_NS;
-	if (conn->half.timewait_ms)
-		return conn->half.timewait_ms * MS;
+	if (conn->record.timewait_ms)
+		return conn->record.timewait_ms * MS;
 	return cm_kernel_ns(cm_ack_exponent(SLOW_ACK_DELAY, conn->timers.packet_lifetime));
 }
 
@@ -29,7 +29,7 @@ void growth_watch(struct end *end)
 		const struct worker *worker = &end->workers[i];
 
 		for (size_t j = 0; j < worker->collected.count; j++) {
-			const struct conn *conn = &worker->lane.conns[worker->collected.indexes[j]];
+			const struct conn *conn = &worker->pool.conns[worker->collected.indexes[j]];
 
 			kernel_memory_count_id(memory, remembered_for_ns(end, conn));
 		}

@@ -11,52 +11,52 @@
 
 #define SUBNET_PREFIX_BITS 64
 
-struct place place_for(const struct plan *plan, const char *bind)
+struct local_port local_port_for(const struct plan *plan, const char *bind)
 {
-	return (struct place){ .engine = engine_for(plan),
-			       .wish = { .bind = bind,
-					 .pkey = or_default(plan->pkey, 0),
-					 .by_ip = plan->addressing == ADDRESSING_IP,
-					 .by_gid = plan->addressing == ADDRESSING_GID } };
+	return (struct local_port){ .engine = engine_for(plan),
+				    .filter = { .bind = bind,
+						.pkey = or_default(plan->pkey, 0),
+						.by_ip = plan->addressing == ADDRESSING_IP,
+						.by_gid = plan->addressing == ADDRESSING_GID } };
 }
 
-bool locate_address(struct place *place, const union address *address)
+bool locate_address(struct local_port *local_port, const union address *address)
 {
-	struct device_facts *device = &place->device;
+	struct device_facts *device = &local_port->device;
 	int error;
 
-	*place =
-		(struct place){ place->engine, place->wish, *address, .obstacle = place->obstacle };
-	address_set_port(&place->address, 0);
+	*local_port = (struct local_port){ local_port->engine, local_port->filter, *address,
+					   .obstacle = local_port->obstacle };
+	address_set_port(&local_port->address, 0);
 	system_describe(device);
 	text_copy(device->address, sizeof(device->address), address_text(address, false).text);
-	error = -place->engine->probe(address, device);
+	error = -local_port->engine->probe(address, device);
 	if (error == ENXIO || error == EIO || error == ENOMEM || error == EMFILE || error == ENFILE)
-		place->obstacle = error;
+		local_port->obstacle = error;
 	if (error || device->transport != TRANSPORT_INFINIBAND)
 		return !error;
-	ib_port_describe(device, address_is_gid(address) ? place->wish.pkey : device->pkey);
-	if (address_is_gid(address) || place->wish.by_gid)
-		place->address = ib_port_use_gid(device);
+	ib_port_describe(device, address_is_gid(address) ? local_port->filter.pkey : device->pkey);
+	if (address_is_gid(address) || local_port->filter.by_gid)
+		local_port->address = ib_port_use_gid(device);
 	return true;
 }
 
-bool locate_suits(const struct place *place)
+bool locate_suits(const struct local_port *local_port)
 {
-	const struct place_wish *wish = &place->wish;
+	const struct port_filter *filter = &local_port->filter;
 
-	if (place->device.transport != TRANSPORT_INFINIBAND)
-		return !wish->pkey && !wish->infiniband && !wish->by_gid;
-	return !wish->pkey || cm_same_partition(wish->pkey, place->device.pkey);
+	if (local_port->device.transport != TRANSPORT_INFINIBAND)
+		return !filter->pkey && !filter->infiniband && !filter->by_gid;
+	return !filter->pkey || cm_same_partition(filter->pkey, local_port->device.pkey);
 }
 
 /* The best place so far. One that is down or does not suit is kept for the checks to explain. */
 struct choice {
-	struct place *place;
+	struct local_port *local_port;
 	enum merit { NOT_FOUND, UNSUITED, INACTIVE, USABLE } merit;
 };
 
-static void offer(struct choice *choice, const struct place *candidate)
+static void offer(struct choice *choice, const struct local_port *candidate)
 {
 	const enum merit merit = !locate_suits(candidate) ? UNSUITED :
 				 candidate->device.active ? USABLE :
@@ -64,19 +64,19 @@ static void offer(struct choice *choice, const struct place *candidate)
 
 	if (merit <= choice->merit)
 		return;
-	*choice->place = *candidate;
+	*choice->local_port = *candidate;
 	choice->merit = merit;
 }
 
 /* False if no RDMA device has the address. */
 static bool describe(const struct choice *choice, const union address *address,
-		     struct place *candidate)
+		     struct local_port *candidate)
 {
 	bool found;
 
-	*candidate = *choice->place;
+	*candidate = *choice->local_port;
 	found = locate_address(candidate, address);
-	choice->place->obstacle = candidate->obstacle;
+	choice->local_port->obstacle = candidate->obstacle;
 	return found;
 }
 
@@ -91,7 +91,7 @@ static void search(struct choice *choice, const char *name, const struct subnet 
 {
 	struct local_address *list;
 	const size_t count = address_list_local(&list);
-	struct place candidate;
+	struct local_port candidate;
 
 	for (size_t i = 0; i < count && choice->merit < USABLE; i++) {
 		if (!can_reach(&list[i].address, toward) ||
@@ -103,14 +103,14 @@ static void search(struct choice *choice, const char *name, const struct subnet 
 			offer(choice, &candidate);
 	}
 	if (!list)
-		choice->place->obstacle = ENOMEM;
+		choice->local_port->obstacle = ENOMEM;
 	free(list);
 }
 
 static void search_by_ip(struct choice *choice, const union address *toward)
 {
-	const char *bind = choice->place->wish.bind;
-	struct place candidate;
+	const char *bind = choice->local_port->filter.bind;
+	struct local_port candidate;
 	union address source;
 	struct subnet subnet;
 
@@ -123,21 +123,21 @@ static void search_by_ip(struct choice *choice, const union address *toward)
 		search(choice, bind, NULL, toward);
 }
 
-static bool names_port(const char *bind, const struct place *place)
+static bool names_port(const char *bind, const struct local_port *local_port)
 {
 	union address gid;
 
-	return device_is_named(&place->device, bind) ||
-	       (address_read_gid(bind, 0, &gid) && address_same_host(&gid, &place->address));
+	return device_is_named(&local_port->device, bind) ||
+	       (address_read_gid(bind, 0, &gid) && address_same_host(&gid, &local_port->address));
 }
 
 /* Ports in the subnet of @toward, if that is a GID, come first. */
 static void search_by_gid(struct choice *choice, const union address *toward)
 {
-	const char *bind = choice->place->wish.bind;
+	const char *bind = choice->local_port->filter.bind;
 	union address ports[IB_MOST_PORTS];
 	const size_t count = ib_ports_list(ports);
-	struct place candidate;
+	struct local_port candidate;
 
 	for (int far = 0; far <= 1; far++) {
 		for (size_t i = 0; i < count && choice->merit < USABLE; i++) {
@@ -154,21 +154,22 @@ static void search_by_gid(struct choice *choice, const union address *toward)
 static void search_by_host_name(struct choice *choice, const union address *toward)
 {
 	union address named[4];
-	struct place candidate;
+	struct local_port candidate;
 	struct error ignored;
-	const int count =
-		address_resolve(choice->place->wish.bind, named, (int)COUNT_OF(named), &ignored);
+	const int count = address_resolve(choice->local_port->filter.bind, named,
+					  (int)COUNT_OF(named), &ignored);
 
 	for (int i = 0; i < count; i++)
 		if (can_reach(&named[i], toward) && describe(choice, &named[i], &candidate))
 			offer(choice, &candidate);
 }
 
-static int refuse(const struct place *place, const union address *toward, struct error *err)
+static int refuse(const struct local_port *local_port, const union address *toward,
+		  struct error *err)
 {
-	const char *bind = place->wish.bind;
+	const char *bind = local_port->filter.bind;
 
-	if (bind && place->engine->needs_no_device)
+	if (bind && local_port->engine->needs_no_device)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "-b %s matches no address of this host%s. 'ip address' lists them",
 				 bind, toward ? " that can reach the server" : "");
@@ -179,7 +180,8 @@ static int refuse(const struct place *place, const union address *toward, struct
 			"and 'ip address' list them",
 			bind, toward ? " and can reach " : "",
 			toward ? address_text(toward, false).text : "");
-	if (place->wish.by_gid || (place->wish.infiniband && !place->wish.by_ip))
+	if (local_port->filter.by_gid ||
+	    (local_port->filter.infiniband && !local_port->filter.by_ip))
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "this host has no InfiniBand port. 'rdma link' lists its ports");
 	if (toward && !address_is_link_local(toward))
@@ -193,67 +195,69 @@ static int refuse(const struct place *place, const union address *toward, struct
 			 "add'. InfiniBand needs IPoIB for that, or --addressing gid");
 }
 
-static int choose(struct place *place, const union address *toward, struct error *err)
+static int choose(struct local_port *local_port, const union address *toward, struct error *err)
 {
-	const struct place_wish *wish = &place->wish;
+	const struct port_filter *filter = &local_port->filter;
 	const union address *toward_ip = toward && !address_is_gid(toward) ? toward : NULL;
-	struct choice choice = { place, NOT_FOUND };
+	struct choice choice = { local_port, NOT_FOUND };
 
-	if (wish->bind || toward == toward_ip)
+	if (filter->bind || toward == toward_ip)
 		search_by_ip(&choice, toward_ip);
-	if (!wish->by_ip && !place->engine->needs_no_device)
+	if (!filter->by_ip && !local_port->engine->needs_no_device)
 		search_by_gid(&choice, toward);
-	if (wish->bind && choice.merit == NOT_FOUND)
+	if (filter->bind && choice.merit == NOT_FOUND)
 		search_by_host_name(&choice, toward_ip);
-	return choice.merit == NOT_FOUND ? refuse(place, toward_ip, err) : 0;
+	return choice.merit == NOT_FOUND ? refuse(local_port, toward_ip, err) : 0;
 }
 
-int locate(struct place *place, const union address *toward, struct error *err)
+int locate(struct local_port *local_port, const union address *toward, struct error *err)
 {
-	const struct scene scene = { .wanted = place->wish.bind };
+	const struct check_context context = { .wanted = local_port->filter.bind };
 
-	place->obstacle = 0;
-	if (place->engine->require_device(err))
+	local_port->obstacle = 0;
+	if (local_port->engine->require_device(err))
 		return -1;
-	if (!choose(place, toward, err))
+	if (!choose(local_port, toward, err))
 		return 0;
-	if (place->engine->needs_no_device)
+	if (local_port->engine->needs_no_device)
 		return -1;
-	if (!place->obstacle)
-		troubles_explain(port_troubles, &scene, err);
-	else if (place->obstacle != ENXIO || !troubles_explain(access_troubles, &scene, err))
+	if (!local_port->obstacle)
+		host_checks_explain(port_checks, &context, err);
+	else if (local_port->obstacle != ENXIO ||
+		 !host_checks_explain(access_checks, &context, err))
 		error_set(
 			err, STATUS_CANNOT_RUN, "cannot open the RDMA device: %s",
-			place->obstacle == ENXIO ?
+			local_port->obstacle == ENXIO ?
 				"its verbs provider is missing, or memory or descriptors ran out" :
-				strerror(place->obstacle));
+				strerror(local_port->obstacle));
 	return -1;
 }
 
-struct rails locate_rails(const struct place *like)
+struct rails locate_rails(const struct local_port *like)
 {
 	struct local_address *list;
 	const size_t count = address_list_local(&list);
-	struct rails rails = { .bound = like->wish.bind != NULL };
+	struct rails rails = { .bound = like->filter.bind != NULL };
 	union address ports[IB_MOST_PORTS];
-	struct place place = *like;
+	struct local_port local_port = *like;
 
 	rails.only_infiniband = !like->engine->needs_no_device && ib_ports_list(ports);
 	for (size_t i = 0; i < count && rails.count < COUNT_OF(rails.addresses); i++) {
 		if (address_is_link_local(&list[i].address) ||
-		    !locate_address(&place, &list[i].address) || !place.device.active ||
-		    !locate_allows(&place))
+		    !locate_address(&local_port, &list[i].address) || !local_port.device.active ||
+		    !locate_allows(&local_port))
 			continue;
 		rails.addresses[rails.count++] = list[i].address;
-		rails.only_infiniband &= place.device.transport == TRANSPORT_INFINIBAND;
-		if (rails.bound && !rails.pkey && !device_is_named(&place.device, like->wish.bind))
-			rails.pkey = or_default(place.device.pkey, 0);
+		rails.only_infiniband &= local_port.device.transport == TRANSPORT_INFINIBAND;
+		if (rails.bound && !rails.pkey &&
+		    !device_is_named(&local_port.device, like->filter.bind))
+			rails.pkey = or_default(local_port.device.pkey, 0);
 	}
 	free(list);
 	return rails;
 }
 
-bool locate_near(struct place *place, const union address *others, size_t other_count)
+bool locate_near(struct local_port *local_port, const union address *others, size_t other_count)
 {
 	struct local_address *list;
 	const size_t count = address_list_local(&list);
@@ -262,26 +266,27 @@ bool locate_near(struct place *place, const union address *others, size_t other_
 	for (size_t i = 0; i < other_count && !found; i++)
 		for (size_t j = 0; j < count && !found; j++)
 			found = address_is_on_link(&list[j], &others[i]) &&
-				locate_address(place, &list[j].address) && place->device.active &&
-				locate_suits(place) && locate_allows(place);
+				locate_address(local_port, &list[j].address) &&
+				local_port->device.active && locate_suits(local_port) &&
+				locate_allows(local_port);
 	free(list);
 	return found;
 }
 
-bool locate_allows(const struct place *place)
+bool locate_allows(const struct local_port *local_port)
 {
-	const char *bind = place->wish.bind;
-	struct place bound = *place;
+	const char *bind = local_port->filter.bind;
+	struct local_port bound = *local_port;
 	struct subnet subnet;
 	struct error ignored;
 
-	if (!bind || names_port(bind, place) ||
-	    strcmp(bind, address_interface(&place->address).text) == 0)
+	if (!bind || names_port(bind, local_port) ||
+	    strcmp(bind, address_interface(&local_port->address).text) == 0)
 		return true;
-	if (!address_is_gid(&place->address) && subnet_read(bind, &subnet))
-		return subnet_holds(&subnet, &place->address);
+	if (!address_is_gid(&local_port->address) && subnet_read(bind, &subnet))
+		return subnet_holds(&subnet, &local_port->address);
 	/* What is left is a host name, names another port, or names the interface behind a GID. */
 	return !locate(&bound, NULL, &ignored) &&
-	       address_same_host(&bound.address, &place->address) &&
-	       bound.device.pkey == place->device.pkey;
+	       address_same_host(&bound.address, &local_port->address) &&
+	       bound.device.pkey == local_port->device.pkey;
 }

@@ -6,7 +6,7 @@
 #include "engine/engine.h"
 
 /* What an end asks of its place. All zeros asks for nothing. */
-struct place_wish {
+struct port_filter {
 	/* An address, a host name, an interface, a subnet, DEVICE or DEVICE:PORT; or NULL. */
 	const char *bind;
 	uint64_t pkey; /* or 0 */
@@ -16,31 +16,31 @@ struct place_wish {
 };
 
 /* Set the first two, and the functions below fill in the rest. */
-struct place {
+struct local_port {
 	const struct engine_ops *engine;
-	struct place_wish wish;
+	struct port_filter filter;
 	union address address;
 	struct device_facts device;
 	int obstacle; /* an errno that stood in the way of a lookup, or 0 */
 };
 
 /* A place that is yet to be found, for the plan's engine, addressing and partition. */
-struct place place_for(const struct plan *plan, const char *bind);
+struct local_port local_port_for(const struct plan *plan, const char *bind);
 /* False if no RDMA device has @address. */
-bool locate_address(struct place *place, const union address *address);
+bool locate_address(struct local_port *local_port, const union address *address);
 /* Whether it is on the kind of port, and in the partition, that is wished for. */
-bool locate_suits(const struct place *place);
+bool locate_suits(const struct local_port *local_port);
 /*
  * With nothing wished for it takes the first active port. With @toward, the place must be able
  * to reach that address, and the routing table chooses unless -b does. If no place suits, it
  * takes one that does not, for the checks to explain.
  */
-int locate(struct place *place, const union address *toward, struct error *err);
+int locate(struct local_port *local_port, const union address *toward, struct error *err);
 /* Whether -b, which may name a port with several addresses, allows this one. */
-bool locate_allows(const struct place *place);
+bool locate_allows(const struct local_port *local_port);
 /* Takes an active port in the subnet of one of @others, if one suits and -b allows it. */
-bool locate_near(struct place *place, const union address *others, size_t other_count);
+bool locate_near(struct local_port *local_port, const union address *others, size_t other_count);
 /* The active ports that @like's engine could use. */
-struct rails locate_rails(const struct place *like);
+struct rails locate_rails(const struct local_port *like);
 
 #endif

@@ -26,7 +26,7 @@ struct exchange {
 	struct engine *engine;
 	struct plan plan;
 	struct end_facts facts;
-	struct ledger ledger;
+	struct mad_counts counts;
 	struct qpn_range qpns;
 	uint32_t started, ended;
 };
@@ -44,13 +44,13 @@ static int open_engine(struct exchange *exchange, enum role role, struct error *
 		.plan = plan,
 		.role = role,
 		.slots = MOST_REQUESTS,
-		.device = &challenge->place.device,
-		.local = challenge->place.address,
+		.device = &challenge->local_port.device,
+		.local = challenge->local_port.address,
 		.peer = challenge->peer,
 		.ports = &challenge->port,
 		.port_count = 1,
 		.facts = &exchange->facts,
-		.ledger = &exchange->ledger,
+		.counts = &exchange->counts,
 		.target = { UNSET, challenge->gid.text[0] ? challenge->gid.text : NULL },
 	};
 
@@ -61,12 +61,12 @@ static int open_engine(struct exchange *exchange, enum role role, struct error *
 	plan->connections = MOST_REQUESTS;
 	plan->no_qp = true;
 	end_facts_init(&exchange->facts);
-	if (ledger_init(&exchange->ledger, MOST_REQUESTS))
+	if (mad_counts_init(&exchange->counts, MOST_REQUESTS))
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	if (plan_complete(plan, err) ||
 	    (role == ROLE_CLIENT && qpn_range_reserve(&exchange->qpns, MOST_REQUESTS, err)))
 		return -1;
-	exchange->ops = challenge->place.engine;
+	exchange->ops = challenge->local_port.engine;
 	exchange->engine = exchange->ops->open(&setup, err);
 	return exchange->engine ? 0 : -1;
 }
@@ -89,7 +89,7 @@ static void close_engine(struct exchange *exchange)
 	if (exchange->engine)
 		exchange->ops->close(exchange->engine);
 	qpn_range_release(&exchange->qpns);
-	ledger_free(&exchange->ledger);
+	mad_counts_free(&exchange->counts);
 }
 
 /* False once the other end of @stop_fd has closed. That descriptor may be -1. */

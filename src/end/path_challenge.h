@@ -13,7 +13,7 @@
 /* The data of an errand, at either end. */
 struct path_challenge {
 	struct plan plan; /* the run's */
-	struct place place;
+	struct local_port local_port;
 	union address peer;
 	/* The peer's. A server on InfiniBand starts with none, and takes those of the first request. */
 	struct words gid;

@@ -11,15 +11,15 @@ static bool is_given(const union address *address)
 	return address->any.sa_family != AF_UNSPEC;
 }
 
-static bool has_device(struct survey *survey, const union address *address)
+static bool has_device(struct preflight *preflight, const union address *address)
 {
-	return is_given(address) && locate_address(&survey->place, address) &&
-	       locate_suits(&survey->place);
+	return is_given(address) && locate_address(&preflight->local_port, address) &&
+	       locate_suits(&preflight->local_port);
 }
 
-static bool takes_dialed(struct survey *survey)
+static bool takes_dialed(struct preflight *preflight)
 {
-	return has_device(survey, &survey->dialed) && locate_allows(&survey->place);
+	return has_device(preflight, &preflight->dialed) && locate_allows(&preflight->local_port);
 }
 
 static bool shares_subnet(const union address *address, const struct rails *rails)
@@ -37,103 +37,108 @@ static bool shares_subnet(const union address *address, const struct rails *rail
 }
 
 /* A client that was not bound to a port follows its routes to what it dialled. */
-static bool find_offer(struct survey *survey)
+static bool find_offer(struct preflight *preflight)
 {
-	const struct rails *rails = &survey->client_rails;
+	const struct rails *rails = &preflight->client_rails;
 
-	return has_device(survey, &survey->asked) ||
-	       ((!rails->bound || shares_subnet(&survey->dialed, rails)) && takes_dialed(survey)) ||
-	       (rails->count && locate_near(&survey->place, rails->addresses, rails->count)) ||
-	       takes_dialed(survey);
+	return has_device(preflight, &preflight->asked) ||
+	       ((!rails->bound || shares_subnet(&preflight->dialed, rails)) &&
+		takes_dialed(preflight)) ||
+	       (rails->count &&
+		locate_near(&preflight->local_port, rails->addresses, rails->count)) ||
+	       takes_dialed(preflight);
 }
 
 /* The client's address that a server's port will probably hear from, or NULL. */
-static const union address *likely_client(const struct survey *survey)
+static const union address *likely_client(const struct preflight *preflight)
 {
-	const struct rails *rails = &survey->client_rails;
+	const struct rails *rails = &preflight->client_rails;
 
 	for (size_t i = 0; i < rails->count; i++)
-		if (shares_subnet(&survey->place.address,
+		if (shares_subnet(&preflight->local_port.address,
 				  &(struct rails){ { rails->addresses[i] }, .count = 1 }))
 			return &rails->addresses[i];
 	return NULL;
 }
 
 /* What the user has not chosen follows the other end. */
-static void follow_other_end(const struct survey *survey, struct place_wish *wish)
+static void follow_other_end(const struct preflight *preflight, struct port_filter *filter)
 {
-	const struct device_facts *server = &survey->server;
+	const struct device_facts *server = &preflight->server;
 	const bool has_offer = server->name[0];
 
-	wish->infiniband = has_offer ? server->transport == TRANSPORT_INFINIBAND :
-				       survey->client_rails.only_infiniband;
-	if (!wish->pkey)
-		wish->pkey = has_offer ? or_default(server->pkey, 0) : survey->client_rails.pkey;
-	if (survey->role == ROLE_SERVER || !is_given(&survey->toward))
+	filter->infiniband = has_offer ? server->transport == TRANSPORT_INFINIBAND :
+					 preflight->client_rails.only_infiniband;
+	if (!filter->pkey)
+		filter->pkey =
+			has_offer ? or_default(server->pkey, 0) : preflight->client_rails.pkey;
+	if (preflight->role == ROLE_SERVER || !is_given(&preflight->toward))
 		return;
-	wish->by_gid |= address_is_gid(&survey->toward);
+	filter->by_gid |= address_is_gid(&preflight->toward);
 	/* The userspace CM can write to a server's IP address from a port that has none. */
-	if (has_offer && !wish->infiniband)
-		wish->by_ip = true;
-	else if (plan_has_own_cm(&survey->plan))
-		wish->by_ip = false;
+	if (has_offer && !filter->infiniband)
+		filter->by_ip = true;
+	else if (plan_has_own_cm(&preflight->plan))
+		filter->by_ip = false;
 	else if (!has_offer)
-		wish->by_ip = !wish->by_gid;
+		filter->by_ip = !filter->by_gid;
 }
 
 /* A kernel answers in the version of the REQ, so only a client has a choice. */
-static void choose_roce_version(struct survey *survey)
+static void choose_roce_version(struct preflight *preflight)
 {
-	struct device_facts *device = &survey->place.device;
-	const bool server_lacks_v2 = survey->server.gid_type == GID_ROCE_V1;
+	struct device_facts *device = &preflight->local_port.device;
+	const bool server_lacks_v2 = preflight->server.gid_type == GID_ROCE_V1;
 	uint8_t gid[CM_GID_BYTES];
 
-	address_to_gid(&survey->place.address, gid);
-	if (survey->plan.engine != ENGINE_UMAD || device->transport != TRANSPORT_ROCE)
+	address_to_gid(&preflight->local_port.address, gid);
+	if (preflight->plan.engine != ENGINE_UMAD || device->transport != TRANSPORT_ROCE)
 		return;
-	if (survey->plan.roce_version != UNSET)
-		device->gid_type = survey->plan.roce_version == 1 ? GID_ROCE_V1 : GID_ROCE_V2;
+	if (preflight->plan.roce_version != UNSET)
+		device->gid_type = preflight->plan.roce_version == 1 ? GID_ROCE_V1 : GID_ROCE_V2;
 	else if (server_lacks_v2 && gids_find(device, gid, GID_ROCE_V1) >= 0)
 		device->gid_type = GID_ROCE_V1;
 }
 
 /* Two kernels on InfiniBand, where the user has left the addressing to us. */
-static bool chooses_addressing(const struct survey *survey)
+static bool chooses_addressing(const struct preflight *preflight)
 {
 	union address gid;
 
-	return survey->server.name[0] && survey->server.transport == TRANSPORT_INFINIBAND &&
-	       survey->plan.addressing == UNSET && survey->plan.engine == ENGINE_RDMACM &&
-	       survey->server.engine == ENGINE_RDMACM &&
-	       !(survey->bind && address_read_gid(survey->bind, 0, &gid));
+	return preflight->server.name[0] && preflight->server.transport == TRANSPORT_INFINIBAND &&
+	       preflight->plan.addressing == UNSET && preflight->plan.engine == ENGINE_RDMACM &&
+	       preflight->server.engine == ENGINE_RDMACM &&
+	       !(preflight->bind && address_read_gid(preflight->bind, 0, &gid));
 }
 
-static bool has_ipoib(const struct place *like)
+static bool has_ipoib(const struct local_port *like)
 {
-	struct place place = *like;
+	struct local_port local_port = *like;
 	struct error ignored;
 
-	place.wish.by_ip = true;
-	place.wish.by_gid = false;
-	return !locate(&place, NULL, &ignored) && locate_suits(&place);
+	local_port.filter.by_ip = true;
+	local_port.filter.by_gid = false;
+	return !locate(&local_port, NULL, &ignored) && locate_suits(&local_port);
 }
 
 /* GIDs would hide a missing route, and would reach the offered port in place of an --rdma-addr. */
-static bool must_go_by_ip(const struct survey *survey)
+static bool must_go_by_ip(const struct preflight *preflight)
 {
-	return chooses_addressing(survey) && !address_is_gid(&survey->toward) &&
-	       (has_ipoib(&survey->place) ||
-		strcmp(address_text(&survey->toward, false).text, survey->server.address) != 0);
+	return chooses_addressing(preflight) && !address_is_gid(&preflight->toward) &&
+	       (has_ipoib(&preflight->local_port) ||
+		strcmp(address_text(&preflight->toward, false).text, preflight->server.address) !=
+			0);
 }
 
 /* If only one end has IPoIB, the other's may be broken, which a run by GID cannot show. */
-static void warn_of_unused_ipoib(struct survey *survey)
+static void warn_of_unused_ipoib(struct preflight *preflight)
 {
-	const bool server_has_it = survey->server.addressing == ADDRESSING_IP;
+	const bool server_has_it = preflight->server.addressing == ADDRESSING_IP;
 
-	if (chooses_addressing(survey) && survey->place.device.addressing == ADDRESSING_GID &&
-	    (server_has_it || has_ipoib(&survey->place)))
-		findings_add(&survey->findings, FINDING_WARNING, "IPoIB",
+	if (chooses_addressing(preflight) &&
+	    preflight->local_port.device.addressing == ADDRESSING_GID &&
+	    (server_has_it || has_ipoib(&preflight->local_port)))
+		findings_add(&preflight->findings, FINDING_WARNING, "IPoIB",
 			     words_format("no address at the %s, so the run goes by GID",
 					  server_has_it ? "client" : "server")
 				     .text,
@@ -141,62 +146,65 @@ static void warn_of_unused_ipoib(struct survey *survey)
 			     "give its interface an address, or choose with --addressing");
 }
 
-static void find_place(struct survey *survey, const union address *toward)
+static void find_local_port(struct preflight *preflight, const union address *toward)
 {
-	survey->place = place_for(&survey->plan, survey->bind);
-	follow_other_end(survey, &survey->place.wish);
-	survey->place.wish.by_ip |= must_go_by_ip(survey);
-	if (!survey->bind_is_clients && has_device(survey, &survey->asked) &&
-	    !locate_allows(&survey->place)) {
-		survey->refused = true;
-		error_set(&survey->err, STATUS_CANNOT_RUN,
+	preflight->local_port = local_port_for(&preflight->plan, preflight->bind);
+	follow_other_end(preflight, &preflight->local_port.filter);
+	preflight->local_port.filter.by_ip |= must_go_by_ip(preflight);
+	if (!preflight->bind_is_clients && has_device(preflight, &preflight->asked) &&
+	    !locate_allows(&preflight->local_port)) {
+		preflight->refused = true;
+		error_set(&preflight->err, STATUS_CANNOT_RUN,
 			  "--rdma-addr %s is outside the server's -b %s",
-			  address_text(&survey->asked, false).text, survey->bind);
-	} else if (find_offer(survey)) {
-		checks_host(&survey->place, &survey->findings);
-		survey->located = true;
-	} else if (survey->thorough || (survey->role == ROLE_SERVER && !survey->plan.bare)) {
+			  address_text(&preflight->asked, false).text, preflight->bind);
+	} else if (find_offer(preflight)) {
+		checks_host(&preflight->local_port, &preflight->findings);
+		preflight->located = true;
+	} else if (preflight->thorough ||
+		   (preflight->role == ROLE_SERVER && !preflight->plan.bare)) {
 		/* A cmstress server always answers with findings. */
-		survey->located = checks_locate(&survey->place, toward, &survey->findings);
+		preflight->located =
+			checks_locate(&preflight->local_port, toward, &preflight->findings);
 	} else {
-		survey->located = !locate(&survey->place, toward, &survey->err);
-		survey->refused = !survey->located;
+		preflight->located = !locate(&preflight->local_port, toward, &preflight->err);
+		preflight->refused = !preflight->located;
 	}
 }
 
 /* A client has one for each server. They take turns, and the plan need pass only once. */
-void survey_work(void *data)
+void preflight_run(void *data)
 {
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 	static bool passed;
-	struct survey *survey = data;
-	const union address *toward = is_given(&survey->toward) ? &survey->toward : NULL;
+	struct preflight *preflight = data;
+	const union address *toward = is_given(&preflight->toward) ? &preflight->toward : NULL;
 
 	pthread_mutex_lock(&turn);
-	find_place(survey, toward);
-	if (survey->located)
-		choose_roce_version(survey);
-	if (!passed && !survey->refused) {
-		checks_run(&(struct check_subject){ &survey->plan, survey->role,
-						    survey->located ? &survey->place : NULL,
-						    toward ? toward : likely_client(survey),
-						    survey->servers, survey->thorough },
-			   &survey->findings);
-		if (survey->located)
-			warn_of_unused_ipoib(survey);
-		survey->refused =
-			!survey->thorough && findings_refuse(&survey->findings, &survey->err);
-		passed = !survey->refused;
+	find_local_port(preflight, toward);
+	if (preflight->located)
+		choose_roce_version(preflight);
+	if (!passed && !preflight->refused) {
+		checks_run(
+			&(struct check_subject){ &preflight->plan, preflight->role,
+						 preflight->located ? &preflight->local_port : NULL,
+						 toward ? toward : likely_client(preflight),
+						 preflight->servers, preflight->thorough },
+			&preflight->findings);
+		if (preflight->located)
+			warn_of_unused_ipoib(preflight);
+		preflight->refused = !preflight->thorough &&
+				     findings_refuse(&preflight->findings, &preflight->err);
+		passed = !preflight->refused;
 	}
 	pthread_mutex_unlock(&turn);
 }
 
-struct rails survey_rails(const struct plan *plan, const char *bind)
+struct rails preflight_rails(const struct plan *plan, const char *bind)
 {
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 	static struct rails rails;
 	static bool known;
-	const struct place like = { .engine = engine_for(plan), .wish.bind = bind };
+	const struct local_port like = { .engine = engine_for(plan), .filter.bind = bind };
 
 	pthread_mutex_lock(&turn);
 	/* With no device to narrow them down, any of its addresses could mislead. */

@@ -6,9 +6,9 @@
 #include "end/checks.h"
 #include "os/async_call.h"
 
-#define SURVEY_NAME "a look at the host and its RDMA device"
+#define PREFLIGHT_NAME "a look at the host and its RDMA device"
 
-struct survey {
+struct preflight {
 	struct plan plan;
 	enum role role;
 	uint64_t servers;
@@ -20,16 +20,16 @@ struct survey {
 	bool bind_is_clients; /* both ends are on this host, so -b does not limit --rdma-addr */
 	bool thorough; /* as doctor asks, and then nothing refuses the run */
 
-	struct place place;
+	struct local_port local_port;
 	bool located;
 	struct findings findings; /* none, if an earlier survey in this process found all well */
 	bool refused;
 	struct error err;
 };
 
-/* The work of an errand whose data is a struct survey. */
-void survey_work(void *data);
+/* The work of an errand whose data is a struct preflight. */
+void preflight_run(void *data);
 /* A client's own, for a server to match. It can block, and looks only once in a process. */
-struct rails survey_rails(const struct plan *plan, const char *bind);
+struct rails preflight_rails(const struct plan *plan, const char *bind);
 
 #endif

@@ -18,7 +18,7 @@ static void on_bell(struct ev_loop *loop, ev_async *watcher, int events)
 /* Sized for the worst case now, so that running out of memory later cannot lose a record. */
 static bool allocate_lists(struct worker *worker)
 {
-	const size_t slots = worker->lane.slots;
+	const size_t slots = worker->pool.slots;
 
 	worker->order_room = 3 * slots + SPARE_ORDERS;
 	worker->orders.list = calloc(worker->order_room, sizeof(struct order));
@@ -32,18 +32,18 @@ static bool allocate_lists(struct worker *worker)
 int worker_start(struct worker *worker, const struct worker_setup *setup, struct error *err)
 {
 	worker->setup = *setup;
-	worker->setup.lane.ops = &worker_lane_ops;
-	worker->setup.lane.context = worker;
+	worker->setup.pool.ops = &worker_pool_ops;
+	worker->setup.pool.context = worker;
 	worker->setup.engine.facts = &worker->seen;
 	worker->qp_ceiling = UNSET;
 	pthread_mutex_init(&worker->lock, NULL);
-	pthread_mutex_init(&worker->lane_lock, NULL);
+	pthread_mutex_init(&worker->pool_lock, NULL);
 	end_facts_init(&worker->facts);
 	end_facts_init(&worker->seen);
-	if (lane_init(&worker->lane, &worker->setup.lane) || !allocate_lists(worker))
+	if (conn_pool_init(&worker->pool, &worker->setup.pool) || !allocate_lists(worker))
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory for %u connections",
-				 worker->lane.slots);
-	worker->setup.engine.slots = worker->lane.slots;
+				 worker->pool.slots);
+	worker->setup.engine.slots = worker->pool.slots;
 	worker->loop = loop_new(err);
 	if (!worker->loop)
 		return -1;
@@ -107,7 +107,7 @@ uint64_t worker_stuck_for_ns(struct worker *worker, uint64_t tick_ns)
 
 void worker_seize(struct worker *worker)
 {
-	pthread_mutex_lock(&worker->lane_lock);
+	pthread_mutex_lock(&worker->pool_lock);
 }
 
 void worker_add_facts(struct worker *worker, struct end_facts *facts)
@@ -117,12 +117,12 @@ void worker_add_facts(struct worker *worker, struct end_facts *facts)
 	pthread_mutex_unlock(&worker->lock);
 	for (int event = 0; event < EVENT_COUNT; event++)
 		for (int state = 0; state < CONN_STATE_COUNT; state++)
-			if (worker->lane.strays[event][state])
+			if (worker->pool.strays[event][state])
 				oddities_add(&facts->strays,
 					     words_format("%s in %s", conn_event_names[event],
 							  conn_state_names[state])
 						     .text,
-					     worker->lane.strays[event][state]);
+					     worker->pool.strays[event][state]);
 }
 
 void worker_free(struct worker *worker)
@@ -131,7 +131,7 @@ void worker_free(struct worker *worker)
 		pthread_join(worker->thread, NULL);
 	if (worker->loop)
 		ev_loop_destroy(worker->loop);
-	lane_free(&worker->lane);
+	conn_pool_free(&worker->pool);
 	free(worker->orders.list);
 	free(worker->obeying.list);
 	free(worker->finished.indexes);

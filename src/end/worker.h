@@ -19,10 +19,10 @@ struct up_gauge {
 	atomic_int_fast64_t now, peak;
 };
 
-enum worker_stage { WORKER_OPENING, WORKER_READY, WORKER_CLOSED };
+enum worker_state { WORKER_OPENING, WORKER_READY, WORKER_CLOSED };
 
 struct worker_status {
-	enum worker_stage stage;
+	enum worker_state state;
 	uint64_t goals_settled; /* how many of the orders that start a phase or stop */
 	struct census census;
 	uint64_t last_connect_ns, next_alarm_ns;
@@ -32,7 +32,7 @@ struct worker_status {
 };
 
 struct worker_setup {
-	struct lane_setup lane;
+	struct conn_pool_setup pool;
 	const struct engine_ops *ops;
 	struct engine_setup engine;
 	uint32_t qpn_base;
@@ -41,7 +41,7 @@ struct worker_setup {
 	atomic_uint_fast64_t *claimed;
 	/* Sent when there is something to collect. */
 	struct ev_loop *main_loop;
-	ev_async *news;
+	ev_async *update;
 };
 
 struct orders {
@@ -75,8 +75,8 @@ struct worker {
 	struct finished collected; /* the main thread's */
 
 	/* Held to change the lane, and never across a call into the engine, which may hang. */
-	pthread_mutex_t lane_lock;
-	struct lane lane;
+	pthread_mutex_t pool_lock;
+	struct conn_pool pool;
 
 	/* The thread's. */
 	struct engine *engine;
@@ -88,7 +88,7 @@ struct worker {
 	uint64_t calls, goals, drained_ns, busy_since_ns, told_ns, deaf_until_ns, qps, qp_ceiling;
 	uint64_t turns_ns; /* all that they took */
 	int ceiling_error;
-	bool has_news, failed, device_removed;
+	bool has_update, failed, device_removed;
 };
 
 int worker_start(struct worker *worker, const struct worker_setup *setup, struct error *err);
@@ -110,7 +110,7 @@ void worker_free(struct worker *worker);
 
 /* The thread's side: worker_loop.c, over worker_calls.c. */
 void *worker_main(void *context);
-extern const struct lane_ops worker_lane_ops;
+extern const struct conn_pool_ops worker_pool_ops;
 /* Takes one event from the engine. Deliver it before polling again. */
 enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 			     struct engine_event *event);

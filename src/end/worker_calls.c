@@ -28,44 +28,45 @@ static void note_failure(struct worker *worker, enum action action, int error)
  * A late copy of a REQ would make the next connection with its QP number look stale. A userspace
  * CM has a GUID, and so numbers, of its own: each use of a slot takes the next lower range.
  */
-static uint32_t qpn_to_claim(const struct worker *worker, const struct half *half)
+static uint32_t qpn_to_announce(const struct worker *worker, const struct conn_record *record)
 {
-	const struct lane *lane = &worker->lane;
-	const bool stale = half_has_fault(half, FAULT_STALE_QPN) && half->slot;
-	const uint32_t slot = stale ? half->slot - 1 : half->slot, base = worker->setup.qpn_base;
+	const struct conn_pool *pool = &worker->pool;
+	const bool stale = conn_record_has_fault(record, FAULT_STALE_QPN) && record->slot;
+	const uint32_t slot = stale ? record->slot - 1 : record->slot,
+		       base = worker->setup.qpn_base;
 	uint32_t ranges;
 
-	if (!plan_has_own_cm(lane->plan) || lane->plan->qpn_base != UNSET ||
+	if (!plan_has_own_cm(pool->plan) || pool->plan->qpn_base != UNSET ||
 	    base < QPN_RANGE_LOWEST)
 		return base + slot;
-	ranges = (base - QPN_RANGE_LOWEST) / lane->slots + 1;
-	return base + slot - (lane->conns[slot].uses - 1) % ranges * lane->slots;
+	ranges = (base - QPN_RANGE_LOWEST) / pool->slots + 1;
+	return base + slot - (pool->conns[slot].uses - 1) % ranges * pool->slots;
 }
 
 static struct engine_call call_for(const struct worker *worker, const struct conn *conn,
-				   enum action action, uint8_t claim[PRIVATE_DATA_SIZE])
+				   enum action action, uint8_t tag[PRIVATE_DATA_SIZE])
 {
-	const struct plan *plan = worker->lane.plan;
-	const struct half *half = &conn->half;
+	const struct plan *plan = worker->pool.plan;
+	const struct conn_record *record = &conn->record;
 	struct engine_call call = {
 		.action = action,
-		.slot = lane_index(&worker->lane, conn),
-		.attempt = half->attempt,
-		.bad_key = half_has_fault(half, FAULT_BAD_KEY),
-		.send_from = half->sent,
-		.send_to = worker->lane.send_up_to,
+		.slot = conn_pool_index(&worker->pool, conn),
+		.attempt = record->attempt,
+		.bad_key = conn_record_has_fault(record, FAULT_BAD_KEY),
+		.send_from = record->sent,
+		.send_to = worker->pool.send_up_to,
 		.data = plan->private_data.length ? plan->private_data.bytes : NULL,
 		.data_length = plan->private_data.length,
-		.qpn = half->qpn,
+		.qpn = record->qpn,
 	};
 
 	if (action == ACTION_CREATE_QP && !plan_has_qps(plan))
-		call.qpn = qpn_to_claim(worker, half);
+		call.qpn = qpn_to_announce(worker, record);
 	if (action == ACTION_CONNECT && !plan->bare) {
-		private_data_write(
-			&(struct claim){ worker->setup.engine.token, half->attempt, half->slot },
-			claim);
-		call.data = claim;
+		private_data_write(&(struct request_tag){ worker->setup.engine.token,
+							  record->attempt, record->slot },
+				   tag);
+		call.data = tag;
 		call.data_length = PRIVATE_DATA_SIZE;
 	}
 	return call;
@@ -74,24 +75,24 @@ static struct engine_call call_for(const struct worker *worker, const struct con
 static int perform(void *context, struct conn *conn, enum action action)
 {
 	struct worker *worker = context;
-	uint8_t claim[PRIVATE_DATA_SIZE];
-	struct engine_call call = call_for(worker, conn, action, claim);
+	uint8_t tag[PRIVATE_DATA_SIZE];
+	struct engine_call call = call_for(worker, conn, action, tag);
 	int error;
 
 	/* Trying again would take what was freed for the report. */
 	if (action == ACTION_CREATE_QP && worker->qps >= worker->qp_ceiling)
 		return worker->ceiling_error;
-	pthread_mutex_unlock(&worker->lane_lock);
+	pthread_mutex_unlock(&worker->pool_lock);
 	worker_enter_call(worker);
 	error = worker->setup.ops->perform(worker->engine, &call);
 	worker_leave_call(worker);
-	pthread_mutex_lock(&worker->lane_lock);
-	conn->half.qpn = call.qpn;
+	pthread_mutex_lock(&worker->pool_lock);
+	conn->record.qpn = call.qpn;
 	if (call.timewait_ms)
-		conn->half.timewait_ms = call.timewait_ms;
-	if (action == ACTION_CREATE_QP && !error && plan_has_qps(worker->lane.plan))
+		conn->record.timewait_ms = call.timewait_ms;
+	if (action == ACTION_CREATE_QP && !error && plan_has_qps(worker->pool.plan))
 		worker->qps++;
-	if (action == ACTION_DESTROY && conn->half.at_ns[MARK_QP])
+	if (action == ACTION_DESTROY && conn->record.at_ns[MARK_QP])
 		worker->qps--;
 	if (error)
 		note_failure(worker, action, error);
@@ -110,7 +111,7 @@ static void count_up(void *context, int change)
 
 static void started(void *context, const struct conn *conn)
 {
-	((struct worker *)context)->setup.claimed[conn->half.slot] = conn->claimed;
+	((struct worker *)context)->setup.claimed[conn->record.slot] = conn->claimed;
 }
 
 static void finished(void *context, const struct conn *conn)
@@ -118,12 +119,12 @@ static void finished(void *context, const struct conn *conn)
 	struct worker *worker = context;
 
 	pthread_mutex_lock(&worker->lock);
-	worker->finished.indexes[worker->finished.count++] = lane_index(&worker->lane, conn);
+	worker->finished.indexes[worker->finished.count++] = conn_pool_index(&worker->pool, conn);
 	pthread_mutex_unlock(&worker->lock);
-	worker->has_news = true;
+	worker->has_update = true;
 }
 
-const struct lane_ops worker_lane_ops = { now_ns, perform, count_up, started, finished };
+const struct conn_pool_ops worker_pool_ops = { now_ns, perform, count_up, started, finished };
 
 enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 			     struct engine_event *event)
@@ -139,26 +140,26 @@ enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 static void on_request(struct worker *worker, struct conn_event *request)
 {
 	const struct engine_ops *ops = worker->setup.ops;
-	struct lane *lane = &worker->lane;
+	struct conn_pool *pool = &worker->pool;
 	struct conn *conn = NULL;
-	struct claim claim;
+	struct request_tag tag;
 	bool ours = false, late = false;
 
-	pthread_mutex_lock(&worker->lane_lock);
-	if (lane->plan->bare) {
-		conn = lane_admit_bare(lane);
+	pthread_mutex_lock(&worker->pool_lock);
+	if (pool->plan->bare) {
+		conn = conn_pool_admit_bare(pool);
 	} else {
-		ours = private_data_read(request->data, request->data_length, &claim) &&
-		       claim.token == worker->setup.engine.token;
-		conn = ours ? lane_admit(lane, claim.slot, claim.attempt) : NULL;
-		late = ours && !conn && lane_note_late_request(lane, claim.slot, claim.attempt);
+		ours = private_data_read(request->data, request->data_length, &tag) &&
+		       tag.token == worker->setup.engine.token;
+		conn = ours ? conn_pool_admit(pool, tag.slot, tag.attempt) : NULL;
+		late = ours && !conn && conn_pool_note_late_request(pool, tag.slot, tag.attempt);
 		request->data_length = 0;
 	}
 	if (conn) {
-		ops->adopt(worker->engine, lane_index(lane, conn));
-		conn_handle(lane, conn, request);
+		ops->adopt(worker->engine, conn_pool_index(pool, conn));
+		conn_handle(pool, conn, request);
 	}
-	pthread_mutex_unlock(&worker->lane_lock);
+	pthread_mutex_unlock(&worker->pool_lock);
 	if (conn)
 		return;
 	worker_enter_call(worker);
@@ -183,10 +184,10 @@ void worker_deliver(struct worker *worker, struct engine_event *event)
 	}
 	if (type == EVENT_DEVICE_REMOVAL)
 		worker->device_removed = true;
-	pthread_mutex_lock(&worker->lane_lock);
+	pthread_mutex_lock(&worker->pool_lock);
 	if (event->slot != ENGINE_NO_SLOT)
-		conn_handle(&worker->lane, &worker->lane.conns[event->slot], &event->what);
+		conn_handle(&worker->pool, &worker->pool.conns[event->slot], &event->what);
 	else if (type != EVENT_DEVICE_REMOVAL)
-		worker->lane.strays[type][CONN_IDLE]++;
-	pthread_mutex_unlock(&worker->lane_lock);
+		worker->pool.strays[type][CONN_IDLE]++;
+	pthread_mutex_unlock(&worker->pool_lock);
 }

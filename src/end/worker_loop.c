@@ -8,7 +8,7 @@
 
 #define EVENTS_PER_TURN 64
 /* Routine news waits this long, since each delivery takes the processor from us. */
-#define NEWS_INTERVAL (100 * MS)
+#define UPDATE_INTERVAL (100 * MS)
 
 static void obey(struct worker *worker)
 {
@@ -21,22 +21,22 @@ static void obey(struct worker *worker)
 	worker->orders = empty;
 	worker->has_orders = false;
 	pthread_mutex_unlock(&worker->lock);
-	pthread_mutex_lock(&worker->lane_lock);
+	pthread_mutex_lock(&worker->pool_lock);
 	for (size_t i = 0; i < worker->obeying.count; i++) {
 		const enum order_type type = worker->obeying.list[i].type;
 
 		if (order_starts_phase(type) || order_stops(type))
 			worker->goals++;
-		lane_obey(&worker->lane, &worker->obeying.list[i]);
+		conn_pool_obey(&worker->pool, &worker->obeying.list[i]);
 	}
-	pthread_mutex_unlock(&worker->lane_lock);
+	pthread_mutex_unlock(&worker->pool_lock);
 }
 
 static void abandon(struct worker *worker, enum outcome why)
 {
-	pthread_mutex_lock(&worker->lane_lock);
-	lane_obey(&worker->lane, &(struct order){ .type = ORDER_ABANDON, .value = why });
-	pthread_mutex_unlock(&worker->lane_lock);
+	pthread_mutex_lock(&worker->pool_lock);
+	conn_pool_obey(&worker->pool, &(struct order){ .type = ORDER_ABANDON, .value = why });
+	pthread_mutex_unlock(&worker->pool_lock);
 }
 
 /* --delay listen: the channel goes unread from when the first request is waiting in it. */
@@ -44,7 +44,7 @@ static bool plays_deaf(struct worker *worker)
 {
 	if (!worker->deaf_until_ns)
 		return false;
-	if (system_now_ns() < worker->deaf_until_ns && !worker->lane.stopping)
+	if (system_now_ns() < worker->deaf_until_ns && !worker->pool.stopping)
 		return true;
 	worker->deaf_until_ns = 0;
 	ev_io_start(worker->loop, &worker->sources[0]);
@@ -82,15 +82,15 @@ static bool read_events(struct worker *worker, enum engine_queue queue)
 
 static void tell_main(struct worker *worker)
 {
-	worker->has_news = false;
+	worker->has_update = false;
 	worker->told_ns = system_now_ns();
-	ev_async_send(worker->setup.main_loop, worker->setup.news);
+	ev_async_send(worker->setup.main_loop, worker->setup.update);
 }
 
 static void publish(struct worker *worker)
 {
-	struct lane *lane = &worker->lane;
-	const bool settled = lane_settled(lane);
+	struct conn_pool *pool = &worker->pool;
+	const bool settled = conn_pool_settled(pool);
 	struct worker_status *status = &worker->status;
 	const uint64_t cm_timeout = worker->setup.engine.measures_cm_timeout ?
 					    or_default(worker->seen.cm_timeout, 0) :
@@ -98,23 +98,23 @@ static void publish(struct worker *worker)
 	bool urgent;
 
 	pthread_mutex_lock(&worker->lock);
-	worker->has_news |= memcmp(&status->census, &lane->census, sizeof(lane->census)) != 0;
+	worker->has_update |= memcmp(&status->census, &pool->census, sizeof(pool->census)) != 0;
 	urgent = (settled && status->goals_settled != worker->goals) ||
-		 status->stage != WORKER_READY || status->cm_timeout != cm_timeout ||
+		 status->state != WORKER_READY || status->cm_timeout != cm_timeout ||
 		 status->device_removed != worker->device_removed ||
 		 status->failed != worker->failed ||
-		 (worker->finished.count && !lane_count(lane, CONNS_LIVE));
-	status->stage = WORKER_READY;
+		 (worker->finished.count && !conn_pool_count(pool, CONNS_LIVE));
+	status->state = WORKER_READY;
 	status->goals_settled = settled ? worker->goals : status->goals_settled;
-	status->census = lane->census;
-	status->last_connect_ns = lane->last_connect_ns;
+	status->census = pool->census;
+	status->last_connect_ns = pool->last_connect_ns;
 	status->packet_lifetime = or_default(worker->seen.packet_lifetime, 0);
-	status->next_alarm_ns = alarms_next(&lane->alarms).at_ns;
+	status->next_alarm_ns = alarms_next(&pool->alarms).at_ns;
 	status->cm_timeout = cm_timeout;
-	status->gave_up = lane->gave_up;
+	status->gave_up = pool->gave_up;
 	status->device_removed = worker->device_removed;
 	status->failed = worker->failed;
-	urgent |= worker->has_news && system_now_ns() - worker->told_ns >= NEWS_INTERVAL;
+	urgent |= worker->has_update && system_now_ns() - worker->told_ns >= UPDATE_INTERVAL;
 	/* They are too large to copy at every turn. */
 	if (urgent)
 		worker->facts = worker->seen;
@@ -146,18 +146,18 @@ static uint64_t turn(struct worker *worker)
 	if (worker->device_removed)
 		abandon(worker, OUTCOME_DEVICE_REMOVED);
 	more |= read_events(worker, ENGINE_COMPLETIONS);
-	pthread_mutex_lock(&worker->lane_lock);
-	next_ns = lane_run(&worker->lane, worker->drained_ns);
-	next_ns = min_u64(next_ns, lane_count_overdue(&worker->lane, began_ns));
-	pthread_mutex_unlock(&worker->lane_lock);
+	pthread_mutex_lock(&worker->pool_lock);
+	next_ns = conn_pool_run(&worker->pool, worker->drained_ns);
+	next_ns = min_u64(next_ns, conn_pool_count_overdue(&worker->pool, began_ns));
+	pthread_mutex_unlock(&worker->pool_lock);
 	took_ns = system_now_ns() - began_ns;
 	worker->turns_ns += took_ns;
 	worker->seen.longest_stall_us = max_u64(worker->seen.longest_stall_us, took_ns / US);
 	publish(worker);
 	if (listens)
 		next_ns = min_u64(next_ns, worker->setup.ops->next_due_ns(worker->engine));
-	if (worker->has_news)
-		next_ns = min_u64(next_ns, worker->told_ns + NEWS_INTERVAL);
+	if (worker->has_update)
+		next_ns = min_u64(next_ns, worker->told_ns + UPDATE_INTERVAL);
 	if (worker->deaf_until_ns)
 		next_ns = min_u64(next_ns, worker->deaf_until_ns);
 	return more ? 0 : next_ns;
@@ -174,7 +174,7 @@ static void on_source(struct ev_loop *loop, ev_io *watcher, int events)
 	worker_leave_call(worker);
 	if (!which && worker->deaf_until_ns == NEVER) {
 		worker->deaf_until_ns =
-			system_now_ns() + worker->lane.plan->faults.delay_ns[DELAY_LISTEN];
+			system_now_ns() + worker->pool.plan->faults.delay_ns[DELAY_LISTEN];
 		ev_io_stop(loop, watcher);
 	}
 }
@@ -210,14 +210,14 @@ static void serve(struct worker *worker)
 		worker->sources[i].data = worker;
 		ev_io_start(worker->loop, &worker->sources[i]);
 	}
-	if (worker->lane.role == ROLE_SERVER &&
-	    worker->lane.plan->faults.share[FAULT_DELAY + DELAY_LISTEN])
+	if (worker->pool.role == ROLE_SERVER &&
+	    worker->pool.plan->faults.share[FAULT_DELAY + DELAY_LISTEN])
 		worker->deaf_until_ns = NEVER;
 	for (;;) {
 		const uint64_t next_ns = turn(worker);
 
 		if (worker->must_close && !worker->has_orders &&
-		    !lane_count(&worker->lane, CONNS_LIVE))
+		    !conn_pool_count(&worker->pool, CONNS_LIVE))
 			return;
 		sleep_until(worker, next_ns);
 	}
@@ -233,8 +233,8 @@ static void note_waits(struct worker *worker, uint64_t awake_before_ns)
 			(worker->turns_ns -
 			 min_u64(worker->turns_ns, awake_ns - or_default(awake_before_ns, 0))) /
 			US;
-	if (worker->lane.role == ROLE_CLIENT)
-		worker->seen.slot_wait_us = worker->lane.slot_wait_ns / US;
+	if (worker->pool.role == ROLE_CLIENT)
+		worker->seen.slot_wait_us = worker->pool.slot_wait_ns / US;
 }
 
 void *worker_main(void *context)
@@ -258,7 +258,7 @@ void *worker_main(void *context)
 	pthread_mutex_lock(&worker->lock);
 	worker->facts = worker->seen;
 	worker->status.failed = worker->failed || !worker->engine;
-	worker->status.stage = WORKER_CLOSED;
+	worker->status.state = WORKER_CLOSED;
 	pthread_mutex_unlock(&worker->lock);
 	tell_main(worker);
 	return NULL;

@@ -38,7 +38,7 @@ struct engine_setup {
 	struct ib_target target;
 
 	/* For an engine with a CM of its own. */
-	struct ledger *ledger;
+	struct mad_counts *counts;
 	const char *pcap;
 };
 

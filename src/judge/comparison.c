@@ -10,13 +10,14 @@
 static const char *const relations[] = { "<=", ">=", "==", "!=", "<", ">", NULL };
 
 /* Goes through the known names, to find the one wanted or else the nearest. */
-struct search {
+struct name_search {
 	const char *wanted;
 	struct comparison *comparison;
 	struct nearest *nearest; /* NULL at first: it is slow, and needed only for a mistake */
 };
 
-static bool offer(struct search *search, const char *name, const char *path, enum gate_unit unit)
+static bool offer(struct name_search *search, const char *name, const char *path,
+		  enum gate_unit unit)
 {
 	if (search->nearest)
 		nearest_offer(search->nearest, search->wanted, name);
@@ -36,7 +37,7 @@ static uint64_t outcomes_covered(struct member metric)
 	return is_outcome || metric.field->at == offsetof(struct result, failed) ? UINT64_MAX : 0;
 }
 
-static bool find_field(struct search *search)
+static bool find_field(struct name_search *search)
 {
 	EACH_MEMBER(one, result_fields) {
 		const struct field *field = one.field;
@@ -55,7 +56,7 @@ static bool find_field(struct search *search)
 	return offer(search, "retries", "retries.total", GATE_COUNT);
 }
 
-static bool find_step(struct search *search)
+static bool find_step(struct name_search *search)
 {
 	static const char *const summaries[] = { "min", "mean", "max" };
 	const char *dot = strchr(search->wanted, '.');
@@ -82,7 +83,7 @@ static bool find_step(struct search *search)
 	return false;
 }
 
-static bool find_ratio(struct search *search)
+static bool find_ratio(struct name_search *search)
 {
 	if (offer(search, "give_up_ratio", "", GATE_COUNT))
 		search->comparison->figure = FIGURE_GIVE_UP_RATIO;
@@ -95,7 +96,7 @@ static bool find_ratio(struct search *search)
 
 static int find_path(struct comparison *comparison, const char *path, struct error *err)
 {
-	struct search search = { .wanted = path, .comparison = comparison };
+	struct name_search search = { .wanted = path, .comparison = comparison };
 
 	if (find_ratio(&search))
 		return 0;
@@ -106,7 +107,7 @@ static int find_path(struct comparison *comparison, const char *path, struct err
 	return 0;
 }
 
-static bool find_any(struct search *search)
+static bool find_any(struct name_search *search)
 {
 	if (find_field(search) || find_ratio(search))
 		return true;
@@ -118,7 +119,7 @@ static bool find_any(struct search *search)
 
 static int find_metric(struct comparison *comparison, const char *name, struct error *err)
 {
-	struct search search = { .wanted = name, .comparison = comparison };
+	struct name_search search = { .wanted = name, .comparison = comparison };
 	struct nearest nearest = { "", 0 };
 
 	if (find_any(&search))

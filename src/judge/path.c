@@ -7,13 +7,13 @@
 #include "result/plan_codec.h"
 #include "result/result.h"
 
-struct search {
+struct path_search {
 	const char *wanted;
 	struct words *found;
 	struct nearest *nearest; /* NULL at first: it is slow, and needed only for a mistake */
 };
 
-static void offer(const struct search *search, struct words path)
+static void offer(const struct path_search *search, struct words path)
 {
 	if (search->nearest)
 		nearest_offer(search->nearest, search->wanted, path.text);
@@ -21,7 +21,7 @@ static void offer(const struct search *search, struct words path)
 		*search->found = path;
 }
 
-static void offer_settings(const struct search *search, const char *owner)
+static void offer_settings(const struct path_search *search, const char *owner)
 {
 	for (const struct option_row *row = plan_options; row->name; row++)
 		if (row->kind != OPTION_FLAG && row->kind != OPTION_CHOICE &&
@@ -30,7 +30,7 @@ static void offer_settings(const struct search *search, const char *owner)
 }
 
 /* Any status can occur, so the one that is wanted is offered under every end and outcome. */
-static void offer_statuses(const struct search *search, const char *owner)
+static void offer_statuses(const struct path_search *search, const char *owner)
 {
 	const char *dot = strrchr(search->wanted, '.');
 	const int status = dot ? (int)strtol(dot + 1, NULL, 10) : 0;
@@ -42,7 +42,8 @@ static void offer_statuses(const struct search *search, const char *owner)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as our own tables are nested */
-static void offer_fields(const struct search *search, const struct field *fields, const char *owner)
+static void offer_fields(const struct path_search *search, const struct field *fields,
+			 const char *owner)
 {
 	EACH_MEMBER(one, fields) {
 		const struct field *field = one.field;
@@ -57,7 +58,7 @@ static void offer_fields(const struct search *search, const struct field *fields
 	}
 }
 
-static void offer_all(const struct search *search)
+static void offer_all(const struct path_search *search)
 {
 	offer_fields(search, result_fields, "");
 	/* The table does not describe what is inside these. */
@@ -70,10 +71,10 @@ int path_find(const char *wanted, struct words *path, struct error *err)
 	struct nearest nearest = { "", 0 };
 
 	path->text[0] = '\0';
-	offer_all(&(struct search){ .wanted = wanted, .found = path });
+	offer_all(&(struct path_search){ .wanted = wanted, .found = path });
 	if (path->text[0])
 		return 0;
-	offer_all(&(struct search){ .wanted = wanted, .nearest = &nearest });
+	offer_all(&(struct path_search){ .wanted = wanted, .nearest = &nearest });
 	return error_set(err, STATUS_USAGE, "no result has a figure at '.%s'; the nearest is '.%s'",
 			 wanted, nearest.name);
 }

@@ -21,7 +21,7 @@ static struct words new_table_name(const char *family)
 	return words_format("%s cmstress_%" PRIx64, family, system_random());
 }
 
-int drops_probe(struct error *err)
+int drops_check_available(struct error *err)
 {
 	struct netfilter *netfilter = netfilter_open(err);
 	const struct words add =
@@ -32,8 +32,8 @@ int drops_probe(struct error *err)
 	return works ? 0 : -1;
 }
 
-static int claim_pair(struct drops *drops, uint64_t job, const struct drop_path *path,
-		      struct error *err)
+static int lock_pair(struct drops *drops, uint64_t job, const struct drop_path *path,
+		     struct error *err)
 {
 	/* A cable has one port at each end, whatever addresses they go by. */
 	const struct words here =
@@ -44,16 +44,16 @@ static int claim_pair(struct drops *drops, uint64_t job, const struct drop_path 
 
 	/* The job's name comes first: if that is taken, a sibling holds the pair for us. */
 	for (int own_job = 1; own_job >= 0; own_job--) {
-		int claim;
+		int tag;
 
 		snprintf(name, sizeof(name), "cmsd%" PRIx64 " %s %s", own_job ? job : 0, here.text,
 			 there.text);
-		claim = system_claim(name);
-		if (claim >= 0)
-			drops->claims[drops->claim_count++] = claim;
-		else if (claim != -EADDRINUSE)
+		tag = system_lock_name(name);
+		if (tag >= 0)
+			drops->locks[drops->lock_count++] = tag;
+		else if (tag != -EADDRINUSE)
 			return error_set(err, STATUS_CANNOT_RUN, "cannot claim the addresses: %s",
-					 strerror(-claim));
+					 strerror(-tag));
 		else if (own_job)
 			return 0;
 		else
@@ -158,7 +158,7 @@ int drops_open(struct drops *drops, const struct plan *plan, enum role role, uin
 	}
 	if (!fault_drops_any(&plan->faults) || !plan_uses_only_kernels(plan))
 		return 0;
-	if (claim_pair(drops, job, path, err))
+	if (lock_pair(drops, job, path, err))
 		return -1;
 	return any ? add_rules(drops, path, err) : 0;
 }
@@ -200,6 +200,6 @@ void drops_close(struct drops *drops)
 {
 	netfilter_close(drops->netfilter);
 	drops->netfilter = NULL;
-	while (drops->claim_count)
-		close(drops->claims[--drops->claim_count]);
+	while (drops->lock_count)
+		close(drops->locks[--drops->lock_count]);
 }

@@ -18,12 +18,12 @@ struct drops {
 	struct words table;
 	struct drop rules[CM_MESSAGE_COUNT]; /* those in force */
 	uint64_t dropped[CM_MESSAGE_COUNT]; /* UNSET where there never was a rule */
-	int claims[2];
-	size_t claim_count;
+	int locks[2];
+	size_t lock_count;
 };
 
 /* Whether this process could add a rule. */
-int drops_probe(struct error *err);
+int drops_check_available(struct error *err);
 /*
  * Claims the pair of addresses, and adds the rules for what @role receives.
  * The runs of one @job may share a pair. Call drops_close() even on failure.

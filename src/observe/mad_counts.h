@@ -12,38 +12,38 @@
 
 #include "conn/record.h"
 
-enum ledger_way { LEDGER_SENT, LEDGER_HEARD };
+enum mad_counts_way { MAD_SENT, MAD_HEARD };
 
-struct ledger {
+struct mad_counts {
 	pthread_mutex_t lock;
 	uint8_t *seen; /* by slot: a bit for each message that has passed once */
-	struct ledger_page **pages; /* by slot: NULL until something is repeated */
+	struct mad_counts_page **pages; /* by slot: NULL until something is repeated */
 	uint32_t slots;
 	bool incomplete; /* memory ran out */
 	atomic_uint_fast64_t repeats_until_ns;
 };
 
 /* Free it even on failure. */
-int ledger_init(struct ledger *ledger, uint32_t slots);
-void ledger_free(struct ledger *ledger);
-void ledger_clear(struct ledger *ledger, uint32_t slot);
+int mad_counts_init(struct mad_counts *counts, uint32_t slots);
+void mad_counts_free(struct mad_counts *counts);
+void mad_counts_clear(struct mad_counts *counts, uint32_t slot);
 /* Only REQs, REPs and DREQs count. */
-void ledger_note(struct ledger *ledger, uint32_t slot, enum ledger_way way,
-		 enum cm_message message);
+void mad_counts_note(struct mad_counts *counts, uint32_t slot, enum mad_counts_way way,
+		     enum cm_message message);
 /* The answer to a repeated DREQ. */
-void ledger_note_drep(struct ledger *ledger, uint32_t slot, bool stateless);
-/* Fills in the record's counts, and sets HALF_COUNTED. */
-void ledger_take(struct ledger *ledger, uint32_t slot, struct record *record);
+void mad_counts_note_drep(struct mad_counts *counts, uint32_t slot, bool stateless);
+/* Fills in the record's counts, and sets RECORD_COUNTED. */
+void mad_counts_take(struct mad_counts *counts, uint32_t slot, struct end_record *end_record);
 
 /* Until when a bare peer may resend a DREQ or a REQ that we have answered. Any thread may ask. */
-static inline uint64_t ledger_repeats_until_ns(const struct ledger *ledger)
+static inline uint64_t mad_counts_repeats_until_ns(const struct mad_counts *counts)
 {
-	return ledger->repeats_until_ns;
+	return counts->repeats_until_ns;
 }
 
-static inline void ledger_expect_repeats(struct ledger *ledger, uint64_t until_ns)
+static inline void mad_counts_expect_repeats(struct mad_counts *counts, uint64_t until_ns)
 {
-	ledger->repeats_until_ns = until_ns;
+	counts->repeats_until_ns = until_ns;
 }
 
 #endif

@@ -36,100 +36,100 @@ static uint32_t *find(void *const *tree, uint32_t key)
 	return node ? *node : NULL;
 }
 
-static bool insert(struct tracker *tracker, void **tree, uint32_t *key)
+static bool insert(struct trace_matcher *matcher, void **tree, uint32_t *key)
 {
 	uint32_t **node = tsearch(key, tree, compare);
 
 	if (node && *node == key)
 		return true;
-	tracker->lost++;
+	matcher->lost++;
 	return false;
 }
 
-static struct followed *by_local(const struct tracker *tracker, uint32_t id)
+static struct followed *by_local(const struct trace_matcher *matcher, uint32_t id)
 {
-	uint32_t *key = find(&tracker->by_local, id);
+	uint32_t *key = find(&matcher->by_local, id);
 
 	return key ? OWNER(key, struct followed, local_id) : NULL;
 }
 
 /* A peer of the other byte order forms its transaction IDs the other way round. */
-static struct followed *by_remote(const struct tracker *tracker, uint32_t id)
+static struct followed *by_remote(const struct trace_matcher *matcher, uint32_t id)
 {
-	uint32_t *key = find(&tracker->by_remote, id);
+	uint32_t *key = find(&matcher->by_remote, id);
 
 	if (!key)
-		key = find(&tracker->by_remote, bswap_32(id));
+		key = find(&matcher->by_remote, bswap_32(id));
 	return key ? OWNER(key, struct followed, remote_id) : NULL;
 }
 
-void tracker_watch(struct tracker *tracker, uint16_t port)
+void trace_matcher_watch(struct trace_matcher *matcher, uint16_t port)
 {
-	tracker->watched[port / 8] |= (uint8_t)(1U << port % 8);
+	matcher->watched[port / 8] |= (uint8_t)(1U << port % 8);
 }
 
-static void learn_remote(struct tracker *tracker, struct followed *conn, uint32_t id)
+static void learn_remote(struct trace_matcher *matcher, struct followed *conn, uint32_t id)
 {
 	struct followed *older;
 
 	if (!conn || conn->in_by_remote || !id)
 		return;
 	/* The other end has given the ID to a new connection. */
-	older = by_remote(tracker, id);
+	older = by_remote(matcher, id);
 	if (older) {
-		tdelete(&older->remote_id, &tracker->by_remote, compare);
+		tdelete(&older->remote_id, &matcher->by_remote, compare);
 		older->in_by_remote = false;
 	}
 	conn->remote_id = id;
-	conn->in_by_remote = insert(tracker, &tracker->by_remote, &conn->remote_id);
+	conn->in_by_remote = insert(matcher, &matcher->by_remote, &conn->remote_id);
 }
 
-static struct caller *take_caller(struct tracker *tracker, uint32_t thread)
+static struct caller *take_caller(struct trace_matcher *matcher, uint32_t thread)
 {
-	uint32_t *key = find(&tracker->by_thread, thread);
+	uint32_t *key = find(&matcher->by_thread, thread);
 
 	if (!key)
 		return NULL;
-	tdelete(key, &tracker->by_thread, compare);
+	tdelete(key, &matcher->by_thread, compare);
 	return OWNER(key, struct caller, thread);
 }
 
-static void on_call(struct tracker *tracker, const struct trace_event *event)
+static void on_call(struct trace_matcher *matcher, const struct trace_event *event)
 {
 	struct caller *caller;
 
-	free(take_caller(tracker, event->thread));
-	if (!(tracker->watched[event->port / 8] >> event->port % 8 & 1))
+	free(take_caller(matcher, event->thread));
+	if (!(matcher->watched[event->port / 8] >> event->port % 8 & 1))
 		return;
 	caller = malloc(sizeof(*caller));
 	if (!caller) {
-		tracker->lost++;
+		matcher->lost++;
 		return;
 	}
 	*caller = (struct caller){ event->thread, event->qpn };
-	if (!insert(tracker, &tracker->by_thread, &caller->thread))
+	if (!insert(matcher, &matcher->by_thread, &caller->thread))
 		free(caller);
 }
 
-static void follow(struct tracker *tracker, const struct trace_event *event, uint32_t qpn)
+static void follow(struct trace_matcher *matcher, const struct trace_event *event, uint32_t qpn)
 {
 	struct followed *conn = calloc(1, sizeof(*conn)), *last;
-	uint32_t *first = find(&tracker->by_qpn, qpn);
+	uint32_t *first = find(&matcher->by_qpn, qpn);
 
 	if (!conn) {
-		tracker->lost++;
+		matcher->lost++;
 		return;
 	}
 	*conn = (struct followed){ .local_id = event->local_id,
 				   .qpn = qpn,
 				   .began_ns = event->at_ns };
-	if (!insert(tracker, &tracker->by_local, &conn->local_id)) {
+	if (!insert(matcher, &matcher->by_local, &conn->local_id)) {
 		free(conn);
 		return;
 	}
-	learn_remote(tracker, conn, event->remote_id);
+	learn_remote(matcher, conn, event->remote_id);
 	if (!first) {
-		insert(tracker, &tracker->by_qpn, &conn->qpn);
+		insert(matcher, &matcher->by_qpn, &conn->qpn);
 		return;
 	}
 	for (last = OWNER(first, struct followed, qpn); last->later;)
@@ -152,11 +152,11 @@ static void count_send(struct sends *sends, const struct trace_event *event, boo
 }
 
 /* REP and MRA reuse the REQ's transaction ID, a DREQ has its sender's, a DREP the DREQ's. */
-static void on_mad(const struct tracker *tracker, const struct trace_event *event)
+static void on_mad(const struct trace_matcher *matcher, const struct trace_event *event)
 {
-	const bool sent = event->kind == TRACE_MAD_SENT, client = tracker->role == ROLE_CLIENT;
-	struct followed *ours = by_local(tracker, event->originator);
-	struct followed *theirs = by_remote(tracker, event->originator);
+	const bool sent = event->kind == TRACE_MAD_SENT, client = matcher->role == ROLE_CLIENT;
+	struct followed *ours = by_local(matcher, event->originator);
+	struct followed *theirs = by_remote(matcher, event->originator);
 	struct followed *handshake = client ? ours : theirs;
 
 	if (sent && handshake && event->message == (client ? CM_REQ : CM_REP))
@@ -171,44 +171,45 @@ static void on_mad(const struct tracker *tracker, const struct trace_event *even
 		theirs->dreps_sent++;
 }
 
-void tracker_add(struct tracker *tracker, const struct trace_event *event)
+void trace_matcher_add(struct trace_matcher *matcher, const struct trace_event *event)
 {
 	struct followed *conn;
 	struct caller *caller;
 
 	switch (event->kind) {
 	case TRACE_CALL:
-		on_call(tracker, event);
+		on_call(matcher, event);
 		break;
 	case TRACE_HANDSHAKE:
-		caller = take_caller(tracker, event->thread);
+		caller = take_caller(matcher, event->thread);
 		if (caller)
-			follow(tracker, event, caller->qpn);
+			follow(matcher, event, caller->qpn);
 		free(caller);
 		break;
 	case TRACE_RTU:
 	case TRACE_FIRST_DREP:
-		conn = by_local(tracker, event->local_id);
-		learn_remote(tracker, conn, event->remote_id);
+		conn = by_local(matcher, event->local_id);
+		learn_remote(matcher, conn, event->remote_id);
 		if (conn && event->kind == TRACE_FIRST_DREP)
 			conn->first_dreps++;
 		break;
 	case TRACE_STATELESS_DREP:
 		/* This event names the IDs as the DREQ's sender does. */
-		conn = by_local(tracker, event->remote_id);
+		conn = by_local(matcher, event->remote_id);
 		if (conn)
 			conn->stateless_dreps++;
 		break;
 	case TRACE_MAD_SENT:
 	case TRACE_MAD_RECEIVED:
-		on_mad(tracker, event);
+		on_mad(matcher, event);
 		break;
 	}
 }
 
-static struct followed *unlink_first_since(struct tracker *tracker, uint32_t qpn, uint64_t since_ns)
+static struct followed *unlink_first_since(struct trace_matcher *matcher, uint32_t qpn,
+					   uint64_t since_ns)
 {
-	uint32_t **node = tfind(&qpn, &tracker->by_qpn, compare);
+	uint32_t **node = tfind(&qpn, &matcher->by_qpn, compare);
 	struct followed *conn = node ? OWNER(*node, struct followed, qpn) : NULL, *earlier = NULL;
 
 	for (; conn && conn->began_ns < since_ns; conn = conn->later)
@@ -220,10 +221,10 @@ static struct followed *unlink_first_since(struct tracker *tracker, uint32_t qpn
 	else if (conn->later)
 		*node = &conn->later->qpn;
 	else
-		tdelete(&qpn, &tracker->by_qpn, compare);
-	tdelete(&conn->local_id, &tracker->by_local, compare);
+		tdelete(&qpn, &matcher->by_qpn, compare);
+	tdelete(&conn->local_id, &matcher->by_local, compare);
 	if (conn->in_by_remote)
-		tdelete(&conn->remote_id, &tracker->by_remote, compare);
+		tdelete(&conn->remote_id, &matcher->by_remote, compare);
 	return conn;
 }
 
@@ -232,17 +233,17 @@ static uint32_t less(uint32_t from, uint32_t amount)
 	return from > amount ? from - amount : 0;
 }
 
-void tracker_take(struct tracker *tracker, struct record *record)
+void trace_matcher_take(struct trace_matcher *matcher, struct end_record *end_record)
 {
-	struct half *half = &record->half;
-	struct traced *traced = &record->traced;
+	struct conn_record *record = &end_record->record;
+	struct traced *traced = &end_record->traced;
 	struct followed *conn;
 
-	if (!half->at_ns[MARK_SENT])
+	if (!record->at_ns[MARK_SENT])
 		return;
-	conn = unlink_first_since(tracker, half->qpn, half->at_ns[MARK_SENT]);
-	if (conn && !tracker->lost) {
-		half->flags |= HALF_TRACED;
+	conn = unlink_first_since(matcher, record->qpn, record->at_ns[MARK_SENT]);
+	if (conn && !matcher->lost) {
+		record->flags |= RECORD_TRACED;
 		traced->handshake = conn->handshake;
 		traced->dreq = conn->dreq;
 		traced->comm_id = conn->local_id;
@@ -261,12 +262,12 @@ static void keep(void *key)
 	(void)key;
 }
 
-void tracker_free(struct tracker *tracker)
+void trace_matcher_free(struct trace_matcher *matcher)
 {
 	_Static_assert(!offsetof(struct followed, local_id) && !offsetof(struct caller, thread),
 		       "these trees free their owners through the key");
-	tdestroy(tracker->by_remote, keep);
-	tdestroy(tracker->by_qpn, keep);
-	tdestroy(tracker->by_local, free);
-	tdestroy(tracker->by_thread, free);
+	tdestroy(matcher->by_remote, keep);
+	tdestroy(matcher->by_qpn, keep);
+	tdestroy(matcher->by_local, free);
+	tdestroy(matcher->by_thread, free);
 }

@@ -6,7 +6,7 @@
 #include "conn/record.h"
 #include "observe/trace_event.h"
 
-struct tracker {
+struct trace_matcher {
 	enum role role;
 	uint8_t watched[(UINT16_MAX + 1) / 8];
 	/* tsearch(3) trees. */
@@ -15,14 +15,14 @@ struct tracker {
 };
 
 /* Only connections to a watched listener's port are followed. */
-void tracker_watch(struct tracker *tracker, uint16_t port);
+void trace_matcher_watch(struct trace_matcher *matcher, uint16_t port);
 /* Events must come in order of time. */
-void tracker_add(struct tracker *tracker, const struct trace_event *event);
+void trace_matcher_add(struct trace_matcher *matcher, const struct trace_event *event);
 /*
- * Moves what is known of the record's connection into it, and sets HALF_TRACED
+ * Moves what is known of the record's connection into it, and sets RECORD_TRACED
  * unless events were lost. Its times must be on the events' clock.
  */
-void tracker_take(struct tracker *tracker, struct record *record);
-void tracker_free(struct tracker *tracker);
+void trace_matcher_take(struct trace_matcher *matcher, struct end_record *end_record);
+void trace_matcher_free(struct trace_matcher *matcher);
 
 #endif

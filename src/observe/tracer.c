@@ -46,12 +46,12 @@ static const struct tracepoint {
 };
 
 struct tracer {
-	struct tracker *tracker;
+	struct trace_matcher *matcher;
 	struct tracefs_instance *instance;
 	struct trace_layout layouts[COUNT_OF(tracepoints)];
 	struct kbuffer *reader;
 	void *page;
-	int claim, cpus, *pipes;
+	int tag, cpus, *pipes;
 	/* Read but not yet in order: each CPU has its own buffer. */
 	struct trace_event *events;
 	size_t count, room;
@@ -100,7 +100,7 @@ static bool traces_pkey(void)
 	return found;
 }
 
-int tracer_probe(struct error *err)
+int tracer_check_available(struct error *err)
 {
 	const char *dir = tracing_dir();
 
@@ -124,12 +124,12 @@ int tracer_probe(struct error *err)
 /* A live run holds the claim on its instance's name. */
 static int remove_if_stale(const char *name, void *unused)
 {
-	const int claim = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? host_lock_take(name) : -1;
+	const int tag = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? host_lock_take(name) : -1;
 
 	(void)unused;
-	if (claim >= 0) {
+	if (tag >= 0) {
 		rmdir(words_format("%s/instances/%s", tracing_dir(), name).text);
-		close(claim);
+		close(tag);
 	}
 	return 0;
 }
@@ -167,7 +167,7 @@ static bool find_fields(struct tep_event *event, const struct tracepoint *point,
 static int enable(struct tracer *tracer, struct tep_handle *parser, size_t index, struct error *err)
 {
 	const struct tracepoint *point = &tracepoints[index];
-	const enum role role = tracer->tracker->role;
+	const enum role role = tracer->matcher->role;
 	const char *name = point->name[role] ? point->name[role] : point->name[0];
 	struct words filter = words_format("mgmt_class == 7");
 	struct tep_event *event = NULL;
@@ -245,18 +245,18 @@ static int start(struct tracer *tracer, struct error *err)
 	const struct words name =
 		words_format(PREFIX "%d-%" PRIx64, getpid(), system_random() >> 32);
 
-	tracer->claim = host_lock_take(name.text);
-	if (tracer_probe(err))
+	tracer->tag = host_lock_take(name.text);
+	if (tracer_check_available(err))
 		return -1;
 	tracer_remove_stale();
-	if (tracer->claim >= 0)
+	if (tracer->tag >= 0)
 		tracer->instance = tracefs_instance_create(name.text);
 	if (!tracer->instance)
 		return refuse(err, "make a trace instance");
 	return open_pipes(tracer, err) ? -1 : enable_all(tracer, err);
 }
 
-struct tracer *tracer_open(struct tracker *tracker, struct error *err)
+struct tracer *tracer_open(struct trace_matcher *matcher, struct error *err)
 {
 	struct tracer *tracer = calloc(1, sizeof(*tracer));
 
@@ -264,7 +264,7 @@ struct tracer *tracer_open(struct tracker *tracker, struct error *err)
 		refuse(err, "trace");
 		return NULL;
 	}
-	tracer->tracker = tracker;
+	tracer->matcher = matcher;
 	if (!start(tracer, err))
 		return tracer;
 	error_prefix(err, "--trace");
@@ -279,7 +279,7 @@ static void keep(struct tracer *tracer, const struct trace_event *event)
 		struct trace_event *events = reallocarray(tracer->events, room, sizeof(*events));
 
 		if (!events) {
-			tracer->tracker->lost++;
+			tracer->matcher->lost++;
 			return;
 		}
 		tracer->events = events;
@@ -295,11 +295,11 @@ static uint64_t read_page(struct tracer *tracer)
 	struct trace_event event;
 
 	if (kbuffer_load_subbuffer(tracer->reader, tracer->page)) {
-		tracer->tracker->lost++;
+		tracer->matcher->lost++;
 		return 0;
 	}
 	/* Negative if the kernel did not count them. */
-	tracer->tracker->lost += (uint64_t)abs(kbuffer_missed_events(tracer->reader));
+	tracer->matcher->lost += (uint64_t)abs(kbuffer_missed_events(tracer->reader));
 	for (const void *bytes = kbuffer_read_event(tracer->reader, &at_ns); bytes;
 	     bytes = kbuffer_next_event(tracer->reader, &at_ns)) {
 		if (!trace_event_decode(tracer->layouts, COUNT_OF(tracer->layouts), bytes,
@@ -334,7 +334,7 @@ void tracer_drain(struct tracer *tracer)
 		return;
 	qsort(tracer->events, tracer->count, sizeof(*tracer->events), by_time);
 	while (done < tracer->count && tracer->events[done].at_ns <= began_ns)
-		tracker_add(tracer->tracker, &tracer->events[done++]);
+		trace_matcher_add(tracer->matcher, &tracer->events[done++]);
 	tracer->count -= done;
 	memmove(tracer->events, tracer->events + done, tracer->count * sizeof(*tracer->events));
 }
@@ -349,8 +349,8 @@ void tracer_close(struct tracer *tracer)
 		tracefs_instance_destroy(tracer->instance);
 		tracefs_instance_free(tracer->instance);
 	}
-	if (tracer->claim >= 0)
-		close(tracer->claim);
+	if (tracer->tag >= 0)
+		close(tracer->tag);
 	if (tracer->reader)
 		kbuffer_free(tracer->reader);
 	free(tracer->pipes);
@@ -361,15 +361,15 @@ void tracer_close(struct tracer *tracer)
 
 #else
 
-int tracer_probe(struct error *err)
+int tracer_check_available(struct error *err)
 {
 	return error_set(err, STATUS_CANNOT_RUN, "this cmstress was built without libtracefs");
 }
 
-struct tracer *tracer_open(struct tracker *tracker, struct error *err)
+struct tracer *tracer_open(struct trace_matcher *matcher, struct error *err)
 {
-	(void)tracker;
-	tracer_probe(err);
+	(void)matcher;
+	tracer_check_available(err);
 	return NULL;
 }
 

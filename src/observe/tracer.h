@@ -8,9 +8,9 @@
 struct tracer;
 
 /* Whether this process could trace. */
-int tracer_probe(struct error *err);
-/* Feeds @tracker, whose role must be set. Events carry CLOCK_MONOTONIC times. */
-struct tracer *tracer_open(struct tracker *tracker, struct error *err);
+int tracer_check_available(struct error *err);
+/* Feeds @matcher, whose role must be set. Events carry CLOCK_MONOTONIC times. */
+struct tracer *tracer_open(struct trace_matcher *matcher, struct error *err);
 /* Hands over every event that happened before the call. */
 void tracer_drain(struct tracer *tracer);
 void tracer_close(struct tracer *tracer);

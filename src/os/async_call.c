@@ -10,9 +10,9 @@
 #define LEAST_PATIENCE (30 * SECOND)
 
 /* Whoever lets go of it last frees it. */
-struct errand_job {
-	const struct errand_kind *kind;
-	struct errand *errand; /* NULL once nobody waits */
+struct async_call_job {
+	const struct async_call_kind *kind;
+	struct async_call *async_call; /* NULL once nobody waits */
 	uint64_t patience_ns;
 	bool finished;
 	_Alignas(max_align_t) char data[];
@@ -22,13 +22,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void *run(void *context)
 {
-	struct errand_job *job = context;
+	struct async_call_job *job = context;
 
 	job->kind->work(job->data);
 	pthread_mutex_lock(&lock);
 	job->finished = true;
-	if (job->errand)
-		ev_async_send(job->errand->loop, &job->errand->finished);
+	if (job->async_call)
+		ev_async_send(job->async_call->loop, &job->async_call->finished);
 	else
 		free(job);
 	pthread_mutex_unlock(&lock);
@@ -36,31 +36,31 @@ static void *run(void *context)
 }
 
 /* Returns the job if its thread is done with it. */
-static struct errand_job *let_go(struct errand *errand)
+static struct async_call_job *let_go(struct async_call *async_call)
 {
-	struct errand_job *job = errand->job;
+	struct async_call_job *job = async_call->job;
 
 	pthread_mutex_lock(&lock);
-	job->errand = NULL;
+	job->async_call = NULL;
 	if (!job->finished)
 		job = NULL;
 	pthread_mutex_unlock(&lock);
-	errand->job = NULL;
-	ev_async_stop(errand->loop, &errand->finished);
-	ev_timer_stop(errand->loop, &errand->deadline);
+	async_call->job = NULL;
+	ev_async_stop(async_call->loop, &async_call->finished);
+	ev_timer_stop(async_call->loop, &async_call->deadline);
 	return job;
 }
 
-static void conclude(struct errand *errand)
+static void conclude(struct async_call *async_call)
 {
-	const struct errand_kind *kind = errand->job->kind;
-	struct errand_job *job;
+	const struct async_call_kind *kind = async_call->job->kind;
+	struct async_call_job *job;
 	struct error err;
 
 	error_set(&err, STATUS_CANNOT_RUN, "%s has not returned for %s", kind->name,
-		  units_ns(errand->job->patience_ns).text);
-	job = let_go(errand);
-	kind->done(errand->owner, job ? job->data : NULL, &err);
+		  units_ns(async_call->job->patience_ns).text);
+	job = let_go(async_call);
+	kind->done(async_call->owner, job ? job->data : NULL, &err);
 	free(job);
 }
 
@@ -74,32 +74,34 @@ static void on_deadline(struct ev_loop *loop, ev_timer *watcher, int events)
 	conclude(watcher->data);
 }
 
-void errand_start(struct errand *errand, struct ev_loop *loop, const struct errand_kind *kind,
-		  const void *data, uint64_t patience_ns, void *owner)
+void async_call_start(struct async_call *async_call, struct ev_loop *loop,
+		      const struct async_call_kind *kind, const void *data, uint64_t patience_ns,
+		      void *owner)
 {
-	struct errand_job *job = malloc(sizeof(*job) + kind->size);
+	struct async_call_job *job = malloc(sizeof(*job) + kind->size);
 	struct error err = { .status = STATUS_CANNOT_RUN, .text = "out of memory" };
 
 	if (job) {
-		*job = (struct errand_job){ kind, errand, max_u64(patience_ns, LEAST_PATIENCE),
-					    false };
+		*job = (struct async_call_job){ kind, async_call,
+						max_u64(patience_ns, LEAST_PATIENCE), false };
 		memcpy(job->data, data, kind->size);
-		*errand = (struct errand){ .job = job, .loop = loop, .owner = owner };
-		ev_async_init(&errand->finished, on_finished);
-		ev_timer_init(&errand->deadline, on_deadline, (double)job->patience_ns / 1e9, 0);
-		errand->finished.data = errand->deadline.data = errand;
-		ev_async_start(loop, &errand->finished);
-		ev_timer_start(loop, &errand->deadline);
+		*async_call = (struct async_call){ .job = job, .loop = loop, .owner = owner };
+		ev_async_init(&async_call->finished, on_finished);
+		ev_timer_init(&async_call->deadline, on_deadline, (double)job->patience_ns / 1e9,
+			      0);
+		async_call->finished.data = async_call->deadline.data = async_call;
+		ev_async_start(loop, &async_call->finished);
+		ev_timer_start(loop, &async_call->deadline);
 		if (!thread_start(NULL, run, job, &err))
 			return;
 		job->finished = true;
-		errand_cancel(errand);
+		async_call_cancel(async_call);
 	}
 	kind->done(owner, NULL, &err);
 }
 
-void errand_cancel(struct errand *errand)
+void async_call_cancel(struct async_call *async_call)
 {
-	if (errand->job)
-		free(let_go(errand));
+	if (async_call->job)
+		free(let_go(async_call));
 }

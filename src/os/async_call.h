@@ -7,7 +7,7 @@
 
 #include "base/base.h"
 
-struct errand_kind {
+struct async_call_kind {
 	const char *name; /* for "... has not returned" */
 	size_t size; /* of its data */
 	/* May outlive the errand, so it must touch only @data and what lasts as long as the process. */
@@ -16,8 +16,8 @@ struct errand_kind {
 	void (*done)(void *owner, void *data, const struct error *err);
 };
 
-struct errand {
-	struct errand_job *job; /* NULL unless it is under way */
+struct async_call {
+	struct async_call_job *job; /* NULL unless it is under way */
 	struct ev_loop *loop;
 	void *owner;
 	ev_async finished;
@@ -25,9 +25,10 @@ struct errand {
 };
 
 /* Works on a copy of @data. Gives up after @patience_ns, or 30 s if that is longer. */
-void errand_start(struct errand *errand, struct ev_loop *loop, const struct errand_kind *kind,
-		  const void *data, uint64_t patience_ns, void *owner);
+void async_call_start(struct async_call *async_call, struct ev_loop *loop,
+		      const struct async_call_kind *kind, const void *data, uint64_t patience_ns,
+		      void *owner);
 /* done() will not be called. */
-void errand_cancel(struct errand *errand);
+void async_call_cancel(struct async_call *async_call);
 
 #endif

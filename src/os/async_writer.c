@@ -16,7 +16,7 @@
 #include "os/signals.h"
 #include "os/system.h"
 
-#define MOST_SPOOLS 8
+#define MOST_WRITERS 8
 #define SAID_BYTES (1 << 20)
 #define STOP_PATIENCE (5 * SECOND)
 #define LOOK_INTERVAL (100 * MS)
@@ -27,7 +27,7 @@ struct chunk {
 	char bytes[];
 };
 
-struct spool {
+struct async_writer {
 	FILE *files[2]; /* stdout and stderr share one if they share a file, to stay in order */
 	int fd, error;
 	struct chunk *first, *last;
@@ -36,22 +36,22 @@ struct spool {
 	_Atomic uint64_t moved_ns;
 };
 
-static struct spool spools[MOST_SPOOLS];
+static struct async_writer writers[MOST_WRITERS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t moved = PTHREAD_COND_INITIALIZER, queued = PTHREAD_COND_INITIALIZER;
 
 /* In pieces that a pipe takes whole, so that a slow reader shows that it is still there. */
-static int write_all(struct spool *spool, const char *bytes, size_t length)
+static int write_all(struct async_writer *writer, const char *bytes, size_t length)
 {
 	for (size_t done = 0; done < length;) {
 		const ssize_t written =
-			write(spool->fd, bytes + done, min_u64(length - done, PIPE_BUF));
+			write(writer->fd, bytes + done, min_u64(length - done, PIPE_BUF));
 
 		if (written >= 0) {
 			done += (size_t)written;
-			spool->moved_ns = system_now_ns();
+			writer->moved_ns = system_now_ns();
 		} else if (errno == EAGAIN) {
-			poll(&(struct pollfd){ .fd = spool->fd, .events = POLLOUT }, 1, -1);
+			poll(&(struct pollfd){ .fd = writer->fd, .events = POLLOUT }, 1, -1);
 		} else if (errno != EINTR) {
 			return errno;
 		}
@@ -60,30 +60,30 @@ static int write_all(struct spool *spool, const char *bytes, size_t length)
 }
 
 /* Call it with the lock held. */
-static void hand_over(struct spool *spool)
+static void hand_over(struct async_writer *writer)
 {
-	for (struct chunk *chunk; (chunk = spool->first); free(chunk)) {
-		int error = spool->error;
+	for (struct chunk *chunk; (chunk = writer->first); free(chunk)) {
+		int error = writer->error;
 
 		pthread_mutex_unlock(&lock);
-		error = error ? error : write_all(spool, chunk->bytes, chunk->length);
+		error = error ? error : write_all(writer, chunk->bytes, chunk->length);
 		pthread_mutex_lock(&lock);
-		spool->error = spool->error ? spool->error : error;
-		spool->first = chunk->next;
-		spool->backlog -= chunk->length;
+		writer->error = writer->error ? writer->error : error;
+		writer->first = chunk->next;
+		writer->backlog -= chunk->length;
 		pthread_cond_broadcast(&moved);
 	}
 }
 
 static void *keep_handing_over(void *context)
 {
-	struct spool *spool = context;
+	struct async_writer *writer = context;
 
 	pthread_mutex_lock(&lock);
-	spool->has_thread = true;
+	writer->has_thread = true;
 	pthread_cond_broadcast(&moved);
 	for (;;) {
-		hand_over(spool);
+		hand_over(writer);
 		pthread_cond_wait(&queued, &lock);
 	}
 	return NULL;
@@ -93,25 +93,25 @@ static void *keep_handing_over(void *context)
  * A thread that is starting or ending holds locks of its own, which a fork at that moment
  * would leave held in the child. So it starts while we wait, and never ends.
  */
-static void wake_thread(struct spool *spool)
+static void wake_thread(struct async_writer *writer)
 {
 	struct error ignored;
 
-	if (spool->has_thread)
+	if (writer->has_thread)
 		pthread_cond_broadcast(&queued);
-	else if (thread_start(NULL, keep_handing_over, spool, &ignored))
-		hand_over(spool);
+	else if (thread_start(NULL, keep_handing_over, writer, &ignored))
+		hand_over(writer);
 	else
-		while (!spool->has_thread)
+		while (!writer->has_thread)
 			pthread_cond_wait(&moved, &lock);
 }
 
-static int await(struct spool *spool, size_t most, uint64_t patience_ns)
+static int await(struct async_writer *writer, size_t most, uint64_t patience_ns)
 {
 	int error;
 
 	pthread_mutex_lock(&lock);
-	while (spool->backlog > most && !spool->error) {
+	while (writer->backlog > most && !writer->error) {
 		const uint64_t look_ns = system_now_ns() + LOOK_INTERVAL;
 
 		pthread_cond_clockwait(
@@ -121,11 +121,11 @@ static int await(struct spool *spool, size_t most, uint64_t patience_ns)
 			patience_ns = 0;
 		if (signals_stop())
 			patience_ns = min_u64(patience_ns, STOP_PATIENCE);
-		if (spool->backlog > most && patience_ns != NEVER &&
-		    system_now_ns() > spool->moved_ns + patience_ns)
-			spool->error = ETIMEDOUT;
+		if (writer->backlog > most && patience_ns != NEVER &&
+		    system_now_ns() > writer->moved_ns + patience_ns)
+			writer->error = ETIMEDOUT;
 	}
-	error = spool->error;
+	error = writer->error;
 	pthread_mutex_unlock(&lock);
 	return error;
 }
@@ -134,26 +134,26 @@ static int await(struct spool *spool, size_t most, uint64_t patience_ns)
 static ssize_t enqueue(void *cookie, const char *bytes, size_t length)
 {
 	struct chunk *chunk = malloc(sizeof(*chunk) + length);
-	struct spool *spool = cookie;
+	struct async_writer *writer = cookie;
 	bool idle;
 	int error;
 
 	if (!chunk) {
-		error = await(spool, 0, NEVER);
-		errno = error ? error : write_all(spool, bytes, length);
+		error = await(writer, 0, NEVER);
+		errno = error ? error : write_all(writer, bytes, length);
 		return errno ? 0 : (ssize_t)length;
 	}
 	*chunk = (struct chunk){ NULL, length };
 	memcpy(chunk->bytes, bytes, length);
 	pthread_mutex_lock(&lock);
-	error = spool->error;
-	idle = !spool->first;
+	error = writer->error;
+	idle = !writer->first;
 	if (idle)
-		spool->moved_ns = system_now_ns();
-	*(idle ? &spool->first : &spool->last->next) = chunk;
-	spool->last = chunk;
-	spool->backlog += length;
-	wake_thread(spool);
+		writer->moved_ns = system_now_ns();
+	*(idle ? &writer->first : &writer->last->next) = chunk;
+	writer->last = chunk;
+	writer->backlog += length;
+	wake_thread(writer);
 	pthread_mutex_unlock(&lock);
 	errno = error;
 	return error ? 0 : (ssize_t)length;
@@ -162,39 +162,40 @@ static ssize_t enqueue(void *cookie, const char *bytes, size_t length)
 /* A thread that is still writing keeps the descriptor. */
 static int release(void *cookie)
 {
-	struct spool *spool = cookie;
+	struct async_writer *writer = cookie;
 	bool busy;
 
 	pthread_mutex_lock(&lock);
-	busy = spool->first;
+	busy = writer->first;
 	pthread_mutex_unlock(&lock);
-	spool->files[0] = NULL;
-	return busy ? 0 : close(spool->fd);
+	writer->files[0] = NULL;
+	return busy ? 0 : close(writer->fd);
 }
 
-static FILE *stream_of(struct spool *spool)
+static FILE *stream_of(struct async_writer *writer)
 {
-	return fopencookie(spool, "w",
+	return fopencookie(writer, "w",
 			   (cookie_io_functions_t){ .write = enqueue, .close = release });
 }
 
-FILE *spool_open(int fd)
+FILE *async_writer_open(int fd)
 {
 	static size_t used;
 	struct stat status;
 
-	if (fstat(fd, &status) || S_ISREG(status.st_mode) || used == MOST_SPOOLS)
+	if (fstat(fd, &status) || S_ISREG(status.st_mode) || used == MOST_WRITERS)
 		return fdopen(fd, "w");
-	spools[used].fd = fd;
-	spools[used].files[0] = stream_of(&spools[used]);
-	return spools[used++].files[0];
+	writers[used].fd = fd;
+	writers[used].files[0] = stream_of(&writers[used]);
+	return writers[used++].files[0];
 }
 
-static struct spool *spool_of(const FILE *file)
+static struct async_writer *writer_of(const FILE *file)
 {
-	for (struct spool *spool = spools; file && spool < spools + MOST_SPOOLS; spool++)
-		if (spool->files[0] == file || spool->files[1] == file)
-			return spool;
+	for (struct async_writer *writer = writers; file && writer < writers + MOST_WRITERS;
+	     writer++)
+		if (writer->files[0] == file || writer->files[1] == file)
+			return writer;
 	return NULL;
 }
 
@@ -211,19 +212,19 @@ static void in_parent(void)
 /* What is queued is the parent's to write. */
 static void in_child(void)
 {
-	for (struct spool *spool = spools; spool < spools + MOST_SPOOLS; spool++) {
-		for (struct chunk *chunk; (chunk = spool->first); free(chunk))
-			spool->first = chunk->next;
-		spool->backlog = 0;
-		spool->has_thread = false;
+	for (struct async_writer *writer = writers; writer < writers + MOST_WRITERS; writer++) {
+		for (struct chunk *chunk; (chunk = writer->first); free(chunk))
+			writer->first = chunk->next;
+		writer->backlog = 0;
+		writer->has_thread = false;
 	}
 	pthread_cond_init(&queued, NULL);
 	pthread_mutex_unlock(&lock);
 }
 
-void spool_standard_streams(void)
+void async_writer_standard_streams(void)
 {
-	struct spool *shared;
+	struct async_writer *shared;
 	FILE *file;
 
 	/* One that was closed would lend its number to the next file that is opened. */
@@ -231,40 +232,40 @@ void spool_standard_streams(void)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", O_RDONLY);
 	pthread_atfork(before_fork, in_parent, in_child);
-	file = spool_open(STDERR_FILENO);
+	file = async_writer_open(STDERR_FILENO);
 	stderr = file ? file : stderr;
 	setvbuf(stderr, NULL, _IONBF, 0);
-	shared = system_same_file(STDOUT_FILENO, STDERR_FILENO) ? spool_of(stderr) : NULL;
-	file = shared ? shared->files[1] = stream_of(shared) : spool_open(STDOUT_FILENO);
+	shared = system_same_file(STDOUT_FILENO, STDERR_FILENO) ? writer_of(stderr) : NULL;
+	file = shared ? shared->files[1] = stream_of(shared) : async_writer_open(STDOUT_FILENO);
 	stdout = file ? file : stdout;
 	if (isatty(STDOUT_FILENO))
 		setvbuf(stdout, NULL, _IOLBF, 0);
 }
 
-size_t spool_backlog(const FILE *file)
+size_t async_writer_backlog(const FILE *file)
 {
-	const struct spool *spool = spool_of(file);
+	const struct async_writer *writer = writer_of(file);
 	size_t backlog;
 
 	pthread_mutex_lock(&lock);
-	backlog = spool && !spool->error ? spool->backlog : 0;
+	backlog = writer && !writer->error ? writer->backlog : 0;
 	pthread_mutex_unlock(&lock);
 	return backlog;
 }
 
-int spool_wait(FILE *file, size_t most, uint64_t patience_ns)
+int async_writer_wait(FILE *file, size_t most, uint64_t patience_ns)
 {
-	if (!most && (fflush(file) || ferror(file)) && !spool_of(file))
+	if (!most && (fflush(file) || ferror(file)) && !writer_of(file))
 		return errno ? errno : EIO;
-	return spool_of(file) ? await(spool_of(file), most, patience_ns) : 0;
+	return writer_of(file) ? await(writer_of(file), most, patience_ns) : 0;
 }
 
-void spool_say(const char *format, ...)
+void async_log(const char *format, ...)
 {
 	static size_t left_out;
 	va_list args;
 
-	if (spool_backlog(stderr) > SAID_BYTES) {
+	if (async_writer_backlog(stderr) > SAID_BYTES) {
 		left_out++;
 		return;
 	}

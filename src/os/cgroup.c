@@ -9,7 +9,7 @@
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
 /* A number in one of a group's files: after @key, on the line that starts with @line. */
-struct reading {
+struct cgroup_reading {
 	const char *file, *line, *key;
 };
 
@@ -31,7 +31,7 @@ static bool read_after(const char *path, const char *start, char *rest, size_t s
 	return found;
 }
 
-static uint64_t read_number(const char *group, const struct reading *reading)
+static uint64_t read_number(const char *group, const struct cgroup_reading *reading)
 {
 	char path[2 * PATH_MAX], rest[PATH_MAX], *end;
 	const char *at;
@@ -47,7 +47,7 @@ static uint64_t read_number(const char *group, const struct reading *reading)
 }
 
 /* A limit holds for every group below its own. */
-static struct cgroup_room least_room(struct reading limit, struct reading use)
+static struct cgroup_room least_room(struct cgroup_reading limit, struct cgroup_reading use)
 {
 	struct cgroup_room least = { UNSET, UNSET, { "" } };
 	char group[PATH_MAX], *slash;
@@ -70,20 +70,20 @@ static struct cgroup_room least_room(struct reading limit, struct reading use)
 
 struct cgroup_room cgroup_tasks(void)
 {
-	return least_room((struct reading){ "pids.max", "", "" },
-			  (struct reading){ "pids.current", "", "" });
+	return least_room((struct cgroup_reading){ "pids.max", "", "" },
+			  (struct cgroup_reading){ "pids.current", "", "" });
 }
 
 struct cgroup_room cgroup_memory(void)
 {
-	return least_room((struct reading){ "memory.max", "", "" },
-			  (struct reading){ "memory.stat", "anon ", "" });
+	return least_room((struct cgroup_reading){ "memory.max", "", "" },
+			  (struct cgroup_reading){ "memory.stat", "anon ", "" });
 }
 
 struct cgroup_room cgroup_rdma(const char *device, const char *resource)
 {
 	const struct words line = words_format("%s ", device), key = words_format("%s=", resource);
 
-	return least_room((struct reading){ "rdma.max", line.text, key.text },
-			  (struct reading){ "rdma.current", line.text, key.text });
+	return least_room((struct cgroup_reading){ "rdma.max", line.text, key.text },
+			  (struct cgroup_reading){ "rdma.current", line.text, key.text });
 }

@@ -57,5 +57,5 @@ int host_lock_take(const char *name)
 		return fd;
 	close(fd);
 	/* A sandbox that emulates Linux may lack such locks. Its network namespace is the next best. */
-	return error == -EOPNOTSUPP ? system_claim(name) : error;
+	return error == -EOPNOTSUPP ? system_lock_name(name) : error;
 }

@@ -18,27 +18,27 @@
 static void let_go(struct qpn_range *range)
 {
 	while (range->count)
-		close(range->claims[--range->count]);
+		close(range->locks[--range->count]);
 }
 
 int qpn_range_reserve(struct qpn_range *range, uint64_t numbers, struct error *err)
 {
 	const uint64_t blocks = divide_up(numbers, BLOCK);
 
-	*range = (struct qpn_range){ .claims = calloc(blocks, sizeof(int)) };
-	if (!range->claims)
+	*range = (struct qpn_range){ .locks = calloc(blocks, sizeof(int)) };
+	if (!range->locks)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (uint32_t block = HIGHEST_BLOCK; block >= LOWEST_BLOCK; block--) {
-		const int claim = host_lock_take(words_format("cmstress-qpn-%" PRIu32, block).text);
+		const int tag = host_lock_take(words_format("cmstress-qpn-%" PRIu32, block).text);
 
-		if (claim < 0 && claim != -EADDRINUSE)
+		if (tag < 0 && tag != -EADDRINUSE)
 			return error_set(err, STATUS_CANNOT_RUN, "cannot reserve QP numbers: %s",
-					 strerror(-claim));
-		if (claim < 0) {
+					 strerror(-tag));
+		if (tag < 0) {
 			let_go(range);
 			continue;
 		}
-		range->claims[range->count++] = claim;
+		range->locks[range->count++] = tag;
 		range->base = block * BLOCK;
 		if (range->count == blocks)
 			return 0;
@@ -52,6 +52,6 @@ int qpn_range_reserve(struct qpn_range *range, uint64_t numbers, struct error *e
 void qpn_range_release(struct qpn_range *range)
 {
 	let_go(range);
-	free(range->claims);
-	range->claims = NULL;
+	free(range->locks);
+	range->locks = NULL;
 }

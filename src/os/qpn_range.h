@@ -14,7 +14,7 @@
 
 struct qpn_range {
 	uint32_t base;
-	int *claims;
+	int *locks;
 	size_t count;
 };
 

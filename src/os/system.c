@@ -245,7 +245,7 @@ uint64_t system_unreclaimable_bytes(void)
 	return meminfo_bytes("SUnreclaim:");
 }
 
-int system_claim(const char *name)
+int system_lock_name(const char *name)
 {
 	/* A leading NUL makes the address abstract: it has no file to leave behind. */
 	struct sockaddr_un address = { .sun_family = AF_UNIX };

@@ -42,6 +42,6 @@ uint64_t system_unreclaimable_bytes(void);
  * Claims a name in this network namespace until the descriptor is closed or the
  * process dies. Needs no privilege. Returns it, or a negative errno: -EADDRINUSE if taken.
  */
-int system_claim(const char *name);
+int system_lock_name(const char *name);
 
 #endif

@@ -43,11 +43,11 @@ void report_csv_header(FILE *out)
 			member_after(column).field->key ? ',' : '\n');
 }
 
-void report_csv_row(FILE *out, const struct row *row)
+void report_csv_row(FILE *out, const struct conn_result *conn)
 {
 	struct attempt attempt;
 
-	attempt_from_row(&attempt, row);
+	attempt_from_conn_result(&attempt, conn);
 	put_attempt(out, &attempt);
 }
 

@@ -28,7 +28,7 @@ void display_init(struct display *display, bool quiet)
 void display_end(struct display *display)
 {
 	if (display->line_open)
-		spool_say("\r\033[K");
+		async_log("\r\033[K");
 	display->line_open = false;
 }
 
@@ -36,7 +36,7 @@ void display_note(struct display *display, const char *text)
 {
 	display_end(display);
 	if (!display->quiet)
-		spool_say("cmstress: %s\n", text);
+		async_log("cmstress: %s\n", text);
 }
 
 void display_findings(struct display *display, enum role role, const char *host,
@@ -111,10 +111,10 @@ void display_progress(struct display *display, const struct progress *progress)
 	else
 		add_counts(line, progress, display->live);
 	if (!display->live) {
-		spool_say("cmstress: %s\n", line);
+		async_log("cmstress: %s\n", line);
 		return;
 	}
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-	spool_say("\r%.*s\033[K", size.ws_col ? size.ws_col - 1 : 79, line);
+	async_log("\r%.*s\033[K", size.ws_col ? size.ws_col - 1 : 79, line);
 	display->line_open = true;
 }

@@ -6,11 +6,11 @@
 #include "result/result.h"
 
 /* ladder_text.c. Adds lines of at most 76 columns, which leaves room for TAP's "#   ". */
-void ladder_lines(const moment_list *ladder, line_list *lines);
+void ladder_lines(const ladder_steps *ladder, line_list *lines);
 /* Copies what fits in @columns, ending at a space if it can, and returns the rest. */
 const char *ladder_fold(const char *text, size_t columns, struct line *part);
 
 /* ladder_svg.c, inside a page from page_begin(). */
-void ladder_svg(FILE *out, const moment_list *ladder);
+void ladder_svg(FILE *out, const ladder_steps *ladder);
 
 #endif

@@ -15,10 +15,10 @@
 
 static const int rails[ROLE_COUNT] = { CLIENT_RAIL, SERVER_RAIL };
 
-static int height_of(const struct moment *moment)
+static int height_of(const struct ladder_step *step)
 {
-	int height = moment->packet ? 14 : 4;
-	const char *rest = moment->text;
+	int height = step->packet ? 14 : 4;
+	const char *rest = step->text;
 	struct line part;
 
 	do {
@@ -35,15 +35,15 @@ static void put_text(FILE *out, int x, int y, const char *anchor, const char *te
 	fputs("</text>", out);
 }
 
-static void put_arrow(FILE *out, const struct moment *moment, int y)
+static void put_arrow(FILE *out, const struct ladder_step *step, int y)
 {
-	const int way = moment->end == ROLE_CLIENT ? 1 : -1;
-	const int length = SERVER_RAIL - CLIENT_RAIL - (moment->lost ? LOST_SHORT_BY : 0);
-	const int tip = rails[moment->end] + way * length;
+	const int way = step->end == ROLE_CLIENT ? 1 : -1;
+	const int length = SERVER_RAIL - CLIENT_RAIL - (step->lost ? LOST_SHORT_BY : 0);
+	const int tip = rails[step->end] + way * length;
 
-	fprintf(out, "<path class=\"arrow%s\" d=\"M%d %dH%d\"/>", moment->lost ? " dashed" : "",
-		rails[moment->end], y, tip);
-	if (!moment->lost) {
+	fprintf(out, "<path class=\"arrow%s\" d=\"M%d %dH%d\"/>", step->lost ? " dashed" : "",
+		rails[step->end], y, tip);
+	if (!step->lost) {
 		fprintf(out, "<path class=\"arrow\" d=\"M%d %dL%d %dL%d %d\"/>", tip - way * 9,
 			y - 4, tip, y, tip - way * 9, y + 4);
 		return;
@@ -52,43 +52,43 @@ static void put_arrow(FILE *out, const struct moment *moment, int y)
 	put_text(out, tip + way * LOST_SHORT_BY / 2, y + 4, "middle", "lost");
 }
 
-static void put_rung(FILE *out, const struct moment *moment, int top)
+static void put_step(FILE *out, const struct ladder_step *step, int top)
 {
-	const bool at_client = moment->end == ROLE_CLIENT;
+	const bool at_client = step->end == ROLE_CLIENT;
 	const int x = at_client ? CLIENT_RAIL + TEXT_INSET : SERVER_RAIL - TEXT_INSET;
 	/* An arrow lies under its text, and an event is level with its first line. */
-	const int level = moment->packet ? top + height_of(moment) - 7 : top + LINE_HEIGHT - 4;
-	const char *rest = moment->text;
+	const int level = step->packet ? top + height_of(step) - 7 : top + LINE_HEIGHT - 4;
+	const char *rest = step->text;
 
-	fputs(moment->offending ? "<g class=\"offending s5\">" :
-	      moment->packet	? "<g class=\"s0\">" :
-				  "<g>",
+	fputs(step->offending ? "<g class=\"offending s5\">" :
+	      step->packet    ? "<g class=\"s0\">" :
+				"<g>",
 	      out);
 	put_text(out, TIME_RIGHT, level + 4, "end",
-		 words_format("%.6f", (double)moment->at_us / 1e6).text);
+		 words_format("%.6f", (double)step->at_us / 1e6).text);
 	for (int y = top + LINE_HEIGHT; *rest; y += LINE_HEIGHT) {
 		struct line part;
 
 		rest = ladder_fold(rest, TEXT_COLUMNS, &part);
 		put_text(out, x, y, at_client ? "start" : "end", part.text);
 	}
-	if (moment->packet)
-		put_arrow(out, moment, level);
+	if (step->packet)
+		put_arrow(out, step, level);
 	else
-		fprintf(out, "<circle cx=\"%d\" cy=\"%d\" r=\"3\"/>", rails[moment->end], level);
-	if (moment->offending)
+		fprintf(out, "<circle cx=\"%d\" cy=\"%d\" r=\"3\"/>", rails[step->end], level);
+	if (step->offending)
 		put_text(out, SERVER_RAIL + TEXT_INSET, level + 4, "start", "!!");
 	fputs("</g>\n", out);
 }
 
-void ladder_svg(FILE *out, const moment_list *ladder)
+void ladder_svg(FILE *out, const ladder_steps *ladder)
 {
 	int height = HEADING_HEIGHT + 6, top = HEADING_HEIGHT;
 
 	if (!ladder->count)
 		return;
-	EACH(moment, *ladder)
-		height += height_of(moment);
+	EACH(step, *ladder)
+		height += height_of(step);
 	fprintf(out,
 		"<div class=\"wide\"><svg class=\"ladder\" width=\"%d\" height=\"%d\" "
 		"aria-label=\"Packets and events at both ends\">\n",
@@ -98,9 +98,9 @@ void ladder_svg(FILE *out, const moment_list *ladder)
 		put_text(out, rails[role], LINE_HEIGHT, "middle", role_names[role]);
 		fprintf(out, "<path class=\"s4\" d=\"M%d %dV%d\"/>\n", rails[role], top, height);
 	}
-	EACH(moment, *ladder) {
-		put_rung(out, moment, top);
-		top += height_of(moment);
+	EACH(step, *ladder) {
+		put_step(out, step, top);
+		top += height_of(step);
 	}
 	fputs("</svg></div>\n", out);
 }

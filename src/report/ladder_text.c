@@ -41,58 +41,59 @@ const char *ladder_fold(const char *text, size_t columns, struct line *part)
 }
 
 /* What stands between the rails, around the text. */
-struct frame {
+struct ladder_columns {
 	const char *left, *right;
 	char filler;
 };
 
-static struct frame frame_of(const struct moment *moment, bool first_line)
+static struct ladder_columns frame_of(const struct ladder_step *step, bool first_line)
 {
-	const bool at_client = moment->end == ROLE_CLIENT;
+	const bool at_client = step->end == ROLE_CLIENT;
 
-	if (!moment->packet)
-		return (struct frame){ "", "", ' ' };
+	if (!step->packet)
+		return (struct ladder_columns){ "", "", ' ' };
 	if (!first_line)
-		return (struct frame){ "  ", "  ", ' ' };
-	if (moment->lost)
-		return at_client ? (struct frame){ "--", "-x lost ", '-' } :
-				   (struct frame){ " lost x-", "--", '-' };
-	return at_client ? (struct frame){ "--", "->", '-' } : (struct frame){ "<-", "--", '-' };
+		return (struct ladder_columns){ "  ", "  ", ' ' };
+	if (step->lost)
+		return at_client ? (struct ladder_columns){ "--", "-x lost ", '-' } :
+				   (struct ladder_columns){ " lost x-", "--", '-' };
+	return at_client ? (struct ladder_columns){ "--", "->", '-' } :
+			   (struct ladder_columns){ "<-", "--", '-' };
 }
 
-static void add_line(line_list *lines, const struct moment *moment, const char *text,
+static void add_line(line_list *lines, const struct ladder_step *step, const char *text,
 		     bool first_line)
 {
-	const struct frame frame = frame_of(moment, first_line);
+	const struct ladder_columns frame = frame_of(step, first_line);
 	const size_t used = strlen(frame.left) + columns_of(text) + 2 + strlen(frame.right);
-	const bool at_client = moment->end == ROLE_CLIENT;
+	const bool at_client = step->end == ROLE_CLIENT;
 	struct line *line = LIST_ADD(*lines);
 	char filling[GAP_COLUMNS + 1] = "";
 	struct words time = { "" };
 
 	memset(filling, frame.filler, GAP_COLUMNS - used);
 	if (first_line)
-		time = words_format("%.6f", (double)moment->at_us / 1e6);
+		time = words_format("%.6f", (double)step->at_us / 1e6);
 	text_append(line->text, sizeof(line->text), "%*s |%s%s %s %s%s|%s", TIME_COLUMNS, time.text,
 		    frame.left, at_client ? "" : filling, text, at_client ? filling : "",
-		    frame.right, first_line && moment->offending ? " !!" : "");
+		    frame.right, first_line && step->offending ? " !!" : "");
 }
 
-void ladder_lines(const moment_list *ladder, line_list *lines)
+void ladder_lines(const ladder_steps *ladder, line_list *lines)
 {
 	if (ladder->count)
 		lines_add(lines, "%*s %s%*s", TIME_COLUMNS, "seconds", role_names[ROLE_CLIENT],
 			  GAP_COLUMNS + 2 - (int)strlen(role_names[ROLE_CLIENT]),
 			  role_names[ROLE_SERVER]);
-	EACH(moment, *ladder) {
-		const char *rest = moment->text;
+	EACH(step, *ladder) {
+		const char *rest = step->text;
 
 		do {
-			const bool first_line = rest == moment->text;
+			const bool first_line = rest == step->text;
 			struct line part;
 
 			rest = ladder_fold(rest, TEXT_COLUMNS, &part);
-			add_line(lines, moment, part.text, first_line);
+			add_line(lines, step, part.text, first_line);
 		} while (*rest);
 	}
 }

@@ -31,7 +31,7 @@ static bool is_regular(int fd)
 
 void line_log_add(struct line_log *log, const char *line, size_t length)
 {
-	const size_t unread = log->length + (log->path ? 0 : spool_backlog(stream_of(log)));
+	const size_t unread = log->length + (log->path ? 0 : async_writer_backlog(stream_of(log)));
 	char *larger = unread + length <= MOST_WAITING ?
 			       realloc(log->waiting, log->length + length) :
 			       NULL;

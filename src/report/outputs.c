@@ -101,7 +101,7 @@ static const char *open_one(struct output *output)
 	else if (!exists || S_ISREG(earlier.st_mode))
 		return open_part(output, exists);
 	else if ((fd = open(output->name, O_WRONLY | O_NOCTTY | O_CLOEXEC)) >= 0)
-		output->file = spool_open(fd);
+		output->file = async_writer_open(fd);
 	return output->file ? NULL : strerror(errno);
 }
 
@@ -253,7 +253,7 @@ static int name_failure(int error, const char *name, struct error *err)
 
 int outputs_drain(FILE *file, const char *name, struct error *err)
 {
-	return name_failure(spool_wait(file, 0, NEVER), name, err);
+	return name_failure(async_writer_wait(file, 0, NEVER), name, err);
 }
 
 int outputs_commit(struct outputs *outputs, struct error *err)
@@ -264,7 +264,7 @@ int outputs_commit(struct outputs *outputs, struct error *err)
 		commit(&outputs->of[kind]);
 	for (struct output *output = outputs->of; output < outputs->of + OUTPUT_KINDS; output++) {
 		if (output->file && !output->error)
-			output->error = spool_wait(output->file, 0, NEVER);
+			output->error = async_writer_wait(output->file, 0, NEVER);
 		if (!failed && output->error) {
 			failed = name_failure(
 				output->error,
@@ -341,7 +341,7 @@ int outputs_report_failure(struct outputs *outputs, const struct plan *plan,
 	settle_capture(&outputs->of[OUTPUT_PCAP]);
 	if (result && !write_files(outputs, result, request, &unwritten) &&
 	    outputs_commit(outputs, &unwritten))
-		spool_say("cmstress: %s\n", unwritten.text);
+		async_log("cmstress: %s\n", unwritten.text);
 	outputs_discard(outputs);
 	result_free(result);
 	return -1;

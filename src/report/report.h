@@ -40,7 +40,7 @@ void report_text_line(void *context, const char *label, const char *text);
 void report_junit(FILE *out, const struct result *result);
 void report_html(FILE *out, const struct result *result);
 void report_csv_header(FILE *out);
-void report_csv_row(FILE *out, const struct row *row);
+void report_csv_row(FILE *out, const struct conn_result *conn);
 /* The attempts that a saved result still holds: its failures and its sample. */
 void report_csv_saved(FILE *out, const struct result *result);
 #endif

@@ -17,79 +17,79 @@ static enum role other_end(enum role role)
 	return role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT;
 }
 
-static void add_crossing(struct crossings *crossings, const struct row *row, enum role from,
-			 enum mark sent, enum mark read)
+static void add_crossing(struct crossings *crossings, const struct conn_result *conn,
+			 enum role from, enum mark sent, enum mark read)
 {
-	if (row->end[from].half.at_ns[sent] && row->end[other_end(from)].half.at_ns[read])
+	if (conn->end[from].record.at_ns[sent] && conn->end[other_end(from)].record.at_ns[read])
 		crossings->list[crossings->count++] = (struct crossing){ from, sent, read };
 }
 
-static struct crossings find_crossings(const struct row *row)
+static struct crossings find_crossings(const struct conn_result *conn)
 {
-	const enum closer closer = row_closer(row);
+	const enum closer closer = conn_result_closer(conn);
 	const enum role closing = closer == CLOSER_SERVER ? ROLE_SERVER : ROLE_CLIENT;
-	const struct half *server = &row->end[ROLE_SERVER].half;
+	const struct conn_record *server = &conn->end[ROLE_SERVER].record;
 	struct crossings crossings = { 0 };
 
-	add_crossing(&crossings, row, ROLE_CLIENT, MARK_SENT, MARK_START);
+	add_crossing(&crossings, conn, ROLE_CLIENT, MARK_SENT, MARK_START);
 	if (server->outcome == OUTCOME_REJECTED && server->cause == CAUSE_PLANNED &&
-	    row->end[ROLE_CLIENT].half.outcome == OUTCOME_REJECTED)
-		add_crossing(&crossings, row, ROLE_SERVER, MARK_DESTROY, MARK_DESTROY);
+	    conn->end[ROLE_CLIENT].record.outcome == OUTCOME_REJECTED)
+		add_crossing(&crossings, conn, ROLE_SERVER, MARK_DESTROY, MARK_DESTROY);
 	else
-		add_crossing(&crossings, row, ROLE_SERVER, MARK_SENT, MARK_REPLY);
-	if (!row->over_tcp)
-		add_crossing(&crossings, row, ROLE_CLIENT, MARK_ESTABLISHED, MARK_ESTABLISHED);
+		add_crossing(&crossings, conn, ROLE_SERVER, MARK_SENT, MARK_REPLY);
+	if (!conn->over_tcp)
+		add_crossing(&crossings, conn, ROLE_CLIENT, MARK_ESTABLISHED, MARK_ESTABLISHED);
 	/* When both close, there is no telling which message ended either's wait. */
 	if (closer != CLOSER_CLIENT && closer != CLOSER_SERVER)
 		return crossings;
-	add_crossing(&crossings, row, closing, MARK_CLOSE, MARK_DISCONNECTED);
-	if (!row->over_tcp && row->end[closing].half.outcome == OUTCOME_OK)
-		add_crossing(&crossings, row, other_end(closing), MARK_CLOSE, MARK_DISCONNECTED);
+	add_crossing(&crossings, conn, closing, MARK_CLOSE, MARK_DISCONNECTED);
+	if (!conn->over_tcp && conn->end[closing].record.outcome == OUTCOME_OK)
+		add_crossing(&crossings, conn, other_end(closing), MARK_CLOSE, MARK_DISCONNECTED);
 	return crossings;
 }
 
 /* How much later it must be read, to come after it was sent. */
-static uint64_t too_early_ns(const struct row *row, const struct crossing *crossing)
+static uint64_t too_early_ns(const struct conn_result *conn, const struct crossing *crossing)
 {
-	const uint64_t sent_ns = row->end[crossing->from].half.at_ns[crossing->sent];
-	const uint64_t read_ns = row->end[other_end(crossing->from)].half.at_ns[crossing->read];
+	const uint64_t sent_ns = conn->end[crossing->from].record.at_ns[crossing->sent];
+	const uint64_t read_ns = conn->end[other_end(crossing->from)].record.at_ns[crossing->read];
 
 	return read_ns > sent_ns ? 0 : sent_ns - read_ns + 1;
 }
 
-static uint64_t most_too_early_ns(const struct row *row, const struct crossings *crossings,
+static uint64_t most_too_early_ns(const struct conn_result *conn, const struct crossings *crossings,
 				  enum role from)
 {
 	uint64_t most_ns = 0;
 
 	for (size_t i = 0; i < crossings->count; i++)
 		if (crossings->list[i].from == from)
-			most_ns = max_u64(most_ns, too_early_ns(row, &crossings->list[i]));
+			most_ns = max_u64(most_ns, too_early_ns(conn, &crossings->list[i]));
 	return most_ns;
 }
 
-static void postpone(struct half *half, enum mark first, uint64_t by_ns)
+static void postpone(struct conn_record *record, enum mark first, uint64_t by_ns)
 {
-	const uint64_t from_ns = half->at_ns[first];
+	const uint64_t from_ns = record->at_ns[first];
 
 	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
-		if (half->at_ns[mark] >= from_ns)
-			half->at_ns[mark] += by_ns;
+		if (record->at_ns[mark] >= from_ns)
+			record->at_ns[mark] += by_ns;
 }
 
-void align_ends(struct row *row)
+void align_ends(struct conn_result *conn)
 {
-	const struct crossings crossings = find_crossings(row);
-	struct record *server = &row->end[ROLE_SERVER];
+	const struct crossings crossings = find_crossings(conn);
+	struct end_record *server = &conn->end[ROLE_SERVER];
 
 	/* Moving the server's whole clock keeps every interval at both ends. */
-	record_rebase(server, 0, most_too_early_ns(row, &crossings, ROLE_CLIENT));
-	record_rebase(server, most_too_early_ns(row, &crossings, ROLE_SERVER), 0);
+	end_record_rebase(server, 0, most_too_early_ns(conn, &crossings, ROLE_CLIENT));
+	end_record_rebase(server, most_too_early_ns(conn, &crossings, ROLE_SERVER), 0);
 	/* No one offset may do: clocks drift, and some moments are noted just after their call. */
 	for (size_t i = 0; i < crossings.count; i++) {
 		const struct crossing *crossing = &crossings.list[i];
 
-		postpone(&row->end[other_end(crossing->from)].half, crossing->read,
-			 too_early_ns(row, crossing));
+		postpone(&conn->end[other_end(crossing->from)].record, crossing->read,
+			 too_early_ns(conn, crossing));
 	}
 }

@@ -5,7 +5,7 @@
 
 #include "result/conn_result.h"
 
-/* Moves the times in @row as little as puts every cause before its effect. Only for showing. */
-void align_ends(struct row *row);
+/* Moves the times in @conn as little as puts every cause before its effect. Only for showing. */
+void align_ends(struct conn_result *conn);
 
 #endif

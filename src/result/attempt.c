@@ -40,7 +40,7 @@ const struct field column_fields[] = {
 
 const struct field attempt_fields[] = {
 	{ .key = "", .type = TYPE_GROUP, .fields = column_fields },
-	{ ITEMS("timeline", LIST, timeline, NONE, moment_fields) },
+	{ ITEMS("timeline", LIST, timeline, NONE, ladder_step_fields) },
 	{ MEASURE("*_comm_id", comm_id[0], NONE), .names = role_names },
 	{ MEASURE("zero_unix_us", zero_unix_us, NONE) },
 	{ MEASURE("*_zero_uptime_us", zero_uptime_us[0], NONE), .names = role_names },
@@ -53,17 +53,17 @@ void attempt_init(struct attempt *attempt)
 	fields_init(column_fields, attempt);
 }
 
-static void add_end(struct attempt *attempt, const struct row *row, enum role role)
+static void add_end(struct attempt *attempt, const struct conn_result *conn, enum role role)
 {
-	const struct half *half = &row->end[role].half;
-	const struct traced *traced = &row->end[role].traced;
+	const struct conn_record *record = &conn->end[role].record;
+	const struct traced *traced = &conn->end[role].traced;
 	const uint64_t answered = (uint64_t)traced->from_timewait + traced->stateless;
 
-	attempt->end_outcome[role] = half->outcome;
-	attempt->status[role] = half->status;
-	attempt->qpn[role] = half->qpn ? half->qpn : UNSET;
-	attempt->timewait_us[role] = microseconds(row->timewait_ns[role]);
-	if (!row->answers_known)
+	attempt->end_outcome[role] = record->outcome;
+	attempt->status[role] = record->status;
+	attempt->qpn[role] = record->qpn ? record->qpn : UNSET;
+	attempt->timewait_us[role] = microseconds(conn->timewait_ns[role]);
+	if (!conn->answers_known)
 		return;
 	measure_add(&attempt->dreq_from_timewait, traced->from_timewait);
 	measure_add(&attempt->dreq_stateless, traced->stateless);
@@ -71,37 +71,38 @@ static void add_end(struct attempt *attempt, const struct row *row, enum role ro
 		    traced->dreq_repeats - min_u64(traced->dreq_repeats, answered));
 }
 
-void attempt_from_row(struct attempt *attempt, const struct row *row)
+void attempt_from_conn_result(struct attempt *attempt, const struct conn_result *conn)
 {
-	const struct half *lead = row_lead(row), *decider = &row->end[row->decided_by].half;
+	const struct conn_record *lead = conn_result_lead(conn),
+				 *decider = &conn->end[conn->decided_by].record;
 
 	attempt_init(attempt);
-	attempt->number = row->number;
-	attempt->round = row->round;
-	text_copy(attempt->client.text, sizeof(attempt->client.text), row->client);
-	text_copy(attempt->peer.text, sizeof(attempt->peer.text), row->peer);
-	attempt->outcome = row->outcome;
-	attempt->closer = row_closer(row);
-	attempt->start_us = half_moment_us(lead, MARK_START);
-	attempt->due_us = or_default(half_moment_us(lead, MARK_DUE), attempt->start_us);
+	attempt->number = conn->number;
+	attempt->round = conn->round;
+	text_copy(attempt->client.text, sizeof(attempt->client.text), conn->client);
+	text_copy(attempt->peer.text, sizeof(attempt->peer.text), conn->peer);
+	attempt->outcome = conn->outcome;
+	attempt->closer = conn_result_closer(conn);
+	attempt->start_us = conn_record_time_us(lead, MARK_START);
+	attempt->due_us = or_default(conn_record_time_us(lead, MARK_DUE), attempt->start_us);
 	for (int step = 0; step < STEP_COUNT; step++)
-		attempt->step_us[step] = microseconds(row->step_ns[step]);
-	if (row->outcome != OUTCOME_OK)
-		explain_row(row, attempt->detail);
+		attempt->step_us[step] = microseconds(conn->step_ns[step]);
+	if (conn->outcome != OUTCOME_OK)
+		explain_conn_result(conn, attempt->detail);
 	if (decider->outcome != OUTCOME_OK)
 		attempt->phase = decider->phase;
 	/* The prefix keeps a spreadsheet from reading the digits as a number. */
-	if (row_peer_data(row)->length) {
+	if (conn_result_peer_data(conn)->length) {
 		text_copy(attempt->peer_private_data, sizeof(attempt->peer_private_data), "0x");
-		units_hex(row_peer_data(row), attempt->peer_private_data + 2);
+		units_hex(conn_result_peer_data(conn), attempt->peer_private_data + 2);
 	}
 	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (row_has(row, role))
-			add_end(attempt, row, role);
+		if (conn_result_has(conn, role))
+			add_end(attempt, conn, role);
 	for (int i = 0; i < RETRIED_COUNT; i++) {
-		attempt->retries[i] = row->retries[i];
-		if (row->retries[i] != UNSET)
-			attempt->retry_source = retry_source_of(row->exact, row->counted);
+		attempt->retries[i] = conn->retries[i];
+		if (conn->retries[i] != UNSET)
+			attempt->retry_source = retry_source_of(conn->exact, conn->counted);
 	}
 }
 
@@ -111,8 +112,8 @@ uint64_t attempt_waited_us(const struct attempt *attempt)
 	       or_default(attempt->step_us[STEP_DISCONNECT], 0);
 }
 
-uint64_t attempt_row_waited_us(const struct row *row)
+uint64_t attempt_waited_on_us(const struct conn_result *conn)
 {
-	return or_default(microseconds(row->step_ns[STEP_CONNECT]), 0) +
-	       or_default(microseconds(row->step_ns[STEP_DISCONNECT]), 0);
+	return or_default(microseconds(conn->step_ns[STEP_CONNECT]), 0) +
+	       or_default(microseconds(conn->step_ns[STEP_DISCONNECT]), 0);
 }

@@ -28,7 +28,7 @@ struct attempt {
 	uint64_t retries[RETRIED_COUNT];
 	enum retry_source retry_source;
 	uint64_t dreq_from_timewait, dreq_stateless, dreq_unanswered;
-	moment_list timeline;
+	ladder_steps timeline;
 	uint64_t comm_id[ROLE_COUNT], zero_unix_us,
 		zero_uptime_us[ROLE_COUNT]; /* with the timeline */
 };
@@ -40,12 +40,12 @@ extern const struct field column_fields[], attempt_fields[];
 /* Every cell is empty. */
 void attempt_init(struct attempt *attempt);
 /* Leaves the timeline empty. */
-void attempt_from_row(struct attempt *attempt, const struct row *row);
+void attempt_from_conn_result(struct attempt *attempt, const struct conn_result *conn);
 /* What makes an attempt slow: the waits that are the CM's, for its connect and its disconnect. */
 uint64_t attempt_waited_us(const struct attempt *attempt);
-uint64_t attempt_row_waited_us(const struct row *row);
+uint64_t attempt_waited_on_us(const struct conn_result *conn);
 /* timeline.c: its life at both ends, in order of time, and with every cause before its effect. */
-void attempt_add_timeline(struct attempt *attempt, const struct row *row);
+void attempt_add_timeline(struct attempt *attempt, const struct conn_result *conn);
 bool attempts_are_alike(const struct attempt *a, const struct attempt *b);
 
 #endif

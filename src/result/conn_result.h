@@ -33,18 +33,18 @@ struct port_account {
 	struct resent *attributed; /* NULL if nothing is to be held against the count */
 };
 
-struct row {
+struct conn_result {
 	/* The caller sets these. Numbers count from 1. */
-	struct record end[ROLE_COUNT];
+	struct end_record end[ROLE_COUNT];
 	uint64_t number, round;
 	const char *client, *peer;
 	struct port_account ports[ROLE_COUNT];
 	bool over_tcp; /* iWARP, which has no CM messages */
-	bool other_half_lost; /* the other end should have reported, and did not */
+	bool other_record_lost; /* the other end should have reported, and did not */
 	/* What the wall clock and each kernel's log read at the rows' time 0; or 0. */
 	uint64_t zero_unix_us, zero_uptime_us[ROLE_COUNT];
 
-	/* row_join() sets these. What was not measured is UNSET. */
+	/* conn_result_join() sets these. What was not measured is UNSET. */
 	enum outcome outcome;
 	enum role decided_by;
 	uint64_t step_ns[STEP_COUNT];
@@ -61,13 +61,13 @@ extern const char *const step_names[];
 extern const char *const retried_names[];
 extern const enum cm_message retried_messages[RETRIED_COUNT];
 
-void row_join(struct row *row, const struct plan *plan);
-bool row_has(const struct row *row, enum role role);
+void conn_result_join(struct conn_result *conn, const struct plan *plan);
+bool conn_result_has(const struct conn_result *conn, enum role role);
 /* The client's half, or on a bare server its own. */
-const struct half *row_lead(const struct row *row);
+const struct conn_record *conn_result_lead(const struct conn_result *conn);
 /* Who sent a DREQ. */
-enum closer row_closer(const struct row *row);
-const struct blob *row_peer_data(const struct row *row);
-uint64_t row_all_retries(const struct row *row);
+enum closer conn_result_closer(const struct conn_result *conn);
+const struct blob *conn_result_peer_data(const struct conn_result *conn);
+uint64_t conn_result_all_retries(const struct conn_result *conn);
 
 #endif

@@ -84,48 +84,50 @@ static const char *errno_text(int32_t status)
 	return strerror(status < 0 && status > -4096 ? -status : status);
 }
 
-static void explain_event(const struct half *half, bool over_tcp, char *text)
+static void explain_event(const struct conn_record *record, bool over_tcp, char *text)
 {
-	if (half->outcome == OUTCOME_REJECTED && half->status > 0)
-		APPEND(text, "reject %d, %s", half->status,
-		       named(reject_reasons, COUNT_OF(reject_reasons), half->status));
-	else if (half->outcome == OUTCOME_DREQ_TIMEOUT && over_tcp)
-		APPEND(text, "the close failed: %s", errno_text(half->status));
-	else if (half->outcome == OUTCOME_DREQ_TIMEOUT)
+	if (record->outcome == OUTCOME_REJECTED && record->status > 0)
+		APPEND(text, "reject %d, %s", record->status,
+		       named(reject_reasons, COUNT_OF(reject_reasons), record->status));
+	else if (record->outcome == OUTCOME_DREQ_TIMEOUT && over_tcp)
+		APPEND(text, "the close failed: %s", errno_text(record->status));
+	else if (record->outcome == OUTCOME_DREQ_TIMEOUT)
 		APPEND(text, "the CM gave up on its DREQ: no DREP came");
-	else if (half->outcome == OUTCOME_DEVICE_REMOVED)
+	else if (record->outcome == OUTCOME_DEVICE_REMOVED)
 		APPEND(text, "the RDMA device was removed");
-	else if (half->outcome == OUTCOME_UNREACHABLE && half->phase > PHASE_CONNECT && !over_tcp)
+	else if (record->outcome == OUTCOME_UNREACHABLE && record->phase > PHASE_CONNECT &&
+		 !over_tcp)
 		APPEND(text,
 		       "UNREACHABLE on an established connection: on RoCE, the neighbour's MAC "
 		       "address changed");
-	else if (half->outcome == OUTCOME_UNREACHABLE && half->status == -ETIMEDOUT)
+	else if (record->outcome == OUTCOME_UNREACHABLE && record->status == -ETIMEDOUT)
 		APPEND(text, "the CM gave up on the handshake: no answer came");
 	else
-		APPEND(text, "the kernel reported %s: %s", outcome_names[half->outcome],
-		       errno_text(half->status));
+		APPEND(text, "the kernel reported %s: %s", outcome_names[record->outcome],
+		       errno_text(record->status));
 }
 
-static void explain_half(const struct half *half, bool over_tcp, char *text)
+static void explain_record(const struct conn_record *record, bool over_tcp, char *text)
 {
-	switch ((enum cause)half->cause) {
+	switch ((enum cause)record->cause) {
 	case CAUSE_EVENT:
-		explain_event(half, over_tcp, text);
+		explain_event(record, over_tcp, text);
 		break;
 	case CAUSE_CALL:
-		APPEND(text, "%s failed: %s", action_names[half->action], errno_text(half->status));
+		APPEND(text, "%s failed: %s", action_names[record->action],
+		       errno_text(record->status));
 		break;
 	case CAUSE_DEADLINE:
-		APPEND(text, half->phase == PHASE_DATA ?
+		APPEND(text, record->phase == PHASE_DATA ?
 				     "a message never came or never completed" :
 				     "our deadline passed with no event from the kernel");
 		break;
 	case CAUSE_COMPLETION:
-		APPEND(text, "completion status %d, %s", half->status,
-		       named(completion_errors, COUNT_OF(completion_errors), half->status));
+		APPEND(text, "completion status %d, %s", record->status,
+		       named(completion_errors, COUNT_OF(completion_errors), record->status));
 		break;
 	case CAUSE_PAYLOAD:
-		APPEND(text, "message %d had the wrong length or contents", half->status);
+		APPEND(text, "message %d had the wrong length or contents", record->status);
 		break;
 	case CAUSE_EARLY_DREQ:
 		APPEND(text, "disconnected before the plan allowed it");
@@ -137,13 +139,13 @@ static void explain_half(const struct half *half, bool over_tcp, char *text)
 		APPEND(text, "the other end was lost, or gave up the run");
 		break;
 	case CAUSE_TIMEWAIT_EARLY:
-		APPEND(text, "timewait ended before its predicted %u ms", half->timewait_ms);
+		APPEND(text, "timewait ended before its predicted %u ms", record->timewait_ms);
 		break;
 	case CAUSE_TIMEWAIT_MISSING:
 		APPEND(text, "TIMEWAIT_EXIT never came");
 		break;
 	case CAUSE_PLANNED:
-		APPEND(text, "%s as the plan asked", outcome_names[half->outcome]);
+		APPEND(text, "%s as the plan asked", outcome_names[record->outcome]);
 		break;
 	case CAUSE_STOPPED:
 		APPEND(text, "the run was stopped");
@@ -153,22 +155,22 @@ static void explain_half(const struct half *half, bool over_tcp, char *text)
 		break;
 	case CAUSE_NONE:
 	case CAUSE_COUNT:
-		APPEND(text, "%s", outcome_names[half->outcome]);
+		APPEND(text, "%s", outcome_names[record->outcome]);
 		break;
 	}
 }
 
-void explain_row(const struct row *row, char text[EXPLAIN_SIZE])
+void explain_conn_result(const struct conn_result *conn, char text[EXPLAIN_SIZE])
 {
 	text[0] = '\0';
 	for (unsigned int i = 0; i < ROLE_COUNT; i++) {
-		const enum role role = (row->decided_by + i) % ROLE_COUNT;
+		const enum role role = (conn->decided_by + i) % ROLE_COUNT;
 
-		if (!row_has(row, role) || row->end[role].half.outcome == OUTCOME_OK)
+		if (!conn_result_has(conn, role) || conn->end[role].record.outcome == OUTCOME_OK)
 			continue;
 		APPEND(text, "%s%s: ", *text ? "; " : "", role_names[role]);
-		explain_half(&row->end[role].half, row->over_tcp, text);
+		explain_record(&conn->end[role].record, conn->over_tcp, text);
 	}
-	if (row->other_half_lost && !*text)
+	if (conn->other_record_lost && !*text)
 		APPEND(text, "the client saw no failure, but the server's record never came");
 }

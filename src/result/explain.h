@@ -8,6 +8,6 @@
 #define EXPLAIN_SIZE 640
 
 /* Why the attempt failed, at each end that did. Empty for one that is ok. */
-void explain_row(const struct row *row, char text[EXPLAIN_SIZE]);
+void explain_conn_result(const struct conn_result *conn, char text[EXPLAIN_SIZE]);
 
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/ladder.h"
 
-#define OWNER struct moment
-const struct field moment_fields[] = {
+#define OWNER struct ladder_step
+const struct field ladder_step_fields[] = {
 	{ COUNT("at_us", at_us, NONE) },
 	{ CHOICE("end", end, NONE, role_names) },
 	{ TEXT("event", text, NONE) },
@@ -12,22 +12,22 @@ const struct field moment_fields[] = {
 	{ 0 },
 };
 
-struct moment *ladder_add_event(moment_list *ladder, uint64_t at_ns, enum role end,
-				const char *text)
+struct ladder_step *ladder_add_event(ladder_steps *ladder, uint64_t at_ns, enum role end,
+				     const char *text)
 {
-	struct moment *moment = LIST_ADD(*ladder);
+	struct ladder_step *step = LIST_ADD(*ladder);
 
-	moment->at_us = at_ns / US;
-	moment->end = end;
-	text_copy(moment->text, sizeof(moment->text), text);
-	return moment;
+	step->at_us = at_ns / US;
+	step->end = end;
+	text_copy(step->text, sizeof(step->text), text);
+	return step;
 }
 
-struct moment *ladder_add_packet(moment_list *ladder, uint64_t at_ns, enum role from,
-				 const char *text)
+struct ladder_step *ladder_add_packet(ladder_steps *ladder, uint64_t at_ns, enum role from,
+				      const char *text)
 {
-	struct moment *moment = ladder_add_event(ladder, at_ns, from, text);
+	struct ladder_step *step = ladder_add_event(ladder, at_ns, from, text);
 
-	moment->packet = true;
-	return moment;
+	step->packet = true;
+	return step;
 }

@@ -6,7 +6,7 @@
 #include "json/field.h"
 
 /* A rung: a call or event at @end, or a packet from there to the other end. */
-struct moment {
+struct ladder_step {
 	uint64_t at_us;
 	enum role end;
 	char text[256];
@@ -16,14 +16,14 @@ struct moment {
 };
 
 /* Its rungs are drawn in the order in which they were added. The owner frees the items. */
-typedef LIST_OF(struct moment) moment_list;
+typedef LIST_OF(struct ladder_step) ladder_steps;
 
-extern const struct field moment_fields[];
+extern const struct field ladder_step_fields[];
 
 /* Each returns the new last rung, which can be marked until another is added. */
-struct moment *ladder_add_event(moment_list *ladder, uint64_t at_ns, enum role end,
-				const char *text);
-struct moment *ladder_add_packet(moment_list *ladder, uint64_t at_ns, enum role from,
-				 const char *text);
+struct ladder_step *ladder_add_event(ladder_steps *ladder, uint64_t at_ns, enum role end,
+				     const char *text);
+struct ladder_step *ladder_add_packet(ladder_steps *ladder, uint64_t at_ns, enum role from,
+				      const char *text);
 
 #endif

@@ -8,17 +8,19 @@ static uint64_t less(uint64_t wait_ns, uint64_t held_ns)
 	return wait_ns == UNSET || held_ns == UNSET ? UNSET : wait_ns - min_u64(wait_ns, held_ns);
 }
 
-static bool spans_a_resend(uint64_t ns, const struct half *sender)
+static bool spans_a_resend(uint64_t ns, const struct conn_record *sender)
 {
 	return ns != UNSET && sender->interval_ms &&
 	       ns + CM_EARLY_TOLERANCE >= sender->interval_ms * MS;
 }
 
 /* Any other ending, such as a reject or a signal, says nothing of the message. */
-static bool waited_in_vain(const struct half *half)
+static bool waited_in_vain(const struct conn_record *record)
 {
-	return half->outcome == OUTCOME_UNREACHABLE || half->outcome == OUTCOME_CONNECT_TIMEOUT ||
-	       half->outcome == OUTCOME_DREQ_TIMEOUT || half->outcome == OUTCOME_DISCONNECT_TIMEOUT;
+	return record->outcome == OUTCOME_UNREACHABLE ||
+	       record->outcome == OUTCOME_CONNECT_TIMEOUT ||
+	       record->outcome == OUTCOME_DREQ_TIMEOUT ||
+	       record->outcome == OUTCOME_DISCONNECT_TIMEOUT;
 }
 
 static void count(struct legs *legs, bool late, bool unheard)
@@ -29,14 +31,14 @@ static void count(struct legs *legs, bool late, bool unheard)
 }
 
 /* The ends' clocks need not agree: the REP is in both round trips, the REQ and the RTU each in one. */
-static uint64_t count_handshake(const struct half *client, const struct half *server,
+static uint64_t count_handshake(const struct conn_record *client, const struct conn_record *server,
 				struct legs *from)
 {
-	const uint64_t first_ns = less(half_span_ns(client, MARK_SENT, MARK_REPLY),
-				       half_span_ns(server, MARK_START, MARK_SENT));
-	const uint64_t rtu_wait_ns = half_span_ns(server, MARK_SENT, MARK_ESTABLISHED);
+	const uint64_t first_ns = less(conn_record_span_ns(client, MARK_SENT, MARK_REPLY),
+				       conn_record_span_ns(server, MARK_START, MARK_SENT));
+	const uint64_t rtu_wait_ns = conn_record_span_ns(server, MARK_SENT, MARK_ESTABLISHED);
 	const uint64_t second_ns =
-		less(rtu_wait_ns, half_span_ns(client, MARK_REPLY, MARK_ESTABLISHED));
+		less(rtu_wait_ns, conn_record_span_ns(client, MARK_REPLY, MARK_ESTABLISHED));
 	const bool first_late = spans_a_resend(first_ns, server),
 		   second_late = spans_a_resend(second_ns, server);
 	const bool gave_up = waited_in_vain(client) || waited_in_vain(server);
@@ -58,16 +60,18 @@ static uint64_t count_handshake(const struct half *client, const struct half *se
 }
 
 /* The connection came up at about one moment at both ends, which sets their clocks against each other. */
-static uint64_t count_close(const struct row *row, enum role role, struct legs *from)
+static uint64_t count_close(const struct conn_result *conn, enum role role, struct legs *from)
 {
-	const struct half *closer = &row->end[role].half, *responder = &row->end[!role].half;
-	const uint64_t there_ns = less(half_span_ns(responder, MARK_ESTABLISHED, MARK_DISCONNECTED),
-				       half_span_ns(closer, MARK_ESTABLISHED, MARK_CLOSE));
+	const struct conn_record *closer = &conn->end[role].record,
+				 *responder = &conn->end[!role].record;
+	const uint64_t there_ns =
+		less(conn_record_span_ns(responder, MARK_ESTABLISHED, MARK_DISCONNECTED),
+		     conn_record_span_ns(closer, MARK_ESTABLISHED, MARK_CLOSE));
 	const uint64_t trip_ns =
 		waited_in_vain(closer) ?
 			UNSET :
-			less(half_span_ns(closer, MARK_CLOSE, MARK_DISCONNECTED),
-			     half_span_ns(responder, MARK_DISCONNECTED, MARK_CLOSE));
+			less(conn_record_span_ns(closer, MARK_CLOSE, MARK_DISCONNECTED),
+			     conn_record_span_ns(responder, MARK_DISCONNECTED, MARK_CLOSE));
 	const bool late = spans_a_resend(trip_ns, closer);
 	const bool dreq_late = late && there_ns != UNSET && there_ns > closer->interval_ms * MS / 2;
 
@@ -78,15 +82,16 @@ static uint64_t count_close(const struct row *row, enum role role, struct legs *
 	return trip_ns;
 }
 
-uint64_t legs_count(const struct row *row, struct legs from[ROLE_COUNT])
+uint64_t legs_count(const struct conn_result *conn, struct legs from[ROLE_COUNT])
 {
-	const uint64_t trip_ns =
-		count_handshake(&row->end[ROLE_CLIENT].half, &row->end[ROLE_SERVER].half, from);
-	const enum closer closer = row_closer(row);
+	const uint64_t trip_ns = count_handshake(&conn->end[ROLE_CLIENT].record,
+						 &conn->end[ROLE_SERVER].record, from);
+	const enum closer closer = conn_result_closer(conn);
 
 	/* When both close, there is no telling which message ended either's wait. */
 	if (closer != CLOSER_CLIENT && closer != CLOSER_SERVER)
 		return trip_ns;
-	return min_u64(trip_ns,
-		       count_close(row, closer == CLOSER_CLIENT ? ROLE_CLIENT : ROLE_SERVER, from));
+	return min_u64(
+		trip_ns,
+		count_close(conn, closer == CLOSER_CLIENT ? ROLE_CLIENT : ROLE_SERVER, from));
 }

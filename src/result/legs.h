@@ -16,6 +16,6 @@ struct legs {
  * Adds to @from, by sender. Returns the shortest round trip, or UNSET. The time that the other end
  * took to answer is left out, except for the client's time to send its RTU.
  */
-uint64_t legs_count(const struct row *row, struct legs from[ROLE_COUNT]);
+uint64_t legs_count(const struct conn_result *conn, struct legs from[ROLE_COUNT]);
 
 #endif

@@ -54,18 +54,18 @@ static void keep_slowest(struct result *result)
 }
 
 /* Reads a series forwards: nothing before its start, and its last values after its end. */
-struct cursor {
+struct merge_cursor {
 	const struct series_point *points;
 	size_t count, passed;
 	double offset_ms;
 };
 
-static double end_ms(const struct cursor *cursor)
+static double end_ms(const struct merge_cursor *cursor)
 {
 	return cursor->offset_ms + (cursor->count ? cursor->points[cursor->count - 1].ms : 0);
 }
 
-static void add_point_at(struct series_point *sum, struct cursor *cursor, double ms)
+static void add_point_at(struct series_point *sum, struct merge_cursor *cursor, double ms)
 {
 	while (cursor->passed < cursor->count &&
 	       cursor->offset_ms + cursor->points[cursor->passed].ms <= ms)
@@ -77,8 +77,8 @@ static void add_point_at(struct series_point *sum, struct cursor *cursor, double
 static void add_series(struct result *into, const struct result *from, double offset_ms)
 {
 	struct series_point *before = into->series.items;
-	struct cursor ours = { before, into->series.count, 0, 0 };
-	struct cursor theirs = { from->series.items, from->series.count, 0, offset_ms };
+	struct merge_cursor ours = { before, into->series.count, 0, 0 };
+	struct merge_cursor theirs = { from->series.items, from->series.count, 0, offset_ms };
 	const double end = fmax(end_ms(&ours), end_ms(&theirs));
 	/* A power of two, so that merging again lands on the same moments. */
 	const double step = exp2(ceil(log2(fmax(end / MERGED_POINTS, 1))));

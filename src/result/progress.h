@@ -19,7 +19,7 @@ struct progress {
 
 /* Each may be NULL. */
 struct run_sinks {
-	void (*row)(void *context, const struct row *row);
+	void (*conn)(void *context, const struct conn_result *conn);
 	void (*progress)(void *context, const struct progress *progress);
 	void (*findings)(void *context, enum role role, const struct device_facts *device,
 			 const struct findings *findings);

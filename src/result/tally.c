@@ -39,14 +39,15 @@ static void add_ns(struct histogram *histogram, uint64_t ns)
 		histogram_add(histogram, ns / US);
 }
 
-static void add_sends(struct resends *resends, const struct sends *sends, const struct half *half)
+static void add_sends(struct resends *resends, const struct sends *sends,
+		      const struct conn_record *record)
 {
-	const uint64_t predicted_ns = half->interval_ms * MS;
-	const bool is_predicted = half->interval_ms && !(half->flags & HALF_TIMEOUT_UNKNOWN);
+	const uint64_t predicted_ns = record->interval_ms * MS;
+	const bool is_predicted = record->interval_ms && !(record->flags & RECORD_TIMEOUT_UNKNOWN);
 
 	if (is_predicted)
-		widen(&resends->predicted_min_ms, &resends->predicted_max_ms, half->interval_ms);
-	if (!(half->flags & HALF_TRACED) || !sends->count)
+		widen(&resends->predicted_min_ms, &resends->predicted_max_ms, record->interval_ms);
+	if (!(record->flags & RECORD_TRACED) || !sends->count)
 		return;
 	resends->retry_limit = fmax(resends->retry_limit, sends->limit);
 	resends->most_retries = fmax(resends->most_retries, sends->count - 1);
@@ -60,207 +61,210 @@ static void add_sends(struct resends *resends, const struct sends *sends, const 
 	measure_add(&resends->late, sends->most_gap_ns > cm_late_after_ns(predicted_ns));
 }
 
-static void add_timewait(struct timewait *timewait, const struct row *row, enum role role)
+static void add_timewait(struct timewait *timewait, const struct conn_result *conn, enum role role)
 {
-	const struct half *half = &row->end[role].half;
-	const bool early = half->flags & HALF_TIMEWAIT_EARLY,
-		   late = half->flags & HALF_TIMEWAIT_LATE;
-	const bool missing = half->flags & HALF_TIMEWAIT_MISSING;
+	const struct conn_record *record = &conn->end[role].record;
+	const bool early = record->flags & RECORD_TIMEWAIT_EARLY,
+		   late = record->flags & RECORD_TIMEWAIT_LATE;
+	const bool missing = record->flags & RECORD_TIMEWAIT_MISSING;
 
-	if (half->timewait_ms)
-		widen(&timewait->predicted_min_ms, &timewait->predicted_max_ms, half->timewait_ms);
-	if (half->flags & HALF_TIMEWAIT_TOO_LONG)
+	if (record->timewait_ms)
+		widen(&timewait->predicted_min_ms, &timewait->predicted_max_ms,
+		      record->timewait_ms);
+	if (record->flags & RECORD_TIMEWAIT_TOO_LONG)
 		timewait->untimed++;
-	if (!half->at_ns[MARK_TIMEWAIT] && !late && !missing)
+	if (!record->at_ns[MARK_TIMEWAIT] && !late && !missing)
 		return;
-	if (row->untimed[role])
+	if (conn->untimed[role])
 		timewait->untimed++;
-	if (half->timewait_ms)
+	if (record->timewait_ms)
 		measure_add(&timewait->early, early);
 	measure_add(&timewait->late, late);
 	measure_add(&timewait->missing, missing);
 }
 
-static void add_end(struct result *result, const struct row *row, enum role role)
+static void add_end(struct result *result, const struct conn_result *conn, enum role role)
 {
-	const struct half *half = &row->end[role].half;
-	const struct traced *traced = &row->end[role].traced;
+	const struct conn_record *record = &conn->end[role].record;
+	const struct traced *traced = &conn->end[role].traced;
 	struct evidence *evidence = &result->evidence;
 
-	result->messages[role].sent += half->sent;
-	result->messages[role].received += half->verified;
-	if (half->at_ns[MARK_SENT])
+	result->messages[role].sent += record->sent;
+	result->messages[role].received += record->verified;
+	if (record->at_ns[MARK_SENT])
 		evidence->handshakes_sent[role]++;
-	if (half->flags & HALF_NOTIFIED)
+	if (record->flags & RECORD_NOTIFIED)
 		evidence->data_before_rtu++;
-	if (row->outcome == OUTCOME_DREQ_TIMEOUT && half->outcome == OUTCOME_OK)
+	if (conn->outcome == OUTCOME_DREQ_TIMEOUT && record->outcome == OUTCOME_OK)
 		evidence->dreq_timeouts_clean_at[role]++;
-	if (half->outcome == OUTCOME_DREQ_TIMEOUT)
-		evidence->longest_dreq_timeout_ms =
-			fmax(evidence->longest_dreq_timeout_ms,
-			     real_of(half_span_ns(half, MARK_CLOSE, MARK_DISCONNECTED)) / 1e6);
-	add_timewait(&result->timewait.at[role], row, role);
-	add_sends(&result->resends[RESENDER_REQ + (int)role], &traced->handshake, half);
-	add_sends(&result->resends[RESENDER_CLIENT_DREQ + (int)role], &traced->dreq, half);
-	if (!row->answers_known && !(half->flags & HALF_TRACED))
+	if (record->outcome == OUTCOME_DREQ_TIMEOUT)
+		evidence->longest_dreq_timeout_ms = fmax(
+			evidence->longest_dreq_timeout_ms,
+			real_of(conn_record_span_ns(record, MARK_CLOSE, MARK_DISCONNECTED)) / 1e6);
+	add_timewait(&result->timewait.at[role], conn, role);
+	add_sends(&result->resends[RESENDER_REQ + (int)role], &traced->handshake, record);
+	add_sends(&result->resends[RESENDER_CLIENT_DREQ + (int)role], &traced->dreq, record);
+	if (!conn->answers_known && !(record->flags & RECORD_TRACED))
 		return;
 	measure_add(&result->repeated_dreqs.received, traced->dreq_repeats);
 	measure_add(&result->repeated_dreqs.from_timewait, traced->from_timewait);
 	measure_add(&result->repeated_dreqs.stateless, traced->stateless);
 }
 
-static bool same_failure(const struct half *a, const struct half *b)
+static bool same_failure(const struct conn_record *a, const struct conn_record *b)
 {
 	return a->outcome == b->outcome && a->phase == b->phase && a->cause == b->cause &&
 	       a->status == b->status && a->action == b->action &&
-	       (a->flags & HALF_PRESENT) == (b->flags & HALF_PRESENT);
+	       (a->flags & RECORD_PRESENT) == (b->flags & RECORD_PRESENT);
 }
 
-static bool same_group(const struct row *a, const struct row *b)
+static bool same_group(const struct conn_result *a, const struct conn_result *b)
 {
-	return a->outcome == b->outcome && a->other_half_lost == b->other_half_lost &&
-	       same_failure(&a->end[ROLE_CLIENT].half, &b->end[ROLE_CLIENT].half) &&
-	       same_failure(&a->end[ROLE_SERVER].half, &b->end[ROLE_SERVER].half) &&
+	return a->outcome == b->outcome && a->other_record_lost == b->other_record_lost &&
+	       same_failure(&a->end[ROLE_CLIENT].record, &b->end[ROLE_CLIENT].record) &&
+	       same_failure(&a->end[ROLE_SERVER].record, &b->end[ROLE_SERVER].record) &&
 	       (a->outcome != OUTCOME_REJECTED ||
-		memcmp(row_peer_data(a), row_peer_data(b), sizeof(struct blob)) == 0);
+		memcmp(conn_result_peer_data(a), conn_result_peer_data(b), sizeof(struct blob)) ==
+			0);
 }
 
 /* Failures past the last group are still in the outcomes. */
-static void add_failure(struct tally *tally, const struct row *row)
+static void add_failure(struct tally *tally, const struct conn_result *conn)
 {
 	struct result *result = tally->result;
 	struct attempt *attempt;
 	size_t i = 0;
 
 	result->failed++;
-	while (i < result->failures.count && !same_group(&tally->first_failed[i], row))
+	while (i < result->failures.count && !same_group(&tally->first_failed[i], conn))
 		i++;
 	if (i == result->failures.count && i < RESULT_FAILURES) {
-		tally->first_failed[i] = *row;
-		attempt_from_row(&LIST_ADD(result->failures)->first, row);
+		tally->first_failed[i] = *conn;
+		attempt_from_conn_result(&LIST_ADD(result->failures)->first, conn);
 	}
 	if (i < result->failures.count && ++result->failures.items[i].count > KEPT_OF_ONE_CAUSE)
 		return;
 	if (result->failed_attempts.count == RESULT_FAILED_ATTEMPTS)
 		return;
 	attempt = LIST_ADD(result->failed_attempts);
-	attempt_from_row(attempt, row);
-	attempt_add_timeline(attempt, row);
+	attempt_from_conn_result(attempt, conn);
+	attempt_add_timeline(attempt, conn);
 }
 
 /* Behind a queue every row is the slowest yet, so their ladders are made only at the end. */
-static void add_if_slow(struct tally *tally, const struct row *row)
+static void add_if_slow(struct tally *tally, const struct conn_result *conn)
 {
-	const uint64_t waited_us = attempt_row_waited_us(row);
-	size_t place = tally->slowest_count;
-	struct kept_row *kept;
+	const uint64_t waited_us = attempt_waited_on_us(conn);
+	size_t at = tally->slowest_count;
+	struct kept_conn *kept;
 
-	while (place && attempt_row_waited_us(&tally->slowest[place - 1].row) < waited_us)
-		place--;
-	if (place == RESULT_SLOW_ATTEMPTS)
+	while (at && attempt_waited_on_us(&tally->slowest[at - 1].conn) < waited_us)
+		at--;
+	if (at == RESULT_SLOW_ATTEMPTS)
 		return;
 	if (tally->slowest_count < RESULT_SLOW_ATTEMPTS)
 		tally->slowest_count++;
-	kept = &tally->slowest[place];
-	memmove(kept + 1, kept, (tally->slowest_count - place - 1) * sizeof(*kept));
-	kept->row = *row;
-	text_copy(kept->client.text, sizeof(kept->client.text), row->client);
-	text_copy(kept->peer.text, sizeof(kept->peer.text), row->peer);
+	kept = &tally->slowest[at];
+	memmove(kept + 1, kept, (tally->slowest_count - at - 1) * sizeof(*kept));
+	kept->conn = *conn;
+	text_copy(kept->client.text, sizeof(kept->client.text), conn->client);
+	text_copy(kept->peer.text, sizeof(kept->peer.text), conn->peer);
 }
 
-static void add_sample(struct tally *tally, const struct row *row)
+static void add_sample(struct tally *tally, const struct conn_result *conn)
 {
-	const uint64_t retries = row_all_retries(row);
+	const uint64_t retries = conn_result_all_retries(conn);
 	struct reservoir *reservoir = retries ? &tally->with_retries : &tally->plain;
-	uint64_t place = reservoir->offered++;
+	uint64_t at = reservoir->offered++;
 
-	if (place >= RESULT_SAMPLES)
-		place = random_next(&tally->random) % reservoir->offered;
-	if (place < RESULT_SAMPLES)
-		reservoir->samples[place] = (struct sample){
-			.number = row->number,
-			.start_us = or_default(half_moment_us(row_lead(row), MARK_START), 0),
-			.connect_us = microseconds(row->step_ns[STEP_CONNECT]),
-			.close_us = half_moment_us(row_lead(row), MARK_CLOSE),
-			.disconnect_us = microseconds(row->step_ns[STEP_DISCONNECT]),
+	if (at >= RESULT_SAMPLES)
+		at = random_next(&tally->random) % reservoir->offered;
+	if (at < RESULT_SAMPLES)
+		reservoir->samples[at] = (struct sample){
+			.number = conn->number,
+			.start_us = or_default(
+				conn_record_time_us(conn_result_lead(conn), MARK_START), 0),
+			.connect_us = microseconds(conn->step_ns[STEP_CONNECT]),
+			.close_us = conn_record_time_us(conn_result_lead(conn), MARK_CLOSE),
+			.disconnect_us = microseconds(conn->step_ns[STEP_DISCONNECT]),
 			.retries = retries,
-			.dreq_retries = row->retries[RETRIED_DREQ],
-			.outcome = row->outcome,
+			.dreq_retries = conn->retries[RETRIED_DREQ],
+			.outcome = conn->outcome,
 		};
 }
 
-static void add_to_pair(struct pair_tally *tally, const struct row *row)
+static void add_to_pair(struct pair_tally *tally, const struct conn_result *conn)
 {
 	tally->pair.attempts++;
-	tally->pair.outcomes[row->outcome]++;
-	tally->pair.retries += row_all_retries(row);
-	if (row->outcome != OUTCOME_OK || row_all_retries(row))
+	tally->pair.outcomes[conn->outcome]++;
+	tally->pair.retries += conn_result_all_retries(conn);
+	if (conn->outcome != OUTCOME_OK || conn_result_all_retries(conn))
 		tally->pair.troubled++;
-	add_ns(&tally->connect, row->step_ns[STEP_CONNECT]);
+	add_ns(&tally->connect, conn->step_ns[STEP_CONNECT]);
 }
 
-static void add_counts(struct result *result, const struct row *row)
+static void add_counts(struct result *result, const struct conn_result *conn)
 {
 	result->attempts++;
-	result->outcomes[row->outcome]++;
-	if (row_lead(row)->at_ns[MARK_ESTABLISHED])
+	result->outcomes[conn->outcome]++;
+	if (conn_result_lead(conn)->at_ns[MARK_ESTABLISHED])
 		result->established++;
-	if (row_all_retries(row))
+	if (conn_result_all_retries(conn))
 		result->retries.attempts++;
-	if (row->exact)
+	if (conn->exact)
 		result->retries.traced++;
-	if (row->exact && row->counted)
+	if (conn->exact && conn->counted)
 		result->retries.counted++;
-	if (row_closer(row) != CLOSER_NONE)
+	if (conn_result_closer(conn) != CLOSER_NONE)
 		result->evidence.closed++;
-	if (row_closer(row) == CLOSER_BOTH)
+	if (conn_result_closer(conn) == CLOSER_BOTH)
 		result->evidence.closed_by_both++;
-	if (row_has(row, ROLE_SERVER))
+	if (conn_result_has(conn, ROLE_SERVER))
 		result->evidence.requests_delivered++;
-	if (row->other_half_lost)
+	if (conn->other_record_lost)
 		result->evidence.server_records_missing++;
 	for (int i = 0; i < RETRIED_COUNT; i++) {
-		measure_add(&result->retries.of[i], row->retries[i]);
-		measure_add(&result->retries.total, row->retries[i]);
-		result->retries.unconfirmed[i] += row->unconfirmed[i];
+		measure_add(&result->retries.of[i], conn->retries[i]);
+		measure_add(&result->retries.total, conn->retries[i]);
+		result->retries.unconfirmed[i] += conn->unconfirmed[i];
 	}
 	for (unsigned int fault = 0; fault < FAULT_COUNT; fault++)
-		if (half_has_fault(&row->end[ROLE_CLIENT].half, fault) ||
-		    half_has_fault(&row->end[ROLE_SERVER].half, fault))
+		if (conn_record_has_fault(&conn->end[ROLE_CLIENT].record, fault) ||
+		    conn_record_has_fault(&conn->end[ROLE_SERVER].record, fault))
 			result->faults[fault]++;
 }
 
-static void add_legs(struct result *result, const struct row *row)
+static void add_legs(struct result *result, const struct conn_result *conn)
 {
 	struct evidence *evidence = &result->evidence;
 
-	if (!result->plan.bare && !row->other_half_lost && !row->over_tcp)
+	if (!result->plan.bare && !conn->other_record_lost && !conn->over_tcp)
 		evidence->least_round_trip_ms =
 			fmin(evidence->least_round_trip_ms,
-			     real_of(legs_count(row, evidence->from)) / 1e6);
+			     real_of(legs_count(conn, evidence->from)) / 1e6);
 }
 
-void tally_add(struct tally *tally, struct pair_tally *pair, const struct row *row)
+void tally_add(struct tally *tally, struct pair_tally *pair, const struct conn_result *conn)
 {
-	add_counts(tally->result, row);
-	add_legs(tally->result, row);
+	add_counts(tally->result, conn);
+	add_legs(tally->result, conn);
 	widen(&tally->first_start_us, &tally->last_start_us,
-	      real_of(half_moment_us(row_lead(row), MARK_START)));
+	      real_of(conn_record_time_us(conn_result_lead(conn), MARK_START)));
 	for (int step = 0; step < STEP_COUNT; step++)
-		add_ns(&tally->steps[step], row->step_ns[step]);
+		add_ns(&tally->steps[step], conn->step_ns[step]);
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		if (!row_has(row, role))
+		if (!conn_result_has(conn, role))
 			continue;
-		add_end(tally->result, row, role);
-		add_ns(&tally->timewaits[role], row->timewait_ns[role]);
+		add_end(tally->result, conn, role);
+		add_ns(&tally->timewaits[role], conn->timewait_ns[role]);
 	}
-	if (row->outcome != OUTCOME_OK)
-		add_failure(tally, row);
+	if (conn->outcome != OUTCOME_OK)
+		add_failure(tally, conn);
 	else
-		add_if_slow(tally, row);
-	add_sample(tally, row);
+		add_if_slow(tally, conn);
+	add_sample(tally, conn);
 	if (pair)
-		add_to_pair(pair, row);
+		add_to_pair(pair, conn);
 }
 
 void tally_sample(struct tally *tally, const struct census *census)
@@ -305,14 +309,14 @@ static void keep_samples(struct result *result, const struct reservoir *reservoi
 		*LIST_ADD(result->samples) = reservoir->samples[i];
 }
 
-static void keep_slow_attempt(struct result *result, struct kept_row *kept)
+static void keep_slow_attempt(struct result *result, struct kept_conn *kept)
 {
 	struct attempt *attempt = LIST_ADD(result->slow_attempts);
 
-	kept->row.client = kept->client.text;
-	kept->row.peer = kept->peer.text;
-	attempt_from_row(attempt, &kept->row);
-	attempt_add_timeline(attempt, &kept->row);
+	kept->conn.client = kept->client.text;
+	kept->conn.peer = kept->peer.text;
+	attempt_from_conn_result(attempt, &kept->conn);
+	attempt_add_timeline(attempt, &kept->conn);
 }
 
 struct result *tally_close(struct tally *tally, struct error *err)

@@ -13,8 +13,8 @@ struct reservoir {
 };
 
 /* A row only borrows its names. */
-struct kept_row {
-	struct row row;
+struct kept_conn {
+	struct conn_result conn;
 	struct words client, peer;
 };
 
@@ -30,8 +30,8 @@ struct tally {
 	uint64_t changed_ns; /* when the gauges last moved */
 	double first_start_us, last_start_us;
 	struct histogram steps[STEP_COUNT], timewaits[ROLE_COUNT];
-	struct row first_failed[RESULT_FAILURES]; /* of each of the result's failures */
-	struct kept_row slowest[RESULT_SLOW_ATTEMPTS]; /* that ended ok, the slowest first */
+	struct conn_result first_failed[RESULT_FAILURES]; /* of each of the result's failures */
+	struct kept_conn slowest[RESULT_SLOW_ATTEMPTS]; /* that ended ok, the slowest first */
 	size_t slowest_count;
 	/* Attempts with retries are rare and matter, so they have their own. */
 	struct reservoir plain, with_retries;
@@ -43,7 +43,7 @@ struct tally {
 int tally_open(struct tally *tally, const struct plan *plan, uint64_t job, struct error *err);
 void tally_start_clock(struct tally *tally);
 /* The row must have been joined. @pair may be NULL. */
-void tally_add(struct tally *tally, struct pair_tally *pair, const struct row *row);
+void tally_add(struct tally *tally, struct pair_tally *pair, const struct conn_result *conn);
 /* Notes where the connections are now, once the clock has started. */
 void tally_sample(struct tally *tally, const struct census *census);
 void tally_add_pair(struct tally *tally, struct pair_tally *pair);

@@ -7,23 +7,23 @@
 #include "conn/event.h"
 
 /* Scenarios under way at once, and the ids that each can have besides its listener. */
-#define CALL_MOST_TALKS 128
-#define CALL_MOST_IDS 8
+#define AGENT_MAX_RUNS 128
+#define AGENT_MAX_IDS 8
 
-enum verb {
-	VERB_LISTEN,
-	VERB_UNLISTEN,
-	VERB_CONNECT,
-	VERB_ACCEPT,
-	VERB_REJECT,
-	VERB_ESTABLISH,
-	VERB_NOTIFY,
-	VERB_DISCONNECT,
-	VERB_DESTROY,
+enum agent_op {
+	AGENT_LISTEN,
+	AGENT_UNLISTEN,
+	AGENT_CONNECT,
+	AGENT_ACCEPT,
+	AGENT_REJECT,
+	AGENT_ESTABLISH,
+	AGENT_NOTIFY,
+	AGENT_DISCONNECT,
+	AGENT_DESTROY,
 	/* No scenario names these. */
-	VERB_BIND, /* takes a port, for a listener or for the lack of one */
-	VERB_FORGET, /* destroys all that the talk has */
-	VERB_PING, /* returns after every event that came before it */
+	AGENT_BIND, /* takes a port, for a listener or for the lack of one */
+	AGENT_FORGET, /* destroys all that the talk has */
+	AGENT_PING, /* returns after every event that came before it */
 };
 
 enum parameter {
@@ -44,30 +44,30 @@ struct parameters {
 	struct blob data;
 };
 
-struct call {
-	enum verb verb;
-	uint64_t talk, id;
+struct agent_request {
+	enum agent_op op;
+	uint64_t run, id;
 	uint64_t port; /* CONNECT: at the client */
 	struct parameters parameters;
 };
 
 /* That a call has returned, with its negative errno as the status; or an event. */
-struct notice {
+struct agent_reply {
 	enum conn_event_type event; /* EVENT_COUNT for a return */
-	uint64_t talk, id;
+	uint64_t run, id;
 	uint64_t port; /* BIND: the listener's. CONNECT_REQUEST: the client's */
 	uint64_t qpn; /* that the id claims */
 	uint64_t took_us;
 	struct parameters parameters;
 };
 
-extern const char *const verb_names[], *const parameter_names[];
+extern const char *const agent_op_names[], *const parameter_names[];
 
 void parameters_init(struct parameters *parameters);
 
-static inline int32_t notice_status(const struct notice *notice)
+static inline int32_t agent_reply_status(const struct agent_reply *reply)
 {
-	return (int32_t)(uint32_t)or_default(notice->parameters.of[PARAMETER_STATUS], 0);
+	return (int32_t)(uint32_t)or_default(reply->parameters.of[PARAMETER_STATUS], 0);
 }
 
 #endif

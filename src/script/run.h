@@ -11,33 +11,33 @@
 #include "script/script.h"
 
 /* The kernel's side of a talk that went on for longer than this is a flood. */
-#define TALK_MOST_ENTRIES 2000
+#define SCRIPT_MOST_ENTRIES 2000
 
 /* What the talks of one session share. */
-struct talk_stage {
+struct script_io {
 	struct cm_path path;
 	uint64_t kernel_guid; /* or UNSET */
 	uint64_t kernel_ack_delay;
 	bool keeps_tids;
 	void (*send)(void *context, const struct cm_mad *mad);
-	void (*call)(void *context, const struct call *call);
+	void (*call)(void *context, const struct agent_request *call);
 	void *context;
 };
 
-enum entry_kind { ENTRY_SENT, ENTRY_HEARD, ENTRY_CALL, ENTRY_EVENT };
+enum script_entry_kind { ENTRY_SENT, ENTRY_HEARD, ENTRY_CALL, ENTRY_EVENT };
 
 /* One thing that happened. */
-struct entry {
-	enum entry_kind kind;
+struct script_entry {
+	enum script_entry_kind kind;
 	unsigned int connection;
 	uint64_t at_ns;
 	uint64_t lag_ns; /* the longest that was measured around that time */
 	uint64_t after_ns,
 		late_ns; /* for after=: its timer's length, and by how much that is late */
 	bool open; /* no statement has taken it yet; or a call has not returned */
-	size_t cue; /* that made the call or timed the entry; or SIZE_MAX */
-	enum verb verb;
-	struct notice notice; /* the event, or the call's return */
+	size_t statement; /* that made the call or timed the entry; or SIZE_MAX */
+	enum agent_op op;
+	struct agent_reply reply; /* the event, or the call's return */
 	struct cm_mad mad;
 	bool malformed;
 };
@@ -49,7 +49,7 @@ struct kernel_timer {
 	uint64_t behind_ns; /* the talk's, when it started */
 };
 
-struct connection {
+struct script_conn {
 	bool begun, kernel_is_active, kernel_knows_us, has_id, had_mra;
 	uint32_t our_id, our_qpn, kernel_id, kernel_qpn;
 	uint16_t port; /* ours: the source of our REQ, or the destination of the kernel's */
@@ -63,29 +63,35 @@ struct connection {
 	struct kernel_timer handshake_timer, dreq_timer, timewait;
 };
 
-enum talk_state { TALK_BINDING, TALK_RUNNING, TALK_SETTLING, TALK_FORGETTING, TALK_OVER };
-
-enum talk_verdict {
-	TALK_PASSED,
-	TALK_WRONG, /* something came that should not have */
-	TALK_MISTIMED, /* what was expected came early or late */
-	TALK_MISSING, /* or never */
-	TALK_MALFORMED, /* a packet could not be decoded */
-	TALK_STUCK, /* a call did not return */
-	TALK_CANNOT_RUN,
+enum script_state {
+	SCRIPT_BINDING,
+	SCRIPT_RUNNING,
+	SCRIPT_SETTLING,
+	SCRIPT_FORGETTING,
+	SCRIPT_OVER
 };
 
-struct talk {
-	const struct script *script;
-	const struct talk_stage *stage;
-	uint64_t number, guid;
-	enum talk_state state;
-	uint16_t listener;
-	struct connection connections[SCRIPT_CONNECTIONS];
-	LIST_OF(struct entry) entries;
+enum script_verdict {
+	SCRIPT_PASSED,
+	SCRIPT_WRONG, /* something came that should not have */
+	SCRIPT_MISTIMED, /* what was expected came early or late */
+	SCRIPT_MISSING, /* or never */
+	SCRIPT_MALFORMED, /* a packet could not be decoded */
+	SCRIPT_STUCK, /* a call did not return */
+	SCRIPT_CANNOT_RUN,
+};
 
-	size_t cue;
-	uint64_t began_ns, ended_ns, cue_began_ns;
+struct script_run {
+	const struct script *script;
+	const struct script_io *io;
+	uint64_t number, guid;
+	enum script_state state;
+	uint16_t listener;
+	struct script_conn connections[SCRIPT_CONNECTIONS];
+	LIST_OF(struct script_entry) entries;
+
+	size_t statement;
+	uint64_t began_ns, ended_ns, statement_began_ns;
 	uint64_t cause_ns; /* when the last run of sends and calls began */
 	bool was_causing;
 	/* The longest that the hosts took to attend to us: in the whole talk, and of late. */
@@ -96,36 +102,39 @@ struct talk {
 	bool overran; /* our own socket lost packets, because we read it too late */
 	bool waits_for_another; /* the server has yet to finish an older call, of another talk */
 
-	enum talk_verdict verdict;
-	size_t line, failed_cue, culprit; /* where it failed, and the entry at fault or SIZE_MAX */
+	enum script_verdict verdict;
+	size_t line, failed_statement,
+		culprit; /* where it failed, and the entry at fault or SIZE_MAX */
 	uint64_t failed_ns;
 	char expected[256], observed[256];
 };
 
-/* @number is below CALL_MOST_TALKS. @serial must differ from that of any recent talk. */
-void talk_begin(struct talk *talk, const struct script *script, const struct talk_stage *stage,
-		uint64_t number, uint64_t serial, uint64_t now_ns);
-void talk_free(struct talk *talk);
+/* @number is below AGENT_MAX_RUNS. @serial must differ from that of any recent talk. */
+void script_run_begin(struct script_run *run, const struct script *script,
+		      const struct script_io *io, uint64_t number, uint64_t serial,
+		      uint64_t now_ns);
+void script_run_free(struct script_run *run);
 /* How surely a packet is one of its connections': 0 for not at all. */
-unsigned int talk_claims(const struct talk *talk, const struct cm_mad *mad,
-			 unsigned int *connection);
-void talk_hear(struct talk *talk, unsigned int connection, const struct cm_mad *mad,
-	       uint64_t now_ns);
-/* For a packet that could not be decoded. @flaw is from talk_find_flaw(). */
-void talk_hear_malformed(struct talk *talk, unsigned int connection, const struct cm_mad *mad,
-			 const char *flaw, uint64_t now_ns);
-void talk_notice(struct talk *talk, const struct notice *notice, uint64_t now_ns);
+unsigned int script_run_match_score(const struct script_run *run, const struct cm_mad *mad,
+				    unsigned int *connection);
+void script_run_receive(struct script_run *run, unsigned int connection, const struct cm_mad *mad,
+			uint64_t now_ns);
+/* For a packet that could not be decoded. @flaw is from script_find_flaw(). */
+void script_run_receive_malformed(struct script_run *run, unsigned int connection,
+				  const struct cm_mad *mad, const char *flaw, uint64_t now_ns);
+void script_run_take_reply(struct script_run *run, const struct agent_reply *reply,
+			   uint64_t now_ns);
 /* Goes as far as it can, once all that has arrived was handed over. Returns when to call again. */
-uint64_t talk_advance(struct talk *talk, uint64_t now_ns);
-/* Ends a talk that cannot go on. Unless it has failed, its verdict is TALK_CANNOT_RUN. */
-void talk_cut_short(struct talk *talk, const char *why, uint64_t now_ns);
+uint64_t script_run_advance(struct script_run *run, uint64_t now_ns);
+/* Ends a talk that cannot go on. Unless it has failed, its verdict is SCRIPT_CANNOT_RUN. */
+void script_run_cut_short(struct script_run *run, const char *why, uint64_t now_ns);
 
 /* When it made the oldest call that has not returned, or NEVER. */
-uint64_t talk_oldest_call_ns(const struct talk *talk);
+uint64_t script_run_oldest_call_ns(const struct script_run *run);
 /* What a timer of @nominal_ns may take, as seen from here while no host is behind. */
-uint64_t talk_latest_ns(uint64_t nominal_ns);
+uint64_t script_latest_ns(uint64_t nominal_ns);
 /* Such as "b: REP local_id=0x51 ...", "accept" or "DISCONNECTED status=-110". */
-void talk_describe(const struct entry *entry, char *text, size_t size);
+void script_describe_entry(const struct script_entry *entry, char *text, size_t size);
 
 /* talk_match.c */
 struct flaw {
@@ -133,19 +142,19 @@ struct flaw {
 	bool may_be_anothers; /* it is well formed, but of a kind that only other programs use */
 };
 
-/* What keeps a packet from being decoded. Sets its message to the likeliest, for talk_claims(). */
-struct flaw talk_find_flaw(struct cm_mad *mad, bool is_short);
+/* What keeps a packet from being decoded. Sets its message to the likeliest, for script_run_match_score(). */
+struct flaw script_find_flaw(struct cm_mad *mad, bool is_short);
 
 /* talk_timing.c. A host has just taken @lag_ns to attend to us, or has kept us waiting for that long so far. */
-void talk_note_lag(struct talk *talk, uint64_t lag_ns, uint64_t now_ns);
+void script_run_note_lag(struct script_run *run, uint64_t lag_ns, uint64_t now_ns);
 
 /* talk_lag.c. How measured lag explains the failure of a talk that is over. Empty if it does not. */
-struct words talk_lag_excuse(const struct talk *talk);
+struct words script_run_lag_excuse(const struct script_run *run);
 
 /*
  * talk_deviation.c. Whether the failure is the one that the script's "instead" statements
  * describe. With none of those, whether it is a wrong answer to the script's last check.
  */
-bool talk_deviated(const struct talk *talk);
+bool script_run_deviated(const struct script_run *run);
 
 #endif

@@ -2,60 +2,62 @@
 /* Whether a failure is the known deviation that a scenario describes, and no other. */
 #include "script/run_steps.h"
 
-static bool has_form(const struct talk *talk, const struct cue *form, const struct entry *culprit)
+static bool has_form(const struct script_run *run, const struct statement *form,
+		     const struct script_entry *culprit)
 {
 	struct mismatch mismatch;
 	struct window window;
 
-	if (form->kind == CUE_SILENCE)
-		return talk->verdict == TALK_MISSING && !culprit;
+	if (form->kind == STATEMENT_SILENCE)
+		return run->verdict == SCRIPT_MISSING && !culprit;
 	if (!culprit)
 		return false;
-	if (form->kind == CUE_CALL)
-		return culprit->kind == ENTRY_CALL && culprit->verb == form->verb &&
-		       form->fails == (notice_status(&culprit->notice) != 0);
-	if (culprit->kind != (form->kind == CUE_PACKET ? ENTRY_HEARD : ENTRY_EVENT) ||
+	if (form->kind == STATEMENT_CALL)
+		return culprit->kind == ENTRY_CALL && culprit->op == form->op &&
+		       form->fails == (agent_reply_status(&culprit->reply) != 0);
+	if (culprit->kind != (form->kind == STATEMENT_PACKET ? ENTRY_HEARD : ENTRY_EVENT) ||
 	    culprit->connection != form->connection || !culprit->open ||
-	    !match_entry(talk, form, culprit, &mismatch))
+	    !match_entry(run, form, culprit, &mismatch))
 		return false;
-	if (!cue_has_time(form))
+	if (!statement_has_time(form))
 		return true;
-	window = timing_window(talk, form);
+	window = timing_window(run, form);
 	return culprit->at_ns >= window.earliest_ns &&
 	       culprit->at_ns <= window.latest_ns + culprit->lag_ns;
 }
 
-static bool is_last_check(const struct talk *talk)
+static bool is_last_check(const struct script_run *run)
 {
-	const struct script *script = talk->script;
+	const struct script *script = run->script;
 
-	for (size_t at = talk->failed_cue + 1; at < script->cues.count; at++) {
-		const struct cue *cue = &script->cues.items[at];
+	for (size_t at = run->failed_statement + 1; at < script->statements.count; at++) {
+		const struct statement *statement = &script->statements.items[at];
 
-		if (cue->kind == CUE_OR)
-			at += cue->to_next - 1;
-		else if (cue->kind == CUE_PACKET || cue->kind == CUE_EVENT ||
-			 cue->kind == CUE_SILENCE || cue->fails ||
-			 (cue->kind == CUE_WATCH && cue->event != EVENT_COUNT))
+		if (statement->kind == STATEMENT_OR)
+			at += statement->to_next - 1;
+		else if (statement->kind == STATEMENT_PACKET ||
+			 statement->kind == STATEMENT_EVENT ||
+			 statement->kind == STATEMENT_SILENCE || statement->fails ||
+			 (statement->kind == STATEMENT_WATCH && statement->event != EVENT_COUNT))
 			return false;
 	}
 	return true;
 }
 
-bool talk_deviated(const struct talk *talk)
+bool script_run_deviated(const struct script_run *run)
 {
-	const struct entry *culprit =
-		talk->culprit < talk->entries.count ? &talk->entries.items[talk->culprit] : NULL;
+	const struct script_entry *culprit =
+		run->culprit < run->entries.count ? &run->entries.items[run->culprit] : NULL;
 
-	if (talk->verdict != TALK_WRONG && talk->verdict != TALK_MISTIMED &&
-	    talk->verdict != TALK_MISSING)
+	if (run->verdict != SCRIPT_WRONG && run->verdict != SCRIPT_MISTIMED &&
+	    run->verdict != SCRIPT_MISSING)
 		return false;
 	/* That nothing came is also what a dead path looks like, so only "instead" can excuse it. */
-	if (!talk->script->deviations.count)
+	if (!run->script->deviations.count)
 		return culprit && culprit->open == (culprit->kind != ENTRY_CALL) &&
-		       is_last_check(talk);
-	EACH(form, talk->script->deviations)
-		if (form->line == talk->line && has_form(talk, form, culprit))
+		       is_last_check(run);
+	EACH(form, run->script->deviations)
+		if (form->line == run->line && has_form(run, form, culprit))
 			return true;
 	return false;
 }

@@ -10,9 +10,10 @@
 #include "script/run_steps.h"
 
 /* The timer that can have brought the entry, or NULL. */
-static const struct kernel_timer *timer_behind(const struct talk *talk, const struct entry *entry)
+static const struct kernel_timer *timer_behind(const struct script_run *run,
+					       const struct script_entry *entry)
 {
-	const struct connection *connection = &talk->connections[entry->connection];
+	const struct script_conn *connection = &run->connections[entry->connection];
 	const enum cm_message message = entry->mad.message;
 	const struct kernel_timer *timer =
 		message == CM_DREQ ? &connection->dreq_timer : &connection->handshake_timer;
@@ -22,69 +23,72 @@ static const struct kernel_timer *timer_behind(const struct talk *talk, const st
 		return timer->latest_ns ? timer : NULL;
 	if (entry->kind != ENTRY_EVENT)
 		return NULL;
-	if (entry->notice.event == EVENT_TIMEWAIT_EXIT)
+	if (entry->reply.event == EVENT_TIMEWAIT_EXIT)
 		return &connection->timewait;
-	if (notice_status(&entry->notice) != -ETIMEDOUT)
+	if (agent_reply_status(&entry->reply) != -ETIMEDOUT)
 		return NULL;
-	return entry->notice.event == EVENT_DISCONNECTED ? &connection->dreq_timer :
-							   &connection->handshake_timer;
+	return entry->reply.event == EVENT_DISCONNECTED ? &connection->dreq_timer :
+							  &connection->handshake_timer;
 }
 
-static bool is_stimulus(const struct entry *entry)
+static bool is_stimulus(const struct script_entry *entry)
 {
-	return entry->kind == ENTRY_SENT || (entry->kind == ENTRY_CALL && entry->cue != SIZE_MAX);
+	return entry->kind == ENTRY_SENT ||
+	       (entry->kind == ENTRY_CALL && entry->statement != SIZE_MAX);
 }
 
 /* The last packet or call of the script on the entry's connection before the entry, or NULL. */
-static const struct entry *stimulus_before(const struct talk *talk, const struct entry *entry)
+static const struct script_entry *stimulus_before(const struct script_run *run,
+						  const struct script_entry *entry)
 {
-	for (const struct entry *other = entry; other-- > talk->entries.items;)
+	for (const struct script_entry *other = entry; other-- > run->entries.items;)
 		if (is_stimulus(other) && other->connection == entry->connection)
 			return other;
 	return NULL;
 }
 
-static bool starts(const struct entry *stimulus, const struct connection *connection,
+static bool starts(const struct script_entry *stimulus, const struct script_conn *connection,
 		   const struct kernel_timer *timer)
 {
 	if (stimulus->kind == ENTRY_SENT)
 		return stimulus->mad.message == CM_DREP && timer == &connection->timewait &&
 		       stimulus->at_ns == timer->latest_ns;
 	if (timer == &connection->handshake_timer)
-		return stimulus->verb == VERB_ACCEPT || stimulus->verb == VERB_CONNECT;
-	return stimulus->verb == VERB_DISCONNECT;
+		return stimulus->op == AGENT_ACCEPT || stimulus->op == AGENT_CONNECT;
+	return stimulus->op == AGENT_DISCONNECT;
 }
 
 /* Whether the timer ran out while what was to stop it was still on its way. */
-static bool crossed(const struct talk *talk, const struct entry *entry,
+static bool crossed(const struct script_run *run, const struct script_entry *entry,
 		    const struct kernel_timer *timer)
 {
-	const struct entry *stimulus = stimulus_before(talk, entry);
+	const struct script_entry *stimulus = stimulus_before(run, entry);
 
-	return stimulus && !starts(stimulus, &talk->connections[entry->connection], timer) &&
+	return stimulus && !starts(stimulus, &run->connections[entry->connection], timer) &&
 	       entry->at_ns <= stimulus->at_ns + entry->lag_ns;
 }
 
 /* Whether the statement that failed would have been over by then, had the talk kept its schedule. */
-static bool fell_behind(const struct talk *talk, const struct entry *entry,
+static bool fell_behind(const struct script_run *run, const struct script_entry *entry,
 			const struct kernel_timer *timer)
 {
-	const struct cue *cue = talk_cue_at(talk, talk->failed_cue);
-	const bool ended = talk->failed_cue >= talk->script->cues.count;
-	uint64_t ends_ns = talk->failed_ns;
+	const struct statement *statement = script_run_statement_at(run, run->failed_statement);
+	const bool ended = run->failed_statement >= run->script->statements.count;
+	uint64_t ends_ns = run->failed_ns;
 
-	if (!ended && cue->kind == CUE_SILENCE)
-		ends_ns = talk->cue_began_ns + timing_length_ns(talk, cue);
-	else if (!ended && cue->kind != CUE_SEND && cue->kind != CUE_CALL)
+	if (!ended && statement->kind == STATEMENT_SILENCE)
+		ends_ns = run->statement_began_ns + timing_length_ns(run, statement);
+	else if (!ended && statement->kind != STATEMENT_SEND && statement->kind != STATEMENT_CALL)
 		return false;
-	return ends_ns <= entry->at_ns + (talk->behind_ns - timer->behind_ns) + entry->lag_ns;
+	return ends_ns <= entry->at_ns + (run->behind_ns - timer->behind_ns) + entry->lag_ns;
 }
 
 /* Only the first timer counts, and only if it ran out before anything else went wrong. */
-static const struct entry *overtaking_timer(const struct talk *talk, const struct entry *culprit)
+static const struct script_entry *overtaking_timer(const struct script_run *run,
+						   const struct script_entry *culprit)
 {
-	EACH(entry, talk->entries) {
-		const struct kernel_timer *timer = entry->open ? timer_behind(talk, entry) : NULL;
+	EACH(entry, run->entries) {
+		const struct kernel_timer *timer = entry->open ? timer_behind(run, entry) : NULL;
 
 		if (!timer)
 			continue;
@@ -92,51 +96,52 @@ static const struct entry *overtaking_timer(const struct talk *talk, const struc
 			return NULL;
 		if (culprit && entry->at_ns > culprit->at_ns + entry->lag_ns)
 			return NULL;
-		return crossed(talk, entry, timer) || fell_behind(talk, entry, timer) ? entry :
-											NULL;
+		return crossed(run, entry, timer) || fell_behind(run, entry, timer) ? entry : NULL;
 	}
 	return NULL;
 }
 
 /* Packets and calls go by different ways, so only a pause or an answer keeps them in order. */
-static const struct entry *overtaking_call(const struct talk *talk, const struct entry *culprit)
+static const struct script_entry *overtaking_call(const struct script_run *run,
+						  const struct script_entry *culprit)
 {
-	const struct entry *call =
-		culprit->kind == ENTRY_CALL ? culprit : stimulus_before(talk, culprit);
-	const struct entry *packet;
-	const struct cue *pause;
+	const struct script_entry *call =
+		culprit->kind == ENTRY_CALL ? culprit : stimulus_before(run, culprit);
+	const struct script_entry *packet;
+	const struct statement *pause;
 
-	if (!call || call->kind != ENTRY_CALL || call->cue == SIZE_MAX || !call->cue)
+	if (!call || call->kind != ENTRY_CALL || call->statement == SIZE_MAX || !call->statement)
 		return NULL;
 	packet = call - 1;
-	pause = talk_cue_at(talk, call->cue - 1);
-	if (packet->kind != ENTRY_SENT || (pause->kind != CUE_WAIT && pause->kind != CUE_SILENCE))
+	pause = script_run_statement_at(run, call->statement - 1);
+	if (packet->kind != ENTRY_SENT ||
+	    (pause->kind != STATEMENT_WAIT && pause->kind != STATEMENT_SILENCE))
 		return NULL;
 	return call->at_ns < packet->at_ns + packet->lag_ns ? packet : NULL;
 }
 
-static struct words excuse(const struct entry *entry, const char *effect)
+static struct words excuse(const struct script_entry *entry, const char *effect)
 {
 	return words_format("a host was %s behind, which can %s", units_ns(entry->lag_ns).text,
 			    effect);
 }
 
-struct words talk_lag_excuse(const struct talk *talk)
+struct words script_run_lag_excuse(const struct script_run *run)
 {
-	const struct entry *culprit =
-		talk->culprit < talk->entries.count ? &talk->entries.items[talk->culprit] : NULL;
-	const struct entry *entry;
+	const struct script_entry *culprit =
+		run->culprit < run->entries.count ? &run->entries.items[run->culprit] : NULL;
+	const struct script_entry *entry;
 
-	if (talk->verdict != TALK_WRONG && talk->verdict != TALK_MISTIMED &&
-	    talk->verdict != TALK_MISSING)
+	if (run->verdict != SCRIPT_WRONG && run->verdict != SCRIPT_MISTIMED &&
+	    run->verdict != SCRIPT_MISSING)
 		return words_format("%s", "");
-	if (talk->verdict == TALK_MISSING && talk->overran)
+	if (run->verdict == SCRIPT_MISSING && run->overran)
 		return words_format("our own socket overflowed, which loses packets");
 	if (culprit && culprit->late_ns && culprit->late_ns <= culprit->lag_ns)
 		return excuse(culprit, "make a timer look late");
-	entry = overtaking_timer(talk, culprit);
+	entry = overtaking_timer(run, culprit);
 	if (entry)
 		return excuse(entry, "let a timer run out before a statement");
-	entry = culprit && talk->verdict != TALK_MISTIMED ? overtaking_call(talk, culprit) : NULL;
+	entry = culprit && run->verdict != SCRIPT_MISTIMED ? overtaking_call(run, culprit) : NULL;
 	return entry ? excuse(entry, "let a call overtake a packet") : words_format("%s", "");
 }

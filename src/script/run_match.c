@@ -12,16 +12,17 @@ static struct words label_of(unsigned int connection)
 	return connection ? words_format("%c: ", 'a' + connection) : words_format("%s", "");
 }
 
-struct words match_subject(const struct cue *cue)
+struct words match_subject(const struct statement *statement)
 {
-	return words_format("%s%s", label_of(cue->connection).text,
-			    cue->kind == CUE_PACKET ? cm_message_titles[cue->message] :
-						      conn_event_names[cue->event]);
+	return words_format("%s%s", label_of(statement->connection).text,
+			    statement->kind == STATEMENT_PACKET ?
+				    cm_message_titles[statement->message] :
+				    conn_event_names[statement->event]);
 }
 
-void talk_describe(const struct entry *entry, char *text, size_t size)
+void script_describe_entry(const struct script_entry *entry, char *text, size_t size)
 {
-	const int32_t status = notice_status(&entry->notice);
+	const int32_t status = agent_reply_status(&entry->reply);
 	size_t used;
 
 	text_copy(text, size, label_of(entry->connection).text);
@@ -31,12 +32,12 @@ void talk_describe(const struct entry *entry, char *text, size_t size)
 	} else if (entry->kind == ENTRY_SENT || entry->kind == ENTRY_HEARD) {
 		cm_describe(&entry->mad, text + used, size - used);
 	} else if (entry->kind == ENTRY_CALL) {
-		text_append(text, size, "%s", verb_names[entry->verb]);
+		text_append(text, size, "%s", agent_op_names[entry->op]);
 		if (entry->open || status)
 			text_append(text, size, " (%s)",
 				    entry->open ? "did not return" : strerror(-status));
 	} else {
-		text_append(text, size, "%s", conn_event_names[entry->notice.event]);
+		text_append(text, size, "%s", conn_event_names[entry->reply.event]);
 		if (status)
 			text_append(text, size, " status=%" PRId32, status);
 	}
@@ -54,12 +55,12 @@ static void hold_to(struct usual *usual, enum cm_field field, uint64_t value)
 	usual->checked[field] = cm_has(usual->mad.message, field);
 }
 
-static void usual_req(const struct talk *talk, struct usual *usual)
+static void usual_req(const struct script_run *run, struct usual *usual)
 {
 	static const enum cm_field addresses[] = { CM_PORT_SPACE, CM_TRANSPORT,	    CM_LOCAL_GID,
 						   CM_REMOTE_GID, CM_CMA_VERSION,   CM_IP_VERSION,
 						   CM_SOURCE_IP,  CM_DESTINATION_IP };
-	const struct cm_path *ours = &talk->stage->path;
+	const struct cm_path *ours = &run->io->path;
 	struct cm_path theirs = *ours;
 
 	memcpy(theirs.local_gid, ours->remote_gid, CM_GID_BYTES);
@@ -72,7 +73,7 @@ static void usual_req(const struct talk *talk, struct usual *usual)
 }
 
 /* A DREP, and a REJ of what we sent last, name the connection as that message did, rightly or not. */
-static const struct cm_mad *answered_by(const struct connection *connection,
+static const struct cm_mad *answered_by(const struct script_conn *connection,
 					const struct cm_mad *mad)
 {
 	const enum cm_message rejected =
@@ -86,7 +87,7 @@ static const struct cm_mad *answered_by(const struct connection *connection,
 	return NULL;
 }
 
-static void usual_names(const struct connection *connection, const struct cm_mad *mad,
+static void usual_names(const struct script_conn *connection, const struct cm_mad *mad,
 			struct usual *usual)
 {
 	const struct cm_mad *answered = answered_by(connection, mad);
@@ -110,28 +111,27 @@ static void usual_names(const struct connection *connection, const struct cm_mad
 	usual->checked[CM_LOCAL_ID] = answered->message != CM_REQ;
 }
 
-static void find_usual(const struct talk *talk, const struct connection *connection,
+static void find_usual(const struct script_run *run, const struct script_conn *connection,
 		       const struct cm_mad *mad, struct usual *usual)
 {
-	const uint64_t guid = talk->stage->kernel_guid;
+	const uint64_t guid = run->io->kernel_guid;
 
 	*usual = (struct usual){ .checked = { false } };
 	cm_mad_init(&usual->mad, mad->message);
 	if (mad->message == CM_REQ)
-		usual_req(talk, usual);
+		usual_req(run, usual);
 	usual_names(connection, mad, usual);
 	hold_to(usual, CM_QPN,
 		mad->message == CM_DREQ ? connection->our_qpn : connection->kernel_qpn);
-	hold_to(usual, CM_ACK_DELAY, talk->stage->kernel_ack_delay);
+	hold_to(usual, CM_ACK_DELAY, run->io->kernel_ack_delay);
 	if (connection->kernel_is_active && connection->packet_lifetime != UNSET)
 		hold_to(usual, CM_ACK_TIMEOUT,
-			cm_ack_exponent(talk->stage->kernel_ack_delay,
-					connection->packet_lifetime));
+			cm_ack_exponent(run->io->kernel_ack_delay, connection->packet_lifetime));
 	if (guid != UNSET)
 		hold_to(usual, CM_GUID, guid);
 	if (guid != UNSET && cm_get(mad, CM_REASON) == CM_REASON_TIMEOUT)
 		hold_to(usual, CM_INFO, guid);
-	if (!talk->stage->keeps_tids)
+	if (!run->io->keeps_tids)
 		cm_set(&usual->mad, CM_TID,
 		       (cm_get(mad, CM_TID) & ~(uint64_t)UINT32_MAX) |
 			       (uint32_t)cm_get(&usual->mad, CM_TID));
@@ -178,13 +178,13 @@ static struct words field_text(unsigned int field, uint64_t number)
 	return cm_number_text((enum cm_field)field, number);
 }
 
-static bool match_packet(const struct talk *talk, const struct cue *cue, const struct cm_mad *mad,
-			 struct mismatch *mismatch)
+static bool match_packet(const struct script_run *run, const struct statement *statement,
+			 const struct cm_mad *mad, struct mismatch *mismatch)
 {
 	struct usual usual;
 
-	find_usual(talk, &talk->connections[cue->connection], mad, &usual);
-	EACH_VALUE(value, talk->script, cue)
+	find_usual(run, &run->connections[statement->connection], mad, &usual);
+	EACH_VALUE(value, run->script, statement)
 	{
 		const enum cm_field field = value->name;
 
@@ -229,15 +229,15 @@ static bool same_data(const struct blob *a, const struct blob *b)
 	return true;
 }
 
-static bool match_event(const struct talk *talk, const struct cue *cue, const struct notice *notice,
-			struct mismatch *mismatch)
+static bool match_event(const struct script_run *run, const struct statement *statement,
+			const struct agent_reply *reply, struct mismatch *mismatch)
 {
-	const struct parameters *seen = &notice->parameters;
-	const bool always_has_status = cue->event == EVENT_REJECTED ||
-				       cue->event == EVENT_UNREACHABLE ||
-				       cue->event == EVENT_CONNECT_ERROR;
+	const struct parameters *seen = &reply->parameters;
+	const bool always_has_status = statement->event == EVENT_REJECTED ||
+				       statement->event == EVENT_UNREACHABLE ||
+				       statement->event == EVENT_CONNECT_ERROR;
 
-	EACH_VALUE(value, talk->script, cue)
+	EACH_VALUE(value, run->script, statement)
 	{
 		if (value->kind == VALUE_ANY)
 			continue;
@@ -249,25 +249,25 @@ static bool match_event(const struct talk *talk, const struct cue *cue, const st
 				      choices_text(value, parameter_text),
 				      parameter_text(value->name, seen->of[value->name]));
 	}
-	if (notice_status(notice) && !always_has_status &&
-	    !script_value(talk->script, cue, PARAMETER_STATUS))
+	if (agent_reply_status(reply) && !always_has_status &&
+	    !script_value(run->script, statement, PARAMETER_STATUS))
 		return differ(mismatch, "status", words_format("0"),
-			      words_format("%" PRId32, notice_status(notice)));
+			      words_format("%" PRId32, agent_reply_status(reply)));
 	return true;
 }
 
-bool match_entry(const struct talk *talk, const struct cue *cue, const struct entry *entry,
-		 struct mismatch *mismatch)
+bool match_entry(const struct script_run *run, const struct statement *statement,
+		 const struct script_entry *entry, struct mismatch *mismatch)
 {
 	*mismatch = (struct mismatch){ { "" }, { "" } };
-	if (cue->kind == CUE_PACKET)
-		return entry->mad.message == cue->message &&
-		       match_packet(talk, cue, &entry->mad, mismatch);
-	return entry->notice.event == cue->event &&
-	       match_event(talk, cue, &entry->notice, mismatch);
+	if (statement->kind == STATEMENT_PACKET)
+		return entry->mad.message == statement->message &&
+		       match_packet(run, statement, &entry->mad, mismatch);
+	return entry->reply.event == statement->event &&
+	       match_event(run, statement, &entry->reply, mismatch);
 }
 
-struct flaw talk_find_flaw(struct cm_mad *mad, bool is_short)
+struct flaw script_find_flaw(struct cm_mad *mad, bool is_short)
 {
 	static const enum cm_field header[] = { CM_BASE_VERSION, CM_MGMT_CLASS, CM_VERSION,
 						CM_METHOD, CM_ATTRIBUTE };

@@ -12,14 +12,14 @@
 /* The InfiniBand specification reserves this management class, so no agent has it. */
 #define RESERVED_CLASS 0x50
 
-void packets_name_connections(struct talk *talk, uint64_t serial)
+void packets_name_connections(struct script_run *run, uint64_t serial)
 {
 	uint64_t state = serial;
 
 	/* With a GUID of its own, nothing that it sends can disturb another connection. */
-	talk->guid = CM_LOCAL_GUID | random_next(&state) >> 11;
+	run->guid = CM_LOCAL_GUID | random_next(&state) >> 11;
 	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
-		struct connection *connection = &talk->connections[i];
+		struct script_conn *connection = &run->connections[i];
 
 		connection->our_id = (uint32_t)random_next(&state) | 1;
 		connection->our_qpn = FIRST_QPN + i;
@@ -30,7 +30,7 @@ void packets_name_connections(struct talk *talk, uint64_t serial)
 	}
 }
 
-static void compose_handshake(const struct talk *talk, const struct connection *connection,
+static void compose_handshake(const struct script_run *run, const struct script_conn *connection,
 			      enum cm_message message, struct cm_mad *mad)
 {
 	if (connection->has_handshake && connection->handshake.message == message) {
@@ -38,15 +38,15 @@ static void compose_handshake(const struct talk *talk, const struct connection *
 		return;
 	}
 	if (message == CM_REQ)
-		cm_compose_req(mad, &talk->stage->path, talk->listener);
+		cm_compose_req(mad, &run->io->path, run->listener);
 	else
 		cm_compose_rep(mad, &connection->kernel_req);
 	cm_set(mad, CM_SOURCE_PORT, connection->port);
-	cm_set(mad, CM_GUID, talk->guid);
+	cm_set(mad, CM_GUID, run->guid);
 	cm_set(mad, CM_QPN, connection->our_qpn);
 }
 
-static enum cm_answered usually_answers(const struct connection *connection,
+static enum cm_answered usually_answers(const struct script_conn *connection,
 					enum cm_message message)
 {
 	if (message == CM_MRA)
@@ -56,29 +56,30 @@ static enum cm_answered usually_answers(const struct connection *connection,
 	return connection->had_rep ? CM_ANSWERS_REP : CM_ANSWERS_OTHER;
 }
 
-static void compose_usual(const struct talk *talk, const struct cue *cue, struct cm_mad *mad)
+static void compose_usual(const struct script_run *run, const struct statement *statement,
+			  struct cm_mad *mad)
 {
-	const struct connection *connection = &talk->connections[cue->connection];
-	const struct value *reason = script_value(talk->script, cue, CM_REASON);
+	const struct script_conn *connection = &run->connections[statement->connection];
+	const struct value *reason = script_value(run->script, statement, CM_REASON);
 
-	cm_mad_init(mad, cue->message);
-	if (cue->message == CM_REQ || cue->message == CM_REP)
-		compose_handshake(talk, connection, cue->message, mad);
+	cm_mad_init(mad, statement->message);
+	if (statement->message == CM_REQ || statement->message == CM_REP)
+		compose_handshake(run, connection, statement->message, mad);
 	cm_set(mad, CM_TID, connection->handshake_tid);
 	cm_set(mad, CM_LOCAL_ID, connection->our_id);
 	cm_set(mad, CM_REMOTE_ID, connection->kernel_id);
-	cm_set(mad, CM_ANSWERS, usually_answers(connection, cue->message));
+	cm_set(mad, CM_ANSWERS, usually_answers(connection, statement->message));
 	cm_set(mad, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT);
 	cm_set(mad, CM_REASON, CM_REASON_CONSUMER);
 	if (reason && reason->choices[0] == CM_REASON_TIMEOUT) {
 		cm_set(mad, CM_INFO_LENGTH, GUID_BYTES);
-		cm_set(mad, CM_INFO, talk->guid);
+		cm_set(mad, CM_INFO, run->guid);
 	}
-	if (cue->message == CM_DREQ) {
+	if (statement->message == CM_DREQ) {
 		cm_set(mad, CM_TID, connection->our_dreq_tid);
 		cm_set(mad, CM_QPN, connection->kernel_qpn);
 	}
-	if (cue->message == CM_DREP)
+	if (statement->message == CM_DREP)
 		cm_set(mad, CM_TID, connection->kernel_dreq_tid);
 }
 
@@ -106,14 +107,14 @@ static void spoil(struct cm_mad *mad, enum cm_field field)
 }
 
 /* Returns whether any value is wrong. */
-static bool override(struct talk *talk, const struct cue *cue, struct cm_mad *mad)
+static bool override(struct script_run *run, const struct statement *statement, struct cm_mad *mad)
 {
-	struct connection *connection = &talk->connections[cue->connection];
-	const bool introduces =
-		(cue->message == CM_REQ || cue->message == CM_REP) && !connection->has_handshake;
+	struct script_conn *connection = &run->connections[statement->connection];
+	const bool introduces = (statement->message == CM_REQ || statement->message == CM_REP) &&
+				!connection->has_handshake;
 	bool wrong = false;
 
-	EACH_VALUE(value, talk->script, cue)
+	EACH_VALUE(value, run->script, statement)
 	{
 		const enum cm_field field = value->name;
 
@@ -132,7 +133,7 @@ static bool override(struct talk *talk, const struct cue *cue, struct cm_mad *ma
 	return wrong;
 }
 
-uint64_t packets_shortest_timer_ns(const struct connection *connection, bool of_timewait)
+uint64_t packets_shortest_timer_ns(const struct script_conn *connection, bool of_timewait)
 {
 	const struct cm_mad *ours = &connection->handshake;
 
@@ -144,7 +145,7 @@ uint64_t packets_shortest_timer_ns(const struct connection *connection, bool of_
 	return cm_kernel_ns(cm_get(&connection->kernel_req, CM_REMOTE_TIMEOUT));
 }
 
-static void note_timers(const struct talk *talk, struct connection *connection,
+static void note_timers(const struct script_run *run, struct script_conn *connection,
 			const struct cm_mad *mad, uint64_t now_ns)
 {
 	struct kernel_timer *handshake = &connection->handshake_timer;
@@ -163,39 +164,40 @@ static void note_timers(const struct talk *talk, struct connection *connection,
 		connection->timewait =
 			(struct kernel_timer){ now_ns, now_ns,
 					       now_ns + packets_shortest_timer_ns(connection, true),
-					       talk->behind_ns };
+					       run->behind_ns };
 }
 
-void packets_compose(struct talk *talk, const struct cue *cue, struct cm_mad *mad, uint64_t now_ns)
+void packets_compose(struct script_run *run, const struct statement *statement, struct cm_mad *mad,
+		     uint64_t now_ns)
 {
-	struct connection *connection = &talk->connections[cue->connection];
+	struct script_conn *connection = &run->connections[statement->connection];
 	const enum cm_message handshake = connection->kernel_is_active ? CM_REP : CM_REQ;
 	bool wrong;
 
-	compose_usual(talk, cue, mad);
-	wrong = override(talk, cue, mad);
+	compose_usual(run, statement, mad);
+	wrong = override(run, statement, mad);
 	connection->begun = connection->has_last_sent = true;
 	connection->last_sent = *mad;
-	if (cue->message == CM_REQ && handshake == CM_REQ) {
+	if (statement->message == CM_REQ && handshake == CM_REQ) {
 		connection->kernel_knows_us = true;
 		connection->handshake_tid = cm_get(mad, CM_TID);
 		connection->port = (uint16_t)cm_get(mad, CM_SOURCE_PORT);
 		connection->response_timeout = cm_get(mad, CM_TIMEOUT);
 	}
-	if (cue->message == CM_DREQ) {
+	if (statement->message == CM_DREQ) {
 		connection->last_dreq = *mad;
 		connection->has_last_dreq = true;
 	}
 	if (wrong)
 		return;
-	if (cue->message == handshake && !connection->has_handshake) {
+	if (statement->message == handshake && !connection->has_handshake) {
 		connection->handshake = *mad;
 		connection->has_handshake = connection->kernel_knows_us = true;
 	}
-	note_timers(talk, connection, mad, now_ns);
+	note_timers(run, connection, mad, now_ns);
 }
 
-void packets_learn(struct connection *connection, const struct cm_mad *mad)
+void packets_learn(struct script_conn *connection, const struct cm_mad *mad)
 {
 	if (mad->message == CM_REQ) {
 		connection->kernel_req = *mad;
@@ -212,7 +214,7 @@ void packets_learn(struct connection *connection, const struct cm_mad *mad)
 }
 
 /* A faulty kernel may get any one of these wrong, and a scenario may give two connections one id. */
-static unsigned int likeness(const struct connection *connection, const struct cm_mad *mad)
+static unsigned int likeness(const struct script_conn *connection, const struct cm_mad *mad)
 {
 	const uint32_t tid = (uint32_t)cm_get(mad, CM_TID);
 	const uint64_t to = cm_get(mad, CM_REMOTE_ID), from = cm_get(mad, CM_LOCAL_ID);
@@ -230,14 +232,14 @@ static unsigned int likeness(const struct connection *connection, const struct c
 	return points;
 }
 
-unsigned int talk_claims(const struct talk *talk, const struct cm_mad *mad,
-			 unsigned int *connection)
+unsigned int script_run_match_score(const struct script_run *run, const struct cm_mad *mad,
+				    unsigned int *connection)
 {
 	unsigned int best = 0;
 
 	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
 		const unsigned int points =
-			talk->connections[i].begun ? likeness(&talk->connections[i], mad) : 0;
+			run->connections[i].begun ? likeness(&run->connections[i], mad) : 0;
 
 		if (points > best) {
 			best = points;

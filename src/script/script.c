@@ -14,7 +14,7 @@
 #define LARGEST_SLIP 1 /* in letters, for a hint */
 #define REFUSE(...) error_set(err, STATUS_USAGE, __VA_ARGS__)
 
-enum keyword {
+enum script_keyword {
 	KEY_EVENT,
 	KEY_SILENCE,
 	KEY_WAIT,
@@ -64,15 +64,16 @@ static void tighten(char *text)
 	*to = '\0';
 }
 
-static int add_cue(struct script *script, const struct cue *cue, struct error *err)
+static int add_statement(struct script *script, const struct statement *statement,
+			 struct error *err)
 {
-	const struct cue copy = *cue;
+	const struct statement copy = *statement;
 
-	if (script->cues.count == SCRIPT_MOST_CUES)
+	if (script->statements.count == SCRIPT_MOST_STATEMENTS)
 		return REFUSE("a scenario has at most %d statements, with its repeats written out",
-			      SCRIPT_MOST_CUES);
-	*LIST_ADD(script->cues) = copy;
-	if (cue_has_time(&copy))
+			      SCRIPT_MOST_STATEMENTS);
+	*LIST_ADD(script->statements) = copy;
+	if (statement_has_time(&copy))
 		script->waits_ns +=
 			relative_time_ns(copy.time, cm_kernel_ns(CM_LONGEST_KNOWN_TIMEOUT));
 	return memory_require(err);
@@ -80,10 +81,11 @@ static int add_cue(struct script *script, const struct cue *cue, struct error *e
 
 static bool awaits_choice(const struct script *script)
 {
-	const struct cue *last =
-		script->cues.count ? &script->cues.items[script->cues.count - 1] : NULL;
+	const struct statement *last =
+		script->statements.count ? &script->statements.items[script->statements.count - 1] :
+					   NULL;
 
-	return last && (last->kind == CUE_EITHER || last->kind == CUE_OR);
+	return last && (last->kind == STATEMENT_EITHER || last->kind == STATEMENT_OR);
 }
 
 static int open_block(struct script *script, size_t line, uint64_t times, struct error *err)
@@ -91,69 +93,73 @@ static int open_block(struct script *script, size_t line, uint64_t times, struct
 	if (script->depth == SCRIPT_DEEPEST)
 		return REFUSE("blocks go at most %d deep", SCRIPT_DEEPEST);
 	script->blocks[script->depth++] =
-		(struct block){ line, script->cues.count, script->cues.count, times };
+		(struct block){ line, script->statements.count, script->statements.count, times };
 	return 0;
 }
 
-static int close_branch(struct script *script, const struct cue *cue, struct error *err)
+static int close_branch(struct script *script, const struct statement *statement, struct error *err)
 {
 	struct block *block = &script->blocks[script->depth - 1];
 
-	script->cues.items[block->last_branch].to_next = script->cues.count - block->last_branch;
-	block->last_branch = script->cues.count;
-	return add_cue(script, cue, err);
+	script->statements.items[block->last_branch].to_next =
+		script->statements.count - block->last_branch;
+	block->last_branch = script->statements.count;
+	return add_statement(script, statement, err);
 }
 
-static int close_block(struct script *script, struct cue *cue, struct error *err)
+static int close_block(struct script *script, struct statement *statement, struct error *err)
 {
 	const struct block block = script->blocks[script->depth - 1];
-	const size_t end = script->cues.count;
+	const size_t end = script->statements.count;
 
 	if (!block.times && block.last_branch == block.start)
 		return REFUSE("expected an 'or' before this 'end'");
-	cue->kind = CUE_END;
-	if (!block.times && close_branch(script, cue, err))
+	statement->kind = STATEMENT_END;
+	if (!block.times && close_branch(script, statement, err))
 		return -1;
 	script->depth--;
 	for (uint64_t round = 1; round < block.times; round++)
 		for (size_t i = block.start; i < end; i++)
-			if (add_cue(script, &script->cues.items[i], err))
+			if (add_statement(script, &script->statements.items[i], err))
 				return -1;
 	return 0;
 }
 
-static int read_block(struct script *script, struct cue *cue, enum keyword keyword, char *rest,
-		      struct error *err)
+static int read_block(struct script *script, struct statement *statement,
+		      enum script_keyword keyword, char *rest, struct error *err)
 {
 	uint64_t times = 0;
 
 	if (keyword == KEY_REPEAT) {
 		if (!units_read_count(rest, &times) || !times || times > MOST_REPEATS)
 			return REFUSE("expected a count from 1 to %d after 'repeat'", MOST_REPEATS);
-		return open_block(script, cue->line, times, err);
+		return open_block(script, statement->line, times, err);
 	}
 	if (*text_trim(rest))
 		return REFUSE("expected nothing after '%s'", keywords[keyword]);
 	if (keyword == KEY_EITHER) {
-		cue->kind = CUE_EITHER;
-		return open_block(script, cue->line, 0, err) ? -1 : add_cue(script, cue, err);
+		statement->kind = STATEMENT_EITHER;
+		return open_block(script, statement->line, 0, err) ?
+			       -1 :
+			       add_statement(script, statement, err);
 	}
 	if (!script->depth || (keyword == KEY_OR && script->blocks[script->depth - 1].times))
 		return REFUSE("expected %s before this '%s'",
 			      keyword == KEY_OR ? "an 'either'" : "an 'either' or a 'repeat'",
 			      keywords[keyword]);
-	cue->kind = CUE_OR;
-	return keyword == KEY_OR ? close_branch(script, cue, err) : close_block(script, cue, err);
+	statement->kind = STATEMENT_OR;
+	return keyword == KEY_OR ? close_branch(script, statement, err) :
+				   close_block(script, statement, err);
 }
 
-static int read_message(struct cue *cue, const char *word, struct error *err)
+static int read_message(struct statement *statement, const char *word, struct error *err)
 {
 	const int message = text_find(cm_message_titles, word);
 
 	if (message < 0)
 		return REFUSE("expected %s, not '%.40s'", text_choices(cm_message_titles).text,
 			      word);
-	cue->message = (enum cm_message)message;
+	statement->message = (enum cm_message)message;
 	return 0;
 }
 
@@ -162,8 +168,8 @@ static int refuse_statement(const char *word, struct error *err)
 	struct nearest nearest = { "", 0 };
 	enum conn_event_type event;
 
-	for (enum verb verb = 0; verb < VERB_BIND; verb++)
-		nearest_offer(&nearest, word, verb_names[verb]);
+	for (enum agent_op op = 0; op < AGENT_BIND; op++)
+		nearest_offer(&nearest, word, agent_op_names[op]);
 	for (size_t i = 0; keywords[i]; i++)
 		nearest_offer(&nearest, word, keywords[i]);
 	if (text_find(cm_message_titles, word) >= 0)
@@ -182,31 +188,31 @@ static int refuse_statement(const char *word, struct error *err)
 }
 
 /* Reads what comes before the values. */
-static int read_head(struct cue *cue, const char *word, char **rest, struct error *err)
+static int read_head(struct statement *statement, const char *word, char **rest, struct error *err)
 {
-	static const enum cue_kind kinds[] = {
-		[KEY_EVENT] = CUE_EVENT, CUE_SILENCE, CUE_WAIT, CUE_WATCH
+	static const enum statement_kind kinds[] = {
+		[KEY_EVENT] = STATEMENT_EVENT, STATEMENT_SILENCE, STATEMENT_WAIT, STATEMENT_WATCH
 	};
-	const int verb = text_find(verb_names, word), keyword = text_find(keywords, word);
+	const int op = text_find(agent_op_names, word), keyword = text_find(keywords, word);
 
 	if (*word == '<' || *word == '>') {
-		cue->kind = *word == '<' ? CUE_SEND : CUE_PACKET;
-		return read_message(cue, word[1] ? word + 1 : next_word(rest), err);
+		statement->kind = *word == '<' ? STATEMENT_SEND : STATEMENT_PACKET;
+		return read_message(statement, word[1] ? word + 1 : next_word(rest), err);
 	}
-	if (verb >= 0 && verb < VERB_BIND) {
-		cue->kind = CUE_CALL;
-		cue->verb = (enum verb)verb;
+	if (op >= 0 && op < AGENT_BIND) {
+		statement->kind = STATEMENT_CALL;
+		statement->op = (enum agent_op)op;
 		return 0;
 	}
 	if (keyword < 0)
 		return refuse_statement(word, err);
-	cue->kind = kinds[keyword];
-	if (cue->kind == CUE_EVENT)
-		return script_read_event(next_word(rest), &cue->event, err);
-	return script_read_time(next_word(rest), &cue->time, err);
+	statement->kind = kinds[keyword];
+	if (statement->kind == STATEMENT_EVENT)
+		return script_read_event(next_word(rest), &statement->event, err);
+	return script_read_time(next_word(rest), &statement->time, err);
 }
 
-static int read_label(struct cue *cue, char **rest, struct error *err)
+static int read_label(struct statement *statement, char **rest, struct error *err)
 {
 	char *colon = *rest + strcspn(*rest, " :");
 	const int letter = tolower((unsigned char)**rest) - 'a';
@@ -219,7 +225,7 @@ static int read_label(struct cue *cue, char **rest, struct error *err)
 	if (strlen(*rest) != 1 || letter < 0 || letter >= SCRIPT_CONNECTIONS)
 		return REFUSE("expected a connection from a to %c before ':', not '%.40s'",
 			      'a' + SCRIPT_CONNECTIONS - 1, *rest);
-	cue->connection = (unsigned int)letter;
+	statement->connection = (unsigned int)letter;
 	*rest = colon + 1;
 	return 0;
 }
@@ -237,48 +243,51 @@ int script_add(struct script *script, size_t line, const char *text, struct erro
 {
 	static const char no_head[] =
 		"expected '>', 'event' or 'silence': a branch is chosen by how it begins";
-	struct cue cue = { .line = line, .event = EVENT_COUNT, .time = NO_TIME };
+	struct statement statement = { .line = line, .event = EVENT_COUNT, .time = NO_TIME };
 	char copy[LONGEST_STATEMENT + 1] = "", *rest = copy, *word;
 	int keyword;
 
-	if (copy_statement(copy, text, err) || read_label(&cue, &rest, err))
+	if (copy_statement(copy, text, err) || read_label(&statement, &rest, err))
 		return -1;
 	word = next_word(&rest);
 	keyword = text_find(keywords, word);
 	if (keyword >= KEY_EITHER)
-		return awaits_choice(script) ?
-			       REFUSE(no_head) :
-			       read_block(script, &cue, (enum keyword)keyword, rest, err);
-	if (read_head(&cue, word, &rest, err) || script_read_values(script, &cue, rest, err))
+		return awaits_choice(script) ? REFUSE(no_head) :
+					       read_block(script, &statement,
+							  (enum script_keyword)keyword, rest, err);
+	if (read_head(&statement, word, &rest, err) ||
+	    script_read_values(script, &statement, rest, err))
 		return -1;
-	if (awaits_choice(script) && cue.kind != CUE_PACKET && cue.kind != CUE_EVENT &&
-	    cue.kind != CUE_SILENCE)
+	if (awaits_choice(script) && statement.kind != STATEMENT_PACKET &&
+	    statement.kind != STATEMENT_EVENT && statement.kind != STATEMENT_SILENCE)
 		return REFUSE(no_head);
-	return add_cue(script, &cue, err);
+	return add_statement(script, &statement, err);
 }
 
 int script_add_deviation(struct script *script, const char *text, struct error *err)
 {
-	struct cue cue = { .kind = CUE_SILENCE, .event = EVENT_COUNT, .time = NO_TIME };
+	struct statement statement = { .kind = STATEMENT_SILENCE,
+				       .event = EVENT_COUNT,
+				       .time = NO_TIME };
 	char copy[LONGEST_STATEMENT + 1] = "", *rest = copy;
 	const char *word;
-	int verb;
+	int op;
 
-	if (!script->cues.count || awaits_choice(script))
+	if (!script->statements.count || awaits_choice(script))
 		return REFUSE("expected the statement that deviates before 'instead'");
-	cue.line = script->cues.items[script->cues.count - 1].line;
-	if (copy_statement(copy, text, err) || read_label(&cue, &rest, err))
+	statement.line = script->statements.items[script->statements.count - 1].line;
+	if (copy_statement(copy, text, err) || read_label(&statement, &rest, err))
 		return -1;
 	word = next_word(&rest);
-	verb = text_find(verb_names, word);
-	if (*word == '>' || text_same_name(word, "event") || (verb >= 0 && verb < VERB_BIND)) {
-		if (read_head(&cue, word, &rest, err) ||
-		    script_read_values(script, &cue, rest, err))
+	op = text_find(agent_op_names, word);
+	if (*word == '>' || text_same_name(word, "event") || (op >= 0 && op < AGENT_BIND)) {
+		if (read_head(&statement, word, &rest, err) ||
+		    script_read_values(script, &statement, rest, err))
 			return -1;
 	} else if (!text_same_name(word, "nothing") || *text_trim(rest)) {
 		return REFUSE("expected '>', 'event', a call or 'nothing' after 'instead'");
 	}
-	*LIST_ADD(script->deviations) = cue;
+	*LIST_ADD(script->deviations) = statement;
 	return memory_require(err);
 }
 
@@ -287,27 +296,29 @@ static bool checks_something(const struct script *script)
 {
 	bool provoked = false;
 
-	EACH(cue, script->cues) {
-		if (cue->kind == CUE_PACKET || cue->kind == CUE_EVENT || cue->fails ||
-		    (cue->kind == CUE_WATCH && cue->event != EVENT_COUNT) ||
-		    (cue->kind == CUE_SILENCE && (cue->time.ns || cue->time.responses > 0) &&
-		     provoked))
+	EACH(statement, script->statements) {
+		if (statement->kind == STATEMENT_PACKET || statement->kind == STATEMENT_EVENT ||
+		    statement->fails ||
+		    (statement->kind == STATEMENT_WATCH && statement->event != EVENT_COUNT) ||
+		    (statement->kind == STATEMENT_SILENCE &&
+		     (statement->time.ns || statement->time.responses > 0) && provoked))
 			return true;
-		if (cue->kind == CUE_SEND || cue->kind == CUE_WATCH)
-			provoked = cue->kind == CUE_SEND;
+		if (statement->kind == STATEMENT_SEND || statement->kind == STATEMENT_WATCH)
+			provoked = statement->kind == STATEMENT_SEND;
 	}
 	return provoked;
 }
 
 /* @known has a bit for each connection whose REQ has surely gone by. */
-static int refuse_early_response(const struct cue *cue, unsigned int known, struct error *err)
+static int refuse_early_response(const struct statement *statement, unsigned int known,
+				 struct error *err)
 {
-	if (cue->time.responses == 0 || known & 1U << cue->connection)
+	if (statement->time.responses == 0 || known & 1U << statement->connection)
 		return 0;
 	return REFUSE(
 		"expected a REQ on connection %c before this, whichever branches are taken: "
 		"'response' is the timeout in its '< REQ', or in the '> REQ' after its 'connect'",
-		'a' + cue->connection);
+		'a' + statement->connection);
 }
 
 static int refuse_early_responses(const struct script *script, size_t *line, struct error *err)
@@ -317,29 +328,31 @@ static int refuse_early_responses(const struct script *script, size_t *line, str
 	} branches[SCRIPT_DEEPEST + 1] = { { 0 } }, *branch = branches;
 	unsigned int known = 0, kernel_is_active = 0;
 
-	EACH(cue, script->cues) {
-		const unsigned int connection = 1U << cue->connection;
+	EACH(statement, script->statements) {
+		const unsigned int connection = 1U << statement->connection;
 
-		*line = cue->line;
-		if (refuse_early_response(cue, known, err))
+		*line = statement->line;
+		if (refuse_early_response(statement, known, err))
 			return -1;
 		EACH(form, script->deviations)
-			if (form->line == cue->line && refuse_early_response(form, known, err))
+			if (form->line == statement->line &&
+			    refuse_early_response(form, known, err))
 				return error_prefix(err, "in its 'instead'");
-		if (cue->kind == CUE_CALL && cue->verb == VERB_CONNECT) {
+		if (statement->kind == STATEMENT_CALL && statement->op == AGENT_CONNECT) {
 			kernel_is_active |= connection;
 			known &= ~connection;
-		} else if (cue->kind == (kernel_is_active & connection ? CUE_PACKET : CUE_SEND) &&
-			   cue->message == CM_REQ) {
+		} else if (statement->kind == (kernel_is_active & connection ? STATEMENT_PACKET :
+									       STATEMENT_SEND) &&
+			   statement->message == CM_REQ) {
 			known |= connection;
-		} else if (cue->kind == CUE_EITHER) {
+		} else if (statement->kind == STATEMENT_EITHER) {
 			branch++;
 			branch->before = known;
 			branch->after_each = ~0U;
-		} else if (cue->kind == CUE_OR) {
+		} else if (statement->kind == STATEMENT_OR) {
 			branch->after_each &= known;
 			known = branch->before;
-		} else if (cue->kind == CUE_END) {
+		} else if (statement->kind == STATEMENT_END) {
 			known &= branch->after_each;
 			branch--;
 		}
@@ -349,26 +362,27 @@ static int refuse_early_responses(const struct script *script, size_t *line, str
 
 int script_finish(struct script *script, size_t *line, struct error *err)
 {
-	bool begun[SCRIPT_CONNECTIONS] = { false }, acts = false;
+	bool begun[SCRIPT_CONNECTIONS] = { false }, jobs = false;
 
 	*line = script->depth ? script->blocks[script->depth - 1].line : 1;
 	if (script->depth)
 		return REFUSE("expected an 'end' for this block");
-	EACH(cue, script->cues) {
-		const bool is_call = cue->kind == CUE_CALL;
+	EACH(statement, script->statements) {
+		const bool is_call = statement->kind == STATEMENT_CALL;
 
-		acts |= is_call || cue->kind == CUE_SEND;
-		if ((is_call && cue->verb == VERB_CONNECT) ||
-		    (cue->kind == CUE_EVENT && cue->event == EVENT_CONNECT_REQUEST))
-			begun[cue->connection] = true;
-		if (!is_call || cue->verb <= VERB_CONNECT || begun[cue->connection])
+		jobs |= is_call || statement->kind == STATEMENT_SEND;
+		if ((is_call && statement->op == AGENT_CONNECT) ||
+		    (statement->kind == STATEMENT_EVENT &&
+		     statement->event == EVENT_CONNECT_REQUEST))
+			begun[statement->connection] = true;
+		if (!is_call || statement->op <= AGENT_CONNECT || begun[statement->connection])
 			continue;
-		*line = cue->line;
+		*line = statement->line;
 		return REFUSE("expected 'connect' or 'event CONNECT_REQUEST' before this: '%s' has "
 			      "no id yet",
-			      verb_names[cue->verb]);
+			      agent_op_names[statement->op]);
 	}
-	if (!acts)
+	if (!jobs)
 		return REFUSE("expected a '<' line or a call: this scenario does nothing");
 	if (!checks_something(script))
 		return REFUSE("expected a '>' or 'event' line, or a '<' line whose answer no "
@@ -380,7 +394,7 @@ int script_finish(struct script *script, size_t *line, struct error *err)
 
 void script_free(struct script *script)
 {
-	free(script->cues.items);
+	free(script->statements.items);
 	free(script->deviations.items);
 	free(script->values.items);
 	*script = (struct script){ .depth = 0 };

@@ -8,7 +8,7 @@
 #include "script/agent_request.h"
 
 #define SCRIPT_CONNECTIONS 4 /* a to d */
-#define SCRIPT_MOST_CUES 1000
+#define SCRIPT_MOST_STATEMENTS 1000
 #define SCRIPT_DEEPEST 4
 #define SCRIPT_MOST_CHOICES 4
 #define SCRIPT_LONGEST_TIME HOUR
@@ -28,25 +28,25 @@ struct value {
 	struct blob bytes; /* of an address or data */
 };
 
-enum cue_kind {
-	CUE_SEND,
-	CUE_CALL,
-	CUE_PACKET,
-	CUE_EVENT,
-	CUE_SILENCE,
-	CUE_WAIT,
-	CUE_WATCH,
-	CUE_EITHER,
-	CUE_OR,
-	CUE_END,
+enum statement_kind {
+	STATEMENT_SEND,
+	STATEMENT_CALL,
+	STATEMENT_PACKET,
+	STATEMENT_EVENT,
+	STATEMENT_SILENCE,
+	STATEMENT_WAIT,
+	STATEMENT_WATCH,
+	STATEMENT_EITHER,
+	STATEMENT_OR,
+	STATEMENT_END,
 };
 
-struct cue {
-	enum cue_kind kind;
+struct statement {
+	enum statement_kind kind;
 	size_t line;
 	unsigned int connection;
 	enum cm_message message;
-	enum verb verb;
+	enum agent_op op;
 	enum conn_event_type event; /* for WATCH, the one that ends it, or EVENT_COUNT */
 	bool fails; /* CALL */
 	bool may_not_come; /* the event of a WATCH. Only --measure sets this, and judges it itself */
@@ -57,15 +57,15 @@ struct cue {
 
 #define NO_TIME ((struct relative_time){ .ns = UNSET })
 
-static inline bool cue_has_time(const struct cue *cue)
+static inline bool statement_has_time(const struct statement *statement)
 {
-	return cue->time.ns != UNSET;
+	return statement->time.ns != UNSET;
 }
 
 struct script {
-	LIST_OF(struct cue) cues;
+	LIST_OF(struct statement) statements;
 	/* Of "instead" statements. Each has the line that it is about, and "nothing" is a SILENCE. */
-	LIST_OF(struct cue) deviations;
+	LIST_OF(struct statement) deviations;
 	LIST_OF(struct value) values;
 	/* The blocks that are open while it is parsed. */
 	struct block {
@@ -84,17 +84,21 @@ int script_add_deviation(struct script *script, const char *text, struct error *
 int script_finish(struct script *script, size_t *line, struct error *err);
 void script_free(struct script *script);
 /* NULL if the cue does not give it. */
-const struct value *script_value(const struct script *script, const struct cue *cue,
+const struct value *script_value(const struct script *script, const struct statement *statement,
 				 unsigned int name);
 
-#define EACH_VALUE(value, script, cue)                                                          \
-	for (const struct value *value =                                                        \
-		     (cue)->value_count ? &(script)->values.items[(cue)->first_value] : NULL;   \
-	     value && value < &(script)->values.items[(cue)->first_value + (cue)->value_count]; \
+#define EACH_VALUE(value, script, statement)                                                       \
+	for (const struct value *value =                                                           \
+		     (statement)->value_count ?                                                    \
+			     &(script)->values.items[(statement)->first_value] :                   \
+			     NULL;                                                                 \
+	     value &&                                                                              \
+	     value < &(script)->values.items[(statement)->first_value + (statement)->value_count]; \
 	     value++)
 
 /* script_values.c. @words is what is left of the statement. */
-int script_read_values(struct script *script, struct cue *cue, char *words, struct error *err);
+int script_read_values(struct script *script, struct statement *statement, char *words,
+		       struct error *err);
 int script_read_time(const char *text, struct relative_time *time, struct error *err);
 int script_read_event(const char *text, enum conn_event_type *event, struct error *err);
 

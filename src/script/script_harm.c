@@ -26,16 +26,16 @@ static bool may_be_a_device(uint64_t guid)
 }
 
 /* The value of a field that a cue sends, where the cue gives it as a number. */
-static uint64_t given(const struct script *script, const struct cue *cue, enum cm_field field,
-		      uint64_t usual)
+static uint64_t given(const struct script *script, const struct statement *statement,
+		      enum cm_field field, uint64_t usual)
 {
-	const struct value *value = script_value(script, cue, field);
+	const struct value *value = script_value(script, statement, field);
 
 	return value && value->kind == VALUE_GIVEN ? value->choices[0] : usual;
 }
 
 /* What the value could name, or NULL. @allowed says what the field may have. */
-static const char *third_party(const struct script *script, const struct cue *cue,
+static const char *third_party(const struct script *script, const struct statement *statement,
 			       const struct value *value, const char **allowed)
 {
 	const uint64_t number = value->choices[0];
@@ -62,13 +62,14 @@ static const char *third_party(const struct script *script, const struct cue *cu
 		/* Private data would then be read as the addresses of another kind of message. */
 		*allowed = "its own, one outside 0x10 to 0x1a,";
 		return number >= CM_ATTRIBUTE_REQ && number <= SCRIPT_LAST_CM_ATTRIBUTE &&
-				       number != CM_ATTRIBUTE_REQ + (uint64_t)cue->message ?
+				       number != CM_ATTRIBUTE_REQ + (uint64_t)statement->message ?
 			       "another host or service" :
 			       NULL;
 	case CM_INFO:
 	case CM_GUID:
 		/* A REJ for a timeout finds its connection by the GUID in its info. */
-		if (value->name == CM_INFO && given(script, cue, CM_REASON, 0) != CM_REASON_TIMEOUT)
+		if (value->name == CM_INFO &&
+		    given(script, statement, CM_REASON, 0) != CM_REASON_TIMEOUT)
 			return NULL;
 		*allowed = "a GUID whose first three bytes are 000000 or 020000,";
 		return may_be_a_device(number) ? "another host's connection" : NULL;
@@ -77,13 +78,14 @@ static const char *third_party(const struct script *script, const struct cue *cu
 	}
 }
 
-static int refuse_names(const struct script *script, const struct cue *cue, struct error *err)
+static int refuse_names(const struct script *script, const struct statement *statement,
+			struct error *err)
 {
-	EACH_VALUE(value, script, cue)
+	EACH_VALUE(value, script, statement)
 	{
 		const char *allowed = "";
 		const char *named = value->kind == VALUE_GIVEN ?
-					    third_party(script, cue, value, &allowed) :
+					    third_party(script, statement, value, &allowed) :
 					    NULL;
 
 		if (named)
@@ -102,36 +104,38 @@ struct resending {
 	bool has_req;
 };
 
-static uint64_t most_of(const struct script *script, const struct cue *cue, enum cm_field field,
-			uint64_t usual)
+static uint64_t most_of(const struct script *script, const struct statement *statement,
+			enum cm_field field, uint64_t usual)
 {
-	return script_value(script, cue, field) ? given(script, cue, field, cm_largest(field)) :
-						  usual;
+	return script_value(script, statement, field) ?
+		       given(script, statement, field, cm_largest(field)) :
+		       usual;
 }
 
-static bool has_wrong_name(const struct script *script, const struct cue *cue)
+static bool has_wrong_name(const struct script *script, const struct statement *statement)
 {
-	EACH_VALUE(value, script, cue)
+	EACH_VALUE(value, script, statement)
 	if (value->kind == VALUE_WRONG &&
 	    (value->name == CM_LOCAL_ID || value->name == CM_REMOTE_ID))
 		return true;
 	return false;
 }
 
-static void note_req(const struct script *script, const struct cue *cue, struct resending *most)
+static void note_req(const struct script *script, const struct statement *statement,
+		     struct resending *most)
 {
 	static const enum cm_field fields[] = { CM_TIMEOUT, CM_RETRIES, CM_ACK_TIMEOUT };
 	uint64_t *const mosts[] = { &most->timeout, &most->retries, &most->ack_timeout };
 
 	for (size_t i = 0; i < COUNT_OF(fields); i++) {
 		const uint64_t value =
-			most_of(script, cue, fields[i], cm_get(&most->req, fields[i]));
+			most_of(script, statement, fields[i], cm_get(&most->req, fields[i]));
 
 		*mosts[i] = max_u64(*mosts[i], value);
-		if (!most->has_req && !has_wrong_name(script, cue))
+		if (!most->has_req && !has_wrong_name(script, statement))
 			cm_set(&most->req, fields[i], value);
 	}
-	most->has_req |= !has_wrong_name(script, cue);
+	most->has_req |= !has_wrong_name(script, statement);
 }
 
 static uint64_t resending_ns(const struct resending *most)
@@ -148,12 +152,13 @@ static uint64_t resending_ns(const struct resending *most)
  * Linux does not cancel its REQ or REP on rdma_reject(), nor before 5.18 on a DREQ that follows
  * an MRA. rdma_destroy_id() then waits for the last resend, and no signal ends that wait.
  */
-static int refuse_hang(const struct script *script, const struct cue *cue, struct resending *most,
-		       struct error *err)
+static int refuse_hang(const struct script *script, const struct statement *statement,
+		       struct resending *most, struct error *err)
 {
-	const bool sends = cue->kind == CUE_SEND && !has_wrong_name(script, cue);
-	const bool rejects = cue->kind == CUE_CALL && cue->verb == VERB_REJECT;
-	const bool closes = sends && cue->message == CM_DREQ && most->service_timeout != UNSET;
+	const bool sends = statement->kind == STATEMENT_SEND && !has_wrong_name(script, statement);
+	const bool rejects = statement->kind == STATEMENT_CALL && statement->op == AGENT_REJECT;
+	const bool closes =
+		sends && statement->message == CM_DREQ && most->service_timeout != UNSET;
 
 	if (rejects && most->unanswered == CM_REQ)
 		return REFUSE("expected an event between 'connect' and 'reject': the kernel would "
@@ -163,15 +168,16 @@ static int refuse_hang(const struct script *script, const struct cue *cue, struc
 			      "can go on resending its REP for %s, and block the server. The limit "
 			      "is %s",
 			      units_ns(resending_ns(most)).text, units_ns(LONGEST_HANG).text);
-	if (cue->kind == CUE_SEND && cue->message == CM_REQ)
-		note_req(script, cue, most);
-	if (sends && cue->message == CM_MRA && most->unanswered == CM_REP &&
-	    given(script, cue, CM_ANSWERS, CM_ANSWERS_REP) == CM_ANSWERS_REP)
-		most->service_timeout =
-			max_u64(or_default(most->service_timeout, 0),
-				most_of(script, cue, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT));
-	if (cue->kind == CUE_CALL && (cue->verb == VERB_CONNECT || cue->verb == VERB_ACCEPT))
-		most->unanswered = cue->verb == VERB_CONNECT ? CM_REQ : CM_REP;
+	if (statement->kind == STATEMENT_SEND && statement->message == CM_REQ)
+		note_req(script, statement, most);
+	if (sends && statement->message == CM_MRA && most->unanswered == CM_REP &&
+	    given(script, statement, CM_ANSWERS, CM_ANSWERS_REP) == CM_ANSWERS_REP)
+		most->service_timeout = max_u64(
+			or_default(most->service_timeout, 0),
+			most_of(script, statement, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT));
+	if (statement->kind == STATEMENT_CALL &&
+	    (statement->op == AGENT_CONNECT || statement->op == AGENT_ACCEPT))
+		most->unanswered = statement->op == AGENT_CONNECT ? CM_REQ : CM_REP;
 	return 0;
 }
 
@@ -186,18 +192,18 @@ int script_refuse_harm(const struct script *script, size_t *line, struct error *
 						     .unanswered = CM_MESSAGE_COUNT };
 		cm_compose_req(&connections[i].req, &path, 0);
 	}
-	EACH(cue, script->cues) {
-		struct resending *most = &connections[cue->connection];
+	EACH(statement, script->statements) {
+		struct resending *most = &connections[statement->connection];
 
-		*line = cue->line;
-		if (cue->kind == CUE_SEND && refuse_names(script, cue, err))
+		*line = statement->line;
+		if (statement->kind == STATEMENT_SEND && refuse_names(script, statement, err))
 			return -1;
-		if (refuse_hang(script, cue, most, err))
+		if (refuse_hang(script, statement, most, err))
 			return -1;
-		depth += cue->kind == CUE_EITHER;
-		depth -= cue->kind == CUE_END;
+		depth += statement->kind == STATEMENT_EITHER;
+		depth -= statement->kind == STATEMENT_END;
 		/* An event ends the handshake, but one in a branch need not come. */
-		if (cue->kind == CUE_EVENT && !depth) {
+		if (statement->kind == STATEMENT_EVENT && !depth) {
 			most->unanswered = CM_MESSAGE_COUNT;
 			most->service_timeout = UNSET;
 		}

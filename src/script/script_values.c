@@ -26,10 +26,10 @@ struct domain {
 	bool is_status;
 };
 
-const struct value *script_value(const struct script *script, const struct cue *cue,
+const struct value *script_value(const struct script *script, const struct statement *statement,
 				 unsigned int name)
 {
-	EACH_VALUE(value, script, cue)
+	EACH_VALUE(value, script, statement)
 	if (value->name == name)
 		return value;
 	return NULL;
@@ -65,47 +65,48 @@ int script_read_event(const char *text, enum conn_event_type *event, struct erro
 	return REFUSE("expected an event, not '%.40s'; the nearest is %s", text, nearest.name);
 }
 
-static int find_field(const struct cue *cue, const char *name, struct value *value,
+static int find_field(const struct statement *statement, const char *name, struct value *value,
 		      struct domain *domain, struct error *err)
 {
 	const enum cm_field field = cm_field_named(name);
 	struct nearest nearest = { "", 0 };
 
-	if (field < CM_FIELD_COUNT && cm_has(cue->message, field)) {
+	if (field < CM_FIELD_COUNT && cm_has(statement->message, field)) {
 		value->name = field;
 		*domain = (struct domain){ cm_fields[field].name, cm_fields[field].form,
 					   cm_is_number(field) ? cm_largest(field) :
-								 cm_size(cue->message, field),
+								 cm_size(statement->message, field),
 					   false };
 		return 0;
 	}
 	for (enum cm_field other = 0; other < CM_FIELD_COUNT; other++)
-		if (cm_has(cue->message, other))
+		if (cm_has(statement->message, other))
 			nearest_offer(&nearest, name, cm_fields[other].name);
 	return REFUSE("expected a field of the %s, not '%.40s'; the nearest is '%s'",
-		      cm_message_titles[cue->message], name, nearest.name);
+		      cm_message_titles[statement->message], name, nearest.name);
 }
 
-static unsigned int parameters_of(const struct cue *cue)
+static unsigned int parameters_of(const struct statement *statement)
 {
-	if (cue->kind == CUE_EVENT)
+	if (statement->kind == STATEMENT_EVENT)
 		return WITH(DATA + 1) - 1;
-	if (cue->verb == VERB_CONNECT)
+	if (statement->op == AGENT_CONNECT)
 		return NEGOTIATED | WITH(PARAMETER_RETRY_COUNT) | WITH(PARAMETER_PACKET_LIFETIME);
-	if (cue->verb == VERB_ACCEPT)
+	if (statement->op == AGENT_ACCEPT)
 		return NEGOTIATED;
-	return cue->verb == VERB_REJECT ? WITH(DATA) : 0;
+	return statement->op == AGENT_REJECT ? WITH(DATA) : 0;
 }
 
-static size_t most_data(const struct cue *cue)
+static size_t most_data(const struct statement *statement)
 {
-	if (cue->kind == CUE_CALL && cue->verb == VERB_CONNECT)
+	if (statement->kind == STATEMENT_CALL && statement->op == AGENT_CONNECT)
 		return cm_size(CM_REQ, CM_DATA);
-	return cm_size(cue->kind == CUE_CALL && cue->verb == VERB_REJECT ? CM_REJ : CM_REP,
+	return cm_size(statement->kind == STATEMENT_CALL && statement->op == AGENT_REJECT ? CM_REJ :
+											    CM_REP,
 		       CM_DATA);
 }
 
-static int find_parameter(const struct cue *cue, const char *name, struct value *value,
+static int find_parameter(const struct statement *statement, const char *name, struct value *value,
 			  struct domain *domain, struct error *err)
 {
 	char known[256] = "";
@@ -114,7 +115,7 @@ static int find_parameter(const struct cue *cue, const char *name, struct value 
 		const char *candidate = value->name == DATA ? "data" : parameter_names[value->name];
 		const enum cm_field field = cm_field_named(candidate);
 
-		if (!(parameters_of(cue) & WITH(value->name)))
+		if (!(parameters_of(statement) & WITH(value->name)))
 			continue;
 		text_append(known, sizeof(known), ", %s", candidate);
 		if (!text_same_name(candidate, name))
@@ -122,13 +123,14 @@ static int find_parameter(const struct cue *cue, const char *name, struct value 
 		*domain = (struct domain){ candidate, CM_FORM_DECIMAL, cm_largest(CM_TIMEOUT),
 					   value->name == PARAMETER_STATUS };
 		if (value->name == DATA)
-			*domain = (struct domain){ candidate, CM_FORM_DATA, most_data(cue), false };
+			*domain = (struct domain){ candidate, CM_FORM_DATA, most_data(statement),
+						   false };
 		else if (field < CM_FIELD_COUNT)
 			domain->largest = cm_largest(field);
 		return 0;
 	}
 	return REFUSE("expected one of %s%s; not '%.40s'",
-		      cue->kind == CUE_EVENT ? "after" : "fails", known, name);
+		      statement->kind == STATEMENT_EVENT ? "after" : "fails", known, name);
 }
 
 static bool read_status(const char *text, uint64_t *status)
@@ -165,11 +167,12 @@ static bool read_number(const struct domain *domain, const char *text, uint64_t 
 	return *text >= '0' && *text <= '9' && !*end && !errno && *number <= domain->largest;
 }
 
-static int read_given(const struct cue *cue, const struct domain *domain, char *text,
+static int read_given(const struct statement *statement, const struct domain *domain, char *text,
 		      struct value *value, struct error *err)
 {
-	const size_t most =
-		cue->kind == CUE_SEND || cue->kind == CUE_CALL ? 1 : SCRIPT_MOST_CHOICES;
+	const size_t most = statement->kind == STATEMENT_SEND || statement->kind == STATEMENT_CALL ?
+				    1 :
+				    SCRIPT_MOST_CHOICES;
 
 	if (domain->form == CM_FORM_ADDRESS) {
 		value->bytes.length = CM_GID_BYTES;
@@ -202,72 +205,79 @@ static int read_given(const struct cue *cue, const struct domain *domain, char *
 	return 0;
 }
 
-static int read_value(struct script *script, struct cue *cue, const char *name, char *text,
-		      struct error *err)
+static int read_value(struct script *script, struct statement *statement, const char *name,
+		      char *text, struct error *err)
 {
-	const bool of_packet = cue->kind == CUE_SEND || cue->kind == CUE_PACKET;
+	const bool of_packet =
+		statement->kind == STATEMENT_SEND || statement->kind == STATEMENT_PACKET;
 	struct value value = { .kind = VALUE_GIVEN };
 	struct domain domain = { .name = name };
 
-	if (of_packet ? find_field(cue, name, &value, &domain, err) :
-			find_parameter(cue, name, &value, &domain, err))
+	if (of_packet ? find_field(statement, name, &value, &domain, err) :
+			find_parameter(statement, name, &value, &domain, err))
 		return -1;
 	if (!text || !*text)
 		return REFUSE("expected '=' and a value after %s", domain.name);
-	if (script_value(script, cue, value.name))
+	if (script_value(script, statement, value.name))
 		return REFUSE("expected %s only once", domain.name);
-	if (cue->kind == CUE_SEND && text_same_name(text, "wrong"))
+	if (statement->kind == STATEMENT_SEND && text_same_name(text, "wrong"))
 		value.kind = VALUE_WRONG;
-	else if ((cue->kind == CUE_PACKET || cue->kind == CUE_EVENT) && text_same_name(text, "any"))
+	else if ((statement->kind == STATEMENT_PACKET || statement->kind == STATEMENT_EVENT) &&
+		 text_same_name(text, "any"))
 		value.kind = VALUE_ANY;
-	else if (read_given(cue, &domain, text, &value, err))
+	else if (read_given(statement, &domain, text, &value, err))
 		return -1;
 	*LIST_ADD(script->values) = value;
 	if (memory_require(err))
 		return -1;
-	cue->value_count++;
+	statement->value_count++;
 	return 0;
 }
 
-static bool has_timer(const struct cue *cue)
+static bool has_timer(const struct statement *statement)
 {
-	if (cue->kind == CUE_PACKET)
-		return cue->message == CM_REQ || cue->message == CM_REP || cue->message == CM_DREQ;
-	return cue->event == EVENT_UNREACHABLE || cue->event == EVENT_DISCONNECTED ||
-	       cue->event == EVENT_TIMEWAIT_EXIT;
+	if (statement->kind == STATEMENT_PACKET)
+		return statement->message == CM_REQ || statement->message == CM_REP ||
+		       statement->message == CM_DREQ;
+	return statement->event == EVENT_UNREACHABLE || statement->event == EVENT_DISCONNECTED ||
+	       statement->event == EVENT_TIMEWAIT_EXIT;
 }
 
-static int read_word(struct script *script, struct cue *cue, char *word, struct error *err)
+static int read_word(struct script *script, struct statement *statement, char *word,
+		     struct error *err)
 {
 	const char *name = strsep(&word, "=");
 
-	if (cue->kind == CUE_WATCH && word && text_same_name(name, "until"))
-		return script_read_event(word, &cue->event, err);
-	if (cue->kind == CUE_SILENCE || cue->kind == CUE_WAIT || cue->kind == CUE_WATCH)
+	if (statement->kind == STATEMENT_WATCH && word && text_same_name(name, "until"))
+		return script_read_event(word, &statement->event, err);
+	if (statement->kind == STATEMENT_SILENCE || statement->kind == STATEMENT_WAIT ||
+	    statement->kind == STATEMENT_WATCH)
 		return REFUSE("expected %s after the time, not '%.40s'",
-			      cue->kind == CUE_WATCH ? "only until=EVENT" : "nothing", name);
-	if (cue->kind == CUE_CALL && !word && text_same_name(name, "fails")) {
-		cue->fails = true;
+			      statement->kind == STATEMENT_WATCH ? "only until=EVENT" : "nothing",
+			      name);
+	if (statement->kind == STATEMENT_CALL && !word && text_same_name(name, "fails")) {
+		statement->fails = true;
 		return 0;
 	}
 	if (!text_same_name(name, "after"))
-		return read_value(script, cue, name, word, err);
-	if (cue->kind == CUE_SEND || cue->kind == CUE_CALL)
+		return read_value(script, statement, name, word, err);
+	if (statement->kind == STATEMENT_SEND || statement->kind == STATEMENT_CALL)
 		return REFUSE("expected no after= here: to do it later, put a 'wait' before it");
 	if (!word)
 		return REFUSE("expected '=' and a time after 'after'");
-	if (!has_timer(cue))
+	if (!has_timer(statement))
 		return REFUSE(
 			"expected no after= here: timers resend a REQ, REP or DREQ, and bring "
 			"UNREACHABLE, DISCONNECTED and TIMEWAIT_EXIT");
-	return script_read_time(word, &cue->time, err);
+	return script_read_time(word, &statement->time, err);
 }
 
-int script_read_values(struct script *script, struct cue *cue, char *words, struct error *err)
+int script_read_values(struct script *script, struct statement *statement, char *words,
+		       struct error *err)
 {
-	cue->first_value = script->values.count;
+	statement->first_value = script->values.count;
 	for (char *word; (word = strsep(&words, " "));)
-		if (*word && read_word(script, cue, word, err))
+		if (*word && read_word(script, statement, word, err))
 			return -1;
 	return 0;
 }

@@ -10,7 +10,7 @@
 #include "server/validation.h"
 
 /* It lasts as long as the process, since a call may never return. */
-struct relay {
+struct agent_proxy {
 	/* The caller sets these. */
 	const struct server_settings *settings;
 	const char *client; /* for the log */
@@ -18,16 +18,17 @@ struct relay {
 	bool shares_traces; /* or else only the first line of each of the kernel's reports */
 
 	struct control *control; /* NULL until it is open */
-	struct puppet_setup puppet;
+	struct agent_setup agent;
 	struct qpn_range qpns;
-	ev_io notices;
+	ev_io replies;
 	unsigned int refusals_logged;
 	bool kernel_failed;
 };
 
-int relay_open(struct relay *relay, const struct plan *plan, const struct place *place,
-	       const struct validation *peer, struct error *err);
+int agent_proxy_open(struct agent_proxy *proxy, const struct plan *plan,
+		     const struct local_port *local_port, const struct validation *peer,
+		     struct error *err);
 /* False if the message has no place in packet scenarios, or the puppet is too far behind. */
-bool relay_take(struct relay *relay, const struct message *message);
+bool agent_proxy_take(struct agent_proxy *proxy, const struct message *message);
 
 #endif

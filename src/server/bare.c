@@ -10,7 +10,7 @@ struct bare {
 	const struct bare_request *request;
 	struct ev_loop *loop;
 	struct signals signals;
-	struct errand errand;
+	struct async_call async_call;
 	struct process_share share;
 	struct end end;
 	struct tally tally;
@@ -30,7 +30,7 @@ static void stop(struct bare *bare, enum stopper why)
 	if (bare->end.stopping)
 		return;
 	bare->tally.result->stopped = why;
-	if (bare->end.stage == END_UNUSED)
+	if (bare->end.state == END_UNUSED)
 		ev_break(bare->loop, EVBREAK_ALL);
 	else
 		end_order(&bare->end, ORDER_STOP, 0);
@@ -101,30 +101,30 @@ static void on_finished(struct end *end, uint32_t slot)
 {
 	struct bare *bare = end->setup.owner;
 	const struct run_sinks *sinks = &bare->request->sinks;
-	struct row row = { .round = 1,
-			   .client = "",
-			   .peer = "",
-			   .over_tcp = bare->tally.over_tcp,
-			   .ports[ROLE_SERVER] = { end->resent, &bare->attributed } };
+	struct conn_result conn = { .round = 1,
+				    .client = "",
+				    .peer = "",
+				    .over_tcp = bare->tally.over_tcp,
+				    .ports[ROLE_SERVER] = { end->resent, &bare->attributed } };
 
 	if (!bare->tally.began_ns)
 		begin(bare);
-	end_take(end, slot, &row.end[ROLE_SERVER]);
-	record_rebase(&row.end[ROLE_SERVER], bare->tally.began_ns, 0);
-	row.zero_unix_us = bare->tally.result->began_unix_us;
-	row.zero_uptime_us[ROLE_SERVER] = bare->tally.began_ns / US;
-	row.number = row.end[ROLE_SERVER].half.attempt + 1;
-	row_join(&row, &bare->request->plan);
-	tally_add(&bare->tally, NULL, &row);
-	if (sinks->row)
-		sinks->row(sinks->context, &row);
+	end_take(end, slot, &conn.end[ROLE_SERVER]);
+	end_record_rebase(&conn.end[ROLE_SERVER], bare->tally.began_ns, 0);
+	conn.zero_unix_us = bare->tally.result->began_unix_us;
+	conn.zero_uptime_us[ROLE_SERVER] = bare->tally.began_ns / US;
+	conn.number = conn.end[ROLE_SERVER].record.attempt + 1;
+	conn_result_join(&conn, &bare->request->plan);
+	tally_add(&bare->tally, NULL, &conn);
+	if (sinks->conn)
+		sinks->conn(sinks->context, &conn);
 }
 
 /* A userspace CM goes with its process, but a client whose DREP was lost has yet to ask again. */
 static bool stays_for_repeats(struct bare *bare)
 {
 	if (bare->hurried || bare->end.failed ||
-	    system_now_ns() >= ledger_repeats_until_ns(&bare->end.ledger))
+	    system_now_ns() >= mad_counts_repeats_until_ns(&bare->end.counts))
 		return false;
 	if (!bare->staying)
 		sinks_note(&bare->request->sinks,
@@ -146,11 +146,11 @@ static void on_changed(struct end *end)
 		stop(bare, NOT_STOPPED);
 	else if (result->failed >= result->plan.max_failures)
 		stop(bare, STOPPED_BY_FAILURES);
-	if (!end->stopping && end->stage != END_CLOSED)
+	if (!end->stopping && end->state != END_CLOSED)
 		return;
 	if (end_settled(end) && bare->tally.began_ns && isnan(result->seconds.total))
 		seconds_add(&result->seconds.total, system_now_ns() - bare->tally.began_ns);
-	if (end->stage == END_CLOSED)
+	if (end->state == END_CLOSED)
 		ev_break(bare->loop, EVBREAK_ALL);
 	else if (end_settled(end) && !stays_for_repeats(bare))
 		end_close(end);
@@ -159,25 +159,25 @@ static void on_changed(struct end *end)
 static void on_surveyed(void *owner, void *data, const struct error *err)
 {
 	static const struct end_handlers handlers = { on_finished, on_changed };
-	const struct survey *survey = data;
+	const struct preflight *preflight = data;
 	struct bare *bare = owner;
 	const struct bare_request *request = bare->request;
 
-	if (survey && request->sinks.findings)
-		request->sinks.findings(request->sinks.context, ROLE_SERVER, &survey->place.device,
-					&survey->findings);
-	bare->refused = !survey || survey->refused;
+	if (preflight && request->sinks.findings)
+		request->sinks.findings(request->sinks.context, ROLE_SERVER,
+					&preflight->local_port.device, &preflight->findings);
+	bare->refused = !preflight || preflight->refused;
 	if (bare->refused) {
-		bare->err = survey ? survey->err : *err;
+		bare->err = preflight ? preflight->err : *err;
 		ev_break(bare->loop, EVBREAK_ALL);
 		return;
 	}
-	bare->tally.over_tcp = !survey->place.device.has_cm_timers;
+	bare->tally.over_tcp = !preflight->local_port.device.has_cm_timers;
 	end_open(&bare->end, &(struct end_setup){ .loop = bare->loop,
 						  .plan = &request->plan,
 						  .role = ROLE_SERVER,
-						  .device = survey->place.device,
-						  .local = survey->place.address,
+						  .device = preflight->local_port.device,
+						  .local = preflight->local_port.address,
 						  .ports = { request->port },
 						  .listeners = 1,
 						  .token = system_random(),
@@ -212,11 +212,11 @@ static struct result *conclude(struct bare *bare, struct error *err)
 
 struct result *server_bare(const struct bare_request *request, struct error *err)
 {
-	static const struct errand_kind kind = { SURVEY_NAME, sizeof(struct survey), survey_work,
-						 on_surveyed };
+	static const struct async_call_kind kind = { PREFLIGHT_NAME, sizeof(struct preflight),
+						     preflight_run, on_surveyed };
 	/* Static, since a worker that is stuck goes on using it. */
 	static struct bare bare;
-	const struct survey survey = {
+	const struct preflight preflight = {
 		.plan = request->plan, .role = ROLE_SERVER, .servers = 1, .bind = request->bind
 	};
 	struct result *result;
@@ -228,10 +228,11 @@ struct result *server_bare(const struct bare_request *request, struct error *err
 	bare.loop = signals_open_loop(&bare.signals, on_signal, &bare, err);
 	if (!bare.loop)
 		return NULL;
-	errand_start(&bare.errand, bare.loop, &kind, &survey, request->plan.peer_timeout_ns, &bare);
+	async_call_start(&bare.async_call, bare.loop, &kind, &preflight,
+			 request->plan.peer_timeout_ns, &bare);
 	if (!bare.refused)
 		ev_run(bare.loop, 0);
-	errand_cancel(&bare.errand);
+	async_call_cancel(&bare.async_call);
 	result = conclude(&bare, err);
 	process_share_close(&bare.share);
 	end_free(&bare.end);

@@ -125,7 +125,7 @@ static void relay_log(const struct listener *listener)
 
 	for (ssize_t length;
 	     (length = recv(listener->log_fds[0], line, sizeof(line), MSG_DONTWAIT)) > 0;)
-		spool_say("%.*s", (int)length, line);
+		async_log("%.*s", (int)length, line);
 }
 
 static void on_log(struct ev_loop *loop, ev_io *watcher, int events)

@@ -19,7 +19,7 @@ void server_log(const struct server_settings *settings, const char *format, ...)
 	va_end(args);
 	text_copy(line, sizeof(line), line);
 	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&now, &parts));
-	spool_say("cmstress: %s %s\n", stamp, line);
+	async_log("cmstress: %s %s\n", stamp, line);
 }
 
 void server_log_kernel(const struct server_settings *settings, const char *client,

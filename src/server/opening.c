@@ -12,21 +12,21 @@
 /* Offers an address. The client answers with its own. */
 static void on_surveyed(void *owner, void *data, const struct error *err)
 {
-	const struct survey *survey = data;
+	const struct preflight *preflight = data;
 	struct message message = { .type = MESSAGE_OFFER };
 	struct served *served = owner;
 
-	if (!survey || survey->refused) {
-		served_refuse(served, survey ? &survey->err : err);
+	if (!preflight || preflight->refused) {
+		served_refuse(served, preflight ? &preflight->err : err);
 		return;
 	}
-	served->place = survey->place;
+	served->local_port = preflight->local_port;
 	served->sent_offer = true;
 	served->control.heard_ns = system_now_ns();
-	served->control.silence_ns = survey->plan.peer_timeout_ns;
-	message.offer.findings = survey->findings;
-	if (survey->located)
-		message.offer.device = survey->place.device;
+	served->control.silence_ns = preflight->plan.peer_timeout_ns;
+	message.offer.findings = preflight->findings;
+	if (preflight->located)
+		message.offer.device = preflight->local_port.device;
 	else
 		system_describe(&message.offer.device);
 	if (served->hello.dry)
@@ -37,15 +37,15 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 
 void opening_take_hello(struct served *served, const struct hello *hello)
 {
-	static const struct errand_kind kind = { SURVEY_NAME, sizeof(struct survey), survey_work,
-						 on_surveyed };
-	struct survey survey = { .plan = hello->plan,
-				 .role = ROLE_SERVER,
-				 .servers = 1,
-				 .bind = served->settings->bind,
-				 .client_rails = hello->rails,
-				 .bind_is_clients = served->is_local,
-				 .thorough = hello->dry };
+	static const struct async_call_kind kind = { PREFLIGHT_NAME, sizeof(struct preflight),
+						     preflight_run, on_surveyed };
+	struct preflight preflight = { .plan = hello->plan,
+				       .role = ROLE_SERVER,
+				       .servers = 1,
+				       .bind = served->settings->bind,
+				       .client_rails = hello->rails,
+				       .bind_is_clients = served->is_local,
+				       .thorough = hello->dry };
 
 	/* The proof of address brings the run's first REQ, and the kernel warns of some things once. */
 	served->share.kernel_reader = kernel_reader_open();
@@ -53,30 +53,31 @@ void opening_take_hello(struct served *served, const struct hello *hello)
 	served->has_hello = served->control.beats = true;
 	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&hello->plan);
 	if (hello->plan.addressing == ADDRESSING_GID)
-		address_read_gid(hello->rdma_addr.text, 0, &survey.asked);
+		address_read_gid(hello->rdma_addr.text, 0, &preflight.asked);
 	else
-		address_read(hello->rdma_addr.text, &survey.asked);
-	survey.dialed = served_address(served->control.fd, ROLE_SERVER);
-	errand_start(&served->errand, served->loop, &kind, &survey, hello->plan.peer_timeout_ns,
-		     served);
+		address_read(hello->rdma_addr.text, &preflight.asked);
+	preflight.dialed = served_address(served->control.fd, ROLE_SERVER);
+	async_call_start(&served->async_call, served->loop, &kind, &preflight,
+			 hello->plan.peer_timeout_ns, served);
 }
 
-static void open_relay(struct served *served)
+static void open_agent_proxy(struct served *served)
 {
-	struct relay *relay = &served->relay;
+	struct agent_proxy *proxy = &served->proxy;
 	struct error err;
 
-	relay->settings = served->settings;
-	relay->client = served->client.text;
-	relay->kernel_reader = served->share.kernel_reader;
-	relay->shares_traces = served_shares_traces(served);
-	if (relay_open(relay, &served->hello.plan, &served->place, &served->validation, &err)) {
+	proxy->settings = served->settings;
+	proxy->client = served->client.text;
+	proxy->kernel_reader = served->share.kernel_reader;
+	proxy->shares_traces = served_shares_traces(served);
+	if (agent_proxy_open(proxy, &served->hello.plan, &served->local_port, &served->validation,
+			     &err)) {
 		served_refuse(served, &err);
 		return;
 	}
 	control_send(&served->control, &(struct message){ .type = MESSAGE_READY });
 	server_log(served->settings, "%s: packet scenarios on %s", served->client.text,
-		   served->place.device.address);
+		   served->local_port.device.address);
 }
 
 static void open_run(struct served *served)
@@ -91,7 +92,7 @@ static void open_run(struct served *served)
 		error_set(&err, STATUS_CANNOT_RUN, "out of memory");
 		served_refuse(served, &err);
 	} else if (fault_drops_any(&plan->faults) && !plan_has_own_cm(plan) &&
-		   address_same_host(&served->validation.address, &served->place.address)) {
+		   address_same_host(&served->validation.address, &served->local_port.address)) {
 		error_unsupported(
 			&err, "--drop: both ends are on one port, where packets bypass netfilter");
 		served_refuse(served, &err);
@@ -133,7 +134,7 @@ static void on_validated(void *owner, const struct error *err)
 	else if (!served->validation.proved)
 		open_unproved_run(served);
 	else if (served->hello.makes_calls)
-		open_relay(served);
+		open_agent_proxy(served);
 	else
 		open_run(served);
 }
@@ -141,15 +142,16 @@ static void on_validated(void *owner, const struct error *err)
 /* A client with no IPoIB names its GID, and has the listeners take ours unless its CM is its own. */
 static bool read_address(struct served *served, const struct open *open, union address *address)
 {
-	struct place *place = &served->place;
+	struct local_port *local_port = &served->local_port;
 
 	if (!open->is_gid && !open->by_gid)
 		return address_read(open->address.text, address);
-	if (place->device.transport != TRANSPORT_INFINIBAND)
+	if (local_port->device.transport != TRANSPORT_INFINIBAND)
 		return false;
 	if (open->by_gid)
-		place->address = ib_port_use_gid(&place->device);
-	return address_read_gid(open->address.text, place->device.pkey | CM_FULL_MEMBER, address);
+		local_port->address = ib_port_use_gid(&local_port->device);
+	return address_read_gid(open->address.text, local_port->device.pkey | CM_FULL_MEMBER,
+				address);
 }
 
 bool opening_take_address(struct served *served, const struct message *message)
@@ -166,13 +168,13 @@ bool opening_take_address(struct served *served, const struct message *message)
 		return false;
 	server_log(served->settings, "%s: asks to be reached at %s", served->client.text,
 		   address_text(&validation->address, false).text);
-	if (!address_is_gid(&validation->address) && !address_is_gid(&served->place.address) &&
-	    validation->address.any.sa_family != served->place.address.any.sa_family)
+	if (!address_is_gid(&validation->address) && !address_is_gid(&served->local_port.address) &&
+	    validation->address.any.sa_family != served->local_port.address.any.sa_family)
 		return false;
 	/* Those clients are our own processes, and their requests would blur a mesh's counters. */
 	if (served->is_local || served->settings->serves_own_job)
 		open_run(served);
 	else
-		validation_start(validation, &served->hello.plan, &served->place, &source);
+		validation_start(validation, &served->hello.plan, &served->local_port, &source);
 	return true;
 }

@@ -18,7 +18,7 @@
 static void drop_client(struct served *served, const char *why)
 {
 	control_close(&served->control);
-	if (served->sent_last || served->end.stage == END_UNUSED) {
+	if (served->sent_last || served->end.state == END_UNUSED) {
 		ev_break(served->loop, EVBREAK_ALL);
 		return;
 	}
@@ -87,10 +87,10 @@ static bool dispatch(struct served *served, const struct message *message)
 	}
 	if (message->unusable)
 		return false;
-	if (message->type == MESSAGE_CALL && message->call.verb != VERB_PING)
+	if (message->type == MESSAGE_AGENT_REQUEST && message->call.op != AGENT_PING)
 		served->moved_ns = system_now_ns();
-	if (served->relay.control)
-		return relay_take(&served->relay, message);
+	if (served->proxy.control)
+		return agent_proxy_take(&served->proxy, message);
 	if (message->type == MESSAGE_PATH_RESPONSE)
 		return validation_take_response(&served->validation, message->secret);
 	if (message->type == MESSAGE_OPEN)
@@ -140,10 +140,10 @@ static void on_watchdog(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct served *served = watcher->data;
 	const struct plan *plan = &served->hello.plan;
-	const uint64_t usual_ns = served->relay.control ?
+	const uint64_t usual_ns = served->proxy.control ?
 					  USUAL_SCENARIO_WAIT :
 					  wait_attempt_ns(plan, wait_planned_timers(plan),
-							  served->place.device.ack_delay);
+							  served->local_port.device.ack_delay);
 	struct error err;
 
 	if (end_count(&served->end, CONN_SET(CONN_DATA)))
@@ -154,9 +154,9 @@ static void on_watchdog(struct ev_loop *loop, ev_timer *watcher, int events)
 	     !limits_check_standstill(served->settings, served->moved_ns, usual_ns, &err)))
 		return;
 	ev_timer_stop(loop, watcher);
-	if (served->end.stage == END_UNUSED) {
+	if (served->end.state == END_UNUSED) {
 		validation_cancel(&served->validation);
-		errand_cancel(&served->errand);
+		async_call_cancel(&served->async_call);
 		served_refuse(served, &err);
 		return;
 	}
@@ -191,13 +191,13 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 	}
 	ev_run(served->loop, 0);
 	control_close(&served->control);
-	errand_cancel(&served->errand);
+	async_call_cancel(&served->async_call);
 	validation_cancel(&served->validation);
 	process_share_close(&served->share);
-	spool_wait(stderr, 0, LOG_PATIENCE);
+	async_writer_wait(stderr, 0, LOG_PATIENCE);
 	/* The kernel destroys the ids that the puppet has left. */
-	if (served->relay.control)
-		_exit(served->relay.kernel_failed ? STATUS_FAILED : STATUS_PASSED);
+	if (served->proxy.control)
+		_exit(served->proxy.kernel_failed ? STATUS_FAILED : STATUS_PASSED);
 	if (served->end.stuck)
 		_exit(STATUS_FAILED);
 	end_free(&served->end);
@@ -215,7 +215,7 @@ int server_run(int fd, const struct hello *hello, const struct server_settings *
 		server_log(settings, "%s", err.text);
 		if (!served)
 			control_plead_no_memory(fd);
-		spool_wait(stderr, 0, LOG_PATIENCE);
+		async_writer_wait(stderr, 0, LOG_PATIENCE);
 		free(served);
 		return status;
 	}

@@ -35,17 +35,17 @@ void served_refuse(struct served *served, const struct error *err)
 
 void served_send_record(struct served *served, uint32_t slot)
 {
-	struct record record;
+	struct end_record end_record;
 
-	end_take(&served->end, slot, &record);
+	end_take(&served->end, slot, &end_record);
 	served->held[slot] = false;
-	served->attempts += !!(record.half.flags & HALF_PRESENT);
-	served->failed += record.half.outcome != OUTCOME_OK;
+	served->attempts += !!(end_record.record.flags & RECORD_PRESENT);
+	served->failed += end_record.record.outcome != OUTCOME_OK;
 	/* That delay was ours, and no fault of the plan's. */
 	if (served->ready.unproved)
-		record.half.faults &= (uint16_t) ~(1U << (FAULT_DELAY + DELAY_ACCEPT));
-	record_rebase(&record, served->epoch_ns, 0);
-	control_add_record(&served->control, &record, served->end.resent);
+		end_record.record.faults &= (uint16_t) ~(1U << (FAULT_DELAY + DELAY_ACCEPT));
+	end_record_rebase(&end_record, served->epoch_ns, 0);
+	control_add_record(&served->control, &end_record, served->end.resent);
 }
 
 static void on_finished(struct end *end, uint32_t slot)
@@ -56,7 +56,7 @@ static void on_finished(struct end *end, uint32_t slot)
 		served->hello.plan.trace || plan_has_own_cm(&served->hello.plan);
 
 	served->held[slot] = true;
-	if (!counts_repeats || served->client_done[slot] > attempt || end->stage != END_READY)
+	if (!counts_repeats || served->client_done[slot] > attempt || end->state != END_READY)
 		served_send_record(served, slot);
 	else
 		control_add_done(&served->control, slot, attempt);
@@ -74,8 +74,8 @@ static void send_ready(struct served *served)
 	control_send(&served->control, &(struct message){ .type = MESSAGE_READY, .ready = *ready });
 	server_log(served->settings, "%s: run of %" PRIu64 " connections on %s (%s:%" PRIu64 ")",
 		   served->client.text, served->hello.plan.connections,
-		   served->place.device.address, served->place.device.name,
-		   served->place.device.port);
+		   served->local_port.device.address, served->local_port.device.name,
+		   served->local_port.device.port);
 }
 
 void served_send_stopping(struct served *served, const char *why, bool at_once)
@@ -133,18 +133,18 @@ void served_on_changed(struct end *end)
 {
 	struct served *served = end->setup.owner;
 
-	if (end->stage == END_READY && !served->sent_ready)
+	if (end->state == END_READY && !served->sent_ready)
 		send_ready(served);
 	if (end->failed && served->sent_ready)
 		served_send_stopping(served, end->err.text, true);
 	for (uint32_t slot = 0;
-	     end->stage == END_CLOSED && end->was_ready && slot < plan_slots(&served->hello.plan);
+	     end->state == END_CLOSED && end->was_ready && slot < plan_slots(&served->hello.plan);
 	     slot++)
 		if (served->held[slot])
 			served_send_record(served, slot);
 	control_flush(&served->control);
 	send_overdue(served);
-	if (end->stage == END_CLOSED) {
+	if (end->state == END_CLOSED) {
 		if (served->sent_ready || !end->failed)
 			send_summary(served);
 		else
@@ -176,14 +176,14 @@ union address served_address(int fd, enum role whose)
 void served_open_end(struct served *served)
 {
 	const struct validation *validation = &served->validation;
-	const struct place *place = &served->place;
+	const struct local_port *local_port = &served->local_port;
 	static const struct end_handlers handlers = { on_finished, served_on_changed };
 	const struct end_setup setup = {
 		.loop = served->loop,
 		.plan = &served->hello.plan,
 		.role = ROLE_SERVER,
-		.device = place->device,
-		.local = place->address,
+		.device = local_port->device,
+		.local = local_port->address,
 		.peer = validation->address,
 		.target = { validation->lid,
 			    validation->gid.text[0] ? validation->gid.text : NULL },

@@ -14,13 +14,13 @@ struct served {
 	struct control control;
 	ev_timer farewell, watchdog;
 	struct hello hello;
-	struct place place;
-	struct errand errand;
+	struct local_port local_port;
+	struct async_call async_call;
 	struct validation validation;
 	struct ready ready;
 	struct process_share share;
 	struct end end;
-	struct relay relay; /* in its place, for packet scenarios */
+	struct agent_proxy proxy; /* in its place, for packet scenarios */
 	struct words client;
 
 	/* If repeats are counted, a record waits for the client, since a late DREQ still belongs in it. */

@@ -49,12 +49,13 @@ static void on_served(void *owner, void *data, const struct error *err)
 }
 
 static void start_challenge(struct validation *validation, const struct plan *plan,
-			    const struct place *place)
+			    const struct local_port *local_port)
 {
-	static const struct errand_kind kind = { PATH_CHALLENGE_NAME, sizeof(struct path_challenge),
-						 path_challenge_serve, on_served };
+	static const struct async_call_kind kind = { PATH_CHALLENGE_NAME,
+						     sizeof(struct path_challenge),
+						     path_challenge_serve, on_served };
 	struct path_challenge challenge = { .plan = *plan,
-					    .place = *place,
+					    .local_port = *local_port,
 					    .peer = validation->address,
 					    .gid = validation->gid,
 					    .secret = system_random() | 1 };
@@ -72,8 +73,8 @@ static void start_challenge(struct validation *validation, const struct plan *pl
 	ev_io_init(&validation->port, on_port, pair[0], EV_READ);
 	validation->port.data = validation;
 	ev_io_start(validation->control->loop, &validation->port);
-	errand_start(&validation->errand, validation->control->loop, &kind, &challenge,
-		     path_challenge_patience_ns(plan) + 2 * plan->peer_timeout_ns, validation);
+	async_call_start(&validation->async_call, validation->control->loop, &kind, &challenge,
+			 path_challenge_patience_ns(plan) + 2 * plan->peer_timeout_ns, validation);
 }
 
 static bool needs_challenge(const struct validation *validation, const struct plan *plan,
@@ -89,19 +90,20 @@ static bool needs_challenge(const struct validation *validation, const struct pl
 }
 
 void validation_start(struct validation *validation, const struct plan *plan,
-		      const struct place *place, const union address *source)
+		      const struct local_port *local_port, const union address *source)
 {
 	uint8_t gid[CM_GID_BYTES];
 
-	if (place->device.transport == TRANSPORT_ROCE) {
+	if (local_port->device.transport == TRANSPORT_ROCE) {
 		address_to_gid(&validation->address, gid);
 		inet_ntop(AF_INET6, gid, validation->gid.text, sizeof(validation->gid.text));
 	}
-	validation->proved = !needs_challenge(validation, plan, place->device.transport, source);
+	validation->proved =
+		!needs_challenge(validation, plan, local_port->device.transport, source);
 	if (validation->proved)
 		validation->done(validation->owner, NULL);
 	else
-		start_challenge(validation, plan, place);
+		start_challenge(validation, plan, local_port);
 }
 
 bool validation_take_response(struct validation *validation, uint64_t secret)
@@ -127,5 +129,5 @@ void validation_explain(const struct validation *validation, struct error *err)
 void validation_cancel(struct validation *validation)
 {
 	end_challenge(validation);
-	errand_cancel(&validation->errand);
+	async_call_cancel(&validation->async_call);
 }

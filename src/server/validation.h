@@ -21,7 +21,7 @@ struct validation {
 	uint16_t lid; /* the same, on InfiniBand */
 	uint64_t answers; /* REJs that were sent with the secret */
 
-	struct errand errand;
+	struct async_call async_call;
 	ev_io port; /* active until the client has responded */
 	uint64_t secret;
 	bool challenged;
@@ -29,7 +29,7 @@ struct validation {
 
 /* @source is where the control connection comes from. It may be done before this returns. */
 void validation_start(struct validation *validation, const struct plan *plan,
-		      const struct place *place, const union address *source);
+		      const struct local_port *local_port, const union address *source);
 /* False if no challenge awaits a response. */
 bool validation_take_response(struct validation *validation, uint64_t secret);
 /* Why an address is not proved, for the client and the log. */

@@ -45,10 +45,11 @@ static expectation_list read_lines(const gate_lines *lines, const struct plan *p
 {
 	expectation_list list = { 0 };
 
-	EACH(statement, *lines)
-		add_gates(&list,
-			  scenario_resolve_times(statement_rest(statement), plan->cm_timeout).text,
-			  statement->line);
+	EACH(source_line, *lines)
+		add_gates(
+			&list,
+			scenario_resolve_times(statement_rest(source_line), plan->cm_timeout).text,
+			source_line->line);
 	return list;
 }
 

@@ -10,16 +10,16 @@ static void put_gates(FILE *out, const char *label, const gate_lines *lines)
 	if (!lines->count)
 		return;
 	fprintf(out, "    %-7s", label);
-	EACH(statement, *lines)
-		fprintf(out, " %s", statement_rest(statement));
+	EACH(source_line, *lines)
+		fprintf(out, " %s", statement_rest(source_line));
 	fputc('\n', out);
 }
 
 static void put_details(FILE *out, const struct scenario *scenario)
 {
 	if (scenario->kind == SCENARIO_PACKET) {
-		EACH(statement, scenario->statements)
-			fprintf(out, "    %s\n", statement->text);
+		EACH(source_line, scenario->source_lines)
+			fprintf(out, "    %s\n", source_line->text);
 		return;
 	}
 	EACH(run, scenario->plan->runs) {

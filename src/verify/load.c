@@ -140,7 +140,7 @@ static int add_file(scenario_list *list, const char *path, struct error *err)
 }
 
 /* Each stage has the hosts to itself, and runs as a batch. */
-static uint64_t stage_of(const struct scenario *scenario)
+static uint64_t order_of(const struct scenario *scenario)
 {
 	if (scenario->kind == SCENARIO_PACKET)
 		return 2;
@@ -149,8 +149,8 @@ static uint64_t stage_of(const struct scenario *scenario)
 
 static bool runs_before(const struct scenario *a, const struct scenario *b)
 {
-	if (stage_of(a) != stage_of(b))
-		return stage_of(a) < stage_of(b);
+	if (order_of(a) != order_of(b))
+		return order_of(a) < order_of(b);
 	if (a->built_in != b->built_in)
 		return a->built_in;
 	return a->order < b->order;
@@ -161,11 +161,11 @@ static void put_in_order(scenario_list *list)
 {
 	for (size_t i = 1; i < list->count; i++) {
 		struct scenario *scenario = list->items[i];
-		size_t place = i;
+		size_t at = i;
 
-		for (; place && runs_before(scenario, list->items[place - 1]); place--)
-			list->items[place] = list->items[place - 1];
-		list->items[place] = scenario;
+		for (; at && runs_before(scenario, list->items[at - 1]); at--)
+			list->items[at] = list->items[at - 1];
+		list->items[at] = scenario;
 	}
 }
 

@@ -81,8 +81,8 @@ static int write_script(struct reading *reading, struct error *err)
 	for (size_t i = 0; i < count; i++)
 		if (script_add(&reading->script, i + 1, lines[i], err))
 			return -1;
-	EACH(cue, reading->script.cues)
-		cue->may_not_come = cue->kind == CUE_WATCH;
+	EACH(statement, reading->script.statements)
+		statement->may_not_come = statement->kind == STATEMENT_WATCH;
 	return 0;
 }
 
@@ -92,22 +92,22 @@ struct sighting {
 	uint64_t first_ns, last_ns, packets, ended_ns, watched_until_ns, destroy_ns;
 };
 
-static struct sighting sight(const struct reading *reading, const struct talk *talk)
+static struct sighting sight(const struct reading *reading, const struct script_run *run)
 {
 	static const enum cm_message messages[] = { CM_REP, CM_DREQ, CM_DREP };
 	static const enum conn_event_type ends[] = { EVENT_UNREACHABLE, EVENT_DISCONNECTED,
 						     EVENT_TIMEWAIT_EXIT };
-	const enum verb verb = reading->timer == TIMER_REP ? VERB_ACCEPT : VERB_DISCONNECT;
+	const enum agent_op op = reading->timer == TIMER_REP ? AGENT_ACCEPT : AGENT_DISCONNECT;
 	struct sighting seen = { .destroy_ns = UNSET };
 
-	EACH(entry, talk->entries) {
-		if (entry->kind == ENTRY_CALL && entry->verb == verb)
+	EACH(entry, run->entries) {
+		if (entry->kind == ENTRY_CALL && entry->op == op)
 			seen.called_ns = entry->at_ns;
-		if (entry->kind == ENTRY_CALL && entry->verb == VERB_DESTROY && !entry->open) {
+		if (entry->kind == ENTRY_CALL && entry->op == AGENT_DESTROY && !entry->open) {
 			seen.watched_until_ns = entry->at_ns;
-			seen.destroy_ns = entry->notice.took_us * US;
+			seen.destroy_ns = entry->reply.took_us * US;
 		}
-		if (entry->kind == ENTRY_EVENT && entry->notice.event == ends[reading->timer])
+		if (entry->kind == ENTRY_EVENT && entry->reply.event == ends[reading->timer])
 			seen.ended_ns = entry->at_ns;
 		if (entry->kind != ENTRY_HEARD || entry->mad.message != messages[reading->timer])
 			continue;
@@ -123,18 +123,18 @@ static struct sighting sight(const struct reading *reading, const struct talk *t
 	 text_append((reading)->remark.text, sizeof((reading)->remark.text), __VA_ARGS__))
 
 /* A time beyond its bound shows a fault, unless lag can account for the excess. */
-static void judge_excess(struct reading *reading, const struct talk *talk, uint64_t excess_ns,
+static void judge_excess(struct reading *reading, const struct script_run *run, uint64_t excess_ns,
 			 struct words what)
 {
-	if (excess_ns > talk->lag_ns)
+	if (excess_ns > run->lag_ns)
 		REMARK(reading, READING_DIFFERS, "%s, which is late", what.text);
 	else
 		REMARK(reading, READING_SPOILT, "%s, but a host was %s behind", what.text,
-		       units_ns(talk->lag_ns).text);
+		       units_ns(run->lag_ns).text);
 }
 
 /* Early counts from before the call, so that no delay of ours can cause it. */
-static void judge_times(struct reading *reading, const struct talk *talk,
+static void judge_times(struct reading *reading, const struct script_run *run,
 			const struct sighting *seen)
 {
 	const uint64_t nominal_ns = cm_kernel_ns(reading->exponent);
@@ -145,7 +145,7 @@ static void judge_times(struct reading *reading, const struct talk *talk,
 	const uint64_t took_ns = last_ring_ns - min_u64(last_ring_ns, seen->first_ns);
 	/* A timer cannot be shorter than two ticks of the slowest kernel clock. */
 	const uint64_t floor_ns = max_u64(nominal_ns, CM_EARLY_TOLERANCE);
-	const uint64_t latest_ns = talk_latest_ns(rings * (floor_ns + CM_EARLY_TOLERANCE));
+	const uint64_t latest_ns = script_latest_ns(rings * (floor_ns + CM_EARLY_TOLERANCE));
 	const uint64_t waited_ns =
 		seen->watched_until_ns - min_u64(seen->watched_until_ns, seen->last_ns);
 	struct words ran_out;
@@ -157,22 +157,22 @@ static void judge_times(struct reading *reading, const struct talk *talk,
 			     seen->called_ns + rings * nominal_ns)
 		REMARK(reading, READING_DIFFERS, "%s, which is early", ran_out.text);
 	else if (rings && took_ns > latest_ns)
-		judge_excess(reading, talk, took_ns - latest_ns, ran_out);
-	else if (!reading->ran_out && waited_ns > talk_latest_ns(floor_ns))
-		judge_excess(reading, talk, waited_ns - talk_latest_ns(floor_ns),
+		judge_excess(reading, run, took_ns - latest_ns, ran_out);
+	else if (!reading->ran_out && waited_ns > script_latest_ns(floor_ns))
+		judge_excess(reading, run, waited_ns - script_latest_ns(floor_ns),
 			     words_format("had not run out after %s", units_ns(waited_ns).text));
-	else if (talk_latest_ns(took_ns) < rings * nominal_ns)
+	else if (script_latest_ns(took_ns) < rings * nominal_ns)
 		REMARK(reading, READING_SPOILT, "%s, but its start was seen %s late", ran_out.text,
 		       units_ns(seen->first_ns - seen->called_ns).text);
 }
 
 /* Lag cannot change a count of resends, so this is judged even where the times cannot be. */
-static bool judge_counts(struct reading *reading, const struct talk *talk)
+static bool judge_counts(struct reading *reading, const struct script_run *run)
 {
 	const bool too_few = reading->ran_out && reading->resends < reading->retries;
 
 	if (reading->timer != TIMER_TIMEWAIT && (too_few || reading->resends > reading->retries))
-		REMARK(reading, too_few && talk->overran ? READING_SPOILT : READING_DIFFERS,
+		REMARK(reading, too_few && run->overran ? READING_SPOILT : READING_DIFFERS,
 		       "was resent %" PRIu64 " times, not %" PRIu64, reading->resends,
 		       reading->retries);
 	else if (reading->destroy_ns > LONGEST_DESTROY)
@@ -181,58 +181,58 @@ static bool judge_counts(struct reading *reading, const struct talk *talk)
 	return reading->state == READING_AS_PREDICTED;
 }
 
-static void judge(struct reading *reading, const struct talk *talk)
+static void judge(struct reading *reading, const struct script_run *run)
 {
-	const struct sighting seen = sight(reading, talk);
-	const struct words excuse = talk_lag_excuse(talk);
+	const struct sighting seen = sight(reading, run);
+	const struct words excuse = script_run_lag_excuse(run);
 
 	reading->state = READING_AS_PREDICTED;
 	reading->remark.text[0] = '\0';
 	reading->length_ns = reading->resends = UNSET;
 	reading->destroy_ns = seen.destroy_ns;
 	reading->ran_out = seen.ended_ns;
-	if (talk->verdict == TALK_CANNOT_RUN) {
-		REMARK(reading, READING_NOT_MADE, "cannot be measured: %s", talk->observed);
-	} else if (talk->verdict != TALK_PASSED) {
+	if (run->verdict == SCRIPT_CANNOT_RUN) {
+		REMARK(reading, READING_NOT_MADE, "cannot be measured: %s", run->observed);
+	} else if (run->verdict != SCRIPT_PASSED) {
 		REMARK(reading, excuse.text[0] ? READING_SPOILT : READING_DIFFERS,
-		       "went wrong: expected %s, observed %s%s%s", talk->expected, talk->observed,
+		       "went wrong: expected %s, observed %s%s%s", run->expected, run->observed,
 		       excuse.text[0] ? "; but " : "", excuse.text);
 	} else if (!seen.packets) {
 		REMARK(reading, READING_DIFFERS, "never began: no packet came");
 	} else {
 		reading->resends = seen.packets - 1;
-		if (judge_counts(reading, talk))
-			judge_times(reading, talk, &seen);
+		if (judge_counts(reading, run))
+			judge_times(reading, run, &seen);
 	}
 }
 
-static enum sequel on_tried(void *context, const struct act *act)
+static enum next_try on_tried(void *context, const struct job *job)
 {
-	struct survey_of_timers *survey = context;
-	struct reading *reading = &survey->readings[act - survey->acts];
+	struct timer_readings *timers = context;
+	struct reading *reading = &timers->readings[job - timers->jobs];
 
-	judge(reading, &act->talk);
-	if (reading->remark.text[0] || act->tries > 1)
-		lines_add(&reading->tries, "try %u: %s", act->tries,
+	judge(reading, &job->run);
+	if (reading->remark.text[0] || job->tries > 1)
+		lines_add(&reading->tries, "try %u: %s", job->tries,
 			  reading->remark.text[0] ? reading->remark.text : "was as predicted");
-	return reading->state == READING_SPOILT && act->retries < STAGE_MOST_RETRIES ?
-		       SEQUEL_RETRY :
-		       SEQUEL_NONE;
+	return reading->state == READING_SPOILT && job->retries < RUNNER_MOST_RETRIES ?
+		       NEXT_TRY_RETRY :
+		       NEXT_TRY_NONE;
 }
 
-static void on_logged(void *context, const struct act *act, const struct kernel_log *log)
+static void on_logged(void *context, const struct job *job, const struct kernel_log *log)
 {
-	struct survey_of_timers *survey = context;
+	struct timer_readings *timers = context;
 
-	survey->readings[act - survey->acts].logged |= kernel_log_fails(log);
+	timers->readings[job - timers->jobs].logged |= kernel_log_fails(log);
 }
 
-static int prepare(struct survey_of_timers *survey, uint64_t exponents, struct error *err)
+static int prepare(struct timer_readings *timers, uint64_t exponents, struct error *err)
 {
 	for (uint64_t exponent = 0; exponent <= CM_MAX_EXPONENT; exponent++) {
 		for (enum timer timer = 0; exponents >> exponent & 1 && timer < TIMER_COUNT;
 		     timer++) {
-			struct reading *reading = &survey->readings[survey->count];
+			struct reading *reading = &timers->readings[timers->count];
 
 			*reading = (struct reading){ timer,
 						     exponent,
@@ -240,7 +240,7 @@ static int prepare(struct survey_of_timers *survey, uint64_t exponents, struct e
 						     .length_ns = UNSET,
 						     .resends = UNSET,
 						     .destroy_ns = UNSET };
-			survey->acts[survey->count++].script = &reading->script;
+			timers->jobs[timers->count++].script = &reading->script;
 			if (write_script(reading, err))
 				return -1;
 		}
@@ -248,16 +248,16 @@ static int prepare(struct survey_of_timers *survey, uint64_t exponents, struct e
 	return 0;
 }
 
-static int measure(const struct suite_request *request, struct survey_of_timers *survey,
+static int measure(const struct suite_request *request, struct timer_readings *timers,
 		   struct error *err)
 {
-	struct programme programme = { .acts = survey->acts,
-				       .count = survey->count,
-				       .at_once = CALL_MOST_TALKS,
-				       .tried = on_tried,
-				       .logged = on_logged,
-				       .context = survey,
-				       .testbed = &survey->testbed };
+	struct job_list job_list = { .jobs = timers->jobs,
+				     .count = timers->count,
+				     .at_once = AGENT_MAX_RUNS,
+				     .tried = on_tried,
+				     .logged = on_logged,
+				     .context = timers,
+				     .testbed = &timers->testbed };
 	struct run_request run = request->run;
 	struct outputs outputs;
 	struct error unwritten;
@@ -269,14 +269,14 @@ static int measure(const struct suite_request *request, struct survey_of_timers 
 	if (!request->report->quiet)
 		fprintf(stderr, "cmstress: measuring, for up to %s if all is well\n",
 			units_ns(LONGEST_WATCH).text);
-	survey->testbed.began_unix_us = system_unix_us();
-	survey->testbed.command = request->report->command.text;
-	failed = stage_run(&run, &programme, err);
-	if (failed && !programme.began) {
+	timers->testbed.began_unix_us = system_unix_us();
+	timers->testbed.command = request->report->command.text;
+	failed = script_runner_run(&run, &job_list, err);
+	if (failed && !job_list.began) {
 		outputs_discard(&outputs);
 		return -1;
 	}
-	status = readings_report(outputs.text, survey);
+	status = readings_report(outputs.text, timers);
 	if (outputs_commit(&outputs, failed ? &unwritten : err))
 		return -1;
 	if (failed && status == STATUS_FAILED)
@@ -286,17 +286,17 @@ static int measure(const struct suite_request *request, struct survey_of_timers 
 
 int suite_measure(const struct suite_request *request, uint64_t exponents, struct error *err)
 {
-	struct survey_of_timers *survey = calloc(1, sizeof(*survey));
+	struct timer_readings *timers = calloc(1, sizeof(*timers));
 	int status;
 
-	if (!survey)
+	if (!timers)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	status = prepare(survey, exponents, err) ? -1 : measure(request, survey, err);
-	for (size_t i = 0; i < survey->count; i++) {
-		talk_free(&survey->acts[i].talk);
-		script_free(&survey->readings[i].script);
-		free(survey->readings[i].tries.items);
+	status = prepare(timers, exponents, err) ? -1 : measure(request, timers, err);
+	for (size_t i = 0; i < timers->count; i++) {
+		script_run_free(&timers->jobs[i].run);
+		script_free(&timers->readings[i].script);
+		free(timers->readings[i].tries.items);
 	}
-	free(survey);
+	free(timers);
 	return status;
 }

@@ -5,14 +5,14 @@
 
 #include "client/child_run.h"
 
-struct trifle {
+struct minimal_run {
 	bool is_patient; /* it gives several connections time to open, for a path that seems dead */
 	bool is_last; /* it is the run that a server with --once waits for */
 	uint64_t hold_ns;
 };
 
 /* Returns when it has ended. */
-void trifle_run(const struct run_request *request, const struct trifle *trifle,
-		struct trial *trial);
+void minimal_run_make(const struct run_request *request, const struct minimal_run *minimal,
+		      struct child_run *child);
 
 #endif

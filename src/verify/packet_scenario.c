@@ -14,21 +14,21 @@ struct packet_scenario {
 	const char *fixed_in; /* a release of Linux, or NULL */
 };
 
-struct performance {
+struct scenario_jobs {
 	const struct batch *batch;
-	const struct programme *programme;
+	const struct job_list *job_list;
 };
 
-static int read_statement(struct scenario *scenario, const struct statement *statement,
+static int read_statement(struct scenario *scenario, const struct scenario_line *source_line,
 			  struct error *err)
 {
 	struct packet_scenario *packet = scenario->packet;
-	const char *release = statement_rest(statement);
+	const char *release = statement_rest(source_line);
 
-	if (text_same_name(statement_keyword(statement).text, "instead"))
-		return script_add_deviation(&packet->script, statement_rest(statement), err);
-	if (!text_same_name(statement_keyword(statement).text, "fixed-in"))
-		return script_add(&packet->script, statement->line, statement->text, err);
+	if (text_same_name(statement_keyword(source_line).text, "instead"))
+		return script_add_deviation(&packet->script, statement_rest(source_line), err);
+	if (!text_same_name(statement_keyword(source_line).text, "fixed-in"))
+		return script_add(&packet->script, source_line->line, source_line->text, err);
 	if (!strchr(release, '.') || release[strspn(release, "0123456789.")])
 		return error_set(err, STATUS_USAGE, "expected a release of Linux, such as 5.18");
 	if (packet->fixed_in || !scenario->todo[0])
@@ -45,9 +45,9 @@ int packet_scenario_parse(struct scenario *scenario, struct error *err)
 	scenario->packet = memory_watch(calloc(1, sizeof(*scenario->packet)));
 	if (!scenario->packet)
 		return memory_require(err);
-	EACH(statement, scenario->statements)
-		if (read_statement(scenario, statement, err))
-			return scenario_blame(scenario, statement->line, err);
+	EACH(source_line, scenario->source_lines)
+		if (read_statement(scenario, source_line, err))
+			return scenario_blame(scenario, source_line->line, err);
 	if (script_finish(&scenario->packet->script, &line, err))
 		return scenario_blame(scenario, (unsigned int)line, err);
 	return 0;
@@ -60,110 +60,110 @@ void packet_scenario_free(struct packet_scenario *packet)
 	free(packet);
 }
 
-static void draw_ladder(struct scenario_try *try, const struct talk *talk)
+static void draw_ladder(struct scenario_try *try, const struct script_run *run)
 {
 	uint64_t began_ns = 0;
 
-	EACH(entry, talk->entries) {
+	EACH(entry, run->entries) {
 		const enum role end = entry->kind == ENTRY_SENT ? ROLE_CLIENT : ROLE_SERVER;
-		const bool offends = (size_t)(entry - talk->entries.items) == talk->culprit;
+		const bool offends = (size_t)(entry - run->entries.items) == run->culprit;
 		char text[sizeof(try->ladder.items->text)];
-		struct moment *rung;
+		struct ladder_step *step;
 
-		if (entry->kind == ENTRY_CALL && entry->verb >= VERB_BIND && !offends)
+		if (entry->kind == ENTRY_CALL && entry->op >= AGENT_BIND && !offends)
 			continue;
 		if (!began_ns)
 			began_ns = entry->at_ns;
-		talk_describe(entry, text, sizeof(text));
+		script_describe_entry(entry, text, sizeof(text));
 		if (entry->kind == ENTRY_SENT || entry->kind == ENTRY_HEARD)
-			rung = ladder_add_packet(&try->ladder, entry->at_ns - began_ns, end, text);
+			step = ladder_add_packet(&try->ladder, entry->at_ns - began_ns, end, text);
 		else
-			rung = ladder_add_event(&try->ladder, entry->at_ns - began_ns, end, text);
-		rung->offending = offends;
+			step = ladder_add_event(&try->ladder, entry->at_ns - began_ns, end, text);
+		step->offending = offends;
 	}
 }
 
-static struct scenario_verdict *verdict_of(const struct performance *performance,
-					   const struct act *act)
+static struct scenario_verdict *verdict_of(const struct scenario_jobs *performance,
+					   const struct job *job)
 {
-	return &performance->batch->verdicts[act - performance->programme->acts];
+	return &performance->batch->verdicts[job - performance->job_list->jobs];
 }
 
 static void judge_failure(const struct scenario_verdict *verdict, struct scenario_try *try,
-			  const struct act *act)
+			  const struct job *job)
 {
-	const struct talk *talk = &act->talk;
-	const struct words excuse = talk_lag_excuse(talk);
+	const struct script_run *run = &job->run;
+	const struct words excuse = script_run_lag_excuse(run);
 
-	try_fail(try, (unsigned int)talk->line, "expected %s, observed %s", talk->expected,
-		 talk->observed);
-	if (*verdict_todo(verdict) && talk_deviated(talk)) {
+	try_fail(try, (unsigned int)run->line, "expected %s, observed %s", run->expected,
+		 run->observed);
+	if (*verdict_todo(verdict) && script_run_deviated(run)) {
 		try->state = SCENARIO_DEVIATED;
 	} else if (excuse.text[0]) {
 		try_skip(try, "the hosts were too busy to tell: %s", excuse.text);
-		try->retried = act->retries < STAGE_MOST_RETRIES;
+		try->retried = job->retries < RUNNER_MOST_RETRIES;
 	}
 }
 
-static enum sequel on_tried(void *context, const struct act *act)
+static enum next_try on_tried(void *context, const struct job *job)
 {
-	const struct performance *performance = context;
+	const struct scenario_jobs *performance = context;
 	const struct batch *batch = performance->batch;
-	struct scenario_verdict *verdict = verdict_of(performance, act);
+	struct scenario_verdict *verdict = verdict_of(performance, job);
 	const char *fixed_in = verdict->scenario->packet->fixed_in;
 	const char *kernel = batch->testbed->devices[ROLE_SERVER].kernel;
 	struct scenario_try *try = verdict_add_try(verdict);
-	const struct talk *talk = &act->talk;
+	const struct script_run *run = &job->run;
 
 	verdict->has_the_fix = fixed_in && strverscmp(kernel, fixed_in) >= 0;
-	try->seconds = (double)(talk->ended_ns - talk->began_ns) / 1e9;
-	try->lag_ns = talk->lag_ns;
-	if (talk->verdict == TALK_CANNOT_RUN) {
-		try_skip(try, "it cannot run: %s", talk->observed);
-		return SEQUEL_NONE;
+	try->seconds = (double)(run->ended_ns - run->began_ns) / 1e9;
+	try->lag_ns = run->lag_ns;
+	if (run->verdict == SCRIPT_CANNOT_RUN) {
+		try_skip(try, "it cannot run: %s", run->observed);
+		return NEXT_TRY_NONE;
 	}
-	if (talk->verdict != TALK_PASSED)
-		judge_failure(verdict, try, act);
+	if (run->verdict != SCRIPT_PASSED)
+		judge_failure(verdict, try, job);
 	if (verdict_wants_ladder(verdict))
-		draw_ladder(try, talk);
+		draw_ladder(try, run);
 	if (try->retried)
-		return SEQUEL_RETRY;
-	return try->repeat < batch->repeats ? SEQUEL_REPEAT : SEQUEL_NONE;
+		return NEXT_TRY_RETRY;
+	return try->repeat < batch->repeats ? NEXT_TRY_REPEAT : NEXT_TRY_NONE;
 }
 
-static void on_logged(void *context, const struct act *act, const struct kernel_log *log)
+static void on_logged(void *context, const struct job *job, const struct kernel_log *log)
 {
-	verdict_add_log(verdict_of(context, act), log);
+	verdict_add_log(verdict_of(context, job), log);
 }
 
 /* No verdict is final before the last look at the kernels' logs, so none is printed until then. */
 int packet_scenarios_run(const struct batch *batch, struct error *err)
 {
-	struct act *acts = memory_watch(calloc(batch->count, sizeof(*acts)));
-	struct performance performance = { .batch = batch };
-	struct programme programme = { .acts = acts,
-				       .count = batch->count,
-				       .at_once = AT_ONCE,
-				       .tried = on_tried,
-				       .logged = on_logged,
-				       .context = &performance,
-				       .testbed = batch->testbed };
+	struct job *jobs = memory_watch(calloc(batch->count, sizeof(*jobs)));
+	struct scenario_jobs performance = { .batch = batch };
+	struct job_list job_list = { .jobs = jobs,
+				     .count = batch->count,
+				     .at_once = AT_ONCE,
+				     .tried = on_tried,
+				     .logged = on_logged,
+				     .context = &performance,
+				     .testbed = batch->testbed };
 	int failed;
 
-	if (!acts)
+	if (!jobs)
 		return memory_require(err);
-	performance.programme = &programme;
+	performance.job_list = &job_list;
 	for (size_t i = 0; i < batch->count; i++)
-		acts[i].script = &batch->verdicts[i].scenario->packet->script;
-	failed = stage_run(&batch->request->run, &programme, err);
+		jobs[i].script = &batch->verdicts[i].scenario->packet->script;
+	failed = script_runner_run(&batch->request->run, &job_list, err);
 	for (size_t i = 0; i < batch->count; i++) {
 		struct scenario_verdict *verdict = &batch->verdicts[i];
 
-		if (failed && programme.began && !verdict->tries.count)
+		if (failed && job_list.began && !verdict->tries.count)
 			try_skip(verdict_add_try(verdict), "%s", err->text);
 		verdict_conclude(verdict);
-		talk_free(&acts[i].talk);
+		script_run_free(&jobs[i].run);
 	}
-	free(acts);
+	free(jobs);
 	return failed;
 }

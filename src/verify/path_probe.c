@@ -9,9 +9,9 @@
 #define REQUEST_GAP (300 * MS)
 #define CALL_PATIENCE (15 * SECOND)
 
-static void call(struct path_probe *probe, enum verb verb, uint64_t id, uint64_t now_ns)
+static void call(struct path_probe *probe, enum agent_op op, uint64_t id, uint64_t now_ns)
 {
-	struct call call = { .verb = verb, .id = id };
+	struct agent_request call = { .op = op, .id = id };
 
 	parameters_init(&call.parameters);
 	probe->open_calls++;
@@ -31,16 +31,17 @@ void path_probe_hear(struct path_probe *probe, const struct cm_mad *mad)
 			   (mad->message != CM_REQ && is_our_id(probe, cm_get(mad, CM_REMOTE_ID)));
 }
 
-void path_probe_notice(struct path_probe *probe, const struct notice *notice, uint64_t now_ns)
+void path_probe_take_reply(struct path_probe *probe, const struct agent_reply *reply,
+			   uint64_t now_ns)
 {
-	if (notice->event == EVENT_COUNT && probe->open_calls) {
+	if (reply->event == EVENT_COUNT && probe->open_calls) {
 		probe->open_calls--;
-		probe->listener = probe->listener ? probe->listener : (uint16_t)notice->port;
+		probe->listener = probe->listener ? probe->listener : (uint16_t)reply->port;
 	}
-	if (notice->event != EVENT_CONNECT_REQUEST || probe->step != PROBING_LISTENER)
+	if (reply->event != EVENT_CONNECT_REQUEST || probe->step != PROBING_LISTENER)
 		return;
 	probe->arrived = true;
-	call(probe, VERB_ACCEPT, notice->id, now_ns);
+	call(probe, AGENT_ACCEPT, reply->id, now_ns);
 }
 
 static void send_request(struct path_probe *probe, uint64_t now_ns)
@@ -65,11 +66,11 @@ static void next_step(struct path_probe *probe, uint64_t now_ns)
 	probe->sent = 0;
 	if (probe->step == PROBING_NO_PORT && !probe->answered) {
 		probe->step = PROBING_LISTENER;
-		call(probe, VERB_BIND, 0, now_ns);
-		call(probe, VERB_LISTEN, 0, now_ns);
+		call(probe, AGENT_BIND, 0, now_ns);
+		call(probe, AGENT_LISTEN, 0, now_ns);
 	} else if (probe->step == PROBING_LISTENER) {
 		probe->step = PROBE_FORGETTING;
-		call(probe, VERB_FORGET, 0, now_ns);
+		call(probe, AGENT_FORGET, 0, now_ns);
 	} else {
 		probe->step = PROBE_OVER;
 	}
@@ -79,7 +80,7 @@ uint64_t path_probe_advance(struct path_probe *probe, uint64_t now_ns)
 {
 	/* The server's answer shows that its side of the scenarios has started. */
 	if (!probe->called_ns)
-		call(probe, VERB_PING, 0, now_ns);
+		call(probe, AGENT_PING, 0, now_ns);
 	while (probe->step != PROBE_OVER) {
 		const bool awaits_answer = !probe->answered && probe->step != PROBE_FORGETTING;
 

@@ -16,7 +16,7 @@ enum path_probe_step { PROBING_NO_PORT, PROBING_LISTENER, PROBE_FORGETTING, PROB
 /* Set the first three. Its calls are those of talk 0. */
 struct path_probe {
 	struct mad_link *link;
-	void (*call)(void *context, const struct call *call);
+	void (*call)(void *context, const struct agent_request *call);
 	void *context;
 
 	enum path_probe_step step;
@@ -30,7 +30,8 @@ struct path_probe {
 };
 
 void path_probe_hear(struct path_probe *probe, const struct cm_mad *mad);
-void path_probe_notice(struct path_probe *probe, const struct notice *notice, uint64_t now_ns);
+void path_probe_take_reply(struct path_probe *probe, const struct agent_reply *reply,
+			   uint64_t now_ns);
 /* Returns when to call it again, or NEVER once it is over. */
 uint64_t path_probe_advance(struct path_probe *probe, uint64_t now_ns);
 /* What to check when the packets of @sender do not arrive. @client is this end. */

@@ -14,7 +14,7 @@
 #define MOST_TOGETHER 8
 
 /* How far a scenario has got. */
-struct cursor {
+struct batch_cursor {
 	struct scenario_verdict *verdict;
 	size_t run; /* the next to make */
 	struct scenario_try *try; /* that the runs before it belong to, or NULL */
@@ -45,19 +45,20 @@ int plan_scenarios_probe(const struct suite_request *request, struct testbed *te
 	bool connected = false;
 
 	for (int tries = 0; tries < 2 && !connected && !signals_stop(); tries++) {
-		struct trial trial;
+		struct child_run child;
 
-		trifle_run(&request->run, &(struct trifle){ .is_patient = tries }, &trial);
-		*err = trial.err;
-		if (!trial.result)
+		minimal_run_make(&request->run, &(struct minimal_run){ .is_patient = tries },
+				 &child);
+		*err = child.err;
+		if (!child.result)
 			return -1;
-		EACH(device, trial.result->devices)
+		EACH(device, child.result->devices)
 			testbed->devices[device->role] = device->facts;
 		testbed->known = true;
-		learn_from(testbed, NULL, trial.result);
-		connected = trial.result->established;
-		blockage = result_blockage(trial.result);
-		result_free(trial.result);
+		learn_from(testbed, NULL, child.result);
+		connected = child.result->established;
+		blockage = result_blockage(child.result);
+		result_free(child.result);
 	}
 	/* What a kernel has logged may be the cause, and the scenarios then show it. */
 	if (connected || blockage.at == NOT_BLOCKED ||
@@ -81,23 +82,25 @@ static void measure_cm_timeout(const struct batch *batch, struct error *err)
 	     exponent <= CM_LONGEST_MEASURED_TIMEOUT && testbed->cm_timeout == UNSET &&
 	     !signals_stop();
 	     exponent += 2) {
-		struct trial trial;
+		struct child_run child;
 
-		trifle_run(&batch->request->run,
-			   &(struct trifle){ .hold_ns = cm_late_after_ns(cm_kernel_ns(exponent)) },
-			   &trial);
-		if (!trial.result) {
-			*err = trial.err;
+		minimal_run_make(&batch->request->run,
+				 &(struct minimal_run){
+					 .hold_ns = cm_late_after_ns(cm_kernel_ns(exponent)) },
+				 &child);
+		if (!child.result) {
+			*err = child.err;
 			return;
 		}
-		learn_from(testbed, NULL, trial.result);
-		result_free(trial.result);
+		learn_from(testbed, NULL, child.result);
+		result_free(child.result);
 	}
 	testbed->resent_nothing = testbed->cm_timeout == UNSET;
 }
 
 /* The scenario's options go on top of the few that the user may give. */
-static void start(const struct batch *batch, const struct scenario_run *run, struct trial *trial)
+static void start(const struct batch *batch, const struct scenario_run *run,
+		  struct child_run *child)
 {
 	struct run_request request = batch->request->run;
 	struct error err;
@@ -108,12 +111,12 @@ static void start(const struct batch *batch, const struct scenario_run *run, str
 	request.probe = true;
 	if (!scenario_run_plan(run, &request.plan, &err)) {
 		request.raw_plan.messages = request.plan.messages;
-		trial_start(trial, &request);
+		child_run_start(child, &request);
 		return;
 	}
 	/* It was sound when it was loaded, so it asks for what this engine cannot do. */
 	err.unsupported = true;
-	*trial = (struct trial){ .pid = -1, .fd = -1, .err = err };
+	*child = (struct child_run){ .pid = -1, .fd = -1, .err = err };
 }
 
 static void explain(struct scenario_try *try, const struct result *result,
@@ -146,10 +149,10 @@ static void keep_ladder(struct scenario_try *try, const struct result *result)
 		words_format("attempt #%" PRIu64 " (%s), the %s:", attempt->number,
 			     outcome_names[attempt->outcome],
 			     attempt->outcome == OUTCOME_OK ? "slowest" : "first that was not ok");
-	EACH(moment, attempt->timeline) {
-		struct moment *copy = LIST_ADD(try->ladder);
+	EACH(step, attempt->timeline) {
+		struct ladder_step *copy = LIST_ADD(try->ladder);
 
-		*copy = *moment;
+		*copy = *step;
 		/* A scenario may well expect its attempts to fail. */
 		if (try->state == SCENARIO_PASSED)
 			copy->offending = false;
@@ -157,43 +160,44 @@ static void keep_ladder(struct scenario_try *try, const struct result *result)
 }
 
 /* Returns whether another try could tell more. */
-static bool judge(const struct batch *batch, const struct cursor *cursor, struct trial *trial)
+static bool judge(const struct batch *batch, const struct batch_cursor *cursor,
+		  struct child_run *child)
 {
 	struct scenario_verdict *verdict = cursor->verdict;
 	const struct scenario_run *run = &verdict->scenario->plan->runs.items[cursor->run];
 	struct scenario_try *try = cursor->try;
 	bool again;
 
-	try->seconds += trial->seconds;
+	try->seconds += child->seconds;
 	try->ladder.count = 0;
-	if (!trial->result && trial->err.unsupported) {
-		try_skip(try, "%s", trial->err.text);
+	if (!child->result && child->err.unsupported) {
+		try_skip(try, "%s", child->err.text);
 		return false;
 	}
-	if (!trial->result) {
-		try_fail(try, run->line, "%s", trial->err.text);
+	if (!child->result) {
+		try_fail(try, run->line, "%s", child->err.text);
 		for (enum role role = 0; role < ROLE_COUNT; role++)
 			kernel_log_miss(&batch->testbed->logs[role], "", "a run had no result");
 		return false;
 	}
-	again = expect_judge(trial->result, verdict->scenario, run, try);
-	learn_from(batch->testbed, verdict, trial->result);
+	again = expect_judge(child->result, verdict->scenario, run, try);
+	learn_from(batch->testbed, verdict, child->result);
 	if (try->state == SCENARIO_FAILED || try->state == SCENARIO_DEVIATED)
-		explain(try, trial->result, run);
+		explain(try, child->result, run);
 	if (try->state != SCENARIO_SKIPPED && verdict_wants_ladder(verdict))
-		keep_ladder(try, trial->result);
+		keep_ladder(try, child->result);
 	return again && try->state == SCENARIO_SKIPPED;
 }
 
 /* A try goes through the runs until one does not pass. A retry begins at that run. */
-static void advance(const struct batch *batch, struct cursor *cursor, struct trial *trial)
+static void advance(const struct batch *batch, struct batch_cursor *cursor, struct child_run *child)
 {
 	const size_t runs = cursor->verdict->scenario->plan->runs.count;
 	bool again;
 
 	if (!cursor->try)
 		cursor->try = verdict_add_try(cursor->verdict);
-	again = judge(batch, cursor, trial);
+	again = judge(batch, cursor, child);
 	cursor->try->retried = again && cursor->retries + 1 < MOST_TRIES;
 	cursor->retries = cursor->try->retried ? cursor->retries + 1 : 0;
 	if (cursor->try->state == SCENARIO_PASSED && ++cursor->run < runs)
@@ -207,29 +211,30 @@ static void advance(const struct batch *batch, struct cursor *cursor, struct tri
 }
 
 /* A run that a signal cut short is not judged, but what the kernels logged during it counts. */
-static void break_off(const struct batch *batch, struct cursor *cursor, const struct trial *trial)
+static void break_off(const struct batch *batch, struct batch_cursor *cursor,
+		      const struct child_run *child)
 {
 	struct kernel_log log = { 0 };
 
-	if (trial->result)
-		result_kernel_log(trial->result, &log);
+	if (child->result)
+		result_kernel_log(child->result, &log);
 	if (!cursor->try && log.count)
 		cursor->try = verdict_add_try(cursor->verdict);
 	if (cursor->try)
 		try_skip(cursor->try, "it was interrupted");
-	if (trial->result)
-		learn_from(batch->testbed, cursor->verdict, trial->result);
+	if (child->result)
+		learn_from(batch->testbed, cursor->verdict, child->result);
 	cursor->over = true;
 }
 
-static void finish(const struct batch *batch, struct cursor *cursor, struct trial *trial)
+static void finish(const struct batch *batch, struct batch_cursor *cursor, struct child_run *child)
 {
-	trial_finish(trial);
+	child_run_finish(child);
 	if (signals_stop())
-		break_off(batch, cursor, trial);
+		break_off(batch, cursor, child);
 	else
-		advance(batch, cursor, trial);
-	result_free(trial->result);
+		advance(batch, cursor, child);
+	result_free(child->result);
 }
 
 static bool knows_cm_timeout(const struct batch *batch, struct scenario_verdict *verdict)
@@ -263,21 +268,22 @@ static bool can_run(const struct batch *batch, struct scenario_verdict *verdict)
 /* Makes the scenarios' runs side by side, round after round, until all are over. */
 static void run_together(const struct batch *batch, struct scenario_verdict *verdicts, size_t count)
 {
-	struct cursor all[MOST_TOGETHER];
-	struct trial trials[MOST_TOGETHER];
+	struct batch_cursor all[MOST_TOGETHER];
+	struct child_run children[MOST_TOGETHER];
 	bool busy = true;
 
 	for (size_t i = 0; i < count; i++)
-		all[i] = (struct cursor){ &verdicts[i], .over = !can_run(batch, &verdicts[i]) };
+		all[i] = (struct batch_cursor){ &verdicts[i],
+						.over = !can_run(batch, &verdicts[i]) };
 	while (busy) {
 		busy = false;
 		for (size_t i = 0; i < count; i++)
 			if (!all[i].over)
 				start(batch, &verdicts[i].scenario->plan->runs.items[all[i].run],
-				      &trials[i]);
+				      &children[i]);
 		for (size_t i = 0; i < count; i++) {
 			if (!all[i].over)
-				finish(batch, &all[i], &trials[i]);
+				finish(batch, &all[i], &children[i]);
 			busy |= !all[i].over;
 		}
 	}
@@ -297,12 +303,12 @@ static size_t room_from(const struct batch *batch, size_t first)
 /* All the other runs are probes, so this is the one that a server with --once waits for. */
 static void take_leave(const struct batch *batch)
 {
-	struct trial trial;
+	struct child_run child;
 
-	trifle_run(&batch->request->run, &(struct trifle){ .is_last = true }, &trial);
-	if (trial.result)
-		learn_from(batch->testbed, &batch->verdicts[batch->count - 1], trial.result);
-	result_free(trial.result);
+	minimal_run_make(&batch->request->run, &(struct minimal_run){ .is_last = true }, &child);
+	if (child.result)
+		learn_from(batch->testbed, &batch->verdicts[batch->count - 1], child.result);
+	result_free(child.result);
 }
 
 void plan_scenarios_run(const struct batch *batch, bool is_last)

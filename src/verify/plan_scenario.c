@@ -8,7 +8,15 @@
 
 #include "cm/timers.h"
 
-enum keyword { KEY_RUN, KEY_EXPECT, KEY_NEEDS, KEY_OTHERWISE, KEY_INSTEAD, KEY_ON_IWARP, KEY_SLOW };
+enum plan_keyword {
+	KEY_RUN,
+	KEY_EXPECT,
+	KEY_NEEDS,
+	KEY_OTHERWISE,
+	KEY_INSTEAD,
+	KEY_ON_IWARP,
+	KEY_SLOW
+};
 
 static const char *const keywords[] = { "run",	   "expect",   "needs", "otherwise",
 					"instead", "on-iwarp", "slow",	NULL };
@@ -66,7 +74,7 @@ static void split_values(char *options)
 }
 
 /* Only a plan's options are taken, and none of those names a file, a host or a command. */
-static int read_run(struct plan_scenario *scenario, const struct statement *statement,
+static int read_run(struct plan_scenario *scenario, const struct scenario_line *source_line,
 		    struct error *err)
 {
 	struct scenario_run *run;
@@ -75,8 +83,8 @@ static int read_run(struct plan_scenario *scenario, const struct statement *stat
 	if (scenario->runs.count == SCENARIO_MOST_RUNS)
 		return error_set(err, STATUS_USAGE, "expected at most %d runs", SCENARIO_MOST_RUNS);
 	run = LIST_ADD(scenario->runs);
-	run->line = statement->line;
-	text_copy(run->options, sizeof(run->options), statement_rest(statement));
+	run->line = source_line->line;
+	text_copy(run->options, sizeof(run->options), statement_rest(source_line));
 	split_values(run->options);
 	plan_init(&plan);
 	if (scenario_run_plan(run, &plan, err))
@@ -90,37 +98,38 @@ static int read_run(struct plan_scenario *scenario, const struct statement *stat
 	return 0;
 }
 
-static int read_gates(gate_lines *lines, const struct statement *statement, struct error *err)
+static int read_gates(gate_lines *lines, const struct scenario_line *source_line, struct error *err)
 {
-	const struct scenario_text gates = scenario_resolve_times(statement_rest(statement), UNSET);
+	const struct scenario_text gates =
+		scenario_resolve_times(statement_rest(source_line), UNSET);
 	const char *text = gates.text;
 	struct gate gate;
 
 	if (!*text)
 		return error_set(err, STATUS_USAGE, "expected a gate such as ok==4 after '%s'",
-				 statement_keyword(statement).text);
+				 statement_keyword(source_line).text);
 	while (*text)
 		if (gate_read_next(&gate, &text, err))
 			return -1;
-	*LIST_ADD(*lines) = *statement;
+	*LIST_ADD(*lines) = *source_line;
 	return 0;
 }
 
-static int read_otherwise(struct scenario_run *run, const struct statement *statement,
+static int read_otherwise(struct scenario_run *run, const struct scenario_line *source_line,
 			  struct error *err)
 {
 	if (!run->needs.count || run->otherwise)
 		return error_set(err, STATUS_USAGE, "expected one 'otherwise', after 'needs'");
-	run->otherwise = statement_rest(statement);
+	run->otherwise = statement_rest(source_line);
 	if (!*run->otherwise)
 		return error_set(err, STATUS_USAGE, "expected some text after 'otherwise'");
 	return 0;
 }
 
-static int read_instead(struct scenario_run *run, const struct statement *statement,
+static int read_instead(struct scenario_run *run, const struct scenario_line *source_line,
 			struct error *err)
 {
-	struct statement about = *statement;
+	struct scenario_line about = *source_line;
 
 	if (!run->expects.count)
 		return error_set(err, STATUS_USAGE, "expected 'expect' before 'instead'");
@@ -128,17 +137,17 @@ static int read_instead(struct scenario_run *run, const struct statement *statem
 	return read_gates(&run->insteads, &about, err);
 }
 
-static int read_flag(bool *flag, const struct statement *statement, struct error *err)
+static int read_flag(bool *flag, const struct scenario_line *source_line, struct error *err)
 {
-	if (*statement_rest(statement))
+	if (*statement_rest(source_line))
 		return error_set(err, STATUS_USAGE, "expected nothing after '%s'",
-				 statement_keyword(statement).text);
+				 statement_keyword(source_line).text);
 	*flag = true;
 	return 0;
 }
 
-static int read_about_run(struct plan_scenario *plan, enum keyword keyword,
-			  const struct statement *statement, struct error *err)
+static int read_about_run(struct plan_scenario *plan, enum plan_keyword keyword,
+			  const struct scenario_line *source_line, struct error *err)
 {
 	struct scenario_run *run;
 
@@ -147,10 +156,10 @@ static int read_about_run(struct plan_scenario *plan, enum keyword keyword,
 				 keywords[keyword]);
 	run = &plan->runs.items[plan->runs.count - 1];
 	if (keyword == KEY_OTHERWISE)
-		return read_otherwise(run, statement, err);
+		return read_otherwise(run, source_line, err);
 	if (keyword == KEY_INSTEAD)
-		return read_instead(run, statement, err);
-	return read_gates(keyword == KEY_EXPECT ? &run->expects : &run->needs, statement, err);
+		return read_instead(run, source_line, err);
+	return read_gates(keyword == KEY_EXPECT ? &run->expects : &run->needs, source_line, err);
 }
 
 /* It has a time that counts responses, or a gate that holds the kernel to a predicted interval. */
@@ -160,31 +169,31 @@ static bool follows_cm_timeout(const char *text)
 	       strcasestr(text, "give_up_ratio") || strcasestr(text, ".resends.");
 }
 
-static int read_statement(struct plan_scenario *plan, const struct statement *statement,
+static int read_statement(struct plan_scenario *plan, const struct scenario_line *source_line,
 			  struct error *err)
 {
-	const int keyword = text_find(keywords, statement_keyword(statement).text);
+	const int keyword = text_find(keywords, statement_keyword(source_line).text);
 
 	if (keyword < 0)
 		return error_set(err, STATUS_USAGE,
 				 "expected checks, suspect, todo, order, %s, not '%s'",
-				 text_choices(keywords).text, statement_keyword(statement).text);
+				 text_choices(keywords).text, statement_keyword(source_line).text);
 	if (keyword != KEY_OTHERWISE)
-		plan->needs_cm_timeout |= follows_cm_timeout(statement->text);
-	switch ((enum keyword)keyword) {
+		plan->needs_cm_timeout |= follows_cm_timeout(source_line->text);
+	switch ((enum plan_keyword)keyword) {
 	case KEY_RUN:
-		return read_run(plan, statement, err);
+		return read_run(plan, source_line, err);
 	case KEY_ON_IWARP:
-		return read_flag(&plan->on_iwarp, statement, err);
+		return read_flag(&plan->on_iwarp, source_line, err);
 	case KEY_SLOW:
-		return read_flag(&plan->slow, statement, err);
+		return read_flag(&plan->slow, source_line, err);
 	case KEY_EXPECT:
 	case KEY_NEEDS:
 	case KEY_OTHERWISE:
 	case KEY_INSTEAD:
 		break;
 	}
-	return read_about_run(plan, (enum keyword)keyword, statement, err);
+	return read_about_run(plan, (enum plan_keyword)keyword, source_line, err);
 }
 
 static bool can_miss(const gate_lines *lines)
@@ -222,9 +231,9 @@ int plan_scenario_parse(struct scenario *scenario, struct error *err)
 	scenario->plan = memory_watch(calloc(1, sizeof(*scenario->plan)));
 	if (!scenario->plan)
 		return memory_require(err);
-	EACH(statement, scenario->statements)
-		if (read_statement(scenario->plan, statement, err))
-			return scenario_blame(scenario, statement->line, err);
+	EACH(source_line, scenario->source_lines)
+		if (read_statement(scenario->plan, source_line, err))
+			return scenario_blame(scenario, source_line->line, err);
 	EACH(run, scenario->plan->runs)
 		if (check_run(scenario->plan, run, err))
 			return scenario_blame(scenario, run->line, err);

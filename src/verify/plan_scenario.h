@@ -8,7 +8,7 @@
 #define SCENARIO_MOST_RUNS 32
 
 /* Statements of gates, which are known to read. */
-typedef LIST_OF(struct statement) gate_lines;
+typedef LIST_OF(struct scenario_line) gate_lines;
 
 struct scenario_run {
 	unsigned int line;

@@ -74,14 +74,14 @@ static void put_row(FILE *out, const struct reading *of)
 		destroy_ns ? units_ns(destroy_ns).text : "-", verdict_text(&of_row));
 }
 
-static void put_headline(FILE *out, const struct survey_of_timers *survey,
+static void put_headline(FILE *out, const struct timer_readings *timers,
 			 const struct tally_of_timers *all)
 {
-	const struct words unread = testbed_unread(&survey->testbed);
+	const struct words unread = testbed_unread(&timers->testbed);
 
 	fprintf(out,
 		"%s%zu of %zu timers are as predicted, %zu differ, and %zu could not be judged",
-		all->logged ? "A kernel logged trouble. " : "", all->as_predicted, survey->count,
+		all->logged ? "A kernel logged trouble. " : "", all->as_predicted, timers->count,
 		all->differing, all->unjudged);
 	if (all->pending)
 		fprintf(out, "; %zu too long to await were only seen not to come early",
@@ -89,27 +89,27 @@ static void put_headline(FILE *out, const struct survey_of_timers *survey,
 	fprintf(out, "%s%s.\n\n", unread.text[0] ? "; " : "", unread.text);
 }
 
-static void put_notes(FILE *out, const struct survey_of_timers *survey)
+static void put_notes(FILE *out, const struct timer_readings *timers)
 {
 	struct kernel_log failing = { 0 };
 	line_list lines = { 0 };
 
-	for (size_t i = 0; i < survey->count; i++) {
-		const struct reading *reading = &survey->readings[i];
+	for (size_t i = 0; i < timers->count; i++) {
+		const struct reading *reading = &timers->readings[i];
 
 		EACH(try, reading->tries)
 			lines_add(&lines, "%" PRIu64 ": the %s, %s", reading->exponent,
 				  timer_names[reading->timer], try->text);
 	}
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		const struct kernel_log *log = &survey->testbed.logs[role];
+		const struct kernel_log *log = &timers->testbed.logs[role];
 
 		for (size_t i = 0; i < log->count; i++)
 			if (log->reports[i].fails)
 				kernel_log_add(&failing, &log->reports[i]);
 	}
 	kernel_quote_lines(&failing, &lines);
-	testbed_warn(&survey->testbed, &lines);
+	testbed_warn(&timers->testbed, &lines);
 	if (lines.count)
 		fputc('\n', out);
 	EACH(line, lines)
@@ -117,23 +117,23 @@ static void put_notes(FILE *out, const struct survey_of_timers *survey)
 	free(lines.items);
 }
 
-int readings_report(FILE *out, const struct survey_of_timers *survey)
+int readings_report(FILE *out, const struct timer_readings *timers)
 {
-	const struct tally_of_timers all = tally(survey->readings, survey->count);
+	const struct tally_of_timers all = tally(timers->readings, timers->count);
 
-	put_headline(out, survey, &all);
-	testbed_describe(&survey->testbed, &(struct summary_sink){ report_text_line, out });
+	put_headline(out, timers, &all);
+	testbed_describe(&timers->testbed, &(struct summary_sink){ report_text_line, out });
 	fprintf(out, "\n" ROW, "EXP", "predicted", "REP every", "resends", "DREQ", "resends",
 		"timewait", "destroy", "verdict");
-	for (size_t i = 0; i < survey->count; i += TIMER_COUNT)
-		put_row(out, &survey->readings[i]);
+	for (size_t i = 0; i < timers->count; i += TIMER_COUNT)
+		put_row(out, &timers->readings[i]);
 	fprintf(out,
 		"\nresends is those seen, of those that the REQ asked for if the kernel gave up.\n"
 		"pending means that nothing had come after %s, which is right for a longer\n"
 		"timer. destroy is the longest rdma_destroy_id(). No timer is shorter than a\n"
 		"tick or two of the kernel's clock.\n",
 		units_ns(LONGEST_WATCH).text);
-	put_notes(out, survey);
+	put_notes(out, timers);
 	if (signals_stop())
 		return STATUS_SIGNAL + signals_stop();
 	if (all.differing || all.logged)

@@ -31,14 +31,14 @@ struct reading {
 	bool logged; /* a kernel logged a report that fails, during any try */
 };
 
-struct survey_of_timers {
+struct timer_readings {
 	struct reading readings[(CM_MAX_EXPONENT + 1) * TIMER_COUNT];
-	struct act acts[(CM_MAX_EXPONENT + 1) * TIMER_COUNT];
+	struct job jobs[(CM_MAX_EXPONENT + 1) * TIMER_COUNT];
 	size_t count;
 	struct testbed testbed;
 };
 
 /* Returns the exit status. */
-int readings_report(FILE *out, const struct survey_of_timers *survey);
+int readings_report(FILE *out, const struct timer_readings *timers);
 
 #endif

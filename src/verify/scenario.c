@@ -17,23 +17,23 @@ static const char *const common_names[] = { "checks", "suspect", "todo", "order"
 const char *const scenario_kind_names[] = { "plan", "packet", NULL };
 const char *const scenario_checks_names[] = { "rule", "habit", NULL };
 
-struct words statement_keyword(const struct statement *statement)
+struct words statement_keyword(const struct scenario_line *source_line)
 {
-	return words_format("%.*s", (int)strcspn(statement->text, " "), statement->text);
+	return words_format("%.*s", (int)strcspn(source_line->text, " "), source_line->text);
 }
 
-const char *statement_rest(const struct statement *statement)
+const char *statement_rest(const struct scenario_line *source_line)
 {
-	const char *space = strchr(statement->text, ' ');
+	const char *space = strchr(source_line->text, ' ');
 
 	return space ? space + 1 : "";
 }
 
 const char *scenario_statement_at(const struct scenario *scenario, unsigned int line)
 {
-	EACH(statement, scenario->statements)
-		if (statement->line == line)
-			return statement->text;
+	EACH(source_line, scenario->source_lines)
+		if (source_line->line == line)
+			return source_line->text;
 	return NULL;
 }
 
@@ -168,7 +168,7 @@ static int read_common(struct scenario *scenario, enum common common, const char
 
 static int read_line(struct scenario *scenario, unsigned int number, char *line, struct error *err)
 {
-	struct statement statement = { .line = number };
+	struct scenario_line source_line = { .line = number };
 	char *comment;
 	int common;
 
@@ -184,15 +184,16 @@ static int read_line(struct scenario *scenario, unsigned int number, char *line,
 		note_purpose(scenario, comment);
 	if (comment)
 		*comment = '\0';
-	statement.text = text_trim(line);
-	if (!*statement.text)
+	source_line.text = text_trim(line);
+	if (!*source_line.text)
 		return 0;
-	common = text_find(common_names, statement_keyword(&statement).text);
+	common = text_find(common_names, statement_keyword(&source_line).text);
 	if (common >= 0)
-		return read_common(scenario, (enum common)common, statement_rest(&statement), err);
-	if (text_same_name(statement_keyword(&statement).text, "run"))
+		return read_common(scenario, (enum common)common, statement_rest(&source_line),
+				   err);
+	if (text_same_name(statement_keyword(&source_line).text, "run"))
 		scenario->kind = SCENARIO_PLAN;
-	*LIST_ADD(scenario->statements) = statement;
+	*LIST_ADD(scenario->source_lines) = source_line;
 	return 0;
 }
 
@@ -217,14 +218,14 @@ static int read_lines(struct scenario *scenario, struct error *err)
 	for (unsigned int number = 1; *rest; number++)
 		if (read_line(scenario, number, cut_line(&rest), err))
 			return scenario_blame(scenario, number, err);
-	EACH(statement, scenario->statements) {
-		if (!text_same_name(statement_keyword(statement).text, "instead"))
+	EACH(source_line, scenario->source_lines) {
+		if (!text_same_name(statement_keyword(source_line).text, "instead"))
 			continue;
 		scenario->has_instead = true;
 		if (scenario->todo[0])
 			continue;
 		error_set(err, STATUS_USAGE, "expected a 'todo' with 'instead'");
-		return scenario_blame(scenario, statement->line, err);
+		return scenario_blame(scenario, source_line->line, err);
 	}
 	return memory_require(err);
 }
@@ -256,5 +257,5 @@ void scenario_clear(struct scenario *scenario)
 	free(scenario->path);
 	free(scenario->text);
 	free(scenario->statement_texts);
-	free(scenario->statements.items);
+	free(scenario->source_lines.items);
 }

@@ -14,7 +14,7 @@
 enum scenario_kind { SCENARIO_PLAN, SCENARIO_PACKET };
 enum scenario_checks { CHECKS_RULE, CHECKS_HABIT, CHECKS_UNSTATED };
 
-struct statement {
+struct scenario_line {
 	unsigned int line; /* from 1 */
 	/* Printable and never empty, with no comment, and one space between its words. */
 	const char *text;
@@ -33,7 +33,7 @@ struct scenario {
 	bool has_instead; /* a statement says what form the "todo" has */
 	uint64_t order; /* or UNSET */
 
-	LIST_OF(struct statement) statements; /* all the others */
+	LIST_OF(struct scenario_line) source_lines; /* all the others */
 	char *statement_texts;
 
 	/* What the parser of its kind made of those. */
@@ -54,8 +54,8 @@ const char *scenario_statement_at(const struct scenario *scenario, unsigned int 
 /* Puts "FILE:LINE: " in front of the text, makes it a usage error, and returns -1. */
 int scenario_blame(const struct scenario *scenario, unsigned int line, struct error *err);
 
-struct words statement_keyword(const struct statement *statement);
+struct words statement_keyword(const struct scenario_line *source_line);
 /* What follows the first word, which may be nothing. */
-const char *statement_rest(const struct statement *statement);
+const char *statement_rest(const struct scenario_line *source_line);
 
 #endif

@@ -19,21 +19,21 @@
 #define PING_GAP (40 * MS)
 #define PACKETS_PER_TURN 256
 /* The last number is for our own pings. */
-#define MOST_AT_ONCE (CALL_MOST_TALKS - 1)
+#define MOST_AT_ONCE (AGENT_MAX_RUNS - 1)
 
-struct stage {
+struct script_runner {
 	struct client client; /* first, so that the peer leads back here */
 	struct peer peer;
 	struct run_request request;
-	struct programme *programme;
+	struct job_list *job_list;
 	struct signals signals;
-	struct errand errand;
+	struct async_call async_call;
 	struct mad_link link;
-	struct talk_stage shared;
+	struct script_io shared;
 	ev_io packets;
 	ev_prepare turn;
 	ev_timer alarm;
-	struct act *playing[MOST_AT_ONCE];
+	struct job *playing[MOST_AT_ONCE];
 	/* What the kernels have logged during each of those, or NULL. */
 	struct kernel_log *logs[MOST_AT_ONCE];
 	struct log_watch log_watch;
@@ -49,113 +49,116 @@ struct opening {
 	bool failed;
 };
 
-static void abandon(struct stage *stage, const char *what, const char *why)
+static void abandon(struct script_runner *runner, const char *what, const char *why)
 {
 	struct error err;
 
 	error_set(&err, STATUS_CANNOT_RUN, "%s: %s", what, why);
-	peer_fail(&stage->peer, &err);
-	ev_break(stage->client.loop, EVBREAK_ALL);
+	peer_fail(&runner->peer, &err);
+	ev_break(runner->client.loop, EVBREAK_ALL);
 }
 
 static void send_packet(void *context, const struct cm_mad *mad)
 {
-	struct stage *stage = context;
-	const int error = link_send(&stage->link, &stage->link.peer, mad);
+	struct script_runner *runner = context;
+	const int error = link_send(&runner->link, &runner->link.peer, mad);
 
 	if (error)
-		abandon(stage, "cannot send a CM message", strerror(-error));
+		abandon(runner, "cannot send a CM message", strerror(-error));
 }
 
-static void send_call(void *context, const struct call *call)
+static void send_call(void *context, const struct agent_request *call)
 {
-	control_send(&((struct stage *)context)->peer.control,
-		     &(struct message){ .type = MESSAGE_CALL, .call = *call });
+	control_send(&((struct script_runner *)context)->peer.control,
+		     &(struct message){ .type = MESSAGE_AGENT_REQUEST, .call = *call });
 }
 
-static void note_lag(struct stage *stage, uint64_t since_ns, uint64_t now_ns)
+static void note_lag(struct script_runner *runner, uint64_t since_ns, uint64_t now_ns)
 {
 	for (size_t i = 0; i < MOST_AT_ONCE && since_ns < now_ns; i++)
-		if (stage->playing[i])
-			talk_note_lag(&stage->playing[i]->talk, now_ns - since_ns, now_ns);
+		if (runner->playing[i])
+			script_run_note_lag(&runner->playing[i]->run, now_ns - since_ns, now_ns);
 }
 
-static void note_overruns(struct stage *stage)
+static void note_overruns(struct script_runner *runner)
 {
-	const uint64_t overruns = or_default(stage->link.ops->overruns(&stage->link), 0);
+	const uint64_t overruns = or_default(runner->link.ops->overruns(&runner->link), 0);
 
-	for (size_t i = 0; i < MOST_AT_ONCE && overruns > stage->overruns; i++)
-		if (stage->playing[i])
-			stage->playing[i]->talk.overran = true;
-	stage->overruns = overruns;
+	for (size_t i = 0; i < MOST_AT_ONCE && overruns > runner->overruns; i++)
+		if (runner->playing[i])
+			runner->playing[i]->run.overran = true;
+	runner->overruns = overruns;
 }
 
-static struct talk *owner_of(struct stage *stage, const struct cm_mad *mad,
-			     unsigned int *connection)
+static struct script_run *owner_of(struct script_runner *runner, const struct cm_mad *mad,
+				   unsigned int *connection)
 {
 	unsigned int best = 0;
-	struct talk *owner = NULL;
+	struct script_run *owner = NULL;
 
 	for (size_t i = 0; i < MOST_AT_ONCE; i++) {
 		unsigned int which = 0;
-		const unsigned int claim =
-			stage->playing[i] ? talk_claims(&stage->playing[i]->talk, mad, &which) : 0;
+		const unsigned int tag =
+			runner->playing[i] ?
+				script_run_match_score(&runner->playing[i]->run, mad, &which) :
+				0;
 
-		if (claim <= best)
+		if (tag <= best)
 			continue;
-		best = claim;
+		best = tag;
 		*connection = which;
-		owner = &stage->playing[i]->talk;
+		owner = &runner->playing[i]->run;
 	}
 	return owner;
 }
 
-static void hand_over(struct stage *stage, const struct cm_mad *mad)
+static void hand_over(struct script_runner *runner, const struct cm_mad *mad)
 {
 	unsigned int connection = 0;
-	struct talk *owner = owner_of(stage, mad, &connection);
+	struct script_run *owner = owner_of(runner, mad, &connection);
 
-	path_probe_hear(&stage->probe, mad);
+	path_probe_hear(&runner->probe, mad);
 	if (owner)
-		talk_hear(owner, connection, mad, system_now_ns());
+		script_run_receive(owner, connection, mad, system_now_ns());
 }
 
 /* A malformed packet that names no connection may be the answer to any talk, and so fails them all. */
-static void hand_over_malformed(struct stage *stage, struct cm_mad *mad, bool is_short)
+static void hand_over_malformed(struct script_runner *runner, struct cm_mad *mad, bool is_short)
 {
-	const struct flaw flaw = talk_find_flaw(mad, is_short);
+	const struct flaw flaw = script_find_flaw(mad, is_short);
 	unsigned int connection = 0;
-	const struct talk *owner = owner_of(stage, mad, &connection);
+	const struct script_run *owner = owner_of(runner, mad, &connection);
 
 	for (size_t i = 0; i < MOST_AT_ONCE; i++) {
-		struct talk *talk = stage->playing[i] ? &stage->playing[i]->talk : NULL;
+		struct script_run *run = runner->playing[i] ? &runner->playing[i]->run : NULL;
 
-		if (talk && (owner ? talk == owner : !flaw.may_be_anothers))
-			talk_hear_malformed(talk, connection, mad, flaw.text.text, system_now_ns());
+		if (run && (owner ? run == owner : !flaw.may_be_anothers))
+			script_run_receive_malformed(run, connection, mad, flaw.text.text,
+						     system_now_ns());
 	}
 }
 
 static void on_packets(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	struct stage *stage = watcher->data;
+	struct script_runner *runner = watcher->data;
 
 	for (int i = 0; i < PACKETS_PER_TURN; i++) {
 		struct link_peer from;
 		struct cm_mad mad;
-		const enum link_arrival arrival = link_receive(&stage->link, &from, &mad);
+		const enum link_arrival arrival = link_receive(&runner->link, &from, &mad);
 
 		if (arrival == LINK_BROKEN)
-			abandon(stage, "cannot read CM messages", strerror(errno));
+			abandon(runner, "cannot read CM messages", strerror(errno));
 		if (arrival == LINK_EMPTY || arrival == LINK_BROKEN)
 			break;
-		if (link_compare_peers(&from, &stage->link.peer))
+		if (link_compare_peers(&from, &runner->link.peer))
 			continue;
 		if (arrival == LINK_GOT_MAD)
-			hand_over(stage, &mad);
+			hand_over(runner, &mad);
 		else
-			hand_over_malformed(stage, &mad, arrival == LINK_SHORT);
+			hand_over_malformed(runner, &mad, arrival == LINK_SHORT);
 	}
-	note_overruns(stage);
+	note_overruns(runner);
 }
 
 /*
@@ -164,79 +167,80 @@ static void on_packets(struct ev_loop *loop, ev_io *watcher, int events)
  */
 static void on_logged(void *owner, const struct kernel_log *log, uint64_t since_ns)
 {
-	struct stage *stage = owner;
-	const struct programme *programme = stage->programme;
+	struct script_runner *runner = owner;
+	const struct job_list *job_list = runner->job_list;
 	uint64_t last_ns = 0;
 
 	for (size_t seat = 0; seat < MOST_AT_ONCE; seat++) {
-		if (!stage->playing[seat] && (seat || stage->started_ns))
+		if (!runner->playing[seat] && (seat || runner->started_ns))
 			continue;
 		last_ns = NEVER;
-		if (!stage->logs[seat])
-			stage->logs[seat] = memory_watch(calloc(1, sizeof(*log)));
-		if (stage->logs[seat])
-			kernel_log_merge(stage->logs[seat], log);
+		if (!runner->logs[seat])
+			runner->logs[seat] = memory_watch(calloc(1, sizeof(*log)));
+		if (runner->logs[seat])
+			kernel_log_merge(runner->logs[seat], log);
 	}
-	for (size_t i = 0; i < programme->count; i++)
-		last_ns = max_u64(last_ns, programme->acts[i].tried_ns);
-	for (size_t i = 0; i < programme->count; i++) {
-		const struct act *act = &programme->acts[i];
+	for (size_t i = 0; i < job_list->count; i++)
+		last_ns = max_u64(last_ns, job_list->jobs[i].tried_ns);
+	for (size_t i = 0; i < job_list->count; i++) {
+		const struct job *job = &job_list->jobs[i];
 
-		if (act->tried_ns && act->tried_ns >= min_u64(since_ns, last_ns))
-			programme->logged(programme->context, act, log);
+		if (job->tried_ns && job->tried_ns >= min_u64(since_ns, last_ns))
+			job_list->logged(job_list->context, job, log);
 	}
 }
 
 static void on_message(struct control *control, const struct message *message)
 {
-	struct stage *stage = (struct stage *)((struct peer *)control->owner)->client;
-	const struct notice *notice = &message->notice;
+	struct script_runner *runner =
+		(struct script_runner *)((struct peer *)control->owner)->client;
+	const struct agent_reply *reply = &message->reply;
 
-	if (message->type != MESSAGE_NOTICE && message->type != MESSAGE_KERNEL_LOG) {
+	if (message->type != MESSAGE_AGENT_REPLY && message->type != MESSAGE_KERNEL_LOG) {
 		if (message->type == MESSAGE_ERROR)
-			abandon(stage, "it stopped", message->error.text);
+			abandon(runner, "it stopped", message->error.text);
 		return;
 	}
 	if (message->unusable) {
-		abandon(stage, "it broke the control protocol", message->error.text);
+		abandon(runner, "it broke the control protocol", message->error.text);
 	} else if (message->type == MESSAGE_KERNEL_LOG) {
-		log_watch_hear(&stage->log_watch, &message->kernel_log);
-	} else if (notice->talk == MOST_AT_ONCE) {
-		stage->ping_is_out = false;
-		note_lag(stage, stage->ping_ns, system_now_ns());
-	} else if (stage->probe.step != PROBE_OVER) {
-		path_probe_notice(&stage->probe, notice, system_now_ns());
-	} else if (stage->playing[notice->talk]) {
-		talk_notice(&stage->playing[notice->talk]->talk, notice, system_now_ns());
+		log_watch_hear(&runner->log_watch, &message->kernel_log);
+	} else if (reply->run == MOST_AT_ONCE) {
+		runner->ping_is_out = false;
+		note_lag(runner, runner->ping_ns, system_now_ns());
+	} else if (runner->probe.step != PROBE_OVER) {
+		path_probe_take_reply(&runner->probe, reply, system_now_ns());
+	} else if (runner->playing[reply->run]) {
+		script_run_take_reply(&runner->playing[reply->run]->run, reply, system_now_ns());
 	}
 }
 
 /* How far behind either host is shows in a ping's round trip, and in how late our own alarm rings. */
-static uint64_t measure_lag(struct stage *stage, uint64_t now_ns)
+static uint64_t measure_lag(struct script_runner *runner, uint64_t now_ns)
 {
-	struct call ping = { .verb = VERB_PING, .talk = MOST_AT_ONCE };
+	struct agent_request ping = { .op = AGENT_PING, .run = MOST_AT_ONCE };
 
-	note_lag(stage, stage->due_ns, now_ns);
-	if (stage->ping_is_out) {
-		note_lag(stage, stage->ping_ns, now_ns);
+	note_lag(runner, runner->due_ns, now_ns);
+	if (runner->ping_is_out) {
+		note_lag(runner, runner->ping_ns, now_ns);
 		return now_ns + PING_GAP;
 	}
-	if (now_ns >= stage->ping_ns + PING_GAP) {
+	if (now_ns >= runner->ping_ns + PING_GAP) {
 		parameters_init(&ping.parameters);
-		stage->ping_is_out = true;
-		stage->ping_ns = now_ns;
-		send_call(stage, &ping);
+		runner->ping_is_out = true;
+		runner->ping_ns = now_ns;
+		send_call(runner, &ping);
 	}
-	return stage->ping_ns + PING_GAP;
+	return runner->ping_ns + PING_GAP;
 }
 
-static bool is_waiting(const struct act *act)
+static bool is_waiting(const struct job *job)
 {
-	return !act->over && (!act->tries || act->talk.state == TALK_OVER);
+	return !job->over && (!job->tries || job->run.state == SCRIPT_OVER);
 }
 
 /* The longest go first, and retries last, when the hosts have least else to do. */
-static bool goes_before(const struct act *a, const struct act *b)
+static bool goes_before(const struct job *a, const struct job *b)
 {
 	if (a->retries != b->retries)
 		return a->retries < b->retries;
@@ -244,109 +248,109 @@ static bool goes_before(const struct act *a, const struct act *b)
 				      a->script->waits_ns > b->script->waits_ns;
 }
 
-static struct act *next_act(const struct programme *programme)
+static struct job *next_job(const struct job_list *job_list)
 {
-	struct act *next = NULL;
+	struct job *next = NULL;
 
-	for (struct act *act = programme->acts; act < programme->acts + programme->count; act++)
-		if (is_waiting(act) && (!next || goes_before(act, next)))
-			next = act;
+	for (struct job *job = job_list->jobs; job < job_list->jobs + job_list->count; job++)
+		if (is_waiting(job) && (!next || goes_before(job, next)))
+			next = job;
 	return next;
 }
 
-static uint64_t start_next(struct stage *stage, uint64_t now_ns)
+static uint64_t start_next(struct script_runner *runner, uint64_t now_ns)
 {
-	const size_t seats = min_u64(stage->programme->at_once, MOST_AT_ONCE);
-	struct act *act = next_act(stage->programme);
+	const size_t seats = min_u64(runner->job_list->at_once, MOST_AT_ONCE);
+	struct job *job = next_job(runner->job_list);
 	uint64_t start_ns;
 	size_t seat = 0;
 
-	while (seat < seats && stage->playing[seat])
+	while (seat < seats && runner->playing[seat])
 		seat++;
-	if (!act || seat == seats)
+	if (!job || seat == seats)
 		return NEVER;
-	start_ns = stage->started_ns + START_GAP + act->retries * RETRY_GAP;
+	start_ns = runner->started_ns + START_GAP + job->retries * RETRY_GAP;
 	if (now_ns < start_ns)
 		return start_ns;
-	talk_free(&act->talk);
-	act->tries++;
-	stage->playing[seat] = act;
-	talk_begin(&act->talk, act->script, &stage->shared, seat, stage->serial++, now_ns);
-	stage->started_ns = now_ns;
+	script_run_free(&job->run);
+	job->tries++;
+	runner->playing[seat] = job;
+	script_run_begin(&job->run, job->script, &runner->shared, seat, runner->serial++, now_ns);
+	runner->started_ns = now_ns;
 	return now_ns + START_GAP;
 }
 
-static void retire(struct stage *stage, size_t seat)
+static void retire(struct script_runner *runner, size_t seat)
 {
-	const struct programme *programme = stage->programme;
-	struct act *act = stage->playing[seat];
-	const enum sequel sequel = programme->tried(programme->context, act);
+	const struct job_list *job_list = runner->job_list;
+	struct job *job = runner->playing[seat];
+	const enum next_try next_try = job_list->tried(job_list->context, job);
 
-	stage->playing[seat] = NULL;
-	act->tried_ns = system_now_ns();
-	act->over = sequel == SEQUEL_NONE;
-	act->retries = sequel == SEQUEL_RETRY ? act->retries + 1 : 0;
-	if (stage->logs[seat])
-		programme->logged(programme->context, act, stage->logs[seat]);
-	free(stage->logs[seat]);
-	stage->logs[seat] = NULL;
-	stage->is_stuck |= act->talk.verdict == TALK_STUCK;
+	runner->playing[seat] = NULL;
+	job->tried_ns = system_now_ns();
+	job->over = next_try == NEXT_TRY_NONE;
+	job->retries = next_try == NEXT_TRY_RETRY ? job->retries + 1 : 0;
+	if (runner->logs[seat])
+		job_list->logged(job_list->context, job, runner->logs[seat]);
+	free(runner->logs[seat]);
+	runner->logs[seat] = NULL;
+	runner->is_stuck |= job->run.verdict == SCRIPT_STUCK;
 }
 
 /* With no @why, as after a signal, only the talks that have something against them are kept. */
-static void cut_short(struct stage *stage, const char *why)
+static void cut_short(struct script_runner *runner, const char *why)
 {
 	for (size_t seat = 0; seat < MOST_AT_ONCE; seat++) {
-		struct talk *talk = stage->playing[seat] ? &stage->playing[seat]->talk : NULL;
+		struct script_run *run = runner->playing[seat] ? &runner->playing[seat]->run : NULL;
 
-		if (!talk || (!why && talk->verdict == TALK_PASSED && !stage->logs[seat]))
+		if (!run || (!why && run->verdict == SCRIPT_PASSED && !runner->logs[seat]))
 			continue;
-		talk_cut_short(talk, why ? why : "it was interrupted", system_now_ns());
-		retire(stage, seat);
+		script_run_cut_short(run, why ? why : "it was interrupted", system_now_ns());
+		retire(runner, seat);
 	}
 }
 
 /* The server makes the calls in order, so only the oldest can be the one that is stuck. */
-static void find_oldest_call(struct stage *stage)
+static void find_oldest_call(struct script_runner *runner)
 {
 	uint64_t oldest_ns = NEVER;
 
 	for (size_t i = 0; i < MOST_AT_ONCE; i++)
-		if (stage->playing[i])
-			oldest_ns =
-				min_u64(oldest_ns, talk_oldest_call_ns(&stage->playing[i]->talk));
+		if (runner->playing[i])
+			oldest_ns = min_u64(oldest_ns,
+					    script_run_oldest_call_ns(&runner->playing[i]->run));
 	for (size_t i = 0; i < MOST_AT_ONCE; i++)
-		if (stage->playing[i])
-			stage->playing[i]->talk.waits_for_another =
-				talk_oldest_call_ns(&stage->playing[i]->talk) > oldest_ns;
+		if (runner->playing[i])
+			runner->playing[i]->run.waits_for_another =
+				script_run_oldest_call_ns(&runner->playing[i]->run) > oldest_ns;
 }
 
-static void add_remedy(struct stage *stage, enum role sender)
+static void add_remedy(struct script_runner *runner, enum role sender)
 {
-	struct peer *peer = &stage->peer;
+	struct peer *peer = &runner->peer;
 
-	text_append(
-		peer->err.text, sizeof(peer->err.text), ". %s",
-		path_probe_remedy(&peer->plan, &peer->place.device, &peer->place.address, sender)
-			.text);
+	text_append(peer->err.text, sizeof(peer->err.text), ". %s",
+		    path_probe_remedy(&peer->plan, &peer->local_port.device,
+				      &peer->local_port.address, sender)
+			    .text);
 }
 
 /* Returns when to call it again. */
-static uint64_t make_contact(struct stage *stage)
+static uint64_t make_contact(struct script_runner *runner)
 {
-	const struct path_probe *probe = &stage->probe;
-	const uint64_t due_ns = path_probe_advance(&stage->probe, system_now_ns());
-	const char *ours = stage->peer.place.device.address,
-		   *theirs = stage->peer.offer.device.address;
+	const struct path_probe *probe = &runner->probe;
+	const uint64_t due_ns = path_probe_advance(&runner->probe, system_now_ns());
+	const char *ours = runner->peer.local_port.device.address,
+		   *theirs = runner->peer.offer.device.address;
 	char why[256] = "";
 
-	if (due_ns != NEVER || stage->peer.failed)
+	if (due_ns != NEVER || runner->peer.failed)
 		return due_ns;
 	if (probe->server_is_stuck) {
-		stage->is_stuck = true;
-	} else if (probe->answered || (stage->logs[0] && kernel_log_fails(stage->logs[0]))) {
+		runner->is_stuck = true;
+	} else if (probe->answered || (runner->logs[0] && kernel_log_fails(runner->logs[0]))) {
 		/* What a kernel has logged may be why it is silent, and the scenarios then show it. */
-		stage->programme->began = true;
+		runner->job_list->began = true;
 	} else {
 		if (probe->arrived)
 			text_append(why, sizeof(why),
@@ -356,8 +360,8 @@ static uint64_t make_contact(struct stage *stage)
 		else
 			text_append(why, sizeof(why),
 				    "no CM message from %s reaches the server (%s)", ours, theirs);
-		abandon(stage, "no scenario was run, since the path is broken", why);
-		add_remedy(stage, probe->arrived ? ROLE_SERVER : ROLE_CLIENT);
+		abandon(runner, "no scenario was run, since the path is broken", why);
+		add_remedy(runner, probe->arrived ? ROLE_SERVER : ROLE_CLIENT);
 	}
 	return NEVER;
 }
@@ -365,43 +369,43 @@ static uint64_t make_contact(struct stage *stage)
 /* Runs before the loop sleeps, and so after all that had arrived was handed over. */
 static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
-	struct stage *stage = watcher->data;
-	uint64_t due_ns = measure_lag(stage, system_now_ns());
+	struct script_runner *runner = watcher->data;
+	uint64_t due_ns = measure_lag(runner, system_now_ns());
 	bool playing = false;
 
-	if (!stage->programme->began)
-		due_ns = min_u64(due_ns, make_contact(stage));
-	find_oldest_call(stage);
-	for (size_t seat = 0; seat < MOST_AT_ONCE && !stage->peer.failed; seat++) {
-		if (!stage->playing[seat])
+	if (!runner->job_list->began)
+		due_ns = min_u64(due_ns, make_contact(runner));
+	find_oldest_call(runner);
+	for (size_t seat = 0; seat < MOST_AT_ONCE && !runner->peer.failed; seat++) {
+		if (!runner->playing[seat])
 			continue;
-		due_ns =
-			min_u64(due_ns, talk_advance(&stage->playing[seat]->talk, system_now_ns()));
-		if (stage->playing[seat]->talk.state == TALK_OVER)
-			retire(stage, seat);
+		due_ns = min_u64(due_ns,
+				 script_run_advance(&runner->playing[seat]->run, system_now_ns()));
+		if (runner->playing[seat]->run.state == SCRIPT_OVER)
+			retire(runner, seat);
 		else
 			playing = true;
 	}
 	if (memory_ran_out())
-		abandon(stage, "cannot go on", "out of memory");
-	if (stage->is_stuck || (!playing && !next_act(stage->programme)))
-		log_watch_wind_down(&stage->log_watch, system_now_ns());
+		abandon(runner, "cannot go on", "out of memory");
+	if (runner->is_stuck || (!playing && !next_job(runner->job_list)))
+		log_watch_wind_down(&runner->log_watch, system_now_ns());
 	/* The server makes its calls on one thread, so after a stuck one no other can be made. */
-	if (stage->is_stuck)
-		cut_short(stage,
+	if (runner->is_stuck)
+		cut_short(runner,
 			  "another scenario's call into the server's kernel has not returned");
-	else if (stage->programme->began)
-		due_ns = min_u64(due_ns, start_next(stage, system_now_ns()));
-	stage->due_ns = min_u64(due_ns, log_watch_advance(&stage->log_watch, system_now_ns()));
-	if (stage->log_watch.is_over && stage->is_stuck)
-		abandon(stage, "a call into its kernel has not returned", "see its log");
-	else if (stage->log_watch.is_over)
+	else if (runner->job_list->began)
+		due_ns = min_u64(due_ns, start_next(runner, system_now_ns()));
+	runner->due_ns = min_u64(due_ns, log_watch_advance(&runner->log_watch, system_now_ns()));
+	if (runner->log_watch.is_over && runner->is_stuck)
+		abandon(runner, "a call into its kernel has not returned", "see its log");
+	else if (runner->log_watch.is_over)
 		ev_break(loop, EVBREAK_ALL);
 	ev_now_update(loop);
-	ev_timer_stop(loop, &stage->alarm);
-	ev_timer_set(&stage->alarm,
-		     (double)(stage->due_ns - min_u64(stage->due_ns, system_now_ns())) / 1e9, 0);
-	ev_timer_start(loop, &stage->alarm);
+	ev_timer_stop(loop, &runner->alarm);
+	ev_timer_set(&runner->alarm,
+		     (double)(runner->due_ns - min_u64(runner->due_ns, system_now_ns())) / 1e9, 0);
+	ev_timer_start(loop, &runner->alarm);
 }
 
 static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
@@ -419,116 +423,117 @@ static void open_link(void *data)
 static void on_linked(void *owner, void *data, const struct error *err)
 {
 	const struct opening *opening = data;
-	struct stage *stage = owner;
-	struct ev_loop *loop = stage->client.loop;
-	const struct device_facts *server = &stage->peer.offer.device;
+	struct script_runner *runner = owner;
+	struct ev_loop *loop = runner->client.loop;
+	const struct device_facts *server = &runner->peer.offer.device;
 
 	if (!opening || opening->failed) {
-		peer_fail(&stage->peer, opening ? &opening->err : err);
+		peer_fail(&runner->peer, opening ? &opening->err : err);
 		ev_break(loop, EVBREAK_ALL);
 		return;
 	}
-	stage->link = opening->link;
-	stage->has_link = true;
-	stage->probe = (struct path_probe){ &stage->link, send_call, .context = stage };
-	log_watch_open(&stage->log_watch,
-		       &(struct log_watch_setup){ stage->programme->testbed, &stage->peer.control,
-						  stage->peer.plan.peer_timeout_ns, on_logged,
-						  stage },
+	runner->link = opening->link;
+	runner->has_link = true;
+	runner->probe = (struct path_probe){ &runner->link, send_call, .context = runner };
+	log_watch_open(&runner->log_watch,
+		       &(struct log_watch_setup){ runner->job_list->testbed, &runner->peer.control,
+						  runner->peer.plan.peer_timeout_ns, on_logged,
+						  runner },
 		       system_now_ns());
-	stage->shared = (struct talk_stage){
-		.path = stage->link.path,
+	runner->shared = (struct script_io){
+		.path = runner->link.path,
 		.kernel_guid = *server->guid ? strtoull(server->guid, NULL, 16) : UNSET,
 		.kernel_ack_delay = server->ack_delay,
-		.keeps_tids = stage->link.ops->keeps_tids,
+		.keeps_tids = runner->link.ops->keeps_tids,
 		.send = send_packet,
 		.call = send_call,
-		.context = stage
+		.context = runner
 	};
-	stage->due_ns = NEVER;
-	ev_io_init(&stage->packets, on_packets, stage->link.fd, EV_READ);
-	ev_prepare_init(&stage->turn, on_turn);
-	ev_timer_init(&stage->alarm, on_alarm, 0, 0);
-	stage->packets.data = stage->turn.data = stage;
-	ev_io_start(loop, &stage->packets);
-	ev_prepare_start(loop, &stage->turn);
+	runner->due_ns = NEVER;
+	ev_io_init(&runner->packets, on_packets, runner->link.fd, EV_READ);
+	ev_prepare_init(&runner->turn, on_turn);
+	ev_timer_init(&runner->alarm, on_alarm, 0, 0);
+	runner->packets.data = runner->turn.data = runner;
+	ev_io_start(loop, &runner->packets);
+	ev_prepare_start(loop, &runner->turn);
 }
 
 static void on_ready(struct peer *peer)
 {
-	static const struct errand_kind kind = { "the opening of the port", sizeof(struct opening),
-						 open_link, on_linked };
-	struct stage *stage = (struct stage *)peer->client;
-	struct testbed *testbed = stage->programme->testbed;
+	static const struct async_call_kind kind = { "the opening of the port",
+						     sizeof(struct opening), open_link, on_linked };
+	struct script_runner *runner = (struct script_runner *)peer->client;
+	struct testbed *testbed = runner->job_list->testbed;
 	const struct opening opening = {
-		.setup = { &peer->plan, &peer->place.device, peer->place.address, &peer->target,
-			   peer_ib_target(peer), .pcap = stage->request.pcap }
+		.setup = { &peer->plan, &peer->local_port.device, peer->local_port.address,
+			   &peer->target, peer_ib_target(peer), .pcap = runner->request.pcap }
 	};
 
-	testbed->devices[ROLE_CLIENT] = peer->place.device;
+	testbed->devices[ROLE_CLIENT] = peer->local_port.device;
 	testbed->devices[ROLE_SERVER] = peer->offer.device;
 	testbed->known = true;
-	peer->stage = PEER_RUNNING;
+	peer->state = PEER_RUNNING;
 	peer->control.message = on_message;
-	errand_start(&stage->errand, stage->client.loop, &kind, &opening,
-		     peer->plan.peer_timeout_ns, stage);
+	async_call_start(&runner->async_call, runner->client.loop, &kind, &opening,
+			 peer->plan.peer_timeout_ns, runner);
 }
 
 static void on_changed(struct client *client)
 {
-	if (((struct stage *)client)->peer.failed)
+	if (((struct script_runner *)client)->peer.failed)
 		ev_break(client->loop, EVBREAK_ALL);
 }
 
 static void on_signal(void *owner, int signal, bool again)
 {
 	if (signal != SIGCHLD)
-		ev_break(((struct stage *)owner)->client.loop, EVBREAK_ALL);
+		ev_break(((struct script_runner *)owner)->client.loop, EVBREAK_ALL);
 }
 
 /* The server's limits and checks see a run of as many ids as the talks can hold. */
 static int make_plan(struct run_request *request, struct error *err)
 {
 	request->plan = request->raw_plan;
-	request->plan.connections = CALL_MOST_TALKS * CALL_MOST_IDS;
+	request->plan.connections = AGENT_MAX_RUNS * AGENT_MAX_IDS;
 	request->plan.no_qp = true;
 	return plan_complete(&request->plan, err);
 }
 
-int stage_run(const struct run_request *request, struct programme *programme, struct error *err)
+int script_runner_run(const struct run_request *request, struct job_list *job_list,
+		      struct error *err)
 {
 	/* Static, since an errand that is stuck goes on using it. */
-	static struct stage stage;
-	struct peer *peer = &stage.peer;
+	static struct script_runner runner;
+	struct peer *peer = &runner.peer;
 	int unwritten;
 
-	stage = (struct stage){ .client = { .request = &stage.request,
-					    .peer_count = 1,
-					    .changed = on_changed,
-					    .ready_for_calls = on_ready },
-				.request = *request,
-				.programme = programme,
-				.serial = system_random() };
-	if (make_plan(&stage.request, err))
+	runner = (struct script_runner){ .client = { .request = &runner.request,
+						     .peer_count = 1,
+						     .changed = on_changed,
+						     .ready_for_calls = on_ready },
+					 .request = *request,
+					 .job_list = job_list,
+					 .serial = system_random() };
+	if (make_plan(&runner.request, err))
 		return -1;
-	stage.client.loop = signals_open_loop(&stage.signals, on_signal, &stage, err);
-	if (!stage.client.loop)
+	runner.client.loop = signals_open_loop(&runner.signals, on_signal, &runner, err);
+	if (!runner.client.loop)
 		return -1;
-	*peer = (struct peer){ .client = &stage.client, .plan = stage.request.plan };
+	*peer = (struct peer){ .client = &runner.client, .plan = runner.request.plan };
 	peer_start(peer, request->hosts->list);
 	if (!peer->failed)
-		ev_run(stage.client.loop, 0);
-	errand_cancel(&stage.errand);
+		ev_run(runner.client.loop, 0);
+	async_call_cancel(&runner.async_call);
 	peer_hang_up(peer);
 	if (peer->failed && peer->unproved)
-		add_remedy(&stage, ROLE_CLIENT);
-	if (stage.has_link) {
-		log_watch_close(&stage.log_watch);
-		cut_short(&stage, peer->failed ? peer->err.text : NULL);
-		free(stage.logs[0]);
+		add_remedy(&runner, ROLE_CLIENT);
+	if (runner.has_link) {
+		log_watch_close(&runner.log_watch);
+		cut_short(&runner, peer->failed ? peer->err.text : NULL);
+		free(runner.logs[0]);
 	}
-	unwritten = stage.has_link ? link_close(&stage.link) : 0;
-	signals_close_loop(&stage.signals, stage.client.loop);
+	unwritten = runner.has_link ? link_close(&runner.link) : 0;
+	signals_close_loop(&runner.signals, runner.client.loop);
 	if (peer->failed) {
 		*err = peer->err;
 		return error_prefix(err, request->hosts->list->name);

@@ -32,7 +32,7 @@ struct scenario_try {
 	LIST_OF(struct reason) reasons;
 	double seconds;
 	uint64_t lag_ns; /* the most that a host was seen to be behind, or UNSET */
-	moment_list ladder; /* may be empty */
+	ladder_steps ladder; /* may be empty */
 	struct words caption; /* of the ladder, if that needs one */
 };
 

@@ -23,8 +23,8 @@ static json_t *write_timeline(const struct scenario_try *try)
 {
 	json_t *timeline = json_array();
 
-	EACH(moment, try->ladder)
-		json_array_append_new(timeline, fields_write(moment_fields, moment));
+	EACH(step, try->ladder)
+		json_array_append_new(timeline, fields_write(ladder_step_fields, step));
 	return timeline;
 }
 

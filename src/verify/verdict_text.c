@@ -19,11 +19,11 @@ static void add_reasons(const struct scenario *scenario, const struct scenario_t
 
 	for (size_t i = try->state == SCENARIO_SKIPPED; i < try->reasons.count; i++) {
 		const struct reason *reason = &try->reasons.items[i];
-		const char *statement = scenario_statement_at(scenario, reason->line);
+		const char *source_line = scenario_statement_at(scenario, reason->line);
 
 		if (reason->line && reason->line != shown)
 			lines_add(lines, "%s:%u: %s", scenario->path, reason->line,
-				  statement ? statement : "");
+				  source_line ? source_line : "");
 		shown = reason->line;
 		lines_add(lines, "%s%s", reason->line ? "  " : "", reason->text);
 	}

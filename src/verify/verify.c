@@ -196,8 +196,8 @@ static int check_engine(const scenario_list *scenarios, const struct run_request
 	return 0;
 }
 
-int suite_verify(const struct suite_request *request, const struct verify_choices *choices,
-		 struct error *err)
+int verify_run(const struct suite_request *request, const struct verify_choices *choices,
+	       struct error *err)
 {
 	scenario_list scenarios = { 0 };
 	int status = load(&scenarios, request, choices, err);

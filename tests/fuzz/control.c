@@ -9,21 +9,21 @@ static int discard(const char *bytes, size_t length, void *context)
 	return 0;
 }
 
-static void take_record(const struct record *record)
+static void take_record(const struct end_record *end_record)
 {
-	struct row row = { .end[ROLE_CLIENT].half.flags = HALF_PRESENT,
-			   .end[ROLE_SERVER] = *record,
-			   .client = "",
-			   .peer = "" };
+	struct conn_result conn = { .end[ROLE_CLIENT].record.flags = RECORD_PRESENT,
+				    .end[ROLE_SERVER] = *end_record,
+				    .client = "",
+				    .peer = "" };
 	struct attempt attempt;
 	struct error err;
 	struct plan plan;
 
 	plan_init(&plan);
 	plan_complete(&plan, &err);
-	row_join(&row, &plan);
-	attempt_from_row(&attempt, &row);
-	attempt_add_timeline(&attempt, &row);
+	conn_result_join(&conn, &plan);
+	attempt_from_conn_result(&attempt, &conn);
+	attempt_add_timeline(&attempt, &conn);
 	json_decref(fields_write(attempt_fields, &attempt));
 	fields_free(attempt_fields, &attempt);
 }

@@ -18,14 +18,14 @@ static void on_send(void *context, const struct cm_outgoing *outgoing)
 		abort();
 }
 
-static void act_on(struct cm_machine *machine, const struct cm_news *news, uint8_t choice,
+static void act_on(struct cm_machine *machine, const struct cm_event *event, uint8_t choice,
 		   uint64_t now_ns)
 {
-	const uint32_t slot = news->slot == CM_NO_SLOT ? choice % SLOTS : news->slot;
+	const uint32_t slot = event->slot == CM_NO_SLOT ? choice % SLOTS : event->slot;
 	struct cm_mad rep;
 
 	cm_mad_init(&rep, CM_REP);
-	if (news->type == CM_NEWS_REQUEST && cm_adopt(machine, slot))
+	if (event->type == CM_EVENT_REQUEST && cm_adopt(machine, slot))
 		cm_refuse(machine, CM_REASON_CONSUMER, NULL, 0);
 	if (choice & 0x10)
 		cm_accept(machine, slot, &rep, now_ns);
@@ -41,7 +41,7 @@ void fuzz(char *text, size_t length)
 {
 	struct cm_machine machine;
 	struct cm_path path = { .mtu = 0 };
-	struct cm_news news;
+	struct cm_event event;
 	struct cm_mad mad;
 	uint64_t now_ns = SECOND;
 
@@ -60,10 +60,10 @@ void fuzz(char *text, size_t length)
 		sa_read_path(bytes, &path);
 		if (cm_decode(&mad, bytes, sizeof(bytes)) != CM_DECODED)
 			continue;
-		cm_receive(&machine, bytes[5] & 1, &mad, now_ns, &news);
-		act_on(&machine, &news, bytes[4], now_ns);
-		for (now_ns += bytes[6] * SECOND; cm_expire(&machine, now_ns, &news);)
-			act_on(&machine, &news, bytes[7], now_ns);
+		cm_receive(&machine, bytes[5] & 1, &mad, now_ns, &event);
+		act_on(&machine, &event, bytes[4], now_ns);
+		for (now_ns += bytes[6] * SECOND; cm_expire(&machine, now_ns, &event);)
+			act_on(&machine, &event, bytes[7], now_ns);
 	}
 	for (uint32_t slot = 0; slot < SLOTS; slot++)
 		cm_destroy(&machine, slot);

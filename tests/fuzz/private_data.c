@@ -9,11 +9,11 @@
 void fuzz(char *text, size_t length)
 {
 	uint8_t again[PRIVATE_DATA_SIZE];
-	struct claim claim;
+	struct request_tag tag;
 
-	if (!private_data_read(text, length, &claim))
+	if (!private_data_read(text, length, &tag))
 		return;
-	private_data_write(&claim, again);
+	private_data_write(&tag, again);
 	if (memcmp(again + HEADER_BYTES, text + HEADER_BYTES, sizeof(again) - HEADER_BYTES) != 0)
 		abort();
 }

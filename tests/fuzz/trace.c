@@ -6,7 +6,7 @@
 void fuzz(char *text, size_t length)
 {
 	const uint8_t *bytes = (const uint8_t *)text;
-	struct tracker tracker = { .role = length % 2 ? ROLE_CLIENT : ROLE_SERVER };
+	struct trace_matcher matcher = { .role = length % 2 ? ROLE_CLIENT : ROLE_SERVER };
 	struct trace_layout layouts[TRACE_MAD_RECEIVED + 1];
 
 	/* Narrow fields, so that ids often meet. */
@@ -21,19 +21,19 @@ void fuzz(char *text, size_t length)
 							 { 10, 8 },
 							 { 18, 2 },
 							 { 20, 4 } } };
-	tracker_watch(&tracker, 0);
+	trace_matcher_watch(&matcher, 0);
 	for (size_t at = 0; at < length; at += 1U + bytes[at]) {
-		struct record record = { .half = { .qpn = bytes[at + 1],
-						   .at_ns[MARK_SENT] = at / 2 } };
+		struct end_record end_record = { .record = { .qpn = bytes[at + 1],
+							     .at_ns[MARK_SENT] = at / 2 } };
 		struct trace_event event;
 
 		if (trace_event_decode(layouts, COUNT_OF(layouts), bytes + at + 1,
 				       min_u64(bytes[at], length - at - 1), &event)) {
 			event.at_ns = at;
-			tracker_add(&tracker, &event);
+			trace_matcher_add(&matcher, &event);
 		} else {
-			tracker_take(&tracker, &record);
+			trace_matcher_take(&matcher, &end_record);
 		}
 	}
-	tracker_free(&tracker);
+	trace_matcher_free(&matcher);
 }

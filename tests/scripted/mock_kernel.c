@@ -36,7 +36,7 @@
 #include "engine/rdmacm/agent.h"
 #include "os/system.h"
 
-#define SLOTS (CALL_MOST_TALKS * CALL_MOST_IDS)
+#define SLOTS (AGENT_MAX_RUNS * AGENT_MAX_IDS)
 #define FIRST_PORT 30000
 #define MOST_ORDERS 8
 #define REASON_INVALID_GID 12
@@ -53,22 +53,22 @@ struct delayed {
 };
 
 struct mock {
-	const struct puppet_setup *setup;
+	const struct agent_setup *setup;
 	struct mad_link link;
 	struct cm_machine machine;
 	struct misdeed orders[MOST_ORDERS];
 	size_t order_count;
-	bool listens[CALL_MOST_TALKS];
+	bool listens[AGENT_MAX_RUNS];
 	LIST_OF(struct delayed) delayed;
-	LIST_OF(struct notice) notices; /* that a stall holds back */
-	struct call call;
+	LIST_OF(struct agent_reply) replies; /* that a stall holds back */
+	struct agent_request call;
 	bool has_call, is_past_probe;
 	const struct misdeed *freeze; /* that begins once the notices have gone */
 	uint64_t stalled_until_ns, log_ns;
 };
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void __wrap_puppet_serve(const struct puppet_setup *setup);
+void __wrap_agent_serve(const struct agent_setup *setup);
 
 static void read_orders(struct mock *mock)
 {
@@ -141,35 +141,35 @@ static void on_send(void *context, const struct cm_outgoing *outgoing)
 		link_send(&mock->link, &mock->link.peer, &mad);
 }
 
-static struct notice *add_notice(struct mock *mock, enum conn_event_type event, uint32_t slot,
-				 int32_t status)
+static struct agent_reply *add_reply(struct mock *mock, enum conn_event_type event, uint32_t slot,
+				     int32_t status)
 {
-	struct notice *notice = LIST_ADD(mock->notices);
+	struct agent_reply *reply = LIST_ADD(mock->replies);
 
-	*notice = (struct notice){ .event = event,
-				   .talk = slot / CALL_MOST_IDS,
-				   .id = slot % CALL_MOST_IDS,
-				   .qpn = mock->setup->qpn_base + slot };
-	parameters_init(&notice->parameters);
-	notice->parameters.of[PARAMETER_STATUS] = (uint32_t)status;
-	return notice;
+	*reply = (struct agent_reply){ .event = event,
+				       .run = slot / AGENT_MAX_IDS,
+				       .id = slot % AGENT_MAX_IDS,
+				       .qpn = mock->setup->qpn_base + slot };
+	parameters_init(&reply->parameters);
+	reply->parameters.of[PARAMETER_STATUS] = (uint32_t)status;
+	return reply;
 }
 
-static uint32_t free_slot(const struct mock *mock, uint64_t talk)
+static uint32_t free_slot(const struct mock *mock, uint64_t run)
 {
-	uint32_t slot = (uint32_t)talk * CALL_MOST_IDS;
+	uint32_t slot = (uint32_t)run * AGENT_MAX_IDS;
 
-	while (mock->machine.ids[slot].state != CM_STATE_FREE && (slot + 1) % CALL_MOST_IDS)
+	while (mock->machine.ids[slot].state != CM_STATE_FREE && (slot + 1) % AGENT_MAX_IDS)
 		slot++;
 	return slot;
 }
 
 static void on_request(struct mock *mock, const struct cm_mad *req)
 {
-	const uint64_t talk = cm_get(req, CM_PORT) - FIRST_PORT;
+	const uint64_t run = cm_get(req, CM_PORT) - FIRST_PORT;
 	uint32_t slot;
 
-	if (talk >= CALL_MOST_TALKS || !mock->listens[talk]) {
+	if (run >= AGENT_MAX_RUNS || !mock->listens[run]) {
 		cm_refuse(&mock->machine, CM_REASON_NO_LISTENER, NULL, 0);
 		return;
 	}
@@ -177,25 +177,24 @@ static void on_request(struct mock *mock, const struct cm_mad *req)
 		cm_refuse(&mock->machine, (enum cm_reason)REASON_INVALID_GID, NULL, 0);
 		return;
 	}
-	slot = free_slot(mock, talk);
+	slot = free_slot(mock, run);
 	if (!cm_adopt(&mock->machine, slot))
-		add_notice(mock, EVENT_CONNECT_REQUEST, slot, 0)->port =
-			cm_get(req, CM_SOURCE_PORT);
+		add_reply(mock, EVENT_CONNECT_REQUEST, slot, 0)->port = cm_get(req, CM_SOURCE_PORT);
 }
 
-static void tell_news(struct mock *mock, const struct cm_news *news)
+static void report_event(struct mock *mock, const struct cm_event *event)
 {
 	static const enum conn_event_type events[] = {
-		[CM_NEWS_REPLY] = EVENT_CONNECT_RESPONSE,
-		[CM_NEWS_ESTABLISHED] = EVENT_ESTABLISHED,
-		[CM_NEWS_REJECTED] = EVENT_REJECTED,
-		[CM_NEWS_UNREACHABLE] = EVENT_UNREACHABLE,
-		[CM_NEWS_DISCONNECTED] = EVENT_DISCONNECTED,
-		[CM_NEWS_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
+		[CM_EVENT_REPLY] = EVENT_CONNECT_RESPONSE,
+		[CM_EVENT_ESTABLISHED] = EVENT_ESTABLISHED,
+		[CM_EVENT_REJECTED] = EVENT_REJECTED,
+		[CM_EVENT_UNREACHABLE] = EVENT_UNREACHABLE,
+		[CM_EVENT_DISCONNECTED] = EVENT_DISCONNECTED,
+		[CM_EVENT_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
 	};
 
-	if (news->type != CM_NEWS_NONE)
-		add_notice(mock, events[news->type], news->slot, news->status);
+	if (event->type != CM_EVENT_NONE)
+		add_reply(mock, events[event->type], event->slot, event->status);
 }
 
 static void send_junk(struct mock *mock, const struct cm_mad *heard, const struct misdeed *order)
@@ -227,7 +226,7 @@ static void hear(struct mock *mock, const struct cm_mad *mad)
 	const char *title = cm_message_titles[mad->message];
 	const struct misdeed *junk = ordered(mock, "junk", title);
 	const struct misdeed *stray = ordered(mock, "stray", title);
-	struct cm_news news;
+	struct cm_event event;
 
 	if (junk || stray)
 		send_junk(mock, junk ? mad : NULL, junk ? junk : stray);
@@ -235,16 +234,17 @@ static void hear(struct mock *mock, const struct cm_mad *mad)
 		send_stump(mock);
 	if (ordered(mock, "deaf", title))
 		return;
-	cm_receive(&mock->machine, 0, mad, system_now_ns(), &news);
-	if (news.type == CM_NEWS_REQUEST)
+	cm_receive(&mock->machine, 0, mad, system_now_ns(), &event);
+	if (event.type == CM_EVENT_REQUEST)
 		on_request(mock, mad);
 	else
-		tell_news(mock, &news);
+		report_event(mock, &event);
 }
 
-static int send_req(struct mock *mock, const struct call *call, uint32_t slot, struct cm_mad *req)
+static int send_req(struct mock *mock, const struct agent_request *call, uint32_t slot,
+		    struct cm_mad *req)
 {
-	const struct misdeed *timeout = ordered(mock, "timeout", verb_names[call->verb]);
+	const struct misdeed *timeout = ordered(mock, "timeout", agent_op_names[call->op]);
 	const uint64_t lifetime =
 		or_default(call->parameters.of[PARAMETER_PACKET_LIFETIME], CM_OWN_LIFETIME);
 
@@ -256,12 +256,12 @@ static int send_req(struct mock *mock, const struct call *call, uint32_t slot, s
 	return cm_connect(&mock->machine, slot, 0, req, (uint8_t)lifetime, system_now_ns());
 }
 
-static int open_connection(struct mock *mock, const struct call *call, uint32_t slot)
+static int open_connection(struct mock *mock, const struct agent_request *call, uint32_t slot)
 {
 	const struct blob *data = &call->parameters.data;
 	struct cm_mad mad;
 
-	if (call->verb == VERB_CONNECT)
+	if (call->op == AGENT_CONNECT)
 		cm_compose_req(&mad, &mock->link.path, (uint16_t)call->port);
 	else
 		cm_compose_rep(&mad, &mock->machine.request);
@@ -269,7 +269,7 @@ static int open_connection(struct mock *mock, const struct call *call, uint32_t 
 	/* That of the scripted engine's device. */
 	cm_set(&mad, CM_ACK_DELAY, 0);
 	cm_set_bytes(&mad, CM_DATA, data->bytes, data->length);
-	if (call->verb == VERB_CONNECT)
+	if (call->op == AGENT_CONNECT)
 		return send_req(mock, call, slot, &mad);
 	return cm_accept(&mock->machine, slot, &mad, system_now_ns());
 }
@@ -278,59 +278,59 @@ static int open_connection(struct mock *mock, const struct call *call, uint32_t 
 static int notify(struct mock *mock, uint32_t slot)
 {
 	const struct cm_id *id = &mock->machine.ids[slot];
-	struct cm_news news;
+	struct cm_event event;
 	struct cm_mad rtu;
 
 	cm_mad_init(&rtu, CM_RTU);
 	cm_set(&rtu, CM_LOCAL_ID, id->remote[CM_BY_ID]);
 	cm_set(&rtu, CM_REMOTE_ID, id->local_id);
-	if (cm_receive(&mock->machine, 0, &rtu, system_now_ns(), &news) != CM_TAKEN)
+	if (cm_receive(&mock->machine, 0, &rtu, system_now_ns(), &event) != CM_TAKEN)
 		return -EINVAL;
-	tell_news(mock, &news);
+	report_event(mock, &event);
 	return 0;
 }
 
-static int perform(struct mock *mock, const struct call *call, uint32_t slot)
+static int perform(struct mock *mock, const struct agent_request *call, uint32_t slot)
 {
-	switch (call->verb) {
-	case VERB_LISTEN:
-	case VERB_UNLISTEN:
-		mock->listens[call->talk] = call->verb == VERB_LISTEN;
+	switch (call->op) {
+	case AGENT_LISTEN:
+	case AGENT_UNLISTEN:
+		mock->listens[call->run] = call->op == AGENT_LISTEN;
 		break;
-	case VERB_CONNECT:
-	case VERB_ACCEPT:
+	case AGENT_CONNECT:
+	case AGENT_ACCEPT:
 		return open_connection(mock, call, slot);
-	case VERB_REJECT:
+	case AGENT_REJECT:
 		return cm_reject(&mock->machine, slot, NULL, 0);
-	case VERB_ESTABLISH:
+	case AGENT_ESTABLISH:
 		return cm_establish(&mock->machine, slot);
-	case VERB_NOTIFY:
+	case AGENT_NOTIFY:
 		return notify(mock, slot);
-	case VERB_DISCONNECT:
+	case AGENT_DISCONNECT:
 		return cm_disconnect(&mock->machine, slot, system_now_ns());
-	case VERB_DESTROY:
+	case AGENT_DESTROY:
 		cm_destroy(&mock->machine, slot);
 		break;
-	case VERB_FORGET:
-		mock->listens[call->talk] = false;
-		for (uint32_t id = 0; id < CALL_MOST_IDS; id++)
-			cm_destroy(&mock->machine, (uint32_t)call->talk * CALL_MOST_IDS + id);
+	case AGENT_FORGET:
+		mock->listens[call->run] = false;
+		for (uint32_t id = 0; id < AGENT_MAX_IDS; id++)
+			cm_destroy(&mock->machine, (uint32_t)call->run * AGENT_MAX_IDS + id);
 		break;
-	case VERB_BIND:
-	case VERB_PING:
+	case AGENT_BIND:
+	case AGENT_PING:
 		break;
 	}
 	return 0;
 }
 
-static void answer(struct mock *mock, const struct call *call)
+static void answer(struct mock *mock, const struct agent_request *call)
 {
-	const char *name = verb_names[call->verb];
+	const char *name = agent_op_names[call->op];
 	const struct misdeed *log = ordered(mock, "log", name);
-	const uint32_t slot = call->verb == VERB_CONNECT ?
-				      free_slot(mock, call->talk) :
-				      (uint32_t)(call->talk * CALL_MOST_IDS + call->id);
-	const size_t at = mock->notices.count;
+	const uint32_t slot = call->op == AGENT_CONNECT ?
+				      free_slot(mock, call->run) :
+				      (uint32_t)(call->run * AGENT_MAX_IDS + call->id);
+	const size_t at = mock->replies.count;
 	int status = -EPERM;
 
 	if (ordered(mock, "die", name))
@@ -339,10 +339,10 @@ static void answer(struct mock *mock, const struct call *call)
 		mock->log_ns = time_of(log);
 	mock->freeze = ordered(mock, "freeze", name);
 	/* The return goes before any event that the call brings. */
-	add_notice(mock, EVENT_COUNT, slot, 0)->port = FIRST_PORT + call->talk;
+	add_reply(mock, EVENT_COUNT, slot, 0)->port = FIRST_PORT + call->run;
 	if (!ordered(mock, "refuse", name))
 		status = perform(mock, call, slot);
-	mock->notices.items[at].parameters.of[PARAMETER_STATUS] = (uint32_t)status;
+	mock->replies.items[at].parameters.of[PARAMETER_STATUS] = (uint32_t)status;
 }
 
 static void write_report(void)
@@ -364,10 +364,10 @@ static void write_report(void)
 static uint64_t catch_up(struct mock *mock, uint64_t now_ns)
 {
 	uint64_t due_ns = NEVER;
-	struct cm_news news;
+	struct cm_event event;
 
-	while (cm_expire(&mock->machine, now_ns, &news))
-		tell_news(mock, &news);
+	while (cm_expire(&mock->machine, now_ns, &event))
+		report_event(mock, &event);
 	if (mock->has_call && now_ns >= mock->stalled_until_ns) {
 		mock->has_call = false;
 		answer(mock, &mock->call);
@@ -386,9 +386,9 @@ static uint64_t catch_up(struct mock *mock, uint64_t now_ns)
 	due_ns = min_u64(min_u64(due_ns, mock->log_ns), cm_next_due_ns(&mock->machine));
 	if (now_ns < mock->stalled_until_ns)
 		return min_u64(due_ns, mock->stalled_until_ns);
-	EACH(notice, mock->notices)
-		send(mock->setup->fd, notice, sizeof(*notice), MSG_NOSIGNAL);
-	mock->notices.count = 0;
+	EACH(reply, mock->replies)
+		send(mock->setup->fd, reply, sizeof(*reply), MSG_NOSIGNAL);
+	mock->replies.count = 0;
 	if (mock->freeze)
 		mock->stalled_until_ns = time_of(mock->freeze);
 	mock->freeze = NULL;
@@ -412,15 +412,15 @@ static bool turn(struct mock *mock)
 		return true;
 	mock->has_call =
 		recv(mock->setup->fd, &mock->call, sizeof(mock->call), 0) == sizeof(mock->call);
-	mock->is_past_probe |= mock->has_call && mock->call.verb != VERB_PING;
-	stall = mock->has_call ? ordered(mock, "stall", verb_names[mock->call.verb]) : NULL;
+	mock->is_past_probe |= mock->has_call && mock->call.op != AGENT_PING;
+	stall = mock->has_call ? ordered(mock, "stall", agent_op_names[mock->call.op]) : NULL;
 	if (stall)
 		mock->stalled_until_ns = time_of(stall);
 	return mock->has_call;
 }
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void __wrap_puppet_serve(const struct puppet_setup *setup)
+void __wrap_agent_serve(const struct agent_setup *setup)
 {
 	static const struct device_facts device = { .transport = TRANSPORT_ROCE };
 	static struct mock mock;

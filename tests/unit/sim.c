@@ -18,7 +18,7 @@ static uint64_t now_ns(void *context)
 static int perform(void *context, struct conn *conn, enum action action)
 {
 	struct sim *sim = context;
-	bool *has_id = &sim->has_id[conn->half.slot];
+	bool *has_id = &sim->has_id[conn->record.slot];
 	int error = sim->fail_next[action];
 
 	sim->fail_next[action] = 0;
@@ -41,16 +41,16 @@ static void count_up(void *context, int change)
 
 static void started(void *context, const struct conn *conn)
 {
-	assert_int_equal(((struct sim *)context)->started[conn->half.attempt]++, 0);
+	assert_int_equal(((struct sim *)context)->started[conn->record.attempt]++, 0);
 }
 
 static void finished(void *context, const struct conn *conn)
 {
 	struct sim *sim = context;
 
-	assert_false(sim->has_id[conn->half.slot]);
-	assert_int_equal(sim->finished[conn->half.attempt]++, 0);
-	sim->halves[conn->half.attempt] = conn->half;
+	assert_false(sim->has_id[conn->record.slot]);
+	assert_int_equal(sim->finished[conn->record.attempt]++, 0);
+	sim->records[conn->record.attempt] = conn->record;
 }
 
 void sim_plan(struct plan *plan, const char *options)
@@ -74,15 +74,16 @@ void sim_plan(struct plan *plan, const char *options)
 
 struct sim *sim_new(enum role role, const char *options)
 {
-	static const struct lane_ops ops = { now_ns, perform, count_up, started, finished };
+	static const struct conn_pool_ops ops = { now_ns, perform, count_up, started, finished };
 	struct sim *sim = calloc(1, sizeof(*sim));
 
 	assert_non_null(sim);
 	sim->now_ns = SECOND;
 	sim_plan(&sim->plan, options);
-	assert_int_equal(lane_init(&sim->lane, &(struct lane_setup){ &sim->plan, role, 0, true, 15,
-								     UNSET, &ops, sim }),
-			 0);
+	assert_int_equal(
+		conn_pool_init(&sim->pool, &(struct conn_pool_setup){ &sim->plan, role, 0, true, 15,
+								      UNSET, &ops, sim }),
+		0);
 	return sim;
 }
 
@@ -90,13 +91,13 @@ void sim_free(struct sim *sim)
 {
 	sim_order(sim, ORDER_ABANDON, 0, OUTCOME_INTERRUPTED);
 	sim_pass(sim, WAIT_LAST_PACKET);
-	assert_true(lane_settled(&sim->lane));
+	assert_true(conn_pool_settled(&sim->pool));
 	assert_int_equal(sim->up, 0);
-	assert_int_equal(sim->lane.alarms.count, 0);
+	assert_int_equal(sim->pool.alarms.count, 0);
 	assert_memory_equal(sim->started, sim->finished, sizeof(sim->started));
 	for (int slot = 0; slot < SIM_SLOTS; slot++)
 		assert_false(sim->has_id[slot]);
-	lane_free(&sim->lane);
+	conn_pool_free(&sim->pool);
 	free(sim);
 }
 
@@ -104,20 +105,20 @@ void sim_pass(struct sim *sim, uint64_t ns)
 {
 	const uint64_t end_ns = sim->now_ns + ns;
 
-	for (uint64_t next_ns; (next_ns = lane_run(&sim->lane, sim->now_ns)) <= end_ns;)
+	for (uint64_t next_ns; (next_ns = conn_pool_run(&sim->pool, sim->now_ns)) <= end_ns;)
 		sim->now_ns = max_u64(sim->now_ns, next_ns);
 	sim->now_ns = end_ns;
 }
 
 void sim_order(struct sim *sim, enum order_type type, uint32_t slot, uint64_t value)
 {
-	lane_obey(&sim->lane, &(struct order){ type, slot, value });
+	conn_pool_obey(&sim->pool, &(struct order){ type, slot, value });
 	sim_pass(sim, 0);
 }
 
 void sim_event(struct sim *sim, uint32_t slot, enum conn_event_type type, int32_t status)
 {
-	conn_handle(&sim->lane, &sim->lane.conns[slot],
+	conn_handle(&sim->pool, &sim->pool.conns[slot],
 		    &(struct conn_event){ .type = type,
 					  .status = status,
 					  .packet_lifetime = PACKET_LIFETIME,
@@ -128,18 +129,18 @@ void sim_event(struct sim *sim, uint32_t slot, enum conn_event_type type, int32_
 
 void sim_request(struct sim *sim, uint32_t slot, uint64_t attempt)
 {
-	const struct conn *conn = sim->plan.bare ? lane_admit_bare(&sim->lane) :
-						   lane_admit(&sim->lane, slot, attempt);
+	const struct conn *conn = sim->plan.bare ? conn_pool_admit_bare(&sim->pool) :
+						   conn_pool_admit(&sim->pool, slot, attempt);
 
 	if (!conn)
 		return;
-	sim->has_id[conn->half.slot] = true;
-	sim_event(sim, conn->half.slot, EVENT_CONNECT_REQUEST, 0);
+	sim->has_id[conn->record.slot] = true;
+	sim_event(sim, conn->record.slot, EVENT_CONNECT_REQUEST, 0);
 }
 
 void sim_handshake(struct sim *sim)
 {
-	if (sim->lane.role == ROLE_SERVER) {
+	if (sim->pool.role == ROLE_SERVER) {
 		sim_request(sim, 0, 0);
 		return;
 	}
@@ -152,7 +153,7 @@ void sim_establish(struct sim *sim)
 {
 	sim_handshake(sim);
 	sim_event(sim, 0,
-		  sim->lane.role == ROLE_CLIENT ? EVENT_CONNECT_RESPONSE : EVENT_ESTABLISHED, 0);
+		  sim->pool.role == ROLE_CLIENT ? EVENT_CONNECT_RESPONSE : EVENT_ESTABLISHED, 0);
 }
 
 void sim_close(struct sim *sim)

@@ -10,7 +10,7 @@
 
 struct sim {
 	struct plan plan;
-	struct lane lane;
+	struct conn_pool pool;
 	uint64_t now_ns, random;
 	int up;
 	unsigned int calls[ACTION_COUNT];
@@ -19,7 +19,7 @@ struct sim {
 	unsigned int fail_one_in;
 	bool has_id[SIM_SLOTS];
 	unsigned int started[SIM_ATTEMPTS], finished[SIM_ATTEMPTS];
-	struct half halves[SIM_ATTEMPTS];
+	struct conn_record records[SIM_ATTEMPTS];
 };
 
 /* @options is as on a command line, in long form: "connections=4 closer=both". */

@@ -9,7 +9,7 @@
 static void ends_as(struct sim *sim, enum outcome outcome)
 {
 	assert_int_equal(sim->finished[0], 1);
-	assert_string_equal(outcome_names[sim->halves[0].outcome], outcome_names[outcome]);
+	assert_string_equal(outcome_names[sim->records[0].outcome], outcome_names[outcome]);
 	sim_free(sim);
 }
 
@@ -54,7 +54,7 @@ static void timewait_may_be_20_ms_short_and_no_more(void **state)
 	ends_as(sim, OUTCOME_OK);
 	sim = closed(ROLE_CLIENT, "messages=0", 0);
 	leave_timewait_after(sim, 491 * MS);
-	assert_true(sim->halves[0].flags & HALF_TIMEWAIT_EARLY);
+	assert_true(sim->records[0].flags & RECORD_TIMEWAIT_EARLY);
 	ends_as(sim, OUTCOME_TIMEWAIT_ERROR);
 }
 
@@ -63,12 +63,12 @@ static void a_late_timewait_is_noted_and_a_missing_one_fails(void **state)
 	struct sim *sim = closed(ROLE_CLIENT, "messages=0", 0);
 
 	leave_timewait_after(sim, 1577 * MS);
-	assert_true(sim->halves[0].flags & HALF_TIMEWAIT_LATE);
+	assert_true(sim->records[0].flags & RECORD_TIMEWAIT_LATE);
 	ends_as(sim, OUTCOME_OK);
 	sim = closed(ROLE_CLIENT, "messages=0", 0);
 	sim_pass(sim, 11577 * MS);
-	assert_int_equal(sim->halves[0].flags & (HALF_TIMEWAIT_LATE | HALF_TIMEWAIT_MISSING),
-			 HALF_TIMEWAIT_MISSING);
+	assert_int_equal(sim->records[0].flags & (RECORD_TIMEWAIT_LATE | RECORD_TIMEWAIT_MISSING),
+			 RECORD_TIMEWAIT_MISSING);
 	ends_as(sim, OUTCOME_TIMEWAIT_ERROR);
 }
 
@@ -106,7 +106,7 @@ static void a_default_deadline_runs_from_the_last_late_answer(void **state)
 		OUTCOME_CONNECT_TIMEOUT);
 }
 
-static void an_unanswered_lane_waits_while_the_port_works_for_others(void **state)
+static void an_unanswered_pool_waits_while_the_port_works_for_others(void **state)
 {
 	struct sim *sim = upstream_client("connections=1");
 	int minutes = 0;
@@ -126,9 +126,9 @@ static void a_deadline_waits_for_unread_events(void **state)
 	const uint64_t drained_ns = sim->now_ns;
 
 	sim->now_ns += MINUTE;
-	lane_run(&sim->lane, drained_ns);
+	conn_pool_run(&sim->pool, drained_ns);
 	sim_event(sim, 0, EVENT_TIMEWAIT_EXIT, 0);
-	assert_false(sim->halves[0].flags & HALF_TIMEWAIT_LATE);
+	assert_false(sim->records[0].flags & RECORD_TIMEWAIT_LATE);
 	ends_as(sim, OUTCOME_OK);
 }
 
@@ -136,12 +136,12 @@ static void iwarp_has_no_timewait(void **state)
 {
 	struct sim *sim = sim_new(ROLE_CLIENT, "messages=0");
 
-	sim->lane.has_cm_timers = false;
+	sim->pool.has_cm_timers = false;
 	sim_handshake(sim);
 	sim_event(sim, 0, EVENT_ESTABLISHED, 0);
 	sim_close(sim);
 	sim_event(sim, 0, EVENT_DISCONNECTED, 0);
-	assert_int_equal(sim->calls[ACTION_ESTABLISH] + sim->halves[0].timewait_ms, 0);
+	assert_int_equal(sim->calls[ACTION_ESTABLISH] + sim->records[0].timewait_ms, 0);
 	ends_as(sim, OUTCOME_OK);
 }
 
@@ -203,7 +203,7 @@ static void data_before_the_rtu_notifies_the_cm(void **state)
 	sim_event(sim, 0, EVENT_COMPLETIONS, 0);
 	assert_int_equal(sim->calls[ACTION_NOTIFY], 1);
 	sim_event(sim, 0, EVENT_ESTABLISHED, 0);
-	assert_int_equal(sim->lane.conns[0].half.sent, 1);
+	assert_int_equal(sim->pool.conns[0].record.sent, 1);
 	sim_free(sim);
 }
 
@@ -250,7 +250,7 @@ static void two_closers_each_send_a_dreq_for_a_fault_to_fall_on(void **state)
 		}
 		sim_close(sim);
 		for (uint32_t slot = 0; slot < 4; slot++)
-			assert_int_equal(sim->lane.conns[slot].state,
+			assert_int_equal(sim->pool.conns[slot].state,
 					 slot == cases[i / ROLE_COUNT].left_open[role] ?
 						 CONN_HELD :
 						 CONN_DREQ_SENT);
@@ -261,10 +261,10 @@ static void two_closers_each_send_a_dreq_for_a_fault_to_fall_on(void **state)
 static struct sim *bare_request(const char *options, uint8_t packet_lifetime)
 {
 	struct sim *sim = sim_new(ROLE_SERVER, options);
-	struct conn *conn = lane_admit_bare(&sim->lane);
+	struct conn *conn = conn_pool_admit_bare(&sim->pool);
 
 	sim->has_id[0] = true;
-	conn_handle(&sim->lane, conn,
+	conn_handle(&sim->pool, conn,
 		    &(struct conn_event){ .type = EVENT_CONNECT_REQUEST,
 					  .packet_lifetime = packet_lifetime });
 	return sim;
@@ -285,7 +285,7 @@ static void a_request_cannot_make_a_bare_server_wait_for_hours(void **state)
 	sim = bare_request("bare packet-lifetime=30", 30);
 	sim_event(sim, 0, EVENT_ESTABLISHED, 0);
 	sim_event(sim, 0, EVENT_DISCONNECTED, 0);
-	assert_int_equal(sim->lane.conns[0].state, CONN_TIMEWAIT);
+	assert_int_equal(sim->pool.conns[0].state, CONN_TIMEWAIT);
 	sim_free(sim);
 }
 
@@ -293,10 +293,10 @@ static void a_request_cannot_make_a_bare_server_wait_for_hours(void **state)
 static void waits_for_its_rtu(uint8_t timeout, uint64_t interval_ms)
 {
 	struct sim *sim = sim_new(ROLE_SERVER, "bare engine=udp");
-	struct conn *conn = lane_admit_bare(&sim->lane);
+	struct conn *conn = conn_pool_admit_bare(&sim->pool);
 
 	sim->has_id[0] = true;
-	conn_handle(&sim->lane, conn,
+	conn_handle(&sim->pool, conn,
 		    &(struct conn_event){ .type = EVENT_CONNECT_REQUEST,
 					  .has_req_timers = true,
 					  .cm_timeout = timeout,
@@ -330,8 +330,8 @@ static void a_second_request_for_an_attempt_gets_no_slot(void **state)
 	sim_handshake(sim);
 	sim_event(sim, 0, EVENT_UNREACHABLE, -ETIMEDOUT);
 	sim_order(sim, ORDER_RELEASE, 0, 0);
-	assert_null(lane_admit(&sim->lane, 0, 0));
-	assert_null(lane_admit(&sim->lane, 1, 1));
+	assert_null(conn_pool_admit(&sim->pool, 0, 0));
+	assert_null(conn_pool_admit(&sim->pool, 1, 1));
 	ends_as(sim, OUTCOME_UNREACHABLE);
 }
 
@@ -344,13 +344,13 @@ static void only_the_first_request_of_an_ended_attempt_is_late(void **state)
 		sim_order(sim, ORDER_RELEASE, 0, 0);
 	}
 	for (uint64_t attempt = 0; attempt < 2; attempt++) {
-		assert_null(lane_admit(&sim->lane, 0, attempt));
-		assert_true(lane_note_late_request(&sim->lane, 0, attempt));
-		assert_false(lane_note_late_request(&sim->lane, 0, attempt));
+		assert_null(conn_pool_admit(&sim->pool, 0, attempt));
+		assert_true(conn_pool_note_late_request(&sim->pool, 0, attempt));
+		assert_false(conn_pool_note_late_request(&sim->pool, 0, attempt));
 	}
 	sim_request(sim, 0, 2);
-	assert_false(lane_note_late_request(&sim->lane, 0, 2));
-	assert_false(lane_note_late_request(&sim->lane, 0, 3));
+	assert_false(conn_pool_note_late_request(&sim->pool, 0, 2));
+	assert_false(conn_pool_note_late_request(&sim->pool, 0, 3));
 	sim_free(sim);
 }
 
@@ -360,7 +360,7 @@ static void an_established_connection_can_become_unreachable(void **state)
 
 	sim_establish(sim);
 	sim_event(sim, 0, EVENT_UNREACHABLE, -ETIMEDOUT);
-	assert_int_equal(sim->halves[0].phase, PHASE_HOLD);
+	assert_int_equal(sim->records[0].phase, PHASE_HOLD);
 	ends_as(sim, OUTCOME_UNREACHABLE);
 }
 
@@ -375,7 +375,7 @@ static void a_lingering_id_goes_when_the_other_end_settles(void **state)
 	ends_as(sim, OUTCOME_OK);
 }
 
-static void a_held_connection_ends_soon_after_its_other_half(void **state)
+static void a_held_connection_ends_soon_after_its_other_end(void **state)
 {
 	struct sim *sim = sim_new(ROLE_SERVER, "messages=0");
 
@@ -391,8 +391,8 @@ static void an_illegal_event_is_counted(void **state)
 
 	sim_establish(sim);
 	sim_event(sim, 0, EVENT_TIMEWAIT_EXIT, 0);
-	assert_int_equal(sim->lane.strays[EVENT_TIMEWAIT_EXIT][CONN_HELD], 1);
-	assert_int_equal(sim->lane.conns[0].state, CONN_HELD);
+	assert_int_equal(sim->pool.strays[EVENT_TIMEWAIT_EXIT][CONN_HELD], 1);
+	assert_int_equal(sim->pool.conns[0].state, CONN_HELD);
 	sim_free(sim);
 }
 
@@ -402,7 +402,7 @@ static void a_qp_that_cannot_be_had_is_a_resource_error(void **state)
 
 	sim->fail_next[ACTION_CREATE_QP] = -EINVAL;
 	sim_handshake(sim);
-	assert_int_equal(sim->halves[0].phase, PHASE_QP);
+	assert_int_equal(sim->records[0].phase, PHASE_QP);
 	ends_as(sim, OUTCOME_RESOURCE_ERROR);
 }
 
@@ -415,7 +415,8 @@ static void the_window_bounds_handshakes_but_not_the_schedule(void **state)
 	assert_int_equal(sim->calls[ACTION_CREATE_ID], 2);
 	sim_event(sim, 0, EVENT_ADDR_ERROR, -ENODEV);
 	assert_int_equal(sim->calls[ACTION_CREATE_ID], 3);
-	assert_int_equal(half_span_ns(&sim->lane.conns[2].half, MARK_DUE, MARK_START), 980 * MS);
+	assert_int_equal(conn_record_span_ns(&sim->pool.conns[2].record, MARK_DUE, MARK_START),
+			 980 * MS);
 	sim_free(sim);
 }
 
@@ -426,7 +427,7 @@ static void a_whole_window_of_timeouts_ends_the_attempts(void **state)
 	sim_order(sim, ORDER_CONNECT, 0, 0);
 	sim_event(sim, 0, EVENT_ADDR_ERROR, -ETIMEDOUT);
 	sim_event(sim, 1, EVENT_ADDR_ERROR, -ETIMEDOUT);
-	assert_true(sim->lane.gave_up && lane_settled(&sim->lane));
+	assert_true(sim->pool.gave_up && conn_pool_settled(&sim->pool));
 	assert_int_equal(sim->calls[ACTION_CREATE_ID], 2);
 	sim_free(sim);
 }
@@ -439,7 +440,7 @@ int main(void)
 		cmocka_unit_test(timewait_may_be_20_ms_short_and_no_more),
 		cmocka_unit_test(a_late_timewait_is_noted_and_a_missing_one_fails),
 		cmocka_unit_test(a_default_deadline_runs_from_the_last_late_answer),
-		cmocka_unit_test(an_unanswered_lane_waits_while_the_port_works_for_others),
+		cmocka_unit_test(an_unanswered_pool_waits_while_the_port_works_for_others),
 		cmocka_unit_test(a_deadline_waits_for_unread_events),
 		cmocka_unit_test(iwarp_has_no_timewait),
 		cmocka_unit_test(our_deadlines_come_after_the_kernel_gives_up),
@@ -455,7 +456,7 @@ int main(void)
 		cmocka_unit_test(only_the_first_request_of_an_ended_attempt_is_late),
 		cmocka_unit_test(an_established_connection_can_become_unreachable),
 		cmocka_unit_test(a_lingering_id_goes_when_the_other_end_settles),
-		cmocka_unit_test(a_held_connection_ends_soon_after_its_other_half),
+		cmocka_unit_test(a_held_connection_ends_soon_after_its_other_end),
 		cmocka_unit_test(an_illegal_event_is_counted),
 		cmocka_unit_test(a_qp_that_cannot_be_had_is_a_resource_error),
 		cmocka_unit_test(the_window_bounds_handshakes_but_not_the_schedule),

@@ -6,7 +6,7 @@
 #include "unit.h"
 
 /* A clean connection that the client closes. Each message takes 1 ms. */
-static struct row clean_row(uint64_t server_epoch_ms)
+static struct conn_result clean_conn(uint64_t server_epoch_ms)
 {
 	static const uint64_t ms[ROLE_COUNT][MARK_COUNT] = {
 		{ [MARK_START] = 1,
@@ -24,20 +24,20 @@ static struct row clean_row(uint64_t server_epoch_ms)
 		  [MARK_END] = 29 },
 	};
 	const uint64_t epoch_ms[ROLE_COUNT] = { 1000, server_epoch_ms };
-	struct row row = { .outcome = OUTCOME_OK };
+	struct conn_result conn = { .outcome = OUTCOME_OK };
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		row.end[role].half.flags = HALF_PRESENT;
+		conn.end[role].record.flags = RECORD_PRESENT;
 		for (enum mark mark = 0; mark < MARK_COUNT; mark++)
 			if (ms[role][mark])
-				row.end[role].half.at_ns[mark] =
+				conn.end[role].record.at_ns[mark] =
 					(epoch_ms[role] + ms[role][mark]) * MS;
 	}
-	row.end[ROLE_CLIENT].half.flags |= HALF_CLOSER;
-	return row;
+	conn.end[ROLE_CLIENT].record.flags |= RECORD_CLOSER;
+	return conn;
 }
 
-static struct attempt in_causal_order(const struct row *row)
+static struct attempt in_causal_order(const struct conn_result *conn)
 {
 	static const char *const wanted[] = {
 		"client id created",   "client REQ sent",     "server CONNECT_REQUEST",
@@ -47,16 +47,15 @@ static struct attempt in_causal_order(const struct row *row)
 	};
 	struct attempt attempt = { 0 };
 
-	attempt_add_timeline(&attempt, row);
+	attempt_add_timeline(&attempt, conn);
 	assert_int_equal(attempt.timeline.count, COUNT_OF(wanted) + ROLE_COUNT);
 	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-		const struct moment *moment = &attempt.timeline.items[i];
+		const struct ladder_step *step = &attempt.timeline.items[i];
 
-		assert_string_equal(
-			words_format("%s %s", role_names[moment->end], moment->text).text,
-			wanted[i]);
-		assert_int_equal(moment->packet, strstr(wanted[i], " sent") != NULL);
-		assert_true(moment->at_us <= moment[1].at_us);
+		assert_string_equal(words_format("%s %s", role_names[step->end], step->text).text,
+				    wanted[i]);
+		assert_int_equal(step->packet, strstr(wanted[i], " sent") != NULL);
+		assert_true(step->at_us <= step[1].at_us);
 	}
 	return attempt;
 }
@@ -64,39 +63,39 @@ static struct attempt in_causal_order(const struct row *row)
 static void a_wrong_clock_moves_only_the_server_and_keeps_its_intervals(void **state)
 {
 	for (uint64_t epoch_ms = 950; epoch_ms <= 1050; epoch_ms++) {
-		const struct row row = clean_row(epoch_ms);
-		const struct attempt attempt = in_causal_order(&row);
-		const struct moment *rungs = attempt.timeline.items;
+		const struct conn_result conn = clean_conn(epoch_ms);
+		const struct attempt attempt = in_causal_order(&conn);
+		const struct ladder_step *steps = attempt.timeline.items;
 
-		assert_int_equal(rungs[1].at_us, 1002000);
-		assert_int_equal(rungs[11].at_us, 1023000);
-		assert_int_equal(rungs[10].at_us - rungs[2].at_us, 19000);
+		assert_int_equal(steps[1].at_us, 1002000);
+		assert_int_equal(steps[11].at_us, 1023000);
+		assert_int_equal(steps[10].at_us - steps[2].at_us, 19000);
 		if (epoch_ms == 1000)
-			assert_int_equal(rungs[2].at_us, 1003000);
+			assert_int_equal(steps[2].at_us, 1003000);
 		free(attempt.timeline.items);
 	}
 }
 
 static void cause_precedes_effect_when_no_one_offset_fits(void **state)
 {
-	struct row row = clean_row(1000);
-	uint64_t *server_ns = row.end[ROLE_SERVER].half.at_ns;
+	struct conn_result conn = clean_conn(1000);
+	uint64_t *server_ns = conn.end[ROLE_SERVER].record.at_ns;
 
 	server_ns[MARK_START] -= 10 * MS;
 	server_ns[MARK_CLOSE] += 6 * MS;
-	free(in_causal_order(&row).timeline.items);
+	free(in_causal_order(&conn).timeline.items);
 }
 
 static void a_dreq_precedes_the_drep_that_is_noted_at_the_same_time(void **state)
 {
-	struct row row = clean_row(1000);
-	uint64_t *server_ns = row.end[ROLE_SERVER].half.at_ns;
+	struct conn_result conn = clean_conn(1000);
+	uint64_t *server_ns = conn.end[ROLE_SERVER].record.at_ns;
 
 	server_ns[MARK_CLOSE] = server_ns[MARK_DISCONNECTED];
-	free(in_causal_order(&row).timeline.items);
+	free(in_causal_order(&conn).timeline.items);
 }
 
-static void each_kind_of_rung_is_drawn(void **state)
+static void each_kind_of_step_is_drawn(void **state)
 {
 	static const char *const wanted[] = {
 		"      seconds client                                              server",
@@ -107,7 +106,7 @@ static void each_kind_of_rung_is_drawn(void **state)
 		"     4.000000 | lost x----------------------------------------- DREQ --|",
 		"     5.000000 | gave up                                                |",
 	};
-	moment_list ladder = { 0 };
+	ladder_steps ladder = { 0 };
 	line_list lines = { 0 };
 
 	ladder_add_event(&ladder, US, ROLE_SERVER, "listen");
@@ -138,7 +137,7 @@ static void long_texts_fold_between_the_rails_and_lose_nothing(void **state)
 	static const char *const pieces[] = { "q", "q ", "q=12 ", "q\xc3\xa9" };
 
 	for (size_t i = 0; i < 4 * COUNT_OF(pieces); i++) {
-		moment_list ladder = { 0 };
+		ladder_steps ladder = { 0 };
 		line_list lines = { 0 };
 		char text[256] = "";
 		size_t kept = 0;
@@ -166,7 +165,7 @@ int main(void)
 		cmocka_unit_test(a_wrong_clock_moves_only_the_server_and_keeps_its_intervals),
 		cmocka_unit_test(cause_precedes_effect_when_no_one_offset_fits),
 		cmocka_unit_test(a_dreq_precedes_the_drep_that_is_noted_at_the_same_time),
-		cmocka_unit_test(each_kind_of_rung_is_drawn),
+		cmocka_unit_test(each_kind_of_step_is_drawn),
 		cmocka_unit_test(long_texts_fold_between_the_rails_and_lose_nothing),
 	};
 

@@ -57,7 +57,7 @@ static struct world {
 	bool confirmed[ATTEMPTS]; /* the client has sent its RTU */
 } world;
 
-static uint64_t seed, news_seen[CM_NEWS_TIMEWAIT_EXIT + 1], fates[CM_NO_MEMORY + 1],
+static uint64_t seed, events_seen[CM_EVENT_TIMEWAIT_EXIT + 1], rx_statuses[CM_NO_MEMORY + 1],
 	sendings[CM_MESSAGE_COUNT][CM_SENT_STATELESS + 1];
 static uint64_t crossings;
 
@@ -131,7 +131,7 @@ static void do_duty(struct host *host, uint32_t slot)
 	if (duty == DUTY_CONNECT) {
 		connect_next(host, slot);
 	} else if (duty == DUTY_ACCEPT) {
-		cm_compose_rep(&rep, &host->machine.ids[slot].flight->mad);
+		cm_compose_rep(&rep, &host->machine.ids[slot].pending->mad);
 		cm_set(&rep, CM_QPN,
 		       world.weather.reuses_qpns ? below(8) : host->machine.ids[slot].local_id);
 		assert_int_equal(cm_accept(&host->machine, slot, &rep, world.now_ns), 0);
@@ -170,50 +170,50 @@ static void on_request(struct host *host)
 	assign(&host->users[slot], DUTY_ACCEPT);
 }
 
-static void on_disconnected(struct host *host, struct user *user, const struct cm_news *news)
+static void on_disconnected(struct host *host, struct user *user, const struct cm_event *event)
 {
 	assert_false(user->disconnected);
 	assert_true(world.confirmed[user->attempt]);
-	assert_true(!news->status || (news->status == -ETIMEDOUT && user->sends == RETRIES + 1));
+	assert_true(!event->status || (event->status == -ETIMEDOUT && user->sends == RETRIES + 1));
 	user->disconnected = true;
 	user->closed_ns = world.now_ns;
-	if (host->role == ROLE_CLIENT && !news->status)
+	if (host->role == ROLE_CLIENT && !event->status)
 		world.clean++;
 	assign(user, DUTY_DISCONNECT);
 }
 
-static void on_news(struct host *host, const struct cm_news *news)
+static void on_event(struct host *host, const struct cm_event *event)
 {
-	struct user *user = news->slot < SLOTS ? &host->users[news->slot] : NULL;
+	struct user *user = event->slot < SLOTS ? &host->users[event->slot] : NULL;
 
-	news_seen[news->type]++;
-	if (news->type == CM_NEWS_REQUEST)
+	events_seen[event->type]++;
+	if (event->type == CM_EVENT_REQUEST)
 		on_request(host);
-	if (news->type == CM_NEWS_NONE || news->type == CM_NEWS_REQUEST)
+	if (event->type == CM_EVENT_NONE || event->type == CM_EVENT_REQUEST)
 		return;
 	if (!user || !user->live) {
 		fail_msg("news for no id");
 		return;
 	}
-	if (news->type == CM_NEWS_REPLY) {
+	if (event->type == CM_EVENT_REPLY) {
 		assert_true(host->role == ROLE_CLIENT && !user->established &&
 			    user->duty != DUTY_ESTABLISH);
 		assign(user, DUTY_ESTABLISH);
-	} else if (news->type == CM_NEWS_ESTABLISHED) {
+	} else if (event->type == CM_EVENT_ESTABLISHED) {
 		assert_true(host->role == ROLE_SERVER && !user->established &&
 			    world.confirmed[user->attempt]);
 		user->established = true;
 		assign(user, DUTY_DISCONNECT);
-	} else if (news->type == CM_NEWS_DISCONNECTED) {
-		on_disconnected(host, user, news);
+	} else if (event->type == CM_EVENT_DISCONNECTED) {
+		on_disconnected(host, user, event);
 	} else {
-		if (news->type == CM_NEWS_TIMEWAIT_EXIT)
+		if (event->type == CM_EVENT_TIMEWAIT_EXIT)
 			assert_true(user->disconnected &&
 				    world.now_ns - user->closed_ns >=
 					    cm_kernel_ns(host->role == ROLE_CLIENT ?
 								 CM_OWN_ACK_DELAY :
 								 LIFETIME + 1));
-		if (news->type == CM_NEWS_UNREACHABLE)
+		if (event->type == CM_EVENT_UNREACHABLE)
 			assert_true(!user->established && user->sends == RETRIES + 1);
 		assign(user, DUTY_DESTROY);
 	}
@@ -224,31 +224,31 @@ static void deliver(size_t index)
 	const struct packet packet = world.packets[index];
 	struct host *host = &world.hosts[packet.to];
 	const uint32_t slot = cm_slot_for(&host->machine, 0, &packet.mad);
-	struct cm_news news;
-	enum cm_fate fate;
+	struct cm_event event;
+	enum cm_rx_status rx_status;
 
 	world.packets[index] = world.packets[--world.packet_count];
 	if (packet.mad.message == CM_DREQ && slot != CM_NO_SLOT &&
 	    host->machine.ids[slot].state == CM_STATE_DREQ_SENT)
 		crossings++;
-	fate = cm_receive(&host->machine, 0, &packet.mad, world.now_ns, &news);
-	fates[fate]++;
-	assert_true(fate == CM_TAKEN || news.type == CM_NEWS_NONE);
-	on_news(host, &news);
+	rx_status = cm_receive(&host->machine, 0, &packet.mad, world.now_ns, &event);
+	rx_statuses[rx_status]++;
+	assert_true(rx_status == CM_TAKEN || event.type == CM_EVENT_NONE);
+	on_event(host, &event);
 }
 
 /* Does all that is due, and returns when the next thing is. */
 static uint64_t step(void)
 {
 	uint64_t next_ns = NEVER;
-	struct cm_news news;
+	struct cm_event event;
 
 	for (size_t i = world.packet_count; i--;)
 		if (world.packets[i].due_ns <= world.now_ns)
 			deliver(i);
 	for (struct host *host = world.hosts; host < world.hosts + ROLE_COUNT; host++) {
-		while (cm_expire(&host->machine, world.now_ns, &news))
-			on_news(host, &news);
+		while (cm_expire(&host->machine, world.now_ns, &event))
+			on_event(host, &event);
 		for (uint32_t slot = 0; slot < SLOTS; slot++) {
 			if (host->users[slot].duty && host->users[slot].due_ns <= world.now_ns)
 				do_duty(host, slot);
@@ -286,7 +286,7 @@ static void run(struct weather weather)
 	for (struct host *host = world.hosts; host < world.hosts + ROLE_COUNT; host++) {
 		for (uint32_t slot = 0; slot < SLOTS; slot++) {
 			assert_int_equal(host->machine.ids[slot].state, CM_STATE_FREE);
-			assert_null(host->machine.ids[slot].flight);
+			assert_null(host->machine.ids[slot].pending);
 			assert_int_equal(host->machine.buckets[slot], 0);
 		}
 		cm_machine_free(&host->machine);
@@ -312,10 +312,10 @@ static void every_id_ends_in_any_weather(void **state)
 				      .dawdle_ns = seed % 2 ? 5 * MS : 200 * MS,
 				      .reuses_qpns = seed % 11 < 3 });
 	seed = 0;
-	for (size_t i = 0; i < COUNT_OF(news_seen); i++)
-		assert_true(news_seen[i] > 100);
-	for (enum cm_fate fate = 0; fate < CM_NO_MEMORY; fate++)
-		assert_true(fates[fate] > 100);
+	for (size_t i = 0; i < COUNT_OF(events_seen); i++)
+		assert_true(events_seen[i] > 100);
+	for (enum cm_rx_status rx_status = 0; rx_status < CM_NO_MEMORY; rx_status++)
+		assert_true(rx_statuses[rx_status] > 100);
 	assert_true(crossings > 100 && sendings[CM_MRA][CM_SENT_FOR_REPEAT] > 100 &&
 		    sendings[CM_RTU][CM_SENT_FOR_REPEAT] > 100);
 	assert_true(sendings[CM_DREP][CM_SENT_FOR_REPEAT] > 100 &&

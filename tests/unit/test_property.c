@@ -42,16 +42,16 @@ static uint32_t below(struct sim *sim, uint32_t limit)
 
 static void step(struct sim *sim)
 {
-	const uint32_t slot = below(sim, sim->lane.slots), choice = below(sim, 100);
-	const struct conn *conn = &sim->lane.conns[slot];
+	const uint32_t slot = below(sim, sim->pool.slots), choice = below(sim, 100);
+	const struct conn *conn = &sim->pool.conns[slot];
 
 	reached[conn->state]++;
 	if (conn_is_in(conn, CONNS_UP))
-		connected[seed % COUNT_OF(plans)][sim->lane.role]++;
+		connected[seed % COUNT_OF(plans)][sim->pool.role]++;
 	if (choice < 55 && conn->state == CONN_IDLE) {
 		sim_order(sim, ORDER_RELEASE, slot, 0);
-		if (sim->lane.role == ROLE_SERVER)
-			sim_request(sim, slot, slot + sim->lane.slots * below(sim, 40));
+		if (sim->pool.role == ROLE_SERVER)
+			sim_request(sim, slot, slot + sim->pool.slots * below(sim, 40));
 	} else if (choice < 55 && (conn->state != CONN_HELD || choice < 10)) {
 		sim_event(sim, slot, expected[conn->state] ? expected[conn->state] : EVENT_OTHER,
 			  0);
@@ -65,7 +65,7 @@ static void step(struct sim *sim)
 		/* No bare peer says that its request never came. */
 		if (conn->state != CONN_IDLE || !sim->plan.bare)
 			sim_order(sim, ORDER_PEER_SETTLED, slot,
-				  conn->state ? conn->half.attempt : slot);
+				  conn->state ? conn->record.attempt : slot);
 	} else if (choice < 99) {
 		sim_close(sim);
 	} else if (!below(sim, 4)) {
@@ -76,12 +76,12 @@ static void step(struct sim *sim)
 static void check_ok_means_ok(const struct sim *sim)
 {
 	for (int attempt = 0; attempt < SIM_ATTEMPTS; attempt++) {
-		const struct half *half = &sim->halves[attempt];
+		const struct conn_record *record = &sim->records[attempt];
 
-		if (!(half->flags & HALF_PRESENT) || half->outcome != OUTCOME_OK)
+		if (!(record->flags & RECORD_PRESENT) || record->outcome != OUTCOME_OK)
 			continue;
-		assert_true(half->at_ns[MARK_ESTABLISHED] && half->at_ns[MARK_DISCONNECTED]);
-		assert_int_equal(half->verified, sim->plan.messages);
+		assert_true(record->at_ns[MARK_ESTABLISHED] && record->at_ns[MARK_DISCONNECTED]);
+		assert_int_equal(record->verified, sim->plan.messages);
 	}
 }
 
@@ -100,13 +100,14 @@ static void run_one(void)
 		step(sim);
 	/* With no more events, every wait must run out, but for the closer's turn. */
 	sim_pass(sim, DAY);
-	assert_int_equal(lane_count(&sim->lane, CONNS_LIVE), sim->lane.census.in_state[CONN_HELD]);
-	for (uint32_t slot = 0; slot < sim->lane.slots; slot++)
-		if (sim->lane.conns[slot].state == CONN_HELD)
+	assert_int_equal(conn_pool_count(&sim->pool, CONNS_LIVE),
+			 sim->pool.census.in_state[CONN_HELD]);
+	for (uint32_t slot = 0; slot < sim->pool.slots; slot++)
+		if (sim->pool.conns[slot].state == CONN_HELD)
 			sim_order(sim, ORDER_PEER_SETTLED, slot,
-				  sim->lane.conns[slot].half.attempt);
+				  sim->pool.conns[slot].record.attempt);
 	sim_pass(sim, DAY);
-	assert_int_equal(lane_count(&sim->lane, CONNS_LIVE), 0);
+	assert_int_equal(conn_pool_count(&sim->pool, CONNS_LIVE), 0);
 	check_ok_means_ok(sim);
 	sim_free(sim);
 }

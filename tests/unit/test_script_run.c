@@ -14,7 +14,7 @@
 #define UP_TO_REP "listen;< REQ;event CONNECT_REQUEST;accept;> REP;"
 
 static struct script script;
-static struct talk talk;
+static struct script_run run;
 static struct cm_mad last_sent, req;
 static uint64_t now_ns;
 static unsigned int calls_out;
@@ -27,25 +27,25 @@ static void on_send(void *context, const struct cm_mad *mad)
 		req = *mad;
 }
 
-static void on_call(void *context, const struct call *call)
+static void on_call(void *context, const struct agent_request *call)
 {
 	calls_out++;
 }
 
 static void notify(enum conn_event_type event, int32_t status)
 {
-	struct notice notice = { .event = event,
-				 .qpn = KERNEL_QPN,
-				 .port = cm_get(&req, CM_SOURCE_PORT) };
+	struct agent_reply reply = { .event = event,
+				     .qpn = KERNEL_QPN,
+				     .port = cm_get(&req, CM_SOURCE_PORT) };
 
-	parameters_init(&notice.parameters);
+	parameters_init(&reply.parameters);
 	if (event == EVENT_REJECTED) {
-		notice.parameters.data.length = (uint8_t)cm_size(CM_REJ, CM_DATA);
-		memcpy(notice.parameters.data.bytes, cm_bytes(&last_sent, CM_DATA),
+		reply.parameters.data.length = (uint8_t)cm_size(CM_REJ, CM_DATA);
+		memcpy(reply.parameters.data.bytes, cm_bytes(&last_sent, CM_DATA),
 		       cm_size(CM_REJ, CM_DATA));
 	}
-	notice.parameters.of[PARAMETER_STATUS] = (uint32_t)status;
-	talk_notice(&talk, &notice, now_ns);
+	reply.parameters.of[PARAMETER_STATUS] = (uint32_t)status;
+	script_run_take_reply(&run, &reply, now_ns);
 }
 
 static void pass(uint64_t ns)
@@ -53,7 +53,7 @@ static void pass(uint64_t ns)
 	const uint64_t end_ns = now_ns + ns;
 
 	for (;;) {
-		const uint64_t due_ns = talk_advance(&talk, now_ns);
+		const uint64_t due_ns = script_run_advance(&run, now_ns);
 
 		if (calls_out && !calls_hang) {
 			calls_out--;
@@ -96,24 +96,24 @@ static void hear(struct cm_mad mad)
 {
 	unsigned int connection = 0;
 
-	assert_true(talk_claims(&talk, &mad, &connection));
-	talk_hear(&talk, connection, &mad, now_ns);
+	assert_true(script_run_match_score(&run, &mad, &connection));
+	script_run_receive(&run, connection, &mad, now_ns);
 	pass(0);
 }
 
 static void start(const char *statements)
 {
-	static const struct talk_stage stage = {
+	static const struct script_io io = {
 		.kernel_guid = UNSET, .keeps_tids = true, .send = on_send, .call = on_call
 	};
 	struct error err;
 
-	talk_free(&talk);
+	script_run_free(&run);
 	assert_int_equal(parse(statements, &err), 0);
 	now_ns = HOUR;
 	calls_out = 0;
 	calls_hang = false;
-	talk_begin(&talk, &script, &stage, 0, 1, now_ns);
+	script_run_begin(&run, &script, &io, 0, 1, now_ns);
 	pass(0);
 }
 
@@ -150,10 +150,10 @@ static const char *built_in(const char *path)
 /* What the kernel sends for the "connect" of that connection. */
 static struct cm_mad kernel_req(unsigned int index, uint64_t response_timeout)
 {
-	const struct connection *connection = &talk.connections[index];
+	const struct script_conn *connection = &run.connections[index];
 	struct cm_mad mad;
 
-	cm_compose_req(&mad, &talk.stage->path, connection->port);
+	cm_compose_req(&mad, &run.io->path, connection->port);
 	cm_set(&mad, CM_LOCAL_ID, KERNEL_ID + index);
 	cm_set(&mad, CM_TID, KERNEL_ID + index);
 	cm_set(&mad, CM_QPN, KERNEL_QPN);
@@ -164,25 +164,25 @@ static struct cm_mad kernel_req(unsigned int index, uint64_t response_timeout)
 	return mad;
 }
 
-static enum talk_verdict ending(void)
+static enum script_verdict ending(void)
 {
 	pass(MINUTE);
-	assert_int_equal(talk.state, TALK_OVER);
-	return talk.verdict;
+	assert_int_equal(run.state, SCRIPT_OVER);
+	return run.verdict;
 }
 
 static void lag(uint64_t ms)
 {
-	talk_note_lag(&talk, ms * MS, now_ns);
+	script_run_note_lag(&run, ms * MS, now_ns);
 }
 
 static bool lag_explains(void)
 {
-	assert_int_not_equal(ending(), TALK_PASSED);
-	return talk_lag_excuse(&talk).text[0];
+	assert_int_not_equal(ending(), SCRIPT_PASSED);
+	return script_run_lag_excuse(&run).text[0];
 }
 
-static enum talk_verdict resend(uint64_t first_ms, uint64_t second_ms, uint64_t lag_ms)
+static enum script_verdict resend(uint64_t first_ms, uint64_t second_ms, uint64_t lag_ms)
 {
 	begin(UP_TO_REP "> REP after=512ms");
 	pass(first_ms * MS);
@@ -195,24 +195,24 @@ static enum talk_verdict resend(uint64_t first_ms, uint64_t second_ms, uint64_t 
 
 static void a_timer_must_be_neither_early_nor_late(void **state)
 {
-	assert_int_equal(resend(5, 517, 0), TALK_PASSED);
-	assert_int_equal(resend(5, 480, 0), TALK_MISTIMED);
-	assert_string_equal(talk.observed, "REP after 475 ms");
-	assert_int_equal(resend(5, 700, 0), TALK_MISTIMED);
-	assert_int_equal(talk.line, 6);
+	assert_int_equal(resend(5, 517, 0), SCRIPT_PASSED);
+	assert_int_equal(resend(5, 480, 0), SCRIPT_MISTIMED);
+	assert_string_equal(run.observed, "REP after 475 ms");
+	assert_int_equal(resend(5, 700, 0), SCRIPT_MISTIMED);
+	assert_int_equal(run.line, 6);
 }
 
 static void our_own_delays_make_nothing_early(void **state)
 {
-	assert_int_equal(resend(400, 517, 0), TALK_PASSED);
-	assert_int_equal(resend(5, 300, 900), TALK_MISTIMED);
+	assert_int_equal(resend(400, 517, 0), SCRIPT_PASSED);
+	assert_int_equal(resend(5, 300, 900), SCRIPT_MISTIMED);
 	assert_false(lag_explains());
 }
 
 static void lag_explains_a_late_timer_by_its_own_length(void **state)
 {
-	assert_int_equal(resend(5, 900, 300), TALK_MISTIMED);
-	assert_string_equal(talk.observed, "REP after 895 ms");
+	assert_int_equal(resend(5, 900, 300), SCRIPT_MISTIMED);
+	assert_string_equal(run.observed, "REP after 895 ms");
 	assert_true(lag_explains());
 	resend(5, 900, 200);
 	assert_false(lag_explains());
@@ -291,7 +291,7 @@ static void lag_explains_no_loss_but_our_sockets(void **state)
 	begin(UP_TO_REP "< RTU");
 	lag(5000);
 	assert_false(lag_explains());
-	talk.overran = true;
+	run.overran = true;
 	assert_true(lag_explains());
 }
 
@@ -327,8 +327,8 @@ static void names_are_filled_in_and_checked(void **state)
 		second = answer(CM_REP);
 		cm_set(&second, names[i], cm_get(&second, names[i]) + 1);
 		hear(second);
-		assert_int_equal(ending(), TALK_WRONG);
-		assert_contains(talk.expected, cm_fields[names[i]].name);
+		assert_int_equal(ending(), SCRIPT_WRONG);
+		assert_contains(run.expected, cm_fields[names[i]].name);
 	}
 }
 
@@ -341,7 +341,7 @@ static void other_traffic_is_not_claimed(void **state)
 	cm_mad_init(&foreign, CM_DREQ);
 	cm_set(&foreign, CM_LOCAL_ID, 5);
 	cm_set(&foreign, CM_REMOTE_ID, 6);
-	assert_int_equal(talk_claims(&talk, &foreign, &connection), 0);
+	assert_int_equal(script_run_match_score(&run, &foreign, &connection), 0);
 }
 
 static void what_no_line_expects_fails(void **state)
@@ -353,8 +353,8 @@ static void what_no_line_expects_fails(void **state)
 		hear(answer(CM_REP));
 		pass(900 * MS);
 		notify(EVENT_ESTABLISHED, 0);
-		assert_int_equal(ending(), TALK_WRONG);
-		assert_string_equal(talk.observed, "ESTABLISHED");
+		assert_int_equal(ending(), SCRIPT_WRONG);
+		assert_string_equal(run.observed, "ESTABLISHED");
 	}
 }
 
@@ -364,7 +364,7 @@ static void events_and_packets_may_overtake_each_other(void **state)
 	notify(EVENT_UNREACHABLE, -ETIMEDOUT);
 	pass(MS);
 	hear(answer(CM_REP));
-	assert_int_equal(ending(), TALK_PASSED);
+	assert_int_equal(ending(), SCRIPT_PASSED);
 }
 
 static void a_status_is_0_unless_the_line_gives_one(void **state)
@@ -372,11 +372,11 @@ static void a_status_is_0_unless_the_line_gives_one(void **state)
 	begin(UP_TO_REP "event DISCONNECTED");
 	hear(answer(CM_REP));
 	notify(EVENT_DISCONNECTED, -ETIMEDOUT);
-	assert_int_equal(ending(), TALK_WRONG);
-	assert_string_equal(talk.observed, "DISCONNECTED with status=-110");
+	assert_int_equal(ending(), SCRIPT_WRONG);
+	assert_string_equal(run.observed, "DISCONNECTED with status=-110");
 }
 
-static enum talk_verdict branch(enum cm_message heard)
+static enum script_verdict branch(enum cm_message heard)
 {
 	begin(UP_TO_REP "either;> MRA;< RTU;or;silence 1s;< DREP;or;> REJ;< REJ;end");
 	hear(answer(CM_REP));
@@ -387,31 +387,31 @@ static enum talk_verdict branch(enum cm_message heard)
 
 static void a_branch_is_chosen_by_what_comes(void **state)
 {
-	assert_int_equal(branch(CM_MRA), TALK_PASSED);
+	assert_int_equal(branch(CM_MRA), SCRIPT_PASSED);
 	assert_int_equal(last_sent.message, CM_RTU);
-	assert_int_equal(branch(CM_REJ), TALK_PASSED);
+	assert_int_equal(branch(CM_REJ), SCRIPT_PASSED);
 	assert_int_equal(last_sent.message, CM_REJ);
-	assert_int_equal(branch(CM_MESSAGE_COUNT), TALK_PASSED);
+	assert_int_equal(branch(CM_MESSAGE_COUNT), SCRIPT_PASSED);
 	assert_int_equal(last_sent.message, CM_DREP);
-	assert_int_equal(branch(CM_RTU), TALK_WRONG);
+	assert_int_equal(branch(CM_RTU), SCRIPT_WRONG);
 }
 
 static void every_wait_ends(void **state)
 {
 	begin(UP_TO_REP "silence 0");
-	assert_int_equal(ending(), TALK_MISSING);
-	assert_contains(talk.observed, "no packet for 2");
+	assert_int_equal(ending(), SCRIPT_MISSING);
+	assert_contains(run.observed, "no packet for 2");
 	begin(UP_TO_REP "destroy");
 	calls_hang = true;
 	hear(answer(CM_REP));
-	assert_int_equal(ending(), TALK_STUCK);
-	assert_string_equal(talk.expected, "destroy to return");
+	assert_int_equal(ending(), SCRIPT_STUCK);
+	assert_string_equal(run.expected, "destroy to return");
 	begin(UP_TO_REP "accept fails");
 	hear(answer(CM_REP));
-	assert_int_equal(ending(), TALK_WRONG);
+	assert_int_equal(ending(), SCRIPT_WRONG);
 }
 
-static enum talk_verdict req_resent(uint64_t timeout, uint64_t after_ms)
+static enum script_verdict req_resent(uint64_t timeout, uint64_t after_ms)
 {
 	start(built_in("timers/req-resent.cms"));
 	hear(kernel_req(0, timeout));
@@ -423,18 +423,18 @@ static enum talk_verdict req_resent(uint64_t timeout, uint64_t after_ms)
 
 static void response_is_learnt_from_the_kernels_req(void **state)
 {
-	assert_int_equal(req_resent(20, 6144), TALK_PASSED);
-	assert_int_equal(req_resent(22, 18432), TALK_PASSED);
-	assert_int_equal(req_resent(22, 6144), TALK_MISTIMED);
-	assert_string_equal(talk.expected, "REQ after 18.4 s");
-	assert_int_equal(req_resent(22, 16384), TALK_MISTIMED);
-	assert_int_equal(req_resent(20, 7500), TALK_MISTIMED);
+	assert_int_equal(req_resent(20, 6144), SCRIPT_PASSED);
+	assert_int_equal(req_resent(22, 18432), SCRIPT_PASSED);
+	assert_int_equal(req_resent(22, 6144), SCRIPT_MISTIMED);
+	assert_string_equal(run.expected, "REQ after 18.4 s");
+	assert_int_equal(req_resent(22, 16384), SCRIPT_MISTIMED);
+	assert_int_equal(req_resent(20, 7500), SCRIPT_MISTIMED);
 }
 
-static uint64_t length_of_talk_ms(void)
+static uint64_t length_of_run_ms(void)
 {
-	assert_int_equal(ending(), TALK_PASSED);
-	return (talk.entries.items[talk.entries.count - 1].at_ns - talk.began_ns) / MS;
+	assert_int_equal(ending(), SCRIPT_PASSED);
+	return (run.entries.items[run.entries.count - 1].at_ns - run.began_ns) / MS;
 }
 
 /* Each talk ends with a silence of 150 ms. */
@@ -443,21 +443,21 @@ static void response_is_the_timeout_by_which_the_kernel_resends(void **state)
 	struct cm_mad mad;
 
 	start("< REQ timeout=16 remote_timeout=10;silence response");
-	assert_int_equal(length_of_talk_ms(), 256 + 150);
+	assert_int_equal(length_of_run_ms(), 256 + 150);
 	start("< REQ timeout=16;b: < REQ timeout=17;b: wait 3 * Response + 5 ms;watch response;< "
 	      "RTU");
-	assert_int_equal(length_of_talk_ms(), 3 * 512 + 5 + 256 + 150);
+	assert_int_equal(length_of_run_ms(), 3 * 512 + 5 + 256 + 150);
 	start("connect;either;> REQ retries=1;or;> REQ;end;silence response");
 	mad = kernel_req(0, 18);
 	cm_set(&mad, CM_TIMEOUT, 10);
 	hear(mad);
-	assert_int_equal(length_of_talk_ms(), 1024 + 150);
+	assert_int_equal(length_of_run_ms(), 1024 + 150);
 	/* The longest scenarios start first, before any REQ has been heard. */
 	assert_int_equal(script.waits_ns, 16384 * MS);
 }
 
 /* The REQ is answered, and comes again at @resent_ms unless that is 0. */
-static enum talk_verdict after_answer(const char *path, uint64_t timeout, uint64_t resent_ms)
+static enum script_verdict after_answer(const char *path, uint64_t timeout, uint64_t resent_ms)
 {
 	const bool is_rejected = strstr(path, "rej-");
 
@@ -475,21 +475,21 @@ static void a_req_that_outlives_its_answer_is_caught_at_either_timeout(void **st
 	static const char *const paths[] = { "rejects/rej-in-req-sent.cms",
 					     "timers/rep-stops-req.cms" };
 
-	assert_int_equal(after_answer(paths[0], 22, 0), TALK_PASSED);
+	assert_int_equal(after_answer(paths[0], 22, 0), SCRIPT_PASSED);
 	for (size_t i = 0; i < COUNT_OF(paths); i++) {
 		for (uint64_t timeout = 20; timeout <= 22; timeout += 2) {
 			const uint64_t due_ms = cm_kernel_ns(timeout) / MS + 2;
 
-			assert_int_equal(after_answer(paths[i], timeout, due_ms), TALK_WRONG);
-			assert_contains(talk.expected, "nothing for");
+			assert_int_equal(after_answer(paths[i], timeout, due_ms), SCRIPT_WRONG);
+			assert_contains(run.expected, "nothing for");
 			assert_int_equal(after_answer(paths[i], timeout, due_ms + due_ms / 8),
-					 TALK_WRONG);
-			assert_contains(talk.expected, "nothing for");
+					 SCRIPT_WRONG);
+			assert_contains(run.expected, "nothing for");
 		}
 	}
 }
 
-static enum talk_verdict usual_timers(uint64_t timeout, enum cm_field field, uint64_t value)
+static enum script_verdict usual_timers(uint64_t timeout, enum cm_field field, uint64_t value)
 {
 	struct cm_mad mad;
 
@@ -502,11 +502,11 @@ static enum talk_verdict usual_timers(uint64_t timeout, enum cm_field field, uin
 
 static void the_usual_timers_are_those_of_a_known_release(void **state)
 {
-	assert_int_equal(usual_timers(20, CM_RETRIES, 15), TALK_PASSED);
-	assert_int_equal(usual_timers(22, CM_RETRIES, 15), TALK_PASSED);
-	assert_int_equal(usual_timers(21, CM_RETRIES, 15), TALK_WRONG);
-	assert_int_equal(usual_timers(22, CM_RETRIES, 7), TALK_WRONG);
-	assert_int_equal(usual_timers(22, CM_TIMEOUT, 20), TALK_WRONG);
+	assert_int_equal(usual_timers(20, CM_RETRIES, 15), SCRIPT_PASSED);
+	assert_int_equal(usual_timers(22, CM_RETRIES, 15), SCRIPT_PASSED);
+	assert_int_equal(usual_timers(21, CM_RETRIES, 15), SCRIPT_WRONG);
+	assert_int_equal(usual_timers(22, CM_RETRIES, 7), SCRIPT_WRONG);
+	assert_int_equal(usual_timers(22, CM_TIMEOUT, 20), SCRIPT_WRONG);
 }
 
 static void an_absurd_response_is_not_waited_for(void **state)
@@ -518,24 +518,24 @@ static void an_absurd_response_is_not_waited_for(void **state)
 	for (size_t i = 0; i < COUNT_OF(tails); i++) {
 		start(words_format("connect;> REQ;%s", tails[i]).text);
 		hear(kernel_req(0, 24));
-		assert_int_equal(talk.state, TALK_OVER);
-		assert_int_equal(talk.verdict, TALK_CANNOT_RUN);
-		assert_contains(talk.observed, "the kernel's REQ has a response timeout of 24");
+		assert_int_equal(run.state, SCRIPT_OVER);
+		assert_int_equal(run.verdict, SCRIPT_CANNOT_RUN);
+		assert_contains(run.observed, "the kernel's REQ has a response timeout of 24");
 	}
 	/* The largest that is waited for ends within the server's minute. */
 	start(built_in("timers/req-resent.cms"));
 	hear(kernel_req(0, 23));
-	assert_int_equal(ending(), TALK_MISSING);
+	assert_int_equal(ending(), SCRIPT_MISSING);
 	start("connect;> REQ;silence 1s");
 	hear(kernel_req(0, 31));
-	assert_int_equal(ending(), TALK_PASSED);
+	assert_int_equal(ending(), SCRIPT_PASSED);
 	start("< REQ timeout=31;silence response");
-	assert_int_equal(ending(), TALK_CANNOT_RUN);
-	assert_contains(talk.observed, "would wait 2.33 h; the limit is an hour");
+	assert_int_equal(ending(), SCRIPT_CANNOT_RUN);
+	assert_contains(run.observed, "would wait 2.33 h; the limit is an hour");
 }
 
 /* @reason is that of a REJ which follows the event, or 0 for none. */
-static enum talk_verdict give_up(uint64_t reason)
+static enum script_verdict give_up(uint64_t reason)
 {
 	struct cm_mad rej;
 
@@ -553,9 +553,9 @@ static enum talk_verdict give_up(uint64_t reason)
 
 static void a_rule_lets_a_stack_say_that_it_has_given_up(void **state)
 {
-	assert_int_equal(give_up(0), TALK_PASSED);
-	assert_int_equal(give_up(CM_REASON_TIMEOUT), TALK_PASSED);
-	assert_int_equal(give_up(CM_REASON_CONSUMER), TALK_WRONG);
+	assert_int_equal(give_up(0), SCRIPT_PASSED);
+	assert_int_equal(give_up(CM_REASON_TIMEOUT), SCRIPT_PASSED);
+	assert_int_equal(give_up(CM_REASON_CONSUMER), SCRIPT_WRONG);
 }
 
 static void a_mistake_says_what_was_expected(void **state)
@@ -611,10 +611,12 @@ static void a_mistake_says_what_was_expected(void **state)
 			       "8 | 28;wait 5 MS",
 			       &err),
 			 0);
-	assert_int_equal(script.cues.items[1].connection, 1);
-	assert_int_equal(script_value(&script, script.cues.items, CM_ACK_TIMEOUT)->choices[0], 10);
-	assert_int_equal(script_value(&script, &script.cues.items[1], CM_REASON)->choices[1], 28);
-	assert_int_equal(script.cues.items[2].time.ns, 5 * MS);
+	assert_int_equal(script.statements.items[1].connection, 1);
+	assert_int_equal(script_value(&script, script.statements.items, CM_ACK_TIMEOUT)->choices[0],
+			 10);
+	assert_int_equal(script_value(&script, &script.statements.items[1], CM_REASON)->choices[1],
+			 28);
+	assert_int_equal(script.statements.items[2].time.ns, 5 * MS);
 }
 
 int main(void)

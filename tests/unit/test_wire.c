@@ -71,21 +71,21 @@ static struct sends sends_from(uint32_t first)
 
 static void a_record_keeps_every_number(void **state)
 {
-	static struct record record = {
-		.half = { .attempt = UINT64_C(1) << 52,
-			  .slot = 3,
-			  .qpn = 17,
-			  .sent = 1,
-			  .verified = 2,
-			  .interval_ms = 4096,
-			  .timewait_ms = 512,
-			  .status = -110,
-			  .flags = HALF_PRESENT | HALF_COUNTED,
-			  .faults = 1U << FAULT_STALE_QPN,
-			  .outcome = OUTCOME_DREQ_TIMEOUT,
-			  .phase = PHASE_DISCONNECT,
-			  .cause = CAUSE_STUCK,
-			  .action = ACTION_DESTROY },
+	static struct end_record end_record = {
+		.record = { .attempt = UINT64_C(1) << 52,
+			    .slot = 3,
+			    .qpn = 17,
+			    .sent = 1,
+			    .verified = 2,
+			    .interval_ms = 4096,
+			    .timewait_ms = 512,
+			    .status = -110,
+			    .flags = RECORD_PRESENT | RECORD_COUNTED,
+			    .faults = 1U << FAULT_STALE_QPN,
+			    .outcome = OUTCOME_DREQ_TIMEOUT,
+			    .phase = PHASE_DISCONNECT,
+			    .cause = CAUSE_STUCK,
+			    .action = ACTION_DESTROY },
 		.traced = { .dreq_repeats = 6,
 			    .from_timewait = 5,
 			    .stateless = 1,
@@ -94,25 +94,25 @@ static void a_record_keeps_every_number(void **state)
 	static struct message sent = { .type = MESSAGE_RECORDS };
 
 	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
-		record.half.at_ns[mark] = (mark + 1) * DAY;
-	record.traced.handshake = sends_from(10);
-	record.traced.dreq = sends_from(20);
-	record.heard.handshake = sends_from(30);
-	record.heard.dreq = sends_from(40);
+		end_record.record.at_ns[mark] = (mark + 1) * DAY;
+	end_record.traced.handshake = sends_from(10);
+	end_record.traced.dreq = sends_from(20);
+	end_record.heard.handshake = sends_from(30);
+	end_record.heard.dreq = sends_from(40);
 	for (int i = 0; i < WIRE_RECORDS_PER_LINE; i++)
-		*LIST_ADD(sent.records) = record;
+		*LIST_ADD(sent.records) = end_record;
 	assert_true(reads(written(&sent)));
 	assert_int_equal(message.records.count, WIRE_RECORDS_PER_LINE);
 	EACH(read, message.records)
-		assert_memory_equal(read, &record, sizeof(record));
+		assert_memory_equal(read, &end_record, sizeof(end_record));
 	wire_free(&sent);
 }
 
 static void a_record_must_be_whole(void **state)
 {
 	assert_true(reads(RECORDS("\"" SLOT_AND_ATTEMPT ZEROS "\"")));
-	assert_int_equal(message.records.items->half.slot, 4000000000);
-	assert_int_equal(message.records.items->half.attempt, 7);
+	assert_int_equal(message.records.items->record.slot, 4000000000);
+	assert_int_equal(message.records.items->record.attempt, 7);
 	assert_false(reads(RECORDS("\"" SLOT_AND_ATTEMPT "\"")));
 	assert_false(reads(RECORDS("\"" SLOT_AND_ATTEMPT ZEROS ";\"")));
 	assert_false(reads(RECORDS("\"0;" ZEROS "\"")));

@@ -24,7 +24,7 @@ static void take_line(struct gathering *gathering, struct output *csv, char *lin
 	if (line[0] == MESH_ROW && csv->file && !csv->error) {
 		fputs(line + 1, csv->file);
 		output_end_row(csv);
-		spool_wait(csv->file, SPOOL_ROW_BYTES, NEVER);
+		async_writer_wait(csv->file, ASYNC_WRITER_ROW_BYTES, NEVER);
 	} else if (line[0] == MESH_ERROR) {
 		gathering->lost_pairs += strtoull(line + 1, &line, 10);
 		lines_add(&gathering->errors, "%s", text_trim(line));

@@ -22,7 +22,7 @@
 #define BUILT_WITH_MPI false
 #endif
 
-struct rank {
+struct rank_request {
 	FILE *to_helper;
 	struct display display;
 	bool wants_rows;
@@ -83,17 +83,17 @@ static int be_server(struct mesh_request *mesh, struct error *err)
 	return server_listen(server, err);
 }
 
-static void on_row(void *context, const struct row *row)
+static void on_row(void *context, const struct conn_result *conn)
 {
-	const struct rank *rank = context;
+	const struct rank_request *rank = context;
 
 	if (!rank->wants_rows)
 		return;
 	fputc(MESH_ROW, rank->to_helper);
-	report_csv_row(rank->to_helper, row);
+	report_csv_row(rank->to_helper, conn);
 }
 
-static void tell_helper(const struct rank *rank, enum mesh_line letter)
+static void tell_helper(const struct rank_request *rank, enum mesh_line letter)
 {
 	fprintf(rank->to_helper, "%c\n", letter);
 	fflush(rank->to_helper);
@@ -106,20 +106,22 @@ static void at_barrier(void *context)
 
 static bool is_behind(void *context)
 {
-	return spool_backlog(((struct rank *)context)->to_helper) > SPOOL_ROW_BYTES;
+	return async_writer_backlog(((struct rank_request *)context)->to_helper) >
+	       ASYNC_WRITER_ROW_BYTES;
 }
 
 static void on_progress(void *context, const struct progress *progress)
 {
 	tell_helper(context, MESH_HEARTBEAT);
-	display_progress(&((struct rank *)context)->display, progress);
+	display_progress(&((struct rank_request *)context)->display, progress);
 }
 
 static void on_findings(void *context, enum role role, const struct device_facts *device,
 			const struct findings *findings)
 {
 	if (role == ROLE_CLIENT)
-		display_findings(&((struct rank *)context)->display, role, device->host, findings);
+		display_findings(&((struct rank_request *)context)->display, role, device->host,
+				 findings);
 }
 
 static int read_orders(FILE *in, struct run_request *request, struct hosts *hosts,
@@ -151,8 +153,8 @@ static int read_orders(FILE *in, struct run_request *request, struct hosts *host
 static int run_rank(const struct mesh_request *mesh, struct run_request *request, uint64_t number,
 		    struct error *err)
 {
-	struct rank rank = { .to_helper = spool_open(MESH_FD),
-			     .wants_rows = mesh->report->paths[OUTPUT_CSV] };
+	struct rank_request rank = { .to_helper = async_writer_open(MESH_FD),
+				     .wants_rows = mesh->report->paths[OUTPUT_CSV] };
 	/* Every rank's progress would drown the terminal. In a fan-in, rank 0 is no client. */
 	const bool speaks = number == (mesh->pattern == PATTERN_FAN_IN);
 	struct result *result;
@@ -171,7 +173,7 @@ static int run_rank(const struct mesh_request *mesh, struct run_request *request
 	display_init(&rank.display, mesh->server.quiet || !speaks);
 	request->at_barrier = at_barrier;
 	request->barrier_fd = MESH_FD;
-	request->sinks = (struct run_sinks){ .row = on_row,
+	request->sinks = (struct run_sinks){ .conn = on_row,
 					     .progress = on_progress,
 					     .findings = on_findings,
 					     .is_behind = is_behind,
@@ -179,13 +181,13 @@ static int run_rank(const struct mesh_request *mesh, struct run_request *request
 	result = run_execute(request, err);
 	display_end(&rank.display);
 	if (!result) {
-		spool_wait(rank.to_helper, 0, NEVER);
+		async_writer_wait(rank.to_helper, 0, NEVER);
 		return -1;
 	}
 	fputc(MESH_RESULT, rank.to_helper);
 	result_write_line(rank.to_helper, result);
 	result_free(result);
-	return spool_wait(rank.to_helper, 0, NEVER) ? STATUS_FAILED : STATUS_PASSED;
+	return async_writer_wait(rank.to_helper, 0, NEVER) ? STATUS_FAILED : STATUS_PASSED;
 }
 
 static int be_client(struct mesh_request *mesh, FILE *in, struct error *err)
@@ -193,14 +195,14 @@ static int be_client(struct mesh_request *mesh, FILE *in, struct error *err)
 	struct run_request request = mesh->run;
 	struct hosts hosts = { 0 };
 	struct words label = { "" };
-	struct place place = { .engine = engine_default(),
-			       .wish = { mesh->server.bind, .by_ip = true } };
+	struct local_port local_port = { .engine = engine_default(),
+					 .filter = { mesh->server.bind, .by_ip = true } };
 	uint64_t number = 0;
 	int status;
 
-	if (locate(&place, NULL, err))
+	if (locate(&local_port, NULL, err))
 		return -1;
-	dprintf(MESH_FD, "%c%s\n", MESH_ADDRESS, address_text(&place.address, true).text);
+	dprintf(MESH_FD, "%c%s\n", MESH_ADDRESS, address_text(&local_port.address, true).text);
 	if (read_orders(in, &request, &hosts, &label, &number))
 		return error_set(err, STATUS_CANNOT_RUN, "the list of peers did not come");
 	request.label = label.text;

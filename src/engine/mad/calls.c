@@ -53,9 +53,9 @@ static int send_rep(struct engine *engine, const struct engine_call *call)
 	struct cm_mad rep;
 
 	/* It could not be adopted. */
-	if (!id->flight)
+	if (!id->pending)
 		return -ENOMEM;
-	cm_compose_rep(&rep, &id->flight->mad);
+	cm_compose_rep(&rep, &id->pending->mad);
 	cm_set(&rep, CM_QPN, call->qpn);
 	cm_set_bytes(&rep, CM_DATA, call->data, call->data_length);
 	return cm_accept(&engine->machine, call->slot, &rep, system_now_ns());
@@ -77,7 +77,7 @@ int calls_perform(struct engine *engine, struct engine_call *call)
 
 	switch (call->action) {
 	case ACTION_CREATE_ID:
-		ledger_clear(engine->setup.ledger, call->slot);
+		mad_counts_clear(engine->setup.counts, call->slot);
 		return 0;
 	case ACTION_RESOLVE_ADDR:
 		return announce_lookup(engine, call->slot, EVENT_ADDR_RESOLVED);
@@ -159,34 +159,35 @@ static bool screen_request(struct engine *engine)
 }
 
 /* False if there is nothing for the program. */
-static bool make_event(struct engine *engine, const struct cm_news *news,
+static bool make_event(struct engine *engine, const struct cm_event *cm_event,
 		       struct engine_event *event)
 {
 	static const enum conn_event_type types[] = {
-		[CM_NEWS_REQUEST] = EVENT_CONNECT_REQUEST,
-		[CM_NEWS_REPLY] = EVENT_CONNECT_RESPONSE,
-		[CM_NEWS_ESTABLISHED] = EVENT_ESTABLISHED,
-		[CM_NEWS_REJECTED] = EVENT_REJECTED,
-		[CM_NEWS_UNREACHABLE] = EVENT_UNREACHABLE,
-		[CM_NEWS_DISCONNECTED] = EVENT_DISCONNECTED,
-		[CM_NEWS_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
+		[CM_EVENT_REQUEST] = EVENT_CONNECT_REQUEST,
+		[CM_EVENT_REPLY] = EVENT_CONNECT_RESPONSE,
+		[CM_EVENT_ESTABLISHED] = EVENT_ESTABLISHED,
+		[CM_EVENT_REJECTED] = EVENT_REJECTED,
+		[CM_EVENT_UNREACHABLE] = EVENT_UNREACHABLE,
+		[CM_EVENT_DISCONNECTED] = EVENT_DISCONNECTED,
+		[CM_EVENT_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
 	};
 	const struct cm_mad *mad = &engine->arrived;
 
-	if (news->type == CM_NEWS_NONE ||
-	    (news->type == CM_NEWS_REQUEST && !screen_request(engine)))
+	if (cm_event->type == CM_EVENT_NONE ||
+	    (cm_event->type == CM_EVENT_REQUEST && !screen_request(engine)))
 		return false;
-	*event = (struct engine_event){ news->slot,
-					{ .type = types[news->type], .status = news->status } };
-	if (news->type == CM_NEWS_REQUEST) {
+	*event = (struct engine_event){
+		cm_event->slot, { .type = types[cm_event->type], .status = cm_event->status }
+	};
+	if (cm_event->type == CM_EVENT_REQUEST) {
 		event->slot = ENGINE_NO_SLOT;
 		event->what.packet_lifetime = cm_lifetime_of_ack(cm_get(mad, CM_ACK_TIMEOUT));
 		event->what.has_req_timers = true;
 		event->what.cm_timeout = (uint8_t)cm_get(mad, CM_TIMEOUT);
 		event->what.cm_retries = (uint8_t)cm_get(mad, CM_RETRIES);
 	}
-	if (news->type == CM_NEWS_REQUEST || news->type == CM_NEWS_REPLY ||
-	    news->type == CM_NEWS_REJECTED) {
+	if (cm_event->type == CM_EVENT_REQUEST || cm_event->type == CM_EVENT_REPLY ||
+	    cm_event->type == CM_EVENT_REJECTED) {
 		event->what.data = cm_bytes(mad, CM_DATA);
 		event->what.data_length = cm_size(mad->message, CM_DATA);
 	}
@@ -196,14 +197,14 @@ static bool make_event(struct engine *engine, const struct cm_news *news,
 static enum engine_poll read_packets(struct engine *engine, struct engine_event *event)
 {
 	for (int i = 0; i < MOST_SILENT_PACKETS; i++) {
-		struct cm_news news;
-		const enum link_arrival arrival = traffic_receive(engine, &news);
+		struct cm_event cm_event;
+		const enum link_arrival arrival = traffic_receive(engine, &cm_event);
 
 		if (arrival == LINK_BROKEN)
 			return ENGINE_BROKEN;
 		if (arrival == LINK_EMPTY)
 			break;
-		if (make_event(engine, &news, event))
+		if (make_event(engine, &cm_event, event))
 			return ENGINE_GOT_EVENT;
 	}
 	engine->readable = false;
@@ -234,7 +235,7 @@ enum engine_poll calls_poll(struct engine *engine, enum engine_queue queue,
 			    struct engine_event *event)
 {
 	enum engine_poll polled;
-	struct cm_news news;
+	struct cm_event cm_event;
 	uint64_t now_ns;
 
 	if (queue != ENGINE_CM)
@@ -248,8 +249,8 @@ enum engine_poll calls_poll(struct engine *engine, enum engine_queue queue,
 	if (finish_lookup(engine, event))
 		return ENGINE_GOT_EVENT;
 	copies_send_due(engine, now_ns);
-	while (cm_expire(&engine->machine, now_ns, &news))
-		if (make_event(engine, &news, event))
+	while (cm_expire(&engine->machine, now_ns, &cm_event))
+		if (make_event(engine, &cm_event, event))
 			return ENGINE_GOT_EVENT;
 	return ENGINE_DRAINED;
 }

@@ -11,8 +11,8 @@
 /* No socket has these, so any number would do. */
 #define FIRST_PORT 20000
 
-static int probe_with(enum engine_kind kind, const union address *address,
-		      struct device_facts *facts)
+static int check_link_available(enum engine_kind kind, const union address *address,
+				struct device_facts *facts)
 {
 	facts->engine = kind;
 	facts->ack_delay = CM_OWN_ACK_DELAY;
@@ -22,14 +22,14 @@ static int probe_with(enum engine_kind kind, const union address *address,
 	return link_for(kind)->probe(address, facts);
 }
 
-static int probe_udp(const union address *address, struct device_facts *facts)
+static int check_udp_available(const union address *address, struct device_facts *facts)
 {
-	return probe_with(ENGINE_UDP, address, facts);
+	return check_link_available(ENGINE_UDP, address, facts);
 }
 
-static int probe_umad(const union address *address, struct device_facts *facts)
+static int check_umad_available(const union address *address, struct device_facts *facts)
 {
-	return probe_with(ENGINE_UMAD, address, facts);
+	return check_link_available(ENGINE_UMAD, address, facts);
 }
 
 static int require_udp(struct error *err)
@@ -183,9 +183,11 @@ static uint64_t next_due_ns(const struct engine *engine)
 	.wake = wake, .next_due_ns = next_due_ns, .perform = calls_perform, .poll = calls_poll, \
 	.adopt = calls_adopt, .refuse = calls_refuse
 
-const struct engine_ops udp_engine = {
-	.needs_no_device = true, .require_device = require_udp, .probe = probe_udp, OVER_ANY_LINK
-};
-const struct engine_ops umad_engine = {
-	.require_device = require_umad, .probe = probe_umad, .ask_sa = ask_sa, OVER_ANY_LINK
-};
+const struct engine_ops udp_engine = { .needs_no_device = true,
+				       .require_device = require_udp,
+				       .probe = check_udp_available,
+				       OVER_ANY_LINK };
+const struct engine_ops umad_engine = { .require_device = require_umad,
+					.probe = check_umad_available,
+					.ask_sa = ask_sa,
+					OVER_ANY_LINK };

@@ -40,7 +40,7 @@ struct engine {
 
 	/* traffic.c */
 	struct peers peers;
-	uint64_t passed[2][CM_MESSAGE_COUNT]; /* by enum ledger_way, for the shares of faults */
+	uint64_t passed[2][CM_MESSAGE_COUNT]; /* by enum mad_counts_way, for the shares of faults */
 	void *dropped_requests; /* a tsearch(3) tree */
 	size_t dropped_request_count;
 
@@ -63,7 +63,7 @@ int traffic_open(struct engine *engine, struct error *err);
 void traffic_close(struct engine *engine);
 void traffic_send(void *engine, const struct cm_outgoing *outgoing);
 /* Hands one packet to the machine, if there is one and nothing takes it first. */
-enum link_arrival traffic_receive(struct engine *engine, struct cm_news *news);
+enum link_arrival traffic_receive(struct engine *engine, struct cm_event *event);
 /* Starts the account of a request that has been adopted. */
 void traffic_adopt(struct engine *engine, uint32_t slot);
 

@@ -37,8 +37,8 @@ void stay_extend(struct engine *engine, bool repeated)
 		stay->give_up_ns = now_ns + cm_late_after_ns(stay->resends * stay->interval_ns);
 	/* On a path that has lost one packet, the next resend may be lost too. */
 	stay->lossy |= repeated && now_ns < stay->give_up_ns;
-	ledger_expect_repeats(
-		engine->setup.ledger,
+	mad_counts_expect_repeats(
+		engine->setup.counts,
 		min_u64(stay->give_up_ns,
 			now_ns + cm_late_after_ns((stay->lossy ? 2 : 1) * stay->interval_ns)));
 }

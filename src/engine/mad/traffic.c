@@ -70,10 +70,10 @@ static void count_sent(struct engine *engine, const struct cm_outgoing *outgoing
 		counters->of[COUNTER_TX_RETRIES][message]++;
 	if (outgoing->slot == CM_NO_SLOT)
 		return;
-	ledger_note(engine->setup.ledger, outgoing->slot, LEDGER_SENT, message);
+	mad_counts_note(engine->setup.counts, outgoing->slot, MAD_SENT, message);
 	if (message == CM_DREP && answers_repeat)
-		ledger_note_drep(engine->setup.ledger, outgoing->slot,
-				 outgoing->why == CM_SENT_STATELESS);
+		mad_counts_note_drep(engine->setup.counts, outgoing->slot,
+				     outgoing->why == CM_SENT_STATELESS);
 }
 
 void traffic_send(void *context, const struct cm_outgoing *outgoing)
@@ -81,7 +81,7 @@ void traffic_send(void *context, const struct cm_outgoing *outgoing)
 	struct engine *engine = context;
 	const enum cm_message message = outgoing->mad->message;
 	const struct link_peer *to = &engine->peers.list.items[outgoing->peer].address;
-	const uint64_t turn = engine->passed[LEDGER_SENT][message]++;
+	const uint64_t turn = engine->passed[MAD_SENT][message]++;
 
 	count_sent(engine, outgoing);
 	if (!is_dropped(engine, message, turn))
@@ -137,9 +137,9 @@ void traffic_adopt(struct engine *engine, uint32_t slot)
 	struct dropped_request key, *dropped = find_dropped(engine, &key);
 	const uint32_t count = dropped ? dropped->count + 1 : 1;
 
-	ledger_clear(engine->setup.ledger, slot);
+	mad_counts_clear(engine->setup.counts, slot);
 	for (uint32_t i = 0; i < count; i++)
-		ledger_note(engine->setup.ledger, slot, LEDGER_HEARD, CM_REQ);
+		mad_counts_note(engine->setup.counts, slot, MAD_HEARD, CM_REQ);
 	if (!dropped)
 		return;
 	tdelete(dropped, &engine->dropped_requests, compare_requests);
@@ -152,28 +152,28 @@ static void ignore(const struct engine *engine, const char *what)
 	oddities_add(&engine->setup.facts->ignored, what, 1);
 }
 
-static void deliver(struct engine *engine, uint16_t peer, uint32_t slot, struct cm_news *news)
+static void deliver(struct engine *engine, uint16_t peer, uint32_t slot, struct cm_event *event)
 {
 	const enum cm_message message = engine->arrived.message;
 	const char *title = cm_message_titles[message];
 	struct counters *counters = &engine->setup.facts->change;
-	const enum cm_fate fate =
-		cm_receive(&engine->machine, peer, &engine->arrived, system_now_ns(), news);
+	const enum cm_rx_status rx_status =
+		cm_receive(&engine->machine, peer, &engine->arrived, system_now_ns(), event);
 
 	counters->of[COUNTER_RX_MSGS][message]++;
-	if (fate == CM_DUPLICATE)
+	if (rx_status == CM_DUPLICATE)
 		counters->of[COUNTER_RX_DUPLICATES][message]++;
-	else if (fate == CM_UNKNOWN_ID)
+	else if (rx_status == CM_UNKNOWN_ID)
 		ignore(engine, words_format("%s for no id", title).text);
-	else if (fate == CM_OUT_OF_STATE && slot != CM_NO_SLOT)
+	else if (rx_status == CM_OUT_OF_STATE && slot != CM_NO_SLOT)
 		ignore(engine, words_format("%s in %s", title,
 					    cm_state_names[engine->machine.ids[slot].state])
 				       .text);
-	else if (fate == CM_NO_MEMORY)
+	else if (rx_status == CM_NO_MEMORY)
 		memory_watch(NULL);
 }
 
-enum link_arrival traffic_receive(struct engine *engine, struct cm_news *news)
+enum link_arrival traffic_receive(struct engine *engine, struct cm_event *event)
 {
 	struct link_peer from;
 	const enum link_arrival arrival = link_receive(&engine->link, &from, &engine->arrived);
@@ -181,7 +181,7 @@ enum link_arrival traffic_receive(struct engine *engine, struct cm_news *news)
 	const enum cm_message message = engine->arrived.message;
 	uint32_t slot;
 
-	news->type = CM_NEWS_NONE;
+	event->type = CM_EVENT_NONE;
 	if (peer < 0) {
 		if (arrival != LINK_EMPTY && arrival != LINK_BROKEN)
 			ignore(engine, arrival == LINK_SHORT ? "short" : "foreign");
@@ -189,9 +189,9 @@ enum link_arrival traffic_receive(struct engine *engine, struct cm_news *news)
 	}
 	slot = cm_slot_for(&engine->machine, (uint16_t)peer, &engine->arrived);
 	if (slot != CM_NO_SLOT)
-		ledger_note(engine->setup.ledger, slot, LEDGER_HEARD, message);
-	if (!is_dropped(engine, message, engine->passed[LEDGER_HEARD][message]++))
-		deliver(engine, (uint16_t)peer, slot, news);
+		mad_counts_note(engine->setup.counts, slot, MAD_HEARD, message);
+	if (!is_dropped(engine, message, engine->passed[MAD_HEARD][message]++))
+		deliver(engine, (uint16_t)peer, slot, event);
 	else if (message == CM_REQ && slot == CM_NO_SLOT)
 		remember_dropped_request(engine);
 	else if (message == CM_DREQ)

@@ -9,15 +9,15 @@ static int set_byte(struct rdma_cm_id *id, int option, uint64_t value)
 	return value == UNSET ? 0 : errno_if(rdma_set_option(id, RDMA_OPTION_ID, option, &byte, 1));
 }
 
-static int create_id(const struct engine *engine, struct link *link)
+static int create_id(const struct engine *engine, struct cm_conn *conn)
 {
-	int error = errno_if(rdma_create_id(engine->channel, &link->id, link, RDMA_PS_TCP));
+	int error = errno_if(rdma_create_id(engine->channel, &conn->id, conn, RDMA_PS_TCP));
 
 	/* Both must come before the route, which takes its lifetime and service level from them. */
 	if (!error)
-		error = set_byte(link->id, RDMA_OPTION_ID_TOS, engine->plan->tos);
+		error = set_byte(conn->id, RDMA_OPTION_ID_TOS, engine->plan->tos);
 	return error ? error :
-		       set_byte(link->id, RDMA_OPTION_ID_ACK_TIMEOUT, engine->plan->ack_timeout);
+		       set_byte(conn->id, RDMA_OPTION_ID_ACK_TIMEOUT, engine->plan->ack_timeout);
 }
 
 static int resolve_ms(const struct engine *engine)
@@ -25,21 +25,21 @@ static int resolve_ms(const struct engine *engine)
 	return (int)(engine->plan->resolve_timeout_ns / MS);
 }
 
-static int resolve_addr(const struct engine *engine, const struct link *link)
+static int resolve_addr(const struct engine *engine, const struct cm_conn *conn)
 {
 	union address local = engine->setup.local, peer = engine->setup.peer;
 
 	/* Binding here, not before, lets ids that go to different listeners share a source port. */
 	address_set_port(&peer,
-			 engine->setup.ports[slot_of(engine, link) % engine->setup.port_count]);
-	return errno_if(rdma_resolve_addr(link->id, &local.any, &peer.any, resolve_ms(engine)));
+			 engine->setup.ports[slot_of(engine, conn) % engine->setup.port_count]);
+	return errno_if(rdma_resolve_addr(conn->id, &local.any, &peer.any, resolve_ms(engine)));
 }
 
-static int resolve_route(struct engine *engine, const struct link *link)
+static int resolve_route(struct engine *engine, const struct cm_conn *conn)
 {
 	if (engine->plan->packet_lifetime == UNSET)
-		return errno_if(rdma_resolve_route(link->id, resolve_ms(engine)));
-	return path_set(engine, link->id);
+		return errno_if(rdma_resolve_route(conn->id, resolve_ms(engine)));
+	return path_set(engine, conn->id);
 }
 
 static struct rdma_conn_param parameters(const struct engine *engine,
@@ -62,31 +62,31 @@ static struct rdma_conn_param parameters(const struct engine *engine,
 	};
 }
 
-static int destroy(struct engine *engine, struct link *link)
+static int destroy(struct engine *engine, struct cm_conn *conn)
 {
-	const int qp_error = qp_destroy(engine, link);
-	const int id_error = link->id ? errno_if(rdma_destroy_id(link->id)) : 0;
+	const int qp_error = qp_destroy(engine, conn);
+	const int id_error = conn->id ? errno_if(rdma_destroy_id(conn->id)) : 0;
 
-	*link = (struct link){ .generation = (uint8_t)(link->generation + 1) };
+	*conn = (struct cm_conn){ .generation = (uint8_t)(conn->generation + 1) };
 	return qp_error ? qp_error : id_error;
 }
 
-static int renew_id(struct engine *engine, struct link *link, struct engine_call *call)
+static int renew_id(struct engine *engine, struct cm_conn *conn, struct engine_call *call)
 {
 	struct rdma_cm_id *id;
-	int error = path_resolve(engine, ntohs(rdma_get_dst_port(link->id)), &id);
+	int error = path_resolve(engine, ntohs(rdma_get_dst_port(conn->id)), &id);
 
 	if (error)
 		return error;
-	error = destroy(engine, link);
-	link->id = id;
-	id->context = link;
+	error = destroy(engine, conn);
+	conn->id = id;
+	id->context = conn;
 	if (!error)
 		error = errno_if(rdma_migrate_id(id, engine->channel));
-	return error ? error : qp_create(engine, link, call);
+	return error ? error : qp_create(engine, conn, call);
 }
 
-static int send_req(struct engine *engine, struct link *link, struct engine_call *call)
+static int send_req(struct engine *engine, struct cm_conn *conn, struct engine_call *call)
 {
 	for (int tries = 1;; tries++) {
 		struct rdma_conn_param param = parameters(engine, call);
@@ -95,18 +95,18 @@ static int send_req(struct engine *engine, struct link *link, struct engine_call
 
 		if (address_is_gid(&engine->setup.local) && !engine->plan->bare)
 			ip_header_add(&param, 0, &padded);
-		error = errno_if(rdma_connect(link->id, &param));
+		error = errno_if(rdma_connect(conn->id, &param));
 		/* rdma_cm chose the port without asking TCP, which may be using it or in TIME-WAIT. */
 		if (!engine->iwarp || (error != -EADDRINUSE && error != -EADDRNOTAVAIL) ||
 		    tries == PORT_TRIES)
 			return error;
-		error = renew_id(engine, link, call);
+		error = renew_id(engine, conn, call);
 		if (error)
 			return error;
 	}
 }
 
-static int send_rep(const struct engine *engine, const struct link *link,
+static int send_rep(const struct engine *engine, const struct cm_conn *conn,
 		    const struct engine_call *call)
 {
 	struct rdma_conn_param param = parameters(engine, call);
@@ -114,62 +114,62 @@ static int send_rep(const struct engine *engine, const struct link *link,
 	/* librdmacm then grants what the request asked for, within the device's limits. */
 	param.responder_resources = RDMA_MAX_RESP_RES;
 	param.initiator_depth = RDMA_MAX_INIT_DEPTH;
-	return errno_if(rdma_accept(link->id, &param));
+	return errno_if(rdma_accept(conn->id, &param));
 }
 
-static int disconnect(const struct engine *engine, struct link *link)
+static int disconnect(const struct engine *engine, struct cm_conn *conn)
 {
 	int error;
 
-	qp_flush(engine, link);
-	error = errno_if(rdma_disconnect(link->id));
+	qp_flush(engine, conn);
+	error = errno_if(rdma_disconnect(conn->id));
 	/* cxgb4 refuses to close a QP that the peer is closing. DISCONNECTED still comes. */
 	return engine->iwarp && error == -EINVAL ? 0 : error;
 }
 
 int actions_perform(struct engine *engine, struct engine_call *call)
 {
-	struct link *link = &engine->links[call->slot];
+	struct cm_conn *conn = &engine->conns[call->slot];
 	int error = 0;
 
 	errno = 0;
 	switch (call->action) {
 	case ACTION_CREATE_ID:
-		return create_id(engine, link);
+		return create_id(engine, conn);
 	case ACTION_RESOLVE_ADDR:
-		return resolve_addr(engine, link);
+		return resolve_addr(engine, conn);
 	case ACTION_RESOLVE_ROUTE:
-		return resolve_route(engine, link);
+		return resolve_route(engine, conn);
 	case ACTION_CREATE_QP:
 		/* An accepted id inherits nothing from its listener. */
 		if (engine->setup.role == ROLE_SERVER)
-			error = set_byte(link->id, RDMA_OPTION_ID_ACK_TIMEOUT,
+			error = set_byte(conn->id, RDMA_OPTION_ID_ACK_TIMEOUT,
 					 engine->plan->ack_timeout);
-		return error ? error : qp_create(engine, link, call);
+		return error ? error : qp_create(engine, conn, call);
 	case ACTION_CONNECT:
-		return send_req(engine, link, call);
+		return send_req(engine, conn, call);
 	case ACTION_READY_QP:
-		call->timewait_ms = qp_learn_timewait_ms(engine, link);
-		return qp_make_ready(engine, link);
+		call->timewait_ms = qp_learn_timewait_ms(engine, conn);
+		return qp_make_ready(engine, conn);
 	case ACTION_ACCEPT:
-		return send_rep(engine, link, call);
+		return send_rep(engine, conn, call);
 	case ACTION_REJECT:
-		return errno_if(rdma_reject(link->id, call->data, call->data_length));
+		return errno_if(rdma_reject(conn->id, call->data, call->data_length));
 	case ACTION_ESTABLISH:
-		return errno_if(rdma_establish(link->id));
+		return errno_if(rdma_establish(conn->id));
 	case ACTION_NOTIFY:
-		return errno_if(rdma_notify(link->id, IBV_EVENT_COMM_EST));
+		return errno_if(rdma_notify(conn->id, IBV_EVENT_COMM_EST));
 	case ACTION_SEND:
 		if (!call->send_from)
-			siw_await_answer(engine, link);
-		return messages_post_sends(engine, link, call->send_from, call->send_to);
+			siw_await_answer(engine, conn);
+		return messages_post_sends(engine, conn, call->send_from, call->send_to);
 	case ACTION_RECEIVE:
-		return messages_post_receives(engine, link);
+		return messages_post_receives(engine, conn);
 	case ACTION_DISCONNECT:
-		return disconnect(engine, link);
+		return disconnect(engine, conn);
 	case ACTION_DESTROY:
 	case ACTION_COUNT:
 		break;
 	}
-	return destroy(engine, link);
+	return destroy(engine, conn);
 }

@@ -11,71 +11,71 @@
 #include "os/ib_ports.h"
 #include "os/system.h"
 
-#define LISTENER CALL_MOST_IDS
-#define PLACES (CALL_MOST_IDS + 1)
+#define LISTENER AGENT_MAX_IDS
+#define PLACES (AGENT_MAX_IDS + 1)
 #define BACKLOG 16
 #define MOST_FAILED_LOOKUPS 2
 #define NOTIFY_PATIENCE (5 * SECOND)
 
 /* An id's context is its place in @ids. */
-struct puppet {
-	struct puppet_setup setup;
+struct agent {
+	struct agent_setup setup;
 	struct rdma_event_channel *channel;
 	int channel_error;
 	unsigned int failed_lookups; /* in a row, that timed out */
-	struct rdma_cm_id *ids[CALL_MOST_TALKS * PLACES];
-	bool unanswered[CALL_MOST_TALKS * PLACES]; /* the id's REQ or REP is being resent */
+	struct rdma_cm_id *ids[AGENT_MAX_RUNS * PLACES];
+	bool unanswered[AGENT_MAX_RUNS * PLACES]; /* the id's REQ or REP is being resent */
 };
 
-static struct rdma_cm_id **place_of(struct puppet *puppet, uint64_t talk, uint64_t id)
+static struct rdma_cm_id **place_of(struct agent *agent, uint64_t run, uint64_t id)
 {
-	return &puppet->ids[talk * PLACES + id];
+	return &agent->ids[run * PLACES + id];
 }
 
-static bool *is_unanswered(struct puppet *puppet, uint64_t talk, uint64_t id)
+static bool *is_unanswered(struct agent *agent, uint64_t run, uint64_t id)
 {
-	return &puppet->unanswered[talk * PLACES + id];
+	return &agent->unanswered[run * PLACES + id];
 }
 
-static bool leads_to_client(const struct puppet *puppet, const struct rdma_cm_id *id,
+static bool leads_to_client(const struct agent *agent, const struct rdma_cm_id *id,
 			    const char *what)
 {
 	const struct link_peer named = path_peer(id, path_lid_mask(id));
 	char text[INET6_ADDRSTRLEN + sizeof(" at LID 65535")];
 
-	if (link_same_gid_and_lid(&named, &puppet->setup.peer_port))
+	if (link_same_gid_and_lid(&named, &agent->setup.peer_port))
 		return true;
 	inet_ntop(AF_INET6, named.gid, text, sizeof(text));
 	if (named.lid)
 		text_append(text, sizeof(text), " at LID %u", named.lid);
-	puppet->setup.refused(puppet->setup.context,
-			      words_format("%s %s, not the client's", what, text).text);
+	agent->setup.refused(agent->setup.context,
+			     words_format("%s %s, not the client's", what, text).text);
 	return false;
 }
 
 /* A listener on a GID hears every partition of its port. */
-static bool is_in_our_partition(const struct puppet *puppet, const struct rdma_cm_id *id)
+static bool is_in_our_partition(const struct agent *agent, const struct rdma_cm_id *id)
 {
-	const union address *local = &puppet->setup.local;
+	const union address *local = &agent->setup.local;
 
 	return !address_is_gid(local) || !path_of(id) ||
 	       cm_same_partition(ntohs(path_of(id)->pkey), ntohs(local->ib.sib_pkey));
 }
 
-static void keep(struct puppet *puppet, struct notice *notice, struct rdma_cm_id *id)
+static void keep(struct agent *agent, struct agent_reply *reply, struct rdma_cm_id *id)
 {
-	id->context = place_of(puppet, notice->talk, notice->id);
-	*place_of(puppet, notice->talk, notice->id) = id;
-	*is_unanswered(puppet, notice->talk, notice->id) = false;
-	notice->qpn = puppet->setup.qpn_base + notice->talk * CALL_MOST_IDS + notice->id;
+	id->context = place_of(agent, reply->run, reply->id);
+	*place_of(agent, reply->run, reply->id) = id;
+	*is_unanswered(agent, reply->run, reply->id) = false;
+	reply->qpn = agent->setup.qpn_base + reply->run * AGENT_MAX_IDS + reply->id;
 }
 
-static bool find_room(struct puppet *puppet, struct notice *notice)
+static bool find_room(struct agent *agent, struct agent_reply *reply)
 {
-	for (notice->id = 0; notice->id < CALL_MOST_IDS; notice->id++)
-		if (!*place_of(puppet, notice->talk, notice->id))
+	for (reply->id = 0; reply->id < AGENT_MAX_IDS; reply->id++)
+		if (!*place_of(agent, reply->run, reply->id))
 			return true;
-	notice->id = 0;
+	reply->id = 0;
 	return false;
 }
 
@@ -87,25 +87,25 @@ static int destroy(struct rdma_cm_id **place)
 	return id ? errno_if(rdma_destroy_id(id)) : 0;
 }
 
-static int bind_listener(struct puppet *puppet, struct notice *notice)
+static int bind_listener(struct agent *agent, struct agent_reply *reply)
 {
-	union address local = puppet->setup.local;
+	union address local = agent->setup.local;
 	struct rdma_cm_id *id;
 
-	notice->id = LISTENER;
-	if (*place_of(puppet, notice->talk, LISTENER))
+	reply->id = LISTENER;
+	if (*place_of(agent, reply->run, LISTENER))
 		return -EINVAL;
-	if (rdma_create_id(puppet->channel, &id, NULL, RDMA_PS_TCP))
+	if (rdma_create_id(agent->channel, &id, NULL, RDMA_PS_TCP))
 		return -errno;
-	keep(puppet, notice, id);
+	keep(agent, reply, id);
 	if (rdma_bind_addr(id, &local.any))
 		return -errno;
-	notice->port = ntohs(rdma_get_src_port(id));
+	reply->port = ntohs(rdma_get_src_port(id));
 	return 0;
 }
 
-static struct rdma_conn_param conn_param(const struct puppet *puppet, const struct call *call,
-					 uint64_t id)
+static struct rdma_conn_param conn_param(const struct agent *agent,
+					 const struct agent_request *call, uint64_t id)
 {
 	const struct parameters *given = &call->parameters;
 
@@ -119,12 +119,12 @@ static struct rdma_conn_param conn_param(const struct puppet *puppet, const stru
 		.rnr_retry_count = (uint8_t)or_default(given->of[PARAMETER_RNR_RETRY], 0),
 		.srq = (uint8_t)or_default(given->of[PARAMETER_SRQ], 0),
 		.flow_control = (uint8_t)or_default(given->of[PARAMETER_FLOW_CONTROL], 0),
-		.qp_num = (uint32_t)(puppet->setup.qpn_base + call->talk * CALL_MOST_IDS + id),
+		.qp_num = (uint32_t)(agent->setup.qpn_base + call->run * AGENT_MAX_IDS + id),
 	};
 }
 
 /* An id with no channel waits for its lookups. Leaves @id to be destroyed even on failure. */
-static int resolve(const struct puppet *puppet, const union address *local, union address peer,
+static int resolve(const struct agent *agent, const union address *local, union address peer,
 		   uint16_t port, bool with_route, struct rdma_cm_id **id)
 {
 	int error;
@@ -132,28 +132,28 @@ static int resolve(const struct puppet *puppet, const union address *local, unio
 	address_set_port(&peer, port);
 	if (rdma_create_id(NULL, id, NULL, RDMA_PS_TCP))
 		return -errno;
-	error = path_look_up(*id, *local, peer, puppet->setup.resolve_ms, with_route);
+	error = path_look_up(*id, *local, peer, agent->setup.resolve_ms, with_route);
 	if (error || !with_route)
 		return error;
-	return leads_to_client(puppet, *id, "a connection to") ? 0 : -EHOSTUNREACH;
+	return leads_to_client(agent, *id, "a connection to") ? 0 : -EHOSTUNREACH;
 }
 
 /*
  * A route cannot be changed, so one id finds it and another is given a copy. That also takes an
  * id with an IP address to a client that has only a GID. It then names our address at both ends.
  */
-static int resolve_client(const struct puppet *puppet, uint16_t port, uint64_t lifetime,
+static int resolve_client(const struct agent *agent, uint16_t port, uint64_t lifetime,
 			  struct rdma_cm_id **id)
 {
-	const struct puppet_setup *setup = &puppet->setup;
+	const struct agent_setup *setup = &agent->setup;
 	const bool lacks_ip = address_is_gid(&setup->peer) && !address_is_gid(&setup->local);
 	struct rdma_cm_id *scout = NULL;
 	struct ibv_path_data path;
 	int error;
 
 	if (lifetime == UNSET && !lacks_ip)
-		return resolve(puppet, &setup->local, setup->peer, port, true, id);
-	error = resolve(puppet, lacks_ip ? &setup->local_gid : &setup->local, setup->peer, port,
+		return resolve(agent, &setup->local, setup->peer, port, true, id);
+	error = resolve(agent, lacks_ip ? &setup->local_gid : &setup->local, setup->peer, port,
 			true, &scout);
 	if (!error)
 		path = path_with_lifetime(
@@ -161,51 +161,52 @@ static int resolve_client(const struct puppet *puppet, uint16_t port, uint64_t l
 			or_default(lifetime, scout->route.path_rec->packet_life_time) & 31);
 	destroy(&scout);
 	if (!error)
-		error = resolve(puppet, &setup->local, lacks_ip ? setup->local : setup->peer, port,
+		error = resolve(agent, &setup->local, lacks_ip ? setup->local : setup->peer, port,
 				false, id);
 	return error ? error :
 		       errno_if(rdma_set_option(*id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path,
 						sizeof(path)));
 }
 
-static int connect_to_client(struct puppet *puppet, const struct call *call, struct notice *notice)
+static int connect_to_client(struct agent *agent, const struct agent_request *call,
+			     struct agent_reply *reply)
 {
 	struct rdma_conn_param param;
 	struct padded_data padded;
 	struct rdma_cm_id *id = NULL;
 	int error;
 
-	if (!find_room(puppet, notice))
+	if (!find_room(agent, reply))
 		return -ENOSPC;
 	/* Such a request would come to one of this host's own services. */
-	if (ib_ports_or_interfaces_have(&puppet->setup.peer))
+	if (ib_ports_or_interfaces_have(&agent->setup.peer))
 		return -EHOSTUNREACH;
 	/* Every other call waits behind a lookup, and would soon be taken for a stuck one. */
-	if (puppet->failed_lookups == MOST_FAILED_LOOKUPS)
+	if (agent->failed_lookups == MOST_FAILED_LOOKUPS)
 		return -EHOSTUNREACH;
-	error = resolve_client(puppet, (uint16_t)call->port,
+	error = resolve_client(agent, (uint16_t)call->port,
 			       call->parameters.of[PARAMETER_PACKET_LIFETIME], &id);
-	puppet->failed_lookups = error == -ETIMEDOUT ? puppet->failed_lookups + 1 : 0;
+	agent->failed_lookups = error == -ETIMEDOUT ? agent->failed_lookups + 1 : 0;
 	if (!error)
-		error = errno_if(rdma_migrate_id(id, puppet->channel));
+		error = errno_if(rdma_migrate_id(id, agent->channel));
 	if (error) {
 		destroy(&id);
 		/* Whatever the cause, the kernel's CM has had no part in it. */
 		return error == -ENOMEM ? error : -EHOSTUNREACH;
 	}
-	keep(puppet, notice, id);
-	param = conn_param(puppet, call, notice->id);
-	if (address_is_gid(&puppet->setup.local))
+	keep(agent, reply, id);
+	param = conn_param(agent, call, reply->id);
+	if (address_is_gid(&agent->setup.local))
 		ip_header_add(&param, ntohs(rdma_get_src_port(id)), &padded);
 	return errno_if(rdma_connect(id, &param));
 }
 
-static int forget(struct puppet *puppet, uint64_t talk)
+static int forget(struct agent *agent, uint64_t run)
 {
 	int error = 0;
 
 	for (uint64_t id = PLACES; id-- > 0;)
-		if (destroy(place_of(puppet, talk, id)))
+		if (destroy(place_of(agent, run, id)))
 			error = -errno;
 	return error;
 }
@@ -214,71 +215,71 @@ static int forget(struct puppet *puppet, uint64_t talk)
  * Linux goes on resending a REQ or REP after its own REJ, and rdma_destroy_id() waits for that,
  * unkillably. The peer's REQ and MRAs set the time, up to 37 hours, and rdma_cm shows us neither.
  */
-static int reject(struct puppet *puppet, const struct call *call, struct rdma_cm_id *id)
+static int reject(struct agent *agent, const struct agent_request *call, struct rdma_cm_id *id)
 {
-	const struct rdma_conn_param param = conn_param(puppet, call, call->id);
+	const struct rdma_conn_param param = conn_param(agent, call, call->id);
 
-	if (*is_unanswered(puppet, call->talk, call->id) && !puppet->setup.allow_hang) {
-		puppet->setup.refused(puppet->setup.context,
-				      "a reject of its own unanswered message needs --allow-hang");
+	if (*is_unanswered(agent, call->run, call->id) && !agent->setup.allow_hang) {
+		agent->setup.refused(agent->setup.context,
+				     "a reject of its own unanswered message needs --allow-hang");
 		return -EPERM;
 	}
 	return errno_if(rdma_reject(id, param.private_data, param.private_data_len));
 }
 
-static int perform(struct puppet *puppet, const struct call *call, struct notice *notice)
+static int perform(struct agent *agent, const struct agent_request *call, struct agent_reply *reply)
 {
-	const bool of_listener = call->verb == VERB_LISTEN || call->verb == VERB_UNLISTEN;
-	struct rdma_cm_id **place = place_of(puppet, call->talk, of_listener ? LISTENER : call->id),
+	const bool of_listener = call->op == AGENT_LISTEN || call->op == AGENT_UNLISTEN;
+	struct rdma_cm_id **place = place_of(agent, call->run, of_listener ? LISTENER : call->id),
 			  *id = *place;
-	struct rdma_conn_param param = conn_param(puppet, call, call->id);
+	struct rdma_conn_param param = conn_param(agent, call, call->id);
 
 	errno = 0;
-	switch (call->verb) {
-	case VERB_BIND:
-		return bind_listener(puppet, notice);
-	case VERB_CONNECT:
-		return connect_to_client(puppet, call, notice);
-	case VERB_LISTEN:
+	switch (call->op) {
+	case AGENT_BIND:
+		return bind_listener(agent, reply);
+	case AGENT_CONNECT:
+		return connect_to_client(agent, call, reply);
+	case AGENT_LISTEN:
 		return id ? errno_if(rdma_listen(id, BACKLOG)) : -EBADF;
-	case VERB_ACCEPT:
+	case AGENT_ACCEPT:
 		return id ? errno_if(rdma_accept(id, &param)) : -EBADF;
-	case VERB_REJECT:
-		return id ? reject(puppet, call, id) : -EBADF;
-	case VERB_ESTABLISH:
+	case AGENT_REJECT:
+		return id ? reject(agent, call, id) : -EBADF;
+	case AGENT_ESTABLISH:
 		return id ? errno_if(rdma_establish(id)) : -EBADF;
-	case VERB_NOTIFY:
+	case AGENT_NOTIFY:
 		return id ? errno_if(rdma_notify(id, IBV_EVENT_COMM_EST)) : -EBADF;
-	case VERB_DISCONNECT:
+	case AGENT_DISCONNECT:
 		return id ? errno_if(rdma_disconnect(id)) : -EBADF;
-	case VERB_UNLISTEN:
-	case VERB_DESTROY:
+	case AGENT_UNLISTEN:
+	case AGENT_DESTROY:
 		return id ? destroy(place) : -EBADF;
-	case VERB_FORGET:
-		return forget(puppet, call->talk);
-	case VERB_PING:
+	case AGENT_FORGET:
+		return forget(agent, call->run);
+	case AGENT_PING:
 		break;
 	}
 	return 0;
 }
 
-static void tell(const struct puppet *puppet, const struct notice *notice)
+static void tell(const struct agent *agent, const struct agent_reply *reply)
 {
-	send(puppet->setup.fd, notice, sizeof(*notice), MSG_NOSIGNAL);
+	send(agent->setup.fd, reply, sizeof(*reply), MSG_NOSIGNAL);
 }
 
-static int answer(struct puppet *puppet, const struct call *call)
+static int answer(struct agent *agent, const struct agent_request *call)
 {
-	struct notice notice = { .event = EVENT_COUNT, .talk = call->talk, .id = call->id };
+	struct agent_reply reply = { .event = EVENT_COUNT, .run = call->run, .id = call->id };
 	const uint64_t began_ns = system_now_ns();
-	const int error = puppet->channel ? perform(puppet, call, &notice) : puppet->channel_error;
+	const int error = agent->channel ? perform(agent, call, &reply) : agent->channel_error;
 
-	parameters_init(&notice.parameters);
-	notice.parameters.of[PARAMETER_STATUS] = (uint32_t)error;
-	notice.took_us = (system_now_ns() - began_ns) / US;
-	if (!error && (call->verb == VERB_CONNECT || call->verb == VERB_ACCEPT))
-		*is_unanswered(puppet, notice.talk, notice.id) = true;
-	tell(puppet, &notice);
+	parameters_init(&reply.parameters);
+	reply.parameters.of[PARAMETER_STATUS] = (uint32_t)error;
+	reply.took_us = (system_now_ns() - began_ns) / US;
+	if (!error && (call->op == AGENT_CONNECT || call->op == AGENT_ACCEPT))
+		*is_unanswered(agent, reply.run, reply.id) = true;
+	tell(agent, &reply);
 	return error;
 }
 
@@ -310,80 +311,80 @@ static bool ends_resends(enum conn_event_type event)
 	       event == EVENT_REJECTED || event == EVENT_DISCONNECTED;
 }
 
-static bool relay_event(struct puppet *puppet)
+static bool report_event(struct agent *agent)
 {
-	struct notice notice = { .event = EVENT_OTHER };
+	struct agent_reply reply = { .event = EVENT_OTHER };
 	struct rdma_cm_event *event;
 	struct rdma_cm_id *id;
 	uint64_t place;
 
-	if (!puppet->channel || rdma_get_cm_event(puppet->channel, &event))
+	if (!agent->channel || rdma_get_cm_event(agent->channel, &event))
 		return false;
 	id = event->id;
 	/* A new id has its listener's context. */
-	place = (uint64_t)((struct rdma_cm_id **)id->context - puppet->ids);
-	notice.event = events_type_of(event->event);
-	notice.talk = place / PLACES;
-	notice.id = place % PLACES;
-	if (notice.event == EVENT_CONNECT_REQUEST)
-		notice.port = address_is_gid(&puppet->setup.local) ?
-				      ip_header_strip(&event->param.conn) :
-				      ntohs(rdma_get_dst_port(id));
-	describe(event, &notice.parameters);
+	place = (uint64_t)((struct rdma_cm_id **)id->context - agent->ids);
+	reply.event = events_type_of(event->event);
+	reply.run = place / PLACES;
+	reply.id = place % PLACES;
+	if (reply.event == EVENT_CONNECT_REQUEST)
+		reply.port = address_is_gid(&agent->setup.local) ?
+				     ip_header_strip(&event->param.conn) :
+				     ntohs(rdma_get_dst_port(id));
+	describe(event, &reply.parameters);
 	rdma_ack_cm_event(event);
-	if (ends_resends(notice.event))
-		puppet->unanswered[place] = false;
-	if (notice.event == EVENT_CONNECT_REQUEST) {
-		if (!leads_to_client(puppet, id, "a request from") ||
-		    !is_in_our_partition(puppet, id)) {
+	if (ends_resends(reply.event))
+		agent->unanswered[place] = false;
+	if (reply.event == EVENT_CONNECT_REQUEST) {
+		if (!leads_to_client(agent, id, "a request from") ||
+		    !is_in_our_partition(agent, id)) {
 			rdma_destroy_id(id);
 			return true;
 		}
-		if (find_room(puppet, &notice))
-			keep(puppet, &notice, id);
+		if (find_room(agent, &reply))
+			keep(agent, &reply, id);
 		else
 			rdma_destroy_id(id);
 	}
 	/* ROUTE_RESOLVED only echoes a path that we gave. */
-	if (notice.event != EVENT_ROUTE_RESOLVED)
-		tell(puppet, &notice);
+	if (reply.event != EVENT_ROUTE_RESOLVED)
+		tell(agent, &reply);
 	return true;
 }
 
 /* The kernel cancels the REP in the work that raises the event, unless a disconnect came first. */
-static void await_notified(struct puppet *puppet, const struct call *call)
+static void await_notified(struct agent *agent, const struct agent_request *call)
 {
 	const uint64_t give_up_ns = system_now_ns() + NOTIFY_PATIENCE;
 
-	while (*is_unanswered(puppet, call->talk, call->id) && system_now_ns() < give_up_ns)
-		if (!relay_event(puppet))
-			poll(&(struct pollfd){ puppet->channel->fd, POLLIN, 0 }, 1, 100);
+	while (*is_unanswered(agent, call->run, call->id) && system_now_ns() < give_up_ns)
+		if (!report_event(agent))
+			poll(&(struct pollfd){ agent->channel->fd, POLLIN, 0 }, 1, 100);
 }
 
-void puppet_serve(const struct puppet_setup *setup)
+void agent_serve(const struct agent_setup *setup)
 {
-	struct puppet puppet = { .setup = *setup, .channel = rdma_create_event_channel() };
+	struct agent agent = { .setup = *setup, .channel = rdma_create_event_channel() };
 	struct pollfd sources[] = { { setup->fd, POLLIN, 0 }, { -1, POLLIN, 0 } };
-	struct call call;
+	struct agent_request call;
 
-	if (puppet.channel) {
-		sources[1].fd = puppet.channel->fd;
-		fcntl(puppet.channel->fd, F_SETFL, O_NONBLOCK);
+	if (agent.channel) {
+		sources[1].fd = agent.channel->fd;
+		fcntl(agent.channel->fd, F_SETFL, O_NONBLOCK);
 	} else {
-		puppet.channel_error = errno_if(true);
+		agent.channel_error = errno_if(true);
 	}
 	while (poll(sources, COUNT_OF(sources), -1) >= 0 || errno == EINTR) {
-		while (relay_event(&puppet))
+		while (report_event(&agent))
 			;
 		if (!sources[0].revents)
 			continue;
 		if (recv(setup->fd, &call, sizeof(call), 0) != sizeof(call))
 			break;
-		if (!answer(&puppet, &call) && call.verb == VERB_NOTIFY)
-			await_notified(&puppet, &call);
+		if (!answer(&agent, &call) && call.op == AGENT_NOTIFY)
+			await_notified(&agent, &call);
 	}
-	for (uint64_t talk = 0; talk < CALL_MOST_TALKS; talk++)
-		forget(&puppet, talk);
-	if (puppet.channel)
-		rdma_destroy_event_channel(puppet.channel);
+	for (uint64_t run = 0; run < AGENT_MAX_RUNS; run++)
+		forget(&agent, run);
+	if (agent.channel)
+		rdma_destroy_event_channel(agent.channel);
 }

@@ -6,12 +6,12 @@
 #include "engine/mad/link.h"
 #include "script/agent_request.h"
 
-struct puppet_setup {
-	int fd; /* of sequenced packets: a struct call in, a struct notice out */
+struct agent_setup {
+	int fd; /* of sequenced packets: a struct agent_request in, a struct agent_reply out */
 	union address local, peer; /* @peer is a GID if the client has no IPoIB */
 	union address local_gid; /* on InfiniBand */
 	struct link_peer peer_port; /* no request from another is taken, and none is sent there */
-	uint32_t qpn_base; /* of CALL_MOST_TALKS * CALL_MOST_IDS numbers. It makes no QPs */
+	uint32_t qpn_base; /* of AGENT_MAX_RUNS * AGENT_MAX_IDS numbers. It makes no QPs */
 	int resolve_ms;
 	bool allow_hang; /* or else a call that can block rdma_destroy_id() fails with EPERM */
 	void (*refused)(void *context, const char *text);
@@ -19,6 +19,6 @@ struct puppet_setup {
 };
 
 /* Blocks until the other end of the socket closes. The calls must name talks and ids within the limits. */
-void puppet_serve(const struct puppet_setup *setup);
+void agent_serve(const struct agent_setup *setup);
 
 #endif

@@ -30,7 +30,7 @@ int device_require_any(struct error *err)
 		rdma_destroy_event_channel(channel);
 		return 0;
 	}
-	if (troubles_explain(access_troubles, &(struct scene){ 0 }, err))
+	if (host_checks_explain(access_checks, &(struct check_context){ 0 }, err))
 		return -1;
 	/* Both libraries report a failed allocation of their own as a missing device. */
 	if (count)
@@ -38,7 +38,7 @@ int device_require_any(struct error *err)
 				 error == ENODEV ?
 					 "no such device, or librdmacm ran out of memory" :
 					 strerror(error));
-	if (trouble_kernel_has_device(&name))
+	if (host_check_kernel_has_device(&name))
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "%s exists, but libibverbs has no provider for it, or no memory "
 				 "to load one. Fix: install ibverbs-providers, or the vendor's "

@@ -44,8 +44,8 @@ static void note_path(const struct engine *engine, const struct rdma_cm_id *id)
 
 void events_adopt(struct engine *engine, uint32_t slot)
 {
-	engine->links[slot].id = engine->request;
-	engine->request->context = &engine->links[slot];
+	engine->conns[slot].id = engine->request;
+	engine->request->context = &engine->conns[slot];
 	note_path(engine, engine->request);
 }
 
@@ -138,17 +138,17 @@ static enum engine_poll read_cm_event(struct engine *engine, struct engine_event
 static bool postpone(struct engine *engine, const struct engine_event *event)
 {
 	const uint64_t messages = engine->plan->messages;
-	const struct link *link;
+	const struct cm_conn *conn;
 
 	if (event->what.type != EVENT_DISCONNECTED || event->slot == ENGINE_NO_SLOT || !messages)
 		return false;
-	link = &engine->links[event->slot];
-	if (!link->qp || link->closed || (link->sent_all && link->received == messages))
+	conn = &engine->conns[event->slot];
+	if (!conn->qp || conn->closed || (conn->sent_all && conn->received == messages))
 		return false;
 	/* Bounded, since other connections can keep the CQ from ever emptying. */
 	engine->postponed =
-		(struct postponed){ *event, link->generation,
-				    engine->cqs.cqs[link->cq].cq->cqe / POLL_BATCH + 1, true };
+		(struct postponed){ *event, conn->generation,
+				    engine->cqs.cqs[conn->cq].cq->cqe / POLL_BATCH + 1, true };
 	return true;
 }
 
@@ -156,9 +156,9 @@ static bool postpone(struct engine *engine, const struct engine_event *event)
 static bool catch_up(struct engine *engine, struct engine_event *event)
 {
 	struct postponed *postponed = &engine->postponed;
-	const struct link *link = &engine->links[postponed->event.slot];
+	const struct cm_conn *conn = &engine->conns[postponed->event.slot];
 
-	postponed->waiting = link->generation == postponed->generation;
+	postponed->waiting = conn->generation == postponed->generation;
 	if (!postponed->waiting)
 		return false;
 	while (!messages_next_event(engine, event)) {
@@ -167,7 +167,7 @@ static bool catch_up(struct engine *engine, struct engine_event *event)
 			postponed->waiting = false;
 			break;
 		}
-		if (!messages_read_batch(engine, link->cq))
+		if (!messages_read_batch(engine, conn->cq))
 			postponed->batches_left = 0;
 	}
 	return true;
@@ -189,7 +189,7 @@ static enum engine_poll poll_cm(struct engine *engine, struct engine_event *even
 /* Takes the CQs in turn, until each has had nothing more. */
 static enum engine_poll poll_completions(struct engine *engine, struct engine_event *event)
 {
-	struct batch *batch = &engine->batch;
+	struct event_batch *batch = &engine->batch;
 
 	while (!messages_next_event(engine, event)) {
 		if (batch->empty_cqs >= engine->cqs.count) {

@@ -21,10 +21,10 @@
 
 _Static_assert(2 * PLAN_MAX_CONNECTIONS <= WR_LINK_MASK, "every slot must fit in a request's id");
 
-static uint64_t wr_id_of(const struct engine *engine, const struct link *link, uint32_t number)
+static uint64_t wr_id_of(const struct engine *engine, const struct cm_conn *conn, uint32_t number)
 {
-	return (uint64_t)link->generation << WR_GENERATION_SHIFT |
-	       (uint64_t)slot_of(engine, link) << WR_LINK_SHIFT | number;
+	return (uint64_t)conn->generation << WR_GENERATION_SHIFT |
+	       (uint64_t)slot_of(engine, conn) << WR_LINK_SHIFT | number;
 }
 
 static uint8_t *buffer_of(const struct engine *engine, uint64_t wr_id)
@@ -127,26 +127,27 @@ void messages_close(struct engine *engine)
 		munmap(engine->arena, engine->arena_bytes);
 }
 
-int messages_post_receives(struct engine *engine, struct link *link)
+int messages_post_receives(struct engine *engine, struct cm_conn *conn)
 {
-	const uint64_t wanted = min_u64(engine->plan->messages, link->received + engine->pipeline);
+	const uint64_t wanted = min_u64(engine->plan->messages, conn->received + engine->pipeline);
 	int error = 0;
 
-	while (!engine->srq && !error && link->posted < wanted) {
-		const uint64_t id = wr_id_of(engine, link, link->posted++);
+	while (!engine->srq && !error && conn->posted < wanted) {
+		const uint64_t id = wr_id_of(engine, conn, conn->posted++);
 		struct ibv_sge segment = segment_of(engine, id);
 		struct ibv_recv_wr *bad,
 			request = { .wr_id = id, .sg_list = &segment, .num_sge = 1 };
 
-		if (link->bad_key)
+		if (conn->bad_key)
 			segment.lkey ^= 0xff;
-		error = -ibv_post_recv(link->qp, &request, &bad);
+		error = -ibv_post_recv(conn->qp, &request, &bad);
 	}
 	return error;
 }
 
 /* Posted in chains, since some drivers make a system call for each post. */
-int messages_post_sends(struct engine *engine, const struct link *link, uint32_t from, uint32_t to)
+int messages_post_sends(struct engine *engine, const struct cm_conn *conn, uint32_t from,
+			uint32_t to)
 {
 	const struct plan *plan = engine->plan;
 	struct ibv_send_wr requests[CHAIN], *bad;
@@ -154,13 +155,13 @@ int messages_post_sends(struct engine *engine, const struct link *link, uint32_t
 	int error = 0;
 
 	for (uint32_t number = from, i = 0; !error && number < to; number++, i = (i + 1) % CHAIN) {
-		const uint64_t wr_id = wr_id_of(engine, link, number) | WR_SEND;
+		const uint64_t wr_id = wr_id_of(engine, conn, number) | WR_SEND;
 		const bool signaled =
 			(number + 1) % plan->signal_every == 0 || number + 1 == plan->messages;
 		const bool ends_chain = number + 1 == to || i + 1 == CHAIN;
 
 		payload_fill(buffer_of(engine, wr_id), plan->size,
-			     payload_key(engine->setup.token, link->attempt, engine->setup.role,
+			     payload_key(engine->setup.token, conn->attempt, engine->setup.role,
 					 number));
 		segments[i] = segment_of(engine, wr_id);
 		requests[i] = (struct ibv_send_wr){
@@ -174,18 +175,18 @@ int messages_post_sends(struct engine *engine, const struct link *link, uint32_t
 		if (plan->shrink_cq && number + 1 == plan->messages)
 			requests[i].send_flags |= IBV_SEND_SOLICITED;
 		if (ends_chain)
-			error = -ibv_post_send(link->qp, requests, &bad);
+			error = -ibv_post_send(conn->qp, requests, &bad);
 	}
 	return error;
 }
 
 /* Some adapters treat key 0 as special. It may cross a close, so nobody hears if it fails. */
-void messages_post_empty_write(const struct link *link)
+void messages_post_empty_write(const struct cm_conn *conn)
 {
 	struct ibv_send_wr *bad,
 		request = { .wr_id = WR_NOBODYS, .opcode = IBV_WR_RDMA_WRITE, .wr.rdma.rkey = 1 };
 
-	ibv_post_send(link->qp, &request, &bad);
+	ibv_post_send(conn->qp, &request, &bad);
 }
 
 static bool is_shared(const struct engine *engine, const struct ibv_wc *completion)
@@ -199,23 +200,24 @@ static bool has_generation(const struct ibv_wc *completion, uint32_t generation)
 }
 
 /* NULL if the QP is closed or gone. */
-static struct link *owner_of(const struct engine *engine, const struct ibv_wc *completion)
+static struct cm_conn *owner_of(const struct engine *engine, const struct ibv_wc *completion)
 {
-	struct link *link = &engine->links[completion->wr_id >> WR_LINK_SHIFT & WR_LINK_MASK];
+	struct cm_conn *conn = &engine->conns[completion->wr_id >> WR_LINK_SHIFT & WR_LINK_MASK];
 
 	if (completion->wr_id == WR_NOBODYS)
 		return NULL;
 	if (is_shared(engine, completion)) {
-		struct link **node = tfind(&completion->qp_num, &engine->by_qpn, link_compare_qpn);
+		struct cm_conn **node =
+			tfind(&completion->qp_num, &engine->by_qpn, cm_conn_compare_qpn);
 
-		link = node && has_generation(completion, engine->srq_generation) ? *node : NULL;
-	} else if (!has_generation(completion, link->generation)) {
-		link = NULL;
+		conn = node && has_generation(completion, engine->srq_generation) ? *node : NULL;
+	} else if (!has_generation(completion, conn->generation)) {
+		conn = NULL;
 	}
-	return link && link->qp && !link->closed ? link : NULL;
+	return conn && conn->qp && !conn->closed ? conn : NULL;
 }
 
-static bool is_intact(const struct engine *engine, const struct link *link,
+static bool is_intact(const struct engine *engine, const struct cm_conn *conn,
 		      const struct ibv_wc *completion)
 {
 	const enum role sender = engine->setup.role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT;
@@ -224,12 +226,12 @@ static bool is_intact(const struct engine *engine, const struct link *link,
 	       (completion->byte_len == engine->plan->size &&
 		payload_matches(
 			buffer_of(engine, completion->wr_id), engine->plan->size,
-			payload_key(engine->setup.token, link->attempt, sender, link->received)));
+			payload_key(engine->setup.token, conn->attempt, sender, conn->received)));
 }
 
 bool messages_read_batch(struct engine *engine, uint32_t cq)
 {
-	struct batch *batch = &engine->batch;
+	struct event_batch *batch = &engine->batch;
 
 	batch->next = 0;
 	batch->count = cq_pool_poll(&engine->cqs, cq, batch->completions, POLL_BATCH);
@@ -239,32 +241,32 @@ bool messages_read_batch(struct engine *engine, uint32_t cq)
 }
 
 /* Adds the completion to @event. Returns false if it needs an event of its own. */
-static bool gather(const struct engine *engine, struct link *link, const struct ibv_wc *completion,
-		   struct engine_event *event)
+static bool gather(const struct engine *engine, struct cm_conn *conn,
+		   const struct ibv_wc *completion, struct engine_event *event)
 {
 	const bool first = event->slot == ENGINE_NO_SLOT, sent = completion->wr_id & WR_SEND;
 	const bool succeeded = completion->status == IBV_WC_SUCCESS;
 	struct conn_event *what = &event->what;
 	bool good;
 
-	if (!first && event->slot != slot_of(engine, link))
+	if (!first && event->slot != slot_of(engine, conn))
 		return false;
-	good = succeeded && (sent || is_intact(engine, link, completion));
+	good = succeeded && (sent || is_intact(engine, conn, completion));
 	if (!first && !good)
 		return false;
-	event->slot = slot_of(engine, link);
+	event->slot = slot_of(engine, conn);
 	if (!succeeded) {
 		what->type = EVENT_COMPLETION_ERROR;
 		what->status = (int32_t)completion->status;
 	} else if (!good) {
 		what->type = EVENT_WRONG_MESSAGE;
-		what->status = (int32_t)++link->received;
+		what->status = (int32_t)++conn->received;
 	} else if (sent) {
 		what->completed = (uint32_t)(completion->wr_id & WR_NUMBER_MASK) + 1;
-		link->sent_all = what->completed == engine->plan->messages;
+		conn->sent_all = what->completed == engine->plan->messages;
 	} else {
 		what->received++;
-		link->received++;
+		conn->received++;
 	}
 	return true;
 }
@@ -273,16 +275,16 @@ static bool gather(const struct engine *engine, struct link *link, const struct 
 bool messages_next_event(struct engine *engine, struct engine_event *event)
 {
 	struct end_facts *facts = engine->setup.facts;
-	struct batch *batch = &engine->batch;
+	struct event_batch *batch = &engine->batch;
 
 	*event = (struct engine_event){ ENGINE_NO_SLOT, { .type = EVENT_COMPLETIONS } };
 	for (; batch->next < batch->count && event->what.type == EVENT_COMPLETIONS; batch->next++) {
 		const struct ibv_wc *completion = &batch->completions[batch->next];
-		struct link *link = owner_of(engine, completion);
+		struct cm_conn *conn = owner_of(engine, completion);
 
-		if (link && !gather(engine, link, completion, event))
+		if (conn && !gather(engine, conn, completion, event))
 			break;
-		if (!link && completion->status == IBV_WC_WR_FLUSH_ERR)
+		if (!conn && completion->status == IBV_WC_WR_FLUSH_ERR)
 			facts->flushed++;
 		if (is_shared(engine, completion) &&
 		    has_generation(completion, engine->srq_generation) &&

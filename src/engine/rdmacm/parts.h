@@ -21,7 +21,7 @@ struct padded_data {
 };
 
 /* What the engine holds for a connection. There can be millions. */
-struct link {
+struct cm_conn {
 	uint32_t qpn; /* first: the key of by_qpn */
 	uint32_t posted, received;
 	uint32_t cq : 18, nudges_left : 3;
@@ -33,7 +33,7 @@ struct link {
 };
 
 /* Completions that were polled, and are being turned into events. */
-struct batch {
+struct event_batch {
 	struct ibv_wc completions[POLL_BATCH];
 	int next, count;
 	uint32_t next_cq, empty_cqs; /* how many in a row had nothing more */
@@ -50,7 +50,7 @@ struct postponed {
 struct engine {
 	struct engine_setup setup;
 	const struct plan *plan;
-	struct link *links;
+	struct cm_conn *conns;
 	uint32_t pipeline;
 	bool iwarp, managed_qp;
 	uint32_t nudges; /* room for what siw.c may send on a QP */
@@ -72,7 +72,7 @@ struct engine {
 
 	struct ibv_pd *pd;
 	struct cq_pool cqs;
-	struct batch batch;
+	struct event_batch batch;
 	struct ibv_qp_attr init_attr; /* the same for every QP, so asked for once */
 	int init_mask;
 
@@ -86,9 +86,9 @@ struct engine {
 	void *by_qpn; /* a tsearch(3) tree, since an SRQ's completion names only the QP */
 };
 
-static inline uint32_t slot_of(const struct engine *engine, const struct link *link)
+static inline uint32_t slot_of(const struct engine *engine, const struct cm_conn *conn)
 {
-	return (uint32_t)(link - engine->links);
+	return (uint32_t)(conn - engine->conns);
 }
 
 /* For calls that return non-zero and set errno. */
@@ -97,7 +97,7 @@ static inline int errno_if(int failed)
 	return !failed ? 0 : errno ? -errno : -EIO;
 }
 
-static inline int link_compare_qpn(const void *a, const void *b)
+static inline int cm_conn_compare_qpn(const void *a, const void *b)
 {
 	return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b;
 }
@@ -122,22 +122,23 @@ struct link_peer events_request_path(const struct engine *engine);
 
 /* qp.c */
 uint32_t qp_cq_entries(const struct engine *engine);
-int qp_create(struct engine *engine, struct link *link, struct engine_call *call);
-int qp_make_ready(struct engine *engine, const struct link *link);
-void qp_read_back_timeout(struct engine *engine, const struct link *link);
+int qp_create(struct engine *engine, struct cm_conn *conn, struct engine_call *call);
+int qp_make_ready(struct engine *engine, const struct cm_conn *conn);
+void qp_read_back_timeout(struct engine *engine, const struct cm_conn *conn);
 /* The QP timeout that the CM proposes is the exponent of timewait. 0 if it is not to be learnt. */
-uint32_t qp_learn_timewait_ms(const struct engine *engine, const struct link *link);
-void qp_flush(const struct engine *engine, struct link *link);
-int qp_destroy(struct engine *engine, struct link *link);
+uint32_t qp_learn_timewait_ms(const struct engine *engine, const struct cm_conn *conn);
+void qp_flush(const struct engine *engine, struct cm_conn *conn);
+int qp_destroy(struct engine *engine, struct cm_conn *conn);
 
 /* messages.c */
 int messages_open(struct engine *engine, struct error *err);
 void messages_close(struct engine *engine);
 /* Replaces the SRQ with a full one. No QP may be using it. */
 int messages_renew_srq(struct engine *engine);
-int messages_post_receives(struct engine *engine, struct link *link);
-int messages_post_sends(struct engine *engine, const struct link *link, uint32_t from, uint32_t to);
-void messages_post_empty_write(const struct link *link);
+int messages_post_receives(struct engine *engine, struct cm_conn *conn);
+int messages_post_sends(struct engine *engine, const struct cm_conn *conn, uint32_t from,
+			uint32_t to);
+void messages_post_empty_write(const struct cm_conn *conn);
 /* Replaces the batch, which must be used up. Returns true if the CQ may hold more. */
 bool messages_read_batch(struct engine *engine, uint32_t cq);
 /* False once the batch is used up. */
@@ -177,7 +178,7 @@ uint16_t ip_header_strip(struct rdma_conn_param *param);
 
 /* siw.c */
 void siw_pad_offsets(struct ibv_context *verbs);
-void siw_await_answer(struct engine *engine, struct link *link);
+void siw_await_answer(struct engine *engine, struct cm_conn *conn);
 /* Does nothing until nudge_due_ns. */
 void siw_nudge(struct engine *engine);
 

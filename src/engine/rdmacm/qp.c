@@ -11,28 +11,28 @@ uint32_t qp_cq_entries(const struct engine *engine)
 	return 2 * engine->pipeline + engine->nudges;
 }
 
-static int ask_cm(const struct link *link, enum ibv_qp_state state, struct ibv_qp_attr *attr,
+static int ask_cm(const struct cm_conn *conn, enum ibv_qp_state state, struct ibv_qp_attr *attr,
 		  int *mask)
 {
 	*attr = (struct ibv_qp_attr){ .qp_state = state };
-	return errno_if(rdma_init_qp_attr(link->id, attr, mask));
+	return errno_if(rdma_init_qp_attr(conn->id, attr, mask));
 }
 
-static int move_to_init(struct engine *engine, const struct link *link)
+static int move_to_init(struct engine *engine, const struct cm_conn *conn)
 {
 	/* The requests to a bare listener on a GID can be in any partition. */
 	const bool is_known =
 		engine->init_mask && !(engine->plan->bare && address_is_gid(&engine->setup.local));
 	const int error =
-		is_known ? 0 : ask_cm(link, IBV_QPS_INIT, &engine->init_attr, &engine->init_mask);
+		is_known ? 0 : ask_cm(conn, IBV_QPS_INIT, &engine->init_attr, &engine->init_mask);
 
-	return error ? error : -ibv_modify_qp(link->qp, &engine->init_attr, engine->init_mask);
+	return error ? error : -ibv_modify_qp(conn->qp, &engine->init_attr, engine->init_mask);
 }
 
-static int create(struct engine *engine, struct link *link)
+static int create(struct engine *engine, struct cm_conn *conn)
 {
 	const uint32_t depth = (uint32_t)max_u64(engine->pipeline, 1);
-	struct ibv_cq *cq = engine->cqs.cqs[link->cq].cq;
+	struct ibv_cq *cq = engine->cqs.cqs[conn->cq].cq;
 	struct ibv_qp_init_attr attr = {
 		.send_cq = cq,
 		.recv_cq = cq,
@@ -46,87 +46,87 @@ static int create(struct engine *engine, struct link *link)
 
 	errno = 0;
 	if (!engine->managed_qp)
-		link->qp = ibv_create_qp(engine->pd, &attr);
-	else if (!rdma_create_qp(link->id, engine->pd, &attr))
-		link->qp = link->id->qp;
-	return errno_if(!link->qp);
+		conn->qp = ibv_create_qp(engine->pd, &attr);
+	else if (!rdma_create_qp(conn->id, engine->pd, &attr))
+		conn->qp = conn->id->qp;
+	return errno_if(!conn->qp);
 }
 
 /*
  * Once a REJ has withdrawn the request, the CM has no attributes for a QP. That is no shortage:
  * it is left to the next call to fail, as it would had the REJ come a moment later.
  */
-static int unless_withdrawn(const struct engine *engine, const struct link *link, int error)
+static int unless_withdrawn(const struct engine *engine, const struct cm_conn *conn, int error)
 {
 	struct ibv_qp_attr attr;
 	int mask;
 
 	if (error != -EINVAL || engine->setup.role != ROLE_SERVER)
 		return error;
-	return ask_cm(link, IBV_QPS_INIT, &attr, &mask) == -EINVAL ? 0 : error;
+	return ask_cm(conn, IBV_QPS_INIT, &attr, &mask) == -EINVAL ? 0 : error;
 }
 
-int qp_create(struct engine *engine, struct link *link, struct engine_call *call)
+int qp_create(struct engine *engine, struct cm_conn *conn, struct engine_call *call)
 {
 	uint32_t cq;
 	int error;
 
 	if (engine->plan->no_qp)
 		return 0;
-	if (link->id->verbs != engine->verbs)
+	if (conn->id->verbs != engine->verbs)
 		return -EXDEV;
 	error = engine->srq_may_be_short && !engine->by_qpn ? messages_renew_srq(engine) : 0;
 	if (!error)
 		error = cq_pool_reserve(&engine->cqs, qp_cq_entries(engine), &cq);
 	if (error)
 		return error;
-	link->cq = cq % MOST_CQS;
-	link->attempt = call->attempt;
-	link->bad_key = call->bad_key;
-	error = create(engine, link);
+	conn->cq = cq % MOST_CQS;
+	conn->attempt = call->attempt;
+	conn->bad_key = call->bad_key;
+	error = create(engine, conn);
 	if (error) {
-		cq_pool_release(&engine->cqs, link->cq, qp_cq_entries(engine));
-		return unless_withdrawn(engine, link, error);
+		cq_pool_release(&engine->cqs, conn->cq, qp_cq_entries(engine));
+		return unless_withdrawn(engine, conn, error);
 	}
-	call->qpn = link->qpn = link->qp->qp_num;
-	if (engine->srq && !tsearch(link, &engine->by_qpn, link_compare_qpn))
+	call->qpn = conn->qpn = conn->qp->qp_num;
+	if (engine->srq && !tsearch(conn, &engine->by_qpn, cm_conn_compare_qpn))
 		return -ENOMEM;
-	error = engine->managed_qp ? 0 : move_to_init(engine, link);
-	return error ? unless_withdrawn(engine, link, error) : messages_post_receives(engine, link);
+	error = engine->managed_qp ? 0 : move_to_init(engine, conn);
+	return error ? unless_withdrawn(engine, conn, error) : messages_post_receives(engine, conn);
 }
 
-void qp_read_back_timeout(struct engine *engine, const struct link *link)
+void qp_read_back_timeout(struct engine *engine, const struct cm_conn *conn)
 {
 	struct end_facts *facts = engine->setup.facts;
 	struct ibv_qp_init_attr unused;
 	struct ibv_qp_attr attr;
 
-	if (link->qp && facts->qp_timeout == UNSET && engine->setup.device->has_cm_timers &&
-	    !ibv_query_qp(link->qp, &attr, IBV_QP_TIMEOUT, &unused))
+	if (conn->qp && facts->qp_timeout == UNSET && engine->setup.device->has_cm_timers &&
+	    !ibv_query_qp(conn->qp, &attr, IBV_QP_TIMEOUT, &unused))
 		facts->qp_timeout = attr.timeout;
 }
 
-uint32_t qp_learn_timewait_ms(const struct engine *engine, const struct link *link)
+uint32_t qp_learn_timewait_ms(const struct engine *engine, const struct cm_conn *conn)
 {
 	struct ibv_qp_attr attr;
 	int mask;
 
 	if (!engine->setup.learns_timewait || engine->plan->ack_timeout != UNSET)
 		return 0;
-	if (ask_cm(link, IBV_QPS_RTS, &attr, &mask) || !(mask & IBV_QP_TIMEOUT))
+	if (ask_cm(conn, IBV_QPS_RTS, &attr, &mask) || !(mask & IBV_QP_TIMEOUT))
 		return 0;
 	return (uint32_t)(cm_kernel_ns(attr.timeout) / MS);
 }
 
-int qp_make_ready(struct engine *engine, const struct link *link)
+int qp_make_ready(struct engine *engine, const struct cm_conn *conn)
 {
 	const struct device_facts *device = engine->setup.device;
 
-	if (!link->qp || engine->managed_qp)
+	if (!conn->qp || engine->managed_qp)
 		return 0;
 	for (enum ibv_qp_state state = IBV_QPS_RTR; state <= IBV_QPS_RTS; state++) {
 		struct ibv_qp_attr attr;
-		int mask, error = ask_cm(link, state, &attr, &mask);
+		int mask, error = ask_cm(conn, state, &attr, &mask);
 
 		/* A request may ask for more reads than this device has. */
 		attr.max_dest_rd_atomic =
@@ -134,35 +134,35 @@ int qp_make_ready(struct engine *engine, const struct link *link)
 		attr.max_rd_atomic =
 			(uint8_t)min_u64(attr.max_rd_atomic, device->max_initiator_depth);
 		if (!error)
-			error = -ibv_modify_qp(link->qp, &attr, mask);
+			error = -ibv_modify_qp(conn->qp, &attr, mask);
 		if (error)
 			return error;
 	}
-	qp_read_back_timeout(engine, link);
+	qp_read_back_timeout(engine, conn);
 	return 0;
 }
 
-void qp_flush(const struct engine *engine, struct link *link)
+void qp_flush(const struct engine *engine, struct cm_conn *conn)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
 
-	if (link->qp && !link->closed && !engine->managed_qp)
-		ibv_modify_qp(link->qp, &attr, IBV_QP_STATE);
-	link->closed = true;
+	if (conn->qp && !conn->closed && !engine->managed_qp)
+		ibv_modify_qp(conn->qp, &attr, IBV_QP_STATE);
+	conn->closed = true;
 }
 
-int qp_destroy(struct engine *engine, struct link *link)
+int qp_destroy(struct engine *engine, struct cm_conn *conn)
 {
-	if (!link->qp)
+	if (!conn->qp)
 		return 0;
 	if (engine->srq)
-		tdelete(link, &engine->by_qpn, link_compare_qpn);
+		tdelete(conn, &engine->by_qpn, cm_conn_compare_qpn);
 	/* A QP takes with it a buffer that it was filling, and no completion says which. */
-	if (engine->srq && link->received < engine->plan->messages)
+	if (engine->srq && conn->received < engine->plan->messages)
 		engine->srq_may_be_short = true;
-	cq_pool_release(&engine->cqs, link->cq, qp_cq_entries(engine));
+	cq_pool_release(&engine->cqs, conn->cq, qp_cq_entries(engine));
 	if (!engine->managed_qp)
-		return -ibv_destroy_qp(link->qp);
-	rdma_destroy_qp(link->id);
+		return -ibv_destroy_qp(conn->qp);
+	rdma_destroy_qp(conn->id);
 	return 0;
 }

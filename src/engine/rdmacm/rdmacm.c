@@ -81,9 +81,9 @@ static int open_verbs(struct engine *engine, struct error *err)
 
 static int start(struct engine *engine, struct error *err)
 {
-	engine->links = calloc(engine->setup.slots, sizeof(*engine->links));
+	engine->conns = calloc(engine->setup.slots, sizeof(*engine->conns));
 	engine->bound = calloc(engine->setup.port_count, sizeof(struct rdma_cm_id *));
-	if (!engine->links || !engine->bound)
+	if (!engine->conns || !engine->bound)
 		return refuse(err, "allocate memory for the connections");
 	engine->channel = rdma_create_event_channel();
 	if (!engine->channel || fcntl(engine->channel->fd, F_SETFL, O_NONBLOCK))
@@ -114,7 +114,7 @@ static void release(struct engine *engine)
 	if (engine->channel)
 		rdma_destroy_event_channel(engine->channel);
 	free(engine->bound);
-	free(engine->links);
+	free(engine->conns);
 	free(engine);
 }
 

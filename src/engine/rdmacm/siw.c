@@ -25,9 +25,9 @@ void siw_pad_offsets(struct ibv_context *verbs)
  * siw_accept() sends its reply before it attends to the socket. What arrives in between stays
  * unread until more does, so a client follows an unanswered first message with empty writes.
  */
-void siw_await_answer(struct engine *engine, struct link *link)
+void siw_await_answer(struct engine *engine, struct cm_conn *conn)
 {
-	link->nudges_left = engine->nudges & MOST_NUDGES;
+	conn->nudges_left = engine->nudges & MOST_NUDGES;
 	if (engine->nudges && engine->nudge_due_ns == NEVER)
 		engine->nudge_due_ns = system_now_ns() + NUDGE_INTERVAL;
 }
@@ -37,13 +37,13 @@ void siw_nudge(struct engine *engine)
 	if (engine->nudge_due_ns == NEVER || system_now_ns() < engine->nudge_due_ns)
 		return;
 	engine->nudge_due_ns = NEVER;
-	for (struct link *link = engine->links; link < engine->links + engine->setup.slots;
-	     link++) {
-		if (!link->nudges_left || link->received || link->closed)
+	for (struct cm_conn *conn = engine->conns; conn < engine->conns + engine->setup.slots;
+	     conn++) {
+		if (!conn->nudges_left || conn->received || conn->closed)
 			continue;
 		/* The first time round, its message may have only just left. */
-		if (link->nudges_left-- < MOST_NUDGES)
-			messages_post_empty_write(link);
+		if (conn->nudges_left-- < MOST_NUDGES)
+			messages_post_empty_write(conn);
 		engine->nudge_due_ns = system_now_ns() + NUDGE_INTERVAL;
 	}
 }

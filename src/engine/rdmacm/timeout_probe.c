@@ -120,17 +120,17 @@ static bool find_own_address(const struct engine_setup *setup, union address *ad
 
 void timeout_probe_start(struct timeout_probe *probe, const struct engine_setup *setup)
 {
-	int claim = -EADDRINUSE;
+	int tag = -EADDRINUSE;
 	union address local;
 
 	if (!find_own_address(setup, &local))
 		return;
-	for (int i = 0; i < MOST_PROBES_ON_HOST && claim == -EADDRINUSE; i++)
-		claim = system_claim(words_format("cmstress timeout probe %d", i).text);
-	if (claim < 0)
+	for (int i = 0; i < MOST_PROBES_ON_HOST && tag == -EADDRINUSE; i++)
+		tag = system_lock_name(words_format("cmstress timeout probe %d", i).text);
+	if (tag < 0)
 		return;
 	*probe = (struct timeout_probe){ setup, rdma_create_event_channel(), .local = local,
-					 .candidate = CM_UPSTREAM_TIMEOUT, .claim = claim };
+					 .candidate = CM_UPSTREAM_TIMEOUT, .tag = tag };
 	if (!probe->channel || !send_requests(probe))
 		timeout_probe_stop(probe);
 }
@@ -144,7 +144,7 @@ void timeout_probe_stop(struct timeout_probe *probe)
 	if (probe->channel)
 		rdma_destroy_event_channel(probe->channel);
 	if (probe->setup)
-		close(probe->claim);
+		close(probe->tag);
 	*probe = (struct timeout_probe){ .setup = NULL };
 }
 

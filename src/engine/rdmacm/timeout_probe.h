@@ -32,7 +32,7 @@ struct timeout_probe {
 	uint64_t arrived_ns; /* the age by which they had arrived, or 0 */
 	uint64_t received,
 		duplicates; /* the port's counts; the second when a request was last ended */
-	int claim;
+	int tag;
 };
 
 /* A probe that cannot start has stopped, and leaves the timeout unknown. */

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* cmstress sweep, doctor and watch. Each returns the exit status, or -1 with @err set. */
+#ifndef CMSTRESS_CMD_CMD_H
+#define CMSTRESS_CMD_CMD_H
+
+#include "verify/suite.h"
+
+struct sweep_range {
+	uint64_t from, to; /* may be UNSET */
+	uint64_t repeats;
+};
+
+/* The operand names what is swept. */
+int cmd_sweep(const struct suite_request *request, const struct sweep_range *range,
+	      struct error *err);
+int cmd_doctor(const struct suite_request *request, bool tries_path, struct error *err);
+/* The plan's --duration is that of the whole watch. */
+int cmd_watch(const struct suite_request *request, uint64_t interval_ns, struct error *err);
+/* Makes what the user left unsaid a canary's: a small run, which ends soon whatever happens. */
+void watch_fill_defaults(struct plan *plan);
+
+#endif
