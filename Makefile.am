@@ -10,8 +10,8 @@ LDADD = libcmstress.a $(RDMA_LIBS) $(JANSSON_LIBS) $(LIBTRACEFS_LIBS) $(LIBNFTAB
 
 noinst_LIBRARIES = libcmstress.a
 libcmstress_a_SOURCES = \
-	src/base/alarms.c src/base/base.c src/base/histogram.c src/base/list.c src/base/ranks.c \
-	src/base/text.c src/base/units.c \
+	src/base/alarms.c src/base/base.c src/base/histogram.c src/base/list.c src/base/memory.c \
+	src/base/ranks.c src/base/text.c src/base/units.c \
 	src/check/access.c src/check/ceiling.c src/check/host_check.c src/check/limits.c \
 	src/check/pair.c src/check/ports.c src/check/routes.c src/check/sa_advice.c \
 	src/cli/clashes.c src/cli/lab_verdict.c src/cli/options.c src/cli/run.c src/cli/saved.c \

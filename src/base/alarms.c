@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
+
 int alarms_init(struct alarms *alarms, uint32_t items)
 {
-	alarms->heap = calloc((size_t)items + 1, sizeof(*alarms->heap));
-	alarms->place = calloc(items, sizeof(*alarms->place));
+	alarms->heap = memory_new((size_t)items + 1, sizeof(*alarms->heap));
+	alarms->place = memory_new(items, sizeof(*alarms->place));
 	alarms->count = 0;
 	return alarms->heap && alarms->place ? 0 : -ENOMEM;
 }

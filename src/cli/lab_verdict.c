@@ -129,7 +129,7 @@ static int amend_file(const struct lab *lab, enum output_kind kind, const struct
 	if (text && has_event(lab, amender, text) &&
 	    !(failed = outputs_open(&outputs, &request, err))) {
 		if (amender->write(outputs.of[kind].file, text, &lab->found))
-			failed = memory_require(err) || outputs_commit(&outputs, err) ? -1 : 0;
+			failed = outputs_commit(&outputs, err);
 		else
 			failed = error_set(err, STATUS_CANNOT_RUN, "%s is not a whole report",
 					   lab->written[kind]);
@@ -201,8 +201,8 @@ static int settle_unwritten(const struct lab *lab, char **arguments, struct erro
 	int failed = settings_parse(&settings, arguments, err);
 	const char *json = settings.report.paths[OUTPUT_JSON];
 
-	if (!failed && !settings.dry_run && !(result = result_of(lab, &settings)))
-		failed = memory_require(err);
+	if (!failed && !settings.dry_run)
+		result = result_of(lab, &settings);
 	if (result && settings.command != COMMAND_WATCH)
 		failed = write_missing(lab, result, &settings.report, err);
 	else if (result && json && !lab->only_status)

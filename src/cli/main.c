@@ -107,7 +107,6 @@ static int dispatch(struct settings *settings, struct error *err)
 		command_report,	  command_compare, command_mesh,   command_watch,
 		command_run,	  command_server,  command_run
 	};
-	int status;
 
 	if (settings->help) {
 		settings_help(stdout, settings->command);
@@ -123,11 +122,7 @@ static int dispatch(struct settings *settings, struct error *err)
 	if (settings_load_files(settings, err) || require_libraries(settings, err))
 		return record_refusal(settings, err);
 	system_raise_limits();
-	status = commands[settings->command](settings, err);
-	/* A server has already told the client that it could not serve. */
-	if (status >= 0 && settings->command != COMMAND_SERVER && memory_require(err))
-		return -1;
-	return status;
+	return commands[settings->command](settings, err);
 }
 
 int main(int argc, char **argv)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/ranks.h"
 #include "cli/clashes.h"
 #include "cli/commands.h"
@@ -53,14 +54,10 @@ static void note_copies(const struct saved_part *parts, size_t count)
 static struct result *load_all(const struct settings *settings, struct error *err)
 {
 	const size_t count = settings->operand_count;
-	struct saved_part *parts = memory_watch(calloc(count, sizeof(*parts)));
+	struct saved_part *parts = memory_new(count, sizeof(*parts));
 	struct result *sum = NULL;
 	size_t loaded = 0;
 
-	if (!parts) {
-		memory_require(err);
-		return NULL;
-	}
 	while (loaded < count && (parts[loaded].result = load(settings->operands[loaded], err))) {
 		parts[loaded].file = title_of(settings->operands[loaded]);
 		loaded++;
@@ -193,7 +190,7 @@ static int check_distinct(const struct settings *settings, struct result *const 
 						 "%s, and a run counts once",
 						 settings->operands[i], settings->operands[j]);
 	}
-	return memory_require(err);
+	return 0;
 }
 
 static int check_sides(const struct settings *settings, struct error *err)

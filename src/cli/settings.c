@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 #include "server/limits.h"
 
@@ -285,7 +286,7 @@ int settings_parse(struct settings *settings, char **words, struct error *err)
 		count++;
 	*settings = (struct settings){ .command = COMMAND_RUN,
 				       .words = words,
-				       .operands = calloc(count + 1, sizeof(char *)) };
+				       .operands = memory_new(count + 1, sizeof(char *)) };
 	if (!settings->operands)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	options_init(cli_options, settings);

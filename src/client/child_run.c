@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/child.h"
 #include "os/signals.h"
 #include "os/system.h"
@@ -16,21 +17,24 @@
 /* A child that cannot hand its result over exits with this plus the errno. */
 #define EXIT_ERRNO_BASE 100
 
+static void exit_with_enomem(void)
+{
+	_exit(EXIT_ERRNO_BASE + ENOMEM);
+}
+
 /* Leaves a result in the file, or else a struct error and the status STATUS_CANNOT_RUN. */
 static int run_child(const struct run_request *request, int fd)
 {
 	struct error err;
 	struct result *result = run_execute(request, &err);
 	const int status = result ? STATUS_PASSED : STATUS_CANNOT_RUN;
-	FILE *out = memory_watch(fdopen(fd, "w"));
+	FILE *out = memory_check(fdopen(fd, "w"));
 
-	if (out && result)
+	if (result)
 		result_write_line(out, result);
-	else if (out)
+	else
 		fwrite(&err, sizeof(err), 1, out);
 	result_free(result);
-	if (memory_ran_out())
-		return EXIT_ERRNO_BASE + ENOMEM;
 	return fclose(out) ? EXIT_ERRNO_BASE + errno : status;
 }
 
@@ -45,8 +49,10 @@ void child_run_start(struct child_run *child, const struct run_request *request)
 			  strerror(errno));
 	else
 		child->pid = child_fork(child->fd, STDERR_FILENO, &child->err);
-	if (!child->pid)
+	if (!child->pid) {
+		memory_on_failure(exit_with_enomem);
 		exit(run_child(request, child->fd));
+	}
 }
 
 static int await_exit(pid_t pid)

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "client/session.h"
 #include "os/child.h"
 #include "os/system.h"
@@ -182,7 +183,7 @@ struct result *run_execute(const struct run_request *request, struct error *err)
 		return NULL;
 	if (!request->hosts->count && !request->plan.bare)
 		server = start_local_server(request, &local_fd, err);
-	session.peers = calloc(session.client.peer_count, sizeof(*session.peers));
+	session.peers = memory_new(session.client.peer_count, sizeof(*session.peers));
 	if (!session.peers)
 		error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	else if (server >= 0 && (request->dry || !engine_for(&request->plan)->require_device(err)))

@@ -2,6 +2,7 @@
 /* Joins the two halves of each attempt into its row. */
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "client/peer.h"
 #include "os/system.h"
 
@@ -117,7 +118,7 @@ bool join_records(struct peer *peer, const record_list *list)
 			return false;
 		peer->progress_ns = system_now_ns();
 		pending = &peer->pending[end_record->record.slot];
-		pending->server = memory_watch(malloc(sizeof(*end_record)));
+		pending->server = memory_new(1, sizeof(*end_record));
 		if (!pending->server)
 			return false;
 		*pending->server = *end_record;

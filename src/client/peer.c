@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 #include "plan/waits.h"
 
@@ -162,7 +163,7 @@ static bool on_summary(struct peer *peer, const struct message *message)
 {
 	if (peer->state != PEER_CLOSING && !peer->end.stopping)
 		return false;
-	peer->summary = malloc(sizeof(*peer->summary));
+	peer->summary = memory_new(1, sizeof(*peer->summary));
 	if (!peer->summary)
 		return false;
 	*peer->summary = message->summary;
@@ -200,7 +201,7 @@ static void on_message(struct control *control, const struct message *message)
 	struct peer *peer = control->owner;
 
 	if (!on_run_message(peer, message)) {
-		lose(peer, memory_ran_out() ? "out of memory" : "it broke the control protocol");
+		lose(peer, "it broke the control protocol");
 	} else if (peer->end.stopping && peer_drained(peer)) {
 		peer_finish(peer);
 	}
@@ -319,7 +320,7 @@ void peer_run(struct peer *peer, const struct ready *ready)
 	struct error err;
 
 	memcpy(setup.ports, ready->ports, sizeof(setup.ports));
-	peer->pending = calloc(plan_slots(&peer->plan), sizeof(*peer->pending));
+	peer->pending = memory_new(plan_slots(&peer->plan), sizeof(*peer->pending));
 	if (!peer->pending) {
 		error_set(&err, STATUS_CANNOT_RUN, "out of memory for %" PRIu64 " connections",
 			  plan_slots(&peer->plan));

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "cm/machine_steps.h"
 #include "cm/timers.h"
 
@@ -18,8 +19,8 @@ int cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
 	};
 	while (slots >> machine->slot_bits)
 		machine->slot_bits++;
-	machine->ids = calloc(slots, sizeof(*machine->ids));
-	machine->buckets = calloc(slots, sizeof(*machine->buckets));
+	machine->ids = memory_new(slots, sizeof(*machine->ids));
+	machine->buckets = memory_new(slots, sizeof(*machine->buckets));
 	return alarms_init(&machine->alarms, slots) || !machine->ids || !machine->buckets ?
 		       -ENOMEM :
 		       0;
@@ -37,7 +38,7 @@ void cm_machine_free(struct cm_machine *machine)
 bool id_ensure_pending(struct cm_id *id)
 {
 	if (!id->pending)
-		id->pending = calloc(1, sizeof(*id->pending));
+		id->pending = memory_new(1, sizeof(*id->pending));
 	return id->pending;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "cmd/checkup.h"
 #include "config.h"
 #include "report/csv.h"
@@ -179,7 +180,7 @@ static void write_junit(FILE *out, const struct checkup *checkup)
 	struct junit_case *cases;
 
 	checkup_each_row(checkup, keep_case, &all);
-	cases = memory_watch(calloc(all.count + 1, sizeof(*cases)));
+	cases = memory_new(all.count + 1, sizeof(*cases));
 	for (size_t i = 0; cases && i < all.count; i++)
 		cases[i] = (struct junit_case){ .name = all.items[i].name,
 						.message = all.items[i].text.text,

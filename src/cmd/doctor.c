@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/memory.h"
 #include "client/child_run.h"
 #include "cmd/checkup.h"
 #include "cmd/cmd.h"
@@ -117,7 +118,7 @@ int cmd_doctor(const struct suite_request *request, bool tries_path, struct erro
 	const size_t size = sizeof(struct doctor_visit) + room * sizeof(struct checked_end);
 	struct doctor_visit *visit =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	struct probe *probes = calloc(servers + 1, sizeof(*probes));
+	struct probe *probes = memory_new(servers + 1, sizeof(*probes));
 	struct outputs outputs;
 	int status = error_set(err, STATUS_CANNOT_RUN, "out of memory");
 
@@ -126,8 +127,7 @@ int cmd_doctor(const struct suite_request *request, bool tries_path, struct erro
 	} else if (visit != MAP_FAILED && probes && !outputs_open(&outputs, request->report, err)) {
 		visit->room = room;
 		status = examine(request, tries_path, visit, probes, &outputs);
-		if (status < STATUS_SIGNAL &&
-		    (memory_require(err) || outputs_commit(&outputs, err)))
+		if (status < STATUS_SIGNAL && outputs_commit(&outputs, err))
 			status = -1;
 		outputs_discard(&outputs);
 	}

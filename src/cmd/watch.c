@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "client/child_run.h"
 #include "cmd/cmd.h"
 #include "cmd/watch_files.h"
@@ -250,12 +251,9 @@ int cmd_watch(const struct suite_request *request, uint64_t interval_ns, struct 
 
 	if (request->only_check)
 		return STATUS_PASSED;
-	watch.visits = memory_watch(calloc(watch.count, sizeof(*watch.visits)));
-	watch.hosts = memory_watch(calloc(watch.count, sizeof(*watch.hosts)));
-	if (watch.visits && watch.hosts)
-		status = watch_and_close(&watch, err);
-	else
-		status = memory_require(err);
+	watch.visits = memory_new(watch.count, sizeof(*watch.visits));
+	watch.hosts = memory_new(watch.count, sizeof(*watch.hosts));
+	status = watch_and_close(&watch, err);
 	free(watch.visits);
 	free(watch.hosts);
 	return status;

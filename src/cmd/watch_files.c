@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/async_writer.h"
 #include "os/filename.h"
 
@@ -75,7 +76,7 @@ static void add_line(struct watch_log *log,
 {
 	char *line = NULL;
 	size_t length = 0;
-	FILE *memory = open_memstream(&line, &length);
+	FILE *memory = memory_check(open_memstream(&line, &length));
 
 	if (memory)
 		write_line(memory, health, result);

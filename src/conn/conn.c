@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "cm/timers.h"
 #include "conn/conn_steps.h"
 #include "conn/private_data.h"
@@ -265,7 +266,8 @@ static void keep_peer_data(struct conn *conn, const struct conn_event *event)
 
 	while (length && !event->data[length - 1])
 		length--;
-	if (!length || (!conn->peer_data && !(conn->peer_data = malloc(sizeof(*conn->peer_data)))))
+	if (!length ||
+	    (!conn->peer_data && !(conn->peer_data = memory_new(1, sizeof(*conn->peer_data)))))
 		return;
 	*conn->peer_data = (struct blob){ .length = (uint8_t)length };
 	memcpy(conn->peer_data->bytes, event->data, length);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "conn/conn_steps.h"
 #include "plan/waits.h"
 
@@ -63,8 +64,8 @@ int conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup)
 	pool->window = window_share(pool, plan->window);
 	pool->disconnect_window = window_share(pool, plan->disconnect_window);
 	divide_closing(pool);
-	pool->conns = calloc(pool->slots, sizeof(*pool->conns));
-	pool->spare = calloc(pool->slots, sizeof(*pool->spare));
+	pool->conns = memory_new(pool->slots, sizeof(*pool->conns));
+	pool->spare = memory_new(pool->slots, sizeof(*pool->spare));
 	return alarms_init(&pool->alarms, pool->slots) || !pool->conns || !pool->spare ? -ENOMEM :
 											 0;
 }

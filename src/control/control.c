@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 
 #define DEFAULT_UNSENT (1 << 20)
@@ -42,9 +43,7 @@ static void take_lines(struct control *control)
 		struct message message;
 
 		if (!wire_read(&message, control->in + used, length)) {
-			lose(control, memory_ran_out() ?
-					      "out of memory" :
-					      "it sent a line that is not a cmstress message");
+			lose(control, "it sent a line that is not a cmstress message");
 			return;
 		}
 		used += length + 1;
@@ -154,18 +153,13 @@ int control_open(struct control *control, struct ev_loop *loop, int fd, size_t l
 		.lost = lost,
 		.owner = owner,
 		.fd = fd,
-		.in = malloc(longest_line),
+		.in = memory_new(1, longest_line),
 		.longest_line = longest_line,
 		.most_unsent = DEFAULT_UNSENT,
 		.opened_ns = system_now_ns(),
 		.heard_ns = system_now_ns(),
 		.ticked_ns = system_now_ns(),
 	};
-	if (!control->in) {
-		control_plead_no_memory(fd);
-		close(fd);
-		return -ENOMEM;
-	}
 	control->open = true;
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof(yes));
 	ev_io_init(&control->reader, on_readable, fd, EV_READ);
@@ -179,7 +173,7 @@ int control_open(struct control *control, struct ev_loop *loop, int fd, size_t l
 
 bool control_widen(struct control *control, size_t longest_line)
 {
-	char *in = realloc(control->in, longest_line);
+	char *in = memory_resize(control->in, 1, longest_line);
 
 	if (!in)
 		return false;
@@ -203,7 +197,7 @@ static int append(const char *bytes, size_t length, void *context)
 	}
 	if (control->out_length + length > control->out_room) {
 		const size_t room = 2 * (control->out_length + length) + 4096;
-		char *out = memory_watch(realloc(control->out, room));
+		char *out = memory_resize(control->out, 1, room);
 
 		if (!out)
 			return -1;
@@ -256,12 +250,20 @@ void control_flush(struct control *control)
 	control->done.count = control->records.count = 0;
 }
 
-void control_plead_no_memory(int fd)
+static int client_fd = -1;
+
+static void send_no_memory(void)
 {
 	const struct words line = words_format(
 		"{\"type\":\"error\",\"protocol\":%d,\"text\":\"out of memory\"}\n", WIRE_PROTOCOL);
 
-	send(fd, line.text, strlen(line.text), MSG_DONTWAIT | MSG_NOSIGNAL);
+	send(client_fd, line.text, strlen(line.text), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void control_report_no_memory_to(int fd)
+{
+	client_fd = fd;
+	memory_on_failure(fd < 0 ? NULL : send_no_memory);
 }
 
 void control_close(struct control *control)
@@ -278,7 +280,7 @@ void control_close(struct control *control)
 	control->done.list = control->records.list = (struct list){ 0 };
 	control->in = control->out = NULL;
 	control->open = false;
-	if (memory_ran_out())
-		control_plead_no_memory(control->fd);
+	if (control->fd == client_fd)
+		control_report_no_memory_to(-1);
 	close(control->fd);
 }

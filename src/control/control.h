@@ -52,8 +52,8 @@ void control_add_done(struct control *control, uint32_t slot, uint64_t attempt);
 void control_add_record(struct control *control, const struct end_record *end_record,
 			struct resent resent);
 void control_flush(struct control *control);
-/* Last words that need no memory. */
-void control_plead_no_memory(int fd);
+/* If this process runs out of memory, it tells the client at @fd before it exits. -1 undoes that. */
+void control_report_no_memory_to(int fd);
 void control_close(struct control *control);
 
 #endif

@@ -198,7 +198,7 @@ int wire_write(const struct message *message, int (*put)(const char *, size_t, v
 	}
 	if (forms[message->type]->key)
 		json_object_update_new(doc, fields_write(forms[message->type], message));
-	failed = json_dump_callback(doc, put, context, JSON_COMPACT) || memory_ran_out();
+	failed = json_dump_callback(doc, put, context, JSON_COMPACT);
 	json_decref(doc);
 	return failed ? -1 : 0;
 }
@@ -261,7 +261,7 @@ bool wire_read(struct message *message, const char *line, size_t length)
 
 	memset(message, 0, sizeof(*message));
 	message->type = type < 0 ? MESSAGE_UNKNOWN : (enum message_type)type;
-	message->unusable = read_body(message, doc, &err) || memory_require(&err);
+	message->unusable = read_body(message, doc, &err);
 	if (message->unusable)
 		message->error = err;
 	message->error.status = STATUS_CANNOT_RUN;

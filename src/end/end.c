@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "end/growth.h"
 #include "observe/counters.h"
 #include "os/system.h"
@@ -411,12 +412,12 @@ static int start_workers(struct end *end, struct error *err)
 		},
 		.qpn_base = end->qpns.base,
 		.up = &setup->share->up,
-		.claimed = end->claimed = calloc(plan_slots(setup->plan), sizeof(*end->claimed)),
+		.claimed = end->claimed = memory_new(plan_slots(setup->plan), sizeof(*end->claimed)),
 		.main_loop = setup->loop,
 		.update = &end->update,
 	};
 
-	end->workers = calloc(setup->plan->workers, sizeof(*end->workers));
+	end->workers = memory_new(setup->plan->workers, sizeof(*end->workers));
 	if (!end->workers || !end->claimed)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (; end->worker_count < setup->plan->workers; end->worker_count++) {

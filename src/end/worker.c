@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "os/child.h"
 #include "os/signals.h"
 #include "result/facts_fields.h"
@@ -21,10 +22,10 @@ static bool allocate_lists(struct worker *worker)
 	const size_t slots = worker->pool.slots;
 
 	worker->order_room = 3 * slots + SPARE_ORDERS;
-	worker->orders.list = calloc(worker->order_room, sizeof(struct order));
-	worker->obeying.list = calloc(worker->order_room, sizeof(struct order));
-	worker->finished.indexes = calloc(slots, sizeof(uint32_t));
-	worker->collected.indexes = calloc(slots, sizeof(uint32_t));
+	worker->orders.list = memory_new(worker->order_room, sizeof(struct order));
+	worker->obeying.list = memory_new(worker->order_room, sizeof(struct order));
+	worker->finished.indexes = memory_new(slots, sizeof(uint32_t));
+	worker->collected.indexes = memory_new(slots, sizeof(uint32_t));
 	return worker->orders.list && worker->obeying.list && worker->finished.indexes &&
 	       worker->collected.indexes;
 }

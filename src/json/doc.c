@@ -16,7 +16,7 @@
 
 static void *watched_malloc(size_t size)
 {
-	return memory_watch(malloc(size));
+	return memory_check(malloc(size));
 }
 
 void doc_watch_memory(void)

@@ -11,7 +11,7 @@
 /* Whole numbers up to here survive every JSON tool. */
 #define DOC_LARGEST 9007199254740992.0
 
-/* Call once, so that memory_ran_out() covers jansson. */
+/* Call once, so that jansson allocates through base/memory.h. */
 void doc_watch_memory(void);
 
 /* A path has dots between its keys. An empty one is @doc itself. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "judge/judge.h"
 #include "result/identity.h"
 
@@ -161,7 +162,7 @@ static int find_holder(struct saved_part *parts, struct saved_part *part, struct
 
 static struct result *add_up(struct saved_part *parts, size_t count)
 {
-	struct result **results = memory_watch(calloc(count + 1, sizeof(struct result *)));
+	struct result **results = memory_new(count + 1, sizeof(struct result *));
 	struct result *sum;
 	size_t counted = 0;
 
@@ -189,15 +190,10 @@ struct result *parts_merge(struct saved_part *parts, size_t count, bool new_gate
 	for (size_t i = 0; i < count; i++)
 		if (prepare_for_merge(&parts[i], new_gates, err))
 			return NULL;
-	/* Without its list of runs, a result would look like a part of any other. */
-	if (memory_require(err))
-		return NULL;
 	qsort(parts, count, sizeof(*parts), largest_first);
 	for (size_t i = 0; i < count; i++)
 		if (find_holder(parts, &parts[i], err))
 			return NULL;
 	sum = add_up(parts, count);
-	if (!sum)
-		memory_require(err);
 	return sum;
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 
 /* RoCE v2, to QP 1, of the CM class. The offsets are bits from the UDP header. */
@@ -126,7 +127,7 @@ static int add_rules(struct drops *drops, const struct drop_path *path, struct e
 {
 	char *text = NULL;
 	size_t length;
-	FILE *out = open_memstream(&text, &length);
+	FILE *out = memory_check(open_memstream(&text, &length));
 	bool added;
 
 	if (!out)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "observe/kernel_scan.h"
 #include "observe/kmsg.h"
 #include "os/system.h"
@@ -20,7 +21,7 @@ struct kernel_reader {
 
 struct kernel_reader *kernel_reader_open(void)
 {
-	struct kernel_reader *reader = calloc(1, sizeof(*reader));
+	struct kernel_reader *reader = memory_new(1, sizeof(*reader));
 	const char *dedicated = getenv("CMSTRESS_DEDICATED_HOST");
 	struct device_facts self = { 0 };
 

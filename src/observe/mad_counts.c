@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 
 enum line { SENT_HANDSHAKE, SENT_DREQ, HEARD_HANDSHAKE, HEARD_DREQ, LINES };
@@ -18,8 +19,8 @@ int mad_counts_init(struct mad_counts *counts, uint32_t slots)
 {
 	*counts = (struct mad_counts){ .slots = slots };
 	pthread_mutex_init(&counts->lock, NULL);
-	counts->seen = calloc(slots, sizeof(*counts->seen));
-	counts->pages = calloc(slots, sizeof(struct mad_counts_page *));
+	counts->seen = memory_new(slots, sizeof(*counts->seen));
+	counts->pages = memory_new(slots, sizeof(struct mad_counts_page *));
 	return counts->seen && counts->pages ? 0 : -ENOMEM;
 }
 
@@ -51,7 +52,7 @@ void mad_counts_clear(struct mad_counts *counts, uint32_t slot)
 static struct mad_counts_page *page_of(struct mad_counts *counts, uint32_t slot)
 {
 	if (!counts->pages[slot])
-		counts->pages[slot] = calloc(1, sizeof(struct mad_counts_page));
+		counts->pages[slot] = memory_new(1, sizeof(struct mad_counts_page));
 	if (!counts->pages[slot])
 		counts->incomplete = true;
 	return counts->pages[slot];

@@ -5,6 +5,8 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
+
 /* A node of any of the trees: each holds pointers to a key inside a larger thing. */
 #define OWNER(key, type, member) ((type *)(void *)(((char *)(key)) - offsetof(type, member)))
 
@@ -101,7 +103,7 @@ static void on_call(struct trace_matcher *matcher, const struct trace_event *eve
 	free(take_caller(matcher, event->thread));
 	if (!(matcher->watched[event->port / 8] >> event->port % 8 & 1))
 		return;
-	caller = malloc(sizeof(*caller));
+	caller = memory_new(1, sizeof(*caller));
 	if (!caller) {
 		matcher->lost++;
 		return;
@@ -113,7 +115,7 @@ static void on_call(struct trace_matcher *matcher, const struct trace_event *eve
 
 static void follow(struct trace_matcher *matcher, const struct trace_event *event, uint32_t qpn)
 {
-	struct followed *conn = calloc(1, sizeof(*conn)), *last;
+	struct followed *conn = memory_new(1, sizeof(*conn)), *last;
 	uint32_t *first = find(&matcher->by_qpn, qpn);
 
 	if (!conn) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "observe/tracer.h"
+#include "base/memory.h"
 
 #include "config.h"
 
@@ -221,8 +222,8 @@ static int open_pipes(struct tracer *tracer, struct error *err)
 	const int cpus = get_nprocs_conf();
 
 	tracer->reader = kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST);
-	tracer->page = malloc((size_t)getpagesize());
-	tracer->pipes = calloc((size_t)cpus, sizeof(int));
+	tracer->page = memory_new(1, (size_t)getpagesize());
+	tracer->pipes = memory_new((size_t)cpus, sizeof(int));
 	if (!tracer->reader || !tracer->page || !tracer->pipes ||
 	    tracefs_instance_file_write(tracer->instance, "trace_clock", "mono") < 0 ||
 	    tracefs_instance_set_buffer_size(tracer->instance, buffer_kib_per_cpu(), -1))
@@ -258,7 +259,7 @@ static int start(struct tracer *tracer, struct error *err)
 
 struct tracer *tracer_open(struct trace_matcher *matcher, struct error *err)
 {
-	struct tracer *tracer = calloc(1, sizeof(*tracer));
+	struct tracer *tracer = memory_new(1, sizeof(*tracer));
 
 	if (!tracer) {
 		refuse(err, "trace");
@@ -276,7 +277,7 @@ static void keep(struct tracer *tracer, const struct trace_event *event)
 {
 	if (tracer->count == tracer->room) {
 		const size_t room = max_u64(2 * tracer->room, 1024);
-		struct trace_event *events = reallocarray(tracer->events, room, sizeof(*events));
+		struct trace_event *events = memory_resize(tracer->events, room, sizeof(*events));
 
 		if (!events) {
 			tracer->matcher->lost++;

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "cm/compose.h"
 
@@ -300,7 +301,7 @@ size_t address_list_local(struct local_address **list)
 		return 0;
 	for (const struct ifaddrs *at = all; at; at = at->ifa_next)
 		count++;
-	*list = calloc(count, sizeof(**list));
+	*list = memory_new(count, sizeof(**list));
 	count = 0;
 	for (int pass = 0; *list && pass <= 3; pass++) {
 		for (const struct ifaddrs *at = all; at; at = at->ifa_next) {

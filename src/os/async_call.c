@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "os/child.h"
 
@@ -78,7 +79,7 @@ void async_call_start(struct async_call *async_call, struct ev_loop *loop,
 		      const struct async_call_kind *kind, const void *data, uint64_t patience_ns,
 		      void *owner)
 {
-	struct async_call_job *job = malloc(sizeof(*job) + kind->size);
+	struct async_call_job *job = memory_new(1, sizeof(*job) + kind->size);
 	struct error err = { .status = STATUS_CANNOT_RUN, .text = "out of memory" };
 
 	if (job) {

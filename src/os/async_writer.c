@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/child.h"
 #include "os/signals.h"
 #include "os/system.h"
@@ -133,7 +134,7 @@ static int await(struct async_writer *writer, size_t most, uint64_t patience_ns)
 /* With no memory or thread to be had, waiting is better than losing the words that say so. */
 static ssize_t enqueue(void *cookie, const char *bytes, size_t length)
 {
-	struct chunk *chunk = malloc(sizeof(*chunk) + length);
+	struct chunk *chunk = memory_new(1, sizeof(*chunk) + length);
 	struct async_writer *writer = cookie;
 	bool idle;
 	int error;

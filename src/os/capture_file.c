@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 
 /* About 100,000 packets. */
@@ -107,7 +108,7 @@ static bool write_record(struct capture_file *file, const void *record, size_t l
 static void enqueue(struct capture_file *file, const void *bytes, size_t length)
 {
 	struct queued_record *record = file->queued_bytes + length <= MOST_QUEUED_BYTES ?
-					       malloc(sizeof(*record) + length) :
+					       memory_new(1, sizeof(*record) + length) :
 					       NULL;
 
 	if (!record) {

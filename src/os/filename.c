@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 /* The kernel's own limit. */
 #define MOST_LINKS 40
 
@@ -24,14 +26,14 @@ static char *beside(const char *path, const char *name)
 /* realpath() fails on a file that is yet to be made, and on a link to one. */
 char *filename_resolve(const char *name)
 {
-	char *path = strdup(name);
+	char *path = memory_check(strdup(name));
 
 	for (int links = 0; path && links < MOST_LINKS; links++) {
 		char target[PATH_MAX] = "", *next;
 
 		if (readlink(path, target, sizeof(target) - 1) <= 0)
 			return path;
-		next = *target == '/' ? strdup(target) : beside(path, target);
+		next = *target == '/' ? memory_check(strdup(target)) : beside(path, target);
 		free(path);
 		path = next;
 	}

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "os/host_lock.h"
 
@@ -25,7 +26,7 @@ int qpn_range_reserve(struct qpn_range *range, uint64_t numbers, struct error *e
 {
 	const uint64_t blocks = divide_up(numbers, BLOCK);
 
-	*range = (struct qpn_range){ .locks = calloc(blocks, sizeof(int)) };
+	*range = (struct qpn_range){ .locks = memory_new(blocks, sizeof(int)) };
 	if (!range->locks)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (uint32_t block = HIGHEST_BLOCK; block >= LOWEST_BLOCK; block--) {

@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 
 /* timeout(1) and mpirun signal the process and then its group: that is one request. */
@@ -104,10 +105,7 @@ static void *allocate(void *memory, long size)
 		free(memory);
 		return NULL;
 	}
-	memory = realloc(memory, (size_t)size);
-	if (!memory)
-		give_up("the event loop");
-	return memory;
+	return memory_resize(memory, 1, (size_t)size);
 }
 
 __attribute__((constructor)) static void take_over_failures(void)

@@ -16,6 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "config.h"
 #include "os/filename.h"
 
@@ -104,7 +105,7 @@ static char *read_all(FILE *file, size_t most, size_t *length, struct error *err
 
 	*length = 0;
 	for (size_t size = 1 << 16;; size = min_u64(2 * size, most + 1)) {
-		char *larger = realloc(text, size + 1);
+		char *larger = memory_resize(text, 1, size + 1);
 
 		if (!larger) {
 			error_set(err, STATUS_CANNOT_RUN, "out of memory");

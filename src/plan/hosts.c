@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 
 #define LONGEST_ENTRY 4096
@@ -76,7 +77,7 @@ static int append(struct hosts *hosts, const struct host *host, struct error *er
 		return error_set(err, STATUS_USAGE, "there can be at most %d servers", MOST_HOSTS);
 	/* All at once, since the tree points into it. */
 	if (!hosts->list)
-		hosts->list = calloc(MOST_HOSTS, sizeof(*host));
+		hosts->list = memory_new(MOST_HOSTS, sizeof(*host));
 	if (!hosts->list)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	hosts->list[hosts->count] = *host;

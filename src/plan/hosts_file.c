@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/memory.h"
 #include "plan/hosts.h"
 
 #define BLANKS " \t"
@@ -116,7 +117,7 @@ int hosts_add_file_text(struct hosts *hosts, const char *text, size_t length, st
 	if (strlen(text) != length)
 		return error_set(err, STATUS_USAGE,
 				 "it holds NUL bytes: save it as UTF-8, not UTF-16");
-	copy = strdup(text_skip_bom(text));
+	copy = memory_check(strdup(text_skip_bom(text)));
 	if (!copy)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	failed = read_lines(hosts, copy, err);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "report/kernel_quote.h"
 #include "report/markup.h"
 #include "report/page.h"
@@ -123,7 +124,7 @@ static bool markup_quotes(const char *text, const char *line)
 {
 	char *quoted = NULL;
 	size_t length;
-	FILE *out = open_memstream(&quoted, &length);
+	FILE *out = memory_check(open_memstream(&quoted, &length));
 	bool found;
 
 	if (!out)

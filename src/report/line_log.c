@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/async_writer.h"
 
 #define MOST_WAITING (1 << 20)
@@ -33,7 +34,7 @@ void line_log_add(struct line_log *log, const char *line, size_t length)
 {
 	const size_t unread = log->length + (log->path ? 0 : async_writer_backlog(stream_of(log)));
 	char *larger = unread + length <= MOST_WAITING ?
-			       realloc(log->waiting, log->length + length) :
+			       memory_resize(log->waiting, 1, log->length + length) :
 			       NULL;
 
 	if (!larger) {
@@ -102,7 +103,7 @@ static int mend_end(const char *path, int fd)
 	int failed = 0;
 
 	if (size > 0 && pread(reader, &last, 1, size - 1) == 1 && last != '\n')
-		tail = malloc(length);
+		tail = memory_new(1, length);
 	if (tail && pread(reader, tail, length, size - (off_t)length) == (ssize_t)length) {
 		const char *newline = memrchr(tail, '\n', length),
 			   *line = newline ? newline + 1 : tail;

@@ -312,7 +312,7 @@ static int write_files(struct outputs *outputs, struct result *result,
 		writers[kind](outputs->of[kind].file, result);
 		output_check(&outputs->of[kind]);
 	}
-	return memory_require(err);
+	return 0;
 }
 
 int outputs_report(struct outputs *outputs, struct result *result,

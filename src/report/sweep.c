@@ -161,8 +161,5 @@ int report_sweep_files(struct outputs *outputs, const struct sweep_result *sweep
 		sweep_write(outputs->of[OUTPUT_JSON].file, sweep);
 	if (outputs->of[OUTPUT_HTML].file)
 		write_page(outputs->of[OUTPUT_HTML].file, sweep);
-	if (!memory_require(err))
-		return outputs_commit(outputs, err);
-	outputs_discard(outputs);
-	return -1;
+	return outputs_commit(outputs, err);
 }

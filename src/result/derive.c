@@ -3,6 +3,7 @@
 #include <search.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "result/result.h"
 
 static double ratio(double count, double seconds)
@@ -193,7 +194,7 @@ static void drop_repeated_devices(struct result *result)
 		if (tfind(device, &seen, compare_devices))
 			continue;
 		kept[count] = *device;
-		memory_watch(tsearch(&kept[count++], &seen, compare_devices));
+		memory_check(tsearch(&kept[count++], &seen, compare_devices));
 	}
 	result->devices.count = count;
 	tdestroy(seen, keep_node);

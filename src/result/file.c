@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "result/result.h"
 #include "json/list_limit.h"
 
@@ -52,7 +53,7 @@ static int read_and_check(struct result *result, const json_t *doc, struct error
 
 struct result *result_read(const char *text, size_t length, bool whole, struct error *err)
 {
-	struct result *result = memory_watch(calloc(1, sizeof(*result)));
+	struct result *result = memory_new(1, sizeof(*result));
 	json_t *doc = doc_parse(text, length, err);
 	const bool read = result && doc && !list_limit_check(result_fields, doc, length, err) &&
 			  !read_and_check(result, doc, err);
@@ -61,8 +62,7 @@ struct result *result_read(const char *text, size_t length, bool whole, struct e
 		result->source = doc;
 	else
 		json_decref(doc);
-	/* What looks wrong with the file is then not its fault. */
-	if (memory_require(err) || !read) {
+	if (!read) {
 		result_free(result);
 		return NULL;
 	}

@@ -5,12 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "config.h"
 #include "os/system.h"
 
 struct result *result_new(const struct plan *plan)
 {
-	struct result *result = memory_watch(malloc(sizeof(*result)));
+	struct result *result = memory_new(1, sizeof(*result));
 
 	if (!result)
 		return NULL;

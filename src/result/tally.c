@@ -13,8 +13,6 @@
 int tally_open(struct tally *tally, const struct plan *plan, uint64_t job, struct error *err)
 {
 	tally->result = result_new(plan);
-	if (!tally->result)
-		return memory_require(err);
 	tally->result->job = job;
 	tally->random = plan->seed;
 	tally->first_start_us = tally->last_start_us = NAN;
@@ -346,8 +344,5 @@ struct result *tally_close(struct tally *tally, struct error *err)
 	for (size_t i = 0; i < tally->series.count; i++)
 		*LIST_ADD(result->series) = tally->series.points[i];
 	result_derive(result);
-	if (!memory_require(err))
-		return result;
-	result_free(result);
-	return NULL;
+	return result;
 }

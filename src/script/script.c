@@ -76,7 +76,7 @@ static int add_statement(struct script *script, const struct statement *statemen
 	if (statement_has_time(&copy))
 		script->waits_ns +=
 			relative_time_ns(copy.time, cm_kernel_ns(CM_LONGEST_KNOWN_TIMEOUT));
-	return memory_require(err);
+	return 0;
 }
 
 static bool awaits_choice(const struct script *script)
@@ -288,7 +288,7 @@ int script_add_deviation(struct script *script, const char *text, struct error *
 		return REFUSE("expected '>', 'event', a call or 'nothing' after 'instead'");
 	}
 	*LIST_ADD(script->deviations) = statement;
-	return memory_require(err);
+	return 0;
 }
 
 /* The kernel's answer to a packet is checked even if no line expects one, unless a watch takes it. */

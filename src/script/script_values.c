@@ -228,8 +228,6 @@ static int read_value(struct script *script, struct statement *statement, const 
 	else if (read_given(statement, &domain, text, &value, err))
 		return -1;
 	*LIST_ADD(script->values) = value;
-	if (memory_require(err))
-		return -1;
 	statement->value_count++;
 	return 0;
 }

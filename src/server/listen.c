@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "cm/compose.h"
 #include "control/control.h"
 #include "observe/tracer.h"
@@ -407,8 +408,8 @@ static int serve(struct listener *listener, struct error *err)
 
 int server_listen(struct server_settings *settings, struct error *err)
 {
-	struct listener *listener = calloc(1, sizeof(*listener));
-	struct running *running = calloc(settings->max_clients, sizeof(*running));
+	struct listener *listener = memory_new(1, sizeof(*listener));
+	struct running *running = memory_new(settings->max_clients, sizeof(*running));
 	int status = error_set(err, STATUS_CANNOT_RUN, "out of memory");
 
 	if (listener && running) {

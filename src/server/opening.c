@@ -2,6 +2,7 @@
 /* Takes a run from its hello to the opening of its end, or of its relay. */
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "end/preflight.h"
 #include "os/ib_ports.h"
 #include "os/system.h"
@@ -85,8 +86,8 @@ static void open_run(struct served *served)
 	const struct plan *plan = &served->hello.plan;
 	struct error err;
 
-	served->client_done = calloc(plan_slots(plan), sizeof(*served->client_done));
-	served->held = calloc(plan_slots(plan), sizeof(*served->held));
+	served->client_done = memory_new(plan_slots(plan), sizeof(*served->client_done));
+	served->held = memory_new(plan_slots(plan), sizeof(*served->held));
 	served->ready.token = system_random();
 	if (!served->client_done || !served->held) {
 		error_set(&err, STATUS_CANNOT_RUN, "out of memory");

@@ -205,16 +205,15 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 
 int server_run(int fd, const struct hello *hello, const struct server_settings *settings)
 {
-	struct served *served = calloc(1, sizeof(*served));
+	struct served *served;
 	int status = STATUS_CANNOT_RUN;
-	struct error err = { .text = "out of memory" };
+	struct error err;
 
-	if (served)
-		served->loop = signals_open_loop(&served->signals, on_signal, served, &err);
-	if (!served || !served->loop) {
+	control_report_no_memory_to(fd);
+	served = memory_new(1, sizeof(*served));
+	served->loop = signals_open_loop(&served->signals, on_signal, served, &err);
+	if (!served->loop) {
 		server_log(settings, "%s", err.text);
-		if (!served)
-			control_plead_no_memory(fd);
 		async_writer_wait(stderr, 0, LOG_PATIENCE);
 		free(served);
 		return status;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 #include "verify/built_in.h"
 #include "verify/packet_scenario.h"
@@ -15,7 +16,7 @@
 static struct scenario *read_one(const char *path, const char *text, size_t length,
 				 struct error *err)
 {
-	struct scenario *scenario = memory_watch(calloc(1, sizeof(*scenario)));
+	struct scenario *scenario = memory_new(1, sizeof(*scenario));
 
 	if (!scenario) {
 		error_set(err, STATUS_CANNOT_RUN, "out of memory");
@@ -39,13 +40,8 @@ static void free_one(struct scenario *scenario)
 /* Takes over @scenario. */
 static int parse_and_keep(scenario_list *list, struct scenario *scenario, struct error *err)
 {
-	const size_t before = list->count;
 
 	*(struct scenario **)list_add(&list->list, sizeof(void *)) = scenario;
-	if (list->count == before) {
-		free_one(scenario);
-		return memory_require(err);
-	}
 	if (scenario->kind == SCENARIO_PLAN)
 		return plan_scenario_parse(scenario, err);
 	return packet_scenario_parse(scenario, err);

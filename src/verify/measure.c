@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "cm/timers.h"
 #include "os/system.h"
 #include "verify/readings.h"
@@ -286,7 +287,7 @@ static int measure(const struct suite_request *request, struct timer_readings *t
 
 int suite_measure(const struct suite_request *request, uint64_t exponents, struct error *err)
 {
-	struct timer_readings *timers = calloc(1, sizeof(*timers));
+	struct timer_readings *timers = memory_new(1, sizeof(*timers));
 	int status;
 
 	if (!timers)

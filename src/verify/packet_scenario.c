@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "verify/script_runner.h"
 
 /* They mostly wait, so even an emulated host keeps up with this many. */
@@ -42,9 +43,7 @@ int packet_scenario_parse(struct scenario *scenario, struct error *err)
 {
 	size_t line;
 
-	scenario->packet = memory_watch(calloc(1, sizeof(*scenario->packet)));
-	if (!scenario->packet)
-		return memory_require(err);
+	scenario->packet = memory_new(1, sizeof(*scenario->packet));
 	EACH(source_line, scenario->source_lines)
 		if (read_statement(scenario, source_line, err))
 			return scenario_blame(scenario, source_line->line, err);
@@ -139,7 +138,7 @@ static void on_logged(void *context, const struct job *job, const struct kernel_
 /* No verdict is final before the last look at the kernels' logs, so none is printed until then. */
 int packet_scenarios_run(const struct batch *batch, struct error *err)
 {
-	struct job *jobs = memory_watch(calloc(batch->count, sizeof(*jobs)));
+	struct job *jobs = memory_new(batch->count, sizeof(*jobs));
 	struct scenario_jobs performance = { .batch = batch };
 	struct job_list job_list = { .jobs = jobs,
 				     .count = batch->count,
@@ -150,8 +149,6 @@ int packet_scenarios_run(const struct batch *batch, struct error *err)
 				     .testbed = batch->testbed };
 	int failed;
 
-	if (!jobs)
-		return memory_require(err);
 	performance.job_list = &job_list;
 	for (size_t i = 0; i < batch->count; i++)
 		jobs[i].script = &batch->verdicts[i].scenario->packet->script;

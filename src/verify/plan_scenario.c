@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "cm/timers.h"
 
 enum plan_keyword {
@@ -228,16 +229,14 @@ static int check_run(const struct plan_scenario *plan, const struct scenario_run
 
 int plan_scenario_parse(struct scenario *scenario, struct error *err)
 {
-	scenario->plan = memory_watch(calloc(1, sizeof(*scenario->plan)));
-	if (!scenario->plan)
-		return memory_require(err);
+	scenario->plan = memory_new(1, sizeof(*scenario->plan));
 	EACH(source_line, scenario->source_lines)
 		if (read_statement(scenario->plan, source_line, err))
 			return scenario_blame(scenario, source_line->line, err);
 	EACH(run, scenario->plan->runs)
 		if (check_run(scenario->plan, run, err))
 			return scenario_blame(scenario, run->line, err);
-	return memory_require(err);
+	return 0;
 }
 
 void plan_scenario_free(struct plan_scenario *plan)

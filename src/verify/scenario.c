@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 
 #define LICENCE_TAG "SPDX-License-Identifier:"
@@ -227,7 +228,7 @@ static int read_lines(struct scenario *scenario, struct error *err)
 		error_set(err, STATUS_USAGE, "expected a 'todo' with 'instead'");
 		return scenario_blame(scenario, source_line->line, err);
 	}
-	return memory_require(err);
+	return 0;
 }
 
 int scenario_read(struct scenario *scenario, const char *path, const char *text, size_t length,
@@ -237,10 +238,10 @@ int scenario_read(struct scenario *scenario, const char *path, const char *text,
 	scenario->checks = CHECKS_UNSTATED;
 	scenario->order = UNSET;
 	scenario_name(scenario, path);
-	scenario->path = memory_watch(strdup(path));
-	scenario->text = memory_watch(strndup(text, length));
+	scenario->path = memory_check(strdup(path));
+	scenario->text = memory_check(strndup(text, length));
 	if (scenario->text)
-		scenario->statement_texts = memory_watch(strdup(text_skip_bom(scenario->text)));
+		scenario->statement_texts = memory_check(strdup(text_skip_bom(scenario->text)));
 	if (!scenario->path || !scenario->statement_texts)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	text_copy(scenario->path, strlen(path) + 1, path);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "client/peer.h"
 #include "os/signals.h"
 #include "os/system.h"
@@ -176,7 +177,7 @@ static void on_logged(void *owner, const struct kernel_log *log, uint64_t since_
 			continue;
 		last_ns = NEVER;
 		if (!runner->logs[seat])
-			runner->logs[seat] = memory_watch(calloc(1, sizeof(*log)));
+			runner->logs[seat] = memory_new(1, sizeof(*log));
 		if (runner->logs[seat])
 			kernel_log_merge(runner->logs[seat], log);
 	}
@@ -386,8 +387,6 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 		else
 			playing = true;
 	}
-	if (memory_ran_out())
-		abandon(runner, "cannot go on", "out of memory");
 	if (runner->is_stuck || (!playing && !next_job(runner->job_list)))
 		log_watch_wind_down(&runner->log_watch, system_now_ns());
 	/* The server makes its calls on one thread, so after a stuck one no other can be made. */

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 /* Of tries that did not pass, for each state. */
 #define MOST_LADDERS 5
 
@@ -93,7 +95,7 @@ void verdict_add_log(struct scenario_verdict *verdict, const struct kernel_log *
 	struct scenario_try *try = last_try(verdict);
 
 	if (log->count && !verdict->log)
-		verdict->log = memory_watch(calloc(1, sizeof(*verdict->log)));
+		verdict->log = memory_new(1, sizeof(*verdict->log));
 	if (verdict->log)
 		kernel_log_merge(verdict->log, log);
 	for (size_t i = 0; try && i < log->count; i++) {

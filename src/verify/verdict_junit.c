@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "report/markup.h"
 #include "verify/formats.h"
 
@@ -108,8 +109,8 @@ static void write_cases(FILE *out, const struct verdicts *verdicts, struct junit
 void verdicts_write_junit(FILE *out, const struct verdicts *verdicts)
 {
 	const size_t room = verdicts->count + MOST_FURTHER_CASES;
-	struct junit_case *cases = memory_watch(calloc(room, sizeof(*cases)));
-	struct texts *texts = memory_watch(calloc(room, sizeof(*texts)));
+	struct junit_case *cases = memory_new(room, sizeof(*cases));
+	struct texts *texts = memory_new(room, sizeof(*texts));
 
 	if (cases && texts)
 		write_cases(out, verdicts, cases, texts);

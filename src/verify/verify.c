@@ -92,8 +92,6 @@ static int write_files(struct suite *suite, const struct verdicts *reached, stru
 		writers[kind](output->file, reached);
 		output_check(output);
 	}
-	if (memory_require(err))
-		return -1;
 	return outputs_commit(&suite->outputs, err);
 }
 
@@ -148,7 +146,7 @@ static int verify(const struct suite_request *request, const scenario_list *scen
 		if (scenarios->items[i]->kind == SCENARIO_PLAN)
 			suite.plan_count++;
 	}
-	if (!memory_require(err) && !outputs_open(&suite.outputs, request->report, err)) {
+	if (!outputs_open(&suite.outputs, request->report, err)) {
 		suite.request.run.pcap = outputs_pcap(&suite.outputs);
 		status = run_and_report(&suite, err);
 		outputs_discard(&suite.outputs);

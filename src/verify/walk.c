@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/memory.h"
 #include "verify/scenario.h"
 
 typedef LIST_OF(char *) path_list;
@@ -103,8 +104,8 @@ static int add_file(struct walk *walk, const char *path, struct error *err)
 	if (walk->paths.count == WALK_MOST_FILES)
 		return refuse(path, words_format("expected at most %d files", WALK_MOST_FILES).text,
 			      err);
-	*LIST_ADD(walk->paths) = memory_watch(strdup(path));
-	return memory_require(err);
+	*LIST_ADD(walk->paths) = memory_check(strdup(path));
+	return 0;
 }
 
 static int add(struct walk *walk, const char *path, int depth, struct error *err)

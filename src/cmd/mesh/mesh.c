@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "cmd/mesh/lines.h"
 #include "config.h"
 #include "end/locate.h"
@@ -40,7 +41,7 @@ static int become_helper(const struct mesh_request *mesh, struct error *err)
 				 "this cmstress was built without MPI, which mesh needs");
 	while (mesh->words[count])
 		count++;
-	words = calloc(count + 5, sizeof(char *));
+	words = memory_new(count + 5, sizeof(char *));
 	if (words && readlink("/proc/self/exe", self, sizeof(self) - 1) > 0) {
 		snprintf(beside, sizeof(beside), "%.*s/" HELPER, (int)(strrchr(self, '/') - self),
 			 self);
@@ -142,7 +143,7 @@ static int read_orders(FILE *in, struct run_request *request, struct hosts *host
 		rest = text_trim(rest);
 		text_copy(host.label, sizeof(host.label), strsep(&rest, " "));
 		text_copy(host.name, sizeof(host.name), rest ? rest : "");
-		hosts->list = reallocarray(hosts->list, hosts->count + 1, sizeof(host));
+		hosts->list = memory_resize(hosts->list, hosts->count + 1, sizeof(host));
 		if (!hosts->list)
 			return -1;
 		hosts->list[hosts->count++] = host;

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "cmd/mesh/lines.h"
 #include "os/child.h"
@@ -58,7 +59,7 @@ static void fill(struct part *part)
 		part->used = 0;
 	}
 	if (part->length + READ_BYTES > part->room) {
-		char *buffer = realloc(part->buffer, 2 * part->room + READ_BYTES);
+		char *buffer = memory_resize(part->buffer, 1, 2 * part->room + READ_BYTES);
 
 		if (!buffer) {
 			fail(part, "its helper ran out of memory");

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "cmd/mesh/lines.h"
 #include "cmd/mesh/part.h"
@@ -86,8 +87,8 @@ static struct key share_key(const struct rank *rank)
 	const struct key_opener opener = key_make_opener();
 	const struct key key = key_make();
 	const size_t count = rank->number ? 1 : (size_t)rank->count;
-	uint8_t(*publics)[KEY_BYTES] = calloc(count, KEY_BYTES);
-	struct key_sealed *all = calloc(count, sizeof(*all)), mine;
+	uint8_t(*publics)[KEY_BYTES] = memory_new(count, KEY_BYTES);
+	struct key_sealed *all = memory_new(count, sizeof(*all)), mine;
 	MPI_Request request;
 
 	if (!publics || !all) {

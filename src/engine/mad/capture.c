@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "engine/mad/capture.h"
+#include "base/memory.h"
 
 #include "config.h"
 
@@ -153,7 +154,7 @@ static void release(struct capture *capture)
 
 struct capture *capture_open(const char *path, enum transport transport, struct error *err)
 {
-	struct capture *capture = calloc(1, sizeof(*capture));
+	struct capture *capture = memory_new(1, sizeof(*capture));
 	const char *why = strerror(ENOMEM);
 
 	if (capture) {

@@ -2,6 +2,7 @@
 /* The copies that --repeat sends, at once or from a queue. */
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "engine/mad/parts.h"
 #include "os/system.h"
 
@@ -37,7 +38,7 @@ void copies_add(struct engine *engine, const struct link_peer *to,
 		oddities_add(&engine->setup.facts->ignored, "copy that found its queue full", 1);
 		return;
 	}
-	copy = memory_watch(malloc(sizeof(*copy)));
+	copy = memory_new(1, sizeof(*copy));
 	if (!copy)
 		return;
 	*copy = (struct copy){ .due_ns = system_now_ns() + delay_ns,

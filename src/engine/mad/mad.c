@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
 #include "os/system.h"
@@ -106,7 +107,7 @@ static int start(struct engine *engine, struct error *err)
 					 .port = setup->ports[0],
 					 .pcap = setup->pcap };
 
-	engine->lookup = calloc(setup->slots, sizeof(*engine->lookup));
+	engine->lookup = memory_new(setup->slots, sizeof(*engine->lookup));
 	/* With a GUID of its own, nothing in this run can be taken for another connection's. */
 	if (cm_machine_init(&engine->machine, setup->slots, CM_LOCAL_GUID | system_random(),
 			    traffic_send, engine) ||
@@ -138,7 +139,7 @@ static void release(struct engine *engine)
 
 static struct engine *open_engine(const struct engine_setup *setup, struct error *err)
 {
-	struct engine *engine = calloc(1, sizeof(*engine));
+	struct engine *engine = memory_new(1, sizeof(*engine));
 
 	if (!engine) {
 		error_set(err, STATUS_CANNOT_RUN, "out of memory");

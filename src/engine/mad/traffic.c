@@ -3,6 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "engine/mad/parts.h"
 #include "os/system.h"
 
@@ -123,10 +124,10 @@ static void remember_dropped_request(struct engine *engine)
 	}
 	/* Those that never get through would pile up for as long as a server runs. */
 	if (engine->dropped_request_count >= engine->setup.slots ||
-	    !(request = memory_watch(malloc(sizeof(*request)))))
+	    !(request = memory_new(1, sizeof(*request))))
 		return;
 	*request = (struct dropped_request){ key.guid, key.id, 1 };
-	if (memory_watch(tsearch(request, &engine->dropped_requests, compare_requests)))
+	if (memory_check(tsearch(request, &engine->dropped_requests, compare_requests)))
 		engine->dropped_request_count++;
 	else
 		free(request);
@@ -169,8 +170,6 @@ static void deliver(struct engine *engine, uint16_t peer, uint32_t slot, struct 
 		ignore(engine, words_format("%s in %s", title,
 					    cm_state_names[engine->machine.ids[slot].state])
 				       .text);
-	else if (rx_status == CM_NO_MEMORY)
-		memory_watch(NULL);
 }
 
 enum link_arrival traffic_receive(struct engine *engine, struct cm_event *event)

@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
+
 int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, const struct engine_setup *setup,
 		 uint32_t entries_per_slot)
 {
@@ -57,7 +59,7 @@ static bool grow(struct cq_pool *pool, struct pooled_cq *cq, uint32_t entries)
 static int add(struct cq_pool *pool, uint32_t entries)
 {
 	struct ibv_context *verbs = pool->channel->context;
-	struct pooled_cq *cqs = reallocarray(pool->cqs, pool->count + 1, sizeof(*cqs));
+	struct pooled_cq *cqs = memory_resize(pool->cqs, pool->count + 1, sizeof(*cqs));
 	uint64_t size = pool->first_size;
 	struct ibv_cq *cq;
 

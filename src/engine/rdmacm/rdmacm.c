@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "engine/rdmacm/parts.h"
 #include "observe/audit.h"
 
@@ -81,8 +82,8 @@ static int open_verbs(struct engine *engine, struct error *err)
 
 static int start(struct engine *engine, struct error *err)
 {
-	engine->conns = calloc(engine->setup.slots, sizeof(*engine->conns));
-	engine->bound = calloc(engine->setup.port_count, sizeof(struct rdma_cm_id *));
+	engine->conns = memory_new(engine->setup.slots, sizeof(*engine->conns));
+	engine->bound = memory_new(engine->setup.port_count, sizeof(struct rdma_cm_id *));
 	if (!engine->conns || !engine->bound)
 		return refuse(err, "allocate memory for the connections");
 	engine->channel = rdma_create_event_channel();
@@ -120,7 +121,7 @@ static void release(struct engine *engine)
 
 static struct engine *open_engine(const struct engine_setup *setup, struct error *err)
 {
-	struct engine *engine = calloc(1, sizeof(*engine));
+	struct engine *engine = memory_new(1, sizeof(*engine));
 
 	if (!engine) {
 		refuse(err, "allocate memory");
