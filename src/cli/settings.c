@@ -172,7 +172,7 @@ static const char *bare_problem(const struct settings *settings)
 		return "a bare peer has no control channel, and so no --key-file";
 	if (settings->rdma_addr)
 		return "with --bare, -s is the RDMA address";
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (fault_drops(&plan->faults, message) && !plan_has_own_cm(plan) &&
 		    !plan_drops_at(plan, message, ROLE_CLIENT))
 			return "a message is dropped where it arrives, and a bare server takes no "

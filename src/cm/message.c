@@ -7,7 +7,8 @@
 
 #define BASE_VERSION 1
 
-const char *const cm_message_names[] = { "req", "mra", "rej", "rep", "rtu", "dreq", "drep", NULL };
+const char *const cm_message_names[] = { "req",	 "mra",	     "rej",	 "rep", "rtu", "dreq",
+					 "drep", "sidr_req", "sidr_rep", "lap", "apr", NULL };
 const char *const cm_message_titles[] = { "REQ", "MRA", "REJ", "REP", "RTU", "DREQ", "DREP", NULL };
 
 /* Bits count from the top of their byte. */
@@ -164,7 +165,7 @@ enum cm_decoded cm_decode(struct cm_mad *mad, const void *bytes, size_t length)
 	if (cm_get(mad, CM_BASE_VERSION) != BASE_VERSION ||
 	    cm_get(mad, CM_MGMT_CLASS) != CM_CLASS || cm_get(mad, CM_VERSION) != CM_CLASS_VERSION ||
 	    cm_get(mad, CM_METHOD) != CM_METHOD_SEND || attribute < CM_ATTRIBUTE_REQ ||
-	    attribute >= CM_ATTRIBUTE_REQ + CM_MESSAGE_COUNT)
+	    attribute >= CM_ATTRIBUTE_REQ + CM_CONNECTION_MESSAGES)
 		return CM_FOREIGN;
 	mad->message = (enum cm_message)(attribute - CM_ATTRIBUTE_REQ);
 	return CM_DECODED;

@@ -14,7 +14,22 @@
 #define CM_QKEY 0x80010000U
 
 /* In the order of their attribute ids, which start at CM_ATTRIBUTE_REQ. */
-enum cm_message { CM_REQ, CM_MRA, CM_REJ, CM_REP, CM_RTU, CM_DREQ, CM_DREP, CM_MESSAGE_COUNT };
+enum cm_message {
+	CM_REQ,
+	CM_MRA,
+	CM_REJ,
+	CM_REP,
+	CM_RTU,
+	CM_DREQ,
+	CM_DREP,
+	CM_SIDR_REQ,
+	CM_SIDR_REP,
+	CM_LAP,
+	CM_APR,
+	CM_MESSAGE_COUNT
+};
+/* The messages before this one open and close a connection. */
+#define CM_CONNECTION_MESSAGES CM_SIDR_REQ
 #define CM_ATTRIBUTE_REQ 0x10
 
 /* The values of the field CM_ANSWERS, in an MRA or a REJ. */

@@ -377,7 +377,7 @@ static void check_faults(const struct checker *checker)
 	const char *bypass = NULL;
 	bool drops_here = false;
 
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		drops_here |= plan_drops_at(checker->plan, message, subject->role);
 	if (drops_here && checker->device &&
 	    (checker->device->transport == TRANSPORT_IWARP || !checker->device->software))
@@ -428,7 +428,7 @@ static void check_engine(const struct checker *checker)
 		if (rules[i].wrong)
 			findings_add(checker->findings, FINDING_FATAL, name.text, rules[i].found,
 				     "a kernel's CM", rules[i].fix);
-	for (enum cm_message message = 0; !own && message < CM_MESSAGE_COUNT; message++) {
+	for (enum cm_message message = 0; !own && message < FAULT_MESSAGE_COUNT; message++) {
 		if (plan->faults.repeat[message].share && !other_end_repeats(plan, message, role))
 			findings_add(checker->findings, FINDING_FATAL, "--repeat",
 				     words_format("that the %s's kernel sends the %s",

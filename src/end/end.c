@@ -171,7 +171,7 @@ static void closed(struct end *end)
 		take_engine_counts(end);
 	end->facts.kernel_growth = kernel_memory_judge(&end->kernel_memory);
 	drops_update(&end->drops);
-	for (int message = 0; end->drops.netfilter && message < CM_MESSAGE_COUNT; message++)
+	for (int message = 0; end->drops.netfilter && message < FAULT_MESSAGE_COUNT; message++)
 		end->facts.dropped[message] = end->drops.dropped[message];
 	drops_close(&end->drops);
 	ev_timer_stop(end->setup.loop, &end->ticker);

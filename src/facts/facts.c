@@ -7,8 +7,6 @@
 const char *const transport_names[] = { "InfiniBand", "RoCE", "iWARP", NULL };
 const char *const gid_type_names[] = { "IB", "RoCE v1", "RoCE v2", NULL };
 const char *const sa_answer_names[] = { "path", "no_path", "absent", "refused", "silent", NULL };
-const char *const counter_message_names[] = { "req",  "mra",	  "rej",      "rep", "rtu", "dreq",
-					      "drep", "sidr_req", "sidr_rep", "lap", "apr", NULL };
 const char *const resource_names[] = { "cm_ids", "qps", "cqs", "mrs", NULL };
 const char *const finding_level_names[] = { "ok", "warning", "fail", "fatal", NULL };
 

@@ -46,11 +46,10 @@ enum counter_group {
 	COUNTER_RX_DUPLICATES,
 	COUNTER_GROUPS
 };
-#define COUNTER_MESSAGES 11
 
 struct counters {
 	bool known;
-	uint64_t of[COUNTER_GROUPS][COUNTER_MESSAGES];
+	uint64_t of[COUNTER_GROUPS][CM_MESSAGE_COUNT];
 };
 
 enum resource {
@@ -82,7 +81,7 @@ struct end_facts {
 	struct device_facts device;
 	struct counters before, change;
 	uint64_t from_us, to_us; /* when they were read, since this host booted */
-	uint64_t dropped[CM_MESSAGE_COUNT];
+	uint64_t dropped[FAULT_MESSAGE_COUNT];
 	uint64_t qp_timeout, packet_lifetime, listeners;
 	uint64_t cm_timeout; /* as the kernel was seen to have it, or as a REQ had it */
 	uint64_t path_pkey, path_sl; /* of its connections, on InfiniBand */
@@ -102,7 +101,7 @@ struct end_facts {
 	struct kernel_log kernel_log;
 
 	/* Of an end with a CM of its own. */
-	uint64_t repeated[CM_MESSAGE_COUNT], overruns;
+	uint64_t repeated[FAULT_MESSAGE_COUNT], overruns;
 	struct oddities ignored, unsent; /* packets, by why */
 	int capture_error;
 };
@@ -127,8 +126,6 @@ struct findings {
 extern const char *const transport_names[];
 extern const char *const gid_type_names[];
 extern const char *const sa_answer_names[];
-/* Starts with the seven of enum cm_message. */
-extern const char *const counter_message_names[];
 extern const char *const resource_names[];
 extern const char *const finding_level_names[];
 

@@ -263,7 +263,7 @@ static void failures_and_retries(struct result *result)
 		return;
 	}
 	dreq_timeouts(result);
-	for (int i = 0; cm_message_names[i]; i++)
+	for (int i = 0; fault_message_names[i]; i++)
 		dropped += or_default(result->dropped[i], 0);
 	if (dropped && or_default(result->retries.total, 0))
 		SAY("--drop took %" PRIu64 " packets, and retries are the CM's answer to that.",

@@ -49,17 +49,17 @@ void result_check_injected(struct result *result)
 	if (result->plan.shrink_cq && !server->cq_shrinks_refused && !server->cq_shrinks_accepted)
 		PROBLEM("the fault --shrink-cq was not injected: the device cannot resize a CQ, or "
 			"not to so small a size");
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (result->planned_drops >> message & 1 &&
 		    !or_default(result->dropped[message], 0))
 			PROBLEM("the fault --drop %s was not injected: no such packet was seen to "
 				"be dropped",
-				cm_message_names[message]);
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+				fault_message_names[message]);
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (result->plan.faults.repeat[message].share && !result_repeated(result, message))
 			PROBLEM("the fault --repeat %s was not injected: none was sent, or the run "
 				"ended before its copy was due",
-				cm_message_names[message]);
+				fault_message_names[message]);
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		if (result->planned_faults >> fault & 1 && !result->faults[fault])
 			PROBLEM("the fault %s was not injected: no attempt that it picked reached "

@@ -158,7 +158,7 @@ static struct line missing_by_counters(const struct result *result, enum role fr
 {
 	struct line lost = { "" };
 
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+	for (enum cm_message message = 0; message < CM_CONNECTION_MESSAGES; message++) {
 		const double missing = packets_missing(result, message);
 
 		if (missing > 0 && sender_of(&result->plan, message) == from &&

@@ -12,14 +12,14 @@ uint64_t counters_read(const struct device_facts *device, enum counter_group gro
 	char path[256];
 
 	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%" PRIu64 "/cm_%s/%s",
-		 device->name, device->port, groups[group], counter_message_names[message]);
+		 device->name, device->port, groups[group], cm_message_names[message]);
 	return system_read_number(path);
 }
 
 static bool read_counters(const struct device_facts *device, struct counters *counters)
 {
 	for (enum counter_group group = 0; group < COUNTER_GROUPS; group++) {
-		for (int message = 0; message < COUNTER_MESSAGES; message++) {
+		for (int message = 0; message < CM_MESSAGE_COUNT; message++) {
 			counters->of[group][message] = counters_read(device, group, message);
 			if (counters->of[group][message] == UNSET)
 				return false;
@@ -57,7 +57,7 @@ void counters_end(struct end_facts *facts)
 	facts->change.known = facts->change.known && read_counters(&facts->device, &after);
 	facts->to_us = system_since_boot_us();
 	for (int group = 0; facts->change.known && group < COUNTER_GROUPS; group++) {
-		for (int message = 0; message < COUNTER_MESSAGES; message++) {
+		for (int message = 0; message < CM_MESSAGE_COUNT; message++) {
 			const uint64_t first = facts->before.of[group][message];
 
 			/* They only go back if the device was replaced. */

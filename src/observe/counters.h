@@ -8,7 +8,7 @@
 #define COUNTER_SIDR_REQ 7
 #define COUNTER_SIDR_REP 8
 
-/* Of a message in counter_message_names. UNSET if the port has no such counter. */
+/* Of a message in cm_message_names. UNSET if the port has no such counter. */
 uint64_t counters_read(const struct device_facts *device, enum counter_group group, int message);
 /* Reads them before a run. A port without them, as on iWARP, leaves them unknown. */
 void counters_begin(struct end_facts *facts);

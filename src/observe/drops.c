@@ -110,8 +110,8 @@ static void write_match(FILE *out, const struct drop_path *path, unsigned int at
 static void write_rules(FILE *out, const struct drops *drops, const struct drop_path *path)
 {
 	fprintf(out, "table %s {\nflags owner\n", drops->table.text);
-	for (int message = 0; message < CM_MESSAGE_COUNT; message++) {
-		const char *name = cm_message_names[message];
+	for (int message = 0; message < FAULT_MESSAGE_COUNT; message++) {
+		const char *name = fault_message_names[message];
 
 		if (drops->dropped[message] == UNSET)
 			continue;
@@ -149,7 +149,7 @@ int drops_open(struct drops *drops, const struct plan *plan, enum role role, uin
 	bool any = false;
 
 	*drops = (struct drops){ 0 };
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++) {
 		const bool here = plan_drops_at(plan, message, role);
 
 		drops->dropped[message] = here ? 0 : UNSET;
@@ -166,7 +166,7 @@ int drops_open(struct drops *drops, const struct plan *plan, enum role role, uin
 
 bool drops_pending(const struct drops *drops)
 {
-	for (int message = 0; drops->netfilter && message < CM_MESSAGE_COUNT; message++)
+	for (int message = 0; drops->netfilter && message < FAULT_MESSAGE_COUNT; message++)
 		if (drops->rules[message].first)
 			return true;
 	return false;
@@ -176,8 +176,8 @@ void drops_update(struct drops *drops)
 {
 	static const char key[] = "packets ";
 
-	for (int message = 0; drops->netfilter && message < CM_MESSAGE_COUNT; message++) {
-		const char *name = cm_message_names[message], *table = drops->table.text, *said;
+	for (int message = 0; drops->netfilter && message < FAULT_MESSAGE_COUNT; message++) {
+		const char *name = fault_message_names[message], *table = drops->table.text, *said;
 		struct drop *rule = &drops->rules[message];
 		char command[512];
 		struct error err;

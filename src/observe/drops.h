@@ -16,8 +16,8 @@ struct drop_path {
 struct drops {
 	struct netfilter *netfilter;
 	struct words table;
-	struct drop rules[CM_MESSAGE_COUNT]; /* those in force */
-	uint64_t dropped[CM_MESSAGE_COUNT]; /* UNSET where there never was a rule */
+	struct drop rules[FAULT_MESSAGE_COUNT]; /* those in force */
+	uint64_t dropped[FAULT_MESSAGE_COUNT]; /* UNSET where there never was a rule */
 	int locks[2];
 	size_t lock_count;
 };

@@ -45,10 +45,10 @@ static bool decode(const struct trace_layout *layout, const uint8_t *bytes, size
 		.max_retries = (uint32_t)values[FIELD_MAX_RETRIES],
 		/* cm_form_tid() takes the big-endian ID as if it were a number. */
 		.originator = be32toh((uint32_t)be64toh(values[FIELD_TID])),
-		.message = (enum cm_message)min_u64(attribute, CM_MESSAGE_COUNT),
+		.message = (enum cm_message)min_u64(attribute, CM_CONNECTION_MESSAGES),
 		.port = be16toh((uint16_t)values[FIELD_LISTEN_ADDRESS]),
 	};
-	return layout->kind < TRACE_MAD_SENT || attribute < CM_MESSAGE_COUNT;
+	return layout->kind < TRACE_MAD_SENT || attribute < CM_CONNECTION_MESSAGES;
 }
 
 bool trace_event_decode(const struct trace_layout *layouts, size_t count, const uint8_t *bytes,

@@ -9,6 +9,11 @@
 /* A drop rule lists the packets it takes out of at most 10000. */
 #define FINEST_DROP_SHARE (WHOLE_SHARE / 10000)
 
+const char *const fault_message_names[FAULT_MESSAGE_COUNT + 1] = {
+	[CM_REQ] = "req", [CM_MRA] = "mra",   [CM_REJ] = "rej",	  [CM_REP] = "rep",
+	[CM_RTU] = "rtu", [CM_DREQ] = "dreq", [CM_DREP] = "drep",
+};
+
 const char *const fault_names[] = { "delay_accept",
 				    "delay_rtu",
 				    "delay_drep",
@@ -83,7 +88,7 @@ bool fault_drops(const struct faults *faults, enum cm_message message)
 
 bool fault_drops_any(const struct faults *faults)
 {
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (fault_drops(faults, message))
 			return true;
 	return false;
@@ -205,12 +210,12 @@ static int read_list(struct faults *faults, const char *text, const char *const 
 
 int fault_read_drops(void *field, const char *text, struct error *err)
 {
-	return read_list(field, text, cm_message_names, read_drop, err);
+	return read_list(field, text, fault_message_names, read_drop, err);
 }
 
 int fault_read_repeats(void *field, const char *text, struct error *err)
 {
-	return read_list(field, text, cm_message_names, read_repeat, err);
+	return read_list(field, text, fault_message_names, read_repeat, err);
 }
 
 int fault_read_delays(void *field, const char *text, struct error *err)
@@ -232,10 +237,10 @@ void fault_write_drops(const void *field, char *text, size_t size)
 {
 	const struct faults *faults = field;
 
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++) {
 		if (!fault_drops(faults, message))
 			continue;
-		write_name(text, size, cm_message_names[message]);
+		write_name(text, size, fault_message_names[message]);
 		fault_write_share(&faults->drop[message].share, text, size);
 		if (faults->drop[message].first)
 			text_append(text, size, "%" PRIu64, faults->drop[message].first);
@@ -246,12 +251,12 @@ void fault_write_repeats(const void *field, char *text, size_t size)
 {
 	const struct faults *faults = field;
 
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++) {
 		const struct repeat *repeat = &faults->repeat[message];
 
 		if (!repeat->share)
 			continue;
-		write_name(text, size, cm_message_names[message]);
+		write_name(text, size, fault_message_names[message]);
 		fault_write_share(&repeat->share, text, size);
 		if (repeat->delay_ns)
 			text_append(text, size, "@%.15gs", (double)repeat->delay_ns / 1e9);

@@ -28,6 +28,13 @@ enum fault {
 	FAULT_COUNT,
 };
 
+/*
+ * The messages that --drop and --repeat can name. Their names are also keys in results, so this
+ * list does not grow with enum cm_message, whose values it uses.
+ */
+#define FAULT_MESSAGE_COUNT (CM_DREP + 1)
+extern const char *const fault_message_names[FAULT_MESSAGE_COUNT + 1];
+
 struct drop {
 	uint64_t share; /* or else */
 	uint64_t first;
@@ -40,8 +47,8 @@ struct repeat {
 struct faults {
 	uint64_t share[FAULT_COUNT];
 	uint64_t delay_ns[DELAY_COUNT]; /* may be NEVER */
-	struct drop drop[CM_MESSAGE_COUNT];
-	struct repeat repeat[CM_MESSAGE_COUNT];
+	struct drop drop[FAULT_MESSAGE_COUNT];
+	struct repeat repeat[FAULT_MESSAGE_COUNT];
 };
 
 extern const char *const fault_names[];

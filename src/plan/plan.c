@@ -216,7 +216,7 @@ struct plan plan_for_server(const struct plan *plan)
 
 	theirs.engine = ENGINE_RDMACM;
 	theirs.asked_cm_timeout = theirs.asked_cm_retries = theirs.roce_version = UNSET;
-	for (enum cm_message message = 0; plan_has_own_cm(plan) && message < CM_MESSAGE_COUNT;
+	for (enum cm_message message = 0; plan_has_own_cm(plan) && message < FAULT_MESSAGE_COUNT;
 	     message++) {
 		theirs.faults.drop[message] = (struct drop){ 0 };
 		if (!plan_sends(plan, message, ROLE_SERVER))
@@ -258,7 +258,7 @@ static uint64_t own_id_bytes(const struct plan *plan)
 {
 	uint64_t bytes = BYTES_PER_OWN_ID;
 
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		bytes += plan->faults.repeat[message].delay_ns ? BYTES_PER_COPY : 0;
 	return bytes;
 }
@@ -289,10 +289,15 @@ bool plan_sends(const struct plan *plan, enum cm_message message, enum role role
 		return plan_closes(plan, !role);
 	case CM_MRA:
 	case CM_REJ:
+		return true;
+	case CM_SIDR_REQ:
+	case CM_SIDR_REP:
+	case CM_LAP:
+	case CM_APR:
 	case CM_MESSAGE_COUNT:
 		break;
 	}
-	return true;
+	return false;
 }
 
 bool plan_drops_at(const struct plan *plan, enum cm_message message, enum role role)

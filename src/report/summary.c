@@ -319,10 +319,11 @@ static void say_resends(const struct result *result, const struct summary_sink *
 		    result->retries.source == RETRIES_COUNTED ? "our own count" :
 								"the port counters");
 	say(sink, "crossed", &line);
-	add_counts(&line, "", cm_message_names, result->dropped);
+	add_counts(&line, "", fault_message_names, result->dropped);
 	say(sink, "dropped", &line);
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
-		add_count(&line, "", cm_message_names[message], result_repeated(result, message));
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
+		add_count(&line, "", fault_message_names[message],
+			  result_repeated(result, message));
 	say(sink, "repeated", &line);
 }
 

@@ -60,7 +60,7 @@ void table_counters(const struct result *result, const struct table_sink *sink)
 	struct words heading[TABLE_COLUMNS] = { words_format("counters") }, cells[TABLE_COLUMNS];
 	bool begun = false;
 
-	for (int message = 0; counter_message_names[message]; message++) {
+	for (int message = 0; cm_message_names[message]; message++) {
 		size_t count = 1;
 		bool moved = false;
 
@@ -68,7 +68,7 @@ void table_counters(const struct result *result, const struct table_sink *sink)
 		if (result->plan.cm_timeout == UNSET &&
 		    (message == COUNTER_SIDR_REQ || message == COUNTER_SIDR_REP))
 			continue;
-		cells[0] = words_format("%s", counter_message_names[message]);
+		cells[0] = words_format("%s", cm_message_names[message]);
 		for (enum role role = 0; role < ROLE_COUNT; role++) {
 			const struct counters *counters = &result->counters[role];
 			const char *whose = role == ROLE_CLIENT && shares_port(result) ?

@@ -44,7 +44,7 @@ static bool has_strange_messages(const struct result *result)
 
 	if (result->errors.count || result->plan.bare)
 		return false;
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (result_counter(result, COUNTER_RX_MSGS, message) >
 		    result_counter(result, COUNTER_TX_MSGS, message) +
 			    (double)result_repeated(result, message))
@@ -221,7 +221,7 @@ static void thin_samples(struct result *result)
 
 void result_note_planned(struct result *result)
 {
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (fault_drops(&result->plan.faults, message))
 			result->planned_drops |= 1U << message;
 	for (int fault = 0; fault < FAULT_COUNT; fault++)

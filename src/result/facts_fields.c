@@ -31,7 +31,7 @@ const struct field device_fields[] = {
 #undef OWNER
 
 #define OWNER struct counters
-#define COUNTERS(key, group) COUNT(key, of[group][0], SUM), .names = counter_message_names
+#define COUNTERS(key, group) COUNT(key, of[group][0], SUM), .names = cm_message_names
 const struct field counter_fields[] = {
 	{ COUNTERS("tx_msgs.*", COUNTER_TX_MSGS) },
 	{ COUNTERS("tx_retries.*", COUNTER_TX_RETRIES) },
@@ -155,7 +155,7 @@ const struct field end_fields[] = {
 	{ MEASURE("kernel_growth_ids", kernel_growth.ids, LEAST) },
 	{ ODDITIES("strays", strays) },
 	{ ODDITIES("async_events", async_events) },
-	{ COUNT("repeated.*", repeated[0], SUM), .names = cm_message_names, .sparse = true },
+	{ COUNT("repeated.*", repeated[0], SUM), .names = fault_message_names, .sparse = true },
 	{ MEASURE("overruns", overruns, SUM) },
 	{ ODDITIES("ignored", ignored) },
 	{ ODDITIES("unsent", unsent) },
@@ -172,7 +172,7 @@ const struct field summary_fields[] = {
 	{ GROUP("device", device, NONE, device_fields) },
 	{ GROUP("before", before, NONE, counter_fields) },
 	{ GROUP("change", change, NONE, counter_fields) },
-	{ MEASURE("dropped.*", dropped[0], NONE), .names = cm_message_names },
+	{ MEASURE("dropped.*", dropped[0], NONE), .names = fault_message_names },
 	{ 0 },
 };
 

@@ -251,10 +251,10 @@ const struct field result_fields[] = {
 	{ MEASURE("repeated_dreqs.stateless", repeated_dreqs.stateless, SUM) },
 	{ REAL("repeated_dreqs.unanswered", repeated_dreqs.unanswered, NONE) },
 	{ REAL("crossed", crossed, NONE), .gate = GATE_COUNT },
-	{ MEASURE("dropped.*", dropped[0], SUM), .names = cm_message_names, REQUIRED,
+	{ MEASURE("dropped.*", dropped[0], SUM), .names = fault_message_names, REQUIRED,
 	  .gate = GATE_COUNT },
 	{ COUNT("faults.*", faults[0], SUM), .names = fault_names, REQUIRED },
-	{ SET("planned_drops", planned_drops, JOIN, cm_message_names) },
+	{ SET("planned_drops", planned_drops, JOIN, fault_message_names) },
 	{ SET("planned_faults", planned_faults, JOIN, fault_names) },
 
 	{ EVIDENCE("closed", closed), REQUIRED },

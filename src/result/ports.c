@@ -30,7 +30,7 @@ static void absorb(struct port *into, const struct port *from)
 	into->to_us = max_u64(into->to_us, from->to_us);
 	into->change.known &= from->change.known;
 	for (int group = 0; into->change.known && group < COUNTER_GROUPS; group++) {
-		for (int i = 0; i < COUNTER_MESSAGES; i++) {
+		for (int i = 0; i < CM_MESSAGE_COUNT; i++) {
 			uint64_t *before = &into->before.of[group][i],
 				 *change = &into->change.of[group][i];
 			const uint64_t after =

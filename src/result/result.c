@@ -68,7 +68,7 @@ void result_add_end(struct result *result, enum role role, struct end_facts *fac
 		text_copy(facts->limit_host, sizeof(facts->limit_host), device->host);
 	result->ends[role].known = true;
 	fields_merge(end_fields, &result->ends[role], facts, true);
-	for (int message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (int message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		measure_add(&result->dropped[message], facts->dropped[message]);
 	*LIST_ADD(result->devices) = (struct device){ *device, role };
 	*port = (struct port){ .number = device->port,
@@ -91,7 +91,7 @@ void result_add_lost_end(struct result *result, enum role role, const struct pla
 {
 	*LIST_ADD(result->devices) = (struct device){ *device, role };
 	kernel_log_miss(&result->ends[role].kernel_log, device->host, "it sent no summary");
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (plan_drops_at(plan, message, role) && !result->dropped[message])
 			result->dropped[message] = UNSET;
 }

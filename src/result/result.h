@@ -148,7 +148,7 @@ struct result {
 		double unanswered;
 	} repeated_dreqs;
 	double crossed;
-	uint64_t dropped[CM_MESSAGE_COUNT], faults[FAULT_COUNT];
+	uint64_t dropped[FAULT_MESSAGE_COUNT], faults[FAULT_COUNT];
 	struct evidence evidence;
 	failure_list failures;
 	LIST_OF(struct attempt) failed_attempts;

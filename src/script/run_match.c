@@ -272,8 +272,8 @@ struct flaw script_find_flaw(struct cm_mad *mad, bool is_short)
 	static const enum cm_field header[] = { CM_BASE_VERSION, CM_MGMT_CLASS, CM_VERSION,
 						CM_METHOD, CM_ATTRIBUTE };
 	const uint64_t attribute = cm_get(mad, CM_ATTRIBUTE);
-	const bool is_known =
-		attribute >= CM_ATTRIBUTE_REQ && attribute < CM_ATTRIBUTE_REQ + CM_MESSAGE_COUNT;
+	const bool is_known = attribute >= CM_ATTRIBUTE_REQ &&
+			      attribute < CM_ATTRIBUTE_REQ + CM_CONNECTION_MESSAGES;
 	struct cm_mad right;
 
 	/* All messages but the REQ have both ids in the same place. */

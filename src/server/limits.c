@@ -115,7 +115,7 @@ static uint64_t longest_delay_ns(const struct plan *plan)
 		longest = max_u64(longest, or_default(times_ns[i], 0));
 	for (enum delay_step step = 0; step < DELAY_COUNT; step++)
 		longest = max_u64(longest, delay_ns(plan, step));
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		longest = max_u64(longest, plan->faults.repeat[message].delay_ns);
 	return longest;
 }
@@ -136,11 +136,11 @@ int limits_check(const struct server_settings *settings, const struct plan *plan
 	if (plan->peer_timeout_ns > settings->max_idle_ns)
 		return past_limit(err, "--peer-timeout", units_ns(plan->peer_timeout_ns).text,
 				  "max-idle", units_ns(settings->max_idle_ns).text);
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (plan_drops_at(plan, message, ROLE_SERVER) && !settings->allow_drop)
 			return error_unsupported(err, words_format("--drop %s needs a server that "
 								   "was started with --allow-drop",
-								   cm_message_names[message])
+								   fault_message_names[message])
 							      .text);
 	return 0;
 }

@@ -61,7 +61,7 @@ static void no_two_fields_share_a_bit(void **state)
 {
 	static const uint8_t ones[CM_MAD_BYTES] = { [0 ... CM_MAD_BYTES - 1] = 0xff };
 
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+	for (enum cm_message message = 0; message < CM_CONNECTION_MESSAGES; message++) {
 		uint8_t taken[CM_MAD_BYTES] = { 0 };
 
 		for (enum cm_field field = 0; field < CM_FIELD_COUNT; field++) {

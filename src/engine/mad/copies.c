@@ -79,7 +79,7 @@ static void remove_first(struct copies *copies)
 
 void copies_send_due(struct engine *engine, uint64_t now_ns)
 {
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++) {
 		struct copies *copies = &engine->copies[message];
 
 		for (; copies->first && copies->first->due_ns <= now_ns; remove_first(copies)) {
@@ -96,7 +96,7 @@ uint64_t copies_next_due_ns(const struct engine *engine)
 {
 	uint64_t next_ns = NEVER;
 
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (engine->copies[message].first)
 			next_ns = min_u64(next_ns, engine->copies[message].first->due_ns);
 	return next_ns;
@@ -104,7 +104,7 @@ uint64_t copies_next_due_ns(const struct engine *engine)
 
 void copies_free(struct engine *engine)
 {
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		while (engine->copies[message].first)
 			remove_first(&engine->copies[message]);
 }

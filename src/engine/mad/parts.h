@@ -40,11 +40,12 @@ struct engine {
 
 	/* traffic.c */
 	struct peers peers;
-	uint64_t passed[2][CM_MESSAGE_COUNT]; /* by enum mad_counts_way, for the shares of faults */
+	uint64_t passed[2]
+		       [FAULT_MESSAGE_COUNT]; /* by enum mad_counts_way, for the shares of faults */
 	void *dropped_requests; /* a tsearch(3) tree */
 	size_t dropped_request_count;
 
-	struct copies copies[CM_MESSAGE_COUNT];
+	struct copies copies[FAULT_MESSAGE_COUNT];
 	struct stay stay;
 };
 

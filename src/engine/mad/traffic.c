@@ -37,7 +37,7 @@ int traffic_open(struct engine *engine, struct error *err)
 	restrict_peers(engine);
 	if (engine->peers.fixed && !engine->peers.list.count)
 		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (fault_drops(&engine->plan->faults, message))
 			facts->dropped[message] = 0;
 	facts->change.known = true;
