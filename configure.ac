@@ -17,12 +17,18 @@ PKG_PROG_PKG_CONFIG
 dnl rdma-core 33 is the oldest that tests/lab/old-rdma-core.test can get and run.
 PKG_CHECK_MODULES([RDMA], [librdmacm >= 1.3.33 libibverbs])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
+PKG_CHECK_MODULES([LIBIBUMAD], [libibumad])
+PKG_CHECK_MODULES([LIBNL], [libnl-3.0])
+PKG_CHECK_MODULES([ZLIB], [zlib])
+dnl libnl's headers are not held to our warnings.
+LIBNL_CFLAGS=`echo " $LIBNL_CFLAGS" | $SED 's/ -I/ -isystem /g'`
 dnl Debian's libev has no pkg-config file.
 AC_CHECK_HEADER([ev.h], [], [AC_MSG_ERROR([libev's header is missing (Debian: libev-dev)])])
 AC_CHECK_LIB([ev], [ev_run], [:], [AC_MSG_ERROR([libev is missing (Debian: libev-dev)])])
 
 dnl OPTIONAL(name, VARIABLE, pkg-config modules to try in turn, what it gives)
 optional_libraries=
+named_libraries=
 AC_DEFUN([OPTIONAL], [
 	AC_ARG_WITH(m4_tolower([$1]), [AS_HELP_STRING([--without-]m4_tolower([$1]), [build without $4])])
 	have_$2=no
@@ -33,20 +39,20 @@ AC_DEFUN([OPTIONAL], [
 	AS_IF([test "$have_$2" = yes], [
 		AC_DEFINE([HAVE_$2], [1], [Define to build with $1.])
 		optional_libraries="$optional_libraries $1"
+		named_libraries="$named_libraries $1"
 		# Their headers are not held to our warnings.
 		$2_CFLAGS=`echo " $$2_CFLAGS" | $SED 's/ -I/ -isystem /g'`
 	], [test "$with_[]m4_tolower([$1])" = yes], [AC_MSG_ERROR([$1 was asked for and is missing])])
 ])
 OPTIONAL([libtracefs], [LIBTRACEFS], ["libtracefs >= 1.6"], [--trace])
 OPTIONAL([libnftables], [LIBNFTABLES], ["libnftables >= 0.9.9"], [--drop])
-OPTIONAL([libnl], [LIBNL], [libnl-3.0], [the leak audit])
-OPTIONAL([zlib], [ZLIB], [zlib], [--engine udp])
-OPTIONAL([libibumad], [LIBIBUMAD], [libibumad], [--engine umad])
+dnl These three are required, but scripts look for their names in --version.
+named_libraries="$named_libraries libnl zlib libibumad"
 OPTIONAL([libpcap], [LIBPCAP], ["libpcap >= 1.9"], [--pcap])
 OPTIONAL([libsodium], [LIBSODIUM], [libsodium], [--key-file])
 OPTIONAL([MPI], [MPI], [mpich ompi-c mpi], [cmstress mesh])
 AM_CONDITIONAL([HAVE_MPI], [test "$have_MPI" = yes])
-AC_DEFINE_UNQUOTED([OPTIONAL_LIBRARIES], ["$optional_libraries"], [The optional libraries in use.])
+AC_DEFINE_UNQUOTED([NAMED_LIBRARIES], ["$named_libraries"], [The libraries that --version lists.])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

@@ -9,9 +9,9 @@ sudo=
 
 if command -v apt-get >/dev/null; then
 	build='build-essential autoconf automake pkg-config librdmacm-dev libibverbs-dev
-		ibverbs-providers libev-dev libjansson-dev'
-	optional='libtracefs-dev libtraceevent-dev libnftables-dev libnl-3-dev mpich libmpich-dev
-		zlib1g-dev libibumad-dev libpcap-dev libsodium-dev'
+		ibverbs-providers libibumad-dev libev-dev libjansson-dev libnl-3-dev zlib1g-dev'
+	optional='libtracefs-dev libtraceevent-dev libnftables-dev mpich libmpich-dev
+		libpcap-dev libsodium-dev'
 	lab='qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 util-linux opensm'
 	tests='libcmocka-dev jq nftables procps rdmacm-utils libxml2-utils chromium git mandoc
 		shellcheck clang clang-format clang-tidy libclang-rt-dev tshark ibsim-utils
@@ -25,9 +25,9 @@ if command -v apt-get >/dev/null; then
 	}
 elif command -v dnf >/dev/null; then
 	echo "These names for dnf are untried. On RHEL and Rocky, enable CRB and EPEL first." >&2
-	build='gcc make autoconf automake pkgconf rdma-core-devel libev-devel jansson-devel'
-	optional='libtracefs-devel nftables-devel libnl3-devel mpich-devel zlib-devel libpcap-devel
-		libsodium-devel'
+	build='gcc make autoconf automake pkgconf rdma-core-devel libev-devel jansson-devel
+		libnl3-devel zlib-devel'
+	optional='libtracefs-devel nftables-devel mpich-devel libpcap-devel libsodium-devel'
 	lab='qemu-system-x86-core busybox cpio kmod xz iproute util-linux opensm'
 	tests='libcmocka-devel jq nftables procps-ng librdmacm-utils libxml2 chromium git mandoc
 		ShellCheck clang clang-tools-extra compiler-rt wireshark-cli ibsim'
@@ -39,13 +39,13 @@ else
 	cat >&2 <<'END'
 This system has neither apt nor dnf. cmstress needs:
   to build:  a C compiler, make, autoconf, automake, pkg-config, and the headers of
-             librdmacm, libibverbs, libev and jansson
-  optional:  libsodium, libtracefs, libnftables, libnl 3, zlib, libibumad, libpcap, MPICH
+             librdmacm, libibverbs, libibumad, libev, libnl 3, zlib and jansson
+  optional:  libsodium, libtracefs, libnftables, libpcap, MPICH
   the lab:   QEMU for x86-64, a static busybox, cpio, kmod, xz, iproute2, util-linux, opensm
   the tests: all those, cmocka, jq, nft, procps, librdmacm's utilities, xmllint, chromium,
              git, mandoc, shellcheck, clang with its tools and sanitizers, tshark, ibsim
 END
-	pkg-config --exists librdmacm libibverbs jansson 2>/dev/null || exit 1
+	pkg-config --exists librdmacm libibverbs libibumad libnl-3.0 zlib jansson 2>/dev/null || exit 1
 	exit
 fi
 

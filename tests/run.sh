@@ -8,7 +8,7 @@
 set -u -o pipefail
 tree=$(readlink -f "$(dirname "$0")/..")
 logs=$tree/build/logs
-readonly OPTIONAL_LIBRARIES=(libtracefs libnftables libnl zlib libibumad libpcap libsodium mpi)
+readonly OPTIONAL_LIBRARIES=(libtracefs libnftables libpcap libsodium mpi)
 lint=0 long_tests='' wanted_packages=--tests
 for option; do
 	case $option in

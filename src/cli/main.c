@@ -80,8 +80,6 @@ static int require_libraries(const struct settings *settings, struct error *err)
 	if (!plan_has_own_cm(&settings->plan) || settings->check_usage ||
 	    (settings->command == COMMAND_VERIFY && !settings->hosts.count))
 		return 0;
-	if (link_for((enum engine_kind)settings->plan.engine)->require_library(err))
-		return -1;
 	return settings->report.paths[OUTPUT_PCAP] ? capture_require(err) : 0;
 }
 
@@ -113,8 +111,7 @@ static int dispatch(struct settings *settings, struct error *err)
 		return STATUS_PASSED;
 	}
 	if (settings->version) {
-		printf("%s\noptional libraries:%s\n", PACKAGE_STRING,
-		       *OPTIONAL_LIBRARIES ? OPTIONAL_LIBRARIES : " none");
+		printf("%s\noptional libraries:%s\n", PACKAGE_STRING, NAMED_LIBRARIES);
 		return STATUS_PASSED;
 	}
 	if (clashes_check(settings, err))

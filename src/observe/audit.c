@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "observe/audit.h"
 
-#include "config.h"
-
-#ifdef HAVE_LIBNL
-
 #include <netlink/attr.h>
 #include <netlink/msg.h>
 #include <netlink/netlink.h>
 #include <rdma/rdma_netlink.h>
 #include <unistd.h>
+
+#include "base/memory.h"
 
 struct query {
 	const char *device;
@@ -52,10 +50,9 @@ static int on_resources(struct nl_msg *message, void *context)
 
 static bool dump(struct nl_sock *socket, int command, nl_recvmsg_msg_cb_t each, struct query *query)
 {
-	struct nl_msg *request = nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command),
-						    NLM_F_REQUEST | NLM_F_DUMP);
-	int error = request ? nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, each, query) :
-			      -NLE_NOMEM;
+	struct nl_msg *request = memory_check(nlmsg_alloc_simple(
+		RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_REQUEST | NLM_F_DUMP));
+	int error = nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, each, query);
 
 	if (error >= 0 && query->device_index != UNSET)
 		error = nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX,
@@ -68,7 +65,7 @@ static bool dump(struct nl_sock *socket, int command, nl_recvmsg_msg_cb_t each, 
 	return error >= 0;
 }
 
-static void ask_kernel(const char *device, uint64_t held[RESOURCE_COUNT])
+void audit_thread(const char *device, uint64_t held[RESOURCE_COUNT])
 {
 	static const struct {
 		int command, table;
@@ -81,10 +78,10 @@ static void ask_kernel(const char *device, uint64_t held[RESOURCE_COUNT])
 	struct query query = { .device = device,
 			       .thread = (uint32_t)gettid(),
 			       .device_index = UNSET };
-	struct nl_sock *socket = nl_socket_alloc();
+	struct nl_sock *socket = memory_check(nl_socket_alloc());
 
-	if (!socket)
-		return;
+	for (int i = 0; i < RESOURCE_COUNT; i++)
+		held[i] = UNSET;
 	nl_socket_disable_auto_ack(socket);
 	if (!nl_connect(socket, NETLINK_RDMA))
 		dump(socket, RDMA_NLDEV_CMD_GET, on_device, &query);
@@ -96,17 +93,4 @@ static void ask_kernel(const char *device, uint64_t held[RESOURCE_COUNT])
 		held[i] = query.count;
 	}
 	nl_socket_free(socket);
-}
-
-#endif
-
-void audit_thread(const char *device, uint64_t held[RESOURCE_COUNT])
-{
-	for (int i = 0; i < RESOURCE_COUNT; i++)
-		held[i] = UNSET;
-#ifdef HAVE_LIBNL
-	ask_kernel(device, held);
-#else
-	(void)device;
-#endif
 }

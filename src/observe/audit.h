@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Asks the kernel what a thread still holds. libnl is optional. */
+/* The leak audit: asks the kernel, over netlink, which RDMA resources a thread still holds. */
 #ifndef CMSTRESS_OBSERVE_AUDIT_H
 #define CMSTRESS_OBSERVE_AUDIT_H
 

@@ -114,13 +114,10 @@ static void what_is_short_or_foreign_is_not_decoded(void **state)
 static void the_icrc_is_that_of_soft_roce(void **state)
 {
 	struct frame frame = { .length = 308, .payload = 28 };
-	struct error err;
 	struct blob head;
 	struct cm_mad drep;
 	char text[128];
 
-	if (icrc_require(&err))
-		skip();
 	assert_true(units_read_hex("45000134 760a4000 40113fab c0000202 c0000201 d87212b7 01200000 "
 				   "6400ffff 00000001 80000001"
 				   "80010000 00000001 01070203 00000000 00000000 426ad15b 00160000 "

@@ -48,9 +48,7 @@ bool frame_is_for_cm(const uint8_t *payload, size_t length);
 /* Whether its BTH has the opcode of a MAD. */
 bool frame_is_datagram(const uint8_t *payload);
 
-/* icrc.c, which needs zlib. */
-int icrc_require(struct error *err);
-/* Fills in the ICRC of a RoCE frame. */
+/* icrc.c: fills in the ICRC of a RoCE frame. */
 void icrc_seal(struct frame *frame);
 
 #endif

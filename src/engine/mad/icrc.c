@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* RoCE's invariant CRC. zlib is optional. */
-#include "config.h"
+/* RoCE's invariant CRC. */
 #include "engine/mad/frame.h"
 
-#ifdef HAVE_ZLIB
 #include <string.h>
 #include <zlib.h>
 
 /* InfiniBand's LRH, which RoCE lacks, counts as all ones. */
 #define LRH_BYTES 8
-
-int icrc_require(struct error *err)
-{
-	return 0;
-}
 
 void icrc_seal(struct frame *frame)
 {
@@ -36,14 +29,3 @@ void icrc_seal(struct frame *frame)
 	for (size_t i = 0; i < FRAME_ICRC_BYTES; i++)
 		frame->bytes[covered + i] = (uint8_t)(crc >> 8 * i);
 }
-#else
-int icrc_require(struct error *err)
-{
-	return error_unsupported(err,
-				 "--engine udp needs zlib, which this cmstress was built without");
-}
-
-void icrc_seal(struct frame *frame)
-{
-}
-#endif

@@ -55,8 +55,6 @@ struct mad_link {
 
 struct link_ops {
 	bool keeps_tids; /* or else the kernel overwrites the upper half of each */
-	/* Fails if its library was built out, and then nothing else may be called. */
-	int (*require_library)(struct error *err);
 	/* As for an engine. */
 	int (*require_device)(struct error *err);
 	int (*probe)(const union address *address, struct device_facts *facts);

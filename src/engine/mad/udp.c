@@ -239,7 +239,6 @@ static uint64_t overruns(const struct mad_link *link)
 
 const struct link_ops udp_link = {
 	.keeps_tids = true,
-	.require_library = icrc_require,
 	.require_device = require_device,
 	.probe = probe,
 	.inspect_port = inspect_port,

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* MADs through an RDMA port's own QP 1, in the place of ib_cm. libibumad is optional. */
-#include "config.h"
+/* MADs through an RDMA port's own QP 1, in the place of ib_cm. */
 #include "engine/mad/link.h"
 
-#ifdef HAVE_LIBIBUMAD
 #include <arpa/inet.h>
 #include <errno.h>
 #include <infiniband/umad.h>
@@ -29,11 +27,6 @@ union buffer {
 	struct ib_user_mad umad;
 	uint8_t bytes[sizeof(struct ib_user_mad) + CM_MAD_BYTES];
 };
-
-static int require_library(struct error *err)
-{
-	return 0;
-}
 
 static int require_device(struct error *err)
 {
@@ -393,7 +386,6 @@ static uint64_t overruns(const struct mad_link *link)
 }
 
 const struct link_ops umad_link = {
-	.require_library = require_library,
 	.require_device = require_device,
 	.probe = probe,
 	.ask_sa = ask_sa,
@@ -403,12 +395,3 @@ const struct link_ops umad_link = {
 	.receive = receive_mad,
 	.overruns = overruns,
 };
-#else
-static int require_library(struct error *err)
-{
-	return error_unsupported(
-		err, "--engine umad needs libibumad, which this cmstress was built without");
-}
-
-const struct link_ops umad_link = { .require_library = require_library };
-#endif
