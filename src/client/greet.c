@@ -236,7 +236,7 @@ static void say_hello(struct peer *peer)
 					      .dry = request->dry,
 					      .probe = request->probe,
 					      .rails = peer->rails,
-					      .makes_calls = peer->client->ready_for_calls != NULL,
+					      .wants_agent = peer->client->ready_for_calls != NULL,
 					      .messages_optional =
 						      request->raw_plan.messages == UNSET } };
 

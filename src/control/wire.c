@@ -11,11 +11,11 @@
 #include "result/plan_codec.h"
 
 static const char *const type_names[] = {
-	"hello",	 "error",    "offer",	   "open",	 "ready",
-	"order",	 "settled",  "done",	   "records",	 "stopping",
-	"finish",	 "summary",  "heartbeat",  "call",	 "notice",
-	"overdue",	 "knock",    "challenge",  "proof",	 "path_challenge",
-	"path_response", "read_log", "kernel_log", "cm_timeout", NULL
+	"hello",	 "error",    "offer",	   "open",	    "ready",
+	"order",	 "settled",  "done",	   "records",	    "stopping",
+	"finish",	 "summary",  "heartbeat",  "agent_request", "agent_reply",
+	"overdue",	 "knock",    "challenge",  "proof",	    "path_challenge",
+	"path_response", "read_log", "kernel_log", "cm_timeout",    NULL
 };
 /* The other orders stay within a process. */
 static const char *const order_names[] = {
@@ -123,7 +123,7 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 			      .sparse = true },
 			    { COUNT("rails_pkey", hello.rails.pkey, NONE), .sparse = true },
 			    { FLAG("messages_optional", hello.messages_optional), .sparse = true },
-			    { FLAG("makes_calls", hello.makes_calls), .sparse = true } },
+			    { FLAG("wants_agent", hello.wants_agent), .sparse = true } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
 			    { FLAG("unsupported", error.unsupported) },
 			    { FLAG("busy", error.busy), .sparse = true },
@@ -156,16 +156,16 @@ static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
 	[MESSAGE_STOPPING] = { { TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) } },
 	[MESSAGE_SUMMARY] = { { GROUP("facts", summary, NONE, summary_fields) } },
 	[MESSAGE_KERNEL_LOG] = { { GROUP("log", kernel_log, NONE, kernel_log_fields) } },
-	[MESSAGE_AGENT_REQUEST] = { { CHOICE("verb", call.op, NONE, agent_op_names),
+	[MESSAGE_AGENT_REQUEST] = { { CHOICE("op", request.op, NONE, agent_op_names),
 				      .required = true },
-				    { COUNT("talk", call.run, NONE) },
-				    { COUNT("id", call.id, NONE) },
-				    { COUNT("port", call.port, NONE) },
-				    { GROUP("with", call.parameters, NONE, parameter_fields),
+				    { COUNT("run", request.run, NONE) },
+				    { COUNT("id", request.id, NONE) },
+				    { COUNT("port", request.port, NONE) },
+				    { GROUP("with", request.parameters, NONE, parameter_fields),
 				      .required = true } },
 	[MESSAGE_AGENT_REPLY] = { { CHOICE("event", reply.event, NONE, conn_event_names),
 				    .nullable = true },
-				  { COUNT("talk", reply.run, NONE) },
+				  { COUNT("run", reply.run, NONE) },
 				  { COUNT("id", reply.id, NONE) },
 				  { COUNT("port", reply.port, NONE) },
 				  { COUNT("qpn", reply.qpn, NONE) },
@@ -246,9 +246,10 @@ static int read_body(struct message *message, const json_t *doc, struct error *e
 	if (message->type == MESSAGE_OFFER && message->offer.device.ack_delay > 31)
 		return error_set(err, STATUS_CANNOT_RUN, "it named no ACK delay from 0 to 31");
 	if ((message->type == MESSAGE_AGENT_REQUEST &&
-	     (message->call.run >= AGENT_MAX_RUNS || message->call.id >= AGENT_MAX_IDS)) ||
+	     (message->request.run >= AGENT_MAX_RUNS || message->request.id >= AGENT_MAX_IDS)) ||
 	    (message->type == MESSAGE_AGENT_REPLY && message->reply.run >= AGENT_MAX_RUNS))
-		return error_set(err, STATUS_CANNOT_RUN, "it named a talk or an id past the limit");
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "it named a scenario run or an id past the limit");
 	return message->type == MESSAGE_HELLO ? check_hello(&message->hello, err) : 0;
 }
 

@@ -53,7 +53,7 @@ struct hello {
 	bool dry; /* only check the plan */
 	bool probe; /* doctor's, which is not the run that --once waits for */
 	bool messages_optional; /* a server with no QPs may leave them out */
-	bool makes_calls; /* for packet scenarios, in the place of a run */
+	bool wants_agent; /* for packet scenarios, in the place of a run */
 };
 
 struct offer {
@@ -106,7 +106,7 @@ struct message {
 		bool at_once; /* STOPPING */
 		struct end_facts summary;
 		struct kernel_log kernel_log;
-		struct agent_request call;
+		struct agent_request request;
 		struct agent_reply reply;
 		struct key_text challenge, proof;
 		bool denied; /* ERROR: it is the client that is refused, and not its plan */

@@ -94,8 +94,8 @@ static void send_kernel_log(struct agent_proxy *proxy)
 bool agent_proxy_take(struct agent_proxy *proxy, const struct message *message)
 {
 	if (message->type == MESSAGE_AGENT_REQUEST)
-		return send(proxy->replies.fd, &message->call, sizeof(message->call),
-			    MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof(message->call);
+		return send(proxy->replies.fd, &message->request, sizeof(message->request),
+			    MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof(message->request);
 	/* This thread answers, since the log matters most when a call is stuck. */
 	if (message->type == MESSAGE_READ_LOG)
 		send_kernel_log(proxy);

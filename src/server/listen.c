@@ -156,7 +156,7 @@ static int fit_to_engine(struct hello *hello, enum engine_kind engine, struct er
 	hello->plan.engine = engine;
 	if (!plan_has_own_cm(&hello->plan))
 		return 0;
-	if (hello->makes_calls)
+	if (hello->wants_agent)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "this server has a CM of its own, and so no kernel to test");
 	if (hello->messages_optional)

@@ -109,7 +109,7 @@ static void open_unproved_run(struct served *served)
 	struct error err;
 
 	validation_explain(&served->validation, &err);
-	if (served->hello.makes_calls || fault_drops_any(faults)) {
+	if (served->hello.wants_agent || fault_drops_any(faults)) {
 		served_refuse(served, &err);
 		return;
 	}
@@ -134,7 +134,7 @@ static void on_validated(void *owner, const struct error *err)
 		served_refuse(served, err);
 	else if (!served->validation.proved)
 		open_unproved_run(served);
-	else if (served->hello.makes_calls)
+	else if (served->hello.wants_agent)
 		open_agent_proxy(served);
 	else
 		open_run(served);

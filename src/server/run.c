@@ -87,7 +87,7 @@ static bool dispatch(struct served *served, const struct message *message)
 	}
 	if (message->unusable)
 		return false;
-	if (message->type == MESSAGE_AGENT_REQUEST && message->call.op != AGENT_PING)
+	if (message->type == MESSAGE_AGENT_REQUEST && message->request.op != AGENT_PING)
 		served->moved_ns = system_now_ns();
 	if (served->proxy.control)
 		return agent_proxy_take(&served->proxy, message);

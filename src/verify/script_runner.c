@@ -71,7 +71,7 @@ static void send_packet(void *context, const struct cm_mad *mad)
 static void send_call(void *context, const struct agent_request *call)
 {
 	control_send(&((struct script_runner *)context)->peer.control,
-		     &(struct message){ .type = MESSAGE_AGENT_REQUEST, .call = *call });
+		     &(struct message){ .type = MESSAGE_AGENT_REQUEST, .request = *call });
 }
 
 static void note_lag(struct script_runner *runner, uint64_t since_ns, uint64_t now_ns)

@@ -139,15 +139,15 @@ static void another_protocol_is_refused_with_both_releases(void **state)
 
 static void a_call_past_the_limits_is_unusable(void **state)
 {
-	assert_true(
-		reads("{\"type\":\"call\",\"verb\":\"accept\",\"talk\":127,\"id\":7,\"with\":{}}"));
-	assert_int_equal(message.call.parameters.of[PARAMETER_SRQ], UNSET);
-	assert_false(
-		reads("{\"type\":\"call\",\"verb\":\"accept\",\"talk\":128,\"id\":0,\"with\":{}}"));
-	assert_false(
-		reads("{\"type\":\"call\",\"verb\":\"accept\",\"talk\":0,\"id\":8,\"with\":{}}"));
-	assert_false(
-		reads("{\"type\":\"call\",\"verb\":\"system\",\"talk\":0,\"id\":0,\"with\":{}}"));
+	assert_true(reads(
+		"{\"type\":\"agent_request\",\"op\":\"accept\",\"run\":127,\"id\":7,\"with\":{}}"));
+	assert_int_equal(message.request.parameters.of[PARAMETER_SRQ], UNSET);
+	assert_false(reads(
+		"{\"type\":\"agent_request\",\"op\":\"accept\",\"run\":128,\"id\":0,\"with\":{}}"));
+	assert_false(reads(
+		"{\"type\":\"agent_request\",\"op\":\"accept\",\"run\":0,\"id\":8,\"with\":{}}"));
+	assert_false(reads(
+		"{\"type\":\"agent_request\",\"op\":\"system\",\"run\":0,\"id\":0,\"with\":{}}"));
 }
 
 static void a_plan_survives_the_control_channel(void **state)

@@ -30,7 +30,7 @@ names() {
 	hears '"offer"'
 	says_to_server "{\"type\":\"open\",\"address\":\"$1\"}"
 }
-calls() { says_to_server "{\"type\":\"call\",\"verb\":\"$1\",\"talk\":0,\"id\":${2-0},\"port\":7174,\"with\":{}}" && hears '"event":null'; }
+calls() { says_to_server "{\"type\":\"agent_request\",\"op\":\"$1\",\"run\":0,\"id\":${2-0},\"port\":7174,\"with\":{}}" && hears '"event":null'; }
 # number KEY, of the last line.
 number() { [[ $REPLY =~ \"$1\":\[?([0-9]+) ]] && echo "${BASH_REMATCH[1]}"; }
 # requests GID PORT [DATA]: one REQ with the longest timers, which names GID for its answers.
@@ -47,7 +47,7 @@ is_rejected() {
 	requests "$@" && within 30 eval "((\$(packets rejected) > $before))"
 }
 
-names 192.0.2.1 '' '"makes_calls":true'
+names 192.0.2.1 '' '"wants_agent":true'
 hears '"ready"' && calls bind
 listener=$(number port)
 calls listen
@@ -60,7 +60,7 @@ calls connect && calls reject 1
 check '... and so is one after connect' test "$(number status)" = $((2 ** 32 - 1))
 exec {link}>&-
 
-names 192.0.2.77 '' '"makes_calls":true'
+names 192.0.2.77 '' '"wants_agent":true'
 hears path_challenge
 is_rejected 192.0.2.1 "$(number port)" "$(printf CMSchallenge | od -An -tx1 | tr -d ' ')"
 says_to_server '{"type":"path_response","secret":1}'
