@@ -25,7 +25,8 @@ libcmstress_a_SOURCES = \
 	src/cmd/mesh/gather.c src/cmd/mesh/mesh.c src/cmd/mesh/pattern.c \
 	src/conn/conn.c src/conn/conn_close.c src/conn/conn_data.c src/conn/conn_open.c \
 	src/conn/conn_pool.c src/conn/payload.c src/conn/private_data.c src/conn/record.c \
-	src/control/control.c src/control/key.c src/control/wire.c src/control/wire_record.c \
+	src/control/control.c src/control/key.c src/control/key_transfer.c src/control/wire.c \
+	src/control/wire_record.c \
 	src/end/checks.c src/end/end.c src/end/growth.c src/end/locate.c \
 	src/end/path_challenge.c src/end/preflight.c src/end/worker.c src/end/worker_calls.c \
 	src/end/worker_loop.c \
@@ -49,7 +50,7 @@ libcmstress_a_SOURCES = \
 	src/observe/trace_event.c src/observe/trace_matcher.c src/observe/tracer.c \
 	src/os/address.c src/os/async_call.c src/os/async_writer.c src/os/capture_file.c \
 	src/os/cgroup.c src/os/child.c src/os/filename.c src/os/gids.c src/os/host_lock.c \
-	src/os/ib_ports.c src/os/interfaces.c src/os/modules.c src/os/port_owner.c \
+	src/os/ib_ports.c src/os/interfaces.c src/os/loop.c src/os/modules.c src/os/port_owner.c \
 	src/os/qpn_range.c src/os/signals.c src/os/system.c \
 	src/plan/fault.c src/plan/hosts.c src/plan/hosts_file.c src/plan/option.c \
 	src/plan/pacer.c src/plan/plan.c src/plan/plan_options.c src/plan/waits.c \

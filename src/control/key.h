@@ -19,27 +19,10 @@ struct key_text {
 	char text[2 * KEY_BYTES + 1];
 };
 
-/* For handing a key to another process, past anyone who listens. */
-struct key_opener {
-	uint8_t public[KEY_BYTES], secret[KEY_BYTES];
-};
-
-struct key_sealed {
-	uint8_t bytes[KEY_BYTES + 48];
-};
-
 int key_load(struct key *key, const char *path, struct error *err);
 struct key_text key_challenge(void);
 struct key_text key_proof(const struct key *key, const struct key_text *challenge);
 bool key_is_proved(const struct key *key, const struct key_text *challenge,
 		   const struct key_text *proof);
-
-/* For a mesh. In a build without libsodium these give a key that is not set. */
-struct key key_make(void);
-struct key_opener key_make_opener(void);
-struct key_sealed key_seal(const struct key *key, const uint8_t public[KEY_BYTES]);
-struct key key_unseal(const struct key_sealed *sealed, const struct key_opener *opener);
-struct key_text key_write(const struct key *key);
-struct key key_read(const char *text);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "os/child.h"
-#include "os/signals.h"
+#include "os/loop.h"
 #include "result/facts_fields.h"
 
 #define SPARE_ORDERS 64

@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "os/signals.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "os/loop.h"
 #include "os/system.h"
 
 /* timeout(1) and mpirun signal the process and then its group: that is one request. */
@@ -78,51 +73,6 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 	}
 }
 
-static int refuse(struct error *err)
-{
-	if (errno == EMFILE)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "descriptors ran out (ulimit -n is %" PRIu64 ")",
-				 system_limit(RLIMIT_NOFILE));
-	return error_set(err, STATUS_CANNOT_RUN, "cannot start an event loop: %s", strerror(errno));
-}
-
-static void give_up(const char *what)
-{
-	const int error = errno;
-	struct error err;
-
-	refuse(&err);
-	signals_block(false);
-	dprintf(STDERR_FILENO, "cmstress: %s: %s\n", what,
-		error == EMFILE ? err.text : strerror(error));
-	_exit(STATUS_CANNOT_RUN);
-}
-
-static void *allocate(void *memory, long size)
-{
-	if (!size) {
-		free(memory);
-		return NULL;
-	}
-	return memory_resize(memory, 1, (size_t)size);
-}
-
-__attribute__((constructor)) static void take_over_failures(void)
-{
-	ev_set_syserr_cb(give_up);
-	ev_set_allocator(allocate);
-}
-
-struct ev_loop *loop_new(struct error *err)
-{
-	struct ev_loop *loop = ev_loop_new(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_NOSIGMASK);
-
-	if (!loop)
-		refuse(err);
-	return loop;
-}
-
 struct ev_loop *signals_open_loop(struct signals *signals, void (*handler)(void *, int, bool),
 				  void *owner, struct error *err)
 {
@@ -135,7 +85,7 @@ struct ev_loop *signals_open_loop(struct signals *signals, void (*handler)(void 
 				     .handler = handler,
 				     .owner = owner };
 	if (signals->fd < 0) {
-		refuse(err);
+		loop_failure(err);
 		ev_loop_destroy(loop);
 		return NULL;
 	}

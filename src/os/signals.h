@@ -28,7 +28,5 @@ void signals_block(bool block);
 struct ev_loop *signals_open_loop(struct signals *signals, void (*handler)(void *, int, bool),
 				  void *owner, struct error *err);
 void signals_close_loop(struct signals *signals, struct ev_loop *loop);
-/* libev would abort if it ran out of descriptors or memory; this fails, or exits 3. */
-struct ev_loop *loop_new(struct error *err);
 
 #endif

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "cmd/mesh/lines.h"
 #include "config.h"
+#include "control/key_transfer.h"
 #include "end/locate.h"
 #include "os/async_writer.h"
 #include "report/display.h"

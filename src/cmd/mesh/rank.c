@@ -18,7 +18,7 @@
 #include "cmd/mesh/lines.h"
 #include "cmd/mesh/part.h"
 #include "cmd/mesh/pattern.h"
-#include "control/key.h"
+#include "control/key_transfer.h"
 #include "os/system.h"
 
 #define CHUNK_BYTES 65536
