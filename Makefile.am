@@ -18,8 +18,8 @@ libcmstress_a_SOURCES = \
 	src/cli/settings.c src/cli/timeouts.c \
 	src/client/child_run.c src/client/client.c src/client/dial.c src/client/greet.c \
 	src/client/join.c src/client/peer.c src/client/phases.c src/client/progress.c \
-	src/cm/compose.c src/cm/machine_ids.c src/cm/machine_receive.c src/cm/machine_send.c \
-	src/cm/message.c src/cm/timers.c \
+	src/cm/cma_header.c src/cm/compose.c src/cm/fields.c src/cm/machine_ids.c \
+	src/cm/machine_receive.c src/cm/machine_send.c src/cm/message.c src/cm/timers.c \
 	src/cmd/checkup.c src/cmd/checkup_formats.c src/cmd/doctor.c src/cmd/probe.c \
 	src/cmd/search.c src/cmd/sweep.c src/cmd/watch.c src/cmd/watch_files.c \
 	src/cmd/mesh/gather.c src/cmd/mesh/mesh.c src/cmd/mesh/pattern.c \
@@ -32,9 +32,10 @@ libcmstress_a_SOURCES = \
 	src/end/worker_loop.c \
 	src/engine/choose.c src/engine/default.c \
 	src/engine/mad/calls.c src/engine/mad/capture.c src/engine/mad/copies.c \
-	src/engine/mad/frame.c src/engine/mad/icrc.c src/engine/mad/link.c src/engine/mad/mad.c \
-	src/engine/mad/peers.c src/engine/mad/sa.c src/engine/mad/stay.c \
-	src/engine/mad/traffic.c src/engine/mad/udp.c src/engine/mad/umad.c \
+	src/engine/mad/frame.c src/engine/mad/frame_parse.c src/engine/mad/icrc.c \
+	src/engine/mad/link.c src/engine/mad/mad.c src/engine/mad/peers.c src/engine/mad/sa.c \
+	src/engine/mad/stay.c src/engine/mad/traffic.c src/engine/mad/udp.c \
+	src/engine/mad/umad.c \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/agent.c src/engine/rdmacm/cq_pool.c \
 	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/ip_header.c \
 	src/engine/rdmacm/messages.c src/engine/rdmacm/path.c src/engine/rdmacm/qp.c \

@@ -1,32 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cm/compose.h"
 
-#include <string.h>
-
+#include "cm/cma_header.h"
 #include "cm/timers.h"
 
 #define LINUX_RETRIES 15
-/* No QP of ours acknowledges anything, and Soft-RoCE takes 7 for no limit. */
+/* The userspace CM has no QP to acknowledge data, and Soft-RoCE reads 7 as "retry for ever". */
 #define QP_RETRIES 6
 #define RNR_RETRIES 7
-
-bool cm_gid_is_ipv4(const uint8_t *gid)
-{
-	static const uint8_t prefix[CM_IPV4_AT] = { [10] = 0xff, 0xff };
-
-	return memcmp(gid, prefix, sizeof(prefix)) == 0;
-}
-
-/* Unlike a GID, rdma_cm's header puts only zeros before an IPv4 address. */
-static void set_ip(struct cm_mad *req, enum cm_field field, const uint8_t *ip)
-{
-	uint8_t copy[CM_GID_BYTES];
-
-	memcpy(copy, ip, sizeof(copy));
-	if (cm_gid_is_ipv4(ip))
-		memset(copy, 0, CM_IPV4_AT);
-	cm_set_bytes(req, field, copy, sizeof(copy));
-}
 
 void cm_compose_req(struct cm_mad *req, const struct cm_path *path, uint16_t port)
 {
@@ -52,21 +33,8 @@ void cm_compose_req(struct cm_mad *req, const struct cm_path *path, uint16_t por
 	cm_set(req, CM_HOP_LIMIT, path->hop_limit);
 	cm_set(req, CM_SL, path->sl);
 	cm_set(req, CM_SUBNET_LOCAL, path->subnet_local);
-	if (path->by_gid)
-		return;
-	cm_set(req, CM_IP_VERSION, cm_gid_is_ipv4(path->remote_ip) ? 4 : 6);
-	set_ip(req, CM_SOURCE_IP, path->local_ip);
-	set_ip(req, CM_DESTINATION_IP, path->remote_ip);
-}
-
-void cm_set_data_without_header(struct cm_mad *req, const uint8_t *data, uint8_t length)
-{
-	const size_t room = CM_IP_HEADER_BYTES + cm_size(CM_REQ, CM_DATA);
-	uint8_t *at = req->bytes + CM_MAD_BYTES - room;
-
-	memset(at, 0, room);
-	if (length)
-		memcpy(at, data, min_u64(length, room));
+	if (!path->by_gid)
+		cma_header_set_addresses(req, path->local_ip, path->remote_ip);
 }
 
 void cm_compose_rep(struct cm_mad *rep, const struct cm_mad *req)
@@ -76,12 +44,4 @@ void cm_compose_rep(struct cm_mad *rep, const struct cm_mad *req)
 	cm_set(rep, CM_INITIATOR_DEPTH, cm_get(req, CM_RESPONDER_RESOURCES));
 	cm_set(rep, CM_ACK_DELAY, CM_OWN_ACK_DELAY);
 	cm_set(rep, CM_RNR_RETRY, RNR_RETRIES);
-}
-
-bool cm_req_is_usable(const struct cm_mad *req, bool on_gid)
-{
-	const uint64_t ip_version = cm_get(req, CM_IP_VERSION);
-
-	return !cm_get(req, CM_TRANSPORT) && !cm_get(req, CM_CMA_VERSION) &&
-	       (on_gid || ip_version == 4 || ip_version == 6);
 }

@@ -3,23 +3,19 @@
 #ifndef CMSTRESS_CM_COMPOSE_H
 #define CMSTRESS_CM_COMPOSE_H
 
-#include "cm/message.h"
+#include "cm/cma_header.h"
 
-/* The service ids of rdma_cm's RDMA_PS_TCP, less the port. */
-#define CM_PORT_SPACE_TCP 0x0106
-/* What our own CM claims: Soft-RoCE's ACK delay, and the packet lifetime of recent kernels. */
+/* What the userspace CM announces: Soft-RoCE's ACK delay, and the packet lifetime of recent kernels. */
 #define CM_OWN_ACK_DELAY 15
 #define CM_OWN_LIFETIME 16
 
 /* Marks an EUI-64 as locally assigned, so that no adapter has it. */
 #define CM_LOCAL_GUID (UINT64_C(2) << 56)
-/* Two ports can talk in a partition if at least one of their P_Keys has this bit. */
+/* Two ports can reach each other in a partition if at least one of their P_Keys has this bit. */
 #define CM_FULL_MEMBER 0x8000
 #define CM_DEFAULT_PKEY 0xffff
-/* Where an IP address goes in a REQ's private data, rdma_cm's header takes this much of it. */
-#define CM_IP_HEADER_BYTES 36
 
-/* From this end to the other. IPv4 addresses are mapped into IPv6, as a RoCE GID is. */
+/* The path from this end to the other. IPv4 addresses are mapped into IPv6, as a RoCE GID is. */
 struct cm_path {
 	uint8_t local_gid[CM_GID_BYTES], remote_gid[CM_GID_BYTES];
 	uint8_t local_ip[CM_GID_BYTES], remote_ip[CM_GID_BYTES];
@@ -30,29 +26,14 @@ struct cm_path {
 	bool by_gid; /* the listener has no IP address, so the REQ's header names none */
 };
 
-#define CM_IPV4_AT 12
-
-static inline uint64_t cm_service_id(uint16_t port)
-{
-	return (uint64_t)CM_PORT_SPACE_TCP << 16 | port;
-}
-
 static inline bool cm_same_partition(uint64_t pkey, uint64_t other)
 {
 	return (pkey | CM_FULL_MEMBER) == (other | CM_FULL_MEMBER);
 }
 
-bool cm_gid_is_ipv4(const uint8_t *gid);
-/* An RC connection to an rdma_cm listener, with the timers that Linux would ask for. */
+/* Makes a REQ for an RC connection to an rdma_cm listener, with the timers of upstream Linux. */
 void cm_compose_req(struct cm_mad *req, const struct cm_path *path, uint16_t port);
-/* As a program does that connects by GID. rdma_cm then puts no header before its data. */
-void cm_set_data_without_header(struct cm_mad *req, const uint8_t *data, uint8_t length);
-/* Grants what @req asks for. */
+/* Makes a REP that grants what @req asks for. */
 void cm_compose_rep(struct cm_mad *rep, const struct cm_mad *req);
-/*
- * Whether rdma_cm could take it: an RC connection, with a header that it knows. A listener
- * @on_gid also takes a header that names no IP version.
- */
-bool cm_req_is_usable(const struct cm_mad *req, bool on_gid);
 
 #endif

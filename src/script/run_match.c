@@ -284,7 +284,7 @@ struct flaw script_find_flaw(struct cm_mad *mad, bool is_short)
 	for (size_t i = 0; i < COUNT_OF(header); i++) {
 		const enum cm_field field = header[i];
 		const bool is_other_cm = field == CM_ATTRIBUTE && attribute > CM_ATTRIBUTE_REQ &&
-					 attribute <= SCRIPT_LAST_CM_ATTRIBUTE;
+					 attribute < CM_ATTRIBUTE_REQ + CM_MESSAGE_COUNT;
 
 		if (field_differs(&right, mad, field))
 			return (struct flaw){ words_format("%s=%s", cm_fields[field].name,

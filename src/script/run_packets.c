@@ -91,13 +91,14 @@ static void spoil(struct cm_mad *mad, enum cm_field field)
 {
 	uint8_t bytes[CM_GID_BYTES];
 
-	if (field == CM_PORT || field == CM_LOCAL_LID || field == CM_REMOTE_LID) {
+	if (field == CM_PORT || field == CM_LOCAL_LID || field == CM_REMOTE_LID ||
+	    field == CM_ALT_LOCAL_LID || field == CM_ALT_REMOTE_LID) {
 		cm_set(mad, field, 0);
 	} else if (field == CM_MGMT_CLASS) {
 		cm_set(mad, field, RESERVED_CLASS);
 	} else if (cm_is_number(field)) {
 		cm_set(mad, field, cm_get(mad, field) ^ (cm_largest(field) / 4 + 1));
-	} else if (field == CM_DATA) {
+	} else if (cm_fields[field].form == CM_FORM_DATA) {
 		memcpy(bytes, cm_bytes(mad, field), sizeof(bytes));
 		bytes[sizeof(bytes) - 1] ^= 0x40;
 		cm_set_bytes(mad, field, bytes, sizeof(bytes));

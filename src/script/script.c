@@ -156,9 +156,8 @@ static int read_message(struct statement *statement, const char *word, struct er
 {
 	const int message = text_find(cm_message_titles, word);
 
-	if (message < 0)
-		return REFUSE("expected %s, not '%.40s'", text_choices(cm_message_titles).text,
-			      word);
+	if (message < 0 || message >= CM_CONNECTION_MESSAGES)
+		return REFUSE("expected REQ, MRA, REJ, REP, RTU, DREQ or DREP, not '%.40s'", word);
 	statement->message = (enum cm_message)message;
 	return 0;
 }

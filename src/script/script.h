@@ -12,8 +12,6 @@
 #define SCRIPT_DEEPEST 4
 #define SCRIPT_MOST_CHOICES 4
 #define SCRIPT_LONGEST_TIME HOUR
-/* After the seven messages come SIDR_REQ, SIDR_REP, LAP and APR. */
-#define SCRIPT_LAST_CM_ATTRIBUTE 0x1a
 #define SCRIPT_SERVICE_TIMEOUT 20 /* of an MRA that gives none */
 
 enum value_kind { VALUE_GIVEN, VALUE_WRONG, VALUE_ANY };

@@ -49,6 +49,10 @@ static const char *third_party(const struct script *script, const struct stateme
 	case CM_REMOTE_LID:
 		*allowed = "0, 65535";
 		return number && number != PERMISSIVE_LID ? "another host" : NULL;
+	case CM_ALT_LOCAL_LID:
+	case CM_ALT_REMOTE_LID:
+		*allowed = "0";
+		return number ? "another host" : NULL;
 	case CM_PORT:
 		*allowed = "0";
 		return number ? "another service" : NULL;
@@ -61,7 +65,7 @@ static const char *third_party(const struct script *script, const struct stateme
 	case CM_ATTRIBUTE:
 		/* Private data would then be read as the addresses of another kind of message. */
 		*allowed = "its own, one outside 0x10 to 0x1a,";
-		return number >= CM_ATTRIBUTE_REQ && number <= SCRIPT_LAST_CM_ATTRIBUTE &&
+		return number >= CM_ATTRIBUTE_REQ && number < CM_ATTRIBUTE_REQ + CM_MESSAGE_COUNT &&
 				       number != CM_ATTRIBUTE_REQ + (uint64_t)statement->message ?
 			       "another host or service" :
 			       NULL;

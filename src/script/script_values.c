@@ -65,13 +65,19 @@ int script_read_event(const char *text, enum conn_event_type *event, struct erro
 	return REFUSE("expected an event, not '%.40s'; the nearest is %s", text, nearest.name);
 }
 
+/* The whole of the private data has no name here, since it could overwrite rdma_cm's addresses. */
+static bool can_name(enum cm_message message, enum cm_field field)
+{
+	return field < CM_FIELD_COUNT && field != CM_PRIVATE_DATA && cm_has(message, field);
+}
+
 static int find_field(const struct statement *statement, const char *name, struct value *value,
 		      struct domain *domain, struct error *err)
 {
 	const enum cm_field field = cm_field_named(name);
 	struct nearest nearest = { "", 0 };
 
-	if (field < CM_FIELD_COUNT && cm_has(statement->message, field)) {
+	if (can_name(statement->message, field)) {
 		value->name = field;
 		*domain = (struct domain){ cm_fields[field].name, cm_fields[field].form,
 					   cm_is_number(field) ? cm_largest(field) :
@@ -80,7 +86,7 @@ static int find_field(const struct statement *statement, const char *name, struc
 		return 0;
 	}
 	for (enum cm_field other = 0; other < CM_FIELD_COUNT; other++)
-		if (cm_has(statement->message, other))
+		if (can_name(statement->message, other))
 			nearest_offer(&nearest, name, cm_fields[other].name);
 	return REFUSE("expected a field of the %s, not '%.40s'; the nearest is '%s'",
 		      cm_message_titles[statement->message], name, nearest.name);
@@ -125,7 +131,7 @@ static int find_parameter(const struct statement *statement, const char *name, s
 		if (value->name == DATA)
 			*domain = (struct domain){ candidate, CM_FORM_DATA, most_data(statement),
 						   false };
-		else if (field < CM_FIELD_COUNT)
+		else if (field < CM_FIELD_COUNT && !domain->is_status)
 			domain->largest = cm_largest(field);
 		return 0;
 	}

@@ -2,12 +2,14 @@
 /* CM messages and their frames. The bytes here were seen on a wire, or taken by a kernel. */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "cm/compose.h"
 #include "engine/mad/frame.h"
@@ -57,38 +59,91 @@ static void a_req_has_its_fields_where_linux_reads_them(void **state)
 	assert_true(cm_req_is_usable(&req, false));
 }
 
-static void no_two_fields_share_a_bit(void **state)
+/* Adds the field's bits to @taken, in which none of them may be set yet. */
+static void take_bits(enum cm_message message, enum cm_field field, uint8_t taken[CM_MAD_BYTES])
 {
 	static const uint8_t ones[CM_MAD_BYTES] = { [0 ... CM_MAD_BYTES - 1] = 0xff };
+	struct cm_mad mad = { .message = message };
+	int bits = 0;
 
-	for (enum cm_message message = 0; message < CM_CONNECTION_MESSAGES; message++) {
-		uint8_t taken[CM_MAD_BYTES] = { 0 };
+	if (cm_is_number(field)) {
+		cm_set(&mad, field, UINT64_MAX);
+		assert_int_equal(cm_get(&mad, field), cm_largest(field));
+	} else {
+		cm_set_bytes(&mad, field, ones, sizeof(ones));
+	}
+	for (size_t i = 0; i < CM_MAD_BYTES; i++) {
+		assert_int_equal(taken[i] & mad.bytes[i], 0);
+		taken[i] |= mad.bytes[i];
+		bits += __builtin_popcount(mad.bytes[i]);
+	}
+	assert_int_equal(bits, cm_fields[field].bits ? cm_fields[field].bits :
+						       8 * cm_size(message, field));
+}
+
+static void no_two_fields_share_a_bit(void **state)
+{
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+		uint8_t cm[CM_MAD_BYTES] = { 0 }, rdma_cm[CM_MAD_BYTES] = { 0 };
 
 		for (enum cm_field field = 0; field < CM_FIELD_COUNT; field++) {
-			struct cm_mad mad = { .message = message };
-			int bits = 0;
-
-			if (!cm_has(message, field))
-				continue;
-			if (cm_is_number(field)) {
-				cm_set(&mad, field, UINT64_MAX);
-				assert_int_equal(cm_get(&mad, field), cm_largest(field));
-			} else {
-				cm_set_bytes(&mad, field, ones, sizeof(ones));
-			}
-			for (size_t i = 0; i < CM_MAD_BYTES; i++) {
-				assert_int_equal(taken[i] & mad.bytes[i], 0);
-				taken[i] |= mad.bytes[i];
-				bits += __builtin_popcount(mad.bytes[i]);
-			}
-			assert_int_equal(bits, field == CM_DATA ? 8 * cm_size(message, field) :
-								  cm_fields[field].bits);
+			assert_non_null(cm_fields[field].name);
 			assert_int_equal(cm_field_named(cm_fields[field].name), field);
+			if (cm_has(message, field))
+				take_bits(message, field,
+					  cm_is_rdma_cm_field(field) ? rdma_cm : cm);
 		}
+		for (size_t i = 0; i < CM_MAD_BYTES - cm_size(message, CM_PRIVATE_DATA); i++)
+			assert_int_equal(rdma_cm[i], 0);
 	}
 	assert_int_equal(cm_size(CM_REQ, CM_DATA), 56);
 	assert_int_equal(cm_size(CM_REP, CM_DATA), 196);
 	assert_int_equal(cm_size(CM_REJ, CM_DATA), 148);
+	assert_int_equal(cm_size(CM_SIDR_REQ, CM_DATA), 180);
+}
+
+/* The gaps between the fields of ibta_vol1_c12.h, and the sizes in ib_cm.h. */
+static void only_the_reserved_bits_belong_to_no_field(void **state)
+{
+	static const struct {
+		const char *reserved;
+		size_t private_bytes;
+	} layouts[CM_MESSAGE_COUNT] = {
+		[CM_REQ] = { "28:ff 48:ff 49:ff 50:ff 51:ff 114:f 115:c0 118:7 119:7 158:f 159:c0 "
+			     "162:7 163:3 ",
+			     92 },
+		[CM_MRA] = { "32:3f 33:7 ", 222 },
+		[CM_REJ] = { "32:3f 33:1 ", 148 },
+		[CM_REP] = { "51:f ", 196 },
+		[CM_RTU] = { "", 224 },
+		[CM_DREQ] = { "35:ff ", 220 },
+		[CM_DREP] = { "", 224 },
+		[CM_SIDR_REQ] = { "30:ff 31:ff ", 216 },
+		[CM_SIDR_REP] = { "", 136 },
+		[CM_LAP] = { "32:ff 33:ff 34:ff 35:ff 39:7 40:ff 41:ff 42:ff 43:ff 82:f 85:c0 86:7 "
+			     "87:7 ",
+			     168 },
+		[CM_APR] = { "34:ff 35:ff ", 148 },
+	};
+	struct cm_mad mad;
+	char text[256];
+
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+		uint8_t mask[CM_MAD_BYTES];
+
+		cm_reserved_bits(message, mask);
+		text[0] = '\0';
+		for (size_t i = 0; i < CM_MAD_BYTES; i++)
+			if (mask[i] != (i == 18 || i == 19 ? 0xff : 0))
+				text_append(text, sizeof(text), "%zu:%x ", i, mask[i]);
+		assert_non_null(layouts[message].reserved);
+		assert_string_equal(text, layouts[message].reserved);
+		assert_int_equal(cm_size(message, CM_PRIVATE_DATA), layouts[message].private_bytes);
+	}
+	cm_mad_init(&mad, CM_DREQ);
+	mad.bytes[35] = 0x80;
+	cm_describe(&mad, text, sizeof(text));
+	assert_string_equal(text, "DREQ local_id=0 remote_id=0 qpn=0 reserved[35]=0x80");
 }
 
 static void what_is_short_or_foreign_is_not_decoded(void **state)
@@ -97,13 +152,15 @@ static void what_is_short_or_foreign_is_not_decoded(void **state)
 		enum cm_field field;
 		uint64_t value;
 	} foreign[] = { { CM_BASE_VERSION, 2 }, { CM_MGMT_CLASS, 3 },	{ CM_VERSION, 1 },
-			{ CM_METHOD, 1 },	{ CM_ATTRIBUTE, 0x0f }, { CM_ATTRIBUTE, 0x17 } };
+			{ CM_METHOD, 1 },	{ CM_ATTRIBUTE, 0x0f }, { CM_ATTRIBUTE, 0x1b } };
 	struct cm_mad sent, mad;
 
-	cm_mad_init(&sent, CM_DREP);
-	assert_int_equal(cm_decode(&mad, sent.bytes, CM_MAD_BYTES - 1), CM_SHORT);
-	assert_int_equal(cm_decode(&mad, sent.bytes, CM_MAD_BYTES), CM_DECODED);
-	assert_int_equal(mad.message, CM_DREP);
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+		cm_mad_init(&sent, message);
+		assert_int_equal(cm_decode(&mad, sent.bytes, CM_MAD_BYTES - 1), CM_SHORT);
+		assert_int_equal(cm_decode(&mad, sent.bytes, CM_MAD_BYTES), CM_DECODED);
+		assert_int_equal(mad.message, message);
+	}
 	for (size_t i = 0; i < COUNT_OF(foreign); i++) {
 		cm_mad_init(&sent, CM_DREP);
 		cm_set(&sent, foreign[i].field, foreign[i].value);
@@ -114,6 +171,7 @@ static void what_is_short_or_foreign_is_not_decoded(void **state)
 static void the_icrc_is_that_of_soft_roce(void **state)
 {
 	struct frame frame = { .length = 308, .payload = 28 };
+	struct parsed_frame parsed;
 	struct blob head;
 	struct cm_mad drep;
 	char text[128];
@@ -126,10 +184,11 @@ static void the_icrc_is_that_of_soft_roce(void **state)
 	memcpy(frame.bytes, head.bytes, head.length);
 	icrc_seal(&frame);
 	assert_bytes(frame.bytes, 304, "fee08d98");
-	assert_true(frame_is_for_cm(frame.bytes + frame.payload, FRAME_PAYLOAD_BYTES));
-	assert_int_equal(
-		cm_decode(&drep, frame.bytes + frame.payload + FRAME_TRANSPORT_BYTES, CM_MAD_BYTES),
-		CM_DECODED);
+	assert_true(frame_parse_roce(&parsed, frame.bytes, frame.length));
+	assert_memory_equal(parsed.from_gid, path.remote_gid, CM_GID_BYTES);
+	assert_int_equal(parsed.source_port, 0xd872);
+	assert_true(frame_is_for_cm(parsed.payload, parsed.payload_length));
+	assert_int_equal(frame_decode(&drep, parsed.payload, parsed.payload_length), CM_DECODED);
 	cm_describe(&drep, text, sizeof(text));
 	assert_string_equal(text, "DREP local_id=0x99e3b62d remote_id=0xc26ad15b");
 }
@@ -150,6 +209,67 @@ static void a_frame_is_what_the_socket_sends(void **state)
 	assert_bytes(frame.bytes, 0,
 		     "45600134 00004000 4011b555 c0000201 c0000202 12b712b7 01200000"
 		     "6400ffff 00000001 00000000 80010000 00000001 01070203");
+}
+
+/* Parses the whole frame, after showing that no shorter piece of it gives a MAD. */
+static struct parsed_frame parse(const struct frame *frame,
+				 bool (*parser)(struct parsed_frame *, const uint8_t *, size_t))
+{
+	struct parsed_frame parsed;
+	struct cm_mad mad;
+
+	for (size_t length = 1; length < frame->payload + FRAME_PAYLOAD_BYTES; length++) {
+		/* On the heap, a sanitizer sees any read past the end. */
+		uint8_t *piece = memcpy(memory_new(length, 1), frame->bytes, length);
+
+		assert_int_equal(parser(&parsed, piece, length), length >= frame->payload);
+		if (frame_is_for_cm(parsed.payload, parsed.payload_length))
+			assert_int_equal(frame_decode(&mad, parsed.payload, parsed.payload_length),
+					 CM_SHORT);
+		free(piece);
+	}
+	assert_true(parser(&parsed, frame->bytes, frame->length));
+	assert_int_equal(frame_decode(&mad, parsed.payload, parsed.payload_length), CM_DECODED);
+	assert_int_equal(mad.message, CM_LAP);
+	return parsed;
+}
+
+static void every_kind_of_frame_parses_as_it_was_built(void **state)
+{
+	static const uint8_t from[CM_GID_BYTES] = { 0xfe, 0x80, [15] = 1 },
+			     to[CM_GID_BYTES] = { 0xfe, 0x80, [15] = 2 };
+	struct frame_ib_route route = {
+		.from_lid = 3, .to_lid = 0x104, .sl = 5, .grh = { from, to, 0xabcde, 5000, 0x96, 7 }
+	};
+	struct parsed_frame parsed;
+	struct frame frame;
+	struct cm_mad lap;
+
+	cm_mad_init(&lap, CM_LAP);
+	frame_infiniband(&frame, &route, &lap);
+	parsed = parse(&frame, frame_parse_infiniband);
+	assert_true(parsed.from_lid == 3 && parsed.to_lid == 0x104 && parsed.sl == 5);
+	route.has_grh = true;
+	frame_infiniband(&frame, &route, &lap);
+	assert_memory_equal(parse(&frame, frame_parse_infiniband).to_gid, to, CM_GID_BYTES);
+
+	frame_roce(&frame, &route.grh, &lap);
+	parsed = parse(&frame, frame_parse_roce);
+	assert_memory_equal(parsed.from_gid, from, CM_GID_BYTES);
+	assert_true(parsed.flow_label == 0xabcde && parsed.traffic_class == 0x96 &&
+		    parsed.hop_limit == 7 && parsed.source_port == 5000);
+	route.grh.to_gid = path.remote_gid;
+	frame_roce(&frame, &route.grh, &lap);
+	parsed = parse(&frame, frame_parse_roce);
+	assert_memory_equal(parsed.to_gid, path.remote_gid, CM_GID_BYTES);
+	assert_true(parsed.traffic_class == 0x96 && parsed.hop_limit == 7);
+
+	/* A later fragment has no UDP header, whatever its bytes look like. */
+	frame.bytes[7] = 1;
+	assert_false(frame_parse_roce(&parsed, frame.bytes, frame.length));
+	frame.bytes[7] = 0;
+	frame.bytes[FRAME_IPV4_BYTES + 3]++;
+	assert_false(frame_parse_roce(&parsed, frame.bytes, frame.length));
 }
 
 /* The limit on a file's size cuts a write short, and its signal then kills the writer. */
@@ -235,7 +355,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_req_has_its_fields_where_linux_reads_them),
+		cmocka_unit_test(every_kind_of_frame_parses_as_it_was_built),
 		cmocka_unit_test(no_two_fields_share_a_bit),
+		cmocka_unit_test(only_the_reserved_bits_belong_to_no_field),
 		cmocka_unit_test(what_is_short_or_foreign_is_not_decoded),
 		cmocka_unit_test(the_icrc_is_that_of_soft_roce),
 		cmocka_unit_test(a_frame_is_what_the_socket_sends),

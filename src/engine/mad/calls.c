@@ -39,8 +39,9 @@ static int send_req(struct engine *engine, const struct engine_call *call)
 	cm_set(&req, CM_SOURCE_PORT,
 	       FIRST_SOURCE_PORT + call->slot % (UINT16_MAX - FIRST_SOURCE_PORT));
 	cm_set(&req, CM_QPN, call->qpn);
+	/* rdma_cm puts no header before the data of a program that connects by GID. */
 	if (engine->plan->bare && engine->link.path.by_gid)
-		cm_set_data_without_header(&req, call->data, call->data_length);
+		cm_set_bytes(&req, CM_PRIVATE_DATA, call->data, call->data_length);
 	else
 		cm_set_bytes(&req, CM_DATA, call->data, call->data_length);
 	return cm_connect(&engine->machine, call->slot, 0, &req, engine->packet_lifetime,

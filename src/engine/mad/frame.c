@@ -6,17 +6,8 @@
 
 #include "cm/compose.h"
 
-#define OPCODE_UD_SEND 0x64
-#define BTH_QP_END 8
-#define IPV4_BYTES 20
 #define IPV4_CHECKSUM_AT 10
 #define DONT_FRAGMENT 0x4000
-#define LRH_BYTES 8
-#define GRH_BYTES 40
-#define LRH_NEXT_IS_BTH 2
-#define LRH_NEXT_IS_GRH 3
-#define GRH_NEXT_IS_BTH 0x1b
-#define VCRC_BYTES 2
 
 static void put(struct frame *frame, uint64_t value, unsigned int bytes)
 {
@@ -33,7 +24,7 @@ static void put_bytes(struct frame *frame, const uint8_t *bytes, size_t length)
 static void put_payload(struct frame *frame, uint16_t pkey, const struct cm_mad *mad)
 {
 	frame->payload = frame->length;
-	put(frame, OPCODE_UD_SEND, 1);
+	put(frame, BTH_UD_SEND, 1);
 	put(frame, 0, 1);
 	put(frame, pkey, 2);
 	put(frame, CM_QP, 4);
@@ -49,7 +40,7 @@ static void put_ipv4(struct frame *frame, const struct frame_route *route, size_
 	uint32_t sum = 0;
 
 	put(frame, 0x4500 | route->traffic_class, 2);
-	put(frame, IPV4_BYTES + udp_length, 2);
+	put(frame, FRAME_IPV4_BYTES + udp_length, 2);
 	put(frame, 0, 2);
 	put(frame, DONT_FRAGMENT, 2);
 	put(frame, route->hop_limit, 1);
@@ -57,7 +48,7 @@ static void put_ipv4(struct frame *frame, const struct frame_route *route, size_
 	put(frame, 0, 2);
 	put_bytes(frame, route->from_gid + CM_IPV4_AT, sizeof(struct in_addr));
 	put_bytes(frame, route->to_gid + CM_IPV4_AT, sizeof(struct in_addr));
-	for (size_t i = 0; i < IPV4_BYTES; i += 2)
+	for (size_t i = 0; i < FRAME_IPV4_BYTES; i += 2)
 		sum += (uint32_t)frame->bytes[i] << 8 | frame->bytes[i + 1];
 	while (sum >> 16)
 		sum = (sum & 0xffff) + (sum >> 16);
@@ -117,20 +108,12 @@ void frame_infiniband(struct frame *frame, const struct frame_ib_route *route,
 	put(frame,
 	    (unsigned int)route->sl << 4 | (route->has_grh ? LRH_NEXT_IS_GRH : LRH_NEXT_IS_BTH), 1);
 	put(frame, route->to_lid, 2);
-	put(frame, (LRH_BYTES + (route->has_grh ? GRH_BYTES : 0) + FRAME_PAYLOAD_BYTES) / 4, 2);
+	put(frame,
+	    (FRAME_LRH_BYTES + (route->has_grh ? FRAME_GRH_BYTES : 0) + FRAME_PAYLOAD_BYTES) / 4,
+	    2);
 	put(frame, route->from_lid, 2);
 	if (route->has_grh)
 		put_ipv6(frame, &route->grh, GRH_NEXT_IS_BTH, FRAME_PAYLOAD_BYTES);
 	put_payload(frame, route->pkey, mad);
-	put(frame, 0, VCRC_BYTES);
-}
-
-bool frame_is_for_cm(const uint8_t *payload, size_t length)
-{
-	return length >= BTH_QP_END && !payload[5] && !payload[6] && payload[7] == CM_QP;
-}
-
-bool frame_is_datagram(const uint8_t *payload)
-{
-	return payload[0] == OPCODE_UD_SEND;
+	put(frame, 0, FRAME_VCRC_BYTES);
 }

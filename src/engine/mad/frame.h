@@ -1,12 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The headers that go round a MAD on the wire. */
+/* Builds and parses the headers that go round a MAD on the wire. */
 #ifndef CMSTRESS_ENGINE_MAD_FRAME_H
 #define CMSTRESS_ENGINE_MAD_FRAME_H
 
 #include "cm/message.h"
 
 #define ROCE_PORT 4791
+#define FRAME_IPV4_BYTES 20
+#define FRAME_GRH_BYTES 40 /* and an IPv6 header, which has the same layout */
 #define FRAME_UDP_BYTES 8
+#define FRAME_LRH_BYTES 8
+#define FRAME_VCRC_BYTES 2
+/* The values that say which header follows an LRH or a GRH. */
+#define LRH_NEXT_IS_BTH 2
+#define LRH_NEXT_IS_GRH 3
+#define GRH_NEXT_IS_BTH 0x1b
+#define BTH_UD_SEND 0x64
 /* The BTH and the DETH. */
 #define FRAME_TRANSPORT_BYTES 20
 #define FRAME_ICRC_BYTES 4
@@ -14,7 +23,7 @@
 #define FRAME_PAYLOAD_BYTES (FRAME_TRANSPORT_BYTES + CM_MAD_BYTES + FRAME_ICRC_BYTES)
 
 struct frame {
-	uint8_t bytes[50 + FRAME_PAYLOAD_BYTES]; /* with an LRH, a GRH and a VCRC */
+	uint8_t bytes[FRAME_LRH_BYTES + FRAME_GRH_BYTES + FRAME_PAYLOAD_BYTES + FRAME_VCRC_BYTES];
 	size_t length;
 	size_t payload; /* where the BTH is */
 	size_t omitted; /* bytes of a longer datagram that did not fit */
@@ -35,18 +44,38 @@ struct frame_ib_route {
 	struct frame_route grh;
 };
 
-/* An IP packet as our socket makes it, with an ICRC of 0. */
+/* What the headers of a packet say. Fields that its kind of packet lacks are 0. */
+struct parsed_frame {
+	uint8_t from_gid[CM_GID_BYTES], to_gid[CM_GID_BYTES]; /* on RoCE, the IP addresses */
+	uint32_t flow_label;
+	uint16_t from_lid, to_lid, source_port;
+	uint8_t sl, traffic_class, hop_limit;
+	/* From the BTH to the ICRC, or as much of that as there is. It points into the packet. */
+	const uint8_t *payload;
+	size_t payload_length;
+};
+
+/* Builds the IP packet that our socket would send, with an ICRC of 0. */
 void frame_roce(struct frame *frame, const struct frame_route *route, const struct cm_mad *mad);
-/* The IP packet that held a datagram of @length. At most FRAME_PAYLOAD_BYTES of it are read. */
+/* Builds the IP packet that held a datagram of @length. Reads at most FRAME_PAYLOAD_BYTES of it. */
 void frame_datagram(struct frame *frame, const struct frame_route *route, const uint8_t *payload,
 		    size_t length);
-/* An InfiniBand packet from its LRH on, with CRCs of 0. */
+/* Builds an InfiniBand packet from its LRH on, with CRCs of 0. */
 void frame_infiniband(struct frame *frame, const struct frame_ib_route *route,
 		      const struct cm_mad *mad);
-/* Whether a UDP payload has a BTH that names QP 1. */
+
+/* frame_parse.c. The first two return false for any packet that does not lead to a BTH. */
+/* Parses a RoCE v2 packet from its IPv4 or IPv6 header on. */
+bool frame_parse_roce(struct parsed_frame *frame, const uint8_t *bytes, size_t length);
+/* Parses an InfiniBand packet from its LRH on. */
+bool frame_parse_infiniband(struct parsed_frame *frame, const uint8_t *bytes, size_t length);
+/* Whether a payload has a BTH that names QP 1. */
 bool frame_is_for_cm(const uint8_t *payload, size_t length);
-/* Whether its BTH has the opcode of a MAD. */
-bool frame_is_datagram(const uint8_t *payload);
+/*
+ * Decodes the MAD in a payload that is for the CM, as cm_decode() does. It reads at most
+ * FRAME_PAYLOAD_BYTES, and a longer payload is foreign.
+ */
+enum cm_decoded frame_decode(struct cm_mad *mad, const uint8_t *payload, size_t length);
 
 /* icrc.c: fills in the ICRC of a RoCE frame. */
 void icrc_seal(struct frame *frame);

@@ -5,17 +5,15 @@
 #include <string.h>
 #include <zlib.h>
 
-/* InfiniBand's LRH, which RoCE lacks, counts as all ones. */
-#define LRH_BYTES 8
-
 void icrc_seal(struct frame *frame)
 {
 	const size_t covered = frame->length - FRAME_ICRC_BYTES;
-	uint8_t copy[LRH_BYTES + sizeof(frame->bytes)];
-	uint8_t *ip = copy + LRH_BYTES, *bth = ip + frame->payload;
+	uint8_t copy[FRAME_LRH_BYTES + sizeof(frame->bytes)];
+	uint8_t *ip = copy + FRAME_LRH_BYTES, *bth = ip + frame->payload;
 	uLong crc;
 
-	memset(copy, 0xff, LRH_BYTES);
+	/* InfiniBand's LRH, which RoCE lacks, counts as all ones. */
+	memset(copy, 0xff, FRAME_LRH_BYTES);
 	memcpy(ip, frame->bytes, covered);
 	/* So does all that a switch or router may change: classes, labels, hops and checksums. */
 	if (ip[0] >> 4 == 4) {
@@ -25,7 +23,7 @@ void icrc_seal(struct frame *frame)
 		ip[1] = ip[2] = ip[3] = ip[7] = 0xff;
 	}
 	bth[-2] = bth[-1] = bth[4] = 0xff;
-	crc = crc32(0, copy, (uInt)(LRH_BYTES + covered));
+	crc = crc32(0, copy, (uInt)(FRAME_LRH_BYTES + covered));
 	for (size_t i = 0; i < FRAME_ICRC_BYTES; i++)
 		frame->bytes[covered + i] = (uint8_t)(crc >> 8 * i);
 }

@@ -125,13 +125,14 @@ static inline struct frame_ib_route link_ib_route(const struct mad_link *link,
 	};
 }
 
-static inline enum link_arrival link_decode(struct cm_mad *mad, const void *bytes, size_t length)
+/* The links serve only connections, so a datagram's or an alternate path's message is foreign. */
+static inline enum link_arrival link_arrival_of(enum cm_decoded decoded, const struct cm_mad *mad)
 {
-	static const enum link_arrival arrivals[] = {
-		[CM_DECODED] = LINK_GOT_MAD, [CM_SHORT] = LINK_SHORT, [CM_FOREIGN] = LINK_FOREIGN
-	};
-
-	return arrivals[cm_decode(mad, bytes, length)];
+	if (decoded == CM_SHORT)
+		return LINK_SHORT;
+	if (decoded == CM_FOREIGN || mad->message >= CM_CONNECTION_MESSAGES)
+		return LINK_FOREIGN;
+	return LINK_GOT_MAD;
 }
 
 #endif

@@ -190,18 +190,6 @@ static void rebuild_frame(struct frame *frame, const struct mad_link *link, stru
 	frame_datagram(frame, &route, message->msg_iov->iov_base, length);
 }
 
-/* The ICRC cannot be checked, since a socket does not show the IPv4 id. */
-static enum link_arrival decode(const uint8_t *payload, size_t length, struct cm_mad *mad)
-{
-	const enum link_arrival arrival =
-		link_decode(mad, payload + FRAME_TRANSPORT_BYTES,
-			    length - min_u64(length, FRAME_TRANSPORT_BYTES));
-
-	if (length > FRAME_PAYLOAD_BYTES || !frame_is_datagram(payload))
-		return LINK_FOREIGN;
-	return length < FRAME_PAYLOAD_BYTES ? LINK_SHORT : arrival;
-}
-
 static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
 				     struct cm_mad *mad, struct frame *frame)
 {
@@ -224,7 +212,8 @@ static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *fr
 		return length < FRAME_TRANSPORT_BYTES ? LINK_SHORT : LINK_FOREIGN;
 	from->global = true;
 	address_to_gid(&source, from->gid);
-	return decode(payload, (size_t)length, mad);
+	/* The ICRC cannot be checked, since a socket does not show the IPv4 id. */
+	return link_arrival_of(frame_decode(mad, payload, (size_t)length), mad);
 }
 
 static uint64_t overruns(const struct mad_link *link)

@@ -374,7 +374,7 @@ static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *fr
 		from->gid_index = address->gid_index;
 		memcpy(from->gid, address->gid, CM_GID_BYTES);
 	}
-	arrival = link_decode(mad, umad_get_mad(&buffer), (size_t)length);
+	arrival = link_arrival_of(cm_decode(mad, umad_get_mad(&buffer), (size_t)length), mad);
 	if (frame)
 		rebuild_frame(frame, link, address, from, mad);
 	return arrival;
