@@ -23,7 +23,7 @@ static const uint8_t request_data[] = "CMSchallenge";
 struct exchange {
 	struct path_challenge *challenge;
 	const struct engine_ops *ops;
-	struct engine *engine;
+	void *engine;
 	struct plan plan;
 	struct end_facts facts;
 	struct mad_counts counts;

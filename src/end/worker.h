@@ -79,7 +79,7 @@ struct worker {
 	struct conn_pool pool;
 
 	/* The thread's. */
-	struct engine *engine;
+	void *engine;
 	struct end_facts seen; /* copied to @facts after each turn */
 	struct error err; /* final once the status says failed */
 	ev_io sources[ENGINE_FDS];

@@ -15,8 +15,6 @@
 #define ENGINE_NO_SLOT UINT32_MAX
 #define ENGINE_FDS 3
 
-struct engine;
-
 struct engine_setup {
 	const struct plan *plan;
 	enum role role;
@@ -82,25 +80,25 @@ struct engine_ops {
 	/* Asks an InfiniBand port's subnet administrator for the path to that same port. */
 	enum sa_answer (*ask_sa)(const struct plan *plan, const struct device_facts *device);
 
-	struct engine *(*open)(const struct engine_setup *setup, struct error *err);
+	/* Returns the engine's own state, which the calls below take as @engine, or NULL. */
+	void *(*open)(const struct engine_setup *setup, struct error *err);
 	/* Every connection must have been destroyed. Notes what has leaked, if it can tell. */
-	void (*close)(struct engine *engine);
+	void (*close)(void *engine);
 	/* The descriptors to watch, or -1. Requests arrive on the first. */
-	void (*fds)(const struct engine *engine, int fds[ENGINE_FDS]);
+	void (*fds)(const void *engine, int fds[ENGINE_FDS]);
 	/* Call when one of them is readable. False means that it is of no further use. */
-	bool (*wake)(struct engine *engine, int which);
+	bool (*wake)(void *engine, int which);
 	/* When to poll again though no descriptor is readable, or NEVER. */
-	uint64_t (*next_due_ns)(const struct engine *engine);
+	uint64_t (*next_due_ns)(const void *engine);
 
 	/* Returns 0 or a negative errno. */
-	int (*perform)(struct engine *engine, struct engine_call *call);
-	enum engine_poll (*poll)(struct engine *engine, enum engine_queue queue,
-				 struct engine_event *event);
+	int (*perform)(void *engine, struct engine_call *call);
+	enum engine_poll (*poll)(void *engine, enum engine_queue queue, struct engine_event *event);
 	/* One of these must answer a CONNECT_REQUEST, before the next poll. adopt() cannot hang. */
-	void (*adopt)(struct engine *engine, uint32_t slot);
-	void (*refuse)(struct engine *engine, const void *data, uint8_t length);
+	void (*adopt)(void *engine, uint32_t slot);
+	void (*refuse)(void *engine, const void *data, uint8_t length);
 	/* The port that the waiting request names for its answers. NULL if they go to its sender. */
-	struct link_peer (*request_path)(const struct engine *engine);
+	struct link_peer (*request_path)(const void *engine);
 };
 
 /* The kernel's CM, through rdma_cm. */

@@ -34,7 +34,7 @@ struct link {
 	bool exists, connected, has_qp, had_dreq, closed, in_timewait;
 };
 
-struct engine {
+struct scripted_engine {
 	struct engine_setup setup;
 	struct link *links;
 	struct post post;
@@ -87,8 +87,9 @@ static int probe(const union address *address, struct device_facts *facts)
 	return 0;
 }
 
-static void close_engine(struct engine *engine)
+static void close_engine(void *state)
 {
+	struct scripted_engine *engine = state;
 	uint64_t *leaked = engine->setup.facts->leaked;
 
 	stick_if("stuck=close");
@@ -101,9 +102,9 @@ static void close_engine(struct engine *engine)
 	free(engine);
 }
 
-static struct engine *open_engine(const struct engine_setup *setup, struct error *err)
+static void *open_engine(const struct engine_setup *setup, struct error *err)
 {
-	struct engine *engine = calloc(1, sizeof(*engine));
+	struct scripted_engine *engine = calloc(1, sizeof(*engine));
 	const bool serves = setup->role == ROLE_SERVER;
 
 	stick_if("stuck=open");
@@ -127,32 +128,36 @@ static struct engine *open_engine(const struct engine_setup *setup, struct error
 	return engine;
 }
 
-static void fds(const struct engine *engine, int fds[ENGINE_FDS])
+static void fds(const void *state, int fds[ENGINE_FDS])
 {
+	const struct scripted_engine *engine = state;
+
 	fds[0] = engine->post.fd;
 	fds[1] = fds[2] = -1;
 }
 
-static bool wake(struct engine *engine, int which)
+static bool wake(void *state, int which)
 {
 	return true;
 }
 
-static uint64_t next_due_ns(const struct engine *engine)
+static uint64_t next_due_ns(const void *state)
 {
+	const struct scripted_engine *engine = state;
 	const uint64_t look_ns = getenv("SCRIPT_REMOVAL") ? system_now_ns() + 50 * MS : NEVER;
 
 	return min_u64(min_u64(alarms_next(&engine->timewaits).at_ns, look_ns),
 		       post_next_due_ns(&engine->post));
 }
 
-static int tell_self(struct engine *engine, const struct link *link, struct conn_event event)
+static int tell_self(struct scripted_engine *engine, const struct link *link,
+		     struct conn_event event)
 {
 	return post_send(&engine->post, &(struct letter){ .to = link->here, .event = event });
 }
 
 /* @event is what the other end is to get. */
-static int tell_peer(struct engine *engine, const struct link *link, const char *name,
+static int tell_peer(struct scripted_engine *engine, const struct link *link, const char *name,
 		     struct conn_event event)
 {
 	FILE *log = getenv("SCRIPT_LOG") ? fopen(getenv("SCRIPT_LOG"), "ae") : NULL;
@@ -167,7 +172,7 @@ static int tell_peer(struct engine *engine, const struct link *link, const char 
 	return post_send(&engine->post, &letter);
 }
 
-static void begin_timewait(struct engine *engine, struct link *link)
+static void begin_timewait(struct scripted_engine *engine, struct link *link)
 {
 	const uint64_t exponent = engine->setup.role == ROLE_CLIENT ?
 					  cm_ack_exponent(0, link->lifetime) :
@@ -179,7 +184,7 @@ static void begin_timewait(struct engine *engine, struct link *link)
 	link->in_timewait = true;
 }
 
-static struct link *create(struct engine *engine, uint32_t slot)
+static struct link *create(struct scripted_engine *engine, uint32_t slot)
 {
 	struct link *link = &engine->links[slot];
 
@@ -189,7 +194,7 @@ static struct link *create(struct engine *engine, uint32_t slot)
 	return link;
 }
 
-static int create_qp(struct engine *engine, struct link *link, struct engine_call *call)
+static int create_qp(struct scripted_engine *engine, struct link *link, struct engine_call *call)
 {
 	if (engine->setup.plan->no_qp)
 		return 0;
@@ -201,7 +206,7 @@ static int create_qp(struct engine *engine, struct link *link, struct engine_cal
 	return 0;
 }
 
-static int resolve_route(struct engine *engine, struct link *link)
+static int resolve_route(struct scripted_engine *engine, struct link *link)
 {
 	const struct plan *plan = engine->setup.plan;
 
@@ -214,7 +219,7 @@ static int resolve_route(struct engine *engine, struct link *link)
 					      .packet_lifetime = link->lifetime });
 }
 
-static int disconnect(struct engine *engine, struct link *link)
+static int disconnect(struct scripted_engine *engine, struct link *link)
 {
 	if (link->closed)
 		return 0;
@@ -225,8 +230,8 @@ static int disconnect(struct engine *engine, struct link *link)
 			 (struct conn_event){ .type = EVENT_DISCONNECTED });
 }
 
-static int reject(struct engine *engine, struct link *link, int32_t reason, const uint8_t *data,
-		  size_t length)
+static int reject(struct scripted_engine *engine, struct link *link, int32_t reason,
+		  const uint8_t *data, size_t length)
 {
 	link->closed = true;
 	return tell_peer(engine, link, "REJ",
@@ -237,7 +242,7 @@ static int reject(struct engine *engine, struct link *link, int32_t reason, cons
 }
 
 /* Like the kernel, tells the other end of a connection that is still open. */
-static int destroy(struct engine *engine, struct link *link)
+static int destroy(struct scripted_engine *engine, struct link *link)
 {
 	int error = 0;
 
@@ -255,8 +260,9 @@ static int destroy(struct engine *engine, struct link *link)
 	return error;
 }
 
-static int perform(struct engine *engine, struct engine_call *call)
+static int perform(void *state, struct engine_call *call)
 {
+	struct scripted_engine *engine = state;
 	struct link *link = &engine->links[call->slot];
 	struct conn_event event = { .data = call->data, .data_length = call->data_length };
 
@@ -305,8 +311,9 @@ static int perform(struct engine *engine, struct engine_call *call)
 	return 0;
 }
 
-static void adopt(struct engine *engine, uint32_t slot)
+static void adopt(void *state, uint32_t slot)
 {
+	struct scripted_engine *engine = state;
 	struct link *link = create(engine, slot);
 
 	link->there = engine->last.from;
@@ -314,13 +321,15 @@ static void adopt(struct engine *engine, uint32_t slot)
 	engine->setup.facts->packet_lifetime = link->lifetime;
 }
 
-static void refuse(struct engine *engine, const void *data, uint8_t length)
+static void refuse(void *state, const void *data, uint8_t length)
 {
+	struct scripted_engine *engine = state;
+
 	reject(engine, &(struct link){ .there = engine->last.from }, REJECT_CONSUMER, data, length);
 }
 
 /* Returns whether the last letter is an event for the caller. */
-static bool take_letter(struct engine *engine)
+static bool take_letter(struct scripted_engine *engine)
 {
 	const struct letter *letter = &engine->last;
 	const enum conn_event_type type = letter->event.type;
@@ -351,9 +360,10 @@ static bool take_letter(struct engine *engine)
 	return true;
 }
 
-static enum engine_poll poll_engine(struct engine *engine, enum engine_queue queue,
+static enum engine_poll poll_engine(void *state, enum engine_queue queue,
 				    struct engine_event *event)
 {
+	struct scripted_engine *engine = state;
 	const struct alarm timewait = alarms_next(&engine->timewaits);
 	const char *removal = getenv("SCRIPT_REMOVAL");
 

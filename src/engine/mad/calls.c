@@ -10,7 +10,7 @@
 #define MOST_SILENT_PACKETS 1024
 #define FIRST_SOURCE_PORT 1024
 
-static int announce_lookup(struct engine *engine, uint32_t slot, enum conn_event_type type)
+static int announce_lookup(struct mad_engine *engine, uint32_t slot, enum conn_event_type type)
 {
 	const size_t before = engine->lookups.count;
 
@@ -19,7 +19,7 @@ static int announce_lookup(struct engine *engine, uint32_t slot, enum conn_event
 	return engine->lookups.count > before ? 0 : -ENOMEM;
 }
 
-void engine_note_req(struct engine *engine, const struct cm_mad *req)
+void engine_note_req(struct mad_engine *engine, const struct cm_mad *req)
 {
 	struct end_facts *facts = engine->setup.facts;
 
@@ -31,7 +31,7 @@ void engine_note_req(struct engine *engine, const struct cm_mad *req)
 	facts->path_sl = cm_get(req, CM_SL);
 }
 
-static int send_req(struct engine *engine, const struct engine_call *call)
+static int send_req(struct mad_engine *engine, const struct engine_call *call)
 {
 	struct cm_mad req = engine->req;
 
@@ -48,7 +48,7 @@ static int send_req(struct engine *engine, const struct engine_call *call)
 			  system_now_ns());
 }
 
-static int send_rep(struct engine *engine, const struct engine_call *call)
+static int send_rep(struct mad_engine *engine, const struct engine_call *call)
 {
 	const struct cm_id *id = &engine->machine.ids[call->slot];
 	struct cm_mad rep;
@@ -62,7 +62,7 @@ static int send_rep(struct engine *engine, const struct engine_call *call)
 	return cm_accept(&engine->machine, call->slot, &rep, system_now_ns());
 }
 
-static void destroy(struct engine *engine, uint32_t slot)
+static void destroy(struct mad_engine *engine, uint32_t slot)
 {
 	const struct cm_id *id = &engine->machine.ids[slot];
 
@@ -72,8 +72,9 @@ static void destroy(struct engine *engine, uint32_t slot)
 	cm_destroy(&engine->machine, slot);
 }
 
-int calls_perform(struct engine *engine, struct engine_call *call)
+int calls_perform(void *state, struct engine_call *call)
 {
+	struct mad_engine *engine = state;
 	struct cm_machine *machine = &engine->machine;
 
 	switch (call->action) {
@@ -112,8 +113,9 @@ int calls_perform(struct engine *engine, struct engine_call *call)
 	return -EOPNOTSUPP;
 }
 
-void calls_adopt(struct engine *engine, uint32_t slot)
+void calls_adopt(void *state, uint32_t slot)
 {
+	struct mad_engine *engine = state;
 	const struct cm_id *id = &engine->machine.ids[slot];
 
 	if (!cm_adopt(&engine->machine, slot)) {
@@ -124,12 +126,14 @@ void calls_adopt(struct engine *engine, uint32_t slot)
 	traffic_adopt(engine, slot);
 }
 
-void calls_refuse(struct engine *engine, const void *data, uint8_t length)
+void calls_refuse(void *state, const void *data, uint8_t length)
 {
+	struct mad_engine *engine = state;
+
 	cm_refuse(&engine->machine, CM_REASON_CONSUMER, data, length);
 }
 
-static bool has_listener(const struct engine *engine, const struct cm_mad *req)
+static bool has_listener(const struct mad_engine *engine, const struct cm_mad *req)
 {
 	if (engine->setup.role == ROLE_CLIENT || engine->plan->no_listener ||
 	    cm_get(req, CM_PORT_SPACE) != CM_PORT_SPACE_TCP)
@@ -140,7 +144,7 @@ static bool has_listener(const struct engine *engine, const struct cm_mad *req)
 	return false;
 }
 
-static bool is_in_our_partition(const struct engine *engine)
+static bool is_in_our_partition(const struct mad_engine *engine)
 {
 	const uint64_t pkey = engine->setup.plan->pkey;
 
@@ -148,7 +152,7 @@ static bool is_in_our_partition(const struct engine *engine)
 }
 
 /* Does what rdma_cm would before the program hears of a request. */
-static bool screen_request(struct engine *engine)
+static bool screen_request(struct mad_engine *engine)
 {
 	const bool listens = has_listener(engine, &engine->arrived);
 
@@ -160,7 +164,7 @@ static bool screen_request(struct engine *engine)
 }
 
 /* False if there is nothing for the program. */
-static bool make_event(struct engine *engine, const struct cm_event *cm_event,
+static bool make_event(struct mad_engine *engine, const struct cm_event *cm_event,
 		       struct engine_event *event)
 {
 	static const enum conn_event_type types[] = {
@@ -195,7 +199,7 @@ static bool make_event(struct engine *engine, const struct cm_event *cm_event,
 	return true;
 }
 
-static enum engine_poll read_packets(struct engine *engine, struct engine_event *event)
+static enum engine_poll read_packets(struct mad_engine *engine, struct engine_event *event)
 {
 	for (int i = 0; i < MOST_SILENT_PACKETS; i++) {
 		struct cm_event cm_event;
@@ -212,7 +216,7 @@ static enum engine_poll read_packets(struct engine *engine, struct engine_event 
 	return ENGINE_DRAINED;
 }
 
-static bool finish_lookup(struct engine *engine, struct engine_event *event)
+static bool finish_lookup(struct mad_engine *engine, struct engine_event *event)
 {
 	while (engine->lookups.count) {
 		const uint32_t slot = engine->lookups.items[engine->next_lookup++];
@@ -232,9 +236,9 @@ static bool finish_lookup(struct engine *engine, struct engine_event *event)
 }
 
 /* Timers come last, so that we never resend for want of reading the answer. */
-enum engine_poll calls_poll(struct engine *engine, enum engine_queue queue,
-			    struct engine_event *event)
+enum engine_poll calls_poll(void *state, enum engine_queue queue, struct engine_event *event)
 {
+	struct mad_engine *engine = state;
 	enum engine_poll polled;
 	struct cm_event cm_event;
 	uint64_t now_ns;

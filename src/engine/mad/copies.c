@@ -17,13 +17,14 @@ struct copy {
 	uint32_t slot;
 };
 
-static void send_copy(struct engine *engine, const struct link_peer *to, const struct cm_mad *mad)
+static void send_copy(struct mad_engine *engine, const struct link_peer *to,
+		      const struct cm_mad *mad)
 {
 	engine->setup.facts->repeated[mad->message]++;
 	engine_transmit(engine, to, mad);
 }
 
-void copies_add(struct engine *engine, const struct link_peer *to,
+void copies_add(struct mad_engine *engine, const struct link_peer *to,
 		const struct cm_outgoing *outgoing)
 {
 	const uint64_t delay_ns = engine->plan->faults.repeat[outgoing->mad->message].delay_ns;
@@ -57,7 +58,7 @@ void copies_add(struct engine *engine, const struct link_peer *to,
  * The peer would take such a REQ for proof that the later connection is stale. A slot has a new
  * QP number for each attempt, unless --qpn-base fixes it or the numbers have gone round.
  */
-static bool qpn_is_reused(const struct engine *engine, const struct copy *copy)
+static bool qpn_is_reused(const struct mad_engine *engine, const struct copy *copy)
 {
 	const struct cm_id *id;
 
@@ -77,7 +78,7 @@ static void remove_first(struct copies *copies)
 	free(copy);
 }
 
-void copies_send_due(struct engine *engine, uint64_t now_ns)
+void copies_send_due(struct mad_engine *engine, uint64_t now_ns)
 {
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++) {
 		struct copies *copies = &engine->copies[message];
@@ -92,7 +93,7 @@ void copies_send_due(struct engine *engine, uint64_t now_ns)
 	}
 }
 
-uint64_t copies_next_due_ns(const struct engine *engine)
+uint64_t copies_next_due_ns(const struct mad_engine *engine)
 {
 	uint64_t next_ns = NEVER;
 
@@ -102,7 +103,7 @@ uint64_t copies_next_due_ns(const struct engine *engine)
 	return next_ns;
 }
 
-void copies_free(struct engine *engine)
+void copies_free(struct mad_engine *engine)
 {
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		while (engine->copies[message].first)

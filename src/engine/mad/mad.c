@@ -65,7 +65,7 @@ static void inspect_port(const struct plan *plan, const union address *address,
 }
 
 /* As on a RoCE client of Linux, -a sets the path's lifetime too. */
-static void prepare_req(struct engine *engine)
+static void prepare_req(struct mad_engine *engine)
 {
 	const struct plan *plan = engine->plan;
 	struct cm_path path = engine->link.path;
@@ -96,7 +96,7 @@ static void name_ports(const struct engine_setup *setup)
 	setup->facts->listeners = setup->plan->no_listener ? 0 : setup->port_count;
 }
 
-static int start(struct engine *engine, struct error *err)
+static int start(struct mad_engine *engine, struct error *err)
 {
 	const struct engine_setup *setup = &engine->setup;
 	const struct link_setup link = { .plan = setup->plan,
@@ -127,7 +127,7 @@ static int start(struct engine *engine, struct error *err)
 	return 0;
 }
 
-static void release(struct engine *engine)
+static void release(struct mad_engine *engine)
 {
 	traffic_close(engine);
 	copies_free(engine);
@@ -137,9 +137,9 @@ static void release(struct engine *engine)
 	free(engine);
 }
 
-static struct engine *open_engine(const struct engine_setup *setup, struct error *err)
+static void *open_engine(const struct engine_setup *setup, struct error *err)
 {
-	struct engine *engine = memory_new(1, sizeof(*engine));
+	struct mad_engine *engine = memory_new(1, sizeof(*engine));
 
 	if (!engine) {
 		error_set(err, STATUS_CANNOT_RUN, "out of memory");
@@ -153,27 +153,35 @@ static struct engine *open_engine(const struct engine_setup *setup, struct error
 	return NULL;
 }
 
-static void close_engine(struct engine *engine)
+static void close_engine(void *state)
 {
+	struct mad_engine *engine = state;
+
 	engine->setup.facts->overruns = engine->link.ops->overruns(&engine->link);
 	engine->setup.facts->capture_error = link_close(&engine->link);
 	release(engine);
 }
 
-static void fds(const struct engine *engine, int fds[ENGINE_FDS])
+static void fds(const void *state, int fds[ENGINE_FDS])
 {
+	const struct mad_engine *engine = state;
+
 	for (int i = 0; i < ENGINE_FDS; i++)
 		fds[i] = i ? -1 : engine->link.fd;
 }
 
-static bool wake(struct engine *engine, int which)
+static bool wake(void *state, int which)
 {
+	struct mad_engine *engine = state;
+
 	engine->readable = true;
 	return true;
 }
 
-static uint64_t next_due_ns(const struct engine *engine)
+static uint64_t next_due_ns(const void *state)
 {
+	const struct mad_engine *engine = state;
+
 	if (engine->lookups.count)
 		return 0;
 	return min_u64(cm_next_due_ns(&engine->machine), copies_next_due_ns(engine));

@@ -23,7 +23,7 @@ struct stay {
 	bool lossy;
 };
 
-struct engine {
+struct mad_engine {
 	struct engine_setup setup;
 	const struct plan *plan;
 	struct mad_link link;
@@ -50,7 +50,7 @@ struct engine {
 };
 
 /* The CM takes a packet that could not be sent for one that was lost. */
-static inline void engine_transmit(struct engine *engine, const struct link_peer *to,
+static inline void engine_transmit(struct mad_engine *engine, const struct link_peer *to,
 				   const struct cm_mad *mad)
 {
 	const int error = link_send(&engine->link, to, mad);
@@ -60,34 +60,33 @@ static inline void engine_transmit(struct engine *engine, const struct link_peer
 }
 
 /* traffic.c: between the machine and the link, where packets are counted and dropped. */
-int traffic_open(struct engine *engine, struct error *err);
-void traffic_close(struct engine *engine);
+int traffic_open(struct mad_engine *engine, struct error *err);
+void traffic_close(struct mad_engine *engine);
 void traffic_send(void *engine, const struct cm_outgoing *outgoing);
 /* Hands one packet to the machine, if there is one and nothing takes it first. */
-enum link_arrival traffic_receive(struct engine *engine, struct cm_event *event);
+enum link_arrival traffic_receive(struct mad_engine *engine, struct cm_event *event);
 /* Starts the account of a request that has been adopted. */
-void traffic_adopt(struct engine *engine, uint32_t slot);
+void traffic_adopt(struct mad_engine *engine, uint32_t slot);
 
 /* copies.c */
-void copies_add(struct engine *engine, const struct link_peer *to,
+void copies_add(struct mad_engine *engine, const struct link_peer *to,
 		const struct cm_outgoing *outgoing);
-void copies_send_due(struct engine *engine, uint64_t now_ns);
-uint64_t copies_next_due_ns(const struct engine *engine);
-void copies_free(struct engine *engine);
+void copies_send_due(struct mad_engine *engine, uint64_t now_ns);
+uint64_t copies_next_due_ns(const struct mad_engine *engine);
+void copies_free(struct mad_engine *engine);
 
 /* stay.c */
 /* @req is the one that we sent or adopted. */
-void stay_learn_timers(struct engine *engine, const struct cm_mad *req);
+void stay_learn_timers(struct mad_engine *engine, const struct cm_mad *req);
 /* The peer may ask again. @repeated unless this was a connection's own first DREP or REJ. */
-void stay_extend(struct engine *engine, bool repeated);
+void stay_extend(struct mad_engine *engine, bool repeated);
 
 /* calls.c */
 /* Takes the timers and the path from a REQ that we sent or adopted. */
-void engine_note_req(struct engine *engine, const struct cm_mad *req);
-int calls_perform(struct engine *engine, struct engine_call *call);
-enum engine_poll calls_poll(struct engine *engine, enum engine_queue queue,
-			    struct engine_event *event);
-void calls_adopt(struct engine *engine, uint32_t slot);
-void calls_refuse(struct engine *engine, const void *data, uint8_t length);
+void engine_note_req(struct mad_engine *engine, const struct cm_mad *req);
+int calls_perform(void *state, struct engine_call *call);
+enum engine_poll calls_poll(void *state, enum engine_queue queue, struct engine_event *event);
+void calls_adopt(void *state, uint32_t slot);
+void calls_refuse(void *state, const void *data, uint8_t length);
 
 #endif

@@ -10,7 +10,7 @@
 /* Enough for a response timeout of 22. A REQ can announce hours, which must not keep us. */
 #define LONGEST_AWAITED_INTERVAL (20 * SECOND)
 
-void stay_learn_timers(struct engine *engine, const struct cm_mad *req)
+void stay_learn_timers(struct mad_engine *engine, const struct cm_mad *req)
 {
 	const enum role peer = engine->setup.role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT;
 	const uint64_t interval_ns = cm_resend_interval_ns(
@@ -24,7 +24,7 @@ void stay_learn_timers(struct engine *engine, const struct cm_mad *req)
 	stay->resends = max_u64(stay->resends, cm_get(req, CM_RETRIES));
 }
 
-void stay_extend(struct engine *engine, bool repeated)
+void stay_extend(struct mad_engine *engine, bool repeated)
 {
 	struct stay *stay = &engine->stay;
 	uint64_t now_ns;

@@ -17,7 +17,7 @@ struct dropped_request {
  * A server with a control channel talks only to the address that its client has proved to hold.
  * On InfiniBand an IP address does not tell the port, and the adapter sets the source LID.
  */
-static void restrict_peers(struct engine *engine)
+static void restrict_peers(struct mad_engine *engine)
 {
 	const struct engine_setup *setup = &engine->setup;
 	struct link_peer peer = engine->link.peer;
@@ -30,7 +30,7 @@ static void restrict_peers(struct engine *engine)
 	peers_fix(&engine->peers, &peer);
 }
 
-int traffic_open(struct engine *engine, struct error *err)
+int traffic_open(struct mad_engine *engine, struct error *err)
 {
 	struct end_facts *facts = engine->setup.facts;
 
@@ -44,13 +44,13 @@ int traffic_open(struct engine *engine, struct error *err)
 	return 0;
 }
 
-void traffic_close(struct engine *engine)
+void traffic_close(struct mad_engine *engine)
 {
 	tdestroy(engine->dropped_requests, free);
 	free(engine->peers.list.items);
 }
 
-static bool is_dropped(struct engine *engine, enum cm_message message, uint64_t turn)
+static bool is_dropped(struct mad_engine *engine, enum cm_message message, uint64_t turn)
 {
 	if (!fault_drops_packet(&engine->plan->faults, message, turn))
 		return false;
@@ -59,7 +59,7 @@ static bool is_dropped(struct engine *engine, enum cm_message message, uint64_t 
 }
 
 /* As the kernel's port counters do, where an answer to a repeat adds 2 and 1. */
-static void count_sent(struct engine *engine, const struct cm_outgoing *outgoing)
+static void count_sent(struct mad_engine *engine, const struct cm_outgoing *outgoing)
 {
 	const enum cm_message message = outgoing->mad->message;
 	const bool answers_repeat =
@@ -79,7 +79,7 @@ static void count_sent(struct engine *engine, const struct cm_outgoing *outgoing
 
 void traffic_send(void *context, const struct cm_outgoing *outgoing)
 {
-	struct engine *engine = context;
+	struct mad_engine *engine = context;
 	const enum cm_message message = outgoing->mad->message;
 	const struct link_peer *to = &engine->peers.list.items[outgoing->peer].address;
 	const uint64_t turn = engine->passed[MAD_SENT][message]++;
@@ -103,7 +103,7 @@ static int compare_requests(const void *a, const void *b)
 	return order ? order : compare_u64(left->id, right->id);
 }
 
-static struct dropped_request *find_dropped(const struct engine *engine,
+static struct dropped_request *find_dropped(const struct mad_engine *engine,
 					    struct dropped_request *key)
 {
 	struct dropped_request **node;
@@ -114,7 +114,7 @@ static struct dropped_request *find_dropped(const struct engine *engine,
 	return node ? *node : NULL;
 }
 
-static void remember_dropped_request(struct engine *engine)
+static void remember_dropped_request(struct mad_engine *engine)
 {
 	struct dropped_request key, *request = find_dropped(engine, &key);
 
@@ -133,7 +133,7 @@ static void remember_dropped_request(struct engine *engine)
 		free(request);
 }
 
-void traffic_adopt(struct engine *engine, uint32_t slot)
+void traffic_adopt(struct mad_engine *engine, uint32_t slot)
 {
 	struct dropped_request key, *dropped = find_dropped(engine, &key);
 	const uint32_t count = dropped ? dropped->count + 1 : 1;
@@ -148,12 +148,12 @@ void traffic_adopt(struct engine *engine, uint32_t slot)
 	free(dropped);
 }
 
-static void ignore(const struct engine *engine, const char *what)
+static void ignore(const struct mad_engine *engine, const char *what)
 {
 	oddities_add(&engine->setup.facts->ignored, what, 1);
 }
 
-static void deliver(struct engine *engine, uint16_t peer, uint32_t slot, struct cm_event *event)
+static void deliver(struct mad_engine *engine, uint16_t peer, uint32_t slot, struct cm_event *event)
 {
 	const enum cm_message message = engine->arrived.message;
 	const char *title = cm_message_titles[message];
@@ -172,7 +172,7 @@ static void deliver(struct engine *engine, uint16_t peer, uint32_t slot, struct 
 				       .text);
 }
 
-enum link_arrival traffic_receive(struct engine *engine, struct cm_event *event)
+enum link_arrival traffic_receive(struct mad_engine *engine, struct cm_event *event)
 {
 	struct link_peer from;
 	const enum link_arrival arrival = link_receive(&engine->link, &from, &engine->arrived);

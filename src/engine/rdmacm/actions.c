@@ -9,7 +9,7 @@ static int set_byte(struct rdma_cm_id *id, int option, uint64_t value)
 	return value == UNSET ? 0 : errno_if(rdma_set_option(id, RDMA_OPTION_ID, option, &byte, 1));
 }
 
-static int create_id(const struct engine *engine, struct cm_conn *conn)
+static int create_id(const struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	int error = errno_if(rdma_create_id(engine->channel, &conn->id, conn, RDMA_PS_TCP));
 
@@ -20,12 +20,12 @@ static int create_id(const struct engine *engine, struct cm_conn *conn)
 		       set_byte(conn->id, RDMA_OPTION_ID_ACK_TIMEOUT, engine->plan->ack_timeout);
 }
 
-static int resolve_ms(const struct engine *engine)
+static int resolve_ms(const struct rdmacm_engine *engine)
 {
 	return (int)(engine->plan->resolve_timeout_ns / MS);
 }
 
-static int resolve_addr(const struct engine *engine, const struct cm_conn *conn)
+static int resolve_addr(const struct rdmacm_engine *engine, const struct cm_conn *conn)
 {
 	union address local = engine->setup.local, peer = engine->setup.peer;
 
@@ -35,14 +35,14 @@ static int resolve_addr(const struct engine *engine, const struct cm_conn *conn)
 	return errno_if(rdma_resolve_addr(conn->id, &local.any, &peer.any, resolve_ms(engine)));
 }
 
-static int resolve_route(struct engine *engine, const struct cm_conn *conn)
+static int resolve_route(struct rdmacm_engine *engine, const struct cm_conn *conn)
 {
 	if (engine->plan->packet_lifetime == UNSET)
 		return errno_if(rdma_resolve_route(conn->id, resolve_ms(engine)));
 	return path_set(engine, conn->id);
 }
 
-static struct rdma_conn_param parameters(const struct engine *engine,
+static struct rdma_conn_param parameters(const struct rdmacm_engine *engine,
 					 const struct engine_call *call)
 {
 	const struct plan *plan = engine->plan;
@@ -62,7 +62,7 @@ static struct rdma_conn_param parameters(const struct engine *engine,
 	};
 }
 
-static int destroy(struct engine *engine, struct cm_conn *conn)
+static int destroy(struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	const int qp_error = qp_destroy(engine, conn);
 	const int id_error = conn->id ? errno_if(rdma_destroy_id(conn->id)) : 0;
@@ -71,7 +71,7 @@ static int destroy(struct engine *engine, struct cm_conn *conn)
 	return qp_error ? qp_error : id_error;
 }
 
-static int renew_id(struct engine *engine, struct cm_conn *conn, struct engine_call *call)
+static int renew_id(struct rdmacm_engine *engine, struct cm_conn *conn, struct engine_call *call)
 {
 	struct rdma_cm_id *id;
 	int error = path_resolve(engine, ntohs(rdma_get_dst_port(conn->id)), &id);
@@ -86,7 +86,7 @@ static int renew_id(struct engine *engine, struct cm_conn *conn, struct engine_c
 	return error ? error : qp_create(engine, conn, call);
 }
 
-static int send_req(struct engine *engine, struct cm_conn *conn, struct engine_call *call)
+static int send_req(struct rdmacm_engine *engine, struct cm_conn *conn, struct engine_call *call)
 {
 	for (int tries = 1;; tries++) {
 		struct rdma_conn_param param = parameters(engine, call);
@@ -106,7 +106,7 @@ static int send_req(struct engine *engine, struct cm_conn *conn, struct engine_c
 	}
 }
 
-static int send_rep(const struct engine *engine, const struct cm_conn *conn,
+static int send_rep(const struct rdmacm_engine *engine, const struct cm_conn *conn,
 		    const struct engine_call *call)
 {
 	struct rdma_conn_param param = parameters(engine, call);
@@ -117,7 +117,7 @@ static int send_rep(const struct engine *engine, const struct cm_conn *conn,
 	return errno_if(rdma_accept(conn->id, &param));
 }
 
-static int disconnect(const struct engine *engine, struct cm_conn *conn)
+static int disconnect(const struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	int error;
 
@@ -127,8 +127,9 @@ static int disconnect(const struct engine *engine, struct cm_conn *conn)
 	return engine->iwarp && error == -EINVAL ? 0 : error;
 }
 
-int actions_perform(struct engine *engine, struct engine_call *call)
+int actions_perform(void *state, struct engine_call *call)
 {
+	struct rdmacm_engine *engine = state;
 	struct cm_conn *conn = &engine->conns[call->slot];
 	int error = 0;
 

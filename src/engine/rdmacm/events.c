@@ -28,7 +28,7 @@ enum conn_event_type events_type_of(enum rdma_cm_event_type type)
 	return (size_t)type < COUNT_OF(types) ? types[type] : EVENT_OTHER;
 }
 
-static void note_path(const struct engine *engine, const struct rdma_cm_id *id)
+static void note_path(const struct rdmacm_engine *engine, const struct rdma_cm_id *id)
 {
 	const struct ibv_sa_path_rec *path = path_of(id);
 	struct end_facts *facts = engine->setup.facts;
@@ -42,32 +42,38 @@ static void note_path(const struct engine *engine, const struct rdma_cm_id *id)
 	facts->path_sl = path->sl;
 }
 
-void events_adopt(struct engine *engine, uint32_t slot)
+void events_adopt(void *state, uint32_t slot)
 {
+	struct rdmacm_engine *engine = state;
+
 	engine->conns[slot].id = engine->request;
 	engine->request->context = &engine->conns[slot];
 	note_path(engine, engine->request);
 }
 
-void events_refuse(struct engine *engine, const void *data, uint8_t length)
+void events_refuse(void *state, const void *data, uint8_t length)
 {
+	struct rdmacm_engine *engine = state;
+
 	rdma_reject(engine->request, data, length);
 	rdma_destroy_id(engine->request);
 }
 
-struct link_peer events_request_path(const struct engine *engine)
+struct link_peer events_request_path(const void *state)
 {
+	const struct rdmacm_engine *engine = state;
+
 	return path_peer(engine->request, engine->lid_mask);
 }
 
 /* A listener on a GID hears every partition of its port. */
-static bool is_in_other_partition(const struct engine *engine, const struct rdma_cm_id *id)
+static bool is_in_other_partition(const struct rdmacm_engine *engine, const struct rdma_cm_id *id)
 {
 	return address_is_gid(&engine->setup.local) && path_of(id) &&
 	       !cm_same_partition(ntohs(path_of(id)->pkey), engine->setup.device->pkey);
 }
 
-static bool request_is_clients(const struct engine *engine)
+static bool request_is_clients(const struct rdmacm_engine *engine)
 {
 	const struct link_peer named = events_request_path(engine);
 
@@ -77,7 +83,7 @@ static bool request_is_clients(const struct engine *engine)
 }
 
 /* A bare server asks for no token, so here it rejects the requests that its --pkey excludes. */
-static int get_cm_event(struct engine *engine, struct rdma_cm_event **raw)
+static int get_cm_event(struct rdmacm_engine *engine, struct rdma_cm_event **raw)
 {
 	while (!rdma_get_cm_event(engine->channel, raw)) {
 		struct rdma_cm_id *id = (*raw)->id;
@@ -92,7 +98,7 @@ static int get_cm_event(struct engine *engine, struct rdma_cm_event **raw)
 	return -1;
 }
 
-static enum engine_poll read_cm_event(struct engine *engine, struct engine_event *event)
+static enum engine_poll read_cm_event(struct rdmacm_engine *engine, struct engine_event *event)
 {
 	struct conn_event *what = &event->what;
 	struct rdma_cm_event *raw;
@@ -135,7 +141,7 @@ static enum engine_poll read_cm_event(struct engine *engine, struct engine_event
 }
 
 /* Completions that came before a DREQ decide whether it was too soon, so they go first. */
-static bool postpone(struct engine *engine, const struct engine_event *event)
+static bool postpone(struct rdmacm_engine *engine, const struct engine_event *event)
 {
 	const uint64_t messages = engine->plan->messages;
 	const struct cm_conn *conn;
@@ -153,7 +159,7 @@ static bool postpone(struct engine *engine, const struct engine_event *event)
 }
 
 /* Returns false if the connection has been destroyed in the meantime. */
-static bool catch_up(struct engine *engine, struct engine_event *event)
+static bool catch_up(struct rdmacm_engine *engine, struct engine_event *event)
 {
 	struct postponed *postponed = &engine->postponed;
 	const struct cm_conn *conn = &engine->conns[postponed->event.slot];
@@ -173,7 +179,7 @@ static bool catch_up(struct engine *engine, struct engine_event *event)
 	return true;
 }
 
-static enum engine_poll poll_cm(struct engine *engine, struct engine_event *event)
+static enum engine_poll poll_cm(struct rdmacm_engine *engine, struct engine_event *event)
 {
 	enum engine_poll polled;
 
@@ -187,7 +193,7 @@ static enum engine_poll poll_cm(struct engine *engine, struct engine_event *even
 }
 
 /* Takes the CQs in turn, until each has had nothing more. */
-static enum engine_poll poll_completions(struct engine *engine, struct engine_event *event)
+static enum engine_poll poll_completions(struct rdmacm_engine *engine, struct engine_event *event)
 {
 	struct event_batch *batch = &engine->batch;
 
@@ -204,14 +210,15 @@ static enum engine_poll poll_completions(struct engine *engine, struct engine_ev
 	return ENGINE_GOT_EVENT;
 }
 
-enum engine_poll events_poll(struct engine *engine, enum engine_queue queue,
-			     struct engine_event *event)
+enum engine_poll events_poll(void *state, enum engine_queue queue, struct engine_event *event)
 {
+	struct rdmacm_engine *engine = state;
+
 	return queue == ENGINE_CM ? poll_cm(engine, event) : poll_completions(engine, event);
 }
 
 /* Any engine may read any event, so they are only counted. A QP's trouble shows in its CQ too. */
-static bool read_async_events(const struct engine *engine)
+static bool read_async_events(const struct rdmacm_engine *engine)
 {
 	struct ibv_async_event event;
 
@@ -226,8 +233,10 @@ static bool read_async_events(const struct engine *engine)
 	return errno == EAGAIN || errno == EINTR;
 }
 
-bool events_wake(struct engine *engine, int which)
+bool events_wake(void *state, int which)
 {
+	struct rdmacm_engine *engine = state;
+
 	if (which != SOURCE_CQ)
 		return which == SOURCE_CM || read_async_events(engine);
 	/* A completion that came before the CQ was armed again raises no event. */

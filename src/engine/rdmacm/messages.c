@@ -21,13 +21,14 @@
 
 _Static_assert(2 * PLAN_MAX_CONNECTIONS <= WR_LINK_MASK, "every slot must fit in a request's id");
 
-static uint64_t wr_id_of(const struct engine *engine, const struct cm_conn *conn, uint32_t number)
+static uint64_t wr_id_of(const struct rdmacm_engine *engine, const struct cm_conn *conn,
+			 uint32_t number)
 {
 	return (uint64_t)conn->generation << WR_GENERATION_SHIFT |
 	       (uint64_t)slot_of(engine, conn) << WR_LINK_SHIFT | number;
 }
 
-static uint8_t *buffer_of(const struct engine *engine, uint64_t wr_id)
+static uint8_t *buffer_of(const struct rdmacm_engine *engine, uint64_t wr_id)
 {
 	const uint64_t depth = engine->pipeline;
 	const uint64_t pipe = 2 * (wr_id >> WR_LINK_SHIFT & WR_LINK_MASK) + !!(wr_id & WR_SEND);
@@ -36,7 +37,7 @@ static uint8_t *buffer_of(const struct engine *engine, uint64_t wr_id)
 	       (pipe * depth + (wr_id & WR_NUMBER_MASK) % depth) * engine->plan->size;
 }
 
-static struct ibv_sge segment_of(const struct engine *engine, uint64_t wr_id)
+static struct ibv_sge segment_of(const struct rdmacm_engine *engine, uint64_t wr_id)
 {
 	/* Never empty: siw refuses a receive with no segment, and to mlx5 a length of 0 is 2 GiB. */
 	return (struct ibv_sge){ (uintptr_t)buffer_of(engine, wr_id),
@@ -44,7 +45,7 @@ static struct ibv_sge segment_of(const struct engine *engine, uint64_t wr_id)
 }
 
 /* An SRQ's buffers are the slots' receive buffers, but any connection may fill them. */
-static int post_shared(const struct engine *engine, uint64_t wr_id)
+static int post_shared(const struct rdmacm_engine *engine, uint64_t wr_id)
 {
 	struct ibv_sge segment = segment_of(engine, wr_id);
 	struct ibv_recv_wr *bad, request = { .wr_id = wr_id, .sg_list = &segment, .num_sge = 1 };
@@ -52,7 +53,7 @@ static int post_shared(const struct engine *engine, uint64_t wr_id)
 	return -ibv_post_srq_recv(engine->srq, &request, &bad);
 }
 
-int messages_renew_srq(struct engine *engine)
+int messages_renew_srq(struct rdmacm_engine *engine)
 {
 	const uint64_t depth = engine->pipeline;
 	const uint64_t count =
@@ -73,7 +74,7 @@ int messages_renew_srq(struct engine *engine)
 }
 
 /* mlx5 delivers a small message in its completion, and copies it out without using the key. */
-static bool would_ignore_bad_key(const struct engine *engine)
+static bool would_ignore_bad_key(const struct rdmacm_engine *engine)
 {
 	struct ibv_device_attr device;
 
@@ -82,7 +83,7 @@ static bool would_ignore_bad_key(const struct engine *engine)
 	       !ibv_query_device(engine->verbs, &device) && device.vendor_id == VENDOR_MELLANOX;
 }
 
-int messages_open(struct engine *engine, struct error *err)
+int messages_open(struct rdmacm_engine *engine, struct error *err)
 {
 	const size_t bytes = max_u64(
 		2 * (uint64_t)engine->pipeline * engine->setup.slots * engine->plan->size, 1);
@@ -117,7 +118,7 @@ int messages_open(struct engine *engine, struct error *err)
 	return 0;
 }
 
-void messages_close(struct engine *engine)
+void messages_close(struct rdmacm_engine *engine)
 {
 	if (engine->srq)
 		ibv_destroy_srq(engine->srq);
@@ -127,7 +128,7 @@ void messages_close(struct engine *engine)
 		munmap(engine->arena, engine->arena_bytes);
 }
 
-int messages_post_receives(struct engine *engine, struct cm_conn *conn)
+int messages_post_receives(struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	const uint64_t wanted = min_u64(engine->plan->messages, conn->received + engine->pipeline);
 	int error = 0;
@@ -146,7 +147,7 @@ int messages_post_receives(struct engine *engine, struct cm_conn *conn)
 }
 
 /* Posted in chains, since some drivers make a system call for each post. */
-int messages_post_sends(struct engine *engine, const struct cm_conn *conn, uint32_t from,
+int messages_post_sends(struct rdmacm_engine *engine, const struct cm_conn *conn, uint32_t from,
 			uint32_t to)
 {
 	const struct plan *plan = engine->plan;
@@ -189,7 +190,7 @@ void messages_post_empty_write(const struct cm_conn *conn)
 	ibv_post_send(conn->qp, &request, &bad);
 }
 
-static bool is_shared(const struct engine *engine, const struct ibv_wc *completion)
+static bool is_shared(const struct rdmacm_engine *engine, const struct ibv_wc *completion)
 {
 	return engine->plan->srq && !(completion->wr_id & WR_SEND);
 }
@@ -200,7 +201,7 @@ static bool has_generation(const struct ibv_wc *completion, uint32_t generation)
 }
 
 /* NULL if the QP is closed or gone. */
-static struct cm_conn *owner_of(const struct engine *engine, const struct ibv_wc *completion)
+static struct cm_conn *owner_of(const struct rdmacm_engine *engine, const struct ibv_wc *completion)
 {
 	struct cm_conn *conn = &engine->conns[completion->wr_id >> WR_LINK_SHIFT & WR_LINK_MASK];
 
@@ -217,7 +218,7 @@ static struct cm_conn *owner_of(const struct engine *engine, const struct ibv_wc
 	return conn && conn->qp && !conn->closed ? conn : NULL;
 }
 
-static bool is_intact(const struct engine *engine, const struct cm_conn *conn,
+static bool is_intact(const struct rdmacm_engine *engine, const struct cm_conn *conn,
 		      const struct ibv_wc *completion)
 {
 	const enum role sender = engine->setup.role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT;
@@ -229,7 +230,7 @@ static bool is_intact(const struct engine *engine, const struct cm_conn *conn,
 			payload_key(engine->setup.token, conn->attempt, sender, conn->received)));
 }
 
-bool messages_read_batch(struct engine *engine, uint32_t cq)
+bool messages_read_batch(struct rdmacm_engine *engine, uint32_t cq)
 {
 	struct event_batch *batch = &engine->batch;
 
@@ -241,7 +242,7 @@ bool messages_read_batch(struct engine *engine, uint32_t cq)
 }
 
 /* Adds the completion to @event. Returns false if it needs an event of its own. */
-static bool gather(const struct engine *engine, struct cm_conn *conn,
+static bool gather(const struct rdmacm_engine *engine, struct cm_conn *conn,
 		   const struct ibv_wc *completion, struct engine_event *event)
 {
 	const bool first = event->slot == ENGINE_NO_SLOT, sent = completion->wr_id & WR_SEND;
@@ -272,7 +273,7 @@ static bool gather(const struct engine *engine, struct cm_conn *conn,
 }
 
 /* Good completions of one connection make one event, so that it answers them with one post. */
-bool messages_next_event(struct engine *engine, struct engine_event *event)
+bool messages_next_event(struct rdmacm_engine *engine, struct engine_event *event)
 {
 	struct end_facts *facts = engine->setup.facts;
 	struct event_batch *batch = &engine->batch;

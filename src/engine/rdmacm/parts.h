@@ -47,7 +47,7 @@ struct postponed {
 	bool waiting;
 };
 
-struct engine {
+struct rdmacm_engine {
 	struct engine_setup setup;
 	const struct plan *plan;
 	struct cm_conn *conns;
@@ -86,7 +86,7 @@ struct engine {
 	void *by_qpn; /* a tsearch(3) tree, since an SRQ's completion names only the QP */
 };
 
-static inline uint32_t slot_of(const struct engine *engine, const struct cm_conn *conn)
+static inline uint32_t slot_of(const struct rdmacm_engine *engine, const struct cm_conn *conn)
 {
 	return (uint32_t)(conn - engine->conns);
 }
@@ -109,40 +109,39 @@ void device_inspect(struct findings *findings);
 int device_describe(const union address *address, struct device_facts *facts);
 
 /* actions.c */
-int actions_perform(struct engine *engine, struct engine_call *call);
+int actions_perform(void *state, struct engine_call *call);
 
 /* events.c */
 enum conn_event_type events_type_of(enum rdma_cm_event_type type);
-enum engine_poll events_poll(struct engine *engine, enum engine_queue queue,
-			     struct engine_event *event);
-bool events_wake(struct engine *engine, int which);
-void events_adopt(struct engine *engine, uint32_t slot);
-void events_refuse(struct engine *engine, const void *data, uint8_t length);
-struct link_peer events_request_path(const struct engine *engine);
+enum engine_poll events_poll(void *state, enum engine_queue queue, struct engine_event *event);
+bool events_wake(void *state, int which);
+void events_adopt(void *state, uint32_t slot);
+void events_refuse(void *state, const void *data, uint8_t length);
+struct link_peer events_request_path(const void *state);
 
 /* qp.c */
-uint32_t qp_cq_entries(const struct engine *engine);
-int qp_create(struct engine *engine, struct cm_conn *conn, struct engine_call *call);
-int qp_make_ready(struct engine *engine, const struct cm_conn *conn);
-void qp_read_back_timeout(struct engine *engine, const struct cm_conn *conn);
+uint32_t qp_cq_entries(const struct rdmacm_engine *engine);
+int qp_create(struct rdmacm_engine *engine, struct cm_conn *conn, struct engine_call *call);
+int qp_make_ready(struct rdmacm_engine *engine, const struct cm_conn *conn);
+void qp_read_back_timeout(struct rdmacm_engine *engine, const struct cm_conn *conn);
 /* The QP timeout that the CM proposes is the exponent of timewait. 0 if it is not to be learnt. */
-uint32_t qp_learn_timewait_ms(const struct engine *engine, const struct cm_conn *conn);
-void qp_flush(const struct engine *engine, struct cm_conn *conn);
-int qp_destroy(struct engine *engine, struct cm_conn *conn);
+uint32_t qp_learn_timewait_ms(const struct rdmacm_engine *engine, const struct cm_conn *conn);
+void qp_flush(const struct rdmacm_engine *engine, struct cm_conn *conn);
+int qp_destroy(struct rdmacm_engine *engine, struct cm_conn *conn);
 
 /* messages.c */
-int messages_open(struct engine *engine, struct error *err);
-void messages_close(struct engine *engine);
+int messages_open(struct rdmacm_engine *engine, struct error *err);
+void messages_close(struct rdmacm_engine *engine);
 /* Replaces the SRQ with a full one. No QP may be using it. */
-int messages_renew_srq(struct engine *engine);
-int messages_post_receives(struct engine *engine, struct cm_conn *conn);
-int messages_post_sends(struct engine *engine, const struct cm_conn *conn, uint32_t from,
+int messages_renew_srq(struct rdmacm_engine *engine);
+int messages_post_receives(struct rdmacm_engine *engine, struct cm_conn *conn);
+int messages_post_sends(struct rdmacm_engine *engine, const struct cm_conn *conn, uint32_t from,
 			uint32_t to);
 void messages_post_empty_write(const struct cm_conn *conn);
 /* Replaces the batch, which must be used up. Returns true if the CQ may hold more. */
-bool messages_read_batch(struct engine *engine, uint32_t cq);
+bool messages_read_batch(struct rdmacm_engine *engine, uint32_t cq);
 /* False once the batch is used up. */
-bool messages_next_event(struct engine *engine, struct engine_event *event);
+bool messages_next_event(struct rdmacm_engine *engine, struct engine_event *event);
 
 static inline const struct ibv_sa_path_rec *path_of(const struct rdma_cm_id *id)
 {
@@ -154,14 +153,14 @@ static inline const struct ibv_sa_path_rec *path_of(const struct rdma_cm_id *id)
 int path_look_up(struct rdma_cm_id *id, union address local, union address peer, int timeout_ms,
 		 bool with_route);
 /* Makes an id with no channel, and waits for its route. Leaves no id if it fails. */
-int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id **id);
+int path_resolve(const struct rdmacm_engine *engine, uint16_t port, struct rdma_cm_id **id);
 struct ibv_path_data path_with_lifetime(const struct ibv_sa_path_rec *path, uint64_t lifetime);
 /* The bits of a LID that tell one port from another on this id's subnet. 0 on RoCE. */
 uint16_t path_lid_mask(const struct rdma_cm_id *id);
 /* Where the kernel sends this id's messages. All zeros if it has no path, as on iWARP. */
 struct link_peer path_peer(const struct rdma_cm_id *id, uint16_t lid_mask);
-int path_prepare(struct engine *engine, struct error *err);
-int path_set(const struct engine *engine, struct rdma_cm_id *id);
+int path_prepare(struct rdmacm_engine *engine, struct error *err);
+int path_set(const struct rdmacm_engine *engine, struct rdma_cm_id *id);
 /* For the path to the InfiniBand port with @peer_gid. If that is NULL, to the device's own port. */
 enum sa_answer path_ask_sa(const struct plan *plan, const struct device_facts *device,
 			   const char *peer_gid);
@@ -178,8 +177,8 @@ uint16_t ip_header_strip(struct rdma_conn_param *param);
 
 /* siw.c */
 void siw_pad_offsets(struct ibv_context *verbs);
-void siw_await_answer(struct engine *engine, struct cm_conn *conn);
+void siw_await_answer(struct rdmacm_engine *engine, struct cm_conn *conn);
 /* Does nothing until nudge_due_ns. */
-void siw_nudge(struct engine *engine);
+void siw_nudge(struct rdmacm_engine *engine);
 
 #endif

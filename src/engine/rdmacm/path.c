@@ -68,7 +68,7 @@ int path_look_up(struct rdma_cm_id *id, union address local, union address peer,
 			(with_route && rdma_resolve_route(id, timeout_ms)));
 }
 
-static int resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id *id)
+static int resolve(const struct rdmacm_engine *engine, uint16_t port, struct rdma_cm_id *id)
 {
 	union address peer = engine->setup.peer;
 	uint8_t tos = (uint8_t)engine->plan->tos;
@@ -83,7 +83,7 @@ static int resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id
 	return error ? error : errno_if(!id->route.num_paths && !engine->iwarp);
 }
 
-int path_resolve(const struct engine *engine, uint16_t port, struct rdma_cm_id **id)
+int path_resolve(const struct rdmacm_engine *engine, uint16_t port, struct rdma_cm_id **id)
 {
 	int error = errno_if(rdma_create_id(NULL, id, NULL, RDMA_PS_TCP));
 
@@ -137,7 +137,7 @@ enum sa_answer path_ask_sa(const struct plan *plan, const struct device_facts *d
 	return error ? SA_NOT_ASKED : SA_GAVE_PATH;
 }
 
-static int explain_no_path(const struct engine *engine, int error, struct error *err)
+static int explain_no_path(const struct rdmacm_engine *engine, int error, struct error *err)
 {
 	const struct engine_setup *setup = &engine->setup;
 	const enum sa_answer answer =
@@ -152,7 +152,7 @@ static int explain_no_path(const struct engine *engine, int error, struct error 
 			 strerror(-error));
 }
 
-int path_prepare(struct engine *engine, struct error *err)
+int path_prepare(struct rdmacm_engine *engine, struct error *err)
 {
 	struct rdma_cm_id *id;
 	const int error = path_resolve(engine, engine->setup.ports[0], &id);
@@ -164,7 +164,7 @@ int path_prepare(struct engine *engine, struct error *err)
 	return 0;
 }
 
-int path_set(const struct engine *engine, struct rdma_cm_id *id)
+int path_set(const struct rdmacm_engine *engine, struct rdma_cm_id *id)
 {
 	struct ibv_path_data data = engine->path;
 	const uint32_t word = be32toh(data.path.flowlabel_hoplimit);

@@ -6,7 +6,7 @@
 #include "engine/rdmacm/parts.h"
 
 /* Every send can complete, signaled or not, since errors and flushes always do. */
-uint32_t qp_cq_entries(const struct engine *engine)
+uint32_t qp_cq_entries(const struct rdmacm_engine *engine)
 {
 	return 2 * engine->pipeline + engine->nudges;
 }
@@ -18,7 +18,7 @@ static int ask_cm(const struct cm_conn *conn, enum ibv_qp_state state, struct ib
 	return errno_if(rdma_init_qp_attr(conn->id, attr, mask));
 }
 
-static int move_to_init(struct engine *engine, const struct cm_conn *conn)
+static int move_to_init(struct rdmacm_engine *engine, const struct cm_conn *conn)
 {
 	/* The requests to a bare listener on a GID can be in any partition. */
 	const bool is_known =
@@ -29,7 +29,7 @@ static int move_to_init(struct engine *engine, const struct cm_conn *conn)
 	return error ? error : -ibv_modify_qp(conn->qp, &engine->init_attr, engine->init_mask);
 }
 
-static int create(struct engine *engine, struct cm_conn *conn)
+static int create(struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	const uint32_t depth = (uint32_t)max_u64(engine->pipeline, 1);
 	struct ibv_cq *cq = engine->cqs.cqs[conn->cq].cq;
@@ -56,7 +56,8 @@ static int create(struct engine *engine, struct cm_conn *conn)
  * Once a REJ has withdrawn the request, the CM has no attributes for a QP. That is no shortage:
  * it is left to the next call to fail, as it would had the REJ come a moment later.
  */
-static int unless_withdrawn(const struct engine *engine, const struct cm_conn *conn, int error)
+static int unless_withdrawn(const struct rdmacm_engine *engine, const struct cm_conn *conn,
+			    int error)
 {
 	struct ibv_qp_attr attr;
 	int mask;
@@ -66,7 +67,7 @@ static int unless_withdrawn(const struct engine *engine, const struct cm_conn *c
 	return ask_cm(conn, IBV_QPS_INIT, &attr, &mask) == -EINVAL ? 0 : error;
 }
 
-int qp_create(struct engine *engine, struct cm_conn *conn, struct engine_call *call)
+int qp_create(struct rdmacm_engine *engine, struct cm_conn *conn, struct engine_call *call)
 {
 	uint32_t cq;
 	int error;
@@ -95,7 +96,7 @@ int qp_create(struct engine *engine, struct cm_conn *conn, struct engine_call *c
 	return error ? unless_withdrawn(engine, conn, error) : messages_post_receives(engine, conn);
 }
 
-void qp_read_back_timeout(struct engine *engine, const struct cm_conn *conn)
+void qp_read_back_timeout(struct rdmacm_engine *engine, const struct cm_conn *conn)
 {
 	struct end_facts *facts = engine->setup.facts;
 	struct ibv_qp_init_attr unused;
@@ -106,7 +107,7 @@ void qp_read_back_timeout(struct engine *engine, const struct cm_conn *conn)
 		facts->qp_timeout = attr.timeout;
 }
 
-uint32_t qp_learn_timewait_ms(const struct engine *engine, const struct cm_conn *conn)
+uint32_t qp_learn_timewait_ms(const struct rdmacm_engine *engine, const struct cm_conn *conn)
 {
 	struct ibv_qp_attr attr;
 	int mask;
@@ -118,7 +119,7 @@ uint32_t qp_learn_timewait_ms(const struct engine *engine, const struct cm_conn 
 	return (uint32_t)(cm_kernel_ns(attr.timeout) / MS);
 }
 
-int qp_make_ready(struct engine *engine, const struct cm_conn *conn)
+int qp_make_ready(struct rdmacm_engine *engine, const struct cm_conn *conn)
 {
 	const struct device_facts *device = engine->setup.device;
 
@@ -142,7 +143,7 @@ int qp_make_ready(struct engine *engine, const struct cm_conn *conn)
 	return 0;
 }
 
-void qp_flush(const struct engine *engine, struct cm_conn *conn)
+void qp_flush(const struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
 
@@ -151,7 +152,7 @@ void qp_flush(const struct engine *engine, struct cm_conn *conn)
 	conn->closed = true;
 }
 
-int qp_destroy(struct engine *engine, struct cm_conn *conn)
+int qp_destroy(struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	if (!conn->qp)
 		return 0;

@@ -15,7 +15,7 @@ static int refuse(struct error *err, const char *what)
 	return error_set(err, STATUS_CANNOT_RUN, "cannot %s: %s", what, strerror(errno));
 }
 
-static int bind_one(struct engine *engine, uint16_t *port, struct error *err)
+static int bind_one(struct rdmacm_engine *engine, uint16_t *port, struct error *err)
 {
 	union address address = engine->setup.local;
 	struct rdma_cm_id **id = &engine->bound[engine->bound_count];
@@ -35,7 +35,7 @@ static int bind_one(struct engine *engine, uint16_t *port, struct error *err)
 	return 0;
 }
 
-static int listen_on(struct engine *engine, uint16_t *port, struct error *err)
+static int listen_on(struct rdmacm_engine *engine, uint16_t *port, struct error *err)
 {
 	const uint16_t wanted = *port;
 	/* 0 asks for the kernel's cap. */
@@ -58,7 +58,7 @@ static int listen_on(struct engine *engine, uint16_t *port, struct error *err)
 	return 0;
 }
 
-static int bind_all(struct engine *engine, struct error *err)
+static int bind_all(struct rdmacm_engine *engine, struct error *err)
 {
 	uint16_t any_port = 0;
 
@@ -70,7 +70,7 @@ static int bind_all(struct engine *engine, struct error *err)
 	return 0;
 }
 
-static int open_verbs(struct engine *engine, struct error *err)
+static int open_verbs(struct rdmacm_engine *engine, struct error *err)
 {
 	engine->pd = ibv_alloc_pd(engine->verbs);
 	if (!engine->pd)
@@ -80,7 +80,7 @@ static int open_verbs(struct engine *engine, struct error *err)
 	return messages_open(engine, err);
 }
 
-static int start(struct engine *engine, struct error *err)
+static int start(struct rdmacm_engine *engine, struct error *err)
 {
 	engine->conns = memory_new(engine->setup.slots, sizeof(*engine->conns));
 	engine->bound = memory_new(engine->setup.port_count, sizeof(struct rdma_cm_id *));
@@ -103,7 +103,7 @@ static int start(struct engine *engine, struct error *err)
 	return 0;
 }
 
-static void release(struct engine *engine)
+static void release(struct rdmacm_engine *engine)
 {
 	timeout_probe_stop(&engine->timeout_probe);
 	messages_close(engine);
@@ -119,9 +119,9 @@ static void release(struct engine *engine)
 	free(engine);
 }
 
-static struct engine *open_engine(const struct engine_setup *setup, struct error *err)
+static void *open_engine(const struct engine_setup *setup, struct error *err)
 {
-	struct engine *engine = memory_new(1, sizeof(*engine));
+	struct rdmacm_engine *engine = memory_new(1, sizeof(*engine));
 
 	if (!engine) {
 		refuse(err, "allocate memory");
@@ -147,8 +147,9 @@ static struct engine *open_engine(const struct engine_setup *setup, struct error
 	return NULL;
 }
 
-static void close_engine(struct engine *engine)
+static void close_engine(void *state)
 {
+	struct rdmacm_engine *engine = state;
 	const struct engine_setup setup = engine->setup;
 
 	if (engine->lookup_failed && setup.device->transport == TRANSPORT_INFINIBAND)
@@ -157,16 +158,20 @@ static void close_engine(struct engine *engine)
 	audit_thread(setup.device->name, setup.facts->leaked);
 }
 
-static void fds(const struct engine *engine, int fds[ENGINE_FDS])
+static void fds(const void *state, int fds[ENGINE_FDS])
 {
+	const struct rdmacm_engine *engine = state;
+
 	fds[SOURCE_CM] = engine->channel->fd;
 	fds[SOURCE_CQ] = engine->cqs.channel ? engine->cqs.channel->fd : -1;
 	fds[SOURCE_ASYNC] = engine->verbs->async_fd;
 }
 
 /* The kernel keeps all the other timers. */
-static uint64_t next_due_ns(const struct engine *engine)
+static uint64_t next_due_ns(const void *state)
 {
+	const struct rdmacm_engine *engine = state;
+
 	return min_u64(engine->nudge_due_ns, timeout_probe_due_ns(&engine->timeout_probe));
 }
 

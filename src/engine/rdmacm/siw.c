@@ -25,14 +25,14 @@ void siw_pad_offsets(struct ibv_context *verbs)
  * siw_accept() sends its reply before it attends to the socket. What arrives in between stays
  * unread until more does, so a client follows an unanswered first message with empty writes.
  */
-void siw_await_answer(struct engine *engine, struct cm_conn *conn)
+void siw_await_answer(struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	conn->nudges_left = engine->nudges & MOST_NUDGES;
 	if (engine->nudges && engine->nudge_due_ns == NEVER)
 		engine->nudge_due_ns = system_now_ns() + NUDGE_INTERVAL;
 }
 
-void siw_nudge(struct engine *engine)
+void siw_nudge(struct rdmacm_engine *engine)
 {
 	if (engine->nudge_due_ns == NEVER || system_now_ns() < engine->nudge_due_ns)
 		return;
