@@ -99,6 +99,13 @@ static inline uint64_t share_of(uint64_t total, uint64_t index, uint64_t parts)
 }
 
 /* SplitMix64: small, and the same on every host, so that a seed repeats a run. */
-uint64_t random_next(uint64_t *state);
+static inline uint64_t random_next(uint64_t *state)
+{
+	uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
+
+	bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+	bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
+	return bits ^ (bits >> 31);
+}
 
 #endif

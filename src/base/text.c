@@ -2,22 +2,56 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#define CUT_MARK_BYTES 3
+
+/* Fills the rest of a buffer whose text did not fit with dots, from the start of a character. */
+static void mark_cut(char *text, size_t size)
+{
+	size_t at;
+
+	if (size <= CUT_MARK_BYTES)
+		return;
+	at = min_u64(strlen(text), size - 1 - CUT_MARK_BYTES);
+	while (at && ((unsigned char)text[at] & 0xc0) == 0x80)
+		at--;
+	memset(text + at, '.', size - 1 - at);
+	text[size - 1] = '\0';
+}
+
+void text_vappend(char *to, size_t size, const char *format, va_list args)
+{
+	const size_t used = strlen(to);
+
+	if (vsnprintf(to + used, size - used, format, args) >= (int)(size - used))
+		mark_cut(to, size);
+}
+
 struct words words_format(const char *format, ...)
 {
-	struct words words;
+	struct words words = { "" };
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(words.text, sizeof(words.text), format, args);
+	text_vappend(words.text, sizeof(words.text), format, args);
 	va_end(args);
 	return words;
 }
 
-/* Length of the printable character at @at, or 0. */
+struct pathname pathname_format(const char *format, ...)
+{
+	struct pathname path;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path.text, sizeof(path.text), format, args);
+	va_end(args);
+	return path;
+}
+
+/* Returns the length of the UTF-8 character at @at, or 0 if it is invalid or not printable. */
 static size_t printable_length(const unsigned char *at)
 {
 	static const uint32_t least[] = { 0, 0, 0xa0, 0x800, 0x10000 };
@@ -45,27 +79,30 @@ static size_t printable_length(const unsigned char *at)
 void text_copy(char *to, size_t size, const char *from)
 {
 	size_t used = 0;
+	bool is_cut = false;
 
 	while (*from) {
 		const size_t length = printable_length((const unsigned char *)from);
 		const size_t step = length ? length : 1;
 
-		if (used + step >= size)
+		is_cut = used + step >= size;
+		if (is_cut)
 			break;
 		memmove(to + used, length ? from : "?", step);
 		used += step;
 		from += step;
 	}
 	to[used] = '\0';
+	if (is_cut)
+		mark_cut(to, size);
 }
 
 void text_append(char *to, size_t size, const char *format, ...)
 {
-	const size_t used = strlen(to);
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(to + used, size - used, format, args);
+	text_vappend(to, size, format, args);
 	va_end(args);
 }
 
@@ -83,6 +120,18 @@ char *text_trim(char *text)
 const char *text_skip_bom(const char *text)
 {
 	return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+}
+
+uint64_t text_hash(const char *text)
+{
+	uint64_t hash = 0;
+
+	for (; *text; text++) {
+		uint64_t state = hash + (unsigned char)*text;
+
+		hash = random_next(&state);
+	}
+	return hash;
 }
 
 static int fold(char letter)

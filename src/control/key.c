@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "os/system.h"
 
@@ -82,10 +83,11 @@ struct key_text key_challenge(void)
 
 struct key_text key_proof(const struct key *key, const struct key_text *challenge)
 {
-	const struct words signed_text = words_format(PURPOSE "%s", challenge->text);
+	char *signed_text = memory_format(PURPOSE "%s", challenge->text);
 	uint8_t proof[KEY_BYTES];
 
-	crypto_auth(proof, (const uint8_t *)signed_text.text, strlen(signed_text.text), key->bytes);
+	crypto_auth(proof, (const uint8_t *)signed_text, strlen(signed_text), key->bytes);
+	free(signed_text);
 	return in_hex(proof);
 }
 

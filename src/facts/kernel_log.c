@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 bool kernel_log_fails(const struct kernel_log *log)
@@ -148,11 +147,11 @@ void kernel_log_merge(struct kernel_log *into, const struct kernel_log *from)
 
 void kernel_log_miss(struct kernel_log *log, const char *host, const char *why)
 {
-	char text[2 * sizeof(log->missed)];
+	char text[sizeof(log->missed)] = "";
 
 	if (log->missed[0])
 		return;
-	snprintf(text, sizeof(text), "%s%s%s", host, *host ? ": " : "", why);
+	text_append(text, sizeof(text), "%s%s%s", host, *host ? ": " : "", why);
 	text_copy(log->missed, sizeof(log->missed), text);
 }
 

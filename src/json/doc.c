@@ -26,17 +26,17 @@ void doc_watch_memory(void)
 
 json_t *doc_get(const json_t *doc, const char *path)
 {
-	struct words keys = words_format("%s", path);
+	char *keys = memory_check(strdup(path));
 
-	for (char *rest = *path ? keys.text : NULL; rest;)
+	for (char *rest = *path ? keys : NULL; rest;)
 		doc = json_object_get(doc, strsep(&rest, "."));
+	free(keys);
 	return (json_t *)doc;
 }
 
 void doc_set(json_t *doc, const char *path, json_t *value)
 {
-	struct words keys = words_format("%s", path);
-	char *rest = keys.text;
+	char *keys = memory_check(strdup(path)), *rest = keys;
 	const char *key;
 
 	for (key = strsep(&rest, "."); rest; key = strsep(&rest, ".")) {
@@ -45,6 +45,7 @@ void doc_set(json_t *doc, const char *path, json_t *value)
 		doc = json_object_get(doc, key);
 	}
 	json_object_set_new(doc, key, value);
+	free(keys);
 }
 
 uint64_t doc_whole(const json_t *value)
@@ -67,12 +68,16 @@ json_t *doc_of_number(double number)
 
 json_t *doc_of_text(const char *text)
 {
-	char printable[1024];
+	char *printable;
+	json_t *value;
 
 	if (!text || !*text)
 		return json_null();
-	text_copy(printable, sizeof(printable), text);
-	return json_string(printable);
+	printable = memory_new(strlen(text) + 1, 1);
+	text_copy(printable, strlen(text) + 1, text);
+	value = json_string(printable);
+	free(printable);
+	return value;
 }
 
 static bool is_flat(const json_t *array)

@@ -55,6 +55,7 @@ struct field {
 	/* A choice one past the last is null. So is a group whose first member, a bool, is false. */
 	bool nullable;
 	bool sparse; /* left out when it is 0, false or empty */
+	bool exact; /* text that is too long for its member is an error, and is not cut */
 	const char *const *choices;
 	const struct field *fields; /* ends with one that has no key */
 	size_t item_size, most_merged;

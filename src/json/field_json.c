@@ -179,6 +179,8 @@ static const char *read_value(struct reader *reader, const struct field *field, 
 	case TYPE_TEXT:
 		if (!json_is_string(value))
 			return "text";
+		if (field->exact && json_string_length(value) >= field->size)
+			return "short enough";
 		text_copy(at, field->size, json_string_value(value));
 		break;
 	case TYPE_GROUP:

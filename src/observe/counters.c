@@ -2,18 +2,17 @@
 #include "observe/counters.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "os/system.h"
 
 uint64_t counters_read(const struct device_facts *device, enum counter_group group, int message)
 {
 	static const char *const groups[] = { "tx_msgs", "tx_retries", "rx_msgs", "rx_duplicates" };
-	char path[256];
+	const struct pathname path =
+		pathname_format("/sys/class/infiniband/%s/ports/%" PRIu64 "/cm_%s/%s", device->name,
+				device->port, groups[group], cm_message_names[message]);
 
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%" PRIu64 "/cm_%s/%s",
-		 device->name, device->port, groups[group], cm_message_names[message]);
-	return system_read_number(path);
+	return system_read_number(path.text);
 }
 
 static bool read_counters(const struct device_facts *device, struct counters *counters)

@@ -84,8 +84,9 @@ static bool has_adapter(void)
 	if (glob("/sys/class/infiniband/*", 0, NULL, &devices))
 		return false;
 	for (char **path = devices.gl_pathv; *path && !found; path++)
-		found = access(words_format("%s/parent", *path).text, F_OK) &&
-			system_read_number(words_format("%s/node_type", *path).text) != NODE_RNIC;
+		found = access(pathname_format("%s/parent", *path).text, F_OK) &&
+			system_read_number(pathname_format("%s/node_type", *path).text) !=
+				NODE_RNIC;
 	globfree(&devices);
 	return found;
 }
@@ -107,7 +108,7 @@ int tracer_check_available(struct error *err)
 
 	if (!dir)
 		return error_set(err, STATUS_CANNOT_RUN, "tracefs is not mounted");
-	if (access(words_format("%s/instances", dir).text, W_OK))
+	if (access(pathname_format("%s/instances", dir).text, W_OK))
 		return refuse(err, "make a trace instance");
 	for (size_t i = 0; i < COUNT_OF(tracepoints); i++)
 		if (!tracefs_event_file_exists(NULL, tracepoints[i].system, tracepoints[i].name[0],
@@ -129,7 +130,7 @@ static int remove_if_stale(const char *name, void *unused)
 
 	(void)unused;
 	if (tag >= 0) {
-		rmdir(words_format("%s/instances/%s", tracing_dir(), name).text);
+		rmdir(pathname_format("%s/instances/%s", tracing_dir(), name).text);
 		close(tag);
 	}
 	return 0;
@@ -230,7 +231,7 @@ static int open_pipes(struct tracer *tracer, struct error *err)
 		return refuse(err, "set up the trace buffer");
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		const int fd = tracefs_instance_file_open(
-			tracer->instance, words_format("per_cpu/cpu%d/trace_pipe_raw", cpu).text,
+			tracer->instance, pathname_format("per_cpu/cpu%d/trace_pipe_raw", cpu).text,
 			O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 		if (fd >= 0)

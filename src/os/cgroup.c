@@ -33,12 +33,12 @@ static bool read_after(const char *path, const char *start, char *rest, size_t s
 
 static uint64_t read_number(const char *group, const struct cgroup_reading *reading)
 {
-	char path[2 * PATH_MAX], rest[PATH_MAX], *end;
+	const struct pathname path = pathname_format(CGROUP_ROOT "%s/%s", group, reading->file);
+	char rest[PATH_MAX], *end;
 	const char *at;
 	uint64_t number;
 
-	snprintf(path, sizeof(path), CGROUP_ROOT "%s/%s", group, reading->file);
-	if (!read_after(path, reading->line, rest, sizeof(rest)) ||
+	if (!read_after(path.text, reading->line, rest, sizeof(rest)) ||
 	    !(at = strstr(rest, reading->key)))
 		return UNSET;
 	at += strlen(reading->key);

@@ -3,7 +3,6 @@
 
 #include <arpa/inet.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "os/system.h"
@@ -18,12 +17,11 @@
 
 struct words gids_read_port(const struct device_facts *device, const char *file)
 {
+	const struct pathname path = pathname_format(
+		"/sys/class/infiniband/%s/ports/%" PRIu64 "/%s", device->name, device->port, file);
 	struct words text;
-	char path[256];
 
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/ports/%" PRIu64 "/%s", device->name,
-		 device->port, file);
-	system_read_line(path, text.text, sizeof(text.text));
+	system_read_line(path.text, text.text, sizeof(text.text));
 	return text;
 }
 
@@ -51,11 +49,10 @@ int gids_find(const struct device_facts *device, const uint8_t gid[16], enum gid
 
 static bool read_ipoib_address(const char *interface, const char *file, struct blob *hardware)
 {
+	const struct pathname path = pathname_format("/sys/class/net/%s/%s", interface, file);
 	struct words text;
-	char path[160];
 
-	snprintf(path, sizeof(path), "/sys/class/net/%s/%s", interface, file);
-	return system_read_line(path, text.text, sizeof(text.text)) &&
+	return system_read_line(path.text, text.text, sizeof(text.text)) &&
 	       units_read_hex(text.text, hardware) &&
 	       hardware->length == IPOIB_PREFIX_BYTES + GID_BYTES;
 }

@@ -15,13 +15,8 @@
 /* Each name has the byte at its hash. */
 static struct flock lock_for(const char *name)
 {
-	uint64_t hash = 0;
+	const uint64_t hash = text_hash(name);
 
-	for (; *name; name++) {
-		uint64_t state = hash + (unsigned char)*name;
-
-		hash = random_next(&state);
-	}
 	return (struct flock){ .l_type = F_WRLCK,
 			       .l_whence = SEEK_SET,
 			       .l_start = (off_t)(hash >> (66 - 8 * sizeof(off_t))),

@@ -15,9 +15,9 @@ struct words interface_rdma_adapter(const char *interface)
 	struct words adapter = { "" };
 	DIR *folder;
 
-	if (!access(words_format("/sys/class/net/%s/device/infiniband", name.text).text, F_OK))
+	if (!access(pathname_format("/sys/class/net/%s/device/infiniband", name.text).text, F_OK))
 		return name;
-	folder = opendir(words_format("/sys/class/net/%s", name.text).text);
+	folder = opendir(pathname_format("/sys/class/net/%s", name.text).text);
 	if (!folder)
 		return adapter;
 	for (const struct dirent *entry; !adapter.text[0] && (entry = readdir(folder));)

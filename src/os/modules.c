@@ -14,7 +14,7 @@ static void add_after_holders(struct module_names *names, const char *module)
 
 	if (strstr(names->text, words_format(" %s ", module).text))
 		return;
-	holders = opendir(words_format("/sys/module/%s/holders", module).text);
+	holders = opendir(pathname_format("/sys/module/%s/holders", module).text);
 	if (!holders)
 		return;
 	for (const struct dirent *holder; (holder = readdir(holders));)

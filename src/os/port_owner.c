@@ -64,7 +64,7 @@ struct port_owner port_owner_find(uint16_t port)
 	if (inode)
 		owner.pid = find_process(inode);
 	if (owner.pid != UNSET)
-		system_read_line(words_format("/proc/%" PRIu64 "/comm", owner.pid).text,
+		system_read_line(pathname_format("/proc/%" PRIu64 "/comm", owner.pid).text,
 				 owner.program.text, sizeof(owner.program.text));
 	return owner;
 }

@@ -250,15 +250,17 @@ int system_lock_name(const char *name)
 {
 	/* A leading NUL makes the address abstract: it has no file to leave behind. */
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	int error;
+	const size_t length = strlen(name);
+	int fd, error;
 
+	if (length >= sizeof(address.sun_path))
+		return -ENAMETOOLONG;
+	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (fd < 0)
 		return -errno;
-	text_copy(address.sun_path + 1, sizeof(address.sun_path) - 1, name);
+	memcpy(address.sun_path + 1, name, length);
 	if (!bind(fd, (const struct sockaddr *)&address,
-		  (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 +
-			      strlen(address.sun_path + 1))))
+		  (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)))
 		return fd;
 	error = -errno;
 	close(fd);

@@ -2,6 +2,7 @@
 #include "plan/hosts.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -219,11 +220,23 @@ int hosts_add_list(void *field, const char *text, struct error *err)
 
 struct words host_title(const struct host *host)
 {
+	struct words title;
+	char *whole;
+
 	if (host->label[0])
 		return words_format("%s", host->label);
 	if (!host->port)
-		return words_format("%s", host->name);
-	return words_format(strchr(host->name, ':') ? "[%s]:%u" : "%s:%u", host->name, host->port);
+		whole = memory_format("%s", host->name);
+	else
+		whole = memory_format(strchr(host->name, ':') ? "[%s]:%u" : "%s:%u", host->name,
+				      host->port);
+	/* Results and metrics tell servers apart by title, so one that is cut ends in a hash. */
+	if (strlen(whole) < sizeof(title.text))
+		title = words_format("%s", whole);
+	else
+		title = words_format("%.72s...%016" PRIx64, whole, text_hash(whole));
+	free(whole);
+	return title;
 }
 
 static void keep_node(void *host)

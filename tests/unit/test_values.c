@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Arithmetic, and the readers of single values. */
+#include <errno.h>
 #include <math.h>
 
 #include "base/histogram.h"
@@ -9,6 +10,7 @@
 #include "conn/payload.h"
 #include "judge/gate.h"
 #include "os/address.h"
+#include "os/system.h"
 #include "plan/hosts.h"
 #include "result/series.h"
 #include "sim.h"
@@ -110,6 +112,43 @@ static void text_loses_only_what_could_act(void **state)
 	text_copy(copy, sizeof(copy), "\xc3\xa9\033[\xc2\x9b\n\xff!");
 	assert_string_equal(copy, "\xc3\xa9?[????"
 				  "!");
+}
+
+static void text_that_is_cut_shows_it(void **state)
+{
+	struct subnet subnet;
+	char text[8] = "abc";
+
+	text_append(text, sizeof(text), "defg");
+	assert_string_equal(text, "abcdefg");
+	text_append(text, sizeof(text), "h");
+	assert_string_equal(text, "abcd...");
+	text_copy(text, sizeof(text), "abc\xc3\xa9xyz");
+	assert_string_equal(text, "abc....");
+	assert_string_equal(words_format("%200s", "").text + 91, " ...");
+	assert_false(subnet_read(pathname_format("%-100s/8", "10.0.0.0").text, &subnet));
+}
+
+static void exact_text_is_never_cut(void **state)
+{
+	const struct pathname key = pathname_format("a.%02000d", 1);
+	struct host host = { .port = 1 };
+	json_t *doc = json_object();
+	struct words title;
+
+	doc_set(doc, key.text, doc_of_text(key.text));
+	assert_string_equal(json_string_value(doc_get(doc, key.text)), key.text);
+	assert_null(doc_get(doc, pathname_format("a.%02000d", 2).text));
+	json_decref(doc);
+
+	assert_null(fopen(pathname_format("%5000s", "").text, "r"));
+	assert_int_equal(errno, ENAMETOOLONG);
+	assert_int_equal(system_lock_name(key.text), -ENAMETOOLONG);
+
+	memset(host.name, 'n', 200);
+	title = host_title(&host);
+	host.port = 2;
+	assert_string_not_equal(host_title(&host).text, title.text);
 }
 
 static void percentiles_are_within_one_percent(void **state)
@@ -382,6 +421,8 @@ int main(void)
 		cmocka_unit_test(resends_give_the_timeout_or_nothing),
 		cmocka_unit_test(a_time_may_count_response_timeouts),
 		cmocka_unit_test(text_loses_only_what_could_act),
+		cmocka_unit_test(text_that_is_cut_shows_it),
+		cmocka_unit_test(exact_text_is_never_cut),
 		cmocka_unit_test(percentiles_are_within_one_percent),
 		cmocka_unit_test(a_fault_falls_on_its_exact_share),
 		cmocka_unit_test(workers_share_one_poisson_schedule),

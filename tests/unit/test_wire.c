@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The control channel's messages. */
 #include "config.h"
+#include "control/key_transfer.h"
 #include "control/wire.h"
 #include "sim.h"
 #include "unit.h"
@@ -150,6 +151,35 @@ static void a_call_past_the_limits_is_unusable(void **state)
 		"{\"type\":\"agent_request\",\"op\":\"system\",\"run\":0,\"id\":0,\"with\":{}}"));
 }
 
+static bool reads_challenge(int digits)
+{
+	char *line =
+		memory_format("{\"type\":\"challenge\"," OURS ",\"value\":\"%0*d\"}", digits, 0);
+	const bool usable = reads(line);
+
+	free(line);
+	return usable;
+}
+
+static void a_challenge_is_signed_whole_or_refused(void **state)
+{
+	const struct key key = key_make();
+	struct key_text challenge, proof;
+
+	assert_false(reads_challenge(2 * KEY_BYTES + 1));
+	assert_true(reads_challenge(2 * KEY_BYTES));
+	if (!key.is_set)
+		skip();
+	challenge = message.challenge;
+	proof = key_proof(&key, &challenge);
+	assert_true(key_is_proved(&key, &challenge, &proof));
+	for (size_t i = 0; challenge.text[i]; i++) {
+		challenge.text[i] = '1';
+		assert_false(key_is_proved(&key, &challenge, &proof));
+		challenge.text[i] = '0';
+	}
+}
+
 static void a_plan_survives_the_control_channel(void **state)
 {
 	static struct message sent = { .type = MESSAGE_HELLO };
@@ -177,6 +207,7 @@ int main(void)
 		cmocka_unit_test(a_record_must_be_whole),
 		cmocka_unit_test(another_protocol_is_refused_with_both_releases),
 		cmocka_unit_test(a_call_past_the_limits_is_unusable),
+		cmocka_unit_test(a_challenge_is_signed_whole_or_refused),
 		cmocka_unit_test(a_plan_survives_the_control_channel),
 	};
 
