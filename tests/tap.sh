@@ -11,6 +11,7 @@ test_count=0
 enter_scratch() {
 	local folder=${0%.test}
 	folder=$BUILD_DIR/scratch/$(basename "$(dirname "$folder")")-${folder##*/}
+	folder+=${CMSTRESS_TEST_PART:+-$CMSTRESS_TEST_PART}
 	rm -rf "$folder" && mkdir -p "$folder" && cd "$folder" || exit 99
 }
 
@@ -43,6 +44,21 @@ says() {
 	echo "exit status $status; wanted $2 and /$3/" >>says.out
 	verdict "$held" "$1" says.out
 }
+
+# lacks GREP_ARGUMENT...: grep finds nothing. Unlike "! grep", it fails if a file cannot be read.
+lacks() {
+	grep "$@"
+	(($? == 1))
+}
+
+# prints_no PATTERN COMMAND...: the command succeeds, and no line of its output matches.
+prints_no() {
+	local text
+	text=$("${@:2}") && lacks -- "$1" <<<"$text"
+}
+
+# fits_in COLUMNS FILE: the file has text, and no longer line.
+fits_in() { [[ -s $2 ]] && lacks -E ".{$(($1 + 1))}" "$2"; }
 
 # What cannot run is a failure in CI, where everything is installed.
 cannot_run() {
@@ -89,3 +105,6 @@ within() {
 
 is_gone() { ! kill -0 "$1" 2>/dev/null; }
 is_full_run() { [[ -n ${CMSTRESS_TEST_FULL-} ]]; }
+
+# in_part PART...: true unless the run is one part of tests/full-parts, and another than these.
+in_part() { [[ -z ${CMSTRESS_TEST_PART-} || " $* " == *" $CMSTRESS_TEST_PART "* ]]; }

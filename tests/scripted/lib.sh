@@ -12,7 +12,9 @@ reports=log_path=$PWD/sanitizer
 export ASAN_OPTIONS=$reports UBSAN_OPTIONS=$reports TSAN_OPTIONS=$reports:die_after_fork=0
 export SCRIPT_LOG=$PWD/messages
 : >"$SCRIPT_LOG"
-trap 'kill $(jobs -p) 2>/dev/null' EXIT
+# shellcheck disable=SC2046 # one word for each job
+stop_jobs() { kill $(jobs -p) 2>/dev/null; }
+trap stop_jobs EXIT
 
 expect() { judge "$@"; }
 
@@ -32,8 +34,16 @@ serve() {
 # The process that serves the latest server's only run.
 its_run() { pgrep -P "$server"; }
 
+has_sanitizer() { grep -qaE '__(asan|tsan)_init|__ubsan_handle' "$BUILD_DIR/tests/scripted/cmstress"; }
+has_no_jobs() { [[ -z $(jobs -pr) ]]; }
+
 finish() {
-	# The leak checker remarks on a thread that stayed behind in the parent, which is no finding.
-	check 'no sanitizer found anything' eval '! cat sanitizer.* 2>/dev/null | grep -v "thread .* was not suspended"'
+	if has_sanitizer; then
+		# Some reports, such as those of leaks, are written only as a server exits.
+		stop_jobs
+		within 45 has_no_jobs
+		# The leak checker remarks on a thread that stayed behind in the parent, which is no finding.
+		check 'no sanitizer found anything' eval '! cat sanitizer.* 2>/dev/null | grep -v "thread .* was not suspended"'
+	fi
 	echo "1..$test_count"
 }

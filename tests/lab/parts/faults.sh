@@ -2,11 +2,6 @@
 # Faults, exact retries, and proof that verify can fail.
 # shellcheck shell=bash disable=SC2016,SC2154 # the filters are for jq, and lib.sh sets the rest
 
-# prints_no PATTERN COMMAND...: it must also succeed.
-prints_no() {
-	local text
-	text=$("${@:2}") && ! grep -q -- "$1" <<<"$text"
-}
 no_rules() { prints_no . nft list ruleset; }
 no_instances() { prints_no . ls /sys/kernel/tracing/instances; }
 

@@ -10,7 +10,7 @@ lab-rsh server lab-subnet wait
 
 run held "${brief[@]}"
 expect held 'the advice on ib_cm names its cost' 3 'said("rmmod [a-z_ ]*ib_ipoib [a-z_ ]*ib_cm.*IPoIB with any login")'
-check '... and its command works' eval "$(tr -s ' \n' ' ' <held.out | grep -o 'rmmod [a-z_ ]*')"
+check '... and its command works' eval "$(tr -s ' \n' ' ' <held.out | grep -o 'rmmod [a-z_ ]*' || echo false)"
 
 keep suite cmstress verify -s "$target" --engine umad
 expect suite 'the packet suite runs whole, with a second partition present' 0 "said(\"1..$scenarios \") and said(\"passed, 0 failed, 0 skipped\")"

@@ -43,7 +43,7 @@ expect to-deaf 'a peer that never answers a DREQ gets a hint' 1 'said("did not a
 
 keep one-host "$examples/one-host.sh" -c 5 --drop drep=1 -a 14 --json one-host.json
 expect one-host 'example: drops work between two devices on one host' 0 '.dropped.drep == 1 and .counters.client.tx_retries.dreq == 1 and (.ports | length) == 2'
-check '... and it cleans up' eval '! rdma link | grep -q cms'
+check '... and it cleans up' prints_no cms rdma link
 
 is_full_run || return 0
 
