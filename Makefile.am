@@ -199,7 +199,7 @@ tests_unit_test_kernel_log_LDADD = $(UNIT_LIBS)
 CLI_TESTS = tests/cli/browser.test tests/cli/compare.test tests/cli/layout.test \
 	tests/cli/results.test tests/cli/server.test tests/cli/scenarios.test \
 	tests/cli/usage.test tests/cli/release.test tests/cli/files.test tests/cli/merge.test \
-	tests/cli/lab-verdict.test tests/cli/portable.test
+	tests/cli/lab-verdict.test tests/cli/portable.test tests/cli/harness.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
 	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test \
 	tests/scripted/watch.test tests/scripted/key.test tests/scripted/capture.test \
@@ -213,14 +213,23 @@ ALL_LAB_TESTS = tests/lab/verify.test tests/lab/guests.test tests/lab/lab.test \
 if WITH_LAB_TESTS
 LAB_TESTS = $(ALL_LAB_TESTS)
 endif
-# tests/run.sh --full adds these.
+# tests/run.sh --full adds these. Each needs a row in tests/full-parts.
 LONG_TESTS = tests/cli/cross.test tests/lab/install.test tests/lab/packages.test \
 	tests/lab/manual.test tests/lab/seeded.test tests/lab/old-rdma-core.test
 HOST_TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)
 TESTS = $(HOST_TESTS) $(LAB_TESTS)
+# For tests/run.sh --quick, which runs several at once, so the longest come first. The others take
+# too long, or need a browser, a download or the project's history.
+QUICK_TESTS = tests/scripted/own-cm.test tests/scripted/survive.test tests/scripted/runs.test \
+	tests/scripted/limits.test tests/scripted/outputs.test tests/scripted/rogues.test \
+	tests/scripted/key.test tests/scripted/capture.test tests/scripted/verify.test \
+	tests/scripted/kernel-log.test tests/scripted/full-disk.test \
+	$(filter-out %/browser.test %/release.test,$(CLI_TESTS)) $(UNIT_TESTS)
 
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 TEST_LOG_DRIVER = $(LOG_DRIVER)
+LOG_COMPILER = $(srcdir)/tests/supervise.sh
+TEST_LOG_COMPILER = $(LOG_COMPILER)
 AM_TESTS_ENVIRONMENT = export SOURCE_DIR='$(abs_srcdir)' BUILD_DIR='$(abs_builddir)' \
 	CMOCKA_MESSAGE_OUTPUT=TAP;
 # distcheck tests the packaging, so it does not boot the lab again.
@@ -254,6 +263,7 @@ EXTRA_DIST = $(wildcard $(srcdir)/src/*/*.h $(srcdir)/src/*/*/*.h) \
 	tests/run.sh tests/tap.sh tests/bench tests/data tests/fuzz tests/lab/lib.sh tests/lab/shim.c \
 	tests/coverage.sh tests/manual.sh tests/promtool.sh tests/release.sh tests/lab/parts \
 	tests/lab/trouble tests/lab/timeout22 tests/seeded \
+	tests/full-parts tests/supervise.sh tests/lab/pin.sh \
 	tests/runs.sh tests/scripted/lib.sh tests/scripted/ibsim.c tests/scripted/alerts.yml \
 	$(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS) \
 	$(ALL_LAB_TESTS) $(LONG_TESTS)

@@ -4,8 +4,8 @@
 # a second to start under emulation.
 # shellcheck shell=bash source-path=SCRIPTDIR
 if [[ -n ${LAB_GUEST-} ]]; then
-	export SOURCE_DIR=$1 BUILD_DIR=$2 CMSTRESS_TEST_FULL=$3
-	shift 3
+	export SOURCE_DIR=$1 BUILD_DIR=$2 CMSTRESS_TEST_FULL=$3 CMSTRESS_TEST_PART=$4
+	shift 4
 fi
 . "$SOURCE_DIR/tests/tap.sh"
 . "$SOURCE_DIR/tests/runs.sh"
@@ -34,18 +34,19 @@ boot() {
 	while (($#)) && [[ $1 != -- ]]; do options+=("$1") && shift; done
 	exec {lines}< <(
 		cmstress-lab --timeout "$limit" --logs logs "${options[@]}" --client-script "$test_file" \
-			"$SOURCE_DIR" "$BUILD_DIR" "${CMSTRESS_TEST_FULL-}" "${@:2}" 2>lab.out
+			"$SOURCE_DIR" "$BUILD_DIR" "${CMSTRESS_TEST_FULL-}" "${CMSTRESS_TEST_PART-}" "${@:2}" 2>lab.out
 	)
 	lab=$!
 	judge_lines "${label:+$label: }" <&"$lines"
 	local ended=$?
 	wait "$lab"
-	local status=$?
+	local status=$? kernels
+	kernels=$(sed -n 's/^cmstress-lab: booting [^:]*: //p' lab.out)
 	if [[ -n ${EXPECT_TROUBLE-} ]]; then
 		grep -q 'the kernel of guest[0-9]* logged' lab.out
-		verdict $((ended || $? || status != 1)) "${label:+$label: }the guests ran to the end, and the lab failed on their logs" lab.out
+		verdict $((ended || $? || status != 1)) "${label:+$label: }the guests ran to the end, and the lab failed on their logs ($kernels)" lab.out
 	else
-		verdict $((ended || status)) "${label:+$label: }the guests ran to the end with clean kernel logs" lab.out
+		verdict $((ended || status)) "${label:+$label: }the guests ran to the end with clean kernel logs ($kernels)" lab.out
 	fi
 }
 

@@ -31,17 +31,22 @@ if ! is_full_run; then
 	return
 fi
 
-drop_behind_its_back 'udp dport 4791 @th,352,16 0x13'
-run dead -c 1 --timewait skip
-forget_rule
-expect dead 'the kernel gives up on a silent peer before we do' 1 '.outcomes.unreachable == 1'
-
-suite plan-both 'every plan scenario passes with 22 at both ends'
-load client 20
-suite plan-server '... at the server'
-lab-engine udp
-suite packets 'every packet scenario passes' --engine udp
-lab-engine rdmacm
-load client 22
-load server 20
-suite plan-client 'every plan scenario passes with 22 at the client'
+if in_part timeout-22-both; then
+	drop_behind_its_back 'udp dport 4791 @th,352,16 0x13'
+	run dead -c 1 --timewait skip
+	forget_rule
+	expect dead 'the kernel gives up on a silent peer before we do' 1 '.outcomes.unreachable == 1'
+	suite plan-both 'every plan scenario passes with 22 at both ends'
+fi
+if in_part timeout-22-server; then
+	load client 20
+	suite plan-server 'every plan scenario passes with 22 at the server'
+	lab-engine udp
+	suite packets 'every packet scenario passes' --engine udp
+	lab-engine rdmacm
+	load client 22
+fi
+if in_part timeout-22-client; then
+	load server 20
+	suite plan-client 'every plan scenario passes with 22 at the client'
+fi
