@@ -196,13 +196,8 @@ static int append(const char *bytes, size_t length, void *context)
 		control->out_sent = 0;
 	}
 	if (control->out_length + length > control->out_room) {
-		const size_t room = 2 * (control->out_length + length) + 4096;
-		char *out = memory_resize(control->out, 1, room);
-
-		if (!out)
-			return -1;
-		control->out = out;
-		control->out_room = room;
+		control->out_room = 2 * (control->out_length + length) + 4096;
+		control->out = memory_resize(control->out, 1, control->out_room);
 	}
 	memcpy(control->out + control->out_length, bytes, length);
 	control->out_length += length;
@@ -215,8 +210,6 @@ void control_send(struct control *control, const struct message *message)
 		return;
 	if (!wire_write(message, append, control) && !append("\n", 1, control))
 		transmit(control);
-	else if (!control->broken)
-		control->broken = "out of memory";
 }
 
 void control_add_done(struct control *control, uint32_t slot, uint64_t attempt)

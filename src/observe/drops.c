@@ -130,14 +130,10 @@ static int add_rules(struct drops *drops, const struct drop_path *path, struct e
 	FILE *out = memory_check(open_memstream(&text, &length));
 	bool added;
 
-	if (!out)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	drops->table = new_table_name(*path->cable ? "netdev" : "inet");
 	write_rules(out, drops, path);
-	if (fclose(out))
-		error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	else
-		drops->netfilter = netfilter_open(err);
+	memory_check(fclose(out) ? NULL : text);
+	drops->netfilter = netfilter_open(err);
 	added = drops->netfilter && netfilter_run(drops->netfilter, text, err);
 	free(text);
 	return added ? 0 : error_prefix(err, "--drop");

@@ -25,8 +25,6 @@ struct kernel_reader *kernel_reader_open(void)
 	const char *dedicated = getenv("CMSTRESS_DEDICATED_HOST");
 	struct device_facts self = { 0 };
 
-	if (!reader)
-		return NULL;
 	system_describe(&self);
 	text_copy(reader->scan.host, sizeof(reader->scan.host), self.host);
 	text_copy(reader->scan.boot_id, sizeof(reader->scan.boot_id), self.boot_id);

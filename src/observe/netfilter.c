@@ -13,6 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 
 static struct nft_ctx *context_of(struct netfilter *netfilter)
@@ -36,13 +37,11 @@ struct netfilter *netfilter_open(struct error *err)
 		error_set(err, STATUS_CANNOT_RUN, "not permitted without CAP_NET_ADMIN");
 		return NULL;
 	}
-	context = nft_ctx_new(NFT_CTX_DEFAULT);
-	if (context && !nft_ctx_buffer_output(context) && !nft_ctx_buffer_error(context))
-		return (struct netfilter *)context;
-	if (context)
-		nft_ctx_free(context);
-	error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	return NULL;
+	context = memory_check(nft_ctx_new(NFT_CTX_DEFAULT));
+	/* These fail only if they cannot allocate. */
+	if (nft_ctx_buffer_output(context) || nft_ctx_buffer_error(context))
+		memory_check(NULL);
+	return (struct netfilter *)context;
 }
 
 void netfilter_close(struct netfilter *netfilter)
@@ -74,13 +73,10 @@ struct netfilter *netfilter_open(struct error *err)
 
 void netfilter_close(struct netfilter *netfilter)
 {
-	(void)netfilter;
 }
 
 const char *netfilter_run(struct netfilter *netfilter, const char *commands, struct error *err)
 {
-	(void)netfilter;
-	(void)commands;
 	netfilter_open(err);
 	return NULL;
 }

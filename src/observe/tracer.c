@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "observe/tracer.h"
-#include "base/memory.h"
 
 #include "config.h"
 
@@ -18,6 +17,7 @@
 #include <tracefs.h>
 #include <unistd.h>
 
+#include "base/list.h"
 #include "os/host_lock.h"
 #include "os/system.h"
 
@@ -54,8 +54,7 @@ struct tracer {
 	void *page;
 	int tag, cpus, *pipes;
 	/* Read but not yet in order: each CPU has its own buffer. */
-	struct trace_event *events;
-	size_t count, room;
+	LIST_OF(struct trace_event) events;
 };
 
 static int refuse(struct error *err, const char *what)
@@ -128,7 +127,6 @@ static int remove_if_stale(const char *name, void *unused)
 {
 	const int tag = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? host_lock_take(name) : -1;
 
-	(void)unused;
 	if (tag >= 0) {
 		rmdir(pathname_format("%s/instances/%s", tracing_dir(), name).text);
 		close(tag);
@@ -198,8 +196,8 @@ static int enable(struct tracer *tracer, struct tep_handle *parser, size_t index
 
 static int enable_all(struct tracer *tracer, struct error *err)
 {
-	struct tep_handle *parser = tep_alloc();
-	int failed = parser ? 0 : refuse(err, "read trace formats");
+	struct tep_handle *parser = memory_check(tep_alloc());
+	int failed = 0;
 
 	tep_set_loglevel(TEP_LOG_NONE);
 	for (size_t i = 0; !failed && i < COUNT_OF(tracepoints); i++)
@@ -222,11 +220,11 @@ static int open_pipes(struct tracer *tracer, struct error *err)
 {
 	const int cpus = get_nprocs_conf();
 
-	tracer->reader = kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST);
+	tracer->reader = memory_check(
+		kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST));
 	tracer->page = memory_new(1, (size_t)getpagesize());
 	tracer->pipes = memory_new((size_t)cpus, sizeof(int));
-	if (!tracer->reader || !tracer->page || !tracer->pipes ||
-	    tracefs_instance_file_write(tracer->instance, "trace_clock", "mono") < 0 ||
+	if (tracefs_instance_file_write(tracer->instance, "trace_clock", "mono") < 0 ||
 	    tracefs_instance_set_buffer_size(tracer->instance, buffer_kib_per_cpu(), -1))
 		return refuse(err, "set up the trace buffer");
 	for (int cpu = 0; cpu < cpus; cpu++) {
@@ -262,32 +260,12 @@ struct tracer *tracer_open(struct trace_matcher *matcher, struct error *err)
 {
 	struct tracer *tracer = memory_new(1, sizeof(*tracer));
 
-	if (!tracer) {
-		refuse(err, "trace");
-		return NULL;
-	}
 	tracer->matcher = matcher;
 	if (!start(tracer, err))
 		return tracer;
 	error_prefix(err, "--trace");
 	tracer_close(tracer);
 	return NULL;
-}
-
-static void keep(struct tracer *tracer, const struct trace_event *event)
-{
-	if (tracer->count == tracer->room) {
-		const size_t room = max_u64(2 * tracer->room, 1024);
-		struct trace_event *events = memory_resize(tracer->events, room, sizeof(*events));
-
-		if (!events) {
-			tracer->matcher->lost++;
-			return;
-		}
-		tracer->events = events;
-		tracer->room = room;
-	}
-	tracer->events[tracer->count++] = *event;
 }
 
 /* Returns the time of the page's last event. */
@@ -308,7 +286,7 @@ static uint64_t read_page(struct tracer *tracer)
 					(size_t)kbuffer_event_size(tracer->reader), &event))
 			continue;
 		event.at_ns = at_ns;
-		keep(tracer, &event);
+		*LIST_ADD(tracer->events) = event;
 	}
 	return at_ns;
 }
@@ -322,23 +300,31 @@ static int by_time(const void *a, const void *b)
 	return (int)left->kind - (int)right->kind;
 }
 
+/*
+ * tracefs_iterate_raw_events() cannot replace this. It stops reading a CPU once it finds that
+ * buffer empty, so it can deliver a reply before the request that another CPU logged meanwhile.
+ * It has no time limit, and stopping it early discards the pages that it has read. In
+ * libtracefs 1.6 it also repeats a page's count of lost events on every event of the page.
+ */
 void tracer_drain(struct tracer *tracer)
 {
-	/* A later event may follow from one that is in a buffer already passed, so it waits. */
+	/* An event after this time waits for the next call: its cause may be in an unread page. */
 	const uint64_t began_ns = system_now_ns();
+	struct trace_event *events;
 	size_t done = 0;
 
 	for (int cpu = 0; cpu < tracer->cpus; cpu++)
 		while (read(tracer->pipes[cpu], tracer->page, (size_t)getpagesize()) > 0 &&
 		       read_page(tracer) <= began_ns)
 			;
-	if (!tracer->count)
+	if (!tracer->events.count)
 		return;
-	qsort(tracer->events, tracer->count, sizeof(*tracer->events), by_time);
-	while (done < tracer->count && tracer->events[done].at_ns <= began_ns)
-		trace_matcher_add(tracer->matcher, &tracer->events[done++]);
-	tracer->count -= done;
-	memmove(tracer->events, tracer->events + done, tracer->count * sizeof(*tracer->events));
+	LIST_SORT(tracer->events, by_time);
+	events = tracer->events.items;
+	while (done < tracer->events.count && events[done].at_ns <= began_ns)
+		trace_matcher_add(tracer->matcher, &events[done++]);
+	tracer->events.count -= done;
+	memmove(events, events + done, tracer->events.count * sizeof(*events));
 }
 
 void tracer_close(struct tracer *tracer)
@@ -357,7 +343,7 @@ void tracer_close(struct tracer *tracer)
 		kbuffer_free(tracer->reader);
 	free(tracer->pipes);
 	free(tracer->page);
-	free(tracer->events);
+	free(tracer->events.items);
 	free(tracer);
 }
 
@@ -370,19 +356,16 @@ int tracer_check_available(struct error *err)
 
 struct tracer *tracer_open(struct trace_matcher *matcher, struct error *err)
 {
-	(void)matcher;
 	tracer_check_available(err);
 	return NULL;
 }
 
 void tracer_drain(struct tracer *tracer)
 {
-	(void)tracer;
 }
 
 void tracer_close(struct tracer *tracer)
 {
-	(void)tracer;
 }
 
 void tracer_remove_stale(void)

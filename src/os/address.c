@@ -303,7 +303,7 @@ size_t address_list_local(struct local_address **list)
 		count++;
 	*list = memory_new(count, sizeof(**list));
 	count = 0;
-	for (int pass = 0; *list && pass <= 3; pass++) {
+	for (int pass = 0; pass <= 3; pass++) {
 		for (const struct ifaddrs *at = all; at; at = at->ifa_next) {
 			struct local_address *local = &(*list)[count];
 

@@ -80,24 +80,21 @@ void async_call_start(struct async_call *async_call, struct ev_loop *loop,
 		      void *owner)
 {
 	struct async_call_job *job = memory_new(1, sizeof(*job) + kind->size);
-	struct error err = { .status = STATUS_CANNOT_RUN, .text = "out of memory" };
+	struct error err;
 
-	if (job) {
-		*job = (struct async_call_job){ kind, async_call,
-						max_u64(patience_ns, LEAST_PATIENCE), false };
-		memcpy(job->data, data, kind->size);
-		*async_call = (struct async_call){ .job = job, .loop = loop, .owner = owner };
-		ev_async_init(&async_call->finished, on_finished);
-		ev_timer_init(&async_call->deadline, on_deadline, (double)job->patience_ns / 1e9,
-			      0);
-		async_call->finished.data = async_call->deadline.data = async_call;
-		ev_async_start(loop, &async_call->finished);
-		ev_timer_start(loop, &async_call->deadline);
-		if (!thread_start(NULL, run, job, &err))
-			return;
-		job->finished = true;
-		async_call_cancel(async_call);
-	}
+	*job = (struct async_call_job){ kind, async_call, max_u64(patience_ns, LEAST_PATIENCE),
+					false };
+	memcpy(job->data, data, kind->size);
+	*async_call = (struct async_call){ .job = job, .loop = loop, .owner = owner };
+	ev_async_init(&async_call->finished, on_finished);
+	ev_timer_init(&async_call->deadline, on_deadline, (double)job->patience_ns / 1e9, 0);
+	async_call->finished.data = async_call->deadline.data = async_call;
+	ev_async_start(loop, &async_call->finished);
+	ev_timer_start(loop, &async_call->deadline);
+	if (!thread_start(NULL, run, job, &err))
+		return;
+	job->finished = true;
+	async_call_cancel(async_call);
 	kind->done(owner, NULL, &err);
 }
 

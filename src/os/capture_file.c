@@ -107,14 +107,13 @@ static bool write_record(struct capture_file *file, const void *record, size_t l
 
 static void enqueue(struct capture_file *file, const void *bytes, size_t length)
 {
-	struct queued_record *record = file->queued_bytes + length <= MOST_QUEUED_BYTES ?
-					       memory_new(1, sizeof(*record) + length) :
-					       NULL;
+	struct queued_record *record;
 
-	if (!record) {
+	if (file->queued_bytes + length > MOST_QUEUED_BYTES) {
 		file->loss = file->refusal;
 		return;
 	}
+	record = memory_new(1, sizeof(*record) + length);
 	*record = (struct queued_record){ .length = length };
 	memcpy(record->bytes, bytes, length);
 	if (file->first)

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,11 +15,7 @@
 /* Puts @name in the folder of @path. */
 static char *beside(const char *path, const char *name)
 {
-	char *joined;
-
-	if (asprintf(&joined, "%.*s%s", (int)(basename(path) - path), path, name) < 0)
-		return NULL;
-	return joined;
+	return memory_format("%.*s%s", (int)(basename(path) - path), path, name);
 }
 
 /* realpath() fails on a file that is yet to be made, and on a link to one. */
@@ -28,7 +23,7 @@ char *filename_resolve(const char *name)
 {
 	char *path = memory_check(strdup(name));
 
-	for (int links = 0; path && links < MOST_LINKS; links++) {
+	for (int links = 0; links < MOST_LINKS; links++) {
 		char target[PATH_MAX] = "", *next;
 
 		if (readlink(path, target, sizeof(target) - 1) <= 0)
@@ -37,16 +32,15 @@ char *filename_resolve(const char *name)
 		free(path);
 		path = next;
 	}
-	if (path)
-		errno = ELOOP;
 	free(path);
+	errno = ELOOP;
 	return NULL;
 }
 
 static bool stat_folder(const char *path, struct stat *status)
 {
 	char *folder = beside(path, ".");
-	const bool found = folder && !stat(folder, status);
+	const bool found = !stat(folder, status);
 
 	free(folder);
 	return found;

@@ -27,8 +27,6 @@ int qpn_range_reserve(struct qpn_range *range, uint64_t numbers, struct error *e
 	const uint64_t blocks = divide_up(numbers, BLOCK);
 
 	*range = (struct qpn_range){ .locks = memory_new(blocks, sizeof(int)) };
-	if (!range->locks)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (uint32_t block = HIGHEST_BLOCK; block >= LOWEST_BLOCK; block--) {
 		const int tag = host_lock_take(words_format("cmstress-qpn-%" PRIu32, block).text);
 

@@ -102,29 +102,21 @@ bool system_same_file(int fd, int other_fd)
 static char *read_all(FILE *file, size_t most, size_t *length, struct error *err)
 {
 	char *text = NULL;
+	size_t size = 1 << 16;
 
-	*length = 0;
-	for (size_t size = 1 << 16;; size = min_u64(2 * size, most + 1)) {
-		char *larger = memory_resize(text, 1, size + 1);
-
-		if (!larger) {
-			error_set(err, STATUS_CANNOT_RUN, "out of memory");
-			break;
-		}
-		text = larger;
+	for (*length = 0;; size = min_u64(2 * size, most + 1)) {
+		text = memory_resize(text, 1, size + 1);
 		*length += fread(text + *length, 1, size - *length, file);
 		text[*length] = '\0';
-		if (ferror(file))
-			error_set(err, STATUS_USAGE, "%s", strerror(errno));
-		else if (*length > most)
-			error_set(err, STATUS_USAGE, "it is over the limit of %s",
-				  units_bytes(most).text);
-		else if (*length < size)
-			return text;
-		else
-			continue;
-		break;
+		if (*length < size || *length > most)
+			break;
 	}
+	if (ferror(file))
+		error_set(err, STATUS_USAGE, "%s", strerror(errno));
+	else if (*length > most)
+		error_set(err, STATUS_USAGE, "it is over the limit of %s", units_bytes(most).text);
+	else
+		return text;
 	free(text);
 	return NULL;
 }
