@@ -42,11 +42,14 @@ static void lines_are_written_as_they_were_read(void **state)
 		("{\"type\":\"hello\"," OURS ",\"plan\":{\"connections\":5,\"messages\":1,"
 		 "\"first\":\"client\",\"window\":64,\"disconnect_window\":64,\"rounds\":1,"
 		 "\"closer\":\"both\"},\"listeners\":1,\"job\":9,\"rdma_addr\":null,\"dry\":"
-		 "false}"),
-		("{\"type\":\"error\"," OURS ",\"text\":\"no\",\"unsupported\":true}"),
-		"{\"type\":\"open\",\"address\":\"192.0.2.1\"}",
-		"{\"type\":\"ready\",\"token\":9007199254740991,\"epoch_us\":5,\"ports\":[1,65535]"
-		"}",
+		 "false,\"probe\":false,\"rails\":[],\"bound\":false,\"only_infiniband\":false,"
+		 "\"rails_pkey\":0,\"messages_optional\":false,\"wants_agent\":false}"),
+		("{\"type\":\"error\"," OURS ",\"text\":\"no\",\"unsupported\":true,"
+		 "\"busy\":false,\"denied\":false}"),
+		("{\"type\":\"open\",\"address\":\"192.0.2.1\","
+		 "\"is_gid\":false,\"by_gid\":false}"),
+		("{\"type\":\"ready\",\"token\":9007199254740991,\"epoch_us\":5,"
+		 "\"unproved\":false,\"answers_lost\":0,\"ports\":[1,65535]}"),
 		"{\"type\":\"order\",\"order\":\"expect_dreq\",\"value\":9007199254740992}",
 		"{\"type\":\"settled\",\"orders\":3}",
 		"{\"type\":\"done\",\"list\":[[0,7],[1,8]]}",
