@@ -299,13 +299,13 @@ static void on_dialed(void *owner, int fd, const struct error *err)
 
 	if (err) {
 		peer_fail(peer, err);
-	} else if (peer_attach(peer, fd, knocks ? on_challenge : on_greeting)) {
-		if (knocks)
-			control_send(&peer->control, &(struct message){ .type = MESSAGE_KNOCK });
-		else
-			say_hello(peer);
+		return;
 	}
-	peer->client->changed(peer->client);
+	peer_attach(peer, fd, knocks ? on_challenge : on_greeting);
+	if (knocks)
+		control_send(&peer->control, &(struct message){ .type = MESSAGE_KNOCK });
+	else
+		say_hello(peer);
 }
 
 /* Returns how many addresses the name has, or -1. */

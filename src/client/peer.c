@@ -269,14 +269,11 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 				.text);
 }
 
-bool peer_attach(struct peer *peer, int fd,
+void peer_attach(struct peer *peer, int fd,
 		 void (*on_greeting)(struct control *, const struct message *))
 {
-	if (control_open(&peer->control, peer->client->loop, fd, WIRE_LINE_BYTES, on_greeting,
-			 on_lost, peer)) {
-		lose(peer, "out of memory");
-		return false;
-	}
+	control_open(&peer->control, peer->client->loop, fd, WIRE_LINE_BYTES, on_greeting, on_lost,
+		     peer);
 	peer->control.silence_ns = peer->plan.peer_timeout_ns;
 	peer->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&peer->plan);
 	peer->state = PEER_AWAIT_OFFER;
@@ -284,7 +281,6 @@ bool peer_attach(struct peer *peer, int fd,
 	ev_timer_init(&peer->ticker, on_tick, 1, 1);
 	peer->ticker.data = peer;
 	ev_timer_start(peer->client->loop, &peer->ticker);
-	return true;
 }
 
 struct ib_target peer_ib_target(const struct peer *peer)

@@ -80,8 +80,8 @@ struct peer {
 void peer_start(struct peer *peer, const struct host *host);
 
 /* peer.c */
-/* Opens the control channel on @fd, and watches the server's progress. False if that failed the peer. */
-bool peer_attach(struct peer *peer, int fd,
+/* Opens the control channel on @fd, and watches the server's progress. */
+void peer_attach(struct peer *peer, int fd,
 		 void (*on_greeting)(struct control *, const struct message *));
 struct ib_target peer_ib_target(const struct peer *peer);
 void peer_run(struct peer *peer, const struct ready *ready);

@@ -141,9 +141,9 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 	}
 }
 
-int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
-		 void (*message)(struct control *, const struct message *),
-		 void (*lost)(struct control *, const char *), void *owner)
+void control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
+		  void (*message)(struct control *, const struct message *),
+		  void (*lost)(struct control *, const char *), void *owner)
 {
 	const int yes = 1;
 
@@ -168,18 +168,12 @@ int control_open(struct control *control, struct ev_loop *loop, int fd, size_t l
 	control->reader.data = control->writer.data = control->ticker.data = control;
 	ev_io_start(loop, &control->reader);
 	ev_timer_start(loop, &control->ticker);
-	return 0;
 }
 
-bool control_widen(struct control *control, size_t longest_line)
+void control_widen(struct control *control, size_t longest_line)
 {
-	char *in = memory_resize(control->in, 1, longest_line);
-
-	if (!in)
-		return false;
-	control->in = in;
+	control->in = memory_resize(control->in, 1, longest_line);
 	control->longest_line = longest_line;
-	return true;
 }
 
 static int append(const char *bytes, size_t length, void *context)

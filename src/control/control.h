@@ -37,12 +37,12 @@ struct control {
 	bool closes_when_sent;
 };
 
-/* Takes over @fd, also on failure. */
-int control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
-		 void (*message)(struct control *, const struct message *),
-		 void (*lost)(struct control *, const char *), void *owner);
-/* Allows longer lines from now on. False if there is no memory. */
-bool control_widen(struct control *control, size_t longest_line);
+/* Takes over @fd. */
+void control_open(struct control *control, struct ev_loop *loop, int fd, size_t longest_line,
+		  void (*message)(struct control *, const struct message *),
+		  void (*lost)(struct control *, const char *), void *owner);
+/* Allows longer lines from now on. */
+void control_widen(struct control *control, size_t longest_line);
 /* Takes what has come, for a timer that would otherwise give up before the reader's turn. */
 void control_receive(struct control *control);
 /* A failure shows as a later call of lost(). */

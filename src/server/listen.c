@@ -232,9 +232,8 @@ static void on_stranger(struct control *control, const struct message *message)
 		deny(waiting, "it serves only clients that have its key: give --key-file");
 	} else if (!key_is_proved(&settings->key, &waiting->challenge, &message->proof)) {
 		deny(waiting, "the client's key is not the server's");
-	} else if (!control_widen(control, settings->max_line)) {
-		deny(waiting, "out of memory");
 	} else {
+		control_widen(control, settings->max_line);
 		await_hello(waiting);
 	}
 }
@@ -307,10 +306,9 @@ static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events)
 	waiting = make_room(listener);
 	waiting->name = address_text(&client, true);
 	waiting->challenge.text[0] = '\0';
-	if (control_open(&waiting->control, loop, fd,
-			 has_key ? KEY_LINE_BYTES : listener->settings->max_line, on_stranger,
-			 on_lost, listener))
-		return;
+	control_open(&waiting->control, loop, fd,
+		     has_key ? KEY_LINE_BYTES : listener->settings->max_line, on_stranger, on_lost,
+		     listener);
 	waiting->control.wants_message = waiting->control.hears_long_lines = true;
 	waiting->control.silent = on_silent;
 	allow_time(waiting, PROOF_PATIENCE);

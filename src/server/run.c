@@ -180,11 +180,8 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 	served->is_local = !hello;
 	if (hello)
 		served->client = address_text(&client, true);
-	if (control_open(&served->control, served->loop, fd, served->settings->max_line, on_message,
-			 on_lost, served)) {
-		served->status = STATUS_CANNOT_RUN;
-		return;
-	}
+	control_open(&served->control, served->loop, fd, served->settings->max_line, on_message,
+		     on_lost, served);
 	if (hello) {
 		opening_take_hello(served, hello);
 		start_watchdog(served);
