@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "base/alarms.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 
-int alarms_init(struct alarms *alarms, uint32_t items)
+void alarms_init(struct alarms *alarms, uint32_t items)
 {
 	alarms->heap = memory_new((size_t)items + 1, sizeof(*alarms->heap));
 	alarms->place = memory_new(items, sizeof(*alarms->place));
 	alarms->count = 0;
-	return alarms->heap && alarms->place ? 0 : -ENOMEM;
 }
 
 void alarms_free(struct alarms *alarms)

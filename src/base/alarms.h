@@ -16,7 +16,7 @@ struct alarms {
 	uint32_t count;
 };
 
-int alarms_init(struct alarms *alarms, uint32_t items);
+void alarms_init(struct alarms *alarms, uint32_t items);
 void alarms_free(struct alarms *alarms);
 /* Sets or moves the item's alarm; NEVER clears it. */
 void alarms_set(struct alarms *alarms, uint32_t item, uint64_t at_ns);

@@ -21,9 +21,8 @@ int cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
 		machine->slot_bits++;
 	machine->ids = memory_new(slots, sizeof(*machine->ids));
 	machine->buckets = memory_new(slots, sizeof(*machine->buckets));
-	return alarms_init(&machine->alarms, slots) || !machine->ids || !machine->buckets ?
-		       -ENOMEM :
-		       0;
+	alarms_init(&machine->alarms, slots);
+	return 0;
 }
 
 void cm_machine_free(struct cm_machine *machine)

@@ -66,8 +66,8 @@ int conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup)
 	divide_closing(pool);
 	pool->conns = memory_new(pool->slots, sizeof(*pool->conns));
 	pool->spare = memory_new(pool->slots, sizeof(*pool->spare));
-	return alarms_init(&pool->alarms, pool->slots) || !pool->conns || !pool->spare ? -ENOMEM :
-											 0;
+	alarms_init(&pool->alarms, pool->slots);
+	return 0;
 }
 
 void conn_pool_free(struct conn_pool *pool)

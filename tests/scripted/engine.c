@@ -114,8 +114,8 @@ static void *open_engine(const struct engine_setup *setup, struct error *err)
 	}
 	engine->setup = *setup;
 	engine->links = calloc(setup->slots, sizeof(*engine->links));
-	if (post_open(&engine->post, serves ? setup->ports[0] : 0) || !engine->links ||
-	    alarms_init(&engine->timewaits, setup->slots)) {
+	alarms_init(&engine->timewaits, setup->slots);
+	if (post_open(&engine->post, serves ? setup->ports[0] : 0) || !engine->links) {
 		error_set(err, STATUS_CANNOT_RUN, "cannot open the scripted engine: %s",
 			  strerror(errno));
 		close_engine(engine);
