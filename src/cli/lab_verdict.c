@@ -28,7 +28,7 @@
 static const struct {
 	const char *key;
 	enum output_kind kind;
-	const struct amender *amender;
+	const struct amend_ops *ops;
 } formats[] = {
 	{ "json", OUTPUT_JSON, &amend_json },
 	{ "junit", OUTPUT_JUNIT, &amend_junit },
@@ -106,17 +106,17 @@ static int read_word(struct lab *lab, const char *word, struct error *err)
 	return error_set(err, STATUS_USAGE, "--lab-verdict takes no '%s'", key.text);
 }
 
-static bool has_event(const struct lab *lab, const struct amender *amender, const char *text)
+static bool has_event(const struct lab *lab, const struct amend_ops *ops, const char *text)
 {
 	const struct kernel_log *log = &lab->found.log;
 
 	for (size_t i = 0; i < log->count; i++)
-		if (!amender->quotes(text, log->reports[i].first_line))
+		if (!ops->quotes(text, log->reports[i].first_line))
 			return true;
-	return amender->passes(text) || (lab->found.errors.count && !lab->only_status);
+	return ops->passes(text) || (lab->found.errors.count && !lab->only_status);
 }
 
-static int amend_file(const struct lab *lab, enum output_kind kind, const struct amender *amender,
+static int amend_file(const struct lab *lab, enum output_kind kind, const struct amend_ops *ops,
 		      struct error *err)
 {
 	struct report_request request = { 0 };
@@ -126,9 +126,9 @@ static int amend_file(const struct lab *lab, enum output_kind kind, const struct
 	int failed = text ? 0 : -1;
 
 	request.paths[kind] = lab->written[kind];
-	if (text && has_event(lab, amender, text) &&
+	if (text && has_event(lab, ops, text) &&
 	    !(failed = outputs_open(&outputs, &request, err))) {
-		if (amender->write(outputs.of[kind].file, text, &lab->found))
+		if (ops->write(outputs.of[kind].file, text, &lab->found))
 			failed = outputs_commit(&outputs, err);
 		else
 			failed = error_set(err, STATUS_CANNOT_RUN, "%s is not a whole report",
@@ -218,8 +218,8 @@ static int settle_files(const struct lab *lab, char **arguments, struct error *e
 	int failed = 0;
 
 	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (formats[i].amender && lab->written[formats[i].kind])
-			failed |= amend_file(lab, formats[i].kind, formats[i].amender, err);
+		if (formats[i].ops && lab->written[formats[i].kind])
+			failed |= amend_file(lab, formats[i].kind, formats[i].ops, err);
 	if (arguments)
 		failed |= settle_unwritten(lab, arguments, err);
 	return failed;

@@ -25,37 +25,37 @@ static int command_server(struct settings *settings, struct error *err)
 	return server_listen(&settings->server, err);
 }
 
-static struct suite_request suite_request(const struct settings *settings)
+static struct command_request command_request(const struct settings *settings)
 {
-	return (struct suite_request){ settings_request(settings), &settings->report,
-				       settings->operands, settings->operand_count,
-				       settings->check_usage };
+	return (struct command_request){ settings_request(settings), &settings->report,
+					 settings->operands, settings->operand_count,
+					 settings->check_usage };
 }
 
 static int command_verify(struct settings *settings, struct error *err)
 {
-	const struct suite_request request = suite_request(settings);
+	const struct command_request request = command_request(settings);
 
 	return verify_run(&request, &settings->verify, err);
 }
 
 static int command_sweep(struct settings *settings, struct error *err)
 {
-	const struct suite_request request = suite_request(settings);
+	const struct command_request request = command_request(settings);
 
 	return cmd_sweep(&request, &settings->sweep, err);
 }
 
 static int command_doctor(struct settings *settings, struct error *err)
 {
-	const struct suite_request request = suite_request(settings);
+	const struct command_request request = command_request(settings);
 
 	return cmd_doctor(&request, !settings->no_probe, err);
 }
 
 static int command_watch(struct settings *settings, struct error *err)
 {
-	const struct suite_request request = suite_request(settings);
+	const struct command_request request = command_request(settings);
 
 	return cmd_watch(&request, settings->interval_ns, err);
 }

@@ -212,7 +212,7 @@ static int compare(const struct settings *settings, struct result *const *result
 		   struct error *err)
 {
 	const size_t first = settings->vs ? settings->operands_before_vs : 1;
-	const struct contrast contrast = {
+	const struct compare_request contrast = {
 		{ { settings->operands, results, first },
 		  { settings->operands + first, results + first,
 		    settings->operand_count - first } },

@@ -96,8 +96,8 @@ int command_timeouts(struct settings *settings, struct error *err)
 {
 	const uint64_t server_ns =
 		cm_resend_interval_ns(ROLE_SERVER, 0, tabled_timeout(&settings->plan));
-	const struct suite_request request = { .run = settings_request(settings),
-					       .report = &settings->report };
+	const struct command_request request = { .run = settings_request(settings),
+						 .report = &settings->report };
 	uint64_t wanted;
 
 	if (read_exponents(settings, &wanted, err) || check_mode(settings, err))
@@ -105,7 +105,7 @@ int command_timeouts(struct settings *settings, struct error *err)
 	if (settings->check_usage)
 		return STATUS_PASSED;
 	if (settings->measure)
-		return suite_measure(&request, wanted, err);
+		return measure_timers(&request, wanted, err);
 	printf(ROW, "-a", "spec", "kernel", "resend", "give up", "timewait");
 	for (uint64_t exponent = 0; exponent <= CM_MAX_EXPONENT; exponent++)
 		if (wanted >> exponent & 1)

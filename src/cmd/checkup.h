@@ -12,7 +12,7 @@ struct checked_end {
 	struct findings findings;
 };
 
-struct checkup {
+struct doctor_report {
 	const struct checked_end *ends;
 	size_t end_count;
 	const struct probe *probes;
@@ -21,28 +21,28 @@ struct checkup {
 };
 
 /* One finding on a host, step on a path, or report in a kernel's log. */
-struct checkup_row {
+struct doctor_row {
 	const char *subject; /* the host or the path */
 	const char *check;
 	enum probe_state state;
 	const char *text; /* begins with the check */
 };
 
-struct checkup_counts {
+struct doctor_counts {
 	size_t in_state[PROBE_SKIPPED + 1];
 };
 
 /* Gives @take each row in order. Its strings last only for that call. */
-void checkup_each_row(const struct checkup *checkup,
-		      void (*take)(void *context, const struct checkup_row *row), void *context);
-struct checkup_counts checkup_count(const struct checkup *checkup);
-bool checkup_passes(const struct checkup *checkup);
+void doctor_each_row(const struct doctor_report *report,
+		     void (*take)(void *context, const struct doctor_row *row), void *context);
+struct doctor_counts doctor_count(const struct doctor_report *report);
+bool doctor_passes(const struct doctor_report *report);
 /* The verdict, with the numbers of failures and warnings. */
-struct words checkup_conclusion(const struct checkup *checkup);
+struct words doctor_conclusion(const struct doctor_report *report);
 
 /* checkup_formats.c. With @quiet, only what is wrong. */
-void checkup_write_text(FILE *out, const struct checkup *checkup, bool quiet);
+void doctor_write_text(FILE *out, const struct doctor_report *report, bool quiet);
 /* Writes each of the outputs that is open. */
-void checkup_write_files(struct outputs *outputs, const struct checkup *checkup);
+void doctor_write_files(struct outputs *outputs, const struct doctor_report *report);
 
 #endif

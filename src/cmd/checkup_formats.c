@@ -24,7 +24,7 @@ struct listing {
 	struct line subject;
 };
 
-static bool starts_subject(struct listing *listing, const struct checkup_row *row)
+static bool starts_subject(struct listing *listing, const struct doctor_row *row)
 {
 	const bool is_new = strcmp(listing->subject.text, row->subject) != 0;
 
@@ -32,7 +32,7 @@ static bool starts_subject(struct listing *listing, const struct checkup_row *ro
 	return is_new;
 }
 
-static void put_text_row(void *context, const struct checkup_row *row)
+static void put_text_row(void *context, const struct doctor_row *row)
 {
 	struct listing *listing = context;
 
@@ -43,15 +43,15 @@ static void put_text_row(void *context, const struct checkup_row *row)
 	report_text_line(listing->out, words_format("  %s", labels[row->state]).text, row->text);
 }
 
-void checkup_write_text(FILE *out, const struct checkup *checkup, bool quiet)
+void doctor_write_text(FILE *out, const struct doctor_report *report, bool quiet)
 {
-	const struct checkup_counts counts = checkup_count(checkup);
+	const struct doctor_counts counts = doctor_count(report);
 
-	checkup_each_row(checkup, put_text_row, &(struct listing){ .out = out, .quiet = quiet });
-	for (size_t i = 0; i < checkup->probe_count; i++)
-		kernel_quote_text(out, &checkup->probes[i].kernel_log);
+	doctor_each_row(report, put_text_row, &(struct listing){ .out = out, .quiet = quiet });
+	for (size_t i = 0; i < report->probe_count; i++)
+		kernel_quote_text(out, &report->probes[i].kernel_log);
 	if (!quiet || counts.in_state[PROBE_FAILED] || counts.in_state[PROBE_WARNING])
-		fprintf(out, "\n%s\n", checkup_conclusion(checkup).text);
+		fprintf(out, "\n%s\n", doctor_conclusion(report).text);
 }
 
 #define OWNER struct checked_end
@@ -83,25 +83,24 @@ static const struct field probe_fields[] = {
 };
 #undef OWNER
 
-static void write_json(FILE *out, const struct checkup *checkup)
+static void write_json(FILE *out, const struct doctor_report *report)
 {
-	const struct checkup_counts counts = checkup_count(checkup);
+	const struct doctor_counts counts = doctor_count(report);
 	json_t *ends = json_array(), *paths = json_array();
 
-	for (size_t i = 0; i < checkup->end_count; i++)
-		json_array_append_new(ends, fields_write(checked_end_fields, &checkup->ends[i]));
-	for (size_t i = 0; i < checkup->probe_count; i++)
-		json_array_append_new(paths, fields_write(probe_fields, &checkup->probes[i]));
-	doc_write(out,
-		  json_pack("{si ss ss sI sI so so so}", "doctor", RESULT_FORMAT, "version",
-			    PACKAGE_VERSION, "verdict",
-			    verdict_names[checkup_passes(checkup) ? VERDICT_PASS : VERDICT_FAIL],
-			    "failed", (json_int_t)counts.in_state[PROBE_FAILED], "warnings",
-			    (json_int_t)counts.in_state[PROBE_WARNING], "error",
-			    doc_of_text(checkup->refusal), "ends", ends, "paths", paths));
+	for (size_t i = 0; i < report->end_count; i++)
+		json_array_append_new(ends, fields_write(checked_end_fields, &report->ends[i]));
+	for (size_t i = 0; i < report->probe_count; i++)
+		json_array_append_new(paths, fields_write(probe_fields, &report->probes[i]));
+	doc_write(out, json_pack("{si ss ss sI sI so so so}", "doctor", RESULT_FORMAT, "version",
+				 PACKAGE_VERSION, "verdict",
+				 verdict_names[doctor_passes(report) ? VERDICT_PASS : VERDICT_FAIL],
+				 "failed", (json_int_t)counts.in_state[PROBE_FAILED], "warnings",
+				 (json_int_t)counts.in_state[PROBE_WARNING], "error",
+				 doc_of_text(report->refusal), "ends", ends, "paths", paths));
 }
 
-static void put_csv_row(void *out, const struct checkup_row *row)
+static void put_csv_row(void *out, const struct doctor_row *row)
 {
 	const char *const cells[] = { row->subject, row->check, probe_state_names[row->state],
 				      row->text };
@@ -112,13 +111,13 @@ static void put_csv_row(void *out, const struct checkup_row *row)
 	}
 }
 
-static void write_csv(FILE *out, const struct checkup *checkup)
+static void write_csv(FILE *out, const struct doctor_report *report)
 {
 	fputs("subject,check,state,text\n", out);
-	checkup_each_row(checkup, put_csv_row, out);
+	doctor_each_row(report, put_csv_row, out);
 }
 
-static void put_page_row(void *context, const struct checkup_row *row)
+static void put_page_row(void *context, const struct doctor_row *row)
 {
 	static const char *const terms[] = { [PROBE_OK] = "dt class=\"s1\"",
 					     [PROBE_WARNING] = "dt class=\"s2\"",
@@ -137,15 +136,15 @@ static void put_page_row(void *context, const struct checkup_row *row)
 	fputc('\n', listing->out);
 }
 
-static void write_page(FILE *out, const struct checkup *checkup)
+static void write_page(FILE *out, const struct doctor_report *report)
 {
 	struct listing listing = { .out = out };
 
-	page_begin(out, checkup_conclusion(checkup).text, checkup_passes(checkup));
-	checkup_each_row(checkup, put_page_row, &listing);
+	page_begin(out, doctor_conclusion(report).text, doctor_passes(report));
+	doctor_each_row(report, put_page_row, &listing);
 	fputs(listing.subject.text[0] ? "</dl>\n" : "", out);
-	for (size_t i = 0; i < checkup->probe_count; i++)
-		kernel_quote_html(out, &checkup->probes[i].kernel_log);
+	for (size_t i = 0; i < report->probe_count; i++)
+		kernel_quote_html(out, &report->probes[i].kernel_log);
 	page_end(out);
 }
 
@@ -159,7 +158,7 @@ struct case_texts {
 
 typedef LIST_OF(struct case_texts) case_list;
 
-static void keep_case(void *context, const struct checkup_row *row)
+static void keep_case(void *context, const struct doctor_row *row)
 {
 	struct case_texts *texts = LIST_ADD(*(case_list *)context);
 
@@ -170,7 +169,7 @@ static void keep_case(void *context, const struct checkup_row *row)
 }
 
 /* JUnit has no warning, so a warning passes, with its text as the case's output. */
-static void write_junit(FILE *out, const struct checkup *checkup)
+static void write_junit(FILE *out, const struct doctor_report *report)
 {
 	static const enum junit_state states[] = { [PROBE_OK] = JUNIT_PASSED,
 						   [PROBE_WARNING] = JUNIT_PASSED,
@@ -179,7 +178,7 @@ static void write_junit(FILE *out, const struct checkup *checkup)
 	case_list all = { 0 };
 	struct junit_case *cases;
 
-	checkup_each_row(checkup, keep_case, &all);
+	doctor_each_row(report, keep_case, &all);
 	cases = memory_new(all.count + 1, sizeof(*cases));
 	for (size_t i = 0; cases && i < all.count; i++)
 		cases[i] = (struct junit_case){ .name = all.items[i].name,
@@ -193,9 +192,9 @@ static void write_junit(FILE *out, const struct checkup *checkup)
 	free(cases);
 }
 
-void checkup_write_files(struct outputs *outputs, const struct checkup *checkup)
+void doctor_write_files(struct outputs *outputs, const struct doctor_report *report)
 {
-	static void (*const writers[OUTPUT_KINDS])(FILE *, const struct checkup *) = {
+	static void (*const writers[OUTPUT_KINDS])(FILE *, const struct doctor_report *) = {
 		[OUTPUT_JSON] = write_json,
 		[OUTPUT_CSV] = write_csv,
 		[OUTPUT_HTML] = write_page,
@@ -205,7 +204,7 @@ void checkup_write_files(struct outputs *outputs, const struct checkup *checkup)
 	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
 		if (!outputs->of[kind].file || !writers[kind])
 			continue;
-		writers[kind](outputs->of[kind].file, checkup);
+		writers[kind](outputs->of[kind].file, report);
 		output_check(&outputs->of[kind]);
 	}
 }

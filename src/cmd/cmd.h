@@ -11,11 +11,11 @@ struct sweep_range {
 };
 
 /* The operand names what is swept. */
-int cmd_sweep(const struct suite_request *request, const struct sweep_range *range,
+int cmd_sweep(const struct command_request *request, const struct sweep_range *range,
 	      struct error *err);
-int cmd_doctor(const struct suite_request *request, bool tries_path, struct error *err);
+int cmd_doctor(const struct command_request *request, bool tries_path, struct error *err);
 /* The plan's --duration is that of the whole watch. */
-int cmd_watch(const struct suite_request *request, uint64_t interval_ns, struct error *err);
+int cmd_watch(const struct command_request *request, uint64_t interval_ns, struct error *err);
 /* Makes what the user left unsaid a canary's: a small run, which ends soon whatever happens. */
 void watch_fill_defaults(struct plan *plan);
 

@@ -19,7 +19,7 @@
 #define BACKLOG_ALLOWED 0.1
 
 struct sweep {
-	const struct suite_request *request;
+	const struct command_request *request;
 	struct value_search search;
 	FILE *text;
 	const char *pcap;
@@ -36,7 +36,7 @@ static uint64_t least_value(const struct run_request *run, enum swept swept)
 
 static int prepare(struct sweep *sweep, const struct sweep_range *range, struct error *err)
 {
-	const struct suite_request *request = sweep->request;
+	const struct command_request *request = sweep->request;
 	const int swept =
 		request->operand_count ? text_find(swept_names, request->operands[0]) : SWEPT_RATE;
 	const uint64_t usual_from[] = { 100, 16, 1000 };
@@ -227,7 +227,7 @@ static int conclude(struct sweep *sweep)
 	return found->confirmed ? STATUS_PASSED : STATUS_FAILED;
 }
 
-int cmd_sweep(const struct suite_request *request, const struct sweep_range *range,
+int cmd_sweep(const struct command_request *request, const struct sweep_range *range,
 	      struct error *err)
 {
 	struct sweep sweep = { .request = request };

@@ -24,7 +24,7 @@
 /* Hosts that do not answer hold their places for long, and must not take those of the others. */
 enum pool { POOL_PASSED, POOL_OTHERS, POOL_COUNT };
 
-struct watch_visit {
+struct host_run {
 	struct child_run child;
 	bool under_way, given_up;
 	uint64_t due_ns; /* 0 until its first run */
@@ -36,7 +36,7 @@ struct watch {
 	const struct report_request *report;
 	uint64_t interval_ns, until_ns;
 	size_t count, under_way;
-	struct watch_visit *visits;
+	struct host_run *host_runs;
 	struct health *hosts;
 	struct watch_files files;
 	bool any_failed;
@@ -76,13 +76,13 @@ static void record_failure(struct watch *watch, struct health *health, const cha
 
 static void collect(struct watch *watch, size_t host)
 {
-	struct watch_visit *visit = &watch->visits[host];
-	struct result *result = visit->child.result;
+	struct host_run *host_run = &watch->host_runs[host];
+	struct result *result = host_run->child.result;
 
-	visit->under_way = false;
-	watch->under_way -= !visit->given_up;
+	host_run->under_way = false;
+	watch->under_way -= !host_run->given_up;
 	/* One that we cut short says nothing of the host. */
-	if (!signals_stop() && !visit->given_up) {
+	if (!signals_stop() && !host_run->given_up) {
 		if (result) {
 			/* Only a run that lasts measures it, and only a few can at once. */
 			watch->run.plan.cm_timeout = or_default(
@@ -90,7 +90,7 @@ static void collect(struct watch *watch, size_t host)
 			result_judge(result, &watch->report->gates);
 			record(watch, &watch->hosts[host], result);
 		} else {
-			record_failure(watch, &watch->hosts[host], visit->child.err.text);
+			record_failure(watch, &watch->hosts[host], host_run->child.err.text);
 		}
 	}
 	result_free(result);
@@ -99,30 +99,30 @@ static void collect(struct watch *watch, size_t host)
 /* A process that is stuck in the kernel outlives even SIGKILL. Its host fails until it has gone. */
 static void give_up(struct watch *watch, size_t host, uint64_t now_ns)
 {
-	struct watch_visit *visit = &watch->visits[host];
+	struct host_run *host_run = &watch->host_runs[host];
 
-	kill(visit->child.pid, SIGKILL);
-	watch->under_way -= !visit->given_up;
-	visit->given_up = true;
-	visit->gives_up_ns = now_ns + watch->interval_ns;
+	kill(host_run->child.pid, SIGKILL);
+	watch->under_way -= !host_run->given_up;
+	host_run->given_up = true;
+	host_run->gives_up_ns = now_ns + watch->interval_ns;
 	record_failure(watch, &watch->hosts[host],
 		       "its run does not end: see this host's kernel log");
 }
 
 static void start(struct watch *watch, size_t host, uint64_t now_ns)
 {
-	struct watch_visit *visit = &watch->visits[host];
+	struct host_run *host_run = &watch->host_runs[host];
 	struct hosts one = { .list = &watch->run.hosts->list[host], .count = 1 };
 	struct run_request request = watch->run;
 
 	request.hosts = &one;
 	request.job = system_random();
-	child_run_start(&visit->child, &request);
-	visit->under_way = true;
-	visit->given_up = false;
-	visit->due_ns = now_ns + watch->interval_ns;
-	visit->gives_up_ns = now_ns + request.plan.deadline_ns + 2 * request.plan.peer_timeout_ns +
-			     SETUP_PATIENCE;
+	child_run_start(&host_run->child, &request);
+	host_run->under_way = true;
+	host_run->given_up = false;
+	host_run->due_ns = now_ns + watch->interval_ns;
+	host_run->gives_up_ns = now_ns + request.plan.deadline_ns +
+				2 * request.plan.peer_timeout_ns + SETUP_PATIENCE;
 	watch->under_way++;
 }
 
@@ -137,16 +137,17 @@ static size_t next_host(const struct watch *watch, enum pool pool, uint64_t now_
 	size_t next = watch->count, under_way = 0, busy = 0;
 
 	for (size_t i = 0; i < watch->count; i++) {
-		const struct watch_visit *visit = &watch->visits[i];
+		const struct host_run *host_run = &watch->host_runs[i];
 
 		if (pool_of(watch, i) != pool)
 			continue;
-		if (!visit->under_way) {
-			if (next == watch->count || visit->due_ns < watch->visits[next].due_ns)
+		if (!host_run->under_way) {
+			if (next == watch->count ||
+			    host_run->due_ns < watch->host_runs[next].due_ns)
 				next = i;
-		} else if (!visit->given_up) {
+		} else if (!host_run->given_up) {
 			under_way++;
-			busy += visit->child.began_ns + BUSY_TIME > now_ns;
+			busy += host_run->child.began_ns + BUSY_TIME > now_ns;
 		}
 	}
 	return under_way < MOST_AT_ONCE && busy < MOST_BUSY ? next : watch->count;
@@ -161,23 +162,23 @@ static uint64_t start_due(struct watch *watch, enum pool pool, uint64_t now_ns)
 		if (host == watch->count)
 			break;
 		/* However short the watch, a pass must mean that every host was tried. */
-		if (now_ns >= watch->until_ns && watch->visits[host].due_ns)
+		if (now_ns >= watch->until_ns && watch->host_runs[host].due_ns)
 			break;
-		if (watch->visits[host].due_ns > now_ns)
-			return watch->visits[host].due_ns;
+		if (watch->host_runs[host].due_ns > now_ns)
+			return watch->host_runs[host].due_ns;
 		start(watch, host, now_ns);
 	}
 	return NEVER;
 }
 
-static void tend(struct watch *watch, uint64_t now_ns)
+static void poll_runs(struct watch *watch, uint64_t now_ns)
 {
 	for (size_t i = 0; i < watch->count; i++) {
-		struct watch_visit *visit = &watch->visits[i];
+		struct host_run *host_run = &watch->host_runs[i];
 
-		if (visit->under_way && child_run_poll(&visit->child))
+		if (host_run->under_way && child_run_poll(&host_run->child))
 			collect(watch, i);
-		else if (visit->under_way && now_ns > visit->gives_up_ns)
+		else if (host_run->under_way && now_ns > host_run->gives_up_ns)
 			give_up(watch, i, now_ns);
 	}
 	watch_files_flush(&watch->files);
@@ -192,8 +193,8 @@ static void await_signal(const struct watch *watch, uint64_t ns)
 	if (signals_note(signal) == STOP_NONE)
 		return;
 	for (size_t i = 0; i < watch->count; i++)
-		if (watch->visits[i].under_way && watch->visits[i].child.pid > 0)
-			kill(watch->visits[i].child.pid, signal);
+		if (watch->host_runs[i].under_way && watch->host_runs[i].child.pid > 0)
+			kill(watch->host_runs[i].child.pid, signal);
 }
 
 static int keep_watch(struct watch *watch)
@@ -203,7 +204,7 @@ static int keep_watch(struct watch *watch)
 		const uint64_t now_ns = system_now_ns();
 		uint64_t next_ns = NEVER;
 
-		tend(watch, now_ns);
+		poll_runs(watch, now_ns);
 		for (enum pool pool = 0; pool < POOL_COUNT; pool++)
 			next_ns = min_u64(next_ns, start_due(watch, pool, now_ns));
 		if (!watch->under_way && (signals_stop() || now_ns >= watch->until_ns))
@@ -240,7 +241,7 @@ static int watch_and_close(struct watch *watch, struct error *err)
 	return status;
 }
 
-int cmd_watch(const struct suite_request *request, uint64_t interval_ns, struct error *err)
+int cmd_watch(const struct command_request *request, uint64_t interval_ns, struct error *err)
 {
 	struct watch watch = { .run = request->run,
 			       .report = request->report,
@@ -251,10 +252,10 @@ int cmd_watch(const struct suite_request *request, uint64_t interval_ns, struct 
 
 	if (request->only_check)
 		return STATUS_PASSED;
-	watch.visits = memory_new(watch.count, sizeof(*watch.visits));
+	watch.host_runs = memory_new(watch.count, sizeof(*watch.host_runs));
 	watch.hosts = memory_new(watch.count, sizeof(*watch.hosts));
 	status = watch_and_close(&watch, err);
-	free(watch.visits);
+	free(watch.host_runs);
 	free(watch.hosts);
 	return status;
 }

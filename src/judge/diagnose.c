@@ -268,7 +268,7 @@ static void failures_and_retries(struct result *result)
 	if (dropped && or_default(result->retries.total, 0))
 		SAY("--drop took %" PRIu64 " packets, and retries are the CM's answer to that.",
 		    dropped);
-	loss_say(result);
+	loss_diagnose(result);
 	by_status(result);
 	if (result->plan.bare && result->ends[ROLE_CLIENT].known)
 		bare_peer(result);
@@ -277,8 +277,8 @@ static void failures_and_retries(struct result *result)
 void result_diagnose(struct result *result)
 {
 	result->diagnosis.count = 0;
-	loss_say_queues(result);
-	loss_say_delay(result);
+	loss_diagnose_queues(result);
+	loss_diagnose_delay(result);
 	slots(result);
 	kernel_growth(result);
 	if (result->failed || or_default(result->retries.total, 0) || result->errors.count)

@@ -88,7 +88,7 @@ static bool queue_hides_loss(const struct result *result, enum cm_message messag
 	       kernel_queued(result, message == CM_REQ ? RETRIED_REQ : RETRIED_DREQ);
 }
 
-void loss_say_queues(struct result *result)
+void loss_diagnose_queues(struct result *result)
 {
 	for (enum retried retried = 0; retried < RETRIED_COUNT; retried++) {
 		if (retried == RETRIED_REP || !kernel_queued(result, retried))
@@ -114,7 +114,7 @@ void loss_say_queues(struct result *result)
 }
 
 /* In a run that broke off, one end may read its counters while the other still sends. */
-static bool counters_tell_the_whole_story(const struct result *result)
+static bool counters_are_complete(const struct result *result)
 {
 	return result->foreign_traffic != ANSWER_YES && !result->errors.count;
 }
@@ -191,7 +191,7 @@ static struct line missing_by_waits(const struct result *result, enum role from)
 
 static bool counts_packets(const struct result *result)
 {
-	return result->all_ports.known && counters_tell_the_whole_story(result);
+	return result->all_ports.known && counters_are_complete(result);
 }
 
 /* Empty if nothing is known to be missing. */
@@ -263,8 +263,7 @@ static double undelivered_requests(const struct result *result)
 
 static bool sent_mras(const struct result *result)
 {
-	return result_counter(result, COUNTER_TX_MSGS, CM_MRA) > 0 &&
-	       counters_tell_the_whole_story(result);
+	return result_counter(result, COUNTER_TX_MSGS, CM_MRA) > 0 && counters_are_complete(result);
 }
 
 enum loss_cause loss_cause(const struct result *result)
@@ -308,7 +307,7 @@ static void say_missing(struct result *result)
 	SAY("%s", line.text);
 }
 
-void loss_say(struct result *result)
+void loss_diagnose(struct result *result)
 {
 	if (lost_by_us(result))
 		say_own_losses(result);
@@ -355,7 +354,7 @@ void loss_warn(struct result *result)
 			  result_end_name(result, ROLE_SERVER).text);
 }
 
-void loss_say_delay(struct result *result)
+void loss_diagnose_delay(struct result *result)
 {
 	const double least_ms = result->evidence.least_round_trip_ms;
 	double ours_ms = 0;

@@ -8,9 +8,9 @@
 enum loss_cause { LOSS_NONE, LOSS_OURS, LOSS_OVERLOAD, LOSS_PATH };
 
 /* These add to the diagnosis. */
-void loss_say_queues(struct result *result);
-void loss_say_delay(struct result *result);
-void loss_say(struct result *result);
+void loss_diagnose_queues(struct result *result);
+void loss_diagnose_delay(struct result *result);
+void loss_diagnose(struct result *result);
 /* Adds to the warnings the loss that neither a failure nor a retry shows. */
 void loss_warn(struct result *result);
 

@@ -118,7 +118,7 @@ static bool json_write(FILE *out, const char *text, const struct amendment *amen
 	return true;
 }
 
-const struct amender amend_json = { json_passes, json_quotes, json_write };
+const struct amend_ops amend_json = { json_passes, json_quotes, json_write };
 
 static bool markup_quotes(const char *text, const char *line)
 {
@@ -160,7 +160,7 @@ static bool junit_amend(FILE *out, const char *text, const struct amendment *ame
 	return true;
 }
 
-const struct amender amend_junit = { junit_passes, markup_quotes, junit_amend };
+const struct amend_ops amend_junit = { junit_passes, markup_quotes, junit_amend };
 
 static bool html_passes(const char *text)
 {
@@ -194,4 +194,4 @@ static bool html_amend(FILE *out, const char *text, const struct amendment *amen
 	return true;
 }
 
-const struct amender amend_html = { html_passes, markup_quotes, html_amend };
+const struct amend_ops amend_html = { html_passes, markup_quotes, html_amend };

@@ -11,7 +11,7 @@ struct amendment {
 	struct kernel_log log;
 };
 
-struct amender {
+struct amend_ops {
 	bool (*passes)(const char *text);
 	/* Whether the report has this line of a kernel's log already. */
 	bool (*quotes)(const char *text, const char *line);
@@ -19,7 +19,7 @@ struct amender {
 	bool (*write)(FILE *out, const char *text, const struct amendment *amendment);
 };
 
-extern const struct amender amend_json, amend_junit, amend_html;
+extern const struct amend_ops amend_json, amend_junit, amend_html;
 
 /* A line for each report and each error, for the caller to free. */
 line_list amendment_problems(const struct amendment *amendment);

@@ -2,23 +2,23 @@
 /* One result against another. */
 #include "report/compare.h"
 
-static bool is_worse(const struct contrast *contrast, const struct figure *figure, double a,
+static bool is_worse(const struct compare_request *request, const struct figure *figure, double a,
 		     double b)
 {
 	if (!figure->exact)
-		return figure_is_worse(figure, a, b, contrast->tolerance);
-	a /= fmax((double)result_planned(contrast->of[SIDE_A].results[0]), 1);
-	b /= fmax((double)result_planned(contrast->of[SIDE_B].results[0]), 1);
+		return figure_is_worse(figure, a, b, request->tolerance);
+	a /= fmax((double)result_planned(request->of[SIDE_A].results[0]), 1);
+	b /= fmax((double)result_planned(request->of[SIDE_B].results[0]), 1);
 	return (figure->better == BETTER_LOWER && b > a) ||
 	       (figure->better == BETTER_HIGHER && b < a);
 }
 
 /* Returns whether it got worse. */
-static bool put_row(FILE *out, const struct contrast *contrast, const struct figure *figure)
+static bool put_row(FILE *out, const struct compare_request *request, const struct figure *figure)
 {
-	const double a = figure_value(figure, contrast->of[SIDE_A].results[0]);
-	const double b = figure_value(figure, contrast->of[SIDE_B].results[0]);
-	const bool worse = is_worse(contrast, figure, a, b);
+	const double a = figure_value(figure, request->of[SIDE_A].results[0]);
+	const double b = figure_value(figure, request->of[SIDE_B].results[0]);
+	const bool worse = is_worse(request, figure, a, b);
 	struct words change = { "" };
 
 	if (a != b && !isnan(a + b))
@@ -29,17 +29,17 @@ static bool put_row(FILE *out, const struct contrast *contrast, const struct fig
 	return worse;
 }
 
-struct compared compare_pair(FILE *out, const struct contrast *contrast)
+struct compared compare_pair(FILE *out, const struct compare_request *request)
 {
-	const enum verdict a = contrast->of[SIDE_A].results[0]->verdict,
-			   b = contrast->of[SIDE_B].results[0]->verdict;
-	const struct figures figures = compare_figures(contrast);
+	const enum verdict a = request->of[SIDE_A].results[0]->verdict,
+			   b = request->of[SIDE_B].results[0]->verdict;
+	const struct figures figures = compare_figures(request);
 	size_t worse = 0;
 
-	compare_put_heading(out, contrast);
+	compare_put_heading(out, request);
 	fprintf(out, "\n%-22s %11s %11s %8s\n", "", "A", "B", "change");
 	for (size_t i = 0; i < figures.count; i++)
-		worse += put_row(out, contrast, &figures.list[i]);
+		worse += put_row(out, request, &figures.list[i]);
 	if (a == VERDICT_PASS && b != VERDICT_PASS) {
 		fprintf(out, "%-22s %11s %11s           worse\n", "verdict", "pass",
 			verdict_names[b]);
@@ -48,9 +48,8 @@ struct compared compare_pair(FILE *out, const struct contrast *contrast)
 	fprintf(out,
 		"\n%zu worse in B, allowing %g%% on times, rates and retries.\n"
 		"One run a side cannot show noise: for that, compare A... --vs B...\n",
-		worse, contrast->tolerance * 100);
-	if (!contrast->of[SIDE_A].results[0]->attempts &&
-	    !contrast->of[SIDE_B].results[0]->attempts)
+		worse, request->tolerance * 100);
+	if (!request->of[SIDE_A].results[0]->attempts && !request->of[SIDE_B].results[0]->attempts)
 		return (struct compared){ worse, "neither run made an attempt" };
 	return (struct compared){ worse, NULL };
 }

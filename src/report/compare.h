@@ -7,7 +7,7 @@
 
 enum side { SIDE_A, SIDE_B, SIDES };
 
-struct contrast {
+struct compare_request {
 	struct {
 		const char *const *names;
 		struct result *const *results;
@@ -22,8 +22,8 @@ struct compared {
 	const char *cannot_tell; /* why no slowdown could have shown, or NULL */
 };
 
-struct compared compare_pair(FILE *out, const struct contrast *contrast);
-struct compared compare_runs(FILE *out, const struct contrast *contrast);
+struct compared compare_pair(FILE *out, const struct compare_request *request);
+struct compared compare_runs(FILE *out, const struct compare_request *request);
 
 /* compare_rows.c: what the two share. */
 enum better { BETTER_HIGHER, BETTER_LOWER, BETTER_NEITHER };
@@ -45,12 +45,12 @@ struct figures {
 /* Fails if a pattern matches no row. */
 int compare_check_rows(const char *patterns, struct error *err);
 /* The rows that were chosen and have a value. */
-struct figures compare_figures(const struct contrast *contrast);
+struct figures compare_figures(const struct compare_request *request);
 double figure_value(const struct figure *figure, const struct result *result);
 struct words figure_text(const struct figure *figure, double value);
 /* Whether a time, rate or retry count got worse by more than the tolerance. */
 bool figure_is_worse(const struct figure *figure, double a, double b, double tolerance);
 /* What each side is, and where the plans differ. */
-void compare_put_heading(FILE *out, const struct contrast *contrast);
+void compare_put_heading(FILE *out, const struct compare_request *request);
 
 #endif

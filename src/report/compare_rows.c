@@ -101,23 +101,23 @@ static bool is_chosen(const struct figure *figure, const char *patterns)
 	return chosen;
 }
 
-static bool has_value(const struct figure *figure, const struct contrast *contrast)
+static bool has_value(const struct figure *figure, const struct compare_request *request)
 {
 	for (enum side side = 0; side < SIDES; side++)
-		for (size_t i = 0; i < contrast->of[side].count; i++)
-			if (figure_value(figure, contrast->of[side].results[i]) > 0)
+		for (size_t i = 0; i < request->of[side].count; i++)
+			if (figure_value(figure, request->of[side].results[i]) > 0)
 				return true;
 	return figure->always;
 }
 
-struct figures compare_figures(const struct contrast *contrast)
+struct figures compare_figures(const struct compare_request *request)
 {
 	struct figures figures = all_figures();
 	size_t kept = 0;
 
 	for (size_t i = 0; i < figures.count; i++)
-		if (is_chosen(&figures.list[i], contrast->rows) &&
-		    has_value(&figures.list[i], contrast))
+		if (is_chosen(&figures.list[i], request->rows) &&
+		    has_value(&figures.list[i], request))
 			figures.list[kept++] = figures.list[i];
 	figures.count = kept;
 	return figures;
@@ -150,37 +150,37 @@ static struct words setting_text(const struct plan *plan, const struct option_ro
 	return words_format("%s", option_get(row, plan, text) ? text : "unset");
 }
 
-static bool varies_within(const struct contrast *contrast, const struct option_row *row)
+static bool varies_within(const struct compare_request *request, const struct option_row *row)
 {
 	for (enum side side = 0; side < SIDES; side++)
-		for (size_t i = 1; i < contrast->of[side].count; i++)
-			if (plan_differs(&contrast->of[side].results[0]->plan,
-					 &contrast->of[side].results[i]->plan, row))
+		for (size_t i = 1; i < request->of[side].count; i++)
+			if (plan_differs(&request->of[side].results[0]->plan,
+					 &request->of[side].results[i]->plan, row))
 				return true;
 	return false;
 }
 
-static void put_plan_changes(FILE *out, const struct contrast *contrast)
+static void put_plan_changes(FILE *out, const struct compare_request *request)
 {
-	const struct plan *a = &contrast->of[SIDE_A].results[0]->plan,
-			  *b = &contrast->of[SIDE_B].results[0]->plan;
+	const struct plan *a = &request->of[SIDE_A].results[0]->plan,
+			  *b = &request->of[SIDE_B].results[0]->plan;
 	const char *heading = "\nThe plans differ, so the figures may not be comparable:\n";
 
 	for (const struct option_row *row = plan_options; row->name; row++) {
-		if (!plan_differs(a, b, row) && !varies_within(contrast, row))
+		if (!plan_differs(a, b, row) && !varies_within(request, row))
 			continue;
 		fprintf(out, "%s  %-20s %11s %11s%s\n", heading, plan_key(row).text,
 			setting_text(a, row).text, setting_text(b, row).text,
-			varies_within(contrast, row) ? "  and within a side" : "");
+			varies_within(request, row) ? "  and within a side" : "");
 		heading = "";
 	}
 }
 
-static bool kernel_varies(const struct contrast *contrast, enum side side, size_t device)
+static bool kernel_varies(const struct compare_request *request, enum side side, size_t device)
 {
-	struct result *const *runs = contrast->of[side].results;
+	struct result *const *runs = request->of[side].results;
 
-	for (size_t i = 1; i < contrast->of[side].count; i++)
+	for (size_t i = 1; i < request->of[side].count; i++)
 		if (device < runs[i]->devices.count &&
 		    strcmp(runs[i]->devices.items[device].facts.kernel,
 			   runs[0]->devices.items[device].facts.kernel) != 0)
@@ -188,16 +188,16 @@ static bool kernel_varies(const struct contrast *contrast, enum side side, size_
 	return false;
 }
 
-static void put_subject(FILE *out, const struct contrast *contrast, enum side side)
+static void put_subject(FILE *out, const struct compare_request *request, enum side side)
 {
-	const struct result *first = contrast->of[side].results[0];
-	const size_t count = contrast->of[side].count;
+	const struct result *first = request->of[side].results[0];
+	const size_t count = request->of[side].count;
 	struct words name;
 	size_t passed = 0;
 
-	text_copy(name.text, sizeof(name.text), contrast->of[side].names[0]);
+	text_copy(name.text, sizeof(name.text), request->of[side].names[0]);
 	for (size_t i = 0; i < count; i++)
-		passed += contrast->of[side].results[i]->verdict == VERDICT_PASS;
+		passed += request->of[side].results[i]->verdict == VERDICT_PASS;
 	if (count == 1)
 		fprintf(out, "%c: %s (%s)\n", "AB"[side], name.text, verdict_names[first->verdict]);
 	else
@@ -208,13 +208,13 @@ static void put_subject(FILE *out, const struct contrast *contrast, enum side si
 
 		fprintf(out, "   %s: %s, Linux %s%s\n", role_names[device->role],
 			device->facts.name, device->facts.kernel,
-			kernel_varies(contrast, side, i) ? " and others" : "");
+			kernel_varies(request, side, i) ? " and others" : "");
 	}
 }
 
-void compare_put_heading(FILE *out, const struct contrast *contrast)
+void compare_put_heading(FILE *out, const struct compare_request *request)
 {
-	put_subject(out, contrast, SIDE_A);
-	put_subject(out, contrast, SIDE_B);
-	put_plan_changes(out, contrast);
+	put_subject(out, request, SIDE_A);
+	put_subject(out, request, SIDE_B);
+	put_plan_changes(out, request);
 }

@@ -14,14 +14,14 @@ struct tested {
 	bool changed;
 };
 
-static void gather(struct tested *row, const struct contrast *contrast, bool as_shares)
+static void gather(struct tested *row, const struct compare_request *request, bool as_shares)
 {
 	for (enum side side = 0; side < SIDES; side++) {
 		struct sample_set *set = &row->of[side];
 
 		set->count = 0;
-		for (size_t i = 0; i < contrast->of[side].count; i++) {
-			const struct result *result = contrast->of[side].results[i];
+		for (size_t i = 0; i < request->of[side].count; i++) {
+			const struct result *result = request->of[side].results[i];
 			const double value = figure_value(row->figure, result);
 
 			if (!isnan(value))
@@ -129,16 +129,16 @@ static void put_row(FILE *out, const struct tested *row, const char *change, boo
 	fprintf(out, "%s\n", text_trim(line.text));
 }
 
-static bool all_passed(const struct contrast *contrast, enum side side)
+static bool all_passed(const struct compare_request *request, enum side side)
 {
-	for (size_t i = 0; i < contrast->of[side].count; i++)
-		if (contrast->of[side].results[i]->verdict != VERDICT_PASS)
+	for (size_t i = 0; i < request->of[side].count; i++)
+		if (request->of[side].results[i]->verdict != VERDICT_PASS)
 			return false;
 	return true;
 }
 
-static void put_conclusion(FILE *out, const struct contrast *contrast, size_t worse, size_t tested,
-			   bool too_few)
+static void put_conclusion(FILE *out, const struct compare_request *request, size_t worse,
+			   size_t tested, bool too_few)
 {
 	size_t needed = 1;
 
@@ -146,7 +146,7 @@ static void put_conclusion(FILE *out, const struct contrast *contrast, size_t wo
 		"\nMedians, +- the furthest run. A change needs Mann-Whitney p < %g,\nallowing for "
 		"the %zu rows tested (Holm).\n"
 		"%zu worse in B, allowing %g%% on times, rates and retries.\n",
-		FALSE_ALARM, tested, worse, contrast->tolerance * 100);
+		FALSE_ALARM, tested, worse, request->tolerance * 100);
 	while (!has_enough_runs(needed, needed, tested))
 		needed++;
 	if (too_few)
@@ -166,16 +166,16 @@ static bool any_has_enough_runs(const struct tested *rows, size_t count, size_t 
 	return false;
 }
 
-struct compared compare_runs(FILE *out, const struct contrast *contrast)
+struct compared compare_runs(FILE *out, const struct compare_request *request)
 {
-	const struct figures figures = compare_figures(contrast);
+	const struct figures figures = compare_figures(request);
 	static struct tested rows[COUNT_OF(figures.list)];
 	size_t tested = 0, outcomes = 0, worse = 0, most;
 	bool too_few;
 
 	for (size_t i = 0; i < figures.count; i++) {
 		rows[i] = (struct tested){ .figure = &figures.list[i], .chance = NAN };
-		gather(&rows[i], contrast, figures.list[i].exact);
+		gather(&rows[i], request, figures.list[i].exact);
 		if (!is_testable(&rows[i]))
 			continue;
 		rows[i].chance = ranks_chance(&rows[i].of[SIDE_A], &rows[i].of[SIDE_B]);
@@ -187,25 +187,25 @@ struct compared compare_runs(FILE *out, const struct contrast *contrast)
 	decide(rows, figures.count, false, tested);
 	most = max_u64(tested, outcomes);
 	too_few = most && !any_has_enough_runs(rows, figures.count, most);
-	compare_put_heading(out, contrast);
+	compare_put_heading(out, request);
 	fprintf(out, "\n" ROW " change\n", "", "A",
-		words_format("n=%zu", contrast->of[SIDE_A].count).text, "B",
-		words_format("n=%zu", contrast->of[SIDE_B].count).text);
+		words_format("n=%zu", request->of[SIDE_A].count).text, "B",
+		words_format("n=%zu", request->of[SIDE_B].count).text);
 	for (size_t i = 0; i < figures.count; i++) {
-		const bool is_regression = is_worse(&rows[i], contrast->tolerance);
+		const bool is_regression = is_worse(&rows[i], request->tolerance);
 
 		/* Outcomes are judged as shares, and shown as counts. */
-		gather(&rows[i], contrast, false);
+		gather(&rows[i], request, false);
 		put_row(out, &rows[i],
 			change_text(&rows[i], figures.list[i].outcome ? outcomes : tested).text,
 			is_regression);
 		worse += is_regression;
 	}
-	if (all_passed(contrast, SIDE_A) && !all_passed(contrast, SIDE_B)) {
+	if (all_passed(request, SIDE_A) && !all_passed(request, SIDE_B)) {
 		fprintf(out, ROW " new worse\n", "verdict", "pass", "", "fail", "");
 		worse++;
 	}
-	put_conclusion(out, contrast, worse, most, too_few);
+	put_conclusion(out, request, worse, most, too_few);
 	if (!most)
 		return (struct compared){ worse, "no row could be tested" };
 	return (struct compared){ worse, too_few ? "these are too few runs" : NULL };

@@ -74,7 +74,7 @@ static void put_attempt(FILE *out, const struct attempt *attempt, const char *al
 	if (*alike)
 		fprintf(out, " (alike: %s)", alike);
 	fputs("</summary>", out);
-	page_element(out, "p class=\"note\"", summary_landmarks(attempt).text);
+	page_element(out, "p class=\"note\"", summary_identifiers(attempt).text);
 	ladder_svg(out, &attempt->timeline);
 	fputs("</details>\n", out);
 }

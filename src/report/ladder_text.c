@@ -41,30 +41,30 @@ const char *ladder_fold(const char *text, size_t columns, struct line *part)
 }
 
 /* What stands between the rails, around the text. */
-struct ladder_columns {
+struct line_frame {
 	const char *left, *right;
 	char filler;
 };
 
-static struct ladder_columns frame_of(const struct ladder_step *step, bool first_line)
+static struct line_frame frame_of(const struct ladder_step *step, bool first_line)
 {
 	const bool at_client = step->end == ROLE_CLIENT;
 
 	if (!step->packet)
-		return (struct ladder_columns){ "", "", ' ' };
+		return (struct line_frame){ "", "", ' ' };
 	if (!first_line)
-		return (struct ladder_columns){ "  ", "  ", ' ' };
+		return (struct line_frame){ "  ", "  ", ' ' };
 	if (step->lost)
-		return at_client ? (struct ladder_columns){ "--", "-x lost ", '-' } :
-				   (struct ladder_columns){ " lost x-", "--", '-' };
-	return at_client ? (struct ladder_columns){ "--", "->", '-' } :
-			   (struct ladder_columns){ "<-", "--", '-' };
+		return at_client ? (struct line_frame){ "--", "-x lost ", '-' } :
+				   (struct line_frame){ " lost x-", "--", '-' };
+	return at_client ? (struct line_frame){ "--", "->", '-' } :
+			   (struct line_frame){ "<-", "--", '-' };
 }
 
 static void add_line(line_list *lines, const struct ladder_step *step, const char *text,
 		     bool first_line)
 {
-	const struct ladder_columns frame = frame_of(step, first_line);
+	const struct line_frame frame = frame_of(step, first_line);
 	const size_t used = strlen(frame.left) + columns_of(text) + 2 + strlen(frame.right);
 	const bool at_client = step->end == ROLE_CLIENT;
 	struct line *line = LIST_ADD(*lines);

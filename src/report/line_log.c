@@ -94,7 +94,7 @@ static bool is_torn(const char *line, size_t length)
 }
 
 /* Makes a file whose last line has no newline ready for the next line. */
-static int mend_end(const char *path, int fd)
+static int repair_last_line(const char *path, int fd)
 {
 	const off_t size = lseek(fd, 0, SEEK_END);
 	const size_t length = min_u64((uint64_t)size, MOST_WAITING);
@@ -140,7 +140,7 @@ static int flush_to_path(struct line_log *log)
 	if (is_regular(fd)) {
 		failed = lock(fd);
 		if (!failed)
-			failed = mend_end(log->path, fd);
+			failed = repair_last_line(log->path, fd);
 	}
 	if (!failed)
 		failed = write_waiting(log, fd);

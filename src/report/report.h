@@ -19,7 +19,7 @@ void summary_failure(const struct failure *failure, char *line, size_t size);
 /* The times that make it one of the slow attempts. */
 struct words summary_slowness(const struct attempt *attempt);
 /* What finds the attempt in a capture or a kernel log. May be empty. */
-struct line summary_landmarks(const struct attempt *attempt);
+struct line summary_identifiers(const struct attempt *attempt);
 /* Whether a failed attempt is the first of its kind. If so, @others names the rest, if any. */
 bool summary_leads_group(const struct result *result, const struct attempt *attempt,
 			 struct line *others);

@@ -477,7 +477,7 @@ struct words summary_slowness(const struct attempt *attempt)
 			    summary_us(attempt->step_us[STEP_DISCONNECT]).text);
 }
 
-struct line summary_landmarks(const struct attempt *attempt)
+struct line summary_identifiers(const struct attempt *attempt)
 {
 	struct line line = { "" };
 

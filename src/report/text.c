@@ -85,7 +85,7 @@ static void put_ladder(FILE *out, const struct attempt *attempt, const char *wha
 	fprintf(out, "\nattempt #%" PRIu64 " to %s: %s\n", attempt->number, attempt->peer.text,
 		what);
 	report_text_line(out, "alike", alike);
-	report_text_line(out, "to find it", summary_landmarks(attempt).text);
+	report_text_line(out, "to find it", summary_identifiers(attempt).text);
 	ladder_lines(&attempt->timeline, &lines);
 	EACH(line, lines)
 		fprintf(out, "%s\n", line->text);

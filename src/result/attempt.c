@@ -73,7 +73,7 @@ static void add_end(struct attempt *attempt, const struct conn_result *conn, enu
 
 void attempt_from_conn_result(struct attempt *attempt, const struct conn_result *conn)
 {
-	const struct conn_record *lead = conn_result_lead(conn),
+	const struct conn_record *primary = conn_result_primary(conn),
 				 *decider = &conn->end[conn->decided_by].record;
 
 	attempt_init(attempt);
@@ -83,8 +83,8 @@ void attempt_from_conn_result(struct attempt *attempt, const struct conn_result 
 	text_copy(attempt->peer.text, sizeof(attempt->peer.text), conn->peer);
 	attempt->outcome = conn->outcome;
 	attempt->closer = conn_result_closer(conn);
-	attempt->start_us = conn_record_time_us(lead, MARK_START);
-	attempt->due_us = or_default(conn_record_time_us(lead, MARK_DUE), attempt->start_us);
+	attempt->start_us = conn_record_time_us(primary, MARK_START);
+	attempt->due_us = or_default(conn_record_time_us(primary, MARK_DUE), attempt->start_us);
 	for (int step = 0; step < STEP_COUNT; step++)
 		attempt->step_us[step] = microseconds(conn->step_ns[step]);
 	if (conn->outcome != OUTCOME_OK)
@@ -112,7 +112,7 @@ uint64_t attempt_waited_us(const struct attempt *attempt)
 	       or_default(attempt->step_us[STEP_DISCONNECT], 0);
 }
 
-uint64_t attempt_waited_on_us(const struct conn_result *conn)
+uint64_t conn_result_waited_us(const struct conn_result *conn)
 {
 	return or_default(microseconds(conn->step_ns[STEP_CONNECT]), 0) +
 	       or_default(microseconds(conn->step_ns[STEP_DISCONNECT]), 0);

@@ -43,7 +43,7 @@ void attempt_init(struct attempt *attempt);
 void attempt_from_conn_result(struct attempt *attempt, const struct conn_result *conn);
 /* What makes an attempt slow: the waits that are the CM's, for its connect and its disconnect. */
 uint64_t attempt_waited_us(const struct attempt *attempt);
-uint64_t attempt_waited_on_us(const struct conn_result *conn);
+uint64_t conn_result_waited_us(const struct conn_result *conn);
 /* timeline.c: its life at both ends, in order of time, and with every cause before its effect. */
 void attempt_add_timeline(struct attempt *attempt, const struct conn_result *conn);
 bool attempts_are_alike(const struct attempt *a, const struct attempt *b);

@@ -16,19 +16,19 @@ bool conn_result_has(const struct conn_result *conn, enum role role)
 	return conn->end[role].record.flags & RECORD_PRESENT;
 }
 
-static enum role lead_role(const struct conn_result *conn)
+static enum role primary_role(const struct conn_result *conn)
 {
 	return conn_result_has(conn, ROLE_CLIENT) ? ROLE_CLIENT : ROLE_SERVER;
 }
 
-const struct conn_record *conn_result_lead(const struct conn_result *conn)
+const struct conn_record *conn_result_primary(const struct conn_result *conn)
 {
-	return &conn->end[lead_role(conn)].record;
+	return &conn->end[primary_role(conn)].record;
 }
 
 const struct blob *conn_result_peer_data(const struct conn_result *conn)
 {
-	return &conn->end[lead_role(conn)].peer_data;
+	return &conn->end[primary_role(conn)].peer_data;
 }
 
 static bool closed_first(const struct end_record *end_record)
@@ -81,7 +81,7 @@ static void decide_outcome(struct conn_result *conn)
 	const struct conn_record *client = &conn->end[ROLE_CLIENT].record,
 				 *server = &conn->end[ROLE_SERVER].record;
 
-	conn->decided_by = rank(server) < rank(client) ? ROLE_SERVER : lead_role(conn);
+	conn->decided_by = rank(server) < rank(client) ? ROLE_SERVER : primary_role(conn);
 	conn->outcome = conn->end[conn->decided_by].record.outcome;
 	if (conn->outcome == OUTCOME_OK && conn->other_record_lost)
 		conn->outcome = OUTCOME_PEER_CLOSED;
@@ -245,21 +245,21 @@ static void time_steps(struct conn_result *conn, const struct plan *plan)
 	};
 	const struct conn_record *client = &conn->end[ROLE_CLIENT].record,
 				 *server = &conn->end[ROLE_SERVER].record;
-	const struct conn_record *lead = conn_result_lead(conn);
+	const struct conn_record *primary = conn_result_primary(conn);
 	uint64_t *step = conn->step_ns;
 
 	for (size_t i = 0; i < COUNT_OF(spans); i++)
-		step[spans[i].step] = conn_record_span_ns(lead, spans[i].from, spans[i].to);
+		step[spans[i].step] = conn_record_span_ns(primary, spans[i].from, spans[i].to);
 	step[STEP_CONNECT_ACCEPT] = conn_record_span_ns(server, MARK_START, MARK_SENT);
-	step[STEP_HOLD] =
-		conn_record_span_ns(lead, lead->at_ns[MARK_DATA] ? MARK_DATA : MARK_ESTABLISHED,
-				    lead->flags & RECORD_CLOSER ? MARK_CLOSE : MARK_DISCONNECTED);
+	step[STEP_HOLD] = conn_record_span_ns(
+		primary, primary->at_ns[MARK_DATA] ? MARK_DATA : MARK_ESTABLISHED,
+		primary->flags & RECORD_CLOSER ? MARK_CLOSE : MARK_DISCONNECTED);
 	step[STEP_DISCONNECT] =
 		disconnect_ns(closed_first(&conn->end[ROLE_CLIENT]) ? client : server);
 	step[STEP_DISCONNECT_DREP] = or_default(drep_ns(server), drep_ns(client));
 	time_timewait(conn, ROLE_CLIENT, plan);
 	time_timewait(conn, ROLE_SERVER, plan);
-	step[STEP_TIMEWAIT] = conn->timewait_ns[lead_role(conn)];
+	step[STEP_TIMEWAIT] = conn->timewait_ns[primary_role(conn)];
 }
 
 /* An end with a CM of its own has counted for both, though only a kernel can say how it answered. */

@@ -64,7 +64,7 @@ extern const enum cm_message retried_messages[RETRIED_COUNT];
 void conn_result_join(struct conn_result *conn, const struct plan *plan);
 bool conn_result_has(const struct conn_result *conn, enum role role);
 /* The client's half, or on a bare server its own. */
-const struct conn_record *conn_result_lead(const struct conn_result *conn);
+const struct conn_record *conn_result_primary(const struct conn_result *conn);
 /* Who sent a DREQ. */
 enum closer conn_result_closer(const struct conn_result *conn);
 const struct blob *conn_result_peer_data(const struct conn_result *conn);

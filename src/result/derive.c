@@ -32,7 +32,7 @@ static bool sent_more_than(const struct result *result, enum retried retried, do
 }
 
 /* Of a run that went to its end, both ports' counters cover the same traffic. */
-static bool has_strange_messages(const struct result *result)
+static bool has_foreign_messages(const struct result *result)
 {
 	const struct end_facts *server = &result->ends[ROLE_SERVER];
 	const struct evidence *evidence = &result->evidence;
@@ -65,11 +65,11 @@ static enum answer has_foreign_traffic(const struct result *result)
 	return answer(sent_more_than(result, RETRIED_REQ, (double)ours[ROLE_CLIENT]) ||
 		      sent_more_than(result, RETRIED_REP, (double)ours[ROLE_SERVER]) ||
 		      sent_more_than(result, RETRIED_DREQ, 2 * (double)result->attempts) ||
-		      has_strange_messages(result));
+		      has_foreign_messages(result));
 }
 
 /* Each row kept within its own port's count, but ends can share a port, and old files have no such cap. */
-static void hold_estimate_to_count(struct result *result, enum retried retried)
+static void cap_estimate(struct result *result, enum retried retried)
 {
 	const double counted =
 		result_counter(result, COUNTER_TX_RETRIES, retried_messages[retried]);
@@ -90,7 +90,7 @@ static void derive_retries(struct result *result)
 	result->retries.total = UNSET;
 	for (enum retried i = 0; i < RETRIED_COUNT; i++) {
 		if (!exact)
-			hold_estimate_to_count(result, i);
+			cap_estimate(result, i);
 		measure_add(&result->retries.total, result->retries.of[i]);
 		result->retries.remainder[i] =
 			result_counter(result, COUNTER_TX_RETRIES, retried_messages[i]) -
@@ -134,15 +134,15 @@ static void derive_timewait(struct result *result)
 static uint64_t kernel_growth(const struct result *result)
 {
 	uint64_t most = 0;
-	bool all_told = result->ends[ROLE_CLIENT].known;
+	bool all_measured = result->ends[ROLE_CLIENT].known;
 
 	for (const struct end_facts *end = result->ends; end < result->ends + ROLE_COUNT; end++) {
 		if (end->kernel_growth.bytes_per_id != UNSET)
 			most = max_u64(most, end->kernel_growth.bytes_per_id);
 		else if (end->known)
-			all_told = false;
+			all_measured = false;
 	}
-	return most || all_told ? most : UNSET;
+	return most || all_measured ? most : UNSET;
 }
 
 static void derive_ends(struct result *result)

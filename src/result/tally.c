@@ -152,11 +152,11 @@ static void add_failure(struct tally *tally, const struct conn_result *conn)
 /* Behind a queue every row is the slowest yet, so their ladders are made only at the end. */
 static void add_if_slow(struct tally *tally, const struct conn_result *conn)
 {
-	const uint64_t waited_us = attempt_waited_on_us(conn);
+	const uint64_t waited_us = conn_result_waited_us(conn);
 	size_t at = tally->slowest_count;
 	struct kept_conn *kept;
 
-	while (at && attempt_waited_on_us(&tally->slowest[at - 1].conn) < waited_us)
+	while (at && conn_result_waited_us(&tally->slowest[at - 1].conn) < waited_us)
 		at--;
 	if (at == RESULT_SLOW_ATTEMPTS)
 		return;
@@ -181,9 +181,9 @@ static void add_sample(struct tally *tally, const struct conn_result *conn)
 		reservoir->samples[at] = (struct sample){
 			.number = conn->number,
 			.start_us = or_default(
-				conn_record_time_us(conn_result_lead(conn), MARK_START), 0),
+				conn_record_time_us(conn_result_primary(conn), MARK_START), 0),
 			.connect_us = microseconds(conn->step_ns[STEP_CONNECT]),
-			.close_us = conn_record_time_us(conn_result_lead(conn), MARK_CLOSE),
+			.close_us = conn_record_time_us(conn_result_primary(conn), MARK_CLOSE),
 			.disconnect_us = microseconds(conn->step_ns[STEP_DISCONNECT]),
 			.retries = retries,
 			.dreq_retries = conn->retries[RETRIED_DREQ],
@@ -205,7 +205,7 @@ static void add_counts(struct result *result, const struct conn_result *conn)
 {
 	result->attempts++;
 	result->outcomes[conn->outcome]++;
-	if (conn_result_lead(conn)->at_ns[MARK_ESTABLISHED])
+	if (conn_result_primary(conn)->at_ns[MARK_ESTABLISHED])
 		result->established++;
 	if (conn_result_all_retries(conn))
 		result->retries.attempts++;
@@ -247,7 +247,7 @@ void tally_add(struct tally *tally, struct pair_tally *pair, const struct conn_r
 	add_counts(tally->result, conn);
 	add_legs(tally->result, conn);
 	widen(&tally->first_start_us, &tally->last_start_us,
-	      real_of(conn_record_time_us(conn_result_lead(conn), MARK_START)));
+	      real_of(conn_record_time_us(conn_result_primary(conn), MARK_START)));
 	for (int step = 0; step < STEP_COUNT; step++)
 		add_ns(&tally->steps[step], conn->step_ns[step]);
 	for (enum role role = 0; role < ROLE_COUNT; role++) {

@@ -17,20 +17,20 @@ struct expectation {
 typedef LIST_OF(struct expectation) expectation_list;
 
 /* One run under judgement. */
-struct inquiry {
+struct run_check {
 	struct result *result;
 	const struct scenario *scenario;
 	const struct scenario_run *run;
 	struct scenario_try *try;
 	expectation_list expects, needs, insteads;
 	/* The ports' counters are needed, but others moved them; or they cannot be read. */
-	bool crowded, blind;
+	bool counters_shared, counters_unread;
 	uint64_t lag_ns;
 	enum role lagging;
 };
 
 /* What a missed gate is put down to. */
-enum blame { BLAME_UNKNOWN, BLAME_DEVIATION, BLAME_CROWD, BLAME_LAG, BLAME_UNTIMED, BLAMES };
+enum blame { BLAME_UNKNOWN, BLAME_DEVIATION, BLAME_COUNTERS, BLAME_LAG, BLAME_UNTIMED, BLAMES };
 
 static void add_gates(expectation_list *list, const char *text, unsigned int line)
 {
@@ -62,7 +62,7 @@ static uint64_t outcomes_covered(const expectation_list *list)
 	return covered;
 }
 
-static bool rests_on_counters(const struct gate *gate)
+static bool uses_counters(const struct gate *gate)
 {
 	return gate_looks_at(gate, "all_ports.") || gate_looks_at(gate, "counters.") ||
 	       gate_looks_at(gate, "crossed");
@@ -71,7 +71,7 @@ static bool rests_on_counters(const struct gate *gate)
 static bool needs_port_alone(const expectation_list *list)
 {
 	EACH(expectation, *list)
-		if (rests_on_counters(&expectation->gate))
+		if (uses_counters(&expectation->gate))
 			return true;
 	return false;
 }
@@ -80,7 +80,7 @@ static bool needs_port_alone(const expectation_list *list)
 static bool applies(const struct result *result, const struct gate *gate)
 {
 	return !result_is_on(result, TRANSPORT_IWARP) ||
-	       !(rests_on_counters(gate) || gate_looks_at(gate, "retries."));
+	       !(uses_counters(gate) || gate_looks_at(gate, "retries."));
 }
 
 static const struct expectation *first_miss(const struct result *result,
@@ -94,18 +94,18 @@ static const struct expectation *first_miss(const struct result *result,
 }
 
 /* Time that a worker spent asleep in the kernel is the kernel's doing, and no lag of ours. */
-static void find_lag(struct inquiry *inquiry)
+static void find_lag(struct run_check *check)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		const struct end_facts *end = &inquiry->result->ends[role];
+		const struct end_facts *end = &check->result->ends[role];
 		const uint64_t delay_us =
 			max_u64(end->longest_stall_us, or_default(end->longest_backlog_us, 0));
 		const uint64_t lag_ns =
 			(delay_us - min_u64(delay_us, or_default(end->driver_wait_us, 0))) * US;
 
-		if (lag_ns > inquiry->lag_ns) {
-			inquiry->lag_ns = lag_ns;
-			inquiry->lagging = role;
+		if (lag_ns > check->lag_ns) {
+			check->lag_ns = lag_ns;
+			check->lagging = role;
 		}
 	}
 }
@@ -116,18 +116,18 @@ static bool path_has(const struct comparison *comparison, const char *part)
 }
 
 /* Lag adds resends, makes things late and lowers rates. It makes nothing early, lost or wrong. */
-static bool lag_can_spoil(const struct inquiry *inquiry, const struct comparison *comparison)
+static bool lag_can_spoil(const struct run_check *check, const struct comparison *comparison)
 {
 	static const char *const raised[] = { "retries.", "repeated_dreqs.", "all_ports.",
 					      "counters.", ".late" };
-	const double excess = comparison_measure(comparison, inquiry->result) - comparison->bound;
+	const double excess = comparison_measure(comparison, check->result) - comparison->bound;
 
-	if (inquiry->lag_ns <= DISTURBING_DELAY || inquiry->result->failed)
+	if (check->lag_ns <= DISTURBING_DELAY || check->result->failed)
 		return false;
 	if (comparison->unit == GATE_RATE)
 		return excess <= 0;
 	if (comparison->unit == GATE_TIME)
-		return excess >= 0 && excess <= (double)inquiry->lag_ns / 1e9;
+		return excess >= 0 && excess <= (double)check->lag_ns / 1e9;
 	for (size_t i = 0; i < COUNT_OF(raised); i++)
 		if (path_has(comparison, raised[i]))
 			return excess >= 0;
@@ -146,16 +146,16 @@ static bool lacks_only_untimed(const struct result *result, const struct compari
 	return false;
 }
 
-static bool has_mostly_untimed(const struct inquiry *inquiry)
+static bool has_mostly_untimed(const struct run_check *check)
 {
 	bool mostly = false;
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		const struct timewait *end = &inquiry->result->timewait.at[role];
+		const struct timewait *end = &check->result->timewait.at[role];
 
 		mostly |= end->untimed > end->lengths.count;
 	}
-	EACH(expectation, inquiry->expects)
+	EACH(expectation, check->expects)
 		for (size_t i = 0; mostly && i < expectation->gate.count; i++)
 			if (path_has(&expectation->gate.any[i], "timewait.") &&
 			    !path_has(&expectation->gate.any[i], ".missing"))
@@ -164,17 +164,17 @@ static bool has_mostly_untimed(const struct inquiry *inquiry)
 }
 
 /* With no "instead", a "todo" is about the last "expect", and only if the ends heard each other. */
-static bool is_known_deviation(const struct inquiry *inquiry, unsigned int line)
+static bool is_known_deviation(const struct run_check *check, unsigned int line)
 {
-	const struct plan_scenario *plan = inquiry->scenario->plan;
+	const struct plan_scenario *plan = check->scenario->plan;
 	const gate_lines *last = &plan->runs.items[plan->runs.count - 1].expects;
-	const struct result *result = inquiry->result;
+	const struct result *result = check->result;
 	bool described = false;
 
-	if (!inquiry->scenario->has_instead)
-		return inquiry->scenario->todo[0] && line == last->items[last->count - 1].line &&
+	if (!check->scenario->has_instead)
+		return check->scenario->todo[0] && line == last->items[last->count - 1].line &&
 		       (result->established || result->outcomes[OUTCOME_REJECTED]);
-	EACH(instead, inquiry->insteads) {
+	EACH(instead, check->insteads) {
 		if (instead->line == line && !gate_judge(&instead->gate, result).passed)
 			return false;
 		described |= instead->line == line;
@@ -182,67 +182,66 @@ static bool is_known_deviation(const struct inquiry *inquiry, unsigned int line)
 	return described;
 }
 
-static enum blame blame_for(const struct inquiry *inquiry, const struct expectation *miss)
+static enum blame blame_for(const struct run_check *check, const struct expectation *miss)
 {
 	const struct gate *gate = &miss->gate;
-	const bool is_counted = rests_on_counters(gate) || gate_looks_at(gate, "retries.") ||
+	const bool is_counted = uses_counters(gate) || gate_looks_at(gate, "retries.") ||
 				gate_looks_at(gate, "repeated_dreqs.");
 
-	if ((inquiry->crowded || inquiry->blind) && is_counted)
-		return BLAME_CROWD;
-	if (is_known_deviation(inquiry, miss->line))
+	if ((check->counters_shared || check->counters_unread) && is_counted)
+		return BLAME_COUNTERS;
+	if (is_known_deviation(check, miss->line))
 		return BLAME_DEVIATION;
 	for (size_t i = 0; i < gate->count; i++) {
-		if (lag_can_spoil(inquiry, &gate->any[i]))
+		if (lag_can_spoil(check, &gate->any[i]))
 			return BLAME_LAG;
-		if (lacks_only_untimed(inquiry->result, &gate->any[i]))
+		if (lacks_only_untimed(check->result, &gate->any[i]))
 			return BLAME_UNTIMED;
 	}
-	return has_mostly_untimed(inquiry) && gate_looks_at(gate, "timewait.min_ms") ?
-		       BLAME_UNTIMED :
-		       BLAME_UNKNOWN;
+	return has_mostly_untimed(check) && gate_looks_at(gate, "timewait.min_ms") ? BLAME_UNTIMED :
+										     BLAME_UNKNOWN;
 }
 
 /* Gives the try a reason for each gate that was missed, and counts them by cause. */
-static void fail_misses(const struct inquiry *inquiry, size_t misses[BLAMES])
+static void fail_misses(const struct run_check *check, size_t misses[BLAMES])
 {
-	EACH(expectation, inquiry->expects) {
+	EACH(expectation, check->expects) {
 		const struct gate *gate = &expectation->gate;
-		const struct judged_gate judged = gate_judge(gate, inquiry->result);
+		const struct judged_gate judged = gate_judge(gate, check->result);
 		enum blame blame;
 
-		if (judged.passed || !applies(inquiry->result, gate))
+		if (judged.passed || !applies(check->result, gate))
 			continue;
-		blame = blame_for(inquiry, expectation);
+		blame = blame_for(check, expectation);
 		misses[blame]++;
-		if (blame != BLAME_CROWD || !inquiry->blind)
-			try_fail(inquiry->try, expectation->line, "expected %s, observed %s",
+		if (blame != BLAME_COUNTERS || !check->counters_unread)
+			try_fail(check->try, expectation->line, "expected %s, observed %s",
 				 gate->text[0] == '.' ? gate->text + 1 : gate->text,
 				 judged.observed.text);
 	}
 }
 
 /* The checks that the command line makes whatever its gates are. Returns how many failed. */
-static size_t fail_guards(const struct inquiry *inquiry, bool arose)
+static size_t fail_guards(const struct run_check *check, bool arose)
 {
-	struct result *result = inquiry->result;
+	struct result *result = check->result;
 
 	result->problems.count = 0;
 	EACH(error, result->errors)
 		*LIST_ADD(result->problems) = *error;
-	result_check_coverage(result, outcomes_covered(&inquiry->expects));
+	result_check_coverage(result, outcomes_covered(&check->expects));
 	result_check_completeness(result);
 	if (arose)
 		result_check_injected(result);
 	EACH(problem, result->problems)
-		try_fail(inquiry->try, inquiry->run->line, "%s", problem->text);
+		try_fail(check->try, check->run->line, "%s", problem->text);
 	return result->problems.count;
 }
 
 /* A limit of the host explains attempts that failed or never started, but no error and no leak. */
-static bool skip_for_limit(const struct inquiry *inquiry)
+static bool skip_for_limit(const struct run_check *check)
 {
-	const struct result *result = inquiry->result;
+	const struct result *result = check->result;
 
 	if (result->errors.count || or_default(result->leaked, 0) ||
 	    (!result->failed && !result->not_started))
@@ -250,7 +249,7 @@ static bool skip_for_limit(const struct inquiry *inquiry)
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		if (!result->ends[role].limit[0])
 			continue;
-		try_skip(inquiry->try, "it cannot run: the %s hit a limit: %s", role_names[role],
+		try_skip(check->try, "it cannot run: the %s hit a limit: %s", role_names[role],
 			 result->ends[role].limit);
 		return true;
 	}
@@ -258,72 +257,73 @@ static bool skip_for_limit(const struct inquiry *inquiry)
 }
 
 /* For a run with no miss but those that have a cause. Returns whether to try again. */
-static bool skip_if_unproved(const struct inquiry *inquiry, const size_t misses[BLAMES],
+static bool skip_if_unproved(const struct run_check *check, const size_t misses[BLAMES],
 			     const struct expectation *unmet)
 {
-	struct scenario_try *try = inquiry->try;
+	struct scenario_try *try = check->try;
 
-	if (inquiry->blind) {
+	if (check->counters_unread) {
 		try_skip(try, "it cannot run: a port's CM counters cannot be read");
 		return false;
 	}
 	if (misses[BLAME_LAG]) {
 		try_skip(try, "the %s was too busy: its events waited for %s",
-			 role_names[inquiry->lagging], units_ns(inquiry->lag_ns).text);
-	} else if (inquiry->crowded) {
+			 role_names[check->lagging], units_ns(check->lag_ns).text);
+	} else if (check->counters_shared) {
 		try_skip(try, "the port counted messages that were not this run's");
 		/* The kernel's own surplus messages look the same, so a pass must not replace a miss. */
-		return !misses[BLAME_CROWD];
-	} else if (misses[BLAME_UNTIMED] || has_mostly_untimed(inquiry)) {
+		return !misses[BLAME_COUNTERS];
+	} else if (misses[BLAME_UNTIMED] || has_mostly_untimed(check)) {
 		try_skip(try, "the hosts were too busy to time the timewaits");
-	} else if (unmet && inquiry->run->otherwise) {
-		try_skip(try, "%s", inquiry->run->otherwise);
+	} else if (unmet && check->run->otherwise) {
+		try_skip(try, "%s", check->run->otherwise);
 	} else if (unmet) {
 		try_skip(try, "it needs %s, observed %s", unmet->gate.text,
-			 gate_judge(&unmet->gate, inquiry->result).observed.text);
+			 gate_judge(&unmet->gate, check->result).observed.text);
 	}
 	return try->state == SCENARIO_SKIPPED;
 }
 
-static bool judge(const struct inquiry *inquiry)
+static bool judge(const struct run_check *check)
 {
-	const struct expectation *unmet = first_miss(inquiry->result, &inquiry->needs);
-	const bool arose = !unmet || inquiry->result->failed;
+	const struct expectation *unmet = first_miss(check->result, &check->needs);
+	const bool arose = !unmet || check->result->failed;
 	size_t misses[BLAMES] = { 0 };
 
 	if (arose)
-		fail_misses(inquiry, misses);
-	if (fail_guards(inquiry, arose) || misses[BLAME_UNKNOWN]) {
-		skip_for_limit(inquiry);
+		fail_misses(check, misses);
+	if (fail_guards(check, arose) || misses[BLAME_UNKNOWN]) {
+		skip_for_limit(check);
 		return false;
 	}
 	if (misses[BLAME_DEVIATION])
-		inquiry->try->state = SCENARIO_DEVIATED;
-	return skip_if_unproved(inquiry, misses, unmet);
+		check->try->state = SCENARIO_DEVIATED;
+	return skip_if_unproved(check, misses, unmet);
 }
 
 bool expect_judge(struct result *result, const struct scenario *scenario,
 		  const struct scenario_run *run, struct scenario_try *try)
 {
-	struct inquiry inquiry = { .result = result,
+	struct run_check check = { .result = result,
 				   .scenario = scenario,
 				   .run = run,
 				   .try = try,
 				   .expects = read_lines(&run->expects, &result->plan),
 				   .needs = read_lines(&run->needs, &result->plan),
 				   .insteads = read_lines(&run->insteads, &result->plan) };
-	const bool alone = needs_port_alone(&inquiry.expects) || needs_port_alone(&inquiry.needs);
+	const bool alone = needs_port_alone(&check.expects) || needs_port_alone(&check.needs);
 	bool again;
 
-	inquiry.crowded = alone && result->foreign_traffic == ANSWER_YES;
-	inquiry.blind = alone && !result->all_ports.known && !result_is_on(result, TRANSPORT_IWARP);
-	find_lag(&inquiry);
-	try->lag_ns = max_u64(or_default(try->lag_ns, 0), inquiry.lag_ns);
-	if (!outcomes_covered(&inquiry.expects))
-		add_gates(&inquiry.expects, IMPLIED_GATE, run->line);
-	again = judge(&inquiry);
-	free(inquiry.expects.items);
-	free(inquiry.needs.items);
-	free(inquiry.insteads.items);
+	check.counters_shared = alone && result->foreign_traffic == ANSWER_YES;
+	check.counters_unread =
+		alone && !result->all_ports.known && !result_is_on(result, TRANSPORT_IWARP);
+	find_lag(&check);
+	try->lag_ns = max_u64(or_default(try->lag_ns, 0), check.lag_ns);
+	if (!outcomes_covered(&check.expects))
+		add_gates(&check.expects, IMPLIED_GATE, run->line);
+	again = judge(&check);
+	free(check.expects.items);
+	free(check.needs.items);
+	free(check.insteads.items);
 	return again;
 }

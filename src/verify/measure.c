@@ -43,7 +43,7 @@ static uint64_t whole_length_ns(const struct reading *reading)
 static const char *const *middle_of(const struct reading *reading)
 {
 	static const char *const rep[] = { "accept", NULL };
-	static const char *const hasty_dreq[] = { "accept", "notify", "disconnect", NULL };
+	static const char *const dreq_by_notify[] = { "accept", "notify", "disconnect", NULL };
 	static const char *const dreq[] = { "accept",	  "> REP", "< RTU", "event ESTABLISHED",
 					    "disconnect", NULL };
 	static const char *const timewait[] = { "accept",     "> REP",
@@ -52,7 +52,7 @@ static const char *const *middle_of(const struct reading *reading)
 						"disconnect", NULL };
 
 	if (reading->timer == TIMER_DREQ)
-		return cm_kernel_ns(reading->exponent) < SECOND ? hasty_dreq : dreq;
+		return cm_kernel_ns(reading->exponent) < SECOND ? dreq_by_notify : dreq;
 	return reading->timer == TIMER_REP ? rep : timewait;
 }
 
@@ -88,18 +88,18 @@ static int write_script(struct reading *reading, struct error *err)
 }
 
 /* What a talk saw of the timer. */
-struct sighting {
+struct observation {
 	uint64_t called_ns; /* the call that led to the first packet */
 	uint64_t first_ns, last_ns, packets, ended_ns, watched_until_ns, destroy_ns;
 };
 
-static struct sighting sight(const struct reading *reading, const struct script_run *run)
+static struct observation observe(const struct reading *reading, const struct script_run *run)
 {
 	static const enum cm_message messages[] = { CM_REP, CM_DREQ, CM_DREP };
 	static const enum conn_event_type ends[] = { EVENT_UNREACHABLE, EVENT_DISCONNECTED,
 						     EVENT_TIMEWAIT_EXIT };
 	const enum agent_op op = reading->timer == TIMER_REP ? AGENT_ACCEPT : AGENT_DISCONNECT;
-	struct sighting seen = { .destroy_ns = UNSET };
+	struct observation seen = { .destroy_ns = UNSET };
 
 	EACH(entry, run->entries) {
 		if (entry->kind == ENTRY_CALL && entry->op == op)
@@ -130,41 +130,41 @@ static void judge_excess(struct reading *reading, const struct script_run *run, 
 	if (excess_ns > run->lag_ns)
 		REMARK(reading, READING_DIFFERS, "%s, which is late", what.text);
 	else
-		REMARK(reading, READING_SPOILT, "%s, but a host was %s behind", what.text,
+		REMARK(reading, READING_INCONCLUSIVE, "%s, but a host was %s behind", what.text,
 		       units_ns(run->lag_ns).text);
 }
 
 /* Early counts from before the call, so that no delay of ours can cause it. */
 static void judge_times(struct reading *reading, const struct script_run *run,
-			const struct sighting *seen)
+			const struct observation *seen)
 {
 	const uint64_t nominal_ns = cm_kernel_ns(reading->exponent);
-	const uint64_t rings = reading->timer == TIMER_TIMEWAIT ?
-				       reading->ran_out :
-				       reading->resends + reading->ran_out;
-	const uint64_t last_ring_ns = reading->ran_out ? seen->ended_ns : seen->last_ns;
-	const uint64_t took_ns = last_ring_ns - min_u64(last_ring_ns, seen->first_ns);
+	const uint64_t expiries = reading->timer == TIMER_TIMEWAIT ?
+					  reading->ran_out :
+					  reading->resends + reading->ran_out;
+	const uint64_t last_expiry_ns = reading->ran_out ? seen->ended_ns : seen->last_ns;
+	const uint64_t took_ns = last_expiry_ns - min_u64(last_expiry_ns, seen->first_ns);
 	/* A timer cannot be shorter than two ticks of the slowest kernel clock. */
 	const uint64_t floor_ns = max_u64(nominal_ns, CM_EARLY_TOLERANCE);
-	const uint64_t latest_ns = script_latest_ns(rings * (floor_ns + CM_EARLY_TOLERANCE));
+	const uint64_t latest_ns = script_latest_ns(expiries * (floor_ns + CM_EARLY_TOLERANCE));
 	const uint64_t waited_ns =
 		seen->watched_until_ns - min_u64(seen->watched_until_ns, seen->last_ns);
 	struct words ran_out;
 
-	if (rings)
-		reading->length_ns = took_ns / rings;
+	if (expiries)
+		reading->length_ns = took_ns / expiries;
 	ran_out = words_format("ran out after %s", units_ns(reading->length_ns).text);
-	if (rings && last_ring_ns + CM_EARLY_TOLERANCE + rings * nominal_ns / 16 <
-			     seen->called_ns + rings * nominal_ns)
+	if (expiries && last_expiry_ns + CM_EARLY_TOLERANCE + expiries * nominal_ns / 16 <
+				seen->called_ns + expiries * nominal_ns)
 		REMARK(reading, READING_DIFFERS, "%s, which is early", ran_out.text);
-	else if (rings && took_ns > latest_ns)
+	else if (expiries && took_ns > latest_ns)
 		judge_excess(reading, run, took_ns - latest_ns, ran_out);
 	else if (!reading->ran_out && waited_ns > script_latest_ns(floor_ns))
 		judge_excess(reading, run, waited_ns - script_latest_ns(floor_ns),
 			     words_format("had not run out after %s", units_ns(waited_ns).text));
-	else if (script_latest_ns(took_ns) < rings * nominal_ns)
-		REMARK(reading, READING_SPOILT, "%s, but its start was seen %s late", ran_out.text,
-		       units_ns(seen->first_ns - seen->called_ns).text);
+	else if (script_latest_ns(took_ns) < expiries * nominal_ns)
+		REMARK(reading, READING_INCONCLUSIVE, "%s, but its start was seen %s late",
+		       ran_out.text, units_ns(seen->first_ns - seen->called_ns).text);
 }
 
 /* Lag cannot change a count of resends, so this is judged even where the times cannot be. */
@@ -173,7 +173,7 @@ static bool judge_counts(struct reading *reading, const struct script_run *run)
 	const bool too_few = reading->ran_out && reading->resends < reading->retries;
 
 	if (reading->timer != TIMER_TIMEWAIT && (too_few || reading->resends > reading->retries))
-		REMARK(reading, too_few && run->overran ? READING_SPOILT : READING_DIFFERS,
+		REMARK(reading, too_few && run->overran ? READING_INCONCLUSIVE : READING_DIFFERS,
 		       "was resent %" PRIu64 " times, not %" PRIu64, reading->resends,
 		       reading->retries);
 	else if (reading->destroy_ns > LONGEST_DESTROY)
@@ -184,7 +184,7 @@ static bool judge_counts(struct reading *reading, const struct script_run *run)
 
 static void judge(struct reading *reading, const struct script_run *run)
 {
-	const struct sighting seen = sight(reading, run);
+	const struct observation seen = observe(reading, run);
 	const struct words excuse = script_run_lag_excuse(run);
 
 	reading->state = READING_AS_PREDICTED;
@@ -195,7 +195,7 @@ static void judge(struct reading *reading, const struct script_run *run)
 	if (run->verdict == SCRIPT_CANNOT_RUN) {
 		REMARK(reading, READING_NOT_MADE, "cannot be measured: %s", run->observed);
 	} else if (run->verdict != SCRIPT_PASSED) {
-		REMARK(reading, excuse.text[0] ? READING_SPOILT : READING_DIFFERS,
+		REMARK(reading, excuse.text[0] ? READING_INCONCLUSIVE : READING_DIFFERS,
 		       "went wrong: expected %s, observed %s%s%s", run->expected, run->observed,
 		       excuse.text[0] ? "; but " : "", excuse.text);
 	} else if (!seen.packets) {
@@ -216,7 +216,7 @@ static enum next_try on_tried(void *context, const struct job *job)
 	if (reading->remark.text[0] || job->tries > 1)
 		lines_add(&reading->tries, "try %u: %s", job->tries,
 			  reading->remark.text[0] ? reading->remark.text : "was as predicted");
-	return reading->state == READING_SPOILT && job->retries < RUNNER_MOST_RETRIES ?
+	return reading->state == READING_INCONCLUSIVE && job->retries < RUNNER_MOST_RETRIES ?
 		       NEXT_TRY_RETRY :
 		       NEXT_TRY_NONE;
 }
@@ -249,7 +249,7 @@ static int prepare(struct timer_readings *timers, uint64_t exponents, struct err
 	return 0;
 }
 
-static int measure(const struct suite_request *request, struct timer_readings *timers,
+static int measure(const struct command_request *request, struct timer_readings *timers,
 		   struct error *err)
 {
 	struct job_list job_list = { .jobs = timers->jobs,
@@ -285,7 +285,7 @@ static int measure(const struct suite_request *request, struct timer_readings *t
 	return failed ? -1 : status;
 }
 
-int suite_measure(const struct suite_request *request, uint64_t exponents, struct error *err)
+int measure_timers(const struct command_request *request, uint64_t exponents, struct error *err)
 {
 	struct timer_readings *timers = memory_new(1, sizeof(*timers));
 	int status;

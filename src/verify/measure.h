@@ -6,6 +6,6 @@
 #include "verify/suite.h"
 
 /* @exponents has a bit for each. Returns the exit status, or -1 with @err set. */
-int suite_measure(const struct suite_request *request, uint64_t exponents, struct error *err);
+int measure_timers(const struct command_request *request, uint64_t exponents, struct error *err);
 
 #endif

@@ -38,7 +38,7 @@ static void learn_from(struct testbed *testbed, struct scenario_verdict *verdict
 }
 
 /* A busy host can miss the first try, so only a patient one shows that the path is broken. */
-int plan_scenarios_probe(const struct suite_request *request, struct testbed *testbed,
+int plan_scenarios_probe(const struct command_request *request, struct testbed *testbed,
 			 struct error *err)
 {
 	struct blockage blockage = { .at = NOT_BLOCKED };
@@ -211,8 +211,8 @@ static void advance(const struct batch *batch, struct batch_cursor *cursor, stru
 }
 
 /* A run that a signal cut short is not judged, but what the kernels logged during it counts. */
-static void break_off(const struct batch *batch, struct batch_cursor *cursor,
-		      const struct child_run *child)
+static void note_interrupted(const struct batch *batch, struct batch_cursor *cursor,
+			     const struct child_run *child)
 {
 	struct kernel_log log = { 0 };
 
@@ -231,7 +231,7 @@ static void finish(const struct batch *batch, struct batch_cursor *cursor, struc
 {
 	child_run_finish(child);
 	if (signals_stop())
-		break_off(batch, cursor, child);
+		note_interrupted(batch, cursor, child);
 	else
 		advance(batch, cursor, child);
 	result_free(child->result);
@@ -301,7 +301,7 @@ static size_t room_from(const struct batch *batch, size_t first)
 }
 
 /* All the other runs are probes, so this is the one that a server with --once waits for. */
-static void take_leave(const struct batch *batch)
+static void make_last_run(const struct batch *batch)
 {
 	struct child_run child;
 
@@ -324,7 +324,7 @@ void plan_scenarios_run(const struct batch *batch, bool is_last)
 			verdict_add_log(batch->verdicts, &of_probe);
 		if (end == batch->count && is_last && batch->request->run.hosts->count &&
 		    !signals_stop())
-			take_leave(batch);
+			make_last_run(batch);
 		for (size_t i = first; i < end; i++)
 			verdict_conclude(&batch->verdicts[i]);
 		batch->progress(batch->context);

@@ -44,7 +44,7 @@ struct scenario_text scenario_resolve_times(const char *text, uint64_t cm_timeou
 int scenario_run_plan(const struct scenario_run *run, struct plan *plan, struct error *err);
 
 /* plan_batch.c. A missing device or server must be an error, not a reason to skip everything. */
-int plan_scenarios_probe(const struct suite_request *request, struct testbed *testbed,
+int plan_scenarios_probe(const struct command_request *request, struct testbed *testbed,
 			 struct error *err);
 /* After the probe. The slow ones must come last. With @is_last, a --once server then exits. */
 void plan_scenarios_run(const struct batch *batch, bool is_last);

@@ -11,15 +11,15 @@
 
 static const char *const timer_names[] = { "REP", "DREQ", "timewait" };
 
-struct tally_of_timers {
+struct timer_counts {
 	size_t as_predicted, differing, unjudged;
 	size_t pending; /* those of the first that were too long to await */
 	bool logged;
 };
 
-static struct tally_of_timers tally(const struct reading *readings, size_t count)
+static struct timer_counts tally(const struct reading *readings, size_t count)
 {
-	struct tally_of_timers tally = { 0 };
+	struct timer_counts tally = { 0 };
 
 	for (const struct reading *reading = readings; reading < readings + count; reading++) {
 		if (reading->state == READING_AS_PREDICTED) {
@@ -51,7 +51,7 @@ static struct words resends_text(const struct reading *reading)
 	return words_format("%" PRIu64 "/%" PRIu64, reading->resends, reading->retries);
 }
 
-static const char *verdict_text(const struct tally_of_timers *tally)
+static const char *verdict_text(const struct timer_counts *tally)
 {
 	if (tally->differing)
 		return "DIFFERS";
@@ -62,7 +62,7 @@ static const char *verdict_text(const struct tally_of_timers *tally)
 
 static void put_row(FILE *out, const struct reading *of)
 {
-	const struct tally_of_timers of_row = tally(of, TIMER_COUNT);
+	const struct timer_counts of_row = tally(of, TIMER_COUNT);
 	uint64_t destroy_ns = 0;
 
 	for (enum timer timer = 0; timer < TIMER_COUNT; timer++)
@@ -75,7 +75,7 @@ static void put_row(FILE *out, const struct reading *of)
 }
 
 static void put_headline(FILE *out, const struct timer_readings *timers,
-			 const struct tally_of_timers *all)
+			 const struct timer_counts *all)
 {
 	const struct words unread = testbed_unread(&timers->testbed);
 
@@ -119,7 +119,7 @@ static void put_notes(FILE *out, const struct timer_readings *timers)
 
 int readings_report(FILE *out, const struct timer_readings *timers)
 {
-	const struct tally_of_timers all = tally(timers->readings, timers->count);
+	const struct timer_counts all = tally(timers->readings, timers->count);
 
 	put_headline(out, timers, &all);
 	testbed_describe(&timers->testbed, &(struct summary_sink){ report_text_line, out });

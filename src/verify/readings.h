@@ -15,7 +15,7 @@ enum reading_state {
 	READING_NOT_MADE,
 	READING_AS_PREDICTED,
 	READING_DIFFERS,
-	READING_SPOILT, /* by lag of our own, so that it shows nothing either way */
+	READING_INCONCLUSIVE, /* by lag of our own, so that it shows nothing either way */
 };
 
 /* One timer with one exponent, as its last try saw it. What was not seen is UNSET. */

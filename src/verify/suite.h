@@ -6,7 +6,7 @@
 #include "client/client.h"
 #include "report/outputs.h"
 
-struct suite_request {
+struct command_request {
 	struct run_request run;
 	const struct report_request *report;
 	const char *const *operands;
@@ -21,7 +21,7 @@ struct verify_choices {
 };
 
 /* The operands name built-in scenarios, their subjects, files or folders. Returns the exit status, or -1. */
-int verify_run(const struct suite_request *request, const struct verify_choices *choices,
+int verify_run(const struct command_request *request, const struct verify_choices *choices,
 	       struct error *err);
 
 #endif

@@ -51,7 +51,7 @@ struct scenario_verdict {
 
 /* Scenarios of one kind. A runner concludes each, unless a signal stops it. */
 struct batch {
-	const struct suite_request *request;
+	const struct command_request *request;
 	uint64_t repeats;
 	struct testbed *testbed; /* for the runner to fill in */
 	struct scenario_verdict *verdicts; /* pending, with only their scenarios set */

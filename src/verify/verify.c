@@ -8,75 +8,76 @@
 #include "verify/packet_scenario.h"
 #include "verify/plan_scenario.h"
 
-struct suite {
-	struct suite_request request;
+struct verification {
+	struct command_request request;
 	uint64_t repeats;
 	struct outputs outputs;
 	struct testbed testbed;
 	/* Those of the plan scenarios come first. */
 	LIST_OF(struct scenario_verdict) verdicts;
 	size_t plan_count, reported;
-	bool introduced;
+	bool testbed_printed;
 };
 
 static void report_progress(void *context)
 {
-	struct suite *suite = context;
+	struct verification *verify = context;
 
-	if (!suite->introduced)
-		testbed_write_tap(suite->outputs.text, &suite->testbed);
-	suite->introduced = true;
-	while (suite->reported < suite->verdicts.count) {
-		const struct scenario_verdict *verdict = &suite->verdicts.items[suite->reported];
+	if (!verify->testbed_printed)
+		testbed_write_tap(verify->outputs.text, &verify->testbed);
+	verify->testbed_printed = true;
+	while (verify->reported < verify->verdicts.count) {
+		const struct scenario_verdict *verdict = &verify->verdicts.items[verify->reported];
 
 		if (verdict->state == SCENARIO_PENDING)
 			break;
-		verdict_write_tap(suite->outputs.text, verdict, ++suite->reported,
-				  suite->request.report->verbose);
+		verdict_write_tap(verify->outputs.text, verdict, ++verify->reported,
+				  verify->request.report->verbose);
 	}
-	fflush(suite->outputs.text);
+	fflush(verify->outputs.text);
 }
 
 /* After a signal, each scenario is judged by the tries that had ended. Those with none are left out. */
-static void report_rest(struct suite *suite)
+static void report_rest(struct verification *verify)
 {
 	size_t kept = 0;
 
-	EACH(verdict, suite->verdicts) {
+	EACH(verdict, verify->verdicts) {
 		verdict_conclude(verdict);
 		if (verdict->state == SCENARIO_PENDING)
 			verdict_free(verdict);
 		else
-			suite->verdicts.items[kept++] = *verdict;
+			verify->verdicts.items[kept++] = *verdict;
 	}
-	suite->verdicts.count = kept;
+	verify->verdicts.count = kept;
 	if (kept)
-		report_progress(suite);
+		report_progress(verify);
 }
 
-static int run_batches(struct suite *suite, struct error *err)
+static int run_batches(struct verification *verify, struct error *err)
 {
-	const size_t packet_count = suite->verdicts.count - suite->plan_count;
-	struct batch batch = { .request = &suite->request,
-			       .repeats = suite->repeats,
-			       .testbed = &suite->testbed,
-			       .verdicts = suite->verdicts.items,
-			       .count = suite->plan_count,
+	const size_t packet_count = verify->verdicts.count - verify->plan_count;
+	struct batch batch = { .request = &verify->request,
+			       .repeats = verify->repeats,
+			       .testbed = &verify->testbed,
+			       .verdicts = verify->verdicts.items,
+			       .count = verify->plan_count,
 			       .progress = report_progress,
-			       .context = suite };
+			       .context = verify };
 	int failed = 0;
 
 	if (batch.count)
 		plan_scenarios_run(&batch, !packet_count);
-	batch.verdicts += suite->plan_count;
+	batch.verdicts += verify->plan_count;
 	batch.count = packet_count;
 	if (batch.count && !signals_stop())
 		failed = packet_scenarios_run(&batch, err);
-	report_rest(suite);
+	report_rest(verify);
 	return failed;
 }
 
-static int write_files(struct suite *suite, const struct verdicts *reached, struct error *err)
+static int write_files(struct verification *verify, const struct verdicts *reached,
+		       struct error *err)
 {
 	static void (*const writers[OUTPUT_KINDS])(FILE *, const struct verdicts *) = {
 		[OUTPUT_JSON] = verdicts_write_json,
@@ -85,43 +86,43 @@ static int write_files(struct suite *suite, const struct verdicts *reached, stru
 	};
 
 	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
-		struct output *output = &suite->outputs.of[kind];
+		struct output *output = &verify->outputs.of[kind];
 
 		if (!output->file || !writers[kind])
 			continue;
 		writers[kind](output->file, reached);
 		output_check(output);
 	}
-	return outputs_commit(&suite->outputs, err);
+	return outputs_commit(&verify->outputs, err);
 }
 
-static int could_not_start(struct suite *suite, const struct error *why)
+static int could_not_start(struct verification *verify, const struct error *why)
 {
-	return outputs_report_failure(&suite->outputs, &suite->request.run.plan,
-				      suite->request.report, why);
+	return outputs_report_failure(&verify->outputs, &verify->request.run.plan,
+				      verify->request.report, why);
 }
 
-static int run_and_report(struct suite *suite, struct error *err)
+static int run_and_report(struct verification *verify, struct error *err)
 {
-	struct verdicts reached = { .list = suite->verdicts.items, .testbed = &suite->testbed };
-	FILE *tap = suite->outputs.text;
+	struct verdicts reached = { .list = verify->verdicts.items, .testbed = &verify->testbed };
+	FILE *tap = verify->outputs.text;
 	struct error unwritten;
 	struct totals totals;
 	int broken;
 
-	if (suite->plan_count && plan_scenarios_probe(&suite->request, &suite->testbed, err))
-		return could_not_start(suite, err);
-	fprintf(tap, "1..%zu\n", suite->verdicts.count);
-	broken = run_batches(suite, err);
-	reached.count = suite->reported;
+	if (verify->plan_count && plan_scenarios_probe(&verify->request, &verify->testbed, err))
+		return could_not_start(verify, err);
+	fprintf(tap, "1..%zu\n", verify->verdicts.count);
+	broken = run_batches(verify, err);
+	reached.count = verify->reported;
 	if (broken || signals_stop())
 		reached.stopped = signals_stop() ? "interrupted" : err->text;
 	if (broken && !reached.count && !signals_stop()) {
 		fprintf(tap, "Bail out! %s\n", err->text);
-		return could_not_start(suite, err);
+		return could_not_start(verify, err);
 	}
 	verdicts_end_tap(tap, &reached);
-	if (write_files(suite, &reached, broken ? &unwritten : err))
+	if (write_files(verify, &reached, broken ? &unwritten : err))
 		return -1;
 	if (signals_stop())
 		return STATUS_SIGNAL + signals_stop();
@@ -131,33 +132,33 @@ static int run_and_report(struct suite *suite, struct error *err)
 	return broken ? -1 : (int)totals_status(&totals);
 }
 
-static int verify(const struct suite_request *request, const scenario_list *scenarios,
-		  uint64_t repeats, struct error *err)
+static int run_scenarios(const struct command_request *request, const scenario_list *scenarios,
+			 uint64_t repeats, struct error *err)
 {
-	struct suite suite = { .request = *request,
-			       .repeats = repeats,
-			       .testbed = { .cm_timeout = request->run.plan.cm_timeout,
-					    .began_unix_us = system_unix_us(),
-					    .command = request->report->command.text } };
+	struct verification verify = { .request = *request,
+				       .repeats = repeats,
+				       .testbed = { .cm_timeout = request->run.plan.cm_timeout,
+						    .began_unix_us = system_unix_us(),
+						    .command = request->report->command.text } };
 	int status = -1;
 
 	for (size_t i = 0; i < scenarios->count; i++) {
-		LIST_ADD(suite.verdicts)->scenario = scenarios->items[i];
+		LIST_ADD(verify.verdicts)->scenario = scenarios->items[i];
 		if (scenarios->items[i]->kind == SCENARIO_PLAN)
-			suite.plan_count++;
+			verify.plan_count++;
 	}
-	if (!outputs_open(&suite.outputs, request->report, err)) {
-		suite.request.run.pcap = outputs_pcap(&suite.outputs);
-		status = run_and_report(&suite, err);
-		outputs_discard(&suite.outputs);
+	if (!outputs_open(&verify.outputs, request->report, err)) {
+		verify.request.run.pcap = outputs_pcap(&verify.outputs);
+		status = run_and_report(&verify, err);
+		outputs_discard(&verify.outputs);
 	}
-	EACH(verdict, suite.verdicts)
+	EACH(verdict, verify.verdicts)
 		verdict_free(verdict);
-	free(suite.verdicts.items);
+	free(verify.verdicts.items);
 	return status;
 }
 
-static int load(scenario_list *scenarios, const struct suite_request *request,
+static int load(scenario_list *scenarios, const struct command_request *request,
 		const struct verify_choices *choices, struct error *err)
 {
 	const enum scenario_kind usual =
@@ -194,7 +195,7 @@ static int check_engine(const scenario_list *scenarios, const struct run_request
 	return 0;
 }
 
-int verify_run(const struct suite_request *request, const struct verify_choices *choices,
+int verify_run(const struct command_request *request, const struct verify_choices *choices,
 	       struct error *err)
 {
 	scenario_list scenarios = { 0 };
@@ -208,7 +209,7 @@ int verify_run(const struct suite_request *request, const struct verify_choices 
 		else
 			status = check_engine(&scenarios, &request->run, err) ?
 					 -1 :
-					 verify(request, &scenarios, choices->repeats, err);
+					 run_scenarios(request, &scenarios, choices->repeats, err);
 	}
 	scenarios_free(&scenarios);
 	return status;

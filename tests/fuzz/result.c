@@ -17,9 +17,10 @@ void fuzz(char *text, size_t length)
 	if (!results[0] || !results[1])
 		return;
 	nowhere = nowhere ? nowhere : fopen("/dev/null", "we");
-	const struct contrast pair = { .of = { { names, results, 1 },
-					       { names + 1, results + 1, 1 } } };
-	const struct contrast runs = { .of = { { names, results, 2 }, { names, results, 2 } } };
+	const struct compare_request pair = { .of = { { names, results, 1 },
+						      { names + 1, results + 1, 1 } } };
+	const struct compare_request runs = { .of = { { names, results, 2 },
+						      { names, results, 2 } } };
 
 	compare_pair(nowhere, &pair);
 	compare_runs(nowhere, &runs);

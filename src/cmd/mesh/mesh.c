@@ -126,8 +126,8 @@ static void on_findings(void *context, enum role role, const struct device_facts
 				 findings);
 }
 
-static int read_orders(FILE *in, struct run_request *request, struct hosts *hosts,
-		       struct words *label, uint64_t *rank)
+static int read_targets(FILE *in, struct run_request *request, struct hosts *hosts,
+			struct words *label, uint64_t *rank)
 {
 	char line[512], *rest;
 
@@ -158,7 +158,7 @@ static int run_rank(const struct mesh_request *mesh, struct run_request *request
 	struct rank_request rank = { .to_helper = async_writer_open(MESH_FD),
 				     .wants_rows = mesh->report->paths[OUTPUT_CSV] };
 	/* Every rank's progress would drown the terminal. In a fan-in, rank 0 is no client. */
-	const bool speaks = number == (mesh->pattern == PATTERN_FAN_IN);
+	const bool shows_progress = number == (mesh->pattern == PATTERN_FAN_IN);
 	struct result *result;
 
 	if (!rank.to_helper)
@@ -172,7 +172,7 @@ static int run_rank(const struct mesh_request *mesh, struct run_request *request
 				 PLAN_MAX_CONNECTIONS);
 	if (plan_complete(&request->plan, err))
 		return -1;
-	display_init(&rank.display, mesh->server.quiet || !speaks);
+	display_init(&rank.display, mesh->server.quiet || !shows_progress);
 	request->at_barrier = at_barrier;
 	request->barrier_fd = MESH_FD;
 	request->sinks = (struct run_sinks){ .conn = on_row,
@@ -205,7 +205,7 @@ static int be_client(struct mesh_request *mesh, FILE *in, struct error *err)
 	if (locate(&local_port, NULL, err))
 		return -1;
 	dprintf(MESH_FD, "%c%s\n", MESH_ADDRESS, address_text(&local_port.address, true).text);
-	if (read_orders(in, &request, &hosts, &label, &number))
+	if (read_targets(in, &request, &hosts, &label, &number))
 		return error_set(err, STATUS_CANNOT_RUN, "the list of peers did not come");
 	request.label = label.text;
 	request.hosts = &hosts;

@@ -26,10 +26,10 @@
 #define IDLE_MS 200
 #define LEAVE_PAUSE_MS 500
 
-enum tag { TAG_CARD, TAG_TURN, TAG_CHUNK };
+enum tag { TAG_CONTACT, TAG_TURN, TAG_CHUNK };
 
 /* How to reach a rank's server. */
-struct card {
+struct contact {
 	char label[96], address[96];
 	uint32_t port; /* 0 if its engine did not start */
 };
@@ -38,9 +38,9 @@ struct rank {
 	int number, count;
 	enum pattern pattern;
 	uint64_t patience_ns, job, targets;
-	struct card card;
+	struct contact contact;
 	struct part server, client, report;
-	FILE *spool; /* lines for the report */
+	FILE *report_lines; /* lines for the report */
 	bool at_barrier, has_result;
 };
 
@@ -59,7 +59,7 @@ static void take_client_lines(struct rank *rank, int wait_ms)
 		rank->at_barrier |= line[0] == MESH_AT_BARRIER;
 		rank->has_result |= line[0] == MESH_RESULT;
 		if (line[0] == MESH_ROW || line[0] == MESH_RESULT)
-			fprintf(rank->spool, "%s\n", line);
+			fprintf(rank->report_lines, "%s\n", line);
 	}
 }
 
@@ -70,7 +70,7 @@ static void await(MPI_Request *request)
 		usleep(POLL_MS * 1000);
 }
 
-/* The other ranks pass 0. A broadcast would send one way only: see leave(). */
+/* The other ranks pass 0. A broadcast would send one way only: see finalize(). */
 static uint64_t from_rank_zero(uint64_t value)
 {
 	MPI_Request request;
@@ -126,7 +126,7 @@ static void start_engine(struct rank *rank, char **words)
 	struct device_facts self;
 
 	system_describe(&self);
-	snprintf(rank->card.label, sizeof(rank->card.label), "%.*s/%d",
+	snprintf(rank->contact.label, sizeof(rank->contact.label), "%.*s/%d",
 		 (int)strcspn(self.host, " "), self.host, rank->number);
 	part_start(&rank->server, "server", words);
 	part_start(&rank->client, "client", words);
@@ -136,8 +136,8 @@ static void start_engine(struct rank *rank, char **words)
 	port = first_line(rank, &rank->server);
 	address = first_line(rank, &rank->client);
 	if (port && address) {
-		rank->card.port = (uint32_t)strtoul(port, NULL, 10);
-		text_copy(rank->card.address, sizeof(rank->card.address), address);
+		rank->contact.port = (uint32_t)strtoul(port, NULL, 10);
+		text_copy(rank->contact.address, sizeof(rank->contact.address), address);
 	}
 }
 
@@ -147,24 +147,24 @@ static void tell_client(const struct rank *rank, const char *line)
 }
 
 /* With no cards it is the request for one, so that every message has an answer. */
-static void swap(const struct card *given, int to, struct card *taken, int from)
+static void swap(const struct contact *given, int to, struct contact *taken, int from)
 {
 	const int size = given ? sizeof(*given) : 0;
 	MPI_Request sent, received;
 
-	MPI_Isend(given, size, MPI_BYTE, to, TAG_CARD, MPI_COMM_WORLD, &sent);
-	MPI_Irecv(taken, size, MPI_BYTE, from, TAG_CARD, MPI_COMM_WORLD, &received);
+	MPI_Isend(given, size, MPI_BYTE, to, TAG_CONTACT, MPI_COMM_WORLD, &sent);
+	MPI_Irecv(taken, size, MPI_BYTE, from, TAG_CONTACT, MPI_COMM_WORLD, &received);
 	await(&sent);
 	await(&received);
 }
 
-/* In step k each rank hears from the one k places on, so it keeps only one card at a time. */
-static void exchange_cards(struct rank *rank)
+/* In step k each rank hears from the one k places on, so it keeps only one contact at a time. */
+static void exchange_contacts(struct rank *rank)
 {
 	char line[512];
 
 	snprintf(line, sizeof(line), "%c%" PRIu64 " %d %s\n", MESH_SELF, rank->job, rank->number,
-		 rank->card.label);
+		 rank->contact.label);
 	tell_client(rank, line);
 	for (int k = 1; k < rank->count; k++) {
 		const int target = (rank->number + k) % rank->count,
@@ -175,21 +175,21 @@ static void exchange_cards(struct rank *rank)
 			pattern_connects(rank->pattern, source, rank->number, rank->count);
 		const int client = serves ? source : MPI_PROC_NULL,
 			  server = connects ? target : MPI_PROC_NULL;
-		struct card card;
+		struct contact contact;
 
 		swap(NULL, server, NULL, client);
-		swap(&rank->card, client, &card, server);
+		swap(&rank->contact, client, &contact, server);
 		if (!connects)
 			continue;
 		rank->targets++;
-		snprintf(line, sizeof(line), "%c%" PRIu32 " %s %s\n", MESH_TARGET, card.port,
-			 card.label, card.address);
+		snprintf(line, sizeof(line), "%c%" PRIu32 " %s %s\n", MESH_TARGET, contact.port,
+			 contact.label, contact.address);
 		tell_client(rank, line);
 	}
 }
 
 /* A rank that is finished keeps coming to the barrier, so that nobody waits for it in vain. */
-static void keep_step(struct rank *rank)
+static void run_barriers(struct rank *rank)
 {
 	const char go[] = { MESH_GO, '\n', '\0' };
 
@@ -214,8 +214,8 @@ static void keep_step(struct rank *rank)
 static void note_failure(const struct rank *rank, const char *part, const char *why,
 			 uint64_t lost_pairs)
 {
-	fprintf(rank->spool, "%c%" PRIu64 " rank %d (%s), %s: %s\n", MESH_ERROR, lost_pairs,
-		rank->number, rank->card.label, part, why);
+	fprintf(rank->report_lines, "%c%" PRIu64 " rank %d (%s), %s: %s\n", MESH_ERROR, lost_pairs,
+		rank->number, rank->contact.label, part, why);
 }
 
 static void end_engine(struct rank *rank)
@@ -224,8 +224,9 @@ static void end_engine(struct rank *rank)
 	part_end(&rank->client, 0, rank->patience_ns);
 	part_end(&rank->server, SIGTERM, rank->patience_ns);
 	/* Rows without their result would not add up. */
-	if (!rank->has_result && !fflush(rank->spool) && !ftruncate(fileno(rank->spool), 0))
-		rewind(rank->spool);
+	if (!rank->has_result && !fflush(rank->report_lines) &&
+	    !ftruncate(fileno(rank->report_lines), 0))
+		rewind(rank->report_lines);
 	if (rank->client.failure.text[0] || (rank->targets && !rank->has_result))
 		note_failure(rank, "client",
 			     rank->client.failure.text[0] ? rank->client.failure.text :
@@ -235,7 +236,7 @@ static void end_engine(struct rank *rank)
 		note_failure(rank, "server", rank->server.failure.text, 0);
 }
 
-static void send_spool(struct rank *rank)
+static void send_report_lines(struct rank *rank)
 {
 	static char chunk[CHUNK_BYTES];
 	MPI_Request request;
@@ -245,14 +246,14 @@ static void send_spool(struct rank *rank)
 		MPI_Irecv(NULL, 0, MPI_BYTE, 0, TAG_TURN, MPI_COMM_WORLD, &request);
 		await(&request);
 	}
-	if (fflush(rank->spool) || ferror(rank->spool)) {
+	if (fflush(rank->report_lines) || ferror(rank->report_lines)) {
 		fprintf(stderr, "cmstress: rank %d cannot write its temporary file\n",
 			rank->number);
 		MPI_Abort(MPI_COMM_WORLD, STATUS_CANNOT_RUN);
 	}
-	rewind(rank->spool);
+	rewind(rank->report_lines);
 	do {
-		length = fread(chunk, 1, sizeof(chunk), rank->spool);
+		length = fread(chunk, 1, sizeof(chunk), rank->report_lines);
 		if (rank->number)
 			MPI_Send(chunk, (int)length, MPI_BYTE, 0, TAG_CHUNK, MPI_COMM_WORLD);
 		else
@@ -261,7 +262,7 @@ static void send_spool(struct rank *rank)
 }
 
 /* One rank at a time, so that rank 0 never holds more than a chunk. */
-static void receive_spools(const struct rank *rank)
+static void receive_report_lines(const struct rank *rank)
 {
 	static char chunk[CHUNK_BYTES];
 
@@ -305,19 +306,19 @@ static int take_part(struct rank *rank, char **words)
 		sigaction(SIGTERM, &forward, NULL);
 		if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
 			sigaction(SIGHUP, &forward, NULL);
-		exchange_cards(rank);
-		keep_step(rank);
+		exchange_contacts(rank);
+		run_barriers(rank);
 		end_engine(rank);
-		send_spool(rank);
+		send_report_lines(rank);
 	}
 	if (rank->number)
 		return STATUS_PASSED;
 	if (rank->job)
-		receive_spools(rank);
+		receive_report_lines(rank);
 	return end_report(rank);
 }
 
-static FILE *open_spool(void)
+static FILE *open_temporary_file(void)
 {
 	const char *folder = getenv("TMPDIR");
 	char path[4096];
@@ -343,7 +344,7 @@ static void abort_job(int signal)
  * only to those that send back, and nobody starts while another is still in an
  * earlier call. Should it hang even so, rank 0 ends the job with its status.
  */
-static void leave(const struct rank *rank, int status)
+static void finalize(const struct rank *rank, int status)
 {
 	job_status = (int)from_rank_zero((uint64_t)status);
 	usleep(LEAVE_PAUSE_MS * 1000);
@@ -381,8 +382,8 @@ int main(int argc, char **argv)
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank.number);
 	MPI_Comm_size(MPI_COMM_WORLD, &rank.count);
-	rank.spool = open_spool();
-	if (!rank.spool) {
+	rank.report_lines = open_temporary_file();
+	if (!rank.report_lines) {
 		fprintf(stderr, "cmstress: rank %d cannot make a temporary file: set TMPDIR\n",
 			rank.number);
 		MPI_Abort(MPI_COMM_WORLD, STATUS_CANNOT_RUN);
@@ -394,6 +395,6 @@ int main(int argc, char **argv)
 		      "srun --mpi, "
 		      "of the MPI that it was built with\n",
 		      stderr);
-	leave(&rank, status);
+	finalize(&rank, status);
 	return status;
 }
