@@ -20,7 +20,7 @@ libcmstress_a_SOURCES = \
 	src/client/join.c src/client/peer.c src/client/phases.c src/client/progress.c \
 	src/cm/cma_header.c src/cm/compose.c src/cm/fields.c src/cm/machine_ids.c \
 	src/cm/machine_receive.c src/cm/machine_send.c src/cm/message.c src/cm/timers.c \
-	src/cmd/checkup.c src/cmd/checkup_formats.c src/cmd/doctor.c src/cmd/probe.c \
+	src/cmd/doctor.c src/cmd/doctor_formats.c src/cmd/doctor_report.c src/cmd/probe.c \
 	src/cmd/search.c src/cmd/sweep.c src/cmd/watch.c src/cmd/watch_files.c \
 	src/cmd/mesh/gather.c src/cmd/mesh/mesh.c src/cmd/mesh/pattern.c \
 	src/conn/conn.c src/conn/conn_close.c src/conn/conn_data.c src/conn/conn_open.c \
@@ -65,9 +65,9 @@ libcmstress_a_SOURCES = \
 	src/result/align.c src/result/attempt.c src/result/conn_result.c src/result/derive.c \
 	src/result/explain.c src/result/facts_fields.c src/result/fields.c src/result/file.c \
 	src/result/identity.c src/result/kernel_log_fields.c src/result/ladder.c \
-	src/result/legs.c src/result/merge.c src/result/plan_codec.c src/result/ports.c \
-	src/result/progress.c src/result/result.c src/result/series.c src/result/tally.c \
-	src/result/timeline.c src/result/times.c \
+	src/result/legs.c src/result/lines.c src/result/merge.c src/result/plan_codec.c \
+	src/result/ports.c src/result/progress.c src/result/result.c src/result/series.c \
+	src/result/tally.c src/result/timeline.c src/result/times.c \
 	src/script/agent_request.c src/script/run.c src/script/run_deviation.c \
 	src/script/run_lag.c src/script/run_match.c src/script/run_packets.c \
 	src/script/run_timing.c src/script/script.c src/script/script_harm.c \
@@ -79,9 +79,10 @@ libcmstress_a_SOURCES = \
 	src/verify/measure.c src/verify/minimal_run.c src/verify/packet_scenario.c \
 	src/verify/path_probe.c src/verify/plan_batch.c src/verify/plan_scenario.c \
 	src/verify/readings.c src/verify/scenario.c src/verify/script_runner.c \
-	src/verify/testbed.c src/verify/verdict.c src/verify/verdict_html.c \
-	src/verify/verdict_json.c src/verify/verdict_junit.c src/verify/verdict_tap.c \
-	src/verify/verdict_text.c src/verify/verify.c src/verify/walk.c
+	src/verify/testbed.c src/verify/timer_judge.c src/verify/timer_script.c \
+	src/verify/verdict.c src/verify/verdict_html.c src/verify/verdict_json.c \
+	src/verify/verdict_junit.c src/verify/verdict_tap.c src/verify/verdict_text.c \
+	src/verify/verify.c src/verify/walk.c
 
 # Every SUBJECT/NAME.cms is compiled in, and installed. A folder's time shows that a file has gone.
 scenario_source = $(srcdir)/src/verify/scenarios

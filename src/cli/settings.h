@@ -9,6 +9,7 @@
 #include "cmd/cmd.h"
 #include "report/outputs.h"
 #include "server/server.h"
+#include "verify/verify.h"
 
 enum command {
 	COMMAND_TIMEOUTS,

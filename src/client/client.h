@@ -6,7 +6,7 @@
 #include "control/key.h"
 #include "engine/mad/link.h"
 #include "plan/hosts.h"
-#include "result/progress.h"
+#include "result/sinks.h"
 
 struct run_request {
 	struct plan plan;

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_CMD_CMD_H
 #define CMSTRESS_CMD_CMD_H
 
-#include "verify/suite.h"
+#include "verify/command.h"
 
 struct sweep_range {
 	uint64_t from, to; /* may be UNSET */

@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "client/child_run.h"
-#include "cmd/checkup.h"
 #include "cmd/cmd.h"
+#include "cmd/doctor_report.h"
 #include "end/checks.h"
 #include "os/signals.h"
 #include "os/system.h"

@@ -8,7 +8,7 @@
 #include "observe/kernel_memory.h"
 #include "observe/tracer.h"
 #include "os/qpn_range.h"
-#include "result/progress.h"
+#include "result/sinks.h"
 
 /* What all the ends in a process share. */
 struct process_share {

@@ -61,14 +61,3 @@ bool progress_name_wait(struct progress *progress, const struct tally *tally,
 	progress_set_patience(progress, next_alarm_ns);
 	return true;
 }
-
-bool sinks_are_behind(const struct run_sinks *sinks)
-{
-	return sinks->is_behind && sinks->is_behind(sinks->context);
-}
-
-void sinks_note(const struct run_sinks *sinks, const char *text)
-{
-	if (sinks->note)
-		sinks->note(sinks->context, text);
-}

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/result.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,19 +43,6 @@ void result_free(struct result *result)
 	fields_free(result_fields, result);
 	json_decref(result->source);
 	free(result);
-}
-
-void lines_add(line_list *lines, const char *format, ...)
-{
-	struct line line;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(line.text, sizeof(line.text), format, args);
-	va_end(args);
-	text_copy(line.text, sizeof(line.text), line.text);
-	if (!lines->count || strcmp(lines->items[lines->count - 1].text, line.text) != 0)
-		*LIST_ADD(*lines) = line;
 }
 
 void result_add_end(struct result *result, enum role role, struct end_facts *facts)

@@ -9,6 +9,7 @@
 #include "result/attempt.h"
 #include "result/facts_fields.h"
 #include "result/legs.h"
+#include "result/lines.h"
 #include "result/series.h"
 #include "result/times.h"
 
@@ -31,12 +32,6 @@ enum resender {
 	RESENDER_SERVER_DREQ,
 	RESENDER_COUNT
 };
-
-struct line {
-	char text[1024];
-};
-
-typedef LIST_OF(struct line) line_list;
 
 struct judged_gate {
 	char text[GATE_TEXT_SIZE];
@@ -188,8 +183,6 @@ struct result *result_new(const struct plan *plan);
 /* That of a run which could not start, with its verdict. */
 struct result *result_unstarted(const struct plan *plan, const char *why);
 void result_free(struct result *result);
-/* Unless the last line says the same. */
-void lines_add(line_list *lines, const char *format, ...) PRINTF_LIKE(2, 3);
 void result_add_end(struct result *result, enum role role, struct end_facts *facts);
 /* For an end whose summary never came. */
 void result_add_lost_end(struct result *result, enum role role, const struct plan *plan,

@@ -5,7 +5,7 @@
 
 #include "control/wire.h"
 #include "os/address.h"
-#include "result/progress.h"
+#include "result/sinks.h"
 
 #define MOST_ALLOWED 64
 

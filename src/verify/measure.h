@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_VERIFY_MEASURE_H
 #define CMSTRESS_VERIFY_MEASURE_H
 
-#include "verify/suite.h"
+#include "verify/command.h"
 
 /* @exponents has a bit for each. Returns the exit status, or -1 with @err set. */
 int measure_timers(const struct command_request *request, uint64_t exponents, struct error *err);

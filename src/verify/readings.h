@@ -38,7 +38,12 @@ struct timer_readings {
 	struct testbed testbed;
 };
 
-/* Returns the exit status. */
+/* timer_script.c */
+uint64_t reading_retries_for(uint64_t exponent);
+int reading_write_script(struct reading *reading, struct error *err);
+/* timer_judge.c. Sets the reading's state and measurements from one run of its script. */
+void reading_judge(struct reading *reading, const struct script_run *run);
+/* Prints the table, and returns the exit status. */
 int readings_report(FILE *out, const struct timer_readings *timers);
 
 #endif

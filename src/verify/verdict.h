@@ -4,8 +4,8 @@
 #define CMSTRESS_VERIFY_VERDICT_H
 
 #include "result/result.h"
+#include "verify/command.h"
 #include "verify/scenario.h"
-#include "verify/suite.h"
 #include "verify/testbed.h"
 
 enum scenario_state {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress verify: hands each kind of scenario to its runner, and their verdicts to the outputs. */
+#include "verify/verify.h"
+
 #include <stdlib.h>
 
 #include "os/signals.h"

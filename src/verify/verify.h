@@ -1,18 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* cmstress verify, and the request that it shares with the other subcommands that make many runs. */
-#ifndef CMSTRESS_VERIFY_SUITE_H
-#define CMSTRESS_VERIFY_SUITE_H
+/* cmstress verify. */
+#ifndef CMSTRESS_VERIFY_VERIFY_H
+#define CMSTRESS_VERIFY_VERIFY_H
 
-#include "client/client.h"
-#include "report/outputs.h"
-
-struct command_request {
-	struct run_request run;
-	const struct report_request *report;
-	const char *const *operands;
-	size_t operand_count;
-	bool only_check; /* the operands */
-};
+#include "verify/command.h"
 
 struct verify_choices {
 	bool list;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* What cmstress doctor found. */
-#ifndef CMSTRESS_CMD_CHECKUP_H
-#define CMSTRESS_CMD_CHECKUP_H
+#ifndef CMSTRESS_CMD_DOCTOR_REPORT_H
+#define CMSTRESS_CMD_DOCTOR_REPORT_H
 
 #include "cmd/probe.h"
 #include "report/outputs.h"
@@ -40,7 +40,7 @@ bool doctor_passes(const struct doctor_report *report);
 /* The verdict, with the numbers of failures and warnings. */
 struct words doctor_conclusion(const struct doctor_report *report);
 
-/* checkup_formats.c. With @quiet, only what is wrong. */
+/* doctor_formats.c. With @quiet, only what is wrong. */
 void doctor_write_text(FILE *out, const struct doctor_report *report, bool quiet);
 /* Writes each of the outputs that is open. */
 void doctor_write_files(struct outputs *outputs, const struct doctor_report *report);

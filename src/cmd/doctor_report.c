@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "cmd/checkup.h"
+#include "cmd/doctor_report.h"
 
 #define KERNEL_CHECK "kernel log"
 

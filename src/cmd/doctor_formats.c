@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "cmd/checkup.h"
+#include "cmd/doctor_report.h"
 #include "config.h"
 #include "report/csv.h"
 #include "report/kernel_quote.h"
