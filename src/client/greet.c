@@ -299,13 +299,14 @@ static void on_dialed(void *owner, int fd, const struct error *err)
 
 	if (err) {
 		peer_fail(peer, err);
-		return;
-	}
-	peer_attach(peer, fd, knocks ? on_challenge : on_greeting);
-	if (knocks)
+	} else if (knocks) {
+		peer_attach(peer, fd, on_challenge);
 		control_send(&peer->control, &(struct message){ .type = MESSAGE_KNOCK });
-	else
+	} else {
+		peer_attach(peer, fd, on_greeting);
 		say_hello(peer);
+	}
+	peer->client->changed(peer->client);
 }
 
 /* Returns how many addresses the name has, or -1. */
