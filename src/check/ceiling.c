@@ -1,86 +1,109 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "check/ceiling.h"
-
+/* Which limit made a call fail during a run. The first row that has a finding names it. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
+#include "check/host_check.h"
 #include "os/cgroup.h"
 #include "os/system.h"
 
-#define SPARE_MAPS 64
+/* A process counts as having hit vm.max_map_count if it is within this many mappings of it. */
+#define MAP_MARGIN 128
 
-void spare_maps_take(struct spare_maps *spare)
+static bool failed_with(const struct check_context *check, enum action action, int error)
 {
-	const size_t page = (size_t)getpagesize();
-	char *pages = mmap(NULL, SPARE_MAPS * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	spare->pages = pages == MAP_FAILED ? NULL : pages;
-	/* Neighbours with the same protection would count as one. */
-	for (size_t i = 1; spare->pages && i < SPARE_MAPS; i += 2)
-		mprotect(pages + i * page, page, PROT_READ);
+	return check->failure.action == action && check->failure.error == -error;
 }
 
-void spare_maps_release(struct spare_maps *spare)
+static void blame_descriptors(struct check_context *check)
 {
-	if (spare->pages)
-		munmap(spare->pages, SPARE_MAPS * (size_t)getpagesize());
-	spare->pages = NULL;
+	if (check->failure.error == -EMFILE)
+		check_fail(check, "descriptors ran out (ulimit -n is %" PRIu64 ")",
+			   system_limit(RLIMIT_NOFILE));
 }
 
-static bool name_qp_limit(int error, uint64_t qps, const struct device_facts *device, char *text,
-			  size_t size)
+static void blame_source_ports(struct check_context *check)
 {
-	const uint64_t most_maps = system_read_number("/proc/sys/vm/max_map_count");
-	const uint64_t maps = system_count_lines("/proc/self/maps");
+	if (failed_with(check, ACTION_RESOLVE_ADDR, EADDRNOTAVAIL) ||
+	    failed_with(check, ACTION_RESOLVE_ADDR, EADDRINUSE))
+		check_fail(check,
+			   "source ports ran out (net.ipv4.ip_local_port_range has %" PRIu64 ")",
+			   system_source_ports());
+}
+
+static void blame_map_count(struct check_context *check)
+{
+	uint64_t most, maps;
+
+	if (check->failure.action != ACTION_CREATE_QP)
+		return;
+	most = system_read_number("/proc/sys/vm/max_map_count");
+	maps = system_count_lines("/proc/self/maps");
+	if (maps != UNSET && maps + MAP_MARGIN >= most)
+		check_fail(check,
+			   "vm.max_map_count (%" PRIu64 ") was reached at %" PRIu64
+			   " QPs: raise it with sysctl, or use --srq",
+			   most, check->failure.qps);
+}
+
+static void blame_cgroup(struct check_context *check)
+{
+	const char *device = check->device->name;
+
+	if (failed_with(check, ACTION_CREATE_QP, EAGAIN) && !cgroup_rdma(device, "hca_object").left)
+		check_fail(check,
+			   "hca_object in rdma.max of the control group %s was reached at %" PRIu64
+			   " QPs",
+			   cgroup_rdma(device, "hca_object").group.text, check->failure.qps);
+}
+
+static void blame_max_qp(struct check_context *check)
+{
+	const uint64_t qps = check->failure.qps;
+
+	if (check->failure.action == ACTION_CREATE_QP && qps + qps / 16 >= check->device->max_qp)
+		check_fail(check, "max_qp of %s (%" PRIu64 ") was reached", check->device->name,
+			   check->device->max_qp);
+}
+
+static void blame_memory_limit(struct check_context *check)
+{
 	const uint64_t memlock = system_limit(RLIMIT_MEMLOCK), space = system_limit(RLIMIT_AS);
 
-	if (maps != UNSET && maps + 2 * (uint64_t)SPARE_MAPS >= most_maps)
-		snprintf(text, size,
-			 "vm.max_map_count (%" PRIu64 ") was reached at %" PRIu64
-			 " QPs: raise it with sysctl, or use --srq",
-			 most_maps, qps);
-	else if (error == -EAGAIN && !cgroup_rdma(device->name, "hca_object").left)
-		snprintf(text, size,
-			 "hca_object in rdma.max of the control group %s was reached at %" PRIu64
-			 " QPs",
-			 cgroup_rdma(device->name, "hca_object").group.text, qps);
-	else if (qps + qps / 16 >= device->max_qp)
-		snprintf(text, size, "max_qp of %s (%" PRIu64 ") was reached", device->name,
-			 device->max_qp);
-	else if (error == -ENOMEM && space != UINT64_MAX)
-		snprintf(text, size, "memory ran out at %" PRIu64 " QPs, with ulimit -v at %s", qps,
-			 units_bytes(space).text);
-	else if (error == -ENOMEM && memlock != UINT64_MAX && !device->software)
-		snprintf(text, size,
-			 "memory ran out at %" PRIu64 " QPs, probably memlock (ulimit -l is %s)",
-			 qps, units_bytes(memlock).text);
-	else
-		return false;
-	return true;
+	if (!failed_with(check, ACTION_CREATE_QP, ENOMEM))
+		return;
+	if (space != UINT64_MAX)
+		check_fail(check, "memory ran out at %" PRIu64 " QPs, with ulimit -v at %s",
+			   check->failure.qps, units_bytes(space).text);
+	else if (memlock != UINT64_MAX && !check->device->software)
+		check_fail(check,
+			   "memory ran out at %" PRIu64 " QPs, probably memlock (ulimit -l is %s)",
+			   check->failure.qps, units_bytes(memlock).text);
 }
 
-bool ceiling_name(enum action action, int error, uint64_t qps, const struct device_facts *device,
-		  char *text, size_t size)
+static void blame_kernel_memory(struct check_context *check)
 {
-	if (error == -EMFILE)
-		snprintf(text, size, "descriptors ran out (ulimit -n is %" PRIu64 ")",
-			 system_limit(RLIMIT_NOFILE));
-	else if (action == ACTION_RESOLVE_ADDR && (error == -EADDRNOTAVAIL || error == -EADDRINUSE))
-		snprintf(text, size,
-			 "source ports ran out (net.ipv4.ip_local_port_range has %" PRIu64 ")",
-			 system_source_ports());
-	else if (action == ACTION_CREATE_QP && name_qp_limit(error, qps, device, text, size))
-		return true;
-	else if (error == -ENOMEM && (action == ACTION_CONNECT || action == ACTION_ACCEPT))
-		snprintf(text, size,
-			 "the kernel had no memory or address handle for a CM message: "
-			 "narrow --window");
-	else
-		snprintf(text, size, "%s failed with %" PRIu64 " QPs in use: %s",
-			 action_names[action], qps, strerror(-error));
-	return false;
+	if (failed_with(check, ACTION_CONNECT, ENOMEM) || failed_with(check, ACTION_ACCEPT, ENOMEM))
+		check_fail(check, "the kernel had no memory or address handle for a CM message: "
+				  "narrow --window");
 }
+
+static void name_call(struct check_context *check)
+{
+	check_fail(check, "%s failed with %" PRIu64 " QPs in use: %s",
+		   action_names[check->failure.action], check->failure.qps,
+		   strerror(-check->failure.error));
+}
+
+const struct host_check ceiling_checks[] = {
+	{ "descriptors", FINDING_FAIL, blame_descriptors, NULL, NULL },
+	{ "source ports", FINDING_FAIL, blame_source_ports, NULL, NULL },
+	{ "vm.max_map_count", FINDING_FATAL, blame_map_count, NULL, NULL },
+	{ "rdma cgroup", FINDING_FATAL, blame_cgroup, NULL, NULL },
+	{ "max_qp", FINDING_FATAL, blame_max_qp, NULL, NULL },
+	{ "memory", FINDING_FATAL, blame_memory_limit, NULL, NULL },
+	{ "kernel memory", FINDING_FAIL, blame_kernel_memory, NULL, NULL },
+	{ "unknown limit", FINDING_FAIL, name_call, NULL, NULL },
+	{ 0 },
+};

@@ -1,52 +1,99 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The known ways in which an RDMA host fails. Each is a row with its evidence and its remedy. */
+/*
+ * Host checks: whether a plan fits this host, and why RDMA does not work on it. Every run makes
+ * them, and doctor shows them all.
+ *
+ * Each check is a row in one of this folder's tables. To add one, write a function that examines
+ * the host, and give it a row. doctor's JSON lists findings in the order of the rows.
+ */
 #ifndef CMSTRESS_CHECK_HOST_CHECK_H
 #define CMSTRESS_CHECK_HOST_CHECK_H
 
+#include "conn/record.h"
 #include "facts/facts.h"
 #include "os/address.h"
 
-/* What a row may look at. A table says which of these it needs. */
+/* What a check may look at. Each table says which members it needs. */
 struct check_context {
 	const struct plan *plan;
+	enum role role;
 	uint64_t servers;
-	const struct device_facts *device, *other_device;
-	const union address *local, *peer;
-	const char *wanted; /* the text of -b, or NULL */
-};
+	bool thorough; /* also probe what the plan does not need, as doctor does */
+	const union address *peer; /* NULL if it is not known */
 
-struct evidence_text {
-	char text[sizeof(((struct finding *)0)->found)];
+	/* The local port that was chosen. All zeros if there is none. */
+	const struct device_facts *device;
+	const union address *local;
+	uint64_t wanted_pkey; /* or 0 */
+	bool wants_gid;
+	/* From the engine on that port. See struct engine_ops. */
+	const struct host_check *engine_checks;
+	enum sa_answer (*ask_sa)(const struct plan *plan, const struct device_facts *device);
+
+	const struct device_facts *server_device;
+	const char *bind; /* the text of -b, or NULL */
+	/* A call that failed with a negative errno, and how many QPs its worker then had. */
+	struct {
+		enum action action;
+		int error;
+		uint64_t qps;
+	} failure;
+
+	/* Set by the runner. @draft starts as a copy of the row, and a check may change it. */
+	struct finding draft;
+	struct findings *findings;
 };
 
 struct host_check {
 	const char *name;
-	enum finding_level level;
-	/* Returns whether it is there, and if so says what shows it. */
-	bool (*is_seen)(const struct check_context *context, struct evidence_text *found);
-	const char *needed, *fix;
+	enum finding_level level; /* of the finding if the check fails */
+	/* Calls check_fail(), check_report() or check_at_least(), or none if it has nothing to say. */
+	void (*examine)(struct check_context *check);
+	const char *needed, *fix; /* NULL if examine() writes it */
 };
 
-/* Each table ends with a row that has no name. */
-/* Why libibverbs or librdmacm cannot use a device that the kernel has. Needs nothing. */
-extern const struct host_check access_checks[];
-bool host_check_kernel_has_device(struct words *name);
-/* Why no local address led to a port. Needs nothing. */
-extern const struct host_check port_checks[];
-/* Limits that no ulimit shows, and some that do. Needs the plan and the servers. */
-extern const struct host_check limit_checks[];
-/* Needs the device, and the local and peer addresses. */
-extern const struct host_check route_checks[];
-/* Needs the plan, the client's device and, as the other, the server's. */
-extern const struct host_check pair_checks[];
-
-/* Adds a finding for each that is seen. */
+/* Checks a plan against this host. Needs the plan, the role and the number of servers. */
+void host_checks_run_all(const struct check_context *context, struct findings *findings);
+/* Runs every row of one table. */
 void host_checks_run(const struct host_check *table, const struct check_context *context,
 		     struct findings *findings);
-/* Fails with the first that is seen. */
+/* Runs rows until one has a finding, and copies that to @finding. Returns false if none has. */
+bool host_checks_first(const struct host_check *table, const struct check_context *context,
+		       struct finding *finding);
+/* Fails with the first finding and its fix. Returns 0, leaving @err alone, if there is none. */
 int host_checks_explain(const struct host_check *table, const struct check_context *context,
 			struct error *err);
-/* For a row's is_seen(), which returns the result: it is always true. */
-bool host_check_evidence(struct evidence_text *found, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* For examine(). These two write texts that the row cannot hold, so call them first. */
+void check_needs(struct check_context *check, const char *format, ...) PRINTF_LIKE(2, 3);
+void check_fix(struct check_context *check, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds the draft as a finding, at level "ok" if @passed. The text says what was found. */
+void check_report(struct check_context *check, bool passed, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+#define check_fail(check, ...) check_report(check, false, __VA_ARGS__)
+/* Reports whether a limit is high enough. A limit of UINT64_MAX is shown as "unlimited". */
+void check_at_least(struct check_context *check, uint64_t limit, uint64_t needed);
+
+/* The tables. Each ends with a row that has no name. host_checks_run_all() runs these six. */
+extern const struct host_check chosen_port_checks[], device_checks[], engine_rule_checks[],
+	option_checks[], limit_checks[], route_checks[];
+/* Why libibverbs or librdmacm cannot use a device that the kernel has. Needs nothing. */
+extern const struct host_check access_checks[];
+/* Why no local address led to an RDMA port. Needs @bind. */
+extern const struct host_check missing_port_checks[];
+/* What the two ends disagree on. Needs the client's @device, and @server_device. */
+extern const struct host_check pair_checks[];
+/*
+ * Which limit made a call fail. Needs @device and @failure. Some row always has a finding, which
+ * is fatal if creating more QPs would fail in the same way.
+ */
+extern const struct host_check ceiling_checks[];
+
+/* The name of the kernel's first RDMA device, or "". */
+struct words host_check_first_device(void);
+/* Call this before all else, since libraries that lack descriptors blame the name or the device. */
+int host_check_descriptors(const struct plan *plan, uint64_t servers, struct error *err);
+/* How many listeners each worker needs, so that none comes near running out of source ports. */
+uint64_t host_check_listeners(const struct plan *plan);
 
 #endif

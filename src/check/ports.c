@@ -66,11 +66,11 @@ static struct port_view view_port(const char *folder)
 	return port;
 }
 
-static bool is_wanted(const struct check_context *context, const struct port_view *port)
+static bool is_wanted(const struct check_context *check, const struct port_view *port)
 {
-	const size_t length = context->wanted ? strlen(context->wanted) : 0;
+	const size_t length = check->bind ? strlen(check->bind) : 0;
 
-	return context->wanted && strncmp(port->name.text, context->wanted, length) == 0 &&
+	return check->bind && strncmp(port->name.text, check->bind, length) == 0 &&
 	       strchr(":", port->name.text[length]);
 }
 
@@ -79,8 +79,11 @@ static bool serves_this_host(const struct port_view *port)
 	return port->state == PORT_ACTIVE && (port->address_is_here || !port->is_roce);
 }
 
-/* A port that -b names is the one that matters. Without that, an idle port explains nothing if another works. */
-static bool find_port(const struct check_context *context, bool (*holds)(const struct port_view *),
+/*
+ * Finds a port for which @holds. If -b names a port, only that one counts. Otherwise a faulty
+ * port counts only if no other port works, since hosts often have unused ports.
+ */
+static bool find_port(const struct check_context *check, bool (*holds)(const struct port_view *),
 		      struct port_view *found)
 {
 	bool any = false, any_works = false, named = false;
@@ -90,7 +93,7 @@ static bool find_port(const struct check_context *context, bool (*holds)(const s
 	for (size_t i = 0; i < folders.gl_pathc && !named; i++) {
 		const struct port_view port = view_port(folders.gl_pathv[i]);
 
-		named = is_wanted(context, &port);
+		named = is_wanted(check, &port);
 		any_works |= !holds(&port) && serves_this_host(&port);
 		if (named || (!any && holds(&port))) {
 			*found = port;
@@ -121,54 +124,52 @@ static bool has_no_address(const struct port_view *port)
 	return port->is_roce && port->state == PORT_ACTIVE && !port->address.text[0];
 }
 
-static bool port_is_elsewhere(const struct check_context *context, struct evidence_text *found)
+static void check_namespace(struct check_context *check)
 {
 	struct port_view port;
 
-	return find_port(context, is_elsewhere, &port) &&
-	       host_check_evidence(
-		       found, "the RDMA port %s has the address %s in another network namespace",
-		       port.name.text, port.address.text);
+	if (find_port(check, is_elsewhere, &port))
+		check_fail(check,
+			   "the RDMA port %s has the address %s in another network namespace",
+			   port.name.text, port.address.text);
 }
 
-static bool port_is_down(const struct check_context *context, struct evidence_text *found)
+static void check_link(struct check_context *check)
 {
 	struct port_view port;
 
-	return find_port(context, is_down, &port) &&
-	       host_check_evidence(found, "the RDMA port %s is down", port.name.text);
+	if (find_port(check, is_down, &port))
+		check_fail(check, "the RDMA port %s is down", port.name.text);
 }
 
-static bool port_awaits_manager(const struct check_context *context, struct evidence_text *found)
+static void check_manager(struct check_context *check)
 {
 	struct port_view port;
 
-	return find_port(context, awaits_manager, &port) &&
-	       host_check_evidence(
-		       found,
-		       "the RDMA port %s has a link, but no subnet manager has made it active",
-		       port.name.text);
+	if (find_port(check, awaits_manager, &port))
+		check_fail(check,
+			   "the RDMA port %s has a link, but no subnet manager has made it active",
+			   port.name.text);
 }
 
-static bool port_has_no_address(const struct check_context *context, struct evidence_text *found)
+static void check_address(struct check_context *check)
 {
 	struct port_view port;
 
-	return find_port(context, has_no_address, &port) &&
-	       host_check_evidence(found,
-				   "the RDMA port %s is up, but its interface has no IP address",
-				   port.name.text);
+	if (find_port(check, has_no_address, &port))
+		check_fail(check, "the RDMA port %s is up, but its interface has no IP address",
+			   port.name.text);
 }
 
-const struct host_check port_checks[] = {
-	{ "namespace", FINDING_FATAL, port_is_elsewhere, "its interface in this namespace",
+const struct host_check missing_port_checks[] = {
+	{ "namespace", FINDING_FATAL, check_namespace, "its interface in this namespace",
 	  "run in that namespace (a container's --network host), or move the interface or a "
 	  "macvlan on it into this one" },
-	{ "port state", FINDING_FATAL, port_is_down, "an active port",
+	{ "port state", FINDING_FATAL, check_link, "an active port",
 	  "check its cable and switch port, and on RoCE 'ip link set INTERFACE up'" },
-	{ "subnet manager", FINDING_FATAL, port_awaits_manager, "an active port",
+	{ "subnet manager", FINDING_FATAL, check_manager, "an active port",
 	  "start opensm on one host of the fabric" },
-	{ "address", FINDING_FATAL, port_has_no_address, "an IP address",
+	{ "address", FINDING_FATAL, check_address, "an IP address",
 	  "ip address add ADDRESS/BITS dev INTERFACE; 'rdma link' names the interface" },
 	{ 0 },
 };

@@ -9,7 +9,10 @@
 #include "check/host_check.h"
 #include "os/system.h"
 
-/* An interface on whose subnet @address lies: @interface if @same, else any other. Or "". */
+/*
+ * Returns the name of an interface whose subnet holds @address, or "". If @same, only @interface
+ * is considered, and otherwise only the others.
+ */
 static struct words interface_on_link(const union address *address, const char *interface,
 				      bool same)
 {
@@ -25,78 +28,81 @@ static struct words interface_on_link(const union address *address, const char *
 	return name;
 }
 
-static bool is_far(const struct check_context *context)
+/* False if the peer is on this host or has a link-local address, so that no route matters. */
+static bool is_routed(const struct check_context *check)
 {
-	return !address_interface(context->peer).text[0] && !address_is_link_local(context->peer);
+	return !address_interface(check->peer).text[0] && !address_is_link_local(check->peer);
 }
 
-static bool is_on_other_rail(const struct check_context *context, struct evidence_text *found)
+static void check_rails(struct check_context *check)
 {
-	const struct words ours = address_interface(context->local);
-	const struct words other = interface_on_link(context->peer, ours.text, false);
+	const struct words ours = address_interface(check->local);
+	const struct words other = interface_on_link(check->peer, ours.text, false);
 
-	return is_far(context) && other.text[0] &&
-	       !interface_on_link(context->peer, ours.text, true).text[0] &&
-	       host_check_evidence(found, "%s on %s, but the other end's %s in the subnet of %s",
-				   context->device->address, ours.text,
-				   address_text(context->peer, false).text, other.text);
+	if (is_routed(check) && other.text[0] &&
+	    !interface_on_link(check->peer, ours.text, true).text[0])
+		check_fail(check, "%s on %s, but the other end's %s in the subnet of %s",
+			   check->device->address, ours.text, address_text(check->peer, false).text,
+			   other.text);
 }
 
-/* The kernel takes the higher of the interface's value and that for all. */
-static uint64_t ipv4_setting(const char *interface, const char *name)
+static bool is_set_for(const char *interface, const char *setting)
 {
-	return max_u64(
-		or_default(system_read_number(
-				   words_format("/proc/sys/net/ipv4/conf/all/%s", name).text),
-			   0),
-		or_default(system_read_number(
-				   words_format("/proc/sys/net/ipv4/conf/%s/%s", interface, name)
-					   .text),
-			   0));
+	const struct words path = words_format("/proc/sys/net/ipv4/conf/%s/%s", interface, setting);
+
+	return or_default(system_read_number(path.text), 0) != 0;
 }
 
-static bool has_arp_flux(const struct check_context *context, struct evidence_text *found)
+/* The kernel takes the higher of the interface's value and the value for "all". */
+static bool is_set(const char *interface, const char *setting)
 {
-	const struct words ours = address_interface(context->local);
-	const struct words other = interface_on_link(context->local, ours.text, false);
+	return is_set_for("all", setting) || is_set_for(interface, setting);
+}
+
+static void check_arp_flux(struct check_context *check)
+{
+	const struct words ours = address_interface(check->local);
+	const struct words other = interface_on_link(check->local, ours.text, false);
 
 	/* An address's label, as in eth0:1, is no interface. */
-	return is_far(context) && context->local->any.sa_family == AF_INET && other.text[0] &&
-	       !strchr(other.text, ':') && !strchr(ours.text, ':') &&
-	       !ipv4_setting(other.text, "arp_ignore") && !ipv4_setting(other.text, "arp_filter") &&
-	       host_check_evidence(found, "%s and %s in one subnet, and either answers ARP for %s",
-				   ours.text, other.text, context->device->address);
+	if (is_routed(check) && check->local->any.sa_family == AF_INET && other.text[0] &&
+	    !strchr(other.text, ':') && !strchr(ours.text, ':') &&
+	    !is_set(other.text, "arp_ignore") && !is_set(other.text, "arp_filter"))
+		check_fail(check, "%s and %s in one subnet, and either answers ARP for %s",
+			   ours.text, other.text, check->device->address);
 }
 
-static bool has_static_neighbour(const struct check_context *context, struct evidence_text *found)
+static void check_static_neighbour(struct check_context *check)
 {
 	struct arpreq entry = { .arp_flags = 0 };
 	const uint8_t *mac = (const uint8_t *)entry.arp_ha.sa_data;
-	const int fd = context->peer->any.sa_family == AF_INET ?
-			       socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) :
-			       -1;
 	bool is_static;
+	int fd;
 
+	if (check->peer->any.sa_family != AF_INET)
+		return;
+	fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (fd < 0)
-		return false;
-	memcpy(&entry.arp_pa, &context->peer->v4, sizeof(context->peer->v4));
-	text_copy(entry.arp_dev, sizeof(entry.arp_dev), address_interface(context->local).text);
+		return;
+	memcpy(&entry.arp_pa, &check->peer->v4, sizeof(check->peer->v4));
+	text_copy(entry.arp_dev, sizeof(entry.arp_dev), address_interface(check->local).text);
 	is_static = !ioctl(fd, SIOCGARP, &entry) && entry.arp_flags & ATF_PERM &&
 		    entry.arp_ha.sa_family == ARPHRD_ETHER;
 	close(fd);
-	return is_static && host_check_evidence(found, "%s fixed at %02x:%02x:%02x:%02x:%02x:%02x",
-						address_text(context->peer, false).text, mac[0],
-						mac[1], mac[2], mac[3], mac[4], mac[5]);
+	if (is_static)
+		check_fail(check, "%s fixed at %02x:%02x:%02x:%02x:%02x:%02x",
+			   address_text(check->peer, false).text, mac[0], mac[1], mac[2], mac[3],
+			   mac[4], mac[5]);
 }
 
 const struct host_check route_checks[] = {
-	{ "rails", FINDING_WARNING, is_on_other_rail,
+	{ "rails", FINDING_WARNING, check_rails,
 	  "both ends on one rail, or a route between the rails",
 	  "choose ports of one subnet with -b at each end" },
-	{ "ARP flux", FINDING_WARNING, has_arp_flux, "each port to answer only for itself",
+	{ "ARP flux", FINDING_WARNING, check_arp_flux, "each port to answer only for itself",
 	  "sysctl -w net.ipv4.conf.all.arp_ignore=1, and give each interface a routing table of "
 	  "its own" },
-	{ "static neighbour", FINDING_WARNING, has_static_neighbour,
+	{ "static neighbour", FINDING_WARNING, check_static_neighbour,
 	  "it to be that port's MAC address", "if it is not, remove it with 'ip neigh del'" },
 	{ 0 },
 };

@@ -178,8 +178,7 @@ struct result *run_execute(const struct run_request *request, struct error *err)
 	session.client.request = request;
 	session.client.peer_count = max_u64(request->hosts->count, 1);
 	session.plan = &request->plan;
-	if (!request->dry &&
-	    checks_require_descriptors(&request->plan, session.client.peer_count, err))
+	if (!request->dry && host_check_descriptors(&request->plan, session.client.peer_count, err))
 		return NULL;
 	if (!request->hosts->count && !request->plan.bare)
 		server = start_local_server(request, &local_fd, err);

@@ -65,7 +65,7 @@ static int compare_ends(struct peer *peer, const struct preflight *preflight, st
 {
 	const struct check_context context = { .plan = &peer->plan,
 					       .device = &preflight->local_port.device,
-					       .other_device = &peer->offer.device };
+					       .server_device = &peer->offer.device };
 
 	if (preflight->located && peer->offer.device.name[0])
 		host_checks_run(pair_checks, &context, &peer->offer.findings);
@@ -231,7 +231,7 @@ static void say_hello(struct peer *peer)
 	const struct run_request *request = peer->client->request;
 	struct message message = { .type = MESSAGE_HELLO,
 				   .hello = { .plan = plan_for_server(&peer->plan),
-					      .listeners = checks_listeners(&peer->plan),
+					      .listeners = host_check_listeners(&peer->plan),
 					      .job = request->job,
 					      .dry = request->dry,
 					      .probe = request->probe,

@@ -7,7 +7,7 @@
 #include "client/child_run.h"
 #include "cmd/cmd.h"
 #include "cmd/doctor_report.h"
-#include "end/checks.h"
+#include "end/preflight.h"
 #include "os/signals.h"
 #include "os/system.h"
 
@@ -30,17 +30,17 @@ static void check_alone(const struct run_request *request, struct checked_ends *
 {
 	struct findings findings = { .count = 0 };
 	struct local_port local_port = local_port_for(&request->plan, request->bind);
-	const bool found = checks_locate(&local_port, NULL, &findings);
-	const struct check_subject subject = {
-		.plan = &request->plan,
-		.role = ROLE_CLIENT,
-		.local_port = found ? &local_port : NULL,
-		.peer = found && !request->hosts->count ? &local_port.address : NULL,
-		.servers = max_u64(request->hosts->count, 1),
-		.thorough = true,
-	};
+	const bool found = preflight_locate(&local_port, NULL, &findings);
+	struct check_context context = { 0 };
 
-	checks_run(&subject, &findings);
+	if (found)
+		context = preflight_context(&local_port);
+	context.plan = &request->plan;
+	context.role = ROLE_CLIENT;
+	context.servers = max_u64(request->hosts->count, 1);
+	context.thorough = true;
+	context.peer = request->hosts->count ? NULL : context.local;
+	host_checks_run_all(&context, &findings);
 	if (!found)
 		system_describe(&local_port.device);
 	keep_findings(checked, ROLE_CLIENT, &local_port.device, &findings);

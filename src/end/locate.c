@@ -212,7 +212,7 @@ static int choose(struct local_port *local_port, const union address *toward, st
 
 int locate(struct local_port *local_port, const union address *toward, struct error *err)
 {
-	const struct check_context context = { .wanted = local_port->filter.bind };
+	const struct check_context context = { .bind = local_port->filter.bind };
 
 	local_port->obstacle = 0;
 	if (local_port->engine->require_device(err))
@@ -222,7 +222,7 @@ int locate(struct local_port *local_port, const union address *toward, struct er
 	if (local_port->engine->needs_no_device)
 		return -1;
 	if (!local_port->obstacle)
-		host_checks_explain(port_checks, &context, err);
+		host_checks_explain(missing_port_checks, &context, err);
 	else if (local_port->obstacle != ENXIO ||
 		 !host_checks_explain(access_checks, &context, err))
 		error_set(

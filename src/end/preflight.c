@@ -146,6 +146,24 @@ static void warn_of_unused_ipoib(struct preflight *preflight)
 			     "give its interface an address, or choose with --addressing");
 }
 
+static void check_engine_on_host(const struct local_port *local_port, struct findings *findings)
+{
+	host_checks_run(local_port->engine->host_checks, &(struct check_context){ 0 }, findings);
+}
+
+bool preflight_locate(struct local_port *local_port, const union address *toward,
+		      struct findings *findings)
+{
+	struct error err;
+
+	check_engine_on_host(local_port, findings);
+	if (!locate(local_port, toward, &err))
+		return true;
+	findings_add(findings, FINDING_FATAL, "address", "no usable RDMA port",
+		     "one with an address", err.text);
+	return false;
+}
+
 static void find_local_port(struct preflight *preflight, const union address *toward)
 {
 	preflight->local_port = local_port_for(&preflight->plan, preflight->bind);
@@ -158,17 +176,41 @@ static void find_local_port(struct preflight *preflight, const union address *to
 			  "--rdma-addr %s is outside the server's -b %s",
 			  address_text(&preflight->asked, false).text, preflight->bind);
 	} else if (find_offer(preflight)) {
-		checks_host(&preflight->local_port, &preflight->findings);
+		check_engine_on_host(&preflight->local_port, &preflight->findings);
 		preflight->located = true;
 	} else if (preflight->thorough ||
 		   (preflight->role == ROLE_SERVER && !preflight->plan.bare)) {
 		/* A cmstress server always answers with findings. */
 		preflight->located =
-			checks_locate(&preflight->local_port, toward, &preflight->findings);
+			preflight_locate(&preflight->local_port, toward, &preflight->findings);
 	} else {
 		preflight->located = !locate(&preflight->local_port, toward, &preflight->err);
 		preflight->refused = !preflight->located;
 	}
+}
+
+struct check_context preflight_context(const struct local_port *local_port)
+{
+	return (struct check_context){ .device = &local_port->device,
+				       .local = &local_port->address,
+				       .wanted_pkey = local_port->filter.pkey,
+				       .wants_gid = local_port->filter.by_gid,
+				       .engine_checks = local_port->engine->port_checks,
+				       .ask_sa = local_port->engine->ask_sa };
+}
+
+static void check_host(struct preflight *preflight, const union address *toward)
+{
+	struct check_context context = { 0 };
+
+	if (preflight->located)
+		context = preflight_context(&preflight->local_port);
+	context.plan = &preflight->plan;
+	context.role = preflight->role;
+	context.servers = preflight->servers;
+	context.thorough = preflight->thorough;
+	context.peer = toward ? toward : likely_client(preflight);
+	host_checks_run_all(&context, &preflight->findings);
 }
 
 /* A client has one for each server. They take turns, and the plan need pass only once. */
@@ -184,12 +226,7 @@ void preflight_run(void *data)
 	if (preflight->located)
 		choose_roce_version(preflight);
 	if (!passed && !preflight->refused) {
-		checks_run(
-			&(struct check_subject){ &preflight->plan, preflight->role,
-						 preflight->located ? &preflight->local_port : NULL,
-						 toward ? toward : likely_client(preflight),
-						 preflight->servers, preflight->thorough },
-			&preflight->findings);
+		check_host(preflight, toward);
 		if (preflight->located)
 			warn_of_unused_ipoib(preflight);
 		preflight->refused = !preflight->thorough &&

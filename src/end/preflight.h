@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_END_PREFLIGHT_H
 #define CMSTRESS_END_PREFLIGHT_H
 
-#include "end/checks.h"
+#include "end/locate.h"
 #include "os/async_call.h"
 
 #define PREFLIGHT_NAME "a look at the host and its RDMA device"
@@ -31,5 +31,11 @@ struct preflight {
 void preflight_run(void *data);
 /* A client's own, for a server to match. It can block, and looks only once in a process. */
 struct rails preflight_rails(const struct plan *plan, const char *bind);
+
+/* Like locate(), but runs the engine's checks of the host first, and a failure is a finding. */
+bool preflight_locate(struct local_port *local_port, const union address *toward,
+		      struct findings *findings);
+/* Returns a context for host checks that describes @local_port, and points into it. */
+struct check_context preflight_context(const struct local_port *local_port);
 
 #endif

@@ -10,7 +10,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "check/ceiling.h"
 #include "conn/conn_pool.h"
 #include "engine/engine.h"
 
@@ -84,7 +83,7 @@ struct worker {
 	struct error err; /* final once the status says failed */
 	ev_io sources[ENGINE_FDS];
 	ev_timer alarm;
-	struct spare_maps spare;
+	void *spare_maps; /* see worker_reserve_maps() */
 	uint64_t calls, goals, drained_ns, busy_since_ns, told_ns, deaf_until_ns, qps, qp_ceiling;
 	uint64_t turns_ns; /* all that they took */
 	int ceiling_error;
@@ -115,6 +114,13 @@ extern const struct conn_pool_ops worker_pool_ops;
 enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 			     struct engine_event *event);
 void worker_deliver(struct worker *worker, struct engine_event *event);
+
+/*
+ * Reserves a few mappings. Releasing them once vm.max_map_count is hit leaves the process enough
+ * to make its report. Releasing twice is harmless.
+ */
+void worker_reserve_maps(struct worker *worker);
+void worker_release_maps(struct worker *worker);
 
 static inline void worker_enter_call(struct worker *worker)
 {

@@ -1,24 +1,52 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Between a worker's lane and its engine: actions one way, events the other. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "conn/private_data.h"
 #include "end/worker.h"
 #include "os/qpn_range.h"
 #include "os/system.h"
+
+/* check/ceiling.c allows for twice this many when it blames vm.max_map_count. */
+#define SPARE_MAPS 64
 
 static uint64_t now_ns(void *context)
 {
 	return system_now_ns();
 }
 
-static void note_failure(struct worker *worker, enum action action, int error)
+void worker_reserve_maps(struct worker *worker)
 {
-	struct end_facts *facts = &worker->seen;
+	const size_t page = (size_t)getpagesize();
+	char *pages = mmap(NULL, SPARE_MAPS * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	if (facts->limit[0] || !conn_is_shortage(action, error))
+	if (pages == MAP_FAILED)
 		return;
-	spare_maps_release(&worker->spare);
-	if (ceiling_name(action, error, worker->qps, worker->setup.engine.device, facts->limit,
-			 sizeof(facts->limit))) {
+	/* The kernel would merge neighbouring pages that have the same protection. */
+	for (size_t i = 1; i < SPARE_MAPS; i += 2)
+		mprotect(pages + i * page, page, PROT_READ);
+	worker->spare_maps = pages;
+}
+
+void worker_release_maps(struct worker *worker)
+{
+	if (worker->spare_maps)
+		munmap(worker->spare_maps, SPARE_MAPS * (size_t)getpagesize());
+	worker->spare_maps = NULL;
+}
+
+/* Records which limit caused the first call that failed for lack of a resource. */
+static void name_limit(struct worker *worker, enum action action, int error)
+{
+	const struct check_context context = { .device = worker->setup.engine.device,
+					       .failure = { action, error, worker->qps } };
+	struct finding limit;
+
+	worker_release_maps(worker);
+	host_checks_first(ceiling_checks, &context, &limit);
+	text_copy(worker->seen.limit, sizeof(worker->seen.limit), limit.found);
+	if (limit.level == FINDING_FATAL) {
 		worker->qp_ceiling = worker->qps;
 		worker->ceiling_error = error;
 	}
@@ -94,8 +122,8 @@ static int perform(void *context, struct conn *conn, enum action action)
 		worker->qps++;
 	if (action == ACTION_DESTROY && conn->record.at_ns[MARK_QP])
 		worker->qps--;
-	if (error)
-		note_failure(worker, action, error);
+	if (error && !worker->seen.limit[0] && conn_is_shortage(action, error))
+		name_limit(worker, action, error);
 	return error;
 }
 

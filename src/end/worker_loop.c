@@ -247,10 +247,10 @@ void *worker_main(void *context)
 	if (worker->engine) {
 		const uint64_t awake_ns = system_awake_ns();
 
-		spare_maps_take(&worker->spare);
+		worker_reserve_maps(worker);
 		serve(worker);
 		note_waits(worker, awake_ns);
-		spare_maps_release(&worker->spare);
+		worker_release_maps(worker);
 		worker_enter_call(worker);
 		worker->setup.ops->close(worker->engine);
 		worker_leave_call(worker);

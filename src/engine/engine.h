@@ -7,6 +7,7 @@
 #ifndef CMSTRESS_ENGINE_ENGINE_H
 #define CMSTRESS_ENGINE_ENGINE_H
 
+#include "check/host_check.h"
 #include "conn/event.h"
 #include "conn/record.h"
 #include "engine/mad/link.h"
@@ -67,10 +68,8 @@ struct engine_ops {
 	bool needs_no_device; /* any interface will do */
 	/* Fails, with the remedy, if nothing on this host can work. */
 	int (*require_device)(struct error *err);
-	/* Adds findings on what it needs of the host, and of the port that was chosen. Either may be NULL. */
-	void (*inspect)(struct findings *findings);
-	void (*inspect_port)(const struct plan *plan, const union address *address,
-			     const struct device_facts *device, struct findings *findings);
+	/* Its own checks of the host, and of the port that was chosen. Either table may be NULL. */
+	const struct host_check *host_checks, *port_checks;
 	/*
 	 * Fills in what the device that has @address is, and can do. Returns a negative
 	 * errno if none has it, and -ENXIO if one has but cannot be opened. For an IPoIB

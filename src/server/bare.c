@@ -222,7 +222,7 @@ struct result *server_bare(const struct bare_request *request, struct error *err
 	struct result *result;
 
 	bare.request = request;
-	if (checks_require_descriptors(&request->plan, 1, err) ||
+	if (host_check_descriptors(&request->plan, 1, err) ||
 	    tally_open(&bare.tally, &request->plan, system_random(), err))
 		return NULL;
 	bare.loop = signals_open_loop(&bare.signals, on_signal, &bare, err);

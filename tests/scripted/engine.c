@@ -65,10 +65,15 @@ static int require_device(struct error *err)
 	return 0;
 }
 
-static void inspect(struct findings *findings)
+static void show_engine(struct check_context *check)
 {
-	findings_add(findings, FINDING_OK, "engine", "scripted", "any", "");
+	check_report(check, true, "scripted");
 }
+
+static const struct host_check host_checks[] = {
+	{ "engine", FINDING_OK, show_engine, "any", NULL },
+	{ 0 },
+};
 
 static int probe(const union address *address, struct device_facts *facts)
 {
@@ -399,7 +404,7 @@ const struct engine_ops *engine_default(void)
 {
 	static const struct engine_ops ops = {
 		.require_device = require_device,
-		.inspect = inspect,
+		.host_checks = host_checks,
 		.probe = probe,
 		.open = open_engine,
 		.close = close_engine,

@@ -59,8 +59,6 @@ struct link_ops {
 	int (*require_device)(struct error *err);
 	int (*probe)(const union address *address, struct device_facts *facts);
 	enum sa_answer (*ask_sa)(const struct plan *plan, const struct device_facts *device);
-	/* Adds findings on the port, besides whether it can be opened. May be NULL. */
-	void (*inspect_port)(const union address *address, struct findings *findings);
 
 	/* Sets the descriptor, and completes the peer and the path. */
 	int (*open)(struct mad_link *link, struct error *err);

@@ -48,21 +48,24 @@ static enum sa_answer ask_sa(const struct plan *plan, const struct device_facts 
 	return umad_link.ask_sa(plan, device);
 }
 
-static void inspect_port(const struct plan *plan, const union address *address,
-			 const struct device_facts *device, struct findings *findings)
+static void check_link_opens(struct check_context *check)
 {
-	const struct link_setup setup = { .plan = plan, .device = device, .local = *address };
+	const struct link_setup setup = { .plan = check->plan,
+					  .device = check->device,
+					  .local = *check->local };
 	struct mad_link link;
 	struct error err = { .text = "" };
 	const bool opened = !link_open(&link, &setup, &err);
 
 	link_close(&link);
-	findings_add(findings, opened ? FINDING_OK : FINDING_FATAL, "CM messages",
-		     opened ? "them free to take" : "that they cannot be had",
-		     "them for this run alone", err.text);
-	if (link.ops->inspect_port)
-		link.ops->inspect_port(address, findings);
+	check_fix(check, "%s", err.text);
+	check_report(check, opened, opened ? "them free to take" : "that they cannot be had");
 }
+
+static const struct host_check port_checks[] = {
+	{ "CM messages", FINDING_FATAL, check_link_opens, "them for this run alone", NULL },
+	{ 0 },
+};
 
 /* As on a RoCE client of Linux, -a sets the path's lifetime too. */
 static void prepare_req(struct mad_engine *engine)
@@ -188,7 +191,7 @@ static uint64_t next_due_ns(const void *state)
 }
 
 #define OVER_ANY_LINK                                                                           \
-	.inspect_port = inspect_port, .open = open_engine, .close = close_engine, .fds = fds,   \
+	.port_checks = port_checks, .open = open_engine, .close = close_engine, .fds = fds,     \
 	.wake = wake, .next_due_ns = next_due_ns, .perform = calls_perform, .poll = calls_poll, \
 	.adopt = calls_adopt, .refuse = calls_refuse
 

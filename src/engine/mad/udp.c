@@ -39,22 +39,6 @@ static int probe(const union address *address, struct device_facts *facts)
 	return 0;
 }
 
-/* A RoCE adapter takes the port's packets before the network stack sees them, and bind() cannot tell. */
-static void inspect_port(const union address *address, struct findings *findings)
-{
-	const struct words interface = address_interface(address);
-	const struct words adapter = interface_rdma_adapter(interface.text);
-
-	if (adapter.text[0])
-		findings_add(findings, FINDING_WARNING, "interface",
-			     words_format("%s, whose RDMA adapter at %s may keep UDP port 4791",
-					  interface.text, adapter.text)
-				     .text,
-			     "a plain Ethernet port",
-			     "choose another with -b, or use --engine umad. On mlx5 RoCE can be "
-			     "turned off with devlink's enable_roce");
-}
-
 static int name_owner(struct error *err)
 {
 	static const char taken[] = "UDP port 4791 is taken by";
@@ -230,7 +214,6 @@ const struct link_ops udp_link = {
 	.keeps_tids = true,
 	.require_device = require_device,
 	.probe = probe,
-	.inspect_port = inspect_port,
 	.open = open_socket,
 	.close = close_socket,
 	.send = send_mad,

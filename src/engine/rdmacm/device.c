@@ -38,7 +38,8 @@ int device_require_any(struct error *err)
 				 error == ENODEV ?
 					 "no such device, or librdmacm ran out of memory" :
 					 strerror(error));
-	if (host_check_kernel_has_device(&name))
+	name = host_check_first_device();
+	if (name.text[0])
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "%s exists, but libibverbs has no provider for it, or no memory "
 				 "to load one. Fix: install ibverbs-providers, or the vendor's "
@@ -52,13 +53,17 @@ int device_require_any(struct error *err)
 			 "device nor root");
 }
 
-/* When they are not usable, the search for a port fails and says why. */
-void device_inspect(struct findings *findings)
+/* If the nodes are not usable, the search for a port fails and says why. */
+static void show_nodes(struct check_context *check)
 {
 	if (!access("/dev/infiniband/rdma_cm", R_OK | W_OK))
-		findings_add(findings, FINDING_OK, "modules and nodes", "/dev/infiniband/rdma_cm",
-			     "rdma_ucm and ib_uverbs", "");
+		check_report(check, true, "/dev/infiniband/rdma_cm");
 }
+
+const struct host_check device_host_checks[] = {
+	{ "modules and nodes", FINDING_OK, show_nodes, "rdma_ucm and ib_uverbs", NULL },
+	{ 0 },
+};
 
 static void describe_gid(struct rdma_cm_id *id, int table_length, struct device_facts *facts)
 {

@@ -104,7 +104,7 @@ static inline int cm_conn_compare_qpn(const void *a, const void *b)
 
 /* device.c */
 int device_require_any(struct error *err);
-void device_inspect(struct findings *findings);
+extern const struct host_check device_host_checks[];
 /* From the first call on, the process keeps the device open. */
 int device_describe(const union address *address, struct device_facts *facts);
 

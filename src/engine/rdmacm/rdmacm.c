@@ -182,7 +182,7 @@ static enum sa_answer ask_sa(const struct plan *plan, const struct device_facts 
 
 const struct engine_ops rdmacm_engine = {
 	.require_device = device_require_any,
-	.inspect = device_inspect,
+	.host_checks = device_host_checks,
 	.probe = device_describe,
 	.ask_sa = ask_sa,
 	.open = open_engine,
