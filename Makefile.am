@@ -15,8 +15,8 @@ libcmstress_a_SOURCES = \
 	src/check/access.c src/check/all.c src/check/ceiling.c src/check/chosen_port.c \
 	src/check/device.c src/check/host_check.c src/check/limits.c src/check/options.c \
 	src/check/pair.c src/check/ports.c src/check/routes.c src/check/sa_advice.c \
-	src/cli/clashes.c src/cli/lab_verdict.c src/cli/options.c src/cli/run.c src/cli/saved.c \
-	src/cli/settings.c src/cli/timeouts.c \
+	src/cli/clashes.c src/cli/lab_verdict.c src/cli/options.c src/cli/parse.c src/cli/run.c \
+	src/cli/saved.c src/cli/settings.c src/cli/timeouts.c \
 	src/client/child_run.c src/client/client.c src/client/dial.c src/client/greet.c \
 	src/client/join.c src/client/peer.c src/client/phases.c src/client/progress.c \
 	src/cm/cma_header.c src/cm/compose.c src/cm/fields.c src/cm/machine_ids.c \
@@ -72,9 +72,9 @@ libcmstress_a_SOURCES = \
 	src/script/run_lag.c src/script/run_match.c src/script/run_packets.c \
 	src/script/run_timing.c src/script/script.c src/script/script_harm.c \
 	src/script/script_values.c \
-	src/server/agent_proxy.c src/server/bare.c src/server/limits.c src/server/listen.c \
-	src/server/log.c src/server/opening.c src/server/run.c src/server/served.c \
-	src/server/validation.c \
+	src/server/admission.c src/server/agent_proxy.c src/server/bare.c src/server/limits.c \
+	src/server/listen.c src/server/log.c src/server/opening.c src/server/run.c \
+	src/server/served.c src/server/validation.c \
 	src/verify/expect.c src/verify/listing.c src/verify/load.c src/verify/log_watch.c \
 	src/verify/measure.c src/verify/minimal_run.c src/verify/packet_scenario.c \
 	src/verify/path_probe.c src/verify/plan_batch.c src/verify/plan_scenario.c \

@@ -1,148 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Parses the command line. Long options must be spelt in full, so new ones break no script. */
+/* Completes and checks the settings that parse.c has read, and makes a run's request of them. */
 #include "cli/settings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "os/system.h"
 #include "server/limits.h"
 
-#define MOST_OPTIONS 128
 /* Connections that a bare server without -c can hold at once, if its host has the memory. */
 #define BARE_SERVER_SLOTS 100000
 #define VERIFY_REPEATS 1
 #define SWEEP_REPEATS 2
-
-struct parser {
-	struct settings *settings;
-	char **next;
-	const struct option_row *given[MOST_OPTIONS];
-	size_t given_count;
-	struct error *err;
-};
-
-static const struct option_row *const tables[] = { cli_options, plan_options };
-
-static int set(struct parser *parser, const struct option_row *row, const char *value)
-{
-	size_t i = 0;
-
-	if (row->kind == OPTION_FLAG && value)
-		return error_set(parser->err, STATUS_USAGE, "--%s takes no value", row->name);
-	if (row->kind != OPTION_FLAG && !value && !(value = *parser->next))
-		return error_set(parser->err, STATUS_USAGE, "--%s needs a value", row->name);
-	parser->next += value && value == *parser->next;
-	while (i < parser->given_count && parser->given[i] != row)
-		i++;
-	if (i < parser->given_count && strcmp(row->name, "vs") == 0)
-		return error_set(parser->err, STATUS_USAGE,
-				 "--vs is given twice, but there are only two sides");
-	parser->given[i] = row;
-	parser->given_count = max_u64(parser->given_count, i + 1);
-	return option_set(row, row->scope ? (void *)parser->settings : &parser->settings->plan,
-			  value ? value : "true", parser->err);
-}
-
-static int read_long(struct parser *parser, const char *word)
-{
-	const char *equals = strchr(word, '=');
-	const struct words name = words_format("%.*s", (int)strcspn(word, "="), word);
-	struct nearest nearest = { "", 0 };
-
-	for (size_t i = 0; i < COUNT_OF(tables); i++) {
-		for (const struct option_row *row = tables[i]; row->name; row++) {
-			if (text_same_name(row->name, name.text))
-				return set(parser, row, equals ? equals + 1 : NULL);
-			nearest_offer(&nearest, name.text, row->name);
-		}
-	}
-	return error_set(parser->err, STATUS_USAGE, "there is no option --%s; the nearest is --%s",
-			 name.text, nearest.name);
-}
-
-static int read_letters(struct parser *parser, const char *letters)
-{
-	for (; *letters; letters++) {
-		const struct option_row *row = option_find_letter(cli_options, *letters);
-
-		if (!row)
-			row = option_find_letter(plan_options, *letters);
-		if (!row)
-			return error_set(parser->err, STATUS_USAGE,
-					 "there is no option -%c; see cmstress --help", *letters);
-		if (row->kind != OPTION_FLAG)
-			return set(parser, row, letters[1] ? letters + 1 : NULL);
-		if (set(parser, row, NULL))
-			return -1;
-	}
-	return 0;
-}
-
-static int read_operand(struct parser *parser, const char *word)
-{
-	struct settings *settings = parser->settings;
-	struct nearest nearest = { "", 0 };
-
-	if (settings->command != COMMAND_RUN) {
-		settings->operands[settings->operand_count++] = word;
-		settings->operands_before_vs += !settings->vs;
-		return 0;
-	}
-	for (int i = 0; command_names[i]; i++)
-		nearest_offer(&nearest, word, command_names[i]);
-	if (!nearest.distance) {
-		settings->command = (enum command)text_find(command_names, nearest.name);
-		return 0;
-	}
-	return error_set(
-		parser->err, STATUS_USAGE,
-		"there is no subcommand '%.60s'; the nearest is '%s'. A server is named with -s",
-		word, nearest.name);
-}
-
-static int read_words(struct parser *parser)
-{
-	bool options_ended = false;
-	int failed = 0;
-
-	while (!failed && *parser->next) {
-		const char *word = *parser->next++;
-
-		if (options_ended || word[0] != '-' || !word[1])
-			failed = read_operand(parser, word);
-		else if (strcmp(word, "--") == 0)
-			options_ended = true;
-		else
-			failed = word[1] == '-' ? read_long(parser, word + 2) :
-						  read_letters(parser, word + 1);
-	}
-	return failed;
-}
-
-static int check_scopes(const struct parser *parser)
-{
-	const enum command command = parser->settings->command;
-
-	for (size_t i = 0; i < parser->given_count; i++) {
-		const struct option_row *row = parser->given[i];
-
-		if (settings_takes(command, row))
-			continue;
-		if (command == COMMAND_SERVER)
-			return error_set(parser->err, STATUS_USAGE,
-					 "--%s is not for a server: the client holds the plan and "
-					 "writes the report",
-					 row->name);
-		return error_set(parser->err, STATUS_USAGE, "--%s does not apply to %s", row->name,
-				 command == COMMAND_RUN		? "a plain run" :
-				 command == COMMAND_BARE_SERVER ? "a bare server" :
-								  command_names[command]);
-	}
-	return 0;
-}
 
 static const char *bare_problem(const struct settings *settings)
 {
@@ -226,7 +96,7 @@ static void keep_command_line(char *const *words, struct line *line)
 	}
 }
 
-static int complete(struct settings *settings, struct error *err)
+int settings_complete(struct settings *settings, struct error *err)
 {
 	const enum command command = settings->command;
 	const char *problem;
@@ -275,29 +145,6 @@ static int complete(struct settings *settings, struct error *err)
 		return error_set(err, STATUS_USAGE, "%s takes only options, not '%.60s'",
 				 command_names[command], settings->operands[0]);
 	return 0;
-}
-
-int settings_parse(struct settings *settings, char **words, struct error *err)
-{
-	struct parser parser = { .settings = settings, .next = words, .err = err };
-	size_t count = 0;
-
-	while (words[count])
-		count++;
-	*settings = (struct settings){ .command = COMMAND_RUN,
-				       .words = words,
-				       .operands = memory_new(count + 1, sizeof(char *)) };
-	if (!settings->operands)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	options_init(cli_options, settings);
-	plan_init(&settings->plan);
-	if (read_words(&parser))
-		return -1;
-	if (settings->command == COMMAND_RUN && settings->listen)
-		settings->command = settings->plan.bare ? COMMAND_BARE_SERVER : COMMAND_SERVER;
-	if (settings->help || settings->version)
-		return 0;
-	return check_scopes(&parser) ? -1 : complete(settings, err);
 }
 
 int settings_load_files(struct settings *settings, struct error *err)

@@ -60,13 +60,24 @@ struct settings {
 extern const struct option_row cli_options[];
 extern const char *const command_names[];
 
-/* Reads no file. @words ends with NULL, and must outlive @settings. Free it even on failure. */
+/*
+ * parse.c: fills @settings from @words, which ends with NULL and must outlive @settings. It reads
+ * no file. Call settings_free() afterwards, even on failure.
+ */
 int settings_parse(struct settings *settings, char **words, struct error *err);
+
+/* settings.c */
+/* The last step of parsing: fills in dependent defaults, and refuses options that conflict. */
+int settings_complete(struct settings *settings, struct error *err);
 /* Reads the key and the hosts file, and makes the checks that need them. */
 int settings_load_files(struct settings *settings, struct error *err);
-void settings_free(struct settings *settings);
-bool settings_takes(enum command command, const struct option_row *row);
+/* The request points into @settings. Each call picks a new job id, and a seed if none was given. */
 struct run_request settings_request(const struct settings *settings);
+void settings_free(struct settings *settings);
+
+/* options.c */
+/* Whether @command accepts the option in @row. */
+bool settings_takes(enum command command, const struct option_row *row);
 void settings_help(FILE *out, enum command command);
 
 #endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The listening process. It never touches librdmacm or verbs: an open device
- * could not be removed for as long as the server ran.
+ * The server's listening process: it owns the TCP port, and forks and reaps a child for each run.
+ * It never calls librdmacm or verbs, since a device that it had open could not be removed for as
+ * long as the server ran.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -12,25 +13,12 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cm/compose.h"
-#include "control/control.h"
 #include "observe/tracer.h"
 #include "os/async_writer.h"
 #include "os/child.h"
 #include "os/signals.h"
-#include "os/system.h"
+#include "server/admission.h"
 #include "server/limits.h"
-
-/* Connections that have yet to send a plan. The oldest makes way, so they block nobody. */
-#define MOST_WAITING 256
-#define HELLO_PATIENCE (30 * SECOND)
-#define PROOF_PATIENCE (5 * SECOND)
-
-struct waiting {
-	struct control control;
-	struct words name;
-	struct key_text challenge; /* empty until it has knocked */
-};
 
 struct running {
 	pid_t pid;
@@ -42,11 +30,11 @@ struct listener {
 	struct ev_loop *loop;
 	struct signals signals;
 	int fd, status;
-	/* The runs' lines come through here, so that none ends with some unwritten. */
+	/* Each run's stderr. We print its lines, so it need not outlive a slow reader of ours. */
 	int log_fds[2];
 	ev_io acceptor, log;
 	ev_timer pause;
-	struct waiting waiting[MOST_WAITING];
+	struct admission admission;
 	struct running *running;
 	size_t run_count;
 	bool closing;
@@ -65,31 +53,6 @@ static int check_limits(struct listener *listener, const struct plan *plan, stru
 	return limits_check(listener->settings, plan, &others, err);
 }
 
-static void turn_away(struct waiting *waiting, const struct message *answer)
-{
-	const struct listener *listener = waiting->control.owner;
-	char unread[4096];
-
-	server_log(listener->settings, "%s: refused: %s", waiting->name.text, answer->error.text);
-	control_send(&waiting->control, answer);
-	/* Unread bytes would turn the close into a reset, which could lose the answer. */
-	recv(waiting->control.fd, unread, sizeof(unread), MSG_DONTWAIT);
-	control_close(&waiting->control);
-}
-
-static void refuse(struct waiting *waiting, const struct error *err)
-{
-	turn_away(waiting, &(struct message){ .type = MESSAGE_ERROR, .error = *err });
-}
-
-static void deny(struct waiting *waiting, const char *why)
-{
-	struct message answer = { .type = MESSAGE_ERROR, .denied = true };
-
-	error_set(&answer.error, STATUS_CANNOT_RUN, "%s", why);
-	turn_away(waiting, &answer);
-}
-
 static void stop_accepting(struct listener *listener)
 {
 	if (listener->closing)
@@ -98,26 +61,7 @@ static void stop_accepting(struct listener *listener)
 	ev_io_stop(listener->loop, &listener->acceptor);
 	ev_timer_stop(listener->loop, &listener->pause);
 	close(listener->fd);
-	for (size_t i = 0; i < MOST_WAITING; i++)
-		control_close(&listener->waiting[i].control);
-}
-
-static int start_run(struct listener *listener, struct waiting *waiting, const struct hello *hello,
-		     struct error *err)
-{
-	struct running *run = &listener->running[listener->run_count];
-
-	run->load = limits_load_of(&hello->plan);
-	run->pid = child_fork(waiting->control.fd, listener->log_fds[1], err);
-	if (!run->pid)
-		exit(server_run(waiting->control.fd, hello, listener->settings));
-	if (run->pid < 0)
-		return -1;
-	listener->run_count++;
-	control_close(&waiting->control);
-	if (listener->settings->once && !hello->dry && !hello->probe)
-		stop_accepting(listener);
-	return 0;
+	admission_close(&listener->admission);
 }
 
 static void relay_log(const struct listener *listener)
@@ -151,132 +95,26 @@ static void reap(struct listener *listener)
 	}
 }
 
-static int fit_to_engine(struct hello *hello, enum engine_kind engine, struct error *err)
+static int start_run(void *owner, int fd, const struct hello *hello, struct error *err)
 {
-	hello->plan.engine = engine;
-	if (!plan_has_own_cm(&hello->plan))
-		return 0;
-	if (hello->wants_agent)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "this server has a CM of its own, and so no kernel to test");
-	if (hello->messages_optional)
-		hello->plan.messages = 0;
-	return 0;
-}
+	struct listener *listener = owner;
+	struct running *run;
 
-static int fit_to_partition(struct plan *plan, uint64_t pkey, struct error *err)
-{
-	if (!pkey)
-		return 0;
-	if (plan->pkey != UNSET && !cm_same_partition(plan->pkey, pkey))
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "--pkey %#06x is outside the server's --pkey %#06x",
-				 (unsigned int)plan->pkey, (unsigned int)pkey);
-	plan->pkey = pkey;
-	return 0;
-}
-
-static void on_hello(struct control *control, const struct message *message)
-{
-	struct waiting *waiting = (struct waiting *)(void *)control;
-	struct listener *listener = control->owner;
-	struct hello hello = message->hello;
-	struct error err;
-
+	/* A run that has just ended must not count against the limits. */
 	reap(listener);
-	if (message->other_protocol)
-		deny(waiting, message->error.text);
-	else if (message->type == MESSAGE_KNOCK && !listener->settings->key.is_set)
-		deny(waiting,
-		     "it has no key, and is open to anyone: give it --key-file, or leave ours out");
-	else if (wire_expect(message, MESSAGE_HELLO, &err) ||
-		 fit_to_engine(&hello, (enum engine_kind)listener->settings->engine, &err) ||
-		 fit_to_partition(&hello.plan, listener->settings->pkey, &err) ||
-		 check_limits(listener, &hello.plan, &err) ||
-		 start_run(listener, waiting, &hello, &err))
-		refuse(waiting, &err);
-}
-
-/* It counts from now, so that a stall of ours is not held against the client. */
-static void allow_time(struct waiting *waiting, uint64_t patience_ns)
-{
-	const struct listener *listener = waiting->control.owner;
-
-	waiting->control.heard_ns = system_now_ns();
-	waiting->control.silence_ns =
-		min_u64(listener->settings->max_idle_ns,
-			max_u64(listener->settings->least_patience_ns, patience_ns));
-}
-
-static void await_hello(struct waiting *waiting)
-{
-	waiting->control.message = on_hello;
-	waiting->control.hears_long_lines = false;
-	allow_time(waiting, HELLO_PATIENCE);
-}
-
-/* Each connection gets one challenge of its own, and one try at it. */
-static void on_stranger(struct control *control, const struct message *message)
-{
-	struct waiting *waiting = (struct waiting *)(void *)control;
-	const struct server_settings *settings = ((struct listener *)control->owner)->settings;
-
-	if (message->other_protocol) {
-		deny(waiting, message->error.text);
-	} else if (message->type == MESSAGE_KNOCK && !waiting->challenge.text[0]) {
-		waiting->challenge = key_challenge();
-		control_send(control, &(struct message){ .type = MESSAGE_CHALLENGE,
-							 .challenge = waiting->challenge });
-		allow_time(waiting, PROOF_PATIENCE);
-	} else if (message->type != MESSAGE_PROOF || !waiting->challenge.text[0]) {
-		deny(waiting, "it serves only clients that have its key: give --key-file");
-	} else if (!key_is_proved(&settings->key, &waiting->challenge, &message->proof)) {
-		deny(waiting, "the client's key is not the server's");
-	} else {
-		control_widen(control, settings->max_line);
-		await_hello(waiting);
-	}
-}
-
-static void on_silent(struct control *control)
-{
-	struct message answer = { .type = MESSAGE_ERROR, .denied = true };
-
-	error_set(&answer.error, STATUS_CANNOT_RUN,
-		  "the client's %s did not come within %s; is its host or the network overloaded?",
-		  control->message == on_hello ? "plan" : "proof of the key",
-		  units_ns(control->silence_ns).text);
-	control_send(control, &answer);
-}
-
-static void on_lost(struct control *control, const char *why)
-{
-	const struct listener *listener = control->owner;
-
-	server_log(listener->settings, "%s: no plan came: %s",
-		   ((struct waiting *)(void *)control)->name.text, why);
-}
-
-static struct waiting *make_room(struct listener *listener)
-{
-	struct waiting *oldest = NULL;
-
-	for (struct waiting *at = listener->waiting; at < listener->waiting + MOST_WAITING; at++) {
-		if (!at->control.open)
-			return at;
-		if (!oldest || at->control.opened_ns < oldest->control.opened_ns)
-			oldest = at;
-	}
-	control_close(&oldest->control);
-	return oldest;
-}
-
-static bool is_allowed(const struct allowed *allowed, const union address *address)
-{
-	for (size_t i = 0; i < allowed->count; i++)
-		if (subnet_holds(&allowed->list[i], address))
-			return true;
-	return !allowed->count;
+	if (check_limits(listener, &hello->plan, err))
+		return -1;
+	run = &listener->running[listener->run_count];
+	run->load = limits_load_of(&hello->plan);
+	run->pid = child_fork(fd, listener->log_fds[1], err);
+	if (!run->pid)
+		exit(server_run(fd, hello, listener->settings));
+	if (run->pid < 0)
+		return -1;
+	listener->run_count++;
+	if (listener->settings->once && !hello->dry && !hello->probe)
+		stop_accepting(listener);
+	return 0;
 }
 
 static void on_pause_over(struct ev_loop *loop, ev_timer *watcher, int events)
@@ -287,11 +125,9 @@ static void on_pause_over(struct ev_loop *loop, ev_timer *watcher, int events)
 static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events)
 {
 	struct listener *listener = watcher->data;
-	const bool has_key = listener->settings->key.is_set;
 	union address client = { 0 };
 	socklen_t size = sizeof(client);
 	const int fd = accept4(listener->fd, &client.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	struct waiting *waiting;
 
 	if (fd < 0) {
 		/* Out of descriptors, the socket stays readable: retrying at once would spin. */
@@ -303,21 +139,7 @@ static void on_acceptable(struct ev_loop *loop, ev_io *watcher, int events)
 		return;
 	}
 	address_unmap(&client);
-	waiting = make_room(listener);
-	waiting->name = address_text(&client, true);
-	waiting->challenge.text[0] = '\0';
-	control_open(&waiting->control, loop, fd,
-		     has_key ? KEY_LINE_BYTES : listener->settings->max_line, on_stranger, on_lost,
-		     listener);
-	waiting->control.wants_message = waiting->control.hears_long_lines = true;
-	waiting->control.silent = on_silent;
-	allow_time(waiting, PROOF_PATIENCE);
-	if (!has_key)
-		await_hello(waiting);
-	if (!is_allowed(&listener->settings->allowed, &client))
-		deny(waiting,
-		     words_format("%s is not in the server's --allow list", waiting->name.text)
-			     .text);
+	admission_add(&listener->admission, fd, &client);
 }
 
 static void on_signal(void *owner, int signal, bool again)
@@ -407,19 +229,20 @@ static int serve(struct listener *listener, struct error *err)
 int server_listen(struct server_settings *settings, struct error *err)
 {
 	struct listener *listener = memory_new(1, sizeof(*listener));
-	struct running *running = memory_new(settings->max_clients, sizeof(*running));
-	int status = error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	int status = -1;
 
-	if (listener && running) {
-		listener->settings = settings;
-		listener->running = running;
-		listener->loop = signals_open_loop(&listener->signals, on_signal, listener, err);
-		if (listener->loop) {
-			status = serve(listener, err);
-			signals_close_loop(&listener->signals, listener->loop);
-		}
+	listener->settings = settings;
+	listener->running = memory_new(settings->max_clients, sizeof(*listener->running));
+	listener->loop = signals_open_loop(&listener->signals, on_signal, listener, err);
+	if (listener->loop) {
+		listener->admission.settings = settings;
+		listener->admission.loop = listener->loop;
+		listener->admission.start_run = start_run;
+		listener->admission.owner = listener;
+		status = serve(listener, err);
+		signals_close_loop(&listener->signals, listener->loop);
 	}
-	free(running);
+	free(listener->running);
 	free(listener);
 	return status;
 }
