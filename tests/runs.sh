@@ -50,7 +50,8 @@ collect() {
 } 2>/dev/null
 
 
-# counter NAME sets $REPLY. Call mark NAME, and later passed COUNT, to wait for it to grow by that much.
+# Each lib.sh defines "counter NAME", which sets $REPLY. "mark NAME" notes a counter's value, and
+# "passed COUNT" waits until it has grown by that much.
 mark() { marked=$1 && counter "$1" && marked_at=$REPLY; }
 has_grown() { counter "$marked" && ((REPLY >= marked_at + $1)); }
 passed() { within 120 has_grown "$1"; }

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# --compare: two kernels in turn, so that the host's moods fall on both, then cmstress's table.
+# --compare: runs two kernels in turn, so that changes in the host's load affect both alike, and
+# then prints the table of "cmstress compare".
 # shellcheck shell=bash
 
 compare_run() {
@@ -22,7 +23,8 @@ compare_run() {
 			((status <= EXIT_FAILED)) || return "$status"
 			say "$name: $(grep -m 1 '^FAIL' "$work/report" || head -n 1 "$work/report")"
 			grep -q ' connections ok' "$work/report" || return "$EXIT_FAILED"
-			# The table has no row for what the new kernel logged, or for a guest that stopped.
+			# The table shows neither a report in the new kernel's log nor a guest that
+			# stopped, so look for those here.
 			if ((side)) && grep -qE '"fails": *true|"console_log":' "$folder/$name.json"; then
 				worst=$EXIT_FAILED
 			fi

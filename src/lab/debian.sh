@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Fills the cache with Debian's kernels, and builds modules for them, such as the siw that they lack.
-# apt works on package lists of our own, so it needs no root and changes nothing on the host.
+# apt is given private package lists, so it needs no root and changes nothing on the host.
 # shellcheck shell=bash
 
 readonly CACHE=${CMSTRESS_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/var/tmp}/.cache}/cmstress-lab}
@@ -37,7 +37,8 @@ lists_widen() {
 	lists_update debian "Dir::Etc::SourceList \"$sources\"; Dir::Etc::SourceParts \"/dev/null\";"
 }
 
-# Call it in a subshell, which then holds the lock that keeps two labs from fetching at once.
+# Sets $cache, and takes the lock that keeps two labs from fetching at once. The lock is held until
+# the shell exits, so call this in a subshell.
 cache_open() {
 	mkdir -p "$CACHE/apt" && cache=$(readlink -f "$CACHE") && exec 9>"$cache/lock" && flock 9 &&
 		: >"$cache/apt/log"
@@ -106,7 +107,7 @@ source_version() {
 } 2>/dev/null
 
 # sources_fetch ROOT RELEASE FOLDER, with the cache open. Gives the current folder a cached kernel's
-# headers, and that FOLDER of its source under its last name.
+# headers, and that FOLDER of its source, without the leading folders.
 sources_fetch() {
 	local deb version source=linux-source-${1##*/}
 	lists_update host
@@ -145,7 +146,8 @@ kbuild() {
 	return 1
 }
 
-# module_make RELEASE FOLDER/NAME.ko [SETTING...], where sources_fetch has been.
+# module_make RELEASE FOLDER/NAME.ko [SETTING...]: kbuild, with the headers that sources_fetch has
+# put in the current folder.
 module_make() {
 	kbuild "usr/src/linux-headers-$1" "$2" CC=gcc "${@:3}" && return
 	say "this host cannot build ${2##*/} for $1. That takes make, libelf, and a gcc and" \

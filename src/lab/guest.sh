@@ -23,7 +23,7 @@ port() {
 exec {control}<>"$(port control)"
 tell() { echo "$1 $LAB_GUEST ${*:2}" >&"$control"; }
 
-# [needs=KERNEL_OPTION] must COMMAND...
+# [needs=KERNEL_OPTION] must COMMAND...: if the command fails, tells the host, and goes no further.
 must() {
 	local said
 	said=$("$@" 2>&1) && return
@@ -31,7 +31,8 @@ must() {
 	exec sleep infinity
 }
 
-# A minimal system has none to mount ours on, and its /etc is read-only here.
+# The guest mounts its own list over /etc/hosts. A minimal host has no such file to mount on, and
+# its /etc is read-only here.
 make_hosts_file() {
 	mkdir /run/host
 	must busybox mount --bind / /run/host
@@ -54,7 +55,8 @@ mount_files() {
 	[[ -f /etc/hosts ]] || make_hosts_file
 	cp -a /run/lab/hosts /run
 	must busybox mount --bind /run/hosts /etc/hosts
-	# With a cache, newer kernels hold writes back, and programs that append overwrite each other.
+	# The shares use no 9p cache. With one, newer kernels delay writes, and programs that
+	# append to one file overwrite each other.
 	for share in "${!shares[@]}"; do
 		mkdir -p "${shares[share]}"
 		must busybox mount -t 9p -o "$NINEP,cache=none" "share$share" "${shares[share]}"
@@ -74,7 +76,8 @@ start_ethernet_device() {
 	[[ $engine == rdmacm ]] || must lab-engine "$engine"
 }
 
-# eth0 is only the cable. It has room for an MTU of 4096, and a queue that keeps what has waited.
+# Here eth0 only carries the InfiniBand port's frames. It needs room for an InfiniBand MTU of 4096,
+# and a qdisc that does not drop packets for having waited.
 start_infiniband_device() {
 	local setting=/proc/sys/net/core/default_qdisc
 	[[ ! -e $setting ]] || echo pfifo_fast >"$setting"
@@ -99,7 +102,7 @@ END
 	busybox nc -ll -p 514 -e /run/bin/lab-rsh --serve {control}>&- &
 }
 
-# The client answers once it has its port, which opensm's first sweep must find.
+# opensm's first sweep must find the client's port. The client answers lab-rsh once it has one.
 start_subnet() {
 	until lab-rsh client true 2>/dev/null; do sleep 0.1; done
 	must lab-subnet start
@@ -131,7 +134,8 @@ run_client() {
 	hosts=$(seq -s, -f 'guest%g' 2 "$guests")
 	if ((dial_admin)); then
 		hosts+=-admin
-		# The arguments may name a guest themselves. The file is a mount, so it is written in place.
+		# The arguments may name a guest, so point the guests' names at the second network.
+		# /run/hosts is mounted over /etc/hosts, so it is rewritten and not replaced.
 		sed 's/^192\.0\.2\./203.0.113./' /run/lab/hosts >/run/hosts
 	fi
 	[[ -z $hosts ]] || where=(-s "$hosts")
@@ -159,7 +163,7 @@ run_job() {
 	exec bash "$script" "${arguments[@]}"
 }
 
-# Through pipes, since a port cannot be opened again as /dev/stdout.
+# Output goes through pipes, since a virtio port cannot be opened a second time as /dev/stdout.
 start_job() {
 	mkfifo /run/stdout /run/stderr
 	cat /run/stdout >"$(port stdout)" &

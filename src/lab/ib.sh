@@ -35,7 +35,8 @@ ib_stage() {
 	return 1
 }
 
-# ib_keep MODULE: another lab may look for it at any moment, so it appears whole.
+# ib_keep MODULE: puts the module in the cache with a rename, since another lab may be reading
+# there.
 ib_keep() { install -D -m 644 hca/rdma_rxe.ko "$1.$$" && mv "$1.$$" "$1"; }
 
 # ib_from_debian ROOT RELEASE DIR. The module stays out of lib/modules, where the stock one is.
@@ -69,7 +70,8 @@ ib_check_tree() {
 		die "$EXIT_CANNOT_RUN" "$1 has no $RXE_FOLDER/rdma_rxe.ko or no Module.symvers: build its modules first"
 }
 
-# ib_from_tree TREE SOURCE DIR. The tree's own module changes with every header and option that ours uses.
+# ib_from_tree TREE SOURCE DIR. The cache key includes the tree's rdma_rxe.ko, which changes with
+# every header and option that our module depends on.
 ib_from_tree() (
 	local module tools=()
 	module=$(readlink -m "$CACHE")/ib/$(ib_digest "$2/$RXE_FOLDER"/rxe*.[ch] "$1"/{.config,Module.symvers,"$RXE_FOLDER/rdma_rxe.ko"}).ko

@@ -12,7 +12,7 @@ job_check_usage() {
 	read -ra words <<<"$server_args"
 	"$cmstress" --check-usage -l "${words[@]}" || leave "$EXIT_USAGE"
 	[[ -z $client_script ]] && ((!shell)) || return 0
-	# The guest will name its server in the same way.
+	# guest.sh adds -s in these cases, so the check must too.
 	if ((guests > 1)) && [[ ($(engine_among "${arguments[@]}") != rdmacm || ${arguments[0]-} == watch) &&
 		! " ${arguments[*]}" =~ \ (-s|--server|--hosts|-l\ |--listen) ]]; then
 		where=(-s guest2)
@@ -20,7 +20,8 @@ job_check_usage() {
 	"$cmstress" --check-usage "${where[@]}" "${arguments[@]}" || leave "$EXIT_USAGE"
 }
 
-# The caller's folder, and that of any result file which lies outside it.
+# Sets $shares to the folders that guests may write: the caller's, and that of any result file
+# outside it.
 shares_find() {
 	local words files file folder
 	shares=("$(pwd -P)")
@@ -91,7 +92,8 @@ await() {
 	local -A missing=()
 	for guest in "${@:2}"; do missing[$guest]=1; done
 	while ((${#missing[@]})); do
-		# Look before reading: a read that times out in the middle of a line loses it.
+		# Poll before reading: a read that times out in the middle of a line loses that
+		# line.
 		if read -r -t 0 -u "$events" && read -r -t 10 -u "$events" event guest value; then
 			[[ $event == "$wanted" ]] && unset "missing[$guest]"
 			[[ $event == finished ]] && statuses[guest]=$value

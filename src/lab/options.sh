@@ -8,7 +8,7 @@ client_script='' server_script='' logs='' accel=auto device=rxe clock=real
 guests=0 cpus=1 memory=4096 timeout=0 shell=0 matrix=0 bisect=0
 compared=() repeats=6 table_options=()
 arguments=()
-# What --matrix and --compare repeat for each lab.
+# The options that --matrix and --compare pass on to each lab that they start.
 common_options=()
 
 usage() {
@@ -115,11 +115,12 @@ option_set() {
 options_parse() {
 	local word
 	local valued='^--((client-|server-)?(kernel|script)|server-args|device|guests|cpus|memory|accel|clock|compare|timeout|logs)$'
-	# Known first, since it changes how a mistake in any other option exits.
+	# Look for --bisect first, since it changes the exit status of a mistake in any other
+	# option.
 	for word; do
 		[[ $word == -- ]] && break
 		[[ $word == --bisect ]] && bisect=1 timeout=1800
-		# Otherwise --repeats is sweep's.
+		# Without --compare, these options go to cmstress, whose sweep also has --repeats.
 		[[ ${word%%=*} == --compare ]] && valued+='|^--(repeats|rows|tolerance)$'
 	done
 	while (($#)); do
@@ -143,7 +144,8 @@ options_parse() {
 		shift
 	done
 	if [[ $clock == counted ]]; then
-		# Such a clock leaps ahead whenever its guest is idle, so it cannot wait for another guest.
+		# The counted clock leaps ahead whenever its guest is idle, so that guest cannot
+		# wait for another.
 		[[ $guests -le 1 && $cpus == 1 && $accel != kvm ]] ||
 			die "$EXIT_USAGE" "--clock counted takes one emulated guest with one processor"
 		guests=1 accel=tcg

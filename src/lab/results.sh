@@ -49,7 +49,8 @@ outputs_rename() {
 
 same_file() { [[ $1 -ef $2 || $(readlink -m -- "$1") == "$(readlink -m -- "$2")" ]]; }
 
-# cmstress guards the files of one command line. The lab adds a second, and files of its own.
+# cmstress refuses a command line whose outputs would replace its inputs or each other. This
+# extends that check to the server's command line and to the lab's own files.
 files_check() {
 	local words kind i j guest written=() writers=() inputs=("$client_script" "$server_script")
 	read -ra words <<<"$server_args"
@@ -97,20 +98,21 @@ subcommand() {
 # Notes the result files as they are, to tell later which of them the client wrote.
 results_begin() {
 	local kind
-	# These read saved results, and judge no kernel.
+	# report and compare only read saved results, so the lab leaves their output files alone.
 	[[ ! $(subcommand) =~ ^(report|compare)$ ]] || return 0
 	named_files "$OUTPUT_OPTION" "${arguments[@]}"
 	for kind in "${!named[@]}"; do
 		outputs[$kind]=${named[$kind]}
 		stamps[$kind]=$(stamp "${named[$kind]}")
-		# A report that has gone to standard output cannot be amended.
+		# A report that has been printed cannot be amended, so hold it back until the
+		# guests have gone.
 		if is_stdout "${named[$kind]}" && [[ $kind != csv && -z $client_script && $(subcommand) != watch ]]; then
 			held_back=1
 		fi
 	done
 }
 
-# Prints a line for whoever reads the client's text, which may have said that it passed.
+# Says that the lab failed, since the client's report above may have said PASS.
 say_failed() {
 	local kind
 	[[ -z $client_script ]] && ((!shell)) || return 0
@@ -137,7 +139,8 @@ results_settle() {
 			words+=("$kind=$file")
 		fi
 	done
-	# A script's arguments need not be cmstress's.
+	# Pass on the command line only if cmstress ran with it: a script's arguments may be
+	# anything.
 	[[ -n $client_script ]] || ((shell || !${#outputs[@]})) || words+=(-- "${where[@]}" "${arguments[@]}")
 	"$cmstress" --lab-verdict "${words[@]}"
 	judged=$?

@@ -97,7 +97,8 @@ seconds() {
 
 part_messages() {
 	local pair theirs filler
-	# Loading a program still asks the host about its libraries. A guest that is never idle does not leap.
+	# Loading a program still waits for the host's libraries. A busy loop keeps the guest from
+	# idling then, which would make the counted clock leap.
 	chrt --idle 0 bash -c 'while :; do :; done' &
 	filler=$!
 	for ((pair = 0; pair <= PAIRS; pair++)); do
@@ -121,7 +122,7 @@ part_profile() {
 	done
 }
 
-# A model, and no adapter: each QP create, modify and destroy sleeps for 300 us at both ends.
+# The shim imitates an adapter: each QP create, modify and destroy sleeps for 300 us at both ends.
 part_workers() {
 	local model=(SHIM=firmware "LD_PRELOAD=$build/tests/lab/shim.so") count pair own_port=$((++port))
 	in_server "${model[@]}" cmstress -l -p "$own_port"

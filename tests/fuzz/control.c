@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A control message: what is read is written again, and a record goes on to its row. */
+/*
+ * A control message. What is read is written again, and a conn_record goes on to its conn_result.
+ */
 #include "control/wire.h"
 #include "fuzz.h"
 #include "result/attempt.h"

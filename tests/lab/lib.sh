@@ -91,10 +91,10 @@ serve() {
 # counter GROUP/MESSAGE, of this guest's port.
 counter() { read -r REPLY <"/sys/class/infiniband/${LAB_DEVICE/ib/hca}0/ports/1/cm_$1"; }
 
-# Nothing of ours is left in a guest's kernel.
+# holds_nothing GUEST: its kernel has no cm_id, and no QP but the port's QP1.
 holds_nothing() { [[ $(lab-rsh "$1" rdma resource show) =~ \ qp\ [01]\ cm_id\ 0\  ]]; }
 
-# drop_behind_its_back MATCH: a rule of our own in this guest, until forget_rule.
+# drop_behind_its_back MATCH: drops packets in this guest, unknown to cmstress, until forget_rule.
 drop_behind_its_back() {
 	nft "table inet test { chain in { type filter hook input priority 0; $1 drop; }; }"
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Takes the place of /dev/kmsg, so that the log of the host that runs the tests reaches none.
+ * Stands in for /dev/kmsg, so that the kernel log of the host cannot affect a test.
  * The log is the file $SCRIPT_KMSG, with a record on each line, or else it is empty. The line
  * "overwritten" stands for records that were lost, and the name "denied" for a lack of privilege.
  * With $SCRIPT_KMSG_REPLAY set, every reader finds the whole file as if it were new.

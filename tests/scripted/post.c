@@ -12,7 +12,7 @@
 
 #include "os/system.h"
 
-/* A full socket takes a few letters, so a datagram holds many. */
+/* A socket queues only a few datagrams, so each datagram carries many letters. */
 #define BUNDLE 64
 #define FAREWELL_MS 1000
 

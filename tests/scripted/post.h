@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Carries the scripted engine's letters between processes, in order and without loss or waiting. */
+/*
+ * Carries the scripted engine's CM messages, called letters here, between processes. It keeps their
+ * order, loses none and never blocks.
+ */
 #ifndef CMSTRESS_SCRIPTED_POST_H
 #define CMSTRESS_SCRIPTED_POST_H
 

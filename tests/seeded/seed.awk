@@ -43,7 +43,8 @@ function apply(edit, body,    start, end, on) {
 	} else if (substr(body, 1, start - 1) ~ /[;{}:\/][ \t\n]*$/) {
 		opening[start] = "if (" on ") { " edit_code[edit] "; }\n" opening[start]
 	} else {
-		# It would become the body of an if or an else, even with no fault on.
+		# The inserted statement would become the body of an if or an else, even with no
+		# fault on.
 		complain(edit_label[edit] ": no statement can go before \"" edit_text[edit] "\"")
 	}
 }

@@ -12,7 +12,7 @@ MODULE_PARM_DESC(seeded_fault, "The number of the fault that is switched on, or 
 #define SEEDED(number) (READ_ONCE(seeded_fault) == (number))
 
 #define ID_STATE (cm_id_priv->id.state)
-/* The id's state, except that the one state is taken for the other. */
+/* The id's state, but with state @one reported as @other. */
 #define MISTAKE(one, other) (ID_STATE == IB_CM_##one ? IB_CM_##other : ID_STATE)
 
 /* The sender's comm ID that the id with @comm_id expects. Looking up with it checks nothing. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A lane with virtual time, and an engine that only keeps count and checks its use. */
+/* A conn_pool in virtual time, with an engine that only counts its calls and checks their order. */
 #ifndef CMSTRESS_UNIT_SIM_H
 #define CMSTRESS_UNIT_SIM_H
 
@@ -14,7 +14,7 @@ struct sim {
 	uint64_t now_ns, random;
 	int up;
 	unsigned int calls[ACTION_COUNT];
-	/* The next call of this action fails; and any does, once in this many. */
+	/* @fail_next fails the next call of an action. @fail_one_in fails any call at random. */
 	int fail_next[ACTION_COUNT];
 	unsigned int fail_one_in;
 	bool has_id[SIM_SLOTS];

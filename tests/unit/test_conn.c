@@ -145,7 +145,7 @@ static void iwarp_has_no_timewait(void **state)
 	ends_as(sim, OUTCOME_OK);
 }
 
-/* The REQ is unanswered, and the lane learns @timeout after @learnt_ns, if ever. */
+/* The REQ is unanswered, and the pool learns @timeout after @learnt_ns, if ever. */
 static void gives_up_after(uint64_t interval_ms, uint64_t timeout, uint64_t learnt_ns)
 {
 	struct sim *sim = sim_new(ROLE_CLIENT, "messages=0");
@@ -289,7 +289,7 @@ static void a_request_cannot_make_a_bare_server_wait_for_hours(void **state)
 	sim_free(sim);
 }
 
-/* Only a CM of our own can tell a server what a REQ asked for. */
+/* Only the userspace CM can tell a server which timers a REQ asked for. */
 static void waits_for_its_rtu(uint8_t timeout, uint64_t interval_ms)
 {
 	struct sim *sim = sim_new(ROLE_SERVER, "bare engine=udp");

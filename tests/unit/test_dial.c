@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Dialing a listener of our own on loopback. */
+/* Dialing a listener that the test opens on loopback. */
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
@@ -24,7 +24,7 @@ static void on_done(void *owner, int fd, const struct error *err)
 		dialed->err = *err;
 }
 
-/* It has room for one connection, and ignores the next. */
+/* The listener's backlog holds one connection, and it ignores the next. */
 static int open_listener(union address *address)
 {
 	const int fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -37,7 +37,7 @@ static int open_listener(union address *address)
 	return fd;
 }
 
-/* The loop first turns once the patience is over, as on a host that is short of processors. */
+/* The event loop first runs after the timeout, as on a host that is short of processors. */
 static struct dialed dial_and_stand_still(const union address *address, int listener)
 {
 	struct dialed dialed = { 0 };

@@ -6,7 +6,7 @@
 
 enum outcome_of_check { PASSES, FAILS, IS_SKIPPED, IS_RETRIED };
 
-/* Of four attempts that ended ok, at a server whose events waited for @lag_ms. */
+/* A result of four attempts that ended ok, at a server whose events waited for @lag_ms. */
 static struct result *result_with_lag(uint64_t lag_ms)
 {
 	struct result *result;

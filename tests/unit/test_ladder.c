@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The order of a ladder's rungs, and how they are drawn. */
+/* The order of a ladder's steps, and how they are drawn. */
 #include <stdlib.h>
 
 #include "report/ladder.h"

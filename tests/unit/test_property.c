@@ -62,7 +62,9 @@ static void step(struct sim *sim)
 	} else if (choice < 92) {
 		sim_pass(sim, MS << below(sim, 14));
 	} else if (choice < 96) {
-		/* No bare peer says that its request never came. */
+		/*
+		 * A bare peer has no control channel on which to say that its request never came.
+		 */
 		if (conn->state != CONN_IDLE || !sim->plan.bare)
 			sim_order(sim, ORDER_PEER_SETTLED, slot,
 				  conn->state ? conn->record.attempt : slot);

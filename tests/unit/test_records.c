@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Joining halves, and following traces. */
+/* Joining the two ends' records of a connection, and matching trace events to it. */
 #include "observe/trace_matcher.h"
 #include "result/conn_result.h"
 #include "result/legs.h"

@@ -52,7 +52,7 @@ static void resends_give_the_timeout_or_nothing(void **state)
 				 exponent);
 		assert_int_equal(cm_timeout_of_resends(1, late_ns, late_ns - 100 * MS), exponent);
 		assert_int_equal(cm_timeout_of_resends(3, 4 * late_ns - MS, 0), exponent);
-		/* A process that did not look meanwhile sees this of the exponent below too. */
+		/* One late reading also fits the next lower exponent, so it gives no timeout. */
 		assert_int_equal(cm_timeout_of_resends(1, nominal_ns, 0), UNSET);
 		assert_int_equal(cm_timeout_of_resends(0, late_ns, late_ns), UNSET);
 	}

@@ -11,7 +11,10 @@ MODULE_PARM_DESC(grh_required, "Ports made from now on require a GRH, as an SR-I
 /* The parent of the RDMA device and of its IPoIB interfaces, by which programs pair them. */
 static struct device *adapter;
 
-/* IPoIB's handler schedules NAPI as if from an interrupt, and only the end of one would run it. */
+/*
+ * IPoIB's completion handler schedules NAPI as if it ran in an interrupt, whose return would run
+ * the softirq. Here local_bh_enable() must do that.
+ */
 int rxe_cq_post(struct rxe_cq *cq, struct rxe_cqe *cqe, int solicited)
 {
 	int error;

@@ -30,7 +30,7 @@ run first --first server
 expect first 'siw: the server may not send first' 3 'said("siw, whose server cannot send first")'
 as cxgb4 run second -c 4 --closer both
 expect second 'cxgb4: the second closer is refused, and that is no failure' 0 '.outcomes.ok == 4'
-# Its own server inherits the shim.
+# With no -s the client starts a server itself, which inherits the shim.
 as busy-port keep listener cmstress -b siw0 -c 2 --json listener.json
 expect listener 'iWARP: a listener moves off a port that TCP holds' 0 '.outcomes.ok == 2 and said("the port is busy")'
 as busy-port run busy -c 2 -C 2

@@ -16,7 +16,7 @@ apart no-provider "$(cover /etc/libibverbs.d)"
 expect no-provider 'a missing provider' 3 'said("rxe0 exists, but libibverbs has no provider.*ibverbs-providers")'
 apart no-uverbs "$(cover /sys/class/infiniband_verbs) && $(cover /dev/infiniband)"
 expect no-uverbs 'a kernel that shows no verbs' 3 'said("modprobe ib_uverbs")'
-# The kernel would load it again when asked for it.
+# Keep the kernel from loading the module again on demand.
 echo /bin/false >/proc/sys/kernel/modprobe
 modprobe -r rdma_ucm
 keep no-ucm cmstress doctor -q

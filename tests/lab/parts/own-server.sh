@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# A server with a CM of its own, and the client's kernel under test. It leaves the server guest with no device.
+# A server with the userspace CM, and the client's kernel under test. This leaves the server guest
+# with no device.
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154 # the filters are for jq, and lib.sh has the rest
 
 lab-engine rdmacm

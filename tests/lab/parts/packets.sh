@@ -54,7 +54,8 @@ keep malformed cmstress verify -s server --engine udp quiet.cms
 forget_rule
 expect malformed 'a malformed answer is no silence' 1 'said("expected only well-formed packets, observed one with class_version=1")'
 
-# The shim makes eth0 an adapter's, and the firewall keeps the port's packets as that adapter would.
+# The shim makes eth0 look like an adapter's interface, and the firewall swallows UDP port 4791 as
+# that adapter would.
 as_adapter() { LD_PRELOAD=$BUILD_DIR/tests/lab/shim.so SHIM=mlx5 "$@"; }
 drop_behind_its_back 'udp dport 4791'
 as_adapter keep kept cmstress verify -s server --engine udp

@@ -86,7 +86,7 @@ expect jumbo-run '... and a run says that small packets pass' 1 '.diagnosis | an
 keep nobody cmstress doctor --json nobody.json --bare -s server -p 7000
 expect nobody 'a bare peer that does not listen' 3 '.paths | any(.steps | last | .step == "handshake" and (.fix | test("nothing listens")))'
 
-# Every tenth packet, while another program uses the same ports.
+# Lose every tenth packet, while another run uses the same ports.
 mark tx_msgs/rtu
 start other -c 4 -C 0 --lifetime 200ms --duration 1h -q
 passed 4

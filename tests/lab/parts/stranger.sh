@@ -17,7 +17,7 @@ keep scenarios cmstress verify -s "$target" -p "$port" --engine udp -b 192.0.2.1
 expect scenarios "a userspace CM proves it too, and a reject that can hang the server's kernel is skipped" 0 \
 	'said("2 passed, 0 failed, 1 skipped") and said("rej-after-accept # SKIP [^#]*--allow-hang")'
 
-# From here on the client is our own, since cmstress sends none of this.
+# From here on this script plays the client, since cmstress sends none of these messages.
 hears() {
 	REPLY=
 	until [[ $REPLY == *$1* ]]; do read -r -t 30 -u "$link" || return; done
@@ -35,7 +35,8 @@ calls() { says_to_server "{\"type\":\"agent_request\",\"op\":\"$1\",\"run\":0,\"
 number() { [[ $REPLY =~ \"$1\":\[?([0-9]+) ]] && echo "${BASH_REMATCH[1]}"; }
 # requests GID PORT [DATA]: one REQ with the longest timers, which names GID for its answers.
 requests() { "$BUILD_DIR/tests/lab/forge-req" 192.0.2.1 192.0.2.2 "$@"; }
-# Our second address stands for a third host. The counters go by a MAD's attribute.
+# This guest's second address stands for a third host. The counters match the MAD's attribute id:
+# 0x10 is a REQ, 0x13 a REP and 0x12 a REJ.
 nft 'table inet test { counter reached {}; counter rejected {}; chain in { type filter hook input priority 0;
 	ip daddr 192.0.2.77 udp dport 4791 @th,352,16 { 0x10, 0x13 } counter name reached
 	udp dport 4791 @th,352,16 0x12 counter name rejected; }; }'

@@ -8,7 +8,7 @@
 keeps_route() { [[ $(uname -r) == 6.1.* ]]; }
 
 readonly PEER_TIMEOUT=4
-# What the manual promises the survivor needs.
+# The manual promises that the surviving end finishes within this many seconds.
 readonly PROMISED=$((PEER_TIMEOUT + 10))
 
 # start_in PHASE NAME OPTION...: returns once the run is in that phase.

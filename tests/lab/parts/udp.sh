@@ -13,7 +13,7 @@ expect own-kernel "the example tests its own host's kernel from a namespace" 0 '
 
 lab-engine udp
 before=$(at_server rx_duplicates/dreq)
-# It cannot write in the shared folder, or read a build that is under root's home.
+# The unprivileged user can neither write in the shared folder nor read a build in /root.
 cp "$BUILD_DIR/cmstress" /dev/shm
 setpriv --reuid 65534 --regid 65534 --clear-groups /dev/shm/cmstress -s server --engine udp -c 3000 --drop drep=10% \
 	--json - >lossy.json 2>lossy.out

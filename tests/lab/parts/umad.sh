@@ -19,7 +19,8 @@ expect v6 'IPv6 works' 0 '.outcomes.ok == 10'
 
 run no-v1 --engine umad -c 1 --roce-version 1
 expect no-v1 'RoCE v1 is refused on a port that has no such GID' 3 'said("rxe0 has no RoCE v1 GID")'
-# An adapter lists each address twice, v1 first. Soft-RoCE has only v2, so here one entry is another's double.
+# An adapter lists each address twice, as RoCE v1 and then v2. Soft-RoCE has only v2, so a mount
+# makes another GID entry look like the v1 one.
 gids=/sys/class/infiniband/rxe0/ports/1
 for entry in "$gids"/gids/?; do [[ $(<"$entry") != *:ffff:c000:0201 ]] || own=${entry##*/}; done
 echo 'IB/RoCE v1' >/run/v1
