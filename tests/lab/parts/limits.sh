@@ -92,7 +92,7 @@ run intruder --bare -p "$listener" -c 3 --private-data "434d53540001001c$(printf
 kill -INT "$client"
 collect guarded
 expect intruder "a REQ without the run's token is rejected" 1 '.outcomes.rejected == 3'
-expect guarded '... and is counted, but claims no attempt' 130 '.attempts == 2 and .ends.server.foreign_requests == 3'
+expect guarded '... and is counted, but is taken for no attempt' 130 '.attempts == 2 and .ends.server.foreign_requests == 3'
 
 # tests/run.sh builds these beside this build.
 sanitizers=(asan)

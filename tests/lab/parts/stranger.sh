@@ -71,9 +71,9 @@ exec {link}>&-
 
 names 192.0.2.1 ',"connections":1'
 hears '"ready"'
-claim=$(printf '434d53540001001c%016x%024d' "$(number token)" 0) listener=$(number ports)
-is_rejected 192.0.2.77 "$listener" "$claim"
-requests 192.0.2.1 "$listener" "$claim"
+request_tag=$(printf '434d53540001001c%016x%024d' "$(number token)" 0) listener=$(number ports)
+is_rejected 192.0.2.77 "$listener" "$request_tag"
+requests 192.0.2.1 "$listener" "$request_tag"
 within 30 lab-rsh server "rdma resource show cm_id | grep -q 'dst-addr 192.0.2.1:'"
 verdict $? "the run's token gets a request from the proved address accepted"
 says_to_server '{"type":"finish"}'
