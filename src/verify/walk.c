@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* NOLINTBEGIN(misc-no-recursion): no deeper than WALK_MOST_DEPTH */
 #include "verify/walk.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <stdio.h>
+#include <fts.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
 #include "verify/scenario.h"
-
-typedef LIST_OF(char *) path_list;
 
 static int refuse(const char *path, const char *why, struct error *err)
 {
@@ -38,107 +34,93 @@ static bool has_suffix(const char *path)
 	return dot && text_same_name(dot, SCENARIO_SUFFIX);
 }
 
-static int by_name(const void *a, const void *b)
+static int by_name(const FTSENT **a, const FTSENT **b)
 {
-	return strcmp(*(char *const *)a, *(char *const *)b);
+	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static int read_entries(struct walk *walk, DIR *folder, const char *path, path_list *entries,
-			struct error *err)
+static int refuse_over(const char *path, const char *before, int limit, const char *after,
+		       struct error *err)
 {
-	const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+	return refuse(path, words_format("expected %s %d %s", before, limit, after).text, err);
+}
 
-	for (;;) {
-		const struct dirent *entry;
-		char *inner;
+/* Counts the folder's entries, so that a folder over the limit is refused as a whole. */
+static int enter_folder(struct walk *walk, FTS *tree, const FTSENT *folder, struct error *err)
+{
+	const FTSENT *child;
 
-		errno = 0;
-		entry = readdir(folder);
-		if (!entry)
-			return errno ? refuse(path, strerror(errno), err) : 0;
+	if (folder->fts_level > WALK_MOST_DEPTH)
+		return refuse_over(folder->fts_path, "folders at most", WALK_MOST_DEPTH, "deep",
+				   err);
+	child = fts_children(tree, 0);
+	if (!child && errno)
+		return refuse(folder->fts_path, strerror(errno), err);
+	for (; child; child = child->fts_link)
 		if (++walk->entries > WALK_MOST_ENTRIES)
-			return refuse(path,
-				      words_format("expected at most %d entries in all the folders",
-						   WALK_MOST_ENTRIES)
-					      .text,
-				      err);
-		/* Beside "." and "..", these are an editor's or git's. */
-		if (entry->d_name[0] == '.')
-			continue;
-		if (asprintf(&inner, "%s%s%s", path, slash, entry->d_name) < 0)
-			return error_set(err, STATUS_CANNOT_RUN, "out of memory");
-		*LIST_ADD(*entries) = inner;
-	}
-}
-
-static int add(struct walk *walk, const char *path, int depth, struct error *err);
-
-static int add_folder(struct walk *walk, const char *path, int depth, struct error *err)
-{
-	path_list entries = { 0 };
-	DIR *folder;
-	int failed;
-
-	if (depth > WALK_MOST_DEPTH)
-		return refuse(
-			path,
-			words_format("expected folders at most %d deep", WALK_MOST_DEPTH).text,
-			err);
-	folder = opendir(path);
-	if (!folder)
-		return refuse(path, strerror(errno), err);
-	failed = read_entries(walk, folder, path, &entries, err);
-	closedir(folder);
-	LIST_SORT(entries, by_name);
-	EACH(entry, entries) {
-		if (!failed)
-			failed = add(walk, *entry, depth + 1, err);
-		free(*entry);
-	}
-	free(entries.items);
-	return failed;
-}
-
-static int add_file(struct walk *walk, const char *path, struct error *err)
-{
-	if (walk->paths.count == WALK_MOST_FILES)
-		return refuse(path, words_format("expected at most %d files", WALK_MOST_FILES).text,
-			      err);
-	*LIST_ADD(walk->paths) = memory_check(strdup(path));
+			return refuse_over(folder->fts_path, "at most", WALK_MOST_ENTRIES,
+					   "entries in all the folders", err);
 	return 0;
 }
 
-static int add(struct walk *walk, const char *path, int depth, struct error *err)
+static int add_entry(struct walk *walk, FTS *tree, FTSENT *entry, struct error *err)
 {
-	const bool wanted = !depth || has_suffix(path);
+	const char *path = entry->fts_path;
+	const bool is_operand = entry->fts_level == FTS_ROOTLEVEL;
+	const bool wanted = is_operand || has_suffix(entry->fts_name);
 	struct stat found;
 
+	/* Apart from "." and "..", hidden entries belong to an editor or to git. */
+	if (!is_operand && entry->fts_name[0] == '.')
+		return fts_set(tree, entry, FTS_SKIP);
+	/* fts_read() does not say why a link cannot be followed, so ask again. */
 	if (stat(path, &found)) {
-		const bool leads_nowhere = errno == ENOENT || errno == ELOOP;
+		const bool is_broken_link = errno == ENOENT || errno == ELOOP;
 
-		return wanted || !leads_nowhere ? refuse(path, strerror(errno), err) : 0;
+		return wanted || !is_broken_link ? refuse(path, strerror(errno), err) : 0;
 	}
-	if (S_ISDIR(found.st_mode))
-		return is_new(walk, &found) ? add_folder(walk, path, depth, err) : 0;
+	if (S_ISDIR(found.st_mode)) {
+		if (!is_new(walk, &found))
+			return fts_set(tree, entry, FTS_SKIP);
+		return enter_folder(walk, tree, entry, err);
+	}
 	if (!wanted)
 		return 0;
 	/* Reading a FIFO or a device might never end. */
 	if (!S_ISREG(found.st_mode))
 		return refuse(path, "expected a regular file or a folder", err);
-	return is_new(walk, &found) ? add_file(walk, path, err) : 0;
+	if (!is_new(walk, &found))
+		return 0;
+	if (walk->paths.count == WALK_MOST_FILES)
+		return refuse_over(path, "at most", WALK_MOST_FILES, "files", err);
+	*LIST_ADD(walk->paths) = memory_check(strdup(path));
+	return 0;
 }
 
 int walk_add(struct walk *walk, const char *path, struct error *err)
 {
 	const size_t paths_before = walk->paths.count;
+	FTS *tree = fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL | FTS_SEEDOT, by_name);
+	int failed = 0;
 
+	if (!tree)
+		return refuse(path, strerror(errno), err);
 	walk->met_again = 0;
-	if (add(walk, path, 0, err))
-		return -1;
-	/* It is no mistake if all that it holds was named before. */
-	if (walk->paths.count == paths_before && !(paths_before && walk->met_again))
+	while (!failed) {
+		FTSENT *entry = fts_read(tree);
+
+		if (!entry) {
+			failed = errno ? refuse(path, strerror(errno), err) : 0;
+			break;
+		}
+		if (entry->fts_info != FTS_DP)
+			failed = add_entry(walk, tree, entry, err);
+	}
+	fts_close(tree);
+	/* An operand that adds nothing is fine if earlier operands had already named its files. */
+	if (!failed && walk->paths.count == paths_before && !(paths_before && walk->met_again))
 		return refuse(path, "expected a file named NAME" SCENARIO_SUFFIX " in it", err);
-	return 0;
+	return failed;
 }
 
 void walk_free(struct walk *walk)
@@ -148,4 +130,3 @@ void walk_free(struct walk *walk)
 	free(walk->paths.items);
 	free(walk->seen.items);
 }
-/* NOLINTEND(misc-no-recursion) */
