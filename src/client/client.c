@@ -140,7 +140,7 @@ static struct result *conclude(struct session *session, struct error *err)
 	session->result->peak_established = (uint64_t)session->client.share.up.peak;
 	EACH_PEER(session)
 		add_peer(session, peer);
-	return tally_close(&session->client.tally, err);
+	return tally_close(&session->client.tally);
 }
 
 static struct result *drive(struct session *session, int local_fd, struct error *err)
@@ -148,8 +148,7 @@ static struct result *drive(struct session *session, int local_fd, struct error 
 	struct client *client = &session->client;
 	struct result *result;
 
-	if (tally_open(&client->tally, session->plan, client->request->job, err))
-		return NULL;
+	tally_open(&client->tally, session->plan, client->request->job);
 	session->result = client->tally.result;
 	client->loop = signals_open_loop(&session->signals, on_signal, session, err);
 	if (!client->loop)

@@ -117,26 +117,26 @@ int cmd_doctor(const struct command_request *request, bool tries_path, struct er
 {
 	const size_t servers = request->run.hosts->count, room = ROLE_COUNT * (servers + 1);
 	const size_t size = sizeof(struct checked_ends) + room * sizeof(struct checked_end);
-	struct checked_ends *checked =
-		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	struct probe *probes = memory_new(servers + 1, sizeof(*probes));
+	struct checked_ends *checked;
+	struct probe *probes;
 	struct outputs outputs;
-	int status = error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	int status = -1;
 
-	if (request->only_check) {
-		status = STATUS_PASSED;
-	} else if (checked != MAP_FAILED && probes &&
-		   !outputs_open(&outputs, request->report, err)) {
-		checked->room = room;
+	if (request->only_check)
+		return STATUS_PASSED;
+	checked = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	memory_check(checked == MAP_FAILED ? NULL : checked);
+	checked->room = room;
+	probes = memory_new(servers + 1, sizeof(*probes));
+	if (!outputs_open(&outputs, request->report, err)) {
 		status = examine(request, tries_path, checked, probes, &outputs);
 		if (status < STATUS_SIGNAL && outputs_commit(&outputs, err))
 			status = -1;
 		outputs_discard(&outputs);
 	}
-	for (size_t i = 0; probes && i < servers; i++)
+	for (size_t i = 0; i < servers; i++)
 		free(probes[i].answers.items);
 	free(probes);
-	if (checked != MAP_FAILED)
-		munmap(checked, size);
+	munmap(checked, size);
 	return status;
 }

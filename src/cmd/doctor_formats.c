@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What doctor found, as text, JSON, CSV, a page and JUnit XML. */
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "cmd/doctor_report.h"
 #include "config.h"
 #include "report/csv.h"
@@ -148,63 +146,32 @@ static void write_page(FILE *out, const struct doctor_report *report)
 	page_end(out);
 }
 
-/* What a JUnit case points to. */
-struct case_texts {
-	char name[320];
-	struct line text;
-	enum probe_state state;
-	line_list output;
-};
-
-typedef LIST_OF(struct case_texts) case_list;
-
-static void keep_case(void *context, const struct doctor_row *row)
-{
-	struct case_texts *texts = LIST_ADD(*(case_list *)context);
-
-	text_append(texts->name, sizeof(texts->name), "%s: %s", row->subject, row->check);
-	text_copy(texts->text.text, sizeof(texts->text.text), row->text);
-	texts->state = row->state;
-	lines_add(&texts->output, "%s %s", labels[row->state], row->text);
-}
-
 /* JUnit has no warning, so a warning passes, with its text as the case's output. */
-static void write_junit(FILE *out, const struct doctor_report *report)
+static void add_case(void *suite, const struct doctor_row *row)
 {
 	static const enum junit_state states[] = { [PROBE_OK] = JUNIT_PASSED,
 						   [PROBE_WARNING] = JUNIT_PASSED,
 						   [PROBE_FAILED] = JUNIT_FAILED,
 						   [PROBE_SKIPPED] = JUNIT_SKIPPED };
-	case_list all = { 0 };
-	struct junit_case *cases;
+	const struct line name = line_format("%s: %s", row->subject, row->check);
+	struct junit_case *one = junit_add_case(suite, name.text, states[row->state]);
 
-	doctor_each_row(report, keep_case, &all);
-	cases = memory_new(all.count + 1, sizeof(*cases));
-	for (size_t i = 0; cases && i < all.count; i++)
-		cases[i] = (struct junit_case){ .name = all.items[i].name,
-						.message = all.items[i].text.text,
-						.state = states[all.items[i].state],
-						.output = &all.items[i].output };
-	junit_write(out, "cmstress.doctor", cases, cases ? all.count : 0);
-	EACH(texts, all)
-		free(texts->output.items);
-	free(all.items);
-	free(cases);
+	lines_add(&one->reasons, "%s", row->text);
+	lines_add(&one->output, "%s %s", labels[row->state], row->text);
+}
+
+static void write_junit(FILE *out, const struct doctor_report *report)
+{
+	struct junit_suite suite = { .name = "cmstress.doctor" };
+
+	doctor_each_row(report, add_case, &suite);
+	junit_write(out, &suite);
 }
 
 void doctor_write_files(struct outputs *outputs, const struct doctor_report *report)
 {
-	static void (*const writers[OUTPUT_KINDS])(FILE *, const struct doctor_report *) = {
-		[OUTPUT_JSON] = write_json,
-		[OUTPUT_CSV] = write_csv,
-		[OUTPUT_HTML] = write_page,
-		[OUTPUT_JUNIT] = write_junit,
-	};
-
-	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
-		if (!outputs->of[kind].file || !writers[kind])
-			continue;
-		writers[kind](outputs->of[kind].file, report);
-		output_check(&outputs->of[kind]);
-	}
+	OUTPUTS_WRITE(outputs, OUTPUT_JSON, write_json, report);
+	OUTPUTS_WRITE(outputs, OUTPUT_CSV, write_csv, report);
+	OUTPUTS_WRITE(outputs, OUTPUT_HTML, write_page, report);
+	OUTPUTS_WRITE(outputs, OUTPUT_JUNIT, write_junit, report);
 }

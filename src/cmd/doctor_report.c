@@ -26,9 +26,8 @@ static void emit_end(struct row_sink *sink, const struct checked_end *end)
 						   [FINDING_FATAL] = PROBE_FAILED };
 	struct line line;
 
-	sink->subject.text[0] = '\0';
-	text_append(sink->subject.text, sizeof(sink->subject.text), "%s %s, Linux %s",
-		    role_names[end->role], end->device.host, end->device.kernel);
+	sink->subject = line_format("%s %s, Linux %s", role_names[end->role], end->device.host,
+				    end->device.kernel);
 	for (const struct finding *finding = end->findings.list;
 	     finding < end->findings.list + end->findings.count; finding++) {
 		finding_describe(finding, line.text, sizeof(line.text));
@@ -52,9 +51,7 @@ static void emit_kernel_log(const struct row_sink *sink, const struct kernel_log
 
 static void emit_probe(struct row_sink *sink, const struct probe *probe)
 {
-	sink->subject.text[0] = '\0';
-	text_append(sink->subject.text, sizeof(sink->subject.text), "path to %s",
-		    probe->server.text);
+	sink->subject = line_format("path to %s", probe->server.text);
 	EACH(answer, probe->answers)
 		emit(sink, probe_step_names[answer->step], answer->state, answer->found,
 		     answer->fix);

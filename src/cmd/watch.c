@@ -69,8 +69,7 @@ static void record_failure(struct watch *watch, struct health *health, const cha
 {
 	struct result *result = result_unstarted(&watch->run.plan, why);
 
-	if (result)
-		record(watch, health, result);
+	record(watch, health, result);
 	result_free(result);
 }
 

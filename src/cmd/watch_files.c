@@ -78,9 +78,8 @@ static void add_line(struct watch_log *log,
 	size_t length = 0;
 	FILE *memory = memory_check(open_memstream(&line, &length));
 
-	if (memory)
-		write_line(memory, health, result);
-	if (memory && !fclose(memory) && line && length && line[length - 1] == '\n')
+	write_line(memory, health, result);
+	if (!fclose(memory) && line && length && line[length - 1] == '\n')
 		line_log_add(&log->lines, line, length);
 	else
 		log->lines.lost++;

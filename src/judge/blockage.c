@@ -6,7 +6,6 @@
 
 #include "check/sa_advice.h"
 
-#define SET_TEXT(line, ...) text_append((line).text, sizeof((line).text), __VA_ARGS__)
 /* A message up to this size makes a packet no larger than the CM's own. */
 #define SMALL_MESSAGE 256
 
@@ -25,8 +24,8 @@ static struct blockage blocked(const struct result *result, enum blocked_at at, 
 {
 	struct blockage blockage = { at, from, { "" }, { "" } };
 
-	SET_TEXT(blockage.what, "%s from %s reaches %s", what, end_at(result, from).text,
-		 end_at(result, !from).text);
+	LINE_APPEND(blockage.what, "%s from %s reaches %s", what, end_at(result, from).text,
+		    end_at(result, !from).text);
 	return blockage;
 }
 
@@ -39,22 +38,26 @@ struct line result_ib_lookup_advice(const struct result *result)
 	if (client && sa_is_at_fault(answer)) {
 		const struct sa_advice advice = sa_advise(answer, client);
 
-		SET_TEXT(line, "After the run, %s. %s", advice.what, advice.remedy);
+		LINE_APPEND(line, "After the run, %s. %s", advice.what, advice.remedy);
 	} else if (answer == SA_NOT_ASKED) {
-		SET_TEXT(line, "Check the subnet manager with 'sminfo', and that both ports are in "
-			       "one partition");
+		LINE_APPEND(line,
+			    "Check the subnet manager with 'sminfo', and that both ports are in "
+			    "one partition");
 	} else if (result_status_count(result, ROLE_CLIENT, OUTCOME_ROUTE_ERROR, -EINVAL)) {
-		SET_TEXT(line,
-			 "The subnet manager refused path queries, and answered one after the "
-			 "run. See in its log whether it was restarted, or the partitions changed");
+		LINE_APPEND(
+			line,
+			"The subnet manager refused path queries, and answered one after the "
+			"run. See in its log whether it was restarted, or the partitions changed");
 	} else if (result->outcomes[OUTCOME_ROUTE_ERROR]) {
-		SET_TEXT(line, "The subnet manager answered after the run, so it was overloaded or "
-			       "away: each attempt asks it for a path. Ask for fewer at once with "
-			       "--window or --rate, or raise --resolve-timeout");
+		LINE_APPEND(line,
+			    "The subnet manager answered after the run, so it was overloaded or "
+			    "away: each attempt asks it for a path. Ask for fewer at once with "
+			    "--window or --rate, or raise --resolve-timeout");
 	} else {
-		SET_TEXT(line, "The subnet manager answers, but IPoIB does not find that address. "
-			       "Check that its interface is up and in this partition. --addressing "
-			       "gid needs no IPoIB");
+		LINE_APPEND(line,
+			    "The subnet manager answers, but IPoIB does not find that address. "
+			    "Check that its interface is up and in this partition. --addressing "
+			    "gid needs no IPoIB");
 	}
 	return line;
 }
@@ -64,16 +67,17 @@ static struct blockage at_neighbour(const struct result *result)
 	struct blockage blockage = { BLOCKED_AT_NEIGHBOUR, ROLE_COUNT, { "" }, { "" } };
 	const bool by_address = result->outcomes[OUTCOME_ADDR_ERROR];
 
-	SET_TEXT(blockage.what, "No %s from %s to %s resolved, so no CM message was sent",
-		 by_address ? "address" : "path", end_at(result, ROLE_CLIENT).text,
-		 end_at(result, ROLE_SERVER).text);
+	LINE_APPEND(blockage.what, "No %s from %s to %s resolved, so no CM message was sent",
+		    by_address ? "address" : "path", end_at(result, ROLE_CLIENT).text,
+		    end_at(result, ROLE_SERVER).text);
 	if (result_is_on(result, TRANSPORT_INFINIBAND))
 		blockage.remedy = result_ib_lookup_advice(result);
 	else
-		SET_TEXT(blockage.remedy,
-			 "Check that both ports are on one network and VLAN, or have a route, and "
-			 "that ARP or neighbour discovery passes ('ip neigh'). -b and --rdma-addr "
-			 "choose other ports");
+		LINE_APPEND(
+			blockage.remedy,
+			"Check that both ports are on one network and VLAN, or have a route, and "
+			"that ARP or neighbour discovery passes ('ip neigh'). -b and --rdma-addr "
+			"choose other ports");
 	return blockage;
 }
 
@@ -82,20 +86,24 @@ struct line blockage_cm_remedy(enum transport transport, uint64_t tos, const cha
 	struct line remedy = { "" };
 
 	if (transport == TRANSPORT_IWARP) {
-		SET_TEXT(remedy, "iWARP connects over TCP, to ports that the server picks. Check "
-				 "that no firewall is in their way");
+		LINE_APPEND(remedy,
+			    "iWARP connects over TCP, to ports that the server picks. Check "
+			    "that no firewall is in their way");
 	} else if (transport == TRANSPORT_INFINIBAND) {
-		SET_TEXT(remedy, "Check that both ports are in one partition, and that one of them "
-				 "is a full member");
+		LINE_APPEND(remedy,
+			    "Check that both ports are in one partition, and that one of them "
+			    "is a full member");
 	} else {
-		SET_TEXT(remedy,
-			 "Check that UDP port 4791 passes that way through firewalls and switches");
+		LINE_APPEND(
+			remedy,
+			"Check that UDP port 4791 passes that way through firewalls and switches");
 		if (tos != UNSET)
-			SET_TEXT(remedy, " with DSCP %" PRIu64 " (-t %" PRIu64 ")", tos >> 2, tos);
-		SET_TEXT(remedy,
-			 ", that 'ip neigh' on the %s has the right MAC address, and that both "
-			 "ends use one RoCE version",
-			 sender);
+			LINE_APPEND(remedy, " with DSCP %" PRIu64 " (-t %" PRIu64 ")", tos >> 2,
+				    tos);
+		LINE_APPEND(remedy,
+			    ", that 'ip neigh' on the %s has the right MAC address, and that both "
+			    "ends use one RoCE version",
+			    sender);
 	}
 	return remedy;
 }
@@ -154,10 +162,10 @@ static struct blockage at_handshake(const struct result *result)
 		if (result_counter(result, COUNTER_RX_MSGS, CM_MRA) > 0)
 			return blockage;
 		blockage.at = BLOCKED_AT_HANDSHAKE;
-		SET_TEXT(blockage.what,
-			 "No answer came from %s to %s, and a bare peer cannot say which way "
-			 "packets are lost",
-			 end_at(result, ROLE_SERVER).text, end_at(result, ROLE_CLIENT).text);
+		LINE_APPEND(blockage.what,
+			    "No answer came from %s to %s, and a bare peer cannot say which way "
+			    "packets are lost",
+			    end_at(result, ROLE_SERVER).text, end_at(result, ROLE_CLIENT).text);
 	} else if (result->evidence.handshakes_sent[ROLE_SERVER] ||
 		   result->evidence.challenge_answers_lost) {
 		blockage = blocked(result, BLOCKED_AT_HANDSHAKE, ROLE_SERVER,
@@ -177,27 +185,27 @@ static void advise_on_messages(const struct result *result, struct blockage *blo
 		       server_mtu = server ? server->mtu : UNSET;
 
 	if (result_is_on(result, TRANSPORT_INFINIBAND)) {
-		SET_TEXT(blockage->remedy,
-			 "The handshake passes, so check the path's MTU and service level with "
-			 "'saquery -p', and the ports' errors with 'ibqueryerrors'");
+		LINE_APPEND(blockage->remedy,
+			    "The handshake passes, so check the path's MTU and service level with "
+			    "'saquery -p', and the ports' errors with 'ibqueryerrors'");
 	} else if (result->plan.size <= SMALL_MESSAGE || result_is_on(result, TRANSPORT_IWARP)) {
-		SET_TEXT(blockage->remedy,
-			 "The handshake passes, so look for a filter or a traffic class that "
-			 "treats data apart from it, and for a paused priority");
+		LINE_APPEND(blockage->remedy,
+			    "The handshake passes, so look for a filter or a traffic class that "
+			    "treats data apart from it, and for a paused priority");
 	} else if (mtu != UNSET && server_mtu < mtu && server_mtu < result->plan.size) {
-		SET_TEXT(blockage->remedy,
-			 "The port of %s has MTU %" PRIu64
-			 ", which the connection takes, and that of %s only %" PRIu64
-			 ". Give both interfaces the same MTU",
-			 client->host, mtu, server->host, server_mtu);
+		LINE_APPEND(blockage->remedy,
+			    "The port of %s has MTU %" PRIu64
+			    ", which the connection takes, and that of %s only %" PRIu64
+			    ". Give both interfaces the same MTU",
+			    client->host, mtu, server->host, server_mtu);
 	} else {
-		SET_TEXT(blockage->remedy,
-			 "The CM's small packets pass and these large ones do not: something on "
-			 "the path has a lower MTU than the ports");
+		LINE_APPEND(blockage->remedy,
+			    "The CM's small packets pass and these large ones do not: something on "
+			    "the path has a lower MTU than the ports");
 		if (mtu != UNSET)
-			SET_TEXT(blockage->remedy, " (%" PRIu64 " and headers)", mtu);
-		SET_TEXT(blockage->remedy,
-			 ". Raise it on the switches, or lower that of both interfaces");
+			LINE_APPEND(blockage->remedy, " (%" PRIu64 " and headers)", mtu);
+		LINE_APPEND(blockage->remedy,
+			    ". Raise it on the switches, or lower that of both interfaces");
 	}
 }
 
@@ -230,12 +238,12 @@ static struct blockage at_close(const struct result *result)
 			blocked(result, BLOCKED_AT_CLOSE, closer, "Connections open, but no DREQ");
 	else if (result->evidence.from[!closer].unheard >= unanswered)
 		blockage = blocked(result, BLOCKED_AT_CLOSE, !closer, "DREQs arrive, but no DREP");
-	SET_TEXT(blockage.remedy, "%s",
-		 result_is_on(result, TRANSPORT_INFINIBAND) ?
-			 "See in the subnet manager's log whether a link or a partition changed "
-			 "during the run" :
-			 "Check whether the link or a route changed during the run, and for a "
-			 "filter that looks into CM packets");
+	LINE_APPEND(blockage.remedy, "%s",
+		    result_is_on(result, TRANSPORT_INFINIBAND) ?
+			    "See in the subnet manager's log whether a link or a partition changed "
+			    "during the run" :
+			    "Check whether the link or a route changed during the run, and for a "
+			    "filter that looks into CM packets");
 	return blockage;
 }
 

@@ -94,8 +94,8 @@ struct judged_gate gate_judge(const struct gate *gate, const struct result *resu
 		const double value = comparison_measure(&gate->any[i], result);
 		const bool holds = comparison_holds(&gate->any[i], value);
 
-		text_append(judged.observed.text, sizeof(judged.observed.text), "%s%s",
-			    i ? " | " : "", comparison_value_text(&gate->any[i], value).text);
+		LINE_APPEND(judged.observed, "%s%s", i ? " | " : "",
+			    comparison_value_text(&gate->any[i], value).text);
 		if (!i || (holds && !judged.passed))
 			judged.value = value;
 		if (holds)

@@ -2,6 +2,7 @@
 #include "judge/judge.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "judge/kernel_verdict.h"
@@ -86,16 +87,13 @@ void result_check_completeness(struct result *result)
 /* The sum of several runs can hide what made one of them fail. */
 static void check_parts(struct result *result)
 {
-	const size_t own = result->problems.count;
+	line_list own = { 0 };
 
-	EACH(part, result->part_problems) {
-		size_t i = 0;
-
-		while (i < own && strcmp(result->problems.items[i].text, part->text) != 0)
-			i++;
-		if (i == own)
+	lines_append(&own, &result->problems);
+	EACH(part, result->part_problems)
+		if (!lines_contain(&own, part->text))
 			PROBLEM("%s: %s", part->file, part->text);
-	}
+	free(own.items);
 }
 
 static void check_kernel_logs(struct result *result)
@@ -115,8 +113,7 @@ int result_judge(struct result *result, const struct gates *gates)
 
 	result->gates.count = result->problems.count = result->warnings.count = 0;
 	check_kernel_logs(result);
-	EACH(error, result->errors)
-		*LIST_ADD(result->problems) = *error;
+	lines_append(&result->problems, &result->errors);
 	for (size_t i = 0; i < gates->count; i++)
 		covered |= gates->list[i].covers;
 	if (!covered && !gate_read(&implied, IMPLIED_GATE, &ignored))

@@ -6,7 +6,6 @@
 #include "cm/timers.h"
 
 #define SAY(...) lines_add(&result->diagnosis, __VA_ARGS__)
-#define ADD(line, ...) text_append((line).text, sizeof((line).text), __VA_ARGS__)
 /* No fabric in one building comes near this. */
 #define LONG_ROUND_TRIP_MS 100
 
@@ -163,8 +162,8 @@ static struct line missing_by_counters(const struct result *result, enum role fr
 
 		if (missing > 0 && sender_of(&result->plan, message) == from &&
 		    !queue_hides_loss(result, message))
-			ADD(lost, "%s%.0f of %.0f %ss", lost.text[0] ? ", " : "", missing,
-			    packets_sent(result, message), cm_message_titles[message]);
+			LINE_APPEND(lost, "%s%.0f of %.0f %ss", lost.text[0] ? ", " : "", missing,
+				    packets_sent(result, message), cm_message_titles[message]);
 	}
 	return lost;
 }
@@ -185,7 +184,7 @@ static struct line missing_by_waits(const struct result *result, enum role from)
 	struct line lost = { "" };
 
 	if (missing && waits_show_loss(result))
-		ADD(lost, "%" PRIu64 " of %" PRIu64 " messages", missing, legs->sent);
+		LINE_APPEND(lost, "%" PRIu64 " of %" PRIu64 " messages", missing, legs->sent);
 	return lost;
 }
 
@@ -208,10 +207,11 @@ static struct line missing(const struct result *result)
 			lost = missing_by_waits(result, from);
 		if (!lost.text[0])
 			continue;
-		ADD(all, "%s%s", all.text[0] ? "; " : "", lost.text);
+		LINE_APPEND(all, "%s%s", all.text[0] ? "; " : "", lost.text);
 		if (from != ROLE_COUNT)
-			ADD(all, " from the %s to the %s", result_end_name(result, from).text,
-			    result_end_name(result, !from).text);
+			LINE_APPEND(all, " from the %s to the %s",
+				    result_end_name(result, from).text,
+				    result_end_name(result, !from).text);
 	}
 	return all;
 }
@@ -283,27 +283,31 @@ static void say_missing(struct result *result)
 	if (!lost.text[0])
 		return;
 	if (counts_packets(result))
-		ADD(line, "Some packets did not arrive, by the ports' counters: %s. ", lost.text);
+		LINE_APPEND(line, "Some packets did not arrive, by the ports' counters: %s. ",
+			    lost.text);
 	else
-		ADD(line,
-		    "Some messages did not arrive at the first try, by this run's own times: %s. ",
-		    lost.text);
+		LINE_APPEND(line,
+			    "Some messages did not arrive at the first try, by this run's own "
+			    "times: %s. ",
+			    lost.text);
 	if (loss_cause(result) == LOSS_OVERLOAD)
-		ADD(line,
-		    "That looks like overload: up to %" PRIu64
-		    " were in flight, and QP1's receive queue holds %" PRIu64
-		    ". Try a narrower --window and --disconnect-window; if that cures it, raise "
-		    "ib_core's recv_queue_size.",
-		    most_in_flight(result), smallest_queue(result));
+		LINE_APPEND(line,
+			    "That looks like overload: up to %" PRIu64
+			    " were in flight, and QP1's receive queue holds %" PRIu64
+			    ". Try a narrower --window and --disconnect-window; if that cures it, "
+			    "raise "
+			    "ib_core's recv_queue_size.",
+			    most_in_flight(result), smallest_queue(result));
 	else
-		ADD(line,
-		    "That is loss on the path%s, since %" PRIu64
-		    " in flight cannot overrun QP1's receive queue. Check the error and discard "
-		    "counters of both ports, and of the switches between them.",
-		    result->foreign_traffic == ANSWER_YES ?
-			    ", or the load of others on these ports" :
-			    "",
-		    most_in_flight(result));
+		LINE_APPEND(line,
+			    "That is loss on the path%s, since %" PRIu64
+			    " in flight cannot overrun QP1's receive queue. Check the error and "
+			    "discard "
+			    "counters of both ports, and of the switches between them.",
+			    result->foreign_traffic == ANSWER_YES ?
+				    ", or the load of others on these ports" :
+				    "",
+			    most_in_flight(result));
 	SAY("%s", line.text);
 }
 

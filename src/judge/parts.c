@@ -11,14 +11,6 @@
 /* This gate covers every outcome and always holds, so what still fails is no gate's doing. */
 #define ANY_OUTCOME "failed>=0"
 
-static bool has_line(const line_list *lines, const char *text)
-{
-	EACH(line, *lines)
-		if (strcmp(line->text, text) == 0)
-			return true;
-	return false;
-}
-
 static void add_problem(struct result *result, const struct part_problem *problem)
 {
 	EACH(known, result->part_problems)
@@ -36,7 +28,7 @@ static void keep_problems(const struct saved_part *part, line_list lines, bool f
 	text_copy(problem.file, sizeof(problem.file), part->file);
 	EACH(line, lines) {
 		text_copy(problem.text, sizeof(problem.text), line->text);
-		if (!has_line(&part->result->errors, line->text))
+		if (!lines_contain(&part->result->errors, line->text))
 			add_problem(part->result, &problem);
 	}
 	free(lines.items);
@@ -166,8 +158,6 @@ static struct result *add_up(struct saved_part *parts, size_t count)
 	struct result *sum;
 	size_t counted = 0;
 
-	if (!results)
-		return NULL;
 	for (struct saved_part *part = parts; part < parts + count; part++) {
 		if (part->held_by)
 			continue;
@@ -185,8 +175,6 @@ static struct result *add_up(struct saved_part *parts, size_t count)
 struct result *parts_merge(struct saved_part *parts, size_t count, bool new_gates,
 			   struct error *err)
 {
-	struct result *sum;
-
 	for (size_t i = 0; i < count; i++)
 		if (prepare_for_merge(&parts[i], new_gates, err))
 			return NULL;
@@ -194,6 +182,5 @@ struct result *parts_merge(struct saved_part *parts, size_t count, bool new_gate
 	for (size_t i = 0; i < count; i++)
 		if (find_holder(parts, &parts[i], err))
 			return NULL;
-	sum = add_up(parts, count);
-	return sum;
+	return add_up(parts, count);
 }

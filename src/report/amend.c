@@ -14,8 +14,7 @@ line_list amendment_problems(const struct amendment *amendment)
 	line_list lines = { 0 };
 
 	kernel_log_judge(&amendment->log, &lines, &lines);
-	EACH(error, amendment->errors)
-		*LIST_ADD(lines) = *error;
+	lines_append(&lines, &amendment->errors);
 	return lines;
 }
 
@@ -127,8 +126,6 @@ static bool markup_quotes(const char *text, const char *line)
 	FILE *out = memory_check(open_memstream(&quoted, &length));
 	bool found;
 
-	if (!out)
-		return false;
 	markup_text(out, line);
 	found = !fclose(out) && strstr(text, quoted);
 	free(quoted);
@@ -143,20 +140,17 @@ static bool junit_passes(const char *text)
 static bool junit_amend(FILE *out, const char *text, const struct amendment *amendment)
 {
 	const char *end = strstr(text, "</testsuites>");
-	line_list problems, quote = { 0 };
-	const struct junit_case failed = {
-		.name = "lab", .reasons = &problems, .state = JUNIT_FAILED, .body = &quote
-	};
+	struct junit_suite suite = { .name = "cmstress.lab" };
+	struct junit_case *failed;
 
 	if (!end)
 		return false;
-	problems = amendment_problems(amendment);
-	kernel_quote_lines(&amendment->log, &quote);
+	failed = junit_add_case(&suite, "lab", JUNIT_FAILED);
+	failed->reasons = amendment_problems(amendment);
+	kernel_quote_lines(&amendment->log, &failed->body);
 	fwrite(text, 1, (size_t)(end - text), out);
-	junit_write_suite(out, "cmstress.lab", NULL, 0, &failed, 1);
+	junit_write_suite(out, &suite);
 	fputs(end, out);
-	free(problems.items);
-	free(quote.items);
 	return true;
 }
 
@@ -171,14 +165,12 @@ static bool html_amend(FILE *out, const char *text, const struct amendment *amen
 {
 	const char *heading = strstr(text, "<h1");
 	const char *end = heading ? strstr(heading, "</h1>") : NULL;
-	struct line headline = { "" };
 	line_list problems;
 
 	if (!end)
 		return false;
 	problems = amendment_problems(amendment);
-	text_append(headline.text, sizeof(headline.text), "FAIL: %s", problems.items->text);
-	page_begin(out, headline.text, false);
+	page_begin(out, line_format("FAIL: %s", problems.items->text).text, false);
 	fputs("<dl>\n", out);
 	EACH(problem, problems)
 		page_line(out, "because", problem->text);

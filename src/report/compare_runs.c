@@ -119,13 +119,13 @@ static struct words change_text(const struct tested *row, size_t tested)
 
 static void put_row(FILE *out, const struct tested *row, const char *change, bool worse)
 {
-	struct line line = { "" };
+	struct line line =
+		line_format(ROW " %s%s", row->figure->label.text,
+			    figure_text(row->figure, sample_median(&row->of[SIDE_A])).text,
+			    spread_text(&row->of[SIDE_A]).text,
+			    figure_text(row->figure, sample_median(&row->of[SIDE_B])).text,
+			    spread_text(&row->of[SIDE_B]).text, change, worse ? " worse" : "");
 
-	text_append(line.text, sizeof(line.text), ROW " %s%s", row->figure->label.text,
-		    figure_text(row->figure, sample_median(&row->of[SIDE_A])).text,
-		    spread_text(&row->of[SIDE_A]).text,
-		    figure_text(row->figure, sample_median(&row->of[SIDE_B])).text,
-		    spread_text(&row->of[SIDE_B]).text, change, worse ? " worse" : "");
 	fprintf(out, "%s\n", text_trim(line.text));
 }
 

@@ -37,22 +37,20 @@ void report_long_timewait(FILE *out, const struct plan *plan)
 void report_forecast(FILE *out, const struct plan *plan)
 {
 	const struct cm_timers timers = wait_planned_timers(plan);
-	char line[sizeof(struct line)] = "";
+	struct line line;
 
 	summary_plan(plan, &(struct summary_sink){ report_text_line, out });
-	text_append(line, sizeof(line),
-		    "about %s at each end (estimate), of which %s is locked for messages",
-		    units_bytes(plan_memory_bytes(plan)).text,
-		    units_bytes(plan_buffer_bytes(plan)).text);
-	report_text_line(out, "memory", line);
-	line[0] = '\0';
-	text_append(line, sizeof(line),
-		    "%s if every wait ran to its deadline, assuming a packet lifetime of %u and a "
-		    "CM response timeout of %u. One handshake gets %s and one DREQ %s. --deadline "
-		    "sets a shorter bound",
-		    units_time(wait_run_seconds(plan, timers, USUAL_ACK_DELAY)).text,
-		    timers.packet_lifetime, timers.timeout,
-		    units_ns(wait_connect_ns(plan, ROLE_CLIENT, timers)).text,
-		    units_ns(wait_disconnect_ns(plan, ROLE_CLIENT, timers)).text);
-	report_text_line(out, "longest", line);
+	line = line_format("about %s at each end (estimate), of which %s is locked for messages",
+			   units_bytes(plan_memory_bytes(plan)).text,
+			   units_bytes(plan_buffer_bytes(plan)).text);
+	report_text_line(out, "memory", line.text);
+	line = line_format(
+		"%s if every wait ran to its deadline, assuming a packet lifetime of %u and a "
+		"CM response timeout of %u. One handshake gets %s and one DREQ %s. --deadline "
+		"sets a shorter bound",
+		units_time(wait_run_seconds(plan, timers, USUAL_ACK_DELAY)).text,
+		timers.packet_lifetime, timers.timeout,
+		units_ns(wait_connect_ns(plan, ROLE_CLIENT, timers)).text,
+		units_ns(wait_disconnect_ns(plan, ROLE_CLIENT, timers)).text);
+	report_text_line(out, "longest", line.text);
 }

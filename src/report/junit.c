@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A result as JUnit: the run as a whole, what it could not judge, then each gate. */
-#include <stdlib.h>
 
 #include "report/kernel_quote.h"
 #include "report/markup.h"
@@ -32,50 +31,29 @@ static line_list account_of(const struct result *result, const struct kernel_log
 	return lines;
 }
 
-/* The body of the run's failure. */
-static line_list causes_of(const struct result *result, const struct kernel_log *log)
-{
-	line_list lines = { 0 };
-
-	EACH(line, result->diagnosis)
-		*LIST_ADD(lines) = *line;
-	kernel_quote_lines(log, &lines);
-	return lines;
-}
-
 void report_junit(FILE *out, const struct result *result)
 {
-	const struct line headline = summary_headline(result);
-	struct junit_case cases[MOST_GATES + 3];
+	struct junit_suite suite = { .name = "cmstress" };
+	struct junit_case *one = junit_add_case(
+		&suite, "run", result->verdict == VERDICT_PASS ? JUNIT_PASSED : JUNIT_FAILED);
 	struct kernel_log log = { 0 };
-	line_list account, causes;
-	size_t count = 0;
 
 	result_kernel_log(result, &log);
-	account = account_of(result, &log);
-	causes = causes_of(result, &log);
-	cases[count++] = (struct junit_case){
-		.name = "run",
-		.message = headline.text,
-		.reasons = &result->problems,
-		.state = result->verdict == VERDICT_PASS ? JUNIT_PASSED : JUNIT_FAILED,
-		.seconds = result->seconds.total,
-		.body = &causes,
-		.output = &account,
-	};
-	/* A CI system shows nothing of a case that passed. */
-	if (result->unjudged.count)
-		cases[count++] = (struct junit_case){ .name = "not judged",
-						      .reasons = &result->unjudged,
-						      .state = JUNIT_SKIPPED };
-	EACH(gate, result->gates)
-		if (count < COUNT_OF(cases))
-			cases[count++] =
-				(struct junit_case){ .name = gate->text,
-						     .message = gate->observed.text,
-						     .state = gate->passed ? JUNIT_PASSED :
-									     JUNIT_FAILED };
-	junit_write(out, "cmstress", cases, count);
-	free(account.items);
-	free(causes.items);
+	one->seconds = result->seconds.total;
+	*LIST_ADD(one->reasons) = summary_headline(result);
+	lines_append(&one->reasons, &result->problems);
+	lines_append(&one->body, &result->diagnosis);
+	kernel_quote_lines(&log, &one->body);
+	one->output = account_of(result, &log);
+	/* CI systems hide the output of a case that passed, so this needs a case of its own. */
+	if (result->unjudged.count) {
+		one = junit_add_case(&suite, "not judged", JUNIT_SKIPPED);
+		lines_append(&one->reasons, &result->unjudged);
+	}
+	EACH(gate, result->gates) {
+		one = junit_add_case(&suite, gate->text,
+				     gate->passed ? JUNIT_PASSED : JUNIT_FAILED);
+		lines_add(&one->reasons, "%s", gate->observed.text);
+	}
+	junit_write(out, &suite);
 }

@@ -8,22 +8,17 @@
 
 static struct line heading_of(const struct kernel_report *report)
 {
-	struct line line = { "" };
-
-	text_append(line.text, sizeof(line.text),
-		    "kernel log of %s at [%" PRIu64 ".%06" PRIu64 "]%s:", report->host,
-		    report->uptime_us / 1000000, report->uptime_us % 1000000,
-		    report->text[0] ? "" : ", first line only");
-	return line;
+	return line_format("kernel log of %s at [%" PRIu64 ".%06" PRIu64 "]%s:", report->host,
+			   report->uptime_us / 1000000, report->uptime_us % 1000000,
+			   report->text[0] ? "" : ", first line only");
 }
 
 /* A trace may repeat a frame, and lines_add() would drop the second. */
 static void add_line(void *context, const char *text)
 {
 	line_list *lines = context;
-	struct line *line = LIST_ADD(*lines);
 
-	text_append(line->text, sizeof(line->text), "  %s", text);
+	*LIST_ADD(*lines) = line_format("  %s", text);
 }
 
 void kernel_quote_lines(const struct kernel_log *log, line_list *lines)

@@ -74,9 +74,9 @@ static void add_line(line_list *lines, const struct ladder_step *step, const cha
 	memset(filling, frame.filler, GAP_COLUMNS - used);
 	if (first_line)
 		time = words_format("%.6f", (double)step->at_us / 1e6);
-	text_append(line->text, sizeof(line->text), "%*s |%s%s %s %s%s|%s", TIME_COLUMNS, time.text,
-		    frame.left, at_client ? "" : filling, text, at_client ? filling : "",
-		    frame.right, first_line && step->offending ? " !!" : "");
+	LINE_APPEND(*line, "%*s |%s%s %s %s%s|%s", TIME_COLUMNS, time.text, frame.left,
+		    at_client ? "" : filling, text, at_client ? filling : "", frame.right,
+		    first_line && step->offending ? " !!" : "");
 }
 
 void ladder_lines(const ladder_steps *ladder, line_list *lines)

@@ -23,10 +23,10 @@ struct words leaks_audit_words(const struct result *result)
 			return words_format("leaks not audited at the %s", role_names[role]);
 	for (enum resource resource = RESOURCE_QP; resource < RESOURCE_COUNT; resource++)
 		if (was_audited(result, resource))
-			text_append(words.text, sizeof(words.text), "%s%s",
-				    resource == RESOURCE_MR ? " or " : ", ", kinds[resource]);
+			LINE_APPEND(words, "%s%s", resource == RESOURCE_MR ? " or " : ", ",
+				    kinds[resource]);
 	if (!result->ends[ROLE_SERVER].known)
-		text_append(words.text, sizeof(words.text), " at the client");
+		LINE_APPEND(words, " at the client");
 	return words;
 }
 
@@ -49,11 +49,10 @@ struct line leaks_kernel_memory(const struct result *result)
 		return line;
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		if (result->ends[role].known)
-			text_append(line.text, sizeof(line.text), "%sthe %s's kernel %s",
-				    line.text[0] ? ", " : "", role_names[role],
+			LINE_APPEND(line, "%sthe %s's kernel %s", line.text[0] ? ", " : "",
+				    role_names[role],
 				    growth_words(&result->ends[role].kernel_growth).text);
 	if (line.text[0] && result->ends[ROLE_CLIENT].kernel_growth.bytes_per_id == UNSET)
-		text_append(line.text, sizeof(line.text),
-			    "; that takes about 15 rounds, 5000 ids and 30 s");
+		LINE_APPEND(line, "; that takes about 15 rounds, 5000 ids and 30 s");
 	return line;
 }

@@ -33,16 +33,13 @@ static bool is_regular(int fd)
 void line_log_add(struct line_log *log, const char *line, size_t length)
 {
 	const size_t unread = log->length + (log->path ? 0 : async_writer_backlog(stream_of(log)));
-	char *larger = unread + length <= MOST_WAITING ?
-			       memory_resize(log->waiting, 1, log->length + length) :
-			       NULL;
 
-	if (!larger) {
+	if (unread + length > MOST_WAITING) {
 		log->lost++;
 		return;
 	}
-	memcpy(larger + log->length, line, length);
-	log->waiting = larger;
+	log->waiting = memory_resize(log->waiting, 1, log->length + length);
+	memcpy(log->waiting + log->length, line, length);
 	log->length += length;
 }
 

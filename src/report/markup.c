@@ -2,6 +2,7 @@
 #include "report/markup.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 void markup_text(FILE *out, const char *text)
@@ -18,81 +19,95 @@ void markup_text(FILE *out, const char *text)
 	}
 }
 
-static void put_message(FILE *out, const struct junit_case *one)
+void markup_lines(FILE *out, const line_list *lines)
 {
-	markup_text(out, one->message ? one->message : "");
-	for (size_t i = 0; one->reasons && i < one->reasons->count; i++) {
-		fputs(i || one->message ? "; " : "", out);
-		markup_text(out, one->reasons->items[i].text);
-	}
-}
-
-static void put_body(FILE *out, const line_list *body)
-{
-	for (size_t i = 0; body && i < body->count; i++) {
-		markup_text(out, body->items[i].text);
+	EACH(line, *lines) {
+		markup_text(out, line->text);
 		fputc('\n', out);
 	}
 }
 
-static void put_properties(FILE *out, const struct junit_property *properties, size_t count)
+struct junit_case *junit_add_case(struct junit_suite *suite, const char *name,
+				  enum junit_state state)
 {
-	if (!count)
+	struct junit_case *one = LIST_ADD(suite->cases);
+
+	text_copy(one->name, sizeof(one->name), name);
+	one->state = state;
+	return one;
+}
+
+void junit_add_property(void *suite, const char *name, const char *value)
+{
+	struct junit_property *property = LIST_ADD(((struct junit_suite *)suite)->properties);
+
+	property->name = words_format("%s", name);
+	text_copy(property->value.text, sizeof(property->value.text), value);
+}
+
+static void put_properties(FILE *out, const struct junit_suite *suite)
+{
+	if (!suite->properties.count)
 		return;
 	fputs("<properties>\n", out);
-	for (size_t i = 0; i < count; i++) {
-		fputs("<property name=\"", out);
-		markup_text(out, properties[i].name);
-		fputs("\" value=\"", out);
-		markup_text(out, properties[i].value);
+	EACH(property, suite->properties) {
+		fprintf(out, "<property name=\"%s\" value=\"", property->name.text);
+		markup_text(out, property->value.text);
 		fputs("\"/>\n", out);
 	}
 	fputs("</properties>\n", out);
 }
 
-void junit_write_suite(FILE *out, const char *suite, const struct junit_property *properties,
-		       size_t property_count, const struct junit_case *cases, size_t count)
+static void put_case(FILE *out, const char *suite, const struct junit_case *one)
 {
-	static const char *const elements[] = { NULL, "failure", "skipped" };
+	const char *element = one->state == JUNIT_FAILED ? "failure" : "skipped";
+
+	fprintf(out, "<testcase classname=\"%s\" name=\"", suite);
+	markup_text(out, one->name);
+	fprintf(out, "\" time=\"%.3f\">", fmax(one->seconds, 0));
+	if (one->state != JUNIT_PASSED) {
+		fprintf(out, "<%s message=\"", element);
+		EACH(reason, one->reasons) {
+			fputs(reason == one->reasons.items ? "" : "; ", out);
+			markup_text(out, reason->text);
+		}
+		fputs("\">", out);
+		markup_lines(out, &one->body);
+		fprintf(out, "</%s>", element);
+	}
+	if (one->output.count) {
+		fputs("<system-out>", out);
+		markup_lines(out, &one->output);
+		fputs("</system-out>", out);
+	}
+	fputs("</testcase>\n", out);
+}
+
+void junit_write_suite(FILE *out, struct junit_suite *suite)
+{
 	size_t in_state[JUNIT_SKIPPED + 1] = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		in_state[cases[i].state]++;
+	EACH(one, suite->cases)
+		in_state[one->state]++;
 	fprintf(out,
 		"<testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" "
 		"skipped=\"%zu\">\n",
-		suite, count, in_state[JUNIT_FAILED], in_state[JUNIT_SKIPPED]);
-	put_properties(out, properties, property_count);
-	for (size_t i = 0; i < count; i++) {
-		fprintf(out, "<testcase classname=\"%s\" name=\"", suite);
-		markup_text(out, cases[i].name);
-		fprintf(out, "\" time=\"%.3f\">", fmax(cases[i].seconds, 0));
-		if (cases[i].state != JUNIT_PASSED) {
-			fprintf(out, "<%s message=\"", elements[cases[i].state]);
-			put_message(out, &cases[i]);
-			fputs("\">", out);
-			put_body(out, cases[i].body);
-			fprintf(out, "</%s>", elements[cases[i].state]);
-		}
-		if (cases[i].output) {
-			fputs("<system-out>", out);
-			put_body(out, cases[i].output);
-			fputs("</system-out>", out);
-		}
-		fputs("</testcase>\n", out);
+		suite->name, suite->cases.count, in_state[JUNIT_FAILED], in_state[JUNIT_SKIPPED]);
+	put_properties(out, suite);
+	EACH(one, suite->cases) {
+		put_case(out, suite->name, one);
+		free(one->reasons.items);
+		free(one->body.items);
+		free(one->output.items);
 	}
 	fputs("</testsuite>\n", out);
+	free(suite->cases.items);
+	free(suite->properties.items);
 }
 
-void junit_write_with(FILE *out, const char *suite, const struct junit_property *properties,
-		      size_t property_count, const struct junit_case *cases, size_t count)
+void junit_write(FILE *out, struct junit_suite *suite)
 {
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
-	junit_write_suite(out, suite, properties, property_count, cases, count);
+	junit_write_suite(out, suite);
 	fputs("</testsuites>\n", out);
-}
-
-void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count)
-{
-	junit_write_with(out, suite, NULL, 0, cases, count);
 }

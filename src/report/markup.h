@@ -7,29 +7,40 @@
 
 /* Safe between tags and inside a quoted attribute. */
 void markup_text(FILE *out, const char *text);
+/* Writes each line with markup_text(), and a newline after it. */
+void markup_lines(FILE *out, const line_list *lines);
 
 enum junit_state { JUNIT_PASSED, JUNIT_FAILED, JUNIT_SKIPPED };
 
 struct junit_case {
-	const char *name, *message; /* the message may be NULL */
-	const line_list *reasons; /* which follow it; or NULL */
+	char name[320];
 	enum junit_state state;
 	double seconds;
-	const line_list *body; /* the text inside its failure or skip; or NULL */
-	const line_list *output; /* shown whatever its state; or NULL */
+	line_list reasons; /* joined into the message of its failure or skip */
+	line_list body; /* the text inside its failure or skip */
+	line_list output; /* shown whatever its state */
 };
-
-void junit_write(FILE *out, const char *suite, const struct junit_case *cases, size_t count);
 
 struct junit_property {
-	const char *name, *value;
+	struct words name;
+	struct line value;
 };
 
-/* As junit_write(), with the properties first in the suite. */
-void junit_write_with(FILE *out, const char *suite, const struct junit_property *properties,
-		      size_t property_count, const struct junit_case *cases, size_t count);
-/* Only the <testsuite>, for a document that exists. */
-void junit_write_suite(FILE *out, const char *suite, const struct junit_property *properties,
-		       size_t property_count, const struct junit_case *cases, size_t count);
+/* Start with only the name set. The suite owns its cases and their lines. */
+struct junit_suite {
+	const char *name;
+	LIST_OF(struct junit_property) properties;
+	LIST_OF(struct junit_case) cases;
+};
+
+/* Returns the new case, which stays valid until the next is added. */
+struct junit_case *junit_add_case(struct junit_suite *suite, const char *name,
+				  enum junit_state state);
+/* Fits a struct summary_sink whose context is the suite. */
+void junit_add_property(void *suite, const char *name, const char *value);
+/* Writes a whole document, and frees the suite's contents. */
+void junit_write(FILE *out, struct junit_suite *suite);
+/* The same, but writes only the <testsuite> element, for an existing document. */
+void junit_write_suite(FILE *out, struct junit_suite *suite);
 
 #endif

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/async_writer.h"
 #include "os/capture_file.h"
 #include "os/filename.h"
@@ -64,8 +65,7 @@ static const char *open_part(struct output *output, bool exists)
 		return strerror(errno);
 	if (is_held_by_another(output->path))
 		return in_use;
-	if (asprintf(&part, "%s" OUTPUT_PART_SUFFIX, output->path) < 0)
-		return strerror(errno);
+	part = memory_format("%s" OUTPUT_PART_SUFFIX, output->path);
 	if (!lstat(part, &found) && (!S_ISREG(found.st_mode) || found.st_nlink > 1)) {
 		free(part);
 		return "its name with .part added is taken, and not by a plain file";
@@ -108,12 +108,11 @@ static const char *open_one(struct output *output)
 /* A killed run's rows or packets cannot be had again, and a restart comes at once. */
 static const char *set_part_aside(struct output *output)
 {
-	char *aside = NULL;
 	int error = EEXIST;
 
 	for (unsigned int number = 1; error == EEXIST; number++) {
-		if (asprintf(&aside, "%s.%u", output->part, number) < 0)
-			return strerror(errno);
+		char *aside = memory_format("%s.%u", output->part, number);
+
 		error = access(aside, F_OK) ? 0 : EEXIST;
 		if (!error && rename(output->part, aside))
 			error = errno;
@@ -270,8 +269,7 @@ int outputs_commit(struct outputs *outputs, struct error *err)
 				output->error,
 				output->file == stdout ? "to standard output" : output->name, err);
 			if (output->keeps_part)
-				text_append(err->text, sizeof(err->text),
-					    ". What was written is in %s", output->part);
+				LINE_APPEND(*err, ". What was written is in %s", output->part);
 		}
 		release(output);
 	}
@@ -296,23 +294,14 @@ void outputs_discard(struct outputs *outputs)
 		release(&outputs->of[kind]);
 }
 
-static int write_files(struct outputs *outputs, struct result *result,
-		       const struct report_request *request, struct error *err)
+static void write_files(struct outputs *outputs, struct result *result,
+			const struct report_request *request)
 {
-	static void (*const writers[OUTPUT_KINDS])(
-		FILE *, const struct result *) = { [OUTPUT_JSON] = result_write,
-						   [OUTPUT_HTML] = report_html,
-						   [OUTPUT_JUNIT] = report_junit };
-
 	if (request->command.text[0])
 		text_copy(result->command, sizeof(result->command), request->command.text);
-	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
-		if (!outputs->of[kind].file || !writers[kind])
-			continue;
-		writers[kind](outputs->of[kind].file, result);
-		output_check(&outputs->of[kind]);
-	}
-	return 0;
+	OUTPUTS_WRITE(outputs, OUTPUT_JSON, result_write, result);
+	OUTPUTS_WRITE(outputs, OUTPUT_HTML, report_html, result);
+	OUTPUTS_WRITE(outputs, OUTPUT_JUNIT, report_junit, result);
 }
 
 int outputs_report(struct outputs *outputs, struct result *result,
@@ -320,10 +309,7 @@ int outputs_report(struct outputs *outputs, struct result *result,
 {
 	const int status = result_judge(result, &request->gates);
 
-	if (write_files(outputs, result, request, err)) {
-		outputs_discard(outputs);
-		return -1;
-	}
+	write_files(outputs, result, request);
 	/* The files come first: whoever reads the text may go away, or never read it. */
 	for (int kind = 0; kind < OUTPUT_KINDS; kind++)
 		commit(&outputs->of[kind]);
@@ -339,8 +325,8 @@ int outputs_report_failure(struct outputs *outputs, const struct plan *plan,
 	struct error unwritten;
 
 	settle_capture(&outputs->of[OUTPUT_PCAP]);
-	if (result && !write_files(outputs, result, request, &unwritten) &&
-	    outputs_commit(outputs, &unwritten))
+	write_files(outputs, result, request);
+	if (outputs_commit(outputs, &unwritten))
 		async_log("cmstress: %s\n", unwritten.text);
 	outputs_discard(outputs);
 	result_free(result);

@@ -53,6 +53,11 @@ int outputs_open(struct outputs *outputs, const struct report_request *request, 
 const char *outputs_pcap(const struct outputs *outputs);
 /* Call after writing to one, while errno still says why that failed. */
 void output_check(struct output *output);
+/* If the output of that @kind is open, calls @write(FILE *, @subject) on it and notes any error. */
+#define OUTPUTS_WRITE(outputs, kind, write, subject)                                              \
+	((outputs)->of[kind].file ?                                                               \
+		 (write((outputs)->of[kind].file, subject), output_check(&(outputs)->of[kind])) : \
+		 (void)0)
 /* The same after a row of a table. A part file grows only by whole rows, in case of a kill. */
 void output_end_row(struct output *output);
 /* Hands over the rows so far, so that a long run can be followed in the part file. */

@@ -23,6 +23,8 @@ struct line summary_identifiers(const struct attempt *attempt);
 /* Whether a failed attempt is the first of its kind. If so, @others names the rest, if any. */
 bool summary_leads_group(const struct result *result, const struct attempt *attempt,
 			 struct line *others);
+/* ", LID 3, P_Key 0xffff", to end a port's description. Empty unless both are known. */
+struct words summary_lid_and_pkey(const struct device_facts *device);
 /* Each is "-" for what was not measured. */
 struct words summary_us(uint64_t us);
 struct words summary_count(uint64_t count);

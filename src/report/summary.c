@@ -10,7 +10,7 @@
 
 #define DEVICES_SHOWN 3
 
-#define ADD(line, ...) text_append((line)->text, sizeof((line)->text), __VA_ARGS__)
+#define ADD(line, ...) LINE_APPEND(*(line), __VA_ARGS__)
 /* Adds an item to a list. */
 #define ITEM(line, ...) (ADD(line, "%s", (line)->text[0] ? ", " : ""), ADD(line, __VA_ARGS__))
 
@@ -133,6 +133,13 @@ void summary_plan(const struct plan *plan, const struct summary_sink *sink)
 	say(sink, "faults", &line);
 }
 
+struct words summary_lid_and_pkey(const struct device_facts *device)
+{
+	if (device->lid == UNSET || device->pkey == UNSET)
+		return words_format("%s", "");
+	return words_format(", LID %" PRIu64 ", P_Key %#06x", device->lid, (uint16_t)device->pkey);
+}
+
 static void say_devices(const struct result *result, const struct summary_sink *sink)
 {
 	const bool many = result->devices.count > DEVICES_SHOWN;
@@ -141,11 +148,9 @@ static void say_devices(const struct result *result, const struct summary_sink *
 	for (size_t i = 0; !many && i < result->devices.count; i++) {
 		const struct device_facts *device = &result->devices.items[i].facts;
 
-		ADD(&line, "%s %s, %s:%s (%s), ", device->host, device->address, device->name,
-		    summary_count(device->port).text, device_kind(device));
-		if (device->lid != UNSET && device->pkey != UNSET)
-			ADD(&line, "LID %" PRIu64 ", P_Key %#06x, ", device->lid,
-			    (uint16_t)device->pkey);
+		ADD(&line, "%s %s, %s:%s (%s)%s, ", device->host, device->address, device->name,
+		    summary_count(device->port).text, device_kind(device),
+		    summary_lid_and_pkey(device).text);
 		if (device->mtu != UNSET)
 			ADD(&line, "MTU %" PRIu64 ", ", device->mtu);
 		if (device->engine == ENGINE_RDMACM)

@@ -9,7 +9,6 @@
 #include "report/report.h"
 
 #define ROW "%11s %6s %8s %8s %10s %12s  %s"
-#define ADD(...) text_append(line.text, sizeof(line.text), __VA_ARGS__)
 
 enum { MEDIAN = 0, TAIL = 2, FAILED = 5, COLOURS };
 
@@ -18,13 +17,11 @@ static const char *const owners[] = { "our own, at the client", "the server's", 
 
 static struct line row_of(const struct sweep_step *step)
 {
-	struct line line = { "" };
-
-	ADD(ROW, summary_count(step->value).text, step->passed ? "pass" : "FAIL",
-	    summary_count(step->ok).text, summary_count(step->retries).text,
-	    summary_number(step->connects_per_second).text, summary_us(step->connect_p99_us).text,
-	    step->passed && step->repeat ? "repeat" : step->why.text);
-	return line;
+	return line_format(ROW, summary_count(step->value).text, step->passed ? "pass" : "FAIL",
+			   summary_count(step->ok).text, summary_count(step->retries).text,
+			   summary_number(step->connects_per_second).text,
+			   summary_us(step->connect_p99_us).text,
+			   step->passed && step->repeat ? "repeat" : step->why.text);
 }
 
 static void put_heading(FILE *out, const struct sweep_result *sweep)
@@ -48,47 +45,42 @@ struct line report_sweep_conclusion(const struct sweep_result *sweep)
 	struct line line = { "" };
 	size_t runs = 0;
 
-	if (kernel_log_fails(log)) {
-		ADD("The sweep failed, because %s", kernel_report_describe(&log->reports[0]).text);
-		return line;
-	}
+	if (kernel_log_fails(log))
+		return line_format("The sweep failed, because %s",
+				   kernel_report_describe(&log->reports[0]).text);
 	EACH(step, sweep->steps)
 		runs += step->value == sweep->best;
 	if (sweep->best == UNSET) {
-		ADD("No %s passed with no retries.", swept);
+		LINE_APPEND(line, "No %s passed with no retries.", swept);
 	} else {
-		ADD("Highest %s that passed with no retries: ", swept);
+		LINE_APPEND(line, "Highest %s that passed with no retries: ", swept);
 		if (sweep->swept == SWEPT_RATE)
-			ADD("%s a second, at --rate ", summary_number(sweep->reached).text);
-		ADD("%" PRIu64 " (%s%s).", sweep->best,
-		    sweep->confirmed ?
-			    words_format("in %zu run%s", runs, runs == 1 ? "" : "s").text :
-			    "interrupted, so not confirmed",
-		    sweep->lowest_failed == UNSET ? "; nothing higher was tried" : "");
+			LINE_APPEND(line, "%s a second, at --rate ",
+				    summary_number(sweep->reached).text);
+		LINE_APPEND(line, "%" PRIu64 " (%s%s).", sweep->best,
+			    sweep->confirmed ?
+				    words_format("in %zu run%s", runs, runs == 1 ? "" : "s").text :
+				    "interrupted, so not confirmed",
+			    sweep->lowest_failed == UNSET ? "; nothing higher was tried" : "");
 	}
 	if (sweep->lowest_failed != UNSET)
-		ADD(" At %" PRIu64 " the limit was %s.", sweep->lowest_failed,
-		    owners[sweep->limit]);
+		LINE_APPEND(line, " At %" PRIu64 " the limit was %s.", sweep->lowest_failed,
+			    owners[sweep->limit]);
 	if (log->count)
-		ADD(" Warning: %s.", kernel_report_describe(&log->reports[0]).text);
+		LINE_APPEND(line, " Warning: %s.", kernel_report_describe(&log->reports[0]).text);
 	if (log->missed[0])
-		ADD(" The kernel log was not read in full: %s.", log->missed);
+		LINE_APPEND(line, " The kernel log was not read in full: %s.", log->missed);
 	return line;
-}
-
-static double seconds_of(uint64_t us)
-{
-	return real_of(us) / 1e6;
 }
 
 static double median_of(const struct sweep_step *step)
 {
-	return seconds_of(step->connect_p50_us);
+	return real_of(step->connect_p50_us) / 1e6;
 }
 
 static double tail_of(const struct sweep_step *step)
 {
-	return seconds_of(step->connect_p99_us);
+	return real_of(step->connect_p99_us) / 1e6;
 }
 
 static double retries_of(const struct sweep_step *step)
@@ -157,9 +149,7 @@ static void write_page(FILE *out, const struct sweep_result *sweep)
 
 int report_sweep_files(struct outputs *outputs, const struct sweep_result *sweep, struct error *err)
 {
-	if (outputs->of[OUTPUT_JSON].file)
-		sweep_write(outputs->of[OUTPUT_JSON].file, sweep);
-	if (outputs->of[OUTPUT_HTML].file)
-		write_page(outputs->of[OUTPUT_HTML].file, sweep);
+	OUTPUTS_WRITE(outputs, OUTPUT_JSON, sweep_write, sweep);
+	OUTPUTS_WRITE(outputs, OUTPUT_HTML, write_page, sweep);
 	return outputs_commit(outputs, err);
 }

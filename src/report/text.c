@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The report for a terminal. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "report/kernel_quote.h"
@@ -87,9 +86,7 @@ static void put_ladder(FILE *out, const struct attempt *attempt, const char *wha
 	report_text_line(out, "alike", alike);
 	report_text_line(out, "to find it", summary_identifiers(attempt).text);
 	ladder_lines(&attempt->timeline, &lines);
-	EACH(line, lines)
-		fprintf(out, "%s\n", line->text);
-	free(lines.items);
+	lines_flush(out, "", &lines);
 }
 
 static void put_ladders(FILE *out, const struct result *result)

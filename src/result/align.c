@@ -12,15 +12,10 @@ struct crossings {
 	size_t count;
 };
 
-static enum role other_end(enum role role)
-{
-	return role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT;
-}
-
 static void add_crossing(struct crossings *crossings, const struct conn_result *conn,
 			 enum role from, enum mark sent, enum mark read)
 {
-	if (conn->end[from].record.at_ns[sent] && conn->end[other_end(from)].record.at_ns[read])
+	if (conn->end[from].record.at_ns[sent] && conn->end[!from].record.at_ns[read])
 		crossings->list[crossings->count++] = (struct crossing){ from, sent, read };
 }
 
@@ -44,7 +39,7 @@ static struct crossings find_crossings(const struct conn_result *conn)
 		return crossings;
 	add_crossing(&crossings, conn, closing, MARK_CLOSE, MARK_DISCONNECTED);
 	if (!conn->over_tcp && conn->end[closing].record.outcome == OUTCOME_OK)
-		add_crossing(&crossings, conn, other_end(closing), MARK_CLOSE, MARK_DISCONNECTED);
+		add_crossing(&crossings, conn, !closing, MARK_CLOSE, MARK_DISCONNECTED);
 	return crossings;
 }
 
@@ -52,7 +47,7 @@ static struct crossings find_crossings(const struct conn_result *conn)
 static uint64_t too_early_ns(const struct conn_result *conn, const struct crossing *crossing)
 {
 	const uint64_t sent_ns = conn->end[crossing->from].record.at_ns[crossing->sent];
-	const uint64_t read_ns = conn->end[other_end(crossing->from)].record.at_ns[crossing->read];
+	const uint64_t read_ns = conn->end[!crossing->from].record.at_ns[crossing->read];
 
 	return read_ns > sent_ns ? 0 : sent_ns - read_ns + 1;
 }
@@ -89,7 +84,7 @@ void align_ends(struct conn_result *conn)
 	for (size_t i = 0; i < crossings.count; i++) {
 		const struct crossing *crossing = &crossings.list[i];
 
-		postpone(&conn->end[other_end(crossing->from)].record, crossing->read,
+		postpone(&conn->end[!crossing->from].record, crossing->read,
 			 too_early_ns(conn, crossing));
 	}
 }

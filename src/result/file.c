@@ -55,17 +55,17 @@ struct result *result_read(const char *text, size_t length, bool whole, struct e
 {
 	struct result *result = memory_new(1, sizeof(*result));
 	json_t *doc = doc_parse(text, length, err);
-	const bool read = result && doc && !list_limit_check(result_fields, doc, length, err) &&
-			  !read_and_check(result, doc, err);
 
-	if (read && whole)
-		result->source = doc;
-	else
+	if (!doc || list_limit_check(result_fields, doc, length, err) ||
+	    read_and_check(result, doc, err)) {
 		json_decref(doc);
-	if (!read) {
 		result_free(result);
 		return NULL;
 	}
+	if (whole)
+		result->source = doc;
+	else
+		json_decref(doc);
 	for (size_t i = 0; i < length; i++)
 		result->digest = result->digest * 131 + (unsigned char)text[i];
 	return result;

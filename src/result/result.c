@@ -12,8 +12,6 @@ struct result *result_new(const struct plan *plan)
 {
 	struct result *result = memory_new(1, sizeof(*result));
 
-	if (!result)
-		return NULL;
 	*result = (struct result){
 		.format = RESULT_FORMAT, .version = PACKAGE_VERSION, .merged = 1, .plan = *plan
 	};
@@ -26,8 +24,6 @@ struct result *result_unstarted(const struct plan *plan, const char *why)
 {
 	struct result *result = result_new(plan);
 
-	if (!result)
-		return NULL;
 	result->began_unix_us = system_unix_us();
 	result->not_started = or_default(plan_attempts(plan), plan->connections);
 	lines_add(&result->errors, "%s", why);

@@ -178,7 +178,7 @@ struct result {
 extern const struct field result_fields[];
 extern const char *const verdict_names[], *const stopper_names[], *const timewait_status_names[];
 
-/* result.c. NULL if memory ran out. */
+/* result.c. The caller frees a result with result_free(). */
 struct result *result_new(const struct plan *plan);
 /* That of a run which could not start, with its verdict. */
 struct result *result_unstarted(const struct plan *plan, const char *why);

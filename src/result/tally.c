@@ -10,13 +10,12 @@
 /* One common failure must not crowd the rest out of the failed attempts. */
 #define KEPT_OF_ONE_CAUSE 20
 
-int tally_open(struct tally *tally, const struct plan *plan, uint64_t job, struct error *err)
+void tally_open(struct tally *tally, const struct plan *plan, uint64_t job)
 {
 	tally->result = result_new(plan);
 	tally->result->job = job;
 	tally->random = plan->seed;
 	tally->first_start_us = tally->last_start_us = NAN;
-	return 0;
 }
 
 void tally_start_clock(struct tally *tally)
@@ -317,7 +316,7 @@ static void keep_slow_attempt(struct result *result, struct kept_conn *kept)
 	attempt_add_timeline(attempt, &kept->conn);
 }
 
-struct result *tally_close(struct tally *tally, struct error *err)
+struct result *tally_close(struct tally *tally)
 {
 	struct result *result = tally->result;
 	const bool unchecked = result->plan.bare && result->plan.messages;

@@ -40,15 +40,15 @@ struct tally {
 };
 
 /* @tally must be all zeros. */
-int tally_open(struct tally *tally, const struct plan *plan, uint64_t job, struct error *err);
+void tally_open(struct tally *tally, const struct plan *plan, uint64_t job);
 void tally_start_clock(struct tally *tally);
 /* The row must have been joined. @pair may be NULL. */
 void tally_add(struct tally *tally, struct pair_tally *pair, const struct conn_result *conn);
 /* Notes where the connections are now, once the clock has started. */
 void tally_sample(struct tally *tally, const struct census *census);
 void tally_add_pair(struct tally *tally, struct pair_tally *pair);
-/* Hands over the result, which has no verdict yet. NULL if memory ran out. */
-struct result *tally_close(struct tally *tally, struct error *err);
+/* Hands over the result, which has no verdict yet. The caller frees it. */
+struct result *tally_close(struct tally *tally);
 
 /* Adds to a time of the result, to the microsecond. */
 static inline void seconds_add(double *seconds, uint64_t ns)

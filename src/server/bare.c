@@ -207,7 +207,7 @@ static struct result *conclude(struct bare *bare, struct error *err)
 	if (request->limit != UNSET && request->plan.duration_ns == UNSET)
 		result->not_started = request->limit - min_u64(request->limit, result->attempts);
 	result->peak_established = (uint64_t)bare->share.up.peak;
-	return tally_close(&bare->tally, err);
+	return tally_close(&bare->tally);
 }
 
 struct result *server_bare(const struct bare_request *request, struct error *err)
@@ -222,9 +222,9 @@ struct result *server_bare(const struct bare_request *request, struct error *err
 	struct result *result;
 
 	bare.request = request;
-	if (host_check_descriptors(&request->plan, 1, err) ||
-	    tally_open(&bare.tally, &request->plan, system_random(), err))
+	if (host_check_descriptors(&request->plan, 1, err))
 		return NULL;
+	tally_open(&bare.tally, &request->plan, system_random());
 	bare.loop = signals_open_loop(&bare.signals, on_signal, &bare, err);
 	if (!bare.loop)
 		return NULL;

@@ -227,8 +227,7 @@ static size_t fail_guards(const struct run_check *check, bool arose)
 	struct result *result = check->result;
 
 	result->problems.count = 0;
-	EACH(error, result->errors)
-		*LIST_ADD(result->problems) = *error;
+	lines_append(&result->problems, &result->errors);
 	result_check_coverage(result, outcomes_covered(&check->expects));
 	result_check_completeness(result);
 	if (arose)

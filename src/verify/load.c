@@ -18,10 +18,6 @@ static struct scenario *read_one(const char *path, const char *text, size_t leng
 {
 	struct scenario *scenario = memory_new(1, sizeof(*scenario));
 
-	if (!scenario) {
-		error_set(err, STATUS_CANNOT_RUN, "out of memory");
-		return NULL;
-	}
 	if (!scenario_read(scenario, path, text, length, err))
 		return scenario;
 	scenario_clear(scenario);

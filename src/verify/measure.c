@@ -91,8 +91,6 @@ int measure_timers(const struct command_request *request, uint64_t exponents, st
 	struct timer_readings *timers = memory_new(1, sizeof(*timers));
 	int status;
 
-	if (!timers)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	status = prepare(timers, exponents, err) ? -1 : measure(request, timers, err);
 	for (size_t i = 0; i < timers->count; i++) {
 		script_run_free(&timers->jobs[i].run);

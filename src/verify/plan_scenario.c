@@ -42,12 +42,12 @@ struct scenario_text scenario_resolve_times(const char *text, uint64_t cm_timeou
 			length++;
 		word = words_format("%.*s", length, text);
 		if (strcasecmp(word.text, "response_exponent") == 0)
-			text_append(resolved.text, sizeof(resolved.text), "%" PRIu64, exponent);
+			LINE_APPEND(resolved, "%" PRIu64, exponent);
 		else if (units_read_relative_time(word.text, &time) && time.responses > 0)
-			text_append(resolved.text, sizeof(resolved.text), "%" PRIu64 "ms",
+			LINE_APPEND(resolved, "%" PRIu64 "ms",
 				    relative_time_ns(time, response_ns) / MS);
 		else
-			text_append(resolved.text, sizeof(resolved.text), "%.*s", length, text);
+			LINE_APPEND(resolved, "%.*s", length, text);
 		text += length;
 	}
 	return resolved;

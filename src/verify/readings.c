@@ -2,7 +2,6 @@
 #include "verify/readings.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "os/signals.h"
 #include "report/kernel_quote.h"
@@ -112,9 +111,7 @@ static void put_notes(FILE *out, const struct timer_readings *timers)
 	testbed_warn(&timers->testbed, &lines);
 	if (lines.count)
 		fputc('\n', out);
-	EACH(line, lines)
-		fprintf(out, "%s\n", line->text);
-	free(lines.items);
+	lines_flush(out, "", &lines);
 }
 
 int readings_report(FILE *out, const struct timer_readings *timers)

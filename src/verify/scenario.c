@@ -240,10 +240,7 @@ int scenario_read(struct scenario *scenario, const char *path, const char *text,
 	scenario_name(scenario, path);
 	scenario->path = memory_check(strdup(path));
 	scenario->text = memory_check(strndup(text, length));
-	if (scenario->text)
-		scenario->statement_texts = memory_check(strdup(text_skip_bom(scenario->text)));
-	if (!scenario->path || !scenario->statement_texts)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	scenario->statement_texts = memory_check(strdup(text_skip_bom(scenario->text)));
 	text_copy(scenario->path, strlen(path) + 1, path);
 	if (memchr(text, '\0', length)) {
 		error_set(err, STATUS_USAGE,

@@ -1,24 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "verify/testbed.h"
 
-#include <inttypes.h>
-
 #include "report/kernel_quote.h"
 
 static struct line describe_end(const struct device_facts *device)
 {
-	struct line line = { "" };
-
-	text_append(line.text, sizeof(line.text), "%s %s, Linux %s, %s:%s (%s), firmware %s",
-		    device->host, device->address, device->kernel, device->name,
-		    summary_count(device->port).text, device_kind(device),
-		    device->firmware[0] ? device->firmware : "unknown");
-	if (device->lid != UNSET && device->pkey != UNSET)
-		text_append(line.text, sizeof(line.text), ", LID %" PRIu64 ", P_Key %#06x",
-			    device->lid, (uint16_t)device->pkey);
-	text_append(line.text, sizeof(line.text), ", cmstress %s%s", device->version,
-		    device->engine == ENGINE_RDMACM ? "" : " with its own CM");
-	return line;
+	return line_format("%s %s, Linux %s, %s:%s (%s), firmware %s%s, cmstress %s%s",
+			   device->host, device->address, device->kernel, device->name,
+			   summary_count(device->port).text, device_kind(device),
+			   device->firmware[0] ? device->firmware : "unknown",
+			   summary_lid_and_pkey(device).text, device->version,
+			   device->engine == ENGINE_RDMACM ? "" : " with its own CM");
 }
 
 void testbed_describe(const struct testbed *testbed, const struct summary_sink *sink)

@@ -38,9 +38,8 @@ static struct observation observe(const struct reading *reading, const struct sc
 	return seen;
 }
 
-#define REMARK(reading, new_state, ...)  \
-	((reading)->state = (new_state), \
-	 text_append((reading)->remark.text, sizeof((reading)->remark.text), __VA_ARGS__))
+#define REMARK(reading, new_state, ...) \
+	((reading)->state = (new_state), LINE_APPEND((reading)->remark, __VA_ARGS__))
 
 /* A time beyond its bound shows a fault, unless lag can account for the excess. */
 static void judge_excess(struct reading *reading, const struct script_run *run, uint64_t excess_ns,

@@ -172,8 +172,7 @@ struct words totals_text(const struct totals *totals)
 			     in_state[SCENARIO_FAILED], in_state[SCENARIO_SKIPPED]);
 
 	if (in_state[SCENARIO_DEVIATED])
-		text_append(text.text, sizeof(text.text), ", %zu known to deviate",
-			    in_state[SCENARIO_DEVIATED]);
+		LINE_APPEND(text, ", %zu known to deviate", in_state[SCENARIO_DEVIATED]);
 	return text;
 }
 

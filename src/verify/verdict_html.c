@@ -20,14 +20,11 @@ static const struct {
 /* Takes over the lines. */
 static void put_lines(FILE *out, line_list *lines)
 {
-	if (lines->count)
+	if (lines->count) {
 		fputs("<pre>", out);
-	EACH(line, *lines) {
-		markup_text(out, line->text);
-		fputc('\n', out);
-	}
-	if (lines->count)
+		markup_lines(out, lines);
 		fputs("</pre>\n", out);
+	}
 	free(lines->items);
 }
 
@@ -74,12 +71,12 @@ void verdicts_write_html(FILE *out, const struct verdicts *verdicts)
 {
 	const struct totals totals = verdicts_total(verdicts->list, verdicts->count);
 	const struct words unread = testbed_unread(verdicts->testbed);
-	struct line headline = { "" };
 	line_list warnings = { 0 };
+	const struct line headline =
+		line_format("verify: %s%s%s%s", totals_text(&totals).text,
+			    verdicts->stopped ? ", and then it was stopped" : "",
+			    unread.text[0] ? "; " : "", unread.text);
 
-	text_append(headline.text, sizeof(headline.text), "verify: %s%s%s%s",
-		    totals_text(&totals).text, verdicts->stopped ? ", and then it was stopped" : "",
-		    unread.text[0] ? "; " : "", unread.text);
 	page_begin(out, headline.text,
 		   !verdicts->stopped && totals_status(&totals) == STATUS_PASSED);
 	fputs("<dl>", out);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <stdlib.h>
 
 #include "verify/formats.h"
 
@@ -48,9 +47,7 @@ void verdict_write_tap(FILE *out, const struct scenario_verdict *verdict, size_t
 		verdict_draw(verdict, verbose, &comments);
 	if (verbose)
 		lines_add(&comments, "took %s", units_time(verdict->seconds).text);
-	EACH(comment, comments)
-		fprintf(out, "#   %s\n", comment->text);
-	free(comments.items);
+	lines_flush(out, "#   ", &comments);
 }
 
 void verdicts_end_tap(FILE *out, const struct verdicts *verdicts)
@@ -61,9 +58,7 @@ void verdicts_end_tap(FILE *out, const struct verdicts *verdicts)
 	if (verdicts->stopped)
 		fprintf(out, "Bail out! %s\n", verdicts->stopped);
 	testbed_warn(verdicts->testbed, &warnings);
-	EACH(warning, warnings)
-		fprintf(out, "# %s\n", warning->text);
-	free(warnings.items);
+	lines_flush(out, "# ", &warnings);
 	fprintf(out, "# %s\n", totals_text(&totals).text);
 	fflush(out);
 }

@@ -60,31 +60,26 @@ void verdict_explain(const struct scenario_verdict *verdict, line_list *lines)
 static void count_repeats(const struct scenario_verdict *verdict, line_list *lines)
 {
 	const uint64_t *in_state = verdict->repeats_in_state;
-	struct line line = { "" };
+	struct line line = line_format("%" PRIu64 " of %" PRIu64 " repeats failed",
+				       in_state[SCENARIO_FAILED], verdict->repeats);
 
-	text_append(line.text, sizeof(line.text), "%" PRIu64 " of %" PRIu64 " repeats failed",
-		    in_state[SCENARIO_FAILED], verdict->repeats);
 	if (in_state[SCENARIO_DEVIATED])
-		text_append(line.text, sizeof(line.text), ", %" PRIu64 " deviated",
-			    in_state[SCENARIO_DEVIATED]);
+		LINE_APPEND(line, ", %" PRIu64 " deviated", in_state[SCENARIO_DEVIATED]);
 	if (in_state[SCENARIO_SKIPPED])
-		text_append(line.text, sizeof(line.text), ", %" PRIu64 " skipped",
-			    in_state[SCENARIO_SKIPPED]);
+		LINE_APPEND(line, ", %" PRIu64 " skipped", in_state[SCENARIO_SKIPPED]);
 	*LIST_ADD(*lines) = line;
 }
 
 static void list_try(const struct scenario_verdict *verdict, const struct scenario_try *try,
 		     line_list *lines)
 {
-	struct line line = { "" };
+	const bool inconclusive = try->retried && try->state == SCENARIO_SKIPPED;
+	struct line line =
+		line_format("try %zu %s", number_of(verdict, try),
+			    inconclusive ? "proved nothing" : scenario_state_names[try->state]);
 
-	text_append(line.text, sizeof(line.text), "try %zu %s", number_of(verdict, try),
-		    try->retried && try->state == SCENARIO_SKIPPED ?
-			    "proved nothing" :
-			    scenario_state_names[try->state]);
 	EACH(reason, try->reasons)
-		text_append(line.text, sizeof(line.text), "%s %s%s",
-			    reason == try->reasons.items ? ":" : ";",
+		LINE_APPEND(line, "%s %s%s", reason == try->reasons.items ? ":" : ";",
 			    reason->line ? words_format("line %u: ", reason->line).text : "",
 			    reason->text);
 	lines_add(lines, "%s", line.text);
@@ -126,9 +121,9 @@ struct line verdict_caption(const struct scenario_verdict *verdict, const struct
 	struct line caption = { "" };
 
 	if (verdict->tries.count > 1)
-		text_append(caption.text, sizeof(caption.text), "try %zu%s",
-			    number_of(verdict, try), try->caption.text[0] ? ", " : ":");
-	text_append(caption.text, sizeof(caption.text), "%s", try->caption.text);
+		LINE_APPEND(caption, "try %zu%s", number_of(verdict, try),
+			    try->caption.text[0] ? ", " : ":");
+	LINE_APPEND(caption, "%s", try->caption.text);
 	return caption;
 }
 

@@ -81,20 +81,9 @@ static int run_batches(struct verification *verify, struct error *err)
 static int write_files(struct verification *verify, const struct verdicts *reached,
 		       struct error *err)
 {
-	static void (*const writers[OUTPUT_KINDS])(FILE *, const struct verdicts *) = {
-		[OUTPUT_JSON] = verdicts_write_json,
-		[OUTPUT_HTML] = verdicts_write_html,
-		[OUTPUT_JUNIT] = verdicts_write_junit,
-	};
-
-	for (int kind = 0; kind < OUTPUT_KINDS; kind++) {
-		struct output *output = &verify->outputs.of[kind];
-
-		if (!output->file || !writers[kind])
-			continue;
-		writers[kind](output->file, reached);
-		output_check(output);
-	}
+	OUTPUTS_WRITE(&verify->outputs, OUTPUT_JSON, verdicts_write_json, reached);
+	OUTPUTS_WRITE(&verify->outputs, OUTPUT_HTML, verdicts_write_html, reached);
+	OUTPUTS_WRITE(&verify->outputs, OUTPUT_JUNIT, verdicts_write_junit, reached);
 	return outputs_commit(&verify->outputs, err);
 }
 

@@ -45,8 +45,7 @@ static void complete(struct gathering *gathering, const struct mesh_request *mes
 	const uint64_t seed = sum->plan.seed;
 
 	/* The ranks that failed come first: the other errors only follow from them. */
-	EACH(error, later)
-		*LIST_ADD(gathering->errors) = *error;
+	lines_append(&gathering->errors, &later);
 	sum->errors = gathering->errors;
 	gathering->errors = later;
 	sum->plan = *plan;

@@ -43,7 +43,7 @@ static int become_helper(const struct mesh_request *mesh, struct error *err)
 	while (mesh->words[count])
 		count++;
 	words = memory_new(count + 5, sizeof(char *));
-	if (words && readlink("/proc/self/exe", self, sizeof(self) - 1) > 0) {
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) > 0) {
 		snprintf(beside, sizeof(beside), "%.*s/" HELPER, (int)(strrchr(self, '/') - self),
 			 self);
 		memcpy(words, (char *[]){ beside, pattern.text, patience.text, self },
@@ -145,8 +145,6 @@ static int read_targets(FILE *in, struct run_request *request, struct hosts *hos
 		text_copy(host.label, sizeof(host.label), strsep(&rest, " "));
 		text_copy(host.name, sizeof(host.name), rest ? rest : "");
 		hosts->list = memory_resize(hosts->list, hosts->count + 1, sizeof(host));
-		if (!hosts->list)
-			return -1;
 		hosts->list[hosts->count++] = host;
 	}
 	return feof(in) ? -1 : 0;
@@ -162,7 +160,8 @@ static int run_rank(const struct mesh_request *mesh, struct run_request *request
 	struct result *result;
 
 	if (!rank.to_helper)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
+		return error_set(err, STATUS_CANNOT_RUN, "cannot write to the MPI helper: %s",
+				 strerror(errno));
 	request->plan = mesh->run.raw_plan;
 	request->plan.connections = mesh->run.plan.connections * request->hosts->count;
 	request->plan.seed =

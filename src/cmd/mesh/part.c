@@ -59,15 +59,8 @@ static void fill(struct part *part)
 		part->used = 0;
 	}
 	if (part->length + READ_BYTES > part->room) {
-		char *buffer = memory_resize(part->buffer, 1, 2 * part->room + READ_BYTES);
-
-		if (!buffer) {
-			fail(part, "its helper ran out of memory");
-			part->ended = true;
-			return;
-		}
-		part->buffer = buffer;
 		part->room = 2 * part->room + READ_BYTES;
+		part->buffer = memory_resize(part->buffer, 1, part->room);
 	}
 	length = read(part->fd, part->buffer + part->length, READ_BYTES);
 	part->ended = !length || (length < 0 && errno != EINTR);

@@ -91,11 +91,6 @@ static struct key share_key(const struct rank *rank)
 	struct key_sealed *all = memory_new(count, sizeof(*all)), mine;
 	MPI_Request request;
 
-	if (!publics || !all) {
-		fprintf(stderr, "cmstress: rank %d is out of memory\n", rank->number);
-		MPI_Abort(MPI_COMM_WORLD, STATUS_CANNOT_RUN);
-		abort();
-	}
 	MPI_Igather(opener.public, KEY_BYTES, MPI_BYTE, publics, KEY_BYTES, MPI_BYTE, 0,
 		    MPI_COMM_WORLD, &request);
 	await(&request);
