@@ -11,7 +11,7 @@
 #include "observe/counters.h"
 #include "os/system.h"
 
-/* An orderly stop that gets nowhere for this long stops being orderly. */
+/* If an orderly stop makes no progress for this long, the connections left are destroyed. */
 #define STOP_PATIENCE (3 * SECOND)
 #define FAST_TICK 0.1
 #define SLOW_TICK 1.0
@@ -21,6 +21,12 @@ static void fail(struct end *end, const struct error *err)
 	if (!end->failed)
 		end->err = *err;
 	end->failed = true;
+}
+
+static void note_progress(struct end *end)
+{
+	end->progress_ns = system_now_ns();
+	end->idle_for_ns = 0;
 }
 
 static void order_workers(struct end *end, enum order_type type, uint64_t value)
@@ -37,7 +43,7 @@ void end_order(struct end *end, enum order_type type, uint64_t value)
 	end->stopping |= order_stops(type);
 	end->abandoned |= type == ORDER_ABANDON;
 	end->goals++;
-	end->progress_ns = system_now_ns();
+	note_progress(end);
 	order_workers(end, type, value);
 }
 
@@ -206,11 +212,11 @@ static void gather_status(struct end *end, size_t in_state[WORKER_CLOSED + 1])
 		if (status.failed)
 			fail(end, &worker->err);
 		if (worker->collected.count)
-			end->progress_ns = system_now_ns();
+			note_progress(end);
 	}
 	for (int state = 0; state < CONN_STATE_COUNT; state++)
 		if (sum.census.in_state[state] != end->status.census.in_state[state])
-			end->progress_ns = system_now_ns();
+			note_progress(end);
 	end->status = sum;
 }
 
@@ -294,9 +300,8 @@ static void on_update(struct ev_loop *loop, ev_async *watcher, int events)
 		collect(end);
 }
 
-static void watch_for_stuck_worker(struct end *end)
+static void watch_for_stuck_worker(struct end *end, uint64_t tick_ns)
 {
-	const uint64_t tick_ns = (uint64_t)(end->ticker.repeat * 1e9);
 	struct error err;
 
 	end->stuck_for_ns = 0;
@@ -327,20 +332,27 @@ static void watch_port(struct end *end)
 	end->port_done_with = done_with;
 }
 
+/*
+ * The watchdogs add up ticks instead of reading the clock. A time in which the process did not run,
+ * such as after SIGSTOP or in a paused guest, then counts as one tick however long it was.
+ */
 static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct end *end = watcher->data;
+	const uint64_t tick_ns = (uint64_t)(watcher->repeat * 1e9);
 
 	if (drops_pending(&end->drops))
 		drops_update(&end->drops);
 	watcher->repeat =
 		end->setup.share->tracer || drops_pending(&end->drops) ? FAST_TICK : SLOW_TICK;
-	if (end->stopping && !end_settled(end) &&
-	    system_now_ns() - end->progress_ns > STOP_PATIENCE)
+	/* Otherwise libev would follow a late tick with another at once. */
+	ev_timer_again(loop, watcher);
+	end->idle_for_ns += tick_ns;
+	if (end->stopping && !end_settled(end) && end->idle_for_ns > STOP_PATIENCE)
 		end_order(end, ORDER_ABANDON, OUTCOME_INTERRUPTED);
 	kernel_reader_poll(end->setup.share->kernel_reader);
 	watch_port(end);
-	watch_for_stuck_worker(end);
+	watch_for_stuck_worker(end, tick_ns);
 	collect(end);
 }
 

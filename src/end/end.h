@@ -68,7 +68,9 @@ struct end {
 	ev_async update;
 	ev_timer ticker;
 	struct worker_status status; /* of all workers together */
-	uint64_t goals, progress_ns, stuck_for_ns, port_done_with;
+	uint64_t goals, port_done_with;
+	uint64_t progress_ns; /* when an order was last given, or a connection changed state */
+	uint64_t idle_for_ns, stuck_for_ns; /* sums of ticks: since then, and in one engine call */
 	uint64_t cm_timeout; /* as its workers know it, or UNSET */
 	bool stopping, abandoned, paused;
 };

@@ -14,7 +14,7 @@
 struct async_call_job {
 	const struct async_call_kind *kind;
 	struct async_call *async_call; /* NULL once nobody waits */
-	uint64_t patience_ns;
+	uint64_t patience_ns, waited_ns;
 	bool finished;
 	_Alignas(max_align_t) char data[];
 };
@@ -48,7 +48,7 @@ static struct async_call_job *let_go(struct async_call *async_call)
 	pthread_mutex_unlock(&lock);
 	async_call->job = NULL;
 	ev_async_stop(async_call->loop, &async_call->finished);
-	ev_timer_stop(async_call->loop, &async_call->deadline);
+	ev_timer_stop(async_call->loop, &async_call->ticker);
 	return job;
 }
 
@@ -70,9 +70,15 @@ static void on_finished(struct ev_loop *loop, ev_async *watcher, int events)
 	conclude(watcher->data);
 }
 
-static void on_deadline(struct ev_loop *loop, ev_timer *watcher, int events)
+/* Counts ticks, so that time in which the process was suspended is not held against the call. */
+static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-	conclude(watcher->data);
+	struct async_call *async_call = watcher->data;
+
+	ev_timer_again(loop, watcher);
+	async_call->job->waited_ns += SECOND;
+	if (async_call->job->waited_ns >= async_call->job->patience_ns)
+		conclude(async_call);
 }
 
 void async_call_start(struct async_call *async_call, struct ev_loop *loop,
@@ -82,15 +88,15 @@ void async_call_start(struct async_call *async_call, struct ev_loop *loop,
 	struct async_call_job *job = memory_new(1, sizeof(*job) + kind->size);
 	struct error err;
 
-	*job = (struct async_call_job){ kind, async_call, max_u64(patience_ns, LEAST_PATIENCE),
+	*job = (struct async_call_job){ kind, async_call, max_u64(patience_ns, LEAST_PATIENCE), 0,
 					false };
 	memcpy(job->data, data, kind->size);
 	*async_call = (struct async_call){ .job = job, .loop = loop, .owner = owner };
 	ev_async_init(&async_call->finished, on_finished);
-	ev_timer_init(&async_call->deadline, on_deadline, (double)job->patience_ns / 1e9, 0);
-	async_call->finished.data = async_call->deadline.data = async_call;
+	ev_timer_init(&async_call->ticker, on_tick, 1, 1);
+	async_call->finished.data = async_call->ticker.data = async_call;
 	ev_async_start(loop, &async_call->finished);
-	ev_timer_start(loop, &async_call->deadline);
+	ev_timer_start(loop, &async_call->ticker);
 	if (!thread_start(NULL, run, job, &err))
 		return;
 	job->finished = true;

@@ -21,7 +21,7 @@ struct async_call {
 	struct ev_loop *loop;
 	void *owner;
 	ev_async finished;
-	ev_timer deadline;
+	ev_timer ticker;
 };
 
 /* Works on a copy of @data. Gives up after @patience_ns, or 30 s if that is longer. */
