@@ -84,7 +84,8 @@ static void compose_usual(const struct script_run *run, const struct statement *
 }
 
 /*
- * The kernel numbers its ids in sequence, so a change in a high bit names none of them.
+ * The kernel numbers its ids in sequence, so a change in a high bit names none of them. It sends
+ * that number in its own byte order (cm_alloc_id_priv()), so a high bit of each order is changed.
  * A port, a LID or an address with one bit changed may be somebody's, so those become 0.
  */
 static void spoil(struct cm_mad *mad, enum cm_field field)
@@ -96,6 +97,8 @@ static void spoil(struct cm_mad *mad, enum cm_field field)
 		cm_set(mad, field, 0);
 	} else if (field == CM_MGMT_CLASS) {
 		cm_set(mad, field, RESERVED_CLASS);
+	} else if (field == CM_REMOTE_ID) {
+		cm_set(mad, field, cm_get(mad, field) ^ 0x40000040);
 	} else if (cm_is_number(field)) {
 		cm_set(mad, field, cm_get(mad, field) ^ (cm_largest(field) / 4 + 1));
 	} else if (cm_fields[field].form == CM_FORM_DATA) {

@@ -310,6 +310,17 @@ static void a_wrong_value_names_nobody(void **state)
 	assert_int_equal(cm_get(&req, CM_MGMT_CLASS), 0x50);
 }
 
+static void a_wrong_id_is_far_from_the_kernels_in_both_byte_orders(void **state)
+{
+	uint32_t changed;
+
+	begin(UP_TO_REP "< DREQ remote_id=wrong");
+	hear(answer(CM_REP));
+	changed = (uint32_t)cm_get(&last_sent, CM_REMOTE_ID) ^ KERNEL_ID;
+	assert_true(changed >= 1u << 24);
+	assert_true(__builtin_bswap32(changed) >= 1u << 24);
+}
+
 static void names_are_filled_in_and_checked(void **state)
 {
 	static const enum cm_field names[] = { CM_TID, CM_LOCAL_ID, CM_REMOTE_ID, CM_QPN };
@@ -631,6 +642,7 @@ int main(void)
 		cmocka_unit_test(lag_explains_a_call_that_can_have_overtaken_a_packet),
 		cmocka_unit_test(lag_explains_no_loss_but_our_sockets),
 		cmocka_unit_test(a_wrong_value_names_nobody),
+		cmocka_unit_test(a_wrong_id_is_far_from_the_kernels_in_both_byte_orders),
 		cmocka_unit_test(names_are_filled_in_and_checked),
 		cmocka_unit_test(other_traffic_is_not_claimed),
 		cmocka_unit_test(what_no_line_expects_fails),
