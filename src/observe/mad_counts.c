@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "os/system.h"
 
-enum line { SENT_HANDSHAKE, SENT_DREQ, HEARD_HANDSHAKE, HEARD_DREQ, LINES };
+enum tally_line { SENT_HANDSHAKE, SENT_DREQ, HEARD_HANDSHAKE, HEARD_DREQ, LINES };
 
 struct mad_counts_page {
 	uint32_t repeats[LINES];
@@ -61,9 +61,9 @@ static struct mad_counts_page *page_of(struct mad_counts *counts, uint32_t slot)
 void mad_counts_note(struct mad_counts *counts, uint32_t slot, enum mad_counts_way way,
 		     enum cm_message message)
 {
-	const enum line of_handshake = way == MAD_SENT ? SENT_HANDSHAKE : HEARD_HANDSHAKE;
-	const enum line of_dreq = way == MAD_SENT ? SENT_DREQ : HEARD_DREQ;
-	const enum line line = message == CM_DREQ ? of_dreq : of_handshake;
+	const enum tally_line of_handshake = way == MAD_SENT ? SENT_HANDSHAKE : HEARD_HANDSHAKE;
+	const enum tally_line of_dreq = way == MAD_SENT ? SENT_DREQ : HEARD_DREQ;
+	const enum tally_line line = message == CM_DREQ ? of_dreq : of_handshake;
 	struct mad_counts_page *page;
 
 	if (message != CM_REQ && message != CM_REP && message != CM_DREQ)
@@ -102,7 +102,7 @@ void mad_counts_take(struct mad_counts *counts, uint32_t slot, struct end_record
 
 	pthread_mutex_lock(&counts->lock);
 	page = counts->pages[slot] ? counts->pages[slot] : &blank;
-	for (enum line line = 0; line < LINES; line++) {
+	for (enum tally_line line = 0; line < LINES; line++) {
 		lines[line]->count = (counts->seen[slot] >> line & 1U) + page->repeats[line];
 		lines[line]->last_ns = page->last_ns[line];
 	}
