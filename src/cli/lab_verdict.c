@@ -17,6 +17,7 @@
 
 #include "cli/commands.h"
 #include "observe/kernel_scan.h"
+#include "os/async_writer.h"
 #include "os/system.h"
 #include "report/amend.h"
 #include "report/health.h"
@@ -159,7 +160,7 @@ static struct result *result_of(const struct lab *lab, const struct settings *se
 static int append_to_watch(const struct result *result, const char *path, struct error *err)
 {
 	const bool to_stdout = strcmp(path, "-") == 0;
-	FILE *file = to_stdout ? stdout : fopen(path, "ae");
+	FILE *file = to_stdout ? async_stdout() : fopen(path, "ae");
 	struct health health = { .host = { "lab" } };
 
 	health_add(&health, result, system_unix_us());
@@ -236,15 +237,15 @@ int command_lab_verdict(char **words, struct error *err)
 	if (lab.only_status && lab.status)
 		lines_add(&lab.found.errors, "the client exited with status %ld", lab.status);
 	for (size_t i = 0; i < lab.found.log.count; i++)
-		fprintf(stderr, "cmstress-lab: %s\n",
+		fprintf(async_stderr(), "cmstress-lab: %s\n",
 			kernel_report_describe(&lab.found.log.reports[i]).text);
-	kernel_quote_text(stderr, &lab.found.log);
+	kernel_quote_text(async_stderr(), &lab.found.log);
 	if (!failed && (lab.status || !lab.only_status))
 		failed = settle_files(&lab, *words ? words + 1 : NULL, err);
 	free(lab.found.errors.items);
 	if (failed && !lab.found.log.count)
 		return -1;
 	if (failed)
-		fprintf(stderr, "cmstress: %s\n", err->text);
+		fprintf(async_stderr(), "cmstress: %s\n", err->text);
 	return lab.found.log.count ? STATUS_FAILED : STATUS_PASSED;
 }

@@ -107,11 +107,12 @@ static int dispatch(struct settings *settings, struct error *err)
 	};
 
 	if (settings->help) {
-		settings_help(stdout, settings->command);
+		settings_help(async_stdout(), settings->command);
 		return STATUS_PASSED;
 	}
 	if (settings->version) {
-		printf("%s\noptional libraries:%s\n", PACKAGE_STRING, NAMED_LIBRARIES);
+		fprintf(async_stdout(), "%s\noptional libraries:%s\n", PACKAGE_STRING,
+			NAMED_LIBRARIES);
 		return STATUS_PASSED;
 	}
 	if (clashes_check(settings, err))
@@ -142,14 +143,14 @@ int main(int argc, char **argv)
 		status = -1;
 	else
 		status = dispatch(&settings, &err);
-	if (status >= 0 && outputs_drain(stdout, "to standard output", &err))
+	if (status >= 0 && outputs_drain(async_stdout(), "to standard output", &err))
 		status = -1;
 	if (status < 0) {
-		fprintf(stderr, "cmstress: %s\n", err.text);
+		fprintf(async_stderr(), "cmstress: %s\n", err.text);
 		status = (int)err.status;
 	}
-	async_writer_wait(stdout, 0, NEVER);
-	async_writer_wait(stderr, 0, NEVER);
+	async_writer_wait(async_stdout(), 0, NEVER);
+	async_writer_wait(async_stderr(), 0, NEVER);
 	settings_free(&settings);
 	return status;
 }

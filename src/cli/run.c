@@ -56,9 +56,9 @@ int command_run(struct settings *settings, struct error *err)
 
 	if (settings->check_usage)
 		return STATUS_PASSED;
-	report_long_timewait(stderr, &settings->plan);
+	report_long_timewait(async_stderr(), &settings->plan);
 	if (settings->dry_run) {
-		report_forecast(stdout, &settings->plan);
+		report_forecast(async_stdout(), &settings->plan);
 		return STATUS_PASSED;
 	}
 	if (outputs_open(&outputs, &settings->report, err))

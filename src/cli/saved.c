@@ -8,6 +8,7 @@
 #include "cli/clashes.h"
 #include "cli/commands.h"
 #include "judge/parts.h"
+#include "os/async_writer.h"
 #include "os/system.h"
 #include "report/compare.h"
 #include "report/kernel_quote.h"
@@ -47,7 +48,7 @@ static void note_copies(const struct saved_part *parts, size_t count)
 			text_append(line.text, sizeof(line.text),
 				    "%s is left out, since %s has its runs, and a run counts once",
 				    part->file, part->held_by);
-		fprintf(stderr, "cmstress: %s\n", line.text);
+		fprintf(async_stderr(), "cmstress: %s\n", line.text);
 	}
 }
 
@@ -170,7 +171,7 @@ int command_report(struct settings *settings, struct error *err)
 		if (csv->file && !settings->report.quiet)
 			fputs("cmstress: a saved result holds only a sample of its attempts, and "
 			      "few columns of those that were ok\n",
-			      stderr);
+			      async_stderr());
 		status = outputs_report(&outputs, result, &settings->report, err);
 	}
 	result_free(result);
@@ -219,8 +220,8 @@ static int compare(const struct settings *settings, struct result *const *result
 		(double)settings->tolerance / (double)WHOLE_SHARE,
 		settings->rows,
 	};
-	const struct compared found =
-		settings->vs ? compare_runs(stdout, &contrast) : compare_pair(stdout, &contrast);
+	const struct compared found = settings->vs ? compare_runs(async_stdout(), &contrast) :
+						     compare_pair(async_stdout(), &contrast);
 
 	if (!settings->fail_on_regression)
 		return STATUS_PASSED;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress sweep: the highest rate, window or count that passes with no retries. */
 #include "report/sweep.h"
+#include "os/async_writer.h"
 
 #include <inttypes.h>
 
@@ -241,7 +242,7 @@ int cmd_sweep(const struct command_request *request, const struct sweep_range *r
 		return STATUS_PASSED;
 	if (outputs_open(&outputs, request->report, err))
 		return -1;
-	report_long_timewait(stderr, &request->run.plan);
+	report_long_timewait(async_stderr(), &request->run.plan);
 	sweep.text = outputs.text;
 	sweep.pcap = outputs_pcap(&outputs);
 	search(&sweep);

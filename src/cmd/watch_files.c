@@ -125,7 +125,7 @@ static bool close_log(struct watch_log *log)
 		return true;
 	error_set(&err, STATUS_CANNOT_RUN, "could not write %s in full: %" PRIu64 " %s missing",
 		  log->name, lost, lost == 1 ? "line is" : "lines are");
-	fprintf(stderr, "cmstress: %s\n", err.text);
+	fprintf(async_stderr(), "cmstress: %s\n", err.text);
 	return false;
 }
 

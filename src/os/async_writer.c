@@ -18,9 +18,9 @@
 #include "os/system.h"
 
 #define MOST_WRITERS 8
-#define SAID_BYTES (1 << 20)
+#define MOST_UNREAD_LOG_BYTES (1 << 20)
 #define STOP_PATIENCE (5 * SECOND)
-#define LOOK_INTERVAL (100 * MS)
+#define SIGNAL_POLL_INTERVAL (100 * MS)
 
 struct chunk {
 	struct chunk *next;
@@ -34,14 +34,15 @@ struct async_writer {
 	struct chunk *first, *last;
 	bool has_thread;
 	size_t backlog;
-	_Atomic uint64_t moved_ns;
+	_Atomic uint64_t moved_ns; /* when the reader last took bytes, or the queue began to fill */
 };
 
 static struct async_writer writers[MOST_WRITERS];
+static FILE *standard_output, *standard_error;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t moved = PTHREAD_COND_INITIALIZER, queued = PTHREAD_COND_INITIALIZER;
 
-/* In pieces that a pipe takes whole, so that a slow reader shows that it is still there. */
+/* Writes PIPE_BUF bytes at a time, so that moved_ns advances even for a slow reader. */
 static int write_all(struct async_writer *writer, const char *bytes, size_t length)
 {
 	for (size_t done = 0; done < length;) {
@@ -60,8 +61,8 @@ static int write_all(struct async_writer *writer, const char *bytes, size_t leng
 	return 0;
 }
 
-/* Call it with the lock held. */
-static void hand_over(struct async_writer *writer)
+/* Empties the queue, dropping the lock around each write. After an error it discards the rest. */
+static void write_queue_locked(struct async_writer *writer)
 {
 	for (struct chunk *chunk; (chunk = writer->first); free(chunk)) {
 		int error = writer->error;
@@ -76,7 +77,7 @@ static void hand_over(struct async_writer *writer)
 	}
 }
 
-static void *keep_handing_over(void *context)
+static void *run_thread(void *context)
 {
 	struct async_writer *writer = context;
 
@@ -84,7 +85,7 @@ static void *keep_handing_over(void *context)
 	writer->has_thread = true;
 	pthread_cond_broadcast(&moved);
 	for (;;) {
-		hand_over(writer);
+		write_queue_locked(writer);
 		pthread_cond_wait(&queued, &lock);
 	}
 	return NULL;
@@ -92,7 +93,8 @@ static void *keep_handing_over(void *context)
 
 /*
  * A thread that is starting or ending holds locks of its own, which a fork at that moment
- * would leave held in the child. So it starts while we wait, and never ends.
+ * would leave held in the child. So we wait until the thread has started, and it never ends.
+ * If no thread can be started, the caller writes the queue itself, and may block.
  */
 static void wake_thread(struct async_writer *writer)
 {
@@ -100,8 +102,8 @@ static void wake_thread(struct async_writer *writer)
 
 	if (writer->has_thread)
 		pthread_cond_broadcast(&queued);
-	else if (thread_start(NULL, keep_handing_over, writer, &ignored))
-		hand_over(writer);
+	else if (thread_start(NULL, run_thread, writer, &ignored))
+		write_queue_locked(writer);
 	else
 		while (!writer->has_thread)
 			pthread_cond_wait(&moved, &lock);
@@ -113,11 +115,11 @@ static int await(struct async_writer *writer, size_t most, uint64_t patience_ns)
 
 	pthread_mutex_lock(&lock);
 	while (writer->backlog > most && !writer->error) {
-		const uint64_t look_ns = system_now_ns() + LOOK_INTERVAL;
+		const uint64_t poll_ns = system_now_ns() + SIGNAL_POLL_INTERVAL;
 
 		pthread_cond_clockwait(
 			&moved, &lock, CLOCK_MONOTONIC,
-			&(struct timespec){ (time_t)(look_ns / SECOND), (long)(look_ns % SECOND) });
+			&(struct timespec){ (time_t)(poll_ns / SECOND), (long)(poll_ns % SECOND) });
 		if (signals_await(0) == STOP_AGAIN)
 			patience_ns = 0;
 		if (signals_stop())
@@ -131,7 +133,7 @@ static int await(struct async_writer *writer, size_t most, uint64_t patience_ns)
 	return error;
 }
 
-/* With no memory or thread to be had, waiting is better than losing the words that say so. */
+/* The stream's write function. It reports an earlier failure of the thread's, as errno. */
 static ssize_t enqueue(void *cookie, const char *bytes, size_t length)
 {
 	struct chunk *chunk = memory_new(1, sizeof(*chunk) + length);
@@ -139,11 +141,6 @@ static ssize_t enqueue(void *cookie, const char *bytes, size_t length)
 	bool idle;
 	int error;
 
-	if (!chunk) {
-		error = await(writer, 0, NEVER);
-		errno = error ? error : write_all(writer, bytes, length);
-		return errno ? 0 : (ssize_t)length;
-	}
 	*chunk = (struct chunk){ NULL, length };
 	memcpy(chunk->bytes, bytes, length);
 	pthread_mutex_lock(&lock);
@@ -160,7 +157,7 @@ static ssize_t enqueue(void *cookie, const char *bytes, size_t length)
 	return error ? 0 : (ssize_t)length;
 }
 
-/* A thread that is still writing keeps the descriptor. */
+/* The stream's close function. It leaves the descriptor open if the thread is still writing. */
 static int release(void *cookie)
 {
 	struct async_writer *writer = cookie;
@@ -175,8 +172,9 @@ static int release(void *cookie)
 
 static FILE *stream_of(struct async_writer *writer)
 {
-	return fopencookie(writer, "w",
-			   (cookie_io_functions_t){ .write = enqueue, .close = release });
+	const cookie_io_functions_t functions = { .write = enqueue, .close = release };
+
+	return memory_check(fopencookie(writer, "w", functions));
 }
 
 FILE *async_writer_open(int fd)
@@ -210,7 +208,7 @@ static void in_parent(void)
 	pthread_mutex_unlock(&lock);
 }
 
-/* What is queued is the parent's to write. */
+/* The parent writes what was queued before the fork, so the child discards its copy. */
 static void in_child(void)
 {
 	for (struct async_writer *writer = writers; writer < writers + MOST_WRITERS; writer++) {
@@ -226,21 +224,31 @@ static void in_child(void)
 void async_writer_standard_streams(void)
 {
 	struct async_writer *shared;
-	FILE *file;
 
-	/* One that was closed would lend its number to the next file that is opened. */
+	/* A standard descriptor that was closed would go to the next file that is opened. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/dev/null", O_RDONLY);
 	pthread_atfork(before_fork, in_parent, in_child);
-	file = async_writer_open(STDERR_FILENO);
-	stderr = file ? file : stderr;
-	setvbuf(stderr, NULL, _IONBF, 0);
-	shared = system_same_file(STDOUT_FILENO, STDERR_FILENO) ? writer_of(stderr) : NULL;
-	file = shared ? shared->files[1] = stream_of(shared) : async_writer_open(STDOUT_FILENO);
-	stdout = file ? file : stdout;
+	standard_error = async_writer_open(STDERR_FILENO);
+	setvbuf(async_stderr(), NULL, _IONBF, 0);
+	shared = system_same_file(STDOUT_FILENO, STDERR_FILENO) ? writer_of(standard_error) : NULL;
+	if (shared)
+		standard_output = shared->files[1] = stream_of(shared);
+	else
+		standard_output = async_writer_open(STDOUT_FILENO);
 	if (isatty(STDOUT_FILENO))
-		setvbuf(stdout, NULL, _IOLBF, 0);
+		setvbuf(async_stdout(), NULL, _IOLBF, 0);
+}
+
+FILE *async_stdout(void)
+{
+	return standard_output ? standard_output : stdout;
+}
+
+FILE *async_stderr(void)
+{
+	return standard_error ? standard_error : stderr;
 }
 
 size_t async_writer_backlog(const FILE *file)
@@ -256,9 +264,14 @@ size_t async_writer_backlog(const FILE *file)
 
 int async_writer_wait(FILE *file, size_t most, uint64_t patience_ns)
 {
-	if (!most && (fflush(file) || ferror(file)) && !writer_of(file))
+	struct async_writer *writer = writer_of(file);
+	const bool flush_failed = !most && (fflush(file) || ferror(file));
+
+	if (writer)
+		return await(writer, most, patience_ns);
+	if (flush_failed)
 		return errno ? errno : EIO;
-	return writer_of(file) ? await(writer_of(file), most, patience_ns) : 0;
+	return 0;
 }
 
 void async_log(const char *format, ...)
@@ -266,15 +279,15 @@ void async_log(const char *format, ...)
 	static size_t left_out;
 	va_list args;
 
-	if (async_writer_backlog(stderr) > SAID_BYTES) {
+	if (async_writer_backlog(async_stderr()) > MOST_UNREAD_LOG_BYTES) {
 		left_out++;
 		return;
 	}
 	if (left_out)
-		fprintf(stderr, "cmstress: %zu lines were left out, since nobody read them\n",
-			left_out);
+		fprintf(async_stderr(),
+			"cmstress: %zu lines were left out, since nobody read them\n", left_out);
 	left_out = 0;
 	va_start(args, format);
-	vfprintf(stderr, format, args);
+	vfprintf(async_stderr(), format, args);
 	va_end(args);
 }

@@ -20,7 +20,7 @@
 
 static FILE *stream_of(const struct line_log *log)
 {
-	return log->fd == STDOUT_FILENO ? stdout : stderr;
+	return log->fd == STDOUT_FILENO ? async_stdout() : async_stderr();
 }
 
 static bool is_regular(int fd)

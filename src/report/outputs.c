@@ -94,10 +94,10 @@ static const char *open_one(struct output *output)
 	int fd;
 
 	if (filename_is_stdout(output->name))
-		output->file = stdout;
+		output->file = async_stdout();
 	else if (exists && !S_ISCHR(earlier.st_mode) &&
 		 filename_is_open_as(output->name, STDERR_FILENO))
-		output->file = stderr;
+		output->file = async_stderr();
 	else if (!exists || S_ISREG(earlier.st_mode))
 		return open_part(output, exists);
 	else if ((fd = open(output->name, O_WRONLY | O_NOCTTY | O_CLOEXEC)) >= 0)
@@ -143,14 +143,14 @@ int outputs_open(struct outputs *outputs, const struct report_request *request, 
 {
 	const char *why = NULL, *name = NULL;
 
-	*outputs = (struct outputs){ .text = stdout };
+	*outputs = (struct outputs){ .text = async_stdout() };
 	for (int kind = 0; kind < OUTPUT_KINDS && !why; kind++) {
 		name = outputs->of[kind].name = request->paths[kind];
 		why = name ? open_one(&outputs->of[kind]) : NULL;
 		if (kind == OUTPUT_PCAP && name && !why && !outputs->of[kind].part)
 			why = "a capture must go to a regular file";
-		if (outputs->of[kind].file == stdout)
-			outputs->text = stderr;
+		if (outputs->of[kind].file == async_stdout())
+			outputs->text = async_stderr();
 	}
 	for (int kind = 0; kind < OUTPUT_KINDS && !why; kind++) {
 		name = outputs->of[kind].name;
@@ -197,7 +197,7 @@ static void release(struct output *output)
 {
 	if (output->part && !output->keeps_part)
 		unlink(output->part);
-	if (output->file && output->file != stdout && output->file != stderr)
+	if (output->file && output->file != async_stdout() && output->file != async_stderr())
 		fclose(output->file);
 	free(output->path);
 	free(output->part);
@@ -265,9 +265,11 @@ int outputs_commit(struct outputs *outputs, struct error *err)
 		if (output->file && !output->error)
 			output->error = async_writer_wait(output->file, 0, NEVER);
 		if (!failed && output->error) {
-			failed = name_failure(
-				output->error,
-				output->file == stdout ? "to standard output" : output->name, err);
+			failed =
+				name_failure(output->error,
+					     output->file == async_stdout() ? "to standard output" :
+									      output->name,
+					     err);
 			if (output->keeps_part)
 				LINE_APPEND(*err, ". What was written is in %s", output->part);
 		}

@@ -191,7 +191,7 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 	async_call_cancel(&served->async_call);
 	validation_cancel(&served->validation);
 	process_share_close(&served->share);
-	async_writer_wait(stderr, 0, LOG_PATIENCE);
+	async_writer_wait(async_stderr(), 0, LOG_PATIENCE);
 	/* The kernel destroys the ids that the puppet has left. */
 	if (served->proxy.control)
 		_exit(served->proxy.kernel_failed ? STATUS_FAILED : STATUS_PASSED);
@@ -211,7 +211,7 @@ int server_run(int fd, const struct hello *hello, const struct server_settings *
 	served->loop = signals_open_loop(&served->signals, on_signal, served, &err);
 	if (!served->loop) {
 		server_log(settings, "%s", err.text);
-		async_writer_wait(stderr, 0, LOG_PATIENCE);
+		async_writer_wait(async_stderr(), 0, LOG_PATIENCE);
 		free(served);
 		return status;
 	}

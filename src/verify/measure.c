@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "cm/timers.h"
+#include "os/async_writer.h"
 #include "os/system.h"
 #include "verify/readings.h"
 
@@ -69,7 +70,7 @@ static int measure(const struct command_request *request, struct timer_readings 
 		return -1;
 	run.pcap = outputs_pcap(&outputs);
 	if (!request->report->quiet)
-		fprintf(stderr, "cmstress: measuring, for up to %s if all is well\n",
+		fprintf(async_stderr(), "cmstress: measuring, for up to %s if all is well\n",
 			units_ns(LONGEST_WATCH).text);
 	timers->testbed.began_unix_us = system_unix_us();
 	timers->testbed.command = request->report->command.text;

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "os/async_writer.h"
 #include "os/signals.h"
 #include "os/system.h"
 #include "verify/formats.h"
@@ -194,9 +195,9 @@ int verify_run(const struct command_request *request, const struct verify_choice
 
 	if (!status && !request->only_check) {
 		if (choices->show)
-			listing_show(stdout, scenarios.items[0]);
+			listing_show(async_stdout(), scenarios.items[0]);
 		else if (choices->list)
-			listing_write(stdout, &scenarios, request->report->verbose);
+			listing_write(async_stdout(), &scenarios, request->report->verbose);
 		else
 			status = check_engine(&scenarios, &request->run, err) ?
 					 -1 :

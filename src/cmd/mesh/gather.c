@@ -69,7 +69,7 @@ int mesh_gather(const struct mesh_request *mesh, FILE *in, struct error *err)
 		return -1;
 	/* A signal must not cost the results. It only ends the wait for a reader that is stuck. */
 	signals_block(true);
-	report_long_timewait(stderr, &mesh->run.plan);
+	report_long_timewait(async_stderr(), &mesh->run.plan);
 	dprintf(MESH_FD, "%c\n", MESH_GO);
 	if (outputs.of[OUTPUT_CSV].file)
 		report_csv_header(outputs.of[OUTPUT_CSV].file);
@@ -80,7 +80,7 @@ int mesh_gather(const struct mesh_request *mesh, FILE *in, struct error *err)
 		status = outputs_report(&outputs, gathering.sum, mesh->report, err);
 	} else {
 		for (size_t i = 0; i < min_u64(gathering.errors.count, ERRORS_SHOWN); i++)
-			fprintf(stderr, "cmstress: %s\n", gathering.errors.items[i].text);
+			fprintf(async_stderr(), "cmstress: %s\n", gathering.errors.items[i].text);
 		error_set(err, STATUS_CANNOT_RUN, "no rank could run");
 		outputs_report_failure(&outputs, &mesh->run.plan, mesh->report, err);
 	}
