@@ -44,11 +44,16 @@ uint64_t cm_give_up_ns(uint64_t interval_ns, uint64_t retries)
 	return interval_ns * (retries + 1);
 }
 
+uint64_t cm_rounded_up_ns(uint64_t nominal_ns)
+{
+	return nominal_ns + nominal_ns / 8;
+}
+
 bool cm_timer_may_end(uint64_t age_ns)
 {
 	uint64_t nominal_ns = 1024 * MS;
 
-	while (nominal_ns + nominal_ns / 8 < age_ns)
+	while (cm_rounded_up_ns(nominal_ns) < age_ns)
 		nominal_ns *= 2;
 	return age_ns + CM_EARLY_TOLERANCE >= nominal_ns;
 }
@@ -66,13 +71,13 @@ uint64_t cm_timeout_of_resends(uint64_t resends, uint64_t age_ns, uint64_t not_r
 	while (exponent < CM_MAX_EXPONENT &&
 	       cm_kernel_ns(exponent + 1) <= age_ns / resends + CM_EARLY_TOLERANCE)
 		exponent++;
-	if (resends == 1 && cm_kernel_ns(exponent - 1) * 9 / 8 >= not_resent_ns &&
-	    age_ns <= cm_kernel_ns(exponent) * 9 / 8)
+	if (resends == 1 && cm_rounded_up_ns(cm_kernel_ns(exponent - 1)) >= not_resent_ns &&
+	    age_ns <= cm_rounded_up_ns(cm_kernel_ns(exponent)))
 		return UNSET;
 	return exponent;
 }
 
 uint64_t cm_late_after_ns(uint64_t nominal_ns)
 {
-	return nominal_ns + nominal_ns / 8 + SECOND;
+	return cm_rounded_up_ns(nominal_ns) + SECOND;
 }

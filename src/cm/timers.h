@@ -48,6 +48,8 @@ bool cm_timer_may_end(uint64_t age_ns);
  */
 uint64_t cm_timeout_of_resends(uint64_t resends, uint64_t age_ns, uint64_t not_resent_ns);
 /* The kernel's timer wheel rounds a delay up by as much as an eighth. */
+uint64_t cm_rounded_up_ns(uint64_t nominal_ns);
+/* The same, with a second more for a busy host. */
 uint64_t cm_late_after_ns(uint64_t nominal_ns);
 
 #endif

@@ -278,7 +278,7 @@ static void stop(struct conn_pool *pool, enum order_type type, enum outcome aban
 static void learn_timeout(struct conn_pool *pool, uint64_t cm_timeout)
 {
 	pool->cm_timeout = cm_timeout;
-	for (struct conn *conn = pool->conns; conn < pool->conns + pool->slots; conn++)
+	for (struct conn *conn = pool->conns; conn < pool->conns + pool->fresh; conn++)
 		if (conn->state != CONN_IDLE)
 			conn_learn_timeout(pool, conn);
 }

@@ -41,6 +41,8 @@ struct conn_event {
 	/* CONNECT_REQUEST, from an engine that sees the REQ: what that asks of our resends. */
 	bool has_req_timers;
 	uint8_t cm_timeout, cm_retries;
+	/* CONNECT_REQUEST: it came from a port or partition that this end does not serve. */
+	bool must_refuse;
 	/* ESTABLISHED: the length of timewait, if the engine has only now learnt it. */
 	uint32_t timewait_ms;
 	/* COMPLETIONS: messages just received, and all sends now complete (0 for no news). */

@@ -114,7 +114,7 @@ static bool earns_secret(const struct exchange *exchange, const struct conn_even
 	struct path_challenge *challenge = exchange->challenge;
 	struct link_peer named, client;
 
-	if (request->data_length < sizeof(request_data) ||
+	if (request->must_refuse || request->data_length < sizeof(request_data) ||
 	    memcmp(request->data, request_data, sizeof(request_data)) != 0)
 		return false;
 	if (!exchange->ops->request_path)

@@ -61,29 +61,6 @@ static const union address *likely_client(const struct preflight *preflight)
 	return NULL;
 }
 
-/* What the user has not chosen follows the other end. */
-static void follow_other_end(const struct preflight *preflight, struct port_filter *filter)
-{
-	const struct device_facts *server = &preflight->server;
-	const bool has_offer = server->name[0];
-
-	filter->infiniband = has_offer ? server->transport == TRANSPORT_INFINIBAND :
-					 preflight->client_rails.only_infiniband;
-	if (!filter->pkey)
-		filter->pkey =
-			has_offer ? or_default(server->pkey, 0) : preflight->client_rails.pkey;
-	if (preflight->role == ROLE_SERVER || !is_given(&preflight->toward))
-		return;
-	filter->by_gid |= address_is_gid(&preflight->toward);
-	/* The userspace CM can write to a server's IP address from a port that has none. */
-	if (has_offer && !filter->infiniband)
-		filter->by_ip = true;
-	else if (plan_has_own_cm(&preflight->plan))
-		filter->by_ip = false;
-	else if (!has_offer)
-		filter->by_ip = !filter->by_gid;
-}
-
 /* A kernel answers in the version of the REQ, so only a client has a choice. */
 static void choose_roce_version(struct preflight *preflight)
 {
@@ -121,13 +98,34 @@ static bool has_ipoib(const struct local_port *like)
 	return !locate(&local_port, NULL, &ignored) && locate_suits(&local_port);
 }
 
-/* GIDs would hide a missing route, and would reach the offered port in place of an --rdma-addr. */
-static bool must_go_by_ip(const struct preflight *preflight)
+/* Narrows what the user left open to suit the other end: transport, partition and addressing. */
+static void follow_other_end(struct preflight *preflight)
 {
-	return chooses_addressing(preflight) && !address_is_gid(&preflight->toward) &&
-	       (has_ipoib(&preflight->local_port) ||
-		strcmp(address_text(&preflight->toward, false).text, preflight->server.address) !=
-			0);
+	struct port_filter *filter = &preflight->local_port.filter;
+	const struct device_facts *server = &preflight->server;
+	const union address *toward = &preflight->toward;
+	const bool has_offer = server->name[0];
+
+	filter->infiniband = has_offer ? server->transport == TRANSPORT_INFINIBAND :
+					 preflight->client_rails.only_infiniband;
+	if (!filter->pkey)
+		filter->pkey =
+			has_offer ? or_default(server->pkey, 0) : preflight->client_rails.pkey;
+	if (preflight->role == ROLE_SERVER || !is_given(toward))
+		return;
+	filter->by_gid |= address_is_gid(toward);
+	if (has_offer && !filter->infiniband) {
+		filter->by_ip = true;
+	} else if (plan_has_own_cm(&preflight->plan)) {
+		/* The userspace CM can reach a server's IP address from a port that has none. */
+		filter->by_ip = false;
+	} else if (!has_offer) {
+		filter->by_ip = !filter->by_gid;
+	} else if (chooses_addressing(preflight) && !address_is_gid(toward)) {
+		/* Using GIDs would hide a missing route, and would ignore --rdma-addr. */
+		filter->by_ip |= has_ipoib(&preflight->local_port) ||
+				 strcmp(address_text(toward, false).text, server->address) != 0;
+	}
 }
 
 /* If only one end has IPoIB, the other's may be broken, which a run by GID cannot show. */
@@ -167,8 +165,7 @@ bool preflight_locate(struct local_port *local_port, const union address *toward
 static void find_local_port(struct preflight *preflight, const union address *toward)
 {
 	preflight->local_port = local_port_for(&preflight->plan, preflight->bind);
-	follow_other_end(preflight, &preflight->local_port.filter);
-	preflight->local_port.filter.by_ip |= must_go_by_ip(preflight);
+	follow_other_end(preflight);
 	if (!preflight->bind_is_clients && has_device(preflight, &preflight->asked) &&
 	    !locate_allows(&preflight->local_port)) {
 		preflight->refused = true;

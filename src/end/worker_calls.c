@@ -175,8 +175,8 @@ static void on_request(struct worker *worker, struct conn_event *request)
 
 	pthread_mutex_lock(&worker->pool_lock);
 	if (pool->plan->bare) {
-		conn = conn_pool_admit_bare(pool);
-	} else {
+		conn = request->must_refuse ? NULL : conn_pool_admit_bare(pool);
+	} else if (!request->must_refuse) {
 		ours = private_data_read(request->data, request->data_length, &tag) &&
 		       tag.token == worker->setup.engine.token;
 		conn = ours ? conn_pool_admit(pool, tag.slot, tag.attempt) : NULL;
@@ -196,7 +196,9 @@ static void on_request(struct worker *worker, struct conn_event *request)
 		worker->seen.repeated_requests += !late;
 		ops->refuse(worker->engine, PRIVATE_DATA_REPEAT, sizeof(PRIVATE_DATA_REPEAT));
 	} else {
-		worker->seen.foreign_requests++;
+		/* A bare server's --pkey leaves the other partitions out of its results. */
+		if (!pool->plan->bare || !request->must_refuse)
+			worker->seen.foreign_requests++;
 		ops->refuse(worker->engine, NULL, 0);
 	}
 	worker_leave_call(worker);

@@ -33,7 +33,7 @@ struct engine_setup {
 	/* Where the engine notes what it sees, during its calls. */
 	struct end_facts *facts;
 
-	/* The peer's port. A kernel's server hides the data of requests that name another. */
+	/* The peer's port. An rdma_cm server marks requests from any other as must_refuse. */
 	struct ib_target target;
 
 	/* For an engine with a CM of its own. */

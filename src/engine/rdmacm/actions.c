@@ -2,22 +2,17 @@
 /* The librdmacm calls behind the state machine's actions. */
 #include "engine/rdmacm/parts.h"
 
-static int set_byte(struct rdma_cm_id *id, int option, uint64_t value)
-{
-	uint8_t byte = (uint8_t)value;
-
-	return value == UNSET ? 0 : errno_if(rdma_set_option(id, RDMA_OPTION_ID, option, &byte, 1));
-}
-
 static int create_id(const struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	int error = errno_if(rdma_create_id(engine->channel, &conn->id, conn, RDMA_PS_TCP));
 
 	/* Both must come before the route, which takes its lifetime and service level from them. */
 	if (!error)
-		error = set_byte(conn->id, RDMA_OPTION_ID_TOS, engine->plan->tos);
-	return error ? error :
-		       set_byte(conn->id, RDMA_OPTION_ID_ACK_TIMEOUT, engine->plan->ack_timeout);
+		error = path_set_option(conn->id, RDMA_OPTION_ID_TOS, engine->plan->tos);
+	if (!error)
+		error = path_set_option(conn->id, RDMA_OPTION_ID_ACK_TIMEOUT,
+					engine->plan->ack_timeout);
+	return error;
 }
 
 static int resolve_ms(const struct rdmacm_engine *engine)
@@ -144,8 +139,8 @@ int actions_perform(void *state, struct engine_call *call)
 	case ACTION_CREATE_QP:
 		/* An accepted id inherits nothing from its listener. */
 		if (engine->setup.role == ROLE_SERVER)
-			error = set_byte(conn->id, RDMA_OPTION_ID_ACK_TIMEOUT,
-					 engine->plan->ack_timeout);
+			error = path_set_option(conn->id, RDMA_OPTION_ID_ACK_TIMEOUT,
+						engine->plan->ack_timeout);
 		return error ? error : qp_create(engine, conn, call);
 	case ACTION_CONNECT:
 		return send_req(engine, conn, call);

@@ -53,15 +53,6 @@ static bool leads_to_client(const struct agent *agent, const struct rdma_cm_id *
 	return false;
 }
 
-/* A listener on a GID hears every partition of its port. */
-static bool is_in_our_partition(const struct agent *agent, const struct rdma_cm_id *id)
-{
-	const union address *local = &agent->setup.local;
-
-	return !address_is_gid(local) || !path_of(id) ||
-	       cm_same_partition(ntohs(path_of(id)->pkey), ntohs(local->ib.sib_pkey));
-}
-
 static void keep(struct agent *agent, struct agent_reply *reply, struct rdma_cm_id *id)
 {
 	id->context = place_of(agent, reply->run, reply->id);
@@ -336,7 +327,8 @@ static bool report_event(struct agent *agent)
 		agent->unanswered[place] = false;
 	if (reply.event == EVENT_CONNECT_REQUEST) {
 		if (!leads_to_client(agent, id, "a request from") ||
-		    !is_in_our_partition(agent, id)) {
+		    !path_is_in_partition(id, &agent->setup.local,
+					  ntohs(agent->setup.local.ib.sib_pkey))) {
 			rdma_destroy_id(id);
 			return true;
 		}

@@ -66,36 +66,17 @@ struct link_peer events_request_path(const void *state)
 	return path_peer(engine->request, engine->lid_mask);
 }
 
-/* A listener on a GID hears every partition of its port. */
-static bool is_in_other_partition(const struct rdmacm_engine *engine, const struct rdma_cm_id *id)
+/* Whether the waiting request is from the wrong partition, or from a port not the client's. */
+static bool must_refuse(const struct rdmacm_engine *engine)
 {
-	return address_is_gid(&engine->setup.local) && path_of(id) &&
-	       !cm_same_partition(ntohs(path_of(id)->pkey), engine->setup.device->pkey);
-}
-
-static bool request_is_clients(const struct rdmacm_engine *engine)
-{
+	const struct engine_setup *setup = &engine->setup;
 	const struct link_peer named = events_request_path(engine);
+	const bool takes_any_partition = engine->plan->bare && engine->plan->pkey == UNSET;
 
-	if (!engine->plan->bare && is_in_other_partition(engine, engine->request))
-		return false;
-	return !engine->setup.target.gid || link_same_gid_and_lid(&named, &engine->client);
-}
-
-/* A bare server asks for no token, so here it rejects the requests that its --pkey excludes. */
-static int get_cm_event(struct rdmacm_engine *engine, struct rdma_cm_event **raw)
-{
-	while (!rdma_get_cm_event(engine->channel, raw)) {
-		struct rdma_cm_id *id = (*raw)->id;
-
-		if ((*raw)->event != RDMA_CM_EVENT_CONNECT_REQUEST || !engine->plan->bare ||
-		    engine->plan->pkey == UNSET || !is_in_other_partition(engine, id))
-			return 0;
-		rdma_ack_cm_event(*raw);
-		rdma_reject(id, NULL, 0);
-		rdma_destroy_id(id);
-	}
-	return -1;
+	if (!takes_any_partition &&
+	    !path_is_in_partition(engine->request, &setup->local, setup->device->pkey))
+		return true;
+	return setup->target.gid && !link_same_gid_and_lid(&named, &engine->client);
 }
 
 static enum engine_poll read_cm_event(struct rdmacm_engine *engine, struct engine_event *event)
@@ -104,7 +85,7 @@ static enum engine_poll read_cm_event(struct rdmacm_engine *engine, struct engin
 	struct rdma_cm_event *raw;
 	struct rdma_cm_id *id;
 
-	if (get_cm_event(engine, &raw))
+	if (rdma_get_cm_event(engine->channel, &raw))
 		return errno == EAGAIN ? ENGINE_DRAINED : ENGINE_BROKEN;
 	id = raw->id;
 	if (raw->event == RDMA_CM_EVENT_CONNECT_REQUEST && address_is_gid(&engine->setup.local) &&
@@ -126,9 +107,7 @@ static enum engine_poll read_cm_event(struct rdmacm_engine *engine, struct engin
 	event->slot = id->context ? slot_of(engine, id->context) : ENGINE_NO_SLOT;
 	if (what->type == EVENT_CONNECT_REQUEST) {
 		engine->request = id;
-		/* With no data it has no token, and so is rejected. */
-		if (!request_is_clients(engine))
-			what->data_length = 0;
+		what->must_refuse = must_refuse(engine);
 	} else if (what->type == EVENT_ROUTE_RESOLVED) {
 		note_path(engine, id);
 	} else if (what->type == EVENT_ADDR_ERROR || what->type == EVENT_ROUTE_ERROR) {

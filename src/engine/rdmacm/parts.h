@@ -149,6 +149,13 @@ static inline const struct ibv_sa_path_rec *path_of(const struct rdma_cm_id *id)
 }
 
 /* path.c */
+/*
+ * Whether the request @id, which came to a listener on @local, is in the partition of @pkey. A
+ * listener on an IP address hears only its own partition, but one on a GID hears all of the port's.
+ */
+bool path_is_in_partition(const struct rdma_cm_id *id, const union address *local, uint64_t pkey);
+/* Sets an option of one byte on @id, unless @value is UNSET. Returns 0 or a negative errno. */
+int path_set_option(struct rdma_cm_id *id, int option, uint64_t value);
 /* For an id with no channel, so it waits. Returns 0 or a negative errno. */
 int path_look_up(struct rdma_cm_id *id, union address local, union address peer, int timeout_ms,
 		 bool with_route);

@@ -61,6 +61,19 @@ struct link_peer path_peer(const struct rdma_cm_id *id, uint16_t lid_mask)
 	return peer;
 }
 
+bool path_is_in_partition(const struct rdma_cm_id *id, const union address *local, uint64_t pkey)
+{
+	return !address_is_gid(local) || !path_of(id) ||
+	       cm_same_partition(ntohs(path_of(id)->pkey), pkey);
+}
+
+int path_set_option(struct rdma_cm_id *id, int option, uint64_t value)
+{
+	uint8_t byte = (uint8_t)value;
+
+	return value == UNSET ? 0 : errno_if(rdma_set_option(id, RDMA_OPTION_ID, option, &byte, 1));
+}
+
 int path_look_up(struct rdma_cm_id *id, union address local, union address peer, int timeout_ms,
 		 bool with_route)
 {
@@ -71,13 +84,11 @@ int path_look_up(struct rdma_cm_id *id, union address local, union address peer,
 static int resolve(const struct rdmacm_engine *engine, uint16_t port, struct rdma_cm_id *id)
 {
 	union address peer = engine->setup.peer;
-	uint8_t tos = (uint8_t)engine->plan->tos;
-	int error;
+	int error = path_set_option(id, RDMA_OPTION_ID_TOS, engine->plan->tos);
 
+	if (error)
+		return error;
 	address_set_port(&peer, port);
-	if (engine->plan->tos != UNSET &&
-	    rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)))
-		return errno_if(true);
 	error = path_look_up(id, engine->setup.local, peer,
 			     (int)(engine->plan->resolve_timeout_ns / MS), true);
 	return error ? error : errno_if(!id->route.num_paths && !engine->iwarp);

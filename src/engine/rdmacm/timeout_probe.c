@@ -163,8 +163,9 @@ static uint64_t end_request(struct timeout_probe *probe)
 /* By this age the requests' timers have run out, if the timeout is the candidate. */
 static bool is_past_candidate(const struct timeout_probe *probe, uint64_t age_ns)
 {
-	return probe->arrived_ns &&
-	       age_ns > probe->arrived_ns + cm_kernel_ns(probe->candidate) * 9 / 8 + LOOK_GAP;
+	const uint64_t longest_ns = cm_rounded_up_ns(cm_kernel_ns(probe->candidate));
+
+	return probe->arrived_ns && age_ns > probe->arrived_ns + longest_ns + LOOK_GAP;
 }
 
 /* The candidate's time is up, or some request on the port was resent, which may be another's. */
