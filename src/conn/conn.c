@@ -266,9 +266,10 @@ static void keep_peer_data(struct conn *conn, const struct conn_event *event)
 
 	while (length && !event->data[length - 1])
 		length--;
-	if (!length ||
-	    (!conn->peer_data && !(conn->peer_data = memory_new(1, sizeof(*conn->peer_data)))))
+	if (!length)
 		return;
+	if (!conn->peer_data)
+		conn->peer_data = memory_new(1, sizeof(*conn->peer_data));
 	*conn->peer_data = (struct blob){ .length = (uint8_t)length };
 	memcpy(conn->peer_data->bytes, event->data, length);
 }

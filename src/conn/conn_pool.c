@@ -38,7 +38,7 @@ static void divide_closing(struct conn_pool *pool)
 	pool->closed_by[ROLE_SERVER] = first ? 0 : 1;
 }
 
-int conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup)
+void conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup)
 {
 	const struct plan *plan = setup->plan;
 	const bool bare_server = plan->bare && setup->role == ROLE_SERVER;
@@ -67,7 +67,6 @@ int conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup)
 	pool->conns = memory_new(pool->slots, sizeof(*pool->conns));
 	pool->spare = memory_new(pool->slots, sizeof(*pool->spare));
 	alarms_init(&pool->alarms, pool->slots);
-	return 0;
 }
 
 void conn_pool_free(struct conn_pool *pool)

@@ -104,7 +104,7 @@ struct conn_pool {
 	uint64_t strays[EVENT_COUNT][CONN_STATE_COUNT];
 };
 
-int conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup);
+void conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup);
 void conn_pool_free(struct conn_pool *pool);
 /* Performs no action: that is left to conn_pool_run(). */
 void conn_pool_obey(struct conn_pool *pool, const struct order *order);

@@ -374,8 +374,8 @@ static int prepare_host(struct end *end, struct error *err)
 	    (plan->qpn_base == UNSET || (setup->role == ROLE_SERVER && !plan->bare)) &&
 	    qpn_range_reserve(&end->qpns, plan_slots(plan), err))
 		return -1;
-	if (plan_has_own_cm(plan) && mad_counts_init(&end->counts, (uint32_t)plan_slots(plan)))
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	if (plan_has_own_cm(plan))
+		mad_counts_init(&end->counts, (uint32_t)plan_slots(plan));
 	if (plan->trace && !plan_has_own_cm(plan) && !share->tracer) {
 		share->matcher.role = setup->role;
 		share->tracer = tracer_open(&share->matcher, err);
@@ -430,8 +430,6 @@ static int start_workers(struct end *end, struct error *err)
 	};
 
 	end->workers = memory_new(setup->plan->workers, sizeof(*end->workers));
-	if (!end->workers || !end->claimed)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (; end->worker_count < setup->plan->workers; end->worker_count++) {
 		each.pool.index = (uint32_t)end->worker_count;
 		each.engine.measures_cm_timeout = takes_on_measuring(setup);

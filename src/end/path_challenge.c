@@ -61,8 +61,7 @@ static int open_engine(struct exchange *exchange, enum role role, struct error *
 	plan->connections = MOST_REQUESTS;
 	plan->no_qp = true;
 	end_facts_init(&exchange->facts);
-	if (mad_counts_init(&exchange->counts, MOST_REQUESTS))
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	mad_counts_init(&exchange->counts, MOST_REQUESTS);
 	if (plan_complete(plan, err) ||
 	    (role == ROLE_CLIENT && qpn_range_reserve(&exchange->qpns, MOST_REQUESTS, err)))
 		return -1;

@@ -16,8 +16,8 @@ static void on_bell(struct ev_loop *loop, ev_async *watcher, int events)
 	/* Waking the loop is all it takes. */
 }
 
-/* Sized for the worst case now, so that running out of memory later cannot lose a record. */
-static bool allocate_lists(struct worker *worker)
+/* The lists are sized for the worst case, so that they never grow during a run. */
+static void allocate_lists(struct worker *worker)
 {
 	const size_t slots = worker->pool.slots;
 
@@ -26,8 +26,6 @@ static bool allocate_lists(struct worker *worker)
 	worker->obeying.list = memory_new(worker->order_room, sizeof(struct order));
 	worker->finished.indexes = memory_new(slots, sizeof(uint32_t));
 	worker->collected.indexes = memory_new(slots, sizeof(uint32_t));
-	return worker->orders.list && worker->obeying.list && worker->finished.indexes &&
-	       worker->collected.indexes;
 }
 
 int worker_start(struct worker *worker, const struct worker_setup *setup, struct error *err)
@@ -41,9 +39,8 @@ int worker_start(struct worker *worker, const struct worker_setup *setup, struct
 	pthread_mutex_init(&worker->pool_lock, NULL);
 	end_facts_init(&worker->facts);
 	end_facts_init(&worker->seen);
-	if (conn_pool_init(&worker->pool, &worker->setup.pool) || !allocate_lists(worker))
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory for %u connections",
-				 worker->pool.slots);
+	conn_pool_init(&worker->pool, &worker->setup.pool);
+	allocate_lists(worker);
 	worker->setup.engine.slots = worker->pool.slots;
 	worker->loop = loop_new(err);
 	if (!worker->loop)

@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include "base/alarms.h"
+#include "base/memory.h"
 #include "cm/timers.h"
 #include "os/system.h"
 #include "post.h"
@@ -109,18 +110,14 @@ static void close_engine(void *state)
 
 static void *open_engine(const struct engine_setup *setup, struct error *err)
 {
-	struct scripted_engine *engine = calloc(1, sizeof(*engine));
+	struct scripted_engine *engine = memory_new(1, sizeof(*engine));
 	const bool serves = setup->role == ROLE_SERVER;
 
 	stick_if("stuck=open");
-	if (!engine) {
-		error_set(err, STATUS_CANNOT_RUN, "out of memory");
-		return NULL;
-	}
 	engine->setup = *setup;
-	engine->links = calloc(setup->slots, sizeof(*engine->links));
+	engine->links = memory_new(setup->slots, sizeof(*engine->links));
 	alarms_init(&engine->timewaits, setup->slots);
-	if (post_open(&engine->post, serves ? setup->ports[0] : 0) || !engine->links) {
+	if (post_open(&engine->post, serves ? setup->ports[0] : 0)) {
 		error_set(err, STATUS_CANNOT_RUN, "cannot open the scripted engine: %s",
 			  strerror(errno));
 		close_engine(engine);

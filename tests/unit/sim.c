@@ -80,10 +80,8 @@ struct sim *sim_new(enum role role, const char *options)
 	assert_non_null(sim);
 	sim->now_ns = SECOND;
 	sim_plan(&sim->plan, options);
-	assert_int_equal(
-		conn_pool_init(&sim->pool, &(struct conn_pool_setup){ &sim->plan, role, 0, true, 15,
-								      UNSET, &ops, sim }),
-		0);
+	conn_pool_init(&sim->pool, &(struct conn_pool_setup){ &sim->plan, role, 0, true, 15, UNSET,
+							      &ops, sim });
 	return sim;
 }
 

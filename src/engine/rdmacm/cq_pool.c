@@ -63,8 +63,6 @@ static int add(struct cq_pool *pool, uint32_t entries)
 	uint64_t size = pool->first_size;
 	struct ibv_cq *cq;
 
-	if (!cqs)
-		return -ENOMEM;
 	pool->cqs = cqs;
 	if (pool->count == MOST_CQS)
 		return -ENOSPC;

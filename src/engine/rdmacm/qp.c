@@ -2,6 +2,7 @@
 /* A connection's QP, from creation to destruction. */
 #include <search.h>
 
+#include "base/memory.h"
 #include "cm/timers.h"
 #include "engine/rdmacm/parts.h"
 
@@ -90,8 +91,8 @@ int qp_create(struct rdmacm_engine *engine, struct cm_conn *conn, struct engine_
 		return unless_withdrawn(engine, conn, error);
 	}
 	call->qpn = conn->qpn = conn->qp->qp_num;
-	if (engine->srq && !tsearch(conn, &engine->by_qpn, cm_conn_compare_qpn))
-		return -ENOMEM;
+	if (engine->srq)
+		memory_check(tsearch(conn, &engine->by_qpn, cm_conn_compare_qpn));
 	error = engine->managed_qp ? 0 : move_to_init(engine, conn);
 	return error ? unless_withdrawn(engine, conn, error) : messages_post_receives(engine, conn);
 }

@@ -84,8 +84,6 @@ static int start(struct rdmacm_engine *engine, struct error *err)
 {
 	engine->conns = memory_new(engine->setup.slots, sizeof(*engine->conns));
 	engine->bound = memory_new(engine->setup.port_count, sizeof(struct rdma_cm_id *));
-	if (!engine->conns || !engine->bound)
-		return refuse(err, "allocate memory for the connections");
 	engine->channel = rdma_create_event_channel();
 	if (!engine->channel || fcntl(engine->channel->fd, F_SETFL, O_NONBLOCK))
 		return refuse(err, "open an rdma_cm event channel");
@@ -123,10 +121,6 @@ static void *open_engine(const struct engine_setup *setup, struct error *err)
 {
 	struct rdmacm_engine *engine = memory_new(1, sizeof(*engine));
 
-	if (!engine) {
-		refuse(err, "allocate memory");
-		return NULL;
-	}
 	engine->setup = *setup;
 	engine->plan = setup->plan;
 	engine->pipeline = (uint32_t)plan_pipeline(setup->plan);
