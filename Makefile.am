@@ -54,7 +54,8 @@ libcmstress_a_SOURCES = \
 	src/os/ib_ports.c src/os/interfaces.c src/os/loop.c src/os/modules.c src/os/port_owner.c \
 	src/os/qpn_range.c src/os/signals.c src/os/system.c \
 	src/plan/fault.c src/plan/hosts.c src/plan/hosts_file.c src/plan/option.c \
-	src/plan/pacer.c src/plan/plan.c src/plan/plan_options.c src/plan/waits.c \
+	src/plan/pacer.c src/plan/plan.c src/plan/plan_options.c src/plan/rules.c \
+	src/plan/waits.c \
 	src/report/amend.c src/report/chart.c src/report/compare.c src/report/compare_rows.c \
 	src/report/compare_runs.c src/report/csv.c src/report/display.c src/report/figures.c \
 	src/report/forecast.c src/report/health.c src/report/heat_map.c src/report/html.c \

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "os/system.h"
+#include "plan/rules.h"
 #include "server/limits.h"
 
 /* Connections that a bare server without -c can hold at once, if its host has the memory. */
@@ -14,68 +15,22 @@
 #define VERIFY_REPEATS 1
 #define SWEEP_REPEATS 2
 
-static const char *bare_problem(const struct settings *settings)
+static int check_rules(const struct settings *settings, struct error *err)
 {
-	const struct plan *plan = &settings->plan;
-	const uint64_t *share = plan->faults.share;
-	const bool at_server = share[FAULT_REJECT] || share[FAULT_DELAY + DELAY_ACCEPT] ||
-			       share[FAULT_ABORT + ABORT_REQ_RCVD] ||
-			       share[FAULT_ABORT + ABORT_REP_SENT];
+	const enum command command = settings->command;
+	const struct invocation asked = {
+		.is_mesh = command == COMMAND_MESH,
+		.is_bare_server = command == COMMAND_BARE_SERVER,
+		.is_run = command == COMMAND_RUN || command == COMMAND_SWEEP,
+		.names_server = settings->hosts.count || settings->hosts_file,
+		.has_lid = settings->lid != UNSET,
+		.has_gid = settings->gid.text[0],
+		.has_pcap = settings->report.paths[OUTPUT_PCAP],
+		.has_key = settings->key_file,
+		.has_rdma_addr = settings->rdma_addr,
+	};
 
-	if (settings->command == COMMAND_MESH)
-		return "the ranks of a mesh are not bare";
-	if (settings->command == COMMAND_BARE_SERVER) {
-		if (plan->asked_cm_timeout != UNSET || plan->asked_cm_retries != UNSET)
-			return "--cm-timeout and --cm-retries go in the REQ, so they are the "
-			       "client's";
-		if (fault_drops_any(&plan->faults) && !plan_has_own_cm(plan))
-			return "a bare server cannot --drop: it does not know whose packets to "
-			       "take";
-		return plan->workers > 1 || plan_churns(plan) || or_default(plan->rounds, 1) > 1 ?
-			       "a bare server has no --workers, --rounds or --lifetime; --hold is "
-			       "how long it keeps a connection" :
-			       NULL;
-	}
-	if (!settings->hosts.count && !settings->hosts_file)
-		return "--bare needs -s or -l";
-	if (settings->key_file)
-		return "a bare peer has no control channel, and so no --key-file";
-	if (settings->rdma_addr)
-		return "with --bare, -s is the RDMA address";
-	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
-		if (fault_drops(&plan->faults, message) && !plan_has_own_cm(plan) &&
-		    !plan_drops_at(plan, message, ROLE_CLIENT))
-			return "a message is dropped where it arrives, and a bare server takes no "
-			       "orders";
-	return at_server ?
-		       "that fault is the server's to commit, and a bare server takes no orders" :
-		       NULL;
-}
-
-static const char *engine_problem(const struct settings *settings)
-{
-	const struct plan *plan = &settings->plan;
-	const bool names_port = settings->lid != UNSET || settings->gid.text[0];
-
-	if (names_port && (plan->engine != ENGINE_UMAD || !plan->bare))
-		return "--lid and --gid are for --engine umad with --bare: a cmstress server names "
-		       "its own port";
-	if (names_port && plan->addressing == ADDRESSING_GID)
-		return "with --addressing gid, -s is the peer's GID: leave out --lid and --gid";
-	if (settings->lid != UNSET && settings->gid.text[0])
-		return "--lid and --gid both name the peer's port: give one of them";
-	if (!plan_has_own_cm(plan))
-		return settings->report.paths[OUTPUT_PCAP] ?
-			       "--pcap needs --engine udp or umad: the kernel does not show us its "
-			       "packets" :
-			       NULL;
-	if (settings->command == COMMAND_MESH)
-		return "a rank of a mesh is both a client and a server, which cannot share a CM of "
-		       "our own";
-	if ((settings->command == COMMAND_RUN || settings->command == COMMAND_SWEEP) &&
-	    !settings->hosts.count && !settings->hosts_file)
-		return PLAN_OWN_CM_NEEDS_SERVER;
-	return NULL;
+	return rules_check_invocation(&settings->plan, &asked, err);
 }
 
 /* Quoted so that a shell would take it. */
@@ -99,7 +54,6 @@ static void keep_command_line(char *const *words, struct line *line)
 int settings_complete(struct settings *settings, struct error *err)
 {
 	const enum command command = settings->command;
-	const char *problem;
 
 	if (command != COMMAND_REPORT)
 		keep_command_line(settings->words, &settings->report.command);
@@ -123,11 +77,8 @@ int settings_complete(struct settings *settings, struct error *err)
 		return -1;
 	if (command == COMMAND_BARE_SERVER && settings->bare_limit == UNSET)
 		settings->plan.connections = limits_connections_that_fit(&settings->plan);
-	problem = engine_problem(settings);
-	if (!problem && settings->plan.bare)
-		problem = bare_problem(settings);
-	if (problem)
-		return error_set(err, STATUS_USAGE, "%s", problem);
+	if (check_rules(settings, err))
+		return -1;
 	if (command == COMMAND_WATCH && !settings->hosts.count && !settings->hosts_file)
 		return error_set(err, STATUS_USAGE, "watch needs -s or --hosts");
 	if (settings->verify.list || settings->verify.show)

@@ -1,15 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "plan/plan.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "cm/compose.h"
-#include "cm/timers.h"
-
-#define DEFAULT_WINDOW 64
-/* They overlap calls that sleep, so their number need not follow that of the processors. */
-#define AUTO_WORKERS 8
 #define DEEPEST_PIPELINE 16
 #define PIPELINE_BYTES 65536
 /* Rough costs in the process and the kernel together, as seen on Soft-RoCE. */
@@ -19,6 +12,12 @@
 #define BYTES_PER_CQ_ENTRY 64
 #define BYTES_PER_QP 16384
 #define BYTES_PER_REQUEST 256
+
+const struct engine_traits engine_traits[] = {
+	[ENGINE_RDMACM] = { .uses_device = true },
+	[ENGINE_UDP] = { .userspace_cm = true },
+	[ENGINE_UMAD] = { .userspace_cm = true, .uses_device = true, .chooses_gid_type = true },
+};
 
 void plan_init(struct plan *plan)
 {
@@ -46,120 +45,6 @@ int plan_set_options(struct plan *plan, const char *text, struct error *err)
 		if (option_set(row, plan, value, err))
 			return -1;
 	}
-	return 0;
-}
-
-static uint64_t automatic_workers(const struct plan *plan)
-{
-	const uint64_t narrowest = min_u64(plan->window - 1, plan->disconnect_window - 1);
-
-	return plan_has_qps(plan) ? min_u64(AUTO_WORKERS - 1, narrowest) + 1 : 1;
-}
-
-static void fill_defaults(struct plan *plan)
-{
-	const bool cmpost = plan->preset != UNSET;
-	const uint64_t messages = !plan_has_qps(plan) || plan->bare ? 0 : cmpost ? 10 : 1;
-
-	plan->connections = or_default(plan->connections, 100);
-	plan->messages = or_default(plan->messages, messages);
-	plan->first = or_default(plan->first, cmpost ? ROLE_SERVER : ROLE_CLIENT);
-	plan->closer = or_default(plan->closer, cmpost ? CLOSER_SERVER : CLOSER_CLIENT);
-	plan->window = or_default(plan->window, cmpost || plan->rate > 0 ? 0 : DEFAULT_WINDOW);
-	plan->disconnect_window = or_default(
-		plan->disconnect_window, cmpost || plan->disconnect_rate > 0 ? 0 : DEFAULT_WINDOW);
-	plan->cm_timeout = or_default(plan->asked_cm_timeout, plan->cm_timeout);
-	if (plan_has_own_cm(plan))
-		plan->cm_timeout = or_default(plan->cm_timeout, CM_UPSTREAM_TIMEOUT);
-	plan->cm_retries = or_default(plan->asked_cm_retries, plan->cm_retries);
-	if (plan->duration_ns == UNSET)
-		plan->rounds = or_default(plan->rounds, 1);
-	if (!plan->workers)
-		plan->workers = automatic_workers(plan);
-	plan->workers = min_u64(plan->workers, plan->connections);
-}
-
-static bool asks_server_fault(const struct plan *plan)
-{
-	const uint64_t *share = plan->faults.share;
-
-	return share[FAULT_DELAY + DELAY_LISTEN] || share[FAULT_BAD_KEY] || plan->no_listener;
-}
-
-static const char *engine_contradiction(const struct plan *plan)
-{
-	if (plan->roce_version != UNSET && plan->engine != ENGINE_UMAD)
-		return "--roce-version needs --engine umad: cma_roce_mode sets the kernel's";
-	if (plan->engine == ENGINE_UDP &&
-	    (plan->addressing == ADDRESSING_GID || plan->pkey != UNSET))
-		return "--addressing gid and --pkey are for InfiniBand, and --engine udp is RoCE";
-	if (!plan_has_own_cm(plan))
-		return plan->asked_cm_timeout != UNSET || plan->asked_cm_retries != UNSET ?
-			       "--cm-timeout and --cm-retries need --engine udp or umad: the "
-			       "kernel fixes both" :
-			       NULL;
-	if (plan->messages)
-		return "--engine udp and umad have no QPs, so they cannot send messages: leave out "
-		       "-C";
-	if (plan->workers > 1)
-		return "--engine udp and umad have one port to read, and so one worker";
-	return NULL;
-}
-
-static const char *contradiction(const struct plan *plan)
-{
-	const uint64_t *share = plan->faults.share;
-	const uint64_t narrowest = min_u64(plan->window - 1, plan->disconnect_window - 1);
-
-	if (plan->pkey == CM_FULL_MEMBER)
-		return "--pkey 0x8000 is no partition: they are 0x0001 to 0x7fff";
-	if (plan->no_qp && (plan->messages || plan->managed_qp || plan->srq))
-		return "--no-qp leaves no QP for -C, --managed-qp or --srq";
-	if (!plan->no_qp && (plan->qpn_base != UNSET || share[FAULT_STALE_QPN]))
-		return "--qpn-base and --stale-qpn need --no-qp";
-	if (plan->no_qp && plan->bare && plan->qpn_base == UNSET && !plan_has_own_cm(plan))
-		return "--no-qp against a bare peer needs --qpn-base: a QP number that clashes "
-		       "makes the peer disconnect the older connection, whoever owns it";
-	if (plan->private_data.length && !plan->bare)
-		return "--private-data needs --bare: a cmstress server identifies attempts by it";
-	if (plan->bare && asks_server_fault(plan))
-		return "--delay listen, --bad-key and --no-listener need a cmstress server, not "
-		       "--bare";
-	if (plan->managed_qp &&
-	    (share[FAULT_DELAY + DELAY_RTU] || share[FAULT_ABORT + ABORT_REP_RCVD]))
-		return "with --managed-qp librdmacm sends the RTU at once, so --delay rtu and "
-		       "--abort rep-rcvd cannot work";
-	if (share[FAULT_BAD_KEY] && (!plan->messages || !plan->size || plan->srq))
-		return "--bad-key needs messages of at least one byte, and no --srq";
-	if (plan->shrink_cq && (plan->bare || plan->first != ROLE_CLIENT || plan->messages < 2 ||
-				plan_pipeline(plan) < plan->messages))
-		return "--shrink-cq needs a cmstress server, --first client, and 2 or more "
-		       "messages that are all in flight at once (see --signal-every)";
-	if (plan->arrivals.shape != ARRIVALS_EVEN && plan->rate == 0)
-		return "--arrivals needs --rate";
-	if (plan_churns(plan) && plan->hold_ns)
-		return "--lifetime replaces --hold: give one of them";
-	if (narrowest < plan->workers - 1)
-		return "--window and --disconnect-window must be at least --workers, which share "
-		       "them";
-	return NULL;
-}
-
-int plan_complete(struct plan *plan, struct error *err)
-{
-	const char *wrong;
-
-	fill_defaults(plan);
-	wrong = engine_contradiction(plan);
-	if (!wrong)
-		wrong = contradiction(plan);
-	if (wrong)
-		return error_set(err, STATUS_USAGE, "%s", wrong);
-	if (plan->qpn_base != UNSET && plan->qpn_base + plan_slots(plan) - 1 > PLAN_MAX_QPN)
-		return error_set(err, STATUS_USAGE,
-				 "--qpn-base: %" PRIu64 " numbers from %#" PRIx64
-				 " do not fit in 24 bits",
-				 plan_slots(plan), plan->qpn_base);
 	return 0;
 }
 

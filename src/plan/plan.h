@@ -74,7 +74,7 @@ extern const struct option_row plan_options[];
 void plan_init(struct plan *plan);
 /* Sets the options in @text, which are as on a command line: "-c 4 --trace". */
 int plan_set_options(struct plan *plan, const char *text, struct error *err);
-/* Fills in the defaults that depend on other settings, and refuses contradictions. */
+/* rules.c: fills in the defaults that depend on other settings, and refuses contradictions. */
 int plan_complete(struct plan *plan, struct error *err);
 /* Whether they disagree on a setting. Seeds, which are random unless given, never do. */
 bool plan_differs(const struct plan *a, const struct plan *b, const struct option_row *row);
@@ -82,22 +82,6 @@ bool plan_differs(const struct plan *a, const struct plan *b, const struct optio
 struct plan plan_share(const struct plan *whole, uint64_t index, uint64_t servers);
 /* What the server is told: nothing of this end's engine, or of the faults that only it commits. */
 struct plan plan_for_server(const struct plan *plan);
-
-/* Whether this end speaks the CM protocol itself, with no kernel and no QPs. */
-static inline bool plan_has_own_cm(const struct plan *plan)
-{
-	return plan->engine != ENGINE_RDMACM;
-}
-
-static inline bool plan_uses_only_kernels(const struct plan *plan)
-{
-	return !plan_has_own_cm(plan) && plan->other_engine == ENGINE_RDMACM;
-}
-
-static inline bool plan_has_qps(const struct plan *plan)
-{
-	return !plan->no_qp && !plan_has_own_cm(plan);
-}
 
 static inline bool plan_churns(const struct plan *plan)
 {
@@ -122,5 +106,64 @@ uint64_t plan_memory_bytes(const struct plan *plan);
 bool plan_sends(const struct plan *plan, enum cm_message message, enum role role);
 /* Whether netfilter is to drop @message as it arrives at @role. */
 bool plan_drops_at(const struct plan *plan, enum cm_message message, enum role role);
+
+/*
+ * What each engine and a bare run can do. Code asks these questions, and compares an engine's
+ * kind only to choose that engine's own code. rules.c has the options that they refuse.
+ *
+ * The userspace CM (udp and umad) has no QPs and one worker, and talks to one server. Since it
+ * handles the MADs itself, it can choose a REQ's timers, and drop, repeat, count and capture MADs.
+ *
+ * In a bare run the other end is any rdma_cm program, so there is no control channel.
+ */
+struct engine_traits {
+	bool userspace_cm; /* cmstress speaks the CM protocol, in place of the kernel's ib_cm */
+	bool uses_device; /* it needs an RDMA device; otherwise any IP interface will do */
+	bool chooses_gid_type; /* it can send from either a RoCE v1 or a RoCE v2 GID */
+};
+
+/* Indexed by enum engine_kind. */
+extern const struct engine_traits engine_traits[];
+
+static inline bool plan_has_userspace_cm(const struct plan *plan)
+{
+	return engine_traits[plan->engine].userspace_cm;
+}
+
+/* False until the server's offer has named its engine. A server is never told the client's. */
+static inline bool plan_peer_has_userspace_cm(const struct plan *plan)
+{
+	return engine_traits[plan->other_engine].userspace_cm;
+}
+
+static inline bool plan_uses_only_kernels(const struct plan *plan)
+{
+	return !plan_has_userspace_cm(plan) && !plan_peer_has_userspace_cm(plan);
+}
+
+static inline bool plan_has_qps(const struct plan *plan)
+{
+	return !plan->no_qp && !plan_has_userspace_cm(plan);
+}
+
+/* Whether the other end sends its records and counters, so that a result has both views. */
+static inline bool plan_peer_reports(const struct plan *plan)
+{
+	return !plan->bare;
+}
+
+/* Whether the other end follows this plan too: its phases, faults and message contents. */
+static inline bool plan_peer_follows(const struct plan *plan)
+{
+	return !plan->bare;
+}
+
+/* Whether each REQ carries a struct request_tag, which names its run, attempt and slot. */
+static inline bool plan_tags_requests(const struct plan *plan)
+{
+	return !plan->bare;
+}
+
+#define plan_has_own_cm plan_has_userspace_cm
 
 #endif
