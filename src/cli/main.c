@@ -77,7 +77,7 @@ static int command_mesh(struct settings *settings, struct error *err)
 static int require_libraries(const struct settings *settings, struct error *err)
 {
 	/* With no server, verify only lists or refuses. */
-	if (!plan_has_own_cm(&settings->plan) || settings->check_usage ||
+	if (!plan_has_userspace_cm(&settings->plan) || settings->check_usage ||
 	    (settings->command == COMMAND_VERIFY && !settings->hosts.count))
 		return 0;
 	return settings->report.paths[OUTPUT_PCAP] ? capture_require(err) : 0;

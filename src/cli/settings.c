@@ -117,7 +117,7 @@ int settings_load_files(struct settings *settings, struct error *err)
 		return error_set(err, STATUS_USAGE, "%s is for one server, and %zu were named",
 				 settings->rdma_addr ? "--rdma-addr" : "verify",
 				 settings->hosts.count);
-	if (settings->hosts.count > 1 && plan_has_own_cm(&settings->plan))
+	if (settings->hosts.count > 1 && plan_has_userspace_cm(&settings->plan))
 		return error_set(err, STATUS_USAGE,
 				 "--engine %s takes one server, and %zu were named",
 				 engine_names[settings->plan.engine], settings->hosts.count);

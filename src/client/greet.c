@@ -54,7 +54,7 @@ static void ask_to_open(struct peer *peer)
 static void aim_at_gid(struct peer *peer)
 {
 	if (peer->has_offer && address_is_gid(&peer->local_port.address) &&
-	    !plan_has_own_cm(&peer->plan))
+	    !plan_has_userspace_cm(&peer->plan))
 		peer->target = ib_port_use_gid(&peer->offer.device);
 	if (address_is_gid(&peer->target))
 		peer->target.ib.sib_pkey = peer->local_port.address.ib.sib_pkey;

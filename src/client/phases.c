@@ -56,7 +56,7 @@ static void start_clock(struct session *session)
 {
 	/* Since one end opened, the proofs for other servers may have moved its port's counters. */
 	EACH_PEER(session)
-		if (peer->state == PEER_RUNNING && !plan_has_own_cm(&peer->plan))
+		if (peer->state == PEER_RUNNING && !plan_has_userspace_cm(&peer->plan))
 			counters_begin(&peer->end.facts);
 	tally_start_clock(&session->client.tally);
 	if (session->plan->deadline_ns != UNSET)

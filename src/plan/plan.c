@@ -7,7 +7,7 @@
 #define PIPELINE_BYTES 65536
 /* Rough costs in the process and the kernel together, as seen on Soft-RoCE. */
 #define BYTES_PER_ID 3072
-#define BYTES_PER_OWN_ID 300
+#define BYTES_PER_USERSPACE_ID 300
 #define BYTES_PER_COPY 320
 #define BYTES_PER_CQ_ENTRY 64
 #define BYTES_PER_QP 16384
@@ -101,8 +101,8 @@ struct plan plan_for_server(const struct plan *plan)
 
 	theirs.engine = ENGINE_RDMACM;
 	theirs.asked_cm_timeout = theirs.asked_cm_retries = theirs.roce_version = UNSET;
-	for (enum cm_message message = 0; plan_has_own_cm(plan) && message < FAULT_MESSAGE_COUNT;
-	     message++) {
+	for (enum cm_message message = 0;
+	     plan_has_userspace_cm(plan) && message < FAULT_MESSAGE_COUNT; message++) {
 		theirs.faults.drop[message] = (struct drop){ 0 };
 		if (!plan_sends(plan, message, ROLE_SERVER))
 			theirs.faults.repeat[message] = (struct repeat){ 0 };
@@ -139,9 +139,9 @@ uint64_t plan_buffer_bytes(const struct plan *plan)
 }
 
 /* A --repeat with a delay can have a copy waiting for each slot. */
-static uint64_t own_id_bytes(const struct plan *plan)
+static uint64_t userspace_id_bytes(const struct plan *plan)
 {
-	uint64_t bytes = BYTES_PER_OWN_ID;
+	uint64_t bytes = BYTES_PER_USERSPACE_ID;
 
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		bytes += plan->faults.repeat[message].delay_ns ? BYTES_PER_COPY : 0;
@@ -153,8 +153,8 @@ uint64_t plan_memory_bytes(const struct plan *plan)
 	const uint64_t qp = BYTES_PER_QP + 2 * plan_pipeline(plan) * BYTES_PER_REQUEST;
 	const uint64_t cqs = or_default(plan->cq_size, 0) * plan->workers * BYTES_PER_CQ_ENTRY;
 
-	if (plan_has_own_cm(plan))
-		return per_slot(plan, own_id_bytes(plan));
+	if (plan_has_userspace_cm(plan))
+		return per_slot(plan, userspace_id_bytes(plan));
 	if (plan->no_qp)
 		return per_slot(plan, BYTES_PER_ID);
 	return plan_buffer_bytes(plan) + per_slot(plan, BYTES_PER_ID + qp) + cqs;

@@ -35,7 +35,7 @@ static void fill_defaults(struct plan *plan)
 	plan->disconnect_window = or_default(
 		plan->disconnect_window, cmpost || plan->disconnect_rate > 0 ? 0 : DEFAULT_WINDOW);
 	plan->cm_timeout = or_default(plan->asked_cm_timeout, plan->cm_timeout);
-	if (plan_has_own_cm(plan))
+	if (plan_has_userspace_cm(plan))
 		plan->cm_timeout = or_default(plan->cm_timeout, CM_UPSTREAM_TIMEOUT);
 	plan->cm_retries = or_default(plan->asked_cm_retries, plan->cm_retries);
 	if (plan->duration_ns == UNSET)

@@ -160,7 +160,7 @@ static void derive_ends(struct result *result)
 	}
 	result->kernel_growth = kernel_growth(result);
 	result->ack_timeout_moved_cm_timers =
-		answer(plan_has_own_cm(&result->plan) ||
+		answer(plan_has_userspace_cm(&result->plan) ||
 		       (result_is_on(result, TRANSPORT_ROCE) &&
 			result->plan.packet_lifetime == UNSET && lifetime + 1 == asked));
 	if (asked == UNSET || lifetime == UNSET)

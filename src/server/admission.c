@@ -39,7 +39,7 @@ static void deny(struct waiting *waiting, const char *why)
 static int fit_to_engine(struct hello *hello, enum engine_kind engine, struct error *err)
 {
 	hello->plan.engine = engine;
-	if (!plan_has_own_cm(&hello->plan))
+	if (!plan_has_userspace_cm(&hello->plan))
 		return 0;
 	if (hello->wants_agent)
 		return error_set(err, STATUS_CANNOT_RUN,

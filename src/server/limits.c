@@ -14,7 +14,8 @@
 
 struct load limits_load_of(const struct plan *plan)
 {
-	const uint64_t trace = plan->trace && !plan_has_own_cm(plan) ? tracer_buffer_bytes() : 0;
+	const uint64_t trace =
+		plan->trace && !plan_has_userspace_cm(plan) ? tracer_buffer_bytes() : 0;
 
 	return (struct load){ 1, plan_slots(plan),
 			      BYTES_PER_RUN + plan_memory_bytes(plan) + trace };

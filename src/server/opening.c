@@ -92,7 +92,7 @@ static void open_run(struct served *served)
 	if (!served->client_done || !served->held) {
 		error_set(&err, STATUS_CANNOT_RUN, "out of memory");
 		served_refuse(served, &err);
-	} else if (fault_drops_any(&plan->faults) && !plan_has_own_cm(plan) &&
+	} else if (fault_drops_any(&plan->faults) && !plan_has_userspace_cm(plan) &&
 		   address_same_host(&served->validation.address, &served->local_port.address)) {
 		error_unsupported(
 			&err, "--drop: both ends are on one port, where packets bypass netfilter");

@@ -53,7 +53,7 @@ static void on_finished(struct end *end, uint32_t slot)
 	struct served *served = end->setup.owner;
 	const uint64_t attempt = end_attempt_in(end, slot);
 	const bool counts_repeats =
-		served->hello.plan.trace || plan_has_own_cm(&served->hello.plan);
+		served->hello.plan.trace || plan_has_userspace_cm(&served->hello.plan);
 
 	served->held[slot] = true;
 	if (!counts_repeats || served->client_done[slot] > attempt || end->state != END_READY)

@@ -85,7 +85,7 @@ static bool needs_challenge(const struct validation *validation, const struct pl
 		return false;
 	/* An IP address tells no GID or LID. But our own CM answers the LID that an adapter has set. */
 	if (transport == TRANSPORT_INFINIBAND)
-		return !plan_has_own_cm(plan);
+		return !plan_has_userspace_cm(plan);
 	return !address_same_host(source, &validation->address);
 }
 

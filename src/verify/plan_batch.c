@@ -254,7 +254,7 @@ static bool can_run(const struct batch *batch, struct scenario_verdict *verdict)
 {
 	const char *why = NULL;
 
-	if (verdict->scenario->built_in && plan_has_own_cm(&batch->request->run.plan))
+	if (verdict->scenario->built_in && plan_has_userspace_cm(&batch->request->run.plan))
 		why = "it tests the kernels at both ends: leave out --engine";
 	else if (batch->testbed->devices[ROLE_CLIENT].transport == TRANSPORT_IWARP &&
 		 !verdict->scenario->plan->on_iwarp)

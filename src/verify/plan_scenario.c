@@ -90,7 +90,7 @@ static int read_run(struct plan_scenario *scenario, const struct scenario_line *
 	plan_init(&plan);
 	if (scenario_run_plan(run, &plan, err))
 		return -1;
-	if (plan_has_own_cm(&plan))
+	if (plan_has_userspace_cm(&plan))
 		return error_set(err, STATUS_USAGE,
 				 "expected no --engine: that is for whoever runs the scenario");
 	if (plan.bare)

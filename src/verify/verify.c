@@ -154,7 +154,7 @@ static int load(scenario_list *scenarios, const struct command_request *request,
 		const struct verify_choices *choices, struct error *err)
 {
 	const enum scenario_kind usual =
-		plan_has_own_cm(&request->run.plan) ? SCENARIO_PACKET : SCENARIO_PLAN;
+		plan_has_userspace_cm(&request->run.plan) ? SCENARIO_PACKET : SCENARIO_PLAN;
 
 	if (!choices->show)
 		return scenarios_load(scenarios, request->operands, request->operand_count, usual,
@@ -174,7 +174,7 @@ static int load(scenario_list *scenarios, const struct command_request *request,
 static int check_engine(const scenario_list *scenarios, const struct run_request *run,
 			struct error *err)
 {
-	const bool own = plan_has_own_cm(&run->plan);
+	const bool own = plan_has_userspace_cm(&run->plan);
 
 	if (own && !run->hosts->count)
 		return error_set(err, STATUS_USAGE, "%s", PLAN_OWN_CM_NEEDS_SERVER);
