@@ -125,7 +125,7 @@ static void start_preflight(struct peer *peer)
 static void adapt_to_server(struct peer *peer)
 {
 	peer->plan.other_engine = peer->offer.device.engine;
-	if (peer->plan.other_engine == ENGINE_RDMACM)
+	if (!plan_peer_has_userspace_cm(&peer->plan))
 		return;
 	peer->plan.messages = 0;
 	if (peer->client->peer_count == 1 && peer->client->tally.result)

@@ -33,7 +33,7 @@ static void emit(struct peer *peer, uint32_t slot, struct end_record *own)
 		.zero_uptime_us[ROLE_CLIENT] = client->tally.began_ns / US,
 	};
 
-	if (!peer->plan.bare)
+	if (plan_peer_reports(&peer->plan))
 		conn.zero_uptime_us[ROLE_SERVER] =
 			peer->server_epoch_us + (client->tally.began_ns - peer->ready_ns) / US;
 

@@ -157,7 +157,7 @@ static struct blockage at_handshake(const struct result *result)
 
 	if (!only_waited(result))
 		return blockage;
-	if (result->plan.bare) {
+	if (!plan_peer_reports(&result->plan)) {
 		/* An MRA says that the peer's kernel has the request, and its program is slow. */
 		if (result_counter(result, COUNTER_RX_MSGS, CM_MRA) > 0)
 			return blockage;
@@ -215,7 +215,8 @@ static struct blockage at_messages(const struct result *result)
 	const enum role from = result->messages[!first].received ? !first : first;
 	struct blockage blockage = { .at = NOT_BLOCKED };
 
-	if (result->plan.bare || !result->messages[from].sent || result->messages[!from].received ||
+	if (!plan_peer_reports(&result->plan) || !result->messages[from].sent ||
+	    result->messages[!from].received ||
 	    (!result->outcomes[OUTCOME_DATA_ERROR] && result->stopped != STOPPED_BY_DEADLINE))
 		return blockage;
 	blockage = blocked(result, BLOCKED_AT_MESSAGES, from,

@@ -43,7 +43,7 @@ static void dreq_timeouts(struct result *result)
 			    "--trace.",
 			    closer, count, there);
 	}
-	if (all > clean && !result->plan.bare)
+	if (all > clean && plan_peer_reports(&result->plan))
 		SAY("%" PRIu64
 		    " DREQs were never answered: none of the transmissions reached the other end's "
 		    "program. Check the link, and that the other end is alive.",

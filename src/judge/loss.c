@@ -51,7 +51,8 @@ static double usual_excess(const struct result *result, enum retried retried)
 	const double mras =
 		retried == RETRIED_REQ ? result_counter(result, COUNTER_RX_MSGS, CM_MRA) : 0;
 	/* The estimate allows for the time that a cmstress server held a request, but not for one that stood still. */
-	const bool holds_known = !result->plan.bare && packets_missing(result, CM_REQ) > 0;
+	const bool holds_known =
+		plan_peer_reports(&result->plan) && packets_missing(result, CM_REQ) > 0;
 
 	return (real_of(result->retries.of[retried]) +
 		(double)result->retries.unconfirmed[retried]) /
@@ -198,7 +199,7 @@ static struct line missing(const struct result *result)
 {
 	struct line all = { "" };
 
-	for (enum role from = 0; from <= ROLE_COUNT && !result->plan.bare; from++) {
+	for (enum role from = 0; from <= ROLE_COUNT && plan_peer_reports(&result->plan); from++) {
 		struct line lost = { "" };
 
 		if (counts_packets(result))

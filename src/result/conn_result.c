@@ -213,7 +213,8 @@ static void count_retries(struct conn_result *conn, const struct plan *plan)
 		if (conn_record_is_exact(&end_record->record)) {
 			handshakes = resent(&end_record->traced.handshake);
 		} else if (!conn_result_has(conn, role)) {
-			handshakes = plan->bare || conn->other_record_lost ? UNSET : 0;
+			handshakes =
+				!plan_peer_reports(plan) || conn->other_record_lost ? UNSET : 0;
 		} else if (end_record->record.at_ns[MARK_SENT]) {
 			handshakes = resends_in(
 				until_or_end(&end_record->record, MARK_SENT, answered[role]),

@@ -42,7 +42,7 @@ static bool has_foreign_messages(const struct result *result)
 				(double)result_repeated(result, CM_REQ) +
 				(double)result_repeated(result, CM_REP);
 
-	if (result->errors.count || result->plan.bare)
+	if (result->errors.count || !plan_peer_reports(&result->plan))
 		return false;
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (result_counter(result, COUNTER_RX_MSGS, message) >

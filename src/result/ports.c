@@ -59,9 +59,9 @@ void result_join_ports(struct result *result)
 	}
 	result->ports.count = count;
 	memset(result->counters, 0, sizeof(result->counters));
-	result->all_ports = (struct counters){
-		.known = count && (result->plan.bare || result->ends[ROLE_SERVER].known)
-	};
+	result->all_ports =
+		(struct counters){ .known = count && (!plan_peer_reports(&result->plan) ||
+						      result->ends[ROLE_SERVER].known) };
 	EACH(port, result->ports) {
 		const enum role role = port->roles & 1U << ROLE_CLIENT ? ROLE_CLIENT : ROLE_SERVER;
 

@@ -235,7 +235,7 @@ static void add_legs(struct result *result, const struct conn_result *conn)
 {
 	struct evidence *evidence = &result->evidence;
 
-	if (!result->plan.bare && !conn->other_record_lost && !conn->over_tcp)
+	if (plan_peer_reports(&result->plan) && !conn->other_record_lost && !conn->over_tcp)
 		evidence->least_round_trip_ms =
 			fmin(evidence->least_round_trip_ms,
 			     real_of(legs_count(conn, evidence->from)) / 1e6);
@@ -319,7 +319,7 @@ static void keep_slow_attempt(struct result *result, struct kept_conn *kept)
 struct result *tally_close(struct tally *tally)
 {
 	struct result *result = tally->result;
-	const bool unchecked = result->plan.bare && result->plan.messages;
+	const bool unchecked = !plan_peer_follows(&result->plan) && result->plan.messages;
 
 	tally->result = NULL;
 	if (signals_stop())
