@@ -12,7 +12,7 @@ struct alarm {
 
 struct alarms {
 	struct alarm *heap; /* from index 1 */
-	uint32_t *place; /* of each item in the heap, or 0 */
+	uint32_t *position; /* of each item in the heap, or 0 */
 	uint32_t count;
 };
 

@@ -9,7 +9,7 @@
 #define MOST_PICKED 32
 #define LARGEST_SUM (2 * (size_t)EXACT_UP_TO)
 
-static int rising(const void *a, const void *b)
+static int ascending(const void *a, const void *b)
 {
 	const double left = *(const double *)a, right = *(const double *)b;
 
@@ -18,7 +18,7 @@ static int rising(const void *a, const void *b)
 
 void sample_sort(struct sample_set *set)
 {
-	qsort(set->values, set->count, sizeof(*set->values), rising);
+	qsort(set->values, set->count, sizeof(*set->values), ascending);
 }
 
 double sample_median(const struct sample_set *set)

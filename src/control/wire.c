@@ -107,8 +107,8 @@ static const struct field parameter_fields[] = {
 #undef OWNER
 
 #define OWNER struct message
-#define LONGEST_FORM 14
-static const struct field forms[MESSAGE_UNKNOWN + 1][LONGEST_FORM + 1] = {
+#define MOST_FIELDS 14
+static const struct field message_fields[MESSAGE_UNKNOWN + 1][MOST_FIELDS + 1] = {
 	[MESSAGE_HELLO] = { { CUSTOM("plan", hello.plan, NONE, plan_write_changes,
 				     plan_read_changes) },
 			    { COUNT("listeners", hello.listeners, NONE) },
@@ -194,8 +194,8 @@ int wire_write(const struct message *message, int (*put)(const char *, size_t, v
 		json_object_set_new(doc, "protocol", json_integer(WIRE_PROTOCOL));
 		json_object_set_new(doc, "release", json_string(PACKAGE_VERSION));
 	}
-	if (forms[message->type]->key)
-		json_object_update_new(doc, fields_write(forms[message->type], message));
+	if (message_fields[message->type]->key)
+		json_object_update_new(doc, fields_write(message_fields[message->type], message));
 	failed = json_dump_callback(doc, put, context, JSON_COMPACT);
 	json_decref(doc);
 	return failed ? -1 : 0;
@@ -239,7 +239,7 @@ static int read_body(struct message *message, const json_t *doc, struct error *e
 		return error_set(err, STATUS_CANNOT_RUN, "it sent a message of an unknown type");
 	if (check_protocol(message, doc, err))
 		return -1;
-	if (fields_read(forms[message->type], message, doc, err))
+	if (fields_read(message_fields[message->type], message, doc, err))
 		return -1;
 	if (message->type == MESSAGE_OFFER && message->offer.device.ack_delay > 31)
 		return error_set(err, STATUS_CANNOT_RUN, "it named no ACK delay from 0 to 31");

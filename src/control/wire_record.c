@@ -17,21 +17,21 @@ struct record_codec {
 	bool bad;
 };
 
-static void pack(struct record_codec *walk, uint64_t value)
+static void pack(struct record_codec *codec, uint64_t value)
 {
 	value = min_u64(value, (uint64_t)DOC_LARGEST);
 	for (; value >= DIGITS; value /= DIGITS)
-		*walk->packing++ = (char)(EARLIER_DIGIT + value % DIGITS);
-	*walk->packing++ = (char)(LAST_DIGIT + value);
+		*codec->packing++ = (char)(EARLIER_DIGIT + value % DIGITS);
+	*codec->packing++ = (char)(LAST_DIGIT + value);
 }
 
 /* UNSET if it is no number. */
-static uint64_t unpack(struct record_codec *walk)
+static uint64_t unpack(struct record_codec *codec)
 {
 	uint64_t value = 0;
 
-	for (unsigned int i = 0; i < MOST_DIGITS && *walk->packed; i++) {
-		const char digit = *walk->packed++;
+	for (unsigned int i = 0; i < MOST_DIGITS && *codec->packed; i++) {
+		const char digit = *codec->packed++;
 
 		if (digit >= LAST_DIGIT && digit < LAST_DIGIT + DIGITS)
 			return value | (uint64_t)(digit - LAST_DIGIT) << i * DIGIT_BITS;
@@ -42,86 +42,87 @@ static uint64_t unpack(struct record_codec *walk)
 	return UNSET;
 }
 
-static uint64_t pass(struct record_codec *walk, uint64_t value, uint64_t most)
+static uint64_t code_number(struct record_codec *codec, uint64_t value, uint64_t most)
 {
-	if (walk->packing) {
-		pack(walk, value);
+	if (codec->packing) {
+		pack(codec, value);
 		return value;
 	}
-	value = unpack(walk);
-	walk->bad |= value > most;
+	value = unpack(codec);
+	codec->bad |= value > most;
 	return value > most ? 0 : value;
 }
 
-static void pass_u8(struct record_codec *walk, uint8_t *value, unsigned int count)
+static void code_u8(struct record_codec *codec, uint8_t *value, unsigned int count)
 {
-	*value = (uint8_t)pass(walk, *value, count - 1);
+	*value = (uint8_t)code_number(codec, *value, count - 1);
 }
 
-static void pass_u32(struct record_codec *walk, uint32_t *value)
+static void code_u32(struct record_codec *codec, uint32_t *value)
 {
-	*value = (uint32_t)pass(walk, *value, UINT32_MAX);
+	*value = (uint32_t)code_number(codec, *value, UINT32_MAX);
 }
 
-static void pass_time(struct record_codec *walk, uint64_t *ns)
+static void code_time(struct record_codec *codec, uint64_t *ns)
 {
-	*ns = pass(walk, divide_up(*ns, US), UINT64_C(1) << 50) * US;
+	*ns = code_number(codec, divide_up(*ns, US), UINT64_C(1) << 50) * US;
 }
 
-static void pass_sends(struct record_codec *walk, struct sends *sends)
+static void code_sends(struct record_codec *codec, struct sends *sends)
 {
-	pass_u32(walk, &sends->count);
-	pass_u32(walk, &sends->limit);
-	pass_time(walk, &sends->first_ns);
-	pass_time(walk, &sends->last_ns);
-	pass_time(walk, &sends->least_gap_ns);
-	pass_time(walk, &sends->most_gap_ns);
+	code_u32(codec, &sends->count);
+	code_u32(codec, &sends->limit);
+	code_time(codec, &sends->first_ns);
+	code_time(codec, &sends->last_ns);
+	code_time(codec, &sends->least_gap_ns);
+	code_time(codec, &sends->most_gap_ns);
 }
 
-static void pass_conn_record(struct record_codec *walk, struct conn_record *record)
+static void code_conn_record(struct record_codec *codec, struct conn_record *record)
 {
-	pass_u32(walk, &record->slot);
-	record->attempt = pass(walk, record->attempt, UINT64_C(1) << 53);
-	record->flags = (uint16_t)pass(walk, record->flags, UINT16_MAX);
-	record->faults = (uint16_t)pass(walk, record->faults, (1U << FAULT_COUNT) - 1);
-	pass_u8(walk, &record->outcome, OUTCOME_COUNT);
-	pass_u8(walk, &record->phase, PHASE_COUNT);
-	pass_u8(walk, &record->cause, CAUSE_COUNT);
-	pass_u8(walk, &record->action, ACTION_COUNT);
-	record->status = (int32_t)(uint32_t)pass(walk, (uint32_t)record->status, UINT32_MAX);
-	pass_u32(walk, &record->qpn);
-	pass_u32(walk, &record->sent);
-	pass_u32(walk, &record->verified);
-	pass_u32(walk, &record->interval_ms);
-	pass_u32(walk, &record->timewait_ms);
+	code_u32(codec, &record->slot);
+	record->attempt = code_number(codec, record->attempt, UINT64_C(1) << 53);
+	record->flags = (uint16_t)code_number(codec, record->flags, UINT16_MAX);
+	record->faults = (uint16_t)code_number(codec, record->faults, (1U << FAULT_COUNT) - 1);
+	code_u8(codec, &record->outcome, OUTCOME_COUNT);
+	code_u8(codec, &record->phase, PHASE_COUNT);
+	code_u8(codec, &record->cause, CAUSE_COUNT);
+	code_u8(codec, &record->action, ACTION_COUNT);
+	record->status =
+		(int32_t)(uint32_t)code_number(codec, (uint32_t)record->status, UINT32_MAX);
+	code_u32(codec, &record->qpn);
+	code_u32(codec, &record->sent);
+	code_u32(codec, &record->verified);
+	code_u32(codec, &record->interval_ms);
+	code_u32(codec, &record->timewait_ms);
 	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
-		pass_time(walk, &record->at_ns[mark]);
+		code_time(codec, &record->at_ns[mark]);
 }
 
-static void pass_record(struct record_codec *walk, struct end_record *end_record)
+static void code_record(struct record_codec *codec, struct end_record *end_record)
 {
-	pass_conn_record(walk, &end_record->record);
+	code_conn_record(codec, &end_record->record);
 	if (conn_record_is_exact(&end_record->record)) {
-		pass_sends(walk, &end_record->traced.handshake);
-		pass_sends(walk, &end_record->traced.dreq);
-		pass_u32(walk, &end_record->traced.dreq_repeats);
-		pass_u32(walk, &end_record->traced.from_timewait);
-		pass_u32(walk, &end_record->traced.stateless);
-		pass_u32(walk, &end_record->traced.comm_id);
+		code_sends(codec, &end_record->traced.handshake);
+		code_sends(codec, &end_record->traced.dreq);
+		code_u32(codec, &end_record->traced.dreq_repeats);
+		code_u32(codec, &end_record->traced.from_timewait);
+		code_u32(codec, &end_record->traced.stateless);
+		code_u32(codec, &end_record->traced.comm_id);
 	}
 	if (end_record->record.flags & RECORD_COUNTED) {
-		pass_sends(walk, &end_record->heard.handshake);
-		pass_sends(walk, &end_record->heard.dreq);
+		code_sends(codec, &end_record->heard.handshake);
+		code_sends(codec, &end_record->heard.dreq);
 	}
 }
 
 static json_t *write_record(struct end_record end_record)
 {
 	char text[MOST_NUMBERS * MOST_DIGITS];
-	struct record_codec walk = { .packing = text };
+	struct record_codec codec = { .packing = text };
 
-	pass_record(&walk, &end_record);
-	return json_stringn_nocheck(text, (size_t)(walk.packing - text));
+	code_record(&codec, &end_record);
+	return json_stringn_nocheck(text, (size_t)(codec.packing - text));
 }
 
 json_t *wire_write_records(const void *at)
@@ -139,11 +140,12 @@ int wire_read_records(void *at, const json_t *list, struct error *err)
 	record_list *records = at;
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		struct record_codec walk = { .packed = json_string_value(json_array_get(list, i)) };
+		struct record_codec codec = { .packed =
+						      json_string_value(json_array_get(list, i)) };
 
-		if (walk.packed)
-			pass_record(&walk, LIST_ADD(*records));
-		if (!walk.packed || walk.bad || *walk.packed)
+		if (codec.packed)
+			code_record(&codec, LIST_ADD(*records));
+		if (!codec.packed || codec.bad || *codec.packed)
 			return error_set(err, STATUS_CANNOT_RUN, "a record is malformed");
 	}
 	return 0;

@@ -45,7 +45,7 @@ static bool overlap(const struct kernel_report *a, const struct kernel_report *b
 	return a->uptime_us <= b->last_uptime_us && b->uptime_us <= a->last_uptime_us;
 }
 
-static bool are_alike(const struct kernel_report *a, const struct kernel_report *b)
+static bool is_repeat_of(const struct kernel_report *a, const struct kernel_report *b)
 {
 	/* Containers on one kernel have one boot ID and many names. */
 	const bool same_kernel = a->boot_id[0] && b->boot_id[0] ?
@@ -70,7 +70,7 @@ static void fold(struct kernel_report *into, const struct kernel_report *from)
 	into->fails = before.fails || from->fails;
 }
 
-static void omit(struct kernel_log *log, const char *host, size_t length)
+static void note_omitted_host(struct kernel_log *log, const char *host, size_t length)
 {
 	static const char more[] = "...";
 	const char *at = log->omitted;
@@ -100,7 +100,7 @@ static void insert(struct kernel_log *log, const struct kernel_report *report)
 		const char *host =
 			at == log->count ? report->host : log->reports[log->count - 1].host;
 
-		omit(log, host, strlen(host));
+		note_omitted_host(log, host, strlen(host));
 		if (at == log->count)
 			return;
 		log->count--;
@@ -115,7 +115,7 @@ void kernel_log_add(struct kernel_log *log, const struct kernel_report *report)
 	struct kernel_report *known = log->reports, *const end = known + log->count;
 	struct kernel_report folded;
 
-	while (known < end && !are_alike(known, report))
+	while (known < end && !is_repeat_of(known, report))
 		known++;
 	if (known == end) {
 		insert(log, report);
@@ -140,7 +140,7 @@ void kernel_log_merge(struct kernel_log *into, const struct kernel_log *from)
 	for (const char *at = from->omitted; *at; at += strspn(at, " ")) {
 		const size_t length = strcspn(at, " ");
 
-		omit(into, at, length);
+		note_omitted_host(into, at, length);
 		at += length;
 	}
 }

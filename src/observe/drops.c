@@ -45,16 +45,16 @@ static int lock_pair(struct drops *drops, uint64_t job, const struct drop_path *
 
 	/* The job's name comes first: if that is taken, a sibling holds the pair for us. */
 	for (int own_job = 1; own_job >= 0; own_job--) {
-		int tag;
+		int lock_fd;
 
 		snprintf(name, sizeof(name), "cmsd%" PRIx64 " %s %s", own_job ? job : 0, here.text,
 			 there.text);
-		tag = system_lock_name(name);
-		if (tag >= 0)
-			drops->locks[drops->lock_count++] = tag;
-		else if (tag != -EADDRINUSE)
+		lock_fd = system_lock_name(name);
+		if (lock_fd >= 0)
+			drops->locks[drops->lock_count++] = lock_fd;
+		else if (lock_fd != -EADDRINUSE)
 			return error_set(err, STATUS_CANNOT_RUN, "cannot claim the addresses: %s",
-					 strerror(-tag));
+					 strerror(-lock_fd));
 		else if (own_job)
 			return 0;
 		else
@@ -67,7 +67,7 @@ static int lock_pair(struct drops *drops, uint64_t job, const struct drop_path *
 	return 0;
 }
 
-static void write_choice(FILE *out, const struct drop *drop)
+static void write_selection(FILE *out, const struct drop *drop)
 {
 	uint64_t divisor = WHOLE_SHARE, rest = drop->share, taken, among;
 
@@ -117,7 +117,7 @@ static void write_rules(FILE *out, const struct drops *drops, const struct drop_
 			continue;
 		fprintf(out, "counter dropped_%s {}\nchain drop_%s {\n", name, name);
 		write_match(out, path, (unsigned int)(CM_ATTRIBUTE_REQ + message));
-		write_choice(out, &drops->rules[message]);
+		write_selection(out, &drops->rules[message]);
 		fprintf(out, " counter name dropped_%s drop\n}\n", name);
 	}
 	fputs("}\n", out);
@@ -173,7 +173,8 @@ void drops_update(struct drops *drops)
 	static const char key[] = "packets ";
 
 	for (int message = 0; drops->netfilter && message < FAULT_MESSAGE_COUNT; message++) {
-		const char *name = fault_message_names[message], *table = drops->table.text, *said;
+		const char *name = fault_message_names[message], *table = drops->table.text,
+			   *output;
 		struct drop *rule = &drops->rules[message];
 		char command[512];
 		struct error err;
@@ -181,10 +182,10 @@ void drops_update(struct drops *drops)
 		if (!rule->first && !rule->share)
 			continue;
 		snprintf(command, sizeof(command), "list counter %s dropped_%s", table, name);
-		said = netfilter_run(drops->netfilter, command, &err);
-		said = said ? strstr(said, key) : NULL;
-		if (said)
-			drops->dropped[message] = strtoull(said + strlen(key), NULL, 10);
+		output = netfilter_run(drops->netfilter, command, &err);
+		output = output ? strstr(output, key) : NULL;
+		if (output)
+			drops->dropped[message] = strtoull(output + strlen(key), NULL, 10);
 		if (!rule->first || drops->dropped[message] < rule->first)
 			continue;
 		snprintf(command, sizeof(command), "flush chain %s drop_%s", table, name);

@@ -94,7 +94,7 @@ static const char *const rdma_functions[] = {
 	"rxe_*",  "siw_*", "mlx4_ib_*", "mlx5_ib_*", "ipoib_*", NULL,
 };
 /* Source files, work queues and locks. */
-static const char *const rdma_places[] = {
+static const char *const rdma_locations[] = {
 	"*drivers/infiniband/*",   "*include/rdma/*",
 	"Workqueue: *rdma*",	   "Workqueue: ib[-_]*",
 	"Workqueue: iw_cm*",	   "Workqueue: rxe_*",
@@ -145,7 +145,7 @@ static bool line_is_rdma(const char *line)
 	for (const char *offset = strstr(line, "+0x"); offset; offset = strstr(offset + 1, "+0x"))
 		if (frame_is_rdma(line, offset))
 			return true;
-	return matches(rdma_places, line);
+	return matches(rdma_locations, line);
 }
 
 static void close_report(struct kernel_scan *scan)
@@ -199,17 +199,17 @@ static void add_line(struct kernel_scan *scan, const char *line)
 }
 
 /* WARN() prints "cut here", its message and "WARNING:". BUG() and a fault go on with an oops. */
-static bool goes_on(const struct kernel_scan *scan, const struct report_form *form)
+static bool continues_report(const struct kernel_scan *scan, const struct report_form *form)
 {
 	if (!scan->open || scan->has_trace)
 		return false;
 	return !scan->form || form->kind == FORM_SEQUEL || (scan->after_cut && form != scan->form);
 }
 
-static void name_report(struct kernel_scan *scan, const struct report_form *form,
-			uint64_t uptime_us, const char *line)
+static void begin_or_continue(struct kernel_scan *scan, const struct report_form *form,
+			      uint64_t uptime_us, const char *line)
 {
-	if (!goes_on(scan, form))
+	if (!continues_report(scan, form))
 		open_report(scan, uptime_us);
 	scan->report.fails |= form->kind == FORM_LEAK;
 	if (scan->form)
@@ -219,7 +219,7 @@ static void name_report(struct kernel_scan *scan, const struct report_form *form
 	text_copy(scan->report.first_line, sizeof(scan->report.first_line), line);
 }
 
-static bool is_over(const struct kernel_scan *scan, const char *line)
+static bool ends_report(const struct kernel_scan *scan, const char *line)
 {
 	if (!scan->form)
 		return false;
@@ -246,11 +246,11 @@ void kernel_scan_line(struct kernel_scan *scan, uint64_t uptime_us, const char *
 		return;
 	}
 	if (form)
-		name_report(scan, form, uptime_us, line);
+		begin_or_continue(scan, form, uptime_us, line);
 	if (!scan->open)
 		return;
 	add_line(scan, line);
-	if (is_over(scan, line))
+	if (ends_report(scan, line))
 		close_report(scan);
 }
 

@@ -52,12 +52,12 @@ struct tracer {
 	struct trace_layout layouts[COUNT_OF(tracepoints)];
 	struct kbuffer *reader;
 	void *page;
-	int tag, cpus, *pipes;
+	int lock_fd, cpus, *pipes;
 	/* Read but not yet in order: each CPU has its own buffer. */
 	LIST_OF(struct trace_event) events;
 };
 
-static int refuse(struct error *err, const char *what)
+static int fail_with_errno(struct error *err, const char *what)
 {
 	return error_set(err, STATUS_CANNOT_RUN, "cannot %s: %s", what,
 			 strerror(errno ? errno : ENOENT));
@@ -108,7 +108,7 @@ int tracer_check_available(struct error *err)
 	if (!dir)
 		return error_set(err, STATUS_CANNOT_RUN, "tracefs is not mounted");
 	if (access(pathname_format("%s/instances", dir).text, W_OK))
-		return refuse(err, "make a trace instance");
+		return fail_with_errno(err, "make a trace instance");
 	for (size_t i = 0; i < COUNT_OF(tracepoints); i++)
 		if (!tracefs_event_file_exists(NULL, tracepoints[i].system, tracepoints[i].name[0],
 					       "id"))
@@ -125,11 +125,11 @@ int tracer_check_available(struct error *err)
 /* A live run holds the claim on its instance's name. */
 static int remove_if_stale(const char *name, void *unused)
 {
-	const int tag = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? host_lock_take(name) : -1;
+	const int lock_fd = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? host_lock_take(name) : -1;
 
-	if (tag >= 0) {
+	if (lock_fd >= 0) {
 		rmdir(pathname_format("%s/instances/%s", tracing_dir(), name).text);
-		close(tag);
+		close(lock_fd);
 	}
 	return 0;
 }
@@ -190,7 +190,7 @@ static int enable(struct tracer *tracer, struct tep_handle *parser, size_t index
 	     tracefs_event_file_write(tracer->instance, point->system, name, "filter",
 				      filter.text) < 0) ||
 	    tracefs_event_file_write(tracer->instance, point->system, name, "enable", "1") < 0)
-		return refuse(err, "enable a tracepoint");
+		return fail_with_errno(err, "enable a tracepoint");
 	return 0;
 }
 
@@ -226,7 +226,7 @@ static int open_pipes(struct tracer *tracer, struct error *err)
 	tracer->pipes = memory_new((size_t)cpus, sizeof(int));
 	if (tracefs_instance_file_write(tracer->instance, "trace_clock", "mono") < 0 ||
 	    tracefs_instance_set_buffer_size(tracer->instance, buffer_kib_per_cpu(), -1))
-		return refuse(err, "set up the trace buffer");
+		return fail_with_errno(err, "set up the trace buffer");
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		const int fd = tracefs_instance_file_open(
 			tracer->instance, pathname_format("per_cpu/cpu%d/trace_pipe_raw", cpu).text,
@@ -235,7 +235,7 @@ static int open_pipes(struct tracer *tracer, struct error *err)
 		if (fd >= 0)
 			tracer->pipes[tracer->cpus++] = fd;
 		else if (errno != ENOENT && errno != ENODEV)
-			return refuse(err, "open the trace buffer");
+			return fail_with_errno(err, "open the trace buffer");
 	}
 	return 0;
 }
@@ -245,14 +245,14 @@ static int start(struct tracer *tracer, struct error *err)
 	const struct words name =
 		words_format(PREFIX "%d-%" PRIx64, getpid(), system_random() >> 32);
 
-	tracer->tag = host_lock_take(name.text);
+	tracer->lock_fd = host_lock_take(name.text);
 	if (tracer_check_available(err))
 		return -1;
 	tracer_remove_stale();
-	if (tracer->tag >= 0)
+	if (tracer->lock_fd >= 0)
 		tracer->instance = tracefs_instance_create(name.text);
 	if (!tracer->instance)
-		return refuse(err, "make a trace instance");
+		return fail_with_errno(err, "make a trace instance");
 	return open_pipes(tracer, err) ? -1 : enable_all(tracer, err);
 }
 
@@ -337,8 +337,8 @@ void tracer_close(struct tracer *tracer)
 		tracefs_instance_destroy(tracer->instance);
 		tracefs_instance_free(tracer->instance);
 	}
-	if (tracer->tag >= 0)
-		close(tracer->tag);
+	if (tracer->lock_fd >= 0)
+		close(tracer->lock_fd);
 	if (tracer->reader)
 		kbuffer_free(tracer->reader);
 	free(tracer->pipes);

@@ -13,7 +13,7 @@
 /* Whoever lets go of it last frees it. */
 struct async_call_job {
 	const struct async_call_kind *kind;
-	struct async_call *async_call; /* NULL once nobody waits */
+	struct async_call *call; /* NULL once nobody waits */
 	uint64_t patience_ns, waited_ns;
 	bool finished;
 	_Alignas(max_align_t) char data[];
@@ -28,8 +28,8 @@ static void *run(void *context)
 	job->kind->work(job->data);
 	pthread_mutex_lock(&lock);
 	job->finished = true;
-	if (job->async_call)
-		ev_async_send(job->async_call->loop, &job->async_call->finished);
+	if (job->call)
+		ev_async_send(job->call->loop, &job->call->finished);
 	else
 		free(job);
 	pthread_mutex_unlock(&lock);
@@ -37,75 +37,75 @@ static void *run(void *context)
 }
 
 /* Returns the job if its thread is done with it. */
-static struct async_call_job *let_go(struct async_call *async_call)
+static struct async_call_job *detach_job(struct async_call *call)
 {
-	struct async_call_job *job = async_call->job;
+	struct async_call_job *job = call->job;
 
 	pthread_mutex_lock(&lock);
-	job->async_call = NULL;
+	job->call = NULL;
 	if (!job->finished)
 		job = NULL;
 	pthread_mutex_unlock(&lock);
-	async_call->job = NULL;
-	ev_async_stop(async_call->loop, &async_call->finished);
-	ev_timer_stop(async_call->loop, &async_call->ticker);
+	call->job = NULL;
+	ev_async_stop(call->loop, &call->finished);
+	ev_timer_stop(call->loop, &call->ticker);
 	return job;
 }
 
-static void conclude(struct async_call *async_call)
+static void report_outcome(struct async_call *call)
 {
-	const struct async_call_kind *kind = async_call->job->kind;
+	const struct async_call_kind *kind = call->job->kind;
 	struct async_call_job *job;
 	struct error err;
 
 	error_set(&err, STATUS_CANNOT_RUN, "%s has not returned for %s", kind->name,
-		  units_ns(async_call->job->patience_ns).text);
-	job = let_go(async_call);
-	kind->done(async_call->owner, job ? job->data : NULL, &err);
+		  units_ns(call->job->patience_ns).text);
+	job = detach_job(call);
+	kind->done(call->owner, job ? job->data : NULL, &err);
 	free(job);
 }
 
 static void on_finished(struct ev_loop *loop, ev_async *watcher, int events)
 {
-	conclude(watcher->data);
+	report_outcome(watcher->data);
 }
 
 /* Counts ticks, so that time in which the process was suspended is not held against the call. */
 static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-	struct async_call *async_call = watcher->data;
+	struct async_call *call = watcher->data;
 
 	ev_timer_again(loop, watcher);
-	async_call->job->waited_ns += SECOND;
-	if (async_call->job->waited_ns >= async_call->job->patience_ns)
-		conclude(async_call);
+	call->job->waited_ns += SECOND;
+	if (call->job->waited_ns >= call->job->patience_ns)
+		report_outcome(call);
 }
 
-void async_call_start(struct async_call *async_call, struct ev_loop *loop,
+void async_call_start(struct async_call *call, struct ev_loop *loop,
 		      const struct async_call_kind *kind, const void *data, uint64_t patience_ns,
 		      void *owner)
 {
 	struct async_call_job *job = memory_new(1, sizeof(*job) + kind->size);
 	struct error err;
 
-	*job = (struct async_call_job){ kind, async_call, max_u64(patience_ns, LEAST_PATIENCE), 0,
+	*job = (struct async_call_job){ kind, call, max_u64(patience_ns, LEAST_PATIENCE), 0,
 					false };
 	memcpy(job->data, data, kind->size);
-	*async_call = (struct async_call){ .job = job, .loop = loop, .owner = owner };
-	ev_async_init(&async_call->finished, on_finished);
-	ev_timer_init(&async_call->ticker, on_tick, 1, 1);
-	async_call->finished.data = async_call->ticker.data = async_call;
-	ev_async_start(loop, &async_call->finished);
-	ev_timer_start(loop, &async_call->ticker);
+	*call = (struct async_call){ .job = job, .loop = loop, .owner = owner };
+	ev_async_init(&call->finished, on_finished);
+	ev_timer_init(&call->ticker, on_tick, 1, 1);
+	call->finished.data = call->ticker.data = call;
+	ev_async_start(loop, &call->finished);
+	ev_timer_start(loop, &call->ticker);
 	if (!thread_start(NULL, run, job, &err))
 		return;
 	job->finished = true;
-	async_call_cancel(async_call);
+	async_call_cancel(call);
 	kind->done(owner, NULL, &err);
 }
 
-void async_call_cancel(struct async_call *async_call)
+void async_call_cancel(struct async_call *call)
 {
-	if (async_call->job)
-		free(let_go(async_call));
+	if (call->job)
+		free(detach_job(call));
 }

@@ -25,10 +25,10 @@ struct async_call {
 };
 
 /* Works on a copy of @data. Gives up after @patience_ns, or 30 s if that is longer. */
-void async_call_start(struct async_call *async_call, struct ev_loop *loop,
+void async_call_start(struct async_call *call, struct ev_loop *loop,
 		      const struct async_call_kind *kind, const void *data, uint64_t patience_ns,
 		      void *owner);
 /* done() will not be called. */
-void async_call_cancel(struct async_call *async_call);
+void async_call_cancel(struct async_call *call);
 
 #endif

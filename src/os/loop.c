@@ -20,7 +20,7 @@ int loop_failure(struct error *err)
 	return error_set(err, STATUS_CANNOT_RUN, "cannot start an event loop: %s", strerror(errno));
 }
 
-static void give_up(const char *what)
+static void on_system_error(const char *what)
 {
 	const int error = errno;
 	struct error err;
@@ -47,7 +47,7 @@ static void *allocate(void *memory, long size)
 /* By default, libev aborts when a system call or an allocation fails. */
 __attribute__((constructor)) static void take_over_failures(void)
 {
-	ev_set_syserr_cb(give_up);
+	ev_set_syserr_cb(on_system_error);
 	ev_set_allocator(allocate);
 }
 

@@ -16,7 +16,7 @@
 #define HIGHEST_BLOCK (0x1000000 / BLOCK - 2)
 #define LOWEST_BLOCK (QPN_RANGE_LOWEST / BLOCK)
 
-static void let_go(struct qpn_range *range)
+static void unlock_blocks(struct qpn_range *range)
 {
 	while (range->count)
 		close(range->locks[--range->count]);
@@ -28,16 +28,17 @@ int qpn_range_reserve(struct qpn_range *range, uint64_t numbers, struct error *e
 
 	*range = (struct qpn_range){ .locks = memory_new(blocks, sizeof(int)) };
 	for (uint32_t block = HIGHEST_BLOCK; block >= LOWEST_BLOCK; block--) {
-		const int tag = host_lock_take(words_format("cmstress-qpn-%" PRIu32, block).text);
+		const int lock_fd =
+			host_lock_take(words_format("cmstress-qpn-%" PRIu32, block).text);
 
-		if (tag < 0 && tag != -EADDRINUSE)
+		if (lock_fd < 0 && lock_fd != -EADDRINUSE)
 			return error_set(err, STATUS_CANNOT_RUN, "cannot reserve QP numbers: %s",
-					 strerror(-tag));
-		if (tag < 0) {
-			let_go(range);
+					 strerror(-lock_fd));
+		if (lock_fd < 0) {
+			unlock_blocks(range);
 			continue;
 		}
-		range->locks[range->count++] = tag;
+		range->locks[range->count++] = lock_fd;
 		range->base = block * BLOCK;
 		if (range->count == blocks)
 			return 0;
@@ -50,7 +51,7 @@ int qpn_range_reserve(struct qpn_range *range, uint64_t numbers, struct error *e
 
 void qpn_range_release(struct qpn_range *range)
 {
-	let_go(range);
+	unlock_blocks(range);
 	free(range->locks);
 	range->locks = NULL;
 }
