@@ -11,8 +11,8 @@ struct alarm {
 };
 
 struct alarms {
-	struct alarm *heap; /* from index 1 */
-	uint32_t *position; /* of each item in the heap, or 0 */
+	struct alarm *heap; /* the root is at index 1 */
+	uint32_t *position; /* each item's index in the heap, or 0 if it has no alarm */
 	uint32_t count;
 };
 
@@ -20,9 +20,9 @@ void alarms_init(struct alarms *alarms, uint32_t items);
 void alarms_free(struct alarms *alarms);
 /* Sets or moves the item's alarm; NEVER clears it. */
 void alarms_set(struct alarms *alarms, uint32_t item, uint64_t at_ns);
-/* When the item's alarm is set for, or NEVER. */
+/* Returns the time of the item's alarm, or NEVER. */
 uint64_t alarms_of(const struct alarms *alarms, uint32_t item);
-/* The earliest. Its time is NEVER if there is none. */
+/* Returns the earliest alarm. Its time is NEVER if none is set. */
 struct alarm alarms_next(const struct alarms *alarms);
 
 #endif

@@ -37,8 +37,8 @@ extern const char *const role_names[];
 struct error {
 	enum status status;
 	bool unsupported; /* a host lacks a feature or privilege; nothing went wrong */
-	bool at_server; /* of a run that could not start: it was not this host's doing */
-	bool busy; /* other runs have the server's room, so the plan may fit later */
+	bool at_server; /* the run could not start, and the cause is not on this host */
+	bool busy; /* other runs are using the server's capacity, so a retry may succeed */
 	char text[640];
 };
 
@@ -47,6 +47,7 @@ int error_set(struct error *err, enum status status, const char *format, ...) PR
 /* Puts "@context: " in front of the text and returns -1. */
 int error_prefix(struct error *err, const char *context);
 
+/* As error_set(), for a host that lacks a feature or a privilege. */
 int error_unsupported(struct error *err, const char *text);
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
@@ -69,7 +70,7 @@ static inline int compare_u64(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
-/* For arithmetic in which what was not measured stays so. */
+/* Converts UNSET to NAN, so that arithmetic on a missing value gives a missing value. */
 static inline double real_of(uint64_t measure)
 {
 	return measure == UNSET ? NAN : (double)measure;
@@ -80,7 +81,7 @@ static inline uint64_t microseconds(uint64_t ns)
 	return ns == UNSET ? UNSET : ns / US;
 }
 
-/* UNSET adds nothing, and a sum of nothing stays UNSET. */
+/* Adds @measure to @sum unless it is UNSET. The sum stays UNSET until a real value is added. */
 static inline void measure_add(uint64_t *sum, uint64_t measure)
 {
 	if (measure != UNSET)
@@ -92,7 +93,7 @@ static inline uint64_t divide_up(uint64_t total, uint64_t size)
 	return size ? (total + size - 1) / size : total;
 }
 
-/* What part @index gets when @total is dealt out to @parts in turn. */
+/* Splits @total into @parts that differ by at most 1, and returns the size of part @index. */
 static inline uint64_t share_of(uint64_t total, uint64_t index, uint64_t parts)
 {
 	return total / parts + (index < total % parts);

@@ -19,7 +19,7 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, uint64_t us);
 void histogram_merge(struct histogram *into, const struct histogram *from);
-/* By nearest rank. The histogram must not be empty. */
+/* Returns a percentile by the nearest-rank method. The histogram must not be empty. */
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);
 
 size_t histogram_bucket_of(uint64_t us);

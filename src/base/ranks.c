@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The test is exact while the smaller count times the whole is within this. So the smaller is at most 32. */
+/*
+ * The exact test is used while the size of the smaller sample, times the size of both together, is
+ * at most this. The smaller sample then has at most 32 values.
+ */
 #define EXACT_UP_TO 2100
 #define MOST_PICKED 32
 #define LARGEST_SUM (2 * (size_t)EXACT_UP_TO)
@@ -36,7 +39,7 @@ double sample_mean(const struct sample_set *set)
 	return set->count ? sum / (double)set->count : NAN;
 }
 
-/* Ties share the middle of their ranks, which doubling keeps whole. */
+/* Tied values share the mean of their ranks. Ranks are doubled so that this is an integer. */
 static size_t doubled_rank(const struct sample_set *const both[2], double value)
 {
 	size_t rank = 1;
@@ -47,7 +50,7 @@ static size_t doubled_rank(const struct sample_set *const both[2], double value)
 	return rank;
 }
 
-/* Goes through every way to pick @picked of the ranks. */
+/* Finds the p-value by counting, for each sum, the ways to pick @picked ranks with that sum. */
 static double exact_chance(const size_t *ranks, size_t count, size_t picked, double off_by)
 {
 	static double ways[MOST_PICKED + 1][LARGEST_SUM + 1];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The Mann-Whitney test: whether two samples could well come from one source, whatever its shape. */
+/* The Mann-Whitney U test of whether two samples come from one distribution, of any shape. */
 #ifndef CMSTRESS_BASE_RANKS_H
 #define CMSTRESS_BASE_RANKS_H
 
@@ -13,12 +13,12 @@ struct sample_set {
 };
 
 void sample_sort(struct sample_set *set);
-/* Of a sorted sample. NAN if it is empty. */
+/* The sample must be sorted. Returns NAN if it is empty. */
 double sample_median(const struct sample_set *set);
 double sample_mean(const struct sample_set *set);
-/* The two-sided chance of so uneven a split of the ranks. Exact unless both samples are large. */
+/* Returns the two-sided p-value. It is exact unless both samples are large. */
 double ranks_chance(const struct sample_set *a, const struct sample_set *b);
-/* The least that samples of these sizes can give. */
+/* Returns the smallest p-value that samples of these sizes can give. */
 double ranks_least_chance(size_t a, size_t b);
 
 #endif

@@ -41,7 +41,7 @@ static bool read_scaled(const char *text, const struct unit *units, double *valu
 	return false;
 }
 
-/* Anything huge comes out as one value, for the caller's range check to refuse. */
+/* Clamps a huge value to 2^62, which the caller's range check then refuses. */
 static uint64_t rounded(double value)
 {
 	return (uint64_t)fmin(round(value), 0x1p62);

@@ -8,7 +8,7 @@
 /* Shares are parts per million. */
 #define WHOLE_SHARE UINT64_C(1000000)
 
-/* Opaque bytes, as many as any CM message carries. */
+/* Opaque bytes, such as a CM message's private data. */
 struct blob {
 	uint8_t length;
 	uint8_t bytes[196];
@@ -16,7 +16,7 @@ struct blob {
 
 #define BLOB_HEX_SIZE (2 * 196 + 1)
 
-/* So many CM response timeouts, which differ between kernels, and then a fixed time. */
+/* A number of CM response timeouts, whose length differs between kernels, plus a fixed time. */
 struct relative_time {
 	double responses;
 	uint64_t ns;

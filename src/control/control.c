@@ -14,7 +14,10 @@
 
 #define DEFAULT_UNSENT (1 << 20)
 
-/* Returns whether this process has only just woken from a stop that the other end would not wait out. */
+/*
+ * Returns whether this process recently resumed from a pause, such as SIGSTOP, that was longer
+ * than the peer's timeout. A lost connection is then our own fault.
+ */
 static bool just_woke(struct control *control)
 {
 	const uint64_t now = system_now_ns();
@@ -72,7 +75,9 @@ void control_receive(struct control *control)
 
 	if (length > 0) {
 		control->in_length += (size_t)length;
-		/* On a slow link, one line can take longer than the silence that is allowed. */
+		/*
+		 * Any bytes are a sign of life: on a slow link, one line can outlast the timeout.
+		 */
 		if (!control->wants_message)
 			control->heard_ns = system_now_ns();
 		take_lines(control);
@@ -88,7 +93,7 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 	control_receive(watcher->data);
 }
 
-/* Errors are left to the reader, which first takes what the other end had sent. */
+/* A send error is ignored here. The reader reports it, after reading what the peer had sent. */
 static void transmit(struct control *control)
 {
 	const ssize_t length =
@@ -128,7 +133,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 		lose(control, control->broken);
 		return;
 	}
-	/* If this process was the one that stood still, the lines are waiting. */
+	/* If it was this process that paused, the peer's lines are waiting to be read. */
 	if (is_silent(control))
 		control_receive(control);
 	if (control->open && is_silent(control)) {
@@ -224,7 +229,7 @@ void control_add_record(struct control *control, const struct end_record *end_re
 		control_flush(control);
 }
 
-/* In this order, since a record is the last word on its attempt. */
+/* "done" goes first, since nothing about an attempt may follow its record. */
 void control_flush(struct control *control)
 {
 	if (control->done.count)

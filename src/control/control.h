@@ -9,10 +9,10 @@
 
 struct control {
 	struct ev_loop *loop;
-	/* Either may call control_close(), but the struct must outlive the call. */
+	/* Either callback may call control_close(), but the struct must outlive the call. */
 	void (*message)(struct control *control, const struct message *message);
 	void (*lost)(struct control *control, const char *why);
-	/* If set, it can send last words before silence closes the connection. */
+	/* If set, it is called just before a silent peer is dropped, and may send a message. */
 	void (*silent)(struct control *control);
 	void *owner;
 	int fd;
@@ -31,8 +31,8 @@ struct control {
 
 	uint64_t opened_ns, heard_ns, silence_ns;
 	uint64_t ticked_ns, woke_ns;
-	bool wants_message; /* nothing else breaks the silence */
-	bool hears_long_lines; /* one over the limit is an unknown message, before it is a loss */
+	bool wants_message; /* incoming bytes do not reset the timeout; the owner does that */
+	bool hears_long_lines; /* an overlong line is first delivered as MESSAGE_UNKNOWN */
 	bool beats; /* send heartbeats */
 	bool closes_when_sent;
 };
@@ -43,16 +43,16 @@ void control_open(struct control *control, struct ev_loop *loop, int fd, size_t 
 		  void (*lost)(struct control *, const char *), void *owner);
 /* Allows longer lines from now on. */
 void control_widen(struct control *control, size_t longest_line);
-/* Takes what has come, for a timer that would otherwise give up before the reader's turn. */
+/* Reads what has arrived. A timer calls this before it gives up, in case input is waiting. */
 void control_receive(struct control *control);
-/* A failure shows as a later call of lost(). */
+/* Queues and sends a message. A failure is reported by a later call of lost(). */
 void control_send(struct control *control, const struct message *message);
-/* These go in batches, so call control_flush() after the last. */
+/* These are sent in batches, so call control_flush() after the last. */
 void control_add_done(struct control *control, uint32_t slot, uint64_t attempt);
 void control_add_record(struct control *control, const struct end_record *end_record,
 			struct resent resent);
 void control_flush(struct control *control);
-/* If this process runs out of memory, it tells the client at @fd before it exits. -1 undoes that. */
+/* If this process runs out of memory, it will tell the client at @fd. Pass -1 to cancel that. */
 void control_report_no_memory_to(int fd);
 void control_close(struct control *control);
 

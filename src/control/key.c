@@ -17,7 +17,7 @@
 
 #define LEAST_SECRET_BYTES 16
 #define MOST_FILE_BYTES 4096
-/* So that a proof is of no use to anything else that has the same secret. */
+/* This prefix makes a proof useless to any other protocol that has the same secret. */
 #define PURPOSE "cmstress client proof 1 "
 
 _Static_assert(KEY_BYTES == crypto_auth_KEYBYTES, "a key is crypto_auth's");
@@ -31,7 +31,7 @@ static struct key_text in_hex(const uint8_t bytes[KEY_BYTES])
 	return hex;
 }
 
-/* An editor's mark in front and line ends behind are no part of the secret. */
+/* A byte order mark and surrounding white space, which editors add, are not part of the secret. */
 static int derive(struct key *key, const char *text, size_t length, struct error *err)
 {
 	const char *start = text_skip_bom(text), *end = text + length;

@@ -6,7 +6,7 @@
 #include "base/base.h"
 
 #define KEY_BYTES 32
-/* No line before the proof is longer, so a stranger costs a server no more. */
+/* The limit on a line before the proof, which bounds what an unknown client costs a server. */
 #define KEY_LINE_BYTES 256
 
 struct key {
@@ -19,8 +19,11 @@ struct key_text {
 	char text[2 * KEY_BYTES + 1];
 };
 
+/* Derives the key from the secret in a file. Fails if all users can read or change the file. */
 int key_load(struct key *key, const char *path, struct error *err);
+/* Returns a new random challenge. */
 struct key_text key_challenge(void);
+/* Returns the HMAC of the whole challenge. key_is_proved() compares it in constant time. */
 struct key_text key_proof(const struct key *key, const struct key_text *challenge);
 bool key_is_proved(const struct key *key, const struct key_text *challenge,
 		   const struct key_text *proof);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The form of each message. */
+/* The keys of each message, and the checks on a message that has been read. */
 #include "control/wire.h"
 
 #include <inttypes.h>
@@ -17,7 +17,7 @@ static const char *const type_names[] = {
 	"overdue",	 "knock",    "challenge",  "proof",	    "path_challenge",
 	"path_response", "read_log", "kernel_log", "cm_timeout",    NULL
 };
-/* The other orders stay within a process. */
+/* The other orders never leave a process, so they have no names. */
 static const char *const order_names[] = {
 	[ORDER_CONNECT] = "connect",	   [ORDER_EXPECT_DREQ] = "expect_dreq",
 	[ORDER_DISCONNECT] = "disconnect", [ORDER_STOP] = "stop",
@@ -69,7 +69,7 @@ static json_t *write_rails(const void *at)
 	return list;
 }
 
-/* They are only a hint, so what is no address is passed over. */
+/* The rails are only a hint, so an entry that is not an address is skipped. */
 static int read_rails(void *at, const json_t *list, struct error *err)
 {
 	struct rails *rails = at;
@@ -212,7 +212,10 @@ static int check_hello(struct hello *hello, struct error *err)
 	return 0;
 }
 
-/* Either end may show the text, so it says which is which. Protocol 1 named no release. */
+/*
+ * Either end may print this error, so it names the client and the server. Peers of protocol 1 send
+ * neither their protocol nor their release.
+ */
 static int check_protocol(struct message *message, const json_t *doc, struct error *err)
 {
 	const uint64_t protocol = or_default(doc_whole(doc_get(doc, "protocol")), 1);

@@ -51,9 +51,9 @@ struct hello {
 	struct words rdma_addr; /* or empty */
 	struct rails rails;
 	bool dry; /* only check the plan */
-	bool probe; /* doctor's, which is not the run that --once waits for */
-	bool messages_optional; /* a server with no QPs may leave them out */
-	bool wants_agent; /* for packet scenarios, in the place of a run */
+	bool probe; /* from doctor; --once does not count it as its run */
+	bool messages_optional; /* a server with no QPs may skip the data messages */
+	bool wants_agent; /* start the agent for packet scenarios, instead of a run */
 };
 
 struct offer {
@@ -64,16 +64,16 @@ struct offer {
 struct open {
 	struct words address; /* the client's */
 	bool is_gid;
-	bool by_gid; /* the server's address is to be its GID too */
+	bool by_gid; /* the server must also use its GID as its address */
 };
 
 struct ready {
 	uint64_t token;
-	uint64_t epoch_us; /* the 0 of its records, on the clock of its kernel log */
+	uint64_t epoch_us; /* time 0 of the server's records, on its kernel log's clock */
 	uint16_t ports[PLAN_MAX_LISTENERS];
 	size_t port_count;
-	bool unproved; /* the client's address, and so the server will accept no request */
-	uint64_t answers_lost; /* then: the REJs with the secret that the server sent in vain */
+	bool unproved; /* the client did not prove its address, so no request will be accepted */
+	uint64_t answers_lost; /* if unproved, how many REJs with the secret the server sent */
 };
 
 struct done {
@@ -85,9 +85,9 @@ typedef LIST_OF(struct end_record) record_list;
 
 struct message {
 	enum message_type type;
-	/* One that was read may be unusable, and then @error says why. */
+	/* Set by wire_read() if the message is not valid. @error then says why. */
 	bool unusable;
-	bool other_protocol; /* which is why it is unusable */
+	bool other_protocol; /* it is unusable because the peer has another protocol */
 	struct error error; /* ERROR, and the text of STOPPING */
 	struct resent resent; /* RECORDS */
 	union {
@@ -109,16 +109,19 @@ struct message {
 		struct agent_request request;
 		struct agent_reply reply;
 		struct key_text challenge, proof;
-		bool denied; /* ERROR: it is the client that is refused, and not its plan */
+		bool denied; /* ERROR: the client itself is refused, not its plan */
 	};
 };
 
-/* One line, without its newline. False unless it is an object with a type; else free it. */
+/*
+ * Parses one line, without its newline. Returns false unless it is a JSON object with a type.
+ * After a true result, call wire_free().
+ */
 bool wire_read(struct message *message, const char *line, size_t length);
 void wire_free(struct message *message);
-/* Fails unless it is a usable message of that type. */
+/* Fails unless @message is usable and of that type. */
 int wire_expect(const struct message *message, enum message_type type, struct error *err);
-/* Gives its text to @put in pieces. */
+/* Passes the message's line to @put in pieces, without a newline. Returns -1 if @put fails. */
 int wire_write(const struct message *message, int (*put)(const char *, size_t, void *),
 	       void *context);
 

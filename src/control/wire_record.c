@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A record is its numbers packed into one string, which costs a tenth as much as a JSON list. */
+/*
+ * The one encoding of an end_record: its numbers packed into a string, which costs a tenth as much
+ * as a JSON array.
+ */
 #include "control/wire.h"
 
-/* Five bits to a character, lowest first. Neither range has one that JSON escapes. */
+/*
+ * A number is written five bits to a character, lowest first. Its last character comes from a
+ * different range than the others. JSON escapes no character of either range.
+ */
 #define DIGIT_BITS 5
 #define DIGITS (1 << DIGIT_BITS)
 #define LAST_DIGIT ';'
@@ -10,7 +16,10 @@
 #define MOST_DIGITS 11
 #define MOST_NUMBERS 64
 
-/* One walk serves for both directions, so they cannot disagree. It has one of the two strings. */
+/*
+ * The code_*() functions both write and read, so the two directions cannot disagree. Either
+ * @packing or @packed is set.
+ */
 struct record_codec {
 	char *packing;
 	const char *packed;
@@ -25,7 +34,7 @@ static void pack(struct record_codec *codec, uint64_t value)
 	*codec->packing++ = (char)(LAST_DIGIT + value);
 }
 
-/* UNSET if it is no number. */
+/* Returns the next number, or UNSET if the text is malformed. */
 static uint64_t unpack(struct record_codec *codec)
 {
 	uint64_t value = 0;
@@ -42,6 +51,7 @@ static uint64_t unpack(struct record_codec *codec)
 	return UNSET;
 }
 
+/* Writes @value and returns it, or else reads a number, which is bad if it is over @most. */
 static uint64_t code_number(struct record_codec *codec, uint64_t value, uint64_t most)
 {
 	if (codec->packing) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What an end knows of itself: its device, its checks, and what it saw during a run. */
+/* What an end reports of itself: its device, its preflight findings, and what it saw in a run. */
 #ifndef CMSTRESS_FACTS_FACTS_H
 #define CMSTRESS_FACTS_FACTS_H
 
@@ -10,12 +10,12 @@ enum transport { TRANSPORT_INFINIBAND, TRANSPORT_ROCE, TRANSPORT_IWARP };
 /* As verbs numbers them. */
 enum gid_type { GID_IB, GID_ROCE_V1, GID_ROCE_V2, GID_NOT_LISTED };
 
-/* What a subnet administrator made of a query for a path. */
+/* How the subnet administrator (SA) answered a path record query. */
 enum sa_answer {
 	SA_GAVE_PATH,
-	SA_HAS_NO_PATH, /* to the other port, though it has one to ours */
-	SA_ABSENT, /* the port at the subnet manager's LID runs none */
-	SA_REFUSES, /* one of those two */
+	SA_HAS_NO_PATH, /* no path to the peer's port, though it has one to ours */
+	SA_ABSENT, /* no SA runs at the subnet manager's LID */
+	SA_REFUSES, /* either SA_HAS_NO_PATH or SA_ABSENT */
 	SA_SILENT,
 	SA_NOT_ASKED
 };
@@ -26,7 +26,7 @@ struct device_facts {
 	enum engine_kind engine;
 	enum transport transport;
 	enum gid_type gid_type;
-	enum addressing addressing; /* what @address is */
+	enum addressing addressing; /* whether @address is an IP address or a GID */
 	/* On InfiniBand, or UNSET. The P_Key is as in the port's table, with its membership bit. */
 	uint64_t lid, pkey, sm_lid;
 	char cable[16]; /* the Ethernet interface that carries an emulated InfiniBand port */
@@ -35,7 +35,7 @@ struct device_facts {
 	uint64_t max_qp, max_cqe, max_qp_wr, max_srq_wr, max_message;
 	uint64_t max_initiator_depth, max_responder_resources;
 	bool active, software;
-	bool awaits_manager; /* it has an InfiniBand link, and is not active */
+	bool awaits_manager; /* the InfiniBand link is up, but the port is not yet active */
 	bool has_cm_timers; /* it resends CM messages and has a timewait, which iWARP does not */
 };
 
@@ -61,7 +61,7 @@ enum resource {
 	RESOURCE_COUNT
 };
 
-/* Counts of things that should not happen, by name. The last name is "other" if they overflow. */
+/* Counts of unexpected events, by name. If there are too many names, the last is "other". */
 struct oddities {
 	struct {
 		char name[48];
@@ -70,29 +70,32 @@ struct oddities {
 	size_t count;
 };
 
-/* What the kernel's memory kept growing by, which is 0 if it did not, and over how many ids. */
+/* The steady growth of kernel memory for each cm_id, or 0, and over how many ids it was seen. */
 struct memory_growth {
 	uint64_t bytes_per_id, ids;
 };
 
-/* What was not measured is UNSET. */
+/* What one end observed during a run. A figure that was not measured is UNSET. */
 struct end_facts {
 	bool known; /* in a result: whether that end reported */
 	struct device_facts device;
 	struct counters before, change;
-	uint64_t from_us, to_us; /* when they were read, since this host booted */
+	uint64_t from_us, to_us; /* when the counters were read, since this host booted */
 	uint64_t dropped[FAULT_MESSAGE_COUNT];
 	uint64_t qp_timeout, packet_lifetime, listeners;
-	uint64_t cm_timeout; /* as the kernel was seen to have it, or as a REQ had it */
+	uint64_t cm_timeout; /* the CM response timeout, as measured or as a REQ gave it */
 	uint64_t path_pkey, path_sl; /* of its connections, on InfiniBand */
 	enum sa_answer sa_answer; /* asked after a run in which a lookup failed */
 	uint64_t cqs, cq_entries, cq_resizes, cq_resizes_refused, flushed;
-	uint64_t cq_shrinks_refused, cq_shrinks_accepted; /* to less than the CQ held */
+	uint64_t cq_shrinks_refused, cq_shrinks_accepted; /* to fewer entries than it held */
 	uint64_t repeated_requests, foreign_requests;
-	uint64_t late_requests; /* first ones, read after the client had given the attempt up */
-	uint64_t mad_queue_size, longest_backlog_us; /* the second, of our own unread CM events */
+	uint64_t late_requests; /* new requests that were read after the client had given up */
+	uint64_t mad_queue_size, longest_backlog_us; /* the backlog is of our unread CM events */
 	uint64_t longest_stall_us, stuck_calls, cpu_us, peak_rss_kib, trace_lost;
-	/* Of the worker with most: asleep inside calls, and unable to start an attempt for want of a slot. */
+	/*
+	 * The longest that any one worker slept inside calls, and the longest that any one could
+	 * not start an attempt because it had no free slot.
+	 */
 	uint64_t driver_wait_us, slot_wait_us;
 	uint64_t leaked[RESOURCE_COUNT];
 	struct memory_growth kernel_growth;
@@ -100,9 +103,9 @@ struct end_facts {
 	char limit[256], limit_host[72]; /* the ceiling that was hit, and where */
 	struct kernel_log kernel_log;
 
-	/* Of an end with a CM of its own. */
+	/* The rest is only for an end that runs the userspace CM. */
 	uint64_t repeated[FAULT_MESSAGE_COUNT], overruns;
-	struct oddities ignored, unsent; /* packets, by why */
+	struct oddities ignored, unsent; /* packets, counted by reason */
 	int capture_error;
 };
 
@@ -129,15 +132,15 @@ extern const char *const sa_answer_names[];
 extern const char *const resource_names[];
 extern const char *const finding_level_names[];
 
-/* Whether @name is its DEVICE or DEVICE:PORT. */
+/* Whether @name is the device's "DEVICE" or "DEVICE:PORT". */
 bool device_is_named(const struct device_facts *device, const char *name);
-/* Such as "Soft-RoCE". */
+/* Returns the kind of device for a report, such as "Soft-RoCE". */
 const char *device_kind(const struct device_facts *device);
 void oddities_add(struct oddities *oddities, const char *name, uint64_t count);
 void findings_add(struct findings *findings, enum finding_level level, const char *name,
 		  const char *found, const char *needed, const char *fix);
 void finding_describe(const struct finding *finding, char *text, size_t size);
-/* The first finding that stops a run becomes @err. */
+/* Returns 0, or -1 with the first fatal finding in @err. */
 int findings_refuse(const struct findings *findings, struct error *err);
 
 #endif

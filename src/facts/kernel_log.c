@@ -24,7 +24,7 @@ static size_t number_length(const char *text)
 	return 0;
 }
 
-/* A repeat differs in its CPU, its PID and its addresses. */
+/* Repeats of one report differ in their CPU, PID and addresses, so numbers are ignored. */
 static bool same_but_for_numbers(const char *a, const char *b)
 {
 	while (*a && *b) {
@@ -52,7 +52,10 @@ static bool is_repeat_of(const struct kernel_report *a, const struct kernel_repo
 					 strcmp(a->boot_id, b->boot_id) == 0 :
 					 strcmp(a->host, b->host) == 0;
 
-	/* A report that was read while the kernel printed it may fail only once it is whole. */
+	/*
+	 * A report that was read while the kernel was still printing it may lack its RDMA frames.
+	 * So two that have the same time are one report, even if only one of them fails the run.
+	 */
 	return same_kernel && same_but_for_numbers(a->first_line, b->first_line) &&
 	       (a->fails == b->fails || a->uptime_us == b->uptime_us);
 }

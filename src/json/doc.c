@@ -8,8 +8,10 @@
 
 #define FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
 /*
- * jansson takes over 200 bytes for "{}". The dense parts of a result (histograms, samples and
- * ladders) are bounded. The parts that grow with hosts and runs take over 50 bytes an item.
+ * A hostile file could exhaust memory, since jansson takes over 200 bytes for "{}". So a file may
+ * have FREE_ITEMS, which covers the dense but bounded parts of a result (histograms, samples and
+ * ladders), and one more for each BYTES_PER_ITEM. The parts that grow with hosts and runs take
+ * over 50 bytes an item.
  */
 #define FREE_ITEMS 400000
 #define BYTES_PER_ITEM 40
@@ -166,7 +168,7 @@ json_t *doc_parse(const char *text, size_t length, struct error *err)
 	return doc;
 }
 
-/* It goes no deeper than our own keys do. */
+/* The recursion follows only keys that @doc has, so it goes no deeper than our own format. */
 void doc_add_missing(json_t *doc, json_t *source) // NOLINT(misc-no-recursion)
 {
 	const char *key;

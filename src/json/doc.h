@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* JSON values, for the files that read and write our formats. Readers take NULL and any type. */
+/* Helpers over jansson. The functions that read a value accept NULL, and a value of any type. */
 #ifndef CMSTRESS_JSON_DOC_H
 #define CMSTRESS_JSON_DOC_H
 
@@ -14,22 +14,25 @@
 /* Call once, so that jansson allocates through base/memory.h. */
 void doc_watch_memory(void);
 
-/* A path has dots between its keys. An empty one is @doc itself. */
+/* Returns a borrowed reference, or NULL. @path has dots between its keys, and "" is @doc. */
 json_t *doc_get(const json_t *doc, const char *path);
-/* Takes over @value, and makes the objects on the way. */
+/* Takes over the reference to @value, and creates any missing objects along @path. */
 void doc_set(json_t *doc, const char *path, json_t *value);
-/* UNSET unless it is a whole number from 0 to DOC_LARGEST. */
+/* Returns UNSET unless @value is a whole number from 0 to DOC_LARGEST. */
 uint64_t doc_whole(const json_t *value);
 
-/* null for a number that is not finite, and for no text. */
+/* These return a new value. It is JSON's null for a number that is not finite, or for no text. */
 json_t *doc_of_number(double number);
 json_t *doc_of_text(const char *text);
 
-/* A file that an editor or jq may have touched. NULL if it is not JSON, or is too dense for ours. */
+/*
+ * Parses a saved file, which may have been through an editor or jq. Returns NULL if it is not
+ * JSON, or if it has more items than a result of its size can.
+ */
 json_t *doc_parse(const char *text, size_t length, struct error *err);
-/* Adds the keys that only @source has, so that a file written again keeps what we do not know. */
+/* Adds the keys that only @source has, so that rewriting a file keeps keys that we do not know. */
 void doc_add_missing(json_t *doc, json_t *source);
-/* A key on each line, and a table's rows on one line each. Takes over @doc. */
+/* Prints @doc with one key or one table row on each line, and drops the reference to it. */
 void doc_write(FILE *out, json_t *doc);
 
 #endif

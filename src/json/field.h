@@ -20,39 +20,42 @@ enum field_type {
 	TYPE_TEXT, /* char[], where "" is null */
 	TYPE_GROUP, /* a struct with @fields */
 	TYPE_LIST, /* LIST_OF such structs, written as objects */
-	TYPE_ROWS, /* the same, written as lists of values */
-	TYPE_TABLE, /* those rows, beside the names of their columns */
+	TYPE_ROWS, /* the same, but each is written as an array of its values */
+	TYPE_TABLE, /* an object with such "rows", and the names of their "columns" */
 	TYPE_CUSTOM,
 };
 
 enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
 
-/* Whatever the rule, a value that was not measured gives way to one that was. */
+/* How two results' values are merged. Under any rule, a measured value replaces a missing one. */
 enum merge_rule {
 	MERGE_NONE, /* it is worked out afterwards, or is never merged */
 	MERGE_FIRST,
 	MERGE_SUM,
 	MERGE_LEAST,
 	MERGE_MOST,
-	MERGE_SPAN, /* the most of runs side by side, and the sum of runs in a row */
-	MERGE_PEAK, /* the other way round */
-	MERGE_JOIN, /* a union of sets, lists end to end, groups field by field, or by @merge */
+	MERGE_SPAN, /* the maximum for concurrent runs, and the sum for consecutive ones */
+	MERGE_PEAK, /* the sum for concurrent runs, and the maximum for consecutive ones */
+	MERGE_JOIN, /* unites sets, appends lists, merges groups by field, or calls @merge */
 };
 
 enum gate_unit { GATE_NONE, GATE_COUNT, GATE_SHARE, GATE_TIME, GATE_RATE };
 
 struct field {
-	/* Dots nest it, and an empty one puts it in its owner's place. */
+	/* Dots in a key make nested objects. With an empty key, the value replaces the object. */
 	const char *key;
-	/* Makes it an array: "*" in the key stands for each of these in turn. */
+	/* If set, the member is an array, and "*" in the key stands for each name in turn. */
 	const char *const *names;
 	enum field_type type;
 	enum merge_rule rule;
 	enum gate_unit gate; /* if --require can name it */
 	size_t at, size;
-	/* Every release has written it (of an array, the first). Any other may be missing. */
+	/* Every release writes this key (of an array, the first), so a file must have it. */
 	bool required;
-	/* A choice one past the last is null. So is a group whose first member, a bool, is false. */
+	/*
+	 * The value may be null. A choice is null when it is one past the last. A group is null
+	 * when its first member, which must be a bool, is false.
+	 */
 	bool nullable;
 	bool sparse; /* left out when it is 0, false or empty */
 	bool exact; /* text that is too long for its member is an error, and is not cut */
@@ -64,7 +67,7 @@ struct field {
 	void (*merge)(void *into, const void *from);
 };
 
-/* For the rows of a table, which first defines OWNER as its struct. Types are checked. */
+/* Macros for a table's rows. Define OWNER as the struct first. They check each member's type. */
 #define MEMBER(member) (((OWNER *)0)->member)
 #define FIELD(key_, type_, member, rule_)                                   \
 	.key = (key_), .type = TYPE_##type_, .at = offsetof(OWNER, member), \
@@ -103,22 +106,22 @@ struct member {
 struct member member_after(struct member member);
 struct words member_key(struct member member);
 void *member_in(struct member member, const void *base);
-/* NAN unless it is a number that was measured. */
+/* Returns NAN unless the field is a number that was measured. */
 double field_number(const struct field *field, const void *at);
-/* NULL unless it is a choice or text that has a value. */
+/* Returns NULL unless the field is a choice or text that has a value. */
 const char *field_text(const struct field *field, const void *at);
-/* The number at a path of keys, or NAN. */
+/* Returns the number at a dotted path of keys, or NAN. */
 double fields_number(const struct field *fields, const void *base, const char *path);
 
-/* Marks all of a zeroed struct that can be as not measured. */
+/* Takes a zeroed struct, and sets each member that can be null to null. */
 void fields_init(const struct field *fields, void *base);
 void fields_free(const struct field *fields, void *base);
-/* Moves list items out of @from. @together says that the two ran side by side. */
+/* Merges by each field's rule, moving list items out of @from. @together means concurrent runs. */
 void fields_merge(const struct field *fields, void *into, void *from, bool together);
 
 /* field_json.c */
 json_t *fields_write(const struct field *fields, const void *base);
-/* Into a zeroed struct. Names the first value that is wrong, and reads the rest even so. */
+/* Reads @doc into a zeroed struct. On failure it names the first bad value, but reads the rest. */
 int fields_read(const struct field *fields, void *base, const json_t *doc, struct error *err);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "json/list_limit.h"
 
-/* The memory that lists may take: this much, and so many times the size of the file. */
+/* Lists may take this much memory, plus LIST_GROWTH times the size of the file. */
 #define FREE_LIST_BYTES (32 << 20)
 #define LIST_GROWTH 12
 

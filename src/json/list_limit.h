@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* An item of a list takes the memory of its whole struct, however little of it a file gives. */
+/* Limits the memory that reading a file takes: even "{}" in a list costs a whole struct. */
 #ifndef CMSTRESS_JSON_LIST_LIMIT_H
 #define CMSTRESS_JSON_LIST_LIMIT_H
 

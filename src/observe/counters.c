@@ -59,7 +59,7 @@ void counters_end(struct end_facts *facts)
 		for (int message = 0; message < CM_MESSAGE_COUNT; message++) {
 			const uint64_t first = facts->before.of[group][message];
 
-			/* They only go back if the device was replaced. */
+			/* A counter decreases only if the device was replaced during the run. */
 			facts->change.known &= after.of[group][message] >= first;
 			facts->change.of[group][message] = after.of[group][message] - first;
 		}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The CM's message counters for one port. */
+/* Reads ib_cm's message counters for one port from sysfs. */
 #ifndef CMSTRESS_OBSERVE_COUNTERS_H
 #define CMSTRESS_OBSERVE_COUNTERS_H
 
@@ -8,15 +8,18 @@
 #define COUNTER_SIDR_REQ 7
 #define COUNTER_SIDR_REP 8
 
-/* Of a message in cm_message_names. UNSET if the port has no such counter. */
+/* @message is an index into cm_message_names. Returns UNSET if the port has no such counter. */
 uint64_t counters_read(const struct device_facts *device, enum counter_group group, int message);
-/* Reads them before a run. A port without them, as on iWARP, leaves them unknown. */
+/* These read all counters before and after a run. They stay unknown on iWARP, which has none. */
 void counters_begin(struct end_facts *facts);
 void counters_end(struct end_facts *facts);
-/* Since counters_begin(), or UNSET. A message's sends are counted by the time that its id is gone. */
+/*
+ * Returns a counter's increase since counters_begin(), or UNSET. The kernel has counted all the
+ * sends of a message by the time that its cm_id is destroyed.
+ */
 uint64_t counters_growth(const struct end_facts *facts, enum counter_group group,
 			 enum cm_message message);
-/* Of each port's QP1, or UNSET. */
+/* Returns the size of QP1's receive queue, which is the same for every port, or UNSET. */
 uint64_t counters_mad_queue_size(void);
 
 #endif

@@ -11,10 +11,13 @@
 #include "base/memory.h"
 #include "os/system.h"
 
-/* RoCE v2, to QP 1, of the CM class. The offsets are bits from the UDP header. */
+/* Matches a RoCE v2 MAD to QP 1 by class and attribute. Offsets are bits from the UDP header. */
 #define CM_PACKET "udp dport 4791 @th,104,24 1 @th,232,8 7 @th,352,16 %#x"
 
-/* The same on the lab's InfiniBand cable, from the LRH. A frame always has room for a GRH. */
+/*
+ * The same match on the lab's emulated InfiniBand cable, with offsets from the LRH. Its frames
+ * always have room for a GRH.
+ */
 #define CM_FRAME "ether type 0x88b5 @nh,424,24 1 @nh,552,8 7 @nh,672,16 %#x"
 
 static struct words new_table_name(const char *family)
@@ -36,14 +39,17 @@ int drops_check_available(struct error *err)
 static int lock_pair(struct drops *drops, uint64_t job, const struct drop_path *path,
 		     struct error *err)
 {
-	/* A cable has one port at each end, whatever addresses they go by. */
+	/* A cable joins just two ports, so its name identifies the pair at any addresses. */
 	const struct words here =
 		*path->cable ? words_format("%s", path->cable) : address_text(path->local, false);
 	const struct words there =
 		*path->cable ? words_format("its other end") : address_text(path->peer, false);
 	char name[2 * sizeof(here.text) + 32];
 
-	/* The job's name comes first: if that is taken, a sibling holds the pair for us. */
+	/*
+	 * Lock the pair under this job's name first. If that is taken, another run of the same job
+	 * already holds the pair's general lock, and we may share it.
+	 */
 	for (int own_job = 1; own_job >= 0; own_job--) {
 		int lock_fd;
 
@@ -67,6 +73,7 @@ static int lock_pair(struct drops *drops, uint64_t job, const struct drop_path *
 	return 0;
 }
 
+/* Selects the first N matching packets, or an exact share of them that is evenly spaced. */
 static void write_selection(FILE *out, const struct drop *drop)
 {
 	uint64_t divisor = WHOLE_SHARE, rest = drop->share, taken, among;
@@ -91,7 +98,10 @@ static void write_selection(FILE *out, const struct drop *drop)
 	fputs(" }", out);
 }
 
-/* Only numbers and addresses that this process formatted, and the kernel's name for the cable, go into the text. */
+/*
+ * No peer's text can reach nftables: the rule has only numbers and addresses that this process
+ * formatted, and the kernel's name for the cable.
+ */
 static void write_match(FILE *out, const struct drop_path *path, unsigned int attribute)
 {
 	const char *family = path->local->any.sa_family == AF_INET6 ? "ip6" : "ip";

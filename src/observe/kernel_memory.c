@@ -1,22 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * A cache grows and then stops, and memory that is freed late comes and goes. Only a leak lifts
- * the lowest reading in every part of a run, so the smallest of those rises is the growth.
+ * A cache grows and then stops, and memory that is freed late rises and falls. Only a leak keeps
+ * raising the minimum. So we split the readings into parts, compare each part's minimum with that
+ * of the part before, and take the smallest rise as the growth.
  */
 #include "observe/kernel_memory.h"
 
 #include "cm/timers.h"
 
 #define PARTS 4
-/* With two, about one run in 2000 of pure noise would look like a leak. */
+/* With two readings in a part, about one run in 2000 of pure noise would look like a leak. */
 #define LEAST_READINGS_IN_PART 3
 #define LEAST_IDS_IN_PART 1000
 /* kfree_rcu() gathers objects for up to 5 s before it starts to free them. */
 #define LATE_FREE_NS (5 * SECOND)
-/* Slabs are taken whole, which moves the readings of a small healthy host by nearly this much. */
+/* The kernel allocates whole slabs, so a small healthy host varies by nearly this much. */
 #define NOISE_BYTES (256 * UINT64_C(1024))
 #define LEAST_BYTES_PER_ID 32
-/* So that tiny rounds do not spend their time on readings. */
+/* This keeps a run of tiny rounds from spending its time on readings. */
 #define IDS_BETWEEN_READINGS 50
 
 void kernel_memory_count_id(struct kernel_memory *memory, uint64_t timewait_ns)
@@ -81,7 +82,7 @@ static size_t first_settled(const struct kernel_memory *memory)
 	return first;
 }
 
-/* A leak never gives memory back, so this is the host's own noise. */
+/* A leak never gives memory back, so the largest fall measures the host's own noise. */
 static uint64_t largest_fall(const struct memory_reading *readings, size_t count)
 {
 	uint64_t fall = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Follows this host's kernel log. */
+/* Reads this host's kernel log. facts/kernel_log.h declares the functions. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

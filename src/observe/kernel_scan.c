@@ -7,16 +7,16 @@
 #include <string.h>
 
 #define LONGEST_LINE 1024
-/* Most reports have no last line, so a pause ends one, and so does going on too long. */
+/* Most reports have no closing line, so a report also ends after a pause or at a time limit. */
 #define LONGEST_PAUSE_US UINT64_C(1000000)
 #define LONGEST_REPORT_US UINT64_C(10000000)
 
 enum form_kind {
-	FORM_TRACED, /* a stack trace follows, which says whose trouble it is */
-	FORM_ONE_TASK, /* the same, and any trace after the first is another task's */
-	FORM_SEQUEL, /* as FORM_TRACED, but it may go on with a report that has no trace yet */
-	FORM_PREFIXED, /* as FORM_TRACED, but programs that write to /dev/kmsg have this form too */
-	FORM_LEAK, /* a line by which the RDMA stack says that a reference was never put */
+	FORM_TRACED, /* a stack trace follows, which shows the subsystem at fault */
+	FORM_ONE_TASK, /* the same, but a second trace belongs to another task */
+	FORM_SEQUEL, /* as FORM_TRACED, but it can continue a report that has no trace yet */
+	FORM_PREFIXED, /* as FORM_TRACED, unless a program wrote it to /dev/kmsg */
+	FORM_LEAK, /* a single line in which the RDMA stack reports a leaked reference */
 };
 
 struct report_form {
@@ -24,7 +24,10 @@ struct report_form {
 	enum form_kind kind;
 };
 
-/* The first that matches the whole line counts. A program's crash is logged in like words. */
+/*
+ * The first pattern that matches the whole line wins. The patterns must not match the similar
+ * words in which a user program's crash is logged.
+ */
 static const struct report_form forms[] = {
 	/* drivers/infiniband/core: cm.c, cache.c, restrack.c */
 	{ "*cm_destroy_id_wait_timeout: cm_id=*", FORM_LEAK },
@@ -33,7 +36,10 @@ static const struct report_form forms[] = {
 	{ "*restrack: * is not freed*", FORM_LEAK },
 	/* drivers/infiniband/sw/rdmavt/qp.c */
 	{ "*: QP memory leak! *", FORM_LEAK },
-	/* net/core/dev.c. A leaked GID holds its interface, but so do leaks that containers meet. */
+	/*
+	 * net/core/dev.c. A leaked GID holds a reference to its netdev, but so do unrelated leaks
+	 * that occur with containers. So only an IPoIB interface counts as an RDMA leak.
+	 */
 	{ "unregister_netdevice: waiting for ib* to become free*", FORM_LEAK },
 	{ "unregister_netdevice: waiting for * to become free*", FORM_TRACED },
 	/* kernel/hung_task.c, kernel/watchdog.c, kernel/rcu */
@@ -42,7 +48,7 @@ static const struct report_form forms[] = {
 	{ "*watchdog: *Watchdog detected hard LOCKUP*", FORM_ONE_TASK },
 	{ "rcu: INFO: *detected *stall*", FORM_TRACED },
 	{ "INFO: rcu_*detected *stall*", FORM_TRACED },
-	/* kernel/panic.c, lockdep, KASAN, KCSAN, KFENCE, KMSAN, page faults, and sleeping in atomic */
+	/* kernel/panic.c, lockdep, KASAN, KCSAN, KFENCE, KMSAN, page faults, atomic sleeps */
 	{ "WARNING:*", FORM_TRACED },
 	{ "BUG:*", FORM_TRACED },
 	{ "*: WARNING:*", FORM_PREFIXED },
@@ -69,7 +75,7 @@ static const struct report_form forms[] = {
 
 static const char *const last_lines[] = { "---\\[ end *", "Showing all locks held*", NULL };
 
-/* These fill a quote and say nothing without the kernel's image. */
+/* Lines that are left out of a quoted report, as they are useless without the kernel image. */
 static const char *const clutter[] = {
 	"R[A-Z0-9][A-Z0-9]: [0-9a-f]*",
 	"[CD]R[0-9]: *",
@@ -84,7 +90,9 @@ static const char *const clutter[] = {
 	NULL,
 };
 
-/* Modules of the RDMA stack and its drivers, and the starts of their names when built in. */
+/*
+ * The modules of the RDMA stack and its drivers, then their functions, in case they are built in.
+ */
 static const char *const rdma_modules[] = {
 	"*rdma*", "ib_*", "*_ib",   "iw_*",	 "siw",		"bnxt_re", "qedr",
 	"hfi1",	  "efa",  "rtrs_*", "hns_roce*", "usnic_verbs", NULL,
@@ -139,7 +147,7 @@ static bool frame_is_rdma(const char *line, const char *offset)
 	       matches(rdma_functions, words_format("%.*s", (int)(offset - name), name).text);
 }
 
-/* Only frames and places count, since other lines may come from anything that logs meanwhile. */
+/* Only stack frames and rdma_locations count, since anything may log other lines meanwhile. */
 static bool line_is_rdma(const char *line)
 {
 	for (const char *offset = strstr(line, "+0x"); offset; offset = strstr(offset + 1, "+0x"))
@@ -198,7 +206,10 @@ static void add_line(struct kernel_scan *scan, const char *line)
 	quote(scan, line);
 }
 
-/* WARN() prints "cut here", its message and "WARNING:". BUG() and a fault go on with an oops. */
+/*
+ * Whether a line of this form belongs to the open report. WARN() prints "cut here", its message
+ * and then "WARNING:". BUG() and a page fault continue with an oops.
+ */
 static bool continues_report(const struct kernel_scan *scan, const struct report_form *form)
 {
 	if (!scan->open || scan->has_trace)
@@ -292,7 +303,10 @@ void kernel_scan_record(struct kernel_scan *scan, const char *record)
 		scan_escaped(scan, strtoull(comma + 1, NULL, 10), text + 1);
 }
 
-/* The kernel may break into a line that a program is writing to the console, so its time can be anywhere. */
+/*
+ * Finds the timestamp and returns the text after it, or NULL. It can be anywhere in the line,
+ * since the kernel may interrupt a line that a program is writing to the console.
+ */
 static const char *after_time(const char *line, uint64_t *uptime_us)
 {
 	for (const char *at = strchr(line, '['); at; at = strchr(at + 1, '[')) {

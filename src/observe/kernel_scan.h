@@ -12,8 +12,8 @@ struct kernel_scan {
 	char host[72], boot_id[40];
 	bool dedicated; /* the host runs nothing but the test, so every report fails */
 
-	struct kernel_log found; /* since the last take */
-	bool from_program; /* the last record was written to /dev/kmsg */
+	struct kernel_log found; /* since the last kernel_scan_take() */
+	bool from_program; /* the last record came from a program, not from the kernel */
 
 	/* The report that the kernel may still be printing. */
 	struct kernel_report report;
@@ -23,13 +23,13 @@ struct kernel_scan {
 	bool open, changed, after_cut, has_trace, in_modules, full;
 };
 
-/* One line without its newline, logged that long after the boot. */
+/* Scans one line, without its newline, that was logged @uptime_us after boot. */
 void kernel_scan_line(struct kernel_scan *scan, uint64_t uptime_us, const char *line);
-/* One record as /dev/kmsg gives it: "LEVEL,SEQUENCE,MICROSECONDS,FLAGS;TEXT\n". */
+/* Scans one record of /dev/kmsg: "LEVEL,SEQUENCE,MICROSECONDS,FLAGS;TEXT\n". */
 void kernel_scan_record(struct kernel_scan *scan, const char *record);
-/* One line of a console. A line without "[SECONDS.MICROSECONDS] " is a program's, and is skipped. */
+/* Scans a console line. One without "[SECONDS.MICROSECONDS] " is a program's, and is skipped. */
 void kernel_scan_console(struct kernel_scan *scan, const char *line);
-/* Moves what it found into @log, with as much of an unfinished report as there is. */
+/* Moves the reports found so far into @log, and adds a copy of any unfinished report. */
 void kernel_scan_take(struct kernel_scan *scan, struct kernel_log *log);
 
 #endif

@@ -8,11 +8,11 @@
 /* The kernel refuses a read that cannot hold a whole record. */
 #define KMSG_RECORD_BYTES 8192
 
-/* A descriptor that stands after the last record, for the caller to close; or a negative errno. */
+/* Opens /dev/kmsg at its end. Returns a descriptor for the caller to close, or a negative errno. */
 int kmsg_open(void);
 /*
- * The length of the next record, 0 if there is none yet, or a negative errno. After -EPIPE, which
- * means that records were overwritten, it goes on with the oldest that is left.
+ * Reads one record. Returns its length, 0 if there is none yet, or a negative errno. -EPIPE means
+ * that records were overwritten, and the next read returns the oldest that is left.
  */
 ssize_t kmsg_read(int fd, char *record, size_t size);
 

@@ -32,7 +32,7 @@ struct netfilter *netfilter_open(struct error *err)
 		return NULL;
 	}
 	close(probe);
-	/* The library would say so too, but on standard error. */
+	/* libnftables would report this too, but directly on standard error. */
 	if (!system_capable(CAP_NET_ADMIN)) {
 		error_set(err, STATUS_CANNOT_RUN, "not permitted without CAP_NET_ADMIN");
 		return NULL;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* libnftables, which is optional. */
+/* Runs nft commands through libnftables. In a build without it, netfilter_open() fails. */
 #ifndef CMSTRESS_OBSERVE_NETFILTER_H
 #define CMSTRESS_OBSERVE_NETFILTER_H
 
 #include "base/base.h"
 
-/* Tables made with "flags owner" last as long as this does. */
+/* A netlink session. The kernel deletes its tables with "flags owner" when it is closed. */
 struct netfilter;
 
 struct netfilter *netfilter_open(struct error *err);

@@ -41,7 +41,7 @@ static const struct tracepoint {
 	{ "ib_cma", { "icm_send_drep" }, TRACE_FIRST_DREP, IDS },
 	{ "ib_cma", { "icm_issue_drep" }, TRACE_STATELESS_DREP, IDS },
 	{ "ib_mad", { "ib_mad_ib_send_mad" }, TRACE_MAD_SENT, MAD | BIT(FIELD_MAX_RETRIES) },
-	/* Not a retry: a send that had to wait for room in the queue. */
+	/* Despite its name, this is no retry, but a send that waited for room in the queue. */
 	{ "ib_mad", { "ib_mad_send_done_resend" }, TRACE_MAD_SENT, MAD | BIT(FIELD_MAX_RETRIES) },
 	{ "ib_mad", { "ib_mad_recv_done_handler" }, TRACE_MAD_RECEIVED, MAD },
 };
@@ -53,7 +53,7 @@ struct tracer {
 	struct kbuffer *reader;
 	void *page;
 	int lock_fd, cpus, *pipes;
-	/* Read but not yet in order: each CPU has its own buffer. */
+	/* Events from the per-CPU buffers that have yet to be sorted and delivered. */
 	LIST_OF(struct trace_event) events;
 };
 
@@ -63,10 +63,10 @@ static int fail_with_errno(struct error *err, const char *what)
 			 strerror(errno ? errno : ENOENT));
 }
 
-/* The library would mount tracefs by itself, which is the administrator's choice. */
+/* libtracefs would mount tracefs by itself, but that is for the administrator to decide. */
 static const char *tracing_dir(void)
 {
-	/* Kept, since each call allocates a path that is not ours to free. */
+	/* Cached, since each call allocates a path that we may not free. */
 	static const char *path;
 
 	if (!path && tracefs_tracing_dir_is_mounted(false, &path) != 1)
@@ -74,7 +74,7 @@ static const char *tracing_dir(void)
 	return path;
 }
 
-/* Whether any device but Soft-RoCE, which has a parent, can send MADs. iWARP's cannot. */
+/* Whether a hardware device can send MADs. Soft-RoCE has a "parent", and iWARP has no MADs. */
 static bool has_adapter(void)
 {
 	bool found = false;
@@ -122,7 +122,7 @@ int tracer_check_available(struct error *err)
 	return 0;
 }
 
-/* A live run holds the claim on its instance's name. */
+/* A live run holds a host lock on its instance's name, so one that we can lock is stale. */
 static int remove_if_stale(const char *name, void *unused)
 {
 	const int lock_fd = strncmp(name, PREFIX, strlen(PREFIX)) == 0 ? host_lock_take(name) : -1;
@@ -278,7 +278,7 @@ static uint64_t read_page(struct tracer *tracer)
 		tracer->matcher->lost++;
 		return 0;
 	}
-	/* Negative if the kernel did not count them. */
+	/* The count is -1 if the kernel lost events without counting them. */
 	tracer->matcher->lost += (uint64_t)abs(kbuffer_missed_events(tracer->reader));
 	for (const void *bytes = kbuffer_read_event(tracer->reader, &at_ns); bytes;
 	     bytes = kbuffer_next_event(tracer->reader, &at_ns)) {

@@ -7,16 +7,19 @@
 
 struct tracer;
 
-/* Whether this process could trace. */
+/* Returns 0 if this process could trace, or else -1 with the reason in @err. */
 int tracer_check_available(struct error *err);
-/* Feeds @matcher, whose role must be set. Events carry CLOCK_MONOTONIC times. */
+/*
+ * Starts tracing for @matcher, whose role must be set. Returns NULL on failure. Events carry
+ * CLOCK_MONOTONIC times.
+ */
 struct tracer *tracer_open(struct trace_matcher *matcher, struct error *err);
-/* Hands over every event that happened before the call. */
+/* Gives the matcher every event that happened before this call, in order of time. */
 void tracer_drain(struct tracer *tracer);
 void tracer_close(struct tracer *tracer);
 /* Removes the instances of runs that were killed. */
 void tracer_remove_stale(void);
-/* The kernel memory that one tracer takes on this host. */
+/* Returns how much kernel memory one tracer takes on this host. */
 uint64_t tracer_buffer_bytes(void);
 
 #endif

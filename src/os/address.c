@@ -37,7 +37,7 @@ static int look_up(const char *name, union address *addresses, int most)
 	return count;
 }
 
-/* An interface's name or number. */
+/* Reads an IPv6 scope, which is an interface's name or index. */
 static bool read_scope(const char *text, uint32_t *scope)
 {
 	char *end;
@@ -49,7 +49,7 @@ static bool read_scope(const char *text, uint32_t *scope)
 	return *scope != 0;
 }
 
-/* getaddrinfo() allocates, so that a lack of memory would pass for a peer's bad address. */
+/* This avoids getaddrinfo(), whose failure to allocate would look like a bad address. */
 bool address_read(const char *text, union address *address)
 {
 	const size_t length = strcspn(text, "%");
@@ -260,7 +260,7 @@ bool subnet_holds(const struct subnet *subnet, const union address *address)
 	       (!rest || (a[whole] ^ b[whole]) >> (8 - rest) == 0);
 }
 
-/* 0 to 3, or -1 for an address that is of no use. */
+/* Copies the entry's address and returns its rank, from 0 (best) to 3, or -1 if it is not IP. */
 static int preference(const struct ifaddrs *entry, union address *address)
 {
 	const int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;

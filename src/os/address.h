@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The addresses that rdma_cm takes, which are IPv4, IPv6 or a GID, and this host's own. */
+/* The addresses that rdma_cm takes (IPv4, IPv6 or a GID), and the list of this host's own. */
 #ifndef CMSTRESS_OS_ADDRESS_H
 #define CMSTRESS_OS_ADDRESS_H
 
@@ -22,7 +22,7 @@ struct subnet {
 
 struct local_address {
 	union address address;
-	unsigned int bits; /* of its subnet */
+	unsigned int bits; /* the subnet's prefix length */
 	char interface[16];
 };
 
@@ -30,19 +30,19 @@ struct local_address {
 struct rails {
 	union address addresses[16];
 	size_t count;
-	bool bound; /* -b chose them */
-	bool only_infiniband; /* it has no other kind of port */
+	bool bound; /* the user chose them with -b */
+	bool only_infiniband; /* all the client's ports are InfiniBand */
 	uint64_t pkey; /* of the IPoIB interface that -b chose, or 0 */
 };
 
-/* A literal address, with "%scope" if it needs one. Never asks a name server. */
+/* Parses a literal address, with "%scope" if it needs one. It never asks a name server. */
 bool address_read(const char *text, union address *address);
-/* An InfiniBand port in a partition. A @pkey of 0 leaves the partition to be chosen. */
+/* These make the AF_IB address of a port in a partition. A @pkey of 0 leaves that open. */
 bool address_read_gid(const char *text, uint64_t pkey, union address *address);
 union address address_of_ib_port(const uint8_t gid[16], uint64_t pkey);
-/* Up to @most addresses of a name or a literal. Returns how many, or -1. */
+/* Resolves a name or a literal to at most @most addresses. Returns how many, or -1. May block. */
 int address_resolve(const char *name, union address *addresses, int most, struct error *err);
-/* Without the port. */
+/* Formats the address without its port. */
 struct words address_text(const union address *address, bool with_scope);
 
 static inline bool address_is_gid(const union address *address)
@@ -53,19 +53,19 @@ static inline bool address_is_gid(const union address *address)
 socklen_t address_size(const union address *address);
 uint16_t address_port(const union address *address);
 void address_set_port(union address *address, uint16_t port);
-/* On InfiniBand rdma_cm asks for a path of this class, unless the address is IPv4. */
+/* On InfiniBand, rdma_cm asks the SA for a path of this class, unless the address is IPv4. */
 void address_set_traffic_class(union address *address, uint8_t traffic_class);
 bool address_same_host(const union address *a, const union address *b);
 bool address_is_link_local(const union address *address);
 /* Turns ::ffff:a.b.c.d into a.b.c.d. */
 void address_unmap(union address *address);
-/* As in a RoCE GID, where IPv4 is mapped. */
+/* These convert to and from a RoCE GID, in which an IPv4 address is ::ffff:a.b.c.d. */
 void address_to_gid(const union address *address, uint8_t gid[16]);
 union address address_of_gid(const uint8_t gid[16]);
-/* The source that the routing table picks for @destination. Sends nothing. */
+/* Finds the source address that routing picks. Sends nothing. Returns 0 or a negative errno. */
 int address_source_for(const union address *destination, union address *source);
 
-/* "192.0.2.0/24", or one address. */
+/* Parses a subnet such as "192.0.2.0/24", or a single address. */
 bool subnet_read(const char *text, struct subnet *subnet);
 bool subnet_holds(const struct subnet *subnet, const union address *address);
 
@@ -74,9 +74,12 @@ static inline bool address_is_on_link(const struct local_address *local, const u
 	return subnet_holds(&(struct subnet){ local->address, local->bits }, other);
 }
 
-/* The interface that has @address, or "". */
+/* Returns the name of the interface that has @address, or "". */
 struct words address_interface(const union address *address);
-/* IPv4, then IPv6, link-local and loopback. The caller frees the list. */
+/*
+ * Lists this host's addresses in order of preference: IPv4, IPv6, link-local, loopback. Returns
+ * how many. The caller frees the list.
+ */
 size_t address_list_local(struct local_address **list);
 
 #endif

@@ -10,10 +10,10 @@
 
 #define LEAST_PATIENCE (30 * SECOND)
 
-/* Whoever lets go of it last frees it. */
+/* The call's thread and the loop share a job. Whichever finishes with it last frees it. */
 struct async_call_job {
 	const struct async_call_kind *kind;
-	struct async_call *call; /* NULL once nobody waits */
+	struct async_call *call; /* NULL once the caller has stopped waiting */
 	uint64_t patience_ns, waited_ns;
 	bool finished;
 	_Alignas(max_align_t) char data[];
@@ -36,7 +36,7 @@ static void *run(void *context)
 	return NULL;
 }
 
-/* Returns the job if its thread is done with it. */
+/* Stops waiting. Returns the job for the caller to free, or NULL if its thread will free it. */
 static struct async_call_job *detach_job(struct async_call *call)
 {
 	struct async_call_job *job = call->job;

@@ -24,7 +24,10 @@ struct queued_record {
 
 struct write_lock {
 	pthread_mutex_t mutex;
-	/* Where the record being written starts. SIGKILL can end a write at a page boundary. */
+	/*
+	 * The offset of the record that is being written. SIGKILL can end a write at a page
+	 * boundary, and the next writer then truncates the file to this offset.
+	 */
 	off_t record_at;
 };
 
@@ -73,7 +76,7 @@ static int write_all(int fd, const uint8_t *bytes, size_t length)
 	return 0;
 }
 
-/* The file is not in append mode, in which 9p's page cache writes bytes twice since Linux 6.12. */
+/* We seek, since with O_APPEND 9p's page cache writes bytes twice from Linux 6.12 on. */
 static int write_at_end(const struct capture_file *file, const void *record, size_t length)
 {
 	int error = cut_unfinished_record(file->fd);

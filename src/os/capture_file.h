@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Adds records to a capture so that the file holds only whole ones. Each is written at once,
- * since the process may be killed. Records that the disk refuses wait in memory for room.
+ * Appends records to a packet capture, so that the file holds only whole ones. Each is written at
+ * once, since the process may be killed. If a write fails, as on a full disk, records are queued
+ * in memory and tried again later.
  */
 #ifndef CMSTRESS_OS_CAPTURE_FILE_H
 #define CMSTRESS_OS_CAPTURE_FILE_H
@@ -16,14 +17,14 @@ struct capture_file {
 	struct queued_record *first, *last;
 	size_t queued_bytes;
 	uint64_t retry_ns;
-	int refusal; /* the errno that keeps records queued */
-	int loss; /* the errno for which a record was thrown away, or 0 */
+	int refusal; /* the errno of the last write, while records are queued */
+	int loss; /* the errno that made us discard a record, or 0 */
 };
 
-/* Lets the processes that are forked from now on add to one file at once. Returns 0 or an errno. */
+/* Lets the processes that are forked from now on share one file. Returns 0 or an errno. */
 int capture_file_share(void);
 void capture_file_add(struct capture_file *file, const void *record, size_t length);
-/* Returns 0, or the errno for which records are missing. */
+/* Writes what is queued and closes the file. Returns 0, or an errno if records were lost. */
 int capture_file_close(struct capture_file *file);
 
 #endif

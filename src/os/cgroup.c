@@ -13,7 +13,7 @@ struct cgroup_reading {
 	const char *file, *line, *key;
 };
 
-/* What follows @start on the first line that has it. */
+/* Finds the first line that begins with @start, and copies the remainder of it to @rest. */
 static bool read_after(const char *path, const char *start, char *rest, size_t size)
 {
 	FILE *file = fopen(path, "re");
@@ -46,7 +46,7 @@ static uint64_t read_number(const char *group, const struct cgroup_reading *read
 	return end == at ? UNSET : number;
 }
 
-/* A limit holds for every group below its own. */
+/* A limit also binds every descendant group, so this checks each group up to the root. */
 static struct cgroup_room least_room(struct cgroup_reading limit, struct cgroup_reading use)
 {
 	struct cgroup_room least = { UNSET, UNSET, { "" } };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What this process's control groups leave it, in cgroup v2. */
+/* How far this process is from the limits of its control groups. Only cgroup v2 is read. */
 #ifndef CMSTRESS_OS_CGROUP_H
 #define CMSTRESS_OS_CGROUP_H
 
@@ -8,11 +8,11 @@
 struct cgroup_room {
 	uint64_t left; /* UNSET if no group has a limit */
 	uint64_t limit;
-	struct words group; /* whose limit leaves least */
+	struct words group; /* the group whose limit is nearest */
 };
 
 struct cgroup_room cgroup_tasks(void);
-/* Memory that is in use may be cache, so this counts only what cannot be reclaimed. */
+/* Counts only anonymous memory as used, since the page cache can be reclaimed. */
 struct cgroup_room cgroup_memory(void);
 /* @resource is "hca_handle" or "hca_object". */
 struct cgroup_room cgroup_rdma(const char *device, const char *resource);

@@ -14,7 +14,7 @@
  * @stderr_fd becomes its standard error.
  */
 pid_t child_fork(int keep_fd, int stderr_fd, struct error *err);
-/* It takes no signals. With no @thread it is detached. */
+/* Starts a thread with all signals blocked. If @thread is NULL, the thread is detached. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *context, struct error *err);
 
 #endif

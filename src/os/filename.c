@@ -12,13 +12,13 @@
 /* The kernel's own limit. */
 #define MOST_LINKS 40
 
-/* Puts @name in the folder of @path. */
+/* Returns the path of @name in the directory of @path. The caller frees it. */
 static char *beside(const char *path, const char *name)
 {
 	return memory_format("%.*s%s", (int)(basename(path) - path), path, name);
 }
 
-/* realpath() fails on a file that is yet to be made, and on a link to one. */
+/* realpath() would fail on a file that does not exist yet, and on a link to one. */
 char *filename_resolve(const char *name)
 {
 	char *path = memory_check(strdup(name));

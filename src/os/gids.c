@@ -12,7 +12,7 @@
 #define MOST_GIDS 256
 /* An IPoIB hardware address is four bytes of flags and QP number, then the GID. */
 #define IPOIB_PREFIX_BYTES 4
-/* The GID of its broadcast group has the P_Key. */
+/* The offset of the P_Key in the interface's broadcast address, whose GID contains it. */
 #define IPOIB_PKEY_AT 8
 
 struct words gids_read_port(const struct device_facts *device, const char *file)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Which GID goes with an IP address, as sysfs shows it, for ends that cannot ask rdma_cm. */
+/* Matches IP addresses to GIDs through sysfs, for an end that cannot ask rdma_cm. */
 #ifndef CMSTRESS_OS_GIDS_H
 #define CMSTRESS_OS_GIDS_H
 
@@ -9,11 +9,14 @@
 /* As sysfs numbers them. */
 enum port_state { PORT_DOWN = 1, PORT_INIT, PORT_ARMED, PORT_ACTIVE };
 
-/* A file in the folder of the device's port, or "". */
+/* Returns the first line of @file in the port's sysfs directory, or "". */
 struct words gids_read_port(const struct device_facts *device, const char *file);
-/* The index of @gid as a GID of that @type in a RoCE port's table, or -1. */
+/* Returns the index of @gid with that @type in a RoCE port's GID table, or -1. */
 int gids_find(const struct device_facts *device, const uint8_t gid[16], enum gid_type type);
-/* The P_Key of the IPoIB interface that has @address, if it is on the port with @gid; or else 0. */
+/*
+ * Returns the P_Key of the IPoIB interface that has @address, or 0 if there is no such interface
+ * on the port with @gid.
+ */
 uint64_t gids_ipoib_pkey(const uint8_t gid[16], const union address *address);
 
 #endif

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * An abstract socket name belongs to one network namespace, and containers may share no file.
- * Linux gives all eventfds one inode, though, so a record lock on any of them binds the whole host.
+ * An abstract socket name is visible in only one network namespace, and containers may have no
+ * file in common. But all eventfds share one anonymous inode, so a record lock on any eventfd is
+ * visible to the whole host.
  */
 #include "os/host_lock.h"
 
@@ -12,7 +13,7 @@
 
 #include "os/system.h"
 
-/* Each name has the byte at its hash. */
+/* A name is locked by locking the one byte whose offset is the name's hash. */
 static struct flock lock_for(const char *name)
 {
 	const uint64_t hash = text_hash(name);
@@ -23,7 +24,7 @@ static struct flock lock_for(const char *name)
 			       .l_len = 1 };
 }
 
-/* Returns 0 if another eventfd meets the lock, or else a negative errno. */
+/* Returns 0 if the lock is visible through another eventfd, or else a negative errno. */
 static int check_shared(struct flock lock)
 {
 	const int other = eventfd(0, EFD_CLOEXEC);
@@ -51,6 +52,9 @@ int host_lock_take(const char *name)
 	if (!error)
 		return fd;
 	close(fd);
-	/* A sandbox that emulates Linux may lack such locks. Its network namespace is the next best. */
+	/*
+	 * A sandbox that emulates Linux may lack such locks. Then lock the name in this network
+	 * namespace only.
+	 */
 	return error == -EOPNOTSUPP ? system_lock_name(name) : error;
 }

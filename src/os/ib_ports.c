@@ -90,7 +90,10 @@ union address ib_port_use_gid(struct device_facts *device)
 {
 	union address address = { .any.sa_family = AF_UNSPEC };
 
-	/* IPoIB sets this bit for a limited member too, and a server warns of a REQ without it. */
+	/*
+	 * Set the full-member bit even for a limited member, as IPoIB does. A server warns of a
+	 * REQ without it.
+	 */
 	address_read_gid(device->gid, or_default(device->pkey, 0) | CM_FULL_MEMBER, &address);
 	device->addressing = ADDRESSING_GID;
 	text_copy(device->address, sizeof(device->address), device->gid);

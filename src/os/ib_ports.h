@@ -8,20 +8,20 @@
 
 #define IB_MOST_PORTS 64
 
-/* The first GID of each port, with no partition chosen. Returns how many. */
+/* Lists the first GID of each port, with no partition chosen. Returns how many. */
 size_t ib_ports_list(union address ports[IB_MOST_PORTS]);
 /* Whether @address is an IP address of this host, or the GID of one of its ports. */
 bool ib_ports_or_interfaces_have(const union address *address);
 /*
- * Fills in the LIDs and the P_Key of the port that @device names. A @pkey of 0 takes the first
- * partition of which it is a full member. The P_Key stays UNSET if it is not a member.
+ * Fills in the LIDs and the P_Key of the port that @device names. A @pkey of 0 selects the first
+ * partition of which the port is a full member. The P_Key is UNSET if the port is not a member.
  */
 void ib_port_describe(struct device_facts *device, uint64_t pkey);
-/* The index of a partition in the port's table, or -1. Full membership goes before limited. */
+/* Returns the index of a partition in the P_Key table, or -1. It prefers full membership. */
 int ib_port_pkey_index(const struct device_facts *device, uint64_t pkey);
-/* What the table has at @index, or UNSET. */
+/* Returns the entry at @index in the P_Key table, or UNSET. */
 uint64_t ib_port_pkey(const struct device_facts *device, int index);
-/* Makes the port's GID its address. Returns that, in the port's partition. */
+/* Switches @device to GID addressing, and returns its AF_IB address in the port's partition. */
 union address ib_port_use_gid(struct device_facts *device);
 
 #endif

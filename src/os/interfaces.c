@@ -10,7 +10,7 @@
 /* NOLINTNEXTLINE(misc-no-recursion): the kernel limits how deep interfaces are stacked */
 struct words interface_rdma_adapter(const char *interface)
 {
-	/* An address's label, as in eth0:1, is no interface. */
+	/* Remove an address label, such as the ":1" of eth0:1, to get the interface's name. */
 	const struct words name = words_format("%.*s", (int)strcspn(interface, ":"), interface);
 	struct words adapter = { "" };
 	DIR *folder;

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Who holds a UDP port of this network namespace. */
+/* Finds the process that has bound a UDP port in this network namespace. */
 #ifndef CMSTRESS_OS_PORT_OWNER_H
 #define CMSTRESS_OS_PORT_OWNER_H
 
 #include "base/text.h"
 
 struct port_owner {
-	uint64_t uid,
-		pid; /* UNSET if no socket was found; and if no process that we can see has it */
+	uint64_t uid; /* UNSET if no socket was found */
+	uint64_t pid; /* UNSET if no process that we can see has the socket */
 	struct words program;
 };
 

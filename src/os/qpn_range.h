@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * QP numbers for --no-qp. A number that is already connected makes the peer
- * disconnect the older connection, so they come from the top of the range, far
- * from a device's own, and no two runs or roles on a host hold the same ones.
- * That includes runs in other containers, which can share a device.
+ * Reserves made-up QP numbers for --no-qp. A REQ with a number that is already connected makes the
+ * peer disconnect the older connection. So the numbers come from the top of the range, far from
+ * those that a device allocates, and no two runs or roles on a host get the same ones. That
+ * includes runs in other containers, which can share a device.
  */
 #ifndef CMSTRESS_OS_QPN_RANGE_H
 #define CMSTRESS_OS_QPN_RANGE_H

@@ -7,7 +7,7 @@
 #include "os/loop.h"
 #include "os/system.h"
 
-/* timeout(1) and mpirun signal the process and then its group: that is one request. */
+/* timeout(1) and mpirun signal a process and then its group. Signals this close count as one. */
 #define SAME_REQUEST (200 * MS)
 
 static int first;
@@ -22,7 +22,7 @@ sigset_t signals_watched(void)
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
 	sigaddset(&set, SIGCHLD);
-	/* nohup(1) asks that the run go on. */
+	/* Under nohup(1), SIGHUP is ignored, and must not stop the run. */
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
 		sigaddset(&set, SIGHUP);
 	return set;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Requests to stop, and SIGCHLD, as loop events, through a signalfd, which survives fork() sanely. */
+/*
+ * Handles SIGINT, SIGTERM and SIGHUP, which ask the process to stop, and SIGCHLD. An event loop
+ * gets them through a signalfd, which stays correct across fork().
+ */
 #ifndef CMSTRESS_OS_SIGNALS_H
 #define CMSTRESS_OS_SIGNALS_H
 
@@ -18,13 +21,16 @@ struct signals {
 };
 
 sigset_t signals_watched(void);
-/* The first signal that asked this process to stop, or 0. */
+/* Returns the first signal that asked this process to stop, or 0. */
 int signals_stop(void);
-/* For code that has no loop: of a signal that it took, and of one that comes in @seconds. */
+/*
+ * These two are for code without an event loop. signals_note() records a signal that the caller
+ * has received. signals_await() waits up to @seconds for one, and records it.
+ */
 enum stop_request signals_note(int signal);
 enum stop_request signals_await(time_t seconds);
 void signals_block(bool block);
-/* A loop, with signals going to @handler. NULL on failure. */
+/* Blocks the watched signals, and returns a new loop that passes them to @handler, or NULL. */
 struct ev_loop *signals_open_loop(struct signals *signals, void (*handler)(void *, int, bool),
 				  void *owner, struct error *err);
 void signals_close_loop(struct signals *signals, struct ev_loop *loop);

@@ -75,7 +75,7 @@ uint64_t system_read_number(const char *path)
 	return end == line ? UNSET : number;
 }
 
-/* Allocates nothing, since it is called when memory has run out. */
+/* This must not allocate, since it is used to explain why memory ran out. */
 uint64_t system_count_lines(const char *path)
 {
 	const int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -162,7 +162,10 @@ uint64_t system_awake_ns(void)
 {
 	char line[96], *waited;
 
-	/* Its first number lags the clock, and is 0 where nothing is counted. */
+	/*
+	 * The file has the time on a CPU, then the time spent waiting for one. The first lags the
+	 * thread's clock, so it only serves to show whether the kernel counts at all.
+	 */
 	if (!system_read_line("/proc/thread-self/schedstat", line, sizeof(line)) ||
 	    !strtoull(line, &waited, 10))
 		return UNSET;

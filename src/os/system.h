@@ -10,37 +10,38 @@
 uint64_t system_now_ns(void);
 uint64_t system_since_boot_us(void);
 uint64_t system_unix_us(void);
-/* Unpredictable, and small enough for JSON. */
+/* Returns 53 random bits, which is as many as a JSON number holds exactly. */
 uint64_t system_random(void);
 
-/* The first line of a file. False if it cannot be read. */
+/* Reads the first line of a file, without its newline. Returns false if it cannot be read. */
 bool system_read_line(const char *path, char *line, size_t size);
-/* The number that a file starts with, or UNSET. */
+/* Returns the decimal number that a file starts with, or UNSET. */
 uint64_t system_read_number(const char *path);
 uint64_t system_count_lines(const char *path);
 bool system_same_file(int fd, int other_fd);
-/* A whole file, with a NUL after it, for the caller to free. "-" is standard input. */
+/* Returns a whole file and a NUL, for the caller to free, or NULL. "-" is standard input. */
 char *system_read_file(const char *path, size_t most, size_t *length, struct error *err);
 
-/* Fills in the host's name, boot and kernel, and our version. */
+/* Fills in the host name, the boot ID, the kernel release and our own version. */
 void system_describe(struct device_facts *facts);
 void system_usage(struct end_facts *facts);
-/* How long the calling thread has run, or been ready to. UNSET if the kernel does not say. */
+/* Returns how long the calling thread has been running or runnable, or UNSET if unknown. */
 uint64_t system_awake_ns(void);
 
 /* Raises the soft limits on descriptors and locked memory to the hard ones. */
 void system_raise_limits(void);
-/* UINT64_MAX if there is none, or a capability overrides it. */
+/* Returns a soft resource limit, or UINT64_MAX if there is none or a capability overrides it. */
 uint64_t system_limit(unsigned int resource);
 bool system_capable(unsigned int capability);
 uint64_t system_source_ports(void);
 uint64_t system_available_bytes(void);
-/* The kernel's slab memory, less the caches that it can shrink. UNSET if it does not say. */
+/* Returns SUnreclaim, the slab memory that the kernel cannot shrink, or UNSET. */
 uint64_t system_unreclaimable_bytes(void);
 
 /*
- * Claims a name in this network namespace until the descriptor is closed or the
- * process dies. Needs no privilege. Returns it, or a negative errno: -EADDRINUSE if taken.
+ * Locks a name in this network namespace until the descriptor is closed or the process dies. It
+ * needs no privilege. Returns the descriptor, or a negative errno: -EADDRINUSE if the name is
+ * held.
  */
 int system_lock_name(const char *name);
 
