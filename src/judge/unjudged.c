@@ -7,15 +7,6 @@
 
 #define UNJUDGED(...) lines_add(&result->unjudged, __VA_ARGS__)
 
-/* An end with a CM of its own does not put its kernel to the test. */
-static bool tests_kernel(const struct result *result, enum role role)
-{
-	EACH(device, result->devices)
-		if (device->role == role && device->facts.engine == ENGINE_RDMACM)
-			return true;
-	return false;
-}
-
 /* "the client", "the server" or @both; NULL for neither. */
 static const char *ends_named(const bool at[ROLE_COUNT], const char *both)
 {
@@ -69,7 +60,7 @@ static void kernels(struct result *result)
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		const struct end_facts *end = &result->ends[role];
-		const bool tested = tests_kernel(result, role);
+		const bool tested = result_uses_kernel_cm(result, role);
 
 		unread[role] = tested && !end->kernel_log.read;
 		partly_read[role] = tested && end->kernel_log.read && end->kernel_log.missed[0];

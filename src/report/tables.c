@@ -54,6 +54,12 @@ static bool shares_port(const struct result *result)
 	return false;
 }
 
+/* A client with the kernel's CM sends itself SIDR_REQs to measure the response timeout. */
+static bool sent_timeout_probe(const struct result *result)
+{
+	return result->plan.cm_timeout == UNSET && result_uses_kernel_cm(result, ROLE_CLIENT);
+}
+
 void table_counters(const struct result *result, const struct table_sink *sink)
 {
 	static const char *const groups[] = { "sent", "resent", "rcvd", "dup" };
@@ -64,8 +70,7 @@ void table_counters(const struct result *result, const struct table_sink *sink)
 		size_t count = 1;
 		bool moved = false;
 
-		/* These are the client's own, by which it measured the response timeout. */
-		if (result->plan.cm_timeout == UNSET &&
+		if (sent_timeout_probe(result) &&
 		    (message == COUNTER_SIDR_REQ || message == COUNTER_SIDR_REP))
 			continue;
 		cells[0] = words_format("%s", cm_message_names[message]);

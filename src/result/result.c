@@ -91,6 +91,14 @@ const struct device_facts *result_device(const struct result *result, enum role 
 	return found;
 }
 
+bool result_uses_kernel_cm(const struct result *result, enum role role)
+{
+	EACH(device, result->devices)
+		if (device->role == role && device->facts.engine == ENGINE_RDMACM)
+			return true;
+	return false;
+}
+
 struct words result_end_name(const struct result *result, enum role role)
 {
 	const struct device_facts *device = result_device(result, role);

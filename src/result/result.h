@@ -189,6 +189,8 @@ void result_add_lost_end(struct result *result, enum role role, const struct pla
 			 const struct device_facts *device);
 /* The device of that end, or NULL if there is none or there are several. */
 const struct device_facts *result_device(const struct result *result, enum role role);
+/* Whether an end in that role took part with the kernel's CM, and so tested its kernel. */
+bool result_uses_kernel_cm(const struct result *result, enum role role);
 /* "server node2", to follow "the". With several hosts in that role it is only "server". */
 struct words result_end_name(const struct result *result, enum role role);
 /* Failed attempts that ended so at that end. */
