@@ -90,7 +90,10 @@ static bool has_adapter(void)
 	return found;
 }
 
-/* Filling in this field can sleep on mlx5, with interrupts off. The fix removed the field. */
+/*
+ * The ib_mad tracepoints fill in their pkey field with a call that can sleep on mlx5, with
+ * interrupts off. The fix removed the field, so a kernel that has it is unsafe.
+ */
 static bool traces_pkey(void)
 {
 	char *format =
