@@ -13,8 +13,8 @@ libcmstress_a_SOURCES = \
 	src/base/alarms.c src/base/base.c src/base/histogram.c src/base/list.c src/base/memory.c \
 	src/base/ranks.c src/base/text.c src/base/units.c \
 	src/check/access.c src/check/all.c src/check/ceiling.c src/check/chosen_port.c \
-	src/check/device.c src/check/host_check.c src/check/limits.c src/check/options.c \
-	src/check/pair.c src/check/ports.c src/check/routes.c src/check/sa_advice.c \
+	src/check/device.c src/check/host_check.c src/check/limits.c src/check/missing_port.c \
+	src/check/options.c src/check/pair.c src/check/routes.c src/check/sa_advice.c \
 	src/cli/clashes.c src/cli/lab_verdict.c src/cli/options.c src/cli/parse.c src/cli/run.c \
 	src/cli/saved.c src/cli/settings.c src/cli/timeouts.c \
 	src/client/child_run.c src/client/client.c src/client/dial.c src/client/greet.c \
@@ -28,7 +28,7 @@ libcmstress_a_SOURCES = \
 	src/conn/conn_pool.c src/conn/payload.c src/conn/private_data.c src/conn/record.c \
 	src/control/control.c src/control/key.c src/control/key_transfer.c src/control/wire.c \
 	src/control/wire_record.c \
-	src/end/end.c src/end/growth.c src/end/locate.c src/end/path_challenge.c \
+	src/end/end.c src/end/growth.c src/end/local_port.c src/end/path_challenge.c \
 	src/end/preflight.c src/end/worker.c src/end/worker_calls.c src/end/worker_loop.c \
 	src/engine/choose.c src/engine/default.c \
 	src/engine/mad/calls.c src/engine/mad/capture.c src/engine/mad/copies.c \

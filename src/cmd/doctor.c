@@ -30,7 +30,7 @@ static void check_alone(const struct run_request *request, struct checked_ends *
 {
 	struct findings findings = { .count = 0 };
 	struct local_port local_port = local_port_for(&request->plan, request->bind);
-	const bool found = preflight_locate(&local_port, NULL, &findings);
+	const bool found = preflight_find_port(&local_port, NULL, &findings);
 	struct check_context context = { 0 };
 
 	if (found)

@@ -58,8 +58,9 @@ struct census {
 struct conn {
 	struct conn_record record;
 	struct blob *peer_data;
-	uint64_t claimed; /* one more than the last attempt that this slot was for */
-	uint64_t requested; /* at a server, the same for the last whose request has been read */
+	uint64_t started_below; /* one more than the last attempt that this slot was for */
+	uint64_t
+		requested_below; /* at a server, the same for the last whose request has been read */
 	uint32_t uses; /* of this slot, counting this one */
 	uint32_t completed;
 	uint32_t next; /* in the lane's closing queue */

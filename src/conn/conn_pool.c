@@ -71,7 +71,7 @@ void conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup)
 
 void conn_pool_free(struct conn_pool *pool)
 {
-	for (uint32_t i = 0; i < pool->fresh; i++)
+	for (uint32_t i = 0; i < pool->slots_used; i++)
 		free(pool->conns[i].peer_data);
 	alarms_free(&pool->alarms);
 	free(pool->conns);
@@ -94,31 +94,31 @@ static struct conn *occupy(struct conn_pool *pool, struct conn *conn, uint64_t a
 		.record = { .attempt = attempt,
 			    .slot = index * pool->stride + pool->index,
 			    .flags = RECORD_PRESENT },
-		.claimed = attempt + 1,
-		.requested = conn->requested,
+		.started_below = attempt + 1,
+		.requested_below = conn->requested_below,
 		.uses = conn->uses + 1,
 		.next = conn->next,
 		.queued = conn->queued,
 	};
-	pool->fresh = (uint32_t)max_u64(pool->fresh, index + 1);
+	pool->slots_used = (uint32_t)max_u64(pool->slots_used, index + 1);
 	pool->ops->started(pool->context, conn);
 	return conn;
 }
 
 static bool has_free_slot(const struct conn_pool *pool)
 {
-	return (pool->spares && !pool->paused) || pool->fresh < pool->slots;
+	return (pool->spares && !pool->paused) || pool->slots_used < pool->slots;
 }
 
 static struct conn *free_slot(struct conn_pool *pool)
 {
 	return &pool->conns[pool->spares && !pool->paused ? pool->spare[--pool->spares] :
-							    pool->fresh];
+							    pool->slots_used];
 }
 
 static bool is_vacant_for(const struct conn *conn, uint64_t attempt)
 {
-	return conn->state == CONN_IDLE && !conn->awaits_release && attempt >= conn->claimed;
+	return conn->state == CONN_IDLE && !conn->awaits_release && attempt >= conn->started_below;
 }
 
 struct conn *conn_pool_admit(struct conn_pool *pool, uint32_t slot, uint64_t attempt)
@@ -127,7 +127,7 @@ struct conn *conn_pool_admit(struct conn_pool *pool, uint32_t slot, uint64_t att
 
 	if (!conn || !is_vacant_for(conn, attempt))
 		return NULL;
-	conn->requested = attempt + 1;
+	conn->requested_below = attempt + 1;
 	return occupy(pool, conn, attempt);
 }
 
@@ -136,9 +136,9 @@ bool conn_pool_note_late_request(struct conn_pool *pool, uint32_t slot, uint64_t
 {
 	struct conn *conn = conn_in(pool, slot);
 
-	if (!conn || attempt < conn->requested || attempt >= conn->claimed)
+	if (!conn || attempt < conn->requested_below || attempt >= conn->started_below)
 		return false;
-	conn->requested = attempt + 1;
+	conn->requested_below = attempt + 1;
 	return true;
 }
 
@@ -214,7 +214,7 @@ static void begin_round(struct conn_pool *pool, uint64_t round)
 		pool->start_until_ns = now + plan->duration_ns;
 	/* Every slot is free between rounds. Taking them in order keeps rounds alike. */
 	if (!conn_pool_count(pool, CONNS_LIVE))
-		pool->fresh = pool->spares = 0;
+		pool->slots_used = pool->spares = 0;
 	pacer_start(&pool->arrivals, plan->rate, plan->arrivals, plan->seed + round, pool->index,
 		    pool->stride, now);
 }
@@ -222,7 +222,8 @@ static void begin_round(struct conn_pool *pool, uint64_t round)
 static void disconnect_below(struct conn_pool *pool, uint64_t slot_limit)
 {
 	const struct plan *plan = pool->plan;
-	const uint64_t end = min_u64(share_of(slot_limit, pool->index, pool->stride), pool->fresh);
+	const uint64_t end =
+		min_u64(share_of(slot_limit, pool->index, pool->stride), pool->slots_used);
 
 	/* Two closers start from opposite ends of a batch, so that their DREQs must meet. */
 	const bool backwards = plan->closer == CLOSER_BOTH && pool->role == ROLE_SERVER;
@@ -277,7 +278,7 @@ static void stop(struct conn_pool *pool, enum order_type type, enum outcome aban
 static void learn_timeout(struct conn_pool *pool, uint64_t cm_timeout)
 {
 	pool->cm_timeout = cm_timeout;
-	for (struct conn *conn = pool->conns; conn < pool->conns + pool->fresh; conn++)
+	for (struct conn *conn = pool->conns; conn < pool->conns + pool->slots_used; conn++)
 		if (conn->state != CONN_IDLE)
 			conn_learn_timeout(pool, conn);
 }
@@ -336,7 +337,7 @@ static bool sweep(struct conn_pool *pool)
 {
 	const bool closes = pool->role == ROLE_CLIENT || pool->plan->bare;
 
-	for (int budget = BATCH; pool->stopping && pool->sweep_cursor < pool->fresh;
+	for (int budget = BATCH; pool->stopping && pool->sweep_cursor < pool->slots_used;
 	     pool->sweep_cursor++) {
 		struct conn *conn = &pool->conns[pool->sweep_cursor];
 
@@ -351,7 +352,7 @@ static bool sweep(struct conn_pool *pool)
 	return false;
 }
 
-static void ring_alarms(struct conn_pool *pool, uint64_t drained_ns)
+static void fire_alarms(struct conn_pool *pool, uint64_t drained_ns)
 {
 	const uint64_t now = conn_pool_now(pool);
 
@@ -442,7 +443,7 @@ uint64_t conn_pool_run(struct conn_pool *pool, uint64_t drained_ns)
 
 	if (sweep(pool))
 		return 0;
-	ring_alarms(pool, drained_ns);
+	fire_alarms(pool, drained_ns);
 	next = close_queued(pool);
 	next = min_u64(next, start_attempts(pool));
 	time_lack_of_slots(pool);

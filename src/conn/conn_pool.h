@@ -74,7 +74,7 @@ struct conn_pool {
 	uint32_t index, stride;
 
 	struct conn *conns;
-	uint32_t slots, fresh, *spare, spares;
+	uint32_t slots, slots_used, *spare, spares;
 	struct census census;
 	struct alarms alarms;
 

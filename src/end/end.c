@@ -98,12 +98,14 @@ void end_take(struct end *end, uint32_t slot, struct end_record *end_record)
 void end_flush(struct end *end)
 {
 	for (size_t i = 0; i < end->worker_count; i++)
-		worker_ring(&end->workers[i]);
+		worker_wake(&end->workers[i]);
 }
 
 uint64_t end_attempt_in(const struct end *end, uint32_t slot)
 {
-	return end->claimed && slot < plan_slots(end->setup.plan) ? end->claimed[slot] - 1 : UNSET;
+	return end->started_below && slot < plan_slots(end->setup.plan) ?
+		       end->started_below[slot] - 1 :
+		       UNSET;
 }
 
 uint64_t end_count(const struct end *end, unsigned int set)
@@ -321,15 +323,15 @@ static void watch_for_stuck_worker(struct end *end, uint64_t tick_ns)
 
 static void watch_port(struct end *end)
 {
-	uint64_t done_with;
+	uint64_t sent;
 
 	if (!end_count(end, CONN_SET(CONN_REQ_SENT) | CONN_SET(CONN_DREQ_SENT)))
 		return;
-	done_with = or_default(counters_growth(&end->facts, COUNTER_TX_MSGS, CM_REQ), 0) +
-		    or_default(counters_growth(&end->facts, COUNTER_TX_MSGS, CM_DREQ), 0);
-	if (done_with != end->port_done_with)
+	sent = or_default(counters_growth(&end->facts, COUNTER_TX_MSGS, CM_REQ), 0) +
+	       or_default(counters_growth(&end->facts, COUNTER_TX_MSGS, CM_DREQ), 0);
+	if (sent != end->port_sent)
 		order_workers(end, ORDER_PORT_MOVED, 0);
-	end->port_done_with = done_with;
+	end->port_sent = sent;
 }
 
 /*
@@ -387,7 +389,7 @@ static int prepare_host(struct end *end, struct error *err)
 }
 
 /* The client's REQ sets the timeout of both ends, so a server's own says nothing. */
-static bool takes_on_measuring(const struct end_setup *setup)
+static bool should_measure_timeout(const struct end_setup *setup)
 {
 	if (setup->share->measures_cm_timeout || setup->plan->cm_timeout != UNSET ||
 	    !setup->device.has_cm_timers || setup->role == ROLE_SERVER)
@@ -424,7 +426,7 @@ static int start_workers(struct end *end, struct error *err)
 		},
 		.qpn_base = end->qpns.base,
 		.up = &setup->share->up,
-		.claimed = end->claimed = memory_new(plan_slots(setup->plan), sizeof(*end->claimed)),
+		.started_below = end->started_below = memory_new(plan_slots(setup->plan), sizeof(*end->started_below)),
 		.main_loop = setup->loop,
 		.update = &end->update,
 	};
@@ -432,7 +434,7 @@ static int start_workers(struct end *end, struct error *err)
 	end->workers = memory_new(setup->plan->workers, sizeof(*end->workers));
 	for (; end->worker_count < setup->plan->workers; end->worker_count++) {
 		each.pool.index = (uint32_t)end->worker_count;
-		each.engine.measures_cm_timeout = takes_on_measuring(setup);
+		each.engine.measures_cm_timeout = should_measure_timeout(setup);
 		each.engine.ports = &setup->ports[end->worker_count * setup->listeners];
 		if (worker_start(&end->workers[end->worker_count], &each, err)) {
 			worker_free(&end->workers[end->worker_count]);
@@ -474,7 +476,7 @@ void end_free(struct end *end)
 	qpn_range_release(&end->qpns);
 	mad_counts_free(&end->counts);
 	free(end->workers);
-	free(end->claimed);
+	free(end->started_below);
 }
 
 void process_share_report(const struct process_share *share, struct end_facts *facts)

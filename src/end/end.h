@@ -54,7 +54,7 @@ struct end {
 	enum end_state state;
 	struct worker *workers;
 	size_t worker_count;
-	atomic_uint_fast64_t *claimed;
+	atomic_uint_fast64_t *started_below;
 	struct drops drops;
 	struct qpn_range qpns;
 	struct mad_counts counts; /* with a CM of its own, and so one worker */
@@ -68,7 +68,7 @@ struct end {
 	ev_async update;
 	ev_timer ticker;
 	struct worker_status status; /* of all workers together */
-	uint64_t goals, port_done_with;
+	uint64_t goals, port_sent;
 	uint64_t progress_ns; /* when an order was last given, or a connection changed state */
 	uint64_t idle_for_ns, stuck_for_ns; /* sums of ticks: since then, and in one engine call */
 	uint64_t cm_timeout; /* as its workers know it, or UNSET */

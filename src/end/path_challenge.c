@@ -108,7 +108,7 @@ static bool await_events(const struct exchange *exchange, int stop_fd, uint64_t 
 	return !sources[1].revents;
 }
 
-static bool earns_secret(const struct exchange *exchange, const struct conn_event *request)
+static bool request_is_genuine(const struct exchange *exchange, const struct conn_event *request)
 {
 	struct path_challenge *challenge = exchange->challenge;
 	struct link_peer named, client;
@@ -141,7 +141,7 @@ static void answer_requests(const struct exchange *exchange)
 		polled = exchange->ops->poll(exchange->engine, ENGINE_CM, &event);
 		if (polled != ENGINE_GOT_EVENT || event.what.type != EVENT_CONNECT_REQUEST)
 			continue;
-		if (earns_secret(exchange, &event.what)) {
+		if (request_is_genuine(exchange, &event.what)) {
 			challenge->answers++;
 			exchange->ops->refuse(exchange->engine, &secret, sizeof(secret));
 		} else {

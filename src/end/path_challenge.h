@@ -6,7 +6,7 @@
 #ifndef CMSTRESS_END_PATH_CHALLENGE_H
 #define CMSTRESS_END_PATH_CHALLENGE_H
 
-#include "end/locate.h"
+#include "end/local_port.h"
 
 #define PATH_CHALLENGE_NAME "the proof of the client's address"
 

@@ -13,13 +13,14 @@ static bool is_given(const union address *address)
 
 static bool has_device(struct preflight *preflight, const union address *address)
 {
-	return is_given(address) && locate_address(&preflight->local_port, address) &&
-	       locate_suits(&preflight->local_port);
+	return is_given(address) && local_port_use(&preflight->local_port, address) &&
+	       local_port_suits(&preflight->local_port);
 }
 
 static bool takes_dialed(struct preflight *preflight)
 {
-	return has_device(preflight, &preflight->dialed) && locate_allows(&preflight->local_port);
+	return has_device(preflight, &preflight->dialed) &&
+	       local_port_is_allowed(&preflight->local_port);
 }
 
 static bool shares_subnet(const union address *address, const struct rails *rails)
@@ -45,7 +46,7 @@ static bool find_offer(struct preflight *preflight)
 	       ((!rails->bound || shares_subnet(&preflight->dialed, rails)) &&
 		takes_dialed(preflight)) ||
 	       (rails->count &&
-		locate_near(&preflight->local_port, rails->addresses, rails->count)) ||
+		local_port_find_near(&preflight->local_port, rails->addresses, rails->count)) ||
 	       takes_dialed(preflight);
 }
 
@@ -95,7 +96,7 @@ static bool has_ipoib(const struct local_port *like)
 
 	local_port.filter.by_ip = true;
 	local_port.filter.by_gid = false;
-	return !locate(&local_port, NULL, &ignored) && locate_suits(&local_port);
+	return !local_port_find(&local_port, NULL, &ignored) && local_port_suits(&local_port);
 }
 
 /* Narrows what the user left open to suit the other end: transport, partition and addressing. */
@@ -149,13 +150,13 @@ static void check_engine_on_host(const struct local_port *local_port, struct fin
 	host_checks_run(local_port->engine->host_checks, &(struct check_context){ 0 }, findings);
 }
 
-bool preflight_locate(struct local_port *local_port, const union address *toward,
-		      struct findings *findings)
+bool preflight_find_port(struct local_port *local_port, const union address *toward,
+			 struct findings *findings)
 {
 	struct error err;
 
 	check_engine_on_host(local_port, findings);
-	if (!locate(local_port, toward, &err))
+	if (!local_port_find(local_port, toward, &err))
 		return true;
 	findings_add(findings, FINDING_FATAL, "address", "no usable RDMA port",
 		     "one with an address", err.text);
@@ -167,7 +168,7 @@ static void find_local_port(struct preflight *preflight, const union address *to
 	preflight->local_port = local_port_for(&preflight->plan, preflight->bind);
 	follow_other_end(preflight);
 	if (!preflight->bind_is_clients && has_device(preflight, &preflight->asked) &&
-	    !locate_allows(&preflight->local_port)) {
+	    !local_port_is_allowed(&preflight->local_port)) {
 		preflight->refused = true;
 		error_set(&preflight->err, STATUS_CANNOT_RUN,
 			  "--rdma-addr %s is outside the server's -b %s",
@@ -179,9 +180,10 @@ static void find_local_port(struct preflight *preflight, const union address *to
 		   (preflight->role == ROLE_SERVER && !preflight->plan.bare)) {
 		/* A cmstress server always answers with findings. */
 		preflight->located =
-			preflight_locate(&preflight->local_port, toward, &preflight->findings);
+			preflight_find_port(&preflight->local_port, toward, &preflight->findings);
 	} else {
-		preflight->located = !locate(&preflight->local_port, toward, &preflight->err);
+		preflight->located =
+			!local_port_find(&preflight->local_port, toward, &preflight->err);
 		preflight->refused = !preflight->located;
 	}
 }
@@ -243,7 +245,7 @@ struct rails preflight_rails(const struct plan *plan, const char *bind)
 	pthread_mutex_lock(&turn);
 	/* With no device to narrow them down, any of its addresses could mislead. */
 	if (!known && (bind || !like.engine->needs_no_device))
-		rails = locate_rails(&like);
+		rails = local_port_list_rails(&like);
 	known = true;
 	pthread_mutex_unlock(&turn);
 	return rails;

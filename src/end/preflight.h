@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_END_PREFLIGHT_H
 #define CMSTRESS_END_PREFLIGHT_H
 
-#include "end/locate.h"
+#include "end/local_port.h"
 #include "os/async_call.h"
 
 #define PREFLIGHT_NAME "a look at the host and its RDMA device"
@@ -32,9 +32,9 @@ void preflight_run(void *data);
 /* A client's own, for a server to match. It can block, and looks only once in a process. */
 struct rails preflight_rails(const struct plan *plan, const char *bind);
 
-/* Like locate(), but runs the engine's checks of the host first, and a failure is a finding. */
-bool preflight_locate(struct local_port *local_port, const union address *toward,
-		      struct findings *findings);
+/* Like local_port_find(), but runs the engine's checks of the host first, and a failure is a finding. */
+bool preflight_find_port(struct local_port *local_port, const union address *toward,
+			 struct findings *findings);
 /* Returns a context for host checks that describes @local_port, and points into it. */
 struct check_context preflight_context(const struct local_port *local_port);
 

@@ -11,7 +11,7 @@
 
 #define SPARE_ORDERS 64
 
-static void on_bell(struct ev_loop *loop, ev_async *watcher, int events)
+static void on_wakeup(struct ev_loop *loop, ev_async *watcher, int events)
 {
 	/* Waking the loop is all it takes. */
 }
@@ -45,8 +45,8 @@ int worker_start(struct worker *worker, const struct worker_setup *setup, struct
 	worker->loop = loop_new(err);
 	if (!worker->loop)
 		return -1;
-	ev_async_init(&worker->bell, on_bell);
-	ev_async_start(worker->loop, &worker->bell);
+	ev_async_init(&worker->wakeup, on_wakeup);
+	ev_async_start(worker->loop, &worker->wakeup);
 	worker->started = !thread_start(&worker->thread, worker_main, worker, err);
 	return worker->started ? 0 : -1;
 }
@@ -65,10 +65,10 @@ bool worker_order(struct worker *worker, const struct order *order)
 	return fits;
 }
 
-void worker_ring(struct worker *worker)
+void worker_wake(struct worker *worker)
 {
 	if (worker->started && worker->has_orders)
-		ev_async_send(worker->loop, &worker->bell);
+		ev_async_send(worker->loop, &worker->wakeup);
 }
 
 struct worker_status worker_collect(struct worker *worker)
@@ -88,7 +88,7 @@ void worker_close(struct worker *worker)
 {
 	worker->must_close = true;
 	if (worker->started)
-		ev_async_send(worker->loop, &worker->bell);
+		ev_async_send(worker->loop, &worker->wakeup);
 }
 
 uint64_t worker_stuck_for_ns(struct worker *worker, uint64_t tick_ns)

@@ -37,7 +37,7 @@ struct worker_setup {
 	uint32_t qpn_base;
 	struct up_gauge *up;
 	/* By slot: one more than the last attempt that started in it. */
-	atomic_uint_fast64_t *claimed;
+	atomic_uint_fast64_t *started_below;
 	/* Sent when there is something to collect. */
 	struct ev_loop *main_loop;
 	ev_async *update;
@@ -58,7 +58,7 @@ struct worker {
 	pthread_t thread;
 	bool started;
 	struct ev_loop *loop;
-	ev_async bell;
+	ev_async wakeup;
 	atomic_bool has_orders, must_close;
 	atomic_uint_fast64_t in_call; /* the number of the engine call under way, or 0 */
 	uint64_t watched_call, watched_for_ns; /* the main thread's */
@@ -84,7 +84,7 @@ struct worker {
 	ev_io sources[ENGINE_FDS];
 	ev_timer alarm;
 	void *spare_maps; /* see worker_reserve_maps() */
-	uint64_t calls, goals, drained_ns, busy_since_ns, told_ns, deaf_until_ns, qps, qp_ceiling;
+	uint64_t calls, goals, drained_ns, busy_since_ns, told_ns, listen_at_ns, qps, qp_ceiling;
 	uint64_t turns_ns; /* all that they took */
 	int ceiling_error;
 	bool has_update, failed, device_removed;
@@ -94,7 +94,7 @@ int worker_start(struct worker *worker, const struct worker_setup *setup, struct
 /* False if the queue is full, which only a peer that breaks the protocol can cause. */
 bool worker_order(struct worker *worker, const struct order *order);
 /* Wakes it for the orders given. */
-void worker_ring(struct worker *worker);
+void worker_wake(struct worker *worker);
 /* Fills worker->collected, and returns the status from the same moment. */
 struct worker_status worker_collect(struct worker *worker);
 /* Every connection must have ended. */

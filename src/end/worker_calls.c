@@ -139,7 +139,7 @@ static void count_up(void *context, int change)
 
 static void started(void *context, const struct conn *conn)
 {
-	((struct worker *)context)->setup.claimed[conn->record.slot] = conn->claimed;
+	((struct worker *)context)->setup.started_below[conn->record.slot] = conn->started_below;
 }
 
 static void finished(void *context, const struct conn *conn)

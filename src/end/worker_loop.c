@@ -40,13 +40,13 @@ static void abandon(struct worker *worker, enum outcome why)
 }
 
 /* --delay listen: the channel goes unread from when the first request is waiting in it. */
-static bool plays_deaf(struct worker *worker)
+static bool delays_listening(struct worker *worker)
 {
-	if (!worker->deaf_until_ns)
+	if (!worker->listen_at_ns)
 		return false;
-	if (system_now_ns() < worker->deaf_until_ns && !worker->pool.stopping)
+	if (system_now_ns() < worker->listen_at_ns && !worker->pool.stopping)
 		return true;
-	worker->deaf_until_ns = 0;
+	worker->listen_at_ns = 0;
 	ev_io_start(worker->loop, &worker->sources[0]);
 	return false;
 }
@@ -131,7 +131,7 @@ static uint64_t turn(struct worker *worker)
 	uint64_t next_ns, backlog_us, took_ns;
 
 	obey(worker);
-	listens = !worker->failed && !plays_deaf(worker);
+	listens = !worker->failed && !delays_listening(worker);
 	if (listens)
 		more = read_events(worker, ENGINE_CM);
 	else
@@ -158,8 +158,8 @@ static uint64_t turn(struct worker *worker)
 		next_ns = min_u64(next_ns, worker->setup.ops->next_due_ns(worker->engine));
 	if (worker->has_update)
 		next_ns = min_u64(next_ns, worker->told_ns + UPDATE_INTERVAL);
-	if (worker->deaf_until_ns)
-		next_ns = min_u64(next_ns, worker->deaf_until_ns);
+	if (worker->listen_at_ns)
+		next_ns = min_u64(next_ns, worker->listen_at_ns);
 	return more ? 0 : next_ns;
 }
 
@@ -172,8 +172,8 @@ static void on_source(struct ev_loop *loop, ev_io *watcher, int events)
 	if (!worker->setup.ops->wake(worker->engine, which))
 		ev_io_stop(loop, watcher);
 	worker_leave_call(worker);
-	if (!which && worker->deaf_until_ns == NEVER) {
-		worker->deaf_until_ns =
+	if (!which && worker->listen_at_ns == NEVER) {
+		worker->listen_at_ns =
 			system_now_ns() + worker->pool.plan->faults.delay_ns[DELAY_LISTEN];
 		ev_io_stop(loop, watcher);
 	}
@@ -212,7 +212,7 @@ static void serve(struct worker *worker)
 	}
 	if (worker->pool.role == ROLE_SERVER &&
 	    worker->pool.plan->faults.share[FAULT_DELAY + DELAY_LISTEN])
-		worker->deaf_until_ns = NEVER;
+		worker->listen_at_ns = NEVER;
 	for (;;) {
 		const uint64_t next_ns = turn(worker);
 

@@ -12,7 +12,7 @@
 #include "cmd/mesh/lines.h"
 #include "config.h"
 #include "control/key_transfer.h"
-#include "end/locate.h"
+#include "end/local_port.h"
 #include "os/async_writer.h"
 #include "report/display.h"
 #include "report/report.h"
@@ -201,7 +201,7 @@ static int be_client(struct mesh_request *mesh, FILE *in, struct error *err)
 	uint64_t number = 0;
 	int status;
 
-	if (locate(&local_port, NULL, err))
+	if (local_port_find(&local_port, NULL, err))
 		return -1;
 	dprintf(MESH_FD, "%c%s\n", MESH_ADDRESS, address_text(&local_port.address, true).text);
 	if (read_targets(in, &request, &hosts, &label, &number))

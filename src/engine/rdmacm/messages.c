@@ -14,24 +14,24 @@
 /* A work request's id: send or receive, the link's or SRQ's generation, a slot, and a number. */
 #define WR_SEND (UINT64_C(1) << 63)
 #define WR_GENERATION_SHIFT 55
-#define WR_LINK_SHIFT 30
-#define WR_LINK_MASK ((UINT64_C(1) << 25) - 1)
-#define WR_NUMBER_MASK ((UINT64_C(1) << WR_LINK_SHIFT) - 1)
-#define WR_NOBODYS (WR_SEND | WR_NUMBER_MASK)
+#define WR_SLOT_SHIFT 30
+#define WR_SLOT_MASK ((UINT64_C(1) << 25) - 1)
+#define WR_NUMBER_MASK ((UINT64_C(1) << WR_SLOT_SHIFT) - 1)
+#define WR_NO_OWNER (WR_SEND | WR_NUMBER_MASK)
 
-_Static_assert(2 * PLAN_MAX_CONNECTIONS <= WR_LINK_MASK, "every slot must fit in a request's id");
+_Static_assert(2 * PLAN_MAX_CONNECTIONS <= WR_SLOT_MASK, "every slot must fit in a request's id");
 
 static uint64_t wr_id_of(const struct rdmacm_engine *engine, const struct cm_conn *conn,
 			 uint32_t number)
 {
 	return (uint64_t)conn->generation << WR_GENERATION_SHIFT |
-	       (uint64_t)slot_of(engine, conn) << WR_LINK_SHIFT | number;
+	       (uint64_t)slot_of(engine, conn) << WR_SLOT_SHIFT | number;
 }
 
 static uint8_t *buffer_of(const struct rdmacm_engine *engine, uint64_t wr_id)
 {
 	const uint64_t depth = engine->pipeline;
-	const uint64_t pipe = 2 * (wr_id >> WR_LINK_SHIFT & WR_LINK_MASK) + !!(wr_id & WR_SEND);
+	const uint64_t pipe = 2 * (wr_id >> WR_SLOT_SHIFT & WR_SLOT_MASK) + !!(wr_id & WR_SEND);
 
 	return engine->arena +
 	       (pipe * depth + (wr_id & WR_NUMBER_MASK) % depth) * engine->plan->size;
@@ -68,7 +68,7 @@ int messages_renew_srq(struct rdmacm_engine *engine)
 	engine->srq = ibv_create_srq(engine->pd, &attr);
 	error = errno_if(!engine->srq);
 	for (uint64_t i = 0; engine->srq && !error && i < count; i++)
-		error = post_shared(engine, generation | i / depth << WR_LINK_SHIFT | i % depth);
+		error = post_shared(engine, generation | i / depth << WR_SLOT_SHIFT | i % depth);
 	engine->srq_may_be_short = error != 0;
 	return error;
 }
@@ -185,7 +185,7 @@ int messages_post_sends(struct rdmacm_engine *engine, const struct cm_conn *conn
 void messages_post_empty_write(const struct cm_conn *conn)
 {
 	struct ibv_send_wr *bad,
-		request = { .wr_id = WR_NOBODYS, .opcode = IBV_WR_RDMA_WRITE, .wr.rdma.rkey = 1 };
+		request = { .wr_id = WR_NO_OWNER, .opcode = IBV_WR_RDMA_WRITE, .wr.rdma.rkey = 1 };
 
 	ibv_post_send(conn->qp, &request, &bad);
 }
@@ -203,9 +203,9 @@ static bool has_generation(const struct ibv_wc *completion, uint32_t generation)
 /* NULL if the QP is closed or gone. */
 static struct cm_conn *owner_of(const struct rdmacm_engine *engine, const struct ibv_wc *completion)
 {
-	struct cm_conn *conn = &engine->conns[completion->wr_id >> WR_LINK_SHIFT & WR_LINK_MASK];
+	struct cm_conn *conn = &engine->conns[completion->wr_id >> WR_SLOT_SHIFT & WR_SLOT_MASK];
 
-	if (completion->wr_id == WR_NOBODYS)
+	if (completion->wr_id == WR_NO_OWNER)
 		return NULL;
 	if (is_shared(engine, completion)) {
 		struct cm_conn **node =

@@ -10,9 +10,9 @@
 #include "os/ib_ports.h"
 #include "os/system.h"
 
-#define LOOK_GAP (100 * MS)
+#define POLL_GAP (100 * MS)
 /* While a resend may be due, so that no event is read before the resend that caused it is seen. */
-#define SHORT_LOOK_GAP MS
+#define SHORT_POLL_GAP MS
 /* The probes of processes that started together are resent within this time of each other. */
 #define ENDING_GAP (250 * MS)
 #define LOOKUP_MS 1000
@@ -98,7 +98,7 @@ static bool send_requests(struct timeout_probe *probe)
 		return false;
 	probe->received = count(probe, COUNTER_RX_MSGS);
 	probe->duplicates = count(probe, COUNTER_RX_DUPLICATES);
-	probe->sent_ns = probe->looked_ns = system_now_ns();
+	probe->sent_ns = probe->polled_ns = system_now_ns();
 	for (size_t i = 0; i < probe->request_count; i++)
 		if (rdma_connect(probe->requests[i], &(struct rdma_conn_param){ .qp_num = 0 }))
 			return false;
@@ -120,17 +120,17 @@ static bool find_own_address(const struct engine_setup *setup, union address *ad
 
 void timeout_probe_start(struct timeout_probe *probe, const struct engine_setup *setup)
 {
-	int tag = -EADDRINUSE;
+	int lock_fd = -EADDRINUSE;
 	union address local;
 
 	if (!find_own_address(setup, &local))
 		return;
-	for (int i = 0; i < MOST_PROBES_ON_HOST && tag == -EADDRINUSE; i++)
-		tag = system_lock_name(words_format("cmstress timeout probe %d", i).text);
-	if (tag < 0)
+	for (int i = 0; i < MOST_PROBES_ON_HOST && lock_fd == -EADDRINUSE; i++)
+		lock_fd = system_lock_name(words_format("cmstress timeout probe %d", i).text);
+	if (lock_fd < 0)
 		return;
 	*probe = (struct timeout_probe){ setup, rdma_create_event_channel(), .local = local,
-					 .candidate = CM_UPSTREAM_TIMEOUT, .tag = tag };
+					 .candidate = CM_UPSTREAM_TIMEOUT, .lock_fd = lock_fd };
 	if (!probe->channel || !send_requests(probe))
 		timeout_probe_stop(probe);
 }
@@ -144,7 +144,7 @@ void timeout_probe_stop(struct timeout_probe *probe)
 	if (probe->channel)
 		rdma_destroy_event_channel(probe->channel);
 	if (probe->setup)
-		close(probe->tag);
+		close(probe->lock_fd);
 	*probe = (struct timeout_probe){ .setup = NULL };
 }
 
@@ -165,7 +165,7 @@ static bool is_past_candidate(const struct timeout_probe *probe, uint64_t age_ns
 {
 	const uint64_t longest_ns = cm_rounded_up_ns(cm_kernel_ns(probe->candidate));
 
-	return probe->arrived_ns && age_ns > probe->arrived_ns + longest_ns + LOOK_GAP;
+	return probe->arrived_ns && age_ns > probe->arrived_ns + longest_ns + POLL_GAP;
 }
 
 /* The candidate's time is up, or some request on the port was resent, which may be another's. */
@@ -194,9 +194,9 @@ void timeout_probe_poll(struct timeout_probe *probe)
 	uint64_t duplicates;
 
 	if (!probe->setup ||
-	    now_ns < probe->looked_ns + (cm_timer_may_end(age_ns) ? SHORT_LOOK_GAP : LOOK_GAP))
+	    now_ns < probe->polled_ns + (cm_timer_may_end(age_ns) ? SHORT_POLL_GAP : POLL_GAP))
 		return;
-	probe->looked_ns = now_ns;
+	probe->polled_ns = now_ns;
 	if (!probe->arrived_ns &&
 	    count(probe, COUNTER_RX_MSGS) - probe->received >= TIMEOUT_PROBE_REQUESTS)
 		probe->arrived_ns = age_ns;
@@ -215,5 +215,5 @@ void timeout_probe_poll(struct timeout_probe *probe)
 
 uint64_t timeout_probe_due_ns(const struct timeout_probe *probe)
 {
-	return probe->setup ? probe->looked_ns + LOOK_GAP : NEVER;
+	return probe->setup ? probe->polled_ns + POLL_GAP : NEVER;
 }

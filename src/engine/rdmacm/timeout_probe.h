@@ -25,14 +25,14 @@ struct timeout_probe {
 	struct rdma_cm_id *listener, *requests[TIMEOUT_PROBE_REQUESTS];
 	size_t request_count;
 	union address local;
-	uint64_t sent_ns, looked_ns, ended_ns;
+	uint64_t sent_ns, polled_ns, ended_ns;
 	/* The age at which they were last known not to have been resent, or NEVER once one was. */
 	uint64_t not_resent_ns;
 	uint64_t candidate; /* the lowest exponent from 20 up that no reading has ruled out */
 	uint64_t arrived_ns; /* the age by which they had arrived, or 0 */
 	uint64_t received,
 		duplicates; /* the port's counts; the second when a request was last ended */
-	int tag;
+	int lock_fd;
 };
 
 /* A probe that cannot start has stopped, and leaves the timeout unknown. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "end/locate.h"
+#include "end/local_port.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ struct local_port local_port_for(const struct plan *plan, const char *bind)
 						.by_gid = plan->addressing == ADDRESSING_GID } };
 }
 
-bool locate_address(struct local_port *local_port, const union address *address)
+bool local_port_use(struct local_port *local_port, const union address *address)
 {
 	struct device_facts *device = &local_port->device;
 	int error;
@@ -41,7 +41,7 @@ bool locate_address(struct local_port *local_port, const union address *address)
 	return true;
 }
 
-bool locate_suits(const struct local_port *local_port)
+bool local_port_suits(const struct local_port *local_port)
 {
 	const struct port_filter *filter = &local_port->filter;
 
@@ -58,9 +58,9 @@ struct choice {
 
 static void offer(struct choice *choice, const struct local_port *candidate)
 {
-	const enum merit merit = !locate_suits(candidate) ? UNSUITED :
-				 candidate->device.active ? USABLE :
-							    INACTIVE;
+	const enum merit merit = !local_port_suits(candidate) ? UNSUITED :
+				 candidate->device.active     ? USABLE :
+								INACTIVE;
 
 	if (merit <= choice->merit)
 		return;
@@ -75,7 +75,7 @@ static bool describe(const struct choice *choice, const union address *address,
 	bool found;
 
 	*candidate = *choice->local_port;
-	found = locate_address(candidate, address);
+	found = local_port_use(candidate, address);
 	choice->local_port->obstacle = candidate->obstacle;
 	return found;
 }
@@ -210,7 +210,7 @@ static int choose(struct local_port *local_port, const union address *toward, st
 	return choice.merit == NOT_FOUND ? refuse(local_port, toward_ip, err) : 0;
 }
 
-int locate(struct local_port *local_port, const union address *toward, struct error *err)
+int local_port_find(struct local_port *local_port, const union address *toward, struct error *err)
 {
 	const struct check_context context = { .bind = local_port->filter.bind };
 
@@ -233,7 +233,7 @@ int locate(struct local_port *local_port, const union address *toward, struct er
 	return -1;
 }
 
-struct rails locate_rails(const struct local_port *like)
+struct rails local_port_list_rails(const struct local_port *like)
 {
 	struct local_address *list;
 	const size_t count = address_list_local(&list);
@@ -244,8 +244,8 @@ struct rails locate_rails(const struct local_port *like)
 	rails.only_infiniband = !like->engine->needs_no_device && ib_ports_list(ports);
 	for (size_t i = 0; i < count && rails.count < COUNT_OF(rails.addresses); i++) {
 		if (address_is_link_local(&list[i].address) ||
-		    !locate_address(&local_port, &list[i].address) || !local_port.device.active ||
-		    !locate_allows(&local_port))
+		    !local_port_use(&local_port, &list[i].address) || !local_port.device.active ||
+		    !local_port_is_allowed(&local_port))
 			continue;
 		rails.addresses[rails.count++] = list[i].address;
 		rails.only_infiniband &= local_port.device.transport == TRANSPORT_INFINIBAND;
@@ -257,7 +257,8 @@ struct rails locate_rails(const struct local_port *like)
 	return rails;
 }
 
-bool locate_near(struct local_port *local_port, const union address *others, size_t other_count)
+bool local_port_find_near(struct local_port *local_port, const union address *others,
+			  size_t other_count)
 {
 	struct local_address *list;
 	const size_t count = address_list_local(&list);
@@ -266,14 +267,14 @@ bool locate_near(struct local_port *local_port, const union address *others, siz
 	for (size_t i = 0; i < other_count && !found; i++)
 		for (size_t j = 0; j < count && !found; j++)
 			found = address_is_on_link(&list[j], &others[i]) &&
-				locate_address(local_port, &list[j].address) &&
-				local_port->device.active && locate_suits(local_port) &&
-				locate_allows(local_port);
+				local_port_use(local_port, &list[j].address) &&
+				local_port->device.active && local_port_suits(local_port) &&
+				local_port_is_allowed(local_port);
 	free(list);
 	return found;
 }
 
-bool locate_allows(const struct local_port *local_port)
+bool local_port_is_allowed(const struct local_port *local_port)
 {
 	const char *bind = local_port->filter.bind;
 	struct local_port bound = *local_port;
@@ -286,7 +287,7 @@ bool locate_allows(const struct local_port *local_port)
 	if (!address_is_gid(&local_port->address) && subnet_read(bind, &subnet))
 		return subnet_holds(&subnet, &local_port->address);
 	/* What is left is a host name, names another port, or names the interface behind a GID. */
-	return !locate(&bound, NULL, &ignored) &&
+	return !local_port_find(&bound, NULL, &ignored) &&
 	       address_same_host(&bound.address, &local_port->address) &&
 	       bound.device.pkey == local_port->device.pkey;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Picks the local address, and so the RDMA port, that an end uses. */
-#ifndef CMSTRESS_END_LOCATE_H
-#define CMSTRESS_END_LOCATE_H
+#ifndef CMSTRESS_END_LOCAL_PORT_H
+#define CMSTRESS_END_LOCAL_PORT_H
 
 #include "engine/engine.h"
 
@@ -27,20 +27,21 @@ struct local_port {
 /* A place that is yet to be found, for the plan's engine, addressing and partition. */
 struct local_port local_port_for(const struct plan *plan, const char *bind);
 /* False if no RDMA device has @address. */
-bool locate_address(struct local_port *local_port, const union address *address);
+bool local_port_use(struct local_port *local_port, const union address *address);
 /* Whether it is on the kind of port, and in the partition, that is wished for. */
-bool locate_suits(const struct local_port *local_port);
+bool local_port_suits(const struct local_port *local_port);
 /*
  * With nothing wished for it takes the first active port. With @toward, the place must be able
  * to reach that address, and the routing table chooses unless -b does. If no place suits, it
  * takes one that does not, for the checks to explain.
  */
-int locate(struct local_port *local_port, const union address *toward, struct error *err);
+int local_port_find(struct local_port *local_port, const union address *toward, struct error *err);
 /* Whether -b, which may name a port with several addresses, allows this one. */
-bool locate_allows(const struct local_port *local_port);
+bool local_port_is_allowed(const struct local_port *local_port);
 /* Takes an active port in the subnet of one of @others, if one suits and -b allows it. */
-bool locate_near(struct local_port *local_port, const union address *others, size_t other_count);
+bool local_port_find_near(struct local_port *local_port, const union address *others,
+			  size_t other_count);
 /* The active ports that @like's engine could use. */
-struct rails locate_rails(const struct local_port *like);
+struct rails local_port_list_rails(const struct local_port *like);
 
 #endif
