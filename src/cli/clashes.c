@@ -8,6 +8,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/filename.h"
 #include "verify/scenario.h"
 #include "verify/walk.h"
@@ -138,9 +139,9 @@ static void add_output(struct targets *targets, const struct settings *settings,
 	target = add_file(targets, path, writes);
 	text_copy(target->title, sizeof(target->title), title);
 	/* watch adds to its log, and a server to its capture, under the final name. */
-	if (writes == CONTENT_LOG || settings->command == COMMAND_SERVER ||
-	    asprintf(&part, "%s" OUTPUT_PART_SUFFIX, path) < 0)
+	if (writes == CONTENT_LOG || settings->command == COMMAND_SERVER)
 		return;
+	part = memory_format("%s" OUTPUT_PART_SUFFIX, path);
 	target = add_file(targets, part, writes);
 	target->is_part = true;
 	text_append(target->title, sizeof(target->title), "the temporary file of %s (%s)", title,
@@ -273,12 +274,11 @@ int clashes_check(const struct settings *settings, struct error *err)
 	return failed;
 }
 
-/* The narrowest pattern with one star that matches all the names, or NULL. The caller frees it. */
+/* The narrowest pattern with one star that matches all the names. The caller frees it. */
 static char *pattern_of(char *const *names, size_t count)
 {
 	const char *first = names[0], *end = first + strlen(first);
 	size_t head = strlen(first), tail = head;
-	char *pattern;
 
 	for (size_t i = 1; i < count; i++) {
 		const size_t length = strlen(names[i]);
@@ -290,7 +290,7 @@ static char *pattern_of(char *const *names, size_t count)
 	}
 	for (size_t i = 0; i < count; i++)
 		tail = min_u64(tail, strlen(names[i]) - head);
-	return asprintf(&pattern, "%.*s*%s", (int)head, first, end - tail) < 0 ? NULL : pattern;
+	return memory_format("%.*s*%s", (int)head, first, end - tail);
 }
 
 bool clashes_json_is_from_pattern(const struct settings *settings)
@@ -310,11 +310,12 @@ bool clashes_json_is_from_pattern(const struct settings *settings)
 	for (; names[count] && names[count][0] != '-'; count++)
 		comes_early |= strcasecmp(names[0], names[count]) < 0 ||
 			       strcmp(names[0], names[count]) < 0;
-	pattern = comes_early ? pattern_of(names, count) : NULL;
+	if (!comes_early)
+		return false;
+	pattern = pattern_of(names, count);
 	/* A pattern with '?' or brackets matches fewer, so names that begin alike are enough. */
-	fits = pattern &&
-	       (*basename(pattern) != '*' ||
-		(!glob(pattern, GLOB_NOSORT, NULL, &matches) && matches.gl_pathc == count));
+	fits = *basename(pattern) != '*' ||
+	       (!glob(pattern, GLOB_NOSORT, NULL, &matches) && matches.gl_pathc == count);
 	globfree(&matches);
 	free(pattern);
 	return fits;

@@ -145,8 +145,6 @@ static struct result *result_of(const struct lab *lab, const struct settings *se
 {
 	struct result *result = result_new(&settings->plan);
 
-	if (!result)
-		return NULL;
 	result->began_unix_us = system_unix_us();
 	text_copy(result->command, sizeof(result->command), settings->report.command.text);
 	result->console_log = lab->found.log;

@@ -182,9 +182,7 @@ struct result *run_execute(const struct run_request *request, struct error *err)
 	if (!request->hosts->count && !request->plan.bare)
 		server = start_local_server(request, &local_fd, err);
 	session.peers = memory_new(session.client.peer_count, sizeof(*session.peers));
-	if (!session.peers)
-		error_set(err, STATUS_CANNOT_RUN, "out of memory");
-	else if (server >= 0 && (request->dry || !engine_for(&request->plan)->require_device(err)))
+	if (server >= 0 && (request->dry || !engine_for(&request->plan)->require_device(err)))
 		result = drive(&session, local_fd, err);
 	if (server > 0) {
 		/* One that sent its summary is already on its way out. */

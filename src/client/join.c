@@ -119,8 +119,6 @@ bool join_records(struct peer *peer, const record_list *list)
 		peer->progress_ns = system_now_ns();
 		pending = &peer->pending[end_record->record.slot];
 		pending->server = memory_new(1, sizeof(*end_record));
-		if (!pending->server)
-			return false;
 		*pending->server = *end_record;
 		if (pending->ended_here)
 			join(peer, end_record->record.slot);

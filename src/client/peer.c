@@ -2,7 +2,6 @@
 /* The client's dealings with one server once it is ready, up to its summary. */
 #include "client/peer.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -164,8 +163,6 @@ static bool on_summary(struct peer *peer, const struct message *message)
 	if (peer->state != PEER_CLOSING && !peer->end.stopping)
 		return false;
 	peer->summary = memory_new(1, sizeof(*peer->summary));
-	if (!peer->summary)
-		return false;
 	*peer->summary = message->summary;
 	control_close(&peer->control);
 	join_rest(peer);
@@ -313,16 +310,9 @@ void peer_run(struct peer *peer, const struct ready *ready)
 		.handlers = &handlers,
 		.owner = peer,
 	};
-	struct error err;
 
 	memcpy(setup.ports, ready->ports, sizeof(setup.ports));
 	peer->pending = memory_new(plan_slots(&peer->plan), sizeof(*peer->pending));
-	if (!peer->pending) {
-		error_set(&err, STATUS_CANNOT_RUN, "out of memory for %" PRIu64 " connections",
-			  plan_slots(&peer->plan));
-		peer_fail_here(peer, &err);
-		return;
-	}
 	peer->client->tally.over_tcp = !peer->local_port.device.has_cm_timers;
 	peer->state = PEER_OPENING;
 	peer->control.message = on_message;

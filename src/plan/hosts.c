@@ -79,11 +79,8 @@ static int append(struct hosts *hosts, const struct host *host, struct error *er
 	/* All at once, since the tree points into it. */
 	if (!hosts->list)
 		hosts->list = memory_new(MOST_HOSTS, sizeof(*host));
-	if (!hosts->list)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	hosts->list[hosts->count] = *host;
-	if (!tsearch(&hosts->list[hosts->count++], &hosts->known, compare_hosts))
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
+	memory_check(tsearch(&hosts->list[hosts->count++], &hosts->known, compare_hosts));
 	return 0;
 }
 

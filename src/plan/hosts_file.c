@@ -118,8 +118,6 @@ int hosts_add_file_text(struct hosts *hosts, const char *text, size_t length, st
 		return error_set(err, STATUS_USAGE,
 				 "it holds NUL bytes: save it as UTF-8, not UTF-16");
 	copy = memory_check(strdup(text_skip_bom(text)));
-	if (!copy)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	failed = read_lines(hosts, copy, err);
 	free(copy);
 	return failed;

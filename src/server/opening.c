@@ -89,11 +89,8 @@ static void open_run(struct served *served)
 	served->client_done = memory_new(plan_slots(plan), sizeof(*served->client_done));
 	served->held = memory_new(plan_slots(plan), sizeof(*served->held));
 	served->ready.token = system_random();
-	if (!served->client_done || !served->held) {
-		error_set(&err, STATUS_CANNOT_RUN, "out of memory");
-		served_refuse(served, &err);
-	} else if (fault_drops_any(&plan->faults) && !plan_has_userspace_cm(plan) &&
-		   address_same_host(&served->validation.address, &served->local_port.address)) {
+	if (fault_drops_any(&plan->faults) && !plan_has_userspace_cm(plan) &&
+	    address_same_host(&served->validation.address, &served->local_port.address)) {
 		error_unsupported(
 			&err, "--drop: both ends are on one port, where packets bypass netfilter");
 		served_refuse(served, &err);
