@@ -9,6 +9,12 @@
  *   json=FILE      a file that the client wrote; likewise junit, html and csv
  *
  * A file that the arguments name and the client did not write gets a result that only fails.
+ *
+ * A file that the client did write is amended in place, by report/amend.c. It cannot be rendered
+ * again: the user may have asked for no JSON, and the JSON of verify and doctor cannot be read
+ * back. So JUnit and HTML are searched for markup that cmstress itself wrote. Text from elsewhere
+ * is escaped in both formats, and cannot be taken for that markup.
+ *
  * The exit status is 1 if a console has trouble.
  */
 #include <errno.h>
@@ -107,7 +113,8 @@ static int read_word(struct lab *lab, const char *word, struct error *err)
 	return error_set(err, STATUS_USAGE, "--lab-verdict takes no '%s'", key.text);
 }
 
-static bool has_event(const struct lab *lab, const struct amend_ops *ops, const char *text)
+/* A report is left alone if it fails already, and tells all that the lab has found. */
+static bool needs_amending(const struct lab *lab, const struct amend_ops *ops, const char *text)
 {
 	const struct kernel_log *log = &lab->found.log;
 
@@ -124,18 +131,23 @@ static int amend_file(const struct lab *lab, enum output_kind kind, const struct
 	struct outputs outputs;
 	size_t length;
 	char *text = system_read_file(lab->written[kind], RESULT_FILE_BYTES, &length, err);
-	int failed = text ? 0 : -1;
+	int failed = 0;
 
+	if (!text)
+		return -1;
 	request.paths[kind] = lab->written[kind];
-	if (text && has_event(lab, ops, text) &&
-	    !(failed = outputs_open(&outputs, &request, err))) {
-		if (ops->write(outputs.of[kind].file, text, &lab->found))
-			failed = outputs_commit(&outputs, err);
-		else
-			failed = error_set(err, STATUS_CANNOT_RUN, "%s is not a whole report",
-					   lab->written[kind]);
-		outputs_discard(&outputs);
-	}
+	if (!needs_amending(lab, ops, text))
+		goto free_text;
+	failed = outputs_open(&outputs, &request, err);
+	if (failed)
+		goto free_text;
+	if (ops->write(outputs.of[kind].file, text, &lab->found))
+		failed = outputs_commit(&outputs, err);
+	else
+		failed = error_set(err, STATUS_CANNOT_RUN, "%s is not a whole report",
+				   lab->written[kind]);
+	outputs_discard(&outputs);
+free_text:
 	free(text);
 	return failed;
 }
@@ -148,8 +160,7 @@ static struct result *result_of(const struct lab *lab, const struct settings *se
 	result->began_unix_us = system_unix_us();
 	text_copy(result->command, sizeof(result->command), settings->report.command.text);
 	result->console_log = lab->found.log;
-	EACH(error, lab->found.errors)
-		*LIST_ADD(result->errors) = *error;
+	lines_append(&result->errors, &lab->found.errors);
 	result->problems = amendment_problems(&lab->found);
 	result_derive(result);
 	return result;

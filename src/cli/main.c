@@ -25,41 +25,6 @@ static int command_server(struct settings *settings, struct error *err)
 	return server_listen(&settings->server, err);
 }
 
-static struct command_request command_request(const struct settings *settings)
-{
-	return (struct command_request){ settings_request(settings), &settings->report,
-					 settings->operands, settings->operand_count,
-					 settings->check_usage };
-}
-
-static int command_verify(struct settings *settings, struct error *err)
-{
-	const struct command_request request = command_request(settings);
-
-	return verify_run(&request, &settings->verify, err);
-}
-
-static int command_sweep(struct settings *settings, struct error *err)
-{
-	const struct command_request request = command_request(settings);
-
-	return cmd_sweep(&request, &settings->sweep, err);
-}
-
-static int command_doctor(struct settings *settings, struct error *err)
-{
-	const struct command_request request = command_request(settings);
-
-	return cmd_doctor(&request, !settings->no_probe, err);
-}
-
-static int command_watch(struct settings *settings, struct error *err)
-{
-	const struct command_request request = command_request(settings);
-
-	return cmd_watch(&request, settings->interval_ns, err);
-}
-
 static int command_mesh(struct settings *settings, struct error *err)
 {
 	struct mesh_request request = { settings_request(settings), settings->server,
@@ -98,14 +63,40 @@ static int record_refusal(const struct settings *settings, const struct error *w
 	return outputs_report_failure(&outputs, &settings->plan, &settings->report, why);
 }
 
+static int run_command(struct settings *settings, struct error *err)
+{
+	const struct command_request request = { settings_request(settings), &settings->report,
+						 settings->operands, settings->operand_count,
+						 settings->check_usage };
+
+	switch (settings->command) {
+	case COMMAND_TIMEOUTS:
+		return command_timeouts(settings, err);
+	case COMMAND_DOCTOR:
+		return cmd_doctor(&request, !settings->no_probe, err);
+	case COMMAND_VERIFY:
+		return verify_run(&request, &settings->verify, err);
+	case COMMAND_SWEEP:
+		return cmd_sweep(&request, &settings->sweep, err);
+	case COMMAND_REPORT:
+		return command_report(settings, err);
+	case COMMAND_COMPARE:
+		return command_compare(settings, err);
+	case COMMAND_MESH:
+		return command_mesh(settings, err);
+	case COMMAND_WATCH:
+		return cmd_watch(&request, settings->interval_ns, err);
+	case COMMAND_SERVER:
+		return command_server(settings, err);
+	case COMMAND_RUN:
+	case COMMAND_BARE_SERVER:
+		break;
+	}
+	return command_run(settings, err);
+}
+
 static int dispatch(struct settings *settings, struct error *err)
 {
-	static int (*const commands[])(struct settings *, struct error *) = {
-		command_timeouts, command_doctor,  command_verify, command_sweep,
-		command_report,	  command_compare, command_mesh,   command_watch,
-		command_run,	  command_server,  command_run
-	};
-
 	if (settings->help) {
 		settings_help(async_stdout(), settings->command);
 		return STATUS_PASSED;
@@ -120,7 +111,7 @@ static int dispatch(struct settings *settings, struct error *err)
 	if (settings_load_files(settings, err) || require_libraries(settings, err))
 		return record_refusal(settings, err);
 	system_raise_limits();
-	return commands[settings->command](settings, err);
+	return run_command(settings, err);
 }
 
 int main(int argc, char **argv)

@@ -37,17 +37,16 @@ static const char *title_of(const char *path)
 static void note_copies(const struct saved_part *parts, size_t count)
 {
 	for (const struct saved_part *part = parts; part < parts + count; part++) {
-		struct line line = { "" };
+		struct line line;
 
 		if (!part->held_by)
 			continue;
 		if (strcmp(part->file, part->held_by) == 0)
-			text_append(line.text, sizeof(line.text),
-				    "%s is given twice, and a run counts once", part->file);
+			line = line_format("%s is given twice, and a run counts once", part->file);
 		else
-			text_append(line.text, sizeof(line.text),
-				    "%s is left out, since %s has its runs, and a run counts once",
-				    part->file, part->held_by);
+			line = line_format(
+				"%s is left out, since %s has its runs, and a run counts once",
+				part->file, part->held_by);
 		fprintf(async_stderr(), "cmstress: %s\n", line.text);
 	}
 }

@@ -76,9 +76,14 @@ static void measure(const struct session *session, const struct census *census,
 
 void session_show_progress(const struct session *session)
 {
-	static const char *const names[] = { "setup",	 "setup",  "connect",	 "connect",
-					     "connect",	 "hold",   "disconnect", "disconnect",
-					     "timewait", "finish", "finish",	 "finish" };
+	static const char *const names[] = {
+		[SESSION_SETUP] = "setup",	    [SESSION_START_BARRIER] = "setup",
+		[SESSION_CONNECT] = "connect",	    [SESSION_SETTLE] = "connect",
+		[SESSION_HOLD_BARRIER] = "connect", [SESSION_HOLD] = "hold",
+		[SESSION_EXPECT] = "disconnect",    [SESSION_DISCONNECT] = "disconnect",
+		[SESSION_DRAIN] = "timewait",	    [SESSION_STAY] = "finish",
+		[SESSION_FINISH] = "finish",	    [SESSION_OVER] = "finish"
+	};
 	const struct run_sinks *sinks = &session->client.request->sinks;
 	const struct census census = session_census(session);
 	struct progress progress =

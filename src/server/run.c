@@ -208,17 +208,16 @@ int server_run(int fd, const struct hello *hello, const struct server_settings *
 
 	control_report_no_memory_to(fd);
 	served = memory_new(1, sizeof(*served));
+	served->settings = settings;
 	served->loop = signals_open_loop(&served->signals, on_signal, served, &err);
-	if (!served->loop) {
+	if (served->loop) {
+		serve(served, fd, hello);
+		signals_close_loop(&served->signals, served->loop);
+		status = (int)served->status;
+	} else {
 		server_log(settings, "%s", err.text);
 		async_writer_wait(async_stderr(), 0, LOG_PATIENCE);
-		free(served);
-		return status;
 	}
-	served->settings = settings;
-	serve(served, fd, hello);
-	signals_close_loop(&served->signals, served->loop);
-	status = (int)served->status;
 	free(served->client_done);
 	free(served->held);
 	free(served);
