@@ -5,14 +5,14 @@
 #include "report/display.h"
 #include "report/report.h"
 
-struct watcher {
+struct run_view {
 	struct display display;
 	struct output *csv;
 };
 
-static void on_row(void *context, const struct conn_result *conn)
+static void on_conn_result(void *context, const struct conn_result *conn)
 {
-	struct output *csv = ((struct watcher *)context)->csv;
+	struct output *csv = ((struct run_view *)context)->csv;
 
 	if (csv->file && !csv->error) {
 		report_csv_row(csv->file, conn);
@@ -22,27 +22,27 @@ static void on_row(void *context, const struct conn_result *conn)
 
 static void on_progress(void *context, const struct progress *progress)
 {
-	struct watcher *watcher = context;
+	struct run_view *run_view = context;
 
-	if (watcher->csv->file)
-		output_flush_rows(watcher->csv);
-	display_progress(&watcher->display, progress);
+	if (run_view->csv->file)
+		output_flush_rows(run_view->csv);
+	display_progress(&run_view->display, progress);
 }
 
 static void on_findings(void *context, enum role role, const struct device_facts *device,
 			const struct findings *findings)
 {
-	display_findings(&((struct watcher *)context)->display, role, device->host, findings);
+	display_findings(&((struct run_view *)context)->display, role, device->host, findings);
 }
 
 static void on_note(void *context, const char *text)
 {
-	display_note(&((struct watcher *)context)->display, text);
+	display_note(&((struct run_view *)context)->display, text);
 }
 
 static bool is_behind(void *context)
 {
-	return async_writer_backlog(((struct watcher *)context)->csv->file) >
+	return async_writer_backlog(((struct run_view *)context)->csv->file) >
 	       ASYNC_WRITER_ROW_BYTES;
 }
 
@@ -50,7 +50,7 @@ int command_run(struct settings *settings, struct error *err)
 {
 	struct run_request request = settings_request(settings);
 	struct outputs outputs;
-	struct watcher watcher = { .csv = &outputs.of[OUTPUT_CSV] };
+	struct run_view run_view = { .csv = &outputs.of[OUTPUT_CSV] };
 	struct result *result;
 	int status;
 
@@ -63,12 +63,12 @@ int command_run(struct settings *settings, struct error *err)
 	}
 	if (outputs_open(&outputs, &settings->report, err))
 		return -1;
-	if (watcher.csv->file)
-		report_csv_header(watcher.csv->file);
+	if (run_view.csv->file)
+		report_csv_header(run_view.csv->file);
 	request.pcap = outputs_pcap(&outputs);
-	display_init(&watcher.display, settings->report.quiet);
-	request.sinks = (struct run_sinks){ on_row,  on_progress, on_findings,
-					    on_note, is_behind,	  &watcher };
+	display_init(&run_view.display, settings->report.quiet);
+	request.sinks = (struct run_sinks){ on_conn_result, on_progress, on_findings,
+					    on_note,	    is_behind,	 &run_view };
 	if (settings->command == COMMAND_BARE_SERVER)
 		result = server_bare(&(struct bare_request){ request.plan, request.bind,
 							     request.pcap, request.port,
@@ -76,7 +76,7 @@ int command_run(struct settings *settings, struct error *err)
 				     err);
 	else
 		result = run_execute(&request, err);
-	display_end(&watcher.display);
+	display_end(&run_view.display);
 	if (!result)
 		return outputs_report_failure(&outputs, &settings->plan, &settings->report, err);
 	status = outputs_report(&outputs, result, &settings->report, err);

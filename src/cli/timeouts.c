@@ -88,11 +88,11 @@ static int read_exponents(const struct settings *settings, uint64_t *wanted, str
 
 static int check_mode(const struct settings *settings, struct error *err)
 {
-	const bool own = plan_has_userspace_cm(&settings->plan);
+	const bool userspace = plan_has_userspace_cm(&settings->plan);
 
-	if (settings->measure && (!own || !settings->hosts.count))
+	if (settings->measure && (!userspace || !settings->hosts.count))
 		return error_set(err, STATUS_USAGE, "--measure needs -s, and --engine udp or umad");
-	if (!settings->measure && (own || settings->hosts.count))
+	if (!settings->measure && (userspace || settings->hosts.count))
 		return error_set(err, STATUS_USAGE,
 				 "timeouts talks to a server only with --measure");
 	return 0;

@@ -72,7 +72,7 @@ static int compare_ends(struct peer *peer, const struct preflight *preflight, st
 	return preflight->thorough ? 0 : findings_refuse(&peer->offer.findings, err);
 }
 
-static void on_surveyed(void *owner, void *data, const struct error *err)
+static void on_preflight_done(void *owner, void *data, const struct error *err)
 {
 	const struct preflight *preflight = data;
 	struct peer *peer = owner;
@@ -105,7 +105,7 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 static void start_preflight(struct peer *peer)
 {
 	static const struct async_call_kind kind = { PREFLIGHT_NAME, sizeof(struct preflight),
-						     preflight_run, on_surveyed };
+						     preflight_run, on_preflight_done };
 	const struct run_request *request = peer->client->request;
 	struct preflight preflight = { .plan = request->plan,
 				       .role = ROLE_CLIENT,
@@ -116,7 +116,7 @@ static void start_preflight(struct peer *peer)
 				       .thorough = request->dry };
 
 	preflight.plan.other_engine = peer->plan.other_engine;
-	peer->state = PEER_SURVEYING;
+	peer->state = PEER_CHECKING;
 	async_call_start(&peer->async_call, peer->client->loop, &kind, &preflight,
 			 peer->plan.peer_timeout_ns, peer);
 }
@@ -165,7 +165,7 @@ static int on_offer(struct peer *peer, const struct message *message, struct err
 	return 0;
 }
 
-static void on_fetched(void *owner, void *data, const struct error *err)
+static void on_secret_fetched(void *owner, void *data, const struct error *err)
 {
 	const struct path_challenge *challenge = data;
 	struct peer *peer = owner;
@@ -185,7 +185,7 @@ static int on_path_challenge(struct peer *peer, const struct message *message, s
 {
 	static const struct async_call_kind kind = { PATH_CHALLENGE_NAME,
 						     sizeof(struct path_challenge),
-						     path_challenge_fetch, on_fetched };
+						     path_challenge_fetch, on_secret_fetched };
 	const struct path_challenge challenge = { .plan = peer->plan,
 						  .local_port = peer->local_port,
 						  .peer = peer->target,
@@ -195,7 +195,7 @@ static int on_path_challenge(struct peer *peer, const struct message *message, s
 	if (peer->state != PEER_AWAIT_READY || peer->challenged || message->unusable)
 		return error_set(err, STATUS_CANNOT_RUN, "the server broke the control protocol");
 	peer->challenged = true;
-	peer->state = PEER_SURVEYING;
+	peer->state = PEER_CHECKING;
 	async_call_start(&peer->async_call, peer->client->loop, &kind, &challenge,
 			 path_challenge_patience_ns(&peer->plan) + peer->plan.peer_timeout_ns,
 			 peer);

@@ -67,14 +67,14 @@ static void join(struct peer *peer, uint32_t slot)
 	emit(peer, slot, &own);
 }
 
-void join_own(struct end *end, uint32_t slot)
+void join_local(struct end *end, uint32_t slot)
 {
 	struct peer *peer = end->setup.owner;
 
 	peer->unjoined++;
 	peer->progress_ns = system_now_ns();
 	peer->pending[slot].ended_here = true;
-	if (peer->pending[slot].server || !peer_is_talking(peer))
+	if (peer->pending[slot].server || !peer_has_control(peer))
 		join(peer, slot);
 	else
 		control_add_done(&peer->control, slot, end_attempt_in(end, slot));

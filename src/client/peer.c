@@ -29,7 +29,7 @@ void peer_hang_up(struct peer *peer)
 
 static void check_done(struct peer *peer)
 {
-	if (!peer_is_talking(peer) &&
+	if (!peer_has_control(peer) &&
 	    (peer->end.state == END_UNUSED || peer->end.state == END_CLOSED)) {
 		join_rest(peer);
 		peer_hang_up(peer);
@@ -41,7 +41,7 @@ static void check_done(struct peer *peer)
 void peer_fail(struct peer *peer, const struct error *err)
 {
 	note_error(peer, err);
-	peer->lost = peer_is_talking(peer) || peer->lost;
+	peer->lost = peer_has_control(peer) || peer->lost;
 	peer_hang_up(peer);
 	if (peer->end.state != END_UNUSED) {
 		end_order(&peer->end, ORDER_ABANDON, OUTCOME_PEER_CLOSED);
@@ -77,7 +77,7 @@ void peer_order_here(struct peer *peer, enum order_type type, uint64_t value)
 
 void peer_order_there(struct peer *peer, enum order_type type, uint64_t value)
 {
-	if (peer->state != PEER_RUNNING || !peer_is_talking(peer) ||
+	if (peer->state != PEER_RUNNING || !peer_has_control(peer) ||
 	    (peer->end.stopping && !order_stops(type)))
 		return;
 	peer->progress_ns = system_now_ns();
@@ -92,7 +92,7 @@ bool peer_settled(const struct peer *peer)
 	/* One that is stopping takes no further part in the phases. */
 	return peer->state != PEER_RUNNING || peer->end.stopping ||
 	       (end_settled(&peer->end) &&
-		(!peer_is_talking(peer) || peer->orders_settled == peer->orders));
+		(!peer_has_control(peer) || peer->orders_settled == peer->orders));
 }
 
 bool peer_drained(const struct peer *peer)
@@ -106,7 +106,7 @@ void peer_finish(struct peer *peer)
 {
 	if (peer->state == PEER_CLOSING || peer->state == PEER_DONE)
 		return;
-	if (peer->state == PEER_RUNNING && peer_is_talking(peer))
+	if (peer->state == PEER_RUNNING && peer_has_control(peer))
 		control_send(&peer->control, &(struct message){ .type = MESSAGE_FINISH });
 	else
 		peer_hang_up(peer);
@@ -119,7 +119,7 @@ void peer_finish(struct peer *peer)
 static void tell_cm_timeout(struct peer *peer)
 {
 	if (peer->told_cm_timeout || peer->end.cm_timeout == peer->plan.cm_timeout ||
-	    peer->state != PEER_RUNNING || !peer_is_talking(peer))
+	    peer->state != PEER_RUNNING || !peer_has_control(peer))
 		return;
 	peer->told_cm_timeout = true;
 	control_send(&peer->control, &(struct message){ .type = MESSAGE_CM_TIMEOUT,
@@ -235,7 +235,7 @@ static uint64_t patience_ns(const struct peer *peer)
 static bool awaits_server(const struct peer *peer)
 {
 	if (peer->state != PEER_RUNNING)
-		return peer->state != PEER_SURVEYING && peer->state != PEER_OPENING;
+		return peer->state != PEER_CHECKING && peer->state != PEER_OPENING;
 	if (peer->end.stopping)
 		return end_settled(&peer->end);
 	return peer->unjoined || peer->orders != peer->orders_settled ||
@@ -244,7 +244,7 @@ static bool awaits_server(const struct peer *peer)
 
 uint64_t peer_gives_up_ns(const struct peer *peer)
 {
-	return peer_is_talking(peer) && awaits_server(peer) ?
+	return peer_has_control(peer) && awaits_server(peer) ?
 		       peer->progress_ns + patience_ns(peer) :
 		       NEVER;
 }
@@ -292,7 +292,7 @@ struct ib_target peer_ib_target(const struct peer *peer)
 
 void peer_run(struct peer *peer, const struct ready *ready)
 {
-	static const struct end_handlers handlers = { join_own, on_changed };
+	static const struct end_handlers handlers = { join_local, on_changed };
 	struct end_setup setup = {
 		.loop = peer->client->loop,
 		.plan = &peer->plan,

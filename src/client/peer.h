@@ -28,7 +28,7 @@ struct client {
 enum peer_state {
 	PEER_DIALING, /* which begins with looking up its name */
 	PEER_AWAIT_OFFER,
-	PEER_SURVEYING, /* or proving its address */
+	PEER_CHECKING, /* or proving its address */
 	PEER_AWAIT_READY,
 	PEER_OPENING,
 	PEER_RUNNING,
@@ -99,14 +99,14 @@ void peer_finish(struct peer *peer);
 void peer_free(struct peer *peer);
 
 /* join.c */
-void join_own(struct end *end, uint32_t slot);
+void join_local(struct end *end, uint32_t slot);
 /* False if the server names an attempt that is not under way. */
 bool join_records(struct peer *peer, const record_list *list);
 bool join_done(struct peer *peer, const done_list *list);
 /* Once no more records can come, gives a row to every attempt that has ended. */
 void join_rest(struct peer *peer);
 
-static inline bool peer_is_talking(const struct peer *peer)
+static inline bool peer_has_control(const struct peer *peer)
 {
 	return peer->control.open && !peer->summary;
 }

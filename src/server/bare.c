@@ -156,7 +156,7 @@ static void on_changed(struct end *end)
 		end_close(end);
 }
 
-static void on_surveyed(void *owner, void *data, const struct error *err)
+static void on_preflight_done(void *owner, void *data, const struct error *err)
 {
 	static const struct end_handlers handlers = { on_finished, on_changed };
 	const struct preflight *preflight = data;
@@ -213,7 +213,7 @@ static struct result *conclude(struct bare *bare, struct error *err)
 struct result *server_bare(const struct bare_request *request, struct error *err)
 {
 	static const struct async_call_kind kind = { PREFLIGHT_NAME, sizeof(struct preflight),
-						     preflight_run, on_surveyed };
+						     preflight_run, on_preflight_done };
 	/* Static, since a worker that is stuck goes on using it. */
 	static struct bare bare;
 	const struct preflight preflight = {

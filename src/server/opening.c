@@ -11,7 +11,7 @@
 #define UNSENT_PER_SLOT 640
 
 /* Offers an address. The client answers with its own. */
-static void on_surveyed(void *owner, void *data, const struct error *err)
+static void on_preflight_done(void *owner, void *data, const struct error *err)
 {
 	const struct preflight *preflight = data;
 	struct message message = { .type = MESSAGE_OFFER };
@@ -39,7 +39,7 @@ static void on_surveyed(void *owner, void *data, const struct error *err)
 void opening_take_hello(struct served *served, const struct hello *hello)
 {
 	static const struct async_call_kind kind = { PREFLIGHT_NAME, sizeof(struct preflight),
-						     preflight_run, on_surveyed };
+						     preflight_run, on_preflight_done };
 	struct preflight preflight = { .plan = hello->plan,
 				       .role = ROLE_SERVER,
 				       .servers = 1,

@@ -32,7 +32,7 @@ static void on_port(struct ev_loop *loop, ev_io *watcher, int events)
 		     &(struct message){ .type = MESSAGE_PATH_CHALLENGE, .port = port });
 }
 
-static void on_served(void *owner, void *data, const struct error *err)
+static void on_challenge_over(void *owner, void *data, const struct error *err)
 {
 	const struct path_challenge *challenge = data;
 	struct validation *validation = owner;
@@ -53,7 +53,7 @@ static void start_challenge(struct validation *validation, const struct plan *pl
 {
 	static const struct async_call_kind kind = { PATH_CHALLENGE_NAME,
 						     sizeof(struct path_challenge),
-						     path_challenge_serve, on_served };
+						     path_challenge_serve, on_challenge_over };
 	struct path_challenge challenge = { .plan = *plan,
 					    .local_port = *local_port,
 					    .peer = validation->address,
