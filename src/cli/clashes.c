@@ -13,7 +13,7 @@
 #include "verify/scenario.h"
 #include "verify/walk.h"
 
-/* The contents that cmstress reads or cannot make again. Pages and the like are all OTHER. */
+/* The kinds of file that cmstress reads, or could not make again. HTML and the like are OTHER. */
 enum content {
 	CONTENT_OTHER,
 	CONTENT_JSON,
@@ -132,7 +132,7 @@ static void add_output(struct targets *targets, const struct settings *settings,
 		add_stream(targets, STDERR_FILENO, title);
 		return;
 	}
-	/* Opening the output says what is wrong with a loop of links. */
+	/* A loop of symbolic links is reported later, when the output is opened. */
 	path = filename_resolve(name);
 	if (!path)
 		return;
@@ -185,7 +185,7 @@ static int check_input(const struct targets *targets, const char *name, const ch
 	/* One terminal or socket is often both the input and the output. */
 	if (input.exists && !S_ISREG(input.status.st_mode))
 		return 0;
-	/* A run that cannot start writes its result, and would so make the missing input. */
+	/* A run that cannot start still writes its result, which would create the missing input. */
 	if (!input.exists && !is_stdin)
 		input.path = filename_resolve(name);
 	for (size_t i = 0; i < targets->count && !failed; i++)
@@ -198,7 +198,7 @@ static int check_input(const struct targets *targets, const char *name, const ch
 	return failed;
 }
 
-/* Loading the scenarios says what is wrong with an operand, which may also be a built-in name. */
+/* A bad operand is reported later, by the loader. It may also be a built-in name. */
 static int check_scenarios(const struct targets *targets, const struct settings *settings,
 			   struct error *err)
 {
@@ -232,7 +232,10 @@ static int check_inputs(const struct targets *targets, const struct settings *se
 	return 0;
 }
 
-/* In "report --html r-*.json" the first result is no input: the shell has made it the page's name. */
+/*
+ * In "report --html r-*.json" the shell makes the first result the name of the page, so it is not
+ * among the inputs. Only the contents of the file show the mistake.
+ */
 static int check_contents(const struct targets *targets, struct error *err)
 {
 	static const char *const names[] = { [CONTENT_JSON] = "a JSON result",
@@ -301,7 +304,7 @@ bool clashes_json_is_from_pattern(const struct settings *settings)
 	size_t count = 1;
 	char *pattern;
 
-	/* With --json=FILE the name is no word of its own. */
+	/* With --json=FILE the name is not a separate word, and no pattern can have made it. */
 	while (*names && *names != settings->report.paths[OUTPUT_JSON])
 		names++;
 	if (!*names)

@@ -11,7 +11,7 @@ int command_timeouts(struct settings *settings, struct error *err);
 int command_report(struct settings *settings, struct error *err);
 int command_compare(struct settings *settings, struct error *err);
 
-/* For cmstress-lab alone. lab_verdict.c describes @words. */
+/* --lab-verdict, which only cmstress-lab uses. lab_verdict.c describes @words. */
 int command_lab_verdict(char **words, struct error *err);
 
 #endif

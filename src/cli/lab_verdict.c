@@ -47,11 +47,14 @@ struct lab {
 	long status;
 	unsigned int guests;
 	struct amendment found;
-	bool only_status; /* the one error in @found is the exit status, which says nothing new */
+	bool only_status; /* @found holds only the exit status, which the reports show already */
 	const char *written[OUTPUT_KINDS];
 };
 
-/* A boot under emulation may warn of the emulator, so until the run only RDMA's trouble counts. */
+/*
+ * A boot under emulation may print warnings about the emulator. So of the reports before the run,
+ * only those that involve RDMA are kept.
+ */
 static void begin_run(struct kernel_scan *scan, struct kernel_log *log)
 {
 	struct kernel_log boot = { 0 };
@@ -180,7 +183,7 @@ static int append_to_watch(const struct result *result, const char *path, struct
 	return error_set(err, STATUS_CANNOT_RUN, "cannot write %s: %s", path, strerror(errno));
 }
 
-/* So that no earlier pass is left to be read. */
+/* Writes the files that the client did not, so that no PASS from an earlier run is left there. */
 static int write_missing(const struct lab *lab, const struct result *result,
 			 const struct report_request *asked, struct error *err)
 {

@@ -48,7 +48,10 @@ static int require_libraries(const struct settings *settings, struct error *err)
 	return settings->report.paths[OUTPUT_PCAP] ? capture_require(err) : 0;
 }
 
-/* The ranks of a mesh would all write the same files, and watch and a server add to theirs. */
+/*
+ * Writes the reason why a command could not start to its output files. That is not done for a mesh,
+ * whose ranks would all write the same files, or for watch and a server, which append to theirs.
+ */
 static int record_refusal(const struct settings *settings, const struct error *why)
 {
 	struct outputs outputs;

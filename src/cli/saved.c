@@ -93,7 +93,10 @@ static int report_sweep(const struct sweep_result *sweep, const struct report_re
 	return sweep->confirmed ? STATUS_PASSED : STATUS_FAILED;
 }
 
-/* A file on its own may be a run's or a sweep's. With no result, *@status is the command's. */
+/*
+ * Loads report's only operand. A sweep's result is reported here: then this returns NULL, with the
+ * command's exit status in *@status.
+ */
 static struct result *load_alone(const struct settings *settings, int *status, struct error *err)
 {
 	size_t length;
@@ -177,7 +180,10 @@ int command_report(struct settings *settings, struct error *err)
 	return status;
 }
 
-/* Copies of one run would make any difference look certain. Patterns that overlap give them. */
+/*
+ * Refuses copies of one run, which overlapping shell patterns can give. They would make any
+ * difference look certain.
+ */
 static int check_distinct(const struct settings *settings, struct result *const *results,
 			  struct error *err)
 {

@@ -33,7 +33,7 @@ static int check_rules(const struct settings *settings, struct error *err)
 	return rules_check_invocation(&settings->plan, &asked, err);
 }
 
-/* Quoted so that a shell would take it. */
+/* Keeps the command line for reports, quoted so that a shell would take it. */
 static void keep_command_line(char *const *words, struct line *line)
 {
 	static const char plain[] =

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The command line: every option that is not part of a plan, and the parser for all. */
+/* The settings of a command line: its plan, and every option that is not part of one. */
 #ifndef CMSTRESS_CLI_SETTINGS_H
 #define CMSTRESS_CLI_SETTINGS_H
 
@@ -20,7 +20,7 @@ enum command {
 	COMMAND_COMPARE,
 	COMMAND_MESH,
 	COMMAND_WATCH,
-	/* These have no word of their own. */
+	/* No subcommand names these. */
 	COMMAND_RUN,
 	COMMAND_SERVER,
 	COMMAND_BARE_SERVER,
@@ -34,7 +34,7 @@ struct settings {
 
 	struct plan plan;
 	struct plan raw_plan; /* as given, before the defaults that depend on other settings */
-	uint64_t bare_limit;
+	uint64_t bare_limit; /* a bare server's -c: the requests that it takes, or UNSET */
 	struct hosts hosts;
 	const char *hosts_file, *key_file, *rdma_addr;
 	uint64_t lid;

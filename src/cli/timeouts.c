@@ -11,7 +11,7 @@
 #define CMPOST_EXPONENT 40
 #define LAST_SHIFT_THAT_FITS 38
 
-/* The table needs no device, and so can measure none. */
+/* The table is printed without opening a device, so the CM timeout is not measured. */
 static uint64_t tabled_timeout(const struct plan *plan)
 {
 	return or_default(plan->cm_timeout, CM_UPSTREAM_TIMEOUT);

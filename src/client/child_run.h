@@ -11,16 +11,19 @@ struct child_run {
 	pid_t pid;
 	int fd;
 	uint64_t began_ns;
-	/* Set by child_run_finish(): one or the other. */
+	/*
+	 * Set by child_run_finish(). If @result is NULL, @err says why; or else the caller frees
+	 * it.
+	 */
 	struct result *result;
 	struct error err;
 	double seconds;
 };
 
 void child_run_start(struct child_run *child, const struct run_request *request);
-/* Waits for it. Requests to stop are passed on, and signals_stop() remembers them. */
+/* Waits for the child. Signals to stop are passed on to it, and signals_stop() remembers them. */
 void child_run_finish(struct child_run *child);
-/* For a caller that takes the signals itself: finishes it if it has exited, and returns whether. */
+/* Finishes the run and returns true if the child has exited. The caller handles signals itself. */
 bool child_run_poll(struct child_run *child);
 
 #endif

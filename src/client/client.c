@@ -20,7 +20,7 @@ static void on_signal(void *owner, int signal, bool again)
 		session_stop(session, STOPPED_BY_SIGNAL);
 }
 
-/* Before this process opens the device, which a child must not inherit. */
+/* Call this before the device is opened, since a child must not inherit it. */
 static pid_t start_local_server(const struct run_request *request, int *fd, struct error *err)
 {
 	const struct server_settings settings = { .bind = request->bind,
@@ -102,7 +102,7 @@ static void add_peer(struct session *session, struct peer *peer)
 	text_copy(pair->error, sizeof(pair->error), peer->failed ? peer->err.text : "");
 	tally_add_pair(&session->client.tally, &peer->tally);
 	result->evidence.challenge_answers_lost += peer->answers_lost;
-	/* While the path stays broken, the diagnosis says more than this could. */
+	/* If the path is still broken, the diagnosis explains more than this error could. */
 	if (peer->unproved && !peer->answers_lost && result->evidence.requests_delivered)
 		lines_add(&result->errors,
 			  "%s accepted no request, since none reached it while this client had to "
@@ -154,7 +154,7 @@ static struct result *drive(struct session *session, int local_fd, struct error 
 	if (!client->loop)
 		return NULL;
 	system_describe(&client->self);
-	/* Before the proof of address, which sends the run's first REQ. */
+	/* Start reading the kernel's log before the proof of address sends the first REQ. */
 	client->share.kernel_reader = kernel_reader_open();
 	session_begin(session);
 	start_peers(session, local_fd);
@@ -185,7 +185,7 @@ struct result *run_execute(const struct run_request *request, struct error *err)
 	if (server >= 0 && (request->dry || !engine_for(&request->plan)->require_device(err)))
 		result = drive(&session, local_fd, err);
 	if (server > 0) {
-		/* One that sent its summary is already on its way out. */
+		/* A server that has sent its summary is already exiting. */
 		if (!result || !result->ends[ROLE_SERVER].known)
 			kill(server, SIGKILL);
 		waitpid(server, NULL, 0);

@@ -10,29 +10,36 @@
 
 struct run_request {
 	struct plan plan;
-	struct plan
-		raw_plan; /* as given, for those that vary it: some defaults depend on the rest */
+	/*
+	 * The plan before plan_complete(), for callers that vary it: some defaults follow other
+	 * options.
+	 */
+	struct plan raw_plan;
 	const struct hosts *hosts; /* with none, both ends are on this host */
 	const char *bind, *rdma_addr;
 	struct ib_target target; /* of a bare peer */
 	const char *pcap;
 	struct key key;
 	uint16_t port;
-	bool dry; /* only check each end, and return an empty result */
+	bool dry; /* only check both ends, and return an empty result */
 	bool probe; /* a server with --once does not count it */
 	struct run_sinks sinks;
 
 	/* For a rank of a mesh. */
 	const char *label;
 	uint64_t job;
-	/* If not NULL, called before each round and each hold, which wait for a line on the descriptor. */
+	/*
+	 * If not NULL, this is called before each round and each hold. The run then waits for a
+	 * line on @barrier_fd.
+	 */
 	void (*at_barrier)(void *context);
 	int barrier_fd;
 };
 
 /*
- * The result has no verdict yet. Runs once in a process, which keeps the device open
- * and its signals blocked, so that none can cut the outputs short.
+ * Returns the result, which has no verdict yet, or NULL if the run could not start. Call it only
+ * once in a process. It leaves the device open, and leaves signals blocked so that none can cut the
+ * writing of the outputs short.
  */
 struct result *run_execute(const struct run_request *request, struct error *err);
 

@@ -37,7 +37,7 @@ static void on_no_answer(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct dial *dial = watcher->data;
 
-	/* If this process was the one that stood still, the answer is waiting. */
+	/* If this process was stalled, the connection may have completed meanwhile. */
 	if (poll(&(struct pollfd){ .fd = dial->writable.fd, .events = POLLOUT }, 1, 0) > 0) {
 		on_answer(loop, &dial->writable, EV_WRITE);
 		return;

@@ -14,7 +14,7 @@ struct dial {
 	union address addresses[MOST_ADDRESSES];
 	int count, tried;
 	uint64_t patience_ns;
-	/* With the socket, or with -1 and why. */
+	/* Called with the connected socket, which it takes over, or with -1 and an error. */
 	void (*done)(void *owner, int fd, const struct error *err);
 	void *owner;
 	ev_io writable;

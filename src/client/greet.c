@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Brings a peer to the start of its run: its name, the hello, the offer and this end's place. */
+/*
+ * Brings a peer to the start of its run: looks up its name, proves the key, sends the hello, takes
+ * the server's offer of an address, checks this host, and proves the client's address.
+ */
 #include <inttypes.h>
 
 #include "check/host_check.h"
@@ -60,7 +63,10 @@ static void aim_at_gid(struct peer *peer)
 		peer->target.ib.sib_pkey = peer->local_port.address.ib.sib_pkey;
 }
 
-/* What the ends disagree on is shown with the server's findings. A run goes no further if it must fail. */
+/*
+ * Checks that the two ends fit each other, and adds what is wrong to the server's findings. It
+ * fails if the run could not work, unless only the findings are wanted.
+ */
 static int compare_ends(struct peer *peer, const struct preflight *preflight, struct error *err)
 {
 	const struct check_context context = { .plan = &peer->plan,
@@ -121,7 +127,7 @@ static void start_preflight(struct peer *peer)
 			 peer->plan.peer_timeout_ns, peer);
 }
 
-/* A server with a CM of its own has no QPs, and has refused the plan if -C asked for messages. */
+/* A server with the userspace CM has no QPs. It has refused the plan if -C asked for messages. */
 static void adapt_to_server(struct peer *peer)
 {
 	peer->plan.other_engine = peer->offer.device.engine;
@@ -251,7 +257,7 @@ static void on_greeting(struct control *control, const struct message *message)
 	struct error err = message->error;
 	int failed;
 
-	/* A server that turns down the plan lacks a setting, or has a limit. Nothing has gone wrong. */
+	/* A server that refuses the plan lacks a feature or has a limit, which is not a failure. */
 	if (peer->state == PEER_AWAIT_OFFER)
 		err.unsupported = message->type != MESSAGE_ERROR || !message->denied;
 	if (message->other_protocol)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Joins the two halves of each attempt into its row. */
+/* Joins the client's and the server's record of each attempt into a struct conn_result. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -108,7 +108,7 @@ bool join_done(struct peer *peer, const done_list *list)
 
 bool join_records(struct peer *peer, const record_list *list)
 {
-	/* Repeats of the server's DREQ may have come since the last look. */
+	/* Repeats of the server's DREQ may have been traced since the tracer was last read. */
 	if (peer->client->share.tracer)
 		tracer_drain(peer->client->share.tracer);
 	EACH(end_record, *list) {

@@ -9,7 +9,7 @@
 #include "os/system.h"
 #include "plan/waits.h"
 
-/* For a server that owes only its last records. */
+/* How long to wait for a server that has only its last records to send. */
 #define STOP_PATIENCE (8 * SECOND)
 #define UNSENT_PER_SLOT 64
 
@@ -89,7 +89,7 @@ void peer_order_there(struct peer *peer, enum order_type type, uint64_t value)
 
 bool peer_settled(const struct peer *peer)
 {
-	/* One that is stopping takes no further part in the phases. */
+	/* A peer that is stopping takes no further part in the phases. */
 	return peer->state != PEER_RUNNING || peer->end.stopping ||
 	       (end_settled(&peer->end) &&
 		(!peer_has_control(peer) || peer->orders_settled == peer->orders));
@@ -139,7 +139,9 @@ static void on_changed(struct end *end)
 		note_error(peer, &end->err);
 		peer_order_there(peer, ORDER_ABANDON, 0);
 	}
-	/* A removal waits for the device to be closed, so this cannot wait for other peers. */
+	/*
+	 * The kernel's removal of a device waits until we close it, so do not wait for other peers.
+	 */
 	if (end->state == END_CLOSED || (end->stopping && peer_drained(peer)))
 		peer_finish(peer);
 	check_done(peer);
@@ -249,12 +251,12 @@ uint64_t peer_gives_up_ns(const struct peer *peer)
 		       NEVER;
 }
 
-/* Heartbeats show that a server is there, not that it is getting anywhere. */
+/* Heartbeats show that a server is alive. This checks that it is also making progress. */
 static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct peer *peer = watcher->data;
 
-	/* If this process was the one that stood still, the server's news is waiting. */
+	/* If this process was stalled, the server's messages may be waiting unread. */
 	if (system_now_ns() > peer_gives_up_ns(peer))
 		control_receive(&peer->control);
 	if (peer_gives_up_ns(peer) == NEVER)

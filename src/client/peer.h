@@ -21,14 +21,14 @@ struct client {
 	struct tally tally;
 	/* Called after anything has happened to a peer. */
 	void (*changed)(struct client *client);
-	/* If not NULL, there is no run: the server is to take calls, and this takes the peer over. */
+	/* Set for packet scenarios. It takes the peer over once the server's agent is ready. */
 	void (*ready_for_calls)(struct peer *peer);
 };
 
 enum peer_state {
-	PEER_DIALING, /* which begins with looking up its name */
+	PEER_DIALING, /* looking up its name, and then connecting */
 	PEER_AWAIT_OFFER,
-	PEER_CHECKING, /* or proving its address */
+	PEER_CHECKING, /* this host's preflight checks, or the proof of our address */
 	PEER_AWAIT_READY,
 	PEER_OPENING,
 	PEER_RUNNING,
@@ -36,10 +36,10 @@ enum peer_state {
 	PEER_DONE
 };
 
-/* A slot's attempt, until it has its row. */
+/* What is known of a slot's attempt, until its two records are joined. */
 struct pending {
 	struct end_record *server;
-	uint64_t joined; /* one more than the last attempt that got its row */
+	uint64_t joined; /* one more than the last attempt that was joined */
 	bool ended_here, told_worker;
 };
 
@@ -69,14 +69,14 @@ struct peer {
 	struct end_facts *summary;
 	uint64_t answers_lost;
 	bool told_cm_timeout;
-	bool unproved; /* our address, so the server accepts no request */
+	bool unproved; /* we did not prove our address, so the server accepts no request */
 	bool has_offer, challenged, disconnecting, lost, failed;
 	bool failed_here; /* the error is this host's, not the server's */
 	struct error err;
 	struct pair_tally tally;
 };
 
-/* greet.c: takes it as far as peer_run(). @host is NULL for the server on this host. */
+/* greet.c: takes a peer as far as peer_run(). @host is NULL for the server on this host. */
 void peer_start(struct peer *peer, const struct host *host);
 
 /* peer.c */
@@ -84,26 +84,33 @@ void peer_start(struct peer *peer, const struct host *host);
 void peer_attach(struct peer *peer, int fd,
 		 void (*on_greeting)(struct control *, const struct message *));
 struct ib_target peer_ib_target(const struct peer *peer);
+/* Opens the client's end, toward the RDMA ports in @ready. */
 void peer_run(struct peer *peer, const struct ready *ready);
 /* When a server that is being waited for counts as lost, or NEVER. */
 uint64_t peer_gives_up_ns(const struct peer *peer);
+/* Closes the control channel, and cancels whatever was on its way to opening it. */
 void peer_hang_up(struct peer *peer);
+/* Abandons the run against this server. peer_fail_here() blames the client's host. */
 void peer_fail(struct peer *peer, const struct error *err);
 void peer_fail_here(struct peer *peer, const struct error *err);
+/* These give an order to the client's end, and to the server's. */
 void peer_order_here(struct peer *peer, enum order_type type, uint64_t value);
 void peer_order_there(struct peer *peer, enum order_type type, uint64_t value);
+/* Whether both ends have carried out every order so far. */
 bool peer_settled(const struct peer *peer);
-/* Whether every attempt that started has its row. */
+/* Whether every attempt that started has been joined into its result. */
 bool peer_drained(const struct peer *peer);
+/* Closes both ends. The peer is PEER_DONE once the summary has come, or cannot. */
 void peer_finish(struct peer *peer);
 void peer_free(struct peer *peer);
 
 /* join.c */
+/* The end's handler for an attempt that has finished at the client. */
 void join_local(struct end *end, uint32_t slot);
-/* False if the server names an attempt that is not under way. */
+/* These return false if the server names an attempt that is not under way. */
 bool join_records(struct peer *peer, const record_list *list);
 bool join_done(struct peer *peer, const done_list *list);
-/* Once no more records can come, gives a row to every attempt that has ended. */
+/* Once no more records can come, joins every attempt that has ended here. */
 void join_rest(struct peer *peer);
 
 static inline bool peer_has_control(const struct peer *peer)

@@ -54,7 +54,10 @@ static void enter_barrier(struct session *session, enum session_step step)
 
 static void start_clock(struct session *session)
 {
-	/* Since one end opened, the proofs for other servers may have moved its port's counters. */
+	/*
+	 * Read the port counters again: proofs of address for other servers may have moved them
+	 * since this end opened.
+	 */
 	EACH_PEER(session)
 		if (peer->state == PEER_RUNNING && !plan_has_userspace_cm(&peer->plan))
 			counters_begin(&peer->end.facts);
@@ -114,7 +117,10 @@ static void expect_dreqs(struct session *session)
 				   session->result->rounds * peer->plan.connections);
 }
 
-/* Returns false if there is no batch left. Only two closers need more than one. */
+/*
+ * Orders the next batch of DREQs, or returns false if none is left. There is more than one batch
+ * only with --closer both.
+ */
 static bool disconnect_batch(struct session *session)
 {
 	const struct plan *largest = &session->peers[0].plan;
@@ -273,7 +279,7 @@ static void advance(struct session *session)
 	const uint64_t failures = session->result->failed;
 	const struct census census = session_census(session);
 
-	/* With nothing left to stop, the limit has not stopped anything. */
+	/* If every attempt has already ended, --max-failures has not stopped the run. */
 	if (failures >= session->plan->max_failures &&
 	    session->result->attempts != plan_attempts(session->plan))
 		stop(session, STOPPED_BY_FAILURES);

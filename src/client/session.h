@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* All the peers together, and the step that they are at. */
+/* The client's whole run: all its peers, and the step that they have reached together. */
 #ifndef CMSTRESS_CLIENT_SESSION_H
 #define CMSTRESS_CLIENT_SESSION_H
 
@@ -8,15 +8,15 @@
 
 enum session_step {
 	SESSION_SETUP,
-	SESSION_START_BARRIER,
+	SESSION_START_BARRIER, /* a rank of a mesh waits for the others */
 	SESSION_CONNECT,
-	SESSION_SETTLE,
+	SESSION_SETTLE, /* the servers finish their side of the handshakes */
 	SESSION_HOLD_BARRIER,
 	SESSION_HOLD,
-	SESSION_EXPECT,
+	SESSION_EXPECT, /* both ends are told that DREQs are now planned */
 	SESSION_DISCONNECT,
-	SESSION_DRAIN,
-	SESSION_STAY, /* for a bare peer that has lost one of our DREPs */
+	SESSION_DRAIN, /* until every attempt has its result */
+	SESSION_STAY, /* to answer a bare peer that has lost one of our DREPs */
 	SESSION_FINISH,
 	SESSION_OVER,
 };

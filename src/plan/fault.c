@@ -6,7 +6,7 @@
 
 #define LONGEST_DELAY (30 * DAY)
 #define MOST_DROPS 1000000000
-/* A drop rule lists the packets it takes out of at most 10000. */
+/* A netfilter rule lists the packets that it drops out of a cycle of at most 10000. */
 #define FINEST_DROP_SHARE (WHOLE_SHARE / 10000)
 
 const char *const fault_message_names[FAULT_MESSAGE_COUNT + 1] = {
@@ -66,7 +66,10 @@ bool fault_hits(const struct faults *faults, unsigned int fault, uint64_t attemp
 
 		if (*next == fault)
 			return hit;
-		/* If it would leave none, they share, as some can: an aborted REQ may still be rejected. */
+		/*
+		 * An earlier fault that takes every attempt does not exclude later ones, since some
+		 * can fall on the same attempt: an aborted REQ may still be rejected.
+		 */
 		if (!ends_attempt(faults, *next) || share == left)
 			continue;
 		if (hit)

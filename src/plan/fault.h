@@ -18,7 +18,10 @@ enum abort_state {
 	ABORT_COUNT,
 };
 
-/* Faults that cmstress itself commits. A record has a bit for each. Add a step or state to these. */
+/*
+ * The faults that cmstress injects into an attempt. A record has a bit for each. A delay is
+ * FAULT_DELAY plus an enum delay_step, and an abort is FAULT_ABORT plus an enum abort_state.
+ */
 #define FAULT_DELAY 0
 #define FAULT_ABORT ((int)DELAY_COUNT)
 enum fault {
@@ -36,7 +39,7 @@ enum fault {
 extern const char *const fault_message_names[FAULT_MESSAGE_COUNT + 1];
 
 struct drop {
-	uint64_t share; /* or else */
+	uint64_t share; /* of all packets; or 0, if the first @first are dropped instead */
 	uint64_t first;
 };
 
@@ -53,13 +56,16 @@ struct faults {
 
 extern const char *const fault_names[];
 
-/* Spreads the fault's share evenly, and gives the same answer at both ends. */
+/* Whether @fault falls on @attempt. The share is spread evenly, and both ends get one answer. */
 bool fault_hits(const struct faults *faults, unsigned int fault, uint64_t attempt);
 /* The delay that the step may add, not counting one that never ends. */
 uint64_t fault_finite_delay_ns(const struct faults *faults, enum delay_step step);
 bool fault_drops(const struct faults *faults, enum cm_message message);
 bool fault_drops_any(const struct faults *faults);
-/* For packets, which count from 0. A share always takes the first, as netfilter's rules do. */
+/*
+ * Whether packet number @turn, counted from 0, is among those that a share picks. A share always
+ * picks the first packet, as netfilter's rules do.
+ */
 bool fault_takes_turn(uint64_t share, uint64_t turn);
 bool fault_drops_packet(const struct faults *faults, enum cm_message message, uint64_t turn);
 

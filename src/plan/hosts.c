@@ -14,7 +14,7 @@
 
 #define LONGEST_ENTRY 4096
 #define LONGEST_NAME 300
-/* Repeats cost time, and ranges can make very many. */
+/* A repeated host is stored once but still takes time to read, and ranges can make very many. */
 #define MOST_ENTRIES 1000000
 #define MOST_DIGITS 9
 /* MPICH writes "host:4" for four processes, and no server would use such a port. */
@@ -76,7 +76,7 @@ static int append(struct hosts *hosts, const struct host *host, struct error *er
 		return 0;
 	if (hosts->count == MOST_HOSTS)
 		return error_set(err, STATUS_USAGE, "there can be at most %d servers", MOST_HOSTS);
-	/* All at once, since the tree points into it. */
+	/* The list has its full size from the start, since the tree points into it. */
 	if (!hosts->list)
 		hosts->list = memory_new(MOST_HOSTS, sizeof(*host));
 	hosts->list[hosts->count] = *host;

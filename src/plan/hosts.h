@@ -22,14 +22,18 @@ struct hosts {
 };
 
 /* What a number after a colon means in the list that is being read. */
-enum colon_rule { COLON_IS_PORT, COLON_MAY_COUNT, COLON_IS_UNCLEAR };
+enum colon_rule {
+	COLON_IS_PORT,
+	COLON_MAY_COUNT, /* a small number is MPI's count of processes, and is ignored */
+	COLON_IS_UNCLEAR, /* it may be SSH's port, as in Ansible, and is refused */
+};
 
 /* Entries separated by commas: "a,root@b:7000,[::1]:7000,node[01-04,07]". Repeats count once. */
 int hosts_add_entries(struct hosts *hosts, const char *text, size_t length, enum colon_rule colon,
 		      struct error *err);
 /* For an option row, whose field is a struct hosts. */
 int hosts_add_list(void *field, const char *text, struct error *err);
-/* As reports name it. */
+/* The name of @host in reports. */
 struct words host_title(const struct host *host);
 void hosts_free(struct hosts *hosts);
 

@@ -10,7 +10,7 @@
 
 #define BLANKS " \t"
 
-/* Of an Ansible inventory. */
+/* The kind of section that is being read, if the file is an Ansible inventory. */
 enum section { SECTION_NONE, SECTION_HOSTS, SECTION_OTHER };
 
 static bool ends_with(const char *text, const char *end)

@@ -29,13 +29,12 @@ struct option_row {
 	char letter;
 	const char *argument;
 	enum option_kind kind;
-	size_t at;
-	/* Without one, a uint64_t starts as UNSET and anything else as zero. */
+	size_t at; /* the offset of its member in the settings */
+	/* The default. Without one, a uint64_t starts as UNSET and anything else as zero. */
 	const char *initial;
 	uint64_t min, max;
 	const char *why_max;
-	const char
-		*word_for_0; /* of a count, where the word stands for a choice that is left to us */
+	const char *word_for_0; /* a word such as "auto", which sets a count to 0 */
 	const char *const *choices;
 	int (*read)(void *field, const char *text, struct error *err);
 	void (*write)(const void *field, char *text, size_t size);

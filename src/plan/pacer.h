@@ -16,7 +16,7 @@ struct pacer {
 /* Several pacers with one seed share a schedule: each takes every @stride-th from @first. */
 void pacer_start(struct pacer *pacer, double rate, struct arrivals arrivals, uint64_t seed,
 		 uint64_t first, uint64_t stride, uint64_t now_ns);
-/* 0 when there is no rate. */
+/* When the next arrival is due, or 0 if there is no rate. */
 uint64_t pacer_due_ns(const struct pacer *pacer);
 void pacer_advance(struct pacer *pacer);
 

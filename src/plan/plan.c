@@ -52,7 +52,7 @@ bool plan_differs(const struct plan *a, const struct plan *b, const struct optio
 {
 	char left[OPTION_TEXT_SIZE], right[OPTION_TEXT_SIZE];
 
-	/* A run that measured the timeout had no other plan than one that was told it. */
+	/* Measuring the CM timeout in one run, and giving it in another, is no difference. */
 	if (row->at == offsetof(struct plan, cm_timeout) &&
 	    (a->cm_timeout == UNSET || b->cm_timeout == UNSET))
 		return false;
@@ -187,7 +187,7 @@ bool plan_sends(const struct plan *plan, enum cm_message message, enum role role
 
 bool plan_drops_at(const struct plan *plan, enum cm_message message, enum role role)
 {
-	/* An end with a CM of its own drops in both directions. */
+	/* A userspace CM at either end drops in both directions, so netfilter is not needed. */
 	return plan_uses_only_kernels(plan) && fault_drops(&plan->faults, message) &&
 	       plan_sends(plan, message, !role);
 }

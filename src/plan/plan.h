@@ -10,7 +10,7 @@
 #define PLAN_MAX_WORKERS 64
 #define PLAN_MAX_LISTENERS 256
 #define PLAN_MAX_QPN 0xfffffe
-/* The least that a CQ has without --cq-size. */
+/* The smallest CQ that is made when --cq-size is not given. */
 #define CQ_USUAL_ENTRIES 4096
 
 #define PLAN_OWN_CM_NEEDS_SERVER                                                            \
@@ -28,11 +28,14 @@ struct arrivals {
 	uint64_t burst;
 };
 
-/* A uint64_t with no default may be UNSET. Choices hold the enum named. */
+/*
+ * Each option of plan_options.c sets a member. A uint64_t whose option has no default is UNSET
+ * until it is given. An option that is a choice is a uint64_t, which holds the enum in its comment.
+ */
 struct plan {
 	uint64_t preset;
 	bool bare, trace;
-	/* enum engine_kind: this end's, and the other's once that is known. Neither is sent. */
+	/* enum engine_kind of this end, and of the other end once known. Neither is sent. */
 	uint64_t engine, other_engine;
 	uint64_t addressing; /* enum addressing */
 	uint64_t pkey, roce_version;
@@ -55,11 +58,17 @@ struct plan {
 	uint64_t ack_timeout, packet_lifetime, retry_count, rnr_retry;
 	uint64_t resolve_timeout_ns, resolve_retries;
 	uint64_t connect_timeout_ns, disconnect_timeout_ns, peer_timeout_ns;
-	/* In the REQs, whoever makes them. The timeout is UNSET if it is a kernel's, to be measured. */
+	/*
+	 * The response timeout and retry count in the run's REQs, whichever CM builds them. The
+	 * timeout is UNSET if a kernel chooses it, and it has yet to be measured.
+	 */
 	uint64_t cm_timeout, cm_retries;
-	uint64_t asked_cm_timeout, asked_cm_retries;
+	uint64_t asked_cm_timeout, asked_cm_retries; /* --cm-timeout and --cm-retries */
 
-	/* If not 0, the default deadlines allow for only this many resends. It is not sent. */
+	/*
+	 * If not 0, the default deadlines allow for only this many resends. It is not sent to the
+	 * server.
+	 */
 	uint64_t resends_awaited;
 
 	uint64_t deadline_ns, max_failures;
@@ -76,11 +85,14 @@ void plan_init(struct plan *plan);
 int plan_set_options(struct plan *plan, const char *text, struct error *err);
 /* rules.c: fills in the defaults that depend on other settings, and refuses contradictions. */
 int plan_complete(struct plan *plan, struct error *err);
-/* Whether they disagree on a setting. Seeds, which are random unless given, never do. */
+/* Whether two plans differ in the option @row. Seeds, which are random unless given, never do. */
 bool plan_differs(const struct plan *a, const struct plan *b, const struct option_row *row);
 /* The part of @whole that goes to one of several servers. */
 struct plan plan_share(const struct plan *whole, uint64_t index, uint64_t servers);
-/* What the server is told: nothing of this end's engine, or of the faults that only it commits. */
+/*
+ * The plan to send to the server. It leaves out the client's engine, and the drops and repeats that
+ * the client's userspace CM makes by itself.
+ */
 struct plan plan_for_server(const struct plan *plan);
 
 static inline bool plan_churns(const struct plan *plan)
@@ -100,9 +112,10 @@ uint64_t plan_slots(const struct plan *plan);
 uint64_t plan_attempts(const struct plan *plan);
 /* Messages that one connection has in flight each way. */
 uint64_t plan_pipeline(const struct plan *plan);
-/* Registered memory, and all memory, that one end needs. The second is an estimate. */
+/* The memory that one end registers, and an estimate of all the memory that it needs. */
 uint64_t plan_buffer_bytes(const struct plan *plan);
 uint64_t plan_memory_bytes(const struct plan *plan);
+/* Whether the end in @role can send @message in this run. */
 bool plan_sends(const struct plan *plan, enum cm_message message, enum role role);
 /* Whether netfilter is to drop @message as it arrives at @role. */
 bool plan_drops_at(const struct plan *plan, enum cm_message message, enum role role);

@@ -97,7 +97,7 @@ uint64_t wait_attempt_ns(const struct plan *plan, struct cm_timers timers, uint6
 
 static double phase_ns(uint64_t connections, uint64_t window, double rate, uint64_t each_ns)
 {
-	/* A kernel may let no more than this await an answer, whatever our window is. */
+	/* A kernel may keep only this many MADs awaiting an answer, whatever our window is. */
 	const uint64_t at_once = CM_OUTSTANDING_OF(CM_USUAL_QUEUE_SIZE);
 	const uint64_t waves = divide_up(connections, window ? min_u64(window, at_once) : at_once);
 

@@ -8,7 +8,7 @@
 #include "os/child.h"
 #include "os/ib_ports.h"
 
-/* Room for a few calls of every talk. The kernel grants no more than net.core.wmem_max. */
+/* Room for a few requests of every scenario. The kernel grants no more than net.core.wmem_max. */
 #define WANTED_BUFFER (1 << 20)
 #define MOST_REFUSALS_LOGGED 64
 
@@ -28,7 +28,7 @@ static void on_replies(struct ev_loop *loop, ev_io *watcher, int events)
 		control_send(proxy->control, &message);
 }
 
-/* On the puppet's thread. The limit keeps a client from filling the log. */
+/* Runs on the agent's thread. The limit keeps a client from filling the log. */
 static void log_refusal(void *context, const char *text)
 {
 	struct agent_proxy *proxy = context;
@@ -96,7 +96,7 @@ bool agent_proxy_take(struct agent_proxy *proxy, const struct message *message)
 	if (message->type == MESSAGE_AGENT_REQUEST)
 		return send(proxy->replies.fd, &message->request, sizeof(message->request),
 			    MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof(message->request);
-	/* This thread answers, since the log matters most when a call is stuck. */
+	/* The main thread answers, since the log matters most when the agent is stuck in a call. */
 	if (message->type == MESSAGE_READ_LOG)
 		send_kernel_log(proxy);
 	return message->type == MESSAGE_READ_LOG;

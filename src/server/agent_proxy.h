@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Passes a client's calls to a puppet on a thread of its own, and its notices back. */
+/* For packet scenarios: passes the client's requests to the agent thread, and its replies back. */
 #ifndef CMSTRESS_SERVER_AGENT_PROXY_H
 #define CMSTRESS_SERVER_AGENT_PROXY_H
 
@@ -9,7 +9,7 @@
 #include "server/server.h"
 #include "server/validation.h"
 
-/* It lasts as long as the process, since a call may never return. */
+/* It must last as long as the process, since an rdma_cm call of the agent may never return. */
 struct agent_proxy {
 	/* The caller sets these. */
 	const struct server_settings *settings;
@@ -28,7 +28,7 @@ struct agent_proxy {
 int agent_proxy_open(struct agent_proxy *proxy, const struct plan *plan,
 		     const struct local_port *local_port, const struct validation *peer,
 		     struct error *err);
-/* False if the message has no place in packet scenarios, or the puppet is too far behind. */
+/* False if the message does not belong in packet scenarios, or the agent is too far behind. */
 bool agent_proxy_take(struct agent_proxy *proxy, const struct message *message);
 
 #endif

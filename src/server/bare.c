@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The bare server has no client to give it phases: it is one end, a clock and a tally. */
+/* The bare server. With no control channel there are no phases, only one end and its tally. */
 #include "end/end.h"
 #include "end/preflight.h"
 #include "os/signals.h"
@@ -120,7 +120,10 @@ static void on_finished(struct end *end, uint32_t slot)
 		sinks->conn(sinks->context, &conn);
 }
 
-/* A userspace CM goes with its process, but a client whose DREP was lost has yet to ask again. */
+/*
+ * A kernel answers repeats after its program has exited, but the userspace CM cannot. So the server
+ * stays while a client whose DREP or REJ was lost may still resend.
+ */
 static bool stays_for_repeats(struct bare *bare)
 {
 	if (bare->hurried || bare->end.failed ||

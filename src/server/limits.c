@@ -72,7 +72,7 @@ static int check_room(const struct server_settings *settings, const struct plan 
 	return 0;
 }
 
-/* A timer that is no longer than without any option is not the client's choice. */
+/* --max-delay limits a timer only if the client's options made it longer than its default. */
 static uint64_t if_longer(uint64_t ns, uint64_t usual_ns)
 {
 	return ns > usual_ns ? ns : 0;
@@ -146,7 +146,10 @@ int limits_check(const struct server_settings *settings, const struct plan *plan
 	return 0;
 }
 
-/* Estimates differ by driver, and the kernel's timewait records outlive their connections. */
+/*
+ * The estimate can be too low: drivers differ, and the kernel's timewait records outlive their
+ * connections.
+ */
 int limits_check_memory(const struct server_settings *settings, struct error *err)
 {
 	const uint64_t left = settings->max_memory == UNSET ? limits_free_memory() : UNSET;

@@ -5,7 +5,7 @@
 
 #include "server/server.h"
 
-/* What runs take of the server. The memory is an estimate. */
+/* What one or more runs use of the server. The memory is an estimate. */
 struct load {
 	uint64_t runs, connections, memory;
 };
@@ -20,7 +20,10 @@ int limits_check(const struct server_settings *settings, const struct plan *plan
 		 const struct load *others, struct error *err);
 /* For a run under way: fails if the host is about to run out, whatever was estimated. */
 int limits_check_memory(const struct server_settings *settings, struct error *err);
-/* Fails once a run has stood still for longer than --max-delay, and @usual_ns of its own waits. */
+/*
+ * Fails if a run has made no progress since @since_ns, for longer than its own waits (@usual_ns)
+ * and --max-delay together.
+ */
 int limits_check_standstill(const struct server_settings *settings, uint64_t since_ns,
 			    uint64_t usual_ns, struct error *err);
 

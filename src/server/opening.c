@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Takes a run from its hello to the opening of its end, or of its relay. */
+/* Takes a run from its hello to the opening of its end, or of its agent proxy. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -48,7 +48,10 @@ void opening_take_hello(struct served *served, const struct hello *hello)
 				       .bind_is_clients = served->is_local,
 				       .thorough = hello->dry };
 
-	/* The proof of address brings the run's first REQ, and the kernel warns of some things once. */
+	/*
+	 * Start reading the kernel's log now. The proof of address brings the run's first REQ, and
+	 * the kernel prints some warnings only once.
+	 */
 	served->share.kernel_reader = kernel_reader_open();
 	served->hello = *hello;
 	served->has_hello = served->control.beats = true;
@@ -99,7 +102,11 @@ static void open_run(struct served *served)
 	}
 }
 
-/* The likely cause is a broken path, and a run that records its requests shows which way. */
+/*
+ * The client has failed to prove its address, most likely because the path is broken. The run goes
+ * ahead with no request accepted, since a record of the requests that arrive shows which direction
+ * is broken.
+ */
 static void open_unproved_run(struct served *served)
 {
 	struct faults *faults = &served->hello.plan.faults;
@@ -137,7 +144,10 @@ static void on_validated(void *owner, const struct error *err)
 		open_run(served);
 }
 
-/* A client with no IPoIB names its GID, and has the listeners take ours unless its CM is its own. */
+/*
+ * A client with no IPoIB address names its GID. If it uses the kernel's CM, it also asks for the
+ * server to listen on a GID.
+ */
 static bool read_address(struct served *served, const struct open *open, union address *address)
 {
 	struct local_port *local_port = &served->local_port;
@@ -169,7 +179,10 @@ bool opening_take_address(struct served *served, const struct message *message)
 	if (!address_is_gid(&validation->address) && !address_is_gid(&served->local_port.address) &&
 	    validation->address.any.sa_family != served->local_port.address.any.sa_family)
 		return false;
-	/* Those clients are our own processes, and their requests would blur a mesh's counters. */
+	/*
+	 * The client of a local run or a mesh is our own process, and needs no proof. The proof's
+	 * requests would also disturb a mesh's counters.
+	 */
 	if (served->is_local || served->settings->serves_own_job)
 		open_run(served);
 	else

@@ -63,7 +63,10 @@ static bool on_order(struct served *served, const struct order *order)
 	return true;
 }
 
-/* The timeout lengthens our deadlines, so one that --max-delay would refuse is passed over. */
+/*
+ * Takes the CM timeout that the client has measured. It lengthens the server's deadlines, so it is
+ * ignored if --max-delay would refuse it.
+ */
 static bool on_cm_timeout(struct served *served, uint64_t cm_timeout)
 {
 	if (cm_timeout > CM_LONGEST_MEASURED_TIMEOUT)
@@ -135,7 +138,7 @@ static void on_signal(void *owner, int signal, bool again)
 	end_order(&served->end, ORDER_STOP, 0);
 }
 
-/* A client can follow another plan than it sent, so the limits are also held against what it does. */
+/* A client need not follow the plan that it sent, so the limits are checked during the run too. */
 static void on_watchdog(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct served *served = watcher->data;
@@ -192,7 +195,7 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 	validation_cancel(&served->validation);
 	process_share_close(&served->share);
 	async_writer_wait(async_stderr(), 0, LOG_PATIENCE);
-	/* The kernel destroys the ids that the puppet has left. */
+	/* The agent may be stuck in a call. The kernel destroys the ids that it has left. */
 	if (served->proxy.control)
 		_exit(served->proxy.kernel_failed ? STATUS_FAILED : STATUS_PASSED);
 	if (served->end.stuck)

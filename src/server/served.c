@@ -8,7 +8,7 @@
 
 #include "os/system.h"
 
-/* How long a client has to take the last words of a run that is over. */
+/* How long a client has to read the last message of a run. */
 #define FAREWELL_SECONDS 5.0
 
 static void on_farewell(struct ev_loop *loop, ev_timer *watcher, int events)
@@ -150,7 +150,10 @@ void served_on_changed(struct end *end)
 		else
 			served_refuse(served, &end->err);
 	} else if (served->sent_stopping && end_settled(end)) {
-		/* Whatever the client does, the device must not be kept waiting. */
+		/*
+		 * Close without waiting for the client, since the removal of a device may wait for
+		 * us.
+		 */
 		end_close(end);
 	} else if (served->orders_answered != served->orders && end_settled(end)) {
 		served->orders_answered = served->orders;

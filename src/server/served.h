@@ -20,15 +20,19 @@ struct served {
 	struct ready ready;
 	struct process_share share;
 	struct end end;
-	struct agent_proxy proxy; /* in its place, for packet scenarios */
+	struct agent_proxy proxy; /* used in place of @end for packet scenarios */
 	struct words client;
 
-	/* If repeats are counted, a record waits for the client, since a late DREQ still belongs in it. */
-	uint64_t *client_done; /* by slot: one more than the attempt */
+	/*
+	 * When repeated messages are counted, a slot's record is held until the client has finished
+	 * the attempt too, since a late DREQ still belongs in that record.
+	 */
+	/* by slot: one more than the last attempt that the client finished */
+	uint64_t *client_done;
 	bool *held;
 
 	uint64_t epoch_ns, orders, orders_answered, attempts, failed, overdue;
-	uint64_t moved_ns; /* when the client last made a call, or messages were under way */
+	uint64_t moved_ns; /* when the run last made progress, by any sign */
 	bool has_hello, has_address, is_local, sent_offer, sent_ready, sent_stopping, sent_last;
 	enum status status;
 };
@@ -43,11 +47,12 @@ void served_open_end(struct served *served);
 void served_on_changed(struct end *end);
 void served_send_record(struct served *served, uint32_t slot);
 void served_send_stopping(struct served *served, const char *why, bool at_once);
+/* Sends the last message of the run. The loop ends once the client has it, or after 5 s. */
 void served_send_last(struct served *served, const struct message *message);
 void served_refuse(struct served *served, const struct error *err);
 /* Whether this client may see more than the first line of each of the kernel's reports. */
 bool served_shares_traces(const struct served *served);
-/* Of one end of a control connection. All zeros for a socket that has none. */
+/* The address of one end of a control connection, or all zeros for a Unix socket. */
 union address served_address(int fd, enum role whose);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The cmstress server, which is a listening process and a child for each run; and the bare one. */
+/* The cmstress server, which is a listener with a child for each run, and the bare server. */
 #ifndef CMSTRESS_SERVER_SERVER_H
 #define CMSTRESS_SERVER_SERVER_H
 
@@ -25,7 +25,8 @@ struct server_settings {
 	uint64_t max_clients, max_connections, max_delay_ns, max_line, max_idle_ns;
 	uint64_t max_memory; /* or UNSET, to follow @free_memory */
 	uint64_t free_memory; /* the listener measures it whenever no run is going on */
-	uint64_t least_patience_ns; /* for each line that comes before a run */
+	/* the least time that a client gets to send its proof, and its hello */
+	uint64_t least_patience_ns;
 	/* If not NULL, called once the port is open. */
 	void (*listening)(uint16_t port);
 };
@@ -43,11 +44,12 @@ struct result *server_bare(const struct bare_request *request, struct error *err
 /* Serves until a signal, or one run with @once. Returns the exit status. */
 int server_listen(struct server_settings *settings, struct error *err);
 /*
- * Serves one run on @fd, in a process that has not touched RDMA yet. Without
- * @hello it waits for one, and leaves signals to the client, which is its parent.
+ * Serves one run on @fd, in a process that has not used RDMA yet, and returns its exit status. For
+ * a run with both ends on this host, @hello is NULL: the hello is then read from @fd, and signals
+ * are left to the client, which is the parent process.
  */
 int server_run(int fd, const struct hello *hello, const struct server_settings *settings);
-/* One line on standard error, with the time. */
+/* Prints one line on standard error, with the time. */
 void server_log(const struct server_settings *settings, const char *format, ...) PRINTF_LIKE(2, 3);
 void server_log_kernel(const struct server_settings *settings, const char *client,
 		       const struct kernel_log *log);

@@ -8,7 +8,7 @@
 
 #include "os/system.h"
 
-/* Closing our end of the socket is what stops the errand. */
+/* Closing our end of the socket pair stops the thread in path_challenge_serve(). */
 static void end_challenge(struct validation *validation)
 {
 	if (!ev_is_active(&validation->port))
@@ -83,7 +83,10 @@ static bool needs_challenge(const struct validation *validation, const struct pl
 	/* iWARP's answers go over the request's own TCP connection. */
 	if (transport == TRANSPORT_IWARP)
 		return false;
-	/* An IP address tells no GID or LID. But our own CM answers the LID that an adapter has set. */
+	/*
+	 * On InfiniBand an IP address does not show which GID and LID a REQ may name. The userspace
+	 * CM needs no proof, since it answers the source LID, which the sender's adapter sets.
+	 */
 	if (transport == TRANSPORT_INFINIBAND)
 		return !plan_has_userspace_cm(plan);
 	return !address_same_host(source, &validation->address);

@@ -10,12 +10,12 @@
 struct validation {
 	/* The caller sets these. */
 	struct control *control;
-	union address address; /* that the client has named */
+	union address address; /* the one that the client has named */
 	/* @err is NULL unless the challenge could not be made. */
 	void (*done)(void *owner, const struct error *err);
 	void *owner;
 
-	/* These hold once it is done. */
+	/* The outcome, which is valid once done() has been called. */
 	bool proved;
 	struct words gid; /* to which the proof went, or empty if answers need no check */
 	uint16_t lid; /* the same, on InfiniBand */
@@ -27,7 +27,7 @@ struct validation {
 	bool challenged;
 };
 
-/* @source is where the control connection comes from. It may be done before this returns. */
+/* @source is where the control connection comes from. done() may be called before this returns. */
 void validation_start(struct validation *validation, const struct plan *plan,
 		      const struct local_port *local_port, const union address *source);
 /* False if no challenge awaits a response. */
