@@ -47,7 +47,9 @@ struct check_context {
 struct host_check {
 	const char *name;
 	enum finding_level level; /* of the finding if the check fails */
-	/* Calls check_fail(), check_report() or check_at_least(), or none if it has nothing to say. */
+	/*
+	 * Reports through check_report() or its like. It may report nothing, or several findings.
+	 */
 	void (*examine)(struct check_context *check);
 	const char *needed, *fix; /* NULL if examine() writes it */
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What a subnet administrator's answer shows, and what to do about it. */
+/* Explains a failed path query to the subnet administrator (SA), and gives the remedy. */
 #ifndef CMSTRESS_CHECK_SA_ADVICE_H
 #define CMSTRESS_CHECK_SA_ADVICE_H
 
@@ -15,7 +15,7 @@ static inline bool sa_is_at_fault(enum sa_answer answer)
 	return answer != SA_GAVE_PATH && answer != SA_NOT_ASKED;
 }
 
-/* For an answer that is at fault. @device is the port that asked. */
+/* Call this only if sa_is_at_fault(@answer). @device is the port that made the query. */
 struct sa_advice sa_advise(enum sa_answer answer, const struct device_facts *device);
 
 #endif

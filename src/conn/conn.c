@@ -43,7 +43,7 @@ const char *const conn_event_names[] = { "START",
 					 "ABANDON",
 					 NULL };
 
-/* Where each state can lead. Any can also stay as it is, or end in CONN_IDLE. */
+/* The allowed transitions. Any state may also stay as it is, or go to CONN_IDLE. */
 static const unsigned int moves[CONN_STATE_COUNT] = {
 	[CONN_IDLE] = CONN_SET(CONN_ADDR) | CONN_SET(CONN_REQ_RCVD),
 	[CONN_ADDR] = CONN_SET(CONN_ROUTE),
@@ -157,7 +157,7 @@ bool conn_delay(struct conn_pool *pool, struct conn *conn, enum delay_step step,
 		conn_pause(pool, conn, plan->faults.delay_ns[step]);
 		return true;
 	}
-	/* "Never" lasts until the other end has surely given up. */
+	/* A delay of "never" lasts until the other end has certainly given up. */
 	conn_await(pool, conn, wait, wait_ns(pool, conn, wait, ROLE_CLIENT) + WAIT_LAST_PACKET);
 	return true;
 }
@@ -289,7 +289,7 @@ static bool on_rejected(struct conn_pool *pool, struct conn *conn, const struct 
 	return true;
 }
 
-/* When it sent the REQ or DREQ that it awaits an answer to, or 0. */
+/* When the connection sent the REQ or DREQ that is still unanswered, or 0. */
 static uint64_t asked_ns(const struct conn *conn)
 {
 	if (conn->state == CONN_REQ_SENT)
@@ -311,9 +311,10 @@ static void note_answer(struct conn_pool *pool, const struct conn *conn, enum co
 }
 
 /*
- * Some kernels queue REQs and DREQs, and time each only once it is sent. So a default deadline
- * runs from the last sign of such a queue moving: a late answer to us or, while we have had
- * none at all, the port's work for others.
+ * Some kernels queue REQs and DREQs, and start each one's timer only when it is sent. So a default
+ * deadline is extended, to run from the last sign that such a queue moved. That sign is a late
+ * answer to us or, if we have had no answer since asking, a rise in the port's counters. Returns
+ * true if it extended the deadline.
  */
 static bool may_be_queued(struct conn_pool *pool, struct conn *conn)
 {
@@ -354,7 +355,7 @@ static void on_peer_settled(struct conn_pool *pool, struct conn *conn)
 	if (conn->peer_settled)
 		return;
 	conn->peer_settled = true;
-	/* Not ended here: the caller may be holding an event that the id must outlive. */
+	/* Only set an alarm. The caller may hold an event for this id, which must stay valid. */
 	if (conn->state == CONN_LINGER)
 		conn_pause(pool, conn, 0);
 	else if (conn->state == CONN_DREQ_RCVD && conn->alarm_is_deadline)
@@ -364,8 +365,9 @@ static void on_peer_settled(struct conn_pool *pool, struct conn *conn)
 }
 
 /*
- * After rdma_notify() only the work that raises ESTABLISHED cancels the REP. Destroying the id
- * before that would wait for every resend of the REP, by timers that the client chose.
+ * After rdma_notify(), the REP is cancelled only by cm_establish_handler(), which also raises
+ * ESTABLISHED. If the id were destroyed before that, rdma_destroy_id() would wait for every resend
+ * of the REP, with timers that the client chose.
  */
 static void finish_when_safe(struct conn_pool *pool, struct conn *conn)
 {
@@ -377,7 +379,7 @@ static void finish_when_safe(struct conn_pool *pool, struct conn *conn)
 	conn_deadline(pool, conn, WAIT_LAST_PACKET);
 }
 
-/* Established connections stay, to be closed with a DREQ. */
+/* Begins an orderly stop. An established connection stays up, to be closed with a DREQ. */
 static void on_stop(struct conn_pool *pool, struct conn *conn)
 {
 	if (conn->state != CONN_LINGER)
@@ -398,7 +400,7 @@ static void on_abandon(struct conn_pool *pool, struct conn *conn, enum outcome w
 				 why == OUTCOME_PEER_CLOSED    ? CAUSE_CONTROL_LOST :
 								 CAUSE_STOPPED;
 
-	/* A dying device flushes its QPs before the CM says why. */
+	/* A device that is being removed flushes its QPs before the CM reports the removal. */
 	if (why == OUTCOME_DEVICE_REMOVED && conn->record.outcome == OUTCOME_DATA_ERROR &&
 	    conn_is_in(conn, CONNS_OPEN))
 		conn->record.outcome = OUTCOME_OK;

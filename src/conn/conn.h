@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The state machine of one connection, at either end. It does no I/O: events come
- * in, and it acts and asks the time through the lane's operations.
+ * The state machine of one connection, at either end. It does no I/O: it takes events, and it
+ * performs actions and reads the time through its pool's struct conn_pool_ops.
  */
 #ifndef CMSTRESS_CONN_CONN_H
 #define CMSTRESS_CONN_CONN_H
@@ -46,28 +46,30 @@ enum conn_set {
 	CONNS_LIVE = CONNS_OPEN | CONNS_CLOSING | CONNS_CLOSED,
 };
 
-/* The kernel's waits, whose length follows its response timeout. */
+/*
+ * Which of the kernel's waits a deadline allows for. Their lengths depend on its response timeout.
+ */
 enum cm_wait { CM_WAIT_NONE, CM_WAIT_CONNECT, CM_WAIT_DISCONNECT };
 
 /* How many connections are in each state. */
 struct census {
 	uint32_t in_state[CONN_STATE_COUNT];
-	uint32_t overdue; /* those whose answer has taken so long that the CM must have resent */
+	uint32_t overdue; /* connections that have waited so long that the CM must have resent */
 };
 
 struct conn {
 	struct conn_record record;
 	struct blob *peer_data;
-	uint64_t started_below; /* one more than the last attempt that this slot was for */
-	uint64_t
-		requested_below; /* at a server, the same for the last whose request has been read */
-	uint32_t uses; /* of this slot, counting this one */
+	uint64_t started_below; /* one more than the last attempt that started in this slot */
+	/* At a server: one more than the last attempt whose request was read for this slot. */
+	uint64_t requested_below;
+	uint32_t uses; /* how many attempts have used this slot, counting this one */
 	uint32_t completed;
-	uint32_t next; /* in the lane's closing queue */
+	uint32_t next; /* the next in the pool's closing queue, as its index plus one */
 	enum conn_state state;
 	struct cm_timers timers;
 	uint8_t resolve_tries;
-	uint8_t awaits; /* the enum cm_wait that its deadline lies past */
+	uint8_t awaits; /* the enum cm_wait that the current deadline allows for */
 	bool peer_settled : 1, is_up : 1, wants_close : 1, queued : 1;
 	bool alarm_is_deadline : 1; /* as opposed to a planned pause */
 	bool awaits_release : 1, skips_timewait : 1, ends_when_established : 1;
@@ -76,13 +78,13 @@ struct conn {
 extern const char *const conn_state_names[];
 extern const char *const conn_event_names[];
 
-/* Takes any event in any state. One that makes no sense there is counted as a stray. */
+/* Handles any event in any state. An event that does not fit the state is counted as a stray. */
 void conn_handle(struct conn_pool *pool, struct conn *conn, const struct conn_event *event);
 
-/* The response timeout has become known. Moves the deadline that was set without it. */
+/* Call this once pool->cm_timeout is known. It corrects a deadline that was set without it. */
 void conn_learn_timeout(struct conn_pool *pool, struct conn *conn);
 
-/* Gives it its outcome with no call into the engine, for when one has not returned. */
+/* Fails the attempt without calling the engine, for use when an engine call is stuck. */
 void conn_write_off(const struct conn_pool *pool, struct conn *conn);
 
 /* Whether a failure with this negative errno means that something ran out. */

@@ -9,7 +9,7 @@ static bool is_responder(const struct conn *conn)
 	return !(conn->record.flags & RECORD_CLOSER);
 }
 
-/* Without --linger the id goes at once: an idle one would ignore a repeated DREQ. */
+/* Without --linger the id is destroyed at once, since an idle id would ignore a repeated DREQ. */
 static void after_timewait(struct conn_pool *pool, struct conn *conn)
 {
 	if (!pool->plan->linger_ns || !is_responder(conn) || conn->peer_settled || pool->stopping) {
@@ -70,7 +70,7 @@ static bool dreq_is_planned(const struct conn_pool *pool, const struct conn *con
 	const bool its_time =
 		plan->bare || plan_churns(plan) || conn->record.attempt < pool->closing_below;
 
-	/* The ACK of our last send may still be on its way; the other end checks that message. */
+	/* Our last send need not have completed: its ACK may be late, and the peer verifies it. */
 	return its_time &&
 	       plan_closes(plan, pool->role == ROLE_CLIENT ? ROLE_SERVER : ROLE_CLIENT) &&
 	       conn_is_in(conn, CONN_SET(CONN_REP_SENT) | CONNS_UP) &&

@@ -4,7 +4,7 @@
 #include "conn/conn_steps.h"
 #include "plan/waits.h"
 
-/* Lets the other end see its side of a failure, before a DREQ flushes it away. */
+/* Gives the other end time to see its side of a data error, before our DREQ flushes its QP. */
 #define PAUSE_AFTER_ERROR (250 * MS)
 
 static void await_data(struct conn_pool *pool, struct conn *conn)
@@ -18,8 +18,8 @@ static void await_data(struct conn_pool *pool, struct conn *conn)
 }
 
 /*
- * A connection that is merely held has no alarm of its own. The closer's waits
- * bound it, and it hears when they end.
+ * A held connection that this end will not close needs no deadline. The end that closes it has
+ * deadlines, and tells us when it is done with the attempt.
  */
 static void hold(struct conn_pool *pool, struct conn *conn)
 {
@@ -34,7 +34,10 @@ static void hold(struct conn_pool *pool, struct conn *conn)
 		conn_deadline(pool, conn, NEVER);
 }
 
-/* Each message of the first sender is answered by one, so a receive always awaits it. */
+/*
+ * Returns how many messages may have been sent by now. The other end answers each message of the
+ * first sender with one, so staying within this limit means that a receive is always posted.
+ */
 static uint32_t sendable(const struct conn_pool *pool, const struct conn *conn)
 {
 	const struct plan *plan = pool->plan;
@@ -97,7 +100,7 @@ static void on_completions(struct conn_pool *pool, struct conn *conn,
 
 void conn_data_event(struct conn_pool *pool, struct conn *conn, const struct conn_event *event)
 {
-	/* Disconnecting flushes the queues. So does an error, of which the first says most. */
+	/* Ignore the flushes that follow a disconnect or an error. Only the first error counts. */
 	if (!conn_is_in(conn, CONNS_NEEDING_PEER) || conn->record.outcome != OUTCOME_OK)
 		return;
 	if (event->type == EVENT_COMPLETIONS) {

@@ -6,7 +6,9 @@
 #include "conn/conn_steps.h"
 #include "plan/waits.h"
 
-/* Its timewait is about a minute. */
+/*
+ * The longest packet lifetime that a bare server waits out. It gives a timewait of about a minute.
+ */
 #define LONGEST_BARE_LIFETIME 23
 
 static bool try_or_finish(struct conn_pool *pool, struct conn *conn, enum action action,
@@ -40,7 +42,10 @@ static void resolve_failed(struct conn_pool *pool, struct conn *conn, enum cause
 			 status);
 }
 
-/* Anyone's REQ can announce hours, and a bare server has no control channel to say that its sender has gone. */
+/*
+ * Sets the connection's timers, ignoring excessive values in the REQ. Anyone's REQ can ask for
+ * hours, and a bare server has no control channel to tell it that the sender has gone.
+ */
 static void take_timers(const struct conn_pool *pool, struct conn *conn,
 			const struct conn_event *event)
 {
@@ -72,7 +77,7 @@ static void predict_timers(const struct conn_pool *pool, struct conn *conn,
 			   const struct conn_event *event)
 {
 	const uint8_t packet_lifetime = event->packet_lifetime;
-	uint64_t exponent = packet_lifetime + 1U; /* the REQ told the server this much */
+	uint64_t exponent = packet_lifetime + 1U; /* the ACK timeout that the REQ gave the server */
 
 	take_timers(pool, conn, event);
 	if (!pool->has_cm_timers)
@@ -100,7 +105,7 @@ static bool create_qp(struct conn_pool *pool, struct conn *conn)
 	return true;
 }
 
-/* The client's REQ or the server's REP. */
+/* Sends the client's REQ or the server's REP. */
 static void send_handshake(struct conn_pool *pool, struct conn *conn)
 {
 	const bool client = pool->role == ROLE_CLIENT;

@@ -8,7 +8,7 @@
 #include "conn/conn_steps.h"
 #include "plan/waits.h"
 
-/* Work of each kind in one turn, so that events are never left waiting for long. */
+/* The most work of each kind in one turn, so that events never wait for long. */
 #define BATCH 32
 
 static uint64_t window_share(const struct conn_pool *pool, uint64_t window)
@@ -17,8 +17,9 @@ static uint64_t window_share(const struct conn_pool *pool, uint64_t window)
 }
 
 /*
- * Either of two closers can win every race, and so decide by chance whether a fault on a DREQ or a
- * DREP is injected. With such a fault, each of them therefore has one attempt to itself.
+ * When both ends close, one of them may win every race. Chance would then decide whether a fault on
+ * a DREQ or a DREP is ever injected. So with such a fault, each end has one attempt that only it
+ * closes.
  */
 static void divide_closing(struct conn_pool *pool)
 {
@@ -131,7 +132,7 @@ struct conn *conn_pool_admit(struct conn_pool *pool, uint32_t slot, uint64_t att
 	return occupy(pool, conn, attempt);
 }
 
-/* A client that gives up says so over the control channel, which can overtake its REQ. */
+/* A client reports a failed attempt over the control channel, and that can overtake its REQ. */
 bool conn_pool_note_late_request(struct conn_pool *pool, uint32_t slot, uint64_t attempt)
 {
 	struct conn *conn = conn_in(pool, slot);
@@ -154,7 +155,9 @@ static bool timed_out(const struct conn_record *record)
 	return record->outcome == OUTCOME_CONNECT_TIMEOUT || record->status == -ETIMEDOUT;
 }
 
-/* Against a peer that never answers, further windows would only repeat the wait. */
+/*
+ * Gives up after a whole window has timed out with no connection ever made. More would only wait.
+ */
 static void note_silence(struct conn_pool *pool, const struct conn_record *record)
 {
 	if (pool->ever_established || pool->window == UINT64_MAX)
@@ -225,7 +228,7 @@ static void disconnect_below(struct conn_pool *pool, uint64_t slot_limit)
 	const uint64_t end =
 		min_u64(share_of(slot_limit, pool->index, pool->stride), pool->slots_used);
 
-	/* Two closers start from opposite ends of a batch, so that their DREQs must meet. */
+	/* When both ends close, they start from opposite ends of a batch so that DREQs cross. */
 	const bool backwards = plan->closer == CLOSER_BOTH && pool->role == ROLE_SERVER;
 
 	pool->batch_start = pool->close_cursor;
@@ -237,7 +240,7 @@ static void disconnect_below(struct conn_pool *pool, uint64_t slot_limit)
 			continue;
 		if (plan_closes(plan, pool->role))
 			conn_pool_queue_close(pool, conn);
-		else if (plan->bare) /* no record will tell us that it gave up */
+		else if (plan->bare) /* a bare peer will not tell us if it gives up */
 			conn_await(pool, conn, CM_WAIT_DISCONNECT,
 				   wait_disconnect_ns(plan, ROLE_CLIENT, conn->timers));
 	}
@@ -248,7 +251,7 @@ static void on_peer_settled(struct conn_pool *pool, struct conn *conn, uint64_t 
 	if (conn->state != CONN_IDLE && conn->record.attempt == attempt) {
 		conn_signal(pool, conn, EVENT_PEER_SETTLED);
 	} else if (pool->role == ROLE_SERVER && is_vacant_for(conn, attempt)) {
-		/* No REQ came. Say so, and turn it away if it still does. */
+		/* No REQ came. Report an empty record, and refuse the REQ if it still comes. */
 		occupy(pool, conn, attempt)->record.flags = 0;
 		conn_pool_finished(pool, conn);
 	}

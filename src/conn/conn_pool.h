@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The connections that one event loop drives, and their pacing.
+ * The connections that one worker drives, with their windows, rates and alarms.
  *
- * An attempt lives in a slot, which has the same number at both ends. With N
- * lanes, lane i has the slots and the attempts that leave i when divided by N.
- * Times are nanoseconds on a monotonic clock, and are never 0.
+ * An attempt lives in a slot, which has the same number at both ends. With N pools, pool i has the
+ * slots and the attempts whose numbers are i modulo N. Times are nanoseconds on a monotonic clock,
+ * and are never 0.
  */
 #ifndef CMSTRESS_CONN_CONN_POOL_H
 #define CMSTRESS_CONN_CONN_POOL_H
@@ -15,25 +15,25 @@
 
 struct conn_pool_ops {
 	uint64_t (*now_ns)(void *context);
-	/* Returns 0 or a negative errno. Must not call back into the lane. */
+	/* Returns 0 or a negative errno. It must not call back into the pool. */
 	int (*perform)(void *context, struct conn *conn, enum action action);
 	void (*count_up)(void *context, int change);
 	void (*started)(void *context, const struct conn *conn);
-	/* Once for each attempt. Its half and peer data stay as they are until ORDER_RELEASE. */
+	/* Called once for each attempt. Its record and peer data stay valid until ORDER_RELEASE. */
 	void (*finished)(void *context, const struct conn *conn);
 };
 
 enum order_type {
-	ORDER_CONNECT, /* a client starts round @value; a server only settles */
-	ORDER_EXPECT_DREQ, /* from now on, for attempts below @value */
-	ORDER_DISCONNECT, /* the slots below @value */
+	ORDER_CONNECT, /* a client starts round @value; a server only waits for it */
+	ORDER_EXPECT_DREQ, /* DREQs are now planned for the attempts below @value */
+	ORDER_DISCONNECT, /* close the connections in the slots below @value */
 	ORDER_STOP, /* end in an orderly way */
 	ORDER_ABANDON, /* destroy everything, with the outcome @value */
 	ORDER_PEER_SETTLED, /* the other end is done with attempt @value in @slot */
 	ORDER_RELEASE, /* @slot may be used again */
-	ORDER_PORT_MOVED, /* the port is done with more REQs or DREQs, whoever sent them */
-	ORDER_PAUSE, /* if @value is not 0, no slot is used a second time until it is */
-	ORDER_CM_TIMEOUT, /* the client's kernel was measured to have the response timeout @value */
+	ORDER_PORT_MOVED, /* the port has counted more REQs or DREQs, from any process */
+	ORDER_PAUSE, /* while @value is not 0, no slot is used a second time */
+	ORDER_CM_TIMEOUT, /* the client's kernel has the response timeout @value */
 };
 
 struct order {
@@ -97,31 +97,37 @@ struct conn_pool {
 	enum outcome abandoned_as; /* OUTCOME_OK until then */
 	uint32_t sweep_cursor;
 
-	uint32_t send_up_to; /* for ACTION_SEND, which starts at half.sent */
+	uint32_t send_up_to; /* for ACTION_SEND, which starts at the record's @sent */
 	uint64_t last_connect_ns, overdue_counted_ns;
-	/* When a REQ or DREQ of ours last ended, one did so late, and the port was done with any. */
+	/*
+	 * When a REQ or DREQ of ours was last answered, when one was last answered late, and when
+	 * ORDER_PORT_MOVED last came. See may_be_queued() in conn.c.
+	 */
 	uint64_t answer_ns, slow_answer_ns, port_moved_ns;
 	uint64_t strays[EVENT_COUNT][CONN_STATE_COUNT];
 };
 
 void conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup);
 void conn_pool_free(struct conn_pool *pool);
-/* Performs no action: that is left to conn_pool_run(). */
+/* Takes note of an order. The engine calls that it needs are left to conn_pool_run(). */
 void conn_pool_obey(struct conn_pool *pool, const struct order *order);
 
 /*
- * Does a bounded amount of what is due, and returns when to call again. The
- * caller last found no unread event at @drained_ns; later deadlines must wait.
+ * Does a bounded amount of the work that is due, and returns when to call again. @drained_ns is
+ * when the caller last found no unread event. Deadlines after that do not expire yet, since the
+ * awaited event may be in the queue.
  */
 uint64_t conn_pool_run(struct conn_pool *pool, uint64_t drained_ns);
-/* Keeps the census's count of overdue answers fresh, and returns when to call again. */
+/* Updates census.overdue, at most once a second. Returns when to call again. */
 uint64_t conn_pool_count_overdue(struct conn_pool *pool, uint64_t now_ns);
-/* Whether the last order that starts a phase or stops is carried out. */
+/* Whether the last order to start a phase or to stop has been carried out in full. */
 bool conn_pool_settled(struct conn_pool *pool);
 
-/* Server: the connection for a request, or NULL if the attempt was had before or has no slot. */
+/*
+ * At a server: takes @slot for a request. Returns NULL if the attempt is old or the slot is busy.
+ */
 struct conn *conn_pool_admit(struct conn_pool *pool, uint32_t slot, uint64_t attempt);
-/* For a request that was not admitted: true if it is the first of an attempt that has ended. */
+/* For a request that was not admitted: true if it is late, and false if it is a repeat. */
 bool conn_pool_note_late_request(struct conn_pool *pool, uint32_t slot, uint64_t attempt);
 struct conn *conn_pool_admit_bare(struct conn_pool *pool);
 

@@ -8,19 +8,19 @@
 /* conn.c */
 void conn_enter(struct conn_pool *pool, struct conn *conn, enum conn_state state);
 void conn_mark(struct conn_pool *pool, struct conn *conn, enum mark mark);
-/* EVENT_ALARM follows if nothing else happens first. A deadline yields to unread events. */
+/* Raises EVENT_ALARM after @after_ns, but only once the events that came before then were read. */
 void conn_deadline(struct conn_pool *pool, struct conn *conn, uint64_t after_ns);
-/* The same, for a deadline that lies past one of the kernel's waits. */
+/* The same, for a deadline that allows for the kernel's @wait and so may need correcting. */
 void conn_await(struct conn_pool *pool, struct conn *conn, enum cm_wait wait, uint64_t after_ns);
 void conn_pause(struct conn_pool *pool, struct conn *conn, uint64_t for_ns);
-/* Whether the plan picks this attempt for @fault, which is then recorded as committed. */
+/* Whether the plan picks this attempt for @fault. If so, the record notes the fault. */
 bool conn_fault(const struct conn_pool *pool, struct conn *conn, unsigned int fault);
-/* Starts a planned delay, or returns false. */
+/* If --delay picks this attempt for @step, enters @state, starts the delay and returns true. */
 bool conn_delay(struct conn_pool *pool, struct conn *conn, enum delay_step step,
 		enum conn_state state);
-/* Ends the attempt if --abort picks it. */
+/* If --abort picks this attempt for @state, ends the attempt and returns true. */
 bool conn_aborts(struct conn_pool *pool, struct conn *conn, enum abort_state state);
-/* Only an attempt's first failure counts. */
+/* Records a failure, unless the attempt already has one. It does not end the attempt. */
 void conn_fail(const struct conn_pool *pool, struct conn *conn, enum outcome outcome,
 	       enum cause cause, int32_t status);
 /* Performs @action. If that fails, so does the attempt, which the caller must then end. */

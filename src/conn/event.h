@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What can happen to a connection: an engine's events, then the lane's own. */
+/* The events of a connection. Most come from the engine, and the rest from its pool. */
 #ifndef CMSTRESS_CONN_EVENT_H
 #define CMSTRESS_CONN_EVENT_H
 
@@ -36,16 +36,18 @@ enum conn_event_type {
 struct conn_event {
 	enum conn_event_type type;
 	int32_t status;
-	/* ROUTE_RESOLVED and CONNECT_REQUEST: the path's. */
+	/* ROUTE_RESOLVED and CONNECT_REQUEST: the packet lifetime of the path. */
 	uint8_t packet_lifetime;
-	/* CONNECT_REQUEST, from an engine that sees the REQ: what that asks of our resends. */
+	/*
+	 * CONNECT_REQUEST, if the engine can see the REQ: the timers that it sets for our resends.
+	 */
 	bool has_req_timers;
 	uint8_t cm_timeout, cm_retries;
 	/* CONNECT_REQUEST: it came from a port or partition that this end does not serve. */
 	bool must_refuse;
 	/* ESTABLISHED: the length of timewait, if the engine has only now learnt it. */
 	uint32_t timewait_ms;
-	/* COMPLETIONS: messages just received, and all sends now complete (0 for no news). */
+	/* COMPLETIONS: how many messages just arrived, and the total of completed sends or 0. */
 	uint32_t received, completed;
 	/* Private data that is not cmstress's own. */
 	const uint8_t *data;

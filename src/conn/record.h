@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What became of an attempt at one end. */
+/* The record of one attempt at one end: its outcome, its times and its transmissions. */
 #ifndef CMSTRESS_CONN_RECORD_H
 #define CMSTRESS_CONN_RECORD_H
 
@@ -76,7 +76,7 @@ enum cause {
 	CAUSE_COUNT,
 };
 
-/* Moments in a connection's life. */
+/* The points in a connection's life at which the time is recorded. */
 enum mark {
 	MARK_DUE,
 	MARK_START, /* the client creates its id; the server reads the request */
@@ -98,15 +98,15 @@ enum mark {
 enum record_flag {
 	RECORD_PRESENT = 1 << 0, /* clear if this end never saw the attempt */
 	RECORD_CLOSER = 1 << 1,
-	RECORD_FOLLOWS = 1 << 2, /* the failure only answers one at the other end */
+	RECORD_FOLLOWS = 1 << 2, /* the failure results from one at the other end */
 	RECORD_NOTIFIED = 1 << 3, /* data overtook the RTU */
 	RECORD_TIMEWAIT_EARLY = 1 << 4,
 	RECORD_TIMEWAIT_LATE = 1 << 5,
 	RECORD_TIMEWAIT_MISSING = 1 << 6,
 	RECORD_TRACED = 1 << 7,
-	RECORD_COUNTED = 1 << 8, /* by a CM of our own, at either end */
+	RECORD_COUNTED = 1 << 8, /* counted by the userspace CM, at either end */
 	RECORD_TIMEWAIT_TOO_LONG = 1 << 9, /* for a bare server to wait out */
-	RECORD_TIMEOUT_UNKNOWN = 1 << 10, /* so its interval is for CM_LONGEST_KNOWN_TIMEOUT */
+	RECORD_TIMEOUT_UNKNOWN = 1 << 10, /* @interval_ms assumes CM_LONGEST_KNOWN_TIMEOUT */
 };
 
 struct conn_record {
@@ -142,7 +142,7 @@ struct resent {
 struct end_record {
 	struct conn_record record;
 	struct traced traced; /* with RECORD_TRACED, or with RECORD_COUNTED but then untimed */
-	/* At an end that counted: what came from the other. */
+	/* At an end with the userspace CM: what it received from the other end. */
 	struct {
 		struct sends handshake, dreq;
 	} heard;
@@ -170,9 +170,11 @@ static inline uint64_t conn_record_time_us(const struct conn_record *record, enu
 
 /* Moves every time in the record, so that what was @from_ns becomes @to_ns. */
 void end_record_rebase(struct end_record *end_record, uint64_t from_ns, uint64_t to_ns);
-/* Corrects an interval that was predicted before the response timeout was known. That may be UNSET. */
+/*
+ * Corrects a resend interval that was predicted without @cm_timeout. Does nothing if that is UNSET.
+ */
 void conn_record_learn_timeout(struct conn_record *record, uint64_t cm_timeout);
-/* UNSET unless both moments were reached. */
+/* The time between two marks, or UNSET unless both were reached. */
 uint64_t conn_record_span_ns(const struct conn_record *record, enum mark from, enum mark to);
 
 #endif

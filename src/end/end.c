@@ -124,7 +124,7 @@ void end_close(struct end *end)
 	ev_async_send(end->setup.loop, &end->update);
 }
 
-/* The kernel has no event for this, and only the failures would show. */
+/* Fails the end if its address was removed during the run. rdma_cm has no event for that. */
 static void check_address(struct end *end)
 {
 	struct local_address *list;
@@ -154,7 +154,7 @@ static void gather_facts(struct end *end)
 		facts->leaked[resource] = UNSET;
 }
 
-/* The engine has counted what the port and netfilter would have. */
+/* The userspace CM bypasses the port's counters and netfilter, so take the engine's own counts. */
 static void take_engine_counts(struct end *end)
 {
 	const struct end_facts *seen = &end->workers->facts;
@@ -260,7 +260,7 @@ static void collect(struct end *end)
 	if (end->state == END_OPENING && in_state[WORKER_READY] == end->worker_count)
 		became_ready(end);
 	end_learn_timeout(end, process_share_cm_timeout(end->setup.share));
-	/* After the records were collected, so that it holds all their transmissions. */
+	/* Read the trace after collecting the records, so that it has all their transmissions. */
 	if (end->setup.share->tracer && end->state != END_OPENING)
 		tracer_drain(end->setup.share->tracer);
 	for (size_t i = 0; i < end->worker_count; i++) {
@@ -371,7 +371,7 @@ static int prepare_host(struct end *end, struct error *err)
 		       err))
 		return -1;
 	end->qpns.base = (uint32_t)plan->qpn_base;
-	/* --qpn-base is for the end that was given it: a cmstress server always has its own. */
+	/* --qpn-base applies only to the end that was given it, so never to a cmstress server. */
 	if (!plan_has_qps(plan) &&
 	    (plan->qpn_base == UNSET || (setup->role == ROLE_SERVER && !plan->bare)) &&
 	    qpn_range_reserve(&end->qpns, plan_slots(plan), err))
@@ -388,7 +388,7 @@ static int prepare_host(struct end *end, struct error *err)
 	return 0;
 }
 
-/* The client's REQ sets the timeout of both ends, so a server's own says nothing. */
+/* Only the first client worker measures. The client's REQ sets the timeout for both ends. */
 static bool should_measure_timeout(const struct end_setup *setup)
 {
 	if (setup->share->measures_cm_timeout || setup->plan->cm_timeout != UNSET ||

@@ -10,13 +10,13 @@
 #include "os/qpn_range.h"
 #include "result/sinks.h"
 
-/* What all the ends in a process share. */
+/* State that all the ends in a process share. */
 struct process_share {
 	struct up_gauge up;
 	struct trace_matcher matcher;
 	struct tracer *tracer;
 	struct kernel_reader *kernel_reader;
-	/* The first end measures the kernel's response timeout for all. It is 0 until then. */
+	/* The first end measures the kernel's response timeout for all. It is 0 until measured. */
 	bool measures_cm_timeout;
 	uint64_t cm_timeout;
 };
@@ -26,7 +26,7 @@ struct end;
 struct end_handlers {
 	/* The attempt in @slot has ended here. It keeps the slot until end_take(). */
 	void (*finished)(struct end *end, uint32_t slot);
-	/* After any news, and at least every second. */
+	/* Called after the workers report a change, and about once a second besides. */
 	void (*changed)(struct end *end);
 };
 
@@ -35,7 +35,7 @@ struct end_setup {
 	const struct plan *plan;
 	enum role role;
 	struct device_facts device;
-	/* Where the other end is. For a server, this only aims its drop rules. */
+	/* The two RDMA addresses. A server uses @peer only in its drop rules. */
 	union address local, peer;
 	uint16_t ports[PLAN_MAX_LISTENERS];
 	size_t listeners; /* for each worker */
@@ -57,7 +57,7 @@ struct end {
 	atomic_uint_fast64_t *started_below;
 	struct drops drops;
 	struct qpn_range qpns;
-	struct mad_counts counts; /* with a CM of its own, and so one worker */
+	struct mad_counts counts; /* only for the userspace CM, which has one worker */
 	struct kernel_memory kernel_memory;
 	struct resent resent; /* at least as new as the attempts that have finished */
 	struct end_facts facts; /* complete at END_CLOSED */
@@ -75,20 +75,23 @@ struct end {
 	bool stopping, abandoned, paused;
 };
 
-/* Its stage becomes END_READY, or END_CLOSED with @failed. */
+/* Starts the workers. The state later becomes END_READY, or END_CLOSED with @failed set. */
 void end_open(struct end *end, const struct end_setup *setup);
-/* Goes to every worker. */
+/* Gives an order to every worker. Once the end is stopping, it takes only ORDER_ABANDON. */
 void end_order(struct end *end, enum order_type type, uint64_t value);
 /* Tells the workers the response timeout of the client's kernel, unless they know it. */
 void end_learn_timeout(struct end *end, uint64_t cm_timeout);
 /* While it is paused, no slot is used a second time. */
 void end_pause(struct end *end, bool paused);
 bool end_settled(const struct end *end);
-/* False if the peer gives more of these than it can have attempts. */
+/*
+ * Tells the worker that the peer is done with @attempt. Returns false if the worker's queue is
+ * full, which means that the peer has reported more attempts than it can have.
+ */
 bool end_peer_settled(struct end *end, uint32_t slot, uint64_t attempt);
 /* Copies a finished attempt's record, with its trace, and frees the slot. */
 void end_take(struct end *end, uint32_t slot, struct end_record *end_record);
-/* Wakes the workers for what the last two queued. */
+/* Wakes the workers. Call this after a batch of end_peer_settled() and end_take(). */
 void end_flush(struct end *end);
 /* The last attempt that started in @slot, or UNSET. */
 uint64_t end_attempt_in(const struct end *end, uint32_t slot);
@@ -102,9 +105,12 @@ static inline uint64_t process_share_cm_timeout(const struct process_share *shar
 	return share->cm_timeout ? share->cm_timeout : UNSET;
 }
 
-/* The process's own figures, and what its kernel logged, go into the facts of one of its ends. */
+/* Adds the process's resource usage and its kernel's log to @facts. Do this for one end only. */
 void process_share_report(const struct process_share *share, struct end_facts *facts);
-/* For a process that reports: says that it stops, or exits at a second request. False for SIGCHLD. */
+/*
+ * Handles a signal in a process that prints a report. Returns true if the run must stop, and says
+ * so on the terminal. Exits at once if this is a second request. Returns false for SIGCHLD.
+ */
 bool process_share_heeds(struct process_share *share, const struct run_sinks *sinks, int signal,
 			 bool again);
 /* Ends the trace, which can take the kernel a while. */

@@ -5,7 +5,7 @@
 #include "os/system.h"
 
 #define TCP_TIMEWAIT_NS (60 * SECOND)
-/* Of the slowest device that we allow for. */
+/* The ACK delay of the slowest device that we allow for. */
 #define SLOW_ACK_DELAY 21
 
 /* How long a healthy kernel may keep a record of that connection after its id is gone. */
@@ -22,7 +22,7 @@ void growth_watch(struct end *end)
 {
 	struct kernel_memory *memory = &end->kernel_memory;
 
-	/* Its ids are not the kernel's. */
+	/* The userspace CM makes no ids in the kernel. */
 	if (plan_has_own_cm(end->setup.plan))
 		return;
 	for (size_t i = 0; i < end->worker_count; i++) {

@@ -50,7 +50,7 @@ bool local_port_suits(const struct local_port *local_port)
 	return !filter->pkey || cm_same_partition(filter->pkey, local_port->device.pkey);
 }
 
-/* The best place so far. One that is down or does not suit is kept for the checks to explain. */
+/* The best port so far. One that is down or unsuitable is kept for the host checks to explain. */
 struct choice {
 	struct local_port *local_port;
 	enum merit { NOT_FOUND, UNSUITED, INACTIVE, USABLE } merit;
@@ -286,7 +286,7 @@ bool local_port_is_allowed(const struct local_port *local_port)
 		return true;
 	if (!address_is_gid(&local_port->address) && subnet_read(bind, &subnet))
 		return subnet_holds(&subnet, &local_port->address);
-	/* What is left is a host name, names another port, or names the interface behind a GID. */
+	/* Here -b is a host name, another port, or the interface behind a GID. Look it up. */
 	return !local_port_find(&bound, NULL, &ignored) &&
 	       address_same_host(&bound.address, &local_port->address) &&
 	       bound.device.pkey == local_port->device.pkey;

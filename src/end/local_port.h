@@ -5,17 +5,17 @@
 
 #include "engine/engine.h"
 
-/* What an end asks of its place. All zeros asks for nothing. */
+/* What an end requires of its port. All zeros accepts any port. */
 struct port_filter {
 	/* An address, a host name, an interface, a subnet, DEVICE or DEVICE:PORT; or NULL. */
 	const char *bind;
 	uint64_t pkey; /* or 0 */
 	bool infiniband;
-	/* With neither, an InfiniBand port is known by its GID only if it has no IP address. */
+	/* With neither set, an InfiniBand port is addressed by GID only if it has no IP address. */
 	bool by_ip, by_gid;
 };
 
-/* Set the first two, and the functions below fill in the rest. */
+/* The caller sets @engine and @filter, and the functions below fill in the rest. */
 struct local_port {
 	const struct engine_ops *engine;
 	struct port_filter filter;
@@ -24,16 +24,17 @@ struct local_port {
 	int obstacle; /* an errno that stood in the way of a lookup, or 0 */
 };
 
-/* A place that is yet to be found, for the plan's engine, addressing and partition. */
+/* Returns a local port with only its engine and filter set, from @plan and the text of -b. */
 struct local_port local_port_for(const struct plan *plan, const char *bind);
-/* False if no RDMA device has @address. */
+/* Fills in @local_port for @address. Returns false if no RDMA device has that address. */
 bool local_port_use(struct local_port *local_port, const union address *address);
-/* Whether it is on the kind of port, and in the partition, that is wished for. */
+/* Whether the port has the transport and the partition that its filter asks for. */
 bool local_port_suits(const struct local_port *local_port);
 /*
- * With nothing wished for it takes the first active port. With @toward, the place must be able
- * to reach that address, and the routing table chooses unless -b does. If no place suits, it
- * takes one that does not, for the checks to explain.
+ * Finds a port that the filter accepts. With an empty filter that is the first active port. If
+ * @toward is not NULL, the port must be able to reach it, and the routing table chooses unless -b
+ * does. If no port suits the filter, this takes one that does not, so that the host checks can say
+ * what is wrong with it. It fails only if it finds no port at all.
  */
 int local_port_find(struct local_port *local_port, const union address *toward, struct error *err);
 /* Whether -b, which may name a port with several addresses, allows this one. */

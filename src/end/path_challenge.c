@@ -11,7 +11,7 @@
 #include "os/system.h"
 #include "result/facts_fields.h"
 
-/* The CM resends a REQ only after seconds, so a lossy path gets new requests in its place. */
+/* The CM takes seconds to resend a REQ, so the client sends new requests in case of loss. */
 #define MOST_REQUESTS 16
 #define REQUEST_GAP (250 * MS)
 #define LEAST_PATIENCE (5 * SECOND)
@@ -91,7 +91,7 @@ static void close_engine(struct exchange *exchange)
 	mad_counts_free(&exchange->counts);
 }
 
-/* False once the other end of @stop_fd has closed. That descriptor may be -1. */
+/* Sleeps until there may be an event. Returns false once @stop_fd, which may be -1, has hung up. */
 static bool await_events(const struct exchange *exchange, int stop_fd, uint64_t until_ns)
 {
 	const uint64_t now_ns = system_now_ns();
@@ -127,7 +127,7 @@ static bool request_is_genuine(const struct exchange *exchange, const struct con
 	return link_same_gid_and_lid(&named, &client);
 }
 
-/* It looks for the order to stop after each event, so that a flood of them cannot hide it. */
+/* Checks for the order to stop after each event, so that a flood of requests cannot delay it. */
 static void answer_requests(const struct exchange *exchange)
 {
 	struct path_challenge *challenge = exchange->challenge;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A client's proof that it holds an RDMA address. A REQ names the path for its answers, and can
- * name anyone's. So the server rejects a request with a secret, which the client must repeat.
+ * Makes a client prove that it holds an RDMA address. A REQ names the path for its answers, and
+ * could name anyone's. So the server rejects a first request with a secret in the REJ, and the
+ * client must repeat that secret over the control channel.
  */
 #ifndef CMSTRESS_END_PATH_CHALLENGE_H
 #define CMSTRESS_END_PATH_CHALLENGE_H
@@ -10,26 +11,30 @@
 
 #define PATH_CHALLENGE_NAME "the proof of the client's address"
 
-/* The data of an errand, at either end. */
+/* The data of an async_call, at either end. */
 struct path_challenge {
 	struct plan plan; /* the run's */
 	struct local_port local_port;
 	union address peer;
-	/* The peer's. A server on InfiniBand starts with none, and takes those of the first request. */
+	/* The peer's GID and LID. A server on InfiniBand learns them from the first request. */
 	struct words gid;
 	uint16_t lid;
 	uint16_t port; /* at the server */
-	uint64_t secret; /* the server's to give. At the client it is 0 unless it came */
-	int fd; /* at the server: gets the port, and ends the work when its other end closes */
+	uint64_t secret; /* chosen by the server. At the client it is 0 until it arrives */
+	/* A server sends @port on this socket, and stops when its other end closes. */
+	int fd;
 
 	uint64_t answers; /* the requests that the server gave the secret to */
 	bool failed;
 	struct error err;
 };
 
-/* The server's work. It closes the descriptor. */
+/* The server's work function. It closes @fd. */
 void path_challenge_serve(void *data);
-/* The client's work, which takes up to path_challenge_patience_ns(). A broken path is no failure. */
+/*
+ * The client's work function, which takes up to path_challenge_patience_ns(). If the path is
+ * broken, @secret stays 0 but @failed is not set.
+ */
 void path_challenge_fetch(void *data);
 uint64_t path_challenge_patience_ns(const struct plan *plan);
 

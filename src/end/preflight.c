@@ -37,7 +37,11 @@ static bool shares_subnet(const union address *address, const struct rails *rail
 	return shared;
 }
 
-/* A client that was not bound to a port follows its routes to what it dialled. */
+/*
+ * Chooses the port that a server offers. It tries the address that the client asked for, then the
+ * one that it dialled, then one in a subnet of the client's. A client with -b may be unable to
+ * reach the dialled address, so that comes last unless they share a subnet.
+ */
 static bool find_offer(struct preflight *preflight)
 {
 	const struct rails *rails = &preflight->client_rails;
@@ -78,7 +82,7 @@ static void choose_roce_version(struct preflight *preflight)
 		device->gid_type = GID_ROCE_V1;
 }
 
-/* Two kernels on InfiniBand, where the user has left the addressing to us. */
+/* True if both ends use rdma_cm on InfiniBand, and the user has not chosen the addressing. */
 static bool chooses_addressing(const struct preflight *preflight)
 {
 	union address gid;
@@ -212,7 +216,9 @@ static void check_host(struct preflight *preflight, const union address *toward)
 	host_checks_run_all(&context, &preflight->findings);
 }
 
-/* A client has one for each server. They take turns, and the plan need pass only once. */
+/*
+ * A client runs one preflight for each server. They take turns, and the checks need pass only once.
+ */
 void preflight_run(void *data)
 {
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
@@ -243,7 +249,7 @@ struct rails preflight_rails(const struct plan *plan, const char *bind)
 	const struct local_port like = { .engine = engine_for(plan), .filter.bind = bind };
 
 	pthread_mutex_lock(&turn);
-	/* With no device to narrow them down, any of its addresses could mislead. */
+	/* With no RDMA device or -b to narrow the list, its addresses could mislead the server. */
 	if (!known && (bind || !like.engine->needs_no_device))
 		rails = local_port_list_rails(&like);
 	known = true;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A thread with its own loop, lane and engine. Every engine call of a run is made
- * on one, so a slow driver cannot hold up heartbeats, records or signals.
+ * A worker is a thread with its own event loop, connection pool and engine. Every engine call of a
+ * run is made on a worker, so a slow driver cannot hold up heartbeats, records or signals.
  */
 #ifndef CMSTRESS_END_WORKER_H
 #define CMSTRESS_END_WORKER_H
@@ -22,7 +22,7 @@ enum worker_state { WORKER_OPENING, WORKER_READY, WORKER_CLOSED };
 
 struct worker_status {
 	enum worker_state state;
-	uint64_t goals_settled; /* how many of the orders that start a phase or stop */
+	uint64_t goals_settled; /* how many orders to start a phase or to stop are carried out */
 	struct census census;
 	uint64_t last_connect_ns, next_alarm_ns;
 	uint64_t packet_lifetime; /* 0 until a path has been seen */
@@ -38,7 +38,7 @@ struct worker_setup {
 	struct up_gauge *up;
 	/* By slot: one more than the last attempt that started in it. */
 	atomic_uint_fast64_t *started_below;
-	/* Sent when there is something to collect. */
+	/* The worker signals @update on @main_loop when there is something to collect. */
 	struct ev_loop *main_loop;
 	ev_async *update;
 };
@@ -49,7 +49,7 @@ struct orders {
 };
 
 struct finished {
-	uint32_t *indexes; /* into the lane's connections */
+	uint32_t *indexes; /* into pool.conns */
 	size_t count;
 };
 
@@ -63,7 +63,7 @@ struct worker {
 	atomic_uint_fast64_t in_call; /* the number of the engine call under way, or 0 */
 	uint64_t watched_call, watched_for_ns; /* the main thread's */
 
-	/* Under the lock. The lists are swapped with the two below, so they need no copying. */
+	/* Protected by @lock. @orders and @finished are swapped with the two lists below. */
 	pthread_mutex_t lock;
 	struct orders orders;
 	struct finished finished;
@@ -73,11 +73,11 @@ struct worker {
 	struct orders obeying; /* the thread's */
 	struct finished collected; /* the main thread's */
 
-	/* Held to change the lane, and never across a call into the engine, which may hang. */
+	/* Held while changing @pool, but never across a call into the engine, which may hang. */
 	pthread_mutex_t pool_lock;
 	struct conn_pool pool;
 
-	/* The thread's. */
+	/* Used only by the worker's thread. */
 	void *engine;
 	struct end_facts seen; /* copied to @facts after each turn */
 	struct error err; /* final once the status says failed */
@@ -85,7 +85,7 @@ struct worker {
 	ev_timer alarm;
 	void *spare_maps; /* see worker_reserve_maps() */
 	uint64_t calls, goals, drained_ns, busy_since_ns, told_ns, listen_at_ns, qps, qp_ceiling;
-	uint64_t turns_ns; /* all that they took */
+	uint64_t turns_ns; /* the total time spent in turns */
 	int ceiling_error;
 	bool has_update, failed, device_removed;
 };
@@ -93,21 +93,24 @@ struct worker {
 int worker_start(struct worker *worker, const struct worker_setup *setup, struct error *err);
 /* False if the queue is full, which only a peer that breaks the protocol can cause. */
 bool worker_order(struct worker *worker, const struct order *order);
-/* Wakes it for the orders given. */
+/* Wakes the worker if it has orders waiting. */
 void worker_wake(struct worker *worker);
 /* Fills worker->collected, and returns the status from the same moment. */
 struct worker_status worker_collect(struct worker *worker);
-/* Every connection must have ended. */
+/* Tells the worker to close its engine and exit, once every connection has ended. */
 void worker_close(struct worker *worker);
-/* How long it has been in one call. Ask at each tick: time that the process stood still is no tick. */
+/*
+ * How long the worker has been in its current engine call. Call this at each tick. It adds up
+ * @tick_ns, so time in which the process was suspended does not count.
+ */
 uint64_t worker_stuck_for_ns(struct worker *worker, uint64_t tick_ns);
-/* Halts it for good, and makes its lane the caller's. */
+/* Takes the pool's lock and never releases it. The worker halts, and the caller owns the pool. */
 void worker_seize(struct worker *worker);
-/* Once it has closed or been seized. */
+/* Merges the worker's facts into @facts. The worker must have closed or been seized. */
 void worker_add_facts(struct worker *worker, struct end_facts *facts);
 void worker_free(struct worker *worker);
 
-/* The thread's side: worker_loop.c, over worker_calls.c. */
+/* The rest runs on the worker's thread: worker_loop.c, which calls worker_calls.c. */
 void *worker_main(void *context);
 extern const struct conn_pool_ops worker_pool_ops;
 /* Takes one event from the engine. Deliver it before polling again. */

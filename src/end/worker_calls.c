@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Between a worker's lane and its engine: actions one way, events the other. */
+/* Passes actions from a worker's pool to its engine, and events the other way. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -53,8 +53,9 @@ static void name_limit(struct worker *worker, enum action action, int error)
 }
 
 /*
- * A late copy of a REQ would make the next connection with its QP number look stale. A userspace
- * CM has a GUID, and so numbers, of its own: each use of a slot takes the next lower range.
+ * Chooses the QP number for a connection that has no QP. A late copy of a REQ would make the next
+ * connection with the same number look stale. The userspace CM has its own GUID, so all numbers are
+ * free to it, and each use of a slot takes one from the next lower range.
  */
 static uint32_t qpn_to_announce(const struct worker *worker, const struct conn_record *record)
 {
@@ -107,7 +108,7 @@ static int perform(void *context, struct conn *conn, enum action action)
 	struct engine_call call = call_for(worker, conn, action, tag);
 	int error;
 
-	/* Trying again would take what was freed for the report. */
+	/* Another QP would use up the mappings or memory that the report needs. */
 	if (action == ACTION_CREATE_QP && worker->qps >= worker->qp_ceiling)
 		return worker->ceiling_error;
 	pthread_mutex_unlock(&worker->pool_lock);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A worker's own thread: events in, one bounded turn at a time, then sleep. */
+/* A worker's own thread. It handles orders, events and alarms in turns of bounded length. */
 #include <errno.h>
 #include <string.h>
 
@@ -7,7 +7,9 @@
 #include "os/system.h"
 
 #define EVENTS_PER_TURN 64
-/* Routine news waits this long, since each delivery takes the processor from us. */
+/*
+ * Routine updates are batched for this long, since waking the main thread may preempt the worker.
+ */
 #define UPDATE_INTERVAL (100 * MS)
 
 static void obey(struct worker *worker)
@@ -39,7 +41,7 @@ static void abandon(struct worker *worker, enum outcome why)
 	pthread_mutex_unlock(&worker->pool_lock);
 }
 
-/* --delay listen: the channel goes unread from when the first request is waiting in it. */
+/* --delay listen: leaves the event channel unread for a time, once the first request is in it. */
 static bool delays_listening(struct worker *worker)
 {
 	if (!worker->listen_at_ns)
@@ -71,7 +73,7 @@ static bool read_events(struct worker *worker, enum engine_queue queue)
 			abandon(worker, OUTCOME_RESOURCE_ERROR);
 			return false;
 		case ENGINE_GOT_EVENT:
-			/* An order that was given before an event happened must be seen before it. */
+			/* An order that was given before this event must be handled first. */
 			obey(worker);
 			worker_deliver(worker, &event);
 			break;
@@ -115,7 +117,7 @@ static void publish(struct worker *worker)
 	status->device_removed = worker->device_removed;
 	status->failed = worker->failed;
 	urgent |= worker->has_update && system_now_ns() - worker->told_ns >= UPDATE_INTERVAL;
-	/* They are too large to copy at every turn. */
+	/* The facts are too large to copy at every turn. */
 	if (urgent)
 		worker->facts = worker->seen;
 	pthread_mutex_unlock(&worker->lock);
@@ -223,7 +225,10 @@ static void serve(struct worker *worker)
 	}
 }
 
-/* A turn never waits by itself, so whatever it spent neither running nor ready to run was inside a call. */
+/*
+ * Only engine calls can sleep during a turn. So any time in turns that the thread spent neither
+ * running nor runnable was spent waiting for the driver.
+ */
 static void note_waits(struct worker *worker, uint64_t awake_before_ns)
 {
 	const uint64_t awake_ns = system_awake_ns();

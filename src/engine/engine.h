@@ -25,18 +25,18 @@ struct engine_setup {
 	/* The listeners. A server fills in those that are 0. */
 	uint16_t *ports;
 	size_t port_count;
-	/* Messages are made from this, and checked against it if the peer makes them so too. */
+	/* Seeds the contents of messages. Received ones are checked only if @checks_messages. */
 	uint64_t token;
 	bool checks_messages;
-	bool measures_cm_timeout; /* the kernel's, which it notes in @facts once it knows */
+	bool measures_cm_timeout; /* measure the kernel's response timeout, and put it in @facts */
 	bool learns_timewait; /* from the REP, since nothing is known of the peer's device */
-	/* Where the engine notes what it sees, during its calls. */
+	/* The engine records what it observes here, and only during calls into it. */
 	struct end_facts *facts;
 
 	/* The peer's port. An rdma_cm server marks requests from any other as must_refuse. */
 	struct ib_target target;
 
-	/* For an engine with a CM of its own. */
+	/* Only for the userspace CM. */
 	struct mad_counts *counts;
 	const char *pcap;
 };
@@ -49,7 +49,9 @@ struct engine_call {
 	uint32_t send_from, send_to; /* SEND: the numbers of the messages */
 	const uint8_t *data; /* CONNECT, ACCEPT and REJECT: private data */
 	uint8_t data_length;
-	/* The engine may set these. Without QPs, @qpn is the number to claim. */
+	/*
+	 * The engine may set these. With no QPs, @qpn is an input: the number to put in messages.
+	 */
 	uint32_t qpn, timewait_ms;
 };
 
@@ -59,7 +61,7 @@ struct engine_event {
 	struct conn_event what; /* its data lasts until the next poll */
 };
 
-/* Apart, so that a flood of completions cannot hide whether the CM has more to say. */
+/* The queues are polled separately, so that a flood of completions cannot hide CM events. */
 enum engine_queue { ENGINE_CM, ENGINE_COMPLETIONS };
 
 enum engine_poll { ENGINE_GOT_EVENT, ENGINE_DRAINED, ENGINE_BROKEN /* see errno */ };
@@ -71,9 +73,9 @@ struct engine_ops {
 	/* Its own checks of the host, and of the port that was chosen. Either table may be NULL. */
 	const struct host_check *host_checks, *port_checks;
 	/*
-	 * Fills in what the device that has @address is, and can do. Returns a negative
-	 * errno if none has it, and -ENXIO if one has but cannot be opened. For an IPoIB
-	 * address it gives the interface's P_Key.
+	 * Describes the device that has @address. Returns -ENXIO if that device cannot be opened,
+	 * or another negative errno if there is none. For an IPoIB address, the P_Key is the
+	 * interface's.
 	 */
 	int (*probe)(const union address *address, struct device_facts *facts);
 	/* Asks an InfiniBand port's subnet administrator for the path to that same port. */
@@ -85,7 +87,7 @@ struct engine_ops {
 	void (*close)(void *engine);
 	/* The descriptors to watch, or -1. Requests arrive on the first. */
 	void (*fds)(const void *engine, int fds[ENGINE_FDS]);
-	/* Call when one of them is readable. False means that it is of no further use. */
+	/* Call this when fds[@which] is readable. If it returns false, stop watching that one. */
 	bool (*wake)(void *engine, int which);
 	/* When to poll again though no descriptor is readable, or NEVER. */
 	uint64_t (*next_due_ns)(const void *engine);
@@ -96,7 +98,10 @@ struct engine_ops {
 	/* One of these must answer a CONNECT_REQUEST, before the next poll. adopt() cannot hang. */
 	void (*adopt)(void *engine, uint32_t slot);
 	void (*refuse)(void *engine, const void *data, uint8_t length);
-	/* The port that the waiting request names for its answers. NULL if they go to its sender. */
+	/*
+	 * The port to which the waiting request wants its answers sent. This member is NULL in an
+	 * engine that always answers the sender.
+	 */
 	struct link_peer (*request_path)(const void *engine);
 };
 

@@ -91,7 +91,10 @@ static int send_req(struct rdmacm_engine *engine, struct cm_conn *conn, struct e
 		if (address_is_gid(&engine->setup.local) && !engine->plan->bare)
 			ip_header_add(&param, 0, &padded);
 		error = errno_if(rdma_connect(conn->id, &param));
-		/* rdma_cm chose the port without asking TCP, which may be using it or in TIME-WAIT. */
+		/*
+		 * On iWARP, rdma_cm may have chosen a source port that TCP is using or has in
+		 * TIME-WAIT. Then try again with a new id.
+		 */
 		if (!engine->iwarp || (error != -EADDRINUSE && error != -EADDRNOTAVAIL) ||
 		    tries == PORT_TRIES)
 			return error;

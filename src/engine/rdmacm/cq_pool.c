@@ -18,7 +18,10 @@ int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, const struct e
 		.first_size = (uint32_t)min_u64(or_default(setup->plan->cq_size, for_all),
 						setup->device->max_cqe),
 		.largest_size = (uint32_t)setup->device->max_cqe,
-		/* Only when asked: if a resize is refused, bnxt_re unmaps the ring that is in use. */
+		/*
+		 * Resize only with --cq-size. If a resize is refused, bnxt_re unmaps the ring that
+		 * is in use.
+		 */
 		.resizes = setup->plan->cq_size != UNSET,
 		.facts = setup->facts,
 	};
@@ -76,7 +79,7 @@ static int add(struct cq_pool *pool, uint32_t entries)
 	cqs[pool->count++] = (struct pooled_cq){ .cq = cq };
 	pool->facts->cqs++;
 	pool->facts->cq_entries += (uint64_t)cq->cqe;
-	/* Holding completions back is of no use on a device that cannot resize a CQ, such as siw. */
+	/* --shrink-cq cannot work on a device that cannot resize a CQ, such as siw. */
 	if (pool->to_shrink_under && is_unsupported(abs(ibv_resize_cq(cq, cq->cqe)))) {
 		pool->facts->cq_resizes_refused++;
 		pool->to_shrink_under = 0;
@@ -109,8 +112,9 @@ void cq_pool_release(struct cq_pool *pool, uint32_t index, uint32_t entries)
 }
 
 /*
- * A client solicits an event with its last message alone, so the first event says that all
- * of them are in the CQ. A device may round the size up to one that holds them, or not resize.
+ * Tries to shrink the CQ below the completions that it holds, which a driver must refuse. The
+ * client solicits an event only with its last message, so by the first event they are all in the
+ * CQ. A device may round the size up so that they fit, or may not resize at all.
  */
 static void try_to_shrink(struct cq_pool *pool, struct ibv_cq *cq)
 {

@@ -20,8 +20,8 @@ struct cq_pool {
 	struct pooled_cq *cqs;
 	uint32_t count, first_size, largest_size;
 	bool resizes;
-	uint32_t
-		to_shrink_under; /* --shrink-cq: the completions to leave unpolled until that is tried */
+	/* --shrink-cq: how many completions to leave unpolled until the shrink is tried. */
+	uint32_t to_shrink_under;
 	struct end_facts *facts;
 };
 

@@ -74,7 +74,7 @@ static void describe_gid(struct rdma_cm_id *id, int table_length, struct device_
 	if (facts->transport == TRANSPORT_IWARP)
 		return;
 	inet_ntop(AF_INET6, gid->raw, facts->gid, sizeof(facts->gid));
-	/* Each type has its own entry, and rdma_cm takes the newest unless configfs says otherwise. */
+	/* A GID has an entry for each type. rdma_cm uses the newest, unless configfs overrides. */
 	for (int i = 0, gap = 0; i < table_length && gap < 16; i++) {
 		struct ibv_gid_entry entry;
 
@@ -89,7 +89,7 @@ static void describe_gid(struct rdma_cm_id *id, int table_length, struct device_
 		facts->gid_type = (enum gid_type)newest;
 }
 
-/* Only the port that cmstress-lab emulates has one. */
+/* Only the InfiniBand port that cmstress-lab emulates has a "cable" attribute. */
 static void find_cable(const struct ibv_device *device, struct device_facts *facts)
 {
 	char path[sizeof(device->ibdev_path) + 16];
@@ -149,7 +149,10 @@ int device_describe(const union address *address, struct device_facts *facts)
 	address_set_port(&copy, 0);
 	if (rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP))
 		return -errno;
-	/* librdmacm hides why it cannot open a device, but a port shows that the kernel found one. */
+	/*
+	 * librdmacm reports ENODEV for a device that it cannot open. If the id has a source port
+	 * even so, the kernel did find a device.
+	 */
 	if (rdma_bind_addr(id, &copy.any))
 		error = errno == ENODEV && rdma_get_src_port(id) ? -ENXIO : -errno;
 	else

@@ -119,7 +119,10 @@ static enum engine_poll read_cm_event(struct rdmacm_engine *engine, struct engin
 	return ENGINE_GOT_EVENT;
 }
 
-/* Completions that came before a DREQ decide whether it was too soon, so they go first. */
+/*
+ * Holds a DISCONNECTED back until the connection's completions have been delivered, since they
+ * decide whether the DREQ came too soon. Returns true if it did.
+ */
 static bool postpone(struct rdmacm_engine *engine, const struct engine_event *event)
 {
 	const uint64_t messages = engine->plan->messages;
@@ -137,7 +140,9 @@ static bool postpone(struct rdmacm_engine *engine, const struct engine_event *ev
 	return true;
 }
 
-/* Returns false if the connection has been destroyed in the meantime. */
+/*
+ * Gives the next completion, or else the postponed event. Returns false if its connection is gone.
+ */
 static bool catch_up(struct rdmacm_engine *engine, struct engine_event *event)
 {
 	struct postponed *postponed = &engine->postponed;
@@ -196,7 +201,10 @@ enum engine_poll events_poll(void *state, enum engine_queue queue, struct engine
 	return queue == ENGINE_CM ? poll_cm(engine, event) : poll_completions(engine, event);
 }
 
-/* Any engine may read any event, so they are only counted. A QP's trouble shows in its CQ too. */
+/*
+ * All workers share the device's async events, so an engine may read another's, and they are only
+ * counted. A QP's errors also show in its CQ.
+ */
 static bool read_async_events(const struct rdmacm_engine *engine)
 {
 	struct ibv_async_event event;

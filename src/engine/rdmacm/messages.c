@@ -11,7 +11,9 @@
 #define VENDOR_MELLANOX 0x02c9
 #define MOST_IN_COMPLETION 64
 
-/* A work request's id: send or receive, the link's or SRQ's generation, a slot, and a number. */
+/*
+ * A work request's id holds: send or receive, the QP's or SRQ's generation, a slot, and a number.
+ */
 #define WR_SEND (UINT64_C(1) << 63)
 #define WR_GENERATION_SHIFT 55
 #define WR_SLOT_SHIFT 30
@@ -39,7 +41,7 @@ static uint8_t *buffer_of(const struct rdmacm_engine *engine, uint64_t wr_id)
 
 static struct ibv_sge segment_of(const struct rdmacm_engine *engine, uint64_t wr_id)
 {
-	/* Never empty: siw refuses a receive with no segment, and to mlx5 a length of 0 is 2 GiB. */
+	/* Never empty: siw refuses a receive with no segment, and mlx5 reads length 0 as 2 GiB. */
 	return (struct ibv_sge){ (uintptr_t)buffer_of(engine, wr_id),
 				 (uint32_t)max_u64(engine->plan->size, 1), engine->mr->lkey };
 }
@@ -181,7 +183,10 @@ int messages_post_sends(struct rdmacm_engine *engine, const struct cm_conn *conn
 	return error;
 }
 
-/* Some adapters treat key 0 as special. It may cross a close, so nobody hears if it fails. */
+/*
+ * The rkey is 1, since some adapters treat 0 as special. The write may cross a close and fail, so
+ * its completion is ignored.
+ */
 void messages_post_empty_write(const struct cm_conn *conn)
 {
 	struct ibv_send_wr *bad,

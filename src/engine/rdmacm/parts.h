@@ -25,7 +25,7 @@ struct cm_conn {
 	uint32_t qpn; /* first: the key of by_qpn */
 	uint32_t posted, received;
 	uint32_t cq : 18, nudges_left : 3;
-	uint32_t generation : 8; /* tells this QP's completions from those of the slot's last */
+	uint32_t generation : 8; /* tells this QP's completions from those of earlier QPs */
 	bool closed : 1, bad_key : 1, sent_all : 1;
 	uint64_t attempt;
 	struct rdma_cm_id *id;
@@ -53,11 +53,11 @@ struct rdmacm_engine {
 	struct cm_conn *conns;
 	uint32_t pipeline;
 	bool iwarp, managed_qp;
-	uint32_t nudges; /* room for what siw.c may send on a QP */
+	uint32_t nudges; /* extra send queue entries, for siw.c's empty writes */
 	uint64_t nudge_due_ns;
 
 	struct rdma_event_channel *channel;
-	/* The listeners, or a client's one idle id, which hears of the device's removal. */
+	/* A server's listeners. A client binds one idle id, to be told if the device is removed. */
 	struct rdma_cm_id **bound;
 	size_t bound_count;
 	struct rdma_cm_id *request; /* neither adopted nor refused yet */
@@ -91,7 +91,7 @@ static inline uint32_t slot_of(const struct rdmacm_engine *engine, const struct 
 	return (uint32_t)(conn - engine->conns);
 }
 
-/* For calls that return non-zero and set errno. */
+/* Converts the result of a call that returns non-zero and sets errno to 0 or a negative errno. */
 static inline int errno_if(int failed)
 {
 	return !failed ? 0 : errno ? -errno : -EIO;
@@ -105,7 +105,7 @@ static inline int cm_conn_compare_qpn(const void *a, const void *b)
 /* device.c */
 int device_require_any(struct error *err);
 extern const struct host_check device_host_checks[];
-/* From the first call on, the process keeps the device open. */
+/* The engine's probe(). librdmacm keeps the device open from the first call on. */
 int device_describe(const union address *address, struct device_facts *facts);
 
 /* actions.c */
@@ -124,7 +124,10 @@ uint32_t qp_cq_entries(const struct rdmacm_engine *engine);
 int qp_create(struct rdmacm_engine *engine, struct cm_conn *conn, struct engine_call *call);
 int qp_make_ready(struct rdmacm_engine *engine, const struct cm_conn *conn);
 void qp_read_back_timeout(struct rdmacm_engine *engine, const struct cm_conn *conn);
-/* The QP timeout that the CM proposes is the exponent of timewait. 0 if it is not to be learnt. */
+/*
+ * Returns the length of timewait, whose exponent is the QP timeout that the CM proposes. Returns 0
+ * unless the setup has @learns_timewait and the CM gives that timeout.
+ */
 uint32_t qp_learn_timewait_ms(const struct rdmacm_engine *engine, const struct cm_conn *conn);
 void qp_flush(const struct rdmacm_engine *engine, struct cm_conn *conn);
 int qp_destroy(struct rdmacm_engine *engine, struct cm_conn *conn);
@@ -156,7 +159,7 @@ static inline const struct ibv_sa_path_rec *path_of(const struct rdma_cm_id *id)
 bool path_is_in_partition(const struct rdma_cm_id *id, const union address *local, uint64_t pkey);
 /* Sets an option of one byte on @id, unless @value is UNSET. Returns 0 or a negative errno. */
 int path_set_option(struct rdma_cm_id *id, int option, uint64_t value);
-/* For an id with no channel, so it waits. Returns 0 or a negative errno. */
+/* Resolves synchronously, so @id must have no channel. Returns 0 or a negative errno. */
 int path_look_up(struct rdma_cm_id *id, union address local, union address peer, int timeout_ms,
 		 bool with_route);
 /* Makes an id with no channel, and waits for its route. Leaves no id if it fails. */
@@ -168,15 +171,15 @@ uint16_t path_lid_mask(const struct rdma_cm_id *id);
 struct link_peer path_peer(const struct rdma_cm_id *id, uint16_t lid_mask);
 int path_prepare(struct rdmacm_engine *engine, struct error *err);
 int path_set(const struct rdmacm_engine *engine, struct rdma_cm_id *id);
-/* For the path to the InfiniBand port with @peer_gid. If that is NULL, to the device's own port. */
+/* Queries the SA for the path to @peer_gid or, if that is NULL, to the device's own port. */
 enum sa_answer path_ask_sa(const struct plan *plan, const struct device_facts *device,
 			   const char *peer_gid);
 
 /* ip_header.c */
 /*
- * rdma_cm reads the start of a REQ's data as its IP header even if the id has a GID. So this puts
- * a header before the data that names no IP version, and @port as the source. @param then points
- * into @padded.
+ * rdma_cm reads the start of a REQ's private data as an IP header, even for an id with a GID. So
+ * this prepends a header that has no IP version, and has @port as its source port. @param then
+ * points into @padded.
  */
 void ip_header_add(struct rdma_conn_param *param, uint16_t port, struct padded_data *padded);
 /* Takes that header off a request's data. Returns its source port. */
@@ -185,7 +188,7 @@ uint16_t ip_header_strip(struct rdma_conn_param *param);
 /* siw.c */
 void siw_pad_offsets(struct ibv_context *verbs);
 void siw_await_answer(struct rdmacm_engine *engine, struct cm_conn *conn);
-/* Does nothing until nudge_due_ns. */
+/* Posts an empty write on each connection that is still unanswered, if nudge_due_ns has passed. */
 void siw_nudge(struct rdmacm_engine *engine);
 
 #endif

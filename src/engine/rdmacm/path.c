@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Paths that are resolved by waiting. --packet-lifetime gives each id a changed copy of one. */
+/* Path records and synchronous lookups. With --packet-lifetime, each id gets an edited record. */
 #include <endian.h>
 #include <string.h>
 
@@ -126,8 +126,8 @@ static int query_path(const struct plan *plan, const union address *local, const
 }
 
 /*
- * The kernel makes EINVAL of any status in an answer. A working SA always has a path from a full
- * member to itself, so that query tells a missing path from a missing SA.
+ * The kernel turns any error status in an SA's answer into EINVAL. A working SA always has a path
+ * from a full member to itself, so a second query for that tells a missing path from a missing SA.
  */
 enum sa_answer path_ask_sa(const struct plan *plan, const struct device_facts *device,
 			   const char *peer_gid)

@@ -54,8 +54,9 @@ static int create(struct rdmacm_engine *engine, struct cm_conn *conn)
 }
 
 /*
- * Once a REJ has withdrawn the request, the CM has no attributes for a QP. That is no shortage:
- * it is left to the next call to fail, as it would had the REJ come a moment later.
+ * After a REJ has withdrawn the request, the CM gives no QP attributes, and creating the QP fails
+ * with EINVAL. That is not a resource error, so hide it. The next call then fails, as it would if
+ * the REJ had come a moment later.
  */
 static int unless_withdrawn(const struct rdmacm_engine *engine, const struct cm_conn *conn,
 			    int error)
@@ -159,7 +160,7 @@ int qp_destroy(struct rdmacm_engine *engine, struct cm_conn *conn)
 		return 0;
 	if (engine->srq)
 		tdelete(conn, &engine->by_qpn, cm_conn_compare_qpn);
-	/* A QP takes with it a buffer that it was filling, and no completion says which. */
+	/* A destroyed QP loses the SRQ buffer that it was filling, and no completion names that. */
 	if (engine->srq && conn->received < engine->plan->messages)
 		engine->srq_may_be_short = true;
 	cq_pool_release(&engine->cqs, conn->cq, qp_cq_entries(engine));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Ways round two faults of software iWARP, which Linux 7.3 still has. */
+/* Workarounds for two bugs in Soft-iWARP (siw), which Linux 7.3 still has. */
 #include <stdatomic.h>
 
 #include "engine/rdmacm/parts.h"
@@ -9,8 +9,9 @@
 #define NUDGE_INTERVAL (250 * MS)
 
 /*
- * The provider takes a queue whose mmap offset is 0x90000 for a failure (SIW_INVAL_UOBJ_KEY),
- * though the kernel hands that offset out like any other. This CQ lies across it for good.
+ * The provider treats an mmap offset of 0x90000 (SIW_INVAL_UOBJ_KEY) as a failure, though the
+ * kernel hands that offset out like any other. So create a CQ large enough to cover it, and never
+ * destroy that CQ.
  */
 void siw_pad_offsets(struct ibv_context *verbs)
 {
@@ -22,8 +23,9 @@ void siw_pad_offsets(struct ibv_context *verbs)
 }
 
 /*
- * siw_accept() sends its reply before it attends to the socket. What arrives in between stays
- * unread until more does, so a client follows an unanswered first message with empty writes.
+ * siw_accept() sends its MPA reply before it starts to read the socket. Data that arrives in
+ * between stays unread until more comes. So if a client's first message gets no answer, the client
+ * sends empty writes after it.
  */
 void siw_await_answer(struct rdmacm_engine *engine, struct cm_conn *conn)
 {

@@ -11,7 +11,7 @@
 #include "os/system.h"
 
 #define POLL_GAP (100 * MS)
-/* While a resend may be due, so that no event is read before the resend that caused it is seen. */
+/* Used while a resend may be due, so that it is seen before any event that follows from it. */
 #define SHORT_POLL_GAP MS
 /* The probes of processes that started together are resent within this time of each other. */
 #define ENDING_GAP (250 * MS)
@@ -46,7 +46,7 @@ static union address own_address(const struct timeout_probe *probe, uint16_t por
 	return address;
 }
 
-/* The way to our own port is plain, and a run's load on the subnet administrator is its own. */
+/* Builds the path to our own port by hand, so that the probe adds no load on the SA. */
 static int set_own_path(const struct timeout_probe *probe, struct rdma_cm_id *id)
 {
 	const struct rdma_ib_addr *own = &id->route.addr.addr.ibaddr;
@@ -105,7 +105,7 @@ static bool send_requests(struct timeout_probe *probe)
 	return probe->duplicates != UNSET;
 }
 
-/* A limited member cannot reach itself, so on InfiniBand it takes any partition of a full one. */
+/* A limited member cannot reach itself, so use a partition in which the port is a full member. */
 static bool find_own_address(const struct engine_setup *setup, union address *address)
 {
 	struct device_facts device = *setup->device;
@@ -148,7 +148,10 @@ void timeout_probe_stop(struct timeout_probe *probe)
 	*probe = (struct timeout_probe){ .setup = NULL };
 }
 
-/* The port counts a request's resends when it ends. UNSET if another one ended at that moment. */
+/*
+ * Destroys one request and returns its number of resends, which the port counts only then. Returns
+ * UNSET if some other request ended at the same moment.
+ */
 static uint64_t end_request(struct timeout_probe *probe)
 {
 	const uint64_t sent = count(probe, COUNTER_TX_MSGS),
@@ -160,7 +163,7 @@ static uint64_t end_request(struct timeout_probe *probe)
 	return count(probe, COUNTER_TX_MSGS) - sent == resends + 1 ? resends : UNSET;
 }
 
-/* By this age the requests' timers have run out, if the timeout is the candidate. */
+/* Whether the requests' timers would have run out by @age_ns, if the candidate were the timeout. */
 static bool is_past_candidate(const struct timeout_probe *probe, uint64_t age_ns)
 {
 	const uint64_t longest_ns = cm_rounded_up_ns(cm_kernel_ns(probe->candidate));
@@ -168,7 +171,7 @@ static bool is_past_candidate(const struct timeout_probe *probe, uint64_t age_ns
 	return probe->arrived_ns && age_ns > probe->arrived_ns + longest_ns + POLL_GAP;
 }
 
-/* The candidate's time is up, or some request on the port was resent, which may be another's. */
+/* Called when the candidate's time is up, or the port saw a resend, which may be another's. */
 static void take_reading(struct timeout_probe *probe, uint64_t age_ns)
 {
 	const uint64_t resends = end_request(probe);

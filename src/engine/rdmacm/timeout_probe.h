@@ -2,11 +2,12 @@
 /*
  * Measures the kernel's CM response timeout, which rdma_cm shows nowhere.
  *
- * rdma_cm gives a SIDR_REQ the same timeout as a REQ, and the port counts the two apart. So the
- * probe sends a few to a listener of its own that never answers, and times their first resend.
- * A kernel that queues can hold that resend back, so a longer timeout counts only once the
- * port's count of timeouts has ruled the shorter ones out.
- * The requests leave before a run's first REQ, and so are resent before any of them.
+ * rdma_cm gives a SIDR_REQ the same timeout as a REQ, and the port counts the two separately. So
+ * the probe sends a few SIDR_REQs to a listener of its own that never answers, and times their
+ * first resend. They leave before a run's first REQ, and so are resent before any REQ is.
+ *
+ * A kernel that queues requests can delay that resend. So a timeout is accepted only after the
+ * port's count of retries has ruled out the shorter ones.
  */
 #ifndef CMSTRESS_ENGINE_RDMACM_TIMEOUT_PROBE_H
 #define CMSTRESS_ENGINE_RDMACM_TIMEOUT_PROBE_H
@@ -15,10 +16,10 @@
 
 #include "engine/engine.h"
 
-/* Reading a request's count of resends ends it. Each exponent from 20 to 24 may take a reading. */
+/* Reading a request's resends destroys it, and each exponent from 20 to 24 may need a reading. */
 #define TIMEOUT_PROBE_REQUESTS 5
 
-/* All zeros is one that has stopped. */
+/* A probe that is all zeros has stopped. */
 struct timeout_probe {
 	const struct engine_setup *setup;
 	struct rdma_event_channel *channel;
@@ -26,12 +27,16 @@ struct timeout_probe {
 	size_t request_count;
 	union address local;
 	uint64_t sent_ns, polled_ns, ended_ns;
-	/* The age at which they were last known not to have been resent, or NEVER once one was. */
+	/*
+	 * The requests' greatest age with no resend seen, or NEVER once one was. It settles a
+	 * reading that would fit two exponents. Unlike @candidate, it also advances between
+	 * readings.
+	 */
 	uint64_t not_resent_ns;
 	uint64_t candidate; /* the lowest exponent from 20 up that no reading has ruled out */
-	uint64_t arrived_ns; /* the age by which they had arrived, or 0 */
-	uint64_t received,
-		duplicates; /* the port's counts; the second when a request was last ended */
+	uint64_t arrived_ns; /* the requests' age when the port had received them all, or 0 */
+	/* The port's counts: @received at the start, and @duplicates at the last reading. */
+	uint64_t received, duplicates;
 	int lock_fd;
 };
 
