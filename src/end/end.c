@@ -422,15 +422,17 @@ static int start_workers(struct end *end, struct error *err)
 			.target = setup->target,
 			.pcap = setup->pcap,
 			.checks_messages = !setup->plan->bare,
-			.learns_timewait = setup->role == ROLE_CLIENT && setup->device.has_cm_timers && setup->peer_ack_delay == UNSET,
 		},
 		.qpn_base = end->qpns.base,
 		.up = &setup->share->up,
-		.started_below = end->started_below = memory_new(plan_slots(setup->plan), sizeof(*end->started_below)),
 		.main_loop = setup->loop,
 		.update = &end->update,
 	};
 
+	each.engine.learns_timewait = setup->role == ROLE_CLIENT && setup->device.has_cm_timers &&
+				      setup->peer_ack_delay == UNSET;
+	end->started_below = memory_new(plan_slots(setup->plan), sizeof(*end->started_below));
+	each.started_below = end->started_below;
 	end->workers = memory_new(setup->plan->workers, sizeof(*end->workers));
 	for (; end->worker_count < setup->plan->workers; end->worker_count++) {
 		each.pool.index = (uint32_t)end->worker_count;
