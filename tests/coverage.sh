@@ -1,16 +1,28 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Prints the share of each folder's lines that ran, and fails if one that is named has under 85%.
-# usage: coverage.sh BUILD_DIR FOLDER...
+# Prints the share of each folder's lines that the host's tests ran, and fails if one is under its
+# floor. What runs in the lab's guests is not counted.
+# usage: coverage.sh BUILD_DIR
 # BUILD_DIR must be configured with CFLAGS='-O0 --coverage -fprofile-update=atomic', and tested.
 set -eu -o pipefail
+readonly USUAL_FLOOR=85
+# Much of these needs an RDMA device, or a kernel's tracing and firewall, so it runs only in the lab.
+# All of engine/rdmacm does, so it has no floor.
+readonly LOWER_FLOORS='check=55 observe=55 os=80 engine/rdmacm=0'
 cd "${1:?}/src"
 
-find . -name '*.gcno' -print0 | xargs -0 gcov --no-output 2>/dev/null | awk -v named=" ${*:2} " '
+find . -name '*.gcno' -print0 | xargs -0 gcov --no-output 2>/dev/null | awk -v usual="$USUAL_FLOOR" -v lower="$LOWER_FLOORS" '
+	BEGIN { for (i = split(lower, words, /[ =]/); i > 0; i -= 2) floors[words[i - 1]] = words[i] }
 	/^File/ { folder = "" }
-	/^File .*\/src\/.*\.c.$/ { folder = $0; sub(/.*\/src\//, "", folder); sub(/\/.*/, "", folder) }
+	/^File .*\/src\/.*\.c.$/ { folder = $0; sub(/.*\/src\//, "", folder); sub(/\/[^\/]*$/, "", folder) }
 	/^Lines executed/ && folder { split($2, share, /[:%]/); ran[folder] += share[2] * $4; all[folder] += $4; folder = "" }
 	END {
-		for (folder in all) printf "%-8s %3.0f%% of %d lines\n", folder, ran[folder] / all[folder], all[folder]
-		for (i = split(named, wanted); i; i--) if (!all[wanted[i]] || ran[wanted[i]] < 85 * all[wanted[i]]) exit 1
+		for (folder in floors) if (!(folder in all)) { print folder, "has a floor, and no lines"; wrong++ }
+		for (folder in all) {
+			floor = folder in floors ? floors[folder] + 0 : usual
+			is_under = ran[folder] < floor * all[folder]
+			wrong += is_under
+			printf "%-14s %5.1f%% of %4d lines, floor %2d%%%s\n", folder, ran[folder] / all[folder], all[folder], floor, is_under ? ": TOO LOW" : ""
+		}
+		exit wrong > 0
 	}' | sort
