@@ -10,13 +10,13 @@ struct sweep_range {
 	uint64_t repeats;
 };
 
-/* The operand names what is swept. */
+/* The request's operand names the setting to sweep. */
 int cmd_sweep(const struct command_request *request, const struct sweep_range *range,
 	      struct error *err);
 int cmd_doctor(const struct command_request *request, bool tries_path, struct error *err);
 /* The plan's --duration is that of the whole watch. */
 int cmd_watch(const struct command_request *request, uint64_t interval_ns, struct error *err);
-/* Makes what the user left unsaid a canary's: a small run, which ends soon whatever happens. */
+/* Fills the settings that the user left unset with those of a small run that always ends soon. */
 void watch_fill_defaults(struct plan *plan);
 
 #endif

@@ -11,7 +11,10 @@
 #include "os/signals.h"
 #include "os/system.h"
 
-/* Shared with the child that asks the servers, since the probes need a parent that has opened no device. */
+/*
+ * The findings of each end, in memory shared with the child that asks the servers. A child does the
+ * asking because the path probes need a parent that has not opened a device.
+ */
 struct checked_ends {
 	size_t count, room;
 	struct checked_end ends[];
@@ -96,7 +99,7 @@ static int examine(const struct command_request *request, bool tries_path,
 	} else if (!answered) {
 		report.refusal = why.text;
 	}
-	/* One server of several that is down does not keep us from the rest. */
+	/* If one of several servers is down, the paths to the rest are still probed. */
 	if (tries_path && !has_fatal(checked, ROLE_CLIENT) &&
 	    (servers > 1 || (answered && !has_fatal(checked, ROLE_SERVER)))) {
 		probes_run(run, probes);

@@ -11,7 +11,7 @@
 #include "os/signals.h"
 
 #define AT_ONCE 16
-/* A step passes if any of them gets past it, so that one lost packet is not taken for a wall. */
+/* A step passes if any connection gets past it, so one lost packet cannot fail it. */
 #define CONNECTIONS 4
 #define SMALL_BYTES 64
 #define FULL_PACKETS 3
@@ -42,7 +42,10 @@ void probe_fail_control(struct probe *probe, const char *why)
 	answer(probe, PROBE_CONTROL, PROBE_FAILED, why);
 }
 
-/* Of the user's plan it keeps only what decides which way packets go, and whether a peer takes them. */
+/*
+ * Starts one probe run. It takes from the user's plan only the settings that decide how packets are
+ * routed and whether the peer accepts them.
+ */
 static void start(struct child_run *child, const struct run_request *whole, size_t host,
 		  uint64_t size)
 {
@@ -98,7 +101,7 @@ static void fail_step(struct probe *probe, enum probe_step step, struct result *
 			    line->text);
 }
 
-/* Returns whether the walk goes on. @tried is how many connections got as far as the step. */
+/* Returns whether to go on to the next step. @tried connections reached this one. */
 static bool judge_step(struct probe *probe, enum probe_step step, struct result *result,
 		       const struct times *passed, uint64_t tried, const char *what)
 {
@@ -128,7 +131,7 @@ static bool judge_messages(struct probe *probe, enum probe_step step, struct res
 
 static void judge_close(struct probe *probe, struct result *result)
 {
-	/* The deadline may have cut it short, when one connection held the rest up. */
+	/* If one connection held up the rest, the deadline may have cut the close short. */
 	const bool cut_short = result->stopped == STOPPED_BY_DEADLINE;
 
 	judge_step(probe, PROBE_CLOSE, result, &result->steps[STEP_DISCONNECT],
@@ -183,7 +186,7 @@ static uint64_t judge_first(struct probe *probe, const struct child_run *child, 
 	return 0;
 }
 
-/* The first run has shown what a close does, whatever became of the second. */
+/* The close is judged from the first run, whatever happened to the second. */
 static void judge_second(struct probe *probe, const struct child_run *second, struct result *first)
 {
 	if (!second->result)

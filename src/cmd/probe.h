@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Tries the path to servers in small runs, step by step, up to the first step that fails. */
+/* doctor's path probe: small runs that test each step in turn, up to the first that fails. */
 #ifndef CMSTRESS_CMD_PROBE_H
 #define CMSTRESS_CMD_PROBE_H
 
@@ -31,9 +31,9 @@ struct probe {
 
 extern const char *const probe_step_names[], *const probe_state_names[];
 
-/* Fills in a probe for each of the request's hosts. This process must not have opened a device. */
+/* Fills in one probe for each host. The calling process must not have opened a device. */
 void probes_run(const struct run_request *request, struct probe *probes);
-/* Makes it one that failed at its first step. */
+/* Records that the probe failed at its first step, the control connection. */
 void probe_fail_control(struct probe *probe, const char *why);
 
 #endif

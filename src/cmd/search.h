@@ -9,7 +9,7 @@
 
 struct value_search {
 	uint64_t from, to, repeats;
-	uint64_t least; /* it goes below @from, but not below this */
+	uint64_t least; /* the search may go below @from, but not below this */
 	/* Values that have passed every time so far, in rising order. */
 	uint64_t passed[SEARCH_REMEMBERED];
 	size_t passed_count;

@@ -13,9 +13,9 @@
 #include "report/kernel_quote.h"
 #include "report/report.h"
 
-/* A shorter run fits in the queues on its way, and shows no rate. */
+/* A shorter run is absorbed by the queues on its path, and so shows no sustained rate. */
 #define LEAST_SCHEDULE_SECONDS 2
-/* As shares of the schedule: how late attempts may start, and how much their wait may grow. */
+/* How late attempts may start, and how much their wait may grow, as parts of the schedule. */
 #define LAG_ALLOWED 0.05
 #define BACKLOG_ALLOWED 0.1
 
@@ -27,7 +27,7 @@ struct sweep {
 	struct sweep_result found;
 };
 
-/* Workers share the window, and servers the connections. */
+/* Each worker needs a part of the window, and each server at least one connection. */
 static uint64_t least_value(const struct run_request *run, enum swept swept)
 {
 	if (swept == SWEPT_WINDOW)
@@ -100,7 +100,10 @@ static void try_value(const struct sweep *sweep, uint64_t value, struct child_ru
 	child_run_finish(child);
 }
 
-/* Room that other runs have taken is no limit. One of them may be our last step, still ending. */
+/*
+ * Retries while the server is busy with other runs, since that is not the limit being sought. One
+ * of those runs may be our previous step, which is still ending.
+ */
 static void try_when_free(const struct sweep *sweep, uint64_t value, struct child_run *child)
 {
 	const uint64_t until_ns = system_now_ns() + sweep->request->run.plan.peer_timeout_ns;
@@ -163,7 +166,10 @@ static void add_step(struct sweep *sweep, uint64_t value, const struct child_run
 	search_record(&sweep->search, value, step->passed);
 }
 
-/* A host's limit answers how many connections, and so what rate. A server that has gone does not. */
+/*
+ * Returns whether the step says something about the swept value. A refusal for a host's limit
+ * bounds the connections, and with them the rate. A server that has gone away says nothing.
+ */
 static bool is_an_answer(const struct sweep *sweep, const struct child_run *child)
 {
 	if (child->result)
@@ -176,7 +182,7 @@ static bool is_an_answer(const struct sweep *sweep, const struct child_run *chil
 	       !child->err.at_server;
 }
 
-/* What is refused even at the least value is not refused for its size. */
+/* If even the least value is refused, the cause is not the size of the run. */
 static bool nothing_can_run(const struct sweep *sweep, const struct child_run *child,
 			    uint64_t value)
 {
@@ -197,7 +203,7 @@ static void search(struct sweep *sweep)
 		if (!signals_stop())
 			add_step(sweep, value, &child);
 		result_free(child.result);
-		/* Trouble in a kernel is a fault, and no limit to search below. */
+		/* A kernel that logs trouble has a bug, so searching below it is pointless. */
 		if (kernel_log_fails(&sweep->found.kernel_log))
 			return;
 	}

@@ -12,16 +12,19 @@
 #include "os/system.h"
 #include "plan/waits.h"
 
-/* Of each pool. A run that is older than BUSY_TIME mostly waits, and costs only its memory. */
+/*
+ * Limits on the runs of each pool. A run counts as busy for its first BUSY_TIME. After that it
+ * mostly waits, and costs only memory.
+ */
 #define MOST_BUSY 64
 #define MOST_AT_ONCE 256
 #define BUSY_TIME SECOND
-/* Beside its deadline, a run may wait for lookups and checks, and for a server that falls silent. */
+/* Time allowed beyond a run's deadline, for lookups, host checks and a silent server. */
 #define SETUP_PATIENCE (70 * SECOND)
 #define RESENDS_AWAITED 2
 #define WAITS_IN_DEADLINE 4
 
-/* Hosts that do not answer hold their places for long, and must not take those of the others. */
+/* Hosts whose last run passed have their own pool, so slow failures cannot starve them. */
 enum pool { POOL_PASSED, POOL_OTHERS, POOL_COUNT };
 
 struct host_run {
@@ -80,10 +83,10 @@ static void collect(struct watch *watch, size_t host)
 
 	host_run->under_way = false;
 	watch->under_way -= !host_run->given_up;
-	/* One that we cut short says nothing of the host. */
+	/* A run that we cut short says nothing about the host. */
 	if (!signals_stop() && !host_run->given_up) {
 		if (result) {
-			/* Only a run that lasts measures it, and only a few can at once. */
+			/* Keep the timeout: only long runs measure it, and few at once. */
 			watch->run.plan.cm_timeout = or_default(
 				watch->run.plan.cm_timeout, result->ends[ROLE_CLIENT].cm_timeout);
 			result_judge(result, &watch->report->gates);
@@ -95,7 +98,10 @@ static void collect(struct watch *watch, size_t host)
 	result_free(result);
 }
 
-/* A process that is stuck in the kernel outlives even SIGKILL. Its host fails until it has gone. */
+/*
+ * Kills an overdue run. A process that is stuck in the kernel survives even SIGKILL, so its host is
+ * recorded as failed at every interval until the process has gone.
+ */
 static void give_up(struct watch *watch, size_t host, uint64_t now_ns)
 {
 	struct host_run *host_run = &watch->host_runs[host];
@@ -130,7 +136,7 @@ static enum pool pool_of(const struct watch *watch, size_t host)
 	return watch->hosts[host].passed ? POOL_PASSED : POOL_OTHERS;
 }
 
-/* The idle host of the pool that has waited longest, or the count if none can start. */
+/* Returns the pool's idle host that has waited longest, or watch->count if none may start. */
 static size_t next_host(const struct watch *watch, enum pool pool, uint64_t now_ns)
 {
 	size_t next = watch->count, under_way = 0, busy = 0;

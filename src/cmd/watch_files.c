@@ -66,7 +66,7 @@ int watch_files_open(struct watch_files *files, const struct report_request *rep
 						  .name = "to standard error" };
 	if (json && flush_log(&files->json, err))
 		return -1;
-	/* This also takes away what an earlier watch left. */
+	/* This also replaces the metrics that an earlier watch left. */
 	return replace_metrics(files, err);
 }
 

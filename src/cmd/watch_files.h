@@ -22,13 +22,16 @@ struct watch_files {
 	bool metrics_are_stale, metrics_failing;
 };
 
-/* Fails if a file cannot be written. @report and @hosts must outlive it. Close it even on failure. */
+/*
+ * Fails if a file cannot be written. @report and @hosts must outlive @files. Call
+ * watch_files_close() even after a failure.
+ */
 int watch_files_open(struct watch_files *files, const struct report_request *report,
 		     const struct health *hosts, size_t host_count, struct error *err);
 /* @result is the run that was last added to @health. */
 void watch_files_add(struct watch_files *files, const struct health *health,
 		     const struct result *result);
-/* Writes what is new or still waits. A failure is printed once, and does not end the watch. */
+/* Writes the pending lines and metrics. A failure is printed once, and the watch goes on. */
 void watch_files_flush(struct watch_files *files);
 /* Returns whether everything was written in the end, and prints what was not. */
 bool watch_files_close(struct watch_files *files);

@@ -121,7 +121,10 @@ static void advise_on_cm_packets(const struct result *result, struct blockage *b
 	blockage->remedy = blockage_cm_remedy(transport, result->plan.tos, sender.text);
 }
 
-/* Attempts that ended so at either end. The other end may have been stopped meanwhile. */
+/*
+ * Counts the attempts with one of the two outcomes at either end. Both ends are looked at because
+ * the other may have been interrupted meanwhile.
+ */
 static uint64_t ended_as(const struct result *result, enum outcome one, enum outcome other)
 {
 	uint64_t count = 0;
@@ -248,7 +251,7 @@ static struct blockage at_close(const struct result *result)
 	return blockage;
 }
 
-/* Silence that the plan asked for, or that came of the run's breaking off, is not the path's. */
+/* Returns whether planned faults or a broken run, and not the path, can explain the silence. */
 static bool has_other_excuse(const struct result *result)
 {
 	return result->planned_drops || result->planned_faults || result->plan.no_listener ||

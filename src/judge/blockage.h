@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A step that no connection of a run got past: which, in what direction, and what to do about it. */
+/* Finds the step that no connection of a run got past, with its direction and a remedy. */
 #ifndef CMSTRESS_JUDGE_BLOCKAGE_H
 #define CMSTRESS_JUDGE_BLOCKAGE_H
 
@@ -22,7 +22,7 @@ struct blockage {
 struct blockage result_blockage(const struct result *result);
 /* What to check when CM messages from @sender, such as "client", do not arrive. */
 struct line blockage_cm_remedy(enum transport transport, uint64_t tos, const char *sender);
-/* Why addresses or paths did not resolve on InfiniBand, and what to do. It has no full stop. */
+/* Says why addresses or paths did not resolve on InfiniBand, and what to do. No full stop. */
 struct line result_ib_lookup_advice(const struct result *result);
 
 #endif

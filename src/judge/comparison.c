@@ -13,7 +13,7 @@ static const char *const relations[] = { "<=", ">=", "==", "!=", "<", ">", NULL 
 struct name_search {
 	const char *wanted;
 	struct comparison *comparison;
-	struct nearest *nearest; /* NULL at first: it is slow, and needed only for a mistake */
+	struct nearest *nearest; /* NULL in the first pass: suggestions are slow to find */
 };
 
 static bool offer(struct name_search *search, const char *name, const char *path,
@@ -102,7 +102,7 @@ static int find_path(struct comparison *comparison, const char *path, struct err
 		return 0;
 	if (path_find(path, &comparison->path, err))
 		return -1;
-	/* A path to a metric has its unit, and judges the same outcomes. */
+	/* If the path is that of a named metric, take the metric's unit and coverage. */
 	find_field(&search);
 	return 0;
 }
@@ -246,7 +246,7 @@ struct words comparison_value_text(const struct comparison *comparison, double v
 
 bool comparison_holds(const struct comparison *comparison, double value)
 {
-	/* 999 of 1000 must equal 99.9%, which neither side holds exactly. */
+	/* 999 of 1000 must equal 99.9%, though a double holds neither exactly. */
 	const double slack = comparison->bound * 1e-12;
 	const bool below = value < comparison->bound - slack;
 	const bool above = value > comparison->bound + slack;

@@ -8,7 +8,7 @@
 #define RELATION_SIGNS "<>=!"
 
 enum gate_relation { GATE_LE, GATE_GE, GATE_EQ, GATE_NE, GATE_LT, GATE_GT };
-/* The ratios are what was observed of the closer's DREQs over what was predicted. */
+/* Each ratio is observed over predicted, for the DREQs of the end that closes. */
 enum gate_figure {
 	FIGURE_AT_PATH,
 	FIGURE_PERCENTILE,
@@ -25,10 +25,10 @@ struct comparison {
 	enum gate_unit unit;
 	enum gate_relation relation;
 	double bound; /* a share is in percent, a time in seconds */
-	uint64_t covers; /* a bit for each outcome on which it is the judge */
+	uint64_t covers; /* a bit for each outcome that this comparison judges */
 };
 
-/* Cuts @text up. */
+/* Parses @text, and overwrites it in doing so. */
 int comparison_read(struct comparison *comparison, char *text, struct error *err);
 /* NAN if the result did not measure it. */
 double comparison_measure(const struct comparison *comparison, const struct result *result);

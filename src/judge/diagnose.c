@@ -54,7 +54,7 @@ static const struct {
 	enum outcome outcome;
 	int client_status;
 	const char *advice;
-	const char *on_infiniband; /* if it differs. It is empty for a lookup */
+	const char *on_infiniband; /* NULL to use @advice; empty for a failed lookup */
 } known_statuses[] = {
 	{ OUTCOME_REJECTED, 8,
 	  "Reject 8 means that nothing listens on that RDMA port and device. Check -p, "
@@ -110,7 +110,7 @@ static void by_status(struct result *result)
 					     known_statuses[i].on_infiniband :
 					     known_statuses[i].advice;
 
-		/* The plan's own silence needs no other cause. */
+		/* With --drop, an unreachable peer needs no other explanation. */
 		if (!*advice || (outcome == OUTCOME_UNREACHABLE && result->planned_drops) ||
 		    (outcome == OUTCOME_DISCONNECT_TIMEOUT && result->plan.bare))
 			continue;
@@ -188,7 +188,10 @@ static void over_tcp(struct result *result)
 		    server.text);
 }
 
-/* Release 1.0 has no such count. There a stuck call is a long stall, an error and no audit. */
+/*
+ * Saved results of release 1.0 have no stuck_calls. In them, a stuck call shows as a long stall
+ * together with an error and no leak audit.
+ */
 static bool has_stuck_call(const struct result *result)
 {
 	for (const struct end_facts *end = result->ends; end < result->ends + ROLE_COUNT; end++)
@@ -210,7 +213,9 @@ static void limits(struct result *result)
 			    *host ? words_format("%s %s", role_names[role], host).text :
 				    result_end_name(result, role).text,
 			    limit);
-		/* A call that never returned is among the errors, and more workers would not help. */
+		/*
+		 * A call that never returned is among the errors, and more workers would not help.
+		 */
 		if (stall > 2 && !has_stuck_call(result))
 			SAY("The loop of the %s stood still for %s, which can itself cause retries "
 			    "and "
@@ -219,7 +224,7 @@ static void limits(struct result *result)
 	}
 }
 
-/* The reading is the whole host's, so this names a suspect and fails nothing. */
+/* Slab use is measured for the whole host, so growth is a hint and does not fail the run. */
 static void kernel_growth(struct result *result)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++) {

@@ -56,7 +56,7 @@ static int read_alternatives(struct gate *gate, char *text, struct error *err)
 		if (!comparison->covers)
 			each_covers = false;
 	}
-	/* It could then hold whatever became of the attempts. */
+	/* An alternative that judges no outcome could hold however the attempts ended. */
 	if (!each_covers)
 		gate->covers = 0;
 	return 0;

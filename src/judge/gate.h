@@ -10,14 +10,14 @@
 
 #define MOST_GATES 64
 #define MOST_ALTERNATIVES 8
-/* It applies when no other gate covers an outcome. */
+/* This gate applies when no other gate covers an outcome. */
 #define IMPLIED_GATE "ok==100%"
 
 struct gate {
 	char text[GATE_TEXT_SIZE];
 	struct comparison any[MOST_ALTERNATIVES]; /* one of them must hold */
 	size_t count;
-	uint64_t covers; /* a bit for each outcome on which it is the judge */
+	uint64_t covers; /* a bit for each outcome that this gate judges */
 };
 
 struct gates {
@@ -25,16 +25,16 @@ struct gates {
 	size_t count;
 };
 
-/* Reads the first gate of *@text, and moves that to the next or to its end. */
+/* Parses the first gate of *@text, and advances *@text to the next gate or to the end. */
 int gate_read_next(struct gate *gate, const char **text, struct error *err);
-/* Reads only the first. */
+/* Parses only the first gate of @text. */
 int gate_read(struct gate *gate, const char *text, struct error *err);
 struct judged_gate gate_judge(const struct gate *gate, const struct result *result);
-/* Whether it is one such as ok>=0, which only keeps ok==100% from being implied. */
+/* Returns true for a gate such as ok>=0, which only keeps ok==100% from being implied. */
 bool gate_always_holds(const struct gate *gate);
-/* Whether it looks at a key whose path starts so. */
+/* Returns whether the gate reads a result key whose path begins with @path_start. */
 bool gate_looks_at(const struct gate *gate, const char *path_start);
-/* Adds every gate of @text. For an option row, whose field is a struct gates. */
+/* Adds every gate of @text. This is an option's parser, and @field is a struct gates. */
 int gates_add(void *field, const char *text, struct error *err);
 
 #endif

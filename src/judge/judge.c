@@ -27,7 +27,7 @@ static void apply(struct result *result, const struct gate *gate, bool implied)
 		PROBLEM("there were no attempts");
 }
 
-/* A gate such as dreq_timeout==0 also holds when nothing got that far. */
+/* A gate such as dreq_timeout==0 also holds if no attempt got that far, which is no pass. */
 void result_check_coverage(struct result *result, uint64_t covered)
 {
 	uint64_t judged = 0;

@@ -15,8 +15,8 @@ typedef LIST_OF(struct host_trouble) host_list;
 /* Sets the verdict, the gates and every list of lines but the errors. Returns the exit status. */
 int result_judge(struct result *result, const struct gates *gates);
 /*
- * Each adds to the problems what fails a run whatever its gates say.
- * @covered has a bit for each outcome that a gate judges, or is UINT64_MAX.
+ * Each adds to the result's problems what fails a run regardless of its gates. @covered has a bit
+ * for each outcome that a gate judges, or is UINT64_MAX.
  */
 void result_check_coverage(struct result *result, uint64_t covered);
 void result_check_completeness(struct result *result);
@@ -34,7 +34,7 @@ void result_diagnose(struct result *result);
 host_list result_hosts(const struct result *result);
 int host_trouble_by_name(const void *a, const void *b);
 void result_find_standout(struct result *result);
-/* The pairs with most trouble, then the slowest. Returns how many. */
+/* Fills @worst with the pairs that had most trouble, then the slowest. Returns how many. */
 size_t result_worst_pairs(const struct result *result, const struct pair **worst, size_t most);
 
 static inline double pair_troubled(const struct pair *pair)

@@ -17,7 +17,7 @@ static uint64_t most_outstanding(const struct result *result, enum retried retri
 		result->ends[by_server ? ROLE_SERVER : ROLE_CLIENT].mad_queue_size);
 }
 
-/* RTU, DREP and MRA count twice when repeated; the rest count each transmission once. */
+/* The kernel counts a repeated RTU, DREP or MRA twice, and any other transmission once. */
 static double packets_sent(const struct result *result, enum cm_message message)
 {
 	const bool doubled = message == CM_RTU || message == CM_DREP || message == CM_MRA;
@@ -39,7 +39,10 @@ static double packets_missing(const struct result *result, enum cm_message messa
 	       result_counter(result, COUNTER_RX_MSGS, message) - real_of(result->dropped[message]);
 }
 
-/* Waits with no resend that any kernel can have: by its timers' slack, by our reading late, or after an MRA. */
+/*
+ * Returns how many resend intervals can pass with no resend counted on any kernel. The causes are
+ * timer slack, events that we read late, and the longer wait after an MRA.
+ */
 static double usual_excess(const struct result *result, enum retried retried)
 {
 	const double our_delay_ms =
@@ -50,7 +53,7 @@ static double usual_excess(const struct result *result, enum retried retried)
 	const double interval_ms = fmin(result->resends[RESENDER_REQ].predicted_min_ms, INFINITY);
 	const double mras =
 		retried == RETRIED_REQ ? result_counter(result, COUNTER_RX_MSGS, CM_MRA) : 0;
-	/* The estimate allows for the time that a cmstress server held a request, but not for one that stood still. */
+	/* The estimate allows for a cmstress server's accept time, but not for a stalled server. */
 	const bool holds_known =
 		plan_peer_reports(&result->plan) && packets_missing(result, CM_REQ) > 0;
 
@@ -62,8 +65,9 @@ static double usual_excess(const struct result *result, enum retried retried)
 }
 
 /*
- * A kernel that sends at once also resends what is not answered. So this one queues if it had the
- * chance, and either more waits passed with no resend, or it counted resends that never left.
+ * Returns whether the kernel queued MADs instead of sending them. A kernel that sends at once also
+ * resends whatever is not answered. So, given enough in flight to fill its limit, it queued if too
+ * many intervals passed with no resend, or if it counted resends that never left.
  */
 static bool kernel_queued(const struct result *result, enum retried retried)
 {
@@ -179,7 +183,7 @@ static bool waits_show_loss(const struct result *result)
 static struct line missing_by_waits(const struct result *result, enum role from)
 {
 	const struct legs *legs = &result->evidence.from[from];
-	/* The ports must have counted resends, or the wait was someone's slowness. */
+	/* Unless the ports counted resends, a long wait was only a slow program. */
 	const uint64_t missing =
 		legs->unheard + (or_default(result->retries.total, 0) ? legs->late : 0);
 	struct line lost = { "" };
@@ -329,7 +333,10 @@ void loss_diagnose(struct result *result)
 		    "--workers.");
 }
 
-/* Data overtakes RTUs on a sound fabric too, but then the RTUs follow and count as duplicates. */
+/*
+ * Returns how many lost RTUs were made up for by data. Data overtakes RTUs on a healthy fabric too,
+ * but then the RTUs still arrive, and the kernel counts them as duplicates.
+ */
 static double rtus_replaced_by_data(const struct result *result)
 {
 	const double overtaken = (double)result->evidence.data_before_rtu;
@@ -340,7 +347,7 @@ static double rtus_replaced_by_data(const struct result *result)
 		return 0;
 	if (counts_packets(result))
 		return fmin(overtaken, packets_missing(result, CM_RTU));
-	/* An RTU that is handled after its id has gone counts as nothing, so a few prove no loss. */
+	/* An RTU that arrives after its id is destroyed is not counted, so a few prove no loss. */
 	return 2 * unexplained > (double)result->established ? unexplained : 0;
 }
 

@@ -11,7 +11,7 @@ enum loss_cause { LOSS_NONE, LOSS_OURS, LOSS_OVERLOAD, LOSS_PATH };
 void loss_diagnose_queues(struct result *result);
 void loss_diagnose_delay(struct result *result);
 void loss_diagnose(struct result *result);
-/* Adds to the warnings the loss that neither a failure nor a retry shows. */
+/* Adds a warning for loss that shows as neither a failure nor a retry. */
 void loss_warn(struct result *result);
 
 enum loss_cause loss_cause(const struct result *result);

@@ -5,7 +5,7 @@
 
 #include "judge/judge.h"
 
-/* A host stands out if it is in this much of the trouble, and no other comes close. */
+/* A host stands out if it has this share of the trouble, and no other comes close. */
 #define SHARE_EXPLAINED 0.8
 #define CLEAR_LEAD 1.2
 

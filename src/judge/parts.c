@@ -8,7 +8,7 @@
 #include "judge/judge.h"
 #include "result/identity.h"
 
-/* This gate covers every outcome and always holds, so what still fails is no gate's doing. */
+/* This gate covers every outcome and always holds. Any problem that remains is not a gate's. */
 #define ANY_OUTCOME "failed>=0"
 
 static void add_problem(struct result *result, const struct part_problem *problem)
@@ -19,7 +19,7 @@ static void add_problem(struct result *result, const struct part_problem *proble
 	*LIST_ADD(result->part_problems) = *problem;
 }
 
-/* Frees @lines. A merge joins the errors anyway. */
+/* Saves @lines as part problems, and frees them. Errors are left out: a merge keeps those. */
 static void keep_problems(const struct saved_part *part, line_list lines, bool from_gate)
 {
 	struct part_problem problem = { .run = result_identity(part->result),
@@ -42,7 +42,7 @@ static line_list take_problems(struct result *result)
 	return problems;
 }
 
-/* Judges it as a whole, apart from what its own parts brought. The caller frees the lines. */
+/* Judges @result without the problems inherited from its parts. The caller frees the lines. */
 static line_list own_problems(struct result *result, const struct gates *gates)
 {
 	const size_t inherited = result->part_problems.count;
@@ -121,7 +121,7 @@ static int prepare_for_merge(const struct saved_part *part, bool new_gates, stru
 	return 0;
 }
 
-/* A merge comes before its parts. The rest makes the order of the files not matter. */
+/* Sorts a merged result before its parts. The tie-breaks make the files' order irrelevant. */
 static int largest_first(const void *a, const void *b)
 {
 	const struct saved_part *left = a, *right = b;
@@ -132,7 +132,7 @@ static int largest_first(const void *a, const void *b)
 	return order ? order : strcmp(left->file, right->file);
 }
 
-/* Looks for its runs among the earlier parts that count. */
+/* Sets @part->held_by if an earlier part already contains its runs. */
 static int find_holder(struct saved_part *parts, struct saved_part *part, struct error *err)
 {
 	for (struct saved_part *other = parts; other < part; other++) {

@@ -10,7 +10,7 @@
 struct path_search {
 	const char *wanted;
 	struct words *found;
-	struct nearest *nearest; /* NULL at first: it is slow, and needed only for a mistake */
+	struct nearest *nearest; /* NULL in the first pass: suggestions are slow to find */
 };
 
 static void offer(const struct path_search *search, struct words path)
@@ -29,7 +29,7 @@ static void offer_settings(const struct path_search *search, const char *owner)
 			offer(search, words_format("%s.%s", owner, plan_key(row).text));
 }
 
-/* Any status can occur, so the one that is wanted is offered under every end and outcome. */
+/* Any status can occur, so offer the wanted one under every end and outcome. */
 static void offer_statuses(const struct path_search *search, const char *owner)
 {
 	const char *dot = strrchr(search->wanted, '.');

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-/* Gives @wanted as a result spells it, for fields_number(). An error names the nearest. */
+/* Sets @path to the result's spelling of @wanted. An error suggests the nearest path. */
 int path_find(const char *wanted, struct words *path, struct error *err);
 
 #endif

@@ -99,7 +99,10 @@ int sweep_read(struct sweep_result *sweep, const char *text, size_t length, stru
 	return 0;
 }
 
-/* An end that kept events unread, or requests unanswered, for half of a slow handshake was busy. */
+/*
+ * An end is the limit if it left events unread, or requests unanswered, for half the time of a slow
+ * handshake.
+ */
 static enum limit_owner busier_end(const struct result *result)
 {
 	const uint64_t client_us = or_default(result->ends[ROLE_CLIENT].longest_backlog_us, 0);
@@ -124,7 +127,7 @@ enum limit_owner result_limit_owner(const struct result *result, bool behind)
 		return LIMIT_SERVER;
 	if (loss == LOSS_PATH)
 		return LIMIT_FABRIC;
-	/* A window would have held it back for the answers. */
+	/* With a window, the client may have been behind only because answers were slow. */
 	if (behind && !result->plan.window)
 		return LIMIT_OURS;
 	return result->failed ? LIMIT_UNKNOWN : busier_end(result);

@@ -28,22 +28,22 @@ struct sweep_result {
 	enum limit_owner limit; /* at the lowest that failed */
 	struct error broken_by;
 	struct kernel_log kernel_log; /* of all its runs */
-	json_t *source; /* of one that was read */
+	json_t *source; /* the file, if it was read from one */
 };
 
 extern const char *const swept_names[];
 
 void sweep_init(struct sweep_result *sweep, enum swept swept, const struct plan *plan);
 void sweep_free(struct sweep_result *sweep);
-/* With nothing measured yet. */
+/* Returns a new last step, with nothing measured yet. */
 struct sweep_step *sweep_add_step(struct sweep_result *sweep, uint64_t value);
-/* Works out what was reached, and whose the limit was. Trouble in a kernel confirms nothing. */
+/* Sets @reached and @limit from the steps. Trouble in a kernel log clears @confirmed. */
 void sweep_derive(struct sweep_result *sweep);
 void sweep_write(FILE *out, const struct sweep_result *sweep);
-/* Returns 1 if @text is not a sweep's at all. Free @sweep in any case. */
+/* Returns 0, -1 on error, or 1 if @text is not a sweep's result. Free @sweep in any case. */
 int sweep_read(struct sweep_result *sweep, const char *text, size_t length, struct error *err);
 
-/* Whose limit a run met, if it failed or was slow. @behind says that it lagged its schedule. */
+/* Says whose limit a failed or slow run met. @behind is true if it lagged its schedule. */
 enum limit_owner result_limit_owner(const struct result *result, bool behind);
 
 #endif

@@ -107,7 +107,7 @@ static bool json_write(FILE *out, const char *text, const struct amendment *amen
 		doc_set(doc, "confirmed", json_false());
 		set_error(doc, &problems);
 	} else {
-		/* report works the problems out again, from the errors and the logs. */
+		/* "cmstress report" derives the problems again from the errors and logs. */
 		append_lines(doc_get(doc, "problems"), &problems);
 		append_lines(doc_get(doc, "errors"), &amendment->errors);
 	}
@@ -176,7 +176,7 @@ static bool html_amend(FILE *out, const char *text, const struct amendment *amen
 		page_line(out, "because", problem->text);
 	fputs("</dl>\n", out);
 	kernel_quote_html(out, &amendment->log);
-	/* The old headline is markup already, and still has the counts. */
+	/* Keep the old headline for its counts. It is already escaped. */
 	heading = strchr(heading, '>') + 1;
 	if (strncmp(heading, "PASS: ", 6) == 0)
 		heading += 6;

@@ -15,13 +15,13 @@ struct amend_ops {
 	bool (*passes)(const char *text);
 	/* Whether the report has this line of a kernel's log already. */
 	bool (*quotes)(const char *text, const char *line);
-	/* Writes the report again with the failure in it. False if @text is not such a report. */
+	/* Writes @text again with the failure added. Returns false if it is not such a report. */
 	bool (*write)(FILE *out, const char *text, const struct amendment *amendment);
 };
 
 extern const struct amend_ops amend_json, amend_junit, amend_html;
 
-/* A line for each report and each error, for the caller to free. */
+/* Returns a line for each kernel report and each error. The caller frees them. */
 line_list amendment_problems(const struct amendment *amendment);
 
 #endif

@@ -22,7 +22,7 @@ void axis_hold(struct axis *axis, double value)
 	axis->most = fmax(axis->most, value);
 }
 
-/* Rounds the ends outwards, and returns the step between ticks. */
+/* Rounds the ends of the axis outwards, and returns the step between ticks. */
 static double tidy(struct axis *axis)
 {
 	double rough, step;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* One result against another. */
+/* Compares one result with another. */
 #include "report/compare.h"
 
 static bool is_worse(const struct compare_request *request, const struct figure *figure, double a,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Saved results against one another, narrow enough for a patch mail. */
+/* Compares saved results, in a table narrow enough for a patch mail. */
 #ifndef CMSTRESS_REPORT_COMPARE_H
 #define CMSTRESS_REPORT_COMPARE_H
 
@@ -25,7 +25,7 @@ struct compared {
 struct compared compare_pair(FILE *out, const struct compare_request *request);
 struct compared compare_runs(FILE *out, const struct compare_request *request);
 
-/* compare_rows.c: what the two share. */
+/* compare_rows.c: the rows that both kinds of comparison show. */
 enum better { BETTER_HIGHER, BETTER_LOWER, BETTER_NEITHER };
 
 struct figure {
@@ -34,7 +34,7 @@ struct figure {
 	enum better better;
 	bool exact; /* any change for the worse counts, as a share of the attempts */
 	bool always; /* shown even if it is 0 everywhere */
-	bool outcome; /* counts attempts by how they ended, so --rows cannot leave it out */
+	bool outcome; /* counts an outcome, so --rows cannot leave it out */
 };
 
 struct figures {
@@ -50,7 +50,7 @@ double figure_value(const struct figure *figure, const struct result *result);
 struct words figure_text(const struct figure *figure, double value);
 /* Whether a time, rate or retry count got worse by more than the tolerance. */
 bool figure_is_worse(const struct figure *figure, double a, double b, double tolerance);
-/* What each side is, and where the plans differ. */
+/* Prints what each side is, and where the plans differ. */
 void compare_put_heading(FILE *out, const struct compare_request *request);
 
 #endif

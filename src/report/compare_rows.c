@@ -6,7 +6,7 @@
 #include "report/report.h"
 #include "result/plan_codec.h"
 
-/* A time must also have grown by this much: below it, changes are the scheduler's. */
+/* A time must also have grown by this many seconds. Smaller changes are scheduling noise. */
 #define LEAST_TIME_CHANGE 1e-3
 #define ROW(name, key, way) .label = { name }, .path = { key }, .better = BETTER_##way
 

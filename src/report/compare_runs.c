@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Several runs against several. A row has changed only if a rank test says so. */
+/* Compares several runs with several. A row has changed only if a rank test says so. */
 #include "base/ranks.h"
 #include "report/compare.h"
 
@@ -47,7 +47,10 @@ static bool is_testable(const struct tested *row)
 	       fmin(a->values[0], b->values[0]) < fmax(highest(a), highest(b));
 }
 
-/* Holm's method: the least chance must beat the bound for all the rows, the next that for one fewer. */
+/*
+ * Holm's method: the smallest p-value is tested against the bound divided by the number of rows,
+ * the next against the bound divided by one fewer, and so on.
+ */
 static void decide(struct tested *rows, size_t count, bool outcomes, size_t tested)
 {
 	for (; tested; tested--) {
@@ -69,7 +72,7 @@ static bool is_new_failure(const struct tested *row)
 	       highest(&row->of[SIDE_A]) == 0 && highest(&row->of[SIDE_B]) > 0;
 }
 
-/* A failure in fewer than half of the runs leaves the median where it was. */
+/* Counts use the mean, since a failure in under half of the runs does not move the median. */
 static double centre(const struct tested *row, enum side side)
 {
 	return (row->figure->exact ? sample_mean : sample_median)(&row->of[side]);
@@ -182,7 +185,7 @@ struct compared compare_runs(FILE *out, const struct compare_request *request)
 		tested += !figures.list[i].outcome;
 		outcomes += figures.list[i].outcome;
 	}
-	/* Apart, so that the many rows of times do not raise the bar for failures. */
+	/* Outcomes are tested separately, so the many rows of times do not hide failures. */
 	decide(rows, figures.count, true, outcomes);
 	decide(rows, figures.count, false, tested);
 	most = max_u64(tested, outcomes);

@@ -13,7 +13,7 @@ struct display {
 void display_init(struct display *display, bool quiet);
 void display_progress(struct display *display, const struct progress *progress);
 void display_note(struct display *display, const char *text);
-/* Only those that matter, and that will not be the run's error. */
+/* Prints the warnings and failures. A fatal finding is left to become the run's error. */
 void display_findings(struct display *display, enum role role, const char *host,
 		      const struct findings *findings);
 /* Clears the live line. */

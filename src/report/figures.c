@@ -55,7 +55,10 @@ struct dot {
 	int colour;
 };
 
-/* Only the retries of the step that is drawn can explain its latency. False if it had no such step. */
+/*
+ * Places a sample's dot, and returns false if the attempt did not make that step. Only the retries
+ * of that step colour the dot, since no others can explain its latency.
+ */
 static bool dot_of(const struct sample *sample, enum step step, struct dot *dot)
 {
 	const bool closing = step == STEP_DISCONNECT;

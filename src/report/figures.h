@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The pictures on the HTML page. One with nothing to show draws nothing. */
+/* The charts of the HTML page. Each draws nothing if it has no data. */
 #ifndef CMSTRESS_REPORT_FIGURES_H
 #define CMSTRESS_REPORT_FIGURES_H
 

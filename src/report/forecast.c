@@ -6,7 +6,7 @@
 #include "plan/waits.h"
 #include "report/report.h"
 
-/* Soft-RoCE's, and usual on hardware. It stands in until a device has been asked. */
+/* The ACK delay of Soft-RoCE and of most hardware. It is assumed until a device is queried. */
 #define USUAL_ACK_DELAY 15
 #define WORTH_ANNOUNCING (30 * SECOND)
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What watch remembers of a host, in constant memory, and the forms in which it tells it. */
+/* What watch keeps about each host, in constant memory, and its output formats. */
 #ifndef CMSTRESS_REPORT_HEALTH_H
 #define CMSTRESS_REPORT_HEALTH_H
 
@@ -16,7 +16,7 @@ struct health {
 
 /* @result has been judged. */
 void health_add(struct health *health, const struct result *result, uint64_t now_unix_us);
-/* Each is one line on the run that was added last. */
+/* Each writes one line about @result, the run that was added last. */
 void health_write_text(FILE *out, const struct health *health, const struct result *result);
 void health_write_json(FILE *out, const struct health *health, const struct result *result);
 /* Prometheus's text format. Hosts that have had no run yet are left out. */

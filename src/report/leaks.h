@@ -5,9 +5,9 @@
 
 #include "result/result.h"
 
-/* For a result in which the audit found nothing. */
+/* Says what was audited, for a result in which the audit found no leak. */
 struct words leaks_audit_words(const struct result *result);
-/* Empty for a run of one round, which never looks. */
+/* Describes kernel memory growth. Empty for a run of one round, which does not measure it. */
 struct line leaks_kernel_memory(const struct result *result);
 
 #endif

@@ -15,7 +15,7 @@
 #include "os/async_writer.h"
 
 #define MOST_WAITING (1 << 20)
-/* Another log holds the lock only for one write. */
+/* Another writer holds the lock only for one write. */
 #define LOCK_PATIENCE_MS 200
 
 static FILE *stream_of(const struct line_log *log)
@@ -43,7 +43,7 @@ void line_log_add(struct line_log *log, const char *line, size_t length)
 	log->length += length;
 }
 
-/* Returns how many of the last @length bytes it could remove from the file. */
+/* Truncates the last @length bytes off the file. Returns @length, or 0 if it cannot. */
 static size_t take_back(int fd, size_t length)
 {
 	const off_t end = lseek(fd, 0, SEEK_CUR), start = end - (off_t)length;
@@ -73,7 +73,7 @@ static int write_waiting(struct line_log *log, int fd)
 		if (written == (ssize_t)wanted)
 			line_start = done;
 	}
-	/* A pipe gives nothing back, and so gets the rest of the line the next time. */
+	/* A partial line cannot be removed from a pipe, so the rest is written next time. */
 	if (done > line_start && is_regular(fd))
 		done -= take_back(fd, done - line_start);
 	log->length -= done;
@@ -155,7 +155,7 @@ int line_log_flush(struct line_log *log)
 		return flush_to_path(log);
 	if (is_regular(log->fd))
 		return write_waiting(log, log->fd);
-	/* The spool waits for the reader, and main() reports a reader that went away. */
+	/* The asynchronous writer queues this, and main() reports a reader that went away. */
 	if (log->length)
 		fwrite(log->waiting, 1, log->length, stream_of(log));
 	fflush(stream_of(log));

@@ -41,7 +41,9 @@ static bool is_held_by_another(const char *path)
 	return held;
 }
 
-/* The lock keeps two runs from sharing a part file. Returns why not, or NULL. */
+/*
+ * Locks the part file, so that two runs cannot share it. Returns NULL, or the reason for failure.
+ */
 static const char *lock_part(int fd, const char *part)
 {
 	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
@@ -76,7 +78,7 @@ static const char *open_part(struct output *output, bool exists)
 		why = strerror(errno);
 	if (!why) {
 		output->part = part;
-		/* Until every output is open, what a killed run left there stays. */
+		/* Keep what a killed run left there until every output is open. */
 		output->keeps_part = lseek(fd, 0, SEEK_END) > 0;
 		return NULL;
 	}
@@ -86,7 +88,7 @@ static const char *open_part(struct output *output, bool exists)
 	return why;
 }
 
-/* Returns why not, or NULL. */
+/* Returns NULL, or the reason for failure. */
 static const char *open_one(struct output *output)
 {
 	struct stat earlier;
@@ -105,7 +107,10 @@ static const char *open_one(struct output *output)
 	return output->file ? NULL : strerror(errno);
 }
 
-/* A killed run's rows or packets cannot be had again, and a restart comes at once. */
+/*
+ * Renames a killed run's part file to NAME.part.N and opens a new one. Its rows or packets cannot
+ * be recreated, and a restart may come before anyone has saved them.
+ */
 static const char *set_part_aside(struct output *output)
 {
 	int error = EEXIST;
@@ -204,14 +209,14 @@ static void release(struct output *output)
 	*output = (struct output){ 0 };
 }
 
-/* The rows of a long run cannot be had again, so those that fitted on the disk stay. */
+/* After a write error, keeps the whole rows that fitted, since they cannot be recreated. */
 static void keep_whole_rows(struct output *output)
 {
 	__fpurge(output->file);
 	output->keeps_part = output->rows_end && !ftruncate(fileno(output->file), output->rows_end);
 }
 
-/* Puts a regular file in its place. A stream is only sent on its way. */
+/* Renames a regular file into place. A stream is only flushed. */
 static void commit(struct output *output)
 {
 	if (!output->file || output->keeps_part)
@@ -278,7 +283,7 @@ int outputs_commit(struct outputs *outputs, struct error *err)
 	return failed;
 }
 
-/* Packets are worth keeping whatever became of the run, and an empty capture is not one. */
+/* Keeps a capture that has packets, however the run ended, and removes an empty one. */
 static void settle_capture(struct output *capture)
 {
 	struct stat found;
@@ -312,7 +317,7 @@ int outputs_report(struct outputs *outputs, struct result *result,
 	const int status = result_judge(result, &request->gates);
 
 	write_files(outputs, result, request);
-	/* The files come first: whoever reads the text may go away, or never read it. */
+	/* Write the files first, since the reader of the text may go away or never read it. */
 	for (int kind = 0; kind < OUTPUT_KINDS; kind++)
 		commit(&outputs->of[kind]);
 	report_text(outputs->text, result, request->verbose);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The result files. An earlier one is replaced only by one that is complete. */
+/* The output files. An existing file is replaced only by a complete one. */
 #ifndef CMSTRESS_REPORT_OUTPUTS_H
 #define CMSTRESS_REPORT_OUTPUTS_H
 
@@ -36,7 +36,7 @@ struct output {
 	FILE *file;
 	int error;
 	off_t rows_end; /* of a part file, how much of it is whole rows */
-	bool keeps_part; /* it could not be completed, and its part file is of use even so */
+	bool keeps_part; /* it could not be completed, but its part file is still useful */
 };
 
 struct outputs {
@@ -49,28 +49,34 @@ struct outputs {
  * holds with flock() is refused. The caller has made sure that no two are the same file.
  */
 int outputs_open(struct outputs *outputs, const struct report_request *request, struct error *err);
-/* Where engines are to add their packets, or NULL. */
+/* Returns the path to which engines append their packets, or NULL. */
 const char *outputs_pcap(const struct outputs *outputs);
-/* Call after writing to one, while errno still says why that failed. */
+/* Records a write error. Call it right after writing, while errno is still valid. */
 void output_check(struct output *output);
 /* If the output of that @kind is open, calls @write(FILE *, @subject) on it and notes any error. */
 #define OUTPUTS_WRITE(outputs, kind, write, subject)                                              \
 	((outputs)->of[kind].file ?                                                               \
 		 (write((outputs)->of[kind].file, subject), output_check(&(outputs)->of[kind])) : \
 		 (void)0)
-/* The same after a row of a table. A part file grows only by whole rows, in case of a kill. */
+/* Call after each CSV row. A part file grows by whole rows, in case we are killed. */
 void output_end_row(struct output *output);
-/* Hands over the rows so far, so that a long run can be followed in the part file. */
+/* Flushes the rows so far, so that a long run can be followed in the part file. */
 void output_flush_rows(struct output *output);
 /* Waits for the reader of a stream to take all of it. */
 int outputs_drain(FILE *file, const char *name, struct error *err);
-/* Finishes those that can be, and reports the first that cannot. */
+/* Completes and closes every output that it can, and reports the first failure. */
 int outputs_commit(struct outputs *outputs, struct error *err);
 void outputs_discard(struct outputs *outputs);
-/* Judges @result, writes every format but the CSV rows, and commits. Returns the exit status, or -1. */
+/*
+ * Judges @result, writes every format except the CSV rows, and commits. Returns the exit status, or
+ * -1.
+ */
 int outputs_report(struct outputs *outputs, struct result *result,
 		   const struct report_request *request, struct error *err);
-/* For a run that could not start, so that no earlier pass is left to be read. Returns -1. */
+/*
+ * Writes a failed result for a run that could not start, so that nobody reads an earlier pass from
+ * the same files. Returns -1.
+ */
 int outputs_report_failure(struct outputs *outputs, const struct plan *plan,
 			   const struct report_request *request, const struct error *why);
 

@@ -16,9 +16,9 @@ void summary_plan(const struct plan *plan, const struct summary_sink *sink);
 void summary_overview(const struct result *result, const struct summary_sink *sink);
 void summary_details(const struct result *result, const struct summary_sink *sink);
 void summary_failure(const struct failure *failure, char *line, size_t size);
-/* The times that make it one of the slow attempts. */
+/* Returns the connect and disconnect times of a slow attempt. */
 struct words summary_slowness(const struct attempt *attempt);
-/* What finds the attempt in a capture or a kernel log. May be empty. */
+/* Returns the times, QPNs and comm IDs that locate the attempt in a capture or a kernel log. */
 struct line summary_identifiers(const struct attempt *attempt);
 /* Whether a failed attempt is the first of its kind. If so, @others names the rest, if any. */
 bool summary_leads_group(const struct result *result, const struct attempt *attempt,
@@ -37,12 +37,12 @@ void report_long_timewait(FILE *out, const struct plan *plan);
 
 /* The formats. */
 void report_text(FILE *out, const struct result *result, bool verbose);
-/* A label, and text folded to fit beside it. @context is the FILE. */
+/* Prints a label, with the text wrapped beside it. @context is the FILE. */
 void report_text_line(void *context, const char *label, const char *text);
 void report_junit(FILE *out, const struct result *result);
 void report_html(FILE *out, const struct result *result);
 void report_csv_header(FILE *out);
 void report_csv_row(FILE *out, const struct conn_result *conn);
-/* The attempts that a saved result still holds: its failures and its sample. */
+/* Writes the attempts that a saved result still holds: its failures and its sample. */
 void report_csv_saved(FILE *out, const struct result *result);
 #endif

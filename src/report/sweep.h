@@ -6,10 +6,10 @@
 #include "judge/sweep.h"
 #include "report/outputs.h"
 
-/* The first comes with the heading. */
+/* Prints a step's row, after the heading if it is the first step. */
 void report_sweep_step(FILE *out, const struct sweep_result *sweep, const struct sweep_step *step);
 struct line report_sweep_conclusion(const struct sweep_result *sweep);
-/* Writes its JSON and its page, as far as they are wanted, and commits. */
+/* Writes the sweep's JSON and HTML, if they were asked for, and commits. */
 int report_sweep_files(struct outputs *outputs, const struct sweep_result *sweep,
 		       struct error *err);
 

@@ -16,7 +16,7 @@ struct table_sink {
 void table_steps(const struct result *result, bool all, const struct table_sink *sink);
 void table_counters(const struct result *result, const struct table_sink *sink);
 void table_worst_pairs(const struct result *result, size_t most, const struct table_sink *sink);
-/* What a reader must know to read the counters. Each returns NULL if it does not apply. */
+/* Footnotes to the table of counters. Each returns NULL if it does not apply. */
 const char *table_counting_note(const struct result *result);
 const char *table_sharing_note(const struct result *result);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "result/align.h"
 
-/* A message, between the moment at which one end sent it and that at which the other read it. */
+/* A message, with the marks at which one end sent it and the other end read it. */
 struct crossing {
 	enum role from;
 	enum mark sent, read;
@@ -34,7 +34,7 @@ static struct crossings find_crossings(const struct conn_result *conn)
 		add_crossing(&crossings, conn, ROLE_SERVER, MARK_SENT, MARK_REPLY);
 	if (!conn->over_tcp)
 		add_crossing(&crossings, conn, ROLE_CLIENT, MARK_ESTABLISHED, MARK_ESTABLISHED);
-	/* When both close, there is no telling which message ended either's wait. */
+	/* If both ends close, we cannot tell which message ended each one's wait. */
 	if (closer != CLOSER_CLIENT && closer != CLOSER_SERVER)
 		return crossings;
 	add_crossing(&crossings, conn, closing, MARK_CLOSE, MARK_DISCONNECTED);
@@ -43,7 +43,7 @@ static struct crossings find_crossings(const struct conn_result *conn)
 	return crossings;
 }
 
-/* How much later it must be read, to come after it was sent. */
+/* Returns how far the message's read time must move to come after its send time. */
 static uint64_t too_early_ns(const struct conn_result *conn, const struct crossing *crossing)
 {
 	const uint64_t sent_ns = conn->end[crossing->from].record.at_ns[crossing->sent];
@@ -77,10 +77,10 @@ void align_ends(struct conn_result *conn)
 	const struct crossings crossings = find_crossings(conn);
 	struct end_record *server = &conn->end[ROLE_SERVER];
 
-	/* Moving the server's whole clock keeps every interval at both ends. */
+	/* Shifting all of the server's times preserves every interval at both ends. */
 	end_record_rebase(server, 0, most_too_early_ns(conn, &crossings, ROLE_CLIENT));
 	end_record_rebase(server, most_too_early_ns(conn, &crossings, ROLE_SERVER), 0);
-	/* No one offset may do: clocks drift, and some moments are noted just after their call. */
+	/* One offset may not be enough: clocks drift, and some marks are set after their call. */
 	for (size_t i = 0; i < crossings.count; i++) {
 		const struct crossing *crossing = &crossings.list[i];
 

@@ -5,7 +5,7 @@
 
 #include "result/conn_result.h"
 
-/* Moves the times in @conn as little as puts every cause before its effect. Only for showing. */
+/* Shifts the times in @conn just enough to put each cause before its effect. For display only. */
 void align_ends(struct conn_result *conn);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A row as users see it: a line of the CSV file, or a failed or slow attempt in a result. */
+/* A struct conn_result as users see it: a CSV line, or a failed or slow attempt in a result. */
 #ifndef CMSTRESS_RESULT_ATTEMPT_H
 #define CMSTRESS_RESULT_ATTEMPT_H
 
@@ -34,17 +34,17 @@ struct attempt {
 };
 
 extern const char *const retry_source_names[];
-/* The CSV file's columns, and those with the timeline. */
+/* column_fields has the CSV columns. attempt_fields adds the timeline, for JSON. */
 extern const struct field column_fields[], attempt_fields[];
 
-/* Every cell is empty. */
+/* Marks every field as not measured. */
 void attempt_init(struct attempt *attempt);
 /* Leaves the timeline empty. */
 void attempt_from_conn_result(struct attempt *attempt, const struct conn_result *conn);
-/* What makes an attempt slow: the waits that are the CM's, for its connect and its disconnect. */
+/* The time spent waiting for the CM to connect and disconnect. It ranks the slow attempts. */
 uint64_t attempt_waited_us(const struct attempt *attempt);
 uint64_t conn_result_waited_us(const struct conn_result *conn);
-/* timeline.c: its life at both ends, in order of time, and with every cause before its effect. */
+/* timeline.c. Adds both ends' events in order of time, with each cause before its effect. */
 void attempt_add_timeline(struct attempt *attempt, const struct conn_result *conn);
 bool attempts_are_alike(const struct attempt *a, const struct attempt *b);
 

@@ -33,7 +33,7 @@ const struct blob *conn_result_peer_data(const struct conn_result *conn)
 
 static bool closed_first(const struct end_record *end_record)
 {
-	/* A call that came after the other end's DREQ sent a DREP. Only a trace shows that. */
+	/* After the peer's DREQ, rdma_disconnect() sends a DREP. Only exact counts show that. */
 	return end_record->record.flags & RECORD_CLOSER &&
 	       (!conn_record_is_exact(&end_record->record) || end_record->traced.dreq.count);
 }
@@ -57,7 +57,7 @@ uint64_t conn_result_all_retries(const struct conn_result *conn)
 	return sum;
 }
 
-/* The half with the lower rank names the attempt's outcome. */
+/* The record with the lower rank decides the attempt's outcome. */
 static unsigned int rank(const struct conn_record *record)
 {
 	enum { CAUSE, OWN_FAILURE, CONSEQUENCE, CLEAN };
@@ -65,7 +65,7 @@ static unsigned int rank(const struct conn_record *record)
 
 	if (!(record->flags & RECORD_PRESENT) || record->outcome == OUTCOME_OK)
 		return CLEAN * PHASE_COUNT;
-	/* The end that lost its device stops the other. */
+	/* An end that loses its device also stops the other end. */
 	if (record->outcome == OUTCOME_DEVICE_REMOVED)
 		return 0;
 	if (record->outcome == OUTCOME_RESOURCE_ERROR || record->outcome == OUTCOME_ABORTED ||
@@ -87,7 +87,7 @@ static void decide_outcome(struct conn_result *conn)
 		conn->outcome = OUTCOME_PEER_CLOSED;
 }
 
-/* From the DREQ to the DREP. One that timed out has no such time. */
+/* Returns the time from the DREQ to the DREP, or UNSET if the DREQ timed out. */
 static uint64_t disconnect_ns(const struct conn_record *record)
 {
 	if (!(record->flags & RECORD_CLOSER) || record->outcome == OUTCOME_DREQ_TIMEOUT)
@@ -102,14 +102,17 @@ static uint64_t drep_ns(const struct conn_record *record)
 		       conn_record_span_ns(record, MARK_DISCONNECTED, MARK_CLOSE);
 }
 
-/* With the timeout unknown, this is the shortest known. The port's count then limits the estimate. */
+/*
+ * Returns the resend interval. If the response timeout is unknown, this assumes the shortest known
+ * one, and add_retries() caps the resulting estimate at the port's count.
+ */
 static uint64_t shortest_interval_ns(struct conn_record record)
 {
 	conn_record_learn_timeout(&record, CM_UPSTREAM_TIMEOUT);
 	return record.interval_ms * MS;
 }
 
-/* Resends that fit in @ns, of which the other end's program took @held_ns. */
+/* Estimates the resends in a wait of @ns, of which the peer's program took @held_ns. */
 static uint64_t resends_in(uint64_t ns, uint64_t held_ns, const struct conn_record *record,
 			   const struct plan *plan)
 {
@@ -151,8 +154,8 @@ static uint64_t dreq_resends(const struct end_record *end_record, const struct p
 }
 
 /*
- * Timewait starts when the DREP comes or goes, which no event dates. The call
- * before it is the nearest safe moment, unless the DREP was long in coming.
+ * Timewait starts when the DREP is sent or received, and no event marks that moment. The nearest
+ * safe mark is the rdma_disconnect() before it, unless the DREP was slow to come.
  */
 static void time_timewait(struct conn_result *conn, enum role role, const struct plan *plan)
 {
@@ -168,14 +171,20 @@ static void time_timewait(struct conn_result *conn, enum role role, const struct
 		ns +
 		CM_EARLY_TOLERANCE<predicted_ns, looks_late = ns> cm_late_after_ns(predicted_ns);
 
-	/* The verdict allows for events that we read late. A length that contradicts it is our delay. */
+	/*
+	 * The record's early and late flags allow for events that we read late. A length that
+	 * contradicts them reflects our own delay, so it is not reported.
+	 */
 	conn->untimed[role] = ns != UNSET && predicted_ns &&
 			      ((looks_early && !(record->flags & RECORD_TIMEWAIT_EARLY)) ||
 			       (looks_late && !(record->flags & RECORD_TIMEWAIT_LATE)));
 	conn->timewait_ns[role] = conn->untimed[role] ? UNSET : ns;
 }
 
-/* A wait can also be an MRA's, the kernel's queue or our own, so an estimate needs the port's count. */
+/*
+ * Adds @count resends. A long wait can also come from an MRA, the kernel's MAD queue or our own
+ * delay, so an estimate is capped at what the port counted and has not yet been attributed.
+ */
 static void add_retries(struct conn_result *conn, enum role role, enum retried message,
 			uint64_t count)
 {
@@ -263,7 +272,10 @@ static void time_steps(struct conn_result *conn, const struct plan *plan)
 	step[STEP_TIMEWAIT] = conn->timewait_ns[primary_role(conn)];
 }
 
-/* An end with a CM of its own has counted for both, though only a kernel can say how it answered. */
+/*
+ * The userspace CM counts what it receives, so it supplies the other end's transmissions too. Only
+ * a trace of that end's kernel can say how it answered a repeated DREQ.
+ */
 static void share_counts(struct conn_result *conn, const struct plan *plan)
 {
 	const bool counts[ROLE_COUNT] = { conn->end[ROLE_CLIENT].record.flags & RECORD_COUNTED,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* One attempt with both ends joined: its outcome, step times and retries. */
+/* One attempt with both ends' records joined: its outcome, step times and retries. */
 #ifndef CMSTRESS_RESULT_CONN_RESULT_H
 #define CMSTRESS_RESULT_CONN_RESULT_H
 
@@ -27,10 +27,10 @@ enum step {
 
 enum retried { RETRIED_REQ, RETRIED_REP, RETRIED_DREQ, RETRIED_COUNT };
 
-/* What a port has counted, and how much of that earlier rows have been given. */
+/* The resends that a port has counted, and how many are attributed to earlier attempts. */
 struct port_account {
 	struct resent counted;
-	struct resent *attributed; /* NULL if nothing is to be held against the count */
+	struct resent *attributed; /* NULL if estimates are not to be capped */
 };
 
 struct conn_result {
@@ -41,7 +41,7 @@ struct conn_result {
 	struct port_account ports[ROLE_COUNT];
 	bool over_tcp; /* iWARP, which has no CM messages */
 	bool other_record_lost; /* the other end should have reported, and did not */
-	/* What the wall clock and each kernel's log read at the rows' time 0; or 0. */
+	/* What the wall clock and each kernel's log clock read at the records' time 0; or 0. */
 	uint64_t zero_unix_us, zero_uptime_us[ROLE_COUNT];
 
 	/* conn_result_join() sets these. What was not measured is UNSET. */
@@ -50,11 +50,10 @@ struct conn_result {
 	uint64_t step_ns[STEP_COUNT];
 	uint64_t timewait_ns[ROLE_COUNT];
 	uint64_t retries[RETRIED_COUNT];
-	uint64_t unconfirmed
-		[RETRIED_COUNT]; /* what timing suggested beyond those, and no port counted */
-	bool exact, counted; /* the retries are no estimates; and a CM of our own counted some */
-	bool answers_known; /* what became of each repeated DREQ */
-	bool untimed[ROLE_COUNT]; /* a timewait was seen, but too late to time it */
+	uint64_t unconfirmed[RETRIED_COUNT]; /* estimated resends that no port counted */
+	bool exact, counted; /* the retries are not estimates; the userspace CM counted some */
+	bool answers_known; /* it is known how each repeated DREQ was answered */
+	bool untimed[ROLE_COUNT]; /* a timewait ended, but we read the event too late to time it */
 };
 
 extern const char *const step_names[];
@@ -63,7 +62,7 @@ extern const enum cm_message retried_messages[RETRIED_COUNT];
 
 void conn_result_join(struct conn_result *conn, const struct plan *plan);
 bool conn_result_has(const struct conn_result *conn, enum role role);
-/* The client's half, or on a bare server its own. */
+/* Returns the client's record, or the server's if there is none, as at a bare server. */
 const struct conn_record *conn_result_primary(const struct conn_result *conn);
 /* Who sent a DREQ. */
 enum closer conn_result_closer(const struct conn_result *conn);

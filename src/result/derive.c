@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The parts of a result that follow from the rest, so that a merge need not know them. */
+/* Computes the fields of a result that follow from the rest, so a merge can ignore them. */
 #include <search.h>
 #include <string.h>
 
@@ -22,7 +22,7 @@ static double distinct_sent(const struct result *result, enum cm_message message
 	       result_counter(result, COUNTER_TX_RETRIES, message);
 }
 
-/* Resends that the port did not count as such look like further messages. */
+/* Allows for resends that the port counted only as further messages. */
 static bool sent_more_than(const struct result *result, enum retried retried, double ours)
 {
 	const double uncounted = (double)result->retries.unconfirmed[retried] +
@@ -31,7 +31,7 @@ static bool sent_more_than(const struct result *result, enum retried retried, do
 	return distinct_sent(result, retried_messages[retried]) > ours + uncounted;
 }
 
-/* Of a run that went to its end, both ports' counters cover the same traffic. */
+/* In a run that completed, both ports count the same traffic. A surplus is someone else's. */
 static bool has_foreign_messages(const struct result *result)
 {
 	const struct end_facts *server = &result->ends[ROLE_SERVER];
@@ -68,7 +68,10 @@ static enum answer has_foreign_traffic(const struct result *result)
 		      has_foreign_messages(result));
 }
 
-/* Each row kept within its own port's count, but ends can share a port, and old files have no such cap. */
+/*
+ * Caps the estimated total at the ports' count. Each attempt was already capped by its own port,
+ * but two ends can share a port, and results saved by older releases have no cap.
+ */
 static void cap_estimate(struct result *result, enum retried retried)
 {
 	const double counted =
@@ -102,7 +105,7 @@ static void derive_retries(struct result *result)
 	result->repeated_dreqs.unanswered = real_of(result->repeated_dreqs.received) -
 					    real_of(result->repeated_dreqs.from_timewait) -
 					    real_of(result->repeated_dreqs.stateless);
-	/* A call that comes after the other end's DREQ sends none, so only DREQs prove a crossing. */
+	/* rdma_disconnect() sends no DREQ after the peer's, so only DREQs prove a crossing. */
 	if (exact || by_both == 0)
 		result->crossed = by_both;
 	else
@@ -130,7 +133,7 @@ static void derive_timewait(struct result *result)
 	}
 }
 
-/* Growth at one end is an answer. No growth is one only if every end could tell. */
+/* Returns the largest growth. It is 0 only if every end measured it, and otherwise UNSET. */
 static uint64_t kernel_growth(const struct result *result)
 {
 	uint64_t most = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Puts a record's codes into words. */
+/* Describes a failed attempt in words, from the codes in its records. */
 #ifndef CMSTRESS_RESULT_EXPLAIN_H
 #define CMSTRESS_RESULT_EXPLAIN_H
 

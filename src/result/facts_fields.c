@@ -62,7 +62,7 @@ json_t *findings_write(const void *at)
 	return list;
 }
 
-/* They only inform, so one that we cannot quite read does no harm. */
+/* Findings are only advice, so a malformed one is not an error. */
 int findings_read(void *at, const json_t *list, struct error *err)
 {
 	struct findings *findings = at;
@@ -107,7 +107,10 @@ static json_t *write_kernel_log(const void *at)
 	return fields_write(kernel_log_fields, at);
 }
 
-/* Without a reason, a merge of such a result with a newer one would count as read in full. */
+/*
+ * Older results have no kernel log. Mark it as missed, or a merge with a newer result would count
+ * as read in full.
+ */
 static int read_kernel_log(void *at, const json_t *doc, struct error *err)
 {
 	if (json_is_object(doc))

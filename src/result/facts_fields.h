@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The tables of what an end knows of itself, which results and control messages share. */
+/* The field tables of an end's facts, which results and control messages share. */
 #ifndef CMSTRESS_RESULT_FACTS_FIELDS_H
 #define CMSTRESS_RESULT_FACTS_FIELDS_H
 
@@ -11,9 +11,9 @@ extern const struct field device_fields[], counter_fields[];
 extern const struct field kernel_log_fields[];
 void kernel_log_merge_field(void *into, const void *from);
 
-/* Of struct end_facts: what a result keeps under "ends". */
+/* The members of struct end_facts that a result keeps under "ends". */
 extern const struct field end_fields[];
-/* All of it, as a server sends it. */
+/* All of struct end_facts, as a server sends it. */
 extern const struct field summary_fields[];
 
 void end_facts_init(struct end_facts *facts);

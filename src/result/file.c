@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A result's file, which an editor or jq may have touched. */
+/* Reads and writes a result file. An editor or jq may have changed it, so it is checked. */
 #include <inttypes.h>
 #include <stdlib.h>
 

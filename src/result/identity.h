@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Knows a run by what it measured, so that a copy of its result is not taken for another run. */
+/* Identifies a run by its measurements, so that a copy of its result is not counted twice. */
 #ifndef CMSTRESS_RESULT_IDENTITY_H
 #define CMSTRESS_RESULT_IDENTITY_H
 
@@ -7,7 +7,7 @@
 
 /* The same for every copy of a result, however it was formatted, judged or saved again. */
 uint64_t result_identity(const struct result *result);
-/* Whether it is the run with that identity, or lists it. */
+/* Returns whether @result is the run with that identity, or a merge that includes it. */
 bool result_has_run(const struct result *result, uint64_t identity);
 /* Sorts run_ids. A result that lists no runs gets its own identity there. */
 void result_list_runs(struct result *result);

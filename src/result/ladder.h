@@ -5,7 +5,7 @@
 
 #include "json/field.h"
 
-/* A rung: a call or event at @end, or a packet from there to the other end. */
+/* A call or event at @end, or a packet from @end to the other end. */
 struct ladder_step {
 	uint64_t at_us;
 	enum role end;
@@ -15,12 +15,12 @@ struct ladder_step {
 	bool offending; /* where things went wrong */
 };
 
-/* Its rungs are drawn in the order in which they were added. The owner frees the items. */
+/* The steps are drawn in the order in which they were added. The owner frees the items. */
 typedef LIST_OF(struct ladder_step) ladder_steps;
 
 extern const struct field ladder_step_fields[];
 
-/* Each returns the new last rung, which can be marked until another is added. */
+/* Each returns the new last step, which stays valid until another is added. */
 struct ladder_step *ladder_add_event(ladder_steps *ladder, uint64_t at_ns, enum role end,
 				     const char *text);
 struct ladder_step *ladder_add_packet(ladder_steps *ladder, uint64_t at_ns, enum role from,

@@ -14,7 +14,7 @@ static bool spans_a_resend(uint64_t ns, const struct conn_record *sender)
 	       ns + CM_EARLY_TOLERANCE >= sender->interval_ms * MS;
 }
 
-/* Any other ending, such as a reject or a signal, says nothing of the message. */
+/* Any other outcome, such as a reject or a signal, does not show that a message was lost. */
 static bool waited_in_vain(const struct conn_record *record)
 {
 	return record->outcome == OUTCOME_UNREACHABLE ||
@@ -30,7 +30,10 @@ static void count(struct legs *legs, bool late, bool unheard)
 	legs->unheard += unheard;
 }
 
-/* The ends' clocks need not agree: the REP is in both round trips, the REQ and the RTU each in one. */
+/*
+ * Finds the late message without comparing the ends' clocks. The REP is part of both round trips,
+ * REQ to REP and REP to RTU, while the REQ and the RTU are each part of only one.
+ */
 static uint64_t count_handshake(const struct conn_record *client, const struct conn_record *server,
 				struct legs *from)
 {
@@ -59,7 +62,7 @@ static uint64_t count_handshake(const struct conn_record *client, const struct c
 	return min_u64(first_ns, rtu_wait_ns);
 }
 
-/* The connection came up at about one moment at both ends, which sets their clocks against each other. */
+/* Both ends were established at about the same moment, which relates their clocks. */
 static uint64_t count_close(const struct conn_result *conn, enum role role, struct legs *from)
 {
 	const struct conn_record *closer = &conn->end[role].record,
@@ -88,7 +91,7 @@ uint64_t legs_count(const struct conn_result *conn, struct legs from[ROLE_COUNT]
 						 &conn->end[ROLE_SERVER].record, from);
 	const enum closer closer = conn_result_closer(conn);
 
-	/* When both close, there is no telling which message ended either's wait. */
+	/* If both ends close, we cannot tell which message ended each one's wait. */
 	if (closer != CLOSER_CLIENT && closer != CLOSER_SERVER)
 		return trip_ns;
 	return min_u64(

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* How each CM message of an attempt fared on its way, judged by that attempt's own times. */
+/* Infers from an attempt's own times which of its CM messages were late or lost. */
 #ifndef CMSTRESS_RESULT_LEGS_H
 #define CMSTRESS_RESULT_LEGS_H
 

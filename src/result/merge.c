@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Adds results together. Their table has the rules for all but what involves time or plans. */
+/* Merges results. result_fields has the rules, except those that involve times or plans. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "result/result.h"
 
 #define MERGED_POINTS 256
-/* Causes of failure. Past these, only an outcome that has none yet gets one. */
+/* The most failure causes kept. Beyond it, a cause is added only for an outcome with none. */
 #define MERGED_FAILURES (16 * RESULT_FAILURES)
 
 static bool same_cause(const struct attempt *a, const struct attempt *b)
@@ -53,7 +53,7 @@ static void keep_slowest(struct result *result)
 			    &result->slow_attempts.items[--result->slow_attempts.count]);
 }
 
-/* Reads a series forwards: nothing before its start, and its last values after its end. */
+/* Reads a series in order. It has no values before its start, and its last ones after its end. */
 struct merge_cursor {
 	const struct series_point *points;
 	size_t count, passed;
@@ -103,7 +103,7 @@ static void compare_plans(struct result *into, const struct result *from)
 			into->plans_differ |= UINT64_C(1) << i;
 }
 
-/* A run that came later is put straight after the earlier, with no gap. */
+/* Adds @from to @into and frees it. Unless they ran @together, @from is placed right after. */
 static void absorb(struct result *into, struct result *from, bool together)
 {
 	const double offset_ms = together ? 0 : fmax(into->seconds.total, 0) * 1e3;
@@ -129,7 +129,10 @@ static double end_us(const struct result *result)
 	return (double)result->began_unix_us + fmax(result->seconds.total, 0) * 1e6;
 }
 
-/* The ranks of one job ran side by side, and so did runs whose clocks overlap. Returns how many. */
+/*
+ * Merges into the first result those that ran beside it: the ranks of the same job, and runs whose
+ * times overlap. Returns how many results that took, including the first.
+ */
 static size_t absorb_overlapping(struct result **results, size_t count)
 {
 	double until_us = end_us(*results);

@@ -8,13 +8,13 @@
 
 struct words plan_key(const struct option_row *row);
 
-/* In a result: every setting, null where there is none. Those of later versions are passed over. */
+/* For a result: every setting, with null if unset. Reading ignores unknown settings. */
 json_t *plan_write(const void *plan);
 int plan_read(void *plan, const json_t *doc, struct error *err);
 
 /* For a server: only what differs from the defaults. */
 json_t *plan_write_changes(const void *plan);
-/* Checks it as the command line would. */
+/* Reads such a plan, and validates it as the command line would. */
 int plan_read_changes(void *plan, const json_t *doc, struct error *err);
 
 #endif

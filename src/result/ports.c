@@ -23,7 +23,7 @@ static int by_port_and_time(const void *a, const void *b)
 	return order ? order : compare_u64(left->from_us, right->from_us);
 }
 
-/* The counters never go back, so the union runs from the lowest reading to the highest. */
+/* Counters never decrease, so the union runs from the lowest reading to the highest. */
 static void absorb(struct port *into, const struct port *from)
 {
 	into->roles |= from->roles;

@@ -63,7 +63,7 @@ void result_add_end(struct result *result, enum role role, struct end_facts *fac
 	text_copy(port->host, sizeof(port->host), device->host);
 	text_copy(port->boot_id, sizeof(port->boot_id), device->boot_id);
 	text_copy(port->device, sizeof(port->device), device->name);
-	/* Such an end counts for itself, and a host can have one on each address. */
+	/* A userspace CM has its own counters, and a host can run one on each address. */
 	if (device->engine != ENGINE_RDMACM)
 		text_append(port->device, sizeof(port->device), " %s", device->gid);
 }
@@ -105,7 +105,7 @@ struct words result_end_name(const struct result *result, enum role role)
 
 	if (device)
 		return words_format("%s %s", role_names[role], device->host);
-	/* A bare peer says nothing of itself. */
+	/* A bare peer does not describe itself, so use the name that it was reached by. */
 	if (role == ROLE_SERVER && result->pairs.count == 1)
 		return words_format("server %s", result->pairs.items->peer.text);
 	return words_format("%s", role_names[role]);

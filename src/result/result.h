@@ -109,7 +109,7 @@ struct result {
 	enum verdict verdict;
 	line_list problems, errors, diagnosis;
 	line_list warnings; /* what deserves a look, and fails nothing */
-	line_list unjudged; /* what it could not check, in few words, for the first line */
+	line_list unjudged; /* short notes for the headline, on what could not be checked */
 	/* Of a merge of saved results: the identity of each run in it, and what had failed. */
 	LIST_OF(uint64_t) run_ids;
 	LIST_OF(struct part_problem) part_problems;
@@ -132,8 +132,8 @@ struct result {
 	struct messages messages[ROLE_COUNT];
 	struct {
 		uint64_t of[RETRIED_COUNT], unconfirmed[RETRIED_COUNT], total, attempts;
-		uint64_t traced,
-			counted; /* attempts with exact counts, and those from our own CM */
+		/* Attempts with exact counts, and those of them that the userspace CM counted. */
+		uint64_t traced, counted;
 		double remainder[RETRIED_COUNT];
 		enum retry_source source;
 	} retries;
@@ -169,7 +169,7 @@ struct result {
 	LIST_OF(struct sample) samples;
 	LIST_OF(struct series_point) series;
 
-	/* Of one that was read: a hash of its file, and the file, for the keys that we do not know. */
+	/* If it was read from a file: the file's hash, and its JSON for the keys we do not know. */
 	uint64_t digest;
 	json_t *source;
 };
@@ -180,7 +180,7 @@ extern const char *const verdict_names[], *const stopper_names[], *const timewai
 
 /* result.c. The caller frees a result with result_free(). */
 struct result *result_new(const struct plan *plan);
-/* That of a run which could not start, with its verdict. */
+/* Returns the failed result of a run that could not start. */
 struct result *result_unstarted(const struct plan *plan, const char *why);
 void result_free(struct result *result);
 void result_add_end(struct result *result, enum role role, struct end_facts *facts);
@@ -193,26 +193,29 @@ const struct device_facts *result_device(const struct result *result, enum role 
 bool result_uses_kernel_cm(const struct result *result, enum role role);
 /* "server node2", to follow "the". With several hosts in that role it is only "server". */
 struct words result_end_name(const struct result *result, enum role role);
-/* Failed attempts that ended so at that end. */
+/* Counts the failed attempts that had that outcome and status at that end. */
 uint64_t result_status_count(const struct result *result, enum role role, enum outcome outcome,
 			     int status);
 
 /* derive.c: works out the fields that follow from the rest, such as totals and rates. */
 void result_derive(struct result *result);
-/* Adds the faults of its plan to those of the runs that it is made of. */
+/* Adds the plan's faults and drops to planned_faults and planned_drops. */
 void result_note_planned(struct result *result);
 /* ports.c, for result_derive(). */
 void result_join_ports(struct result *result);
 
-/* merge.c. Sorting first makes the sum the same in whatever order they were given. */
+/* merge.c. Sort before merging, so that the sum does not depend on the order given. */
 void result_sort(struct result **results, size_t count);
-/* Adds the rest to the first, which it returns, and frees them. Derive it afterwards. */
+/*
+ * Adds the other results to the first, frees them, and returns the first. Call result_derive()
+ * afterwards.
+ */
 struct result *result_merge(struct result **results, size_t count);
 
-/* file.c. With @whole, result_write() gives back even the keys that we do not know. */
+/* file.c. Returns NULL on error. With @whole, result_write() keeps keys we do not know. */
 struct result *result_read(const char *text, size_t length, bool whole, struct error *err);
 void result_write(FILE *out, const struct result *result);
-/* On one line, for another process of ours. */
+/* Writes it on one line, for another cmstress process. */
 void result_write_line(FILE *out, const struct result *result);
 
 static inline uint64_t result_planned(const struct result *result)

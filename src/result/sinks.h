@@ -12,7 +12,7 @@ struct run_sinks {
 	void (*findings)(void *context, enum role role, const struct device_facts *device,
 			 const struct findings *findings);
 	void (*note)(void *context, const char *text);
-	/* While this holds, the run starts no more than its slots have room for. */
+	/* While this returns true, the run starts only as many attempts as it has slots. */
 	bool (*is_behind)(void *context);
 	void *context;
 };

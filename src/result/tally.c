@@ -125,7 +125,7 @@ static bool same_group(const struct conn_result *a, const struct conn_result *b)
 			0);
 }
 
-/* Failures past the last group are still in the outcomes. */
+/* Groups the failure by cause. Causes past RESULT_FAILURES are counted only as outcomes. */
 static void add_failure(struct tally *tally, const struct conn_result *conn)
 {
 	struct result *result = tally->result;
@@ -148,7 +148,10 @@ static void add_failure(struct tally *tally, const struct conn_result *conn)
 	attempt_add_timeline(attempt, conn);
 }
 
-/* Behind a queue every row is the slowest yet, so their ladders are made only at the end. */
+/*
+ * Keeps the slowest attempts. Their timelines are built only when the tally is closed, because
+ * behind a growing queue every attempt is the slowest so far.
+ */
 static void add_if_slow(struct tally *tally, const struct conn_result *conn)
 {
 	const uint64_t waited_us = conn_result_waited_us(conn);

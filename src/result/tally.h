@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Adds up a run's rows into its result, in memory that does not grow with their number. */
+/* Adds a run's attempts into its result, in memory that does not grow with their number. */
 #ifndef CMSTRESS_RESULT_TALLY_H
 #define CMSTRESS_RESULT_TALLY_H
 
@@ -12,7 +12,7 @@ struct reservoir {
 	uint64_t offered;
 };
 
-/* A row only borrows its names. */
+/* A copy of a struct conn_result, with copies of the names that it only points to. */
 struct kept_conn {
 	struct conn_result conn;
 	struct words client, peer;
@@ -33,7 +33,7 @@ struct tally {
 	struct conn_result first_failed[RESULT_FAILURES]; /* of each of the result's failures */
 	struct kept_conn slowest[RESULT_SLOW_ATTEMPTS]; /* that ended ok, the slowest first */
 	size_t slowest_count;
-	/* Attempts with retries are rare and matter, so they have their own. */
+	/* Attempts with retries are rare and important, so they are sampled separately. */
 	struct reservoir plain, with_retries;
 	uint64_t random;
 	struct series series;
@@ -42,7 +42,7 @@ struct tally {
 /* @tally must be all zeros. */
 void tally_open(struct tally *tally, const struct plan *plan, uint64_t job);
 void tally_start_clock(struct tally *tally);
-/* The row must have been joined. @pair may be NULL. */
+/* @conn must have been through conn_result_join(). @pair may be NULL. */
 void tally_add(struct tally *tally, struct pair_tally *pair, const struct conn_result *conn);
 /* Notes where the connections are now, once the clock has started. */
 void tally_sample(struct tally *tally, const struct census *census);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The ladder of an attempt in an ordinary run, from the moments that its ends noted. */
+/* Builds the ladder of an attempt in an ordinary run, from the marks in its records. */
 #include <string.h>
 
 #include "result/align.h"
@@ -15,7 +15,7 @@ struct timed_step {
 	bool packet, offending;
 };
 
-/* In order of time, which here is still finer than a ladder's. */
+/* Sorted by time in nanoseconds. A ladder keeps only microseconds. */
 struct timed_steps {
 	struct timed_step list[MOST_STEPS];
 	size_t count;
@@ -88,7 +88,7 @@ static void add_mark(struct timed_steps *steps, const struct conn_result *conn, 
 	insert(steps, step);
 }
 
-/* These have no mark of their own, but one is made straight after the call that sends them. */
+/* The RTU and the REJ have no marks, but another mark is set right after each is sent. */
 static void add_unmarked_packets(struct timed_steps *steps, const struct conn_record *record,
 				 enum role role)
 {
@@ -109,7 +109,7 @@ static void add_resends(struct timed_steps *steps, enum role role, const char *m
 					sends->count - 1, sends->limit ? limit.text : ""));
 }
 
-/* Marks can have one time, and a responder hears the DREQ before it closes. */
+/* Orders marks with equal times: a responder sees DISCONNECTED before it sends its DREP. */
 static enum mark mark_in_turn(const struct conn_record *record, enum mark mark)
 {
 	if (record->flags & RECORD_CLOSER)
@@ -144,7 +144,7 @@ static uint64_t unless_zero(uint64_t value)
 	return value ? value : UNSET;
 }
 
-/* Alike but for their times, and so for how the two ends interleave. */
+/* Compares two attempts, ignoring their times and so the order of their steps. */
 bool attempts_are_alike(const struct attempt *a, const struct attempt *b)
 {
 	if (a->outcome != b->outcome || a->timeline.count != b->timeline.count ||

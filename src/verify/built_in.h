@@ -11,7 +11,7 @@ struct built_in_file {
 	size_t length;
 };
 
-/* In order of path. It ends with one that has none. */
+/* Sorted by path. The last entry has a NULL path. */
 extern const struct built_in_file built_in_files[];
 
 #endif

@@ -11,7 +11,7 @@ struct command_request {
 	const struct report_request *report;
 	const char *const *operands;
 	size_t operand_count;
-	bool only_check; /* the operands */
+	bool only_check; /* only check the operands, and run nothing */
 };
 
 #endif

@@ -16,20 +16,20 @@ struct expectation {
 
 typedef LIST_OF(struct expectation) expectation_list;
 
-/* One run under judgement. */
+/* One run, while it is checked against its scenario. */
 struct run_check {
 	struct result *result;
 	const struct scenario *scenario;
 	const struct scenario_run *run;
 	struct scenario_try *try;
 	expectation_list expects, needs, insteads;
-	/* The ports' counters are needed, but others moved them; or they cannot be read. */
+	/* A gate needs the port counters, but other traffic moved them, or they are unreadable. */
 	bool counters_shared, counters_unread;
 	uint64_t lag_ns;
 	enum role lagging;
 };
 
-/* What a missed gate is put down to. */
+/* The cause to which a failed gate is attributed. */
 enum blame { BLAME_UNKNOWN, BLAME_DEVIATION, BLAME_COUNTERS, BLAME_LAG, BLAME_UNTIMED, BLAMES };
 
 static void add_gates(expectation_list *list, const char *text, unsigned int line)
@@ -76,7 +76,7 @@ static bool needs_port_alone(const expectation_list *list)
 	return false;
 }
 
-/* What iWARP lacks is never the subject of a scenario that runs on it. */
+/* On iWARP, gates on CM counters and retries are ignored: they are never the scenario's point. */
 static bool applies(const struct result *result, const struct gate *gate)
 {
 	return !result_is_on(result, TRANSPORT_IWARP) ||
@@ -93,7 +93,7 @@ static const struct expectation *first_miss(const struct result *result,
 	return NULL;
 }
 
-/* Time that a worker spent asleep in the kernel is the kernel's doing, and no lag of ours. */
+/* Finds the larger of the ends' lags. Time asleep in a driver call is the kernel's, not ours. */
 static void find_lag(struct run_check *check)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -115,7 +115,10 @@ static bool path_has(const struct comparison *comparison, const char *part)
 	return strstr(comparison->path.text, part);
 }
 
-/* Lag adds resends, makes things late and lowers rates. It makes nothing early, lost or wrong. */
+/*
+ * Returns whether our own lag can explain the failed comparison. Lag adds resends, delays events
+ * and lowers rates. It cannot make anything early, lost or wrong.
+ */
 static bool lag_can_spoil(const struct run_check *check, const struct comparison *comparison)
 {
 	static const char *const raised[] = { "retries.", "repeated_dreqs.", "all_ports.",
@@ -163,7 +166,10 @@ static bool has_mostly_untimed(const struct run_check *check)
 	return false;
 }
 
-/* With no "instead", a "todo" is about the last "expect", and only if the ends heard each other. */
+/*
+ * Returns whether the scenario's "todo" excuses a failure of @line. With no "instead", it excuses
+ * only the last "expect", and only if the ends reached each other.
+ */
 static bool is_known_deviation(const struct run_check *check, unsigned int line)
 {
 	const struct plan_scenario *plan = check->scenario->plan;
@@ -202,7 +208,7 @@ static enum blame blame_for(const struct run_check *check, const struct expectat
 										     BLAME_UNKNOWN;
 }
 
-/* Gives the try a reason for each gate that was missed, and counts them by cause. */
+/* Fails the try with a reason for each gate that failed, and counts them by cause. */
 static void fail_misses(const struct run_check *check, size_t misses[BLAMES])
 {
 	EACH(expectation, check->expects) {
@@ -221,7 +227,7 @@ static void fail_misses(const struct run_check *check, size_t misses[BLAMES])
 	}
 }
 
-/* The checks that the command line makes whatever its gates are. Returns how many failed. */
+/* Makes the checks that every run gets, whatever its gates. Returns how many failed. */
 static size_t fail_guards(const struct run_check *check, bool arose)
 {
 	struct result *result = check->result;
@@ -237,7 +243,7 @@ static size_t fail_guards(const struct run_check *check, bool arose)
 	return result->problems.count;
 }
 
-/* A limit of the host explains attempts that failed or never started, but no error and no leak. */
+/* A host's limit explains failed or unstarted attempts, but not an error or a leak. */
 static bool skip_for_limit(const struct run_check *check)
 {
 	const struct result *result = check->result;
@@ -255,7 +261,10 @@ static bool skip_for_limit(const struct run_check *check)
 	return false;
 }
 
-/* For a run with no miss but those that have a cause. Returns whether to try again. */
+/*
+ * Skips the try if the run proved nothing. Every failed gate must have a known cause. Returns
+ * whether to try again.
+ */
 static bool skip_if_unproved(const struct run_check *check, const size_t misses[BLAMES],
 			     const struct expectation *unmet)
 {
@@ -270,7 +279,9 @@ static bool skip_if_unproved(const struct run_check *check, const size_t misses[
 			 role_names[check->lagging], units_ns(check->lag_ns).text);
 	} else if (check->counters_shared) {
 		try_skip(try, "the port counted messages that were not this run's");
-		/* The kernel's own surplus messages look the same, so a pass must not replace a miss. */
+		/*
+		 * Surplus messages from a faulty kernel look the same, so do not retry a failure.
+		 */
 		return !misses[BLAME_COUNTERS];
 	} else if (misses[BLAME_UNTIMED] || has_mostly_untimed(check)) {
 		try_skip(try, "the hosts were too busy to time the timewaits");

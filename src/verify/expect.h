@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Holds a run's result against what its scenario expects of it. */
+/* Checks a run's result against its scenario's expectations. */
 #ifndef CMSTRESS_VERIFY_EXPECT_H
 #define CMSTRESS_VERIFY_EXPECT_H
 

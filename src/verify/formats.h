@@ -8,7 +8,7 @@
 
 /* listing.c */
 void listing_write(FILE *out, const scenario_list *scenarios, bool verbose);
-/* Its file, with '?' for whatever a terminal would not show as text. */
+/* Prints the scenario's file, with '?' for anything that is not printable. */
 void listing_show(FILE *out, const struct scenario *scenario);
 
 /* The verdicts that were reached. */

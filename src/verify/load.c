@@ -12,7 +12,7 @@
 #include "verify/plan_scenario.h"
 #include "verify/walk.h"
 
-/* Only reads it: parsing all the built-in ones would be wasted on those that do not run. */
+/* Splits a file into statements. Parsing is put off, since most built-in ones will not run. */
 static struct scenario *read_one(const char *path, const char *text, size_t length,
 				 struct error *err)
 {
@@ -131,7 +131,7 @@ static int add_file(scenario_list *list, const char *path, struct error *err)
 	return failed;
 }
 
-/* Each stage has the hosts to itself, and runs as a batch. */
+/* Ordinary plan scenarios run first, then the slow ones, and then the packet scenarios. */
 static uint64_t order_of(const struct scenario *scenario)
 {
 	if (scenario->kind == SCENARIO_PACKET)
@@ -148,7 +148,7 @@ static bool runs_before(const struct scenario *a, const struct scenario *b)
 	return a->order < b->order;
 }
 
-/* Unlike qsort(), this leaves equals as they were found. */
+/* An insertion sort, because qsort() does not keep equal items in order. */
 static void put_in_order(scenario_list *list)
 {
 	for (size_t i = 1; i < list->count; i++) {

@@ -8,12 +8,12 @@
 typedef LIST_OF(struct scenario *) scenario_list;
 
 /*
- * Adds those that the operands name, or with none the built-in ones of the @usual kind.
- * They come in the order in which they run. Free the list even if this fails.
+ * Adds the scenarios that the operands name, or with no operands the built-in ones of the @usual
+ * kind. They are sorted in the order in which they run. Free the list even if this fails.
  */
 int scenarios_load(scenario_list *list, const char *const *operands, size_t count,
 		   enum scenario_kind usual, struct error *err);
-/* Adds the one that is in @text. */
+/* Parses @text and adds it as one scenario. */
 int scenarios_add(scenario_list *list, const char *path, const char *text, size_t length,
 		  struct error *err);
 void scenarios_free(scenario_list *list);

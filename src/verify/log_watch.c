@@ -3,7 +3,7 @@
 
 /* The shorter this is, the fewer scenarios a report is blamed on. */
 #define READ_GAP (250 * MS)
-/* For the work that a kernel defers when the last ids are destroyed. */
+/* Time for the work that a kernel defers when the last ids are destroyed. */
 #define GRACE_PERIOD SECOND
 
 void log_watch_open(struct log_watch *watch, const struct log_watch_setup *setup, uint64_t now_ns)

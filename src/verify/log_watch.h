@@ -20,16 +20,16 @@ struct log_watch {
 	struct kernel_reader *reader;
 	uint64_t read_ns; /* when this host's log was last read */
 	uint64_t asked_ns, asked_before_ns; /* the last two times that the server was asked */
-	uint64_t ends_ns; /* what is logged until then counts. NEVER while scenarios run */
+	uint64_t ends_ns; /* when to stop reading; NEVER while scenarios run */
 	bool awaits_answer, is_over;
 };
 
 void log_watch_open(struct log_watch *watch, const struct log_watch_setup *setup, uint64_t now_ns);
-/* Reads and asks, if that is due. Returns when to call again. */
+/* When due, reads our log and asks for the server's. Returns when to call again. */
 uint64_t log_watch_advance(struct log_watch *watch, uint64_t now_ns);
 /* Takes the server's answer. */
 void log_watch_hear(struct log_watch *watch, const struct kernel_log *log);
-/* The scenarios have ended, so the watch will soon be over. Only the first call counts. */
+/* Call when the scenarios have ended, to start the grace period. Later calls do nothing. */
 void log_watch_wind_down(struct log_watch *watch, uint64_t now_ns);
 /* If the watch is not over, the server's log counts as not read in full. */
 void log_watch_close(struct log_watch *watch);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* cmstress timeouts --measure: what another host's CM does with each exponent. */
+/* cmstress timeouts --measure: measures another host's CM timers for each exponent. */
 #ifndef CMSTRESS_VERIFY_MEASURE_H
 #define CMSTRESS_VERIFY_MEASURE_H
 

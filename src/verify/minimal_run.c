@@ -3,7 +3,9 @@
 
 #include "plan/waits.h"
 
-/* No resend is awaited, so a path that loses some packets is told from a dead one by numbers. */
+/*
+ * The run does not wait for resends, so it takes several connections to tell loss from a dead path.
+ */
 #define PATIENT_CONNECTIONS 8
 #define PATIENCE (8 * SECOND)
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The least that is a run, by which verify learns about the hosts and the path. */
+/* A very small run, with which verify learns about the hosts and the path. */
 #ifndef CMSTRESS_VERIFY_MINIMAL_RUN_H
 #define CMSTRESS_VERIFY_MINIMAL_RUN_H
 
 #include "client/child_run.h"
 
 struct minimal_run {
-	bool is_patient; /* it gives several connections time to open, for a path that seems dead */
-	bool is_last; /* it is the run that a server with --once waits for */
+	bool is_patient; /* try several connections for longer, as the path seems dead */
+	bool is_last; /* a server with --once exits after this run */
 	uint64_t hold_ns;
 };
 

@@ -16,9 +16,9 @@
 /* How far a scenario has got. */
 struct batch_cursor {
 	struct scenario_verdict *verdict;
-	size_t run; /* the next to make */
-	struct scenario_try *try; /* that the runs before it belong to, or NULL */
-	unsigned int retries; /* of that run */
+	size_t run; /* the index of the next run */
+	struct scenario_try *try; /* the try in progress, or NULL */
+	unsigned int retries; /* of the next run */
 	bool over;
 };
 
@@ -37,7 +37,7 @@ static void learn_from(struct testbed *testbed, struct scenario_verdict *verdict
 	}
 }
 
-/* A busy host can miss the first try, so only a patient one shows that the path is broken. */
+/* A busy host can fail the quick first run, so only the patient second one is conclusive. */
 int plan_scenarios_probe(const struct command_request *request, struct testbed *testbed,
 			 struct error *err)
 {
@@ -60,7 +60,7 @@ int plan_scenarios_probe(const struct command_request *request, struct testbed *
 		blockage = result_blockage(child.result);
 		result_free(child.result);
 	}
-	/* What a kernel has logged may be the cause, and the scenarios then show it. */
+	/* If a kernel logged trouble, that may be the cause, so let the scenarios report it. */
 	if (connected || blockage.at == NOT_BLOCKED ||
 	    kernel_log_fails(&testbed->logs[ROLE_CLIENT]) ||
 	    kernel_log_fails(&testbed->logs[ROLE_SERVER]))
@@ -70,7 +70,10 @@ int plan_scenarios_probe(const struct command_request *request, struct testbed *
 			 blockage.what.text, blockage.remedy.text);
 }
 
-/* A run learns it when the kernel first resends, so this holds a connection for ever longer. */
+/*
+ * A run learns the response timeout at the kernel's first resend, so this holds a connection for
+ * longer and longer. @err says why, if the timeout stays unknown.
+ */
 static void measure_cm_timeout(const struct batch *batch, struct error *err)
 {
 	struct testbed *testbed = batch->testbed;
@@ -114,7 +117,7 @@ static void start(const struct batch *batch, const struct scenario_run *run,
 		child_run_start(child, &request);
 		return;
 	}
-	/* It was sound when it was loaded, so it asks for what this engine cannot do. */
+	/* The options were valid when loaded, so this engine must lack what they ask for. */
 	err.unsupported = true;
 	*child = (struct child_run){ .pid = -1, .fd = -1, .err = err };
 }
@@ -134,7 +137,7 @@ static void explain(struct scenario_try *try, const struct result *result,
 	try->state = state;
 }
 
-/* One attempt stands for the run: the first that failed, or else the slowest. */
+/* Keeps the ladder of one attempt: the first that failed, or else the slowest. */
 static void keep_ladder(struct scenario_try *try, const struct result *result)
 {
 	const struct attempt *attempt;
@@ -159,7 +162,7 @@ static void keep_ladder(struct scenario_try *try, const struct result *result)
 	}
 }
 
-/* Returns whether another try could tell more. */
+/* Judges one run of the try. Returns whether it is worth repeating. */
 static bool judge(const struct batch *batch, const struct batch_cursor *cursor,
 		  struct child_run *child)
 {
@@ -189,7 +192,7 @@ static bool judge(const struct batch *batch, const struct batch_cursor *cursor,
 	return again && try->state == SCENARIO_SKIPPED;
 }
 
-/* A try goes through the runs until one does not pass. A retry begins at that run. */
+/* Moves to the next run. A try ends at a run that does not pass, and a retry starts there. */
 static void advance(const struct batch *batch, struct batch_cursor *cursor, struct child_run *child)
 {
 	const size_t runs = cursor->verdict->scenario->plan->runs.count;
@@ -289,7 +292,7 @@ static void run_together(const struct batch *batch, struct scenario_verdict *ver
 	}
 }
 
-/* A CM of our own has its port to itself, so an end with one makes one run at a time. */
+/* Returns how many scenarios can run together. The userspace CM needs its port to itself. */
 static size_t room_from(const struct batch *batch, size_t first)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++)
@@ -300,7 +303,7 @@ static size_t room_from(const struct batch *batch, size_t first)
 	return min_u64(batch->count - first, MOST_TOGETHER);
 }
 
-/* All the other runs are probes, so this is the one that a server with --once waits for. */
+/* A server with --once ignores the other runs, which are probes, and exits after this one. */
 static void make_last_run(const struct batch *batch)
 {
 	struct child_run child;

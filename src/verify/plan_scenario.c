@@ -74,7 +74,7 @@ static void split_values(char *options)
 	}
 }
 
-/* Only a plan's options are taken, and none of those names a file, a host or a command. */
+/* Accepts only a plan's options, none of which names a file, a host or a command. */
 static int read_run(struct plan_scenario *scenario, const struct scenario_line *source_line,
 		    struct error *err)
 {
@@ -163,7 +163,10 @@ static int read_about_run(struct plan_scenario *plan, enum plan_keyword keyword,
 	return read_gates(keyword == KEY_EXPECT ? &run->expects : &run->needs, source_line, err);
 }
 
-/* It has a time that counts responses, or a gate that holds the kernel to a predicted interval. */
+/*
+ * Returns whether the statement depends on the CM response timeout. It does if it has a time in
+ * units of "response", or a gate that compares resends with their predicted interval.
+ */
 static bool follows_cm_timeout(const char *text)
 {
 	return strcmp(scenario_resolve_times(text, UNSET).text, text) != 0 ||

@@ -7,25 +7,25 @@
 
 #define SCENARIO_MOST_RUNS 32
 
-/* Statements of gates, which are known to read. */
+/* Statements made of gates, which have been checked to parse. */
 typedef LIST_OF(struct scenario_line) gate_lines;
 
 struct scenario_run {
 	unsigned int line;
 	char options[SCENARIO_LINE_BYTES + 1]; /* for plan_set_options() */
 	gate_lines expects;
-	/* Unless these hold the situation did not arise, and only a failed attempt can fail it. */
+	/* Preconditions. If one fails the try is skipped, unless an attempt failed. */
 	gate_lines needs;
 	const char *otherwise; /* the reason for such a skip, or NULL */
-	/* What holds when the known deviation fails an "expect". Each has the line of that one. */
+	/* What must hold if the known deviation fails an "expect". Each has that one's line. */
 	gate_lines insteads;
 };
 
 struct plan_scenario {
 	LIST_OF(struct scenario_run) runs;
 	bool on_iwarp;
-	bool needs_cm_timeout; /* some time in it is relative to that */
-	/* It mostly waits, so it runs beside the others that do, after the rest. */
+	bool needs_cm_timeout; /* a time or a gate in it depends on the response timeout */
+	/* The scenario mostly waits, so it runs last, together with the other slow ones. */
 	bool slow;
 };
 
@@ -38,15 +38,21 @@ struct scenario_text {
 	char text[2 * SCENARIO_LINE_BYTES];
 };
 
-/* Options or gates, with each time such as "2*response+1s" worked out for that response timeout. */
+/* Replaces each relative time in @text, such as "2*response+1s", by its value for @cm_timeout. */
 struct scenario_text scenario_resolve_times(const char *text, uint64_t cm_timeout);
-/* Puts the run's options on top of those in @plan, whose response timeout they use, and completes it. */
+/* Applies the run's options to @plan, using its response timeout, and completes the plan. */
 int scenario_run_plan(const struct scenario_run *run, struct plan *plan, struct error *err);
 
-/* plan_batch.c. A missing device or server must be an error, not a reason to skip everything. */
+/*
+ * plan_batch.c. Checks the path with a minimal run, and fills in @testbed. A missing device or
+ * server is an error, and not a reason to skip every scenario.
+ */
 int plan_scenarios_probe(const struct command_request *request, struct testbed *testbed,
 			 struct error *err);
-/* After the probe. The slow ones must come last. With @is_last, a --once server then exits. */
+/*
+ * Call after the probe, with the slow scenarios last. With @is_last, a server with --once exits
+ * afterwards.
+ */
 void plan_scenarios_run(const struct batch *batch, bool is_last);
 
 #endif

@@ -12,7 +12,7 @@ static const char *const timer_names[] = { "REP", "DREQ", "timewait" };
 
 struct timer_counts {
 	size_t as_predicted, differing, unjudged;
-	size_t pending; /* those of the first that were too long to await */
+	size_t pending; /* counted as predicted, but too long to wait for */
 	bool logged;
 };
 

@@ -15,7 +15,7 @@ enum reading_state {
 	READING_NOT_MADE,
 	READING_AS_PREDICTED,
 	READING_DIFFERS,
-	READING_INCONCLUSIVE, /* by lag of our own, so that it shows nothing either way */
+	READING_INCONCLUSIVE, /* our own lag makes it prove nothing */
 };
 
 /* One timer with one exponent, as its last try saw it. What was not seen is UNSET. */
@@ -38,8 +38,9 @@ struct timer_readings {
 	struct testbed testbed;
 };
 
-/* timer_script.c */
+/* timer_script.c. Returns the retry count to put in the REQ for that exponent. */
 uint64_t reading_retries_for(uint64_t exponent);
+/* Fills in the script for the reading's timer, exponent and retries. */
 int reading_write_script(struct reading *reading, struct error *err);
 /* timer_judge.c. Sets the reading's state and measurements from one run of its script. */
 void reading_judge(struct reading *reading, const struct script_run *run);

@@ -38,7 +38,7 @@ const char *scenario_statement_at(const struct scenario *scenario, unsigned int 
 	return NULL;
 }
 
-/* A long path loses its start, so that the message is never cut off. */
+/* A long path is cut at its start, so that the message always fits. */
 int scenario_blame(const struct scenario *scenario, unsigned int line, struct error *err)
 {
 	const size_t length = strlen(scenario->path), cut = length - min_u64(length, 300);

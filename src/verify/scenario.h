@@ -21,7 +21,7 @@ struct scenario_line {
 };
 
 struct scenario {
-	char *path; /* fit to print. That of a built-in one is SUBJECT/NAME.cms */
+	char *path; /* made printable; SUBJECT/NAME.cms for a built-in one */
 	char *text; /* the whole file */
 	char name[256], subject[256], purpose[SCENARIO_LINE_BYTES + 1];
 	bool built_in;
@@ -30,20 +30,20 @@ struct scenario {
 	/* From the common statements. The texts may be empty. */
 	enum scenario_checks checks;
 	char suspect[1000], todo[SCENARIO_LINE_BYTES + 1];
-	bool has_instead; /* a statement says what form the "todo" has */
+	bool has_instead; /* an "instead" says how the known deviation shows */
 	uint64_t order; /* or UNSET */
 
-	LIST_OF(struct scenario_line) source_lines; /* all the others */
+	LIST_OF(struct scenario_line) source_lines; /* the statements that are not common */
 	char *statement_texts;
 
-	/* What the parser of its kind made of those. */
+	/* Set by the parser for the scenario's kind. */
 	struct plan_scenario *plan;
 	struct packet_scenario *packet;
 };
 
 extern const char *const scenario_kind_names[], *const scenario_checks_names[];
 
-/* Fills a zeroed @scenario, but for its last part. Clear it even if this fails. */
+/* Fills a zeroed @scenario, except @plan and @packet. Clear it even if this fails. */
 int scenario_read(struct scenario *scenario, const char *path, const char *text, size_t length,
 		  struct error *err);
 void scenario_clear(struct scenario *scenario);

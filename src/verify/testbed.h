@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What scenarios ran on, and when: both hosts, and all that their kernels logged meanwhile. */
+/* The hosts on which scenarios ran, when they ran, and what the kernels logged meanwhile. */
 #ifndef CMSTRESS_VERIFY_TESTBED_H
 #define CMSTRESS_VERIFY_TESTBED_H
 
@@ -10,7 +10,7 @@ struct testbed {
 	struct device_facts devices[ROLE_COUNT];
 	struct kernel_log logs[ROLE_COUNT];
 	uint64_t cm_timeout; /* of the client's REQs, for plan scenarios; or UNSET */
-	bool resent_nothing; /* so that timeout cannot be measured */
+	bool resent_nothing; /* the kernel resent nothing, so cm_timeout cannot be measured */
 	uint64_t began_unix_us;
 	const char *command;
 };

@@ -6,7 +6,7 @@
 
 #define LONGEST_DESTROY (2 * SECOND)
 
-/* What a talk saw of the timer. */
+/* What one run of the script saw of the timer. */
 struct observation {
 	uint64_t called_ns; /* the call that led to the first packet */
 	uint64_t first_ns, last_ns, packets, ended_ns, watched_until_ns, destroy_ns;
@@ -52,7 +52,7 @@ static void judge_excess(struct reading *reading, const struct script_run *run, 
 		       units_ns(run->lag_ns).text);
 }
 
-/* Early counts from before the call, so that no delay of ours can cause it. */
+/* Earliness is measured from before the call, so that no delay of ours can cause it. */
 static void judge_times(struct reading *reading, const struct script_run *run,
 			const struct observation *seen)
 {

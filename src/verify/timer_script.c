@@ -4,13 +4,13 @@
 
 #include "verify/readings.h"
 
-/* The longest that the kernel's timer wheel can make of @ns, with time to hear of it. */
+/* The longest that the kernel's timer wheel can stretch @ns, plus time for us to see it. */
 static uint64_t with_slack(uint64_t ns)
 {
 	return cm_late_after_ns(ns) + SECOND;
 }
 
-/* As many resends as can be awaited, up to the field's 15. */
+/* As many resends as fit in LONGEST_WATCH, up to the field's limit of 15. */
 uint64_t reading_retries_for(uint64_t exponent)
 {
 	uint64_t retries = cm_largest(CM_RETRIES);
@@ -30,8 +30,9 @@ static uint64_t whole_length_ns(const struct reading *reading)
 }
 
 /*
- * A short timer leaves no time for an RTU, so notify stands in for it. That cannot serve for all:
- * a disconnect right after it can leave the REP's timer running, and a destroy then awaits that.
+ * Returns the statements between the connect request and the watch. A short timer leaves no time
+ * for an RTU, so rdma_notify() replaces it. Longer timers use the RTU, because a disconnect right
+ * after rdma_notify() can leave the REP's timer running, and rdma_destroy_id() then waits for it.
  */
 static const char *const *middle_of(const struct reading *reading)
 {

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-/* Of tries that did not pass, for each state. */
+/* The most ladders kept for each state other than passed. */
 #define MOST_LADDERS 5
 
 const char *const scenario_state_names[SCENARIO_STATES] = { "pending", "passed", "failed",
@@ -106,7 +106,7 @@ void verdict_add_log(struct scenario_verdict *verdict, const struct kernel_log *
 	}
 }
 
-/* Of two tries, the one whose state ranks higher speaks for both. */
+/* Returns whether @a, and not @b, should decide the verdict. @b may be NULL. */
 static bool outranks(const struct scenario_try *a, const struct scenario_try *b)
 {
 	static const int ranks[SCENARIO_STATES] = { [SCENARIO_SKIPPED] = 1,

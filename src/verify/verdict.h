@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What came of a scenario and of each try at it, and the batch in which a runner is given several. */
+/* The outcome of a scenario and of each try at it, and the batch that a runner is given. */
 #ifndef CMSTRESS_VERIFY_VERDICT_H
 #define CMSTRESS_VERIFY_VERDICT_H
 
@@ -25,10 +25,10 @@ struct reason {
 };
 
 struct scenario_try {
-	uint64_t repeat; /* from 1. The tries of one repeat have the same */
+	uint64_t repeat; /* from 1; the tries of one repeat share it */
 	enum scenario_state state;
-	bool retried; /* it proved nothing, and the next try takes its place */
-	/* Why it failed. If it was skipped, the first says why, and the rest what it saw. */
+	bool retried; /* it proved nothing, so the next try replaces it */
+	/* Why it failed. For a skip, the first is the reason and the rest are observations. */
 	LIST_OF(struct reason) reasons;
 	double seconds;
 	uint64_t lag_ns; /* the most that a host was seen to be behind, or UNSET */
@@ -61,17 +61,20 @@ struct batch {
 	void *context;
 };
 
-/* Fails it, and adds a reason such as "expected > DREP, observed nothing for 2 s". */
+/* Fails the try, and adds a reason such as "expected > DREP, observed nothing for 2 s". */
 void try_fail(struct scenario_try *try, unsigned int line, const char *format, ...)
 	PRINTF_LIKE(3, 4);
-/* Skips it. The reason goes before any others. */
+/* Skips the try, and puts the reason before any others. */
 void try_skip(struct scenario_try *try, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* A new try, which has passed so far. The pointer holds until the next. */
+/* Adds a try in the passed state. The pointer is valid until the next is added. */
 struct scenario_try *verdict_add_try(struct scenario_verdict *verdict);
-/* Whether the last try is among the first few in its state. The rest keep no ladder, to save memory. */
+/*
+ * Returns whether the last try is among the first few in its state. Later ones keep no ladder, to
+ * save memory.
+ */
 bool verdict_wants_ladder(const struct scenario_verdict *verdict);
-/* Keeps the reports. One that fails also fails the last try, which there must be. */
+/* Keeps the log's reports. A failing report also fails the last try, which must exist. */
 void verdict_add_log(struct scenario_verdict *verdict, const struct kernel_log *log);
 /* One failed try fails the scenario. With no try it stays pending. */
 void verdict_conclude(struct scenario_verdict *verdict);
@@ -99,7 +102,7 @@ struct totals {
 struct totals verdicts_total(const struct scenario_verdict *verdicts, size_t count);
 /* "21 passed, 1 failed, 1 skipped" */
 struct words totals_text(const struct totals *totals);
-/* Skips alone are no pass. */
+/* Returns the exit status. If every scenario was skipped, that is not a pass. */
 enum status totals_status(const struct totals *totals);
 
 #endif

@@ -17,7 +17,7 @@ static const struct {
 	[SCENARIO_DEVIATED] = { "b class=\"s2\"", "known deviation" },
 };
 
-/* Takes over the lines. */
+/* Frees the lines. */
 static void put_lines(FILE *out, line_list *lines)
 {
 	if (lines->count) {

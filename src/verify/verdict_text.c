@@ -11,7 +11,7 @@ static size_t number_of(const struct scenario_verdict *verdict, const struct sce
 	return (size_t)(try - verdict->tries.items) + 1;
 }
 
-/* A skip has its first reason beside its state. */
+/* Leaves out a skip's first reason, which is printed beside its state. */
 static void add_reasons(const struct scenario *scenario, const struct scenario_try *try,
 			line_list *lines)
 {

@@ -40,7 +40,7 @@ static void report_progress(void *context)
 	fflush(verify->outputs.text);
 }
 
-/* After a signal, each scenario is judged by the tries that had ended. Those with none are left out. */
+/* After a signal, judges each scenario by its finished tries, and drops those with none. */
 static void report_rest(struct verification *verify)
 {
 	size_t kept = 0;

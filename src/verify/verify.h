@@ -11,7 +11,10 @@ struct verify_choices {
 	uint64_t repeats; /* how many times each scenario runs */
 };
 
-/* The operands name built-in scenarios, their subjects, files or folders. Returns the exit status, or -1. */
+/*
+ * The operands name built-in scenarios, their subjects, files or folders. Returns the exit status,
+ * or -1.
+ */
 int verify_run(const struct command_request *request, const struct verify_choices *choices,
 	       struct error *err);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Rank 0's report: every rank's rows, result and errors become one. */
+/* Rank 0's report process, which joins every rank's CSV rows, result and errors. */
 #include <stdlib.h>
 
 #include "cmd/mesh/lines.h"
@@ -44,7 +44,7 @@ static void complete(struct gathering *gathering, const struct mesh_request *mes
 	const line_list later = sum->errors;
 	const uint64_t seed = sum->plan.seed;
 
-	/* The ranks that failed come first: the other errors only follow from them. */
+	/* List the failed ranks first, since the other errors are their consequences. */
 	lines_append(&gathering->errors, &later);
 	sum->errors = gathering->errors;
 	gathering->errors = later;
@@ -67,7 +67,7 @@ int mesh_gather(const struct mesh_request *mesh, FILE *in, struct error *err)
 
 	if (outputs_open(&outputs, mesh->report, err))
 		return -1;
-	/* A signal must not cost the results. It only ends the wait for a reader that is stuck. */
+	/* A signal must not lose the results. It only ends the wait for a stuck reader. */
 	signals_block(true);
 	report_long_timewait(async_stderr(), &mesh->run.plan);
 	dprintf(MESH_FD, "%c\n", MESH_GO);

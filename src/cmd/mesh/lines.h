@@ -23,7 +23,7 @@ enum mesh_line {
 	MESH_ROW = 'C', /* a line of CSV */
 	MESH_RESULT = 'R', /* JSON */
 	MESH_ERROR =
-		'E', /* text; from the helper, with the number of the rank's lost pairs first */
+		'E', /* an error's text; the helper prefixes the number of pairs that were lost */
 };
 
 #endif

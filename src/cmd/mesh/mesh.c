@@ -73,7 +73,7 @@ static int be_server(struct mesh_request *mesh, struct error *err)
 	server->allow_drop = fault_drops_any(&mesh->run.plan.faults);
 	server->max_clients = MOST_HOSTS;
 	server->max_idle_ns = max_u64(server->max_idle_ns, mesh->run.plan.peer_timeout_ns);
-	/* With a key, its clients are the job's own ranks, whose plan the user has already chosen. */
+	/* With a key, only the job's own ranks can connect, so the usual limits are lifted. */
 	if (server->key.is_set) {
 		server->max_connections = server->max_delay_ns = UINT64_MAX;
 		server->max_memory = UNSET - 1;
@@ -155,7 +155,7 @@ static int run_rank(const struct mesh_request *mesh, struct run_request *request
 {
 	struct rank_request rank = { .to_helper = async_writer_open(MESH_FD),
 				     .wants_rows = mesh->report->paths[OUTPUT_CSV] };
-	/* Every rank's progress would drown the terminal. In a fan-in, rank 0 is no client. */
+	/* Only the first client shows progress. In a fan-in that is rank 1. */
 	const bool shows_progress = number == (mesh->pattern == PATTERN_FAN_IN);
 	struct result *result;
 

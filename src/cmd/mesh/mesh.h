@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* cmstress mesh: hands over to the MPI helper, which runs this again as each part of a rank. */
+/*
+ * cmstress mesh. It executes the MPI helper, which runs cmstress again as each rank's server,
+ * client and report process.
+ */
 #ifndef CMSTRESS_CMD_MESH_MESH_H
 #define CMSTRESS_CMD_MESH_MESH_H
 

@@ -22,8 +22,9 @@ struct part {
 /* Runs @words with MESH_PART_VARIABLE set to @name. A failure shows in @part. */
 void part_start(struct part *part, const char *name, char **words);
 /*
- * The next line, without its newline, or NULL if none comes within @wait_ms.
- * Keeps error lines for itself. Kills a part that is silent past @patience_ns.
+ * Returns the next line without its newline, or NULL if none comes within @wait_ms. The line is
+ * valid until the next call. An error line is not returned, but kept in @part->failure. A process
+ * that is silent for longer than @patience_ns is killed.
  */
 char *part_read(struct part *part, int wait_ms, uint64_t patience_ns);
 void part_write(const struct part *part, const void *bytes, size_t length);

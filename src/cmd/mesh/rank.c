@@ -40,7 +40,7 @@ struct rank {
 	uint64_t patience_ns, job, targets;
 	struct contact contact;
 	struct part server, client, report;
-	FILE *report_lines; /* lines for the report */
+	FILE *report_lines; /* a temporary file, sent to rank 0 at the end */
 	bool at_barrier, has_result;
 };
 
@@ -70,7 +70,10 @@ static void await(MPI_Request *request)
 		usleep(POLL_MS * 1000);
 }
 
-/* The other ranks pass 0. A broadcast would send one way only: see finalize(). */
+/*
+ * Returns rank 0's @value at every rank; the others must pass 0. This is not a broadcast, because
+ * that would send one way only: see finalize().
+ */
 static uint64_t from_rank_zero(uint64_t value)
 {
 	MPI_Request request;
@@ -81,7 +84,7 @@ static uint64_t from_rank_zero(uint64_t value)
 	return largest;
 }
 
-/* Rank 0 makes it and seals it for each rank, since MPI's traffic can be overheard. */
+/* Rank 0 makes the job's key and encrypts it for each rank, since MPI is not private. */
 static struct key share_key(const struct rank *rank)
 {
 	const struct key_opener opener = key_make_opener();
@@ -141,7 +144,10 @@ static void tell_client(const struct rank *rank, const char *line)
 	part_write(&rank->client, line, strlen(line));
 }
 
-/* With no cards it is the request for one, so that every message has an answer. */
+/*
+ * Sends one contact and receives another. With NULL for both it sends an empty request instead, so
+ * that every message has an answer: see finalize().
+ */
 static void swap(const struct contact *given, int to, struct contact *taken, int from)
 {
 	const int size = given ? sizeof(*given) : 0;
@@ -153,7 +159,7 @@ static void swap(const struct contact *given, int to, struct contact *taken, int
 	await(&received);
 }
 
-/* In step k each rank hears from the one k places on, so it keeps only one contact at a time. */
+/* In step k, a rank hears from the rank k above it, so it holds one contact at a time. */
 static void exchange_contacts(struct rank *rank)
 {
 	char line[512];
@@ -183,7 +189,7 @@ static void exchange_contacts(struct rank *rank)
 	}
 }
 
-/* A rank that is finished keeps coming to the barrier, so that nobody waits for it in vain. */
+/* A finished rank keeps joining the barrier, so that the others do not wait for ever. */
 static void run_barriers(struct rank *rank)
 {
 	const char go[] = { MESH_GO, '\n', '\0' };
@@ -218,7 +224,7 @@ static void end_engine(struct rank *rank)
 	signalled_pid = rank->report.pid;
 	part_end(&rank->client, 0, rank->patience_ns);
 	part_end(&rank->server, SIGTERM, rank->patience_ns);
-	/* Rows without their result would not add up. */
+	/* CSV rows without their result would disagree with the report's totals. */
 	if (!rank->has_result && !fflush(rank->report_lines) &&
 	    !ftruncate(fileno(rank->report_lines), 0))
 		rewind(rank->report_lines);
