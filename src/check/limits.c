@@ -108,7 +108,7 @@ uint64_t host_check_listeners(const struct plan *plan)
 	const uint64_t ports = or_default(system_source_ports(), MOST_PER_LISTENER);
 	const uint64_t each = max_u64(min_u64(ports / 3, MOST_PER_LISTENER), 1);
 
-	if (plan->bare || plan_has_own_cm(plan))
+	if (plan->bare || plan_has_userspace_cm(plan))
 		return 1;
 	return min_u64(divide_up(divide_up(plan_slots(plan), plan->workers), each),
 		       max_u64(min_u64(PLAN_MAX_LISTENERS, ports / 8) / plan->workers, 1));
@@ -131,7 +131,8 @@ static void check_source_ports(struct check_context *check)
 {
 	const struct plan *plan = check->plan;
 
-	if (!plan_has_own_cm(plan) && check->role == ROLE_CLIENT && system_source_ports() != UNSET)
+	if (!plan_has_userspace_cm(plan) && check->role == ROLE_CLIENT &&
+	    system_source_ports() != UNSET)
 		check_at_least(check, system_source_ports(),
 			       divide_up(plan_slots(plan), all_listeners(check)) + plan->workers);
 }
@@ -141,7 +142,7 @@ static void check_backlog(struct check_context *check)
 	const struct plan *plan = check->plan;
 	const uint64_t connecting = in_flight(plan, plan->window, plan->rate);
 
-	if (!plan_has_own_cm(plan) && (check->role == ROLE_SERVER || check->thorough))
+	if (!plan_has_userspace_cm(plan) && (check->role == ROLE_SERVER || check->thorough))
 		check_sysctl(check,
 			     or_default(plan->backlog, divide_up(connecting, all_listeners(check))),
 			     ", or narrow --window");
@@ -155,7 +156,7 @@ static void check_mad_queue(struct check_context *check)
 		max_u64(in_flight(plan, plan->window, plan->rate),
 			in_flight(plan, plan->disconnect_window, plan->disconnect_rate));
 
-	if (plan_has_own_cm(plan) || size == UNSET ||
+	if (plan_has_userspace_cm(plan) || size == UNSET ||
 	    (check->device && !check->device->has_cm_timers))
 		return;
 	check_fix(check, "narrow the windows, or load ib_core with recv_queue_size=%" PRIu64,

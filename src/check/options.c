@@ -19,7 +19,7 @@ static void check_userspace_cm(struct check_context *check)
 
 	text_append(check->draft.name, sizeof(check->draft.name), " %s",
 		    engine_names[plan->engine]);
-	for (size_t i = 0; plan_has_own_cm(plan) && i < COUNT_OF(options); i++) {
+	for (size_t i = 0; plan_has_userspace_cm(plan) && i < COUNT_OF(options); i++) {
 		check_fix(check, "leave out %s", options[i].option);
 		if (options[i].given)
 			check_fail(check, "%s", options[i].engine_has);
@@ -39,7 +39,7 @@ static void check_repeats(struct check_context *check)
 {
 	const struct plan *plan = check->plan;
 
-	if (plan_has_own_cm(plan))
+	if (plan_has_userspace_cm(plan))
 		return;
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (plan->faults.repeat[message].share &&
@@ -106,7 +106,7 @@ static void check_facility(struct check_context *check, const char *option, bool
 
 static void check_tracing(struct check_context *check)
 {
-	check_facility(check, "--trace", check->plan->trace && !plan_has_own_cm(check->plan),
+	check_facility(check, "--trace", check->plan->trace && !plan_has_userspace_cm(check->plan),
 		       tracer_check_available);
 }
 

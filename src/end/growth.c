@@ -23,7 +23,7 @@ void growth_watch(struct end *end)
 	struct kernel_memory *memory = &end->kernel_memory;
 
 	/* The userspace CM makes no ids in the kernel. */
-	if (plan_has_own_cm(end->setup.plan))
+	if (plan_has_userspace_cm(end->setup.plan))
 		return;
 	for (size_t i = 0; i < end->worker_count; i++) {
 		const struct worker *worker = &end->workers[i];

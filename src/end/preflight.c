@@ -121,7 +121,7 @@ static void follow_other_end(struct preflight *preflight)
 	filter->by_gid |= address_is_gid(toward);
 	if (has_offer && !filter->infiniband) {
 		filter->by_ip = true;
-	} else if (plan_has_own_cm(&preflight->plan)) {
+	} else if (plan_has_userspace_cm(&preflight->plan)) {
 		/* The userspace CM can reach a server's IP address from a port that has none. */
 		filter->by_ip = false;
 	} else if (!has_offer) {

@@ -65,7 +65,7 @@ static uint32_t qpn_to_announce(const struct worker *worker, const struct conn_r
 		       base = worker->setup.qpn_base;
 	uint32_t ranges;
 
-	if (!plan_has_own_cm(pool->plan) || pool->plan->qpn_base != UNSET ||
+	if (!plan_has_userspace_cm(pool->plan) || pool->plan->qpn_base != UNSET ||
 	    base < QPN_RANGE_LOWEST)
 		return base + slot;
 	ranges = (base - QPN_RANGE_LOWEST) / pool->slots + 1;
