@@ -29,10 +29,10 @@ static void check_userspace_cm(struct check_context *check)
 /* If both ends send a message, the client decides, since only it knows both engines. */
 static bool other_end_repeats(const struct plan *plan, enum cm_message message, enum role role)
 {
-	if (plan->bare || !plan_sends(plan, message, !role))
+	if (!plan_peer_follows(plan) || !plan_sends(plan, message, !role))
 		return false;
 	return role == ROLE_SERVER || !plan_sends(plan, message, ROLE_CLIENT) ||
-	       plan->other_engine != ENGINE_RDMACM;
+	       plan_peer_has_userspace_cm(plan);
 }
 
 static void check_repeats(struct check_context *check)

@@ -67,8 +67,8 @@ static void send_dreq(struct conn_pool *pool, struct conn *conn)
 static bool dreq_is_planned(const struct conn_pool *pool, const struct conn *conn)
 {
 	const struct plan *plan = pool->plan;
-	const bool its_time =
-		plan->bare || plan_churns(plan) || conn->record.attempt < pool->closing_below;
+	const bool its_time = !plan_peer_follows(plan) || plan_churns(plan) ||
+			      conn->record.attempt < pool->closing_below;
 
 	/* Our last send need not have completed: its ACK may be late, and the peer verifies it. */
 	return its_time &&

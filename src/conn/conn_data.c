@@ -45,7 +45,7 @@ static uint32_t sendable(const struct conn_pool *pool, const struct conn *conn)
 
 	/* A bare peer may answer only when it has had them all. */
 	if (plan->first == pool->role)
-		limit += plan->bare ? plan->messages : pool->pipeline;
+		limit += plan_peer_follows(plan) ? pool->pipeline : plan->messages;
 	return (uint32_t)min_u64(min_u64(limit, plan->messages), conn->completed + pool->pipeline);
 }
 

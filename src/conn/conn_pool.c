@@ -29,7 +29,7 @@ static void divide_closing(struct conn_pool *pool)
 	uint64_t first = 0;
 
 	pool->closed_by[ROLE_CLIENT] = pool->closed_by[ROLE_SERVER] = UNSET;
-	if (plan->closer != CLOSER_BOTH || plan->bare ||
+	if (plan->closer != CLOSER_BOTH || !plan_peer_follows(plan) ||
 	    !(delays || faults->repeat[CM_DREQ].share || faults->repeat[CM_DREP].share))
 		return;
 	while (delays && first < WHOLE_SHARE &&
@@ -240,7 +240,7 @@ static void disconnect_below(struct conn_pool *pool, uint64_t slot_limit)
 			continue;
 		if (plan_closes(plan, pool->role))
 			conn_pool_queue_close(pool, conn);
-		else if (plan->bare) /* a bare peer will not tell us if it gives up */
+		else if (!plan_peer_reports(plan)) /* a bare peer will not tell us if it gives up */
 			conn_await(pool, conn, CM_WAIT_DISCONNECT,
 				   wait_disconnect_ns(plan, ROLE_CLIENT, conn->timers));
 	}
@@ -263,7 +263,7 @@ static void release(struct conn_pool *pool, struct conn *conn)
 	free(conn->peer_data);
 	conn->peer_data = NULL;
 	/* A cmstress server is told which slot to use. */
-	if (pool->role == ROLE_CLIENT || pool->plan->bare)
+	if (pool->role == ROLE_CLIENT || !plan_tags_requests(pool->plan))
 		pool->spare[pool->spares++] = conn_pool_index(pool, conn);
 }
 
@@ -338,7 +338,7 @@ void conn_pool_obey(struct conn_pool *pool, const struct order *order)
 /* Tells each connection to stop. Returns true while some have yet to be told. */
 static bool sweep(struct conn_pool *pool)
 {
-	const bool closes = pool->role == ROLE_CLIENT || pool->plan->bare;
+	const bool closes = pool->role == ROLE_CLIENT || !plan_peer_follows(pool->plan);
 
 	for (int budget = BATCH; pool->stopping && pool->sweep_cursor < pool->slots_used;
 	     pool->sweep_cursor++) {

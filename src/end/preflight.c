@@ -74,7 +74,8 @@ static void choose_roce_version(struct preflight *preflight)
 	uint8_t gid[CM_GID_BYTES];
 
 	address_to_gid(&preflight->local_port.address, gid);
-	if (preflight->plan.engine != ENGINE_UMAD || device->transport != TRANSPORT_ROCE)
+	if (!engine_traits[preflight->plan.engine].chooses_gid_type ||
+	    device->transport != TRANSPORT_ROCE)
 		return;
 	if (preflight->plan.roce_version != UNSET)
 		device->gid_type = preflight->plan.roce_version == 1 ? GID_ROCE_V1 : GID_ROCE_V2;
@@ -88,7 +89,7 @@ static bool chooses_addressing(const struct preflight *preflight)
 	union address gid;
 
 	return preflight->server.name[0] && preflight->server.transport == TRANSPORT_INFINIBAND &&
-	       preflight->plan.addressing == UNSET && preflight->plan.engine == ENGINE_RDMACM &&
+	       preflight->plan.addressing == UNSET && !plan_has_userspace_cm(&preflight->plan) &&
 	       preflight->server.engine == ENGINE_RDMACM &&
 	       !(preflight->bind && address_read_gid(preflight->bind, 0, &gid));
 }

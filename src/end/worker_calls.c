@@ -91,7 +91,7 @@ static struct engine_call call_for(const struct worker *worker, const struct con
 
 	if (action == ACTION_CREATE_QP && !plan_has_qps(plan))
 		call.qpn = qpn_to_announce(worker, record);
-	if (action == ACTION_CONNECT && !plan->bare) {
+	if (action == ACTION_CONNECT && plan_tags_requests(plan)) {
 		private_data_write(&(struct request_tag){ worker->setup.engine.token,
 							  record->attempt, record->slot },
 				   tag);
@@ -175,7 +175,7 @@ static void on_request(struct worker *worker, struct conn_event *request)
 	bool ours = false, late = false;
 
 	pthread_mutex_lock(&worker->pool_lock);
-	if (pool->plan->bare) {
+	if (!plan_tags_requests(pool->plan)) {
 		conn = request->must_refuse ? NULL : conn_pool_admit_bare(pool);
 	} else if (!request->must_refuse) {
 		ours = private_data_read(request->data, request->data_length, &tag) &&
