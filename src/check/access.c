@@ -61,7 +61,7 @@ static bool find_node(int fault, struct node *node)
 
 	glob("/sys/class/infiniband_verbs/uverbs*", 0, NULL, &verbs);
 	for (size_t i = 0; i < verbs.gl_pathc && !found; i++) {
-		system_read_line(words_format("%s/ibdev", verbs.gl_pathv[i]).text,
+		system_read_line(pathname_format("%s/ibdev", verbs.gl_pathv[i]).text,
 				 node->device.text, sizeof(node->device.text));
 		node->path = words_format("/dev/infiniband/%s", basename(verbs.gl_pathv[i]));
 		found = has_fault(node, fault);

@@ -30,7 +30,7 @@ static struct words bytes_text(uint64_t bytes)
 /* Checks the sysctl that the row is named after. @advice is added to the fix. */
 static void check_sysctl(struct check_context *check, uint64_t needed, const char *advice)
 {
-	struct words path = words_format("/proc/sys/%s", check->draft.name);
+	struct pathname path = pathname_format("/proc/sys/%s", check->draft.name);
 	uint64_t value;
 
 	for (char *dot; (dot = strchr(path.text, '.'));)

@@ -48,7 +48,8 @@ static void check_rails(struct check_context *check)
 
 static bool is_set_for(const char *interface, const char *setting)
 {
-	const struct words path = words_format("/proc/sys/net/ipv4/conf/%s/%s", interface, setting);
+	const struct pathname path =
+		pathname_format("/proc/sys/net/ipv4/conf/%s/%s", interface, setting);
 
 	return or_default(system_read_number(path.text), 0) != 0;
 }
