@@ -19,8 +19,9 @@ libcmstress_a_SOURCES = \
 	src/cli/saved.c src/cli/settings.c src/cli/timeouts.c \
 	src/client/child_run.c src/client/client.c src/client/dial.c src/client/greet.c \
 	src/client/join.c src/client/peer.c src/client/phases.c src/client/progress.c \
-	src/cm/cma_header.c src/cm/compose.c src/cm/fields.c src/cm/machine_ids.c \
-	src/cm/machine_receive.c src/cm/machine_send.c src/cm/message.c src/cm/timers.c \
+	src/cm/cma_header.c src/cm/compose.c src/cm/fields.c src/cm/machine.c \
+	src/cm/machine_ids.c src/cm/machine_step.c src/cm/message.c src/cm/model.c \
+	src/cm/model_lookup.c src/cm/observer.c src/cm/timers.c \
 	src/cmd/doctor.c src/cmd/doctor_formats.c src/cmd/doctor_report.c src/cmd/probe.c \
 	src/cmd/search.c src/cmd/sweep.c src/cmd/watch.c src/cmd/watch_files.c \
 	src/cmd/mesh/gather.c src/cmd/mesh/mesh.c src/cmd/mesh/pattern.c \
@@ -69,10 +70,10 @@ libcmstress_a_SOURCES = \
 	src/result/legs.c src/result/lines.c src/result/merge.c src/result/plan_codec.c \
 	src/result/ports.c src/result/progress.c src/result/result.c src/result/series.c \
 	src/result/tally.c src/result/timeline.c src/result/times.c \
-	src/script/agent_request.c src/script/run.c src/script/run_deviation.c \
-	src/script/run_lag.c src/script/run_match.c src/script/run_packets.c \
-	src/script/run_timing.c src/script/script.c src/script/script_harm.c \
-	src/script/script_values.c \
+	src/script/agent_request.c src/script/dry_run.c src/script/model_agent.c \
+	src/script/run.c src/script/run_deviation.c src/script/run_lag.c src/script/run_match.c \
+	src/script/run_packets.c src/script/run_timing.c src/script/script.c \
+	src/script/script_harm.c src/script/script_values.c \
 	src/server/admission.c src/server/agent_proxy.c src/server/bare.c src/server/limits.c \
 	src/server/listen.c src/server/log.c src/server/opening.c src/server/run.c \
 	src/server/served.c src/server/validation.c \
@@ -167,7 +168,7 @@ deb rpm: dist
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
 UNIT_TESTS = tests/unit/test_conn tests/unit/test_dial tests/unit/test_kernel_memory \
-	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad \
+	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad tests/unit/test_model \
 	tests/unit/test_property tests/unit/test_records tests/unit/test_script_run \
 	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_log \
 	tests/unit/test_expect
@@ -190,6 +191,7 @@ tests_unit_test_kernel_memory_LDADD = $(UNIT_LIBS)
 tests_unit_test_ladder_LDADD = $(UNIT_LIBS)
 tests_unit_test_machine_LDADD = $(UNIT_LIBS)
 tests_unit_test_mad_LDADD = $(UNIT_LIBS)
+tests_unit_test_model_LDADD = $(UNIT_LIBS)
 tests_unit_test_property_LDADD = $(UNIT_LIBS)
 tests_unit_test_records_LDADD = $(UNIT_LIBS)
 tests_unit_test_script_run_LDADD = $(UNIT_LIBS)

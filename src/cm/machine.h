@@ -1,96 +1,75 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A connection manager: the active and the passive state machine, for a fixed number
- * of ids. It does no I/O. Packets and the time come in as arguments, packets go out
- * through one callback, and what the program must know comes back as news. Its timers
- * and its choices are Linux's, so that one set of predictions serves for both.
+ * The userspace CM: a fixed number of ids, which obey the table in model.c. Where Linux deviates
+ * from a rule, this CM follows the rule. It does no I/O: packets and the time come in as
+ * arguments, packets go out through a callback, and events are returned to the caller.
  */
 #ifndef CMSTRESS_CM_MACHINE_H
 #define CMSTRESS_CM_MACHINE_H
 
 #include "base/alarms.h"
-#include "cm/message.h"
+#include "cm/model.h"
 
 #define CM_NO_SLOT UINT32_MAX
-
-enum cm_state {
-	CM_STATE_FREE,
-	CM_STATE_REQ_SENT,
-	CM_STATE_REQ_RCVD,
-	CM_STATE_REP_SENT,
-	CM_STATE_REP_RCVD,
-	CM_STATE_ESTABLISHED,
-	CM_STATE_DREQ_SENT,
-	CM_STATE_DREQ_RCVD,
-	CM_STATE_TIMEWAIT,
-	CM_STATE_IDLE, /* its connection is over, but it has not been destroyed */
-	CM_STATE_COUNT,
-};
 
 enum cm_sending {
 	CM_SENT_FIRST,
 	CM_SENT_BY_TIMER,
-	CM_SENT_FOR_REPEAT, /* an MRA, or an RTU or DREP again */
-	CM_SENT_STATELESS, /* a DREP for an id that is gone */
+	CM_SENT_FOR_REPEAT, /* in answer to a message that the port counts as a duplicate */
 };
 
 struct cm_outgoing {
 	const struct cm_mad *mad;
 	enum cm_sending why;
+	enum cm_state state; /* of the id, before it sent this */
 	uint32_t slot; /* as cm_slot_for() would say */
 	uint16_t peer;
 };
 
-enum cm_event_type {
-	CM_EVENT_NONE,
-	CM_EVENT_REQUEST, /* answer with cm_adopt() or cm_refuse(), before any other call */
-	CM_EVENT_REPLY,
-	CM_EVENT_ESTABLISHED,
-	CM_EVENT_REJECTED,
-	CM_EVENT_UNREACHABLE,
-	CM_EVENT_DISCONNECTED,
-	CM_EVENT_TIMEWAIT_EXIT,
-};
-
 struct cm_event {
+	/* Answer a CONNECT_REQUEST with cm_adopt() or cm_refuse(), before any other call. */
 	enum cm_event_type type;
 	uint32_t slot;
 	int32_t status; /* a reject's reason, or -ETIMEDOUT */
 };
 
-/* What became of a packet. Only the first kind can bring news. */
+/* What became of a packet. Only one that was taken can raise an event. */
 enum cm_rx_status {
-	CM_TAKEN,
-	CM_DUPLICATE,
-	CM_STALE,
-	CM_UNKNOWN_ID,
-	CM_OUT_OF_STATE,
-	CM_NO_MEMORY
+	CM_RX_TAKEN,
+	CM_RX_DUPLICATE,
+	CM_RX_STALE,
+	CM_RX_UNKNOWN_ID,
+	CM_RX_OUT_OF_STATE,
+	CM_RX_STATUSES,
 };
 
-/* A message that awaits an answer: ours, to be resent, or the peer's. */
+/* The message that awaits an answer: ours, which the timer resends, or the peer's. */
 struct cm_pending_mad {
 	struct cm_mad mad;
 	uint64_t interval_ns;
 	uint8_t resends_left;
-	bool had_mra;
 };
 
-/* The peer's GUID goes with each of these to name a connection. */
+/* The peer names a connection by its GUID together with either of these. */
 enum cm_key { CM_BY_ID, CM_BY_QPN, CM_KEYS };
 
-/* There can be millions. */
+/* It is packed, since there can be millions. */
 struct cm_id {
 	struct cm_pending_mad *pending;
 	uint64_t remote_guid;
 	uint32_t local_id, qpn;
 	uint32_t remote[CM_KEYS];
-	uint32_t next[CM_KEYS]; /* in the index */
+	uint32_t next[CM_KEYS]; /* in the hash chains of machine_ids.c */
 	uint16_t peer; /* the caller's number for the other host */
 	uint8_t state; /* enum cm_state */
 	uint8_t timeout, packet_lifetime, timewait; /* exponents */
 	uint8_t retries;
-	bool active : 1, indexed_by_id : 1, indexed_by_qpn : 1;
+	bool active : 1, disconnected : 1, indexed_by_id : 1, indexed_by_qpn : 1;
+};
+
+/* The rows that were taken. For each input and state, bit N stands for the input's row N. */
+struct cm_coverage {
+	uint16_t rows[CM_INPUT_COUNT][CM_STATE_COUNT];
 };
 
 struct cm_machine {
@@ -101,37 +80,40 @@ struct cm_machine {
 	uint64_t guid;
 	void (*send)(void *context, const struct cm_outgoing *outgoing);
 	void *context;
-	struct cm_mad request; /* behind the last CM_EVENT_REQUEST */
+	struct cm_coverage *coverage; /* the caller may set this, to have the rows recorded */
+	struct cm_mad request; /* the REQ of the last CM_EVENT_CONNECT_REQUEST */
 	uint16_t requester;
 };
 
-extern const char *const cm_state_names[];
-
-/* @guid should be random: the ids start from it too. Free the machine even on failure. */
-int cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
-		    void (*send)(void *, const struct cm_outgoing *), void *context);
+/* @guid should be random, since the ids start from it too. */
+void cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
+		     void (*send)(void *, const struct cm_outgoing *), void *context);
 void cm_machine_free(struct cm_machine *machine);
 
-/* The program's calls. Each returns 0, -ENOMEM, or -EINVAL in the wrong state. */
-/* @req and @rep need all but the ids, the GUID and the TID. */
+/*
+ * The program's calls. Those that return an int return 0, or -EINVAL in the wrong state. @req
+ * and @rep need every field but the ids, the GUID and the TID.
+ */
 int cm_connect(struct cm_machine *machine, uint32_t slot, uint16_t peer, const struct cm_mad *req,
 	       uint8_t packet_lifetime, uint64_t now_ns);
 int cm_accept(struct cm_machine *machine, uint32_t slot, const struct cm_mad *rep, uint64_t now_ns);
-int cm_reject(struct cm_machine *machine, uint32_t slot, const void *data, size_t length);
-int cm_establish(struct cm_machine *machine, uint32_t slot);
-/* Sends a DREQ, or the DREP that is owed, or else nothing. */
+int cm_reject(struct cm_machine *machine, uint32_t slot, const void *data, size_t length,
+	      uint64_t now_ns);
+int cm_establish(struct cm_machine *machine, uint32_t slot, uint64_t now_ns);
+int cm_notify(struct cm_machine *machine, uint32_t slot, struct cm_event *event);
 int cm_disconnect(struct cm_machine *machine, uint32_t slot, uint64_t now_ns);
-/* In any state. Tells the peer once, if there is something to tell. */
 void cm_destroy(struct cm_machine *machine, uint32_t slot);
-/* If this fails the slot stays free, as if the REQ had been lost. */
+
+/* Gives the last request an id in @slot, which must be free. */
 int cm_adopt(struct cm_machine *machine, uint32_t slot);
-void cm_refuse(struct cm_machine *machine, enum cm_reason reason, const void *data, size_t length);
+/* Rejects the last request. @why is CM_IF_NO_LISTENER, CM_IF_NO_PATH or CM_IF_REFUSED. */
+void cm_refuse(struct cm_machine *machine, enum cm_condition why, const void *data, size_t length);
 
 enum cm_rx_status cm_receive(struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad,
 			     uint64_t now_ns, struct cm_event *event);
-/* Serves the earliest timer. False if none is due. */
+/* Serves the earliest timer, and returns false if none is due. */
 bool cm_expire(struct cm_machine *machine, uint64_t now_ns, struct cm_event *event);
-/* The slot that a packet is for, even if its id has been destroyed since; or CM_NO_SLOT. */
+/* The slot that a packet names, even if its id has been destroyed since; or CM_NO_SLOT. */
 uint32_t cm_slot_for(const struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad);
 
 static inline uint64_t cm_next_due_ns(const struct cm_machine *machine)

@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The machine's ids, and finding them by what a packet says. */
-#include <errno.h>
+/* The userspace CM's ids, and the index that finds them by what a packet says. */
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "cm/machine_steps.h"
-#include "cm/timers.h"
 
-const char *const cm_state_names[] = { "free",	   "req-sent",	  "req-rcvd",  "rep-sent",
-				       "rep-rcvd", "established", "dreq-sent", "dreq-rcvd",
-				       "timewait", "idle",	  NULL };
-
-int cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
-		    void (*send)(void *, const struct cm_outgoing *), void *context)
+void cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
+		     void (*send)(void *, const struct cm_outgoing *), void *context)
 {
 	*machine = (struct cm_machine){
 		.slots = slots, .guid = guid, .send = send, .context = context
@@ -22,23 +16,15 @@ int cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
 	machine->ids = memory_new(slots, sizeof(*machine->ids));
 	machine->buckets = memory_new(slots, sizeof(*machine->buckets));
 	alarms_init(&machine->alarms, slots);
-	return 0;
 }
 
 void cm_machine_free(struct cm_machine *machine)
 {
-	for (uint32_t slot = 0; machine->ids && slot < machine->slots; slot++)
+	for (uint32_t slot = 0; slot < machine->slots; slot++)
 		free(machine->ids[slot].pending);
 	alarms_free(&machine->alarms);
 	free(machine->ids);
 	free(machine->buckets);
-}
-
-bool id_ensure_pending(struct cm_id *id)
-{
-	if (!id->pending)
-		id->pending = memory_new(1, sizeof(*id->pending));
-	return id->pending;
 }
 
 /* The low bits of a local id are one more than its slot, and the rest count the slot's uses. */
@@ -49,16 +35,16 @@ struct cm_id *id_begin(struct cm_machine *machine, uint32_t slot)
 	const uint32_t uses = (last >> machine->slot_bits) + 1;
 
 	*id = (struct cm_id){ .local_id = uses << machine->slot_bits | (slot + 1) };
-	return id_ensure_pending(id) ? id : NULL;
+	return id;
 }
 
 struct cm_id *id_find_local(const struct cm_machine *machine, uint64_t local_id)
 {
 	const uint32_t slot = ((uint32_t)local_id & ((1U << machine->slot_bits) - 1)) - 1;
 
-	return slot < machine->slots && machine->ids[slot].local_id == local_id ?
-		       &machine->ids[slot] :
-		       NULL;
+	if (slot >= machine->slots || machine->ids[slot].local_id != local_id)
+		return NULL;
+	return &machine->ids[slot];
 }
 
 /* Both keys share one chained hash table. An entry is 1 + slot * CM_KEYS + key; 0 ends a chain. */
@@ -124,15 +110,14 @@ static void unindex(struct cm_machine *machine, struct cm_id *id, enum cm_key ke
 
 void id_enter(struct cm_machine *machine, struct cm_id *id, enum cm_state state)
 {
-	const bool over = state == CM_STATE_IDLE || state == CM_STATE_FREE;
+	const bool over = state == CM_STATE_IDLE || state == CM_STATE_NO_ID;
 
 	id->state = (uint8_t)state;
-	alarms_set(&machine->alarms, id_slot(machine, id), NEVER);
 	if (over || state == CM_STATE_ESTABLISHED || state == CM_STATE_TIMEWAIT) {
 		free(id->pending);
 		id->pending = NULL;
 	}
-	/* Linux lets a QP number be used again during timewait, so its peers must. */
+	/* Linux lets a QP number be used again during timewait, so its peers must allow that. */
 	if (id->indexed_by_qpn && (over || state == CM_STATE_TIMEWAIT)) {
 		unindex(machine, id, CM_BY_QPN);
 		id->indexed_by_qpn = false;
@@ -143,19 +128,14 @@ void id_enter(struct cm_machine *machine, struct cm_id *id, enum cm_state state)
 	}
 }
 
-void id_begin_timewait(struct cm_machine *machine, struct cm_id *id, uint64_t now_ns)
-{
-	id_enter(machine, id, CM_STATE_TIMEWAIT);
-	alarms_set(&machine->alarms, id_slot(machine, id), now_ns + cm_kernel_ns(id->timewait));
-}
-
 uint32_t cm_slot_for(const struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad)
 {
-	const struct cm_id *id =
-		mad->message == CM_REQ ?
-			id_find_remote(machine, peer, CM_BY_ID, cm_get(mad, CM_GUID),
-				       cm_get(mad, CM_LOCAL_ID)) :
-			id_find_local(machine, cm_get(mad, CM_REMOTE_ID));
+	const struct cm_id *id;
 
+	if (mad->message == CM_REQ)
+		id = id_find_remote(machine, peer, CM_BY_ID, cm_get(mad, CM_GUID),
+				    cm_get(mad, CM_LOCAL_ID));
+	else
+		id = id_find_local(machine, cm_get(mad, CM_REMOTE_ID));
 	return id && id->peer == peer ? id_slot(machine, id) : CM_NO_SLOT;
 }

@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_CONN_EVENT_H
 #define CMSTRESS_CONN_EVENT_H
 
-#include "base/base.h"
+#include "cm/model.h"
 
 enum conn_event_type {
 	EVENT_START,
@@ -32,6 +32,32 @@ enum conn_event_type {
 	EVENT_ABANDON,
 	EVENT_COUNT,
 };
+
+/* Returns EVENT_COUNT for CM_EVENT_NONE. */
+static inline enum conn_event_type conn_event_type_of(enum cm_event_type type)
+{
+	static const enum conn_event_type types[CM_EVENT_COUNT] = {
+		[CM_EVENT_NONE] = EVENT_COUNT,
+		[CM_EVENT_CONNECT_REQUEST] = EVENT_CONNECT_REQUEST,
+		[CM_EVENT_CONNECT_RESPONSE] = EVENT_CONNECT_RESPONSE,
+		[CM_EVENT_ESTABLISHED] = EVENT_ESTABLISHED,
+		[CM_EVENT_REJECTED] = EVENT_REJECTED,
+		[CM_EVENT_UNREACHABLE] = EVENT_UNREACHABLE,
+		[CM_EVENT_DISCONNECTED] = EVENT_DISCONNECTED,
+		[CM_EVENT_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
+	};
+
+	return types[type];
+}
+
+/* Returns CM_EVENT_NONE for an event that the CM does not cause. */
+static inline enum cm_event_type cm_event_type_of(enum conn_event_type type)
+{
+	for (enum cm_event_type event = 0; event < CM_EVENT_COUNT; event++)
+		if (conn_event_type_of(event) == type)
+			return event;
+	return CM_EVENT_NONE;
+}
 
 struct conn_event {
 	enum conn_event_type type;

@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_CONN_RECORD_H
 #define CMSTRESS_CONN_RECORD_H
 
+#include "cm/observer.h"
 #include "plan/fault.h"
 
 enum outcome {
@@ -120,13 +121,6 @@ struct conn_record {
 	uint8_t outcome, phase, cause, action; /* their enums, packed: there can be millions */
 };
 
-/* The traced transmissions of one message. */
-struct sends {
-	uint32_t count, limit;
-	uint64_t first_ns, last_ns;
-	uint64_t least_gap_ns, most_gap_ns; /* 0 if none was timed */
-};
-
 struct traced {
 	struct sends handshake; /* the client's REQ, or the server's REP */
 	struct sends dreq;
@@ -152,6 +146,18 @@ struct end_record {
 extern const char *const outcome_names[];
 extern const char *const phase_names[];
 extern const char *const action_names[];
+
+/* Fills in what the observed end sent, and how it answered repeated DREQs. */
+static inline void traced_from_observer(struct traced *traced, const struct cm_observer *observer)
+{
+	const struct cm_dreq_answers answers = cm_observer_dreq_answers(observer);
+
+	traced->handshake = cm_observer_sends(observer, CM_OUTBOUND, CM_COUNTED_HANDSHAKE);
+	traced->dreq = cm_observer_sends(observer, CM_OUTBOUND, CM_COUNTED_DREQ);
+	traced->dreq_repeats = answers.repeats;
+	traced->from_timewait = answers.from_timewait;
+	traced->stateless = answers.stateless;
+}
 
 static inline bool conn_record_has_fault(const struct conn_record *record, unsigned int fault)
 {

@@ -7,16 +7,16 @@
 
 #include "base/memory.h"
 
-/* A node of any of the trees: each holds pointers to a key inside a larger thing. */
+/* Each tree holds pointers to keys, and this gives the struct that a key is a member of. */
 #define OWNER(key, type, member) ((type *)(void *)(((char *)(key)) - offsetof(type, member)))
 
-struct followed {
+struct traced_conn {
 	uint32_t local_id, remote_id, qpn;
-	struct followed *later; /* with the same QP number, which devices reuse */
+	struct traced_conn *later; /* the next one with the same QP number, which devices reuse */
 	uint64_t began_ns;
-	struct sends handshake, dreq;
-	uint32_t dreqs_received, dreps_sent, first_dreps, stateless_dreps;
-	bool in_by_remote, had_mra;
+	struct cm_observer observer;
+	uint32_t handshake_limit, dreq_limit; /* the most resends that the kernel would make */
+	bool in_by_remote;
 };
 
 /* A thread that is inside rdma_connect or rdma_accept. */
@@ -38,31 +38,32 @@ static uint32_t *find(void *const *tree, uint32_t key)
 	return node ? *node : NULL;
 }
 
+/* A key that is there already means that the events of a connection went missing. */
 static bool insert(struct trace_matcher *matcher, void **tree, uint32_t *key)
 {
-	uint32_t **node = tsearch(key, tree, compare);
+	uint32_t **node = memory_check(tsearch(key, tree, compare));
 
-	if (node && *node == key)
+	if (*node == key)
 		return true;
 	matcher->lost++;
 	return false;
 }
 
-static struct followed *by_local(const struct trace_matcher *matcher, uint32_t id)
+static struct traced_conn *by_local(const struct trace_matcher *matcher, uint32_t id)
 {
 	uint32_t *key = find(&matcher->by_local, id);
 
-	return key ? OWNER(key, struct followed, local_id) : NULL;
+	return key ? OWNER(key, struct traced_conn, local_id) : NULL;
 }
 
 /* A peer of the other byte order forms its transaction IDs the other way round. */
-static struct followed *by_remote(const struct trace_matcher *matcher, uint32_t id)
+static struct traced_conn *by_remote(const struct trace_matcher *matcher, uint32_t id)
 {
 	uint32_t *key = find(&matcher->by_remote, id);
 
 	if (!key)
 		key = find(&matcher->by_remote, bswap_32(id));
-	return key ? OWNER(key, struct followed, remote_id) : NULL;
+	return key ? OWNER(key, struct traced_conn, remote_id) : NULL;
 }
 
 void trace_matcher_watch(struct trace_matcher *matcher, uint16_t port)
@@ -70,9 +71,9 @@ void trace_matcher_watch(struct trace_matcher *matcher, uint16_t port)
 	matcher->watched[port / 8] |= (uint8_t)(1U << port % 8);
 }
 
-static void learn_remote(struct trace_matcher *matcher, struct followed *conn, uint32_t id)
+static void learn_remote(struct trace_matcher *matcher, struct traced_conn *conn, uint32_t id)
 {
-	struct followed *older;
+	struct traced_conn *older;
 
 	if (!conn || conn->in_by_remote || !id)
 		return;
@@ -104,25 +105,17 @@ static void on_call(struct trace_matcher *matcher, const struct trace_event *eve
 	if (!(matcher->watched[event->port / 8] >> event->port % 8 & 1))
 		return;
 	caller = memory_new(1, sizeof(*caller));
-	if (!caller) {
-		matcher->lost++;
-		return;
-	}
 	*caller = (struct caller){ event->thread, event->qpn };
 	if (!insert(matcher, &matcher->by_thread, &caller->thread))
 		free(caller);
 }
 
-static void follow(struct trace_matcher *matcher, const struct trace_event *event, uint32_t qpn)
+static void add_conn(struct trace_matcher *matcher, const struct trace_event *event, uint32_t qpn)
 {
-	struct followed *conn = memory_new(1, sizeof(*conn)), *last;
+	struct traced_conn *conn = memory_new(1, sizeof(*conn)), *last;
 	uint32_t *first = find(&matcher->by_qpn, qpn);
 
-	if (!conn) {
-		matcher->lost++;
-		return;
-	}
-	*conn = (struct followed){ .local_id = event->local_id,
+	*conn = (struct traced_conn){ .local_id = event->local_id,
 				   .qpn = qpn,
 				   .began_ns = event->at_ns };
 	if (!insert(matcher, &matcher->by_local, &conn->local_id)) {
@@ -134,48 +127,62 @@ static void follow(struct trace_matcher *matcher, const struct trace_event *even
 		insert(matcher, &matcher->by_qpn, &conn->qpn);
 		return;
 	}
-	for (last = OWNER(first, struct followed, qpn); last->later;)
+	for (last = OWNER(first, struct traced_conn, qpn); last->later;)
 		last = last->later;
 	last->later = conn;
 }
 
-static void count_send(struct sends *sends, const struct trace_event *event, bool timed)
+/*
+ * When both ends share a host, every MAD is traced both as sent and as received, so only the
+ * direction that fits our role counts. A REJ fits either, and is left out.
+ */
+static bool is_our_handshake(bool client, enum cm_message message, bool sent)
 {
-	const uint64_t gap = event->at_ns - sends->last_ns;
-
-	if (!sends->count++) {
-		sends->first_ns = event->at_ns;
-	} else if (timed) {
-		sends->least_gap_ns = sends->most_gap_ns ? min_u64(sends->least_gap_ns, gap) : gap;
-		sends->most_gap_ns = max_u64(sends->most_gap_ns, gap);
-	}
-	sends->last_ns = event->at_ns;
-	sends->limit = event->max_retries;
+	if (message == CM_REQ || message == CM_RTU)
+		return sent == client;
+	if (message == CM_REP)
+		return sent != client;
+	return message == CM_MRA && !sent;
 }
 
-/* REP and MRA reuse the REQ's transaction ID, a DREQ has its sender's, a DREP the DREQ's. */
+/*
+ * A MAD's tracepoint has no id but the one in its TID, which is that of the end that began the
+ * transaction: the client's for the handshake, and the DREQ's sender's for a DREQ and its DREP.
+ */
+static struct traced_conn *conn_of_mad(const struct trace_matcher *matcher,
+				       const struct trace_event *event, bool sent)
+{
+	const bool client = matcher->role == ROLE_CLIENT;
+	const enum cm_message message = event->message;
+	bool we_began = client;
+
+	if (message == CM_DREQ || message == CM_DREP)
+		we_began = sent == (message == CM_DREQ);
+	else if (!is_our_handshake(client, message, sent))
+		return NULL;
+	return we_began ? by_local(matcher, event->originator) : by_remote(matcher, event->originator);
+}
+
 static void on_mad(const struct trace_matcher *matcher, const struct trace_event *event)
 {
-	const bool sent = event->kind == TRACE_MAD_SENT, client = matcher->role == ROLE_CLIENT;
-	struct followed *ours = by_local(matcher, event->originator);
-	struct followed *theirs = by_remote(matcher, event->originator);
-	struct followed *handshake = client ? ours : theirs;
+	const bool sent = event->kind == TRACE_MAD_SENT;
+	/* The tracepoint does not say what an MRA is for, but only one kind is of use to each role. */
+	const unsigned int conditions = matcher->role == ROLE_CLIENT ? CM_IF_FOR_REQ : CM_IF_FOR_REP;
+	struct traced_conn *conn = conn_of_mad(matcher, event, sent);
 
-	if (sent && handshake && event->message == (client ? CM_REQ : CM_REP))
-		count_send(&handshake->handshake, event, !handshake->had_mra);
-	else if (!sent && handshake && event->message == CM_MRA)
-		handshake->had_mra = true;
-	else if (sent && ours && event->message == CM_DREQ)
-		count_send(&ours->dreq, event, true);
-	else if (!sent && theirs && event->message == CM_DREQ)
-		theirs->dreqs_received++;
-	else if (sent && theirs && event->message == CM_DREP)
-		theirs->dreps_sent++;
+	if (!conn)
+		return;
+	cm_observe(&conn->observer, event->at_ns, sent ? CM_OUTBOUND : CM_INBOUND, event->message, conditions);
+	if (sent && cm_timer_that_resends(event->message) == CM_TIMER_HANDSHAKE)
+		conn->handshake_limit = event->max_retries;
+	if (sent && event->message == CM_DREQ)
+		conn->dreq_limit = event->max_retries;
 }
 
+/* The tracepoints of the first DREP and of a stateless one show the state that sends the next MAD. */
 void trace_matcher_add(struct trace_matcher *matcher, const struct trace_event *event)
 {
-	struct followed *conn;
+	struct traced_conn *conn;
 	struct caller *caller;
 
 	switch (event->kind) {
@@ -185,7 +192,7 @@ void trace_matcher_add(struct trace_matcher *matcher, const struct trace_event *
 	case TRACE_HANDSHAKE:
 		caller = take_caller(matcher, event->thread);
 		if (caller)
-			follow(matcher, event, caller->qpn);
+			add_conn(matcher, event, caller->qpn);
 		free(caller);
 		break;
 	case TRACE_RTU:
@@ -193,13 +200,13 @@ void trace_matcher_add(struct trace_matcher *matcher, const struct trace_event *
 		conn = by_local(matcher, event->local_id);
 		learn_remote(matcher, conn, event->remote_id);
 		if (conn && event->kind == TRACE_FIRST_DREP)
-			conn->first_dreps++;
+			conn->observer.state = CM_STATE_DREQ_RCVD;
 		break;
 	case TRACE_STATELESS_DREP:
 		/* This event names the IDs as the DREQ's sender does. */
 		conn = by_local(matcher, event->remote_id);
 		if (conn)
-			conn->stateless_dreps++;
+			conn->observer.state = CM_STATE_NO_ID;
 		break;
 	case TRACE_MAD_SENT:
 	case TRACE_MAD_RECEIVED:
@@ -208,11 +215,11 @@ void trace_matcher_add(struct trace_matcher *matcher, const struct trace_event *
 	}
 }
 
-static struct followed *unlink_first_since(struct trace_matcher *matcher, uint32_t qpn,
+static struct traced_conn *unlink_first_since(struct trace_matcher *matcher, uint32_t qpn,
 					   uint64_t since_ns)
 {
 	uint32_t **node = tfind(&qpn, &matcher->by_qpn, compare);
-	struct followed *conn = node ? OWNER(*node, struct followed, qpn) : NULL, *earlier = NULL;
+	struct traced_conn *conn = node ? OWNER(*node, struct traced_conn, qpn) : NULL, *earlier = NULL;
 
 	for (; conn && conn->began_ns < since_ns; conn = conn->later)
 		earlier = conn;
@@ -230,33 +237,33 @@ static struct followed *unlink_first_since(struct trace_matcher *matcher, uint32
 	return conn;
 }
 
-static uint32_t less(uint32_t from, uint32_t amount)
+static void free_conn(void *memory)
 {
-	return from > amount ? from - amount : 0;
+	struct traced_conn *conn = memory;
+
+	cm_observer_clear(&conn->observer);
+	free(conn);
 }
 
 void trace_matcher_take(struct trace_matcher *matcher, struct end_record *end_record)
 {
 	struct conn_record *record = &end_record->record;
 	struct traced *traced = &end_record->traced;
-	struct followed *conn;
+	struct traced_conn *conn;
 
 	if (!record->at_ns[MARK_SENT])
 		return;
 	conn = unlink_first_since(matcher, record->qpn, record->at_ns[MARK_SENT]);
-	if (conn && !matcher->lost) {
+	if (!conn)
+		return;
+	if (!matcher->lost) {
 		record->flags |= RECORD_TRACED;
-		traced->handshake = conn->handshake;
-		traced->dreq = conn->dreq;
+		traced_from_observer(traced, &conn->observer);
+		traced->handshake.limit = conn->handshake_limit;
+		traced->dreq.limit = conn->dreq_limit;
 		traced->comm_id = conn->local_id;
-		traced->dreq_repeats = less(conn->dreqs_received, 1);
-		traced->stateless = (uint32_t)min_u64(conn->stateless_dreps, traced->dreq_repeats);
-		/* A DREP repeated from timewait has no event of its own. */
-		traced->from_timewait = (uint32_t)min_u64(
-			less(conn->dreps_sent, conn->first_dreps + conn->stateless_dreps),
-			traced->dreq_repeats - traced->stateless);
 	}
-	free(conn);
+	free_conn(conn);
 }
 
 static void keep(void *key)
@@ -266,10 +273,10 @@ static void keep(void *key)
 
 void trace_matcher_free(struct trace_matcher *matcher)
 {
-	_Static_assert(!offsetof(struct followed, local_id) && !offsetof(struct caller, thread),
+	_Static_assert(!offsetof(struct traced_conn, local_id) && !offsetof(struct caller, thread),
 		       "these trees free their owners through the key");
 	tdestroy(matcher->by_remote, keep);
 	tdestroy(matcher->by_qpn, keep);
-	tdestroy(matcher->by_local, free);
+	tdestroy(matcher->by_local, free_conn);
 	tdestroy(matcher->by_thread, free);
 }

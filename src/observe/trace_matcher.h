@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Follows trace events, to give each connection of one role its exact transmissions. */
+/*
+ * Works out which connection each of the kernel's trace events belongs to, and hands that
+ * connection's MADs to an observer. That gives the exact transmissions of one role's connections.
+ */
 #ifndef CMSTRESS_OBSERVE_TRACE_MATCHER_H
 #define CMSTRESS_OBSERVE_TRACE_MATCHER_H
 
@@ -19,8 +22,8 @@ void trace_matcher_watch(struct trace_matcher *matcher, uint16_t port);
 /* Events must come in order of time. */
 void trace_matcher_add(struct trace_matcher *matcher, const struct trace_event *event);
 /*
- * Moves what is known of the record's connection into it, and sets RECORD_TRACED
- * unless events were lost. Its times must be on the events' clock.
+ * Moves what is known of the record's connection into the record, and sets RECORD_TRACED unless
+ * events were lost. The record's times must be on the events' clock.
  */
 void trace_matcher_take(struct trace_matcher *matcher, struct end_record *end_record);
 void trace_matcher_free(struct trace_matcher *matcher);

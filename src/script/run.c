@@ -73,6 +73,8 @@ void script_run_begin(struct script_run *run, const struct script *script,
 
 void script_run_free(struct script_run *run)
 {
+	for (size_t i = 0; i < SCRIPT_CONNECTIONS; i++)
+		cm_observer_clear(&run->connections[i].kernel);
 	free(run->entries.items);
 	run->entries.list = (struct list){ 0 };
 }
@@ -212,7 +214,7 @@ static unsigned int owner_of(const struct script_run *run, const struct agent_re
 		const struct script_conn *connection = &run->connections[i];
 
 		if (reply->event == EVENT_CONNECT_REQUEST ?
-			    connection->begun && connection->port == reply->port :
+			    has_begun(connection) && connection->port == reply->port :
 			    connection->has_id && connection->id == reply->id)
 			return i;
 	}
@@ -286,7 +288,7 @@ static void run_call(struct script_run *run, const struct statement *statement, 
 			call.parameters.of[value->name] = value->choices[0];
 	}
 	if (statement->op == AGENT_CONNECT) {
-		connection->begun = connection->kernel_is_active = true;
+		connection->kernel_role = ROLE_CLIENT;
 		connection->packet_lifetime = call.parameters.of[PARAMETER_PACKET_LIFETIME];
 	}
 	if (statement->op == AGENT_DESTROY)
@@ -296,7 +298,7 @@ static void run_call(struct script_run *run, const struct statement *statement, 
 
 static void cause(struct script_run *run, const struct statement *statement, uint64_t now_ns)
 {
-	struct cm_mad mad;
+	struct script_entry *entry;
 
 	if (!is_quiet(run, "before this line"))
 		return;
@@ -308,39 +310,38 @@ static void cause(struct script_run *run, const struct statement *statement, uin
 		run_call(run, statement, now_ns);
 		return;
 	}
-	packets_compose(run, statement, &mad, now_ns);
-	add_entry(run, ENTRY_SENT, statement->connection, now_ns)->mad = mad;
-	run->io->send(run->io->context, &mad);
+	entry = add_entry(run, ENTRY_SENT, statement->connection, now_ns);
+	packets_compose(run, statement, entry);
+	run->io->send(run->io->context, &entry->mad);
 }
 
-static void take(struct script_run *run, struct script_entry *entry, uint64_t earliest_ns)
+/* Each request has a new id in the kernel, even if an earlier one was made on this connection. */
+static void take_request(struct script_conn *connection, const struct script_entry *entry)
 {
-	struct script_conn *connection = &run->connections[entry->connection];
-	const enum cm_message message =
-		entry->kind == ENTRY_HEARD ? entry->mad.message : CM_MESSAGE_COUNT;
-	const enum conn_event_type event =
-		entry->kind == ENTRY_EVENT ? entry->reply.event : EVENT_COUNT;
-
-	entry->open = false;
-	if (entry->kind == ENTRY_HEARD)
-		packets_learn(connection, &entry->mad);
-	if (message == CM_REQ || message == CM_REP)
-		connection->handshake_timer = timing_started_by(run, entry, earliest_ns, false);
-	if (message == CM_DREQ)
-		connection->dreq_timer = timing_started_by(run, entry, earliest_ns, false);
-	if (!connection->timewait.latest_ns &&
-	    ((message == CM_DREP && cm_get(&entry->mad, CM_LOCAL_ID) == connection->kernel_id &&
-	      cm_get(&entry->mad, CM_REMOTE_ID) == connection->our_id) ||
-	     (event == EVENT_DISCONNECTED && agent_reply_status(&entry->reply))))
-		connection->timewait = timing_started_by(run, entry, earliest_ns, true);
-	if (event != EVENT_CONNECT_REQUEST)
-		return;
 	give_id(connection, &entry->reply);
 	connection->kernel_id = 0;
 	connection->kernel_dreq_tid = 0;
-	connection->had_rep = connection->had_mra = false;
-	connection->handshake_timer = connection->dreq_timer = connection->timewait =
-		(struct kernel_timer){ 0 };
+	memset(connection->timers, 0, sizeof(connection->timers));
+	cm_observer_clear(&connection->kernel);
+	cm_observe(&connection->kernel, entry->at_ns, CM_INBOUND, CM_REQ, 0);
+}
+
+/* Marks a packet or an event as expected. A timer that it started did so at @earliest_ns or later. */
+static void take(struct script_run *run, struct script_entry *entry, uint64_t earliest_ns)
+{
+	struct script_conn *connection = &run->connections[entry->connection];
+	enum cm_timer started = CM_TIMER_NONE;
+
+	entry->open = false;
+	if (entry->kind == ENTRY_HEARD)
+		started = packets_learn(run, entry);
+	else if (entry->reply.event == EVENT_CONNECT_REQUEST)
+		take_request(connection, entry);
+	else if (timer_behind(entry) != CM_TIMER_NONE)
+		started = cm_observe_timeout(&connection->kernel,
+					     cm_event_type_of(entry->reply.event));
+	if (started != CM_TIMER_NONE)
+		timing_note_started(run, entry, started, earliest_ns);
 }
 
 static void say_expected(struct script_run *run, const struct statement *statement,
@@ -540,7 +541,7 @@ static uint64_t perform(struct script_run *run, const struct statement *statemen
 static bool can_wait_for(struct script_run *run, const struct statement *statement)
 {
 	const struct script_conn *connection = &run->connections[statement->connection];
-	const bool is_absurd = connection->kernel_is_active &&
+	const bool is_absurd = kernel_is_active(connection) &&
 			       connection->response_timeout > LARGEST_RESPONSE_TIMEOUT;
 
 	if (statement->time.responses == 0 ||
@@ -550,7 +551,7 @@ static bool can_wait_for(struct script_run *run, const struct statement *stateme
 		OBSERVED(run,
 			 "%s REQ has a response timeout of %" PRIu64
 			 ", so line %zu would wait %s; the limit is %s",
-			 connection->kernel_is_active ? "the kernel's" : "our",
+			 kernel_is_active(connection) ? "the kernel's" : "our",
 			 connection->response_timeout, statement->line,
 			 units_ns(timing_length_ns(run, statement)).text,
 			 is_absurd ?

@@ -8,6 +8,7 @@
 #define CMSTRESS_SCRIPT_RUN_H
 
 #include "cm/compose.h"
+#include "cm/observer.h"
 #include "script/script.h"
 
 /* The kernel's side of a talk that went on for longer than this is a flood. */
@@ -49,18 +50,24 @@ struct kernel_timer {
 	uint64_t behind_ns; /* the talk's, when it started */
 };
 
+/* One of a scenario's connections, a to d. */
 struct script_conn {
-	bool begun, kernel_is_active, kernel_knows_us, has_id, had_mra;
+	/* The kernel's end, as far as the statements have taken its packets and events. */
+	struct cm_observer kernel;
+	struct kernel_timer timers[CM_TIMER_COUNT];
+	enum role kernel_role; /* ROLE_CLIENT once the scenario has made it connect */
+
 	uint32_t our_id, our_qpn, kernel_id, kernel_qpn;
+	uint64_t handshake_tid, our_dreq_tid, kernel_dreq_tid;
 	uint16_t port; /* ours: the source of our REQ, or the destination of the kernel's */
-	uint64_t id; /* the puppet's number for it */
 	uint64_t packet_lifetime; /* that its connect asked for, or UNSET */
 	uint64_t response_timeout; /* in its last REQ: the exponent by which the kernel resends */
-	uint64_t handshake_tid, our_dreq_tid, kernel_dreq_tid;
-	struct cm_mad handshake; /* our REQ or REP, for its repeats */
-	struct cm_mad last_sent, last_dreq, kernel_req;
-	bool has_handshake, has_last_sent, has_last_dreq, had_rep;
-	struct kernel_timer handshake_timer, dreq_timer, timewait;
+	uint64_t id; /* the agent's number for its rdma_cm id */
+	bool has_id;
+
+	/* Packets that later ones are made from or checked against, as numbers of entries; or 0. */
+	size_t handshake; /* our first REQ or REP with no wrong field, of which repeats are copies */
+	size_t last_sent, last_dreq, kernel_req;
 };
 
 enum script_state {

@@ -4,31 +4,19 @@
  * before the statement that was to come first, and let a call overtake a packet. It cannot change
  * a field, make a timer early or lose a packet, so those failures stand however busy the hosts are.
  */
-#include <errno.h>
-
 #include "cm/timers.h"
 #include "script/run_steps.h"
 
-/* The timer that can have brought the entry, or NULL. */
-static const struct kernel_timer *timer_behind(const struct script_run *run,
-					       const struct script_entry *entry)
+/* The timer that can have brought the entry, or NULL. A first transmission has none. */
+static const struct kernel_timer *timer_of(const struct script_run *run,
+					   const struct script_entry *entry)
 {
-	const struct script_conn *connection = &run->connections[entry->connection];
-	const enum cm_message message = entry->mad.message;
-	const struct kernel_timer *timer =
-		message == CM_DREQ ? &connection->dreq_timer : &connection->handshake_timer;
+	const enum cm_timer kind = timer_behind(entry);
+	const struct kernel_timer *timer = &run->connections[entry->connection].timers[kind];
 
-	if (entry->kind == ENTRY_HEARD &&
-	    (message == CM_REQ || message == CM_REP || message == CM_DREQ))
-		return timer->latest_ns ? timer : NULL;
-	if (entry->kind != ENTRY_EVENT)
+	if (kind == CM_TIMER_NONE || (entry->kind == ENTRY_HEARD && !timer->latest_ns))
 		return NULL;
-	if (entry->reply.event == EVENT_TIMEWAIT_EXIT)
-		return &connection->timewait;
-	if (agent_reply_status(&entry->reply) != -ETIMEDOUT)
-		return NULL;
-	return entry->reply.event == EVENT_DISCONNECTED ? &connection->dreq_timer :
-							  &connection->handshake_timer;
+	return timer;
 }
 
 static bool is_stimulus(const struct script_entry *entry)
@@ -51,9 +39,9 @@ static bool starts(const struct script_entry *stimulus, const struct script_conn
 		   const struct kernel_timer *timer)
 {
 	if (stimulus->kind == ENTRY_SENT)
-		return stimulus->mad.message == CM_DREP && timer == &connection->timewait &&
+		return timer == &connection->timers[CM_TIMER_TIMEWAIT] &&
 		       stimulus->at_ns == timer->latest_ns;
-	if (timer == &connection->handshake_timer)
+	if (timer == &connection->timers[CM_TIMER_HANDSHAKE])
 		return stimulus->op == AGENT_ACCEPT || stimulus->op == AGENT_CONNECT;
 	return stimulus->op == AGENT_DISCONNECT;
 }
@@ -88,7 +76,7 @@ static const struct script_entry *overtaking_timer(const struct script_run *run,
 						   const struct script_entry *culprit)
 {
 	EACH(entry, run->entries) {
-		const struct kernel_timer *timer = entry->open ? timer_behind(run, entry) : NULL;
+		const struct kernel_timer *timer = entry->open ? timer_of(run, entry) : NULL;
 
 		if (!timer)
 			continue;

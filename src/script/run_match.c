@@ -73,31 +73,32 @@ static void usual_req(const struct script_run *run, struct usual *usual)
 }
 
 /* A DREP, and a REJ of what we sent last, name the connection as that message did, rightly or not. */
-static const struct cm_mad *answered_by(const struct script_conn *connection,
+static const struct cm_mad *answered_by(const struct script_run *run,
+					const struct script_conn *connection,
 					const struct cm_mad *mad)
 {
 	const enum cm_message rejected =
 		cm_get(mad, CM_ANSWERS) == CM_ANSWERS_REQ ? CM_REQ : CM_REP;
 
-	if (mad->message == CM_DREP && connection->has_last_dreq)
-		return &connection->last_dreq;
+	if (mad->message == CM_DREP && connection->last_dreq)
+		return packet_at(run, connection->last_dreq);
 	if (mad->message == CM_REJ && cm_get(mad, CM_ANSWERS) != CM_ANSWERS_OTHER &&
-	    connection->has_last_sent && connection->last_sent.message == rejected)
-		return &connection->last_sent;
+	    connection->last_sent && packet_at(run, connection->last_sent)->message == rejected)
+		return packet_at(run, connection->last_sent);
 	return NULL;
 }
 
-static void usual_names(const struct script_conn *connection, const struct cm_mad *mad,
-			struct usual *usual)
+static void usual_names(const struct script_run *run, const struct script_conn *connection,
+			const struct cm_mad *mad, struct usual *usual)
 {
-	const struct cm_mad *answered = answered_by(connection, mad);
+	const struct cm_mad *answered = answered_by(run, connection, mad);
 	const bool is_first = mad->message == CM_REQ ?
 				      !connection->kernel_id :
 				      mad->message == CM_DREQ && !connection->kernel_dreq_tid;
 
 	if (connection->kernel_id)
 		hold_to(usual, CM_LOCAL_ID, connection->kernel_id);
-	hold_to(usual, CM_REMOTE_ID, connection->kernel_knows_us ? connection->our_id : 0);
+	hold_to(usual, CM_REMOTE_ID, kernel_knows_us(connection) ? connection->our_id : 0);
 	if (!is_first)
 		hold_to(usual, CM_TID,
 			mad->message == CM_DREQ ? connection->kernel_dreq_tid :
@@ -120,11 +121,11 @@ static void find_usual(const struct script_run *run, const struct script_conn *c
 	cm_mad_init(&usual->mad, mad->message);
 	if (mad->message == CM_REQ)
 		usual_req(run, usual);
-	usual_names(connection, mad, usual);
+	usual_names(run, connection, mad, usual);
 	hold_to(usual, CM_QPN,
 		mad->message == CM_DREQ ? connection->our_qpn : connection->kernel_qpn);
 	hold_to(usual, CM_ACK_DELAY, run->io->kernel_ack_delay);
-	if (connection->kernel_is_active && connection->packet_lifetime != UNSET)
+	if (kernel_is_active(connection) && connection->packet_lifetime != UNSET)
 		hold_to(usual, CM_ACK_TIMEOUT,
 			cm_ack_exponent(run->io->kernel_ack_delay, connection->packet_lifetime));
 	if (guid != UNSET)

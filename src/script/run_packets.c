@@ -2,7 +2,6 @@
 /* Fills in the packets that a scenario sends, and knows the kernel's by what they carry. */
 #include <string.h>
 
-#include "cm/timers.h"
 #include "script/run_steps.h"
 
 #define FIRST_PORT 1024
@@ -21,6 +20,7 @@ void packets_name_connections(struct script_run *run, uint64_t serial)
 	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
 		struct script_conn *connection = &run->connections[i];
 
+		connection->kernel_role = ROLE_SERVER;
 		connection->our_id = (uint32_t)random_next(&state) | 1;
 		connection->our_qpn = FIRST_QPN + i;
 		connection->port = (uint16_t)(FIRST_PORT + (serial * SCRIPT_CONNECTIONS + i) %
@@ -33,14 +33,14 @@ void packets_name_connections(struct script_run *run, uint64_t serial)
 static void compose_handshake(const struct script_run *run, const struct script_conn *connection,
 			      enum cm_message message, struct cm_mad *mad)
 {
-	if (connection->has_handshake && connection->handshake.message == message) {
-		*mad = connection->handshake;
+	if (connection->handshake && packet_at(run, connection->handshake)->message == message) {
+		*mad = *packet_at(run, connection->handshake);
 		return;
 	}
 	if (message == CM_REQ)
 		cm_compose_req(mad, &run->io->path, run->listener);
 	else
-		cm_compose_rep(mad, &connection->kernel_req);
+		cm_compose_rep(mad, packet_at(run, connection->kernel_req));
 	cm_set(mad, CM_SOURCE_PORT, connection->port);
 	cm_set(mad, CM_GUID, run->guid);
 	cm_set(mad, CM_QPN, connection->our_qpn);
@@ -50,10 +50,11 @@ static enum cm_answered usually_answers(const struct script_conn *connection,
 					enum cm_message message)
 {
 	if (message == CM_MRA)
-		return connection->kernel_is_active ? CM_ANSWERS_REQ : CM_ANSWERS_REP;
-	if (connection->kernel_is_active)
-		return connection->kernel_knows_us ? CM_ANSWERS_OTHER : CM_ANSWERS_REQ;
-	return connection->had_rep ? CM_ANSWERS_REP : CM_ANSWERS_OTHER;
+		return kernel_is_active(connection) ? CM_ANSWERS_REQ : CM_ANSWERS_REP;
+	if (kernel_is_active(connection))
+		return kernel_knows_us(connection) ? CM_ANSWERS_OTHER : CM_ANSWERS_REQ;
+	return cm_observer_has_seen(&connection->kernel, CM_OUTBOUND, CM_REP) ? CM_ANSWERS_REP :
+										CM_ANSWERS_OTHER;
 }
 
 static void compose_usual(const struct script_run *run, const struct statement *statement,
@@ -115,7 +116,7 @@ static bool override(struct script_run *run, const struct statement *statement, 
 {
 	struct script_conn *connection = &run->connections[statement->connection];
 	const bool introduces = (statement->message == CM_REQ || statement->message == CM_REP) &&
-				!connection->has_handshake;
+				!connection->handshake;
 	bool wrong = false;
 
 	EACH_VALUE(value, run->script, statement)
@@ -137,84 +138,86 @@ static bool override(struct script_run *run, const struct statement *statement, 
 	return wrong;
 }
 
-uint64_t packets_shortest_timer_ns(const struct script_conn *connection, bool of_timewait)
+/* Whether our packet gets as far as the kernel's id of this connection. */
+static bool reaches_kernel_id(const struct script_run *run, const struct script_conn *connection,
+			      const struct cm_mad *mad)
 {
-	const struct cm_mad *ours = &connection->handshake;
+	struct cm_mad decoded;
 
-	if (!connection->kernel_is_active)
-		return cm_kernel_ns(cm_get(ours, of_timewait ? CM_ACK_TIMEOUT : CM_TIMEOUT));
-	if (of_timewait)
-		return cm_kernel_ns(cm_ack_exponent(cm_get(ours, CM_ACK_DELAY),
-						    or_default(connection->packet_lifetime, 0)));
-	return cm_kernel_ns(cm_get(&connection->kernel_req, CM_REMOTE_TIMEOUT));
+	if (cm_decode(&decoded, mad->bytes, CM_MAD_BYTES) != CM_DECODED ||
+	    decoded.message != mad->message)
+		return false;
+	if (mad->message == CM_REQ)
+		return true;
+	if (cm_is_addressed_by_sender(mad))
+		return cm_get(mad, CM_INFO) == run->guid &&
+		       cm_get(mad, CM_LOCAL_ID) == connection->our_id;
+	return cm_get(mad, CM_REMOTE_ID) == connection->kernel_id &&
+	       cm_reaches_id(mad, kernel_knows_us(connection) ? connection->our_id : 0);
 }
 
-static void note_timers(const struct script_run *run, struct script_conn *connection,
-			const struct cm_mad *mad, uint64_t now_ns)
+static void observe_sent(struct script_run *run, const struct script_entry *entry)
 {
-	struct kernel_timer *handshake = &connection->handshake_timer;
+	struct script_conn *connection = &run->connections[entry->connection];
+	const struct cm_mad *mad = &entry->mad;
+	unsigned int conditions = cm_conditions_of(mad);
+	enum cm_timer started;
 
-	if (mad->message == CM_MRA && !connection->had_mra &&
-	    connection->handshake_timer.latest_ns &&
-	    cm_get(mad, CM_ANSWERS) == usually_answers(connection, CM_MRA)) {
-		connection->had_mra = true;
-		handshake->earliest_ns = handshake->latest_ns = now_ns;
-		/* The MRA may come too late to stretch the timer. */
-		handshake->due_ns = min_u64(handshake->due_ns,
-					    now_ns + cm_kernel_ns(cm_get(mad, CM_SERVICE_TIMEOUT)));
-	}
-	if (mad->message == CM_DREP && connection->dreq_timer.latest_ns &&
-	    !connection->timewait.latest_ns)
-		connection->timewait =
-			(struct kernel_timer){ now_ns, now_ns,
-					       now_ns + packets_shortest_timer_ns(connection, true),
-					       run->behind_ns };
+	if (!reaches_kernel_id(run, connection, mad))
+		return;
+	if (mad->message == CM_DREQ && cm_get(mad, CM_QPN) != connection->kernel_qpn)
+		conditions |= CM_IF_WRONG_QPN;
+	started =
+		cm_observe(&connection->kernel, entry->at_ns, CM_INBOUND, mad->message, conditions);
+	if (started != CM_TIMER_NONE)
+		timing_note_caused(run, entry, started);
 }
 
-void packets_compose(struct script_run *run, const struct statement *statement, struct cm_mad *mad,
-		     uint64_t now_ns)
+void packets_compose(struct script_run *run, const struct statement *statement,
+		     struct script_entry *entry)
 {
 	struct script_conn *connection = &run->connections[statement->connection];
-	const enum cm_message handshake = connection->kernel_is_active ? CM_REP : CM_REQ;
+	const enum cm_message handshake = kernel_is_active(connection) ? CM_REP : CM_REQ;
+	const size_t number = (size_t)(entry - run->entries.items);
+	struct cm_mad *mad = &entry->mad;
 	bool wrong;
 
 	compose_usual(run, statement, mad);
 	wrong = override(run, statement, mad);
-	connection->begun = connection->has_last_sent = true;
-	connection->last_sent = *mad;
+	connection->last_sent = number;
 	if (statement->message == CM_REQ && handshake == CM_REQ) {
-		connection->kernel_knows_us = true;
 		connection->handshake_tid = cm_get(mad, CM_TID);
 		connection->port = (uint16_t)cm_get(mad, CM_SOURCE_PORT);
 		connection->response_timeout = cm_get(mad, CM_TIMEOUT);
 	}
-	if (statement->message == CM_DREQ) {
-		connection->last_dreq = *mad;
-		connection->has_last_dreq = true;
-	}
-	if (wrong)
-		return;
-	if (statement->message == handshake && !connection->has_handshake) {
-		connection->handshake = *mad;
-		connection->has_handshake = connection->kernel_knows_us = true;
-	}
-	note_timers(run, connection, mad, now_ns);
+	if (statement->message == CM_DREQ)
+		connection->last_dreq = number;
+	if (statement->message == handshake && !wrong && !connection->handshake)
+		connection->handshake = number;
+	observe_sent(run, entry);
 }
 
-void packets_learn(struct script_conn *connection, const struct cm_mad *mad)
+enum cm_timer packets_learn(struct script_run *run, const struct script_entry *entry)
 {
+	struct script_conn *connection = &run->connections[entry->connection];
+	const struct cm_mad *mad = &entry->mad;
+
 	if (mad->message == CM_REQ) {
-		connection->kernel_req = *mad;
+		connection->kernel_req = (size_t)(entry - run->entries.items);
 		/* The sender of a REQ waits for as long as it allows the remote end to answer. */
 		connection->response_timeout = cm_get(mad, CM_REMOTE_TIMEOUT);
 		connection->handshake_tid = cm_get(mad, CM_TID);
 	}
-	if (mad->message == CM_REP)
-		connection->had_rep = true;
 	if (mad->message == CM_DREQ)
 		connection->kernel_dreq_tid = cm_get(mad, CM_TID);
 	if (!connection->kernel_id && mad->message != CM_REJ && mad->message != CM_DREP)
 		connection->kernel_id = (uint32_t)cm_get(mad, CM_LOCAL_ID);
+	/* A DREP with other ids answers a DREQ that did not reach this connection. */
+	if (mad->message == CM_DREP && (cm_get(mad, CM_LOCAL_ID) != connection->kernel_id ||
+					cm_get(mad, CM_REMOTE_ID) != connection->our_id))
+		return CM_TIMER_NONE;
+	return cm_observe(&connection->kernel, entry->at_ns, CM_OUTBOUND, mad->message,
+			  cm_conditions_of(mad));
 }
 
 /* A faulty kernel may get any one of these wrong, and a scenario may give two connections one id. */
@@ -225,7 +228,7 @@ static unsigned int likeness(const struct script_conn *connection, const struct 
 	unsigned int points = 0;
 
 	if (mad->message == CM_REQ)
-		return connection->kernel_is_active && cm_get(mad, CM_PORT) == connection->port;
+		return kernel_is_active(connection) && cm_get(mad, CM_PORT) == connection->port;
 	if (tid == (uint32_t)connection->handshake_tid || tid == (uint32_t)connection->our_dreq_tid)
 		points += 2;
 	if (from && from == connection->kernel_id)
@@ -243,7 +246,7 @@ unsigned int script_run_match_score(const struct script_run *run, const struct c
 
 	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
 		const unsigned int points =
-			run->connections[i].begun ? likeness(&run->connections[i], mad) : 0;
+			has_begun(&run->connections[i]) ? likeness(&run->connections[i], mad) : 0;
 
 		if (points > best) {
 			best = points;

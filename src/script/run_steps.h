@@ -10,43 +10,70 @@ struct mismatch {
 	struct words expected, observed;
 };
 
-/* talk.c */
-/* Past the last statement, it is the last. */
+/* run.c. Past the last statement, this returns the last. */
 const struct statement *script_run_statement_at(const struct script_run *run, size_t index);
 
-/* talk_timing.c */
-/* When what a cue with after= expects may come, if no host is behind. */
+/* The packet of entry @number. Entry 0 is the run's own bind, whose packet is all zeros. */
+static inline const struct cm_mad *packet_at(const struct script_run *run, size_t number)
+{
+	return &run->entries.items[number].mad;
+}
+
+static inline bool kernel_is_active(const struct script_conn *connection)
+{
+	return connection->kernel_role == ROLE_CLIENT;
+}
+
+/* Whether the kernel has had the message that tells it our id. */
+static inline bool kernel_knows_us(const struct script_conn *connection)
+{
+	return cm_observer_has_seen(&connection->kernel, CM_INBOUND,
+				    kernel_is_active(connection) ? CM_REP : CM_REQ);
+}
+
+static inline bool has_begun(const struct script_conn *connection)
+{
+	return connection->last_sent || kernel_is_active(connection);
+}
+
+/* run_timing.c */
+/* When the packet or event of a statement with after= may come, if no host is behind. */
 struct window {
 	uint64_t earliest_ns, latest_ns;
 };
 
-/* The cue's time, with "response" as its connection's REQ gave it; or UNSET if it has none. */
+/* The timer that can have brought the kernel's packet or event, or CM_TIMER_NONE. */
+enum cm_timer timer_behind(const struct script_entry *entry);
+/* The statement's time, with "response" as its connection's REQ gave it; UNSET if it has none. */
 uint64_t timing_length_ns(const struct script_run *run, const struct statement *statement);
-/* The cue's timer. One that nothing seen has started counts from the last sends and calls. */
+/* The statement's timer. If nothing showed it to start, it counts from the last sends and calls. */
 struct kernel_timer timing_start_of(const struct script_run *run,
 				    const struct statement *statement);
 struct window timing_window(const struct script_run *run, const struct statement *statement);
-/* The timer that the entry shows to have started, no sooner than @earliest_ns. */
-struct kernel_timer timing_started_by(const struct script_run *run,
-				      const struct script_entry *entry, uint64_t earliest_ns,
-				      bool is_timewait);
+/* Notes that the kernel's packet or event shows @timer to have started, at @earliest_ns or later. */
+void timing_note_started(struct script_run *run, const struct script_entry *entry,
+			 enum cm_timer timer, uint64_t earliest_ns);
+/* Notes that a packet of ours has just started @timer. */
+void timing_note_caused(struct script_run *run, const struct script_entry *entry,
+			enum cm_timer timer);
 /* The longest lag that was measured shortly before @now_ns. */
 uint64_t timing_recent_lag_ns(const struct script_run *run, uint64_t now_ns);
-/* A step that was to take @planned_ns has ended. */
+/* Notes the end of a step that was to take @planned_ns. */
 void timing_end_step(struct script_run *run, uint64_t planned_ns, uint64_t now_ns);
 
-/* talk_packets.c */
+/* run_packets.c */
 void packets_name_connections(struct script_run *run, uint64_t serial);
-void packets_compose(struct script_run *run, const struct statement *statement, struct cm_mad *mad,
-		     uint64_t now_ns);
-/* Takes from the kernel's packet what later ones are made from and checked against. */
-void packets_learn(struct script_conn *connection, const struct cm_mad *mad);
-/* By the handshake's fields: the least that the kernel's resend interval, or its timewait, lasts. */
-uint64_t packets_shortest_timer_ns(const struct script_conn *connection, bool of_timewait);
+/* Fills in the packet of @entry as the statement says. */
+void packets_compose(struct script_run *run, const struct statement *statement,
+		     struct script_entry *entry);
+/* Learns the kernel's ids and state from its packet. Returns the timer that the packet started. */
+enum cm_timer packets_learn(struct script_run *run, const struct script_entry *entry);
 
-/* talk_match.c: whether the entry, which is of the right kind, is what the cue expects. Its time aside. */
+/* run_match.c */
+/* Whether an entry of the right kind is what the statement expects, leaving its time aside. */
 bool match_entry(const struct script_run *run, const struct statement *statement,
 		 const struct script_entry *entry, struct mismatch *mismatch);
+/* What the statement expects, such as "b: REP". */
 struct words match_subject(const struct statement *statement);
 
 #endif

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A talk's account of time: when the kernel's timers started, and how far the hosts are behind. */
+#include <errno.h>
+
 #include "cm/timers.h"
 #include "script/run_steps.h"
 
@@ -22,22 +24,22 @@ uint64_t timing_length_ns(const struct script_run *run, const struct statement *
 					       UNSET;
 }
 
-static const struct kernel_timer *timer_of(const struct script_conn *connection,
-					   const struct statement *statement)
+enum cm_timer timer_behind(const struct script_entry *entry)
 {
-	if (statement->kind == STATEMENT_PACKET)
-		return statement->message == CM_DREQ ? &connection->dreq_timer :
-						       &connection->handshake_timer;
-	if (statement->event == EVENT_TIMEWAIT_EXIT)
-		return &connection->timewait;
-	return statement->event == EVENT_DISCONNECTED ? &connection->dreq_timer :
-							&connection->handshake_timer;
+	if (entry->kind == ENTRY_HEARD)
+		return cm_timer_that_resends(entry->mad.message);
+	if (entry->kind != ENTRY_EVENT)
+		return CM_TIMER_NONE;
+	if (entry->reply.event != EVENT_TIMEWAIT_EXIT &&
+	    agent_reply_status(&entry->reply) != -ETIMEDOUT)
+		return CM_TIMER_NONE;
+	return cm_timer_that_raises(cm_event_type_of(entry->reply.event));
 }
 
 struct kernel_timer timing_start_of(const struct script_run *run, const struct statement *statement)
 {
 	const struct kernel_timer *timer =
-		timer_of(&run->connections[statement->connection], statement);
+		&run->connections[statement->connection].timers[statement_timer(statement)];
 
 	if (timer->latest_ns)
 		return *timer;
@@ -57,15 +59,49 @@ struct window timing_window(const struct script_run *run, const struct statement
 				start.latest_ns + script_latest_ns(length_ns) };
 }
 
-struct kernel_timer timing_started_by(const struct script_run *run,
-				      const struct script_entry *entry, uint64_t earliest_ns,
-				      bool is_timewait)
+/* The least that the timer can last, by the fields of the handshake. */
+static uint64_t shortest_ns(const struct script_run *run, const struct script_conn *connection,
+			    enum cm_timer timer)
 {
-	const uint64_t length_ns =
-		packets_shortest_timer_ns(&run->connections[entry->connection], is_timewait);
+	const struct cm_mad *ours = packet_at(run, connection->handshake);
 
-	return (struct kernel_timer){ earliest_ns, entry->at_ns, earliest_ns + length_ns,
-				      run->behind_at_cause_ns };
+	if (!kernel_is_active(connection))
+		return cm_kernel_ns(
+			cm_get(ours, timer == CM_TIMER_TIMEWAIT ? CM_ACK_TIMEOUT : CM_TIMEOUT));
+	if (timer == CM_TIMER_TIMEWAIT)
+		return cm_kernel_ns(cm_ack_exponent(cm_get(ours, CM_ACK_DELAY),
+						    or_default(connection->packet_lifetime, 0)));
+	return cm_kernel_ns(cm_get(packet_at(run, connection->kernel_req), CM_REMOTE_TIMEOUT));
+}
+
+void timing_note_started(struct script_run *run, const struct script_entry *entry,
+			 enum cm_timer timer, uint64_t earliest_ns)
+{
+	struct script_conn *connection = &run->connections[entry->connection];
+
+	connection->timers[timer] =
+		(struct kernel_timer){ earliest_ns, entry->at_ns,
+				       earliest_ns + shortest_ns(run, connection, timer),
+				       run->behind_at_cause_ns };
+}
+
+void timing_note_caused(struct script_run *run, const struct script_entry *entry,
+			enum cm_timer timer)
+{
+	struct script_conn *connection = &run->connections[entry->connection];
+	struct kernel_timer *started = &connection->timers[timer];
+	const uint64_t now_ns = entry->at_ns;
+
+	started->earliest_ns = started->latest_ns = now_ns;
+	if (entry->mad.message == CM_MRA) {
+		/* The MRA may arrive too late to stretch the timer. */
+		started->due_ns =
+			min_u64(started->due_ns,
+				now_ns + cm_kernel_ns(cm_get(&entry->mad, CM_SERVICE_TIMEOUT)));
+	} else {
+		started->due_ns = now_ns + shortest_ns(run, connection, timer);
+		started->behind_ns = run->behind_ns;
+	}
 }
 
 uint64_t timing_recent_lag_ns(const struct script_run *run, uint64_t now_ns)

@@ -4,7 +4,7 @@
 #define CMSTRESS_SCRIPT_SCRIPT_H
 
 #include "base/list.h"
-#include "cm/message.h"
+#include "cm/model.h"
 #include "script/agent_request.h"
 
 #define SCRIPT_CONNECTIONS 4 /* a to d */
@@ -58,6 +58,14 @@ struct statement {
 static inline bool statement_has_time(const struct statement *statement)
 {
 	return statement->time.ns != UNSET;
+}
+
+/* The timer that can bring what the statement expects, or CM_TIMER_NONE. */
+static inline enum cm_timer statement_timer(const struct statement *statement)
+{
+	if (statement->kind == STATEMENT_PACKET)
+		return cm_timer_that_resends(statement->message);
+	return cm_timer_that_raises(cm_event_type_of(statement->event));
 }
 
 struct script {

@@ -238,15 +238,6 @@ static int read_value(struct script *script, struct statement *statement, const 
 	return 0;
 }
 
-static bool has_timer(const struct statement *statement)
-{
-	if (statement->kind == STATEMENT_PACKET)
-		return statement->message == CM_REQ || statement->message == CM_REP ||
-		       statement->message == CM_DREQ;
-	return statement->event == EVENT_UNREACHABLE || statement->event == EVENT_DISCONNECTED ||
-	       statement->event == EVENT_TIMEWAIT_EXIT;
-}
-
 static int read_word(struct script *script, struct statement *statement, char *word,
 		     struct error *err)
 {
@@ -269,7 +260,7 @@ static int read_word(struct script *script, struct statement *statement, char *w
 		return REFUSE("expected no after= here: to do it later, put a 'wait' before it");
 	if (!word)
 		return REFUSE("expected '=' and a time after 'after'");
-	if (!has_timer(statement))
+	if (statement_timer(statement) == CM_TIMER_NONE)
 		return REFUSE(
 			"expected no after= here: timers resend a REQ, REP or DREQ, and bring "
 			"UNREACHABLE, DISCONNECTED and TIMEWAIT_EXIT");

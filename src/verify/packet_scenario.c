@@ -59,6 +59,11 @@ void packet_scenario_free(struct packet_scenario *packet)
 	free(packet);
 }
 
+const struct script *packet_scenario_script(const struct scenario *scenario)
+{
+	return &scenario->packet->script;
+}
+
 static void draw_ladder(struct scenario_try *try, const struct script_run *run)
 {
 	uint64_t began_ns = 0;

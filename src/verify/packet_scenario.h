@@ -3,12 +3,14 @@
 #ifndef CMSTRESS_VERIFY_PACKET_SCENARIO_H
 #define CMSTRESS_VERIFY_PACKET_SCENARIO_H
 
+#include "script/script.h"
 #include "verify/verdict.h"
 
 /* Sets scenario->packet from its statements. Errors go through scenario_blame(). */
 int packet_scenario_parse(struct scenario *scenario, struct error *err);
 /* Takes NULL, and what a parse that failed has left. */
 void packet_scenario_free(struct packet_scenario *packet);
+const struct script *packet_scenario_script(const struct scenario *scenario);
 /* Fails only if the batch cannot go on, as with no server. */
 int packet_scenarios_run(const struct batch *batch, struct error *err);
 

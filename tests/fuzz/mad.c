@@ -2,6 +2,7 @@
 /* Packets from a peer, through the decoder and into a CM whose program does as the input says. */
 #include "cm/compose.h"
 #include "cm/machine.h"
+#include "engine/mad/frame.h"
 #include "engine/mad/sa.h"
 #include "fuzz.h"
 
@@ -25,16 +26,31 @@ static void act_on(struct cm_machine *machine, const struct cm_event *event, uin
 	struct cm_mad rep;
 
 	cm_mad_init(&rep, CM_REP);
-	if (event->type == CM_EVENT_REQUEST && cm_adopt(machine, slot))
-		cm_refuse(machine, CM_REASON_CONSUMER, NULL, 0);
+	if (event->type == CM_EVENT_CONNECT_REQUEST && cm_adopt(machine, slot))
+		cm_refuse(machine, CM_IF_REFUSED, NULL, 0);
+	if (choice & 0x08)
+		cm_reject(machine, slot, NULL, 0, now_ns);
 	if (choice & 0x10)
 		cm_accept(machine, slot, &rep, now_ns);
 	if (choice & 0x20)
-		cm_establish(machine, slot);
+		cm_establish(machine, slot, now_ns);
 	if (choice & 0x40)
 		cm_disconnect(machine, slot, now_ns);
 	if (choice & 0x80)
 		cm_destroy(machine, slot);
+}
+
+static void parse_frames(const uint8_t *bytes, size_t length)
+{
+	struct parsed_frame frame;
+	struct cm_mad mad;
+
+	if (!frame_parse_roce(&frame, bytes, length) && !frame_parse_infiniband(&frame, bytes, length))
+		return;
+	if (frame.payload + frame.payload_length > bytes + length)
+		abort();
+	if (frame_is_for_cm(frame.payload, frame.payload_length))
+		frame_decode(&mad, frame.payload, frame.payload_length);
 }
 
 void fuzz(char *text, size_t length)
@@ -49,8 +65,8 @@ void fuzz(char *text, size_t length)
 		for (enum cm_field field = 0; field < CM_FIELD_COUNT; field++)
 			if (cm_has(mad.message, field) && !cm_value_text(&mad, field).text[0])
 				abort();
-	if (cm_machine_init(&machine, SLOTS, 0, on_send, NULL))
-		abort();
+	parse_frames((const uint8_t *)text, length);
+	cm_machine_init(&machine, SLOTS, 0, on_send, NULL);
 	cm_compose_req(&mad, &path, 1);
 	cm_connect(&machine, 0, 0, &mad, 0, now_ns);
 	for (size_t at = 0; at + GIVEN_BYTES <= length; at += GIVEN_BYTES) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Takes the place of the server's kernel in packet scenarios: our own CM over loopback UDP,
+ * Takes the place of the server's kernel in packet scenarios: the model agent over loopback UDP,
  * which misbehaves on order. Each run reads its orders from the file $MOCK_ORDERS:
  *
  *	deaf MESSAGE WHICH		does not hear it
@@ -29,17 +29,14 @@
 #include <unistd.h>
 
 #include "base/list.h"
-#include "cm/machine.h"
 #include "cm/timers.h"
 #include "engine/mad/frame.h"
 #include "engine/mad/link.h"
 #include "engine/rdmacm/agent.h"
 #include "os/system.h"
+#include "script/model_agent.h"
 
-#define SLOTS (AGENT_MAX_RUNS * AGENT_MAX_IDS)
-#define FIRST_PORT 30000
 #define MOST_ORDERS 8
-#define REASON_INVALID_GID 12
 
 struct misdeed {
 	char action[16], subject[16], first[32], second[32];
@@ -55,15 +52,13 @@ struct delayed {
 struct mock {
 	const struct agent_setup *setup;
 	struct mad_link link;
-	struct cm_machine machine;
+	struct model_agent agent; /* a stall holds its replies back */
 	struct misdeed orders[MOST_ORDERS];
 	size_t order_count;
-	bool listens[AGENT_MAX_RUNS];
 	LIST_OF(struct delayed) delayed;
-	LIST_OF(struct agent_reply) replies; /* that a stall holds back */
 	struct agent_request call;
 	bool has_call, is_past_probe;
-	const struct misdeed *freeze; /* that begins once the notices have gone */
+	const struct misdeed *freeze; /* that begins once the replies have gone */
 	uint64_t stalled_until_ns, log_ns;
 };
 
@@ -141,62 +136,6 @@ static void on_send(void *context, const struct cm_outgoing *outgoing)
 		link_send(&mock->link, &mock->link.peer, &mad);
 }
 
-static struct agent_reply *add_reply(struct mock *mock, enum conn_event_type event, uint32_t slot,
-				     int32_t status)
-{
-	struct agent_reply *reply = LIST_ADD(mock->replies);
-
-	*reply = (struct agent_reply){ .event = event,
-				       .run = slot / AGENT_MAX_IDS,
-				       .id = slot % AGENT_MAX_IDS,
-				       .qpn = mock->setup->qpn_base + slot };
-	parameters_init(&reply->parameters);
-	reply->parameters.of[PARAMETER_STATUS] = (uint32_t)status;
-	return reply;
-}
-
-static uint32_t free_slot(const struct mock *mock, uint64_t run)
-{
-	uint32_t slot = (uint32_t)run * AGENT_MAX_IDS;
-
-	while (mock->machine.ids[slot].state != CM_STATE_FREE && (slot + 1) % AGENT_MAX_IDS)
-		slot++;
-	return slot;
-}
-
-static void on_request(struct mock *mock, const struct cm_mad *req)
-{
-	const uint64_t run = cm_get(req, CM_PORT) - FIRST_PORT;
-	uint32_t slot;
-
-	if (run >= AGENT_MAX_RUNS || !mock->listens[run]) {
-		cm_refuse(&mock->machine, CM_REASON_NO_LISTENER, NULL, 0);
-		return;
-	}
-	if (cm_get(req, CM_PKEY) != mock->link.path.pkey) {
-		cm_refuse(&mock->machine, (enum cm_reason)REASON_INVALID_GID, NULL, 0);
-		return;
-	}
-	slot = free_slot(mock, run);
-	if (!cm_adopt(&mock->machine, slot))
-		add_reply(mock, EVENT_CONNECT_REQUEST, slot, 0)->port = cm_get(req, CM_SOURCE_PORT);
-}
-
-static void report_event(struct mock *mock, const struct cm_event *event)
-{
-	static const enum conn_event_type events[] = {
-		[CM_EVENT_REPLY] = EVENT_CONNECT_RESPONSE,
-		[CM_EVENT_ESTABLISHED] = EVENT_ESTABLISHED,
-		[CM_EVENT_REJECTED] = EVENT_REJECTED,
-		[CM_EVENT_UNREACHABLE] = EVENT_UNREACHABLE,
-		[CM_EVENT_DISCONNECTED] = EVENT_DISCONNECTED,
-		[CM_EVENT_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
-	};
-
-	if (event->type != CM_EVENT_NONE)
-		add_reply(mock, events[event->type], event->slot, event->status);
-}
-
 static void send_junk(struct mock *mock, const struct cm_mad *heard, const struct misdeed *order)
 {
 	struct cm_mad rej;
@@ -226,123 +165,41 @@ static void hear(struct mock *mock, const struct cm_mad *mad)
 	const char *title = cm_message_titles[mad->message];
 	const struct misdeed *junk = ordered(mock, "junk", title);
 	const struct misdeed *stray = ordered(mock, "stray", title);
-	struct cm_event event;
 
 	if (junk || stray)
 		send_junk(mock, junk ? mad : NULL, junk ? junk : stray);
 	if (ordered(mock, "stump", title))
 		send_stump(mock);
-	if (ordered(mock, "deaf", title))
-		return;
-	cm_receive(&mock->machine, 0, mad, system_now_ns(), &event);
-	if (event.type == CM_EVENT_REQUEST)
-		on_request(mock, mad);
-	else
-		report_event(mock, &event);
+	if (!ordered(mock, "deaf", title))
+		model_agent_receive(&mock->agent, mad, system_now_ns());
 }
 
-static int send_req(struct mock *mock, const struct agent_request *call, uint32_t slot,
-		    struct cm_mad *req)
+static void refuse(struct mock *mock, const struct agent_request *call)
 {
-	const struct misdeed *timeout = ordered(mock, "timeout", agent_op_names[call->op]);
-	const uint64_t lifetime =
-		or_default(call->parameters.of[PARAMETER_PACKET_LIFETIME], CM_OWN_LIFETIME);
+	struct agent_reply *reply = LIST_ADD(mock->agent.replies);
 
-	cm_set(req, CM_ACK_TIMEOUT, cm_ack_exponent(0, lifetime));
-	if (timeout) {
-		cm_set(req, CM_TIMEOUT, strtoull(timeout->first, NULL, 10));
-		cm_set(req, CM_REMOTE_TIMEOUT, cm_get(req, CM_TIMEOUT));
-	}
-	return cm_connect(&mock->machine, slot, 0, req, (uint8_t)lifetime, system_now_ns());
-}
-
-static int open_connection(struct mock *mock, const struct agent_request *call, uint32_t slot)
-{
-	const struct blob *data = &call->parameters.data;
-	struct cm_mad mad;
-
-	if (call->op == AGENT_CONNECT)
-		cm_compose_req(&mad, &mock->link.path, (uint16_t)call->port);
-	else
-		cm_compose_rep(&mad, &mock->machine.request);
-	cm_set(&mad, CM_QPN, mock->setup->qpn_base + slot);
-	/* That of the scripted engine's device. */
-	cm_set(&mad, CM_ACK_DELAY, 0);
-	cm_set_bytes(&mad, CM_DATA, data->bytes, data->length);
-	if (call->op == AGENT_CONNECT)
-		return send_req(mock, call, slot, &mad);
-	return cm_accept(&mock->machine, slot, &mad, system_now_ns());
-}
-
-/* Data has come, which does what the RTU would. */
-static int notify(struct mock *mock, uint32_t slot)
-{
-	const struct cm_id *id = &mock->machine.ids[slot];
-	struct cm_event event;
-	struct cm_mad rtu;
-
-	cm_mad_init(&rtu, CM_RTU);
-	cm_set(&rtu, CM_LOCAL_ID, id->remote[CM_BY_ID]);
-	cm_set(&rtu, CM_REMOTE_ID, id->local_id);
-	if (cm_receive(&mock->machine, 0, &rtu, system_now_ns(), &event) != CM_TAKEN)
-		return -EINVAL;
-	report_event(mock, &event);
-	return 0;
-}
-
-static int perform(struct mock *mock, const struct agent_request *call, uint32_t slot)
-{
-	switch (call->op) {
-	case AGENT_LISTEN:
-	case AGENT_UNLISTEN:
-		mock->listens[call->run] = call->op == AGENT_LISTEN;
-		break;
-	case AGENT_CONNECT:
-	case AGENT_ACCEPT:
-		return open_connection(mock, call, slot);
-	case AGENT_REJECT:
-		return cm_reject(&mock->machine, slot, NULL, 0);
-	case AGENT_ESTABLISH:
-		return cm_establish(&mock->machine, slot);
-	case AGENT_NOTIFY:
-		return notify(mock, slot);
-	case AGENT_DISCONNECT:
-		return cm_disconnect(&mock->machine, slot, system_now_ns());
-	case AGENT_DESTROY:
-		cm_destroy(&mock->machine, slot);
-		break;
-	case AGENT_FORGET:
-		mock->listens[call->run] = false;
-		for (uint32_t id = 0; id < AGENT_MAX_IDS; id++)
-			cm_destroy(&mock->machine, (uint32_t)call->run * AGENT_MAX_IDS + id);
-		break;
-	case AGENT_BIND:
-	case AGENT_PING:
-		break;
-	}
-	return 0;
+	*reply = (struct agent_reply){ .event = EVENT_COUNT, .run = call->run, .id = call->id };
+	parameters_init(&reply->parameters);
+	reply->parameters.of[PARAMETER_STATUS] = (uint32_t)-EPERM;
 }
 
 static void answer(struct mock *mock, const struct agent_request *call)
 {
 	const char *name = agent_op_names[call->op];
 	const struct misdeed *log = ordered(mock, "log", name);
-	const uint32_t slot = call->op == AGENT_CONNECT ?
-				      free_slot(mock, call->run) :
-				      (uint32_t)(call->run * AGENT_MAX_IDS + call->id);
-	const size_t at = mock->replies.count;
-	int status = -EPERM;
+	const struct misdeed *timeout = ordered(mock, "timeout", name);
 
 	if (ordered(mock, "die", name))
 		_exit(STATUS_FAILED);
 	if (log)
 		mock->log_ns = time_of(log);
 	mock->freeze = ordered(mock, "freeze", name);
-	/* The return goes before any event that the call brings. */
-	add_reply(mock, EVENT_COUNT, slot, 0)->port = FIRST_PORT + call->run;
-	if (!ordered(mock, "refuse", name))
-		status = perform(mock, call, slot);
-	mock->replies.items[at].parameters.of[PARAMETER_STATUS] = (uint32_t)status;
+	mock->agent.response_timeout =
+		timeout ? (uint8_t)strtoul(timeout->first, NULL, 10) : CM_UPSTREAM_TIMEOUT;
+	if (ordered(mock, "refuse", name))
+		refuse(mock, call);
+	else
+		model_agent_call(&mock->agent, call, system_now_ns());
 }
 
 static void write_report(void)
@@ -364,10 +221,8 @@ static void write_report(void)
 static uint64_t catch_up(struct mock *mock, uint64_t now_ns)
 {
 	uint64_t due_ns = NEVER;
-	struct cm_event event;
 
-	while (cm_expire(&mock->machine, now_ns, &event))
-		report_event(mock, &event);
+	model_agent_expire(&mock->agent, now_ns);
 	if (mock->has_call && now_ns >= mock->stalled_until_ns) {
 		mock->has_call = false;
 		answer(mock, &mock->call);
@@ -383,12 +238,12 @@ static uint64_t catch_up(struct mock *mock, uint64_t now_ns)
 		write_report();
 		mock->log_ns = NEVER;
 	}
-	due_ns = min_u64(min_u64(due_ns, mock->log_ns), cm_next_due_ns(&mock->machine));
+	due_ns = min_u64(min_u64(due_ns, mock->log_ns), cm_next_due_ns(&mock->agent.machine));
 	if (now_ns < mock->stalled_until_ns)
 		return min_u64(due_ns, mock->stalled_until_ns);
-	EACH(reply, mock->replies)
+	EACH(reply, mock->agent.replies)
 		send(mock->setup->fd, reply, sizeof(*reply), MSG_NOSIGNAL);
-	mock->replies.count = 0;
+	mock->agent.replies.count = 0;
 	if (mock->freeze)
 		mock->stalled_until_ns = time_of(mock->freeze);
 	mock->freeze = NULL;
@@ -437,10 +292,12 @@ void __wrap_agent_serve(const struct agent_setup *setup)
 	/* The process of the last run may still hold the port. */
 	while (link_open(&mock.link, &link_setup, &err))
 		poll(NULL, 0, 10);
-	if (cm_machine_init(&mock.machine, SLOTS, system_random(), on_send, &mock))
-		abort();
+	/* The ACK delay stays 0, which is that of the scripted engine's device. */
+	mock.agent.path = mock.link.path;
+	mock.agent.qpn_base = setup->qpn_base;
+	model_agent_open(&mock.agent, system_random(), on_send, &mock);
 	while (turn(&mock))
 		;
-	cm_machine_free(&mock.machine);
+	model_agent_close(&mock.agent);
 	link_close(&mock.link);
 }

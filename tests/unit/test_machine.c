@@ -41,7 +41,7 @@ struct packet {
 	struct cm_mad mad;
 };
 
-struct weather {
+struct network {
 	unsigned int loss, repeat, abort; /* each in a hundred */
 	uint64_t delay_ns, dawdle_ns; /* the longest, of a packet and of a program */
 	bool reuses_qpns;
@@ -51,15 +51,15 @@ static struct world {
 	struct host hosts[ROLE_COUNT];
 	struct packet packets[MOST_PACKETS];
 	size_t packet_count;
-	struct weather weather;
+	struct network network;
 	uint64_t now_ns, random;
 	uint32_t started, clean;
 	bool confirmed[ATTEMPTS]; /* the client has sent its RTU */
 } world;
 
-static uint64_t seed, events_seen[CM_EVENT_TIMEWAIT_EXIT + 1], rx_statuses[CM_NO_MEMORY + 1],
-	sendings[CM_MESSAGE_COUNT][CM_SENT_STATELESS + 1];
-static uint64_t crossings;
+static uint64_t seed, events_seen[CM_EVENT_TIMEWAIT_EXIT + 1], rx_statuses[CM_RX_STATUSES],
+	sendings[CM_MESSAGE_COUNT][CM_SENT_FOR_REPEAT + 1];
+static uint64_t crossings, stateless_dreps;
 
 static uint64_t below(uint64_t limit)
 {
@@ -69,9 +69,9 @@ static uint64_t below(uint64_t limit)
 static void post(enum role to, const struct cm_mad *mad)
 {
 	assert_true(world.packet_count < MOST_PACKETS);
-	if (below(100) >= world.weather.loss)
+	if (below(100) >= world.network.loss)
 		world.packets[world.packet_count++] =
-			(struct packet){ world.now_ns + 1 + below(world.weather.delay_ns), to,
+			(struct packet){ world.now_ns + 1 + below(world.network.delay_ns), to,
 					 *mad };
 }
 
@@ -80,7 +80,10 @@ static void on_send(void *context, const struct cm_outgoing *outgoing)
 	struct host *host = context;
 	const enum cm_message message = outgoing->mad->message;
 
-	sendings[message][outgoing->why]++;
+	if (outgoing->why == CM_SENT_FOR_REPEAT && outgoing->state == CM_STATE_NO_ID)
+		stateless_dreps++;
+	else
+		sendings[message][outgoing->why]++;
 	if (message == CM_REQ || message == CM_REP || message == CM_DREQ) {
 		struct user *user = &host->users[outgoing->slot];
 
@@ -92,14 +95,14 @@ static void on_send(void *context, const struct cm_outgoing *outgoing)
 		assert_true(++user->sends <= RETRIES + 1);
 	}
 	post(!host->role, outgoing->mad);
-	if (below(100) < world.weather.repeat)
+	if (below(100) < world.network.repeat)
 		post(!host->role, outgoing->mad);
 }
 
 static void assign(struct user *user, enum duty duty)
 {
-	user->duty = below(100) < world.weather.abort && user->live ? DUTY_DESTROY : duty;
-	user->due_ns = world.now_ns + below(world.weather.dawdle_ns);
+	user->duty = below(100) < world.network.abort && user->live ? DUTY_DESTROY : duty;
+	user->due_ns = world.now_ns + below(world.network.dawdle_ns);
 }
 
 static void connect_next(struct host *host, uint32_t slot)
@@ -115,9 +118,9 @@ static void connect_next(struct host *host, uint32_t slot)
 	cm_set(&req, CM_REMOTE_TIMEOUT, TIMEOUT);
 	cm_set(&req, CM_RETRIES, RETRIES);
 	cm_set(&req, CM_SOURCE_PORT, host->users[slot].attempt);
-	cm_set(&req, CM_QPN, world.weather.reuses_qpns ? below(3) : host->users[slot].attempt);
+	cm_set(&req, CM_QPN, world.network.reuses_qpns ? below(3) : host->users[slot].attempt);
 	assert_int_equal(cm_connect(&host->machine, slot, 0, &req, LIFETIME, world.now_ns), 0);
-	if (below(100) < world.weather.abort)
+	if (below(100) < world.network.abort)
 		assign(&host->users[slot], DUTY_DESTROY);
 }
 
@@ -133,10 +136,10 @@ static void do_duty(struct host *host, uint32_t slot)
 	} else if (duty == DUTY_ACCEPT) {
 		cm_compose_rep(&rep, &host->machine.ids[slot].pending->mad);
 		cm_set(&rep, CM_QPN,
-		       world.weather.reuses_qpns ? below(8) : host->machine.ids[slot].local_id);
+		       world.network.reuses_qpns ? below(8) : host->machine.ids[slot].local_id);
 		assert_int_equal(cm_accept(&host->machine, slot, &rep, world.now_ns), 0);
 	} else if (duty == DUTY_ESTABLISH) {
-		assert_int_equal(cm_establish(&host->machine, slot), 0);
+		assert_int_equal(cm_establish(&host->machine, slot, world.now_ns), 0);
 		user->established = world.confirmed[user->attempt] = true;
 		assign(user, DUTY_DISCONNECT);
 	} else if (duty == DUTY_DISCONNECT) {
@@ -159,8 +162,8 @@ static void on_request(struct host *host)
 	/* With no room, as with a full backlog, it is as if the REQ were lost. */
 	if (slot == SLOTS)
 		return;
-	if (below(100) < world.weather.abort) {
-		cm_refuse(&host->machine, CM_REASON_CONSUMER, NULL, 0);
+	if (below(100) < world.network.abort) {
+		cm_refuse(&host->machine, CM_IF_REFUSED, NULL, 0);
 		return;
 	}
 	assert_int_equal(cm_adopt(&host->machine, slot), 0);
@@ -187,15 +190,15 @@ static void on_event(struct host *host, const struct cm_event *event)
 	struct user *user = event->slot < SLOTS ? &host->users[event->slot] : NULL;
 
 	events_seen[event->type]++;
-	if (event->type == CM_EVENT_REQUEST)
+	if (event->type == CM_EVENT_CONNECT_REQUEST)
 		on_request(host);
-	if (event->type == CM_EVENT_NONE || event->type == CM_EVENT_REQUEST)
+	if (event->type == CM_EVENT_NONE || event->type == CM_EVENT_CONNECT_REQUEST)
 		return;
 	if (!user || !user->live) {
-		fail_msg("news for no id");
+		fail_msg("an event for no id");
 		return;
 	}
-	if (event->type == CM_EVENT_REPLY) {
+	if (event->type == CM_EVENT_CONNECT_RESPONSE) {
 		assert_true(host->role == ROLE_CLIENT && !user->established &&
 			    user->duty != DUTY_ESTABLISH);
 		assign(user, DUTY_ESTABLISH);
@@ -233,7 +236,7 @@ static void deliver(size_t index)
 		crossings++;
 	rx_status = cm_receive(&host->machine, 0, &packet.mad, world.now_ns, &event);
 	rx_statuses[rx_status]++;
-	assert_true(rx_status == CM_TAKEN || event.type == CM_EVENT_NONE);
+	assert_true(rx_status == CM_RX_TAKEN || event.type == CM_EVENT_NONE);
 	on_event(host, &event);
 }
 
@@ -262,20 +265,17 @@ static uint64_t step(void)
 	return next_ns;
 }
 
-static void run(struct weather weather)
+static void run(struct network network)
 {
 	memset(world.hosts, 0, sizeof(world.hosts));
 	memset(world.confirmed, 0, sizeof(world.confirmed));
-	world.weather = weather;
+	world.network = network;
 	world.random = seed;
 	world.now_ns = SECOND;
 	world.started = world.clean = 0;
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		world.hosts[role].role = role;
-		assert_int_equal(cm_machine_init(&world.hosts[role].machine, SLOTS,
-						 random_next(&world.random), on_send,
-						 &world.hosts[role]),
-				 0);
+		cm_machine_init(&world.hosts[role].machine, SLOTS, random_next(&world.random), on_send, &world.hosts[role]);
 	}
 	for (uint32_t slot = 0; slot < SLOTS / 2; slot++)
 		assign(&world.hosts[ROLE_CLIENT].users[slot], DUTY_CONNECT);
@@ -285,7 +285,7 @@ static void run(struct weather weather)
 	assert_int_equal(world.started, ATTEMPTS);
 	for (struct host *host = world.hosts; host < world.hosts + ROLE_COUNT; host++) {
 		for (uint32_t slot = 0; slot < SLOTS; slot++) {
-			assert_int_equal(host->machine.ids[slot].state, CM_STATE_FREE);
+			assert_int_equal(host->machine.ids[slot].state, CM_STATE_NO_ID);
 			assert_null(host->machine.ids[slot].pending);
 			assert_int_equal(host->machine.buckets[slot], 0);
 		}
@@ -296,16 +296,16 @@ static void run(struct weather weather)
 static void repeats_and_reordering_cost_no_connection(void **state)
 {
 	for (seed = 1; seed <= SEEDS; seed++) {
-		run((struct weather){ .repeat = 30, .delay_ns = 2 * MS, .dawdle_ns = 5 * MS });
+		run((struct network){ .repeat = 30, .delay_ns = 2 * MS, .dawdle_ns = 5 * MS });
 		assert_int_equal(world.clean, ATTEMPTS);
 	}
 	seed = 0;
 }
 
-static void every_id_ends_in_any_weather(void **state)
+static void every_id_ends_in_any_network(void **state)
 {
 	for (seed = 1; seed <= SEEDS; seed++)
-		run((struct weather){ .loss = (unsigned int)(seed % 7) * 10,
+		run((struct network){ .loss = (unsigned int)(seed % 7) * 10,
 				      .repeat = 20,
 				      .abort = seed % 3 ? 0 : 10,
 				      .delay_ns = seed % 5 ? 10 * MS : 300 * MS,
@@ -314,19 +314,19 @@ static void every_id_ends_in_any_weather(void **state)
 	seed = 0;
 	for (size_t i = 0; i < COUNT_OF(events_seen); i++)
 		assert_true(events_seen[i] > 100);
-	for (enum cm_rx_status rx_status = 0; rx_status < CM_NO_MEMORY; rx_status++)
+	for (enum cm_rx_status rx_status = 0; rx_status < CM_RX_STATUSES; rx_status++)
 		assert_true(rx_statuses[rx_status] > 100);
 	assert_true(crossings > 100 && sendings[CM_MRA][CM_SENT_FOR_REPEAT] > 100 &&
 		    sendings[CM_RTU][CM_SENT_FOR_REPEAT] > 100);
 	assert_true(sendings[CM_DREP][CM_SENT_FOR_REPEAT] > 100 &&
-		    sendings[CM_DREP][CM_SENT_STATELESS] > 100);
+		    stateless_dreps > 100);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(repeats_and_reordering_cost_no_connection),
-		cmocka_unit_test(every_id_ends_in_any_weather),
+		cmocka_unit_test(every_id_ends_in_any_network),
 	};
 	const int failed = cmocka_run_group_tests(tests, NULL, NULL);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A connection's actions become the machine's calls, and the machine's news its events. */
+/* Turns a connection's actions into calls of the userspace CM, and that CM's events into its own. */
 #include <errno.h>
 
 #include "cm/timers.h"
@@ -12,11 +12,9 @@
 
 static int announce_lookup(struct mad_engine *engine, uint32_t slot, enum conn_event_type type)
 {
-	const size_t before = engine->lookups.count;
-
 	*LIST_ADD(engine->lookups) = slot;
 	engine->lookup[slot] = (uint8_t)type;
-	return engine->lookups.count > before ? 0 : -ENOMEM;
+	return 0;
 }
 
 void engine_note_req(struct mad_engine *engine, const struct cm_mad *req)
@@ -53,9 +51,9 @@ static int send_rep(struct mad_engine *engine, const struct engine_call *call)
 	const struct cm_id *id = &engine->machine.ids[call->slot];
 	struct cm_mad rep;
 
-	/* It could not be adopted. */
+	/* The client has withdrawn its request. */
 	if (!id->pending)
-		return -ENOMEM;
+		return -EINVAL;
 	cm_compose_rep(&rep, &id->pending->mad);
 	cm_set(&rep, CM_QPN, call->qpn);
 	cm_set_bytes(&rep, CM_DATA, call->data, call->data_length);
@@ -66,7 +64,7 @@ static void destroy(struct mad_engine *engine, uint32_t slot)
 {
 	const struct cm_id *id = &engine->machine.ids[slot];
 
-	if (id->state != CM_STATE_FREE && !id->active)
+	if (id->state != CM_STATE_NO_ID && !id->active)
 		engine->peers.list.items[id->peer].ids--;
 	engine->lookup[slot] = EVENT_START;
 	cm_destroy(&engine->machine, slot);
@@ -96,9 +94,10 @@ int calls_perform(void *state, struct engine_call *call)
 	case ACTION_ACCEPT:
 		return send_rep(engine, call);
 	case ACTION_REJECT:
-		return cm_reject(machine, call->slot, call->data, call->data_length);
+		return cm_reject(machine, call->slot, call->data, call->data_length,
+				 system_now_ns());
 	case ACTION_ESTABLISH:
-		return cm_establish(machine, call->slot);
+		return cm_establish(machine, call->slot, system_now_ns());
 	case ACTION_DISCONNECT:
 		return cm_disconnect(machine, call->slot, system_now_ns());
 	case ACTION_DESTROY:
@@ -130,7 +129,7 @@ void calls_refuse(void *state, const void *data, uint8_t length)
 {
 	struct mad_engine *engine = state;
 
-	cm_refuse(&engine->machine, CM_REASON_CONSUMER, data, length);
+	cm_refuse(&engine->machine, CM_IF_REFUSED, data, length);
 }
 
 static bool has_listener(const struct mad_engine *engine, const struct cm_mad *req)
@@ -159,7 +158,7 @@ static bool screen_request(struct mad_engine *engine)
 	if (listens && is_in_our_partition(engine) &&
 	    cm_req_is_usable(&engine->arrived, address_is_gid(&engine->setup.local)))
 		return true;
-	cm_refuse(&engine->machine, listens ? CM_REASON_CONSUMER : CM_REASON_NO_LISTENER, NULL, 0);
+	cm_refuse(&engine->machine, listens ? CM_IF_REFUSED : CM_IF_NO_LISTENER, NULL, 0);
 	return false;
 }
 
@@ -167,32 +166,23 @@ static bool screen_request(struct mad_engine *engine)
 static bool make_event(struct mad_engine *engine, const struct cm_event *cm_event,
 		       struct engine_event *event)
 {
-	static const enum conn_event_type types[] = {
-		[CM_EVENT_REQUEST] = EVENT_CONNECT_REQUEST,
-		[CM_EVENT_REPLY] = EVENT_CONNECT_RESPONSE,
-		[CM_EVENT_ESTABLISHED] = EVENT_ESTABLISHED,
-		[CM_EVENT_REJECTED] = EVENT_REJECTED,
-		[CM_EVENT_UNREACHABLE] = EVENT_UNREACHABLE,
-		[CM_EVENT_DISCONNECTED] = EVENT_DISCONNECTED,
-		[CM_EVENT_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
-	};
 	const struct cm_mad *mad = &engine->arrived;
 
 	if (cm_event->type == CM_EVENT_NONE ||
-	    (cm_event->type == CM_EVENT_REQUEST && !screen_request(engine)))
+	    (cm_event->type == CM_EVENT_CONNECT_REQUEST && !screen_request(engine)))
 		return false;
-	*event = (struct engine_event){
-		cm_event->slot, { .type = types[cm_event->type], .status = cm_event->status }
-	};
-	if (cm_event->type == CM_EVENT_REQUEST) {
+	*event = (struct engine_event){ cm_event->slot,
+					{ .type = conn_event_type_of(cm_event->type),
+					  .status = cm_event->status } };
+	if (cm_event->type == CM_EVENT_CONNECT_REQUEST) {
 		event->slot = ENGINE_NO_SLOT;
 		event->what.packet_lifetime = cm_lifetime_of_ack(cm_get(mad, CM_ACK_TIMEOUT));
 		event->what.has_req_timers = true;
 		event->what.cm_timeout = (uint8_t)cm_get(mad, CM_TIMEOUT);
 		event->what.cm_retries = (uint8_t)cm_get(mad, CM_RETRIES);
 	}
-	if (cm_event->type == CM_EVENT_REQUEST || cm_event->type == CM_EVENT_REPLY ||
-	    cm_event->type == CM_EVENT_REJECTED) {
+	if (cm_event->type == CM_EVENT_CONNECT_REQUEST ||
+	    cm_event->type == CM_EVENT_CONNECT_RESPONSE || cm_event->type == CM_EVENT_REJECTED) {
 		event->what.data = cm_bytes(mad, CM_DATA);
 		event->what.data_length = cm_size(mad->message, CM_DATA);
 	}

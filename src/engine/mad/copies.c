@@ -40,8 +40,6 @@ void copies_add(struct mad_engine *engine, const struct link_peer *to,
 		return;
 	}
 	copy = memory_new(1, sizeof(*copy));
-	if (!copy)
-		return;
 	*copy = (struct copy){ .due_ns = system_now_ns() + delay_ns,
 			       .mad = *outgoing->mad,
 			       .to = *to,

@@ -112,17 +112,11 @@ static int start(struct mad_engine *engine, struct error *err)
 
 	engine->lookup = memory_new(setup->slots, sizeof(*engine->lookup));
 	/* With a GUID of its own, nothing in this run can be taken for another connection's. */
-	if (cm_machine_init(&engine->machine, setup->slots, CM_LOCAL_GUID | system_random(),
-			    traffic_send, engine) ||
-	    !engine->lookup)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory for %u connections",
-				 setup->slots);
+	cm_machine_init(&engine->machine, setup->slots, CM_LOCAL_GUID | system_random(),
+			traffic_send, engine);
 	if (link_open(&engine->link, &link, err))
 		return -1;
-	if (traffic_open(engine, err)) {
-		link_close(&engine->link);
-		return -1;
-	}
+	traffic_open(engine);
 	if (setup->role == ROLE_CLIENT)
 		prepare_req(engine);
 	else
@@ -144,10 +138,6 @@ static void *open_engine(const struct engine_setup *setup, struct error *err)
 {
 	struct mad_engine *engine = memory_new(1, sizeof(*engine));
 
-	if (!engine) {
-		error_set(err, STATUS_CANNOT_RUN, "out of memory");
-		return NULL;
-	}
 	engine->setup = *setup;
 	engine->plan = setup->plan;
 	if (!start(engine, err))

@@ -40,8 +40,7 @@ struct mad_engine {
 
 	/* traffic.c */
 	struct peers peers;
-	uint64_t passed[2]
-		       [FAULT_MESSAGE_COUNT]; /* by enum mad_counts_way, for the shares of faults */
+	uint64_t passed[CM_DIRECTIONS][FAULT_MESSAGE_COUNT]; /* for the shares of --drop and --repeat */
 	void *dropped_requests; /* a tsearch(3) tree */
 	size_t dropped_request_count;
 
@@ -60,7 +59,7 @@ static inline void engine_transmit(struct mad_engine *engine, const struct link_
 }
 
 /* traffic.c: between the machine and the link, where packets are counted and dropped. */
-int traffic_open(struct mad_engine *engine, struct error *err);
+void traffic_open(struct mad_engine *engine);
 void traffic_close(struct mad_engine *engine);
 void traffic_send(void *engine, const struct cm_outgoing *outgoing);
 /* Hands one packet to the machine, if there is one and nothing takes it first. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Between the machine and the link, where packets are counted and dropped. */
+/* Passes packets between the userspace CM and the link, and counts, drops and repeats them. */
 #include <search.h>
 #include <stdlib.h>
 
@@ -7,7 +7,7 @@
 #include "engine/mad/parts.h"
 #include "os/system.h"
 
-/* A REQ that --drop took has no slot yet, but its resends are its connection's. */
+/* A REQ that --drop took has no slot yet. It is counted here until a resend of it gets one. */
 struct dropped_request {
 	uint64_t guid, id;
 	uint32_t count;
@@ -30,18 +30,15 @@ static void restrict_peers(struct mad_engine *engine)
 	peers_fix(&engine->peers, &peer);
 }
 
-int traffic_open(struct mad_engine *engine, struct error *err)
+void traffic_open(struct mad_engine *engine)
 {
 	struct end_facts *facts = engine->setup.facts;
 
 	restrict_peers(engine);
-	if (engine->peers.fixed && !engine->peers.list.count)
-		return error_set(err, STATUS_CANNOT_RUN, "out of memory");
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (fault_drops(&engine->plan->faults, message))
 			facts->dropped[message] = 0;
 	facts->change.known = true;
-	return 0;
 }
 
 void traffic_close(struct mad_engine *engine)
@@ -58,23 +55,17 @@ static bool is_dropped(struct mad_engine *engine, enum cm_message message, uint6
 	return true;
 }
 
-/* As the kernel's port counters do, where an answer to a repeat adds 2 and 1. */
+/* Counts as cm_send_handler() does, where an answer to a duplicate is two messages and a retry. */
 static void count_sent(struct mad_engine *engine, const struct cm_outgoing *outgoing)
 {
 	const enum cm_message message = outgoing->mad->message;
-	const bool answers_repeat =
-		outgoing->why == CM_SENT_FOR_REPEAT || outgoing->why == CM_SENT_STATELESS;
 	struct counters *counters = &engine->setup.facts->change;
 
-	counters->of[COUNTER_TX_MSGS][message] += answers_repeat ? 2 : 1;
+	counters->of[COUNTER_TX_MSGS][message] += outgoing->why == CM_SENT_FOR_REPEAT ? 2 : 1;
 	if (outgoing->why != CM_SENT_FIRST)
 		counters->of[COUNTER_TX_RETRIES][message]++;
-	if (outgoing->slot == CM_NO_SLOT)
-		return;
-	mad_counts_note(engine->setup.counts, outgoing->slot, MAD_SENT, message);
-	if (message == CM_DREP && answers_repeat)
-		mad_counts_note_drep(engine->setup.counts, outgoing->slot,
-				     outgoing->why == CM_SENT_STATELESS);
+	if (outgoing->slot != CM_NO_SLOT)
+		mad_counts_add_sent(engine->setup.counts, outgoing);
 }
 
 void traffic_send(void *context, const struct cm_outgoing *outgoing)
@@ -82,7 +73,7 @@ void traffic_send(void *context, const struct cm_outgoing *outgoing)
 	struct mad_engine *engine = context;
 	const enum cm_message message = outgoing->mad->message;
 	const struct link_peer *to = &engine->peers.list.items[outgoing->peer].address;
-	const uint64_t turn = engine->passed[MAD_SENT][message]++;
+	const uint64_t turn = engine->passed[CM_OUTBOUND][message]++;
 
 	count_sent(engine, outgoing);
 	if (!is_dropped(engine, message, turn))
@@ -122,15 +113,13 @@ static void remember_dropped_request(struct mad_engine *engine)
 		request->count++;
 		return;
 	}
-	/* Those that never get through would pile up for as long as a server runs. */
-	if (engine->dropped_request_count >= engine->setup.slots ||
-	    !(request = memory_new(1, sizeof(*request))))
+	/* Without a limit, REQs that never get through would pile up while a server runs. */
+	if (engine->dropped_request_count >= engine->setup.slots)
 		return;
+	request = memory_new(1, sizeof(*request));
 	*request = (struct dropped_request){ key.guid, key.id, 1 };
-	if (memory_check(tsearch(request, &engine->dropped_requests, compare_requests)))
-		engine->dropped_request_count++;
-	else
-		free(request);
+	memory_check(tsearch(request, &engine->dropped_requests, compare_requests));
+	engine->dropped_request_count++;
 }
 
 void traffic_adopt(struct mad_engine *engine, uint32_t slot)
@@ -140,7 +129,7 @@ void traffic_adopt(struct mad_engine *engine, uint32_t slot)
 
 	mad_counts_clear(engine->setup.counts, slot);
 	for (uint32_t i = 0; i < count; i++)
-		mad_counts_note(engine->setup.counts, slot, MAD_HEARD, CM_REQ);
+		mad_counts_add_received(engine->setup.counts, slot, &engine->arrived);
 	if (!dropped)
 		return;
 	tdelete(dropped, &engine->dropped_requests, compare_requests);
@@ -162,11 +151,11 @@ static void deliver(struct mad_engine *engine, uint16_t peer, uint32_t slot, str
 		cm_receive(&engine->machine, peer, &engine->arrived, system_now_ns(), event);
 
 	counters->of[COUNTER_RX_MSGS][message]++;
-	if (rx_status == CM_DUPLICATE)
+	if (rx_status == CM_RX_DUPLICATE)
 		counters->of[COUNTER_RX_DUPLICATES][message]++;
-	else if (rx_status == CM_UNKNOWN_ID)
+	else if (rx_status == CM_RX_UNKNOWN_ID)
 		ignore(engine, words_format("%s for no id", title).text);
-	else if (rx_status == CM_OUT_OF_STATE && slot != CM_NO_SLOT)
+	else if (rx_status == CM_RX_OUT_OF_STATE && slot != CM_NO_SLOT)
 		ignore(engine, words_format("%s in %s", title,
 					    cm_state_names[engine->machine.ids[slot].state])
 				       .text);
@@ -188,8 +177,8 @@ enum link_arrival traffic_receive(struct mad_engine *engine, struct cm_event *ev
 	}
 	slot = cm_slot_for(&engine->machine, (uint16_t)peer, &engine->arrived);
 	if (slot != CM_NO_SLOT)
-		mad_counts_note(engine->setup.counts, slot, MAD_HEARD, message);
-	if (!is_dropped(engine, message, engine->passed[MAD_HEARD][message]++))
+		mad_counts_add_received(engine->setup.counts, slot, &engine->arrived);
+	if (!is_dropped(engine, message, engine->passed[CM_INBOUND][message]++))
 		deliver(engine, (uint16_t)peer, slot, event);
 	else if (message == CM_REQ && slot == CM_NO_SLOT)
 		remember_dropped_request(engine);

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The model of Linux's CM: that it is whole, and that the packet scenarios agree with it. */
+#include <stdio.h>
+
+#include "cm/observer.h"
+#include "cm/timers.h"
+#include "script/dry_run.h"
+#include "unit.h"
+#include "verify/load.h"
+#include "verify/packet_scenario.h"
+
+static void every_state_has_one_last_row_for_every_input(void **state)
+{
+	for (const struct cm_rows *input = cm_model; input < cm_model + CM_INPUT_COUNT; input++) {
+		uint32_t covered = 0;
+
+		assert_non_null(input->name);
+		assert_true(input->count <= 8 * sizeof(((struct cm_coverage *)0)->rows[0][0]));
+		for (const struct cm_row *row = input->rows; row < input->rows + input->count;
+		     row++) {
+			assert_true(row->states && row->source[0]);
+			assert_true(!row->condition || cm_condition_text(row->condition)[0]);
+			assert_int_equal(row->sends.message == CM_REJ, row->sends.reason != 0);
+			if (row->basis == CM_DEVIATION) {
+				assert_true(row > input->rows && !(row->states & ~row[-1].states) &&
+					    row->condition == row[-1].condition);
+				continue;
+			}
+			if (row->states & covered)
+				fail_msg("%s: an earlier row hides row %td", input->name,
+					 row - input->rows);
+			if (!row->condition)
+				covered |= row->states;
+		}
+		for (enum cm_state missing = 0; missing < CM_STATE_COUNT; missing++)
+			if (!(covered >> missing & 1))
+				fail_msg("%s has no row for the state %s", input->name,
+					 cm_state_names[missing]);
+	}
+}
+
+static void every_message_but_sidr_is_an_input(void **state)
+{
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
+		if (message == CM_SIDR_REQ || message == CM_SIDR_REP)
+			assert_int_equal(cm_input_of(message), CM_INPUT_COUNT);
+		else
+			assert_string_equal(cm_model[cm_input_of(message)].name,
+					    cm_message_titles[message]);
+	}
+}
+
+static int load_scenarios(void **state)
+{
+	static scenario_list scenarios;
+	struct error err;
+
+	*state = &scenarios;
+	return scenarios_load(&scenarios, NULL, 0, SCENARIO_PACKET, &err);
+}
+
+static int free_scenarios(void **state)
+{
+	scenarios_free(*state);
+	return 0;
+}
+
+/* The userspace CM follows the rule where Linux deviates, so even a "todo" must pass. */
+static void every_packet_scenario_passes_against_the_userspace_cm(void **state)
+{
+	static const uint8_t timeouts[] = { CM_UPSTREAM_TIMEOUT, CM_LONGEST_KNOWN_TIMEOUT };
+	const scenario_list *scenarios = *state;
+	unsigned int failed = 0;
+
+	assert_true(scenarios->count > 150);
+	for (size_t i = 0; i < COUNT_OF(timeouts) * scenarios->count; i++) {
+		const struct scenario *scenario = scenarios->items[i / COUNT_OF(timeouts)];
+		struct dry_run *dry = dry_run_new(packet_scenario_script(scenario), NULL);
+
+		dry->agent.response_timeout = timeouts[i % COUNT_OF(timeouts)];
+		while (dry_run_step(dry))
+			;
+		if (dry->run.verdict != SCRIPT_PASSED) {
+			printf("# %s:%zu: expected %s, observed %s\n", scenario->path,
+			       dry->run.line, dry->run.expected, dry->run.observed);
+			failed++;
+		}
+		dry_run_free(dry);
+	}
+	assert_int_equal(failed, 0);
+}
+
+/*
+ * Runs the scenario, and loses number @lost of the packets that no timer would resend. Returns
+ * whether the CM sent that many.
+ */
+static bool run_losing(const struct scenario *scenario, size_t lost, enum script_verdict *verdict)
+{
+	struct dry_run *dry = dry_run_new(packet_scenario_script(scenario), NULL);
+	size_t sent = 0;
+
+	while (dry_run_step(dry) && dry->run.state < SCRIPT_FORGETTING) {
+		size_t kept = 0;
+
+		EACH(mad, dry->packets)
+			if (cm_timer_that_resends(mad->message) != CM_TIMER_NONE || sent++ != lost)
+				dry->packets.items[kept++] = *mad;
+		dry->packets.count = kept;
+	}
+	*verdict = dry->run.verdict;
+	dry_run_free(dry);
+	return lost < sent;
+}
+
+/* This shows that the test above can fail. */
+static void no_scenario_passes_if_one_packet_is_lost(void **state)
+{
+	const scenario_list *scenarios = *state;
+	unsigned int caught = 0;
+
+	EACH(scenario, *scenarios) {
+		enum script_verdict verdict;
+
+		/* A scenario with branches may allow a packet to be absent. */
+		if (strstr((*scenario)->text, "either"))
+			continue;
+		for (size_t lost = 0; run_losing(*scenario, lost, &verdict); lost++, caught++)
+			if (verdict == SCRIPT_PASSED)
+				fail_msg("%s passes without packet %zu", (*scenario)->path, lost);
+	}
+	assert_true(caught > 100);
+}
+
+struct observation {
+	enum cm_direction direction;
+	enum cm_message message;
+	enum cm_state state; /* afterwards */
+	enum cm_timer started;
+};
+
+/* The messages come a second apart, from the first second on. */
+static struct cm_observer observe(const struct observation *seen, size_t count)
+{
+	struct cm_observer observer = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		assert_int_equal(cm_observe(&observer, (i + 1) * SECOND, seen[i].direction,
+					    seen[i].message, CM_IF_FOR_REQ),
+				 seen[i].started);
+		assert_int_equal(observer.state, seen[i].state);
+	}
+	return observer;
+}
+
+static void the_observer_follows_a_client_that_resends(void **state)
+{
+	static const struct observation seen[] = {
+		{ CM_OUTBOUND, CM_REQ, CM_STATE_REQ_SENT, CM_TIMER_HANDSHAKE },
+		{ CM_INBOUND, CM_DREP, CM_STATE_REQ_SENT, CM_TIMER_NONE },
+		{ CM_OUTBOUND, CM_REQ, CM_STATE_REQ_SENT, CM_TIMER_HANDSHAKE },
+		{ CM_OUTBOUND, CM_REQ, CM_STATE_REQ_SENT, CM_TIMER_HANDSHAKE },
+		{ CM_INBOUND, CM_MRA, CM_STATE_MRA_REQ_RCVD, CM_TIMER_HANDSHAKE },
+		{ CM_INBOUND, CM_MRA, CM_STATE_MRA_REQ_RCVD, CM_TIMER_NONE },
+		{ CM_INBOUND, CM_REP, CM_STATE_REP_RCVD, CM_TIMER_NONE },
+		/* This resend has crossed the REP. */
+		{ CM_OUTBOUND, CM_REQ, CM_STATE_REP_RCVD, CM_TIMER_HANDSHAKE },
+		{ CM_OUTBOUND, CM_RTU, CM_STATE_ESTABLISHED, CM_TIMER_NONE },
+		{ CM_OUTBOUND, CM_DREQ, CM_STATE_DREQ_SENT, CM_TIMER_DREQ },
+	};
+	struct cm_observer observer = observe(seen, COUNT_OF(seen));
+	const struct sends reqs = cm_observer_sends(&observer, CM_OUTBOUND, CM_COUNTED_HANDSHAKE);
+
+	assert_true(reqs.count == 4 && reqs.first_ns == SECOND && reqs.last_ns == 8 * SECOND);
+	assert_true(reqs.least_gap_ns == SECOND && reqs.most_gap_ns == 2 * SECOND);
+	assert_int_equal(cm_observer_sends(&observer, CM_OUTBOUND, CM_COUNTED_DREQ).count, 1);
+	assert_int_equal(cm_observer_sends(&observer, CM_INBOUND, CM_COUNTED_DREQ).count, 0);
+	assert_int_equal(cm_observe_timeout(&observer, CM_EVENT_DISCONNECTED), CM_TIMER_TIMEWAIT);
+	cm_observer_clear(&observer);
+}
+
+static void the_observer_tells_how_each_repeated_dreq_was_answered(void **state)
+{
+	/* The observer has missed the REQ, as it does in a trace of a server. */
+	static const struct observation seen[] = {
+		{ CM_OUTBOUND, CM_REP, CM_STATE_REP_SENT, CM_TIMER_HANDSHAKE },
+		{ CM_INBOUND, CM_DREQ, CM_STATE_DREQ_RCVD, CM_TIMER_NONE },
+		{ CM_INBOUND, CM_DREQ, CM_STATE_DREQ_RCVD, CM_TIMER_NONE },
+		{ CM_OUTBOUND, CM_DREP, CM_STATE_TIMEWAIT, CM_TIMER_TIMEWAIT },
+		{ CM_INBOUND, CM_DREQ, CM_STATE_TIMEWAIT, CM_TIMER_NONE },
+		{ CM_OUTBOUND, CM_DREP, CM_STATE_TIMEWAIT, CM_TIMER_NONE },
+	};
+	struct cm_observer observer = observe(seen, COUNT_OF(seen));
+	struct cm_dreq_answers answers;
+
+	cm_observe_timeout(&observer, CM_EVENT_TIMEWAIT_EXIT);
+	cm_observe(&observer, MINUTE, CM_INBOUND, CM_DREQ, 0);
+	cm_observe(&observer, MINUTE, CM_INBOUND, CM_DREQ, 0);
+	cm_observe(&observer, MINUTE, CM_OUTBOUND, CM_DREP, 0);
+	answers = cm_observer_dreq_answers(&observer);
+	assert_true(answers.repeats == 4 && answers.from_timewait == 1 && answers.stateless == 1);
+	assert_int_equal(observer.state, CM_STATE_NO_ID);
+	cm_observer_clear(&observer);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_state_has_one_last_row_for_every_input),
+		cmocka_unit_test(every_message_but_sidr_is_an_input),
+		cmocka_unit_test(every_packet_scenario_passes_against_the_userspace_cm),
+		cmocka_unit_test(no_scenario_passes_if_one_packet_is_lost),
+		cmocka_unit_test(the_observer_follows_a_client_that_resends),
+		cmocka_unit_test(the_observer_tells_how_each_repeated_dreq_was_answered),
+	};
+
+	return cmocka_run_group_tests(tests, load_scenarios, free_scenarios);
+}
