@@ -144,6 +144,11 @@ bool conn_fault(const struct conn_pool *pool, struct conn *conn, unsigned int fa
 	return true;
 }
 
+void conn_never_answer(struct conn_pool *pool, struct conn *conn, enum cm_wait wait)
+{
+	conn_await(pool, conn, wait, wait_ns(pool, conn, wait, ROLE_CLIENT) + WAIT_LAST_PACKET);
+}
+
 bool conn_delay(struct conn_pool *pool, struct conn *conn, enum delay_step step,
 		enum conn_state state)
 {
@@ -153,12 +158,10 @@ bool conn_delay(struct conn_pool *pool, struct conn *conn, enum delay_step step,
 	if (pool->stopping || !conn_fault(pool, conn, FAULT_DELAY + step))
 		return false;
 	conn_enter(pool, conn, state);
-	if (plan->faults.delay_ns[step] != NEVER) {
+	if (plan->faults.delay_ns[step] == NEVER)
+		conn_never_answer(pool, conn, wait);
+	else
 		conn_pause(pool, conn, plan->faults.delay_ns[step]);
-		return true;
-	}
-	/* A delay of "never" lasts until the other end has certainly given up. */
-	conn_await(pool, conn, wait, wait_ns(pool, conn, wait, ROLE_CLIENT) + WAIT_LAST_PACKET);
 	return true;
 }
 

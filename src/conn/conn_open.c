@@ -155,8 +155,11 @@ static void on_request(struct conn_pool *pool, struct conn *conn, const struct c
 	} else if (conn_fault(pool, conn, FAULT_REJECT)) {
 		conn_try(pool, conn, ACTION_REJECT, OUTCOME_CONNECT_ERROR);
 		conn_end(pool, conn, OUTCOME_REJECTED, CAUSE_PLANNED, 0);
-	} else if (!conn_aborts(pool, conn, ABORT_REQ_RCVD) &&
-		   !conn_delay(pool, conn, DELAY_ACCEPT, CONN_REQ_RCVD)) {
+	} else if (conn_aborts(pool, conn, ABORT_REQ_RCVD)) {
+		return;
+	} else if (pool->plan->accepts_none) {
+		conn_never_answer(pool, conn, CM_WAIT_CONNECT);
+	} else if (!conn_delay(pool, conn, DELAY_ACCEPT, CONN_REQ_RCVD)) {
 		send_rep(pool, conn);
 	}
 }

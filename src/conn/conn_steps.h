@@ -15,6 +15,8 @@ void conn_await(struct conn_pool *pool, struct conn *conn, enum cm_wait wait, ui
 void conn_pause(struct conn_pool *pool, struct conn *conn, uint64_t for_ns);
 /* Whether the plan picks this attempt for @fault. If so, the record notes the fault. */
 bool conn_fault(const struct conn_pool *pool, struct conn *conn, unsigned int fault);
+/* Leaves a message unanswered, with a deadline by which the other end has certainly given up. */
+void conn_never_answer(struct conn_pool *pool, struct conn *conn, enum cm_wait wait);
 /* If --delay picks this attempt for @step, enters @state, starts the delay and returns true. */
 bool conn_delay(struct conn_pool *pool, struct conn *conn, enum delay_step step,
 		enum conn_state state);

@@ -75,6 +75,9 @@ struct plan {
 
 	struct faults faults;
 	bool no_listener, shrink_cq;
+
+	/* A server sets this if the client has not proved its address. It is not sent. */
+	bool accepts_none;
 };
 
 extern const char *const closer_names[], *const engine_names[], *const addressing_names[];

@@ -109,18 +109,17 @@ static void open_run(struct served *served)
  */
 static void open_unproved_run(struct served *served)
 {
-	struct faults *faults = &served->hello.plan.faults;
+	struct plan *plan = &served->hello.plan;
 	struct error err;
 
 	validation_explain(&served->validation, &err);
-	if (served->hello.wants_agent || fault_drops_any(faults)) {
+	if (served->hello.wants_agent || fault_drops_any(&plan->faults)) {
 		served_refuse(served, &err);
 		return;
 	}
 	server_log(served->settings, "%s: no request will be accepted: %s", served->client.text,
 		   err.text);
-	faults->share[FAULT_DELAY + DELAY_ACCEPT] = WHOLE_SHARE;
-	faults->delay_ns[DELAY_ACCEPT] = NEVER;
+	plan->accepts_none = true;
 	served->ready.unproved = true;
 	served->ready.answers_lost = served->validation.answers;
 	open_run(served);

@@ -41,9 +41,6 @@ void served_send_record(struct served *served, uint32_t slot)
 	served->held[slot] = false;
 	served->attempts += !!(end_record.record.flags & RECORD_PRESENT);
 	served->failed += end_record.record.outcome != OUTCOME_OK;
-	/* That delay was ours, and no fault of the plan's. */
-	if (served->ready.unproved)
-		end_record.record.faults &= (uint16_t) ~(1U << (FAULT_DELAY + DELAY_ACCEPT));
 	end_record_rebase(&end_record, served->epoch_ns, 0);
 	control_add_record(&served->control, &end_record, served->end.resent);
 }

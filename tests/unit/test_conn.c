@@ -289,6 +289,21 @@ static void a_request_cannot_make_a_bare_server_wait_for_hours(void **state)
 	sim_free(sim);
 }
 
+static void an_unproved_client_gets_no_rep_even_after_a_planned_delay(void **state)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, "bare delay=accept=1ms");
+	struct conn *conn = conn_pool_admit_bare(&sim->pool);
+
+	sim->plan.accepts_none = true;
+	sim->has_id[0] = true;
+	conn_handle(&sim->pool, conn, &(struct conn_event){ .type = EVENT_CONNECT_REQUEST });
+	sim_pass(sim, 10 * MS);
+	assert_int_equal(conn->state, CONN_REQ_RCVD);
+	assert_int_equal(conn->record.faults, 0);
+	sim_pass(sim, 6 * MINUTE);
+	ends_as(sim, OUTCOME_CONNECT_TIMEOUT);
+}
+
 /* Only the userspace CM can tell a server which timers a REQ asked for. */
 static void waits_for_its_rtu(uint8_t timeout, uint64_t interval_ms)
 {
@@ -450,6 +465,7 @@ int main(void)
 		cmocka_unit_test(a_notified_id_outlives_a_stop_until_established),
 		cmocka_unit_test(two_closers_each_send_a_dreq_for_a_fault_to_fall_on),
 		cmocka_unit_test(a_request_cannot_make_a_bare_server_wait_for_hours),
+		cmocka_unit_test(an_unproved_client_gets_no_rep_even_after_a_planned_delay),
 		cmocka_unit_test(a_bare_servers_deadline_follows_the_req),
 		cmocka_unit_test(a_flush_after_the_disconnect_is_no_error),
 		cmocka_unit_test(a_second_request_for_an_attempt_gets_no_slot),
