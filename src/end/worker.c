@@ -116,11 +116,11 @@ void worker_add_facts(struct worker *worker, struct end_facts *facts)
 	for (int event = 0; event < EVENT_COUNT; event++)
 		for (int state = 0; state < CONN_STATE_COUNT; state++)
 			if (worker->pool.strays[event][state])
-				oddities_add(&facts->strays,
-					     words_format("%s in %s", conn_event_names[event],
-							  conn_state_names[state])
-						     .text,
-					     worker->pool.strays[event][state]);
+				named_counts_add(&facts->strays,
+						 words_format("%s in %s", conn_event_names[event],
+							      conn_state_names[state])
+							 .text,
+						 worker->pool.strays[event][state]);
 }
 
 void worker_free(struct worker *worker)

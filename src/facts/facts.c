@@ -24,19 +24,19 @@ const char *device_kind(const struct device_facts *device)
 	return (device->software ? in_software : transport_names)[device->transport];
 }
 
-void oddities_add(struct oddities *oddities, const char *name, uint64_t count)
+void named_counts_add(struct named_counts *counts, const char *name, uint64_t count)
 {
 	size_t i = 0;
 
-	while (i < oddities->count && strcmp(oddities->list[i].name, name) != 0)
+	while (i < counts->count && strcmp(counts->list[i].name, name) != 0)
 		i++;
-	if (i >= COUNT_OF(oddities->list) - 1) {
-		i = COUNT_OF(oddities->list) - 1;
+	if (i >= COUNT_OF(counts->list) - 1) {
+		i = COUNT_OF(counts->list) - 1;
 		name = "other";
 	}
-	text_copy(oddities->list[i].name, sizeof(oddities->list[i].name), name);
-	oddities->list[i].count += count;
-	oddities->count = max_u64(oddities->count, i + 1);
+	text_copy(counts->list[i].name, sizeof(counts->list[i].name), name);
+	counts->list[i].count += count;
+	counts->count = max_u64(counts->count, i + 1);
 }
 
 void findings_add(struct findings *findings, enum finding_level level, const char *name,

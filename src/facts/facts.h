@@ -62,7 +62,7 @@ enum resource {
 };
 
 /* Counts of unexpected events, by name. If there are too many names, the last is "other". */
-struct oddities {
+struct named_counts {
 	struct {
 		char name[48];
 		uint64_t count;
@@ -99,13 +99,13 @@ struct end_facts {
 	uint64_t driver_wait_us, slot_wait_us;
 	uint64_t leaked[RESOURCE_COUNT];
 	struct memory_growth kernel_growth;
-	struct oddities strays, async_events;
+	struct named_counts strays, async_events;
 	char limit[256], limit_host[72]; /* the ceiling that was hit, and where */
 	struct kernel_log kernel_log;
 
 	/* The rest is only for an end that runs the userspace CM. */
 	uint64_t repeated[FAULT_MESSAGE_COUNT], overruns;
-	struct oddities ignored, unsent; /* packets, counted by reason */
+	struct named_counts ignored, unsent; /* packets, counted by reason */
 	int capture_error;
 };
 
@@ -136,7 +136,7 @@ extern const char *const finding_level_names[];
 bool device_is_named(const struct device_facts *device, const char *name);
 /* Returns the kind of device for a report, such as "Soft-RoCE". */
 const char *device_kind(const struct device_facts *device);
-void oddities_add(struct oddities *oddities, const char *name, uint64_t count);
+void named_counts_add(struct named_counts *counts, const char *name, uint64_t count);
 void findings_add(struct findings *findings, enum finding_level level, const char *name,
 		  const char *found, const char *needed, const char *fix);
 void finding_describe(const struct finding *finding, char *text, size_t size);

@@ -382,10 +382,11 @@ static void say_timers(const struct result *result, const struct summary_sink *s
 	say(sink, "timers", &line);
 }
 
-static void add_oddities(struct line *line, const char *prefix, const struct oddities *oddities)
+static void add_named_counts(struct line *line, const char *prefix,
+			     const struct named_counts *counts)
 {
-	for (size_t i = 0; i < oddities->count; i++)
-		add_count(line, prefix, oddities->list[i].name, oddities->list[i].count);
+	for (size_t i = 0; i < counts->count; i++)
+		add_count(line, prefix, counts->list[i].name, counts->list[i].count);
 }
 
 static void say_driver_waits(const struct result *result, const struct summary_sink *sink)
@@ -421,9 +422,9 @@ static void say_own_health(const struct result *result, const struct summary_sin
 		if (end->known)
 			ITEM(&line, "%s CPU %s and longest stall %s", role_names[role],
 			     summary_us(end->cpu_us).text, summary_us(end->longest_stall_us).text);
-		add_oddities(&odd, prefix.text, &end->strays);
-		add_oddities(&odd, prefix.text, &end->async_events);
-		add_oddities(&odd, words_format("%signored ", prefix.text).text, &end->ignored);
+		add_named_counts(&odd, prefix.text, &end->strays);
+		add_named_counts(&odd, prefix.text, &end->async_events);
+		add_named_counts(&odd, words_format("%signored ", prefix.text).text, &end->ignored);
 		add_counts(&odd, words_format("%sleaked ", prefix.text).text, resource_names,
 			   end->leaked);
 		add_count(&odd, "", "second requests for one attempt", end->repeated_requests);

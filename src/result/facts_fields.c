@@ -73,33 +73,33 @@ int findings_read(void *at, const json_t *list, struct error *err)
 	return 0;
 }
 
-static json_t *write_oddities(const void *at)
+static json_t *write_named_counts(const void *at)
 {
-	const struct oddities *oddities = at;
+	const struct named_counts *counts = at;
 	json_t *doc = json_object();
 
-	for (size_t i = 0; i < oddities->count; i++)
-		json_object_set_new(doc, oddities->list[i].name,
-				    doc_of_number((double)oddities->list[i].count));
+	for (size_t i = 0; i < counts->count; i++)
+		json_object_set_new(doc, counts->list[i].name,
+				    doc_of_number((double)counts->list[i].count));
 	return doc;
 }
 
-static int read_oddities(void *at, const json_t *doc, struct error *err)
+static int read_named_counts(void *at, const json_t *doc, struct error *err)
 {
 	const char *name;
 	json_t *count;
 
 	json_object_foreach((json_t *)doc, name, count)
-		oddities_add(at, name, or_default(doc_whole(count), 0));
+		named_counts_add(at, name, or_default(doc_whole(count), 0));
 	return 0;
 }
 
-static void merge_oddities(void *into, const void *from)
+static void merge_named_counts(void *into, const void *from)
 {
-	const struct oddities *more = from;
+	const struct named_counts *more = from;
 
 	for (size_t i = 0; i < more->count; i++)
-		oddities_add(into, more->list[i].name, more->list[i].count);
+		named_counts_add(into, more->list[i].name, more->list[i].count);
 }
 
 static json_t *write_kernel_log(const void *at)
@@ -122,8 +122,9 @@ static int read_kernel_log(void *at, const json_t *doc, struct error *err)
 }
 
 #define OWNER struct end_facts
-#define ODDITIES(key, member) \
-	CUSTOM(key, member, JOIN, write_oddities, read_oddities), .merge = merge_oddities
+#define ODDITIES(key, member)                                             \
+	CUSTOM(key, member, JOIN, write_named_counts, read_named_counts), \
+		.merge = merge_named_counts
 const struct field end_fields[] = {
 	{ MEASURE("qp_timeout", qp_timeout, MOST) },
 	{ MEASURE("packet_lifetime", packet_lifetime, MOST) },

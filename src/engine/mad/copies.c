@@ -36,7 +36,8 @@ void copies_add(struct mad_engine *engine, const struct link_peer *to,
 		return;
 	}
 	if (copies->count == (size_t)engine->setup.slots + SPARE_COPIES) {
-		oddities_add(&engine->setup.facts->ignored, "copy that found its queue full", 1);
+		named_counts_add(&engine->setup.facts->ignored, "copy that found its queue full",
+				 1);
 		return;
 	}
 	copy = memory_new(1, sizeof(*copy));
@@ -83,8 +84,8 @@ void copies_send_due(struct mad_engine *engine, uint64_t now_ns)
 
 		for (; copies->first && copies->first->due_ns <= now_ns; remove_first(copies)) {
 			if (qpn_is_reused(engine, copies->first))
-				oddities_add(&engine->setup.facts->ignored,
-					     "copy whose QP number was reused", 1);
+				named_counts_add(&engine->setup.facts->ignored,
+						 "copy whose QP number was reused", 1);
 			else
 				send_copy(engine, &copies->first->to, &copies->first->mad);
 		}

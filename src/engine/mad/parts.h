@@ -40,7 +40,8 @@ struct mad_engine {
 
 	/* traffic.c */
 	struct peers peers;
-	uint64_t passed[CM_DIRECTIONS][FAULT_MESSAGE_COUNT]; /* for the shares of --drop and --repeat */
+	uint64_t passed[CM_DIRECTIONS]
+		       [FAULT_MESSAGE_COUNT]; /* for the shares of --drop and --repeat */
 	void *dropped_requests; /* a tsearch(3) tree */
 	size_t dropped_request_count;
 
@@ -55,7 +56,7 @@ static inline void engine_transmit(struct mad_engine *engine, const struct link_
 	const int error = link_send(&engine->link, to, mad);
 
 	if (error)
-		oddities_add(&engine->setup.facts->unsent, strerror(-error), 1);
+		named_counts_add(&engine->setup.facts->unsent, strerror(-error), 1);
 }
 
 /* traffic.c: between the machine and the link, where packets are counted and dropped. */

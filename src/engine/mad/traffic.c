@@ -139,7 +139,7 @@ void traffic_adopt(struct mad_engine *engine, uint32_t slot)
 
 static void ignore(const struct mad_engine *engine, const char *what)
 {
-	oddities_add(&engine->setup.facts->ignored, what, 1);
+	named_counts_add(&engine->setup.facts->ignored, what, 1);
 }
 
 static void deliver(struct mad_engine *engine, uint16_t peer, uint32_t slot, struct cm_event *event)

@@ -213,8 +213,8 @@ static bool read_async_events(const struct rdmacm_engine *engine)
 		/* These two are routine: data before the RTU, and a QP with an SRQ closing. */
 		if (event.event_type != IBV_EVENT_COMM_EST &&
 		    event.event_type != IBV_EVENT_QP_LAST_WQE_REACHED)
-			oddities_add(&engine->setup.facts->async_events,
-				     ibv_event_type_str(event.event_type), 1);
+			named_counts_add(&engine->setup.facts->async_events,
+					 ibv_event_type_str(event.event_type), 1);
 		ibv_ack_async_event(&event);
 	}
 	return errno == EAGAIN || errno == EINTR;

@@ -242,7 +242,7 @@ bool messages_read_batch(struct rdmacm_engine *engine, uint32_t cq)
 	batch->next = 0;
 	batch->count = cq_pool_poll(&engine->cqs, cq, batch->completions, POLL_BATCH);
 	if (batch->count < 0)
-		oddities_add(&engine->setup.facts->async_events, "ibv_poll_cq failed", 1);
+		named_counts_add(&engine->setup.facts->async_events, "ibv_poll_cq failed", 1);
 	return batch->count == POLL_BATCH;
 }
 
@@ -295,7 +295,7 @@ bool messages_next_event(struct rdmacm_engine *engine, struct engine_event *even
 		if (is_shared(engine, completion) &&
 		    has_generation(completion, engine->srq_generation) &&
 		    post_shared(engine, completion->wr_id))
-			oddities_add(&facts->async_events, "ibv_post_srq_recv failed", 1);
+			named_counts_add(&facts->async_events, "ibv_post_srq_recv failed", 1);
 	}
 	return event->slot != ENGINE_NO_SLOT;
 }
