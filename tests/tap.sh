@@ -45,6 +45,17 @@ says() {
 	verdict "$held" "$1" says.out
 }
 
+# With -e, jq 1.6 succeeds on an empty file, which would pass any check. Later releases exit 4.
+jq() {
+	[[ $1 == -e* ]] || { command jq "$@"; return; }
+	local answer status
+	answer=$(command jq "$@")
+	status=$?
+	[[ -n $answer ]] || return $((status ? status : 4))
+	printf '%s\n' "$answer"
+	return "$status"
+}
+
 # lacks GREP_ARGUMENT...: grep finds nothing. Unlike "! grep", it fails if a file cannot be read.
 lacks() {
 	grep "$@"
@@ -72,7 +83,7 @@ cannot_run() {
 
 needs() {
 	local tool
-	for tool; do command -v "$tool" >/dev/null || cannot_run "$tool is missing"; done
+	for tool; do type -P "$tool" >/dev/null || cannot_run "$tool is missing"; done
 }
 
 # Starts the test again in a network namespace, where it has every port and can reach nothing else.
