@@ -12,12 +12,12 @@
 #define CM_UPSTREAM_TIMEOUT 20
 /* The largest of any rdma_cm known, which is NVIDIA's, for bounds made before it is measured. */
 #define CM_LONGEST_KNOWN_TIMEOUT 22
-/* Its interval is about a minute. Nothing waits longer to learn one, or follows a longer one. */
+/* This timeout resends after about a minute. Nothing waits longer than that to measure one. */
 #define CM_LONGEST_MEASURED_TIMEOUT 24
 /* Kernel timers count jiffies, so they can appear to fire this much too soon. */
 #define CM_EARLY_TOLERANCE (20 * MS)
 #define CM_MISSING_AFTER (10 * SECOND)
-/* A kernel that queues its REQs and DREQs lets a quarter of its receive queue await answers. */
+/* A kernel with MAD flow control lets this many REQs and DREQs await answers at once. */
 #define CM_OUTSTANDING_OF(queue_size) ((queue_size) / 4)
 #define CM_USUAL_QUEUE_SIZE 512
 #define CM_LEAST_OUTSTANDING CM_OUTSTANDING_OF(64)
@@ -33,9 +33,12 @@ double cm_spec_seconds(uint64_t exponent);
 uint64_t cm_kernel_ns(uint64_t exponent);
 /* The exponent of timewait, from the other end's ACK delay (cm_ack_timeout). */
 uint64_t cm_ack_exponent(uint64_t ack_delay, uint64_t packet_lifetime);
-/* What a server makes of the ACK timeout in a REQ, and a RoCE client of its own. */
+/*
+ * The packet lifetime that a server derives from a REQ's ACK timeout, and a RoCE client from its
+ * own.
+ */
 uint8_t cm_lifetime_of_ack(uint64_t ack_timeout);
-/* Between two transmissions of a REQ, REP or DREQ by @role. */
+/* The time between two transmissions of a REQ, REP or DREQ by @role. */
 uint64_t cm_resend_interval_ns(enum role role, uint64_t packet_lifetime, uint64_t response_timeout);
 /* The same, once an MRA has come (cm_mra_handler). */
 uint64_t cm_interval_after_mra_ns(uint64_t service_timeout, uint64_t packet_lifetime);
@@ -43,8 +46,8 @@ uint64_t cm_give_up_ns(uint64_t interval_ns, uint64_t retries);
 /* Whether a timer of some exponent, of a second or more, can run out at this age. */
 bool cm_timer_may_end(uint64_t age_ns);
 /*
- * The response timeout of a message that was resent so often by @age_ns, and never by
- * @not_resent_ns. UNSET if that fits more than one.
+ * Infers the response timeout of a message that had been resent @resends times at the age @age_ns,
+ * and not yet at @not_resent_ns. Returns UNSET if more than one timeout fits.
  */
 uint64_t cm_timeout_of_resends(uint64_t resends, uint64_t age_ns, uint64_t not_resent_ns);
 /* The kernel's timer wheel rounds a delay up by as much as an eighth. */

@@ -7,7 +7,7 @@
 
 enum trace_kind {
 	TRACE_CALL, /* rdma_connect or rdma_accept: has the QP number and a port */
-	TRACE_HANDSHAKE, /* next in that thread: has the communication IDs */
+	TRACE_HANDSHAKE, /* the next event in that thread, which has the communication IDs */
 	TRACE_RTU,
 	TRACE_FIRST_DREP,
 	TRACE_STATELESS_DREP,

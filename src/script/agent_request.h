@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The rdma_cm calls that a packet scenario has a server make, and what the server says back. */
+/*
+ * A packet scenario has an agent at the server make rdma_cm calls for it. These are its requests to
+ * the agent, and the agent's replies.
+ */
 #ifndef CMSTRESS_SCRIPT_AGENT_REQUEST_H
 #define CMSTRESS_SCRIPT_AGENT_REQUEST_H
 
@@ -21,8 +24,8 @@ enum agent_op {
 	AGENT_DISCONNECT,
 	AGENT_DESTROY,
 	/* No scenario names these. */
-	AGENT_BIND, /* takes a port, for a listener or for the lack of one */
-	AGENT_FORGET, /* destroys all that the talk has */
+	AGENT_BIND, /* reserves a port, whether or not the scenario goes on to listen */
+	AGENT_FORGET, /* destroys all the ids of the run */
 	AGENT_PING, /* returns after every event that came before it */
 };
 
@@ -47,16 +50,16 @@ struct parameters {
 struct agent_request {
 	enum agent_op op;
 	uint64_t run, id;
-	uint64_t port; /* CONNECT: at the client */
+	uint64_t port; /* for a connect: the port at the client */
 	struct parameters parameters;
 };
 
-/* That a call has returned, with its negative errno as the status; or an event. */
+/* An event; or the return of a call, whose status is 0 or a negative errno. */
 struct agent_reply {
 	enum conn_event_type event; /* EVENT_COUNT for a return */
 	uint64_t run, id;
-	uint64_t port; /* BIND: the listener's. CONNECT_REQUEST: the client's */
-	uint64_t qpn; /* that the id claims */
+	uint64_t port; /* for a bind, the listener's port; for a CONNECT_REQUEST, the client's */
+	uint64_t qpn; /* the QP number that the id announces */
 	uint64_t took_us;
 	struct parameters parameters;
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Goes through a script's statements. */
+/* Carries out a scenario's statements in turn, and records what the kernel does meanwhile. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,14 +8,17 @@
 #include "conn/conn.h"
 #include "script/run_steps.h"
 
-/* For what should come at once. It is less than the usual resend interval, which must not do in its place. */
+/*
+ * How long to wait for an answer that needs no timer. It is less than the usual resend interval, so
+ * that a resend cannot pass for a first answer.
+ */
 #define PATIENCE (2 * SECOND)
 #define CALL_PATIENCE (15 * SECOND)
-/* After the last statement, for what should not come. */
+/* How long to listen after the last statement, for packets that should not come. */
 #define LAST_SILENCE (150 * MS)
-/* With any more in a kernel's REQ, one resend takes longer than the minute that a server allows between calls. */
+/* A server allows a minute between calls. With a larger timeout, one resend would take longer. */
 #define LARGEST_RESPONSE_TIMEOUT 23
-/* A step that has been taken, as opposed to the time until which it waits. */
+/* The functions below return the time until which they must wait, or this if they are done. */
 #define DONE 0
 
 const struct statement *script_run_statement_at(const struct script_run *run, size_t index)
@@ -79,7 +82,10 @@ void script_run_free(struct script_run *run)
 	run->entries.list = (struct list){ 0 };
 }
 
-/* Only the first failure counts. The caller says what was expected, and may say more of what was observed. */
+/*
+ * Records a failure, and returns false if there was an earlier one, which stands. The caller then
+ * adds what was expected, and may reword what was observed.
+ */
 static bool fail(struct script_run *run, enum script_verdict verdict, size_t statement,
 		 const struct script_entry *culprit)
 {
@@ -118,7 +124,10 @@ uint64_t script_run_oldest_call_ns(const struct script_run *run)
 	return call ? call->at_ns : NEVER;
 }
 
-/* After a failure, an event that was on its way may still show that a timer had run out. */
+/*
+ * Whether to record another packet or event. Events are still recorded after a failure, because one
+ * that was on its way may show that a timer had run out.
+ */
 static bool takes_more(struct script_run *run, enum script_entry_kind kind)
 {
 	if (run->entries.count < SCRIPT_MOST_ENTRIES)
@@ -138,7 +147,7 @@ void script_run_receive(struct script_run *run, unsigned int connection, const s
 		add_entry(run, ENTRY_HEARD, connection, now_ns)->mad = *mad;
 }
 
-/* It takes the place of an earlier failure, since that one might be excused. */
+/* A malformed packet replaces an earlier failure, since lag or a "todo" might excuse that one. */
 void script_run_receive_malformed(struct script_run *run, unsigned int connection,
 				  const struct cm_mad *mad, const char *flaw, uint64_t now_ns)
 {
@@ -207,7 +216,10 @@ static void on_return(struct script_run *run, struct script_entry *call,
 	}
 }
 
-/* A connection keeps the last id that it was given. Events of an earlier one are strays of the first. */
+/*
+ * Returns the connection that an event is for. A connection keeps only the last id that it was
+ * given, so an event of an earlier id counts as an unexpected one on connection a.
+ */
 static unsigned int owner_of(const struct script_run *run, const struct agent_reply *reply)
 {
 	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
@@ -363,7 +375,10 @@ static void fail_timer(struct script_run *run, const struct script_entry *entry)
 	OBSERVED(run, "%s after %s", match_subject(statement).text, units_ns(entry->after_ns).text);
 }
 
-/* Where lag may have made it late, the talk goes on, since the rest may show a failure of its own. */
+/*
+ * If lag may be what made the entry late, the run goes on, since a later statement may show a
+ * failure that lag cannot explain. was_on_time() comes back to the entry at the end.
+ */
 static void judge_timer(struct script_run *run, const struct statement *statement,
 			struct script_entry *entry)
 {
@@ -404,7 +419,7 @@ static struct script_entry *candidate_for(const struct script_run *run,
 			  statement->connection);
 }
 
-/* It waits a while past "late", so as to say how late. */
+/* When to stop waiting. That is a while after "late", so that a failure can say how late. */
 static uint64_t gives_up_ns(struct script_run *run, const struct statement *statement)
 {
 	if (statement->kind == STATEMENT_SILENCE)
@@ -415,7 +430,7 @@ static uint64_t gives_up_ns(struct script_run *run, const struct statement *stat
 	       script_latest_ns(timing_length_ns(run, statement)) + PATIENCE + run->lag_ns;
 }
 
-/* What came in its place is likely to be the cause. */
+/* Fails for want of a packet or event. Whatever came in its place is named as the likely cause. */
 static void miss(struct script_run *run, const struct statement *statement, uint64_t waited_ns)
 {
 	const struct script_entry *other = first_unexpected(run);
@@ -444,7 +459,10 @@ static uint64_t expect(struct script_run *run, const struct statement *statement
 	return DONE;
 }
 
-/* Takes the first branch whose first statement has been met. Failing that, a silent one, or the first. */
+/*
+ * Chooses a branch of an "either": the first whose opening packet or event has come. If none comes,
+ * it takes the branch that opens with a silence, or else the first.
+ */
 static uint64_t choose(struct script_run *run, uint64_t now_ns)
 {
 	size_t fallback = run->statement;
@@ -537,7 +555,10 @@ static uint64_t perform(struct script_run *run, const struct statement *statemen
 	return DONE;
 }
 
-/* What "response" comes to is known only now, and a faulty kernel could make it hours. */
+/*
+ * The length of "response" is known only once the REQ has gone by, and a faulty kernel could make
+ * it hours.
+ */
 static bool can_wait_for(struct script_run *run, const struct statement *statement)
 {
 	const struct script_conn *connection = &run->connections[statement->connection];
@@ -591,8 +612,8 @@ static bool can_wait(struct script_run *run, const struct statement *statement)
 }
 
 /*
- * Calls in a row on one id go at once, so that a short timer cannot run out between them.
- * Any other statement waits until they have returned.
+ * Calls in a row on one id are sent without waiting for their returns, so that a short timer cannot
+ * run out between them. Any other statement waits until all calls have returned.
  */
 static uint64_t run_statement(struct script_run *run, uint64_t now_ns)
 {
@@ -615,14 +636,14 @@ static uint64_t run_statement(struct script_run *run, uint64_t now_ns)
 	if (statement->kind != STATEMENT_EITHER)
 		timing_end_step(run, or_default(timing_length_ns(run, statement), 0), now_ns);
 	run->was_causing = statement->kind == STATEMENT_SEND || statement->kind == STATEMENT_CALL;
-	/* A branch has been waiting since its "either". */
+	/* The first statement of a branch counts its time from the "either". */
 	if (statement->kind != STATEMENT_EITHER)
 		run->statement_began_ns = 0;
 	run->statement++;
 	return DONE;
 }
 
-/* A timer that only lag kept within its bounds was not shown to be right. */
+/* Fails the run if a timer was late, even by no more than the lag. It was not shown to be right. */
 static bool was_on_time(struct script_run *run)
 {
 	EACH(entry, run->entries) {
@@ -634,7 +655,10 @@ static bool was_on_time(struct script_run *run)
 	return true;
 }
 
-/* After the last statement: a short silence, then a ping, which brings any event still on its way. */
+/*
+ * After the last statement comes a short silence, and then a ping, whose return flushes out any
+ * event that is still on its way.
+ */
 static uint64_t wind_down(struct script_run *run, uint64_t now_ns)
 {
 	const uint64_t until_ns = await_calls(run, now_ns);

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * One try at a packet scenario. It does no I/O: packets, notices and the time come in
- * as arguments, and it sends and calls through its stage. Packets and events reach us
- * by different ways, so each kind keeps its own order on each connection.
+ * One run of a packet scenario. It does no I/O: the kernel's packets, the agent's replies and the
+ * time come in as arguments, and its own packets and calls leave through a struct script_io.
+ * Packets come over the link and events over the control channel, so their order is checked only
+ * within each kind, on each connection.
  */
 #ifndef CMSTRESS_SCRIPT_RUN_H
 #define CMSTRESS_SCRIPT_RUN_H
@@ -11,10 +12,10 @@
 #include "cm/observer.h"
 #include "script/script.h"
 
-/* The kernel's side of a talk that went on for longer than this is a flood. */
+/* A run fails once it has recorded this many entries, since the kernel is flooding it. */
 #define SCRIPT_MOST_ENTRIES 2000
 
-/* What the talks of one session share. */
+/* What all the runs against one server share: the path, facts of the server, and the way out. */
 struct script_io {
 	struct cm_path path;
 	uint64_t kernel_guid; /* or UNSET */
@@ -27,16 +28,15 @@ struct script_io {
 
 enum script_entry_kind { ENTRY_SENT, ENTRY_HEARD, ENTRY_CALL, ENTRY_EVENT };
 
-/* One thing that happened. */
+/* One packet, call or event of the run. */
 struct script_entry {
 	enum script_entry_kind kind;
 	unsigned int connection;
 	uint64_t at_ns;
-	uint64_t lag_ns; /* the longest that was measured around that time */
-	uint64_t after_ns,
-		late_ns; /* for after=: its timer's length, and by how much that is late */
+	uint64_t lag_ns; /* the longest lag that was measured around that time */
+	uint64_t after_ns, late_ns; /* with after=: how long it took, and how late that is */
 	bool open; /* no statement has taken it yet; or a call has not returned */
-	size_t statement; /* that made the call or timed the entry; or SIZE_MAX */
+	size_t statement; /* the one that made the call or timed the entry, or SIZE_MAX */
 	enum agent_op op;
 	struct agent_reply reply; /* the event, or the call's return */
 	struct cm_mad mad;
@@ -45,9 +45,9 @@ struct script_entry {
 
 /* One of the kernel's timers. It is all zeros until it has been seen to start. */
 struct kernel_timer {
-	uint64_t earliest_ns, latest_ns; /* it started between these */
-	uint64_t due_ns; /* it cannot rightly run out before this */
-	uint64_t behind_ns; /* the talk's, when it started */
+	uint64_t earliest_ns, latest_ns; /* the timer started between these two times */
+	uint64_t due_ns; /* a sound timer cannot run out before this */
+	uint64_t behind_ns; /* how far the run was behind when the timer started */
 };
 
 /* One of a scenario's connections, a to d. */
@@ -60,7 +60,7 @@ struct script_conn {
 	uint32_t our_id, our_qpn, kernel_id, kernel_qpn;
 	uint64_t handshake_tid, our_dreq_tid, kernel_dreq_tid;
 	uint16_t port; /* ours: the source of our REQ, or the destination of the kernel's */
-	uint64_t packet_lifetime; /* that its connect asked for, or UNSET */
+	uint64_t packet_lifetime; /* what its connect asked for, or UNSET */
 	uint64_t response_timeout; /* in its last REQ: the exponent by which the kernel resends */
 	uint64_t id; /* the agent's number for its rdma_cm id */
 	bool has_id;
@@ -82,7 +82,7 @@ enum script_verdict {
 	SCRIPT_PASSED,
 	SCRIPT_WRONG, /* something came that should not have */
 	SCRIPT_MISTIMED, /* what was expected came early or late */
-	SCRIPT_MISSING, /* or never */
+	SCRIPT_MISSING, /* what was expected never came */
 	SCRIPT_MALFORMED, /* a packet could not be decoded */
 	SCRIPT_STUCK, /* a call did not return */
 	SCRIPT_CANNOT_RUN,
@@ -99,68 +99,82 @@ struct script_run {
 
 	size_t statement;
 	uint64_t began_ns, ended_ns, statement_began_ns;
-	uint64_t cause_ns; /* when the last run of sends and calls began */
+	uint64_t cause_ns; /* when the latest unbroken series of sends and calls began */
 	bool was_causing;
-	/* The longest that the hosts took to attend to us: in the whole talk, and of late. */
+	/* Lag is how long a host took to attend to us. These are its peaks, overall and of late. */
 	uint64_t lag_ns, recent_lag_ns, recent_lag_at_ns;
 	/* How far lag has put the statements behind their schedule: by now, and by @cause_ns. */
 	uint64_t behind_ns, behind_at_cause_ns;
 	uint64_t stepped_ns; /* when the last statement ended */
 	bool overran; /* our own socket lost packets, because we read it too late */
-	bool waits_for_another; /* the server has yet to finish an older call, of another talk */
+	bool waits_for_another; /* the server is still busy with an older call of another run */
 
 	enum script_verdict verdict;
-	size_t line, failed_statement,
-		culprit; /* where it failed, and the entry at fault or SIZE_MAX */
+	size_t line, failed_statement;
+	size_t culprit; /* the culprit is the entry at fault, or SIZE_MAX */
 	uint64_t failed_ns;
 	char expected[256], observed[256];
 };
 
-/* @number is below AGENT_MAX_RUNS. @serial must differ from that of any recent talk. */
+/*
+ * Starts the run. @number is its number at the agent, below AGENT_MAX_RUNS. Its ids and ports are
+ * made from @serial, which must differ from that of every recent run.
+ */
 void script_run_begin(struct script_run *run, const struct script *script,
 		      const struct script_io *io, uint64_t number, uint64_t serial,
 		      uint64_t now_ns);
 void script_run_free(struct script_run *run);
-/* How surely a packet is one of its connections': 0 for not at all. */
+/*
+ * Returns how well a packet fits the best of the run's connections, and sets @connection to that
+ * one. 0 means that the packet is not this run's.
+ */
 unsigned int script_run_match_score(const struct script_run *run, const struct cm_mad *mad,
 				    unsigned int *connection);
 void script_run_receive(struct script_run *run, unsigned int connection, const struct cm_mad *mad,
 			uint64_t now_ns);
-/* For a packet that could not be decoded. @flaw is from script_find_flaw(). */
+/* Takes a packet that could not be decoded. @flaw is from script_find_flaw(). */
 void script_run_receive_malformed(struct script_run *run, unsigned int connection,
 				  const struct cm_mad *mad, const char *flaw, uint64_t now_ns);
 void script_run_take_reply(struct script_run *run, const struct agent_reply *reply,
 			   uint64_t now_ns);
-/* Goes as far as it can, once all that has arrived was handed over. Returns when to call again. */
+/*
+ * Carries out as many statements as it can, and returns when to call it again. Hand over all that
+ * has arrived first, or the run may take it for missing.
+ */
 uint64_t script_run_advance(struct script_run *run, uint64_t now_ns);
-/* Ends a talk that cannot go on. Unless it has failed, its verdict is SCRIPT_CANNOT_RUN. */
+/* Ends a run that cannot go on. Unless it has already failed, its verdict is SCRIPT_CANNOT_RUN. */
 void script_run_cut_short(struct script_run *run, const char *why, uint64_t now_ns);
 
-/* When it made the oldest call that has not returned, or NEVER. */
+/* Returns when the run made its oldest call that has not returned, or NEVER. */
 uint64_t script_run_oldest_call_ns(const struct script_run *run);
-/* What a timer of @nominal_ns may take, as seen from here while no host is behind. */
+/* The longest that a timer of @nominal_ns may appear to take while no host is behind. */
 uint64_t script_latest_ns(uint64_t nominal_ns);
 /* Such as "b: REP local_id=0x51 ...", "accept" or "DISCONNECTED status=-110". */
 void script_describe_entry(const struct script_entry *entry, char *text, size_t size);
 
-/* talk_match.c */
+/* run_match.c. What is wrong with a packet that could not be decoded. */
 struct flaw {
 	struct words text; /* such as "class_version=1" */
-	bool may_be_anothers; /* it is well formed, but of a kind that only other programs use */
+	bool may_be_anothers; /* the packet is of a kind that only other programs use */
 };
 
-/* What keeps a packet from being decoded. Sets its message to the likeliest, for script_run_match_score(). */
+/*
+ * Finds the flaw, and sets the packet's message to the likeliest one, so that
+ * script_run_match_score() can look for its run.
+ */
 struct flaw script_find_flaw(struct cm_mad *mad, bool is_short);
 
-/* talk_timing.c. A host has just taken @lag_ns to attend to us, or has kept us waiting for that long so far. */
+/*
+ * run_timing.c. Notes that a host took @lag_ns to attend to us, or has kept us waiting that long.
+ */
 void script_run_note_lag(struct script_run *run, uint64_t lag_ns, uint64_t now_ns);
 
-/* talk_lag.c. How measured lag explains the failure of a talk that is over. Empty if it does not. */
+/* run_lag.c. Says how measured lag explains a finished run's failure. Empty if it does not. */
 struct words script_run_lag_excuse(const struct script_run *run);
 
 /*
- * talk_deviation.c. Whether the failure is the one that the script's "instead" statements
- * describe. With none of those, whether it is a wrong answer to the script's last check.
+ * run_deviation.c. Whether the failure is the one that the script's "instead" statements describe.
+ * If it has none of those, then whether the failure is a wrong answer to its last check.
  */
 bool script_run_deviated(const struct script_run *run);
 

@@ -52,7 +52,9 @@ bool script_run_deviated(const struct script_run *run)
 	if (run->verdict != SCRIPT_WRONG && run->verdict != SCRIPT_MISTIMED &&
 	    run->verdict != SCRIPT_MISSING)
 		return false;
-	/* That nothing came is also what a dead path looks like, so only "instead" can excuse it. */
+	/*
+	 * A missing packet is also what a dead path looks like, so only "instead" can excuse one.
+	 */
 	if (!run->script->deviations.count)
 		return culprit && culprit->open == (culprit->kind != ENTRY_CALL) &&
 		       is_last_check(run);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Whether lag of our own explains a failure. Lag can make a timer look late, let a timer run out
- * before the statement that was to come first, and let a call overtake a packet. It cannot change
+ * Decides whether measured lag explains a failure. Lag can make a timer look late, let a timer run
+ * out before a statement that was to come first, and let a call overtake a packet. It cannot change
  * a field, make a timer early or lose a packet, so those failures stand however busy the hosts are.
  */
 #include "cm/timers.h"
@@ -25,7 +25,10 @@ static bool is_stimulus(const struct script_entry *entry)
 	       (entry->kind == ENTRY_CALL && entry->statement != SIZE_MAX);
 }
 
-/* The last packet or call of the script on the entry's connection before the entry, or NULL. */
+/*
+ * Returns the last packet or call that the script made on the entry's connection before it, or
+ * NULL.
+ */
 static const struct script_entry *stimulus_before(const struct script_run *run,
 						  const struct script_entry *entry)
 {
@@ -46,7 +49,7 @@ static bool starts(const struct script_entry *stimulus, const struct script_conn
 	return stimulus->op == AGENT_DISCONNECT;
 }
 
-/* Whether the timer ran out while what was to stop it was still on its way. */
+/* Whether the timer ran out while the packet or call that was to stop it was still on its way. */
 static bool crossed(const struct script_run *run, const struct script_entry *entry,
 		    const struct kernel_timer *timer)
 {
@@ -56,7 +59,7 @@ static bool crossed(const struct script_run *run, const struct script_entry *ent
 	       entry->at_ns <= stimulus->at_ns + entry->lag_ns;
 }
 
-/* Whether the statement that failed would have been over by then, had the talk kept its schedule. */
+/* Whether the failed statement would have ended before the timer, had the run not fallen behind. */
 static bool fell_behind(const struct script_run *run, const struct script_entry *entry,
 			const struct kernel_timer *timer)
 {
@@ -71,7 +74,10 @@ static bool fell_behind(const struct script_run *run, const struct script_entry 
 	return ends_ns <= entry->at_ns + (run->behind_ns - timer->behind_ns) + entry->lag_ns;
 }
 
-/* Only the first timer counts, and only if it ran out before anything else went wrong. */
+/*
+ * Returns the entry of a timer that ran out only because of lag, or NULL. Only the first unexpected
+ * timer can be that, and only if it ran out before anything else went wrong.
+ */
 static const struct script_entry *overtaking_timer(const struct script_run *run,
 						   const struct script_entry *culprit)
 {
@@ -89,7 +95,10 @@ static const struct script_entry *overtaking_timer(const struct script_run *run,
 	return NULL;
 }
 
-/* Packets and calls go by different ways, so only a pause or an answer keeps them in order. */
+/*
+ * Returns the packet that a call may have overtaken, or NULL. Packets and calls travel by different
+ * ways, so a scenario keeps them in order with a pause, and lag can use that pause up.
+ */
 static const struct script_entry *overtaking_call(const struct script_run *run,
 						  const struct script_entry *culprit)
 {

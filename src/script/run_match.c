@@ -72,7 +72,10 @@ static void usual_req(const struct script_run *run, struct usual *usual)
 		usual->checked[addresses[i]] = true;
 }
 
-/* A DREP, and a REJ of what we sent last, name the connection as that message did, rightly or not. */
+/*
+ * Returns our packet that @mad answers, or NULL. A DREP or a REJ copies its ids from the packet
+ * that it answers, even if the scenario made those ids wrong.
+ */
 static const struct cm_mad *answered_by(const struct script_run *run,
 					const struct script_conn *connection,
 					const struct cm_mad *mad)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Fills in the packets that a scenario sends, and knows the kernel's by what they carry. */
+/*
+ * Fills in the packets that a scenario sends, and works out which connection the kernel's are for.
+ */
 #include <string.h>
 
 #include "script/run_steps.h"
@@ -15,7 +17,7 @@ void packets_name_connections(struct script_run *run, uint64_t serial)
 {
 	uint64_t state = serial;
 
-	/* With a GUID of its own, nothing that it sends can disturb another connection. */
+	/* Each run has a GUID of its own, so that its packets cannot disturb another connection. */
 	run->guid = CM_LOCAL_GUID | random_next(&state) >> 11;
 	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
 		struct script_conn *connection = &run->connections[i];
@@ -85,9 +87,10 @@ static void compose_usual(const struct script_run *run, const struct statement *
 }
 
 /*
- * The kernel numbers its ids in sequence, so a change in a high bit names none of them. It sends
- * that number in its own byte order (cm_alloc_id_priv()), so a high bit of each order is changed.
- * A port, a LID or an address with one bit changed may be somebody's, so those become 0.
+ * Makes a field wrong in a way that names nobody else. The kernel numbers its ids in sequence, so a
+ * change in a high bit names none of them. It sends that number in its own byte order
+ * (cm_alloc_id_priv()), so a high bit of each order is changed. A port, a LID or an address with
+ * one bit changed may be somebody's, so those become 0.
  */
 static void spoil(struct cm_mad *mad, enum cm_field field)
 {
@@ -111,7 +114,7 @@ static void spoil(struct cm_mad *mad, enum cm_field field)
 	}
 }
 
-/* Returns whether any value is wrong. */
+/* Applies the statement's values, and returns whether it made any field but the TID wrong. */
 static bool override(struct script_run *run, const struct statement *statement, struct cm_mad *mad)
 {
 	struct script_conn *connection = &run->connections[statement->connection];
@@ -220,7 +223,10 @@ enum cm_timer packets_learn(struct script_run *run, const struct script_entry *e
 			  cm_conditions_of(mad));
 }
 
-/* A faulty kernel may get any one of these wrong, and a scenario may give two connections one id. */
+/*
+ * Scores a packet by its TID and both its ids. No one of them is enough, since a faulty kernel may
+ * get it wrong, and a scenario may give two connections the same id.
+ */
 static unsigned int likeness(const struct script_conn *connection, const struct cm_mad *mad)
 {
 	const uint32_t tid = (uint32_t)cm_get(mad, CM_TID);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A talk's account of time: when the kernel's timers started, and how far the hosts are behind. */
+/* Keeps a run's times: when the kernel's timers started, and how far the hosts are behind. */
 #include <errno.h>
 
 #include "cm/timers.h"
@@ -7,7 +7,7 @@
 
 /* A few ticks of the slowest kernel clock, and the time to be woken. */
 #define TIMER_SLACK (80 * MS)
-/* Lag is only sampled, so a sample speaks for this long before and after it. */
+/* Lag is only sampled, so a sample is taken to hold for this long before and after it. */
 #define REACH (500 * MS)
 
 uint64_t script_latest_ns(uint64_t nominal_ns)
@@ -47,8 +47,8 @@ struct kernel_timer timing_start_of(const struct script_run *run, const struct s
 }
 
 /*
- * We see things late, by an amount that varies. So "early" counts from the first moment at which
- * the timer can have started, and "late" from the last.
+ * A packet or an event reaches us after a delay that varies. So "early" counts from the first
+ * moment at which the timer can have started, and "late" from the last.
  */
 struct window timing_window(const struct script_run *run, const struct statement *statement)
 {
@@ -125,7 +125,7 @@ void script_run_note_lag(struct script_run *run, uint64_t lag_ns, uint64_t now_n
 	}
 }
 
-/* What a statement took beyond its own time is put down to lag, as far as lag was measured. */
+/* Time that a statement took beyond its own counts as lag, up to the lag that was measured. */
 void timing_end_step(struct script_run *run, uint64_t planned_ns, uint64_t now_ns)
 {
 	const uint64_t took_ns = now_ns - run->stepped_ns;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Statements and blocks. */
+/* Parses a packet scenario's statements and blocks. */
 #include "script/script.h"
 
 #include <ctype.h>
@@ -11,7 +11,7 @@
 
 #define LONGEST_STATEMENT 1024
 #define MOST_REPEATS 100
-#define LARGEST_SLIP 1 /* in letters, for a hint */
+#define LARGEST_SLIP 1 /* a word that is this many letters from a keyword gets a hint */
 #define REFUSE(...) error_set(err, STATUS_USAGE, __VA_ARGS__)
 
 enum script_keyword {
@@ -290,7 +290,10 @@ int script_add_deviation(struct script *script, const char *text, struct error *
 	return 0;
 }
 
-/* The kernel's answer to a packet is checked even if no line expects one, unless a watch takes it. */
+/*
+ * Sending a packet is a check too, since any answer that no line expects fails the scenario. A
+ * "watch" undoes that, because it takes whatever comes.
+ */
 static bool checks_something(const struct script *script)
 {
 	bool provoked = false;

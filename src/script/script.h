@@ -12,14 +12,14 @@
 #define SCRIPT_DEEPEST 4
 #define SCRIPT_MOST_CHOICES 4
 #define SCRIPT_LONGEST_TIME HOUR
-#define SCRIPT_SERVICE_TIMEOUT 20 /* of an MRA that gives none */
+#define SCRIPT_SERVICE_TIMEOUT 20 /* the default of an MRA that a scenario sends */
 
 enum value_kind { VALUE_GIVEN, VALUE_WRONG, VALUE_ANY };
 
 /* One NAME=VALUE. */
 struct value {
-	unsigned int
-		name; /* an enum cm_field; or an enum parameter, where PARAMETER_COUNT is the data */
+	/* An enum cm_field; or an enum parameter, where PARAMETER_COUNT is the data. */
+	unsigned int name;
 	enum value_kind kind;
 	uint64_t choices[SCRIPT_MOST_CHOICES];
 	size_t choice_count;
@@ -45,12 +45,13 @@ struct statement {
 	unsigned int connection;
 	enum cm_message message;
 	enum agent_op op;
-	enum conn_event_type event; /* for WATCH, the one that ends it, or EVENT_COUNT */
-	bool fails; /* CALL */
-	bool may_not_come; /* the event of a WATCH. Only --measure sets this, and judges it itself */
-	struct relative_time time; /* how long; or for PACKET and EVENT, after= */
+	enum conn_event_type event; /* for a watch, the event that ends it, or EVENT_COUNT */
+	bool fails; /* the call is expected to fail */
+	/* A watch passes without its event, which --measure then judges itself. */
+	bool may_not_come;
+	struct relative_time time; /* its length; or for a packet or an event, its after= */
 	size_t first_value, value_count;
-	size_t to_next; /* EITHER and OR: how far on the next OR, or the END, is */
+	size_t to_next; /* for "either" and "or": the distance to the next "or" or the "end" */
 };
 
 #define NO_TIME ((struct relative_time){ .ns = UNSET })
@@ -70,7 +71,7 @@ static inline enum cm_timer statement_timer(const struct statement *statement)
 
 struct script {
 	LIST_OF(struct statement) statements;
-	/* Of "instead" statements. Each has the line that it is about, and "nothing" is a SILENCE. */
+	/* The "instead" statements. Each has the line that it is about. "nothing" is a silence. */
 	LIST_OF(struct statement) deviations;
 	LIST_OF(struct value) values;
 	/* The blocks that are open while it is parsed. */
@@ -82,14 +83,17 @@ struct script {
 	uint64_t waits_ns; /* all its times together: a rough idea of how long it takes */
 };
 
-/* Start from all zeros. The text has no comment. An error does not name the line. */
+/*
+ * Parses one statement into @script, which starts as all zeros. @text must have no comment. An
+ * error does not name the line.
+ */
 int script_add(struct script *script, size_t line, const char *text, struct error *err);
 /* Adds what follows "instead": what a known deviation does at the last statement. */
 int script_add_deviation(struct script *script, const char *text, struct error *err);
 /* On failure, @line says where. */
 int script_finish(struct script *script, size_t *line, struct error *err);
 void script_free(struct script *script);
-/* NULL if the cue does not give it. */
+/* Returns NULL if the statement gives no such value. */
 const struct value *script_value(const struct script *script, const struct statement *statement,
 				 unsigned int name);
 

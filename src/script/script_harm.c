@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* What a script from a stranger must not do: reach a third party, or leave a kernel stuck. */
+/* Refuses a scenario file that could reach a third party or leave a kernel stuck. */
 #include <string.h>
 
 #include "cm/compose.h"
@@ -25,7 +25,7 @@ static bool may_be_a_device(uint64_t guid)
 	return guid >> OUI_SHIFT & ~(uint64_t)LOCAL_BIT;
 }
 
-/* The value of a field that a cue sends, where the cue gives it as a number. */
+/* The number that a statement gives for a field, or @usual if it gives none. */
 static uint64_t given(const struct script *script, const struct statement *statement,
 		      enum cm_field field, uint64_t usual)
 {
@@ -34,7 +34,7 @@ static uint64_t given(const struct script *script, const struct statement *state
 	return value && value->kind == VALUE_GIVEN ? value->choices[0] : usual;
 }
 
-/* What the value could name, or NULL. @allowed says what the field may have. */
+/* Returns whom the value could reach, or NULL if nobody. Sets @allowed to the safe values. */
 static const char *third_party(const struct script *script, const struct statement *statement,
 			       const struct value *value, const char **allowed)
 {
@@ -99,12 +99,12 @@ static int refuse_names(const struct script *script, const struct statement *sta
 	return 0;
 }
 
-/* The most that the kernel's resending on a connection can be, whichever of our packets it took. */
+/* An upper bound on a connection's resending, whichever of our packets the kernel took. */
 struct resending {
 	uint64_t timeout, retries, ack_timeout;
 	uint64_t service_timeout; /* of an MRA for the REP, or UNSET */
 	enum cm_message unanswered; /* the kernel's REQ or REP, or CM_MESSAGE_COUNT */
-	struct cm_mad req; /* our first, of which later ones are copies */
+	struct cm_mad req; /* our first REQ, of which later ones are copies */
 	bool has_req;
 };
 

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "verify/script_runner.h"
 
-/* They mostly wait, so even an emulated host keeps up with this many. */
+/* Scenarios mostly wait, so even an emulated host keeps up with this many at once. */
 #define AT_ONCE 32
 
 struct packet_scenario {

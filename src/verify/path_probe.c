@@ -24,7 +24,10 @@ static bool is_our_id(const struct path_probe *probe, uint64_t id)
 	return (uint32_t)id - probe->first_id < probe->ids;
 }
 
-/* A resend for an earlier run shows only one direction. A faulty kernel may get either id wrong. */
+/*
+ * Only an answer to one of our REQs counts, since a resend for an earlier run proves only one
+ * direction. Either the TID or the id will do, since a faulty kernel may get one of them wrong.
+ */
 void path_probe_hear(struct path_probe *probe, const struct cm_mad *mad)
 {
 	probe->answered |= is_our_id(probe, cm_get(mad, CM_TID)) ||
@@ -48,14 +51,14 @@ static void send_request(struct path_probe *probe, uint64_t now_ns)
 {
 	struct cm_mad req;
 
-	/* Until there is a listener, the port is 0, which rdma_cm gives to none. */
+	/* Until there is a listener the port is 0, on which rdma_cm lets nobody listen. */
 	cm_compose_req(&req, &probe->link->path, probe->listener);
 	if (!probe->ids)
 		probe->first_id = (uint32_t)system_random();
 	cm_set(&req, CM_LOCAL_ID, probe->first_id + probe->ids);
 	cm_set(&req, CM_TID, probe->first_id + probe->ids++);
 	cm_set(&req, CM_GUID, CM_LOCAL_GUID | system_random());
-	/* A request that cannot be sent is not answered, which is the finding. */
+	/* A REQ that cannot be sent goes unanswered, and is reported as that. */
 	link_send(probe->link, &probe->link->peer, &req);
 	probe->sent++;
 	probe->due_ns = now_ns + REQUEST_GAP;

@@ -13,17 +13,17 @@
 
 enum path_probe_step { PROBING_NO_PORT, PROBING_LISTENER, PROBE_FORGETTING, PROBE_OVER };
 
-/* Set the first three. Its calls are those of talk 0. */
+/* The caller sets the first three members. The probe makes its calls as run 0. */
 struct path_probe {
 	struct mad_link *link;
 	void (*call)(void *context, const struct agent_request *call);
 	void *context;
 
 	enum path_probe_step step;
-	uint32_t first_id, ids; /* each request has the next as its communication id and TID */
+	uint32_t first_id, ids; /* each REQ takes the next id, which is also its TID */
 	bool answered;
-	bool arrived; /* one of ours is known to have got there */
-	bool server_is_stuck; /* in a call, so that silence shows nothing of the path */
+	bool arrived; /* one of our REQs is known to have reached the server */
+	bool server_is_stuck; /* a call did not return, so silence says nothing of the path */
 	unsigned int sent, open_calls;
 	uint16_t listener;
 	uint64_t due_ns, called_ns;

@@ -12,18 +12,21 @@
 #include "verify/log_watch.h"
 #include "verify/path_probe.h"
 
-/* Between two starts, so that their first packets do not all wait for one another. */
+/* The pause between starting two runs, so that their first packets do not queue up. */
 #define START_GAP (20 * MS)
-/* More of it, for each retry in a row. */
+/* The pause grows by this much for each retry in a row. */
 #define RETRY_GAP (200 * MS)
-/* This much of a stall can go unmeasured, so it is well within the slack that every timer has. */
+/*
+ * A stall as long as the gap between pings can go unmeasured, so the gap is well within the slack
+ * that every timer is given.
+ */
 #define PING_GAP (40 * MS)
 #define PACKETS_PER_TURN 256
-/* The last number is for our own pings. */
+/* The last run number is kept for the runner's own pings. */
 #define MOST_AT_ONCE (AGENT_MAX_RUNS - 1)
 
 struct script_runner {
-	struct client client; /* first, so that the peer leads back here */
+	struct client client; /* first, so that a pointer to it is one to the runner */
 	struct peer peer;
 	struct run_request request;
 	struct job_list *job_list;
@@ -35,7 +38,7 @@ struct script_runner {
 	ev_prepare turn;
 	ev_timer alarm;
 	struct job *playing[MOST_AT_ONCE];
-	/* What the kernels have logged during each of those, or NULL. */
+	/* What the kernels have logged during each of those jobs, or NULL. */
 	struct kernel_log *logs[MOST_AT_ONCE];
 	struct log_watch log_watch;
 	struct path_probe probe;
@@ -123,7 +126,7 @@ static void hand_over(struct script_runner *runner, const struct cm_mad *mad)
 		script_run_receive(owner, connection, mad, system_now_ns());
 }
 
-/* A malformed packet that names no connection may be the answer to any talk, and so fails them all. */
+/* A malformed packet that names no connection may answer any run, and so fails them all. */
 static void hand_over_malformed(struct script_runner *runner, struct cm_mad *mad, bool is_short)
 {
 	const struct flaw flaw = script_find_flaw(mad, is_short);
@@ -163,8 +166,9 @@ static void on_packets(struct ev_loop *loop, ev_io *watcher, int events)
 }
 
 /*
- * Blames the tries that ran at any time since @since_ns. If none did, it blames the last to end.
- * What is logged before the first try falls on that one, which takes seat 0.
+ * Blames a kernel's report on the tries that ran at any time since @since_ns. If none did, it
+ * blames the last one to end. A report from before the first try is blamed on that try, which will
+ * have run number 0.
  */
 static void on_logged(void *owner, const struct kernel_log *log, uint64_t since_ns)
 {
@@ -216,7 +220,7 @@ static void on_message(struct control *control, const struct message *message)
 	}
 }
 
-/* How far behind either host is shows in a ping's round trip, and in how late our own alarm rings. */
+/* Measures lag by a ping's round trip, and by how late our own timer fires. */
 static uint64_t measure_lag(struct script_runner *runner, uint64_t now_ns)
 {
 	struct agent_request ping = { .op = AGENT_PING, .run = MOST_AT_ONCE };
@@ -240,7 +244,7 @@ static bool is_waiting(const struct job *job)
 	return !job->over && (!job->tries || job->run.state == SCRIPT_OVER);
 }
 
-/* The longest go first, and retries last, when the hosts have least else to do. */
+/* The longest scenarios go first. Retries go last, when the hosts have least else to do. */
 static bool goes_before(const struct job *a, const struct job *b)
 {
 	if (a->retries != b->retries)
@@ -298,7 +302,10 @@ static void retire(struct script_runner *runner, size_t seat)
 	runner->is_stuck |= job->run.verdict == SCRIPT_STUCK;
 }
 
-/* With no @why, as after a signal, only the talks that have something against them are kept. */
+/*
+ * Ends the runs that are under way. With no @why, as after a signal, it reports only those that
+ * have already failed or have a kernel's report against them.
+ */
 static void cut_short(struct script_runner *runner, const char *why)
 {
 	for (size_t seat = 0; seat < MOST_AT_ONCE; seat++) {
@@ -336,7 +343,7 @@ static void add_remedy(struct script_runner *runner, enum role sender)
 			    .text);
 }
 
-/* Returns when to call it again. */
+/* Advances the probe of the path, and returns when to call it again. */
 static uint64_t make_contact(struct script_runner *runner)
 {
 	const struct path_probe *probe = &runner->probe;
@@ -350,7 +357,10 @@ static uint64_t make_contact(struct script_runner *runner)
 	if (probe->server_is_stuck) {
 		runner->is_stuck = true;
 	} else if (probe->answered || (runner->logs[0] && kernel_log_fails(runner->logs[0]))) {
-		/* What a kernel has logged may be why it is silent, and the scenarios then show it. */
+		/*
+		 * A kernel's report may explain its silence, so the scenarios run and show that
+		 * report.
+		 */
 		runner->job_list->began = true;
 	} else {
 		if (probe->arrived)
@@ -409,7 +419,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 
 static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-	/* Waking the loop is all it takes. */
+	/* The timer only has to wake the loop, since on_turn() then does the work. */
 }
 
 static void open_link(void *data)
@@ -489,7 +499,7 @@ static void on_signal(void *owner, int signal, bool again)
 		ev_break(((struct script_runner *)owner)->client.loop, EVBREAK_ALL);
 }
 
-/* The server's limits and checks see a run of as many ids as the talks can hold. */
+/* For its limits and checks, the server is told of as many ids as the runs can hold. */
 static int make_plan(struct run_request *request, struct error *err)
 {
 	request->plan = request->raw_plan;
@@ -501,7 +511,7 @@ static int make_plan(struct run_request *request, struct error *err)
 int script_runner_run(const struct run_request *request, struct job_list *job_list,
 		      struct error *err)
 {
-	/* Static, since an errand that is stuck goes on using it. */
+	/* This is static because an asynchronous call that is stuck goes on using it. */
 	static struct script_runner runner;
 	struct peer *peer = &runner.peer;
 	int unwritten;

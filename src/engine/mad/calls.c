@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Turns a connection's actions into calls of the userspace CM, and that CM's events into its own. */
+/* Turns a connection's actions into calls of the userspace CM, and passes the CM's events back. */
 #include <errno.h>
 
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
 #include "os/system.h"
 
-/* Packets that bring no event, in one poll. A flood of them must not stop the timers. */
+/*
+ * One poll reads at most this many packets that raise no event, so a flood cannot stop the timers.
+ */
 #define MOST_SILENT_PACKETS 1024
 #define FIRST_SOURCE_PORT 1024
 
@@ -162,7 +164,7 @@ static bool screen_request(struct mad_engine *engine)
 	return false;
 }
 
-/* False if there is nothing for the program. */
+/* Returns false if there is nothing to tell the connection. */
 static bool make_event(struct mad_engine *engine, const struct cm_event *cm_event,
 		       struct engine_event *event)
 {
@@ -225,7 +227,7 @@ static bool finish_lookup(struct mad_engine *engine, struct engine_event *event)
 	return false;
 }
 
-/* Timers come last, so that we never resend for want of reading the answer. */
+/* Packets are read before timers are served, so that we never resend with the answer unread. */
 enum engine_poll calls_poll(void *state, enum engine_queue queue, struct engine_event *event)
 {
 	struct mad_engine *engine = state;

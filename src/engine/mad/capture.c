@@ -72,7 +72,7 @@ static const char *resume(int fd, const char *path, off_t size)
 	return whole < size && ftruncate(fd, whole) ? strerror(errno) : NULL;
 }
 
-/* Returns why the file cannot be had, or NULL. */
+/* Locks the file for this process. Returns why it cannot, or NULL. */
 static const char *reserve(int fd, const char *path)
 {
 	struct stat found;
@@ -106,7 +106,9 @@ int capture_reserve(const char *path, struct error *err)
 	return why ? error_set(err, STATUS_USAGE, "cannot write %s: %s", path, why) : 0;
 }
 
-/* Returns the length of what libpcap has put in capture->record, which it will now write over. */
+/*
+ * Returns the length of what libpcap has put in capture->record, and rewinds for the next record.
+ */
 static size_t take_record(const struct capture *capture)
 {
 	const long length = pcap_dump_ftell(capture->dumper);
@@ -115,7 +117,7 @@ static size_t take_record(const struct capture *capture)
 	return (size_t)length;
 }
 
-/* Returns why not, or NULL. */
+/* Opens the file and writes its header. Returns why it cannot, or NULL. */
 static const char *start(struct capture *capture, const char *path)
 {
 	struct capture_file *file = &capture->file;
@@ -138,7 +140,7 @@ static const char *start(struct capture *capture, const char *path)
 		return "it has packets of another link layer, and one capture cannot hold both "
 		       "InfiniBand and RoCE";
 	}
-	/* With its header, even a capture of nothing can be read. */
+	/* Adding nothing writes the header, so that even an empty capture can be read. */
 	capture_file_add(file, "", 0);
 	return NULL;
 }

@@ -6,7 +6,10 @@
 #include "engine/mad/parts.h"
 #include "os/system.h"
 
-/* Beyond one for each slot. Churn, or answers to strays, would fill an hour's queue without end. */
+/*
+ * The queue holds one copy for each slot, and this many more. Without a limit, churn or answers to
+ * stray packets could fill it for as long as the delay, which may be hours.
+ */
 #define SPARE_COPIES 65536
 
 struct copy {
@@ -54,8 +57,9 @@ void copies_add(struct mad_engine *engine, const struct link_peer *to,
 }
 
 /*
- * The peer would take such a REQ for proof that the later connection is stale. A slot has a new
- * QP number for each attempt, unless --qpn-base fixes it or the numbers have gone round.
+ * Whether a later connection has the QP number of this old REQ. The peer would then take that
+ * connection for stale. A slot has a new QP number for each attempt, unless --qpn-base fixes it or
+ * the numbers have wrapped.
  */
 static bool qpn_is_reused(const struct mad_engine *engine, const struct copy *copy)
 {

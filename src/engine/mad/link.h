@@ -47,15 +47,15 @@ struct mad_link {
 	const struct link_ops *ops;
 	struct link_setup setup;
 	int fd, agent;
-	struct link_peer peer; /* the setup's */
+	struct link_peer peer; /* the peer that the setup names */
 	struct cm_path path; /* to that peer. Without one, only its local half is known */
 	uint16_t pkeys[LINK_MOST_PKEYS]; /* on InfiniBand, the start of the port's table */
 	struct capture *capture;
 };
 
 struct link_ops {
-	bool keeps_tids; /* or else the kernel overwrites the upper half of each */
-	/* As for an engine. */
+	bool keeps_tids; /* false if the kernel overwrites the upper half of each TID */
+	/* These three are as in struct engine_ops. */
 	int (*require_device)(struct error *err);
 	int (*probe)(const union address *address, struct device_facts *facts);
 	enum sa_answer (*ask_sa)(const struct plan *plan, const struct device_facts *device);
@@ -73,7 +73,7 @@ struct link_ops {
 
 extern const struct link_ops udp_link, umad_link;
 
-/* @engine must be one with a CM of its own. */
+/* @engine must be one that has the userspace CM. */
 const struct link_ops *link_for(enum engine_kind engine);
 /* Leaves nothing to close if it fails. */
 int link_open(struct mad_link *link, const struct link_setup *setup, struct error *err);
@@ -86,14 +86,14 @@ int link_send(struct mad_link *link, const struct link_peer *to, const struct cm
  * as much of a MAD as it had. After any other packet, @from is all zeros.
  */
 enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, struct cm_mad *mad);
-/* For sorting; 0 if they are one port. */
+/* Compares for sorting, and returns 0 if the two are the same port. */
 int link_compare_peers(const struct link_peer *a, const struct link_peer *b);
-/* For a port that a REQ names, whose GID and LID may be those of two different ports. */
+/* Compares both names, because a forged REQ may give one port's GID with another's LID. */
 bool link_same_gid_and_lid(const struct link_peer *a, const struct link_peer *b);
 /* @target must have a GID. */
 struct link_peer link_peer_of(const struct ib_target *target);
 
-/* For the links. */
+/* The rest is for udp.c and umad.c. */
 /* The route of a RoCE packet that we send. */
 static inline struct frame_route link_route(const struct mad_link *link, const struct link_peer *to)
 {
@@ -123,7 +123,7 @@ static inline struct frame_ib_route link_ib_route(const struct mad_link *link,
 	};
 }
 
-/* The links serve only connections, so a datagram's or an alternate path's message is foreign. */
+/* The links serve only connections, so they count SIDR, LAP and APR as foreign. */
 static inline enum link_arrival link_arrival_of(enum cm_decoded decoded, const struct cm_mad *mad)
 {
 	if (decoded == CM_SHORT)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Opens and closes the link and the machine. */
+/* Opens and closes the link and the userspace CM. */
 #include "engine/mad/mad.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "engine/mad/parts.h"
 #include "os/system.h"
 
-/* No socket has these, so any number would do. */
+/* The listeners' ports belong to no socket, so any numbers would do. */
 #define FIRST_PORT 20000
 
 static int check_link_available(enum engine_kind kind, const union address *address,
@@ -111,7 +111,7 @@ static int start(struct mad_engine *engine, struct error *err)
 					 .pcap = setup->pcap };
 
 	engine->lookup = memory_new(setup->slots, sizeof(*engine->lookup));
-	/* With a GUID of its own, nothing in this run can be taken for another connection's. */
+	/* A random GUID keeps this run's ids and QP numbers apart from every other connection's. */
 	cm_machine_init(&engine->machine, setup->slots, CM_LOCAL_GUID | system_random(),
 			traffic_send, engine);
 	if (link_open(&engine->link, &link, err))

@@ -29,11 +29,11 @@ struct mad_engine {
 	struct mad_link link;
 	struct cm_machine machine;
 	struct cm_mad req; /* what a client's REQs have in common */
-	struct cm_mad arrived; /* behind the last event */
+	struct cm_mad arrived; /* the packet that raised the last event */
 	uint8_t packet_lifetime;
 	bool readable;
 
-	/* The link knows the path already, so a lookup only has to be announced. */
+	/* The link knows the path already, so a lookup only has to raise its event. */
 	uint8_t *lookup; /* by slot: the event that it awaits, or EVENT_START for none */
 	LIST_OF(uint32_t) lookups;
 	size_t next_lookup;
@@ -49,7 +49,7 @@ struct mad_engine {
 	struct stay stay;
 };
 
-/* The CM takes a packet that could not be sent for one that was lost. */
+/* A packet that cannot be sent is counted, and the CM then treats it as lost. */
 static inline void engine_transmit(struct mad_engine *engine, const struct link_peer *to,
 				   const struct cm_mad *mad)
 {
@@ -59,13 +59,13 @@ static inline void engine_transmit(struct mad_engine *engine, const struct link_
 		named_counts_add(&engine->setup.facts->unsent, strerror(-error), 1);
 }
 
-/* traffic.c: between the machine and the link, where packets are counted and dropped. */
+/* traffic.c */
 void traffic_open(struct mad_engine *engine);
 void traffic_close(struct mad_engine *engine);
 void traffic_send(void *engine, const struct cm_outgoing *outgoing);
-/* Hands one packet to the machine, if there is one and nothing takes it first. */
+/* Hands the next packet to the userspace CM, if there is one and --drop does not take it. */
 enum link_arrival traffic_receive(struct mad_engine *engine, struct cm_event *event);
-/* Starts the account of a request that has been adopted. */
+/* Starts the counts of a request that has been given @slot. */
 void traffic_adopt(struct mad_engine *engine, uint32_t slot);
 
 /* copies.c */
@@ -78,7 +78,10 @@ void copies_free(struct mad_engine *engine);
 /* stay.c */
 /* @req is the one that we sent or adopted. */
 void stay_learn_timers(struct mad_engine *engine, const struct cm_mad *req);
-/* The peer may ask again. @repeated unless this was a connection's own first DREP or REJ. */
+/*
+ * Notes that we sent an answer which the peer may ask for again. @repeated is false only for a
+ * connection's own first DREP or REJ.
+ */
 void stay_extend(struct mad_engine *engine, bool repeated);
 
 /* calls.c */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The numbers by which the machine knows other ports. A port keeps one only while it has an id. */
+/*
+ * The numbers by which the userspace CM knows other ports. A port keeps its number only while it
+ * has an id.
+ */
 #ifndef CMSTRESS_ENGINE_MAD_PEERS_H
 #define CMSTRESS_ENGINE_MAD_PEERS_H
 

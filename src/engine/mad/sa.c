@@ -12,7 +12,7 @@
 #define METHOD_GET 1
 #define ATTRIBUTE_PATH_RECORD 0x35
 #define STATUS_BUSY 0x0001
-/* The kernel of a port answers so when no program there has registered for the class. */
+/* A port's kernel gives this status when no program there has registered for the class. */
 #define STATUS_INVALID_FIELD 0x001c
 #define QOS_CLASS_SHIFT 4
 /* Each of the MTU, the rate and the lifetime follows a selector of two bits. */
@@ -31,7 +31,7 @@ enum component {
 	WITH_QOS_CLASS = 1 << 14,
 };
 
-/* Big-endian. */
+/* An SA MAD with one path record. Its numbers are big-endian. */
 struct sa_mad {
 	uint8_t base_version, class, class_version, method;
 	uint16_t status, unused;

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * How long an end with a bare peer must stay after its last connection. Nothing acknowledges a
- * DREP or a REJ. If one is lost the peer asks again, and a kernel would still be there to answer.
+ * Works out how long an end with a bare peer must keep running after its last connection. Nothing
+ * acknowledges a DREP or a REJ. If one is lost the peer asks again, and a kernel would still be
+ * there to answer.
  */
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
 #include "os/system.h"
 
-/* Enough for a response timeout of 22. A REQ can announce hours, which must not keep us. */
+/* This is enough for a response timeout of 22. A REQ can announce hours, which we do not wait. */
 #define LONGEST_AWAITED_INTERVAL (20 * SECOND)
 
 void stay_learn_timers(struct mad_engine *engine, const struct cm_mad *req)
@@ -32,7 +33,7 @@ void stay_extend(struct mad_engine *engine, bool repeated)
 	if (!stay->resends)
 		return;
 	now_ns = system_now_ns();
-	/* Only a connection of ours moves this limit, so that strays cannot keep us for ever. */
+	/* Only our own connections move this limit, so stray packets cannot keep us running. */
 	if (!repeated)
 		stay->give_up_ns = now_ns + cm_late_after_ns(stay->resends * stay->interval_ns);
 	/* On a path that has lost one packet, the next resend may be lost too. */

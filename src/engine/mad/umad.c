@@ -101,7 +101,10 @@ static int probe(const union address *address, struct device_facts *facts)
 	return found ? 0 : -ENODEV;
 }
 
-/* Only verbs shows this of a port. It is so of an SR-IOV function, which shares its LID. */
+/*
+ * Whether every packet of the port needs a GRH, which only verbs can tell. That is so for an SR-IOV
+ * function, which shares its LID.
+ */
 static bool requires_grh(const struct device_facts *device)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
@@ -138,7 +141,7 @@ static void address_buffer(union buffer *buffer, const struct mad_link *link,
 	memcpy(address->gid, to->gid, CM_GID_BYTES);
 }
 
-/* As the kernel's update_sm_ah() has it. The SA is in the default partition, at any index. */
+/* Addresses the SA as the kernel's update_sm_ah() does: in the default partition, at any index. */
 static struct link_peer address_of_sa(const struct mad_link *link, bool needs_grh)
 {
 	const struct device_facts *device = link->setup.device;
@@ -211,7 +214,7 @@ static int find_path(struct mad_link *link, struct error *err)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "the path's partition, %#06x, is not in this port's table",
 				 path->pkey);
-	/* A kernel puts a GRH on a path that has a hop limit, and so on its answers to our REQ. */
+	/* A kernel sends a GRH only on a path with a hop limit, and its answers to us need one. */
 	if (needs_grh && !path->hop_limit)
 		path->hop_limit = 1;
 	link->peer = (struct link_peer){ .lid = path->remote_lid,
@@ -219,7 +222,10 @@ static int find_path(struct mad_link *link, struct error *err)
 					 .sl = path->sl,
 					 .global = path->hop_limit };
 	memcpy(link->peer.gid, path->remote_gid, CM_GID_BYTES);
-	/* The target takes only a source that it would route through IPoIB, as it does its own address. */
+	/*
+	 * The target accepts only a source address that it would route through IPoIB. Its own
+	 * address is one such.
+	 */
 	if (address_is_gid(&setup->local))
 		memcpy(path->local_ip, path->remote_ip, CM_GID_BYTES);
 	return 0;
@@ -362,7 +368,7 @@ static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *fr
 
 	if (umad_recv(link->fd, &buffer, &length, 0) < 0)
 		return errno == EWOULDBLOCK ? LINK_EMPTY : LINK_BROKEN;
-	/* One of our own, which the port could not send. */
+	/* A status marks a MAD of our own that the port could not send. */
 	if (umad_status(&buffer))
 		return LINK_FOREIGN;
 	*from = (struct link_peer){ .pkey_index = address->pkey_index,

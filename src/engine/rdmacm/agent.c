@@ -17,12 +17,12 @@
 #define MOST_FAILED_LOOKUPS 2
 #define NOTIFY_PATIENCE (5 * SECOND)
 
-/* An id's context is its place in @ids. */
+/* Each rdma_cm id has a pointer to its own element of @ids as its context. */
 struct agent {
 	struct agent_setup setup;
 	struct rdma_event_channel *channel;
 	int channel_error;
-	unsigned int failed_lookups; /* in a row, that timed out */
+	unsigned int failed_lookups; /* lookups in a row that timed out */
 	struct rdma_cm_id *ids[AGENT_MAX_RUNS * PLACES];
 	bool unanswered[AGENT_MAX_RUNS * PLACES]; /* the id's REQ or REP is being resent */
 };
@@ -114,7 +114,10 @@ static struct rdma_conn_param conn_param(const struct agent *agent,
 	};
 }
 
-/* An id with no channel waits for its lookups. Leaves @id to be destroyed even on failure. */
+/*
+ * Makes an id with no channel, whose lookups therefore block. The caller destroys @id, even on
+ * failure.
+ */
 static int resolve(const struct agent *agent, const union address *local, union address peer,
 		   uint16_t port, bool with_route, struct rdma_cm_id **id)
 {
@@ -130,8 +133,10 @@ static int resolve(const struct agent *agent, const union address *local, union 
 }
 
 /*
- * A route cannot be changed, so one id finds it and another is given a copy. That also takes an
- * id with an IP address to a client that has only a GID. It then names our address at both ends.
+ * Makes an id with a route to the client. A resolved route cannot be changed, so for a packet
+ * lifetime of our own one id looks the route up, and another is given a changed copy. The same
+ * trick gives an id with an IP address a route to a client that has only a GID. That id's REQ then
+ * names our IP address as both source and destination.
  */
 static int resolve_client(const struct agent *agent, uint16_t port, uint64_t lifetime,
 			  struct rdma_cm_id **id)
@@ -169,10 +174,12 @@ static int connect_to_client(struct agent *agent, const struct agent_request *ca
 
 	if (!find_room(agent, reply))
 		return -ENOSPC;
-	/* Such a request would come to one of this host's own services. */
+	/*
+	 * If the client's address is also this host's, the REQ would reach a service of this host.
+	 */
 	if (ib_ports_or_interfaces_have(&agent->setup.peer))
 		return -EHOSTUNREACH;
-	/* Every other call waits behind a lookup, and would soon be taken for a stuck one. */
+	/* Other calls queue behind a lookup, and would soon be taken for stuck ones. */
 	if (agent->failed_lookups == MOST_FAILED_LOOKUPS)
 		return -EHOSTUNREACH;
 	error = resolve_client(agent, (uint16_t)call->port,
@@ -182,7 +189,7 @@ static int connect_to_client(struct agent *agent, const struct agent_request *ca
 		error = errno_if(rdma_migrate_id(id, agent->channel));
 	if (error) {
 		destroy(&id);
-		/* Whatever the cause, the kernel's CM has had no part in it. */
+		/* A lookup is not the CM's doing, so its failure must not fail the scenario. */
 		return error == -ENOMEM ? error : -EHOSTUNREACH;
 	}
 	keep(agent, reply, id);
@@ -337,13 +344,16 @@ static bool report_event(struct agent *agent)
 		else
 			rdma_destroy_id(id);
 	}
-	/* ROUTE_RESOLVED only echoes a path that we gave. */
+	/* ROUTE_RESOLVED comes only because we set a path, so no scenario expects it. */
 	if (reply.event != EVENT_ROUTE_RESOLVED)
 		tell(agent, &reply);
 	return true;
 }
 
-/* The kernel cancels the REP in the work that raises the event, unless a disconnect came first. */
+/*
+ * Waits for the event of an rdma_notify(). The kernel cancels its REP in the work item that raises
+ * the event, but not if a disconnect gets there first.
+ */
 static void await_notified(struct agent *agent, const struct agent_request *call)
 {
 	const uint64_t give_up_ns = system_now_ns() + NOTIFY_PATIENCE;
