@@ -87,10 +87,10 @@ static void draw_ladder(struct scenario_try *try, const struct script_run *run)
 	}
 }
 
-static struct scenario_verdict *verdict_of(const struct scenario_jobs *performance,
+static struct scenario_verdict *verdict_of(const struct scenario_jobs *scenarios,
 					   const struct job *job)
 {
-	return &performance->batch->verdicts[job - performance->job_list->jobs];
+	return &scenarios->batch->verdicts[job - scenarios->job_list->jobs];
 }
 
 static void judge_failure(const struct scenario_verdict *verdict, struct scenario_try *try,
@@ -111,9 +111,9 @@ static void judge_failure(const struct scenario_verdict *verdict, struct scenari
 
 static enum next_try on_tried(void *context, const struct job *job)
 {
-	const struct scenario_jobs *performance = context;
-	const struct batch *batch = performance->batch;
-	struct scenario_verdict *verdict = verdict_of(performance, job);
+	const struct scenario_jobs *scenarios = context;
+	const struct batch *batch = scenarios->batch;
+	struct scenario_verdict *verdict = verdict_of(scenarios, job);
 	const char *fixed_in = verdict->scenario->packet->fixed_in;
 	const char *kernel = batch->testbed->devices[ROLE_SERVER].kernel;
 	struct scenario_try *try = verdict_add_try(verdict);
@@ -144,17 +144,17 @@ static void on_logged(void *context, const struct job *job, const struct kernel_
 int packet_scenarios_run(const struct batch *batch, struct error *err)
 {
 	struct job *jobs = memory_new(batch->count, sizeof(*jobs));
-	struct scenario_jobs performance = { .batch = batch };
+	struct scenario_jobs scenarios = { .batch = batch };
 	struct job_list job_list = { .jobs = jobs,
 				     .count = batch->count,
 				     .at_once = AT_ONCE,
 				     .tried = on_tried,
 				     .logged = on_logged,
-				     .context = &performance,
+				     .context = &scenarios,
 				     .testbed = batch->testbed };
 	int failed;
 
-	performance.job_list = &job_list;
+	scenarios.job_list = &job_list;
 	for (size_t i = 0; i < batch->count; i++)
 		jobs[i].script = &batch->verdicts[i].scenario->packet->script;
 	failed = script_runner_run(&batch->request->run, &job_list, err);

@@ -28,7 +28,7 @@ static bool is_our_id(const struct path_probe *probe, uint64_t id)
  * Only an answer to one of our REQs counts, since a resend for an earlier run proves only one
  * direction. Either the TID or the id will do, since a faulty kernel may get one of them wrong.
  */
-void path_probe_hear(struct path_probe *probe, const struct cm_mad *mad)
+void path_probe_receive(struct path_probe *probe, const struct cm_mad *mad)
 {
 	probe->answered |= is_our_id(probe, cm_get(mad, CM_TID)) ||
 			   (mad->message != CM_REQ && is_our_id(probe, cm_get(mad, CM_REMOTE_ID)));

@@ -29,7 +29,7 @@ struct path_probe {
 	uint64_t due_ns, called_ns;
 };
 
-void path_probe_hear(struct path_probe *probe, const struct cm_mad *mad);
+void path_probe_receive(struct path_probe *probe, const struct cm_mad *mad);
 void path_probe_take_reply(struct path_probe *probe, const struct agent_reply *reply,
 			   uint64_t now_ns);
 /* Returns when to call it again, or NEVER once it is over. */

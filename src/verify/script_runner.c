@@ -37,7 +37,7 @@ struct script_runner {
 	ev_io packets;
 	ev_prepare turn;
 	ev_timer alarm;
-	struct job *playing[MOST_AT_ONCE];
+	struct job *running[MOST_AT_ONCE];
 	/* What the kernels have logged during each of those jobs, or NULL. */
 	struct kernel_log *logs[MOST_AT_ONCE];
 	struct log_watch log_watch;
@@ -80,8 +80,8 @@ static void send_call(void *context, const struct agent_request *call)
 static void note_lag(struct script_runner *runner, uint64_t since_ns, uint64_t now_ns)
 {
 	for (size_t i = 0; i < MOST_AT_ONCE && since_ns < now_ns; i++)
-		if (runner->playing[i])
-			script_run_note_lag(&runner->playing[i]->run, now_ns - since_ns, now_ns);
+		if (runner->running[i])
+			script_run_note_lag(&runner->running[i]->run, now_ns - since_ns, now_ns);
 }
 
 static void note_overruns(struct script_runner *runner)
@@ -89,8 +89,8 @@ static void note_overruns(struct script_runner *runner)
 	const uint64_t overruns = or_default(runner->link.ops->overruns(&runner->link), 0);
 
 	for (size_t i = 0; i < MOST_AT_ONCE && overruns > runner->overruns; i++)
-		if (runner->playing[i])
-			runner->playing[i]->run.overran = true;
+		if (runner->running[i])
+			runner->running[i]->run.overran = true;
 	runner->overruns = overruns;
 }
 
@@ -102,16 +102,16 @@ static struct script_run *owner_of(struct script_runner *runner, const struct cm
 
 	for (size_t i = 0; i < MOST_AT_ONCE; i++) {
 		unsigned int which = 0;
-		const unsigned int tag =
-			runner->playing[i] ?
-				script_run_match_score(&runner->playing[i]->run, mad, &which) :
+		const unsigned int score =
+			runner->running[i] ?
+				script_run_match_score(&runner->running[i]->run, mad, &which) :
 				0;
 
-		if (tag <= best)
+		if (score <= best)
 			continue;
-		best = tag;
+		best = score;
 		*connection = which;
-		owner = &runner->playing[i]->run;
+		owner = &runner->running[i]->run;
 	}
 	return owner;
 }
@@ -121,7 +121,7 @@ static void hand_over(struct script_runner *runner, const struct cm_mad *mad)
 	unsigned int connection = 0;
 	struct script_run *owner = owner_of(runner, mad, &connection);
 
-	path_probe_hear(&runner->probe, mad);
+	path_probe_receive(&runner->probe, mad);
 	if (owner)
 		script_run_receive(owner, connection, mad, system_now_ns());
 }
@@ -134,7 +134,7 @@ static void hand_over_malformed(struct script_runner *runner, struct cm_mad *mad
 	const struct script_run *owner = owner_of(runner, mad, &connection);
 
 	for (size_t i = 0; i < MOST_AT_ONCE; i++) {
-		struct script_run *run = runner->playing[i] ? &runner->playing[i]->run : NULL;
+		struct script_run *run = runner->running[i] ? &runner->running[i]->run : NULL;
 
 		if (run && (owner ? run == owner : !flaw.may_be_anothers))
 			script_run_receive_malformed(run, connection, mad, flaw.text.text,
@@ -176,14 +176,14 @@ static void on_logged(void *owner, const struct kernel_log *log, uint64_t since_
 	const struct job_list *job_list = runner->job_list;
 	uint64_t last_ns = 0;
 
-	for (size_t seat = 0; seat < MOST_AT_ONCE; seat++) {
-		if (!runner->playing[seat] && (seat || runner->started_ns))
+	for (size_t number = 0; number < MOST_AT_ONCE; number++) {
+		if (!runner->running[number] && (number || runner->started_ns))
 			continue;
 		last_ns = NEVER;
-		if (!runner->logs[seat])
-			runner->logs[seat] = memory_new(1, sizeof(*log));
-		if (runner->logs[seat])
-			kernel_log_merge(runner->logs[seat], log);
+		if (!runner->logs[number])
+			runner->logs[number] = memory_new(1, sizeof(*log));
+		if (runner->logs[number])
+			kernel_log_merge(runner->logs[number], log);
 	}
 	for (size_t i = 0; i < job_list->count; i++)
 		last_ns = max_u64(last_ns, job_list->jobs[i].tried_ns);
@@ -215,8 +215,8 @@ static void on_message(struct control *control, const struct message *message)
 		note_lag(runner, runner->ping_ns, system_now_ns());
 	} else if (runner->probe.step != PROBE_OVER) {
 		path_probe_take_reply(&runner->probe, reply, system_now_ns());
-	} else if (runner->playing[reply->run]) {
-		script_run_take_reply(&runner->playing[reply->run]->run, reply, system_now_ns());
+	} else if (runner->running[reply->run]) {
+		script_run_take_reply(&runner->running[reply->run]->run, reply, system_now_ns());
 	}
 }
 
@@ -265,40 +265,40 @@ static struct job *next_job(const struct job_list *job_list)
 
 static uint64_t start_next(struct script_runner *runner, uint64_t now_ns)
 {
-	const size_t seats = min_u64(runner->job_list->at_once, MOST_AT_ONCE);
+	const size_t most = min_u64(runner->job_list->at_once, MOST_AT_ONCE);
 	struct job *job = next_job(runner->job_list);
 	uint64_t start_ns;
-	size_t seat = 0;
+	size_t number = 0;
 
-	while (seat < seats && runner->playing[seat])
-		seat++;
-	if (!job || seat == seats)
+	while (number < most && runner->running[number])
+		number++;
+	if (!job || number == most)
 		return NEVER;
 	start_ns = runner->started_ns + START_GAP + job->retries * RETRY_GAP;
 	if (now_ns < start_ns)
 		return start_ns;
 	script_run_free(&job->run);
 	job->tries++;
-	runner->playing[seat] = job;
-	script_run_begin(&job->run, job->script, &runner->shared, seat, runner->serial++, now_ns);
+	runner->running[number] = job;
+	script_run_begin(&job->run, job->script, &runner->shared, number, runner->serial++, now_ns);
 	runner->started_ns = now_ns;
 	return now_ns + START_GAP;
 }
 
-static void retire(struct script_runner *runner, size_t seat)
+static void retire(struct script_runner *runner, size_t number)
 {
 	const struct job_list *job_list = runner->job_list;
-	struct job *job = runner->playing[seat];
+	struct job *job = runner->running[number];
 	const enum next_try next_try = job_list->tried(job_list->context, job);
 
-	runner->playing[seat] = NULL;
+	runner->running[number] = NULL;
 	job->tried_ns = system_now_ns();
 	job->over = next_try == NEXT_TRY_NONE;
 	job->retries = next_try == NEXT_TRY_RETRY ? job->retries + 1 : 0;
-	if (runner->logs[seat])
-		job_list->logged(job_list->context, job, runner->logs[seat]);
-	free(runner->logs[seat]);
-	runner->logs[seat] = NULL;
+	if (runner->logs[number])
+		job_list->logged(job_list->context, job, runner->logs[number]);
+	free(runner->logs[number]);
+	runner->logs[number] = NULL;
 	runner->is_stuck |= job->run.verdict == SCRIPT_STUCK;
 }
 
@@ -308,13 +308,14 @@ static void retire(struct script_runner *runner, size_t seat)
  */
 static void cut_short(struct script_runner *runner, const char *why)
 {
-	for (size_t seat = 0; seat < MOST_AT_ONCE; seat++) {
-		struct script_run *run = runner->playing[seat] ? &runner->playing[seat]->run : NULL;
+	for (size_t number = 0; number < MOST_AT_ONCE; number++) {
+		struct script_run *run =
+			runner->running[number] ? &runner->running[number]->run : NULL;
 
-		if (!run || (!why && run->verdict == SCRIPT_PASSED && !runner->logs[seat]))
+		if (!run || (!why && run->verdict == SCRIPT_PASSED && !runner->logs[number]))
 			continue;
 		script_run_cut_short(run, why ? why : "it was interrupted", system_now_ns());
-		retire(runner, seat);
+		retire(runner, number);
 	}
 }
 
@@ -324,13 +325,13 @@ static void find_oldest_call(struct script_runner *runner)
 	uint64_t oldest_ns = NEVER;
 
 	for (size_t i = 0; i < MOST_AT_ONCE; i++)
-		if (runner->playing[i])
+		if (runner->running[i])
 			oldest_ns = min_u64(oldest_ns,
-					    script_run_oldest_call_ns(&runner->playing[i]->run));
+					    script_run_oldest_call_ns(&runner->running[i]->run));
 	for (size_t i = 0; i < MOST_AT_ONCE; i++)
-		if (runner->playing[i])
-			runner->playing[i]->run.waits_for_another =
-				script_run_oldest_call_ns(&runner->playing[i]->run) > oldest_ns;
+		if (runner->running[i])
+			runner->running[i]->run.waits_for_another =
+				script_run_oldest_call_ns(&runner->running[i]->run) > oldest_ns;
 }
 
 static void add_remedy(struct script_runner *runner, enum role sender)
@@ -382,22 +383,22 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
 	struct script_runner *runner = watcher->data;
 	uint64_t due_ns = measure_lag(runner, system_now_ns());
-	bool playing = false;
+	bool running = false;
 
 	if (!runner->job_list->began)
 		due_ns = min_u64(due_ns, make_contact(runner));
 	find_oldest_call(runner);
-	for (size_t seat = 0; seat < MOST_AT_ONCE && !runner->peer.failed; seat++) {
-		if (!runner->playing[seat])
+	for (size_t number = 0; number < MOST_AT_ONCE && !runner->peer.failed; number++) {
+		if (!runner->running[number])
 			continue;
-		due_ns = min_u64(due_ns,
-				 script_run_advance(&runner->playing[seat]->run, system_now_ns()));
-		if (runner->playing[seat]->run.state == SCRIPT_OVER)
-			retire(runner, seat);
+		due_ns = min_u64(
+			due_ns, script_run_advance(&runner->running[number]->run, system_now_ns()));
+		if (runner->running[number]->run.state == SCRIPT_OVER)
+			retire(runner, number);
 		else
-			playing = true;
+			running = true;
 	}
-	if (runner->is_stuck || (!playing && !next_job(runner->job_list)))
+	if (runner->is_stuck || (!running && !next_job(runner->job_list)))
 		log_watch_wind_down(&runner->log_watch, system_now_ns());
 	/* The server makes its calls on one thread, so after a stuck one no other can be made. */
 	if (runner->is_stuck)

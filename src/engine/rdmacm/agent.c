@@ -12,7 +12,7 @@
 #include "os/system.h"
 
 #define LISTENER AGENT_MAX_IDS
-#define PLACES (AGENT_MAX_IDS + 1)
+#define IDS_PER_RUN (AGENT_MAX_IDS + 1)
 #define BACKLOG 16
 #define MOST_FAILED_LOOKUPS 2
 #define NOTIFY_PATIENCE (5 * SECOND)
@@ -23,18 +23,18 @@ struct agent {
 	struct rdma_event_channel *channel;
 	int channel_error;
 	unsigned int failed_lookups; /* lookups in a row that timed out */
-	struct rdma_cm_id *ids[AGENT_MAX_RUNS * PLACES];
-	bool unanswered[AGENT_MAX_RUNS * PLACES]; /* the id's REQ or REP is being resent */
+	struct rdma_cm_id *ids[AGENT_MAX_RUNS * IDS_PER_RUN];
+	bool unanswered[AGENT_MAX_RUNS * IDS_PER_RUN]; /* the id's REQ or REP is being resent */
 };
 
-static struct rdma_cm_id **place_of(struct agent *agent, uint64_t run, uint64_t id)
+static struct rdma_cm_id **id_at(struct agent *agent, uint64_t run, uint64_t id)
 {
-	return &agent->ids[run * PLACES + id];
+	return &agent->ids[run * IDS_PER_RUN + id];
 }
 
 static bool *is_unanswered(struct agent *agent, uint64_t run, uint64_t id)
 {
-	return &agent->unanswered[run * PLACES + id];
+	return &agent->unanswered[run * IDS_PER_RUN + id];
 }
 
 static bool leads_to_client(const struct agent *agent, const struct rdma_cm_id *id,
@@ -55,8 +55,8 @@ static bool leads_to_client(const struct agent *agent, const struct rdma_cm_id *
 
 static void keep(struct agent *agent, struct agent_reply *reply, struct rdma_cm_id *id)
 {
-	id->context = place_of(agent, reply->run, reply->id);
-	*place_of(agent, reply->run, reply->id) = id;
+	id->context = id_at(agent, reply->run, reply->id);
+	*id_at(agent, reply->run, reply->id) = id;
 	*is_unanswered(agent, reply->run, reply->id) = false;
 	reply->qpn = agent->setup.qpn_base + reply->run * AGENT_MAX_IDS + reply->id;
 }
@@ -64,17 +64,17 @@ static void keep(struct agent *agent, struct agent_reply *reply, struct rdma_cm_
 static bool find_room(struct agent *agent, struct agent_reply *reply)
 {
 	for (reply->id = 0; reply->id < AGENT_MAX_IDS; reply->id++)
-		if (!*place_of(agent, reply->run, reply->id))
+		if (!*id_at(agent, reply->run, reply->id))
 			return true;
 	reply->id = 0;
 	return false;
 }
 
-static int destroy(struct rdma_cm_id **place)
+static int destroy(struct rdma_cm_id **at)
 {
-	struct rdma_cm_id *id = *place;
+	struct rdma_cm_id *id = *at;
 
-	*place = NULL;
+	*at = NULL;
 	return id ? errno_if(rdma_destroy_id(id)) : 0;
 }
 
@@ -84,7 +84,7 @@ static int bind_listener(struct agent *agent, struct agent_reply *reply)
 	struct rdma_cm_id *id;
 
 	reply->id = LISTENER;
-	if (*place_of(agent, reply->run, LISTENER))
+	if (*id_at(agent, reply->run, LISTENER))
 		return -EINVAL;
 	if (rdma_create_id(agent->channel, &id, NULL, RDMA_PS_TCP))
 		return -errno;
@@ -203,8 +203,8 @@ static int forget(struct agent *agent, uint64_t run)
 {
 	int error = 0;
 
-	for (uint64_t id = PLACES; id-- > 0;)
-		if (destroy(place_of(agent, run, id)))
+	for (uint64_t id = IDS_PER_RUN; id-- > 0;)
+		if (destroy(id_at(agent, run, id)))
 			error = -errno;
 	return error;
 }
@@ -228,8 +228,8 @@ static int reject(struct agent *agent, const struct agent_request *call, struct 
 static int perform(struct agent *agent, const struct agent_request *call, struct agent_reply *reply)
 {
 	const bool of_listener = call->op == AGENT_LISTEN || call->op == AGENT_UNLISTEN;
-	struct rdma_cm_id **place = place_of(agent, call->run, of_listener ? LISTENER : call->id),
-			  *id = *place;
+	struct rdma_cm_id **at = id_at(agent, call->run, of_listener ? LISTENER : call->id),
+			  *id = *at;
 	struct rdma_conn_param param = conn_param(agent, call, call->id);
 
 	errno = 0;
@@ -252,7 +252,7 @@ static int perform(struct agent *agent, const struct agent_request *call, struct
 		return id ? errno_if(rdma_disconnect(id)) : -EBADF;
 	case AGENT_UNLISTEN:
 	case AGENT_DESTROY:
-		return id ? destroy(place) : -EBADF;
+		return id ? destroy(at) : -EBADF;
 	case AGENT_FORGET:
 		return forget(agent, call->run);
 	case AGENT_PING:
@@ -261,7 +261,7 @@ static int perform(struct agent *agent, const struct agent_request *call, struct
 	return 0;
 }
 
-static void tell(const struct agent *agent, const struct agent_reply *reply)
+static void send_reply(const struct agent *agent, const struct agent_reply *reply)
 {
 	send(agent->setup.fd, reply, sizeof(*reply), MSG_NOSIGNAL);
 }
@@ -277,7 +277,7 @@ static int answer(struct agent *agent, const struct agent_request *call)
 	reply.took_us = (system_now_ns() - began_ns) / US;
 	if (!error && (call->op == AGENT_CONNECT || call->op == AGENT_ACCEPT))
 		*is_unanswered(agent, reply.run, reply.id) = true;
-	tell(agent, &reply);
+	send_reply(agent, &reply);
 	return error;
 }
 
@@ -314,16 +314,16 @@ static bool report_event(struct agent *agent)
 	struct agent_reply reply = { .event = EVENT_OTHER };
 	struct rdma_cm_event *event;
 	struct rdma_cm_id *id;
-	uint64_t place;
+	uint64_t at;
 
 	if (!agent->channel || rdma_get_cm_event(agent->channel, &event))
 		return false;
 	id = event->id;
 	/* A new id has its listener's context. */
-	place = (uint64_t)((struct rdma_cm_id **)id->context - agent->ids);
+	at = (uint64_t)((struct rdma_cm_id **)id->context - agent->ids);
 	reply.event = events_type_of(event->event);
-	reply.run = place / PLACES;
-	reply.id = place % PLACES;
+	reply.run = at / IDS_PER_RUN;
+	reply.id = at % IDS_PER_RUN;
 	if (reply.event == EVENT_CONNECT_REQUEST)
 		reply.port = address_is_gid(&agent->setup.local) ?
 				     ip_header_strip(&event->param.conn) :
@@ -331,7 +331,7 @@ static bool report_event(struct agent *agent)
 	describe(event, &reply.parameters);
 	rdma_ack_cm_event(event);
 	if (ends_resends(reply.event))
-		agent->unanswered[place] = false;
+		agent->unanswered[at] = false;
 	if (reply.event == EVENT_CONNECT_REQUEST) {
 		if (!leads_to_client(agent, id, "a request from") ||
 		    !path_is_in_partition(id, &agent->setup.local,
@@ -346,7 +346,7 @@ static bool report_event(struct agent *agent)
 	}
 	/* ROUTE_RESOLVED comes only because we set a path, so no scenario expects it. */
 	if (reply.event != EVENT_ROUTE_RESOLVED)
-		tell(agent, &reply);
+		send_reply(agent, &reply);
 	return true;
 }
 
