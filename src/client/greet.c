@@ -195,7 +195,8 @@ static int on_path_challenge(struct peer *peer, const struct message *message, s
 	const struct path_challenge challenge = { .plan = peer->plan,
 						  .local_port = peer->local_port,
 						  .peer = peer->target,
-						  .gid = words_format("%s", peer->offer.device.gid),
+						  .server_gid = words_format(
+							  "%s", peer->offer.device.gid),
 						  .port = (uint16_t)message->port };
 
 	if (peer->state != PEER_AWAIT_READY || peer->challenged || message->unusable)

@@ -420,6 +420,7 @@ static int start_workers(struct end *end, struct error *err)
 			.token = setup->token,
 			.counts = &end->counts,
 			.target = setup->target,
+			.client = setup->client,
 			.pcap = setup->pcap,
 			.checks_messages = !setup->plan->bare,
 		},

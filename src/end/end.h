@@ -41,6 +41,7 @@ struct end_setup {
 	size_t listeners; /* for each worker */
 	uint64_t token, job, peer_ack_delay, bare_limit;
 	struct ib_target target;
+	const struct link_peer *client; /* as in struct engine_setup */
 	const char *pcap;
 	struct process_share *share;
 	const struct end_handlers *handlers;

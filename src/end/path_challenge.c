@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "end/path_challenge.h"
 
-#include <arpa/inet.h>
 #include <endian.h>
 #include <poll.h>
 #include <string.h>
@@ -51,7 +50,9 @@ static int open_engine(struct exchange *exchange, enum role role, struct error *
 		.port_count = 1,
 		.facts = &exchange->facts,
 		.counts = &exchange->counts,
-		.target = { UNSET, challenge->gid.text[0] ? challenge->gid.text : NULL },
+		.target = { UNSET,
+			    challenge->server_gid.text[0] ? challenge->server_gid.text : NULL },
+		.client = challenge->knows_client ? &challenge->client : NULL,
 	};
 
 	plan_init(plan);
@@ -111,7 +112,7 @@ static bool await_events(const struct exchange *exchange, int stop_fd, uint64_t 
 static bool request_is_genuine(const struct exchange *exchange, const struct conn_event *request)
 {
 	struct path_challenge *challenge = exchange->challenge;
-	struct link_peer named, client;
+	struct link_peer named;
 
 	if (request->must_refuse || request->data_length < sizeof(request_data) ||
 	    memcmp(request->data, request_data, sizeof(request_data)) != 0)
@@ -119,12 +120,10 @@ static bool request_is_genuine(const struct exchange *exchange, const struct con
 	if (!exchange->ops->request_path)
 		return true;
 	named = exchange->ops->request_path(exchange->engine);
-	if (!challenge->gid.text[0]) {
-		inet_ntop(AF_INET6, named.gid, challenge->gid.text, sizeof(challenge->gid.text));
-		challenge->lid = named.lid;
-	}
-	client = link_peer_of(&(struct ib_target){ challenge->lid, challenge->gid.text });
-	return link_same_gid_and_lid(&named, &client);
+	if (!challenge->knows_client)
+		challenge->client = named;
+	challenge->knows_client = true;
+	return link_same_gid_and_lid(&named, &challenge->client);
 }
 
 /* Checks for the order to stop after each event, so that a flood of requests cannot delay it. */

@@ -16,9 +16,10 @@ struct path_challenge {
 	struct plan plan; /* the run's */
 	struct local_port local_port;
 	union address peer;
-	/* The peer's GID and LID. A server on InfiniBand learns them from the first request. */
-	struct words gid;
-	uint16_t lid;
+	struct words server_gid; /* at the client, as the server's offer has it */
+	/* At the server: the client's port. On InfiniBand it is learnt from the first request. */
+	struct link_peer client;
+	bool knows_client;
 	uint16_t port; /* at the server */
 	uint64_t secret; /* chosen by the server. At the client it is 0 until it arrives */
 	/* A server sends @port on this socket, and stops when its other end closes. */

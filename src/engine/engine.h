@@ -33,8 +33,9 @@ struct engine_setup {
 	/* The engine records what it observes here, and only during calls into it. */
 	struct end_facts *facts;
 
-	/* The peer's port. An rdma_cm server marks requests from any other as must_refuse. */
-	struct ib_target target;
+	struct ib_target target; /* at a client: the server's port */
+	/* The client's proved port, or NULL. rdma_cm marks a request from another as must_refuse. */
+	const struct link_peer *client;
 
 	/* Only for the userspace CM. */
 	struct mad_counts *counts;

@@ -57,8 +57,7 @@ int agent_proxy_open(struct agent_proxy *proxy, const struct plan *plan,
 	proxy->agent = (struct agent_setup){ .fd = pair[1],
 					     .local = *local,
 					     .peer = peer->address,
-					     .peer_port = link_peer_of(&(struct ib_target){
-						     peer->lid, peer->gid.text }),
+					     .peer_port = peer->client,
 					     .qpn_base = proxy->qpns.base,
 					     .resolve_ms = (int)(plan->resolve_timeout_ns / MS),
 					     .allow_hang = proxy->settings->allow_hang,
@@ -68,8 +67,9 @@ int agent_proxy_open(struct agent_proxy *proxy, const struct plan *plan,
 		proxy->agent.peer.v6.sin6_scope_id = local->v6.sin6_scope_id;
 	if (device.transport == TRANSPORT_INFINIBAND)
 		proxy->agent.local_gid = ib_port_use_gid(&device);
-	if (address_is_gid(local) || address_is_gid(&peer->address))
-		address_read_gid(peer->gid.text, device.pkey | CM_FULL_MEMBER, &proxy->agent.peer);
+	if (peer->knows_client && (address_is_gid(local) || address_is_gid(&peer->address)))
+		proxy->agent.peer =
+			address_of_ib_port(peer->client.gid, device.pkey | CM_FULL_MEMBER);
 	if (thread_start(NULL, run_agent, &proxy->agent, err))
 		return -1;
 	proxy->control = peer->control;

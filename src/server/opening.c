@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Takes a run from its hello to the opening of its end, or of its agent proxy. */
-#include <stdlib.h>
+#include <arpa/inet.h>
 
 #include "base/memory.h"
 #include "end/preflight.h"
@@ -128,11 +128,13 @@ static void open_unproved_run(struct served *served)
 static void on_validated(void *owner, const struct error *err)
 {
 	struct served *served = owner;
+	const struct link_peer *client = &served->validation.client;
+	char gid[INET6_ADDRSTRLEN];
 
-	if (!err && served->validation.proved && served->validation.lid)
+	if (!err && served->validation.proved && client->lid)
 		server_log(served->settings, "%s: has proved to hold %s at LID %u",
-			   served->client.text, served->validation.gid.text,
-			   (unsigned int)served->validation.lid);
+			   served->client.text, inet_ntop(AF_INET6, client->gid, gid, sizeof(gid)),
+			   (unsigned int)client->lid);
 	if (err)
 		served_refuse(served, err);
 	else if (!served->validation.proved)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "server/validation.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -42,8 +41,8 @@ static void on_challenge_over(void *owner, void *data, const struct error *err)
 		validation->done(validation->owner, challenge ? &challenge->err : err);
 		return;
 	}
-	validation->gid = challenge->gid;
-	validation->lid = challenge->lid;
+	validation->client = challenge->client;
+	validation->knows_client = challenge->knows_client;
 	validation->answers = challenge->answers;
 	validation->done(validation->owner, NULL);
 }
@@ -57,7 +56,8 @@ static void start_challenge(struct validation *validation, const struct plan *pl
 	struct path_challenge challenge = { .plan = *plan,
 					    .local_port = *local_port,
 					    .peer = validation->address,
-					    .gid = validation->gid,
+					    .client = validation->client,
+					    .knows_client = validation->knows_client,
 					    .secret = system_random() | 1 };
 	struct error err;
 	int pair[2];
@@ -95,12 +95,9 @@ static bool needs_challenge(const struct validation *validation, const struct pl
 void validation_start(struct validation *validation, const struct plan *plan,
 		      const struct local_port *local_port, const union address *source)
 {
-	uint8_t gid[CM_GID_BYTES];
-
-	if (local_port->device.transport == TRANSPORT_ROCE) {
-		address_to_gid(&validation->address, gid);
-		inet_ntop(AF_INET6, gid, validation->gid.text, sizeof(validation->gid.text));
-	}
+	validation->knows_client = local_port->device.transport == TRANSPORT_ROCE;
+	if (validation->knows_client)
+		address_to_gid(&validation->address, validation->client.gid);
 	validation->proved =
 		!needs_challenge(validation, plan, local_port->device.transport, source);
 	if (validation->proved)

@@ -17,8 +17,9 @@ struct validation {
 
 	/* The outcome, which is valid once done() has been called. */
 	bool proved;
-	struct words gid; /* to which the proof went, or empty if answers need no check */
-	uint16_t lid; /* the same, on InfiniBand */
+	/* The GID, and on InfiniBand the LID, that the client's requests must name for answers. */
+	struct link_peer client;
+	bool knows_client; /* false if the transport or the engine makes that check needless */
 	uint64_t answers; /* REJs that were sent with the secret */
 
 	struct async_call async_call;

@@ -76,7 +76,7 @@ static bool must_refuse(const struct rdmacm_engine *engine)
 	if (!takes_any_partition &&
 	    !path_is_in_partition(engine->request, &setup->local, setup->device->pkey))
 		return true;
-	return setup->target.gid && !link_same_gid_and_lid(&named, &engine->client);
+	return setup->client && !link_same_gid_and_lid(&named, setup->client);
 }
 
 static enum engine_poll read_cm_event(struct rdmacm_engine *engine, struct engine_event *event)

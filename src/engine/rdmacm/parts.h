@@ -61,7 +61,6 @@ struct rdmacm_engine {
 	struct rdma_cm_id **bound;
 	size_t bound_count;
 	struct rdma_cm_id *request; /* neither adopted nor refused yet */
-	struct link_peer client; /* at a server whose setup has a target */
 	uint16_t lid_mask;
 	uint8_t event_data[UINT8_MAX];
 	struct postponed postponed;

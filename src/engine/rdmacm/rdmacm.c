@@ -133,8 +133,6 @@ static void *open_engine(const struct engine_setup *setup, struct error *err)
 	if (setup->device->transport == TRANSPORT_INFINIBAND)
 		address_set_traffic_class(&engine->setup.local,
 					  (uint8_t)or_default(setup->plan->tos, 0));
-	if (setup->role == ROLE_SERVER && setup->target.gid)
-		engine->client = link_peer_of(&setup->target);
 	if (!start(engine, err))
 		return engine;
 	release(engine);
