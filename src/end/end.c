@@ -376,9 +376,9 @@ static int prepare_host(struct end *end, struct error *err)
 	    (plan->qpn_base == UNSET || (setup->role == ROLE_SERVER && !plan->bare)) &&
 	    qpn_range_reserve(&end->qpns, plan_slots(plan), err))
 		return -1;
-	if (plan_has_own_cm(plan))
+	if (plan_has_userspace_cm(plan))
 		mad_counts_init(&end->counts, (uint32_t)plan_slots(plan));
-	if (plan->trace && !plan_has_own_cm(plan) && !share->tracer) {
+	if (plan->trace && !plan_has_userspace_cm(plan) && !share->tracer) {
 		share->matcher.role = setup->role;
 		share->tracer = tracer_open(&share->matcher, err);
 		if (!share->tracer)
