@@ -422,7 +422,7 @@ static int start_workers(struct end *end, struct error *err)
 			.target = setup->target,
 			.client = setup->client,
 			.pcap = setup->pcap,
-			.checks_messages = !setup->plan->bare,
+			.checks_messages = plan_peer_follows(setup->plan),
 		},
 		.qpn_base = end->qpns.base,
 		.up = &setup->share->up,

@@ -90,7 +90,7 @@ static bool chooses_addressing(const struct preflight *preflight)
 
 	return preflight->server.name[0] && preflight->server.transport == TRANSPORT_INFINIBAND &&
 	       preflight->plan.addressing == UNSET && !plan_has_userspace_cm(&preflight->plan) &&
-	       preflight->server.engine == ENGINE_RDMACM &&
+	       !engine_traits[preflight->server.engine].userspace_cm &&
 	       !(preflight->bind && address_read_gid(preflight->bind, 0, &gid));
 }
 

@@ -153,7 +153,7 @@ static void say_devices(const struct result *result, const struct summary_sink *
 		    summary_lid_and_pkey(device).text);
 		if (device->mtu != UNSET)
 			ADD(&line, "MTU %" PRIu64 ", ", device->mtu);
-		if (device->engine == ENGINE_RDMACM)
+		if (!engine_traits[device->engine].userspace_cm)
 			ADD(&line, "Linux %s", device->kernel);
 		else
 			ADD(&line, "cmstress's own CM");

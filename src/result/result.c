@@ -64,7 +64,7 @@ void result_add_end(struct result *result, enum role role, struct end_facts *fac
 	text_copy(port->boot_id, sizeof(port->boot_id), device->boot_id);
 	text_copy(port->device, sizeof(port->device), device->name);
 	/* A userspace CM has its own counters, and a host can run one on each address. */
-	if (device->engine != ENGINE_RDMACM)
+	if (engine_traits[device->engine].userspace_cm)
 		text_append(port->device, sizeof(port->device), " %s", device->gid);
 }
 

@@ -296,7 +296,7 @@ static void run_together(const struct batch *batch, struct scenario_verdict *ver
 static size_t room_from(const struct batch *batch, size_t first)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++)
-		if (batch->testbed->devices[role].engine != ENGINE_RDMACM)
+		if (engine_traits[batch->testbed->devices[role].engine].userspace_cm)
 			return 1;
 	if (!batch->verdicts[first].scenario->plan->slow)
 		return 1;
