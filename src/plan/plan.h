@@ -13,7 +13,7 @@
 /* The smallest CQ that is made when --cq-size is not given. */
 #define CQ_USUAL_ENTRIES 4096
 
-#define PLAN_OWN_CM_NEEDS_SERVER                                                            \
+#define PLAN_USERSPACE_CM_NEEDS_SERVER                                                      \
 	"--engine udp and umad take the kernel's place on this host, so they need -s. The " \
 	"example own-kernel.sh tests this host's kernel from a namespace"
 
@@ -179,7 +179,5 @@ static inline bool plan_tags_requests(const struct plan *plan)
 {
 	return !plan->bare;
 }
-
-#define plan_has_own_cm plan_has_userspace_cm
 
 #endif

@@ -158,7 +158,8 @@ int rules_check_invocation(const struct plan *plan, const struct invocation *ask
 		{ userspace && asked->is_mesh,
 		  "a rank of a mesh is both a client and a server, which cannot share a CM of our "
 		  "own" },
-		{ userspace && asked->is_run && !asked->names_server, PLAN_OWN_CM_NEEDS_SERVER },
+		{ userspace && asked->is_run && !asked->names_server,
+		  PLAN_USERSPACE_CM_NEEDS_SERVER },
 
 		{ plan->bare && asked->is_mesh, "the ranks of a mesh are not bare" },
 

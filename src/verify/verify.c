@@ -177,7 +177,7 @@ static int check_engine(const scenario_list *scenarios, const struct run_request
 	const bool own = plan_has_userspace_cm(&run->plan);
 
 	if (own && !run->hosts->count)
-		return error_set(err, STATUS_USAGE, "%s", PLAN_OWN_CM_NEEDS_SERVER);
+		return error_set(err, STATUS_USAGE, "%s", PLAN_USERSPACE_CM_NEEDS_SERVER);
 	for (size_t i = 0; i < scenarios->count && !own; i++)
 		if (scenarios->items[i]->kind == SCENARIO_PACKET)
 			return error_set(
