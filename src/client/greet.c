@@ -147,7 +147,7 @@ static int on_offer(struct peer *peer, const struct message *message, struct err
 	if (wire_expect(message, MESSAGE_OFFER, err))
 		return -1;
 	peer->offer = message->offer;
-	peer->has_offer = peer->control.beats = true;
+	peer->has_offer = peer->control.sends_heartbeats = true;
 	adapt_to_server(peer);
 	if (peer->offer.device.addressing == ADDRESSING_GID) {
 		const union address offered = ib_port_use_gid(&peer->offer.device);

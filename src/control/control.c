@@ -22,7 +22,8 @@ static bool just_woke(struct control *control)
 {
 	const uint64_t now = system_now_ns();
 
-	if (control->beats && control->silence_ns && now - control->ticked_ns > control->silence_ns)
+	if (control->sends_heartbeats && control->silence_ns &&
+	    now - control->ticked_ns > control->silence_ns)
 		control->woke_ns = now;
 	control->ticked_ns = now;
 	return control->woke_ns && now - control->woke_ns < control->silence_ns;
@@ -60,7 +61,7 @@ static void take_lines(struct control *control)
 	memmove(control->in, control->in + used, control->in_length);
 	if (control->in_length < control->longest_line)
 		return;
-	if (control->hears_long_lines)
+	if (control->delivers_long_lines)
 		control->message(control, &(struct message){ .type = MESSAGE_UNKNOWN });
 	if (control->open)
 		lose(control, words_format("it sent a line over the limit of %zu bytes",
@@ -141,7 +142,8 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 			control->silent(control);
 		lose(control,
 		     words_format("it was silent for %s", units_ns(control->silence_ns).text).text);
-	} else if (control->beats && !control->out_length && !control->closes_when_sent) {
+	} else if (control->sends_heartbeats && !control->out_length &&
+		   !control->closes_when_sent) {
 		control_send(control, &(struct message){ .type = MESSAGE_HEARTBEAT });
 	}
 }

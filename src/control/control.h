@@ -32,8 +32,8 @@ struct control {
 	uint64_t opened_ns, heard_ns, silence_ns;
 	uint64_t ticked_ns, woke_ns;
 	bool wants_message; /* incoming bytes do not reset the timeout; the owner does that */
-	bool hears_long_lines; /* an overlong line is first delivered as MESSAGE_UNKNOWN */
-	bool beats; /* send heartbeats */
+	bool delivers_long_lines; /* as MESSAGE_UNKNOWN, before the connection is dropped */
+	bool sends_heartbeats;
 	bool closes_when_sent;
 };
 

@@ -96,7 +96,7 @@ static void allow_time(struct waiting *waiting, uint64_t patience_ns)
 static void await_hello(struct waiting *waiting)
 {
 	waiting->control.message = on_hello;
-	waiting->control.hears_long_lines = false;
+	waiting->control.delivers_long_lines = false;
 	allow_time(waiting, HELLO_PATIENCE);
 }
 
@@ -175,7 +175,7 @@ void admission_add(struct admission *admission, int fd, const union address *cli
 	waiting->challenge.text[0] = '\0';
 	control_open(&waiting->control, admission->loop, fd, longest_line, on_key_exchange, on_lost,
 		     admission);
-	waiting->control.wants_message = waiting->control.hears_long_lines = true;
+	waiting->control.wants_message = waiting->control.delivers_long_lines = true;
 	waiting->control.silent = on_silent;
 	allow_time(waiting, PROOF_PATIENCE);
 	if (!settings->key.is_set)

@@ -54,7 +54,7 @@ void opening_take_hello(struct served *served, const struct hello *hello)
 	 */
 	served->share.kernel_reader = kernel_reader_open();
 	served->hello = *hello;
-	served->has_hello = served->control.beats = true;
+	served->has_hello = served->control.sends_heartbeats = true;
 	served->control.most_unsent += UNSENT_PER_SLOT * plan_slots(&hello->plan);
 	if (hello->plan.addressing == ADDRESSING_GID)
 		address_read_gid(hello->rdma_addr.text, 0, &preflight.asked);
