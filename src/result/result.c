@@ -94,7 +94,7 @@ const struct device_facts *result_device(const struct result *result, enum role 
 bool result_uses_kernel_cm(const struct result *result, enum role role)
 {
 	EACH(device, result->devices)
-		if (device->role == role && device->facts.engine == ENGINE_RDMACM)
+		if (device->role == role && !engine_traits[device->facts.engine].userspace_cm)
 			return true;
 	return false;
 }

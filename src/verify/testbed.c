@@ -10,7 +10,7 @@ static struct line describe_end(const struct device_facts *device)
 			   summary_count(device->port).text, device_kind(device),
 			   device->firmware[0] ? device->firmware : "unknown",
 			   summary_lid_and_pkey(device).text, device->version,
-			   !engine_traits[device->engine].userspace_cm ? "" : " with its own CM");
+			   engine_traits[device->engine].userspace_cm ? " with its own CM" : "");
 }
 
 void testbed_describe(const struct testbed *testbed, const struct summary_sink *sink)

@@ -2,7 +2,6 @@
 /* What the links have in common: the usual RoCE path, and the capture. */
 #include "engine/mad/link.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 
 #include "engine/mad/capture.h"
@@ -118,12 +117,4 @@ int link_compare_peers(const struct link_peer *a, const struct link_peer *b)
 bool link_same_gid_and_lid(const struct link_peer *a, const struct link_peer *b)
 {
 	return a->lid == b->lid && memcmp(a->gid, b->gid, CM_GID_BYTES) == 0;
-}
-
-struct link_peer link_peer_of(const struct ib_target *target)
-{
-	struct link_peer peer = { .lid = (uint16_t)or_default(target->lid, 0) };
-
-	inet_pton(AF_INET6, target->gid, peer.gid);
-	return peer;
 }

@@ -90,8 +90,6 @@ enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, st
 int link_compare_peers(const struct link_peer *a, const struct link_peer *b);
 /* Compares both names, because a forged REQ may give one port's GID with another's LID. */
 bool link_same_gid_and_lid(const struct link_peer *a, const struct link_peer *b);
-/* @target must have a GID. */
-struct link_peer link_peer_of(const struct ib_target *target);
 
 /* The rest is for udp.c and umad.c. */
 /* The route of a RoCE packet that we send. */
