@@ -82,9 +82,9 @@ libcmstress_a_SOURCES = \
 	src/verify/path_probe.c src/verify/plan_batch.c src/verify/plan_scenario.c \
 	src/verify/readings.c src/verify/scenario.c src/verify/script_runner.c \
 	src/verify/testbed.c src/verify/timer_judge.c src/verify/timer_script.c \
-	src/verify/verdict.c src/verify/verdict_html.c src/verify/verdict_json.c \
-	src/verify/verdict_junit.c src/verify/verdict_tap.c src/verify/verdict_text.c \
-	src/verify/verify.c src/verify/walk.c
+	src/verify/unreached.c src/verify/verdict.c src/verify/verdict_html.c \
+	src/verify/verdict_json.c src/verify/verdict_junit.c src/verify/verdict_tap.c \
+	src/verify/verdict_text.c src/verify/verify.c src/verify/walk.c
 
 # Every SUBJECT/NAME.cms is compiled in, and installed. A folder's time shows that a file has gone.
 scenario_source = $(srcdir)/src/verify/scenarios

@@ -11,6 +11,12 @@ void listing_write(FILE *out, const scenario_list *scenarios, bool verbose);
 /* Prints the scenario's file, with '?' for anything that is not printable. */
 void listing_show(FILE *out, const struct scenario *scenario);
 
+/*
+ * unreached.c. Writes the rows that neither the built-in scenarios nor those @listed reach. It
+ * writes nothing for a list of chosen scenarios, unless one is the user's own packet scenario.
+ */
+int unreached_write(FILE *out, const scenario_list *listed, bool lists_all, struct error *err);
+
 /* The verdicts that were reached. */
 struct verdicts {
 	const struct scenario_verdict *list;

@@ -187,22 +187,32 @@ static int check_engine(const scenario_list *scenarios, const struct run_request
 	return 0;
 }
 
+static int perform(const struct command_request *request, const struct verify_choices *choices,
+		   const scenario_list *scenarios, struct error *err)
+{
+	if (choices->show) {
+		listing_show(async_stdout(), scenarios->items[0]);
+		return STATUS_PASSED;
+	}
+	if (choices->list) {
+		listing_write(async_stdout(), scenarios, request->report->verbose);
+		if (!request->report->verbose)
+			return STATUS_PASSED;
+		return unreached_write(async_stdout(), scenarios, !request->operand_count, err);
+	}
+	if (check_engine(scenarios, &request->run, err))
+		return -1;
+	return run_scenarios(request, scenarios, choices->repeats, err);
+}
+
 int verify_run(const struct command_request *request, const struct verify_choices *choices,
 	       struct error *err)
 {
 	scenario_list scenarios = { 0 };
 	int status = load(&scenarios, request, choices, err);
 
-	if (!status && !request->only_check) {
-		if (choices->show)
-			listing_show(async_stdout(), scenarios.items[0]);
-		else if (choices->list)
-			listing_write(async_stdout(), &scenarios, request->report->verbose);
-		else
-			status = check_engine(&scenarios, &request->run, err) ?
-					 -1 :
-					 run_scenarios(request, &scenarios, choices->repeats, err);
-	}
+	if (!status && !request->only_check)
+		status = perform(request, choices, &scenarios, err);
 	scenarios_free(&scenarios);
 	return status;
 }

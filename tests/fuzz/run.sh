@@ -13,7 +13,7 @@ seed() {
 	printf '%b' "$2" >"corpus/$1/seed$seeds"
 }
 
-targets=(options control private_data gate hosts result scenario trace mad) seeds=0
+targets=(options control private_data gate hosts result scenario trace mad script_run) seeds=0
 mkdir -p "${targets[@]/#/corpus/}"
 seed options '-c\n3k\n--drop\ndrep=10%,req=2\n--delay=rtu=1s@5%\n--arrivals\nburst:4\n--rate\n9\n-s\na,[::1]:7\n--require\nok>1'
 seed options '-l\n--allow\n192.0.2.0/24\n--max-memory\n1G'
@@ -33,6 +33,7 @@ seed control '{"type":"kernel_log","log":{"read":true,"reports":[{"first_line":"
 for attribute in 020 021 022 023 024 025 026; do
 	seed mad "\01\07\02\03\060$(printf '\\0%.0s' {1..12})\0$attribute$(printf '\\0%.0s' {1..13})\011$(printf '\\0%.0s' {1..224})"
 done
+seed script_run '\01\07\07\07\07\07\07\07\07\07\0\030\01'
 seed gate 'connect.p99.9<50ms'
 seed gate 'ok>=99%'
 seed gate 'ok == 2 .statuses.client.rejected.28==2 | give_up_ratio<1.1 .ends.client.cqs>0'

@@ -17,7 +17,7 @@ void fuzz(char *text, size_t length)
 		struct scenario_try *try = verdict_add_try(&verdict);
 
 		listing_write(nowhere, &scenarios, true);
-		EACH(statement, verdict.scenario->statements) {
+		EACH(statement, verdict.scenario->source_lines) {
 			try_fail(try, statement->line, "%s", statement->text);
 			ladder_add_packet(&try->ladder, 0, statement->line % ROLE_COUNT,
 					  statement->text);
