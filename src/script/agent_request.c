@@ -9,6 +9,20 @@ const char *const parameter_names[] = {
 	"rnr_retry", "srq", "flow_control",	   "packet_lifetime", NULL
 };
 
+bool agent_op_can_hang(enum agent_op op, enum cm_state state)
+{
+	static const enum cm_input inputs[AGENT_BIND] = {
+		[AGENT_CONNECT] = CM_INPUT_CONNECT, [AGENT_ACCEPT] = CM_INPUT_ACCEPT,
+		[AGENT_REJECT] = CM_INPUT_REJECT,   [AGENT_ESTABLISH] = CM_INPUT_ESTABLISH,
+		[AGENT_NOTIFY] = CM_INPUT_NOTIFY,   [AGENT_DISCONNECT] = CM_INPUT_DISCONNECT,
+		[AGENT_DESTROY] = CM_INPUT_DESTROY,
+	};
+
+	if (op < AGENT_CONNECT || op >= AGENT_BIND)
+		return false;
+	return cm_model_find(state, inputs[op], 0)->flags & CM_LINUX_KEEPS_RESENDING;
+}
+
 void parameters_init(struct parameters *parameters)
 {
 	*parameters = (struct parameters){ .data.length = 0 };

@@ -66,6 +66,11 @@ struct agent_reply {
 
 extern const char *const agent_op_names[], *const parameter_names[];
 
+/*
+ * Whether the call leaves Linux resending its REQ or REP, if the id is in @state. A later
+ * rdma_destroy_id() then sleeps until the last resend has timed out, and no signal ends that.
+ */
+bool agent_op_can_hang(enum agent_op op, enum cm_state state);
 void parameters_init(struct parameters *parameters);
 
 static inline int32_t agent_reply_status(const struct agent_reply *reply)

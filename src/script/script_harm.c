@@ -103,7 +103,8 @@ static int refuse_names(const struct script *script, const struct statement *sta
 struct resending {
 	uint64_t timeout, retries, ack_timeout;
 	uint64_t service_timeout; /* of an MRA for the REP, or UNSET */
-	enum cm_message unanswered; /* the kernel's REQ or REP, or CM_MESSAGE_COUNT */
+	enum cm_state state; /* REQ_SENT or REP_SENT while the kernel may be resending, or NO_ID */
+	bool was_sent_rep;
 	struct cm_mad req; /* our first REQ, of which later ones are copies */
 	bool has_req;
 };
@@ -152,36 +153,50 @@ static uint64_t resending_ns(const struct resending *most)
 	return cm_give_up_ns(interval_ns, most->retries);
 }
 
+/* An "establish" after our REP is the usual one, even if the script took no event in between. */
+static bool call_can_hang(const struct statement *statement, const struct resending *most)
+{
+	if (statement->kind != STATEMENT_CALL ||
+	    (statement->op == AGENT_ESTABLISH && most->state == CM_STATE_REQ_SENT &&
+	     most->was_sent_rep))
+		return false;
+	return agent_op_can_hang(statement->op, most->state);
+}
+
 /*
- * Linux does not cancel its REQ or REP on rdma_reject(), nor before 5.18 on a DREQ that follows
- * an MRA. rdma_destroy_id() then waits for the last resend, and no signal ends that wait.
+ * Linux does not cancel its REQ or REP when a call rejects the connection, nor before 5.18 on a
+ * DREQ that follows an MRA. rdma_destroy_id() then waits for the last resend.
  */
 static int refuse_hang(const struct script *script, const struct statement *statement,
 		       struct resending *most, struct error *err)
 {
 	const bool sends = statement->kind == STATEMENT_SEND && !has_wrong_name(script, statement);
-	const bool rejects = statement->kind == STATEMENT_CALL && statement->op == AGENT_REJECT;
+	const bool rejects = call_can_hang(statement, most);
 	const bool closes =
 		sends && statement->message == CM_DREQ && most->service_timeout != UNSET;
 
-	if (rejects && most->unanswered == CM_REQ)
-		return REFUSE("expected an event between 'connect' and 'reject': the kernel would "
-			      "go on resending its REQ for over a minute, and block the server");
-	if ((rejects || closes) && most->unanswered == CM_REP && resending_ns(most) > LONGEST_HANG)
+	if (rejects && most->state == CM_STATE_REQ_SENT)
+		return REFUSE("expected an event between 'connect' and '%s': the kernel would go "
+			      "on resending its REQ for over a minute, and block the server",
+			      agent_op_names[statement->op]);
+	if ((rejects || closes) && most->state == CM_STATE_REP_SENT &&
+	    resending_ns(most) > LONGEST_HANG)
 		return REFUSE("expected shorter timers or fewer retries: after this line a kernel "
 			      "can go on resending its REP for %s, and block the server. The limit "
 			      "is %s",
 			      units_ns(resending_ns(most)).text, units_ns(LONGEST_HANG).text);
 	if (statement->kind == STATEMENT_SEND && statement->message == CM_REQ)
 		note_req(script, statement, most);
-	if (sends && statement->message == CM_MRA && most->unanswered == CM_REP &&
+	if (sends && statement->message == CM_MRA && most->state == CM_STATE_REP_SENT &&
 	    given(script, statement, CM_ANSWERS, CM_ANSWERS_REP) == CM_ANSWERS_REP)
 		most->service_timeout = max_u64(
 			or_default(most->service_timeout, 0),
 			most_of(script, statement, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT));
 	if (statement->kind == STATEMENT_CALL &&
 	    (statement->op == AGENT_CONNECT || statement->op == AGENT_ACCEPT))
-		most->unanswered = statement->op == AGENT_CONNECT ? CM_REQ : CM_REP;
+		most->state =
+			statement->op == AGENT_CONNECT ? CM_STATE_REQ_SENT : CM_STATE_REP_SENT;
+	most->was_sent_rep |= sends && statement->message == CM_REP;
 	return 0;
 }
 
@@ -192,8 +207,7 @@ int script_refuse_harm(const struct script *script, size_t *line, struct error *
 	size_t depth = 0;
 
 	for (size_t i = 0; i < SCRIPT_CONNECTIONS; i++) {
-		connections[i] = (struct resending){ .service_timeout = UNSET,
-						     .unanswered = CM_MESSAGE_COUNT };
+		connections[i] = (struct resending){ .service_timeout = UNSET };
 		cm_compose_req(&connections[i].req, &path, 0);
 	}
 	EACH(statement, script->statements) {
@@ -208,7 +222,7 @@ int script_refuse_harm(const struct script *script, size_t *line, struct error *
 		depth -= statement->kind == STATEMENT_END;
 		/* An event ends the handshake, but one in a branch need not come. */
 		if (statement->kind == STATEMENT_EVENT && !depth) {
-			most->unanswered = CM_MESSAGE_COUNT;
+			most->state = CM_STATE_NO_ID;
 			most->service_timeout = UNSET;
 		}
 	}

@@ -24,7 +24,8 @@ struct agent {
 	int channel_error;
 	unsigned int failed_lookups; /* lookups in a row that timed out */
 	struct rdma_cm_id *ids[AGENT_MAX_RUNS * IDS_PER_RUN];
-	bool unanswered[AGENT_MAX_RUNS * IDS_PER_RUN]; /* the id's REQ or REP is being resent */
+	/* REQ_SENT or REP_SENT while the id's REQ or REP is being resent, and otherwise NO_ID. */
+	enum cm_state unanswered[AGENT_MAX_RUNS * IDS_PER_RUN];
 };
 
 static struct rdma_cm_id **id_at(struct agent *agent, uint64_t run, uint64_t id)
@@ -32,7 +33,7 @@ static struct rdma_cm_id **id_at(struct agent *agent, uint64_t run, uint64_t id)
 	return &agent->ids[run * IDS_PER_RUN + id];
 }
 
-static bool *is_unanswered(struct agent *agent, uint64_t run, uint64_t id)
+static enum cm_state *unanswered_at(struct agent *agent, uint64_t run, uint64_t id)
 {
 	return &agent->unanswered[run * IDS_PER_RUN + id];
 }
@@ -57,7 +58,7 @@ static void keep(struct agent *agent, struct agent_reply *reply, struct rdma_cm_
 {
 	id->context = id_at(agent, reply->run, reply->id);
 	*id_at(agent, reply->run, reply->id) = id;
-	*is_unanswered(agent, reply->run, reply->id) = false;
+	*unanswered_at(agent, reply->run, reply->id) = CM_STATE_NO_ID;
 	reply->qpn = agent->setup.qpn_base + reply->run * AGENT_MAX_IDS + reply->id;
 }
 
@@ -209,20 +210,16 @@ static int forget(struct agent *agent, uint64_t run)
 	return error;
 }
 
-/*
- * Linux goes on resending a REQ or REP after its own REJ, and rdma_destroy_id() waits for that,
- * unkillably. The peer's REQ and MRAs set the time, up to 37 hours, and rdma_cm shows us neither.
- */
-static int reject(struct agent *agent, const struct agent_request *call, struct rdma_cm_id *id)
+/* The peer's REQ and MRAs set the length of the hang, up to 37 hours, and rdma_cm shows neither. */
+static bool refuses_hang(struct agent *agent, const struct agent_request *call)
 {
-	const struct rdma_conn_param param = conn_param(agent, call, call->id);
+	const enum cm_state state = *unanswered_at(agent, call->run, call->id);
 
-	if (*is_unanswered(agent, call->run, call->id) && !agent->setup.allow_hang) {
-		agent->setup.refused(agent->setup.context,
-				     "a reject of its own unanswered message needs --allow-hang");
-		return -EPERM;
-	}
-	return errno_if(rdma_reject(id, param.private_data, param.private_data_len));
+	if (agent->setup.allow_hang || !agent_op_can_hang(call->op, state))
+		return false;
+	agent->setup.refused(agent->setup.context,
+			     "a reject of its own unanswered message needs --allow-hang");
+	return true;
 }
 
 static int perform(struct agent *agent, const struct agent_request *call, struct agent_reply *reply)
@@ -232,6 +229,8 @@ static int perform(struct agent *agent, const struct agent_request *call, struct
 			  *id = *at;
 	struct rdma_conn_param param = conn_param(agent, call, call->id);
 
+	if (id && refuses_hang(agent, call))
+		return -EPERM;
 	errno = 0;
 	switch (call->op) {
 	case AGENT_BIND:
@@ -243,7 +242,8 @@ static int perform(struct agent *agent, const struct agent_request *call, struct
 	case AGENT_ACCEPT:
 		return id ? errno_if(rdma_accept(id, &param)) : -EBADF;
 	case AGENT_REJECT:
-		return id ? reject(agent, call, id) : -EBADF;
+		return id ? errno_if(rdma_reject(id, param.private_data, param.private_data_len)) :
+			    -EBADF;
 	case AGENT_ESTABLISH:
 		return id ? errno_if(rdma_establish(id)) : -EBADF;
 	case AGENT_NOTIFY:
@@ -275,8 +275,10 @@ static int answer(struct agent *agent, const struct agent_request *call)
 	parameters_init(&reply.parameters);
 	reply.parameters.of[PARAMETER_STATUS] = (uint32_t)error;
 	reply.took_us = (system_now_ns() - began_ns) / US;
-	if (!error && (call->op == AGENT_CONNECT || call->op == AGENT_ACCEPT))
-		*is_unanswered(agent, reply.run, reply.id) = true;
+	if (!error && call->op == AGENT_CONNECT)
+		*unanswered_at(agent, reply.run, reply.id) = CM_STATE_REQ_SENT;
+	if (!error && call->op == AGENT_ACCEPT)
+		*unanswered_at(agent, reply.run, reply.id) = CM_STATE_REP_SENT;
 	send_reply(agent, &reply);
 	return error;
 }
@@ -331,7 +333,7 @@ static bool report_event(struct agent *agent)
 	describe(event, &reply.parameters);
 	rdma_ack_cm_event(event);
 	if (ends_resends(reply.event))
-		agent->unanswered[at] = false;
+		agent->unanswered[at] = CM_STATE_NO_ID;
 	if (reply.event == EVENT_CONNECT_REQUEST) {
 		if (!leads_to_client(agent, id, "a request from") ||
 		    !path_is_in_partition(id, &agent->setup.local,
@@ -358,7 +360,8 @@ static void await_notified(struct agent *agent, const struct agent_request *call
 {
 	const uint64_t give_up_ns = system_now_ns() + NOTIFY_PATIENCE;
 
-	while (*is_unanswered(agent, call->run, call->id) && system_now_ns() < give_up_ns)
+	while (*unanswered_at(agent, call->run, call->id) != CM_STATE_NO_ID &&
+	       system_now_ns() < give_up_ns)
 		if (!report_event(agent))
 			poll(&(struct pollfd){ agent->channel->fd, POLLIN, 0 }, 1, 100);
 }

@@ -59,6 +59,13 @@ hears CONNECT_REQUEST && calls accept && calls reject
 check 'a reject after accept is refused, with timers of 37 hours' test "$(number status)" = $((2 ** 32 - 1))
 calls connect && calls reject 1
 check '... and so is one after connect' test "$(number status)" = $((2 ** 32 - 1))
+# An rdma_accept() or rdma_establish() that fails rejects the connection too.
+for id in 0 1; do
+	for call in accept establish; do
+		calls "$call" "$id"
+		check "... and so is an $call that would end in one, on id $id" test "$(number status)" = $((2 ** 32 - 1))
+	done
+done
 exec {link}>&-
 
 names 192.0.2.77 '' '"wants_agent":true'
