@@ -105,6 +105,7 @@ struct resending {
 	uint64_t service_timeout; /* of an MRA for the REP, or UNSET */
 	enum cm_state state; /* REQ_SENT or REP_SENT while the kernel may be resending, or NO_ID */
 	bool was_sent_rep;
+	bool is_open; /* it has surely had its accept or connect, so another accept sends no REP */
 	struct cm_mad req; /* our first REQ, of which later ones are copies */
 	bool has_req;
 };
@@ -153,6 +154,11 @@ static uint64_t resending_ns(const struct resending *most)
 	return cm_give_up_ns(interval_ns, most->retries);
 }
 
+static bool is_call(const struct statement *statement, enum agent_op op)
+{
+	return statement->kind == STATEMENT_CALL && statement->op == op;
+}
+
 /* An "establish" after our REP is the usual one, even if the script took no event in between. */
 static bool call_can_hang(const struct statement *statement, const struct resending *most)
 {
@@ -192,10 +198,10 @@ static int refuse_hang(const struct script *script, const struct statement *stat
 		most->service_timeout = max_u64(
 			or_default(most->service_timeout, 0),
 			most_of(script, statement, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT));
-	if (statement->kind == STATEMENT_CALL &&
-	    (statement->op == AGENT_CONNECT || statement->op == AGENT_ACCEPT))
-		most->state =
-			statement->op == AGENT_CONNECT ? CM_STATE_REQ_SENT : CM_STATE_REP_SENT;
+	if (is_call(statement, AGENT_CONNECT))
+		most->state = CM_STATE_REQ_SENT;
+	if (is_call(statement, AGENT_ACCEPT) && !most->is_open)
+		most->state = CM_STATE_REP_SENT;
 	most->was_sent_rep |= sends && statement->message == CM_REP;
 	return 0;
 }
@@ -218,6 +224,15 @@ int script_refuse_harm(const struct script *script, size_t *line, struct error *
 			return -1;
 		if (refuse_hang(script, statement, most, err))
 			return -1;
+		if (!depth &&
+		    (is_call(statement, AGENT_CONNECT) || is_call(statement, AGENT_ACCEPT)))
+			most->is_open = true;
+		/* A new request may come with this event, or on any connection during a watch. */
+		if (statement->kind == STATEMENT_EVENT && statement->event == EVENT_CONNECT_REQUEST)
+			most->is_open = false;
+		for (size_t i = 0; statement->kind == STATEMENT_WATCH && i < SCRIPT_CONNECTIONS;
+		     i++)
+			connections[i].is_open = false;
 		depth += statement->kind == STATEMENT_EITHER;
 		depth -= statement->kind == STATEMENT_END;
 		/* An event ends the handshake, but one in a branch need not come. */
