@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Shared by the files that make up a talk. Nothing else includes this. */
+/* Shared by the files that make up a script run. Nothing else includes this. */
 #ifndef CMSTRESS_SCRIPT_RUN_STEPS_H
 #define CMSTRESS_SCRIPT_RUN_STEPS_H
 

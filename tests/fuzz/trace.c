@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Raw trace events, each after a byte that gives its length, followed by a tracker. */
+/* Raw trace events, each after a byte that gives its length, handed to the trace matcher. */
 #include "fuzz.h"
 #include "observe/trace_matcher.h"
 

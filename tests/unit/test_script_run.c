@@ -448,7 +448,7 @@ static uint64_t length_of_run_ms(void)
 	return (run.entries.items[run.entries.count - 1].at_ns - run.began_ns) / MS;
 }
 
-/* Each talk ends with a silence of 150 ms. */
+/* Each run ends with a silence of 150 ms. */
 static void response_is_the_timeout_by_which_the_kernel_resends(void **state)
 {
 	struct cm_mad mad;
