@@ -169,7 +169,7 @@ static int refuse(const struct local_port *local_port, const union address *towa
 {
 	const char *bind = local_port->filter.bind;
 
-	if (bind && local_port->engine->needs_no_device)
+	if (bind && !engine_uses_device(local_port->engine))
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "-b %s matches no address of this host%s. 'ip address' lists them",
 				 bind, toward ? " that can reach the server" : "");
@@ -203,7 +203,7 @@ static int choose(struct local_port *local_port, const union address *toward, st
 
 	if (filter->bind || toward == toward_ip)
 		search_by_ip(&choice, toward_ip);
-	if (!filter->by_ip && !local_port->engine->needs_no_device)
+	if (!filter->by_ip && engine_uses_device(local_port->engine))
 		search_by_gid(&choice, toward);
 	if (filter->bind && choice.merit == NOT_FOUND)
 		search_by_host_name(&choice, toward_ip);
@@ -219,7 +219,7 @@ int local_port_find(struct local_port *local_port, const union address *toward, 
 		return -1;
 	if (!choose(local_port, toward, err))
 		return 0;
-	if (local_port->engine->needs_no_device)
+	if (!engine_uses_device(local_port->engine))
 		return -1;
 	if (!local_port->obstacle)
 		host_checks_explain(missing_port_checks, &context, err);
@@ -241,7 +241,7 @@ struct rails local_port_list_rails(const struct local_port *like)
 	union address ports[IB_MOST_PORTS];
 	struct local_port local_port = *like;
 
-	rails.only_infiniband = !like->engine->needs_no_device && ib_ports_list(ports);
+	rails.only_infiniband = engine_uses_device(like->engine) && ib_ports_list(ports);
 	for (size_t i = 0; i < count && rails.count < COUNT_OF(rails.addresses); i++) {
 		if (address_is_link_local(&list[i].address) ||
 		    !local_port_use(&local_port, &list[i].address) || !local_port.device.active ||

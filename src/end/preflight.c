@@ -251,7 +251,7 @@ struct rails preflight_rails(const struct plan *plan, const char *bind)
 
 	pthread_mutex_lock(&turn);
 	/* With no RDMA device or -b to narrow the list, its addresses could mislead the server. */
-	if (!known && (bind || !like.engine->needs_no_device))
+	if (!known && (bind || engine_uses_device(like.engine)))
 		rails = local_port_list_rails(&like);
 	known = true;
 	pthread_mutex_unlock(&turn);

@@ -68,7 +68,7 @@ enum engine_queue { ENGINE_CM, ENGINE_COMPLETIONS };
 enum engine_poll { ENGINE_GOT_EVENT, ENGINE_DRAINED, ENGINE_BROKEN /* see errno */ };
 
 struct engine_ops {
-	bool needs_no_device; /* any interface will do */
+	enum engine_kind kind; /* its row of engine_traits */
 	/* Fails, with the remedy, if nothing on this host can work. */
 	int (*require_device)(struct error *err);
 	/* Its own checks of the host, and of the port that was chosen. Either table may be NULL. */
@@ -109,5 +109,10 @@ struct engine_ops {
 /* The kernel's CM, through rdma_cm. */
 const struct engine_ops *engine_default(void);
 const struct engine_ops *engine_for(const struct plan *plan);
+
+static inline bool engine_uses_device(const struct engine_ops *ops)
+{
+	return engine_traits[ops->kind].uses_device;
+}
 
 #endif

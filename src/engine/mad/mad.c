@@ -185,11 +185,12 @@ static uint64_t next_due_ns(const void *state)
 	.wake = wake, .next_due_ns = next_due_ns, .perform = calls_perform, .poll = calls_poll, \
 	.adopt = calls_adopt, .refuse = calls_refuse
 
-const struct engine_ops udp_engine = { .needs_no_device = true,
+const struct engine_ops udp_engine = { .kind = ENGINE_UDP,
 				       .require_device = require_udp,
 				       .probe = check_udp_available,
 				       OVER_ANY_LINK };
-const struct engine_ops umad_engine = { .require_device = require_umad,
+const struct engine_ops umad_engine = { .kind = ENGINE_UMAD,
+					.require_device = require_umad,
 					.probe = check_umad_available,
 					.ask_sa = ask_sa,
 					OVER_ANY_LINK };
