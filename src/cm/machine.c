@@ -28,25 +28,32 @@ int cm_connect(struct cm_machine *machine, uint32_t slot, uint16_t peer, const s
 		id->timeout = (uint8_t)cm_get(req, CM_REMOTE_TIMEOUT);
 		id->retries = (uint8_t)cm_get(req, CM_RETRIES);
 	}
-	return call(machine, slot, (struct cm_step){ .input = CM_INPUT_CONNECT, .now_ns = now_ns, .body = req }, NULL);
+	return call(machine, slot,
+		    (struct cm_step){ .input = CM_INPUT_CONNECT, .now_ns = now_ns, .body = req },
+		    NULL);
 }
 
 int cm_accept(struct cm_machine *machine, uint32_t slot, const struct cm_mad *rep, uint64_t now_ns)
 {
-	return call(machine, slot, (struct cm_step){ .input = CM_INPUT_ACCEPT, .now_ns = now_ns, .body = rep }, NULL);
+	return call(machine, slot,
+		    (struct cm_step){ .input = CM_INPUT_ACCEPT, .now_ns = now_ns, .body = rep },
+		    NULL);
 }
 
 int cm_reject(struct cm_machine *machine, uint32_t slot, const void *data, size_t length,
 	      uint64_t now_ns)
 {
-	const struct cm_step step = { .input = CM_INPUT_REJECT, .now_ns = now_ns, .data = data, .data_length = length };
+	const struct cm_step step = {
+		.input = CM_INPUT_REJECT, .now_ns = now_ns, .data = data, .data_length = length
+	};
 
 	return call(machine, slot, step, NULL);
 }
 
 int cm_establish(struct cm_machine *machine, uint32_t slot, uint64_t now_ns)
 {
-	return call(machine, slot, (struct cm_step){ .input = CM_INPUT_ESTABLISH, .now_ns = now_ns }, NULL);
+	return call(machine, slot,
+		    (struct cm_step){ .input = CM_INPUT_ESTABLISH, .now_ns = now_ns }, NULL);
 }
 
 int cm_notify(struct cm_machine *machine, uint32_t slot, struct cm_event *event)
@@ -56,7 +63,8 @@ int cm_notify(struct cm_machine *machine, uint32_t slot, struct cm_event *event)
 
 int cm_disconnect(struct cm_machine *machine, uint32_t slot, uint64_t now_ns)
 {
-	return call(machine, slot, (struct cm_step){ .input = CM_INPUT_DISCONNECT, .now_ns = now_ns }, NULL);
+	return call(machine, slot,
+		    (struct cm_step){ .input = CM_INPUT_DISCONNECT, .now_ns = now_ns }, NULL);
 }
 
 void cm_destroy(struct cm_machine *machine, uint32_t slot)
@@ -83,7 +91,12 @@ int cm_adopt(struct cm_machine *machine, uint32_t slot)
 
 void cm_refuse(struct cm_machine *machine, enum cm_condition why, const void *data, size_t length)
 {
-	const struct cm_step step = { .input = CM_INPUT_REQ, .conditions = why, .received = &machine->request, .peer = machine->requester, .data = data, .data_length = length };
+	const struct cm_step step = { .input = CM_INPUT_REQ,
+				      .conditions = why,
+				      .received = &machine->request,
+				      .peer = machine->requester,
+				      .data = data,
+				      .data_length = length };
 
 	machine_step(machine, &step, NULL);
 }
@@ -95,7 +108,8 @@ static struct cm_id *find_by_sender(const struct cm_machine *machine, const stru
 	const struct cm_mad *mad = step->received;
 	const uint64_t guid = cm_get(mad, mad->message == CM_REJ ? CM_INFO : CM_GUID);
 
-	return id_find_remote(machine, step->peer, key, guid, cm_get(mad, key == CM_BY_ID ? CM_LOCAL_ID : CM_QPN));
+	return id_find_remote(machine, step->peer, key, guid,
+			      cm_get(mad, key == CM_BY_ID ? CM_LOCAL_ID : CM_QPN));
 }
 
 static struct cm_id *addressee(const struct cm_machine *machine, const struct cm_step *step)
@@ -146,7 +160,9 @@ static enum cm_rx_status rx_status_of(const struct cm_row *row, const struct cm_
 enum cm_rx_status cm_receive(struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad,
 			     uint64_t now_ns, struct cm_event *event)
 {
-	struct cm_step step = { .input = cm_input_of(mad->message), .now_ns = now_ns, .received = mad, .peer = peer };
+	struct cm_step step = {
+		.input = cm_input_of(mad->message), .now_ns = now_ns, .received = mad, .peer = peer
+	};
 	const struct cm_row *row;
 
 	*event = (struct cm_event){ .slot = CM_NO_SLOT };

@@ -17,7 +17,8 @@ static void compose_answer(struct cm_mad *mad, const struct cm_step *step)
 
 	cm_set(mad, CM_TID, cm_get(received, CM_TID));
 	/* A REQ does not carry our id, which the peer first learns from an MRA or a REP. */
-	cm_set(mad, CM_LOCAL_ID, mad->message == CM_MRA ? step->id->local_id : cm_get(received, CM_REMOTE_ID));
+	cm_set(mad, CM_LOCAL_ID,
+	       mad->message == CM_MRA ? step->id->local_id : cm_get(received, CM_REMOTE_ID));
 	cm_set(mad, CM_REMOTE_ID, cm_get(received, CM_LOCAL_ID));
 	cm_set(mad, CM_ANSWERS, received->message == CM_REQ ? CM_ANSWERS_REQ : CM_ANSWERS_REP);
 	cm_set(mad, CM_SERVICE_TIMEOUT, SERVICE_TIMEOUT);
@@ -154,7 +155,8 @@ static void transmit(struct cm_machine *machine, const struct cm_row *row,
 static struct cm_event event_of(const struct cm_machine *machine, const struct cm_row *row,
 				const struct cm_step *step)
 {
-	struct cm_event event = { row->event, step->id ? id_slot(machine, step->id) : CM_NO_SLOT, 0 };
+	struct cm_event event = { row->event, step->id ? id_slot(machine, step->id) : CM_NO_SLOT,
+				  0 };
 
 	if (row->event == CM_EVENT_REJECTED)
 		event.status = (int32_t)cm_get(step->received, CM_REASON);
@@ -171,7 +173,8 @@ const struct cm_row *machine_step(struct cm_machine *machine, const struct cm_st
 	struct cm_mad mad;
 
 	if (machine->coverage)
-		machine->coverage->rows[step->input][state] |= (uint16_t)(1U << (row - cm_model[step->input].rows));
+		machine->coverage->rows[step->input][state] |=
+			(uint16_t)(1U << (row - cm_model[step->input].rows));
 	if (row->sends.message != CM_NO_MESSAGE)
 		compose(machine, &mad, row, step);
 	if (step->id && row->next != CM_SAME_STATE)

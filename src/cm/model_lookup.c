@@ -4,7 +4,10 @@
 
 #include "cm/model.h"
 
-const char *const cm_state_names[] = { "no-id", "idle", "req-sent", "req-rcvd", "mra-req-sent", "mra-req-rcvd", "rep-sent", "rep-rcvd", "mra-rep-sent", "mra-rep-rcvd", "established", "dreq-sent", "dreq-rcvd", "timewait", NULL };
+const char *const cm_state_names[] = { "no-id",	       "idle",	       "req-sent",    "req-rcvd",
+				       "mra-req-sent", "mra-req-rcvd", "rep-sent",    "rep-rcvd",
+				       "mra-rep-sent", "mra-rep-rcvd", "established", "dreq-sent",
+				       "dreq-rcvd",    "timewait",     NULL };
 _Static_assert(COUNT_OF(cm_state_names) == CM_STATE_COUNT + 1, "every state has a name");
 
 const struct cm_row *cm_model_find(enum cm_state state, enum cm_input input,

@@ -37,9 +37,11 @@ static void count_repeat(struct cm_observer *observer, uint64_t now_ns, enum cm_
 		observer->repeats = memory_new(1, sizeof(*observer->repeats));
 	sends = &observer->repeats->sends[direction][kind];
 	if (direction == CM_OUTBOUND && !stretched) {
-		const uint64_t gap_ns = now_ns - (sends->count ? sends->last_ns : observer->first_sent_ns[kind]);
+		const uint64_t gap_ns =
+			now_ns - (sends->count ? sends->last_ns : observer->first_sent_ns[kind]);
 
-		sends->least_gap_ns = sends->most_gap_ns ? min_u64(sends->least_gap_ns, gap_ns) : gap_ns;
+		sends->least_gap_ns =
+			sends->most_gap_ns ? min_u64(sends->least_gap_ns, gap_ns) : gap_ns;
 		sends->most_gap_ns = max_u64(sends->most_gap_ns, gap_ns);
 	}
 	sends->count++;
@@ -119,7 +121,9 @@ enum cm_timer cm_observe(struct cm_observer *observer, uint64_t now_ns, enum cm_
 	if (input == CM_INPUT_COUNT)
 		return CM_TIMER_NONE;
 	if (direction == CM_INBOUND)
-		return enter(observer, cm_row_next(cm_model_find(observer->state, input, conditions), observer->state));
+		return enter(observer,
+			     cm_row_next(cm_model_find(observer->state, input, conditions),
+					 observer->state));
 	/* An idle id sends nothing, so the program has destroyed it. */
 	if (observer->state == CM_STATE_IDLE)
 		observer->state = CM_STATE_NO_ID;
@@ -127,7 +131,8 @@ enum cm_timer cm_observe(struct cm_observer *observer, uint64_t now_ns, enum cm_
 		count_answer(observer);
 	/* A resend can cross its answer on the wire, so it says nothing about the state. */
 	if (!is_repeat)
-		started = enter(observer, state_after_sending(observer->state, message, conditions));
+		started =
+			enter(observer, state_after_sending(observer->state, message, conditions));
 	return started == CM_TIMER_NONE ? cm_timer_that_resends(message) : started;
 }
 
@@ -159,5 +164,6 @@ struct cm_dreq_answers cm_observer_dreq_answers(const struct cm_observer *observ
 
 	if (!repeats)
 		return (struct cm_dreq_answers){ 0 };
-	return (struct cm_dreq_answers){ repeats->sends[CM_INBOUND][CM_COUNTED_DREQ].count, repeats->from_timewait, repeats->stateless };
+	return (struct cm_dreq_answers){ repeats->sends[CM_INBOUND][CM_COUNTED_DREQ].count,
+					 repeats->from_timewait, repeats->stateless };
 }

@@ -36,23 +36,27 @@ void mad_counts_add_sent(struct mad_counts *counts, const struct cm_outgoing *ou
 	pthread_mutex_lock(&counts->lock);
 	/* The observer also sees the packets that --drop takes, so the CM knows the state better. */
 	observer->state = (uint8_t)outgoing->state;
-	cm_observe(observer, system_now_ns(), CM_OUTBOUND, outgoing->mad->message, cm_conditions_of(outgoing->mad));
+	cm_observe(observer, system_now_ns(), CM_OUTBOUND, outgoing->mad->message,
+		   cm_conditions_of(outgoing->mad));
 	pthread_mutex_unlock(&counts->lock);
 }
 
 void mad_counts_add_received(struct mad_counts *counts, uint32_t slot, const struct cm_mad *mad)
 {
 	pthread_mutex_lock(&counts->lock);
-	cm_observe(&counts->observers[slot], system_now_ns(), CM_INBOUND, mad->message, cm_conditions_of(mad));
+	cm_observe(&counts->observers[slot], system_now_ns(), CM_INBOUND, mad->message,
+		   cm_conditions_of(mad));
 	pthread_mutex_unlock(&counts->lock);
 }
 
 /* The gaps are left out, since they would time the userspace CM's timers and not a kernel's. */
-static struct sends untimed(const struct cm_observer *observer, enum cm_direction direction, enum cm_counted kind)
+static struct sends untimed(const struct cm_observer *observer, enum cm_direction direction,
+			    enum cm_counted kind)
 {
 	const struct sends sends = cm_observer_sends(observer, direction, kind);
 
-	return (struct sends){ .count = sends.count, .last_ns = sends.count > 1 ? sends.last_ns : 0 };
+	return (struct sends){ .count = sends.count,
+			       .last_ns = sends.count > 1 ? sends.last_ns : 0 };
 }
 
 void mad_counts_take(struct mad_counts *counts, uint32_t slot, struct end_record *end_record)

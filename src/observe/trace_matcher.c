@@ -116,8 +116,8 @@ static void add_conn(struct trace_matcher *matcher, const struct trace_event *ev
 	uint32_t *first = find(&matcher->by_qpn, qpn);
 
 	*conn = (struct traced_conn){ .local_id = event->local_id,
-				   .qpn = qpn,
-				   .began_ns = event->at_ns };
+				      .qpn = qpn,
+				      .began_ns = event->at_ns };
 	if (!insert(matcher, &matcher->by_local, &conn->local_id)) {
 		free(conn);
 		return;
@@ -160,19 +160,22 @@ static struct traced_conn *conn_of_mad(const struct trace_matcher *matcher,
 		we_began = sent == (message == CM_DREQ);
 	else if (!is_our_handshake(client, message, sent))
 		return NULL;
-	return we_began ? by_local(matcher, event->originator) : by_remote(matcher, event->originator);
+	return we_began ? by_local(matcher, event->originator) :
+			  by_remote(matcher, event->originator);
 }
 
 static void on_mad(const struct trace_matcher *matcher, const struct trace_event *event)
 {
 	const bool sent = event->kind == TRACE_MAD_SENT;
 	/* The tracepoint does not say what an MRA is for, but only one kind is of use to each role. */
-	const unsigned int conditions = matcher->role == ROLE_CLIENT ? CM_IF_FOR_REQ : CM_IF_FOR_REP;
+	const unsigned int conditions =
+		matcher->role == ROLE_CLIENT ? CM_IF_FOR_REQ : CM_IF_FOR_REP;
 	struct traced_conn *conn = conn_of_mad(matcher, event, sent);
 
 	if (!conn)
 		return;
-	cm_observe(&conn->observer, event->at_ns, sent ? CM_OUTBOUND : CM_INBOUND, event->message, conditions);
+	cm_observe(&conn->observer, event->at_ns, sent ? CM_OUTBOUND : CM_INBOUND, event->message,
+		   conditions);
 	if (sent && cm_timer_that_resends(event->message) == CM_TIMER_HANDSHAKE)
 		conn->handshake_limit = event->max_retries;
 	if (sent && event->message == CM_DREQ)
@@ -216,10 +219,11 @@ void trace_matcher_add(struct trace_matcher *matcher, const struct trace_event *
 }
 
 static struct traced_conn *unlink_first_since(struct trace_matcher *matcher, uint32_t qpn,
-					   uint64_t since_ns)
+					      uint64_t since_ns)
 {
 	uint32_t **node = tfind(&qpn, &matcher->by_qpn, compare);
-	struct traced_conn *conn = node ? OWNER(*node, struct traced_conn, qpn) : NULL, *earlier = NULL;
+	struct traced_conn *conn = node ? OWNER(*node, struct traced_conn, qpn) : NULL,
+			   *earlier = NULL;
 
 	for (; conn && conn->began_ns < since_ns; conn = conn->later)
 		earlier = conn;

@@ -45,7 +45,8 @@ static void parse_frames(const uint8_t *bytes, size_t length)
 	struct parsed_frame frame;
 	struct cm_mad mad;
 
-	if (!frame_parse_roce(&frame, bytes, length) && !frame_parse_infiniband(&frame, bytes, length))
+	if (!frame_parse_roce(&frame, bytes, length) &&
+	    !frame_parse_infiniband(&frame, bytes, length))
 		return;
 	if (frame.payload + frame.payload_length > bytes + length)
 		abort();

@@ -275,7 +275,8 @@ static void run(struct network network)
 	world.started = world.clean = 0;
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		world.hosts[role].role = role;
-		cm_machine_init(&world.hosts[role].machine, SLOTS, random_next(&world.random), on_send, &world.hosts[role]);
+		cm_machine_init(&world.hosts[role].machine, SLOTS, random_next(&world.random),
+				on_send, &world.hosts[role]);
 	}
 	for (uint32_t slot = 0; slot < SLOTS / 2; slot++)
 		assign(&world.hosts[ROLE_CLIENT].users[slot], DUTY_CONNECT);
@@ -318,8 +319,7 @@ static void every_id_ends_in_any_network(void **state)
 		assert_true(rx_statuses[rx_status] > 100);
 	assert_true(crossings > 100 && sendings[CM_MRA][CM_SENT_FOR_REPEAT] > 100 &&
 		    sendings[CM_RTU][CM_SENT_FOR_REPEAT] > 100);
-	assert_true(sendings[CM_DREP][CM_SENT_FOR_REPEAT] > 100 &&
-		    stateless_dreps > 100);
+	assert_true(sendings[CM_DREP][CM_SENT_FOR_REPEAT] > 100 && stateless_dreps > 100);
 }
 
 int main(void)
