@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void (*_Atomic failure_handler)(void);
@@ -11,6 +12,13 @@ static void (*_Atomic failure_handler)(void);
 void memory_on_failure(void (*notify)(void))
 {
 	failure_handler = notify;
+}
+
+bool memory_has_room(uint64_t bytes)
+{
+	void *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return room != MAP_FAILED && munmap(room, bytes) == 0;
 }
 
 void *memory_check(void *memory)

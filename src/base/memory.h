@@ -19,8 +19,15 @@ char *memory_format(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((re
 void *memory_check(void *memory) __attribute__((returns_nonnull));
 
 /*
+ * Whether @bytes could be allocated now. Ask this before taking on a plan or a client of a size
+ * that someone else chose, so as to refuse that one instead of exiting.
+ */
+bool memory_has_room(uint64_t bytes);
+
+/*
  * Has @notify called before the process exits, so that it can tell a client or a parent
  * why. It may run on any thread, must not allocate, and may exit with a status of its own.
+ * It replaces the one before, and a forked child starts with none.
  */
 void memory_on_failure(void (*notify)(void));
 

@@ -2,6 +2,7 @@
 /* The client's dealings with one server once it is ready, up to its summary. */
 #include "client/peer.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -313,6 +314,15 @@ void peer_run(struct peer *peer, const struct ready *ready)
 		.owner = peer,
 	};
 
+	/* Beside its struct conn, a slot has about as much again in the tables of others. */
+	if (!memory_has_room(plan_slots(&peer->plan) * 2 * sizeof(struct conn))) {
+		struct error err;
+
+		error_set(&err, STATUS_CANNOT_RUN, "out of memory for %" PRIu64 " connections",
+			  plan_slots(&peer->plan));
+		peer_fail_here(peer, &err);
+		return;
+	}
 	memcpy(setup.ports, ready->ports, sizeof(setup.ports));
 	peer->pending = memory_new(plan_slots(&peer->plan), sizeof(*peer->pending));
 	peer->client->tally.over_tcp = !peer->local_port.device.has_cm_timers;

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "os/system.h"
 
 #define FIRST_OTHER_FD 3
@@ -35,6 +36,7 @@ pid_t child_fork(int keep_fd, int stderr_fd, struct error *err)
 				 strerror(errno));
 	if (pid)
 		return pid;
+	memory_on_failure(NULL);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != parent)
 		_exit(STATUS_FAILED);

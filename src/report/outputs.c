@@ -24,6 +24,9 @@ const char *const output_names[OUTPUT_KINDS] = {
 	"json", "csv", "html", "junit", "pcap", "metrics"
 };
 
+/* The outputs that were opened last, until they are released. */
+static const struct outputs *_Atomic open_outputs;
+
 static const char in_use[] = "another output or run is writing it";
 
 static int cannot_write(struct error *err, enum status status, const char *name, const char *why)
@@ -144,6 +147,20 @@ static const char *empty_part(struct output *output)
 	return ftruncate(fd, 0) ? strerror(errno) : NULL;
 }
 
+/* A process that runs out of memory writes no result, and must not leave an earlier run's pass. */
+static void remove_earlier_verdicts(void)
+{
+	static const enum output_kind kinds[] = { OUTPUT_JSON, OUTPUT_HTML, OUTPUT_JUNIT };
+	const struct outputs *outputs = open_outputs;
+
+	for (size_t i = 0; outputs && i < COUNT_OF(kinds); i++) {
+		const struct output *output = &outputs->of[kinds[i]];
+
+		if (output->part && !unlink(output->part))
+			unlink(output->path);
+	}
+}
+
 int outputs_open(struct outputs *outputs, const struct report_request *request, struct error *err)
 {
 	const char *why = NULL, *name = NULL;
@@ -164,8 +181,11 @@ int outputs_open(struct outputs *outputs, const struct report_request *request, 
 		if (!why && outputs->of[kind].part)
 			why = empty_part(&outputs->of[kind]);
 	}
-	if (!why)
+	if (!why) {
+		open_outputs = outputs;
+		memory_on_failure(remove_earlier_verdicts);
 		return 0;
+	}
 	outputs_discard(outputs);
 	return cannot_write(err, STATUS_USAGE, name, why);
 }
@@ -200,6 +220,8 @@ void output_end_row(struct output *output)
 
 static void release(struct output *output)
 {
+	if (open_outputs && output == open_outputs->of)
+		open_outputs = NULL;
 	if (output->part && !output->keeps_part)
 		unlink(output->part);
 	if (output->file && output->file != async_stdout() && output->file != async_stderr())

@@ -3,11 +3,13 @@
 
 #include <sys/socket.h>
 
+#include "base/memory.h"
 #include "cm/compose.h"
 #include "os/system.h"
 
 #define HELLO_PATIENCE (30 * SECOND)
 #define PROOF_PATIENCE (5 * SECOND)
+#define SPARE_BYTES (4 << 20)
 
 static void turn_away(struct waiting *waiting, const struct message *answer)
 {
@@ -100,6 +102,17 @@ static void await_hello(struct waiting *waiting)
 	allow_time(waiting, HELLO_PATIENCE);
 }
 
+/* The listener must outlive any crowd of clients, so it keeps room to parse their lines too. */
+static void await_hello_if_room(struct waiting *waiting, const struct server_settings *settings)
+{
+	if (!memory_has_room(2 * settings->max_line + SPARE_BYTES)) {
+		deny(waiting, "out of memory");
+		return;
+	}
+	control_widen(&waiting->control, settings->max_line);
+	await_hello(waiting);
+}
+
 /* Each connection gets one new challenge, and one try at answering it. */
 static void on_key_exchange(struct control *control, const struct message *message)
 {
@@ -118,8 +131,7 @@ static void on_key_exchange(struct control *control, const struct message *messa
 	} else if (!key_is_proved(&settings->key, &waiting->challenge, &message->proof)) {
 		deny(waiting, "the client's key is not the server's");
 	} else {
-		control_widen(control, settings->max_line);
-		await_hello(waiting);
+		await_hello_if_room(waiting, settings);
 	}
 }
 
@@ -168,22 +180,21 @@ static bool is_allowed(const struct allowed *allowed, const union address *addre
 void admission_add(struct admission *admission, int fd, const union address *client)
 {
 	const struct server_settings *settings = admission->settings;
-	const size_t longest_line = settings->key.is_set ? KEY_LINE_BYTES : settings->max_line;
 	struct waiting *waiting = make_room(admission);
 
 	waiting->name = address_text(client, true);
 	waiting->challenge.text[0] = '\0';
-	control_open(&waiting->control, admission->loop, fd, longest_line, on_key_exchange, on_lost,
-		     admission);
+	control_open(&waiting->control, admission->loop, fd, KEY_LINE_BYTES, on_key_exchange,
+		     on_lost, admission);
 	waiting->control.wants_message = waiting->control.delivers_long_lines = true;
 	waiting->control.silent = on_silent;
 	allow_time(waiting, PROOF_PATIENCE);
-	if (!settings->key.is_set)
-		await_hello(waiting);
 	if (!is_allowed(&settings->allowed, client))
 		deny(waiting,
 		     words_format("%s is not in the server's --allow list", waiting->name.text)
 			     .text);
+	else if (!settings->key.is_set)
+		await_hello_if_room(waiting, settings);
 }
 
 void admission_close(struct admission *admission)
