@@ -200,6 +200,20 @@ void packets_compose(struct script_run *run, const struct statement *statement,
 	observe_sent(run, entry);
 }
 
+/*
+ * The kernel's REJ is kept from the observer, since it may answer a packet that never reached this
+ * connection's id, and starts no timer that a statement could wait for. Only the REJ of a stale
+ * REP matters: it shows that the kernel did not take that REP, and is still resending its REQ.
+ */
+static void forget_stale_rep(struct script_conn *connection, const struct script_entry *entry)
+{
+	if (!(cm_conditions_of(&entry->mad) & CM_IF_STALE) ||
+	    connection->kernel.state != CM_STATE_REP_RCVD)
+		return;
+	cm_observer_clear(&connection->kernel);
+	cm_observe(&connection->kernel, entry->at_ns, CM_OUTBOUND, CM_REQ, 0);
+}
+
 enum cm_timer packets_learn(struct script_run *run, const struct script_entry *entry)
 {
 	struct script_conn *connection = &run->connections[entry->connection];
@@ -215,6 +229,10 @@ enum cm_timer packets_learn(struct script_run *run, const struct script_entry *e
 		connection->kernel_dreq_tid = cm_get(mad, CM_TID);
 	if (!connection->kernel_id && mad->message != CM_REJ && mad->message != CM_DREP)
 		connection->kernel_id = (uint32_t)cm_get(mad, CM_LOCAL_ID);
+	if (mad->message == CM_REJ) {
+		forget_stale_rep(connection, entry);
+		return CM_TIMER_NONE;
+	}
 	/* A DREP with other ids answers a DREQ that did not reach this connection. */
 	if (mad->message == CM_DREP && (cm_get(mad, CM_LOCAL_ID) != connection->kernel_id ||
 					cm_get(mad, CM_REMOTE_ID) != connection->our_id))

@@ -131,6 +131,40 @@ static void no_scenario_passes_if_one_packet_is_lost(void **state)
 	assert_true(caught > 100);
 }
 
+static enum script_verdict verdict_of(const char *text)
+{
+	scenario_list scenarios = { 0 };
+	enum script_verdict verdict;
+	struct dry_run *dry;
+	struct error err;
+
+	if (scenarios_add(&scenarios, "a.cms", text, strlen(text), &err))
+		fail_msg("%s", err.text);
+	dry = dry_run_new(packet_scenario_script(scenarios.items[0]), NULL);
+	while (dry_run_step(dry))
+		;
+	verdict = dry->run.verdict;
+	dry_run_free(dry);
+	scenarios_free(&scenarios);
+	return verdict;
+}
+
+static void a_rej_of_another_packet_does_not_hide_a_timer(void **state)
+{
+	assert_int_equal(
+		verdict_of("listen\n< REQ ack_timeout=19\nevent CONNECT_REQUEST\naccept\n> REP\n"
+			   "< RTU\nevent ESTABLISHED\n"
+			   "< REQ local_id=wrong qpn=wrong port=wrong\n> REJ reason=8\n"
+			   "< DREQ\nevent DISCONNECTED\ndisconnect\n> DREP\nsilence 500ms\n"
+			   "< DREQ\n> DREP\nevent TIMEWAIT_EXIT after=2048ms\n"),
+		SCRIPT_PASSED);
+	assert_int_equal(verdict_of("connect\n> REQ\n< REP qpn=7\nevent CONNECT_RESPONSE\n"
+				    "b: connect packet_lifetime=8\nb: > REQ\nb: < REP qpn=7\n"
+				    "b: > REJ reason=10\nwait 1s\n"
+				    "b: < MRA service_timeout=18\nb: > REQ after=1026ms\n"),
+			 SCRIPT_PASSED);
+}
+
 struct observation {
 	enum cm_direction direction;
 	enum cm_message message;
@@ -209,6 +243,7 @@ int main(void)
 		cmocka_unit_test(every_message_but_sidr_is_an_input),
 		cmocka_unit_test(every_packet_scenario_passes_against_the_userspace_cm),
 		cmocka_unit_test(no_scenario_passes_if_one_packet_is_lost),
+		cmocka_unit_test(a_rej_of_another_packet_does_not_hide_a_timer),
 		cmocka_unit_test(the_observer_follows_a_client_that_resends),
 		cmocka_unit_test(the_observer_tells_how_each_repeated_dreq_was_answered),
 	};
