@@ -104,7 +104,8 @@ struct resending {
 	uint64_t timeout, retries, ack_timeout;
 	uint64_t service_timeout; /* of an MRA for the REP, or UNSET */
 	enum cm_state state; /* REQ_SENT or REP_SENT while the kernel may be resending, or NO_ID */
-	bool was_sent_rep;
+	bool may_be_answered; /* since then, the script has sent a REP or waited for an event */
+	bool has_wrong_id; /* a REQ had local_id=wrong, so that value names a connection too */
 	bool is_open; /* it has surely had its accept or connect, so another accept sends no REP */
 	struct cm_mad req; /* our first REQ, of which later ones are copies */
 	bool has_req;
@@ -118,13 +119,12 @@ static uint64_t most_of(const struct script *script, const struct statement *sta
 		       usual;
 }
 
-static bool has_wrong_name(const struct script *script, const struct statement *statement)
+static bool has_wrong(const struct script *script, const struct statement *statement,
+		      enum cm_field field)
 {
-	EACH_VALUE(value, script, statement)
-	if (value->kind == VALUE_WRONG &&
-	    (value->name == CM_LOCAL_ID || value->name == CM_REMOTE_ID))
-		return true;
-	return false;
+	const struct value *value = script_value(script, statement, field);
+
+	return value && value->kind == VALUE_WRONG;
 }
 
 static void note_req(const struct script *script, const struct statement *statement,
@@ -132,16 +132,18 @@ static void note_req(const struct script *script, const struct statement *statem
 {
 	static const enum cm_field fields[] = { CM_TIMEOUT, CM_RETRIES, CM_ACK_TIMEOUT };
 	uint64_t *const mosts[] = { &most->timeout, &most->retries, &most->ack_timeout };
+	const bool is_wrong = has_wrong(script, statement, CM_LOCAL_ID);
 
 	for (size_t i = 0; i < COUNT_OF(fields); i++) {
 		const uint64_t value =
 			most_of(script, statement, fields[i], cm_get(&most->req, fields[i]));
 
 		*mosts[i] = max_u64(*mosts[i], value);
-		if (!most->has_req && !has_wrong_name(script, statement))
+		if (!most->has_req && !is_wrong)
 			cm_set(&most->req, fields[i], value);
 	}
-	most->has_req |= !has_wrong_name(script, statement);
+	most->has_req |= !is_wrong;
+	most->has_wrong_id |= is_wrong;
 }
 
 static uint64_t resending_ns(const struct resending *most)
@@ -159,14 +161,21 @@ static bool is_call(const struct statement *statement, enum agent_op op)
 	return statement->kind == STATEMENT_CALL && statement->op == op;
 }
 
-/* An "establish" after our REP is the usual one, even if the script took no event in between. */
+/* After the handshake an accept or an establish only fails, and a scenario may check that. */
 static bool call_can_hang(const struct statement *statement, const struct resending *most)
 {
 	if (statement->kind != STATEMENT_CALL ||
-	    (statement->op == AGENT_ESTABLISH && most->state == CM_STATE_REQ_SENT &&
-	     most->was_sent_rep))
+	    (statement->op != AGENT_REJECT && most->may_be_answered))
 		return false;
 	return agent_op_can_hang(statement->op, most->state);
+}
+
+static bool may_reach_id(const struct script *script, const struct statement *statement,
+			 const struct resending *most)
+{
+	if (statement->kind != STATEMENT_SEND || has_wrong(script, statement, CM_REMOTE_ID))
+		return false;
+	return most->has_wrong_id || !has_wrong(script, statement, CM_LOCAL_ID);
 }
 
 /*
@@ -176,7 +185,7 @@ static bool call_can_hang(const struct statement *statement, const struct resend
 static int refuse_hang(const struct script *script, const struct statement *statement,
 		       struct resending *most, struct error *err)
 {
-	const bool sends = statement->kind == STATEMENT_SEND && !has_wrong_name(script, statement);
+	const bool sends = may_reach_id(script, statement, most);
 	const bool rejects = call_can_hang(statement, most);
 	const bool closes =
 		sends && statement->message == CM_DREQ && most->service_timeout != UNSET;
@@ -198,11 +207,15 @@ static int refuse_hang(const struct script *script, const struct statement *stat
 		most->service_timeout = max_u64(
 			or_default(most->service_timeout, 0),
 			most_of(script, statement, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT));
-	if (is_call(statement, AGENT_CONNECT))
-		most->state = CM_STATE_REQ_SENT;
-	if (is_call(statement, AGENT_ACCEPT) && !most->is_open)
-		most->state = CM_STATE_REP_SENT;
-	most->was_sent_rep |= sends && statement->message == CM_REP;
+	if (is_call(statement, AGENT_CONNECT) ||
+	    (is_call(statement, AGENT_ACCEPT) && !most->is_open)) {
+		most->state =
+			statement->op == AGENT_CONNECT ? CM_STATE_REQ_SENT : CM_STATE_REP_SENT;
+		most->may_be_answered = false;
+	}
+	if (statement->kind == STATEMENT_EVENT ||
+	    (sends && statement->message == CM_REP && most->state == CM_STATE_REQ_SENT))
+		most->may_be_answered = true;
 	return 0;
 }
 
@@ -231,8 +244,10 @@ int script_refuse_harm(const struct script *script, size_t *line, struct error *
 		if (statement->kind == STATEMENT_EVENT && statement->event == EVENT_CONNECT_REQUEST)
 			most->is_open = false;
 		for (size_t i = 0; statement->kind == STATEMENT_WATCH && i < SCRIPT_CONNECTIONS;
-		     i++)
+		     i++) {
 			connections[i].is_open = false;
+			connections[i].may_be_answered = true;
+		}
 		depth += statement->kind == STATEMENT_EITHER;
 		depth -= statement->kind == STATEMENT_END;
 		/* An event ends the handshake, but one in a branch need not come. */

@@ -417,7 +417,7 @@ static void every_wait_ends(void **state)
 	hear(answer(CM_REP));
 	assert_int_equal(ending(), SCRIPT_STUCK);
 	assert_string_equal(run.expected, "destroy to return");
-	begin(UP_TO_REP "accept fails");
+	begin(UP_TO_REP "disconnect fails");
 	hear(answer(CM_REP));
 	assert_int_equal(ending(), SCRIPT_WRONG);
 }

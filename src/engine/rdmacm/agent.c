@@ -218,7 +218,7 @@ static bool refuses_hang(struct agent *agent, const struct agent_request *call)
 	if (agent->setup.allow_hang || !agent_op_can_hang(call->op, state))
 		return false;
 	agent->setup.refused(agent->setup.context,
-			     "a reject of its own unanswered message needs --allow-hang");
+			     "a call that rejects its own unanswered message needs --allow-hang");
 	return true;
 }
 
@@ -305,8 +305,11 @@ static void describe(const struct rdma_cm_event *event, struct parameters *seen)
 	memcpy(seen->data.bytes, param->private_data, seen->data.length);
 }
 
-static bool ends_resends(enum conn_event_type event)
+static bool ends_resends(enum conn_event_type event, enum cm_state state)
 {
+	/* cma_netevent_callback() raises this event too, at an active id that goes on resending. */
+	if (event == EVENT_UNREACHABLE)
+		return state == CM_STATE_REP_SENT;
 	return event == EVENT_CONNECT_RESPONSE || event == EVENT_ESTABLISHED ||
 	       event == EVENT_REJECTED || event == EVENT_DISCONNECTED;
 }
@@ -332,7 +335,7 @@ static bool report_event(struct agent *agent)
 				     ntohs(rdma_get_dst_port(id));
 	describe(event, &reply.parameters);
 	rdma_ack_cm_event(event);
-	if (ends_resends(reply.event))
+	if (ends_resends(reply.event, agent->unanswered[at]))
 		agent->unanswered[at] = CM_STATE_NO_ID;
 	if (reply.event == EVENT_CONNECT_REQUEST) {
 		if (!leads_to_client(agent, id, "a request from") ||
