@@ -121,8 +121,7 @@ lint_if_asked() {
 # The tests boot pinned kernels from a cache of their own, so that Debian's uploads change no verdict.
 pin_kernels() {
 	export CMSTRESS_LAB_CACHE=${CMSTRESS_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/cmstress-lab}/pinned
-	prerequisite pinned-kernels tests/lab/pin.sh
-	grep '^--kernel' "$logs/pinned-kernels.log"
+	try pinned-kernels tests/lab/pin.sh && grep '^--kernel' "$logs/pinned-kernels.log"
 }
 
 # The default run and the parts of --full are made of these jobs, and of the lab's tests.

@@ -33,8 +33,10 @@ nearest_release() {
 	series=$(series_of "$pin")
 	for release in $(releases); do
 		printf '%s\n' "$pin" "$release" | sort -VC || continue
+		# Only the last pin may move on to a newer series.
+		[[ $release == "$series".* || $pin == "${PINS[-1]}" ]] || continue
 		if [[ $series == "$MODULE_SERIES" ]]; then
-			[[ $release == "$series".*"+${pin#*+}" ]] || continue
+			[[ $release == *"+${pin#*+}" ]] || continue
 			source_version "$release" "linux-source-$series" >/dev/null || continue
 		fi
 		echo "$release"
@@ -68,7 +70,8 @@ fetch() (
 	fi
 	rm -rf "$cache/part" && mkdir "$cache/part" && cd "$cache/part" || exit
 	download "linux-image-$release" >&2 && debs_unpack root ./*.deb || exit
-	echo "$1" >root/pin
+	# A substitute is not stamped, since the pin's archive may only have been out of reach.
+	[[ $release != "$1" ]] || echo "$1" >root/pin
 	rm -rf "$2" && mv root "$2" && rm -rf "$cache/part"
 )
 
