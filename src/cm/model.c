@@ -6,6 +6,10 @@
  *	{ states, condition,
  *	  next state, message sent, event raised, basis, flags, function in Linux }
  *
+ * STAY leaves the state's timer running, and any change of state starts the new state's timer.
+ * The basis says whether every CM must do this, or only Linux does. A row whose basis is
+ * CM_DEVIATION is never taken: it records where Linux breaks the row above it.
+ *
  * No row says "any other state". So when a state is added, tests/unit/test_model.c names each
  * input that has no row for it.
  */
@@ -153,13 +157,16 @@ static const struct cm_row on_dreq[] = {
 	/* Here the DREQ stands for an RTU that was lost. */
 	{ AWAITS_RTU, ALWAYS,
 	  TO(DREQ_RCVD), SILENT, EVENT(DISCONNECTED), CM_HABIT, 0, "cm_dreq_handler" },
-	/* Linux did this before 5.18, which has commit 107dd7beba40. */
+	/* Before 5.18, which has commit 107dd7beba40, Linux did not cancel its REP here. */
 	{ MRA_REP_RCVD, ALWAYS,
 	  TO(DREQ_RCVD), SILENT, EVENT(DISCONNECTED), CM_DEVIATION, CM_LINUX_KEEPS_RESENDING,
 	  "cm_dreq_handler" },
 	{ DREQ_RCVD, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, CM_DUPLICATE, "cm_dreq_handler" },
-	/* Linux gives this DREP the last TID that the id kept, which need not be the DREQ's. */
+	/*
+	 * This DREP should have the DREQ's TID, and the userspace CM's does. Linux gives it the
+	 * last TID that the id kept, which is the REQ's unless an earlier DREQ came.
+	 */
 	{ TIMEWAIT, ALWAYS,
 	  STAY, SEND(DREP), NO_EVENT, CM_RULE, CM_DUPLICATE, "cm_dreq_handler" },
 	{ IDLE | AWAITS_REP | OWES_REP | OWES_RTU, ALWAYS,
@@ -176,7 +183,11 @@ static const struct cm_row on_drep[] = {
 	  STAY, SILENT, NO_EVENT, CM_RULE, 0, "cm_drep_handler" },
 };
 
-/* rdma_cm has no alternate paths. It never sends a LAP, and leaves the peer's unanswered. */
+/*
+ * rdma_cm has no alternate paths. It never sends a LAP, and leaves the peer's unanswered. The
+ * model leaves out enum ib_cm_lap_state, by which an established id on InfiniBand that has had a
+ * LAP counts the next as a duplicate, and ignores a REJ.
+ */
 static const struct cm_row on_lap[] = {
 	{ NO_ID | IDLE | HANDSHAKE | ESTABLISHED | CLOSING | TIMEWAIT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_lap_handler" },
