@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Carries out one row of the model: makes its message, changes the state and sets the timer. */
+#include <assert.h>
 #include <errno.h>
 
 #include "base/memory.h"
@@ -16,9 +17,10 @@ static void compose_answer(struct cm_mad *mad, const struct cm_step *step)
 	const struct cm_mad *received = step->received;
 
 	cm_set(mad, CM_TID, cm_get(received, CM_TID));
+	cm_set(mad, CM_LOCAL_ID, cm_get(received, CM_REMOTE_ID));
 	/* A REQ does not carry our id, which the peer first learns from an MRA or a REP. */
-	cm_set(mad, CM_LOCAL_ID,
-	       mad->message == CM_MRA ? step->id->local_id : cm_get(received, CM_REMOTE_ID));
+	if (step->id && mad->message == CM_MRA)
+		cm_set(mad, CM_LOCAL_ID, step->id->local_id);
 	cm_set(mad, CM_REMOTE_ID, cm_get(received, CM_LOCAL_ID));
 	cm_set(mad, CM_ANSWERS, received->message == CM_REQ ? CM_ANSWERS_REQ : CM_ANSWERS_REP);
 	cm_set(mad, CM_SERVICE_TIMEOUT, SERVICE_TIMEOUT);
@@ -65,13 +67,11 @@ static void compose_for_call(const struct cm_machine *machine, struct cm_mad *ma
 static void compose(const struct cm_machine *machine, struct cm_mad *mad, const struct cm_row *row,
 		    const struct cm_step *step)
 {
-	if (step->input == CM_INPUT_TIMER) {
-		*mad = step->id->pending->mad;
-		return;
-	}
 	cm_mad_init(mad, row->sends.message);
 	if (step->received)
 		compose_answer(mad, step);
+	else if (step->input == CM_INPUT_TIMER)
+		*mad = step->id->pending->mad;
 	else
 		compose_for_call(machine, mad, step);
 	if (mad->message != CM_REJ)
@@ -172,6 +172,7 @@ const struct cm_row *machine_step(struct cm_machine *machine, const struct cm_st
 	const struct cm_row *row = cm_model_find(state, step->input, step->conditions);
 	struct cm_mad mad;
 
+	assert(step->id || step->received);
 	if (machine->coverage)
 		machine->coverage->rows[step->input][state] |=
 			(uint16_t)(1U << (row - cm_model[step->input].rows));
