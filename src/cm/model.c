@@ -50,7 +50,7 @@
 
 /*
  * A REQ finds its id by the sender's GUID and id. One that finds none asks for a new connection.
- * The first four rows are in the order in which Linux tests their conditions.
+ * The rows for NO_ID are in the order in which Linux tests their conditions.
  */
 static const struct cm_row on_req[] = {
 	{ NO_ID, CM_IF_STALE,
