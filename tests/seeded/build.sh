@@ -16,7 +16,10 @@ leave() { exit "$1"; }
 # seed FOLDER: makes it a copy of the kernel's folder that builds only ib_cm, with our edits.
 seed() {
 	rm -rf "$1" && mkdir "$1" && cp core/*.h core/cm_trace.c "$here/switch.h" "$1" || return
-	awk -v names="${fault_names[*]}" -f "$here/seed.awk" "$here/edits" core/cm.c >"$1/cm.c" || return
+	# Before commit 9b2207bc5cdb this call keeps the REJ of a bad path from being sent, which would
+	# hide the fault that changes that REJ.
+	sed '/^static int cm_req_handler(/,/^}/{ /cm_destroy_av(&cm_id_priv->av);/d }' core/cm.c |
+		awk -v names="${fault_names[*]}" -f "$here/seed.awk" "$here/edits" - >"$1/cm.c" || return
 	# Outside the kernel's tree, the tracepoints must look for their header here.
 	sed -i 's/^\(#define TRACE_INCLUDE_PATH\) .*/\1 ./' "$1/cm_trace.h" || return
 	# shellcheck disable=SC2016 # for make to expand
