@@ -18,11 +18,11 @@ struct line line_format(const char *format, ...)
 
 void lines_add(line_list *lines, const char *format, ...)
 {
-	struct line line;
+	struct line line = { "" };
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(line.text, sizeof(line.text), format, args);
+	text_vappend(line.text, sizeof(line.text), format, args);
 	va_end(args);
 	text_copy(line.text, sizeof(line.text), line.text);
 	if (!lines->count || strcmp(lines->items[lines->count - 1].text, line.text) != 0)
