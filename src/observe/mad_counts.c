@@ -50,11 +50,8 @@ void mad_counts_add_received(struct mad_counts *counts, uint32_t slot, const str
 }
 
 /* The gaps are left out, since they would time the userspace CM's timers and not a kernel's. */
-static struct sends untimed(const struct cm_observer *observer, enum cm_direction direction,
-			    enum cm_counted kind)
+static struct sends untimed(struct sends sends)
 {
-	const struct sends sends = cm_observer_sends(observer, direction, kind);
-
 	return (struct sends){ .count = sends.count,
 			       .last_ns = sends.count > 1 ? sends.last_ns : 0 };
 }
@@ -65,10 +62,11 @@ void mad_counts_take(struct mad_counts *counts, uint32_t slot, struct end_record
 
 	pthread_mutex_lock(&counts->lock);
 	traced_from_observer(&end_record->traced, observer);
-	end_record->traced.handshake = untimed(observer, CM_OUTBOUND, CM_COUNTED_HANDSHAKE);
-	end_record->traced.dreq = untimed(observer, CM_OUTBOUND, CM_COUNTED_DREQ);
-	end_record->heard.handshake = untimed(observer, CM_INBOUND, CM_COUNTED_HANDSHAKE);
-	end_record->heard.dreq = untimed(observer, CM_INBOUND, CM_COUNTED_DREQ);
+	end_record->traced.handshake = untimed(end_record->traced.handshake);
+	end_record->traced.dreq = untimed(end_record->traced.dreq);
+	end_record->heard.handshake =
+		untimed(cm_observer_sends(observer, CM_INBOUND, CM_COUNTED_HANDSHAKE));
+	end_record->heard.dreq = untimed(cm_observer_sends(observer, CM_INBOUND, CM_COUNTED_DREQ));
 	end_record->record.flags |= RECORD_COUNTED;
 	cm_observer_clear(observer);
 	pthread_mutex_unlock(&counts->lock);
