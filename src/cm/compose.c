@@ -45,3 +45,9 @@ void cm_compose_rep(struct cm_mad *rep, const struct cm_mad *req)
 	cm_set(rep, CM_ACK_DELAY, CM_OWN_ACK_DELAY);
 	cm_set(rep, CM_RNR_RETRY, RNR_RETRIES);
 }
+
+void cm_set_rej_guid(struct cm_mad *rej, uint64_t guid)
+{
+	cm_set(rej, CM_INFO_LENGTH, sizeof(guid));
+	cm_set(rej, CM_INFO, guid);
+}

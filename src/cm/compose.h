@@ -14,6 +14,7 @@
 /* Two ports can reach each other in a partition if at least one of their P_Keys has this bit. */
 #define CM_FULL_MEMBER 0x8000
 #define CM_DEFAULT_PKEY 0xffff
+#define CM_PERMISSIVE_LID 0xffff
 
 /* The path from this end to the other. IPv4 addresses are mapped into IPv6, as a RoCE GID is. */
 struct cm_path {
@@ -35,5 +36,7 @@ static inline bool cm_same_partition(uint64_t pkey, uint64_t other)
 void cm_compose_req(struct cm_mad *req, const struct cm_path *path, uint16_t port);
 /* Makes a REP that grants what @req asks for. */
 void cm_compose_rep(struct cm_mad *rep, const struct cm_mad *req);
+/* Puts the sender's GUID in a REJ for a timeout, by which the receiver finds its connection. */
+void cm_set_rej_guid(struct cm_mad *rej, uint64_t guid);
 
 #endif

@@ -4,10 +4,10 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "cm/compose.h"
 #include "cm/machine_steps.h"
 #include "cm/timers.h"
 
-#define GUID_BYTES 8
 /* What Linux asks for in an MRA (CMA_CM_MRA_SETTING), which is about a minute. */
 #define SERVICE_TIMEOUT 24
 
@@ -79,10 +79,8 @@ static void compose(const struct cm_machine *machine, struct cm_mad *mad, const 
 	cm_set(mad, CM_REASON, row->sends.reason);
 	cm_set_bytes(mad, CM_DATA, step->data, step->data_length);
 	/* We do not know the peer's id yet, so the peer must find the connection by our GUID. */
-	if (row->sends.reason == CM_REASON_TIMEOUT) {
-		cm_set(mad, CM_INFO_LENGTH, GUID_BYTES);
-		cm_set(mad, CM_INFO, machine->guid);
-	}
+	if (row->sends.reason == CM_REASON_TIMEOUT)
+		cm_set_rej_guid(mad, machine->guid);
 }
 
 static struct cm_pending_mad *keep_pending(struct cm_id *id, const struct cm_mad *mad)

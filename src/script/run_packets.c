@@ -9,7 +9,6 @@
 #define FIRST_PORT 1024
 /* Far from the numbers that a device gives its own QPs. */
 #define FIRST_QPN 0xe00000
-#define GUID_BYTES 8
 /* The InfiniBand specification reserves this management class, so no agent has it. */
 #define RESERVED_CLASS 0x50
 
@@ -74,10 +73,8 @@ static void compose_usual(const struct script_run *run, const struct statement *
 	cm_set(mad, CM_ANSWERS, usually_answers(connection, statement->message));
 	cm_set(mad, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT);
 	cm_set(mad, CM_REASON, CM_REASON_CONSUMER);
-	if (reason && reason->choices[0] == CM_REASON_TIMEOUT) {
-		cm_set(mad, CM_INFO_LENGTH, GUID_BYTES);
-		cm_set(mad, CM_INFO, run->guid);
-	}
+	if (reason && reason->choices[0] == CM_REASON_TIMEOUT)
+		cm_set_rej_guid(mad, run->guid);
 	if (statement->message == CM_DREQ) {
 		cm_set(mad, CM_TID, connection->our_dreq_tid);
 		cm_set(mad, CM_QPN, connection->kernel_qpn);

@@ -7,7 +7,6 @@
 #include "script/script.h"
 
 #define REFUSE(...) error_set(err, STATUS_USAGE, __VA_ARGS__)
-#define PERMISSIVE_LID 0xffff
 /* A device's GUID begins with its maker's OUI, in which RoCE flips this bit. */
 #define OUI_SHIFT 40
 #define LOCAL_BIT 0x020000
@@ -48,7 +47,7 @@ static const char *third_party(const struct script *script, const struct stateme
 	case CM_LOCAL_LID:
 	case CM_REMOTE_LID:
 		*allowed = "0, 65535";
-		return number && number != PERMISSIVE_LID ? "another host" : NULL;
+		return number && number != CM_PERMISSIVE_LID ? "another host" : NULL;
 	case CM_ALT_LOCAL_LID:
 	case CM_ALT_REMOTE_LID:
 		*allowed = "0";

@@ -6,7 +6,6 @@
 
 #include "engine/mad/capture.h"
 
-#define PERMISSIVE_LID 0xffff
 /* The largest that fits an Ethernet frame of the usual size. */
 #define MTU_1024 3
 #define HOP_LIMIT 64
@@ -21,8 +20,8 @@ static void assume_roce(struct mad_link *link)
 	const struct link_setup *setup = &link->setup;
 	struct cm_path *path = &link->path;
 
-	*path = (struct cm_path){ .local_lid = PERMISSIVE_LID,
-				  .remote_lid = PERMISSIVE_LID,
+	*path = (struct cm_path){ .local_lid = CM_PERMISSIVE_LID,
+				  .remote_lid = CM_PERMISSIVE_LID,
 				  .pkey = CM_DEFAULT_PKEY,
 				  .mtu = MTU_1024,
 				  .traffic_class = (uint8_t)or_default(setup->plan->tos, 0),
