@@ -29,6 +29,12 @@ void text_vappend(char *to, size_t size, const char *format, va_list args)
 		mark_cut(to, size);
 }
 
+void text_vformat(char *to, size_t size, const char *format, va_list args)
+{
+	to[0] = '\0';
+	text_vappend(to, size, format, args);
+}
+
 struct words words_format(const char *format, ...)
 {
 	struct words words = { "" };

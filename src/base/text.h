@@ -35,6 +35,8 @@ struct pathname pathname_format(const char *format, ...) PRINTF_LIKE(1, 2);
 void text_copy(char *to, size_t size, const char *from);
 void text_append(char *to, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 void text_vappend(char *to, size_t size, const char *format, va_list args) PRINTF_LIKE(3, 0);
+/* The same, but it replaces what @to holds. */
+void text_vformat(char *to, size_t size, const char *format, va_list args) PRINTF_LIKE(3, 0);
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
 /* Returns @text past its UTF-8 byte order mark, if it has one. */

@@ -10,7 +10,7 @@ void check_needs(struct check_context *check, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(check->draft.needed, sizeof(check->draft.needed), format, args);
+	text_vformat(check->draft.needed, sizeof(check->draft.needed), format, args);
 	va_end(args);
 }
 
@@ -19,7 +19,7 @@ void check_fix(struct check_context *check, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(check->draft.fix, sizeof(check->draft.fix), format, args);
+	text_vformat(check->draft.fix, sizeof(check->draft.fix), format, args);
 	va_end(args);
 }
 
@@ -29,7 +29,7 @@ void check_report(struct check_context *check, bool passed, const char *format, 
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(draft->found, sizeof(draft->found), format, args);
+	text_vformat(draft->found, sizeof(draft->found), format, args);
 	va_end(args);
 	findings_add(check->findings, passed ? FINDING_OK : draft->level, draft->name, draft->found,
 		     draft->needed, draft->fix);

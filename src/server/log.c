@@ -15,7 +15,7 @@ void server_log(const struct server_settings *settings, const char *format, ...)
 	if (settings->quiet)
 		return;
 	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
+	text_vformat(line, sizeof(line), format, args);
 	va_end(args);
 	text_copy(line, sizeof(line), line);
 	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&now, &parts));

@@ -19,7 +19,7 @@ static void add_reason(struct scenario_try *try, unsigned int line, const char *
 	struct reason *reason = LIST_ADD(try->reasons);
 
 	reason->line = line;
-	vsnprintf(reason->text, sizeof(reason->text), format, args);
+	text_vformat(reason->text, sizeof(reason->text), format, args);
 	text_copy(reason->text, sizeof(reason->text), reason->text);
 }
 

@@ -2,6 +2,7 @@
 /* Arithmetic, and the readers of single values. */
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/histogram.h"
 #include "base/ranks.h"
@@ -12,6 +13,7 @@
 #include "os/address.h"
 #include "os/system.h"
 #include "plan/hosts.h"
+#include "result/lines.h"
 #include "result/series.h"
 #include "sim.h"
 #include "unit.h"
@@ -413,9 +415,19 @@ static void literal_addresses_keep_their_scope(void **state)
 	assert_int_equal(address.v6.sin6_scope_id, 77);
 }
 
+static void a_listed_line_shows_that_it_was_cut(void **state)
+{
+	line_list lines = { 0 };
+
+	lines_add(&lines, "%05000d", 0);
+	assert_string_equal(lines.items[0].text + sizeof(lines.items[0].text) - 5, "0...");
+	free(lines.items);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_listed_line_shows_that_it_was_cut),
 		cmocka_unit_test(timers_match_what_kernels_were_seen_to_do),
 		cmocka_unit_test(units_take_any_case_and_spacing),
 		cmocka_unit_test(resends_give_the_timeout_or_nothing),
