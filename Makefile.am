@@ -84,7 +84,9 @@ libcmstress_a_SOURCES = \
 	src/verify/testbed.c src/verify/timer_judge.c src/verify/timer_script.c \
 	src/verify/unreached.c src/verify/verdict.c src/verify/verdict_html.c \
 	src/verify/verdict_json.c src/verify/verdict_junit.c src/verify/verdict_tap.c \
-	src/verify/verdict_text.c src/verify/verify.c src/verify/walk.c
+	src/verify/verdict_text.c src/verify/verify.c src/verify/walk.c \
+	src/verify/explore/calls.c src/verify/explore/exploration.c \
+	src/verify/explore/finding_file.c src/verify/explore/packets.c
 
 # Every SUBJECT/NAME.cms is compiled in, and installed. A folder's time shows that a file has gone.
 scenario_source = $(srcdir)/src/verify/scenarios

@@ -13,7 +13,7 @@ _cmstress() {
 	[[ $program != *-lab ]] || help+=$'\n'$("$program" --help)
 
 	case $previous in
-	--json | --csv | --html | --junit | --pcap | --metrics | --hosts | --key-file | --*script | --logs) return ;;
+	--json | --csv | --html | --junit | --pcap | --metrics | --hosts | --key-file | --*script | --logs | --save) return ;;
 	-s | --server) mapfile -t COMPREPLY < <(compgen -A hostname -- "$word") && return ;;
 	--*kernel) choices="latest $(grep -oE '[0-9]+\.[0-9]+' < <("$program" --help))" ;;
 	--*) [[ $help =~ \ "$previous"\ ([a-z][^[:space:]]*) ]] && choices=${BASH_REMATCH[1]//|/ } ;;

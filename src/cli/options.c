@@ -111,6 +111,8 @@ const struct option_row cli_options[] = {
 	  .help = "let clients have this host drop CM packets" },
 	{ SWITCH("allow-hang", server.allow_hang, IN(SERVER)),
 	  .help = "let scenarios make calls that can hang this kernel" },
+	{ SWITCH("allow-explore", server.allow_explore, IN(SERVER)),
+	  .help = "let clients explore this kernel, which can crash a faulty one" },
 	{ ROW("max-clients", COUNT, "N", server.max_clients, IN(SERVER)), .initial = "256",
 	  .min = 1, .max = 65536, .help = "runs at once" },
 	{ ROW("max-connections", COUNT, "N", server.max_connections, IN(SERVER)),
@@ -138,6 +140,10 @@ const struct option_row cli_options[] = {
 	  .help = "keep a Prometheus text file up to date" },
 	{ SWITCH("list", verify.list, IN(VERIFY)), .help = "list the scenarios" },
 	{ ROW("show", TEXT, "NAME", verify.show, IN(VERIFY)), .help = "print a scenario's file" },
+	{ ROW("explore", TIME, "T", verify.explore_ns, IN(VERIFY)), .min = MS, .max = 366 * DAY,
+	  .help = "look for faults at random: in calls, or with --engine in packets" },
+	{ ROW("save", TEXT, "DIR", verify.save, IN(VERIFY)),
+	  .help = "keep what exploring finds as scenario files" },
 	{ ROW("from", COUNT, "N", sweep.from, IN(SWEEP)), .min = 1, .max = PLAN_MAX_CONNECTIONS,
 	  .help = "first value to try" },
 	{ ROW("to", COUNT, "N", sweep.to, IN(SWEEP)), .min = 1, .max = PLAN_MAX_CONNECTIONS,
@@ -180,6 +186,8 @@ bool settings_takes(enum command command, const struct option_row *row)
 			scope |= IN(VERIFY) | IN(TIMEOUTS);
 		if (row->at == offsetof(struct plan, engine))
 			scope |= IN(SERVER) | IN(VERIFY) | IN(TIMEOUTS);
+		if (row->at == offsetof(struct plan, seed))
+			scope |= IN(VERIFY);
 		if (row->at == offsetof(struct plan, pkey))
 			scope |= IN(SERVER);
 	}

@@ -33,6 +33,26 @@ static int check_rules(const struct settings *settings, struct error *err)
 	return rules_check_invocation(&settings->plan, &asked, err);
 }
 
+static int check_exploring(const struct settings *settings, struct error *err)
+{
+	const struct verify_choices *verify = &settings->verify;
+
+	if (verify->explore_ns == UNSET) {
+		if (verify->save || settings->plan.seed != UNSET)
+			return error_set(err, STATUS_USAGE, "verify takes %s only with --explore",
+					 verify->save ? "--save" : "--seed");
+		return 0;
+	}
+	if (settings->operand_count)
+		return error_set(err, STATUS_USAGE,
+				 "--explore makes its own scenarios, so leave out '%.60s'",
+				 settings->operands[0]);
+	if (verify->list || verify->show || settings->repeats != UNSET)
+		return error_set(err, STATUS_USAGE,
+				 "--explore does not go with --list, --show or --repeats");
+	return 0;
+}
+
 /* Keeps the command line for reports, quoted so that a shell would take it. */
 static void keep_command_line(char *const *words, struct line *line)
 {
@@ -68,6 +88,8 @@ int settings_complete(struct settings *settings, struct error *err)
 	}
 	if (command == COMMAND_VERIFY && !settings->repeats)
 		return error_set(err, STATUS_USAGE, "--repeats: a scenario must run at least once");
+	if (command == COMMAND_VERIFY && check_exploring(settings, err))
+		return -1;
 	settings->verify.repeats = or_default(settings->repeats, VERIFY_REPEATS);
 	settings->sweep.repeats = or_default(settings->repeats, SWEEP_REPEATS);
 	if (command == COMMAND_WATCH)

@@ -242,6 +242,7 @@ static void say_hello(struct peer *peer)
 					      .job = request->job,
 					      .dry = request->dry,
 					      .probe = request->probe,
+					      .explores = request->explores,
 					      .rails = peer->rails,
 					      .wants_agent = peer->client->ready_for_calls != NULL,
 					      .messages_optional =

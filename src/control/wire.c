@@ -121,6 +121,7 @@ static const struct field message_fields[MESSAGE_UNKNOWN + 1][MOST_FIELDS + 1] =
 			    { FLAG("only_infiniband", hello.rails.only_infiniband) },
 			    { COUNT("rails_pkey", hello.rails.pkey, NONE) },
 			    { FLAG("messages_optional", hello.messages_optional) },
+			    { FLAG("explores", hello.explores) },
 			    { FLAG("wants_agent", hello.wants_agent) } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
 			    { FLAG("unsupported", error.unsupported) },

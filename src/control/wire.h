@@ -54,6 +54,7 @@ struct hello {
 	bool probe; /* from doctor; --once does not count it as its run */
 	bool messages_optional; /* a server with no QPs may skip the data messages */
 	bool wants_agent; /* start the agent for packet scenarios, instead of a run */
+	bool explores; /* needs the server's --allow-explore */
 };
 
 struct offer {

@@ -113,7 +113,7 @@ start_server() {
 	read -ra words <<<"$server_args"
 	# A server sends whole kernel reports only to clients that it lists. Only guests can reach this one.
 	[[ " ${server_args,,} " == *' --allow'[\ =]* ]] || words+=(--allow '0.0.0.0/0,::/0')
-	cmstress -l --allow-drop --allow-hang "${words[@]}" >"$log" 2>&1 {control}>&- &
+	cmstress -l --allow-drop --allow-hang --allow-explore "${words[@]}" >"$log" 2>&1 {control}>&- &
 	until grep -qs 'listening on' "$log"; do
 		kill -0 $! 2>/dev/null || must sh -c "cat $log; false"
 		sleep 0.05

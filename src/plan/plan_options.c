@@ -139,7 +139,7 @@ const struct option_row plan_options[] = {
 	{ TIME("lifetime", lifetime_ns, 0), .help = "churn: close each after T and replace it" },
 	{ TIME("duration", duration_ns, MS), .help = "churn, or repeat rounds, for T" },
 	{ COUNT("seed", seed, 0, (UINT64_C(1) << 53) - 1),
-	  .help = "seed for arrivals and samples (random)" },
+	  .help = "seed for arrivals, samples and exploring (random)" },
 
 	{ CHOICE("closer", closer, closer_names), .help = "the end that sends the DREQ (client)" },
 	{ CHOICE("timewait", timewait, timewait_modes), .initial = "check",

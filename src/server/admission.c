@@ -63,6 +63,16 @@ static int fit_to_partition(struct plan *plan, uint64_t pkey, struct error *err)
 	return 0;
 }
 
+static int check_consent(const struct hello *hello, const struct server_settings *settings,
+			 struct error *err)
+{
+	if (hello->explores && !settings->allow_explore)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "exploring can crash a faulty kernel, so this server takes part "
+				 "only if it was started with --allow-explore");
+	return 0;
+}
+
 static void on_hello(struct control *control, const struct message *message)
 {
 	struct waiting *waiting = (struct waiting *)(void *)control;
@@ -76,6 +86,7 @@ static void on_hello(struct control *control, const struct message *message)
 		deny(waiting,
 		     "it has no key, and is open to anyone: give it --key-file, or leave ours out");
 	else if (wire_expect(message, MESSAGE_HELLO, &err) ||
+		 check_consent(&hello, admission->settings, &err) ||
 		 fit_to_engine(&hello, (enum engine_kind)admission->settings->engine, &err) ||
 		 fit_to_partition(&hello.plan, admission->settings->pkey, &err) ||
 		 admission->start_run(admission->owner, control->fd, &hello, &err))

@@ -18,7 +18,7 @@ struct server_settings {
 	const char *bind, *pcap;
 	uint64_t port, engine; /* enum engine_kind */
 	uint64_t pkey; /* the only partition that it serves, or 0 */
-	bool once, allow_drop, allow_hang, quiet;
+	bool once, allow_drop, allow_hang, allow_explore, quiet;
 	bool serves_own_job; /* a rank of a mesh, whose key only the other ranks have */
 	struct allowed allowed;
 	struct key key;

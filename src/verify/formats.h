@@ -23,6 +23,7 @@ struct verdicts {
 	size_t count;
 	const struct testbed *testbed;
 	const char *stopped; /* why verify did not get to its end, or NULL */
+	json_t *exploration; /* the seed, counts and findings of --explore, or NULL */
 };
 
 /* verdict_tap.c, in the order in which they are printed. @number counts from 1. */

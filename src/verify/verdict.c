@@ -147,6 +147,7 @@ void verdict_free(struct scenario_verdict *verdict)
 		free(try->ladder.items);
 	}
 	free(verdict->tries.items);
+	free(verdict->notes.items);
 	free(verdict->log);
 }
 

@@ -41,6 +41,7 @@ struct scenario_verdict {
 	bool has_the_fix; /* the kernel is too new for the scenario's "todo" to excuse it */
 	LIST_OF(struct scenario_try) tries;
 	struct kernel_log *log; /* the reports that came while it ran, or NULL */
+	line_list notes; /* what exploring has to say of it, below its reasons */
 
 	/* verdict_conclude() sets these. */
 	enum scenario_state state;

@@ -104,6 +104,8 @@ void verdicts_write_json(FILE *out, const struct verdicts *verdicts)
 		doc_set(doc, scenario_state_names[state],
 			doc_of_number((double)totals.in_state[state]));
 	write_testbed(doc, verdicts->testbed);
+	if (verdicts->exploration)
+		doc_set(doc, "exploration", json_incref(verdicts->exploration));
 	for (size_t i = 0; i < verdicts->count; i++)
 		json_array_append_new(scenarios, write_verdict(&verdicts->list[i]));
 	doc_set(doc, "scenarios", scenarios);

@@ -38,6 +38,8 @@ void verdict_explain(const struct scenario_verdict *verdict, line_list *lines)
 	const struct scenario_try *try = verdict->decisive;
 
 	add_reasons(scenario, try, lines);
+	EACH(note, verdict->notes)
+		*LIST_ADD(*lines) = *note;
 	if (verdict->state != SCENARIO_FAILED && verdict->state != SCENARIO_DEVIATED)
 		return;
 	if (verdict->state == SCENARIO_FAILED && *verdict_todo(verdict)) {

@@ -7,6 +7,7 @@
 #include "os/async_writer.h"
 #include "os/signals.h"
 #include "os/system.h"
+#include "verify/explore/exploration.h"
 #include "verify/formats.h"
 #include "verify/packet_scenario.h"
 #include "verify/plan_scenario.h"
@@ -205,12 +206,28 @@ static int perform(const struct command_request *request, const struct verify_ch
 	return run_scenarios(request, scenarios, choices->repeats, err);
 }
 
+static int explore(const struct command_request *request, const struct verify_choices *choices,
+		   struct error *err)
+{
+	const bool packets = plan_has_userspace_cm(&request->run.plan);
+
+	if (packets && !request->run.hosts->count)
+		return error_set(err, STATUS_USAGE, "%s", PLAN_USERSPACE_CM_NEEDS_SERVER);
+	if (request->only_check)
+		return STATUS_PASSED;
+	return exploration_run(request, choices->explore_ns, choices->save,
+			       packets ? explore_packets : explore_calls, err);
+}
+
 int verify_run(const struct command_request *request, const struct verify_choices *choices,
 	       struct error *err)
 {
 	scenario_list scenarios = { 0 };
-	int status = load(&scenarios, request, choices, err);
+	int status;
 
+	if (choices->explore_ns != UNSET)
+		return explore(request, choices, err);
+	status = load(&scenarios, request, choices, err);
 	if (!status && !request->only_check)
 		status = perform(request, choices, &scenarios, err);
 	scenarios_free(&scenarios);

@@ -9,6 +9,8 @@ struct verify_choices {
 	bool list;
 	const char *show; /* or NULL */
 	uint64_t repeats; /* how many times each scenario runs */
+	uint64_t explore_ns; /* how long to explore instead, or UNSET */
+	const char *save; /* the folder for what exploring finds, or NULL */
 };
 
 /*

@@ -43,7 +43,8 @@ static void lines_are_written_as_they_were_read(void **state)
 		 "\"first\":\"client\",\"window\":64,\"disconnect_window\":64,\"rounds\":1,"
 		 "\"closer\":\"both\"},\"listeners\":1,\"job\":9,\"rdma_addr\":null,\"dry\":"
 		 "false,\"probe\":false,\"rails\":[],\"bound\":false,\"only_infiniband\":false,"
-		 "\"rails_pkey\":0,\"messages_optional\":false,\"wants_agent\":false}"),
+		 "\"rails_pkey\":0,\"messages_optional\":false,\"explores\":false,"
+		 "\"wants_agent\":false}"),
 		("{\"type\":\"error\"," OURS ",\"text\":\"no\",\"unsupported\":true,"
 		 "\"busy\":false,\"denied\":false}"),
 		("{\"type\":\"open\",\"address\":\"192.0.2.1\","

@@ -5,7 +5,7 @@
 
 #include "verify/verdict.h"
 
-struct finding {
+struct explore_finding {
 	const char *what; /* one line, such as "rdma_destroy_id() did not return" */
 	const char *statements; /* the shortest scenario that shows it, without a heading */
 	struct scenario_try try; /* a failed run of @statements, whose lines count from 1 */
@@ -18,19 +18,29 @@ struct exploration {
 	const struct command_request *request;
 	uint64_t seed, duration_ns;
 	const char *save; /* the folder of --save, which exists; or NULL */
+	bool disturbed; /* by the lab, so only the log, stuck calls and leaks can be judged */
 	struct testbed *testbed; /* for the explorer to fill in */
 	struct exploration_report *report; /* private to exploration.c */
 };
 
 /* Prints a line at once, as a TAP comment. */
 void exploration_say(struct exploration *exploration, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Records how much was done, such as "calls" or "rows_reached", for every output format. */
+/*
+ * Records how much was done, such as "calls" or "rows_reached", for every output format.
+ * A later count replaces an earlier one. If all are 0, nothing was explored.
+ */
 void exploration_count(struct exploration *exploration, const char *name, uint64_t count);
 /* Reports the finding, and saves it with --save. It takes over the lists of @finding->try. */
-void exploration_add_finding(struct exploration *exploration, struct finding *finding);
+void exploration_add_finding(struct exploration *exploration, struct explore_finding *finding);
 
 /* Each explores until the time is up, and fails only if it cannot go on. */
 int explore_calls(struct exploration *exploration, struct error *err);
 int explore_packets(struct exploration *exploration, struct error *err);
+
+typedef int explorer(struct exploration *exploration, struct error *err);
+
+/* Has @run explore, and writes every output. Returns the exit status, or -1. */
+int exploration_run(const struct command_request *request, uint64_t duration_ns, const char *save,
+		    explorer *run, struct error *err);
 
 #endif
