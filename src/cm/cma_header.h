@@ -11,6 +11,12 @@
 
 /* The upper 48 bits of the service ids of RDMA_PS_TCP. The lower 16 are the port. */
 #define CM_PORT_SPACE_TCP 0x0106
+/* The same for the port spaces in which rdma_cm can offer the datagram service. */
+#define CM_PORT_SPACE_UDP 0x0111
+#define CM_PORT_SPACE_IPOIB 0x0002
+#define CM_PORT_SPACE_IB 0x013f
+/* The Q_Key of rdma_cm's datagram QPs. Those of RDMA_PS_IPOIB have their broadcast group's. */
+#define CM_UDP_Q_KEY 0x01234567U
 #define CM_IP_HEADER_BYTES 36
 /* Where an IPv4 address begins, in a GID and in the header's 16-byte addresses. */
 #define CM_IPV4_AT 12

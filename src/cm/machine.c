@@ -12,6 +12,8 @@ static int call(struct cm_machine *machine, uint32_t slot, struct cm_step step,
 		struct cm_event *event)
 {
 	step.id = &machine->ids[slot];
+	if (step.data_length > cm_size(CM_SIDR_REP, CM_DATA))
+		step.conditions |= CM_IF_TOO_MUCH_DATA;
 	return machine_step(machine, &step, event)->flags & CM_FAILS ? -EINVAL : 0;
 }
 
@@ -38,6 +40,35 @@ int cm_accept(struct cm_machine *machine, uint32_t slot, const struct cm_mad *re
 	return call(machine, slot,
 		    (struct cm_step){ .input = CM_INPUT_ACCEPT, .now_ns = now_ns, .body = rep },
 		    NULL);
+}
+
+int cm_connect_datagram(struct cm_machine *machine, uint32_t slot, uint16_t peer,
+			const struct cm_mad *req, uint8_t timeout, uint64_t now_ns)
+{
+	const struct cm_step step = { .input = CM_INPUT_CONNECT,
+				      .conditions = CM_IF_DATAGRAM,
+				      .now_ns = now_ns,
+				      .body = req };
+
+	if (machine->ids[slot].state == CM_STATE_NO_ID) {
+		struct cm_id *id = id_begin(machine, slot);
+
+		id->active = true;
+		id->peer = peer;
+		id->timeout = timeout;
+		id->retries = CM_LINUX_RETRIES;
+	}
+	return call(machine, slot, step, NULL);
+}
+
+int cm_accept_datagram(struct cm_machine *machine, uint32_t slot, uint32_t qpn, const void *data,
+		       size_t length)
+{
+	const struct cm_step step = {
+		.input = CM_INPUT_ACCEPT, .data = data, .data_length = length, .qpn = qpn
+	};
+
+	return call(machine, slot, step, NULL);
 }
 
 int cm_reject(struct cm_machine *machine, uint32_t slot, const void *data, size_t length,
@@ -81,6 +112,9 @@ int cm_adopt(struct cm_machine *machine, uint32_t slot)
 		return -EINVAL;
 	id = id_begin(machine, slot);
 	id->peer = machine->requester;
+	if (req->message == CM_SIDR_REQ)
+		return call(machine, slot,
+			    (struct cm_step){ .input = CM_INPUT_SIDR_REQ, .received = req }, NULL);
 	id->timeout = (uint8_t)cm_get(req, CM_TIMEOUT);
 	id->retries = (uint8_t)cm_get(req, CM_RETRIES);
 	id->timewait = (uint8_t)cm_get(req, CM_ACK_TIMEOUT);
@@ -91,7 +125,7 @@ int cm_adopt(struct cm_machine *machine, uint32_t slot)
 
 void cm_refuse(struct cm_machine *machine, enum cm_condition why, const void *data, size_t length)
 {
-	const struct cm_step step = { .input = CM_INPUT_REQ,
+	const struct cm_step step = { .input = cm_input_of(machine->request.message),
 				      .conditions = why,
 				      .received = &machine->request,
 				      .peer = machine->requester,
@@ -116,9 +150,12 @@ static struct cm_id *addressee(const struct cm_machine *machine, const struct cm
 {
 	struct cm_id *id;
 
+	if (step->input == CM_INPUT_SIDR_REQ)
+		return id_find_remote(machine, step->peer, CM_BY_ID, SIDR_GUID,
+				      cm_get(step->received, CM_REQUEST_ID));
 	if (cm_is_addressed_by_sender(step->received))
 		return find_by_sender(machine, step, CM_BY_ID);
-	id = id_find_local(machine, cm_get(step->received, CM_REMOTE_ID));
+	id = id_find_local(machine, cm_receivers_id(step->received));
 	if (!id || id->state == CM_STATE_NO_ID || id->peer != step->peer)
 		return NULL;
 	return cm_reaches_id(step->received, id->remote[CM_BY_ID]) ? id : NULL;
@@ -143,6 +180,13 @@ static unsigned int conditions_of(const struct cm_machine *machine, const struct
 		conditions |= CM_IF_PEER_UNKNOWN;
 	if (id && step->input == CM_INPUT_DREQ && cm_get(step->received, CM_QPN) != id->qpn)
 		conditions |= CM_IF_WRONG_QPN;
+	if (step->input == CM_INPUT_SIDR_REP && cm_get(step->received, CM_Q_KEY) != CM_UDP_Q_KEY)
+		conditions |= CM_IF_WRONG_Q_KEY;
+	if (step->input == CM_INPUT_LAP && !machine->path)
+		conditions |= CM_IF_BAD_ALT_PATH;
+	else if (step->input == CM_INPUT_LAP)
+		conditions |= cm_alt_path_conditions(step->received, machine->path->local_gid,
+						     machine->path->infiniband);
 	return conditions;
 }
 
@@ -166,12 +210,11 @@ enum cm_rx_status cm_receive(struct cm_machine *machine, uint16_t peer, const st
 	const struct cm_row *row;
 
 	*event = (struct cm_event){ .slot = CM_NO_SLOT };
-	if (step.input == CM_INPUT_COUNT)
-		return CM_RX_UNKNOWN_ID;
 	step.id = addressee(machine, &step);
 	step.conditions = conditions_of(machine, &step);
 	/* Only the caller knows its listeners and slots, so cm_adopt() or cm_refuse() takes the step. */
-	if (step.input == CM_INPUT_REQ && !step.id && !(step.conditions & CM_IF_STALE)) {
+	if ((step.input == CM_INPUT_REQ || step.input == CM_INPUT_SIDR_REQ) && !step.id &&
+	    !(step.conditions & CM_IF_STALE)) {
 		machine->request = *mad;
 		machine->requester = peer;
 		event->type = CM_EVENT_CONNECT_REQUEST;
@@ -183,7 +226,7 @@ enum cm_rx_status cm_receive(struct cm_machine *machine, uint16_t peer, const st
 	if (row->flags & CM_CLOSES_OLDER) {
 		const struct cm_id *older = find_by_sender(machine, &step, CM_BY_QPN);
 
-		if (older->state == CM_STATE_ESTABLISHED)
+		if (older->state == CM_STATE_ESTABLISHED || older->state == CM_STATE_LAP_RCVD)
 			cm_disconnect(machine, id_slot(machine, older), now_ns);
 	}
 	return rx_status_of(row, &step);

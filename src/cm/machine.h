@@ -8,6 +8,7 @@
 #define CMSTRESS_CM_MACHINE_H
 
 #include "base/alarms.h"
+#include "cm/compose.h"
 #include "cm/model.h"
 
 #define CM_NO_SLOT UINT32_MAX
@@ -30,7 +31,7 @@ struct cm_event {
 	/* Answer a CONNECT_REQUEST with cm_adopt() or cm_refuse(), before any other call. */
 	enum cm_event_type type;
 	uint32_t slot;
-	int32_t status; /* a reject's reason, or -ETIMEDOUT */
+	int32_t status; /* a REJ's reason, a SIDR_REP's status, or a negative errno */
 };
 
 /* What became of a packet. Only one that was taken can raise an event. */
@@ -81,7 +82,9 @@ struct cm_machine {
 	void (*send)(void *context, const struct cm_outgoing *outgoing);
 	void *context;
 	struct cm_coverage *coverage; /* the caller may set this, to have the rows recorded */
-	struct cm_mad request; /* the REQ of the last CM_EVENT_CONNECT_REQUEST */
+	/* The caller may set this path from its own port. Without it no alternate path is usable. */
+	const struct cm_path *path;
+	struct cm_mad request; /* the REQ or SIDR_REQ of the last CM_EVENT_CONNECT_REQUEST */
 	uint16_t requester;
 };
 
@@ -97,6 +100,11 @@ void cm_machine_free(struct cm_machine *machine);
 int cm_connect(struct cm_machine *machine, uint32_t slot, uint16_t peer, const struct cm_mad *req,
 	       uint8_t packet_lifetime, uint64_t now_ns);
 int cm_accept(struct cm_machine *machine, uint32_t slot, const struct cm_mad *rep, uint64_t now_ns);
+/* These two are for the datagram service. @timeout is the exponent by which @req is resent. */
+int cm_connect_datagram(struct cm_machine *machine, uint32_t slot, uint16_t peer,
+			const struct cm_mad *req, uint8_t timeout, uint64_t now_ns);
+int cm_accept_datagram(struct cm_machine *machine, uint32_t slot, uint32_t qpn, const void *data,
+		       size_t length);
 int cm_reject(struct cm_machine *machine, uint32_t slot, const void *data, size_t length,
 	      uint64_t now_ns);
 int cm_establish(struct cm_machine *machine, uint32_t slot, uint64_t now_ns);
@@ -106,7 +114,10 @@ void cm_destroy(struct cm_machine *machine, uint32_t slot);
 
 /* Gives the last request an id in @slot, which must be free. */
 int cm_adopt(struct cm_machine *machine, uint32_t slot);
-/* Rejects the last request. @why is CM_IF_NO_LISTENER, CM_IF_NO_PATH or CM_IF_REFUSED. */
+/*
+ * Rejects the last request. @why is CM_IF_NO_LISTENER or CM_IF_REFUSED; or for a REQ, CM_IF_NO_PATH
+ * or CM_IF_BAD_ALT_PATH.
+ */
 void cm_refuse(struct cm_machine *machine, enum cm_condition why, const void *data, size_t length);
 
 enum cm_rx_status cm_receive(struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad,

@@ -85,18 +85,26 @@ struct cm_id *id_find_remote(const struct cm_machine *machine, uint16_t peer, en
 	return NULL;
 }
 
+static void add_to_index(struct cm_machine *machine, struct cm_id *id, enum cm_key key)
+{
+	uint32_t *bucket = bucket_of(machine, key, id->remote_guid, id->remote[key]);
+
+	id->next[key] = *bucket;
+	*bucket = entry_of(machine, id, key);
+}
+
 void id_learn_remote(struct cm_machine *machine, struct cm_id *id, const struct cm_mad *mad)
 {
-	id->remote_guid = cm_get(mad, CM_GUID);
-	id->remote[CM_BY_ID] = (uint32_t)cm_get(mad, CM_LOCAL_ID);
-	id->remote[CM_BY_QPN] = (uint32_t)cm_get(mad, CM_QPN);
-	for (enum cm_key key = 0; key < CM_KEYS; key++) {
-		uint32_t *bucket = bucket_of(machine, key, id->remote_guid, id->remote[key]);
+	const bool has_qp = mad->message != CM_SIDR_REQ;
 
-		id->next[key] = *bucket;
-		*bucket = entry_of(machine, id, key);
-	}
-	id->indexed_by_id = id->indexed_by_qpn = true;
+	id->remote_guid = has_qp ? cm_get(mad, CM_GUID) : SIDR_GUID;
+	id->remote[CM_BY_ID] = (uint32_t)cm_get(mad, has_qp ? CM_LOCAL_ID : CM_REQUEST_ID);
+	id->remote[CM_BY_QPN] = (uint32_t)cm_get(mad, CM_QPN);
+	add_to_index(machine, id, CM_BY_ID);
+	if (has_qp)
+		add_to_index(machine, id, CM_BY_QPN);
+	id->indexed_by_id = true;
+	id->indexed_by_qpn = has_qp;
 }
 
 static void unindex(struct cm_machine *machine, struct cm_id *id, enum cm_key key)
@@ -136,6 +144,6 @@ uint32_t cm_slot_for(const struct cm_machine *machine, uint16_t peer, const stru
 		id = id_find_remote(machine, peer, CM_BY_ID, cm_get(mad, CM_GUID),
 				    cm_get(mad, CM_LOCAL_ID));
 	else
-		id = id_find_local(machine, cm_get(mad, CM_REMOTE_ID));
+		id = id_find_local(machine, cm_receivers_id(mad));
 	return id && id->peer == peer ? id_slot(machine, id) : CM_NO_SLOT;
 }

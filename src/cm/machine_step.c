@@ -36,10 +36,10 @@ static enum cm_answered rejected_message(enum cm_state state)
 	return CM_ANSWERS_OTHER;
 }
 
-/* A REQ and a DREQ each begin a transaction. libibumad leaves us only the low half of a TID. */
+/* A request and a DREQ each begin a transaction. libibumad leaves us only the low half of a TID. */
 static uint64_t tid_for(const struct cm_id *id, enum cm_message message)
 {
-	if (message == CM_REQ)
+	if (message == CM_REQ || message == CM_SIDR_REQ)
 		return id->local_id;
 	if (message == CM_DREQ)
 		return id->local_id ^ UINT32_C(0x80000000);
@@ -57,6 +57,7 @@ static void compose_for_call(const struct cm_machine *machine, struct cm_mad *ma
 	}
 	cm_set(mad, CM_TID, tid_for(id, mad->message));
 	cm_set(mad, CM_LOCAL_ID, id->local_id);
+	cm_set(mad, CM_REQUEST_ID, id->local_id);
 	cm_set(mad, CM_REMOTE_ID, id->remote[CM_BY_ID]);
 	cm_set(mad, CM_GUID, machine->guid);
 	cm_set(mad, CM_ANSWERS, rejected_message(id->state));
@@ -64,11 +65,24 @@ static void compose_for_call(const struct cm_machine *machine, struct cm_mad *ma
 		cm_set(mad, CM_QPN, id->remote[CM_BY_QPN]);
 }
 
+static void compose_sidr_rep(struct cm_mad *mad, const struct cm_row *row,
+			     const struct cm_step *step)
+{
+	cm_compose_sidr_rep(mad, step->received ? step->received : &step->id->pending->mad,
+			    row->sends.status);
+	if (row->flags & CM_FAILS)
+		return;
+	cm_set(mad, CM_QPN, step->qpn);
+	cm_set_bytes(mad, CM_DATA, step->data, step->data_length);
+}
+
 static void compose(const struct cm_machine *machine, struct cm_mad *mad, const struct cm_row *row,
 		    const struct cm_step *step)
 {
 	cm_mad_init(mad, row->sends.message);
-	if (step->received)
+	if (mad->message == CM_SIDR_REP)
+		compose_sidr_rep(mad, row, step);
+	else if (step->received)
 		compose_answer(mad, step);
 	else if (step->input == CM_INPUT_TIMER)
 		*mad = step->id->pending->mad;
@@ -81,6 +95,8 @@ static void compose(const struct cm_machine *machine, struct cm_mad *mad, const 
 	/* We do not know the peer's id yet, so the peer must find the connection by our GUID. */
 	if (row->sends.reason == CM_REASON_TIMEOUT)
 		cm_set_rej_guid(mad, machine->guid);
+	if (step->received && row->sends.reason == CM_REASON_INVALID_ALT_GID)
+		cm_set_rej_gid(mad, step->received);
 }
 
 static struct cm_pending_mad *keep_pending(struct cm_id *id, const struct cm_mad *mad)
@@ -104,9 +120,14 @@ static uint64_t start_timer(struct cm_id *id, const struct cm_step *step, const 
 		id->pending->interval_ns = cm_interval_after_mra_ns(
 			cm_get(step->received, CM_SERVICE_TIMEOUT), id->packet_lifetime);
 	} else {
+		/* The interval of a SIDR_REQ leaves out the packet lifetime, as a server's does. */
+		const enum role role = id->active && id->state != CM_STATE_SIDR_REQ_SENT ?
+					       ROLE_CLIENT :
+					       ROLE_SERVER;
+
 		keep_pending(id, sent)->resends_left = id->retries;
-		id->pending->interval_ns = cm_resend_interval_ns(
-			id->active ? ROLE_CLIENT : ROLE_SERVER, id->packet_lifetime, id->timeout);
+		id->pending->interval_ns =
+			cm_resend_interval_ns(role, id->packet_lifetime, id->timeout);
 	}
 	return id->pending->interval_ns;
 }
@@ -115,12 +136,13 @@ static void change_state(struct cm_machine *machine, enum cm_state next, const s
 			 const struct cm_mad *sent)
 {
 	struct cm_id *id = step->id;
+	const bool is_request = step->input == CM_INPUT_REQ || step->input == CM_INPUT_SIDR_REQ;
 	uint64_t length_ns;
 
-	if (step->input == CM_INPUT_REQ || step->input == CM_INPUT_REP)
+	if (is_request || step->input == CM_INPUT_REP)
 		id_learn_remote(machine, id, step->received);
-	/* The program answers these two later, and its answer needs their TID. */
-	if (step->input == CM_INPUT_REQ || step->input == CM_INPUT_DREQ)
+	/* The program answers these later, and its answer needs their TID. */
+	if (is_request || step->input == CM_INPUT_DREQ)
 		keep_pending(id, step->received);
 	if (step->input == CM_INPUT_REP)
 		id->timewait = (uint8_t)cm_ack_exponent(cm_get(step->received, CM_ACK_DELAY),
@@ -158,6 +180,10 @@ static struct cm_event event_of(const struct cm_machine *machine, const struct c
 
 	if (row->event == CM_EVENT_REJECTED)
 		event.status = (int32_t)cm_get(step->received, CM_REASON);
+	else if (row->event == CM_EVENT_ADDR_ERROR)
+		event.status = -EINVAL;
+	else if (step->input == CM_INPUT_SIDR_REP)
+		event.status = (int32_t)cm_get(step->received, CM_STATUS);
 	else if (step->input == CM_INPUT_TIMER && row->event != CM_EVENT_TIMEWAIT_EXIT)
 		event.status = -ETIMEDOUT;
 	return event;

@@ -14,10 +14,11 @@ struct cm_step {
 	/* For a message. */
 	const struct cm_mad *received;
 	uint16_t peer;
-	/* For a call: the program's REQ or REP, or the private data of its REJ. */
+	/* For a call: the program's request or REP, or else what goes in its REJ or SIDR_REP. */
 	const struct cm_mad *body;
 	const void *data;
 	size_t data_length;
+	uint32_t qpn;
 };
 
 /* machine_step.c. Carries out the row that applies, and returns it. @event may be NULL. */
@@ -25,6 +26,9 @@ const struct cm_row *machine_step(struct cm_machine *machine, const struct cm_st
 				  struct cm_event *event);
 
 /* machine_ids.c */
+/* A SIDR_REQ has no GUID, so its id is indexed under this one, which no port can have. */
+#define SIDR_GUID UINT64_MAX
+
 static inline uint32_t id_slot(const struct cm_machine *machine, const struct cm_id *id)
 {
 	return (uint32_t)(id - machine->ids);
@@ -32,7 +36,7 @@ static inline uint32_t id_slot(const struct cm_machine *machine, const struct cm
 
 /* Clears the slot and gives it its next local id. */
 struct cm_id *id_begin(struct cm_machine *machine, uint32_t slot);
-/* Records the peer's GUID, id and QPN from its REQ or REP, and indexes the id by them. */
+/* Records the peer's GUID, id and QPN from its request or REP, and indexes the id by them. */
 void id_learn_remote(struct cm_machine *machine, struct cm_id *id, const struct cm_mad *mad);
 /* Looks only among the ids of @peer, since anyone can put another host's GUID in a packet. */
 struct cm_id *id_find_remote(const struct cm_machine *machine, uint16_t peer, enum cm_key key,

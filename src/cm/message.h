@@ -45,8 +45,12 @@ enum cm_reason {
 	CM_REASON_NO_LISTENER = 8,
 	CM_REASON_STALE = 10,
 	CM_REASON_INVALID_GID = 12,
+	CM_REASON_INVALID_ALT_GID = 18,
 	CM_REASON_CONSUMER = 28,
 };
+
+/* The status of a SIDR_REP. These are the three that Linux sends. */
+enum cm_sidr_status { CM_SIDR_SUCCESS, CM_SIDR_UNSUPPORTED, CM_SIDR_REJECT };
 
 /* "Local" and "remote" are as the sender sees them. */
 enum cm_field {

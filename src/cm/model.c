@@ -29,6 +29,9 @@
 #define DREQ_SENT (1U << CM_STATE_DREQ_SENT)
 #define DREQ_RCVD (1U << CM_STATE_DREQ_RCVD)
 #define TIMEWAIT (1U << CM_STATE_TIMEWAIT)
+#define SIDR_REQ_SENT (1U << CM_STATE_SIDR_REQ_SENT)
+#define SIDR_REQ_RCVD (1U << CM_STATE_SIDR_REQ_RCVD)
+#define LAP_RCVD (1U << CM_STATE_LAP_RCVD)
 
 /* Each step of the handshake has two states: before an MRA, and after one. */
 #define AWAITS_REP (REQ_SENT | MRA_REQ_RCVD)
@@ -36,15 +39,18 @@
 #define AWAITS_RTU (REP_SENT | MRA_REP_RCVD)
 #define OWES_RTU (REP_RCVD | MRA_REP_SENT)
 #define HANDSHAKE (AWAITS_REP | OWES_REP | AWAITS_RTU | OWES_RTU)
+#define CONNECTED (ESTABLISHED | LAP_RCVD)
 #define CLOSING (DREQ_SENT | DREQ_RCVD)
+#define SIDR (SIDR_REQ_SENT | SIDR_REQ_RCVD)
 
 /* clang-format off */
 #define ALWAYS 0
 #define TO(state) CM_STATE_##state
 #define STAY CM_SAME_STATE
-#define SEND(message) { CM_##message, 0 }
-#define REJ(reason) { CM_REJ, CM_REASON_##reason }
-#define SILENT { CM_NO_MESSAGE, 0 }
+#define SEND(message) { CM_##message, 0, 0 }
+#define REJ(reason) { CM_REJ, CM_REASON_##reason, 0 }
+#define SIDR_REP(status) { CM_SIDR_REP, 0, CM_SIDR_##status }
+#define SILENT { CM_NO_MESSAGE, 0, 0 }
 #define EVENT(name) CM_EVENT_##name
 #define NO_EVENT CM_EVENT_NONE
 
@@ -62,6 +68,8 @@ static const struct cm_row on_req[] = {
 	/* From 5.14 on, unless it has commit 9b2207bc5cdb, Linux cannot send that REJ. */
 	{ NO_ID, CM_IF_NO_PATH,
 	  STAY, SILENT, NO_EVENT, CM_DEVIATION, 0, "cm_req_handler" },
+	{ NO_ID, CM_IF_BAD_ALT_PATH,
+	  STAY, REJ(INVALID_ALT_GID), NO_EVENT, CM_HABIT, 0, "cm_req_handler" },
 	{ NO_ID, CM_IF_REFUSED,
 	  STAY, REJ(CONSUMER), NO_EVENT, CM_HABIT, 0, "cma_ib_req_handler" },
 	{ NO_ID, ALWAYS,
@@ -73,9 +81,9 @@ static const struct cm_row on_req[] = {
 	/* Linux forgets the peer's id as timewait begins, so a new id takes the REQ. */
 	{ TIMEWAIT, ALWAYS,
 	  TO(REQ_RCVD), SILENT, EVENT(CONNECT_REQUEST), CM_DEVIATION, 0, "cm_enter_timewait" },
-	{ REQ_RCVD | AWAITS_RTU | OWES_RTU | ESTABLISHED | CLOSING, ALWAYS,
+	{ REQ_RCVD | AWAITS_RTU | OWES_RTU | CONNECTED | CLOSING, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, CM_DUPLICATE, "cm_dup_req_handler" },
-	{ IDLE | AWAITS_REP, ALWAYS,
+	{ IDLE | AWAITS_REP | SIDR, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_insert_remote_id" },
 };
 
@@ -87,9 +95,11 @@ static const struct cm_row on_mra[] = {
 	  TO(MRA_REP_RCVD), SILENT, NO_EVENT, CM_HABIT, 0, "cm_mra_handler" },
 	{ MRA_REQ_RCVD | MRA_REP_RCVD, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, CM_DUPLICATE, "cm_mra_handler" },
-	{ NO_ID | IDLE | REQ_SENT | OWES_REP | REP_SENT | OWES_RTU | ESTABLISHED | CLOSING |
-	  TIMEWAIT, ALWAYS,
+	{ NO_ID | IDLE | REQ_SENT | OWES_REP | REP_SENT | OWES_RTU | CONNECTED | CLOSING |
+	  TIMEWAIT | SIDR_REQ_SENT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, 0, "cm_mra_handler" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_sidr_req_handler" },
 };
 
 /*
@@ -103,10 +113,15 @@ static const struct cm_row on_rej[] = {
 	  TO(IDLE), SILENT, EVENT(REJECTED), CM_RULE, 0, "cm_rej_handler" },
 	{ ESTABLISHED, ALWAYS,
 	  TO(TIMEWAIT), SILENT, EVENT(REJECTED), CM_RULE, 0, "cm_rej_handler" },
+	/* A peer that has sent a LAP must have finished the handshake, so it has nothing to reject. */
+	{ LAP_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_rej_handler" },
 	{ OWES_RTU | DREQ_SENT, ALWAYS,
 	  TO(TIMEWAIT), SILENT, EVENT(REJECTED), CM_HABIT, 0, "cm_rej_handler" },
-	{ NO_ID | IDLE | DREQ_RCVD | TIMEWAIT, ALWAYS,
+	{ NO_ID | IDLE | DREQ_RCVD | TIMEWAIT | SIDR_REQ_SENT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, 0, "cm_rej_handler" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_sidr_req_handler" },
 };
 
 /* After a REP that it cannot use, the id goes on resending its REQ, and the program hears nothing. */
@@ -119,23 +134,30 @@ static const struct cm_row on_rep[] = {
 	  TO(REP_RCVD), SILENT, EVENT(CONNECT_RESPONSE), CM_RULE, 0, "cm_rep_handler" },
 	{ MRA_REP_SENT, ALWAYS,
 	  STAY, SEND(MRA), NO_EVENT, CM_HABIT, CM_DUPLICATE, "cm_dup_rep_handler" },
-	{ ESTABLISHED, ALWAYS,
+	{ CONNECTED, ALWAYS,
 	  STAY, SEND(RTU), NO_EVENT, CM_RULE, CM_DUPLICATE, "cm_dup_rep_handler" },
+	{ SIDR_REQ_SENT, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_RULE, 0, "cm_rep_handler" },
 	{ IDLE | TIMEWAIT, CM_IF_PEER_UNKNOWN,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_rep_handler" },
 	{ IDLE | OWES_REP | AWAITS_RTU | REP_RCVD | CLOSING | TIMEWAIT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, CM_DUPLICATE, "cm_dup_rep_handler" },
 	{ NO_ID, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_dup_rep_handler" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_sidr_req_handler" },
 };
 
 static const struct cm_row on_rtu[] = {
 	{ AWAITS_RTU, ALWAYS,
 	  TO(ESTABLISHED), SILENT, EVENT(ESTABLISHED), CM_RULE, 0, "cm_rtu_handler" },
-	{ IDLE | AWAITS_REP | OWES_REP | OWES_RTU | ESTABLISHED | CLOSING | TIMEWAIT, ALWAYS,
+	{ IDLE | AWAITS_REP | OWES_REP | OWES_RTU | CONNECTED | CLOSING | TIMEWAIT | SIDR_REQ_SENT,
+	  ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, CM_DUPLICATE, "cm_rtu_handler" },
 	{ NO_ID, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_rtu_handler" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_sidr_req_handler" },
 };
 
 /*
@@ -148,11 +170,11 @@ static const struct cm_row on_rtu[] = {
 static const struct cm_row on_dreq[] = {
 	{ NO_ID, ALWAYS,
 	  STAY, SEND(DREP), NO_EVENT, CM_HABIT, CM_DUPLICATE, "cm_issue_drep" },
-	{ IDLE | AWAITS_REP | OWES_REP | AWAITS_RTU | OWES_RTU | ESTABLISHED | CLOSING | TIMEWAIT,
+	{ IDLE | AWAITS_REP | OWES_REP | AWAITS_RTU | OWES_RTU | CONNECTED | CLOSING | TIMEWAIT,
 	  CM_IF_WRONG_QPN,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_dreq_handler" },
 	/* In DREQ_SENT, the two ends' DREQs have crossed. */
-	{ ESTABLISHED | DREQ_SENT, ALWAYS,
+	{ CONNECTED | DREQ_SENT, ALWAYS,
 	  TO(DREQ_RCVD), SILENT, EVENT(DISCONNECTED), CM_RULE, 0, "cm_dreq_handler" },
 	/* Here the DREQ stands for an RTU that was lost. */
 	{ AWAITS_RTU, ALWAYS,
@@ -169,8 +191,10 @@ static const struct cm_row on_dreq[] = {
 	 */
 	{ TIMEWAIT, ALWAYS,
 	  STAY, SEND(DREP), NO_EVENT, CM_RULE, CM_DUPLICATE, "cm_dreq_handler" },
-	{ IDLE | AWAITS_REP | OWES_REP | OWES_RTU, ALWAYS,
+	{ IDLE | AWAITS_REP | OWES_REP | OWES_RTU | SIDR_REQ_SENT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_dreq_handler" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_sidr_req_handler" },
 };
 
 static const struct cm_row on_drep[] = {
@@ -179,30 +203,81 @@ static const struct cm_row on_drep[] = {
 	/* The DREQs crossed, so cma_ib_handler() has reported DISCONNECTED already. */
 	{ DREQ_RCVD, ALWAYS,
 	  TO(TIMEWAIT), SILENT, NO_EVENT, CM_HABIT, 0, "cm_drep_handler" },
-	{ NO_ID | IDLE | HANDSHAKE | ESTABLISHED | TIMEWAIT, ALWAYS,
+	{ NO_ID | IDLE | HANDSHAKE | CONNECTED | TIMEWAIT | SIDR_REQ_SENT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, 0, "cm_drep_handler" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_sidr_req_handler" },
 };
 
 /*
- * rdma_cm has no alternate paths. It never sends a LAP, and leaves the peer's unanswered. The
- * model leaves out enum ib_cm_lap_state, by which an established id on InfiniBand that has had a
- * LAP counts the next as a duplicate, and ignores a REJ.
+ * A SIDR_REQ finds its id by its request id and the sender's LID, until that id has answered. So a
+ * SIDR_REP is never sent again: a repeat that comes after it is a new request. No other message can
+ * reach the id, since it is not in the table of local ids.
+ */
+static const struct cm_row on_sidr_req[] = {
+	{ NO_ID, CM_IF_NO_LISTENER,
+	  STAY, SIDR_REP(UNSUPPORTED), NO_EVENT, CM_RULE, 0, "cm_sidr_req_handler" },
+	{ NO_ID, CM_IF_REFUSED,
+	  STAY, SIDR_REP(REJECT), NO_EVENT, CM_HABIT, 0, "cma_ib_req_handler" },
+	{ NO_ID, ALWAYS,
+	  TO(SIDR_REQ_RCVD), SILENT, EVENT(CONNECT_REQUEST), CM_RULE, 0, "cm_sidr_req_handler" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_HABIT, CM_DUPLICATE, "cm_sidr_req_handler" },
+	{ IDLE | HANDSHAKE | CONNECTED | CLOSING | TIMEWAIT | SIDR_REQ_SENT, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_insert_remote_sidr" },
+};
+
+/*
+ * A SIDR_REP finds its id by the request id alone, among the ids that know no peer's id. The status
+ * of UNREACHABLE is that of the SIDR_REP, and the status of ADDR_ERROR is -EINVAL.
+ */
+static const struct cm_row on_sidr_rep[] = {
+	{ SIDR_REQ_SENT, CM_IF_BAD_STATUS,
+	  TO(IDLE), SILENT, EVENT(UNREACHABLE), CM_RULE, 0, "cma_sidr_rep_handler" },
+	{ SIDR_REQ_SENT, CM_IF_WRONG_Q_KEY,
+	  TO(IDLE), SILENT, EVENT(ADDR_ERROR), CM_HABIT, 0, "cma_sidr_rep_handler" },
+	{ SIDR_REQ_SENT, ALWAYS,
+	  TO(IDLE), SILENT, EVENT(ESTABLISHED), CM_RULE, 0, "cma_sidr_rep_handler" },
+	{ NO_ID | IDLE | AWAITS_REP | TIMEWAIT, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_RULE, 0, "cm_sidr_rep_handler" },
+	{ OWES_REP | AWAITS_RTU | OWES_RTU | CONNECTED | CLOSING | SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_acquire_id" },
+};
+
+/*
+ * Linux never sends a LAP or an APR. On InfiniBand its CM takes the first usable LAP of an
+ * established connection, but rdma_cm only logs that as an unexpected event, so the id stays in
+ * LAP_RCVD until the connection closes.
  */
 static const struct cm_row on_lap[] = {
-	{ NO_ID | IDLE | HANDSHAKE | ESTABLISHED | CLOSING | TIMEWAIT, ALWAYS,
+	{ ESTABLISHED, CM_IF_ROCE,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_lap_handler" },
+	{ CONNECTED, CM_IF_BAD_ALT_PATH,
+	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_lap_handler" },
+	{ ESTABLISHED, ALWAYS,
+	  TO(LAP_RCVD), SILENT, NO_EVENT, CM_HABIT, 0, "cm_lap_handler" },
+	{ LAP_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_HABIT, CM_DUPLICATE, "cm_lap_handler" },
+	{ NO_ID | IDLE | HANDSHAKE | CLOSING | TIMEWAIT | SIDR_REQ_SENT, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "cm_lap_handler" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_sidr_req_handler" },
 };
 
 static const struct cm_row on_apr[] = {
-	{ NO_ID | IDLE | HANDSHAKE | ESTABLISHED | CLOSING | TIMEWAIT, ALWAYS,
+	{ NO_ID | IDLE | HANDSHAKE | CONNECTED | CLOSING | TIMEWAIT | SIDR_REQ_SENT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, 0, "cm_apr_handler" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_sidr_req_handler" },
 };
 
 /* rdma_connect() makes the CM's id, so it works once. */
 static const struct cm_row on_connect[] = {
+	{ NO_ID, CM_IF_DATAGRAM,
+	  TO(SIDR_REQ_SENT), SEND(SIDR_REQ), NO_EVENT, CM_RULE, 0, "ib_send_cm_sidr_req" },
 	{ NO_ID, ALWAYS,
 	  TO(REQ_SENT), SEND(REQ), NO_EVENT, CM_RULE, 0, "ib_send_cm_req" },
-	{ IDLE | HANDSHAKE | ESTABLISHED | CLOSING | TIMEWAIT, ALWAYS,
+	{ IDLE | HANDSHAKE | CONNECTED | CLOSING | TIMEWAIT | SIDR, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, CM_FAILS, "rdma_connect_locked" },
 };
 
@@ -218,7 +293,13 @@ static const struct cm_row on_accept[] = {
 	  "rdma_accept" },
 	{ OWES_RTU, ALWAYS,
 	  TO(IDLE), REJ(CONSUMER), NO_EVENT, CM_HABIT, CM_FAILS, "rdma_accept" },
-	{ NO_ID | IDLE | ESTABLISHED | CLOSING | TIMEWAIT, ALWAYS,
+	{ SIDR_REQ_RCVD, CM_IF_TOO_MUCH_DATA,
+	  TO(IDLE), SIDR_REP(REJECT), NO_EVENT, CM_HABIT, CM_FAILS, "rdma_accept" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  TO(IDLE), SIDR_REP(SUCCESS), NO_EVENT, CM_RULE, 0, "cm_send_sidr_rep_locked" },
+	{ SIDR_REQ_SENT, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_RULE, CM_FAILS, "cm_send_sidr_rep_locked" },
+	{ NO_ID | IDLE | CONNECTED | CLOSING | TIMEWAIT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, CM_FAILS, "ib_send_cm_rep" },
 };
 
@@ -233,7 +314,12 @@ static const struct cm_row on_establish[] = {
 	  "cma_rep_recv" },
 	{ OWES_REP, ALWAYS,
 	  TO(IDLE), REJ(CONSUMER), NO_EVENT, CM_HABIT, CM_FAILS, "cma_rep_recv" },
-	{ NO_ID | IDLE | ESTABLISHED | CLOSING | TIMEWAIT, ALWAYS,
+	/* To the kernel this call is an accept with no parameters, so the QP number is 0. */
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  TO(IDLE), SIDR_REP(SUCCESS), NO_EVENT, CM_HABIT, 0, "rdma_accept" },
+	{ SIDR_REQ_SENT, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_RULE, CM_FAILS, "cm_send_sidr_rep_locked" },
+	{ NO_ID | IDLE | CONNECTED | CLOSING | TIMEWAIT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, CM_FAILS, "ib_send_cm_rtu" },
 };
 
@@ -246,7 +332,13 @@ static const struct cm_row on_reject[] = {
 	{ AWAITS_RTU, ALWAYS,
 	  TO(TIMEWAIT), REJ(CONSUMER), NO_EVENT, CM_RULE, CM_LINUX_KEEPS_RESENDING,
 	  "cm_send_rej_locked" },
-	{ NO_ID | IDLE | ESTABLISHED | CLOSING | TIMEWAIT, ALWAYS,
+	{ SIDR_REQ_RCVD, CM_IF_TOO_MUCH_DATA,
+	  STAY, SILENT, NO_EVENT, CM_RULE, CM_FAILS, "cm_send_sidr_rep_locked" },
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  TO(IDLE), SIDR_REP(REJECT), NO_EVENT, CM_RULE, 0, "cm_send_sidr_rep_locked" },
+	{ SIDR_REQ_SENT, ALWAYS,
+	  STAY, SILENT, NO_EVENT, CM_RULE, CM_FAILS, "cm_send_sidr_rep_locked" },
+	{ NO_ID | IDLE | CONNECTED | CLOSING | TIMEWAIT, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_RULE, CM_FAILS, "cm_send_rej_locked" },
 };
 
@@ -254,18 +346,18 @@ static const struct cm_row on_reject[] = {
 static const struct cm_row on_notify[] = {
 	{ AWAITS_RTU, ALWAYS,
 	  TO(ESTABLISHED), SILENT, EVENT(ESTABLISHED), CM_RULE, 0, "cm_establish" },
-	{ NO_ID | IDLE | AWAITS_REP | OWES_REP | OWES_RTU | ESTABLISHED | CLOSING | TIMEWAIT,
+	{ NO_ID | IDLE | AWAITS_REP | OWES_REP | OWES_RTU | CONNECTED | CLOSING | TIMEWAIT | SIDR,
 	  ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, CM_FAILS, "cm_establish" },
 };
 
 /* rdma_disconnect() tries a DREQ and then a DREP, and succeeds even if it sends neither. */
 static const struct cm_row on_disconnect[] = {
-	{ ESTABLISHED, ALWAYS,
+	{ CONNECTED, ALWAYS,
 	  TO(DREQ_SENT), SEND(DREQ), NO_EVENT, CM_RULE, 0, "cm_send_dreq_locked" },
 	{ DREQ_RCVD, ALWAYS,
 	  TO(TIMEWAIT), SEND(DREP), NO_EVENT, CM_RULE, 0, "cm_send_drep_locked" },
-	{ IDLE | HANDSHAKE | DREQ_SENT | TIMEWAIT, ALWAYS,
+	{ IDLE | HANDSHAKE | DREQ_SENT | TIMEWAIT | SIDR, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, 0, "rdma_disconnect" },
 	{ NO_ID, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_HABIT, CM_FAILS, "rdma_disconnect" },
@@ -277,11 +369,13 @@ static const struct cm_row on_destroy[] = {
 	  TO(NO_ID), REJ(TIMEOUT), NO_EVENT, CM_HABIT, 0, "cm_destroy_id" },
 	{ OWES_REP | AWAITS_RTU | OWES_RTU, ALWAYS,
 	  TO(NO_ID), REJ(CONSUMER), NO_EVENT, CM_HABIT, 0, "cm_destroy_id" },
-	{ ESTABLISHED, ALWAYS,
+	{ CONNECTED, ALWAYS,
 	  TO(NO_ID), SEND(DREQ), NO_EVENT, CM_HABIT, 0, "cm_destroy_id" },
 	{ DREQ_RCVD, ALWAYS,
 	  TO(NO_ID), SEND(DREP), NO_EVENT, CM_RULE, 0, "cm_destroy_id" },
-	{ IDLE | DREQ_SENT | TIMEWAIT, ALWAYS,
+	{ SIDR_REQ_RCVD, ALWAYS,
+	  TO(NO_ID), SIDR_REP(REJECT), NO_EVENT, CM_HABIT, 0, "cm_destroy_id" },
+	{ IDLE | DREQ_SENT | TIMEWAIT | SIDR_REQ_SENT, ALWAYS,
 	  TO(NO_ID), SILENT, NO_EVENT, CM_HABIT, 0, "cm_destroy_id" },
 	{ NO_ID, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_destroy_id" },
@@ -293,8 +387,8 @@ static const struct cm_row on_prepare_mra[] = {
 	  TO(MRA_REQ_SENT), SILENT, NO_EVENT, CM_HABIT, 0, "cma_ib_req_handler" },
 	{ REP_RCVD, ALWAYS,
 	  TO(MRA_REP_SENT), SILENT, NO_EVENT, CM_HABIT, 0, "cma_ib_handler" },
-	{ NO_ID | IDLE | AWAITS_REP | MRA_REQ_SENT | AWAITS_RTU | MRA_REP_SENT | ESTABLISHED |
-	  CLOSING | TIMEWAIT, ALWAYS,
+	{ NO_ID | IDLE | AWAITS_REP | MRA_REQ_SENT | AWAITS_RTU | MRA_REP_SENT | CONNECTED |
+	  CLOSING | TIMEWAIT | SIDR, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "ib_send_cm_mra" },
 };
 
@@ -306,7 +400,9 @@ static const struct cm_row on_timer[] = {
 	  STAY, SEND(REP), NO_EVENT, CM_RULE, 0, "retry_send" },
 	{ DREQ_SENT, CM_IF_RETRIES_LEFT,
 	  STAY, SEND(DREQ), NO_EVENT, CM_RULE, 0, "retry_send" },
-	{ AWAITS_REP | AWAITS_RTU, ALWAYS,
+	{ SIDR_REQ_SENT, CM_IF_RETRIES_LEFT,
+	  STAY, SEND(SIDR_REQ), NO_EVENT, CM_RULE, 0, "retry_send" },
+	{ AWAITS_REP | AWAITS_RTU | SIDR_REQ_SENT, ALWAYS,
 	  TO(IDLE), SILENT, EVENT(UNREACHABLE), CM_HABIT, 0, "cm_process_send_error" },
 	{ DREQ_SENT, ALWAYS,
 	  TO(TIMEWAIT), SILENT, EVENT(DISCONNECTED), CM_RULE, 0, "cm_process_send_error" },
@@ -314,7 +410,7 @@ static const struct cm_row on_timer[] = {
 	  TO(IDLE), SILENT, EVENT(TIMEWAIT_EXIT), CM_RULE, 0, "cm_timewait_handler" },
 	{ TIMEWAIT, ALWAYS,
 	  TO(IDLE), SILENT, NO_EVENT, CM_HABIT, 0, "cma_ib_handler" },
-	{ NO_ID | IDLE | OWES_REP | OWES_RTU | ESTABLISHED | DREQ_RCVD, ALWAYS,
+	{ NO_ID | IDLE | OWES_REP | OWES_RTU | CONNECTED | DREQ_RCVD | SIDR_REQ_RCVD, ALWAYS,
 	  STAY, SILENT, NO_EVENT, CM_IMPOSSIBLE, 0, "cm_process_send_error" },
 };
 
@@ -328,6 +424,8 @@ const struct cm_rows cm_model[CM_INPUT_COUNT] = {
 	[CM_INPUT_RTU] = ROWS("RTU", on_rtu),
 	[CM_INPUT_DREQ] = ROWS("DREQ", on_dreq),
 	[CM_INPUT_DREP] = ROWS("DREP", on_drep),
+	[CM_INPUT_SIDR_REQ] = ROWS("SIDR_REQ", on_sidr_req),
+	[CM_INPUT_SIDR_REP] = ROWS("SIDR_REP", on_sidr_rep),
 	[CM_INPUT_LAP] = ROWS("LAP", on_lap),
 	[CM_INPUT_APR] = ROWS("APR", on_apr),
 	[CM_INPUT_CONNECT] = ROWS("rdma_connect()", on_connect),

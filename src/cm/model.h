@@ -4,14 +4,14 @@
  * takes a state and an input to the next state, the message that is sent and the event that is
  * raised. The table says what to expect of a kernel, and never stands in for one.
  *
- * It covers RC connections. The datagram service (SIDR) has no rows.
+ * It covers RC connections, their alternate paths, and the datagram service (SIDR).
  */
 #ifndef CMSTRESS_CM_MODEL_H
 #define CMSTRESS_CM_MODEL_H
 
 #include "cm/message.h"
 
-/* These are the states of enum ib_cm_state that a connection can have, and one more. */
+/* These are the states of enum ib_cm_state but IB_CM_LISTEN, and two more. */
 enum cm_state {
 	CM_STATE_NO_ID, /* the id has been destroyed, or never was made */
 	CM_STATE_IDLE, /* the connection is over, but the program still has its id */
@@ -27,6 +27,9 @@ enum cm_state {
 	CM_STATE_DREQ_SENT,
 	CM_STATE_DREQ_RCVD,
 	CM_STATE_TIMEWAIT,
+	CM_STATE_SIDR_REQ_SENT,
+	CM_STATE_SIDR_REQ_RCVD,
+	CM_STATE_LAP_RCVD, /* established, with IB_CM_LAP_RCVD as its enum ib_cm_lap_state */
 	CM_STATE_COUNT,
 };
 
@@ -39,6 +42,8 @@ enum cm_input {
 	CM_INPUT_RTU,
 	CM_INPUT_DREQ,
 	CM_INPUT_DREP,
+	CM_INPUT_SIDR_REQ,
+	CM_INPUT_SIDR_REP,
 	CM_INPUT_LAP,
 	CM_INPUT_APR,
 	/* The program calls rdma_connect(), rdma_accept() and so on. */
@@ -62,13 +67,19 @@ enum cm_condition {
 	CM_IF_ID_TAKEN = 1 << 1, /* another connection has the sender's id */
 	CM_IF_NO_LISTENER = 1 << 2,
 	CM_IF_NO_PATH = 1 << 3, /* a REQ's GIDs or P_Key give no path back */
-	CM_IF_REFUSED = 1 << 4, /* rdma_cm cannot use a REQ's transport, header or address */
+	CM_IF_REFUSED = 1 << 4, /* rdma_cm cannot use a request's transport, header or address */
 	CM_IF_PEER_UNKNOWN = 1 << 5, /* no REP has told this id the peer's id */
 	CM_IF_WRONG_QPN = 1 << 6, /* a DREQ names a QP that is not this connection's */
 	CM_IF_FOR_REQ = 1 << 7, /* an MRA is for a REQ */
 	CM_IF_FOR_REP = 1 << 8,
 	CM_IF_RETRIES_LEFT = 1 << 9,
 	CM_IF_DISCONNECTED = 1 << 10, /* the program has had the event DISCONNECTED */
+	CM_IF_DATAGRAM = 1 << 11, /* the program's id is for a UD QP */
+	CM_IF_BAD_STATUS = 1 << 12, /* a SIDR_REP's status is not 0 */
+	CM_IF_WRONG_Q_KEY = 1 << 13, /* a SIDR_REP's Q_Key is not that of the program's QP */
+	CM_IF_TOO_MUCH_DATA = 1 << 14, /* a call's private data does not fit in a SIDR_REP */
+	CM_IF_ROCE = 1 << 15,
+	CM_IF_BAD_ALT_PATH = 1 << 16, /* the receiver cannot use a REQ's or LAP's alternate path */
 };
 
 /* The events of enum rdma_cm_event_type that the CM causes. */
@@ -81,13 +92,14 @@ enum cm_event_type {
 	CM_EVENT_UNREACHABLE,
 	CM_EVENT_DISCONNECTED,
 	CM_EVENT_TIMEWAIT_EXIT,
+	CM_EVENT_ADDR_ERROR,
 	CM_EVENT_COUNT,
 };
 
 /* An id runs at most one timer, which its state determines. */
 enum cm_timer {
 	CM_TIMER_NONE,
-	CM_TIMER_HANDSHAKE, /* resends the REQ or the REP */
+	CM_TIMER_HANDSHAKE, /* resends the REQ, the REP or the SIDR_REQ */
 	CM_TIMER_DREQ,
 	CM_TIMER_TIMEWAIT,
 	CM_TIMER_COUNT,
@@ -121,6 +133,7 @@ struct cm_row {
 	struct {
 		enum cm_message message; /* or CM_NO_MESSAGE */
 		enum cm_reason reason; /* of a REJ */
+		enum cm_sidr_status status; /* of a SIDR_REP */
 	} sends;
 	enum cm_event_type event;
 	enum cm_basis basis;
@@ -148,20 +161,30 @@ static inline enum cm_state cm_row_next(const struct cm_row *row, enum cm_state 
 	return row->next == CM_SAME_STATE ? state : row->next;
 }
 
-/* Returns CM_INPUT_COUNT for a message that has no rows. */
 enum cm_input cm_input_of(enum cm_message message);
 /* The conditions that a message shows by itself, whichever id it reaches. */
 unsigned int cm_conditions_of(const struct cm_mad *mad);
+/*
+ * The conditions of the alternate path in a REQ or a LAP. @gid is the receiver's, and @infiniband
+ * its link layer.
+ */
+unsigned int cm_alt_path_conditions(const struct cm_mad *mad, const uint8_t *gid, bool infiniband);
 /* Such as "the QPN is wrong". */
 const char *cm_condition_text(enum cm_condition condition);
 
-/* Whether the message finds its id by the sender's GUID and id, and not by the receiver's id. */
+/* Whether the message finds its id by what the sender calls it, and not by the receiver's id. */
 bool cm_is_addressed_by_sender(const struct cm_mad *mad);
 /*
  * Whether any other message reaches the id that it names. @peer_id is the peer's id as that id
  * has it, which is 0 at the active end until a REP comes.
  */
 bool cm_reaches_id(const struct cm_mad *mad, uint32_t peer_id);
+
+/* The receiver's id, as such a message names it. */
+static inline uint64_t cm_receivers_id(const struct cm_mad *mad)
+{
+	return cm_get(mad, mad->message == CM_SIDR_REP ? CM_REQUEST_ID : CM_REMOTE_ID);
+}
 
 enum cm_timer cm_timer_in(enum cm_state state);
 enum cm_timer cm_timer_that_resends(enum cm_message message);

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Finds the row of model.c that a packet, a call or a timer leads to. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cm/model.h"
 
-const char *const cm_state_names[] = { "no-id",	       "idle",	       "req-sent",    "req-rcvd",
-				       "mra-req-sent", "mra-req-rcvd", "rep-sent",    "rep-rcvd",
-				       "mra-rep-sent", "mra-rep-rcvd", "established", "dreq-sent",
-				       "dreq-rcvd",    "timewait",     NULL };
+const char *const cm_state_names[] = {
+	"no-id",     "idle",	 "req-sent",	  "req-rcvd",	   "mra-req-sent", "mra-req-rcvd",
+	"rep-sent",  "rep-rcvd", "mra-rep-sent",  "mra-rep-rcvd",  "established",  "dreq-sent",
+	"dreq-rcvd", "timewait", "sidr-req-sent", "sidr-req-rcvd", "lap-rcvd",	   NULL
+};
 _Static_assert(COUNT_OF(cm_state_names) == CM_STATE_COUNT + 1, "every state has a name");
 
 const struct cm_row *cm_model_find(enum cm_state state, enum cm_input input,
@@ -44,7 +46,9 @@ enum cm_input cm_input_of(enum cm_message message)
 	case CM_APR:
 		return CM_INPUT_APR;
 	case CM_SIDR_REQ:
+		return CM_INPUT_SIDR_REQ;
 	case CM_SIDR_REP:
+		return CM_INPUT_SIDR_REP;
 	case CM_MESSAGE_COUNT:
 		break;
 	}
@@ -59,7 +63,22 @@ unsigned int cm_conditions_of(const struct cm_mad *mad)
 		return CM_IF_FOR_REQ;
 	if (mad->message == CM_MRA && cm_get(mad, CM_ANSWERS) == CM_ANSWERS_REP)
 		return CM_IF_FOR_REP;
-	return 0;
+	if (mad->message == CM_SIDR_REP && cm_get(mad, CM_STATUS) != CM_SIDR_SUCCESS)
+		return CM_IF_BAD_STATUS;
+	return mad->message == CM_SIDR_REQ ? CM_IF_DATAGRAM : 0;
+}
+
+/*
+ * A REQ has an alternate path if it gives the sender's LID (cm_req_has_alt_path). Linux finds the
+ * port of that path by the receiver's GID alone, and on RoCE has no interface to route it from.
+ */
+unsigned int cm_alt_path_conditions(const struct cm_mad *mad, const uint8_t *gid, bool infiniband)
+{
+	if (mad->message != CM_LAP && !cm_get(mad, CM_ALT_LOCAL_LID))
+		return 0;
+	if (!infiniband)
+		return CM_IF_ROCE | CM_IF_BAD_ALT_PATH;
+	return memcmp(cm_bytes(mad, CM_ALT_REMOTE_GID), gid, CM_GID_BYTES) ? CM_IF_BAD_ALT_PATH : 0;
 }
 
 const char *cm_condition_text(enum cm_condition condition)
@@ -87,6 +106,18 @@ const char *cm_condition_text(enum cm_condition condition)
 		return "retries are left";
 	case CM_IF_DISCONNECTED:
 		return "DISCONNECTED came before";
+	case CM_IF_DATAGRAM:
+		return "the id is for datagrams";
+	case CM_IF_BAD_STATUS:
+		return "its status is not 0";
+	case CM_IF_WRONG_Q_KEY:
+		return "the Q_Key is wrong";
+	case CM_IF_TOO_MUCH_DATA:
+		return "the private data is too long";
+	case CM_IF_ROCE:
+		return "the link is RoCE";
+	case CM_IF_BAD_ALT_PATH:
+		return "the alternate path cannot be used";
 	}
 	return "";
 }
@@ -94,7 +125,7 @@ const char *cm_condition_text(enum cm_condition condition)
 /* The sender of a REJ for a timeout may never have learnt our id (cm_acquire_rejected_id). */
 bool cm_is_addressed_by_sender(const struct cm_mad *mad)
 {
-	return mad->message == CM_REQ ||
+	return mad->message == CM_REQ || mad->message == CM_SIDR_REQ ||
 	       (mad->message == CM_REJ && cm_get(mad, CM_REASON) == CM_REASON_TIMEOUT);
 }
 
@@ -105,6 +136,8 @@ bool cm_reaches_id(const struct cm_mad *mad, uint32_t peer_id)
 
 	if (mad->message == CM_MRA && answers > CM_ANSWERS_OTHER)
 		return false;
+	if (mad->message == CM_SIDR_REP)
+		return !peer_id;
 	if (cm_has(mad->message, CM_ANSWERS) && answers == CM_ANSWERS_REQ)
 		return !peer_id;
 	if (mad->message == CM_REP && !peer_id)
@@ -114,7 +147,7 @@ bool cm_reaches_id(const struct cm_mad *mad, uint32_t peer_id)
 
 enum cm_timer cm_timer_that_resends(enum cm_message message)
 {
-	if (message == CM_REQ || message == CM_REP)
+	if (message == CM_REQ || message == CM_REP || message == CM_SIDR_REQ)
 		return CM_TIMER_HANDSHAKE;
 	return message == CM_DREQ ? CM_TIMER_DREQ : CM_TIMER_NONE;
 }

@@ -22,7 +22,8 @@ static bool has_seen_kind(const struct cm_observer *observer, enum cm_direction 
 	if (kind == CM_COUNTED_DREQ)
 		return cm_observer_has_seen(observer, direction, CM_DREQ);
 	return cm_observer_has_seen(observer, direction, CM_REQ) ||
-	       cm_observer_has_seen(observer, direction, CM_REP);
+	       cm_observer_has_seen(observer, direction, CM_REP) ||
+	       cm_observer_has_seen(observer, direction, CM_SIDR_REQ);
 }
 
 static void count_repeat(struct cm_observer *observer, uint64_t now_ns, enum cm_direction direction,
@@ -48,7 +49,7 @@ static void count_repeat(struct cm_observer *observer, uint64_t now_ns, enum cm_
 	sends->last_ns = now_ns;
 }
 
-/* Returns whether the message is a REQ, a REP or a DREQ that has passed before. */
+/* Returns whether the message is one that a timer resends, and has passed before. */
 static bool count(struct cm_observer *observer, uint64_t now_ns, enum cm_direction direction,
 		  enum cm_message message)
 {
@@ -118,8 +119,6 @@ enum cm_timer cm_observe(struct cm_observer *observer, uint64_t now_ns, enum cm_
 	const bool is_repeat = count(observer, now_ns, direction, message);
 	enum cm_timer started = CM_TIMER_NONE;
 
-	if (input == CM_INPUT_COUNT)
-		return CM_TIMER_NONE;
 	if (direction == CM_INBOUND)
 		return enter(observer,
 			     cm_row_next(cm_model_find(observer->state, input, conditions),

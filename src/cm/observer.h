@@ -15,7 +15,7 @@
 /* As the observed end sees it. */
 enum cm_direction { CM_OUTBOUND, CM_INBOUND, CM_DIRECTIONS };
 
-/* The messages that are resent, and so are counted. The first is the REQ or the REP. */
+/* The messages that are resent, and so are counted. The first is the request or the REP. */
 enum cm_counted { CM_COUNTED_HANDSHAKE, CM_COUNTED_DREQ, CM_COUNTED_KINDS };
 
 /* The transmissions of one message, the first one included. */

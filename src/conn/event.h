@@ -45,6 +45,7 @@ static inline enum conn_event_type conn_event_type_of(enum cm_event_type type)
 		[CM_EVENT_UNREACHABLE] = EVENT_UNREACHABLE,
 		[CM_EVENT_DISCONNECTED] = EVENT_DISCONNECTED,
 		[CM_EVENT_TIMEWAIT_EXIT] = EVENT_TIMEWAIT_EXIT,
+		[CM_EVENT_ADDR_ERROR] = EVENT_ADDR_ERROR,
 	};
 
 	return types[type];

@@ -39,15 +39,11 @@ static void every_state_has_one_last_row_for_every_input(void **state)
 	}
 }
 
-static void every_message_but_sidr_is_an_input(void **state)
+static void every_message_is_an_input(void **state)
 {
-	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++) {
-		if (message == CM_SIDR_REQ || message == CM_SIDR_REP)
-			assert_int_equal(cm_input_of(message), CM_INPUT_COUNT);
-		else
-			assert_string_equal(cm_model[cm_input_of(message)].name,
-					    cm_message_titles[message]);
-	}
+	for (enum cm_message message = 0; message < CM_MESSAGE_COUNT; message++)
+		assert_string_equal(cm_model[cm_input_of(message)].name,
+				    cm_message_titles[message]);
 }
 
 static int load_scenarios(void **state)
@@ -240,7 +236,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_state_has_one_last_row_for_every_input),
-		cmocka_unit_test(every_message_but_sidr_is_an_input),
+		cmocka_unit_test(every_message_is_an_input),
 		cmocka_unit_test(every_packet_scenario_passes_against_the_userspace_cm),
 		cmocka_unit_test(no_scenario_passes_if_one_packet_is_lost),
 		cmocka_unit_test(a_rej_of_another_packet_does_not_hide_a_timer),
