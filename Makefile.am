@@ -118,10 +118,11 @@ endif
 
 # The lab. The copy in the build tree reads the source tree's files.
 labdir = $(pkgdatadir)/lab
-dist_lab_DATA = src/lab/compare.sh src/lab/debian.sh src/lab/guest.sh src/lab/job.sh \
-	src/lab/kernel.sh src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh src/lab/results.sh \
-	src/lab/ib.sh src/lab/init
-dist_lab_SCRIPTS = src/lab/lab-engine src/lab/lab-rsh src/lab/lab-subnet
+dist_lab_DATA = src/lab/compare.sh src/lab/debian.sh src/lab/debug.config src/lab/debug.sh \
+	src/lab/eth0.sh src/lab/follow.sh src/lab/guest.sh src/lab/ib.sh src/lab/init src/lab/job.sh \
+	src/lab/kernel.config src/lab/kernel.sh src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh \
+	src/lab/results.sh src/lab/stuck.sh
+dist_lab_SCRIPTS = src/lab/lab-engine src/lab/lab-rsh src/lab/lab-subnet src/lab/lab-teardown
 labibdir = $(labdir)/ib
 dist_labib_DATA = src/lab/ib/Kbuild src/lab/ib/agent.c src/lab/ib/device.c src/lab/ib/edit.awk \
 	src/lab/ib/edits src/lab/ib/hca.h src/lab/ib/link.c

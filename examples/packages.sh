@@ -12,7 +12,8 @@ if command -v apt-get >/dev/null; then
 		ibverbs-providers libibumad-dev libev-dev libjansson-dev libnl-3-dev zlib1g-dev'
 	optional='libtracefs-dev libtraceevent-dev libnftables-dev mpich libmpich-dev
 		libpcap-dev libsodium-dev'
-	lab='qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 util-linux opensm'
+	lab='qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 util-linux opensm
+		bc bison flex libelf-dev lcov'
 	tests='libcmocka-dev jq nftables procps rdmacm-utils libxml2-utils chromium git mandoc
 		shellcheck clang clang-format clang-tidy libclang-rt-dev tshark ibsim-utils
 		libumad2sim0'
@@ -28,7 +29,8 @@ elif command -v dnf >/dev/null; then
 	build='gcc make autoconf automake pkgconf rdma-core-devel libev-devel jansson-devel
 		libnl3-devel zlib-devel'
 	optional='libtracefs-devel nftables-devel mpich-devel libpcap-devel libsodium-devel'
-	lab='qemu-system-x86-core busybox cpio kmod xz iproute util-linux opensm'
+	lab='qemu-system-x86-core busybox cpio kmod xz iproute util-linux opensm
+		bc bison flex elfutils-libelf-devel lcov'
 	tests='libcmocka-devel jq nftables procps-ng librdmacm-utils libxml2 chromium git mandoc
 		ShellCheck clang clang-tools-extra compiler-rt wireshark-cli ibsim'
 	full=rpm-build
@@ -41,7 +43,8 @@ This system has neither apt nor dnf. cmstress needs:
   to build:  a C compiler, make, autoconf, automake, pkg-config, and the headers of
              librdmacm, libibverbs, libibumad, libev, libnl 3, zlib and jansson
   optional:  libsodium, libtracefs, libnftables, libpcap, MPICH
-  the lab:   QEMU for x86-64, a static busybox, cpio, kmod, xz, iproute2, util-linux, opensm
+  the lab:   QEMU for x86-64, a static busybox, cpio, kmod, xz, iproute2, util-linux, opensm;
+             for --debug and --coverage, bc, bison, flex, libelf's headers and lcov
   the tests: all those, cmocka, jq, nft, procps, librdmacm's utilities, xmllint, chromium,
              git, mandoc, shellcheck, clang with its tools and sanitizers, tshark, ibsim
 END

@@ -7,6 +7,9 @@
 # RDMA code, and the objects of the core kernel that touch that code's memory on its behalf.
 readonly KASAN_FOLDERS=(core sw/rxe sw/siw ulp/ipoib)
 readonly KASAN_OBJECTS=(workqueue timer mutex rwsem spinlock_debug list_debug rbtree xarray usercopy)
+# KASAN would report only its first finding. A busy host can stop an emulated processor for longer
+# than the 21 s after which RCU reports a stall, and a debugging kernel logs more than its buffer holds.
+readonly DEBUG_PARAMETERS='kasan_multi_shot rcupdate.rcu_cpu_stall_timeout=120 log_buf_len=4M'
 
 debug_digest() {
 	cat "$LAB_DIR"/{kernel,debug}.config - <<<"${KASAN_FOLDERS[*]} ${KASAN_OBJECTS[*]}" |
@@ -45,7 +48,18 @@ debug_build() {
 	{ debug_make KCONFIG_ALLCONFIG=lab.config allnoconfig && debug_make bzImage modules; } >log 2>&1 &&
 		return
 	tail -n 8 log >&2
-	say "the debugging kernel did not build. That takes make, gcc, bc, bison, flex and libelf's headers"
+	say "the debugging kernel did not build: see $PWD/log"
+	return 1
+}
+
+debug_require_tools() {
+	local tool absent=()
+	for tool in make gcc bc bison flex; do
+		command -v "$tool" >/dev/null || absent+=("$tool")
+	done
+	gcc -E - <<<'#include <gelf.h>' &>/dev/null || absent+=(libelf-dev)
+	((${#absent[@]})) || return 0
+	say "--debug builds a kernel: install ${absent[*]}"
 	return 1
 }
 
@@ -55,7 +69,7 @@ debug_tree() (
 	local tree digest
 	tree=$(readlink -m "$CACHE/debug/$1") digest=$(debug_digest)
 	if ! grep -qsx "$digest" "$tree/built"; then
-		cache_open || exit
+		debug_require_tools && cache_open || exit
 		if ! grep -qsx "$digest" "$tree/built"; then
 			say "building a debugging $1 kernel in $tree, which takes about 20 minutes of processor time"
 			rm -rf "$tree" && mkdir -p "$tree" && cd "$tree" && debug_source "$1" >&2 &&
@@ -64,3 +78,23 @@ debug_tree() (
 	fi
 	echo "$tree"
 )
+
+# debug_prepare SERIES|latest: sets $debug_path to its debugging build tree.
+debug_prepare() {
+	local series=$1
+	if [[ $series == latest ]]; then
+		debian_kernel latest
+		series=$(basename "$(readlink -f "$CACHE/latest")")
+	fi
+	debug_path=$(debug_tree "$series") || die "$EXIT_CANNOT_RUN" "no debugging kernel for $1"
+}
+
+# debug_parameters PATH: prints what that kernel needs on its command line.
+debug_parameters() {
+	if grep -qsx CONFIG_KASAN=y "$1/.config"; then
+		echo "$DEBUG_PARAMETERS"
+	elif ((debug)); then
+		say "--debug builds only a series, so $1 boots as it is"
+		echo "$DEBUG_PARAMETERS"
+	fi
+}

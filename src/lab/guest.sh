@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Runs inside each guest: sets up its RDMA device, then does what the host says.
-# shellcheck shell=bash disable=SC2154 # the job file and the kernel line set the rest
+# shellcheck shell=bash source-path=SCRIPTDIR disable=SC2154 # the job file and the kernel line set the rest
 set -u
 # shellcheck source=/dev/null
 . /run/lab/job
+# shellcheck source=eth0.sh
+. /run/lab/eth0.sh
+# shellcheck source=stuck.sh
+. /run/lab/stuck.sh
 export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/run TMPDIR=/dev/shm LANG=C
 export LAB_GUEST=$lab_guest LAB_GUESTS=$guests LAB_SHARED=/run/lab/shared LAB_ROLE=server
 export LAB_DEVICE=$device CMSTRESS_DEDICATED_HOST=1
@@ -52,6 +56,7 @@ mount_files() {
 	busybox mount -t tmpfs shm /dev/shm
 	busybox mount -t devpts pts /dev/pts
 	busybox mount -t tracefs tracefs /sys/kernel/tracing
+	[[ ! -d /sys/kernel/debug ]] || busybox mount -t debugfs debugfs /sys/kernel/debug
 	[[ -f /etc/hosts ]] || make_hosts_file
 	cp -a /run/lab/hosts /run
 	must busybox mount --bind /run/hosts /etc/hosts
@@ -67,22 +72,14 @@ mount_files() {
 
 start_ethernet_device() {
 	modprobe -qa "${device/rxe/rdma_rxe}" rdma_ucm
-	echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
-	must ip link set eth0 up
-	must ip address add "192.0.2.$LAB_GUEST/24" dev eth0
-	ip address add "2001:db8::$LAB_GUEST/64" dev eth0 nodad
+	must eth0_start_ethernet
 	needs=RDMA_${device^^} must rdma link add "${device}0" type "$device" netdev eth0
 	needs=INFINIBAND_USER_ACCESS must test -c /dev/infiniband/rdma_cm
 	[[ $engine == rdmacm ]] || must lab-engine "$engine"
 }
 
-# Here eth0 only carries the InfiniBand port's frames. It needs room for an InfiniBand MTU of 4096,
-# and a qdisc that does not drop packets for having waited.
 start_infiniband_device() {
-	local setting=/proc/sys/net/core/default_qdisc
-	[[ ! -e $setting ]] || echo pfifo_fast >"$setting"
-	echo 1 >/proc/sys/net/ipv6/conf/eth0/disable_ipv6
-	must ip link set eth0 mtu 4400 txqueuelen 32767 up
+	must eth0_start_cable
 	must lab-engine "$engine"
 	[[ $engine != rdmacm ]] || needs=INFINIBAND_USER_ACCESS must test -c /dev/infiniband/rdma_cm
 }
@@ -99,6 +96,7 @@ address add 203.0.113.$LAB_GUEST/24 dev eth1
 END
 	must ip -batch /run/network
 	if [[ $device == ib ]]; then start_infiniband_device; else start_ethernet_device; fi
+	[[ ! -d /sys/kernel/config ]] || busybox mount -t configfs configfs /sys/kernel/config
 	busybox nc -ll -p 514 -e /run/bin/lab-rsh --serve {control}>&- &
 }
 
@@ -176,23 +174,79 @@ start_job() {
 	} 2>/dev/null &
 }
 
+# process_read PID: sets $state, and fails if this is a kernel thread or has gone.
+process_read() {
+	local line flags pf_kthread=0x200000
+	read -r line 2>/dev/null <"/proc/$1/stat" || return
+	read -r state _ _ _ _ _ flags _ <<<"${line##*) }"
+	((!(flags & pf_kthread)))
+}
+
 # Ends what the job left behind, so that its output and files are complete.
 flush() {
-	local pid
+	local pid state waited awaited=()
 	for pid in /proc/[0-9]*; do
 		pid=${pid#/proc/}
-		[[ " 1 ${relays[*]} " == *" $pid "* ]] || kill -KILL "$pid"
-	done 2>/dev/null
-	((${#relays[@]} == 0)) || wait "${relays[@]}"
+		[[ " 1 $BASHPID ${relays[*]} " != *" $pid "* ]] || continue
+		process_read "$pid" || continue
+		kill -KILL "$pid" 2>/dev/null
+		((!teardown)) || awaited+=("$pid")
+	done
+	for pid in "${awaited[@]}" "${relays[@]}"; do
+		patiently has_ended "$pid" && continue
+		if [[ " ${relays[*]} " == *" $pid "* ]]; then
+			echo 'a process that holds the output of the job cannot be killed'
+		else
+			echo "$(process_name "$pid") has not ended $waited s after SIGKILL$(waits_in "$pid")"
+		fi
+		break
+	done
 	sync
-	tell flushed
 }
+
+# The console shows a task's stack only at a higher log level.
+list_blocked_tasks() {
+	local level
+	[[ -e /proc/sysrq-trigger ]] || return 0
+	read -r level _ </proc/sys/kernel/printk
+	echo 7 >/proc/sys/kernel/printk
+	echo w >/proc/sysrq-trigger
+	echo "$level" >/proc/sys/kernel/printk
+	echo '<4>cmstress-lab: no more blocked tasks' >/dev/kmsg
+}
+
+# A kernel gives many warnings only once, and an explorer needs them again to shorten its finding.
+# A job whose main thread has exited stays a zombie while another of its threads is stuck.
+answer_ping() {
+	local pid state warn_once=/sys/kernel/debug/clear_warn_once
+	tell alive
+	[[ ! -e $warn_once ]] || echo 1 >"$warn_once"
+	if read -r pid 2>/dev/null </run/job.pid && process_read "$pid" && [[ $state == Z ]]; then
+		((SECONDS < ${exited_at:=$SECONDS} + STUCK_SECONDS / 2)) && return
+		rm /run/job.pid
+		tell failed "the job has exited, but one of its threads is stuck in the kernel$(waits_in "$pid")"
+	fi
+}
+
+# carry_out ORDER COMMAND...: each line that the command prints is a problem. It runs in the
+# background, so that this guest goes on answering if it gets stuck.
+carry_out() {
+	local line
+	{
+		"${@:2}" >"/run/problems.$1"
+		while read -r line; do tell problem "$line"; done <"/run/problems.$1"
+		tell "did-$1"
+	} &
+}
+
+tear_down() { lab-teardown --last 2>"/run/lab/guest$LAB_GUEST.teardown.log" {control}>&-; }
 
 script=$server_script engine=$server_engine relays=()
 [[ $LAB_ROLE == server ]] || script=$client_script engine=$client_engine
 mount_files
 PATH=$PATH:$host_path
 ulimit -l unlimited
+((!kmemleak)) || needs=DEBUG_KMEMLEAK must test -e /sys/kernel/debug/kmemleak
 start_network
 [[ $device != ib || $LAB_ROLE == client ]] || start_subnet
 [[ $LAB_ROLE == client || -n $script ]] || start_server
@@ -204,6 +258,9 @@ while read -r -u "$control" order argument; do
 	case $order in
 	go) [[ $LAB_ROLE == server && -z $script ]] || start_job ;;
 	signal) kill -s "$argument" "$(</run/job.pid)" ;;
-	flush) flush ;;
+	ping) answer_ping ;;
+	flush) carry_out flush flush ;;
+	teardown) carry_out teardown tear_down ;;
+	blocked) carry_out blocked list_blocked_tasks ;;
 	esac
 done

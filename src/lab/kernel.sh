@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Turns a --kernel value into a folder with vmlinuz, release, root (which
-# holds lib/modules) and initrd.
+# Turns a --kernel value into a folder with vmlinuz, release, root (which holds lib/modules),
+# initrd, and the parameters that this kernel needs.
 # shellcheck shell=bash
 
 # What it takes to reach the host's files. Other modules load from there.
@@ -116,8 +116,13 @@ initrd_build() {
 # kernel_prepare KERNEL DIR
 kernel_prepare() {
 	local path
+	if ((debug)) && is_series "$1"; then
+		debug_prepare "$1"
+		set -- "$debug_path" "$2"
+	fi
 	mkdir "$2"
 	path=$(readlink -f -- "$1")
+	debug_parameters "$path" >"$2/parameters"
 	if is_series "$1"; then
 		debian_kernel "$1"
 		path=$(readlink -f "$CACHE/$1")

@@ -3,9 +3,11 @@
 # shellcheck shell=bash disable=SC2034 # the other lab files read what is set here
 
 readonly DEFAULT_KERNEL=6.12 DEFAULT_MATRIX=6.1,6.12
+# x86 takes 2047 characters, and the lab needs some of them.
+readonly LONGEST_APPEND=1700
 kernels=() client_kernel='' server_kernel='' server_args=''
-client_script='' server_script='' logs='' accel=auto device=rxe clock=real
-guests=0 cpus=1 memory=4096 timeout=0 shell=0 matrix=0 bisect=0
+client_script='' server_script='' logs='' accel=auto device=rxe clock=real append=''
+guests=0 cpus=0 memory=4096 timeout=0 shell=0 matrix=0 bisect=0 debug=0
 compared=() repeats=6 table_options=()
 arguments=()
 # The options that --matrix and --compare pass on to each lab that they start.
@@ -22,10 +24,12 @@ the arguments as the client in another.
                         an image, a .deb or a folder of them
   --client-kernel K     the kernel of the first guest
   --server-kernel K     the kernel of the other guests
+  --debug               build the series with KASAN, lockdep and gcov, and boot that
+  --append ARGS         more of the kernel's command line
   --device rxe|siw|ib   Soft-RoCE (default), software iWARP or emulated InfiniBand
   --server-args ARGS    more options for the servers
   --guests N            1 to 16 guests (2)
-  --cpus N              processors in each guest (1)
+  --cpus N              processors in each guest (1; 2 to explore calls)
   --memory MIB          memory of each guest (4096)
   --accel MODE          auto (default), kvm or tcg
   --clock real|counted  counted: one guest, whose clock counts its instructions
@@ -47,6 +51,8 @@ END
 }
 
 is_series() { [[ $1 =~ ^([0-9]+\.[0-9]+|latest)$ ]]; }
+
+is_exploring() { [[ " ${arguments[*],,} " == *' --explore'[\ =]* ]]; }
 
 # whole_number OPTION VALUE MIN MAX sets $number.
 whole_number() {
@@ -87,6 +93,12 @@ option_set() {
 		clock=${2,,}
 		[[ $clock =~ ^(real|counted)$ ]] || die "$EXIT_USAGE" "--clock takes real or counted, not '$2'"
 		;;
+	--append)
+		append+=" $2"
+		[[ $2 != *[[:cntrl:]]* ]] || die "$EXIT_USAGE" "--append takes one line of kernel parameters"
+		((${#append} <= LONGEST_APPEND)) ||
+			die "$EXIT_USAGE" "--append takes at most $LONGEST_APPEND characters, since a kernel cuts off a longer command line"
+		;;
 	--client-kernel) client_kernel=$2 ;;
 	--server-kernel) server_kernel=$2 ;;
 	--server-args) server_args=$2 ;;
@@ -114,7 +126,7 @@ option_set() {
 
 options_parse() {
 	local word
-	local valued='^--((client-|server-)?(kernel|script)|server-args|device|guests|cpus|memory|accel|clock|compare|timeout|logs)$'
+	local valued='^--((client-|server-)?(kernel|script)|server-args|append|device|guests|cpus|memory|accel|clock|compare|timeout|logs)$'
 	# Look for --bisect first, since it changes the exit status of a mistake in any other
 	# option.
 	for word; do
@@ -134,6 +146,7 @@ options_parse() {
 			case $1 in
 			--shell) shell=1 ;;
 			--matrix) matrix=1 ;;
+			--debug) debug=1 common_options+=(--debug) ;;
 			--bisect) ;;
 			-h | --help) usage && exit 0 ;;
 			--version) echo "cmstress-lab $LAB_VERSION" && exit 0 ;;
@@ -146,11 +159,16 @@ options_parse() {
 	if [[ $clock == counted ]]; then
 		# The counted clock leaps ahead whenever its guest is idle, so that guest cannot
 		# wait for another.
-		[[ $guests -le 1 && $cpus == 1 && $accel != kvm ]] ||
+		[[ $guests -le 1 && $cpus -le 1 && $accel != kvm ]] ||
 			die "$EXIT_USAGE" "--clock counted takes one emulated guest with one processor"
-		guests=1 accel=tcg
+		guests=1 cpus=1 accel=tcg
 	fi
 	((guests)) || guests=2
+	if ((!cpus)); then
+		cpus=1
+		# Most races between calls need two of them to run at the same moment.
+		if is_exploring && [[ $(engine_among "${arguments[@]}") == rdmacm ]]; then cpus=2; fi
+	fi
 	if ((${#compared[@]})); then
 		[[ -z ${kernels[*]}$client_kernel$server_kernel$client_script$server_script && $shell$matrix == 00 ]] ||
 			die "$EXIT_USAGE" "--compare takes no other kernel, no script, no shell and no --matrix"

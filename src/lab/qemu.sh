@@ -61,7 +61,7 @@ guest_start() {
 	(($1 > 1)) || kernel=$work/client
 	qemu=("${QEMU[@]}" -accel "$accel" -cpu max -smp "$cpus" -m "$memory"
 		-kernel "$kernel/vmlinuz" -initrd "$kernel/initrd"
-		-append "$KERNEL_LINE $workarounds net.ifnames=0 lab_guest=$1"
+		-append "$KERNEL_LINE $workarounds $(<"$kernel/parameters") net.ifnames=0 lab_guest=$1$append"
 		-chardev "file,id=log,path=$(escaped "$work")/guest$1.kernel.log" -serial chardev:log
 		-device virtio-serial-pci)
 	[[ $clock == real ]] || qemu+=(-icount "shift=1,sleep=off")

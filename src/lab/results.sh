@@ -62,7 +62,7 @@ files_check() {
 	named_files "$OUTPUT_OPTION" "${arguments[@]}"
 	for kind in "${!named[@]}"; do written+=("${named[$kind]}") writers+=("--$kind"); done
 	for ((guest = 1; guest <= guests; guest++)); do
-		for kind in ${logs:+kernel server qemu}; do
+		for kind in ${logs:+kernel server qemu teardown disturb}; do
 			written+=("$logs/guest$guest.$kind.log") writers+=(--logs)
 		done
 	done
@@ -120,11 +120,12 @@ say_failed() {
 	if [[ $(subcommand) == verify ]]; then echo "Bail out! $1"; else echo "FAIL: $1"; fi
 }
 
-# results_settle STATUS [ERROR], once the guests have gone. Puts ERROR, and any trouble on their
-# consoles, into the result files. Returns 1 if a console has trouble, and 3 if it cannot tell.
+# results_settle STATUS [ERROR...], once the guests have gone. Puts each ERROR, and any trouble
+# on their consoles, into the result files. Returns 1 if a console has trouble, and 3 if it cannot tell.
 results_settle() {
-	local words=("status=$1" ${2:+"error=$2"}) guest kind file judged
+	local words=("status=$1") guest kind file judged error
 	settled=1
+	for error in "${@:2}"; do words+=("error=$error"); done
 	for ((guest = 1; guest <= guests; guest++)); do
 		[[ -e $work/guest$guest.kernel.log ]] || break
 		words+=("console=$work/guest$guest.kernel.log")

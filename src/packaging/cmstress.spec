@@ -25,7 +25,7 @@ out why connections fail.
 Summary: Virtual machines with real kernels for cmstress
 Requires: cmstress = %{version}-%{release}
 Requires: qemu-system-x86-core busybox cpio kmod xz iproute
-Suggests: opensm
+Suggests: opensm lcov
 
 %description lab
 Runs cmstress between QEMU guests with Soft-RoCE or software iWARP, on a kernel
