@@ -38,9 +38,10 @@ libcmstress_a_SOURCES = \
 	src/engine/mad/stay.c src/engine/mad/traffic.c src/engine/mad/udp.c \
 	src/engine/mad/umad.c \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/agent.c src/engine/rdmacm/cq_pool.c \
-	src/engine/rdmacm/device.c src/engine/rdmacm/events.c src/engine/rdmacm/ip_header.c \
-	src/engine/rdmacm/messages.c src/engine/rdmacm/path.c src/engine/rdmacm/qp.c \
-	src/engine/rdmacm/rdmacm.c src/engine/rdmacm/siw.c src/engine/rdmacm/timeout_probe.c \
+	src/engine/rdmacm/datagram.c src/engine/rdmacm/device.c src/engine/rdmacm/events.c \
+	src/engine/rdmacm/ip_header.c src/engine/rdmacm/messages.c src/engine/rdmacm/path.c \
+	src/engine/rdmacm/qp.c src/engine/rdmacm/rdmacm.c src/engine/rdmacm/siw.c \
+	src/engine/rdmacm/timeout_probe.c \
 	src/facts/facts.c src/facts/kernel_log.c \
 	src/json/doc.c src/json/field.c src/json/field_json.c src/json/list_limit.c \
 	src/judge/blockage.c src/judge/comparison.c src/judge/diagnose.c src/judge/gate.c \

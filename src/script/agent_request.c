@@ -4,10 +4,30 @@
 const char *const agent_op_names[] = { "listen",    "unlisten", "connect",    "accept",	 "reject",
 				       "establish", "notify",	"disconnect", "destroy", "bind",
 				       "forget",    "ping",	NULL };
-const char *const parameter_names[] = {
-	"status",    "qpn", "responder_resources", "initiator_depth", "retry_count",
-	"rnr_retry", "srq", "flow_control",	   "packet_lifetime", NULL
-};
+const char *const parameter_names[] = { "status",
+					"qpn",
+					"responder_resources",
+					"initiator_depth",
+					"retry_count",
+					"rnr_retry",
+					"srq",
+					"flow_control",
+					"packet_lifetime",
+					"port_space",
+					"q_key",
+					"wrong_ah",
+					"bad_lap",
+					NULL };
+
+const char *const ah_field_names[] = { "",
+				       "port_num",
+				       "sl",
+				       "dlid",
+				       "is_global",
+				       "grh.dgid",
+				       "grh.traffic_class",
+				       "grh.hop_limit",
+				       NULL };
 
 bool agent_op_can_hang(enum agent_op op, enum cm_state state)
 {

@@ -7,6 +7,7 @@
 #define CMSTRESS_SCRIPT_AGENT_REQUEST_H
 
 #include "base/units.h"
+#include "cm/cma_header.h"
 #include "conn/event.h"
 
 /* Scenarios under way at once, and the ids that each can have besides its listener. */
@@ -39,7 +40,25 @@ enum parameter {
 	PARAMETER_SRQ,
 	PARAMETER_FLOW_CONTROL,
 	PARAMETER_PACKET_LIFETIME,
+	PARAMETER_PORT_SPACE, /* as a service id has it; any but CM_PORT_SPACE_TCP makes a UD id */
+	PARAMETER_Q_KEY,
+	/* No scenario names these two. */
+	PARAMETER_WRONG_AH, /* of a UD id's ESTABLISHED: an enum ah_field */
+	PARAMETER_BAD_LAP, /* of a bind: the run will send a LAP whose path cannot be used */
 	PARAMETER_COUNT,
+};
+
+/* The first field in which an event's ah_attr differs from the id's route. */
+enum ah_field {
+	AH_NONE,
+	AH_PORT_NUM,
+	AH_SL,
+	AH_DLID,
+	AH_IS_GLOBAL,
+	AH_DGID,
+	AH_TRAFFIC_CLASS,
+	AH_HOP_LIMIT,
+	AH_FIELD_COUNT
 };
 
 struct parameters {
@@ -64,7 +83,7 @@ struct agent_reply {
 	struct parameters parameters;
 };
 
-extern const char *const agent_op_names[], *const parameter_names[];
+extern const char *const agent_op_names[], *const parameter_names[], *const ah_field_names[];
 
 /*
  * Whether the call leaves Linux resending its REQ or REP, if the id is in @state. A later
@@ -72,6 +91,11 @@ extern const char *const agent_op_names[], *const parameter_names[];
  */
 bool agent_op_can_hang(enum agent_op op, enum cm_state state);
 void parameters_init(struct parameters *parameters);
+
+static inline uint64_t agent_request_port_space(const struct agent_request *call)
+{
+	return or_default(call->parameters.of[PARAMETER_PORT_SPACE], CM_PORT_SPACE_TCP);
+}
 
 static inline int32_t agent_reply_status(const struct agent_reply *reply)
 {

@@ -9,6 +9,7 @@
 #define GUID (CM_LOCAL_GUID | 0x5a5a5a5a)
 #define QPN_BASE 0x100
 #define SERIAL 1
+#define LID 1
 #define STEP_NS US
 
 /* Both ends have the same address, so one path serves for both directions. */
@@ -17,6 +18,8 @@ static const struct cm_path path = {
 	.remote_gid = { [15] = 1 },
 	.local_ip = { [15] = 1 },
 	.remote_ip = { [15] = 1 },
+	.local_lid = CM_PERMISSIVE_LID,
+	.remote_lid = CM_PERMISSIVE_LID,
 	.pkey = CM_DEFAULT_PKEY,
 	.packet_lifetime = CM_OWN_LIFETIME,
 };
@@ -67,6 +70,13 @@ struct dry_run *dry_run_new(const struct script *script, struct cm_coverage *cov
 	dry->now_ns = SECOND;
 	script_run_begin(&dry->run, script, &dry->io, 0, SERIAL, dry->now_ns);
 	return dry;
+}
+
+void dry_run_use_infiniband(struct dry_run *dry)
+{
+	dry->io.path.infiniband = true;
+	dry->io.path.local_lid = dry->io.path.remote_lid = LID;
+	dry->agent.path = dry->io.path;
 }
 
 void dry_run_free(struct dry_run *dry)

@@ -20,6 +20,8 @@ struct dry_run {
 
 /* The rows that the scenario's own statements reach will be added to @coverage, if it is given. */
 struct dry_run *dry_run_new(const struct script *script, struct cm_coverage *coverage);
+/* Moves the run from RoCE to InfiniBand. Call it before the first step. */
+void dry_run_use_infiniband(struct dry_run *dry);
 void dry_run_free(struct dry_run *dry);
 /* Delivers what is on its way, and lets time pass. Returns false once the run is over. */
 bool dry_run_step(struct dry_run *dry);

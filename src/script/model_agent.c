@@ -26,6 +26,7 @@ void model_agent_open(struct model_agent *agent, uint64_t guid,
 		      void (*send)(void *, const struct cm_outgoing *), void *context)
 {
 	cm_machine_init(&agent->machine, AGENT_MAX_RUNS * AGENT_MAX_IDS, guid, send, context);
+	agent->machine.path = &agent->path;
 }
 
 void model_agent_close(struct model_agent *agent)
@@ -66,6 +67,12 @@ static void report(struct model_agent *agent, const struct cm_event *event,
 	for (size_t i = 0; i < COUNT_OF(negotiated); i++)
 		seen->of[negotiated[i].parameter] = cm_get(mad, negotiated[i].reported);
 	seen->of[PARAMETER_QPN] = cm_get(mad, CM_QPN);
+	if (mad->message == CM_SIDR_REQ || mad->message == CM_SIDR_REP) {
+		const bool has_qp = event->type == CM_EVENT_ESTABLISHED;
+
+		seen->of[PARAMETER_QPN] = has_qp ? cm_get(mad, CM_QPN) : 0;
+		seen->of[PARAMETER_Q_KEY] = has_qp ? cm_get(mad, CM_Q_KEY) : 0;
+	}
 	seen->of[PARAMETER_PACKET_LIFETIME] = agent->machine.ids[event->slot].packet_lifetime;
 	seen->data.length =
 		(uint8_t)min_u64(cm_size(mad->message, CM_DATA), sizeof(seen->data.bytes));
@@ -82,17 +89,25 @@ static uint32_t free_slot(const struct model_agent *agent, uint64_t run)
 	return slot;
 }
 
-/* Returns the enum cm_condition for which a kernel would reject the REQ, or 0. */
+/* Returns the enum cm_condition for which a kernel would reject the request, or 0. */
 static unsigned int screen(const struct model_agent *agent, const struct cm_mad *req, uint64_t run)
 {
+	const bool in_partition = cm_same_partition(cm_get(req, CM_PKEY), agent->path.pkey);
 	struct cm_mad right = *req;
 
 	if (run >= AGENT_MAX_RUNS || !agent->listens[run] ||
-	    cm_get(req, CM_PORT_SPACE) != CM_PORT_SPACE_TCP)
+	    cm_get(req, CM_PORT_SPACE) != agent->port_spaces[run])
 		return CM_IF_NO_LISTENER;
-	if (!cm_same_partition(cm_get(req, CM_PKEY), agent->path.pkey) ||
-	    memcmp(cm_bytes(req, CM_REMOTE_GID), agent->path.local_gid, CM_GID_BYTES) != 0)
+	if (req->message == CM_REQ &&
+	    (!in_partition ||
+	     memcmp(cm_bytes(req, CM_REMOTE_GID), agent->path.local_gid, CM_GID_BYTES) != 0))
 		return CM_IF_NO_PATH;
+	if (cm_alt_path_conditions(req, agent->path.local_gid, agent->path.infiniband))
+		return CM_IF_BAD_ALT_PATH;
+	/* Only on InfiniBand does a SIDR_REQ's P_Key matter, since it chooses the interface. */
+	if ((req->message == CM_REQ) != (agent->port_spaces[run] == CM_PORT_SPACE_TCP) ||
+	    (!in_partition && agent->path.infiniband))
+		return CM_IF_REFUSED;
 	cma_header_set_addresses(&right, agent->path.remote_ip, agent->path.local_ip);
 	if (!cm_req_is_usable(req, false) || memcmp(right.bytes, req->bytes, CM_MAD_BYTES) != 0)
 		return CM_IF_REFUSED;
@@ -174,6 +189,18 @@ static int send_rep(struct model_agent *agent, const struct agent_request *call,
 	return error;
 }
 
+static int send_sidr_req(struct model_agent *agent, const struct agent_request *call, uint32_t slot,
+			 uint64_t now_ns)
+{
+	const struct blob *data = &call->parameters.data;
+	struct cm_mad req;
+
+	cm_compose_sidr_req(&req, &agent->path, agent_request_port_space(call),
+			    (uint16_t)call->port);
+	cm_set_bytes(&req, CM_DATA, data->bytes, data->length);
+	return cm_connect_datagram(&agent->machine, slot, 0, &req, agent->response_timeout, now_ns);
+}
+
 static void destroy(struct model_agent *agent, uint32_t slot)
 {
 	cm_destroy(&agent->machine, slot);
@@ -191,8 +218,13 @@ static int perform(struct model_agent *agent, const struct agent_request *call, 
 		agent->listens[call->run] = call->op == AGENT_LISTEN;
 		break;
 	case AGENT_CONNECT:
+		if (agent_request_port_space(call) != CM_PORT_SPACE_TCP)
+			return send_sidr_req(agent, call, slot, now_ns);
 		return send_req(agent, call, slot, now_ns);
 	case AGENT_ACCEPT:
+		if (agent->machine.ids[slot].state == CM_STATE_SIDR_REQ_RCVD)
+			return cm_accept_datagram(&agent->machine, slot, agent->qpn_base + slot,
+						  data->bytes, data->length);
 		return send_rep(agent, call, slot, now_ns);
 	case AGENT_REJECT:
 		return cm_reject(&agent->machine, slot, data->bytes, data->length, now_ns);
@@ -211,6 +243,8 @@ static int perform(struct model_agent *agent, const struct agent_request *call, 
 			destroy(agent, (uint32_t)call->run * AGENT_MAX_IDS + id);
 		break;
 	case AGENT_BIND:
+		agent->port_spaces[call->run] = agent_request_port_space(call);
+		break;
 	case AGENT_PING:
 		break;
 	}
@@ -221,11 +255,15 @@ void model_agent_call(struct model_agent *agent, const struct agent_request *cal
 {
 	uint32_t slot = (uint32_t)(call->run * AGENT_MAX_IDS + call->id);
 	struct cm_event event = { .type = CM_EVENT_NONE };
+	struct agent_reply *reply;
 	int status;
 
 	if (call->op == AGENT_CONNECT)
 		slot = free_slot(agent, call->run);
 	status = perform(agent, call, slot, now_ns, &event);
-	add_reply(agent, EVENT_COUNT, slot, status)->port = FIRST_PORT + call->run;
+	reply = add_reply(agent, EVENT_COUNT, slot, status);
+	reply->port = FIRST_PORT + call->run;
+	/* The userspace CM has one Q_Key, whatever the port space. */
+	reply->parameters.of[PARAMETER_Q_KEY] = CM_UDP_Q_KEY;
 	report(agent, &event, NULL);
 }

@@ -21,6 +21,7 @@ struct model_agent {
 	struct cm_machine machine;
 	LIST_OF(struct agent_reply) replies; /* the caller takes these, and resets their count */
 	bool listens[AGENT_MAX_RUNS];
+	uint64_t port_spaces[AGENT_MAX_RUNS];
 	bool is_unaccepted[AGENT_MAX_RUNS * AGENT_MAX_IDS];
 };
 

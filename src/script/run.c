@@ -57,6 +57,11 @@ static void own_call(struct script_run *run, enum agent_op op, enum script_state
 	struct agent_request call = { .op = op };
 
 	parameters_init(&call.parameters);
+	if (op == AGENT_BIND) {
+		call.parameters.of[PARAMETER_PORT_SPACE] = run->port_space;
+		call.parameters.of[PARAMETER_BAD_LAP] =
+			run->io->path.infiniband && script_has_bad_lap(run->script);
+	}
 	run->state = state;
 	make_call(run, 0, &call, now_ns);
 }
@@ -67,6 +72,7 @@ void script_run_begin(struct script_run *run, const struct script *script,
 	*run = (struct script_run){ .script = script,
 				    .io = io,
 				    .number = number,
+				    .port_space = script_port_space(script),
 				    .began_ns = now_ns,
 				    .stepped_ns = now_ns,
 				    .culprit = SIZE_MAX };
@@ -179,6 +185,8 @@ static void give_id(struct script_conn *connection, const struct agent_reply *re
 	connection->has_id = true;
 	connection->id = reply->id;
 	connection->kernel_qpn = (uint32_t)reply->qpn;
+	if (connection->port_space == CM_PORT_SPACE_IPOIB)
+		connection->q_key = (uint32_t)reply->parameters.of[PARAMETER_Q_KEY];
 }
 
 static void on_return(struct script_run *run, struct script_entry *call,
@@ -197,7 +205,7 @@ static void on_return(struct script_run *run, struct script_entry *call,
 		run->listener = (uint16_t)reply->port;
 	if (call->op == AGENT_CONNECT && !status)
 		give_id(&run->connections[call->connection], reply);
-	if (status &&
+	if (status && status != -EPERM &&
 	    (call->op == AGENT_BIND || (call->op == AGENT_CONNECT && status == -EHOSTUNREACH))) {
 		if (fail(run, SCRIPT_CANNOT_RUN, run->statement, NULL))
 			OBSERVED(run, "the server %s: %s",
@@ -206,8 +214,10 @@ static void on_return(struct script_run *run, struct script_entry *call,
 				 strerror(-status));
 	} else if (status == -EPERM) {
 		if (fail(run, SCRIPT_CANNOT_RUN, run->statement, NULL))
-			OBSERVED(run, "the server refuses a call that can hang its kernel; start "
-				      "it with --allow-hang");
+			OBSERVED(run,
+				 "the server refuses a %s that can hang its kernel; start "
+				 "it with --allow-hang",
+				 call->op == AGENT_BIND ? "LAP" : "call");
 	} else if (!status == should_fail &&
 		   fail(run, SCRIPT_WRONG, or_default(call->statement, run->statement), call)) {
 		EXPECTED(run, "%s to %s", agent_op_names[call->op],
@@ -301,6 +311,7 @@ static void run_call(struct script_run *run, const struct statement *statement, 
 	}
 	if (statement->op == AGENT_CONNECT) {
 		connection->kernel_role = ROLE_CLIENT;
+		connection->port_space = agent_request_port_space(&call);
 		connection->packet_lifetime = call.parameters.of[PARAMETER_PACKET_LIFETIME];
 	}
 	if (statement->op == AGENT_DESTROY)
@@ -328,14 +339,18 @@ static void cause(struct script_run *run, const struct statement *statement, uin
 }
 
 /* Each request has a new id in the kernel, even if an earlier one was made on this connection. */
-static void take_request(struct script_conn *connection, const struct script_entry *entry)
+static void take_request(const struct script_run *run, struct script_conn *connection,
+			 const struct script_entry *entry)
 {
+	const enum cm_message request = run->port_space == CM_PORT_SPACE_TCP ? CM_REQ : CM_SIDR_REQ;
+
+	connection->open_sidr_req = request == CM_SIDR_REQ ? connection->last_sidr_req : 0;
 	give_id(connection, &entry->reply);
 	connection->kernel_id = 0;
 	connection->kernel_dreq_tid = 0;
 	memset(connection->timers, 0, sizeof(connection->timers));
 	cm_observer_clear(&connection->kernel);
-	cm_observe(&connection->kernel, entry->at_ns, CM_INBOUND, CM_REQ, 0);
+	cm_observe(&connection->kernel, entry->at_ns, CM_INBOUND, request, 0);
 }
 
 /* Marks a packet or an event as expected. A timer that it started did so at @earliest_ns or later. */
@@ -348,7 +363,7 @@ static void take(struct script_run *run, struct script_entry *entry, uint64_t ea
 	if (entry->kind == ENTRY_HEARD)
 		started = packets_learn(run, entry);
 	else if (entry->reply.event == EVENT_CONNECT_REQUEST)
-		take_request(connection, entry);
+		take_request(run, connection, entry);
 	else if (timer_behind(entry) != CM_TIMER_NONE)
 		started = cm_observe_timeout(&connection->kernel,
 					     cm_event_type_of(entry->reply.event));
@@ -459,9 +474,20 @@ static uint64_t expect(struct script_run *run, const struct statement *statement
 	return DONE;
 }
 
+static bool is_met(const struct script_run *run, const struct statement *head)
+{
+	const struct script_entry *entry;
+	struct mismatch mismatch;
+
+	if (head->kind == STATEMENT_ON)
+		return head->infiniband == run->io->path.infiniband;
+	entry = head->kind == STATEMENT_SILENCE ? NULL : candidate_for(run, head);
+	return entry && match_entry(run, head, entry, &mismatch);
+}
+
 /*
- * Chooses a branch of an "either": the first whose opening packet or event has come. If none comes,
- * it takes the branch that opens with a silence, or else the first.
+ * Chooses a branch of an "either": the first that names this link layer, or whose opening packet or
+ * event has come. If none comes, it takes the branch that opens with a silence, or else the first.
  */
 static uint64_t choose(struct script_run *run, uint64_t now_ns)
 {
@@ -471,15 +497,16 @@ static uint64_t choose(struct script_run *run, uint64_t now_ns)
 	for (size_t at = run->statement; script_run_statement_at(run, at)->kind != STATEMENT_END;
 	     at += script_run_statement_at(run, at)->to_next) {
 		const struct statement *head = script_run_statement_at(run, at + 1);
-		const struct script_entry *entry =
-			head->kind == STATEMENT_SILENCE ? NULL : candidate_for(run, head);
-		struct mismatch mismatch;
 
-		if (entry && match_entry(run, head, entry, &mismatch)) {
+		if (is_met(run, head)) {
 			run->statement = at;
 			return DONE;
 		}
-		if (head->kind == STATEMENT_SILENCE)
+		if (head->kind == STATEMENT_ON)
+			continue;
+		/* The other link layer's branch would skip the scenario, and so hide what is missing. */
+		if (head->kind == STATEMENT_SILENCE ||
+		    script_run_statement_at(run, fallback + 1)->kind == STATEMENT_ON)
 			fallback = at;
 		until_ns = max_u64(until_ns, gives_up_ns(run, head));
 	}
@@ -543,6 +570,11 @@ static uint64_t perform(struct script_run *run, const struct statement *statemen
 		return now_ns < ends_ns ? ends_ns : DONE;
 	case STATEMENT_WATCH:
 		return watch(run, statement, now_ns);
+	case STATEMENT_ON:
+		if (!is_met(run, statement) && fail(run, SCRIPT_CANNOT_RUN, run->statement, NULL))
+			OBSERVED(run, "line %zu needs %s", statement->line,
+				 statement->infiniband ? "InfiniBand" : "RoCE");
+		break;
 	case STATEMENT_EITHER:
 		return choose(run, now_ns);
 	case STATEMENT_OR:

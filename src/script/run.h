@@ -60,6 +60,9 @@ struct script_conn {
 	uint32_t our_id, our_qpn, kernel_id, kernel_qpn;
 	uint64_t handshake_tid, our_dreq_tid, kernel_dreq_tid;
 	uint16_t port; /* ours: the source of our REQ, or the destination of the kernel's */
+	uint64_t port_space; /* what its connect asked for */
+	uint32_t request_id; /* of our SIDR_REQs */
+	uint32_t q_key; /* of the kernel's UD id, as its connect reported it */
 	uint64_t packet_lifetime; /* what its connect asked for, or UNSET */
 	uint64_t response_timeout; /* in its last REQ: the exponent by which the kernel resends */
 	uint64_t id; /* the agent's number for its rdma_cm id */
@@ -67,7 +70,8 @@ struct script_conn {
 
 	/* Packets that later ones are made from or checked against, as numbers of entries; or 0. */
 	size_t handshake; /* our first REQ or REP with no wrong field, of which repeats are copies */
-	size_t last_sent, last_dreq, kernel_req;
+	size_t last_sent, last_dreq, kernel_req; /* that one is a REQ or a SIDR_REQ */
+	size_t last_sidr_req, open_sidr_req; /* the program has yet to answer the open one */
 };
 
 enum script_state {
@@ -94,6 +98,8 @@ struct script_run {
 	uint64_t number, guid;
 	enum script_state state;
 	uint16_t listener;
+	uint64_t port_space; /* the listener's */
+	uint64_t kernel_timeout; /* the response timeout in the kernel's last REQ, or Linux's */
 	struct script_conn connections[SCRIPT_CONNECTIONS];
 	LIST_OF(struct script_entry) entries;
 

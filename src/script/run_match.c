@@ -55,7 +55,8 @@ static void hold_to(struct usual *usual, enum cm_field field, uint64_t value)
 	usual->checked[field] = cm_has(usual->mad.message, field);
 }
 
-static void usual_req(const struct script_run *run, struct usual *usual)
+static void usual_req(const struct script_run *run, const struct script_conn *connection,
+		      struct usual *usual)
 {
 	static const enum cm_field addresses[] = { CM_PORT_SPACE, CM_TRANSPORT,	    CM_LOCAL_GID,
 						   CM_REMOTE_GID, CM_CMA_VERSION,   CM_IP_VERSION,
@@ -67,9 +68,41 @@ static void usual_req(const struct script_run *run, struct usual *usual)
 	memcpy(theirs.remote_gid, ours->local_gid, CM_GID_BYTES);
 	memcpy(theirs.local_ip, ours->remote_ip, CM_GID_BYTES);
 	memcpy(theirs.remote_ip, ours->local_ip, CM_GID_BYTES);
-	cm_compose_req(&usual->mad, &theirs, 0);
+	if (usual->mad.message == CM_REQ)
+		cm_compose_req(&usual->mad, &theirs, 0);
+	else
+		cm_compose_sidr_req(&usual->mad, &theirs, connection->port_space, connection->port);
 	for (size_t i = 0; i < COUNT_OF(addresses); i++)
-		usual->checked[addresses[i]] = true;
+		usual->checked[addresses[i]] = cm_has(usual->mad.message, addresses[i]);
+}
+
+/* The path does not show whether the kernel's port is a full member of the partition. */
+static void usual_sidr_req(const struct script_run *run, const struct script_conn *connection,
+			   const struct cm_mad *mad, struct usual *usual)
+{
+	hold_to(usual, CM_PKEY,
+		(run->io->path.pkey & ~(uint64_t)CM_FULL_MEMBER) |
+			(cm_get(mad, CM_PKEY) & CM_FULL_MEMBER));
+	if (connection->kernel_id)
+		hold_to(usual, CM_REQUEST_ID, connection->kernel_id);
+}
+
+/* Only a SIDR_REP that succeeds has a QP. The Q_Key of RDMA_PS_IPOIB is the subnet's choice. */
+static void usual_sidr_rep(const struct script_run *run, const struct script_conn *connection,
+			   const struct cm_mad *mad, struct usual *usual)
+{
+	static const enum cm_field fields[] = { CM_TID, CM_REQUEST_ID, CM_PORT_SPACE, CM_PORT,
+						CM_Q_KEY };
+	const uint64_t status = cm_get(mad, CM_STATUS);
+
+	cm_compose_sidr_rep(&usual->mad, packet_at(run, sidr_req_answered_by(run, connection, mad)),
+			    status);
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		usual->checked[fields[i]] = true;
+	hold_to(usual, CM_STATUS, CM_SIDR_SUCCESS);
+	hold_to(usual, CM_QPN, status == CM_SIDR_SUCCESS ? connection->kernel_qpn : 0);
+	if (status == CM_SIDR_SUCCESS && run->port_space == CM_PORT_SPACE_IPOIB)
+		hold_to(usual, CM_Q_KEY, cm_get(mad, CM_Q_KEY));
 }
 
 /*
@@ -95,7 +128,7 @@ static void usual_names(const struct script_run *run, const struct script_conn *
 			const struct cm_mad *mad, struct usual *usual)
 {
 	const struct cm_mad *answered = answered_by(run, connection, mad);
-	const bool is_first = mad->message == CM_REQ ?
+	const bool is_first = mad->message == CM_REQ || mad->message == CM_SIDR_REQ ?
 				      !connection->kernel_id :
 				      mad->message == CM_DREQ && !connection->kernel_dreq_tid;
 
@@ -122,11 +155,15 @@ static void find_usual(const struct script_run *run, const struct script_conn *c
 
 	*usual = (struct usual){ .checked = { false } };
 	cm_mad_init(&usual->mad, mad->message);
-	if (mad->message == CM_REQ)
-		usual_req(run, usual);
+	if (mad->message == CM_REQ || mad->message == CM_SIDR_REQ)
+		usual_req(run, connection, usual);
 	usual_names(run, connection, mad, usual);
 	hold_to(usual, CM_QPN,
 		mad->message == CM_DREQ ? connection->our_qpn : connection->kernel_qpn);
+	if (mad->message == CM_SIDR_REQ)
+		usual_sidr_req(run, connection, mad, usual);
+	if (mad->message == CM_SIDR_REP)
+		usual_sidr_rep(run, connection, mad, usual);
 	hold_to(usual, CM_ACK_DELAY, run->io->kernel_ack_delay);
 	if (kernel_is_active(connection) && connection->packet_lifetime != UNSET)
 		hold_to(usual, CM_ACK_TIMEOUT,
@@ -212,7 +249,10 @@ static struct words parameter_text(unsigned int parameter, uint64_t number)
 		return words_format("none");
 	if (parameter == PARAMETER_STATUS)
 		return words_format("%" PRId32, (int32_t)(uint32_t)number);
-	return cm_number_text(parameter == PARAMETER_QPN ? CM_QPN : CM_RETRY_COUNT, number);
+	return cm_number_text(parameter == PARAMETER_QPN || parameter == PARAMETER_Q_KEY ?
+				      CM_QPN :
+				      CM_RETRY_COUNT,
+			      number);
 }
 
 static struct words data_text(const struct blob *data)
@@ -237,9 +277,10 @@ static bool match_event(const struct script_run *run, const struct statement *st
 			const struct agent_reply *reply, struct mismatch *mismatch)
 {
 	const struct parameters *seen = &reply->parameters;
-	const bool always_has_status = statement->event == EVENT_REJECTED ||
-				       statement->event == EVENT_UNREACHABLE ||
-				       statement->event == EVENT_CONNECT_ERROR;
+	const bool always_has_status =
+		statement->event == EVENT_REJECTED || statement->event == EVENT_UNREACHABLE ||
+		statement->event == EVENT_CONNECT_ERROR || statement->event == EVENT_ADDR_ERROR;
+	const uint64_t wrong_ah = or_default(seen->of[PARAMETER_WRONG_AH], AH_NONE);
 
 	EACH_VALUE(value, run->script, statement)
 	{
@@ -257,6 +298,12 @@ static bool match_event(const struct script_run *run, const struct statement *st
 	    !script_value(run->script, statement, PARAMETER_STATUS))
 		return differ(mismatch, "status", words_format("0"),
 			      words_format("%" PRId32, agent_reply_status(reply)));
+	if (wrong_ah != AH_NONE && wrong_ah < AH_FIELD_COUNT) {
+		mismatch->expected = words_format(" with the ah_attr of its route");
+		mismatch->observed =
+			words_format(" with another ah_attr.%s", ah_field_names[wrong_ah]);
+		return false;
+	}
 	return true;
 }
 
@@ -276,24 +323,22 @@ struct flaw script_find_flaw(struct cm_mad *mad, bool is_short)
 	static const enum cm_field header[] = { CM_BASE_VERSION, CM_MGMT_CLASS, CM_VERSION,
 						CM_METHOD, CM_ATTRIBUTE };
 	const uint64_t attribute = cm_get(mad, CM_ATTRIBUTE);
-	const bool is_known = attribute >= CM_ATTRIBUTE_REQ &&
-			      attribute < CM_ATTRIBUTE_REQ + CM_CONNECTION_MESSAGES;
+	const bool is_known =
+		attribute >= CM_ATTRIBUTE_REQ && attribute < CM_ATTRIBUTE_REQ + CM_MESSAGE_COUNT;
 	struct cm_mad right;
 
-	/* All messages but the REQ have both ids in the same place. */
+	/* Most messages have both ids in the same place. */
 	mad->message = is_known ? (enum cm_message)(attribute - CM_ATTRIBUTE_REQ) : CM_RTU;
 	if (is_short)
 		return (struct flaw){ words_format("fewer than %d bytes", CM_MAD_BYTES), false };
 	cm_mad_init(&right, mad->message);
 	for (size_t i = 0; i < COUNT_OF(header); i++) {
 		const enum cm_field field = header[i];
-		const bool is_other_cm = field == CM_ATTRIBUTE && attribute > CM_ATTRIBUTE_REQ &&
-					 attribute < CM_ATTRIBUTE_REQ + CM_MESSAGE_COUNT;
 
 		if (field_differs(&right, mad, field))
 			return (struct flaw){ words_format("%s=%s", cm_fields[field].name,
 							   cm_value_text(mad, field).text),
-					      is_other_cm || field == CM_MGMT_CLASS };
+					      field == CM_MGMT_CLASS };
 	}
 	return (struct flaw){ words_format("a wrong length or transport header"), false };
 }

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "cm/timers.h"
 #include "script/run_steps.h"
 
 #define FIRST_PORT 1024
@@ -18,12 +19,16 @@ void packets_name_connections(struct script_run *run, uint64_t serial)
 
 	/* Each run has a GUID of its own, so that its packets cannot disturb another connection. */
 	run->guid = CM_LOCAL_GUID | random_next(&state) >> 11;
+	run->kernel_timeout = CM_UPSTREAM_TIMEOUT;
 	for (unsigned int i = 0; i < SCRIPT_CONNECTIONS; i++) {
 		struct script_conn *connection = &run->connections[i];
 
 		connection->kernel_role = ROLE_SERVER;
 		connection->our_id = (uint32_t)random_next(&state) | 1;
+		connection->request_id = connection->our_id;
 		connection->our_qpn = FIRST_QPN + i;
+		connection->port_space = CM_PORT_SPACE_TCP;
+		connection->q_key = CM_UDP_Q_KEY;
 		connection->port = (uint16_t)(FIRST_PORT + (serial * SCRIPT_CONNECTIONS + i) %
 								   (UINT16_MAX - FIRST_PORT));
 		connection->handshake_tid = random_next(&state);
@@ -42,9 +47,25 @@ static void compose_handshake(const struct script_run *run, const struct script_
 		cm_compose_req(mad, &run->io->path, run->listener);
 	else
 		cm_compose_rep(mad, packet_at(run, connection->kernel_req));
+	cm_set(mad, CM_PORT_SPACE, run->port_space);
 	cm_set(mad, CM_SOURCE_PORT, connection->port);
 	cm_set(mad, CM_GUID, run->guid);
 	cm_set(mad, CM_QPN, connection->our_qpn);
+}
+
+static void compose_sidr(const struct script_run *run, const struct script_conn *connection,
+			 enum cm_message message, struct cm_mad *mad)
+{
+	if (message == CM_SIDR_REQ) {
+		cm_compose_sidr_req(mad, &run->io->path, run->port_space, run->listener);
+		cm_set(mad, CM_REQUEST_ID, connection->request_id);
+		cm_set(mad, CM_SOURCE_PORT, connection->port);
+		return;
+	}
+	cm_compose_sidr_rep(mad, packet_at(run, connection->kernel_req), CM_SIDR_SUCCESS);
+	cm_set(mad, CM_REQUEST_ID, connection->kernel_id);
+	cm_set(mad, CM_QPN, connection->our_qpn);
+	cm_set(mad, CM_Q_KEY, connection->q_key);
 }
 
 static enum cm_answered usually_answers(const struct script_conn *connection,
@@ -67,6 +88,14 @@ static void compose_usual(const struct script_run *run, const struct statement *
 	cm_mad_init(mad, statement->message);
 	if (statement->message == CM_REQ || statement->message == CM_REP)
 		compose_handshake(run, connection, statement->message, mad);
+	if (statement->message == CM_SIDR_REQ || statement->message == CM_SIDR_REP)
+		compose_sidr(run, connection, statement->message, mad);
+	if (statement->message == CM_LAP || statement->has_alt_path)
+		cm_set_alt_path(mad, &run->io->path);
+	if (statement->message == CM_LAP) {
+		cm_set(mad, CM_QPN, connection->kernel_qpn);
+		cm_set(mad, CM_REMOTE_TIMEOUT, CM_UPSTREAM_TIMEOUT);
+	}
 	cm_set(mad, CM_TID, connection->handshake_tid);
 	cm_set(mad, CM_LOCAL_ID, connection->our_id);
 	cm_set(mad, CM_REMOTE_ID, connection->kernel_id);
@@ -98,7 +127,7 @@ static void spoil(struct cm_mad *mad, enum cm_field field)
 		cm_set(mad, field, 0);
 	} else if (field == CM_MGMT_CLASS) {
 		cm_set(mad, field, RESERVED_CLASS);
-	} else if (field == CM_REMOTE_ID) {
+	} else if (field == CM_REMOTE_ID || field == CM_REQUEST_ID) {
 		cm_set(mad, field, cm_get(mad, field) ^ 0x40000040);
 	} else if (cm_is_number(field)) {
 		cm_set(mad, field, cm_get(mad, field) ^ (cm_largest(field) / 4 + 1));
@@ -149,10 +178,13 @@ static bool reaches_kernel_id(const struct script_run *run, const struct script_
 		return false;
 	if (mad->message == CM_REQ)
 		return true;
+	/* Only its event shows that a SIDR_REQ has made an id, and it starts no timer. */
+	if (mad->message == CM_SIDR_REQ)
+		return false;
 	if (cm_is_addressed_by_sender(mad))
 		return cm_get(mad, CM_INFO) == run->guid &&
 		       cm_get(mad, CM_LOCAL_ID) == connection->our_id;
-	return cm_get(mad, CM_REMOTE_ID) == connection->kernel_id &&
+	return cm_receivers_id(mad) == connection->kernel_id &&
 	       cm_reaches_id(mad, kernel_knows_us(connection) ? connection->our_id : 0);
 }
 
@@ -167,6 +199,9 @@ static void observe_sent(struct script_run *run, const struct script_entry *entr
 		return;
 	if (mad->message == CM_DREQ && cm_get(mad, CM_QPN) != connection->kernel_qpn)
 		conditions |= CM_IF_WRONG_QPN;
+	if (mad->message == CM_LAP)
+		conditions |= cm_alt_path_conditions(mad, run->io->path.remote_gid,
+						     run->io->path.infiniband);
 	started =
 		cm_observe(&connection->kernel, entry->at_ns, CM_INBOUND, mad->message, conditions);
 	if (started != CM_TIMER_NONE)
@@ -182,6 +217,11 @@ void packets_compose(struct script_run *run, const struct statement *statement,
 	struct cm_mad *mad = &entry->mad;
 	bool wrong;
 
+	if (statement->is_new_request) {
+		uint64_t state = run->guid + connection->request_id;
+
+		connection->request_id = (uint32_t)random_next(&state);
+	}
 	compose_usual(run, statement, mad);
 	wrong = override(run, statement, mad);
 	connection->last_sent = number;
@@ -189,6 +229,13 @@ void packets_compose(struct script_run *run, const struct statement *statement,
 		connection->handshake_tid = cm_get(mad, CM_TID);
 		connection->port = (uint16_t)cm_get(mad, CM_SOURCE_PORT);
 		connection->response_timeout = cm_get(mad, CM_TIMEOUT);
+	}
+	if (statement->message == CM_SIDR_REQ) {
+		connection->last_sidr_req = number;
+		if (!kernel_is_active(connection) && run->port_space != CM_PORT_SPACE_TCP) {
+			connection->handshake_tid = cm_get(mad, CM_TID);
+			connection->port = (uint16_t)cm_get(mad, CM_SOURCE_PORT);
+		}
 	}
 	if (statement->message == CM_DREQ)
 		connection->last_dreq = number;
@@ -216,16 +263,26 @@ enum cm_timer packets_learn(struct script_run *run, const struct script_entry *e
 	struct script_conn *connection = &run->connections[entry->connection];
 	const struct cm_mad *mad = &entry->mad;
 
-	if (mad->message == CM_REQ) {
+	if (mad->message == CM_REQ || mad->message == CM_SIDR_REQ) {
 		connection->kernel_req = (size_t)(entry - run->entries.items);
 		/* The sender of a REQ waits for as long as it allows the remote end to answer. */
-		connection->response_timeout = cm_get(mad, CM_REMOTE_TIMEOUT);
+		if (mad->message == CM_REQ)
+			run->kernel_timeout = cm_get(mad, CM_REMOTE_TIMEOUT);
+		connection->response_timeout = run->kernel_timeout;
 		connection->handshake_tid = cm_get(mad, CM_TID);
+	}
+	if (mad->message == CM_SIDR_REP) {
+		/* Any other SIDR_REP comes from an id that the program never saw. */
+		if (!connection->open_sidr_req ||
+		    sidr_req_answered_by(run, connection, mad) != connection->open_sidr_req)
+			return CM_TIMER_NONE;
+		connection->open_sidr_req = 0;
 	}
 	if (mad->message == CM_DREQ)
 		connection->kernel_dreq_tid = cm_get(mad, CM_TID);
 	if (!connection->kernel_id && mad->message != CM_REJ && mad->message != CM_DREP)
-		connection->kernel_id = (uint32_t)cm_get(mad, CM_LOCAL_ID);
+		connection->kernel_id = (uint32_t)cm_get(
+			mad, mad->message == CM_SIDR_REQ ? CM_REQUEST_ID : CM_LOCAL_ID);
 	if (mad->message == CM_REJ) {
 		forget_stale_rep(connection, entry);
 		return CM_TIMER_NONE;
@@ -248,12 +305,14 @@ static unsigned int likeness(const struct script_conn *connection, const struct 
 	const uint64_t to = cm_get(mad, CM_REMOTE_ID), from = cm_get(mad, CM_LOCAL_ID);
 	unsigned int points = 0;
 
-	if (mad->message == CM_REQ)
+	if (mad->message == CM_REQ || mad->message == CM_SIDR_REQ)
 		return kernel_is_active(connection) && cm_get(mad, CM_PORT) == connection->port;
 	if (tid == (uint32_t)connection->handshake_tid || tid == (uint32_t)connection->our_dreq_tid)
 		points += 2;
 	if (from && from == connection->kernel_id)
 		points += 2;
+	if (mad->message == CM_SIDR_REP)
+		return points + (cm_get(mad, CM_REQUEST_ID) == connection->request_id);
 	/* An id that the scenario chose may be another scenario's too. */
 	if (to == connection->our_id && (points || to > UINT16_MAX))
 		points++;

@@ -31,6 +31,24 @@ static inline bool kernel_knows_us(const struct script_conn *connection)
 				    kernel_is_active(connection) ? CM_REP : CM_REQ);
 }
 
+/* The kernel's request on a connection that it has begun. */
+static inline enum cm_message kernel_request(const struct script_conn *connection)
+{
+	return connection->port_space == CM_PORT_SPACE_TCP ? CM_REQ : CM_SIDR_REQ;
+}
+
+/* The number of the entry of our SIDR_REQ that the kernel's SIDR_REP answers, or 0. */
+static inline size_t sidr_req_answered_by(const struct script_run *run,
+					  const struct script_conn *connection,
+					  const struct cm_mad *rep)
+{
+	const size_t open = connection->open_sidr_req;
+
+	if (open && cm_get(packet_at(run, open), CM_REQUEST_ID) == cm_get(rep, CM_REQUEST_ID))
+		return open;
+	return connection->last_sidr_req;
+}
+
 static inline bool has_begun(const struct script_conn *connection)
 {
 	return connection->last_sent || kernel_is_active(connection);

@@ -68,6 +68,8 @@ static uint64_t shortest_ns(const struct script_run *run, const struct script_co
 	if (!kernel_is_active(connection))
 		return cm_kernel_ns(
 			cm_get(ours, timer == CM_TIMER_TIMEWAIT ? CM_ACK_TIMEOUT : CM_TIMEOUT));
+	if (kernel_request(connection) == CM_SIDR_REQ)
+		return cm_kernel_ns(connection->response_timeout);
 	if (timer == CM_TIMER_TIMEWAIT)
 		return cm_kernel_ns(cm_ack_exponent(cm_get(ours, CM_ACK_DELAY),
 						    or_default(connection->packet_lifetime, 0)));

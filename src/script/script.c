@@ -19,14 +19,15 @@ enum script_keyword {
 	KEY_SILENCE,
 	KEY_WAIT,
 	KEY_WATCH,
+	KEY_ON,
 	KEY_EITHER,
 	KEY_OR,
 	KEY_REPEAT,
 	KEY_END
 };
 
-static const char *const keywords[] = { "event", "silence", "wait", "watch", "either",
-					"or",	 "repeat",  "end",  NULL };
+static const char *const keywords[] = { "event",  "silence", "wait",   "watch", "on",
+					"either", "or",	     "repeat", "end",	NULL };
 
 static char *next_word(char **rest)
 {
@@ -156,9 +157,20 @@ static int read_message(struct statement *statement, const char *word, struct er
 {
 	const int message = text_find(cm_message_titles, word);
 
-	if (message < 0 || message >= CM_CONNECTION_MESSAGES)
-		return REFUSE("expected REQ, MRA, REJ, REP, RTU, DREQ or DREP, not '%.40s'", word);
+	if (message < 0)
+		return REFUSE(
+			"expected REQ, MRA, REJ, REP, RTU, DREQ, DREP, SIDR_REQ, SIDR_REP, LAP "
+			"or APR, not '%.40s'",
+			word);
 	statement->message = (enum cm_message)message;
+	return 0;
+}
+
+static int read_link_layer(struct statement *statement, const char *word, struct error *err)
+{
+	statement->infiniband = text_same_name(word, "infiniband");
+	if (!statement->infiniband && !text_same_name(word, "roce"))
+		return REFUSE("expected 'infiniband' or 'roce' after 'on', not '%.40s'", word);
 	return 0;
 }
 
@@ -189,9 +201,11 @@ static int refuse_statement(const char *word, struct error *err)
 /* Reads what comes before the values. */
 static int read_head(struct statement *statement, const char *word, char **rest, struct error *err)
 {
-	static const enum statement_kind kinds[] = {
-		[KEY_EVENT] = STATEMENT_EVENT, STATEMENT_SILENCE, STATEMENT_WAIT, STATEMENT_WATCH
-	};
+	static const enum statement_kind kinds[] = { [KEY_EVENT] = STATEMENT_EVENT,
+						     STATEMENT_SILENCE,
+						     STATEMENT_WAIT,
+						     STATEMENT_WATCH,
+						     STATEMENT_ON };
 	const int op = text_find(agent_op_names, word), keyword = text_find(keywords, word);
 
 	if (*word == '<' || *word == '>') {
@@ -208,6 +222,8 @@ static int read_head(struct statement *statement, const char *word, char **rest,
 	statement->kind = kinds[keyword];
 	if (statement->kind == STATEMENT_EVENT)
 		return script_read_event(next_word(rest), &statement->event, err);
+	if (statement->kind == STATEMENT_ON)
+		return read_link_layer(statement, next_word(rest), err);
 	return script_read_time(next_word(rest), &statement->time, err);
 }
 
@@ -241,7 +257,7 @@ static int copy_statement(char copy[LONGEST_STATEMENT + 1], const char *text, st
 int script_add(struct script *script, size_t line, const char *text, struct error *err)
 {
 	static const char no_head[] =
-		"expected '>', 'event' or 'silence': a branch is chosen by how it begins";
+		"expected '>', 'event', 'silence' or 'on': a branch is chosen by how it begins";
 	struct statement statement = { .line = line, .event = EVENT_COUNT, .time = NO_TIME };
 	char copy[LONGEST_STATEMENT + 1] = "", *rest = copy, *word;
 	int keyword;
@@ -258,7 +274,8 @@ int script_add(struct script *script, size_t line, const char *text, struct erro
 	    script_read_values(script, &statement, rest, err))
 		return -1;
 	if (awaits_choice(script) && statement.kind != STATEMENT_PACKET &&
-	    statement.kind != STATEMENT_EVENT && statement.kind != STATEMENT_SILENCE)
+	    statement.kind != STATEMENT_EVENT && statement.kind != STATEMENT_SILENCE &&
+	    statement.kind != STATEMENT_ON)
 		return REFUSE(no_head);
 	return add_statement(script, &statement, err);
 }
@@ -347,6 +364,10 @@ static int refuse_early_responses(const struct script *script, size_t *line, str
 									       STATEMENT_SEND) &&
 			   statement->message == CM_REQ) {
 			known |= connection;
+		} else if (statement->kind == STATEMENT_PACKET &&
+			   statement->message == CM_SIDR_REQ && known & kernel_is_active) {
+			/* A SIDR_REQ does not show its timeout, but the kernel's earlier REQ has. */
+			known |= connection;
 		} else if (statement->kind == STATEMENT_EITHER) {
 			branch++;
 			branch->before = known;
@@ -377,13 +398,18 @@ int script_finish(struct script *script, size_t *line, struct error *err)
 		    (statement->kind == STATEMENT_EVENT &&
 		     statement->event == EVENT_CONNECT_REQUEST))
 			begun[statement->connection] = true;
+		*line = statement->line;
+		if (is_call && statement->op == AGENT_LISTEN &&
+		    script_port_space_of(script, statement) != script_port_space(script))
+			return REFUSE("expected the port_space of the first 'listen': a scenario "
+				      "has one port");
 		if (!is_call || statement->op <= AGENT_CONNECT || begun[statement->connection])
 			continue;
-		*line = statement->line;
 		return REFUSE("expected 'connect' or 'event CONNECT_REQUEST' before this: '%s' has "
 			      "no id yet",
 			      agent_op_names[statement->op]);
 	}
+	*line = 1;
 	if (!jobs)
 		return REFUSE("expected a '<' line or a call: this scenario does nothing");
 	if (!checks_something(script))

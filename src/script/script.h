@@ -34,6 +34,7 @@ enum statement_kind {
 	STATEMENT_SILENCE,
 	STATEMENT_WAIT,
 	STATEMENT_WATCH,
+	STATEMENT_ON,
 	STATEMENT_EITHER,
 	STATEMENT_OR,
 	STATEMENT_END,
@@ -47,6 +48,9 @@ struct statement {
 	enum agent_op op;
 	enum conn_event_type event; /* for a watch, the event that ends it, or EVENT_COUNT */
 	bool fails; /* the call is expected to fail */
+	bool has_alt_path; /* a REQ has alt_path=primary */
+	bool is_new_request; /* a SIDR_REQ has request_id=new */
+	bool infiniband; /* the link layer that an "on" names, which is otherwise RoCE */
 	/* A watch passes without its event, which --measure then judges itself. */
 	bool may_not_come;
 	struct relative_time time; /* its length; or for a packet or an event, its after= */
@@ -97,6 +101,11 @@ void script_free(struct script *script);
 const struct value *script_value(const struct script *script, const struct statement *statement,
 				 unsigned int name);
 
+/* The port space that a "listen" or a "connect" names, or else CM_PORT_SPACE_TCP. */
+uint64_t script_port_space_of(const struct script *script, const struct statement *statement);
+/* The port space of the scenario's own port, which is that of its first "listen". */
+uint64_t script_port_space(const struct script *script);
+
 #define EACH_VALUE(value, script, statement)                                                       \
 	for (const struct value *value =                                                           \
 		     (statement)->value_count ?                                                    \
@@ -114,5 +123,7 @@ int script_read_event(const char *text, enum conn_event_type *event, struct erro
 
 /* script_harm.c. Fails, with the line, if the script could reach a third party or hang a kernel. */
 int script_refuse_harm(const struct script *script, size_t *line, struct error *err);
+/* Whether it sends a LAP whose path cannot be used, after which some kernels never free the id. */
+bool script_has_bad_lap(const struct script *script);
 
 #endif

@@ -56,8 +56,9 @@ static const char *third_party(const struct script *script, const struct stateme
 		*allowed = "0";
 		return number ? "another service" : NULL;
 	case CM_PORT_SPACE:
-		*allowed = "0x106";
-		return number != CM_PORT_SPACE_TCP ? "another service" : NULL;
+		/* The listener's port number may be somebody else's in another port space. */
+		*allowed = "that of the listener, such as 0x106,";
+		return number != script_port_space(script) ? "another service" : NULL;
 	case CM_MGMT_CLASS:
 		*allowed = "7";
 		return number != CM_CLASS ? "another service" : NULL;
@@ -177,6 +178,16 @@ static bool may_reach_id(const struct script *script, const struct statement *st
 	return most->has_wrong_id || !has_wrong(script, statement, CM_LOCAL_ID);
 }
 
+/* No call can leave a SIDR_REQ or a SIDR_REP running, so those do not count. */
+static bool starts_resending(const struct script *script, const struct statement *statement,
+			     const struct resending *most)
+{
+	if (is_call(statement, AGENT_CONNECT))
+		return script_port_space_of(script, statement) == CM_PORT_SPACE_TCP;
+	return is_call(statement, AGENT_ACCEPT) && !most->is_open &&
+	       script_port_space(script) == CM_PORT_SPACE_TCP;
+}
+
 /*
  * Linux does not cancel its REQ or REP when a call rejects the connection, nor before 5.18 on a
  * DREQ that follows an MRA. rdma_destroy_id() then waits for the last resend.
@@ -206,8 +217,7 @@ static int refuse_hang(const struct script *script, const struct statement *stat
 		most->service_timeout = max_u64(
 			or_default(most->service_timeout, 0),
 			most_of(script, statement, CM_SERVICE_TIMEOUT, SCRIPT_SERVICE_TIMEOUT));
-	if (is_call(statement, AGENT_CONNECT) ||
-	    (is_call(statement, AGENT_ACCEPT) && !most->is_open)) {
+	if (starts_resending(script, statement, most)) {
 		most->state =
 			statement->op == AGENT_CONNECT ? CM_STATE_REQ_SENT : CM_STATE_REP_SENT;
 		most->may_be_answered = false;
@@ -216,6 +226,15 @@ static int refuse_hang(const struct script *script, const struct statement *stat
 	    (sends && statement->message == CM_REP && most->state == CM_STATE_REQ_SENT))
 		most->may_be_answered = true;
 	return 0;
+}
+
+bool script_has_bad_lap(const struct script *script)
+{
+	EACH(statement, script->statements)
+		if (statement->kind == STATEMENT_SEND && statement->message == CM_LAP &&
+		    script_value(script, statement, CM_ALT_REMOTE_GID))
+			return true;
+	return false;
 }
 
 int script_refuse_harm(const struct script *script, size_t *line, struct error *err)

@@ -18,6 +18,10 @@
 	 WITH(PARAMETER_RNR_RETRY) | WITH(PARAMETER_SRQ) | WITH(PARAMETER_FLOW_CONTROL) | \
 	 WITH(DATA))
 
+static const char *const port_space_names[] = { "tcp", "udp", "ipoib", "ib", NULL };
+static const uint64_t port_spaces[] = { CM_PORT_SPACE_TCP, CM_PORT_SPACE_UDP, CM_PORT_SPACE_IPOIB,
+					CM_PORT_SPACE_IB };
+
 /* What a value may be. */
 struct domain {
 	const char *name;
@@ -33,6 +37,21 @@ const struct value *script_value(const struct script *script, const struct state
 	if (value->name == name)
 		return value;
 	return NULL;
+}
+
+uint64_t script_port_space_of(const struct script *script, const struct statement *statement)
+{
+	const struct value *value = script_value(script, statement, PARAMETER_PORT_SPACE);
+
+	return value ? value->choices[0] : CM_PORT_SPACE_TCP;
+}
+
+uint64_t script_port_space(const struct script *script)
+{
+	EACH(statement, script->statements)
+		if (statement->kind == STATEMENT_CALL && statement->op == AGENT_LISTEN)
+			return script_port_space_of(script, statement);
+	return CM_PORT_SPACE_TCP;
 }
 
 int script_read_time(const char *text, struct relative_time *time, struct error *err)
@@ -95,25 +114,33 @@ static int find_field(const struct statement *statement, const char *name, struc
 static unsigned int parameters_of(const struct statement *statement)
 {
 	if (statement->kind == STATEMENT_EVENT)
-		return WITH(DATA + 1) - 1;
+		return (WITH(DATA + 1) - 1) & ~(WITH(PARAMETER_PORT_SPACE) |
+						WITH(PARAMETER_WRONG_AH) | WITH(PARAMETER_BAD_LAP));
+	if (statement->op == AGENT_LISTEN)
+		return WITH(PARAMETER_PORT_SPACE);
 	if (statement->op == AGENT_CONNECT)
-		return NEGOTIATED | WITH(PARAMETER_RETRY_COUNT) | WITH(PARAMETER_PACKET_LIFETIME);
+		return NEGOTIATED | WITH(PARAMETER_RETRY_COUNT) | WITH(PARAMETER_PACKET_LIFETIME) |
+		       WITH(PARAMETER_PORT_SPACE);
 	if (statement->op == AGENT_ACCEPT)
 		return NEGOTIATED;
 	return statement->op == AGENT_REJECT ? WITH(DATA) : 0;
 }
 
-static size_t most_data(const struct statement *statement)
+static size_t most_data(const struct script *script, const struct statement *statement)
 {
 	if (statement->kind == STATEMENT_CALL && statement->op == AGENT_CONNECT)
-		return cm_size(CM_REQ, CM_DATA);
+		return cm_size(script_port_space_of(script, statement) == CM_PORT_SPACE_TCP ?
+				       CM_REQ :
+				       CM_SIDR_REQ,
+			       CM_DATA);
 	return cm_size(statement->kind == STATEMENT_CALL && statement->op == AGENT_REJECT ? CM_REJ :
 											    CM_REP,
 		       CM_DATA);
 }
 
-static int find_parameter(const struct statement *statement, const char *name, struct value *value,
-			  struct domain *domain, struct error *err)
+static int find_parameter(const struct script *script, const struct statement *statement,
+			  const char *name, struct value *value, struct domain *domain,
+			  struct error *err)
 {
 	char known[256] = "";
 
@@ -129,8 +156,8 @@ static int find_parameter(const struct statement *statement, const char *name, s
 		*domain = (struct domain){ candidate, CM_FORM_DECIMAL, cm_largest(CM_TIMEOUT),
 					   value->name == PARAMETER_STATUS };
 		if (value->name == DATA)
-			*domain = (struct domain){ candidate, CM_FORM_DATA, most_data(statement),
-						   false };
+			*domain = (struct domain){ candidate, CM_FORM_DATA,
+						   most_data(script, statement), false };
 		else if (field < CM_FIELD_COUNT && !domain->is_status)
 			domain->largest = cm_largest(field);
 		return 0;
@@ -159,8 +186,15 @@ static bool read_number(const struct domain *domain, const char *text, uint64_t 
 	const int answered = text_same_name(domain->name, cm_fields[CM_ANSWERS].name) ?
 				     text_find(cm_answered_names, text) :
 				     -1;
+	const int space = text_same_name(domain->name, cm_fields[CM_PORT_SPACE].name) ?
+				  text_find(port_space_names, text) :
+				  -1;
 	char *end;
 
+	if (space >= 0) {
+		*number = port_spaces[space];
+		return true;
+	}
 	if (domain->is_status)
 		return read_status(text, number);
 	if (answered >= 0) {
@@ -220,12 +254,15 @@ static int read_value(struct script *script, struct statement *statement, const 
 	struct domain domain = { .name = name };
 
 	if (of_packet ? find_field(statement, name, &value, &domain, err) :
-			find_parameter(statement, name, &value, &domain, err))
+			find_parameter(script, statement, name, &value, &domain, err))
 		return -1;
 	if (!text || !*text)
 		return REFUSE("expected '=' and a value after %s", domain.name);
 	if (script_value(script, statement, value.name))
 		return REFUSE("expected %s only once", domain.name);
+	if (statement->kind == STATEMENT_CALL && value.name == PARAMETER_PORT_SPACE &&
+	    text_find(port_space_names, text) < 0)
+		return REFUSE("expected tcp, udp, ipoib or ib for port_space, not '%.40s'", text);
 	if (statement->kind == STATEMENT_SEND && text_same_name(text, "wrong"))
 		value.kind = VALUE_WRONG;
 	else if ((statement->kind == STATEMENT_PACKET || statement->kind == STATEMENT_EVENT) &&
@@ -236,6 +273,11 @@ static int read_value(struct script *script, struct statement *statement, const 
 	*LIST_ADD(script->values) = value;
 	statement->value_count++;
 	return 0;
+}
+
+static bool is_sent(const struct statement *statement, enum cm_message message)
+{
+	return statement->kind == STATEMENT_SEND && statement->message == message;
 }
 
 static int read_word(struct script *script, struct statement *statement, char *word,
@@ -250,6 +292,19 @@ static int read_word(struct script *script, struct statement *statement, char *w
 		return REFUSE("expected %s after the time, not '%.40s'",
 			      statement->kind == STATEMENT_WATCH ? "only until=EVENT" : "nothing",
 			      name);
+	if (statement->kind == STATEMENT_ON)
+		return REFUSE("expected nothing after the link layer, not '%.40s'", name);
+	if (is_sent(statement, CM_REQ) && text_same_name(name, "alt_path")) {
+		statement->has_alt_path = word && text_same_name(word, "primary");
+		return statement->has_alt_path ? 0 :
+						 REFUSE("expected alt_path=primary: any other path "
+							"could name another host");
+	}
+	if (is_sent(statement, CM_SIDR_REQ) && word && text_same_name(word, "new") &&
+	    cm_field_named(name) == CM_REQUEST_ID) {
+		statement->is_new_request = true;
+		return 0;
+	}
 	if (statement->kind == STATEMENT_CALL && !word && text_same_name(name, "fails")) {
 		statement->fails = true;
 		return 0;
@@ -261,9 +316,9 @@ static int read_word(struct script *script, struct statement *statement, char *w
 	if (!word)
 		return REFUSE("expected '=' and a time after 'after'");
 	if (statement_timer(statement) == CM_TIMER_NONE)
-		return REFUSE(
-			"expected no after= here: timers resend a REQ, REP or DREQ, and bring "
-			"UNREACHABLE, DISCONNECTED and TIMEWAIT_EXIT");
+		return REFUSE("expected no after= here: timers resend a REQ, REP, DREQ or "
+			      "SIDR_REQ, and bring "
+			      "UNREACHABLE, DISCONNECTED and TIMEWAIT_EXIT");
 	return script_read_time(word, &statement->time, err);
 }
 

@@ -9,17 +9,24 @@
 /* rdma_cm leaves these two states before a scenario can send or call anything. */
 #define PASSING_STATES (1U << CM_STATE_REQ_RCVD | 1U << CM_STATE_REP_RCVD)
 
+static void add_run(struct cm_coverage *coverage, const struct scenario *scenario, bool infiniband)
+{
+	struct dry_run *dry = dry_run_new(packet_scenario_script(scenario), coverage);
+
+	if (infiniband)
+		dry_run_use_infiniband(dry);
+	while (dry_run_step(dry))
+		;
+	dry_run_free(dry);
+}
+
 static void add_coverage(struct cm_coverage *coverage, const scenario_list *scenarios)
 {
 	EACH(scenario, *scenarios) {
-		struct dry_run *dry;
-
 		if ((*scenario)->kind != SCENARIO_PACKET)
 			continue;
-		dry = dry_run_new(packet_scenario_script(*scenario), coverage);
-		while (dry_run_step(dry))
-			;
-		dry_run_free(dry);
+		add_run(coverage, *scenario, false);
+		add_run(coverage, *scenario, true);
 	}
 }
 

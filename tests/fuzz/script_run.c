@@ -18,7 +18,7 @@ static void spoil(struct dry_run *dry, const uint8_t order[ORDER_BYTES])
 				     .id = order[2] % AGENT_MAX_IDS };
 	struct cm_mad mad, spoilt;
 
-	cm_mad_init(&mad, order[1] % CM_CONNECTION_MESSAGES);
+	cm_mad_init(&mad, order[1] % CM_MESSAGE_COUNT);
 	if (dry->packets.count)
 		mad = dry->packets.items[0];
 	parameters_init(&reply.parameters);
@@ -27,8 +27,7 @@ static void spoil(struct dry_run *dry, const uint8_t order[ORDER_BYTES])
 		dry->packets.count = 0;
 		spoilt = mad;
 		spoilt.bytes[order[1]] ^= order[2];
-		if (cm_decode(&mad, spoilt.bytes, CM_MAD_BYTES) != CM_DECODED ||
-		    mad.message >= CM_CONNECTION_MESSAGES)
+		if (cm_decode(&mad, spoilt.bytes, CM_MAD_BYTES) != CM_DECODED)
 			script_run_receive_malformed(&dry->run, 0, &mad,
 						     script_find_flaw(&mad, false).text.text,
 						     dry->now_ns);

@@ -69,11 +69,14 @@ static void every_packet_scenario_passes_against_the_userspace_cm(void **state)
 	unsigned int failed = 0;
 
 	assert_true(scenarios->count > 150);
-	for (size_t i = 0; i < COUNT_OF(timeouts) * scenarios->count; i++) {
-		const struct scenario *scenario = scenarios->items[i / COUNT_OF(timeouts)];
+	/* Each runs with each timeout, on each link layer. */
+	for (size_t i = 0; i < 2 * COUNT_OF(timeouts) * scenarios->count; i++) {
+		const struct scenario *scenario = scenarios->items[i / COUNT_OF(timeouts) / 2];
 		struct dry_run *dry = dry_run_new(packet_scenario_script(scenario), NULL);
 
 		dry->agent.response_timeout = timeouts[i % COUNT_OF(timeouts)];
+		if (i / COUNT_OF(timeouts) % 2)
+			dry_run_use_infiniband(dry);
 		while (dry_run_step(dry))
 			;
 		if (dry->run.verdict != SCRIPT_PASSED) {

@@ -121,14 +121,11 @@ static inline struct frame_ib_route link_ib_route(const struct mad_link *link,
 	};
 }
 
-/* The links serve only connections, so they count SIDR, LAP and APR as foreign. */
-static inline enum link_arrival link_arrival_of(enum cm_decoded decoded, const struct cm_mad *mad)
+static inline enum link_arrival link_arrival_of(enum cm_decoded decoded)
 {
 	if (decoded == CM_SHORT)
 		return LINK_SHORT;
-	if (decoded == CM_FOREIGN || mad->message >= CM_CONNECTION_MESSAGES)
-		return LINK_FOREIGN;
-	return LINK_GOT_MAD;
+	return decoded == CM_FOREIGN ? LINK_FOREIGN : LINK_GOT_MAD;
 }
 
 #endif

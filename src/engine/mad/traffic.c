@@ -165,8 +165,10 @@ enum link_arrival traffic_receive(struct mad_engine *engine, struct cm_event *ev
 {
 	struct link_peer from;
 	const enum link_arrival arrival = link_receive(&engine->link, &from, &engine->arrived);
-	const int peer = arrival == LINK_GOT_MAD ? peers_number(&engine->peers, &from) : -1;
 	const enum cm_message message = engine->arrived.message;
+	/* A run makes only connections, so it counts SIDR, LAP and APR as foreign. */
+	const bool is_for_us = arrival == LINK_GOT_MAD && message < CM_CONNECTION_MESSAGES;
+	const int peer = is_for_us ? peers_number(&engine->peers, &from) : -1;
 	uint32_t slot;
 
 	event->type = CM_EVENT_NONE;

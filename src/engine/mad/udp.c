@@ -197,7 +197,7 @@ static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *fr
 	from->global = true;
 	address_to_gid(&source, from->gid);
 	/* The ICRC cannot be checked, since a socket does not show the IPv4 id. */
-	return link_arrival_of(frame_decode(mad, payload, (size_t)length), mad);
+	return link_arrival_of(frame_decode(mad, payload, (size_t)length));
 }
 
 static uint64_t overruns(const struct mad_link *link)

@@ -236,6 +236,7 @@ static void describe_own_end(struct mad_link *link)
 	const struct device_facts *device = link->setup.device;
 
 	inet_pton(AF_INET6, device->gid, link->path.local_gid);
+	link->path.infiniband = true;
 	link->path.local_lid = (uint16_t)device->lid;
 	link->path.pkey = (uint16_t)(device->pkey | CM_FULL_MEMBER);
 	for (int i = 0; link->setup.pcap && i < LINK_MOST_PKEYS; i++)
@@ -380,7 +381,7 @@ static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *fr
 		from->gid_index = address->gid_index;
 		memcpy(from->gid, address->gid, CM_GID_BYTES);
 	}
-	arrival = link_arrival_of(cm_decode(mad, umad_get_mad(&buffer), (size_t)length), mad);
+	arrival = link_arrival_of(cm_decode(mad, umad_get_mad(&buffer), (size_t)length));
 	if (frame)
 		rebuild_frame(frame, link, address, from, mad);
 	return arrival;

@@ -5,8 +5,10 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "engine/rdmacm/datagram.h"
 #include "engine/rdmacm/parts.h"
 #include "os/ib_ports.h"
 #include "os/system.h"
@@ -54,6 +56,31 @@ static bool leads_to_client(const struct agent *agent, const struct rdma_cm_id *
 	return false;
 }
 
+/*
+ * A SIDR_REQ has no path, and the kernel answers its sender whatever the program does. So only its
+ * header can show that it is another host's, and only if both ends have IP addresses.
+ */
+static bool is_from_client(const struct agent *agent, struct rdma_cm_id *id)
+{
+	const struct agent_setup *setup = &agent->setup;
+	uint8_t named[CM_GID_BYTES], client[CM_GID_BYTES];
+	union address source = { .any.sa_family = AF_UNSPEC };
+
+	if (!is_datagram_id(id))
+		return leads_to_client(agent, id, "a request from");
+	if (address_is_gid(&setup->local) || address_is_gid(&setup->peer))
+		return true;
+	memcpy(&source, rdma_get_peer_addr(id), sizeof(source));
+	address_to_gid(&source, named);
+	address_to_gid(&setup->peer, client);
+	if (memcmp(named, client, sizeof(client)) == 0)
+		return true;
+	setup->refused(setup->context, words_format("a request from %s, not the client's",
+						    address_text(&source, false).text)
+					       .text);
+	return false;
+}
+
 static void keep(struct agent *agent, struct agent_reply *reply, struct rdma_cm_id *id)
 {
 	id->context = id_at(agent, reply->run, reply->id);
@@ -79,18 +106,44 @@ static int destroy(struct rdma_cm_id **at)
 	return id ? errno_if(rdma_destroy_id(id)) : 0;
 }
 
-static int bind_listener(struct agent *agent, struct agent_reply *reply)
+/*
+ * From 5.14 until commit b856101a1774 in 5.17, a LAP whose path cannot be used leaks a reference to
+ * the id, and rdma_destroy_id() then never returns.
+ */
+static bool refuses_bad_lap(const struct agent *agent, const struct agent_request *call)
 {
+	struct utsname host;
+
+	if (agent->setup.allow_hang || !or_default(call->parameters.of[PARAMETER_BAD_LAP], 0) ||
+	    uname(&host) || strverscmp(host.release, "5.14") < 0 ||
+	    strverscmp(host.release, "5.17") >= 0)
+		return false;
+	agent->setup.refused(agent->setup.context,
+			     "on this kernel a LAP with a bad path needs --allow-hang");
+	return true;
+}
+
+static int bind_listener(struct agent *agent, const struct agent_request *call,
+			 struct agent_reply *reply)
+{
+	const uint64_t port_space = agent_request_port_space(call);
 	union address local = agent->setup.local;
 	struct rdma_cm_id *id;
+	int error;
 
 	reply->id = LISTENER;
 	if (*id_at(agent, reply->run, LISTENER))
 		return -EINVAL;
-	if (rdma_create_id(agent->channel, &id, NULL, RDMA_PS_TCP))
-		return -errno;
+	if (refuses_bad_lap(agent, call))
+		return -EPERM;
+	error = port_space == CM_PORT_SPACE_TCP ?
+			errno_if(rdma_create_id(agent->channel, &id, NULL, RDMA_PS_TCP)) :
+			datagram_bind(local, port_space, &id);
+	if (error)
+		return error;
 	keep(agent, reply, id);
-	if (rdma_bind_addr(id, &local.any))
+	if (is_datagram_id(id) ? rdma_migrate_id(id, agent->channel) :
+				 rdma_bind_addr(id, &local.any))
 		return -errno;
 	reply->port = ntohs(rdma_get_src_port(id));
 	return 0;
@@ -119,15 +172,19 @@ static struct rdma_conn_param conn_param(const struct agent *agent,
  * Makes an id with no channel, whose lookups therefore block. The caller destroys @id, even on
  * failure.
  */
-static int resolve(const struct agent *agent, const union address *local, union address peer,
-		   uint16_t port, bool with_route, struct rdma_cm_id **id)
+static int resolve(const struct agent *agent, const struct agent_request *call, union address local,
+		   union address peer, bool with_route, struct rdma_cm_id **id)
 {
-	int error;
+	const uint64_t port_space = agent_request_port_space(call);
+	int error = port_space == CM_PORT_SPACE_TCP ?
+			    errno_if(rdma_create_id(NULL, id, NULL, RDMA_PS_TCP)) :
+			    datagram_bind(local, port_space, id);
 
-	address_set_port(&peer, port);
-	if (rdma_create_id(NULL, id, NULL, RDMA_PS_TCP))
-		return -errno;
-	error = path_look_up(*id, *local, peer, agent->setup.resolve_ms, with_route);
+	if (error)
+		return error;
+	address_set_port(&peer, (uint16_t)call->port);
+	datagram_set_port_space(&peer, port_space);
+	error = path_look_up(*id, local, peer, agent->setup.resolve_ms, with_route);
 	if (error || !with_route)
 		return error;
 	return leads_to_client(agent, *id, "a connection to") ? 0 : -EHOSTUNREACH;
@@ -139,9 +196,12 @@ static int resolve(const struct agent *agent, const union address *local, union 
  * trick gives an id with an IP address a route to a client that has only a GID. That id's REQ then
  * names our IP address as both source and destination.
  */
-static int resolve_client(const struct agent *agent, uint16_t port, uint64_t lifetime,
+static int resolve_client(const struct agent *agent, const struct agent_request *call,
 			  struct rdma_cm_id **id)
 {
+	const uint64_t lifetime = call->parameters.of[PARAMETER_PACKET_LIFETIME];
+	/* The path is the same in every port space, but a GID cannot be bound in all of them. */
+	struct agent_request lookup = *call;
 	const struct agent_setup *setup = &agent->setup;
 	const bool lacks_ip = address_is_gid(&setup->peer) && !address_is_gid(&setup->local);
 	struct rdma_cm_id *scout = NULL;
@@ -149,8 +209,9 @@ static int resolve_client(const struct agent *agent, uint16_t port, uint64_t lif
 	int error;
 
 	if (lifetime == UNSET && !lacks_ip)
-		return resolve(agent, &setup->local, setup->peer, port, true, id);
-	error = resolve(agent, lacks_ip ? &setup->local_gid : &setup->local, setup->peer, port,
+		return resolve(agent, call, setup->local, setup->peer, true, id);
+	lookup.parameters.of[PARAMETER_PORT_SPACE] = CM_PORT_SPACE_TCP;
+	error = resolve(agent, &lookup, lacks_ip ? setup->local_gid : setup->local, setup->peer,
 			true, &scout);
 	if (!error)
 		path = path_with_lifetime(
@@ -158,7 +219,7 @@ static int resolve_client(const struct agent *agent, uint16_t port, uint64_t lif
 			or_default(lifetime, scout->route.path_rec->packet_life_time) & 31);
 	destroy(&scout);
 	if (!error)
-		error = resolve(agent, &setup->local, lacks_ip ? setup->local : setup->peer, port,
+		error = resolve(agent, call, setup->local, lacks_ip ? setup->local : setup->peer,
 				false, id);
 	return error ? error :
 		       errno_if(rdma_set_option(*id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path,
@@ -183,8 +244,7 @@ static int connect_to_client(struct agent *agent, const struct agent_request *ca
 	/* Other calls queue behind a lookup, and would soon be taken for stuck ones. */
 	if (agent->failed_lookups == MOST_FAILED_LOOKUPS)
 		return -EHOSTUNREACH;
-	error = resolve_client(agent, (uint16_t)call->port,
-			       call->parameters.of[PARAMETER_PACKET_LIFETIME], &id);
+	error = resolve_client(agent, call, &id);
 	agent->failed_lookups = error == -ETIMEDOUT ? agent->failed_lookups + 1 : 0;
 	if (!error)
 		error = errno_if(rdma_migrate_id(id, agent->channel));
@@ -194,6 +254,11 @@ static int connect_to_client(struct agent *agent, const struct agent_request *ca
 		return error == -ENOMEM ? error : -EHOSTUNREACH;
 	}
 	keep(agent, reply, id);
+	error = is_datagram_id(id) ?
+			datagram_fix_q_key(id, &reply->parameters.of[PARAMETER_Q_KEY]) :
+			0;
+	if (error)
+		return error;
 	param = conn_param(agent, call, reply->id);
 	if (address_is_gid(&agent->setup.local))
 		ip_header_add(&param, ntohs(rdma_get_src_port(id)), &padded);
@@ -234,7 +299,7 @@ static int perform(struct agent *agent, const struct agent_request *call, struct
 	errno = 0;
 	switch (call->op) {
 	case AGENT_BIND:
-		return bind_listener(agent, reply);
+		return bind_listener(agent, call, reply);
 	case AGENT_CONNECT:
 		return connect_to_client(agent, call, reply);
 	case AGENT_LISTEN:
@@ -270,26 +335,25 @@ static int answer(struct agent *agent, const struct agent_request *call)
 {
 	struct agent_reply reply = { .event = EVENT_COUNT, .run = call->run, .id = call->id };
 	const uint64_t began_ns = system_now_ns();
-	const int error = agent->channel ? perform(agent, call, &reply) : agent->channel_error;
+	const struct rdma_cm_id *id;
+	int error;
 
 	parameters_init(&reply.parameters);
+	error = agent->channel ? perform(agent, call, &reply) : agent->channel_error;
+	id = *id_at(agent, reply.run, reply.id);
 	reply.parameters.of[PARAMETER_STATUS] = (uint32_t)error;
 	reply.took_us = (system_now_ns() - began_ns) / US;
-	if (!error && call->op == AGENT_CONNECT)
+	/* No call can leave a SIDR_REQ running, and a SIDR_REP is never resent. */
+	if (!error && call->op == AGENT_CONNECT && !is_datagram_id(id))
 		*unanswered_at(agent, reply.run, reply.id) = CM_STATE_REQ_SENT;
-	if (!error && call->op == AGENT_ACCEPT)
+	if (!error && call->op == AGENT_ACCEPT && !is_datagram_id(id))
 		*unanswered_at(agent, reply.run, reply.id) = CM_STATE_REP_SENT;
 	send_reply(agent, &reply);
 	return error;
 }
 
-static void describe(const struct rdma_cm_event *event, struct parameters *seen)
+static void describe_connection(const struct rdma_conn_param *param, struct parameters *seen)
 {
-	const struct rdma_conn_param *param = &event->param.conn;
-	const struct rdma_route *route = &event->id->route;
-
-	parameters_init(seen);
-	seen->of[PARAMETER_STATUS] = (uint32_t)event->status;
 	seen->of[PARAMETER_QPN] = param->qp_num;
 	seen->of[PARAMETER_RESPONDER_RESOURCES] = param->responder_resources;
 	seen->of[PARAMETER_INITIATOR_DEPTH] = param->initiator_depth;
@@ -297,6 +361,20 @@ static void describe(const struct rdma_cm_event *event, struct parameters *seen)
 	seen->of[PARAMETER_RNR_RETRY] = param->rnr_retry_count;
 	seen->of[PARAMETER_SRQ] = param->srq;
 	seen->of[PARAMETER_FLOW_CONTROL] = param->flow_control;
+}
+
+/* Both kinds of parameters begin with the private data. */
+static void describe(const struct rdma_cm_event *event, struct parameters *seen)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	const struct rdma_route *route = &event->id->route;
+
+	parameters_init(seen);
+	seen->of[PARAMETER_STATUS] = (uint32_t)event->status;
+	if (is_datagram_id(event->id))
+		datagram_describe(event, seen);
+	else
+		describe_connection(param, seen);
 	if (route->num_paths)
 		seen->of[PARAMETER_PACKET_LIFETIME] = route->path_rec->packet_life_time;
 	if (!param->private_data)
@@ -338,7 +416,7 @@ static bool report_event(struct agent *agent)
 	if (ends_resends(reply.event, agent->unanswered[at]))
 		agent->unanswered[at] = CM_STATE_NO_ID;
 	if (reply.event == EVENT_CONNECT_REQUEST) {
-		if (!leads_to_client(agent, id, "a request from") ||
+		if (!is_from_client(agent, id) ||
 		    !path_is_in_partition(id, &agent->setup.local,
 					  ntohs(agent->setup.local.ib.sib_pkey))) {
 			rdma_destroy_id(id);
