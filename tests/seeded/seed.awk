@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # awk -v names='FAULT...' -f seed.awk EDITS cm.c prints cm.c with the edits, whose head explains them.
+# With -v folder=FOLDER it takes several files, and writes each to that folder.
 # An edit only adds text, at places found in the original, so no edit can disturb another.
 
 function complain(text) {
@@ -41,7 +42,10 @@ function apply(edit, body,    start, end, on) {
 	} else if (edit_kind[edit] == "skip") {
 		opening[start] = opening[start] on " ? (void)0 : (void)"
 	} else if (substr(body, 1, start - 1) ~ /[;{}:\/][ \t\n]*$/) {
-		opening[start] = "if (" on ") { " edit_code[edit] "; }\n" opening[start]
+		if (edit_kind[edit] == "omit")
+			opening[start] = opening[start] "if (" on ") {} else "
+		else
+			opening[start] = "if (" on ") { " edit_code[edit] "; }\n" opening[start]
 	} else {
 		# The inserted statement would become the body of an if or an else, even with no
 		# fault on.
@@ -56,7 +60,7 @@ function print_edited(name, body,    edit, at) {
 		if (edit_function[edit] == name)
 			apply(edit, body)
 	for (at = 1; at <= length(body); at++)
-		printf "%s%s%s", closing[at], opening[at], substr(body, at, 1)
+		printf "%s%s%s", closing[at], opening[at], substr(body, at, 1) >output
 	definitions[name]++
 }
 
@@ -70,7 +74,7 @@ function read_edit(    column, columns, place, parts) {
 	parts = split(column[4], place, / \.\.\. /)
 	edit_text[edits] = place[parts]
 	edit_landmark[edits] = place[1]
-	if (column[3] !~ /^(value|skip|before)$/ || columns != (column[3] == "skip" ? 4 : 5))
+	if (column[3] !~ /^(value|skip|omit|before)$/ || columns != (column[3] ~ /^(skip|omit)$/ ? 4 : 5))
 		complain(FILENAME ":" FNR ": this is no edit")
 	if (column[1] == "*")
 		edit_condition[edits] = "true"
@@ -85,13 +89,19 @@ BEGIN {
 	faults = split(names, fault, " ")
 	for (i = 1; i <= faults; i++)
 		number[fault[i]] = i
-	print "#include \"switch.h\""
 }
 
 FILENAME == ARGV[1] {
 	if ($0 !~ /^(#|$)/)
 		read_edit()
 	next
+}
+
+FNR == 1 {
+	output = FILENAME
+	sub(/.*\//, "", output)
+	output = folder ? folder "/" output : "/dev/stdout"
+	print "#include \"switch.h\"" >output
 }
 
 collecting {
@@ -112,7 +122,7 @@ $0 == "{" && function_name in is_edited {
 	next
 }
 
-{ print }
+{ print >output }
 
 END {
 	for (name in is_edited)
