@@ -21,7 +21,7 @@ libcmstress_a_SOURCES = \
 	src/client/join.c src/client/peer.c src/client/phases.c src/client/progress.c \
 	src/cm/cma_header.c src/cm/compose.c src/cm/fields.c src/cm/machine.c \
 	src/cm/machine_ids.c src/cm/machine_step.c src/cm/message.c src/cm/model.c \
-	src/cm/model_lookup.c src/cm/observer.c src/cm/timers.c \
+	src/cm/model_lookup.c src/cm/observer.c src/cm/qp_attrs.c src/cm/timers.c \
 	src/cmd/doctor.c src/cmd/doctor_formats.c src/cmd/doctor_report.c src/cmd/probe.c \
 	src/cmd/search.c src/cmd/sweep.c src/cmd/watch.c src/cmd/watch_files.c \
 	src/cmd/mesh/gather.c src/cmd/mesh/mesh.c src/cmd/mesh/pattern.c \
@@ -40,8 +40,8 @@ libcmstress_a_SOURCES = \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/agent.c src/engine/rdmacm/cq_pool.c \
 	src/engine/rdmacm/datagram.c src/engine/rdmacm/device.c src/engine/rdmacm/events.c \
 	src/engine/rdmacm/ip_header.c src/engine/rdmacm/messages.c src/engine/rdmacm/path.c \
-	src/engine/rdmacm/qp.c src/engine/rdmacm/rdmacm.c src/engine/rdmacm/siw.c \
-	src/engine/rdmacm/timeout_probe.c \
+	src/engine/rdmacm/qp.c src/engine/rdmacm/qp_read.c src/engine/rdmacm/rdmacm.c \
+	src/engine/rdmacm/siw.c src/engine/rdmacm/timeout_probe.c \
 	src/facts/facts.c src/facts/kernel_log.c \
 	src/json/doc.c src/json/field.c src/json/field_json.c src/json/list_limit.c \
 	src/judge/blockage.c src/judge/comparison.c src/judge/diagnose.c src/judge/gate.c \
@@ -69,8 +69,8 @@ libcmstress_a_SOURCES = \
 	src/result/explain.c src/result/facts_fields.c src/result/fields.c src/result/file.c \
 	src/result/identity.c src/result/kernel_log_fields.c src/result/ladder.c \
 	src/result/legs.c src/result/lines.c src/result/merge.c src/result/plan_codec.c \
-	src/result/ports.c src/result/progress.c src/result/result.c src/result/series.c \
-	src/result/tally.c src/result/timeline.c src/result/times.c \
+	src/result/ports.c src/result/progress.c src/result/qp_check.c src/result/result.c \
+	src/result/series.c src/result/tally.c src/result/timeline.c src/result/times.c \
 	src/script/agent_request.c src/script/dry_run.c src/script/model_agent.c \
 	src/script/run.c src/script/run_deviation.c src/script/run_lag.c src/script/run_match.c \
 	src/script/run_packets.c src/script/run_timing.c src/script/script.c \

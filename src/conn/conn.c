@@ -263,6 +263,16 @@ void conn_end(struct conn_pool *pool, struct conn *conn, enum outcome outcome, e
 	conn_finish(pool, conn);
 }
 
+void conn_keep_qp_attrs(struct conn *conn, const struct qp_attrs *attrs)
+{
+	if (!attrs)
+		return;
+	if (!conn->qp_attrs)
+		conn->qp_attrs = memory_new(1, sizeof(*attrs));
+	*conn->qp_attrs = *attrs;
+	conn->record.flags |= RECORD_QP_SAMPLED;
+}
+
 static void keep_peer_data(struct conn *conn, const struct conn_event *event)
 {
 	size_t length = min_u64(event->data_length, sizeof(conn->peer_data->bytes));

@@ -60,6 +60,7 @@ struct census {
 struct conn {
 	struct conn_record record;
 	struct blob *peer_data;
+	struct qp_attrs *qp_attrs; /* NULL unless the attempt is in the sample */
 	uint64_t started_below; /* one more than the last attempt that started in this slot */
 	/* At a server: one more than the last attempt whose request was read for this slot. */
 	uint64_t requested_below;
@@ -83,6 +84,9 @@ void conn_handle(struct conn_pool *pool, struct conn *conn, const struct conn_ev
 
 /* Call this once pool->cm_timeout is known. It corrects a deadline that was set without it. */
 void conn_learn_timeout(struct conn_pool *pool, struct conn *conn);
+
+/* Keeps a copy of @attrs, unless that is NULL. */
+void conn_keep_qp_attrs(struct conn *conn, const struct qp_attrs *attrs);
 
 /* Fails the attempt without calling the engine, for use when an engine call is stuck. */
 void conn_write_off(const struct conn_pool *pool, struct conn *conn);

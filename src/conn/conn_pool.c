@@ -72,8 +72,10 @@ void conn_pool_init(struct conn_pool *pool, const struct conn_pool_setup *setup)
 
 void conn_pool_free(struct conn_pool *pool)
 {
-	for (uint32_t i = 0; i < pool->slots_used; i++)
+	for (uint32_t i = 0; i < pool->slots_used; i++) {
 		free(pool->conns[i].peer_data);
+		free(pool->conns[i].qp_attrs);
+	}
 	alarms_free(&pool->alarms);
 	free(pool->conns);
 	free(pool->spare);
@@ -262,6 +264,8 @@ static void release(struct conn_pool *pool, struct conn *conn)
 	conn->awaits_release = false;
 	free(conn->peer_data);
 	conn->peer_data = NULL;
+	free(conn->qp_attrs);
+	conn->qp_attrs = NULL;
 	/* A cmstress server is told which slot to use. */
 	if (pool->role == ROLE_CLIENT || !plan_tags_requests(pool->plan))
 		pool->spare[pool->spares++] = conn_pool_index(pool, conn);

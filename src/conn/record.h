@@ -4,6 +4,7 @@
 #define CMSTRESS_CONN_RECORD_H
 
 #include "cm/observer.h"
+#include "cm/qp_attrs.h"
 #include "plan/fault.h"
 
 enum outcome {
@@ -108,6 +109,7 @@ enum record_flag {
 	RECORD_COUNTED = 1 << 8, /* counted by the userspace CM, at either end */
 	RECORD_TIMEWAIT_TOO_LONG = 1 << 9, /* for a bare server to wait out */
 	RECORD_TIMEOUT_UNKNOWN = 1 << 10, /* @interval_ms assumes CM_LONGEST_KNOWN_TIMEOUT */
+	RECORD_QP_SAMPLED = 1 << 11, /* its struct end_record has the QP's attributes */
 };
 
 struct conn_record {
@@ -141,7 +143,17 @@ struct end_record {
 		struct sends handshake, dreq;
 	} heard;
 	struct blob peer_data;
+	struct qp_attrs qp_attrs;
 };
+
+/*
+ * Whether both ends read the QP attributes of this attempt. The stride is a prime, so that the
+ * sample falls on every worker and listener.
+ */
+static inline bool attempt_samples_qp(uint64_t attempt)
+{
+	return attempt < 4 || attempt % 97 == 0;
+}
 
 extern const char *const outcome_names[];
 extern const char *const phase_names[];

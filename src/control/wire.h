@@ -129,5 +129,7 @@ int wire_write(const struct message *message, int (*put)(const char *, size_t, v
 /* wire_record.c: the list of a "records" message, from and to a record_list. */
 json_t *wire_write_records(const void *at);
 int wire_read_records(void *at, const json_t *list, struct error *err);
+json_t *wire_write_qp_attrs(const void *at);
+int wire_read_qp_attrs(void *at, const json_t *text, struct error *err);
 
 #endif

@@ -14,7 +14,7 @@
 #define LAST_DIGIT ';'
 #define EARLIER_DIGIT ']'
 #define MOST_DIGITS 11
-#define MOST_NUMBERS 64
+#define MOST_NUMBERS (64 + 1 + QP_ATTR_COUNT)
 
 /*
  * The code_*() functions both write and read, so the two directions cannot disagree. Either
@@ -109,6 +109,14 @@ static void code_conn_record(struct record_codec *codec, struct conn_record *rec
 		code_time(codec, &record->at_ns[mark]);
 }
 
+static void code_qp_attrs(struct record_codec *codec, struct qp_attrs *attrs)
+{
+	attrs->known = code_number(codec, attrs->known, (UINT64_C(1) << QP_ATTR_COUNT) - 1);
+	for (enum qp_attr attr = 0; attr < QP_ATTR_COUNT; attr++)
+		if (attrs->known >> attr & 1)
+			code_u32(codec, &attrs->of[attr]);
+}
+
 static void code_record(struct record_codec *codec, struct end_record *end_record)
 {
 	code_conn_record(codec, &end_record->record);
@@ -124,6 +132,8 @@ static void code_record(struct record_codec *codec, struct end_record *end_recor
 		code_sends(codec, &end_record->heard.handshake);
 		code_sends(codec, &end_record->heard.dreq);
 	}
+	if (end_record->record.flags & RECORD_QP_SAMPLED)
+		code_qp_attrs(codec, &end_record->qp_attrs);
 }
 
 static json_t *write_record(struct end_record end_record)
@@ -158,5 +168,28 @@ int wire_read_records(void *at, const json_t *list, struct error *err)
 		if (!codec.packed || codec.bad || *codec.packed)
 			return error_set(err, STATUS_CANNOT_RUN, "a record is malformed");
 	}
+	return 0;
+}
+
+json_t *wire_write_qp_attrs(const void *at)
+{
+	struct qp_attrs attrs = *(const struct qp_attrs *)at;
+	char text[MOST_NUMBERS * MOST_DIGITS];
+	struct record_codec codec = { .packing = text };
+
+	code_qp_attrs(&codec, &attrs);
+	return json_stringn_nocheck(text, (size_t)(codec.packing - text));
+}
+
+int wire_read_qp_attrs(void *at, const json_t *text, struct error *err)
+{
+	struct record_codec codec = { .packed = json_string_value(text) };
+
+	if (!text)
+		return 0;
+	if (codec.packed)
+		code_qp_attrs(&codec, at);
+	if (!codec.packed || codec.bad || *codec.packed)
+		return error_set(err, STATUS_CANNOT_RUN, "a QP's attributes are malformed");
 	return 0;
 }

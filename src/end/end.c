@@ -88,6 +88,8 @@ void end_take(struct end *end, uint32_t slot, struct end_record *end_record)
 	conn_record_learn_timeout(&end_record->record, process_share_cm_timeout(end->setup.share));
 	if (conn->peer_data)
 		end_record->peer_data = *conn->peer_data;
+	if (conn->qp_attrs)
+		end_record->qp_attrs = *conn->qp_attrs;
 	if (end->setup.share->tracer)
 		trace_matcher_take(&end->setup.share->matcher, end_record);
 	if (end->counts.slots && end_record->record.flags & RECORD_PRESENT)

@@ -117,6 +117,7 @@ static int perform(void *context, struct conn *conn, enum action action)
 	worker_leave_call(worker);
 	pthread_mutex_lock(&worker->pool_lock);
 	conn->record.qpn = call.qpn;
+	conn_keep_qp_attrs(conn, call.qp_attrs);
 	if (call.timewait_ms)
 		conn->record.timewait_ms = call.timewait_ms;
 	if (action == ACTION_CREATE_QP && !error && plan_has_qps(worker->pool.plan))
@@ -160,6 +161,7 @@ enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 {
 	enum engine_poll polled;
 
+	event->qp_attrs = NULL;
 	worker_enter_call(worker);
 	polled = worker->setup.ops->poll(worker->engine, queue, event);
 	worker_leave_call(worker);
@@ -216,9 +218,11 @@ void worker_deliver(struct worker *worker, struct engine_event *event)
 	if (type == EVENT_DEVICE_REMOVAL)
 		worker->device_removed = true;
 	pthread_mutex_lock(&worker->pool_lock);
-	if (event->slot != ENGINE_NO_SLOT)
+	if (event->slot != ENGINE_NO_SLOT) {
+		conn_keep_qp_attrs(&worker->pool.conns[event->slot], event->qp_attrs);
 		conn_handle(&worker->pool, &worker->pool.conns[event->slot], &event->what);
-	else if (type != EVENT_DEVICE_REMOVAL)
+	} else if (type != EVENT_DEVICE_REMOVAL) {
 		worker->pool.strays[type][CONN_IDLE]++;
+	}
 	pthread_mutex_unlock(&worker->pool_lock);
 }

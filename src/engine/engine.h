@@ -54,12 +54,16 @@ struct engine_call {
 	 * The engine may set these. With no QPs, @qpn is an input: the number to put in messages.
 	 */
 	uint32_t qpn, timewait_ms;
+	/* READY_QP, if attempt_samples_qp(): what the CM gives the QP. Lasts until the next call. */
+	const struct qp_attrs *qp_attrs;
 };
 
 struct engine_event {
 	/* ENGINE_NO_SLOT for a CONNECT_REQUEST, and for an event of the engine as a whole. */
 	uint32_t slot;
 	struct conn_event what; /* its data lasts until the next poll */
+	/* ESTABLISHED: as in struct engine_call, for a QP that librdmacm has made ready itself. */
+	const struct qp_attrs *qp_attrs;
 };
 
 /* The queues are polled separately, so that a flood of completions cannot hide CM events. */

@@ -82,6 +82,10 @@ void result_check_completeness(struct result *result)
 	if (or_default(result->leaked, 0))
 		PROBLEM("the kernel still held %" PRIu64 " of our resources after teardown",
 			result->leaked);
+	if (result->qp_checks.wrong)
+		PROBLEM("the CM gave wrong QP attributes to %" PRIu64 " of the %" PRIu64
+			" connections that were checked",
+			result->qp_checks.wrong, result->qp_checks.checked);
 }
 
 /* The sum of several runs can hide what made one of them fail. */

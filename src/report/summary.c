@@ -382,6 +382,19 @@ static void say_timers(const struct result *result, const struct summary_sink *s
 	say(sink, "timers", &line);
 }
 
+static void say_qp_checks(const struct result *result, const struct summary_sink *sink)
+{
+	const struct qp_checks *checks = &result->qp_checks;
+	struct line line = { "" };
+
+	if (!checks->checked)
+		return;
+	ITEM(&line, "attributes checked on %" PRIu64 " of the connections", checks->checked);
+	ITEM(&line, "%" PRIu64 " of them at both ends", checks->at_both_ends);
+	ITEM(&line, "%" PRIu64 " wrong", checks->wrong);
+	say(sink, "QPs", &line);
+}
+
 static void add_named_counts(struct line *line, const char *prefix,
 			     const struct named_counts *counts)
 {
@@ -528,6 +541,7 @@ void summary_details(const struct result *result, const struct summary_sink *sin
 		say_timewait(result, sink);
 		say_timers(result, sink);
 	}
+	say_qp_checks(result, sink);
 	say_kernel_logs(result, sink);
 	say_own_health(result, sink);
 	say_driver_waits(result, sink);

@@ -10,6 +10,7 @@
 #include "result/facts_fields.h"
 #include "result/legs.h"
 #include "result/lines.h"
+#include "result/qp_check.h"
 #include "result/series.h"
 #include "result/times.h"
 
@@ -152,6 +153,7 @@ struct result {
 	struct end_facts ends[ROLE_COUNT]; /* only what end_fields lists */
 	struct kernel_log console_log; /* what the lab found on its guests' consoles afterwards */
 	uint64_t strays, leaked, kernel_growth;
+	struct qp_checks qp_checks;
 	LIST_OF(struct device) devices;
 	LIST_OF(struct port) ports;
 	LIST_OF(struct pair) pairs;

@@ -248,7 +248,7 @@ static bool skip_for_limit(const struct run_check *check)
 {
 	const struct result *result = check->result;
 
-	if (result->errors.count || or_default(result->leaked, 0) ||
+	if (result->errors.count || or_default(result->leaked, 0) || result->qp_checks.wrong ||
 	    (!result->failed && !result->not_started))
 		return false;
 	for (enum role role = 0; role < ROLE_COUNT; role++) {

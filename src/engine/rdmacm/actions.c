@@ -149,6 +149,7 @@ int actions_perform(void *state, struct engine_call *call)
 		return send_req(engine, conn, call);
 	case ACTION_READY_QP:
 		call->timewait_ms = qp_learn_timewait_ms(engine, conn);
+		call->qp_attrs = qp_sample(engine, conn->id, call->attempt);
 		return qp_make_ready(engine, conn);
 	case ACTION_ACCEPT:
 		return send_rep(engine, conn, call);

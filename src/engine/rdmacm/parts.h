@@ -74,6 +74,7 @@ struct rdmacm_engine {
 	struct event_batch batch;
 	struct ibv_qp_attr init_attr; /* the same for every QP, so asked for once */
 	int init_mask;
+	struct qp_attrs sample;
 
 	/* For each slot, a pipeline of receive buffers and then one of send buffers. */
 	uint8_t *arena;
@@ -130,6 +131,15 @@ void qp_read_back_timeout(struct rdmacm_engine *engine, const struct cm_conn *co
 uint32_t qp_learn_timewait_ms(const struct rdmacm_engine *engine, const struct cm_conn *conn);
 void qp_flush(const struct rdmacm_engine *engine, struct cm_conn *conn);
 int qp_destroy(struct rdmacm_engine *engine, struct cm_conn *conn);
+
+/* qp_read.c */
+/* Reads what rdma_init_qp_attr() gives an RC id for INIT, RTR and RTS, up to the first failure. */
+void qp_read_attrs(struct rdma_cm_id *id, struct qp_attrs *attrs);
+/* Puts a path record's fields into the attributes that they will become. */
+void qp_read_route(const struct ibv_sa_path_rec *path, struct qp_attrs *attrs);
+/* Returns NULL unless the attempt is in the sample, and the CM still has attributes for it. */
+const struct qp_attrs *qp_sample(struct rdmacm_engine *engine, struct rdma_cm_id *id,
+				 uint64_t attempt);
 
 /* messages.c */
 int messages_open(struct rdmacm_engine *engine, struct error *err);
