@@ -19,7 +19,7 @@ libcmstress_a_SOURCES = \
 	src/cli/saved.c src/cli/settings.c src/cli/timeouts.c \
 	src/client/child_run.c src/client/client.c src/client/dial.c src/client/greet.c \
 	src/client/join.c src/client/peer.c src/client/phases.c src/client/progress.c \
-	src/cm/cma_header.c src/cm/compose.c src/cm/fields.c src/cm/machine.c \
+	src/cm/cma_header.c src/cm/compose.c src/cm/fields.c src/cm/headers.c src/cm/machine.c \
 	src/cm/machine_ids.c src/cm/machine_step.c src/cm/message.c src/cm/model.c \
 	src/cm/model_lookup.c src/cm/observer.c src/cm/qp_attrs.c src/cm/timers.c \
 	src/cmd/doctor.c src/cmd/doctor_formats.c src/cmd/doctor_report.c src/cmd/probe.c \
@@ -72,9 +72,11 @@ libcmstress_a_SOURCES = \
 	src/result/ports.c src/result/progress.c src/result/qp_check.c src/result/result.c \
 	src/result/series.c src/result/tally.c src/result/timeline.c src/result/times.c \
 	src/script/agent_request.c src/script/dry_run.c src/script/model_agent.c \
-	src/script/run.c src/script/run_deviation.c src/script/run_lag.c src/script/run_match.c \
-	src/script/run_packets.c src/script/run_timing.c src/script/script.c \
-	src/script/script_harm.c src/script/script_values.c \
+	src/script/run.c src/script/run_bytes.c src/script/run_deviation.c \
+	src/script/run_headers.c src/script/run_history.c src/script/run_lag.c \
+	src/script/run_match.c src/script/run_packets.c src/script/run_qp.c \
+	src/script/run_timing.c src/script/script.c src/script/script_harm.c \
+	src/script/script_values.c \
 	src/server/admission.c src/server/agent_proxy.c src/server/bare.c src/server/limits.c \
 	src/server/listen.c src/server/log.c src/server/opening.c src/server/run.c \
 	src/server/served.c src/server/validation.c \

@@ -187,9 +187,9 @@ unsigned int qp_attrs_compare(const struct qp_attrs *expected, const struct qp_a
 		    memcmp(&expected->of[attr], &observed->of[attr], words * sizeof(uint32_t)) == 0)
 			continue;
 		if (!differences++)
-			*mismatch = (struct qp_mismatch){ rows[attr].name,
-							  value_text(expected, attr),
-							  value_text(observed, attr) };
+			*mismatch =
+				(struct qp_mismatch){ rows[attr].name, value_text(expected, attr),
+						      value_text(observed, attr) };
 	}
 	return differences;
 }

@@ -3,8 +3,8 @@
 #ifndef CMSTRESS_CM_QP_ATTRS_H
 #define CMSTRESS_CM_QP_ATTRS_H
 
-#include "cm/message.h"
 #include "base/units.h"
+#include "cm/message.h"
 
 #define QP_GID_WORDS 4
 

@@ -4,6 +4,7 @@
 #define CMSTRESS_CONN_EVENT_H
 
 #include "cm/model.h"
+#include "cm/qp_attrs.h"
 
 enum conn_event_type {
 	EVENT_START,
@@ -74,6 +75,8 @@ struct conn_event {
 	bool must_refuse;
 	/* ESTABLISHED: the length of timewait, if the engine has only now learnt it. */
 	uint32_t timewait_ms;
+	/* ESTABLISHED: as in struct engine_call, for a QP that librdmacm has made ready itself. */
+	const struct qp_attrs *qp_attrs;
 	/* COMPLETIONS: how many messages just arrived, and the total of completed sends or 0. */
 	uint32_t received, completed;
 	/* Private data that is not cmstress's own. */

@@ -169,6 +169,8 @@ static const struct field message_fields[MESSAGE_UNKNOWN + 1][MOST_FIELDS + 1] =
 				  { COUNT("port", reply.port, NONE) },
 				  { COUNT("qpn", reply.qpn, NONE) },
 				  { COUNT("took_us", reply.took_us, NONE) },
+				  { CUSTOM("qp", reply.qp, NONE, wire_write_qp_attrs,
+					   wire_read_qp_attrs) },
 				  { GROUP("with", reply.parameters, NONE, parameter_fields),
 				    .required = true } },
 };

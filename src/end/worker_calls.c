@@ -161,7 +161,6 @@ enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 {
 	enum engine_poll polled;
 
-	event->qp_attrs = NULL;
 	worker_enter_call(worker);
 	polled = worker->setup.ops->poll(worker->engine, queue, event);
 	worker_leave_call(worker);
@@ -219,7 +218,7 @@ void worker_deliver(struct worker *worker, struct engine_event *event)
 		worker->device_removed = true;
 	pthread_mutex_lock(&worker->pool_lock);
 	if (event->slot != ENGINE_NO_SLOT) {
-		conn_keep_qp_attrs(&worker->pool.conns[event->slot], event->qp_attrs);
+		conn_keep_qp_attrs(&worker->pool.conns[event->slot], event->what.qp_attrs);
 		conn_handle(&worker->pool, &worker->pool.conns[event->slot], &event->what);
 	} else if (type != EVENT_DEVICE_REMOVAL) {
 		worker->pool.strays[type][CONN_IDLE]++;

@@ -62,8 +62,6 @@ struct engine_event {
 	/* ENGINE_NO_SLOT for a CONNECT_REQUEST, and for an event of the engine as a whole. */
 	uint32_t slot;
 	struct conn_event what; /* its data lasts until the next poll */
-	/* ESTABLISHED: as in struct engine_call, for a QP that librdmacm has made ready itself. */
-	const struct qp_attrs *qp_attrs;
 };
 
 /* The queues are polled separately, so that a flood of completions cannot hide CM events. */

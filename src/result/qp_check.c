@@ -7,12 +7,9 @@
 
 /* Where both ends have the first attribute, the second must be the same at the other end. */
 static const enum qp_attr pairs[][2] = {
-	{ QP_SQ_PSN, QP_RQ_PSN },
-	{ QP_PKEY, QP_PKEY },
-	{ QP_PATH_MTU, QP_PATH_MTU },
-	{ QP_STATIC_RATE, QP_STATIC_RATE },
-	{ QP_IS_GLOBAL, QP_IS_GLOBAL },
-	{ QP_TRAFFIC_CLASS, QP_TRAFFIC_CLASS },
+	{ QP_SQ_PSN, QP_RQ_PSN },	  { QP_PKEY, QP_PKEY },
+	{ QP_PATH_MTU, QP_PATH_MTU },	  { QP_STATIC_RATE, QP_STATIC_RATE },
+	{ QP_IS_GLOBAL, QP_IS_GLOBAL },	  { QP_TRAFFIC_CLASS, QP_TRAFFIC_CLASS },
 	{ QP_FLOW_LABEL, QP_FLOW_LABEL },
 };
 

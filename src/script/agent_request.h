@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "cm/cma_header.h"
+#include "cm/qp_attrs.h"
 #include "conn/event.h"
 
 /* Scenarios under way at once, and the ids that each can have besides its listener. */
@@ -42,6 +43,9 @@ enum parameter {
 	PARAMETER_PACKET_LIFETIME,
 	PARAMETER_PORT_SPACE, /* as a service id has it; any but CM_PORT_SPACE_TCP makes a UD id */
 	PARAMETER_Q_KEY,
+	PARAMETER_VENDOR_ID, /* of ECE */
+	PARAMETER_ECE_OPTIONS,
+	PARAMETER_TOS,
 	/* No scenario names these two. */
 	PARAMETER_WRONG_AH, /* of a UD id's ESTABLISHED: an enum ah_field */
 	PARAMETER_BAD_LAP, /* of a bind: the run will send a LAP whose path cannot be used */
@@ -77,10 +81,16 @@ struct agent_request {
 struct agent_reply {
 	enum conn_event_type event; /* EVENT_COUNT for a return */
 	uint64_t run, id;
-	uint64_t port; /* for a bind, the listener's port; for a CONNECT_REQUEST, the client's */
+	/* For a bind or a connect, the id's own port; for a CONNECT_REQUEST, the client's. */
+	uint64_t port;
 	uint64_t qpn; /* the QP number that the id announces */
 	uint64_t took_us;
 	struct parameters parameters;
+	/*
+	 * For an accept, and the events of the handshake: what the CM has for the id's QP. For a
+	 * connect: the id's path record, in the attributes that its fields will become.
+	 */
+	struct qp_attrs qp;
 };
 
 extern const char *const agent_op_names[], *const parameter_names[], *const ah_field_names[];

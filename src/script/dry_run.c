@@ -31,7 +31,7 @@ static void on_agent_packet(void *context, const struct cm_outgoing *outgoing)
 	*LIST_ADD(dry->packets) = *outgoing->mad;
 }
 
-static void on_script_packet(void *context, const struct cm_mad *mad)
+static void on_script_packet(void *context, const struct cm_mad *mad, struct cm_headers *headers)
 {
 	struct dry_run *dry = context;
 	struct cm_mad decoded;
@@ -63,6 +63,7 @@ struct dry_run *dry_run_new(const struct script *script, struct cm_coverage *cov
 	dry->io = (struct script_io){ .path = path,
 				      .kernel_guid = GUID,
 				      .kernel_ack_delay = CM_OWN_ACK_DELAY,
+				      .kernel_port = UNSET,
 				      .keeps_tids = true,
 				      .send = on_script_packet,
 				      .call = on_call,
@@ -97,7 +98,7 @@ bool dry_run_step(struct dry_run *dry)
 		unsigned int connection;
 
 		if (script_run_match_score(&dry->run, mad, &connection))
-			script_run_receive(&dry->run, connection, mad, dry->now_ns);
+			script_run_receive(&dry->run, connection, mad, NULL, dry->now_ns);
 	}
 	dry->agent.replies.count = dry->packets.count = 0;
 	next_ns = script_run_advance(&dry->run, dry->now_ns);

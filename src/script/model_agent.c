@@ -20,6 +20,7 @@ static const struct {
 	{ PARAMETER_RNR_RETRY, CM_RNR_RETRY, CM_RNR_RETRY },
 	{ PARAMETER_SRQ, CM_SRQ, CM_SRQ },
 	{ PARAMETER_FLOW_CONTROL, CM_FLOW_CONTROL, CM_FLOW_CONTROL },
+	{ PARAMETER_ECE_OPTIONS, CM_ATTRIBUTE_MODIFIER, CM_ATTRIBUTE_MODIFIER },
 };
 
 void model_agent_open(struct model_agent *agent, uint64_t guid,
@@ -49,6 +50,21 @@ static struct agent_reply *add_reply(struct model_agent *agent, enum conn_event_
 	return reply;
 }
 
+/* A message has ECE's vendor either in one field or in three. */
+static uint64_t vendor_of(const struct cm_mad *mad)
+{
+	return cm_get(mad, CM_VENDOR_ID) | cm_get(mad, CM_VENDOR_ID_HIGH) << 16 |
+	       cm_get(mad, CM_VENDOR_ID_MIDDLE) << 8 | cm_get(mad, CM_VENDOR_ID_LOW);
+}
+
+static void set_vendor(struct cm_mad *mad, uint64_t vendor)
+{
+	cm_set(mad, CM_VENDOR_ID, vendor);
+	cm_set(mad, CM_VENDOR_ID_HIGH, vendor >> 16);
+	cm_set(mad, CM_VENDOR_ID_MIDDLE, vendor >> 8);
+	cm_set(mad, CM_VENDOR_ID_LOW, vendor);
+}
+
 /* @mad is the packet that raised the event, or NULL. */
 static void report(struct model_agent *agent, const struct cm_event *event,
 		   const struct cm_mad *mad)
@@ -67,6 +83,7 @@ static void report(struct model_agent *agent, const struct cm_event *event,
 	for (size_t i = 0; i < COUNT_OF(negotiated); i++)
 		seen->of[negotiated[i].parameter] = cm_get(mad, negotiated[i].reported);
 	seen->of[PARAMETER_QPN] = cm_get(mad, CM_QPN);
+	seen->of[PARAMETER_VENDOR_ID] = vendor_of(mad);
 	if (mad->message == CM_SIDR_REQ || mad->message == CM_SIDR_REP) {
 		const bool has_qp = event->type == CM_EVENT_ESTABLISHED;
 
@@ -155,6 +172,9 @@ static void set_parameters(const struct model_agent *agent, struct cm_mad *mad,
 {
 	for (size_t i = 0; i < COUNT_OF(negotiated); i++)
 		cm_set(mad, negotiated[i].sent, or_default(given->of[negotiated[i].parameter], 0));
+	set_vendor(mad, or_default(given->of[PARAMETER_VENDOR_ID], 0));
+	cm_set(mad, CM_TRAFFIC_CLASS,
+	       or_default(given->of[PARAMETER_TOS], agent->path.traffic_class));
 	cm_set(mad, CM_QPN, agent->qpn_base + slot);
 	cm_set_bytes(mad, CM_DATA, given->data.bytes, given->data.length);
 }

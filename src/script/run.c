@@ -147,10 +147,16 @@ static bool takes_more(struct script_run *run, enum script_entry_kind kind)
 }
 
 void script_run_receive(struct script_run *run, unsigned int connection, const struct cm_mad *mad,
-			uint64_t now_ns)
+			const struct cm_headers *headers, uint64_t now_ns)
 {
-	if (takes_more(run, ENTRY_HEARD))
-		add_entry(run, ENTRY_HEARD, connection, now_ns)->mad = *mad;
+	struct script_entry *entry;
+
+	if (!takes_more(run, ENTRY_HEARD))
+		return;
+	entry = add_entry(run, ENTRY_HEARD, connection, now_ns);
+	entry->mad = *mad;
+	if (headers)
+		entry->headers = *headers;
 }
 
 /* A malformed packet replaces an earlier failure, since lag or a "todo" might excuse that one. */
@@ -335,7 +341,8 @@ static void cause(struct script_run *run, const struct statement *statement, uin
 	}
 	entry = add_entry(run, ENTRY_SENT, statement->connection, now_ns);
 	packets_compose(run, statement, entry);
-	run->io->send(run->io->context, &entry->mad);
+	entry->headers = statement->headers;
+	run->io->send(run->io->context, &entry->mad, &entry->headers);
 }
 
 /* Each request has a new id in the kernel, even if an earlier one was made on this connection. */
@@ -409,6 +416,19 @@ static void judge_timer(struct script_run *run, const struct statement *statemen
 		take(run, entry, window.earliest_ns);
 }
 
+static void judge_qp(struct script_run *run, const struct statement *statement,
+		     const struct script_entry *entry)
+{
+	struct qp_mismatch mismatch;
+
+	if (qp_is_right(run, entry, &mismatch) || !fail(run, SCRIPT_WRONG, run->statement, entry))
+		return;
+	EXPECTED(run, "%s, and %s=%s from rdma_init_qp_attr()", match_subject(statement).text,
+		 mismatch.name, mismatch.expected.text);
+	OBSERVED(run, "%s, and %s=%s", match_subject(statement).text, mismatch.name,
+		 mismatch.observed.text);
+}
+
 static void judge(struct script_run *run, const struct statement *statement,
 		  struct script_entry *entry)
 {
@@ -425,6 +445,7 @@ static void judge(struct script_run *run, const struct statement *statement,
 	} else {
 		judge_timer(run, statement, entry);
 	}
+	judge_qp(run, statement, entry);
 }
 
 static struct script_entry *candidate_for(const struct script_run *run,

@@ -20,8 +20,11 @@ struct script_io {
 	struct cm_path path;
 	uint64_t kernel_guid; /* or UNSET */
 	uint64_t kernel_ack_delay;
+	uint64_t kernel_port; /* or UNSET */
 	bool keeps_tids;
-	void (*send)(void *context, const struct cm_mad *mad);
+	bool is_software; /* the kernel's device is, so no adapter rewrites its IP headers */
+	/* @headers has the fields that the scenario names. It comes back with those that were sent. */
+	void (*send)(void *context, const struct cm_mad *mad, struct cm_headers *headers);
 	void (*call)(void *context, const struct agent_request *call);
 	void *context;
 };
@@ -40,6 +43,7 @@ struct script_entry {
 	enum agent_op op;
 	struct agent_reply reply; /* the event, or the call's return */
 	struct cm_mad mad;
+	struct cm_headers headers;
 	bool malformed;
 };
 
@@ -136,8 +140,9 @@ void script_run_free(struct script_run *run);
  */
 unsigned int script_run_match_score(const struct script_run *run, const struct cm_mad *mad,
 				    unsigned int *connection);
+/* @headers may be NULL. */
 void script_run_receive(struct script_run *run, unsigned int connection, const struct cm_mad *mad,
-			uint64_t now_ns);
+			const struct cm_headers *headers, uint64_t now_ns);
 /* Takes a packet that could not be decoded. @flaw is from script_find_flaw(). */
 void script_run_receive_malformed(struct script_run *run, unsigned int connection,
 				  const struct cm_mad *mad, const char *flaw, uint64_t now_ns);

@@ -43,12 +43,6 @@ void script_describe_entry(const struct script_entry *entry, char *text, size_t 
 	}
 }
 
-/* The values that a field of the kernel's packet may have when the scenario names none. */
-struct usual {
-	struct cm_mad mad;
-	bool checked[CM_FIELD_COUNT];
-};
-
 static void hold_to(struct usual *usual, enum cm_field field, uint64_t value)
 {
 	cm_set(&usual->mad, field, value);
@@ -195,14 +189,6 @@ static bool field_differs(const struct cm_mad *wanted, const struct cm_mad *mad,
 		      cm_size(mad->message, field)) != 0;
 }
 
-static bool differ(struct mismatch *mismatch, const char *name, struct words expected,
-		   struct words observed)
-{
-	mismatch->expected = words_format(" with %s=%s", name, expected.text);
-	mismatch->observed = words_format(" with %s=%s", name, observed.text);
-	return false;
-}
-
 static struct words choices_text(const struct value *value,
 				 struct words (*text)(unsigned int, uint64_t))
 {
@@ -220,11 +206,13 @@ static struct words field_text(unsigned int field, uint64_t number)
 }
 
 static bool match_packet(const struct script_run *run, const struct statement *statement,
-			 const struct cm_mad *mad, struct mismatch *mismatch)
+			 const struct script_entry *entry, struct mismatch *mismatch)
 {
+	const struct cm_mad *mad = &entry->mad;
 	struct usual usual;
 
 	find_usual(run, &run->connections[statement->connection], mad, &usual);
+	bytes_hold_rest(run, entry, &usual);
 	EACH_VALUE(value, run->script, statement)
 	{
 		const enum cm_field field = value->name;
@@ -233,14 +221,17 @@ static bool match_packet(const struct script_run *run, const struct statement *s
 		if (usual.checked[field])
 			cm_set_bytes(&usual.mad, field, value->bytes.bytes, value->bytes.length);
 		else if (value->kind == VALUE_GIVEN && !is_among(value, cm_get(mad, field)))
-			return differ(mismatch, cm_fields[field].name,
-				      choices_text(value, field_text), cm_value_text(mad, field));
+			return match_differ(mismatch, cm_fields[field].name,
+					    choices_text(value, field_text),
+					    cm_value_text(mad, field));
 	}
 	for (enum cm_field field = 0; field < CM_FIELD_COUNT; field++)
 		if (usual.checked[field] && field_differs(&usual.mad, mad, field))
-			return differ(mismatch, cm_fields[field].name,
-				      cm_value_text(&usual.mad, field), cm_value_text(mad, field));
-	return true;
+			return match_differ(mismatch, cm_fields[field].name,
+					    cm_value_text(&usual.mad, field),
+					    cm_value_text(mad, field));
+	return (statement->any_reserved || bytes_reserved_are_clear(mad, mismatch)) &&
+	       headers_match(run, statement, entry, mismatch);
 }
 
 static struct words parameter_text(unsigned int parameter, uint64_t number)
@@ -249,6 +240,8 @@ static struct words parameter_text(unsigned int parameter, uint64_t number)
 		return words_format("none");
 	if (parameter == PARAMETER_STATUS)
 		return words_format("%" PRId32, (int32_t)(uint32_t)number);
+	if (parameter == PARAMETER_VENDOR_ID || parameter == PARAMETER_ECE_OPTIONS)
+		return cm_number_text(CM_VENDOR_ID, number);
 	return cm_number_text(parameter == PARAMETER_QPN || parameter == PARAMETER_Q_KEY ?
 				      CM_QPN :
 				      CM_RETRY_COUNT,
@@ -287,17 +280,17 @@ static bool match_event(const struct script_run *run, const struct statement *st
 		if (value->kind == VALUE_ANY)
 			continue;
 		if (value->name == PARAMETER_COUNT && !same_data(&value->bytes, &seen->data))
-			return differ(mismatch, "data", data_text(&value->bytes),
-				      data_text(&seen->data));
+			return match_differ(mismatch, "data", data_text(&value->bytes),
+					    data_text(&seen->data));
 		if (value->name < PARAMETER_COUNT && !is_among(value, seen->of[value->name]))
-			return differ(mismatch, parameter_names[value->name],
-				      choices_text(value, parameter_text),
-				      parameter_text(value->name, seen->of[value->name]));
+			return match_differ(mismatch, parameter_names[value->name],
+					    choices_text(value, parameter_text),
+					    parameter_text(value->name, seen->of[value->name]));
 	}
 	if (agent_reply_status(reply) && !always_has_status &&
 	    !script_value(run->script, statement, PARAMETER_STATUS))
-		return differ(mismatch, "status", words_format("0"),
-			      words_format("%" PRId32, agent_reply_status(reply)));
+		return match_differ(mismatch, "status", words_format("0"),
+				    words_format("%" PRId32, agent_reply_status(reply)));
 	if (wrong_ah != AH_NONE && wrong_ah < AH_FIELD_COUNT) {
 		mismatch->expected = words_format(" with the ah_attr of its route");
 		mismatch->observed =
@@ -313,7 +306,7 @@ bool match_entry(const struct script_run *run, const struct statement *statement
 	*mismatch = (struct mismatch){ { "" }, { "" } };
 	if (statement->kind == STATEMENT_PACKET)
 		return entry->mad.message == statement->message &&
-		       match_packet(run, statement, &entry->mad, mismatch);
+		       match_packet(run, statement, entry, mismatch);
 	return entry->reply.event == statement->event &&
 	       match_event(run, statement, &entry->reply, mismatch);
 }

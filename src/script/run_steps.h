@@ -10,6 +10,15 @@ struct mismatch {
 	struct words expected, observed;
 };
 
+/* Describes a field that differs, and returns false. */
+static inline bool match_differ(struct mismatch *mismatch, const char *name, struct words expected,
+				struct words observed)
+{
+	mismatch->expected = words_format(" with %s=%s", name, expected.text);
+	mismatch->observed = words_format(" with %s=%s", name, observed.text);
+	return false;
+}
+
 /* run.c. Past the last statement, this returns the last. */
 const struct statement *script_run_statement_at(const struct script_run *run, size_t index);
 
@@ -54,6 +63,22 @@ static inline bool has_begun(const struct script_conn *connection)
 	return connection->last_sent || kernel_is_active(connection);
 }
 
+/* The entries before @entry, in order. */
+#define EACH_EARLIER(earlier, run, entry)                                                  \
+	for (const struct script_entry *earlier = (run)->entries.items; earlier < (entry); \
+	     earlier++)
+
+/* run_history.c */
+/* Whether @earlier is of the same connection, or is a packet of ours that @entry may answer. */
+bool history_concerns(const struct script_entry *earlier, const struct script_entry *entry);
+/* The last such packet before @entry, or NULL. */
+const struct script_entry *history_last(const struct script_run *run,
+					const struct script_entry *entry,
+					enum script_entry_kind kind, enum cm_message message);
+/* The last such call of its connection before @entry that did not fail, or NULL. */
+const struct script_entry *history_call(const struct script_run *run,
+					const struct script_entry *entry, enum agent_op op);
+
 /* run_timing.c */
 /* When the packet or event of a statement with after= may come, if no host is behind. */
 struct window {
@@ -86,6 +111,30 @@ void packets_compose(struct script_run *run, const struct statement *statement,
 		     struct script_entry *entry);
 /* Learns the kernel's ids and state from its packet. Returns the timer that the packet started. */
 enum cm_timer packets_learn(struct script_run *run, const struct script_entry *entry);
+
+/* The values that the fields of the kernel's packet must have when the scenario names none. */
+struct usual {
+	struct cm_mad mad;
+	bool checked[CM_FIELD_COUNT];
+};
+
+/* run_bytes.c */
+/* Fills in every field that is not checked yet. */
+void bytes_hold_rest(const struct script_run *run, const struct script_entry *entry,
+		     struct usual *usual);
+bool bytes_reserved_are_clear(const struct cm_mad *mad, struct mismatch *mismatch);
+
+/* run_headers.c */
+bool headers_match(const struct script_run *run, const struct statement *statement,
+		   const struct script_entry *entry, struct mismatch *mismatch);
+
+/* run_qp.c */
+/* The attributes of the passive id that our @req made. @rep is the kernel's, or NULL. */
+void qp_expect_passive(const struct script_run *run, const struct script_entry *req,
+		       const struct cm_mad *rep, struct qp_attrs *expected);
+/* Checks the attributes that go with a packet or an event. Most have none, and so are right. */
+bool qp_is_right(const struct script_run *run, const struct script_entry *entry,
+		 struct qp_mismatch *mismatch);
 
 /* run_match.c */
 /* Whether an entry of the right kind is what the statement expects, leaving its time aside. */

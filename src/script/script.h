@@ -4,6 +4,7 @@
 #define CMSTRESS_SCRIPT_SCRIPT_H
 
 #include "base/list.h"
+#include "cm/headers.h"
 #include "cm/model.h"
 #include "script/agent_request.h"
 
@@ -55,6 +56,10 @@ struct statement {
 	bool may_not_come;
 	struct relative_time time; /* its length; or for a packet or an event, its after= */
 	size_t first_value, value_count;
+	/* For a packet: the fields of its headers that have a value, and a bit for each with "any". */
+	struct cm_headers headers;
+	uint32_t any_headers;
+	bool any_reserved;
 	size_t to_next; /* for "either" and "or": the distance to the next "or" or the "end" */
 };
 

@@ -16,7 +16,7 @@
 #define NEGOTIATED                                                                        \
 	(WITH(PARAMETER_RESPONDER_RESOURCES) | WITH(PARAMETER_INITIATOR_DEPTH) |          \
 	 WITH(PARAMETER_RNR_RETRY) | WITH(PARAMETER_SRQ) | WITH(PARAMETER_FLOW_CONTROL) | \
-	 WITH(DATA))
+	 WITH(PARAMETER_VENDOR_ID) | WITH(PARAMETER_ECE_OPTIONS) | WITH(DATA))
 
 static const char *const port_space_names[] = { "tcp", "udp", "ipoib", "ib", NULL };
 static const uint64_t port_spaces[] = { CM_PORT_SPACE_TCP, CM_PORT_SPACE_UDP, CM_PORT_SPACE_IPOIB,
@@ -107,6 +107,8 @@ static int find_field(const struct statement *statement, const char *name, struc
 	for (enum cm_field other = 0; other < CM_FIELD_COUNT; other++)
 		if (can_name(statement->message, other))
 			nearest_offer(&nearest, name, cm_fields[other].name);
+	for (enum cm_header header = 0; header < CM_HEADER_COUNT; header++)
+		nearest_offer(&nearest, name, cm_header_rows[header].name);
 	return REFUSE("expected a field of the %s, not '%.40s'; the nearest is '%s'",
 		      cm_message_titles[statement->message], name, nearest.name);
 }
@@ -114,13 +116,13 @@ static int find_field(const struct statement *statement, const char *name, struc
 static unsigned int parameters_of(const struct statement *statement)
 {
 	if (statement->kind == STATEMENT_EVENT)
-		return (WITH(DATA + 1) - 1) & ~(WITH(PARAMETER_PORT_SPACE) |
+		return (WITH(DATA + 1) - 1) & ~(WITH(PARAMETER_PORT_SPACE) | WITH(PARAMETER_TOS) |
 						WITH(PARAMETER_WRONG_AH) | WITH(PARAMETER_BAD_LAP));
 	if (statement->op == AGENT_LISTEN)
 		return WITH(PARAMETER_PORT_SPACE);
 	if (statement->op == AGENT_CONNECT)
 		return NEGOTIATED | WITH(PARAMETER_RETRY_COUNT) | WITH(PARAMETER_PACKET_LIFETIME) |
-		       WITH(PARAMETER_PORT_SPACE);
+		       WITH(PARAMETER_TOS) | WITH(PARAMETER_PORT_SPACE);
 	if (statement->op == AGENT_ACCEPT)
 		return NEGOTIATED;
 	return statement->op == AGENT_REJECT ? WITH(DATA) : 0;
@@ -158,6 +160,10 @@ static int find_parameter(const struct script *script, const struct statement *s
 		if (value->name == DATA)
 			*domain = (struct domain){ candidate, CM_FORM_DATA,
 						   most_data(script, statement), false };
+		else if (value->name == PARAMETER_ECE_OPTIONS)
+			domain->largest = cm_largest(CM_ATTRIBUTE_MODIFIER);
+		else if (value->name == PARAMETER_TOS)
+			domain->largest = cm_largest(CM_TRAFFIC_CLASS);
 		else if (field < CM_FIELD_COUNT && !domain->is_status)
 			domain->largest = cm_largest(field);
 		return 0;
@@ -245,6 +251,31 @@ static int read_given(const struct statement *statement, const struct domain *do
 	return 0;
 }
 
+static int read_header(struct statement *statement, enum cm_header header, const char *text,
+		       struct error *err)
+{
+	const struct cm_header_row *row = &cm_header_rows[header];
+	const struct domain domain = { row->name, row->form, row->largest, false };
+	const bool sends = statement->kind == STATEMENT_SEND;
+	/* A socket sends no packet whose hop limit is 0. */
+	const unsigned int least = sends && header == CM_GRH_HOP_LIMIT;
+	uint64_t number;
+
+	if (sends && !row->can_vary)
+		return REFUSE("expected %s only in a '>' line: it cannot be set", row->name);
+	if ((statement->headers.known | statement->any_headers) >> header & 1)
+		return REFUSE("expected %s only once", row->name);
+	if (!sends && text && text_same_name(text, "any")) {
+		statement->any_headers |= 1U << header;
+		return 0;
+	}
+	if (!text || !read_number(&domain, text, &number) || number < least)
+		return REFUSE("expected '=' and one number from %u to %" PRIu32 " after %s", least,
+			      row->largest, row->name);
+	cm_header_set(&statement->headers, header, number);
+	return 0;
+}
+
 static int read_value(struct script *script, struct statement *statement, const char *name,
 		      char *text, struct error *err)
 {
@@ -253,6 +284,12 @@ static int read_value(struct script *script, struct statement *statement, const 
 	struct value value = { .kind = VALUE_GIVEN };
 	struct domain domain = { .name = name };
 
+	if (of_packet && cm_header_named(name) < CM_HEADER_COUNT)
+		return read_header(statement, cm_header_named(name), text, err);
+	if (statement->kind == STATEMENT_PACKET && text_same_name(name, "reserved")) {
+		statement->any_reserved = true;
+		return text && text_same_name(text, "any") ? 0 : REFUSE("expected reserved=any");
+	}
 	if (of_packet ? find_field(statement, name, &value, &domain, err) :
 			find_parameter(script, statement, name, &value, &domain, err))
 		return -1;
@@ -322,6 +359,14 @@ static int read_word(struct script *script, struct statement *statement, char *w
 	return script_read_time(word, &statement->time, err);
 }
 
+static bool gives(const struct script *script, const struct statement *statement,
+		  enum parameter parameter)
+{
+	const struct value *value = script_value(script, statement, parameter);
+
+	return value && value->choices[0];
+}
+
 int script_read_values(struct script *script, struct statement *statement, char *words,
 		       struct error *err)
 {
@@ -329,5 +374,9 @@ int script_read_values(struct script *script, struct statement *statement, char 
 	for (char *word; (word = strsep(&words, " "));)
 		if (*word && read_word(script, statement, word, err))
 			return -1;
+	if (statement->kind == STATEMENT_CALL && !gives(script, statement, PARAMETER_VENDOR_ID) &&
+	    gives(script, statement, PARAMETER_ECE_OPTIONS))
+		return REFUSE("expected a vendor_id other than 0 with ece_options, as "
+			      "rdma_set_local_ece() does");
 	return 0;
 }

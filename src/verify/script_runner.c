@@ -62,10 +62,10 @@ static void abandon(struct script_runner *runner, const char *what, const char *
 	ev_break(runner->client.loop, EVBREAK_ALL);
 }
 
-static void send_packet(void *context, const struct cm_mad *mad)
+static void send_packet(void *context, const struct cm_mad *mad, struct cm_headers *headers)
 {
 	struct script_runner *runner = context;
-	const int error = link_send(&runner->link, &runner->link.peer, mad);
+	const int error = link_send_varied(&runner->link, mad, headers);
 
 	if (error)
 		abandon(runner, "cannot send a CM message", strerror(-error));
@@ -123,7 +123,7 @@ static void hand_over(struct script_runner *runner, const struct cm_mad *mad)
 
 	path_probe_receive(&runner->probe, mad);
 	if (owner)
-		script_run_receive(owner, connection, mad, system_now_ns());
+		script_run_receive(owner, connection, mad, &runner->link.heard, system_now_ns());
 }
 
 /* A malformed packet that names no connection may answer any run, and so fails them all. */
@@ -454,6 +454,8 @@ static void on_linked(void *owner, void *data, const struct error *err)
 		.path = runner->link.path,
 		.kernel_guid = *server->guid ? strtoull(server->guid, NULL, 16) : UNSET,
 		.kernel_ack_delay = server->ack_delay,
+		.kernel_port = server->port,
+		.is_software = server->software,
 		.keeps_tids = runner->link.ops->keeps_tids,
 		.send = send_packet,
 		.call = send_call,
@@ -476,7 +478,8 @@ static void on_ready(struct peer *peer)
 	struct testbed *testbed = runner->job_list->testbed;
 	const struct opening opening = {
 		.setup = { &peer->plan, &peer->local_port.device, peer->local_port.address,
-			   &peer->target, peer_ib_target(peer), .pcap = runner->request.pcap }
+			   &peer->target, peer_ib_target(peer), .pcap = runner->request.pcap,
+			   .reads_headers = true }
 	};
 
 	testbed->devices[ROLE_CLIENT] = peer->local_port.device;

@@ -35,7 +35,8 @@ static void spoil(struct dry_run *dry, const uint8_t order[ORDER_BYTES])
 			*LIST_ADD(dry->packets) = mad;
 		break;
 	case 1:
-		script_run_receive(&dry->run, order[2] % SCRIPT_CONNECTIONS, &mad, dry->now_ns);
+		script_run_receive(&dry->run, order[2] % SCRIPT_CONNECTIONS, &mad, NULL,
+				   dry->now_ns);
 		break;
 	case 2:
 		reply.parameters.of[PARAMETER_STATUS] = (uint32_t)(int8_t)order[2];

@@ -20,7 +20,7 @@ static uint64_t now_ns;
 static unsigned int calls_out;
 static bool calls_hang;
 
-static void on_send(void *context, const struct cm_mad *mad)
+static void on_send(void *context, const struct cm_mad *mad, struct cm_headers *headers)
 {
 	last_sent = *mad;
 	if (mad->message == CM_REQ)
@@ -89,6 +89,7 @@ static struct cm_mad answer(enum cm_message message)
 	cm_set(&mad, CM_LOCAL_ID, KERNEL_ID);
 	cm_set(&mad, CM_REMOTE_ID, cm_get(&req, CM_LOCAL_ID));
 	cm_set(&mad, CM_QPN, KERNEL_QPN);
+	cm_set(&mad, CM_REASON, CM_REASON_CONSUMER);
 	return mad;
 }
 
@@ -97,7 +98,7 @@ static void hear(struct cm_mad mad)
 	unsigned int connection = 0;
 
 	assert_true(script_run_match_score(&run, &mad, &connection));
-	script_run_receive(&run, connection, &mad, now_ns);
+	script_run_receive(&run, connection, &mad, NULL, now_ns);
 	pass(0);
 }
 
@@ -157,6 +158,8 @@ static struct cm_mad kernel_req(unsigned int index, uint64_t response_timeout)
 	cm_set(&mad, CM_LOCAL_ID, KERNEL_ID + index);
 	cm_set(&mad, CM_TID, KERNEL_ID + index);
 	cm_set(&mad, CM_QPN, KERNEL_QPN);
+	cm_set(&mad, CM_RETRY_COUNT, 0);
+	cm_set(&mad, CM_RNR_RETRY, 0);
 	cm_set(&mad, CM_TIMEOUT, response_timeout);
 	cm_set(&mad, CM_REMOTE_TIMEOUT, response_timeout);
 	cm_set(&mad, CM_ACK_TIMEOUT,

@@ -21,7 +21,8 @@ static void put_bytes(struct frame *frame, const uint8_t *bytes, size_t length)
 	frame->length += length;
 }
 
-static void put_payload(struct frame *frame, uint16_t pkey, const struct cm_mad *mad)
+static void put_payload(struct frame *frame, uint16_t pkey, uint32_t source_qp,
+			const struct cm_mad *mad)
 {
 	frame->payload = frame->length;
 	put(frame, BTH_UD_SEND, 1);
@@ -30,7 +31,7 @@ static void put_payload(struct frame *frame, uint16_t pkey, const struct cm_mad 
 	put(frame, CM_QP, 4);
 	put(frame, 0, 4); /* nobody checks a datagram's PSN */
 	put(frame, CM_QKEY, 4);
-	put(frame, CM_QP, 4);
+	put(frame, source_qp ? source_qp : CM_QP, 4);
 	put_bytes(frame, mad->bytes, CM_MAD_BYTES);
 	put(frame, 0, FRAME_ICRC_BYTES);
 }
@@ -86,7 +87,7 @@ static void start_udp(struct frame *frame, const struct frame_route *route, size
 void frame_roce(struct frame *frame, const struct frame_route *route, const struct cm_mad *mad)
 {
 	start_udp(frame, route, FRAME_PAYLOAD_BYTES);
-	put_payload(frame, CM_DEFAULT_PKEY, mad);
+	put_payload(frame, CM_DEFAULT_PKEY, route->source_qp, mad);
 }
 
 void frame_datagram(struct frame *frame, const struct frame_route *route, const uint8_t *payload,
@@ -114,6 +115,6 @@ void frame_infiniband(struct frame *frame, const struct frame_ib_route *route,
 	put(frame, route->from_lid, 2);
 	if (route->has_grh)
 		put_ipv6(frame, &route->grh, GRH_NEXT_IS_BTH, FRAME_PAYLOAD_BYTES);
-	put_payload(frame, route->pkey, mad);
+	put_payload(frame, route->pkey, CM_QP, mad);
 	put(frame, 0, FRAME_VCRC_BYTES);
 }

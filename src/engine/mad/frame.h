@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_ENGINE_MAD_FRAME_H
 #define CMSTRESS_ENGINE_MAD_FRAME_H
 
-#include "cm/message.h"
+#include "cm/headers.h"
 
 #define ROCE_PORT 4791
 #define FRAME_IPV4_BYTES 20
@@ -33,6 +33,7 @@ struct frame {
 struct frame_route {
 	const uint8_t *from_gid, *to_gid;
 	uint32_t flow_label;
+	uint32_t source_qp; /* in the DETH; 0 for the CM's own */
 	uint16_t source_port;
 	uint8_t traffic_class, hop_limit;
 };
@@ -76,6 +77,9 @@ bool frame_is_for_cm(const uint8_t *payload, size_t length);
  * FRAME_PAYLOAD_BYTES, and a longer payload is foreign.
  */
 enum cm_decoded frame_decode(struct cm_mad *mad, const uint8_t *payload, size_t length);
+
+/* Reads the BTH and the DETH of a payload that has them both. */
+void frame_read_transport(struct cm_headers *headers, const uint8_t *payload);
 
 /* icrc.c: fills in the ICRC of a RoCE frame. */
 void icrc_seal(struct frame *frame);

@@ -7,6 +7,9 @@
 #include "engine/mad/frame.h"
 
 #define BTH_QP_AT 5
+#define BTH_PKEY_AT 2
+#define DETH_Q_KEY_AT 12
+#define DETH_QP_AT 17
 #define QP_BYTES 3
 /* The flag "more fragments", and the fragment's offset. */
 #define IPV4_FRAGMENT_BITS 0x3fff
@@ -116,4 +119,11 @@ enum cm_decoded frame_decode(struct cm_mad *mad, const uint8_t *payload, size_t 
 	if (length > FRAME_PAYLOAD_BYTES || payload[0] != BTH_UD_SEND)
 		return CM_FOREIGN;
 	return length < FRAME_PAYLOAD_BYTES ? CM_SHORT : decoded;
+}
+
+void frame_read_transport(struct cm_headers *headers, const uint8_t *payload)
+{
+	cm_header_set(headers, CM_BTH_PKEY, number_at(payload + BTH_PKEY_AT, sizeof(uint16_t)));
+	cm_header_set(headers, CM_DETH_Q_KEY, number_at(payload + DETH_Q_KEY_AT, sizeof(uint32_t)));
+	cm_header_set(headers, CM_DETH_QPN, number_at(payload + DETH_QP_AT, QP_BYTES));
 }

@@ -92,6 +92,47 @@ int link_send(struct mad_link *link, const struct link_peer *to, const struct cm
 	return error;
 }
 
+/* Only InfiniBand has a service level, and only there can we set a flow label. */
+static void vary_infiniband(struct mad_link *varied, struct cm_headers *headers)
+{
+	const unsigned int grh =
+		1U << CM_GRH_TRAFFIC_CLASS | 1U << CM_GRH_FLOW_LABEL | 1U << CM_GRH_HOP_LIMIT;
+	struct link_peer *peer = &varied->peer;
+	struct cm_path *path = &varied->path;
+
+	peer->global |= (headers->known & grh) != 0;
+	peer->sl = (uint8_t)or_default(cm_header(headers, CM_LRH_SL), peer->sl);
+	path->flow_label =
+		(uint32_t)or_default(cm_header(headers, CM_GRH_FLOW_LABEL), path->flow_label);
+}
+
+int link_send_varied(struct mad_link *link, const struct cm_mad *mad, struct cm_headers *headers)
+{
+	const bool is_infiniband = link->setup.device->transport == TRANSPORT_INFINIBAND;
+	struct mad_link varied = *link;
+	struct cm_path *path = &varied.path;
+
+	varied.is_varied = headers->known;
+	path->traffic_class =
+		(uint8_t)or_default(cm_header(headers, CM_GRH_TRAFFIC_CLASS), path->traffic_class);
+	path->hop_limit =
+		(uint8_t)or_default(cm_header(headers, CM_GRH_HOP_LIMIT), path->hop_limit);
+	if (is_infiniband)
+		vary_infiniband(&varied, headers);
+	if (link->ops == &udp_link)
+		varied.source_qp = (uint32_t)or_default(cm_header(headers, CM_DETH_QPN), CM_QP);
+	*headers = (struct cm_headers){ .known = 0 };
+	cm_header_set(headers, CM_BTH_PKEY, path->pkey);
+	cm_header_set(headers, CM_HAS_GRH, varied.peer.global);
+	cm_header_set(headers, CM_LRH_SL, is_infiniband ? varied.peer.sl : UNSET);
+	if (varied.peer.global) {
+		cm_header_set(headers, CM_GRH_TRAFFIC_CLASS, path->traffic_class);
+		cm_header_set(headers, CM_GRH_FLOW_LABEL, path->flow_label);
+		cm_header_set(headers, CM_GRH_HOP_LIMIT, path->hop_limit);
+	}
+	return link_send(&varied, &varied.peer, mad);
+}
+
 enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, struct cm_mad *mad)
 {
 	enum link_arrival arrival;
@@ -100,6 +141,7 @@ enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, st
 	*from = (struct link_peer){ 0 };
 	*mad = (struct cm_mad){ .message = CM_REQ };
 	frame.length = 0;
+	link->heard.known = 0;
 	arrival = link->ops->receive(link, from, mad, link->capture ? &frame : NULL);
 	if (frame.length)
 		capture_add(link->capture, &frame);

@@ -4,6 +4,7 @@
 #define CMSTRESS_ENGINE_MAD_LINK_H
 
 #include "cm/compose.h"
+#include "cm/headers.h"
 #include "engine/mad/frame.h"
 #include "facts/facts.h"
 #include "os/address.h"
@@ -33,6 +34,7 @@ struct link_setup {
 	struct ib_target target;
 	uint16_t port; /* the peer's RDMA port, by which a subnet may choose the path; or 0 */
 	const char *pcap; /* a file to add to, or NULL */
+	bool reads_headers; /* of the packets that arrive */
 };
 
 enum link_arrival {
@@ -51,6 +53,11 @@ struct mad_link {
 	struct cm_path path; /* to that peer. Without one, only its local half is known */
 	uint16_t pkeys[LINK_MOST_PKEYS]; /* on InfiniBand, the start of the port's table */
 	struct capture *capture;
+	struct cm_headers
+		heard; /* with @reads_headers: those of the last packet, as far as they show */
+	/* Only in the copy through which link_send_varied() sends. */
+	bool is_varied;
+	uint32_t source_qp;
 };
 
 struct link_ops {
@@ -82,6 +89,11 @@ int link_close(struct mad_link *link);
 /* Returns 0 or a negative errno. May wait for room. */
 int link_send(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad);
 /*
+ * The same, to the link's own peer, and with the fields of @headers that this link can set. On return
+ * @headers has what was sent.
+ */
+int link_send_varied(struct mad_link *link, const struct cm_mad *mad, struct cm_headers *headers);
+/*
  * Never waits. A short or foreign packet that was sent to QP 1 also fills in @from, and @mad with
  * as much of a MAD as it had. After any other packet, @from is all zeros.
  */
@@ -98,6 +110,7 @@ static inline struct frame_route link_route(const struct mad_link *link, const s
 	return (struct frame_route){ .from_gid = link->path.local_gid,
 				     .to_gid = to->gid,
 				     .source_port = ROCE_PORT,
+				     .source_qp = link->source_qp,
 				     .traffic_class = link->path.traffic_class,
 				     .hop_limit = link->path.hop_limit };
 }
@@ -116,6 +129,7 @@ static inline struct frame_ib_route link_ib_route(const struct mad_link *link,
 		.has_grh = peer->global,
 		.grh = { .from_gid = sent ? path->local_gid : peer->gid,
 			 .to_gid = sent ? peer->gid : path->local_gid,
+			 .flow_label = path->flow_label,
 			 .traffic_class = path->traffic_class,
 			 .hop_limit = path->hop_limit },
 	};

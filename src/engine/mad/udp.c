@@ -74,6 +74,7 @@ struct socket_option {
 static int set_options(const struct mad_link *link)
 {
 	const struct cm_path *path = &link->path;
+	const bool reads_headers = link->setup.pcap || link->setup.reads_headers;
 	const struct socket_option options[] = {
 		/* The ICRC covers the IPv4 id, which is 0 only on an unconnected socket that never fragments. */
 		{ AF_INET, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO },
@@ -87,11 +88,10 @@ static int set_options(const struct mad_link *link)
 		{ AF_INET6, IPPROTO_IPV6, IPV6_TCLASS, path->traffic_class },
 		{ AF_INET6, IPPROTO_IPV6, IPV6_UNICAST_HOPS, path->hop_limit },
 		{ AF_INET6, IPPROTO_IPV6, IPV6_AUTOFLOWLABEL, 0 },
-		/* Only a capture needs the headers of what arrives. */
-		{ AF_INET, IPPROTO_IP, IP_RECVTOS, link->setup.pcap != NULL },
-		{ AF_INET, IPPROTO_IP, IP_RECVTTL, link->setup.pcap != NULL },
-		{ AF_INET6, IPPROTO_IPV6, IPV6_FLOWINFO, link->setup.pcap != NULL },
-		{ AF_INET6, IPPROTO_IPV6, IPV6_RECVHOPLIMIT, link->setup.pcap != NULL },
+		{ AF_INET, IPPROTO_IP, IP_RECVTOS, reads_headers },
+		{ AF_INET, IPPROTO_IP, IP_RECVTTL, reads_headers },
+		{ AF_INET6, IPPROTO_IPV6, IPV6_FLOWINFO, reads_headers },
+		{ AF_INET6, IPPROTO_IPV6, IPV6_RECVHOPLIMIT, reads_headers },
 	};
 
 	for (const struct socket_option *row = options; row < options + COUNT_OF(options); row++)
@@ -125,6 +125,32 @@ static void close_socket(struct mad_link *link)
 	close(link->fd);
 }
 
+/* Sends with the link's traffic class and hop limit, in place of the socket's. */
+static ssize_t send_varied(const struct mad_link *link, struct frame *frame, union address *to)
+{
+	const bool ipv4 = to->any.sa_family == AF_INET;
+	const int types[] = { ipv4 ? IP_TOS : IPV6_TCLASS, ipv4 ? IP_TTL : IPV6_HOPLIMIT };
+	const int values[] = { link->path.traffic_class, link->path.hop_limit };
+	_Alignas(struct cmsghdr) uint8_t fields[2 * CMSG_SPACE(sizeof(int))] = { 0 };
+	struct iovec payload = { frame->bytes + frame->payload, FRAME_PAYLOAD_BYTES };
+	const struct msghdr message = { .msg_name = to,
+					.msg_namelen = address_size(to),
+					.msg_iov = &payload,
+					.msg_iovlen = 1,
+					.msg_control = fields,
+					.msg_controllen = sizeof(fields) };
+
+	for (size_t i = 0; i < COUNT_OF(types); i++) {
+		struct cmsghdr *field = (struct cmsghdr *)(fields + i * CMSG_SPACE(sizeof(int)));
+
+		field->cmsg_len = CMSG_LEN(sizeof(int));
+		field->cmsg_level = ipv4 ? IPPROTO_IP : IPPROTO_IPV6;
+		field->cmsg_type = types[i];
+		memcpy(CMSG_DATA(field), &values[i], sizeof(int));
+	}
+	return sendmsg(link->fd, &message, 0);
+}
+
 static int send_mad(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad)
 {
 	union address address = address_of_gid(to->gid);
@@ -136,6 +162,8 @@ static int send_mad(struct mad_link *link, const struct link_peer *to, const str
 		address.v6.sin6_scope_id = link->setup.local.v6.sin6_scope_id;
 	frame_roce(&frame, &route, mad);
 	icrc_seal(&frame);
+	if (link->is_varied)
+		return send_varied(link, &frame, &address) < 0 ? -errno : 0;
 	return sendto(link->fd, frame.bytes + frame.payload, FRAME_PAYLOAD_BYTES, 0, &address.any,
 		      address_size(&address)) < 0 ?
 		       -errno :
@@ -174,6 +202,21 @@ static void rebuild_frame(struct frame *frame, const struct mad_link *link, stru
 	frame_datagram(frame, &route, message->msg_iov->iov_base, length);
 }
 
+static void read_headers(struct cm_headers *headers, struct msghdr *message)
+{
+	const union address *source = message->msg_name;
+	struct frame_route route = { .flow_label = 0 };
+
+	for (struct cmsghdr *field = CMSG_FIRSTHDR(message); field;
+	     field = CMSG_NXTHDR(message, field))
+		read_header_field(field, &route);
+	cm_header_set(headers, CM_GRH_TRAFFIC_CLASS, route.traffic_class);
+	cm_header_set(headers, CM_GRH_HOP_LIMIT, route.hop_limit);
+	if (source->any.sa_family == AF_INET6)
+		cm_header_set(headers, CM_GRH_FLOW_LABEL, route.flow_label);
+	frame_read_transport(headers, message->msg_iov->iov_base);
+}
+
 static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
 				     struct cm_mad *mad, struct frame *frame)
 {
@@ -194,6 +237,8 @@ static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *fr
 		rebuild_frame(frame, link, &message, (size_t)length);
 	if (!frame_is_for_cm(payload, (size_t)length))
 		return length < FRAME_TRANSPORT_BYTES ? LINK_SHORT : LINK_FOREIGN;
+	if (link->setup.reads_headers && length >= FRAME_TRANSPORT_BYTES)
+		read_headers(&link->heard, &message);
 	from->global = true;
 	address_to_gid(&source, from->gid);
 	/* The ICRC cannot be checked, since a socket does not show the IPv4 id. */

@@ -138,6 +138,7 @@ static void address_buffer(union buffer *buffer, const struct mad_link *link,
 	address->gid_index = to->gid_index;
 	address->hop_limit = link->path.hop_limit;
 	address->traffic_class = link->path.traffic_class;
+	address->flow_label = htobe32(link->path.flow_label);
 	memcpy(address->gid, to->gid, CM_GID_BYTES);
 }
 
@@ -239,7 +240,7 @@ static void describe_own_end(struct mad_link *link)
 	link->path.infiniband = true;
 	link->path.local_lid = (uint16_t)device->lid;
 	link->path.pkey = (uint16_t)(device->pkey | CM_FULL_MEMBER);
-	for (int i = 0; link->setup.pcap && i < LINK_MOST_PKEYS; i++)
+	for (int i = 0; (link->setup.pcap || link->setup.reads_headers) && i < LINK_MOST_PKEYS; i++)
 		link->pkeys[i] = (uint16_t)or_default(ib_port_pkey(device, i), 0);
 }
 
@@ -359,6 +360,25 @@ static void rebuild_frame(struct frame *frame, const struct mad_link *link,
 	icrc_seal(frame);
 }
 
+/* The port has checked the Q_Key already. The rest is as rebuild_frame() says. */
+static void read_headers(struct mad_link *link, const ib_mad_addr_t *address)
+{
+	const bool is_infiniband = link->setup.device->transport == TRANSPORT_INFINIBAND;
+	struct cm_headers *headers = &link->heard;
+
+	cm_header_set(headers, CM_DETH_QPN, be32toh(address->qpn));
+	if (address->grh_present && (is_infiniband || !cm_gid_is_ipv4(address->gid))) {
+		cm_header_set(headers, CM_GRH_TRAFFIC_CLASS, address->traffic_class);
+		cm_header_set(headers, CM_GRH_FLOW_LABEL, be32toh(address->flow_label));
+	}
+	if (!is_infiniband)
+		return;
+	cm_header_set(headers, CM_LRH_SL, address->sl);
+	cm_header_set(headers, CM_HAS_GRH, address->grh_present);
+	if (address->pkey_index < LINK_MOST_PKEYS && link->pkeys[address->pkey_index])
+		cm_header_set(headers, CM_BTH_PKEY, link->pkeys[address->pkey_index]);
+}
+
 static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
 				     struct cm_mad *mad, struct frame *frame)
 {
@@ -381,6 +401,8 @@ static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *fr
 		from->gid_index = address->gid_index;
 		memcpy(from->gid, address->gid, CM_GID_BYTES);
 	}
+	if (link->setup.reads_headers)
+		read_headers(link, address);
 	arrival = link_arrival_of(cm_decode(mad, umad_get_mad(&buffer), (size_t)length));
 	if (frame)
 		rebuild_frame(frame, link, address, from, mad);

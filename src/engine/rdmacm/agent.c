@@ -180,6 +180,9 @@ static int resolve(const struct agent *agent, const struct agent_request *call, 
 			    errno_if(rdma_create_id(NULL, id, NULL, RDMA_PS_TCP)) :
 			    datagram_bind(local, port_space, id);
 
+	if (!error)
+		error = path_set_option(*id, RDMA_OPTION_ID_TOS,
+					call->parameters.of[PARAMETER_TOS]);
 	if (error)
 		return error;
 	address_set_port(&peer, (uint16_t)call->port);
@@ -197,7 +200,7 @@ static int resolve(const struct agent *agent, const struct agent_request *call, 
  * names our IP address as both source and destination.
  */
 static int resolve_client(const struct agent *agent, const struct agent_request *call,
-			  struct rdma_cm_id **id)
+			  struct rdma_cm_id **id, struct qp_attrs *route)
 {
 	const uint64_t lifetime = call->parameters.of[PARAMETER_PACKET_LIFETIME];
 	/* The path is the same in every port space, but a GID cannot be bound in all of them. */
@@ -208,15 +211,22 @@ static int resolve_client(const struct agent *agent, const struct agent_request 
 	struct ibv_path_data path;
 	int error;
 
-	if (lifetime == UNSET && !lacks_ip)
-		return resolve(agent, call, setup->local, setup->peer, true, id);
+	if (lifetime == UNSET && !lacks_ip) {
+		error = resolve(agent, call, setup->local, setup->peer, true, id);
+		if (!error)
+			qp_read_route((*id)->route.path_rec, route);
+		return error;
+	}
 	lookup.parameters.of[PARAMETER_PORT_SPACE] = CM_PORT_SPACE_TCP;
 	error = resolve(agent, &lookup, lacks_ip ? setup->local_gid : setup->local, setup->peer,
 			true, &scout);
-	if (!error)
-		path = path_with_lifetime(
-			scout->route.path_rec,
-			or_default(lifetime, scout->route.path_rec->packet_life_time) & 31);
+	if (!error) {
+		struct ibv_sa_path_rec changed = *scout->route.path_rec;
+
+		changed.packet_life_time = or_default(lifetime, changed.packet_life_time) & 31;
+		path = path_with_lifetime(&changed, changed.packet_life_time);
+		qp_read_route(&changed, route);
+	}
 	destroy(&scout);
 	if (!error)
 		error = resolve(agent, call, setup->local, lacks_ip ? setup->local : setup->peer,
@@ -224,6 +234,28 @@ static int resolve_client(const struct agent *agent, const struct agent_request 
 	return error ? error :
 		       errno_if(rdma_set_option(*id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path,
 						sizeof(path)));
+}
+
+/* librdmacm keeps these for the id's next REQ or REP. */
+static int set_ece(struct rdma_cm_id *id, const struct parameters *given)
+{
+	struct ibv_ece ece = { .vendor_id = (uint32_t)or_default(given->of[PARAMETER_VENDOR_ID], 0),
+			       .options =
+				       (uint32_t)or_default(given->of[PARAMETER_ECE_OPTIONS], 0) };
+
+	return ece.vendor_id ? errno_if(rdma_set_local_ece(id, &ece)) : 0;
+}
+
+static int accept_request(struct rdma_cm_id *id, const struct agent_request *call,
+			  struct rdma_conn_param *param, struct agent_reply *reply)
+{
+	int error = set_ece(id, &call->parameters);
+
+	if (!error)
+		error = errno_if(rdma_accept(id, param));
+	if (!error && id->qp_type == IBV_QPT_RC)
+		qp_read_attrs(id, &reply->qp);
+	return error;
 }
 
 static int connect_to_client(struct agent *agent, const struct agent_request *call,
@@ -244,7 +276,7 @@ static int connect_to_client(struct agent *agent, const struct agent_request *ca
 	/* Other calls queue behind a lookup, and would soon be taken for stuck ones. */
 	if (agent->failed_lookups == MOST_FAILED_LOOKUPS)
 		return -EHOSTUNREACH;
-	error = resolve_client(agent, call, &id);
+	error = resolve_client(agent, call, &id, &reply->qp);
 	agent->failed_lookups = error == -ETIMEDOUT ? agent->failed_lookups + 1 : 0;
 	if (!error)
 		error = errno_if(rdma_migrate_id(id, agent->channel));
@@ -260,9 +292,11 @@ static int connect_to_client(struct agent *agent, const struct agent_request *ca
 	if (error)
 		return error;
 	param = conn_param(agent, call, reply->id);
+	reply->port = ntohs(rdma_get_src_port(id));
 	if (address_is_gid(&agent->setup.local))
-		ip_header_add(&param, ntohs(rdma_get_src_port(id)), &padded);
-	return errno_if(rdma_connect(id, &param));
+		ip_header_add(&param, (uint16_t)reply->port, &padded);
+	error = set_ece(id, &call->parameters);
+	return error ? error : errno_if(rdma_connect(id, &param));
 }
 
 static int forget(struct agent *agent, uint64_t run)
@@ -305,7 +339,7 @@ static int perform(struct agent *agent, const struct agent_request *call, struct
 	case AGENT_LISTEN:
 		return id ? errno_if(rdma_listen(id, BACKLOG)) : -EBADF;
 	case AGENT_ACCEPT:
-		return id ? errno_if(rdma_accept(id, &param)) : -EBADF;
+		return id ? accept_request(id, call, &param, reply) : -EBADF;
 	case AGENT_REJECT:
 		return id ? errno_if(rdma_reject(id, param.private_data, param.private_data_len)) :
 			    -EBADF;
@@ -383,6 +417,22 @@ static void describe(const struct rdma_cm_event *event, struct parameters *seen)
 	memcpy(seen->data.bytes, param->private_data, seen->data.length);
 }
 
+/* The events of the handshake also bring the peer's ECE, and the attributes of the QP. */
+static void describe_handshake(struct rdma_cm_id *id, struct agent_reply *reply)
+{
+	struct ibv_ece ece = { 0 };
+
+	if (id->qp_type != IBV_QPT_RC ||
+	    (reply->event != EVENT_CONNECT_REQUEST && reply->event != EVENT_CONNECT_RESPONSE &&
+	     reply->event != EVENT_ESTABLISHED))
+		return;
+	qp_read_attrs(id, &reply->qp);
+	if (rdma_get_remote_ece(id, &ece))
+		return;
+	reply->parameters.of[PARAMETER_VENDOR_ID] = ece.vendor_id;
+	reply->parameters.of[PARAMETER_ECE_OPTIONS] = ece.options;
+}
+
 static bool ends_resends(enum conn_event_type event, enum cm_state state)
 {
 	/* cma_netevent_callback() raises this event too, at an active id that goes on resending. */
@@ -412,6 +462,7 @@ static bool report_event(struct agent *agent)
 				     ip_header_strip(&event->param.conn) :
 				     ntohs(rdma_get_dst_port(id));
 	describe(event, &reply.parameters);
+	describe_handshake(id, &reply);
 	rdma_ack_cm_event(event);
 	if (ends_resends(reply.event, agent->unanswered[at]))
 		agent->unanswered[at] = CM_STATE_NO_ID;

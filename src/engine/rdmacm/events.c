@@ -116,7 +116,7 @@ static enum engine_poll read_cm_event(struct rdmacm_engine *engine, struct engin
 		qp_read_back_timeout(engine, id->context);
 		what->timewait_ms = qp_learn_timewait_ms(engine, id->context);
 		if (engine->managed_qp && engine->setup.role == ROLE_CLIENT)
-			event->qp_attrs = qp_sample(engine, id, engine->conns[event->slot].attempt);
+			what->qp_attrs = qp_sample(engine, id, engine->conns[event->slot].attempt);
 	}
 	return ENGINE_GOT_EVENT;
 }
