@@ -64,7 +64,7 @@ const struct script *packet_scenario_script(const struct scenario *scenario)
 	return &scenario->packet->script;
 }
 
-static void draw_ladder(struct scenario_try *try, const struct script_run *run)
+void packet_scenario_draw(struct scenario_try *try, const struct script_run *run)
 {
 	uint64_t began_ns = 0;
 
@@ -129,7 +129,7 @@ static enum next_try on_tried(void *context, const struct job *job)
 	if (run->verdict != SCRIPT_PASSED)
 		judge_failure(verdict, try, job);
 	if (verdict_wants_ladder(verdict))
-		draw_ladder(try, run);
+		packet_scenario_draw(try, run);
 	if (try->retried)
 		return NEXT_TRY_RETRY;
 	return try->repeat < batch->repeats ? NEXT_TRY_REPEAT : NEXT_TRY_NONE;

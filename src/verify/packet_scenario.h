@@ -3,7 +3,7 @@
 #ifndef CMSTRESS_VERIFY_PACKET_SCENARIO_H
 #define CMSTRESS_VERIFY_PACKET_SCENARIO_H
 
-#include "script/script.h"
+#include "script/run.h"
 #include "verify/verdict.h"
 
 /* Sets scenario->packet from its statements. Errors go through scenario_blame(). */
@@ -11,6 +11,8 @@ int packet_scenario_parse(struct scenario *scenario, struct error *err);
 /* Takes NULL, and what a parse that failed has left. */
 void packet_scenario_free(struct packet_scenario *packet);
 const struct script *packet_scenario_script(const struct scenario *scenario);
+/* Gives @try the ladder of @run. */
+void packet_scenario_draw(struct scenario_try *try, const struct script_run *run);
 /* Fails only if the batch cannot go on, as with no server. */
 int packet_scenarios_run(const struct batch *batch, struct error *err);
 
