@@ -88,8 +88,15 @@ libcmstress_a_SOURCES = \
 	src/verify/unreached.c src/verify/verdict.c src/verify/verdict_html.c \
 	src/verify/verdict_json.c src/verify/verdict_junit.c src/verify/verdict_tap.c \
 	src/verify/verdict_text.c src/verify/verify.c src/verify/walk.c \
-	src/verify/explore/calls.c src/verify/explore/exploration.c \
-	src/verify/explore/finding_file.c src/verify/explore/packets.c
+	src/verify/explore/calls.c src/verify/explore/conversation.c \
+	src/verify/explore/exploration.c src/verify/explore/finding_file.c \
+	src/verify/explore/generator.c src/verify/explore/packet_difference.c \
+	src/verify/explore/packet_report.c src/verify/explore/packet_session.c \
+	src/verify/explore/packets.c src/verify/explore/prediction.c \
+	src/verify/explore/row_counts.c src/verify/explore/shrinker.c \
+	src/verify/explore/step_text.c src/verify/explore/step_values.c \
+	src/verify/explore/symptom.c src/verify/explore/transcript.c \
+	src/verify/explore/usual_step.c
 
 # Every SUBJECT/NAME.cms is compiled in, and installed. A folder's time shows that a file has gone.
 scenario_source = $(srcdir)/src/verify/scenarios
@@ -177,7 +184,7 @@ UNIT_TESTS = tests/unit/test_conn tests/unit/test_dial tests/unit/test_kernel_me
 	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad tests/unit/test_model \
 	tests/unit/test_property tests/unit/test_records tests/unit/test_script_run \
 	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_log \
-	tests/unit/test_expect
+	tests/unit/test_expect tests/unit/test_explore_packets
 check_LIBRARIES = tests/unit/libsim.a
 endif
 check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress tests/scripted/send-mads \
@@ -197,6 +204,7 @@ tests_unit_test_kernel_memory_LDADD = $(UNIT_LIBS)
 tests_unit_test_ladder_LDADD = $(UNIT_LIBS)
 tests_unit_test_machine_LDADD = $(UNIT_LIBS)
 tests_unit_test_mad_LDADD = $(UNIT_LIBS)
+tests_unit_test_explore_packets_LDADD = $(UNIT_LIBS)
 tests_unit_test_model_LDADD = $(UNIT_LIBS)
 tests_unit_test_property_LDADD = $(UNIT_LIBS)
 tests_unit_test_records_LDADD = $(UNIT_LIBS)

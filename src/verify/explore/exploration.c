@@ -262,7 +262,7 @@ static int conclude(struct exploration *exploration, bool broken, struct error *
 	return broken || failed ? -1 : (int)totals_status(&totals);
 }
 
-static int explore(struct exploration *exploration, explorer *run, struct error *err)
+static int explore(struct exploration *exploration, explore_function *run, struct error *err)
 {
 	struct exploration_report *report = exploration->report;
 	const struct command_request *request = exploration->request;
@@ -278,7 +278,7 @@ static int explore(struct exploration *exploration, explorer *run, struct error 
 }
 
 int exploration_run(const struct command_request *given, uint64_t duration_ns, const char *save,
-		    explorer *run, struct error *err)
+		    explore_function *run, struct error *err)
 {
 	const char *disturbed = getenv("CMSTRESS_DISTURBED");
 	struct command_request request = *given;

@@ -37,10 +37,10 @@ void exploration_add_finding(struct exploration *exploration, struct explore_fin
 int explore_calls(struct exploration *exploration, struct error *err);
 int explore_packets(struct exploration *exploration, struct error *err);
 
-typedef int explorer(struct exploration *exploration, struct error *err);
+typedef int explore_function(struct exploration *exploration, struct error *err);
 
 /* Has @run explore, and writes every output. Returns the exit status, or -1. */
 int exploration_run(const struct command_request *request, uint64_t duration_ns, const char *save,
-		    explorer *run, struct error *err);
+		    explore_function *run, struct error *err);
 
 #endif

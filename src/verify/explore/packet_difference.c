@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Decides whether a difference from the model is the kernel's fault, and makes a finding of it. */
+#include "os/signals.h"
+#include "os/system.h"
+#include "verify/explore/packet_finding.h"
+#include "verify/explore/shrinker.h"
+
+/* A fault that shows one time in twelve shows twice in this many runs, 99 times in 100. */
+#define CONFIRMING_RUNS 78
+#define COUNTING_RUNS 96
+/* Runs that prove nothing are made up for, up to this many times over. */
+#define MOST_EXTRA 3
+#define MOST_SYMPTOMS 8
+#define MOST_ROUNDS 36
+
+struct pursuit {
+	struct exploration *exploration;
+	struct packet_session *session;
+	struct conversation conversation; /* that is being repeated */
+	uint64_t wanted, started, conclusive, shown, ends_ns;
+	struct symptom seen[MOST_SYMPTOMS];
+	size_t seen_count;
+	struct run_evidence proof, shortest;
+	struct shrinker shrinker;
+};
+
+static struct transcript *next_repeat(void *context)
+{
+	struct pursuit *pursuit = context;
+
+	if (pursuit->started >= pursuit->wanted)
+		return NULL;
+	pursuit->started++;
+	return transcript_of(&pursuit->conversation, PACE_CAREFUL);
+}
+
+/* Counts the run, and returns whether it differed from the model. */
+static bool count_run(struct pursuit *pursuit, const struct transcript *transcript,
+		      const struct script_run *run, uint64_t planned)
+{
+	const enum run_outcome outcome = symptom_outcome(transcript, run);
+
+	if (outcome == RUN_AGREED || outcome == RUN_DIFFERED)
+		pursuit->conclusive++;
+	else if (pursuit->wanted && pursuit->wanted < MOST_EXTRA * planned)
+		pursuit->wanted++;
+	return outcome == RUN_DIFFERED;
+}
+
+/* A race that even the careful pace lets through is too rare to fail twice in the same way. */
+static void on_confirming_run(void *context, const struct transcript *transcript,
+			      const struct script_run *run)
+{
+	struct pursuit *pursuit = context;
+	struct symptom symptom;
+	bool is_proof = run->verdict == SCRIPT_STUCK;
+
+	if (!count_run(pursuit, transcript, run, CONFIRMING_RUNS))
+		return;
+	symptom = symptom_of(transcript, run);
+	pursuit->shown++;
+	for (size_t i = 0; i < pursuit->seen_count; i++)
+		is_proof |= symptom_same(&pursuit->seen[i], &symptom);
+	if (is_proof && !pursuit->proof.statements) {
+		evidence_take(&pursuit->proof, transcript, run);
+		pursuit->wanted = 0;
+	} else if (pursuit->seen_count < MOST_SYMPTOMS) {
+		pursuit->seen[pursuit->seen_count++] = symptom;
+	}
+}
+
+static bool shows_it(const struct pursuit *pursuit, const struct transcript *transcript,
+		     const struct script_run *run)
+{
+	struct symptom symptom;
+
+	if (symptom_outcome(transcript, run) != RUN_DIFFERED)
+		return false;
+	symptom = symptom_of(transcript, run);
+	return symptom_same(&symptom, &pursuit->proof.symptom);
+}
+
+static struct transcript *next_form(void *context)
+{
+	struct pursuit *pursuit = context;
+
+	return system_now_ns() < pursuit->ends_ns ? shrinker_next(&pursuit->shrinker) : NULL;
+}
+
+static void on_form(void *context, const struct transcript *transcript,
+		    const struct script_run *run)
+{
+	struct pursuit *pursuit = context;
+	const bool shows = shows_it(pursuit, transcript, run);
+	const struct conversation tried =
+		shows ? symptom_cut(transcript, run) : transcript->conversation;
+
+	if (symptom_outcome(transcript, run) != RUN_PROVED_NOTHING)
+		shrinker_hear(&pursuit->shrinker, &tried, shows);
+}
+
+static void on_counting_run(void *context, const struct transcript *transcript,
+			    const struct script_run *run)
+{
+	struct pursuit *pursuit = context;
+
+	if (!count_run(pursuit, transcript, run, COUNTING_RUNS) ||
+	    !shows_it(pursuit, transcript, run))
+		return;
+	if (!pursuit->shown++)
+		evidence_take(&pursuit->shortest, transcript, run);
+}
+
+static int repeat(struct pursuit *pursuit, const struct conversation *conversation, uint64_t runs,
+		  struct error *err)
+{
+	pursuit->conversation = *conversation;
+	pursuit->wanted = runs;
+	pursuit->started = pursuit->conclusive = pursuit->shown = 0;
+	pursuit->session->next = next_repeat;
+	return packet_session_run(pursuit->session, pursuit->exploration, err);
+}
+
+/* Each form is tried often enough to show a fault as frequent as this one, 19 times in 20. */
+static int shorten(struct pursuit *pursuit, struct error *err)
+{
+	const uint64_t rounds = min_u64(3 * pursuit->conclusive / pursuit->shown - 2, MOST_ROUNDS);
+	struct packet_session *session = pursuit->session;
+	int failed;
+
+	exploration_say(pursuit->exploration, "shortening: %s", pursuit->proof.what.text);
+	shrinker_init(&pursuit->shrinker, &pursuit->proof.conversation, PACE_CAREFUL, rounds);
+	pursuit->ends_ns = system_now_ns() + SHORTENING_TIME;
+	session->next = next_form;
+	session->ended = on_form;
+	failed = packet_session_run(session, pursuit->exploration, err);
+	session->ended = on_counting_run;
+	if (!failed && !signals_stop())
+		failed = repeat(pursuit, &pursuit->shrinker.best, COUNTING_RUNS, err);
+	shrinker_free(&pursuit->shrinker);
+	return failed;
+}
+
+static int report(struct pursuit *pursuit, struct error *err)
+{
+	struct explore_finding finding = { .shown = pursuit->shown, .tried = pursuit->conclusive };
+	struct run_evidence *evidence = &pursuit->proof;
+	int failed = 0;
+
+	if (!signals_stop())
+		failed = shorten(pursuit, err);
+	if (pursuit->shortest.statements) {
+		evidence = &pursuit->shortest;
+		finding.shown = pursuit->shown;
+		finding.tried = pursuit->conclusive;
+	} else {
+		finding.caveat = failed || signals_stop() ?
+					 "shortening it was cut short" :
+					 "a shorter scenario showed it once, but not again";
+	}
+	evidence_report(evidence, &finding, pursuit->exploration);
+	return failed;
+}
+
+int packet_difference_pursue(struct exploration *exploration, const struct conversation *suspect,
+			     struct packet_session *session, enum suspicion *suspicion,
+			     struct error *err)
+{
+	struct pursuit pursuit = { .exploration = exploration, .session = session };
+	int failed;
+
+	session->ended = on_confirming_run;
+	session->context = &pursuit;
+	session->stops_at_report = false;
+	failed = repeat(&pursuit, suspect, CONFIRMING_RUNS, err);
+	if (!pursuit.proof.statements)
+		*suspicion = pursuit.conclusive < CONFIRMING_RUNS / 2 ? SUSPICION_UNDECIDED :
+									SUSPICION_DROPPED;
+	else
+		*suspicion = SUSPICION_PROVED;
+	if (*suspicion == SUSPICION_PROVED && failed)
+		evidence_report(&pursuit.proof,
+				&(struct explore_finding){ .caveat = "it could not be shortened" },
+				exploration);
+	else if (*suspicion == SUSPICION_PROVED)
+		failed = report(&pursuit, err);
+	evidence_clear(&pursuit.proof);
+	evidence_clear(&pursuit.shortest);
+	session->context = NULL;
+	return failed;
+}
