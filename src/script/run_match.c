@@ -225,6 +225,11 @@ static bool match_packet(const struct script_run *run, const struct statement *s
 					    choices_text(value, field_text),
 					    cm_value_text(mad, field));
 	}
+	/* A SIDR_REP's other fields follow from its status, so a wrong one is named first. */
+	if (usual.checked[CM_STATUS] && field_differs(&usual.mad, mad, CM_STATUS))
+		return match_differ(mismatch, cm_fields[CM_STATUS].name,
+				    cm_value_text(&usual.mad, CM_STATUS),
+				    cm_value_text(mad, CM_STATUS));
 	for (enum cm_field field = 0; field < CM_FIELD_COUNT; field++)
 		if (usual.checked[field] && field_differs(&usual.mad, mad, field))
 			return match_differ(mismatch, cm_fields[field].name,
