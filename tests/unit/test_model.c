@@ -164,6 +164,84 @@ static void a_rej_of_another_packet_does_not_hide_a_timer(void **state)
 			 SCRIPT_PASSED);
 }
 
+#define UP_TO_SIDR_REQ \
+	"b: connect\nb: > REQ\nb: < REJ\nb: event REJECTED\nconnect port_space=udp\n> SIDR_REQ\n"
+
+/* No built-in scenario shows this, since it takes a kernel over a minute. */
+static void a_sidr_req_is_given_up_after_15_resends(void **state)
+{
+	assert_int_equal(verdict_of(UP_TO_SIDR_REQ
+				    "repeat 15\n> SIDR_REQ after=response\nend\n"
+				    "event UNREACHABLE status=-110 after=response\n"),
+			 SCRIPT_PASSED);
+	assert_int_equal(verdict_of(UP_TO_SIDR_REQ "> SIDR_REQ after=response+1s\n"),
+			 SCRIPT_MISTIMED);
+}
+
+/* A dry run is on RoCE unless it is moved. */
+static void on_chooses_a_branch_or_skips_the_scenario(void **state)
+{
+	assert_int_equal(
+		verdict_of("< REQ\neither\non infiniband\n> REP\nor\non roce\n> REJ\nend\n"),
+		SCRIPT_PASSED);
+	assert_int_equal(
+		verdict_of("< REQ\neither\non infiniband\n> REJ\nor\non roce\n> REP\nend\n"),
+		SCRIPT_WRONG);
+	assert_int_equal(verdict_of("< RTU\neither\non infiniband\nor\n> REJ\nend\n"),
+			 SCRIPT_MISSING);
+	assert_int_equal(verdict_of("on infiniband\n< REQ\n> REJ\n"), SCRIPT_CANNOT_RUN);
+}
+
+static struct dry_run *dry_run_of(const scenario_list *scenarios, const char *name)
+{
+	EACH(scenario, *scenarios)
+		if (strstr((*scenario)->path, name))
+			return dry_run_new(packet_scenario_script(*scenario), NULL);
+	fail_msg("there is no %s", name);
+	return NULL;
+}
+
+/* Runs the scenario with @field changed in each @message of the CM, which must fail it. */
+static void assert_checked(const scenario_list *scenarios, const char *name,
+			   enum cm_message message, enum cm_field field)
+{
+	struct dry_run *dry = dry_run_of(scenarios, name);
+
+	while (dry_run_step(dry))
+		EACH(mad, dry->packets)
+			if (mad->message == message)
+				cm_set(mad, field, cm_get(mad, field) ^ 2);
+	assert_int_equal(dry->run.verdict, SCRIPT_WRONG);
+	assert_non_null(strstr(dry->run.observed, cm_fields[field].name));
+	dry_run_free(dry);
+}
+
+static void the_fields_of_sidr_are_checked_without_being_named(void **state)
+{
+	static const enum cm_field of_rep[] = { CM_TID,	  CM_REQUEST_ID, CM_STATUS, CM_QPN,
+						CM_Q_KEY, CM_PORT_SPACE, CM_PORT };
+	static const enum cm_field of_req[] = { CM_PKEY, CM_PORT_SPACE, CM_CMA_VERSION,
+						CM_IP_VERSION };
+
+	for (size_t i = 0; i < COUNT_OF(of_rep); i++)
+		assert_checked(*state, "sidr-outlives-listener.cms", CM_SIDR_REP, of_rep[i]);
+	for (size_t i = 0; i < COUNT_OF(of_req); i++)
+		assert_checked(*state, "sidr-resolved.cms", CM_SIDR_REQ, of_req[i]);
+}
+
+static void an_ah_attr_that_is_not_the_routes_fails(void **state)
+{
+	struct dry_run *dry = dry_run_of(*state, "sidr-resolved.cms");
+
+	while (dry_run_step(dry))
+		EACH(reply, dry->agent.replies)
+			if (reply->event == EVENT_ESTABLISHED)
+				reply->parameters.of[PARAMETER_WRONG_AH] = AH_DGID;
+	assert_int_equal(dry->run.verdict, SCRIPT_WRONG);
+	assert_string_equal(dry->run.observed, "ESTABLISHED with another ah_attr.grh.dgid");
+	dry_run_free(dry);
+}
+
 struct observation {
 	enum cm_direction direction;
 	enum cm_message message;
@@ -243,6 +321,10 @@ int main(void)
 		cmocka_unit_test(every_packet_scenario_passes_against_the_userspace_cm),
 		cmocka_unit_test(no_scenario_passes_if_one_packet_is_lost),
 		cmocka_unit_test(a_rej_of_another_packet_does_not_hide_a_timer),
+		cmocka_unit_test(a_sidr_req_is_given_up_after_15_resends),
+		cmocka_unit_test(on_chooses_a_branch_or_skips_the_scenario),
+		cmocka_unit_test(the_fields_of_sidr_are_checked_without_being_named),
+		cmocka_unit_test(an_ah_attr_that_is_not_the_routes_fails),
 		cmocka_unit_test(the_observer_follows_a_client_that_resends),
 		cmocka_unit_test(the_observer_tells_how_each_repeated_dreq_was_answered),
 	};

@@ -17,6 +17,12 @@ expect suite 'the packet suite runs whole, with a second partition present' 0 "s
 keep by-gid cmstress verify -s "$target" --engine umad --pkey 0x8002 open malformed
 expect by-gid "at a server with no IPoIB in the partition, only those on rdma_cm's IP header are skipped" 0 'said("passed, 0 failed, 2 skipped")
 	and said("wrong-address # SKIP [^#]*IP address")'
+printf '%s\n' 'listen port_space=ipoib' '< SIDR_REQ' 'event CONNECT_REQUEST' accept '> SIDR_REP q_key=0xb1b' \
+	'b: connect port_space=ipoib' 'b: > SIDR_REQ' 'b: < SIDR_REP' 'b: event ESTABLISHED q_key=0xb1b' >ipoib.cms
+keep ipoib cmstress verify -s "$target" --engine umad ipoib.cms
+expect ipoib "SIDR in RDMA_PS_IPOIB has the Q_Key of opensm's broadcast group" 0 'said("1 passed, 0 failed, 0 skipped")'
+keep sidr-by-gid cmstress verify -s "$target" --engine umad --pkey 0x8002 sidr-{passive,active}-private-data sidr-port-space-ib
+expect sidr-by-gid '... and SIDR reaches a server with no IPoIB' 0 'said("3 passed, 0 failed, 0 skipped")'
 
 run default "${brief[@]}"
 expect default "a run is in the server's partition" 0 '[.ends[].pkey] == [65535, 65535] and .devices[1].address == "192.0.2.2"'

@@ -81,6 +81,11 @@ check '... and then exits' within 60 grep -qsx 0 once.status
 
 is_full_run || return 0
 
+# The notify only keeps the server from ending a run that makes no call for a minute.
+printf '%s\n' 'b: connect' 'b: > REQ' 'b: < REJ' 'b: event REJECTED' 'connect port_space=udp' '> SIDR_REQ' 'repeat 15' \
+	'> SIDR_REQ after=response' 'notify fails' end 'event UNREACHABLE status=-110 after=response' '< SIDR_REP' >given-up.cms
+keep given-up cmstress verify -s server --engine udp given-up.cms
+expect given-up 'a SIDR_REQ is sent 16 times, and then given up' 0 'said("1 passed, 0 failed, 0 skipped")'
 keep measured cmstress timeouts --measure -s server --engine udp
 expect measured 'every exponent gives the predicted timers' 0 'said("96 of 96 timers are as predicted")'
 for end in client server client server; do
