@@ -184,7 +184,7 @@ UNIT_TESTS = tests/unit/test_conn tests/unit/test_dial tests/unit/test_kernel_me
 	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad tests/unit/test_model \
 	tests/unit/test_property tests/unit/test_records tests/unit/test_script_run \
 	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_log \
-	tests/unit/test_expect tests/unit/test_explore_packets
+	tests/unit/test_checks tests/unit/test_expect tests/unit/test_explore_packets
 check_LIBRARIES = tests/unit/libsim.a
 endif
 check_PROGRAMS = $(UNIT_TESTS) tests/scripted/cmstress tests/scripted/send-mads \
@@ -198,6 +198,7 @@ tests_scripted_cmstress_SOURCES = $(cmstress_SOURCES) tests/scripted/engine.c \
 tests_scripted_cmstress_LDFLAGS = -Wl,--wrap=getaddrinfo,--wrap=agent_serve
 tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.h
 UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_checks_LDADD = $(UNIT_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)
 tests_unit_test_dial_LDADD = $(UNIT_LIBS)
 tests_unit_test_kernel_memory_LDADD = $(UNIT_LIBS)

@@ -389,8 +389,8 @@ static void say_qp_checks(const struct result *result, const struct summary_sink
 
 	if (!checks->checked)
 		return;
-	ITEM(&line, "attributes checked on %" PRIu64 " of the connections", checks->checked);
-	ITEM(&line, "%" PRIu64 " of them at both ends", checks->at_both_ends);
+	ITEM(&line, "attributes of %" PRIu64 " checked (%" PRIu64 " at both ends)", checks->checked,
+	     checks->at_both_ends);
 	ITEM(&line, "%" PRIu64 " wrong", checks->wrong);
 	say(sink, "QPs", &line);
 }

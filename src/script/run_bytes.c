@@ -158,9 +158,29 @@ static void make_request(struct ideal *ideal)
 		set(ideal, CM_ATTRIBUTE_MODIFIER, 0);
 }
 
+/* rdma_accept() of librdmacm 44 passes on the request's vendor, and not the program's. */
+static void take_request_vendor(struct ideal *ideal)
+{
+	uint64_t vendor = 0;
+	bool has_programs = true;
+
+	EACH_EARLIER(event, ideal->run, ideal->entry)
+		if (event->kind == ENTRY_EVENT && event->reply.event == EVENT_CONNECT_REQUEST &&
+		    event->connection == ideal->entry->connection)
+			vendor = or_default(event->reply.parameters.of[PARAMETER_VENDOR_ID], 0);
+	for (size_t i = 0; i < COUNT_OF(carried); i++)
+		if (carried[i].parameter == PARAMETER_VENDOR_ID)
+			has_programs &= cm_get(&ideal->mad, carried[i].field) ==
+					cm_get(&ideal->entry->mad, carried[i].field);
+	for (size_t i = 0; i < COUNT_OF(carried) && !has_programs; i++)
+		if (carried[i].parameter == PARAMETER_VENDOR_ID)
+			set(ideal, carried[i].field, vendor >> carried[i].shift);
+}
+
 static void make_rep(struct ideal *ideal)
 {
 	take_parameters(ideal, history_call(ideal->run, ideal->entry, AGENT_ACCEPT));
+	take_request_vendor(ideal);
 }
 
 static void make_mra(struct ideal *ideal)
@@ -302,19 +322,12 @@ static void make_rej(struct ideal *ideal)
 
 static void make_sidr_rep(struct ideal *ideal)
 {
-	static const enum cm_field vendor[] = { CM_VENDOR_ID_HIGH, CM_VENDOR_ID_MIDDLE };
-	const struct script_entry *call = history_call(ideal->run, ideal->entry, AGENT_ACCEPT);
 	const uint64_t status = cm_get(&ideal->entry->mad, CM_STATUS);
 
 	if (status == CM_SIDR_REJECT)
 		take_reject_data(ideal, CM_STATUS);
-	if (status != CM_SIDR_SUCCESS)
-		return;
-	take_parameters(ideal, call);
-	/* cm_format_sidr_rep() puts the vendor's middle byte in the place of its highest. */
-	if (call && or_default(given_to(ideal->run, call, PARAMETER_VENDOR_ID), 0) > UINT8_MAX)
-		for (size_t i = 0; i < COUNT_OF(vendor); i++)
-			leave_free(ideal, vendor[i]);
+	if (status == CM_SIDR_SUCCESS)
+		make_rep(ideal);
 }
 
 /* A message with no function has nothing but its names. */

@@ -9,7 +9,7 @@
  * close; "leak" destroys nothing; "qps=N" has only N QPs; "mute" answers no
  * request; "broken" cannot be polled once a connection is up. The device goes away
  * when the file SCRIPT_REMOVAL appears. Each message that is sent adds its name to
- * the file SCRIPT_LOG.
+ * the file SCRIPT_LOG. With "rnr-timer=N" it reports that one attribute of its QPs.
  */
 #include "engine/engine.h"
 
@@ -41,6 +41,7 @@ struct scripted_engine {
 	struct post post;
 	struct alarms timewaits;
 	struct letter last; /* the one behind the last event */
+	struct qp_attrs sample;
 	uint64_t ids, qps;
 	bool ever_connected, removed;
 };
@@ -262,6 +263,17 @@ static int destroy(struct scripted_engine *engine, struct link *link)
 	return error;
 }
 
+static const struct qp_attrs *sample_qp(struct scripted_engine *engine, uint64_t attempt)
+{
+	static const char order[] = "rnr-timer=";
+
+	if (strncmp(script(), order, strlen(order)) != 0 || !attempt_samples_qp(attempt))
+		return NULL;
+	qp_attr_set(&engine->sample, QP_MIN_RNR_TIMER,
+		    strtoull(script() + strlen(order), NULL, 10));
+	return &engine->sample;
+}
+
 static int perform(void *state, struct engine_call *call)
 {
 	struct scripted_engine *engine = state;
@@ -305,6 +317,8 @@ static int perform(void *state, struct engine_call *call)
 	case ACTION_DESTROY:
 		return destroy(engine, link);
 	case ACTION_READY_QP:
+		call->qp_attrs = sample_qp(engine, call->attempt);
+		break;
 	case ACTION_NOTIFY:
 	case ACTION_RECEIVE:
 	case ACTION_COUNT:
