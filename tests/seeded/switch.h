@@ -15,6 +15,16 @@ MODULE_PARM_DESC(seeded_fault, "The number of the fault that is switched on, or 
 /* The id's state, but with state @one reported as @other. */
 #define MISTAKE(one, other) (ID_STATE == IB_CM_##one ? IB_CM_##other : ID_STATE)
 
+/* A copy of the id's address vector, with another value in one member. All ids share it. */
+#define CHANGED_ADDRESS(member, value)                      \
+	({                                                  \
+		static struct rdma_ah_attr changed;         \
+                                                            \
+		changed = cm_id_priv->av.ah_attr;           \
+		changed.member = (value);                   \
+		&changed;                                   \
+	})
+
 /* The sender's comm ID that the id with @comm_id expects. Looking up with it checks nothing. */
 #define EXPECTED_SENDER(comm_id)                                         \
 	({                                                               \
