@@ -238,11 +238,11 @@ static uint64_t likeliest_reason(const struct ideal *ideal)
 }
 
 /*
- * Gives a REJ or a SIDR_REP the data of an rdma_reject() whose packet has yet to come. @field says
- * why each such packet was sent. A request that we sent just before the call may be refused before
- * it or after, so then a packet with no data will do too.
+ * Gives a REJ or a SIDR_REP the data of an rdma_reject() whose packet has yet to come. A request that we
+ * sent just before the call may be refused before it or after, so then a packet with no data will
+ * do too.
  */
-static void take_reject_data(struct ideal *ideal, enum cm_field field)
+static void take_reject_data(struct ideal *ideal)
 {
 	const struct cm_mad *came = &ideal->entry->mad;
 	const struct script_entry *call = history_call(ideal->run, ideal->entry, AGENT_REJECT);
@@ -251,7 +251,8 @@ static void take_reject_data(struct ideal *ideal, enum cm_field field)
 		return;
 	for (const struct script_entry *later = call; later < ideal->entry; later++)
 		if (later->kind == ENTRY_HEARD && later->connection == call->connection &&
-		    cm_get(&later->mad, field) == cm_get(came, field))
+		    (cm_get(&later->mad, CM_REASON) == CM_REASON_CONSUMER ||
+		     cm_get(&later->mad, CM_STATUS) == CM_SIDR_REJECT))
 			return;
 	if (call[-1].kind != ENTRY_SENT || !cm_has(call[-1].mad.message, CM_SOURCE_PORT) ||
 	    memcmp(cm_bytes(came, CM_DATA), cm_bytes(&ideal->mad, CM_DATA),
@@ -317,7 +318,7 @@ static void make_rej(struct ideal *ideal)
 			     CM_GID_BYTES - sizeof(uint64_t));
 	}
 	if (reason == CM_REASON_CONSUMER)
-		take_reject_data(ideal, CM_REASON);
+		take_reject_data(ideal);
 }
 
 static void make_sidr_rep(struct ideal *ideal)
@@ -325,7 +326,7 @@ static void make_sidr_rep(struct ideal *ideal)
 	const uint64_t status = cm_get(&ideal->entry->mad, CM_STATUS);
 
 	if (status == CM_SIDR_REJECT)
-		take_reject_data(ideal, CM_STATUS);
+		take_reject_data(ideal);
 	if (status == CM_SIDR_SUCCESS)
 		make_rep(ideal);
 }

@@ -35,9 +35,17 @@ const struct script_entry *history_call(const struct script_run *run,
 {
 	const struct script_entry *last = NULL;
 
-	EACH_EARLIER(call, run, entry)
-		if (call->kind == ENTRY_CALL && call->op == op &&
-		    call->connection == entry->connection && !agent_reply_status(&call->reply))
-			last = call;
+	EACH_EARLIER(earlier, run, entry) {
+		if (earlier->connection != entry->connection)
+			continue;
+		if (earlier->kind == ENTRY_CALL && earlier->op == op &&
+		    !agent_reply_status(&earlier->reply))
+			last = earlier;
+		/* Once an id has answered a SIDR_REQ, any later SIDR_REP is another id's. */
+		if (last && op == AGENT_ACCEPT && earlier->kind == ENTRY_HEARD &&
+		    earlier->mad.message == CM_SIDR_REP && !earlier->open &&
+		    cm_get(&earlier->mad, CM_STATUS) == CM_SIDR_SUCCESS)
+			last = NULL;
+	}
 	return last;
 }
