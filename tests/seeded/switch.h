@@ -4,6 +4,7 @@
 #define CMSTRESS_SEEDED_SWITCH_H
 
 #include <linux/module.h>
+#include <linux/random.h>
 
 static unsigned int seeded_fault;
 module_param(seeded_fault, uint, 0644);
@@ -24,6 +25,11 @@ MODULE_PARM_DESC(seeded_fault, "The number of the fault that is switched on, or 
 		changed.member = (value);                   \
 		&changed;                                   \
 	})
+
+#define ONE_TIME_IN_TWELVE (get_random_u32_below(12) == 0)
+/* How many of a fault's steps the id has had, in order. A connection has no other use for this. */
+#define STEPS_SEEN (cm_id_priv->sidr_slid)
+#define NOTE_STEP(number) (STEPS_SEEN += STEPS_SEEN + 1 == (number))
 
 /* The sender's comm ID that the id with @comm_id expects. Looking up with it checks nothing. */
 #define EXPECTED_SENDER(comm_id)                                         \

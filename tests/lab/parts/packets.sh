@@ -38,6 +38,8 @@ expect mine 'so does a resend that comes early' 1 'said("early.cms:6: [^#]*# exp
 expect mine '... and an event that no line expects' 1 'said("expected nothing after the last line, observed CONNECT_REQUEST")'
 check 'JUnit has the same text, and the page a drawing' eval "grep -q 'observed REJ with reason=8' mine.xml && grep -q '<svg' mine.html &&
 	grep -q 'this &#60;file' mine.html && test -s mine.pcap"
+keep explored cmstress verify -s server --engine udp --explore 5s --seed 1
+expect explored 'random conversations agree with the model' 0 'said("ok 1 - explore-packets # nothing found with seed 1: conversations [1-9][0-9]+,")'
 within 60 holds_nothing server
 verdict $? 'the scenarios leave no id behind'
 

@@ -16,6 +16,8 @@ lab-engine udp
 keep scenarios cmstress verify -s "$target" -p "$port" --engine udp -b 192.0.2.1 active-open rej-by-client rej-after-accept
 expect scenarios "a userspace CM proves it too, and a reject that can hang the server's kernel is skipped" 0 \
 	'said("2 passed, 0 failed, 1 skipped") and said("rej-after-accept # SKIP [^#]*--allow-hang")'
+keep unwilling cmstress verify -s "$target" -p "$port" --engine udp -b 192.0.2.1 --explore 1s
+expect unwilling 'a default server does not let a client explore' 3 'said("only if it was started with --allow-explore")'
 
 # From here on this script plays the client, since cmstress sends none of these messages.
 hears() {
