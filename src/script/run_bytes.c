@@ -83,20 +83,24 @@ static void set(struct ideal *ideal, enum cm_field field, uint64_t value)
 	cm_set(&ideal->mad, field, or_default(value, cm_get(&ideal->entry->mad, field)));
 }
 
+static const struct value *value_of(const struct script_run *run, const struct script_entry *call,
+				    enum parameter parameter)
+{
+	return script_value(run->script, &run->script->statements.items[call->statement],
+			    parameter);
+}
+
 static uint64_t given_to(const struct script_run *run, const struct script_entry *call,
 			 enum parameter parameter)
 {
-	const struct value *value =
-		script_value(run->script, script_run_statement_at(run, call->statement), parameter);
+	const struct value *value = value_of(run, call, parameter);
 
 	return value ? value->choices[0] : UNSET;
 }
 
 static void take_data(struct ideal *ideal, const struct script_entry *call)
 {
-	const struct script_run *run = ideal->run;
-	const struct value *data = script_value(
-		run->script, script_run_statement_at(run, call->statement), PARAMETER_COUNT);
+	const struct value *data = value_of(ideal->run, call, PARAMETER_COUNT);
 
 	if (data)
 		cm_set_bytes(&ideal->mad, CM_DATA, data->bytes.bytes, data->bytes.length);
