@@ -99,6 +99,7 @@ static const char *why_no_result(int status)
 static void conclude(struct child_run *child, int status)
 {
 	if (child->pid > 0) {
+		child->crashed = WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL;
 		if (!status)
 			child->result = read_back(child->fd, &child->err);
 		else if (status != W_EXITCODE(STATUS_CANNOT_RUN, 0) ||

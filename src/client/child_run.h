@@ -17,6 +17,7 @@ struct child_run {
 	 */
 	struct result *result;
 	struct error err;
+	bool crashed; /* by a signal other than SIGKILL */
 	double seconds;
 };
 

@@ -68,6 +68,13 @@ void result_check_injected(struct result *result)
 				fault_names[fault]);
 }
 
+static void check_leaks(struct result *result)
+{
+	if (or_default(result->leaked, 0))
+		PROBLEM("the kernel still held %" PRIu64 " of our resources after teardown",
+			result->leaked);
+}
+
 void result_check_completeness(struct result *result)
 {
 	if (result->stopped != NOT_STOPPED && result->stopped != STOPPED_BY_SIGNAL)
@@ -79,9 +86,7 @@ void result_check_completeness(struct result *result)
 			result->evidence.server_records_missing);
 	if (result->ends[ROLE_SERVER].cq_shrinks_accepted)
 		PROBLEM("the server's device shrank a CQ below the completions that it held");
-	if (or_default(result->leaked, 0))
-		PROBLEM("the kernel still held %" PRIu64 " of our resources after teardown",
-			result->leaked);
+	check_leaks(result);
 	if (result->qp_checks.wrong)
 		PROBLEM("the CM gave wrong QP attributes to %" PRIu64 " of the %" PRIu64
 			" connections that were checked",
@@ -108,15 +113,30 @@ static void check_kernel_logs(struct result *result)
 	kernel_log_judge(&log, &result->problems, &result->warnings);
 }
 
-int result_judge(struct result *result, const struct gates *gates)
+bool result_is_stuck_or_leaked(const struct result *result)
 {
-	const uint64_t signal = min_u64(or_default(result->signal, 0), 127);
+	return result->ends[ROLE_CLIENT].stuck_calls || result->ends[ROLE_SERVER].stuck_calls ||
+	       or_default(result->leaked, 0);
+}
+
+/* No disturbance excuses a stuck call or a leak, and a gate that the user gave still holds. */
+static void check_disturbed(struct result *result, const struct gates *gates)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (result->ends[role].stuck_calls)
+			PROBLEM("a call into the %s's RDMA stack did not return", role_names[role]);
+	check_leaks(result);
+	for (size_t i = 0; i < gates->count; i++)
+		apply(result, &gates->list[i], false);
+	lines_append(&result->warnings, &result->errors);
+}
+
+static void check_undisturbed(struct result *result, const struct gates *gates)
+{
 	uint64_t covered = 0;
 	struct error ignored;
 	struct gate implied;
 
-	result->gates.count = result->problems.count = result->warnings.count = 0;
-	check_kernel_logs(result);
 	lines_append(&result->problems, &result->errors);
 	for (size_t i = 0; i < gates->count; i++)
 		covered |= gates->list[i].covers;
@@ -127,6 +147,18 @@ int result_judge(struct result *result, const struct gates *gates)
 	result_check_coverage(result, covered ? covered : UINT64_MAX);
 	result_check_completeness(result);
 	result_check_injected(result);
+}
+
+int result_judge(struct result *result, const struct gates *gates)
+{
+	const uint64_t signal = min_u64(or_default(result->signal, 0), 127);
+
+	result->gates.count = result->problems.count = result->warnings.count = 0;
+	check_kernel_logs(result);
+	if (result_is_disturbed(result))
+		check_disturbed(result, gates);
+	else
+		check_undisturbed(result, gates);
 	check_parts(result);
 	loss_warn(result);
 	result_find_unjudged(result);

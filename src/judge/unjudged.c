@@ -78,6 +78,8 @@ static void kernels(struct result *result)
 void result_find_unjudged(struct result *result)
 {
 	result->unjudged.count = 0;
+	if (result_is_disturbed(result))
+		UNJUDGED("the lab disturbed the run, so failed connections were not judged");
 	timewaits(result);
 	trace(result);
 	resends(result);

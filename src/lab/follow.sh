@@ -11,7 +11,8 @@ readonly SILENCE_SECONDS=150
 running=0 signal_status=0 deadline=0 next_ping=0
 # The guests that still answer, and when each last did. Both arrays are indexed by guest.
 living=() heard=()
-problems=()
+# What failed the run, and what only kept the lab from doing all that it was asked.
+problems=() obstacles=()
 
 # The first signal goes to the client, which reports. A second ends the lab.
 job_signal() {
@@ -106,10 +107,19 @@ guests_tear_down() {
 	local guest
 	stage teardown "$STAGE_SECONDS" 'deleting the devices' && return
 	for guest in "${living[@]}"; do cat "$work/guest$guest.teardown.log" >&2; done 2>/dev/null
-	show_blocked_tasks
+	return 1
 }
 
-# Runs the job, ends what it left behind, and looks at what the kernels have kept.
+# Ends what the job left behind, and looks at what the kernels have kept. It stops at the first
+# stage that fails, since the later ones would only wait for the same thing.
+job_wind_up() {
+	stage flush $((teardown ? STAGE_SECONDS : STOP_SECONDS)) "ending the job's processes" || return
+	if [[ -n $disturb ]] && ((${#living[@]} == guests && !signal_status)); then
+		guests_recover || return
+	fi
+	((!teardown)) || guests_tear_down
+}
+
 job_follow() {
 	local workers=(1) trouble=''
 	[[ -z $server_script ]] || workers=("${living[@]}")
@@ -120,11 +130,8 @@ job_follow() {
 		[[ $trouble == *stopped ]] || show_blocked_tasks
 		((teardown)) || return 0
 	fi
-	if ! stage flush $((teardown ? STAGE_SECONDS : STOP_SECONDS)) "ending the job's processes"; then
-		show_blocked_tasks
-	elif ((teardown)); then
-		guests_tear_down
-	fi
+	job_wind_up || show_blocked_tasks
+	[[ -z $coverage ]] || stage coverage "$STAGE_SECONDS" 'copying the counts of gcov'
 }
 
 job_run() {
@@ -136,6 +143,9 @@ job_run() {
 	running=1
 	job_follow
 	guests_kill
+	[[ -z $disturb ]] || disturb_check_servers
+	[[ -z $disturb ]] || disturb_summarise
+	[[ -z $coverage ]] || coverage_report
 
 	for guest in "${statuses[@]}"; do ((status)) || status=$guest; done
 	for trouble in "${problems[@]}"; do
@@ -145,12 +155,17 @@ job_run() {
 	if ((!${#errors[@]} && status && !statuses[1])); then
 		errors=("a server's script exited with status $status")
 	fi
+	for trouble in "${obstacles[@]}"; do
+		say "$trouble"
+		((status)) || errors+=("the lab could not finish: $trouble") status=$EXIT_CANNOT_RUN
+	done
 	((!signal_status)) || status=$signal_status
 	# A command line that the client refused has left every file as it was.
 	((status != EXIT_USAGE)) || [[ -n ${errors[*]}$client_script ]] || outputs=()
 	results_settle "$status" "${errors[@]}"
 	judged=$?
 	if ((!signal_status && (judged == EXIT_FAILED || !status))); then status=$judged; fi
+	[[ -z $disturb || $status != "$EXIT_FAILED" ]] || disturb_show_last
 	if ((status && !signal_status && !${statuses[1]:-0})); then
 		say_failed "${errors[0]:-a kernel logged trouble outside the run}"
 	fi

@@ -12,6 +12,7 @@ export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/run TMPDIR=/dev/shm LAN
 export LAB_GUEST=$lab_guest LAB_GUESTS=$guests LAB_SHARED=/run/lab/shared LAB_ROLE=server
 export LAB_DEVICE=$device CMSTRESS_DEDICATED_HOST=1
 ((LAB_GUEST > 1)) || LAB_ROLE=client
+[[ -z $disturb ]] || export CMSTRESS_DISTURBED=1
 
 port() {
 	local name path
@@ -84,6 +85,8 @@ start_infiniband_device() {
 	[[ $engine != rdmacm ]] || needs=INFINIBAND_USER_ACCESS must test -c /dev/infiniband/rdma_cm
 }
 
+start_rsh() { busybox nc -ll -p 514 -e /run/bin/lab-rsh --serve {control}>&- & }
+
 start_network() {
 	echo "guest$LAB_GUEST" >/proc/sys/kernel/hostname
 	modprobe -qa virtio_net crc32_generic
@@ -97,7 +100,7 @@ END
 	must ip -batch /run/network
 	if [[ $device == ib ]]; then start_infiniband_device; else start_ethernet_device; fi
 	[[ ! -d /sys/kernel/config ]] || busybox mount -t configfs configfs /sys/kernel/config
-	busybox nc -ll -p 514 -e /run/bin/lab-rsh --serve {control}>&- &
+	start_rsh
 }
 
 # opensm's first sweep must find the client's port. The client answers lab-rsh once it has one.
@@ -106,8 +109,9 @@ start_subnet() {
 	must lab-subnet start
 }
 
+# start_server [LOG]
 start_server() {
-	local words log=/run/lab/guest$LAB_GUEST.server.log
+	local words log=/run/lab/guest$LAB_GUEST.${1-server}.log
 	read -ra words <<<"$server_args"
 	# A server sends whole kernel reports only to clients that it lists. Only guests can reach this one.
 	[[ " ${server_args,,} " == *' --allow'[\ =]* ]] || words+=(--allow '0.0.0.0/0,::/0')
@@ -130,7 +134,7 @@ run_client() {
 			cmstress "${arguments[@]}"
 	fi
 	hosts=$(seq -s, -f 'guest%g' 2 "$guests")
-	if ((dial_admin)); then
+	if ((dial_admin && guests > 1)); then
 		hosts+=-admin
 		# The arguments may name a guest, so point the guests' names at the second network.
 		# /run/hosts is mounted over /etc/hosts, so it is rewritten and not replaced.
@@ -182,17 +186,26 @@ process_read() {
 	((!(flags & pf_kthread)))
 }
 
-# Ends what the job left behind, so that its output and files are complete.
-flush() {
-	local pid state waited awaited=()
+# Kills the processes that are not yet in $killed, and adds them. Fails if there were none.
+kill_new_processes() {
+	local pid state before=${#killed[@]}
 	for pid in /proc/[0-9]*; do
 		pid=${pid#/proc/}
-		[[ " 1 $BASHPID ${relays[*]} " != *" $pid "* ]] || continue
+		[[ " 1 $BASHPID ${relays[*]} ${killed[*]} " != *" $pid "* ]] || continue
 		process_read "$pid" || continue
 		kill -KILL "$pid" 2>/dev/null
-		((!teardown)) || awaited+=("$pid")
+		killed+=("$pid")
 	done
-	for pid in "${awaited[@]}" "${relays[@]}"; do
+	((${#killed[@]} > before))
+}
+
+# Ends what the job left behind, so that its output and files are complete.
+flush() {
+	local pid waited killed=()
+	# A process can fork while the others are being killed.
+	while kill_new_processes; do :; done
+	((teardown)) || killed=()
+	for pid in "${killed[@]}" "${relays[@]}"; do
 		patiently has_ended "$pid" && continue
 		if [[ " ${relays[*]} " == *" $pid "* ]]; then
 			echo 'a process that holds the output of the job cannot be killed'
@@ -201,6 +214,8 @@ flush() {
 		fi
 		break
 	done
+	# The other guest must not wait for the opensm that has just been killed.
+	[[ -z $disturb || ! -e /run/opensm/pid ]] || lab-subnet stop
 	sync
 }
 
@@ -241,6 +256,45 @@ carry_out() {
 
 tear_down() { lab-teardown --last 2>"/run/lab/guest$LAB_GUEST.teardown.log" {control}>&-; }
 
+# A script is disturbed from its start, since only it knows when its work begins.
+start_disturber() {
+	local options=(--await-job)
+	[[ -z $client_script ]] && ((!shell)) || options=()
+	lab-disturb "${options[@]}" "$disturb" "$disturb_seed" >"/run/lab/guest$LAB_GUEST.disturb.log" 2>&1 {control}>&- &
+}
+
+# The flush has killed lab-rsh's server too.
+restore() {
+	start_rsh >/dev/null
+	lab-disturb --restore {control}>&-
+}
+
+serve_again() {
+	[[ $LAB_ROLE == server ]] || return 0
+	[[ $device != ib ]] || start_subnet
+	CMSTRESS_DISTURBED=0 server_args='' start_server recovery
+}
+
+# The ordinary run that shows whether the guests have recovered.
+probe() {
+	local log=/run/lab/guest1.recovery.log
+	[[ $LAB_ROLE == client ]] || return 0
+	arguments=(-c 20 -C 1 --timewait skip)
+	(CMSTRESS_DISTURBED=0 run_client) >"$log" 2>&1 {control}>&- && return
+	echo "an ordinary run fails after the disturbances: $(grep -m 1 -E '^(FAIL|cmstress:)' "$log")"
+}
+
+# debugfs gives these files no size, so cp would copy nothing.
+copy_coverage() {
+	local counts copy
+	cd /sys/kernel/debug/gcov 2>/dev/null || return 0
+	find . -path '*/drivers/infiniband/*.gcda' | while IFS= read -r counts; do
+		copy=/run/lab/gcov/$LAB_GUEST/$counts
+		[[ -d ${copy%/*} ]] || mkdir -p "${copy%/*}"
+		cat "$counts" >"$copy"
+	done
+}
+
 script=$server_script engine=$server_engine relays=()
 [[ $LAB_ROLE == server ]] || script=$client_script engine=$client_engine
 mount_files
@@ -248,6 +302,7 @@ PATH=$PATH:$host_path
 ulimit -l unlimited
 ((!kmemleak)) || needs=DEBUG_KMEMLEAK must test -e /sys/kernel/debug/kmemleak
 start_network
+[[ -z $disturb ]] || must lab-disturb --prepare "$disturb"
 [[ $device != ib || $LAB_ROLE == client ]] || start_subnet
 [[ $LAB_ROLE == client || -n $script ]] || start_server
 echo '<4>cmstress-lab: the run begins' >/dev/kmsg
@@ -256,10 +311,17 @@ tell ready
 set -m
 while read -r -u "$control" order argument; do
 	case $order in
-	go) [[ $LAB_ROLE == server && -z $script ]] || start_job ;;
+	go)
+		[[ -z $disturb ]] || start_disturber
+		[[ $LAB_ROLE == server && -z $script ]] || start_job
+		;;
 	signal) kill -s "$argument" "$(</run/job.pid)" ;;
 	ping) answer_ping ;;
 	flush) carry_out flush flush ;;
+	restore) carry_out restore restore ;;
+	serve) carry_out serve serve_again ;;
+	probe) carry_out probe probe ;;
+	coverage) carry_out coverage copy_coverage ;;
 	teardown) carry_out teardown tear_down ;;
 	blocked) carry_out blocked list_blocked_tasks ;;
 	esac

@@ -56,15 +56,16 @@ job_write() {
 		$(value_among --addressing ip "${arguments[@]}") == gid) ]]; then
 		dial_admin=1
 	fi
+	[[ -z $disturb ]] || dial_admin=1
 	[[ "$append " != *' kmemleak=on '* ]] || kmemleak=1
-	if ((debug || kmemleak)) || is_exploring; then teardown=1; fi
+	if ((debug || kmemleak)) || [[ -n $disturb$coverage ]] || is_exploring; then teardown=1; fi
 	shares_find
 	mkdir "$work/bin" "$work/shared"
-	install -m 755 "$LAB_DIR"/lab-{rsh,engine,subnet,teardown} "$work/bin"
+	install -m 755 "$LAB_DIR"/lab-{rsh,engine,subnet,teardown,disturb} "$work/bin"
 	ln -s "$cmstress" "$work/bin"
-	ln -s "$LAB_DIR"/{guest,eth0,stuck}.sh "$work"
+	ln -s "$LAB_DIR"/{guest,eth0,stuck,disturbances}.sh "$work"
 	declare -p device guests shares arguments server_args client_script server_script shell \
-		client_engine server_engine dial_admin kmemleak teardown >"$work/job"
+		client_engine server_engine dial_admin kmemleak teardown disturb disturb_seed >"$work/job"
 	printf 'host_path=%q\n' "$PATH" >>"$work/job"
 	{
 		echo '127.0.0.1 localhost'

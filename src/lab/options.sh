@@ -8,6 +8,7 @@ readonly LONGEST_APPEND=1700
 kernels=() client_kernel='' server_kernel='' server_args=''
 client_script='' server_script='' logs='' accel=auto device=rxe clock=real append=''
 guests=0 cpus=0 memory=4096 timeout=0 shell=0 matrix=0 bisect=0 debug=0
+disturb='' disturb_seed='' coverage='' coverage_patch=''
 compared=() repeats=6 table_options=()
 arguments=()
 # The options that --matrix and --compare pass on to each lab that they start.
@@ -39,6 +40,11 @@ the arguments as the client in another.
   --server-script FILE  run FILE in place of the servers
   --shell               give a shell in the first guest
   --logs DIR            keep the kernel and server logs in DIR
+  --disturb KINDS       at random moments: all, or some of
+                        device,address,neighbour,link,netns,kill,memory
+  --disturb-seed N      the seed of those disturbances (--seed, or random)
+  --coverage DIR        add the kernel's lines that were executed to DIR
+  --coverage-patch FILE list the lines of this patch that were not
   --matrix              run every client and server pairing of the --kernel list
                         ($DEFAULT_MATRIX)
   --compare OLD,NEW     run the two kernels in turn, and compare their results
@@ -99,6 +105,17 @@ option_set() {
 		((${#append} <= LONGEST_APPEND)) ||
 			die "$EXIT_USAGE" "--append takes at most $LONGEST_APPEND characters, since a kernel cuts off a longer command line"
 		;;
+	--disturb) disturb_set "$2" ;;
+	--disturb-seed) whole_number "$1" "$2" 0 999999999 && disturb_seed=$number ;;
+	--coverage)
+		[[ -n $2 ]] || die "$EXIT_USAGE" '--coverage takes a folder'
+		coverage=$(readlink -m -- "$2")
+		;;
+	--coverage-patch)
+		[[ -f $2 && -r $2 ]] || die "$EXIT_USAGE" "cannot read the patch $2"
+		grep -q '^@@ -' -- "$2" || die "$EXIT_USAGE" "$2 is not a unified diff"
+		coverage_patch=$(readlink -f -- "$2")
+		;;
 	--client-kernel) client_kernel=$2 ;;
 	--server-kernel) server_kernel=$2 ;;
 	--server-args) server_args=$2 ;;
@@ -127,6 +144,7 @@ option_set() {
 options_parse() {
 	local word
 	local valued='^--((client-|server-)?(kernel|script)|server-args|append|device|guests|cpus|memory|accel|clock|compare|timeout|logs)$'
+	valued+='|^--(disturb(-seed)?|coverage(-patch)?)$'
 	# Look for --bisect first, since it changes the exit status of a mistake in any other
 	# option.
 	for word; do

@@ -64,6 +64,9 @@ guest_start() {
 		-append "$KERNEL_LINE $workarounds $(<"$kernel/parameters") net.ifnames=0 lab_guest=$1$append"
 		-chardev "file,id=log,path=$(escaped "$work")/guest$1.kernel.log" -serial chardev:log
 		-device virtio-serial-pci)
+	# A debugging kernel takes half a minute to interpret the default machine's ACPI method for
+	# routing interrupts. q35 has a plain table.
+	[[ ! -s $kernel/parameters ]] || qemu+=(-machine q35)
 	[[ $clock == real ]] || qemu+=(-icount "shift=1,sleep=off")
 	mkfifo "$work/control$1.in"
 	ln -s events "$work/control$1.out"

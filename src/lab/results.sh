@@ -52,7 +52,7 @@ same_file() { [[ $1 -ef $2 || $(readlink -m -- "$1") == "$(readlink -m -- "$2")"
 # cmstress refuses a command line whose outputs would replace its inputs or each other. This
 # extends that check to the server's command line and to the lab's own files.
 files_check() {
-	local words kind i j guest written=() writers=() inputs=("$client_script" "$server_script")
+	local words kind i j guest written=() writers=() inputs=("$client_script" "$server_script" "$coverage_patch")
 	read -ra words <<<"$server_args"
 	for kind in "$client_kernel" "$server_kernel"; do is_series "$kind" || inputs+=("$kind"); done
 	named_files "$INPUT_OPTION" "${arguments[@]}" && inputs+=("${named[@]}")
@@ -62,7 +62,7 @@ files_check() {
 	named_files "$OUTPUT_OPTION" "${arguments[@]}"
 	for kind in "${!named[@]}"; do written+=("${named[$kind]}") writers+=("--$kind"); done
 	for ((guest = 1; guest <= guests; guest++)); do
-		for kind in ${logs:+kernel server qemu teardown disturb}; do
+		for kind in ${logs:+kernel server qemu teardown disturb recovery}; do
 			written+=("$logs/guest$guest.$kind.log") writers+=(--logs)
 		done
 	done

@@ -136,6 +136,13 @@ char *system_read_file(const char *path, size_t most, size_t *length, struct err
 	return text;
 }
 
+bool system_is_disturbed(void)
+{
+	const char *disturbed = getenv("CMSTRESS_DISTURBED");
+
+	return disturbed && strcmp(disturbed, "1") == 0;
+}
+
 void system_describe(struct device_facts *facts)
 {
 	struct utsname names;

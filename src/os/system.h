@@ -22,6 +22,8 @@ bool system_same_file(int fd, int other_fd);
 /* Returns a whole file and a NUL, for the caller to free, or NULL. "-" is standard input. */
 char *system_read_file(const char *path, size_t most, size_t *length, struct error *err);
 
+/* Whether cmstress-lab --disturb changes this host's devices and addresses under the run. */
+bool system_is_disturbed(void);
 /* Fills in the host name, the boot ID, the kernel release and our own version. */
 void system_describe(struct device_facts *facts);
 void system_usage(struct end_facts *facts);

@@ -107,9 +107,13 @@ static bool json_write(FILE *out, const char *text, const struct amendment *amen
 		doc_set(doc, "confirmed", json_false());
 		set_error(doc, &problems);
 	} else {
-		/* "cmstress report" derives the problems again from the errors and logs. */
+		/*
+		 * "cmstress report" derives the problems again from the errors and logs. It excuses
+		 * a disturbed run's errors, but keeps the other problems of one that failed.
+		 */
 		append_lines(doc_get(doc, "problems"), &problems);
-		append_lines(doc_get(doc, "errors"), &amendment->errors);
+		if (!doc_get(doc, "disturbed"))
+			append_lines(doc_get(doc, "errors"), &amendment->errors);
 	}
 	doc_set(doc, "console_log", fields_write(kernel_log_fields, &amendment->log));
 	doc_write(out, doc);

@@ -210,6 +210,7 @@ const struct field result_fields[] = {
 	{ COUNT("began_unix_us", began_unix_us, FIRST) },
 	{ TEXT("command", command, FIRST) },
 	{ COUNT("merged", merged, SUM), REQUIRED },
+	{ COUNT("disturbed", disturbed, SUM), .sparse = true },
 	{ ITEMS("run_ids", LIST, run_ids, JOIN, id_fields), .sparse = true },
 	{ ITEMS("part_problems", LIST, part_problems, JOIN, part_problem_fields), .sparse = true },
 	{ TEXT("pattern", pattern, FIRST), .sparse = true },

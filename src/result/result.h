@@ -118,6 +118,7 @@ struct result {
 	uint64_t ungated; /* a bit for each outcome that occurred and that no gate judged */
 	enum stopper stopped;
 	uint64_t signal, job, began_unix_us, merged;
+	uint64_t disturbed; /* how many of the merged results the lab disturbed */
 	struct plan plan;
 	/* Bits: by row of plan_options, by enum fault, and by enum cm_message. */
 	uint64_t plans_differ, planned_faults, planned_drops;
@@ -219,6 +220,12 @@ struct result *result_read(const char *text, size_t length, bool whole, struct e
 void result_write(FILE *out, const struct result *result);
 /* Writes it on one line, for another cmstress process. */
 void result_write_line(FILE *out, const struct result *result);
+
+/* Such a run is expected to lose connections, its device and its server. */
+static inline bool result_is_disturbed(const struct result *result)
+{
+	return result->disturbed && result->disturbed == result->merged;
+}
 
 static inline uint64_t result_planned(const struct result *result)
 {

@@ -14,6 +14,7 @@ void tally_open(struct tally *tally, const struct plan *plan, uint64_t job)
 {
 	tally->result = result_new(plan);
 	tally->result->job = job;
+	tally->result->disturbed = system_is_disturbed();
 	tally->random = plan->seed;
 	tally->first_start_us = tally->last_start_us = NAN;
 }

@@ -4,8 +4,10 @@
 
 #include "cm/timers.h"
 #include "judge/blockage.h"
+#include "judge/judge.h"
 #include "judge/kernel_verdict.h"
 #include "os/signals.h"
+#include "os/system.h"
 #include "verify/expect.h"
 #include "verify/minimal_run.h"
 
@@ -51,7 +53,7 @@ int plan_scenarios_probe(const struct command_request *request, struct testbed *
 				 &child);
 		*err = child.err;
 		if (!child.result)
-			return -1;
+			return system_is_disturbed() && !child.crashed ? 0 : -1;
 		EACH(device, child.result->devices)
 			testbed->devices[device->role] = device->facts;
 		testbed->known = true;
@@ -61,7 +63,7 @@ int plan_scenarios_probe(const struct command_request *request, struct testbed *
 		result_free(child.result);
 	}
 	/* If a kernel logged trouble, that may be the cause, so let the scenarios report it. */
-	if (connected || blockage.at == NOT_BLOCKED ||
+	if (connected || blockage.at == NOT_BLOCKED || system_is_disturbed() ||
 	    kernel_log_fails(&testbed->logs[ROLE_CLIENT]) ||
 	    kernel_log_fails(&testbed->logs[ROLE_SERVER]))
 		return 0;
@@ -179,11 +181,15 @@ static bool judge(const struct batch *batch, const struct batch_cursor *cursor,
 	}
 	if (!child->result) {
 		try_fail(try, run->line, "%s", child->err.text);
+		if (!child->crashed)
+			try_excuse_if_disturbed(try);
 		for (enum role role = 0; role < ROLE_COUNT; role++)
 			kernel_log_miss(&batch->testbed->logs[role], "", "a run had no result");
 		return false;
 	}
 	again = expect_judge(child->result, verdict->scenario, run, try);
+	if (!result_is_stuck_or_leaked(child->result))
+		try_excuse_if_disturbed(try);
 	learn_from(batch->testbed, verdict, child->result);
 	if (try->state == SCENARIO_FAILED || try->state == SCENARIO_DEVIATED)
 		explain(try, child->result, run);

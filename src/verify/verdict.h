@@ -67,6 +67,11 @@ void try_fail(struct scenario_try *try, unsigned int line, const char *format, .
 	PRINTF_LIKE(3, 4);
 /* Skips the try, and puts the reason before any others. */
 void try_skip(struct scenario_try *try, const char *format, ...) PRINTF_LIKE(2, 3);
+/*
+ * Skips a failed try if the lab is disturbing the hosts. Call it for a failure that is neither a
+ * kernel report, a stuck call nor a leak.
+ */
+void try_excuse_if_disturbed(struct scenario_try *try);
 
 /* Adds a try in the passed state. The pointer is valid until the next is added. */
 struct scenario_try *verdict_add_try(struct scenario_verdict *verdict);
@@ -103,7 +108,7 @@ struct totals {
 struct totals verdicts_total(const struct scenario_verdict *verdicts, size_t count);
 /* "21 passed, 1 failed, 1 skipped" */
 struct words totals_text(const struct totals *totals);
-/* Returns the exit status. If every scenario was skipped, that is not a pass. */
+/* Returns the exit status. To skip every scenario is no pass, unless the lab disturbed them. */
 enum status totals_status(const struct totals *totals);
 
 #endif
