@@ -14,6 +14,8 @@ _cmstress() {
 
 	case $previous in
 	--json | --csv | --html | --junit | --pcap | --metrics | --hosts | --key-file | --*script | --logs | --save) return ;;
+	--coverage | --coverage-patch | --append) return ;;
+	--disturb) choices='all device address neighbour link netns kill memory' ;;
 	-s | --server) mapfile -t COMPREPLY < <(compgen -A hostname -- "$word") && return ;;
 	--*kernel) choices="latest $(grep -oE '[0-9]+\.[0-9]+' < <("$program" --help))" ;;
 	--*) [[ $help =~ \ "$previous"\ ([a-z][^[:space:]]*) ]] && choices=${BASH_REMATCH[1]//|/ } ;;

@@ -78,7 +78,7 @@ guests_recover() {
 	if stage probe "$STAGE_SECONDS" 'making an ordinary run after the disturbances'; then
 		say "recovered: $(grep -m 1 '^PASS' "$work/guest1.recovery.log")"
 	else
-		cat "$work/guest1.recovery.log" >&2
+		head -n 60 "$work/guest1.recovery.log" >&2
 	fi
 	stage flush "$STAGE_SECONDS" "ending the ordinary run's processes"
 }

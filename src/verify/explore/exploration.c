@@ -280,7 +280,6 @@ static int explore(struct exploration *exploration, explore_function *run, struc
 int exploration_run(const struct command_request *given, uint64_t duration_ns, const char *save,
 		    explore_function *run, struct error *err)
 {
-	const char *disturbed = getenv("CMSTRESS_DISTURBED");
 	struct command_request request = *given;
 	struct testbed testbed = { .cm_timeout = given->run.plan.cm_timeout,
 				   .began_unix_us = system_unix_us(),
@@ -295,7 +294,7 @@ int exploration_run(const struct command_request *given, uint64_t duration_ns, c
 					   .seed = given->run.plan.seed,
 					   .duration_ns = duration_ns,
 					   .save = save,
-					   .disturbed = disturbed && strcmp(disturbed, "1") == 0,
+					   .disturbed = system_is_disturbed(),
 					   .testbed = &testbed,
 					   .report = &report };
 	int status = -1;
