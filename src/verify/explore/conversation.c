@@ -3,6 +3,8 @@
 
 /* One step counts for more than all the fields and settings that a conversation can have. */
 #define SIZE_OF_STEP 4096
+/* Small changes wait until a conversation is this short, since there would be too many to try. */
+#define MOST_PARTS 24
 
 enum cm_message step_message(const struct conversation_step *step)
 {
@@ -33,36 +35,39 @@ static void offer(const struct conversation *original, const struct conversation
 		*LIST_ADD(*simpler) = *changed;
 }
 
-/* @dropped has a bit for each step. */
-static void offer_without(const struct conversation *original, uint64_t dropped,
-			  conversation_list *simpler)
+static void drop_connection(const struct conversation *original, unsigned int connection,
+			    bool drops_others, conversation_list *simpler)
 {
 	struct conversation changed = { .setup = original->setup };
 
 	for (size_t i = 0; i < original->count; i++)
-		if (!(dropped >> i & 1))
+		if ((original->steps[i].connection == connection) == drops_others)
 			changed.steps[changed.count++] = original->steps[i];
 	offer(original, &changed, simpler);
 }
 
-static void drop_connections(const struct conversation *original, conversation_list *simpler)
+/* With @only_strays the last step stays, since a conversation is cut where it failed. */
+static void drop_run(const struct conversation *original, size_t first, size_t length,
+		     bool only_strays, conversation_list *simpler)
 {
-	uint64_t steps_of[CONVERSATION_CONNECTIONS] = { 0 };
+	struct conversation changed = { .setup = original->setup };
 
 	for (size_t i = 0; i < original->count; i++)
-		steps_of[original->steps[i].connection] |= UINT64_C(1) << i;
-	for (size_t i = 0; i < CONVERSATION_CONNECTIONS; i++)
-		offer_without(original, ~steps_of[i], simpler);
-	for (size_t i = 0; i < CONVERSATION_CONNECTIONS; i++)
-		offer_without(original, steps_of[i], simpler);
+		if (i < first || i >= first + length ||
+		    (only_strays && (!original->steps[i].is_stray || i + 1 == original->count)))
+			changed.steps[changed.count++] = original->steps[i];
+	offer(original, &changed, simpler);
 }
 
-static void drop_steps(const struct conversation *original, conversation_list *simpler)
+static void drop_steps(const struct conversation *original, bool only_strays,
+		       conversation_list *simpler)
 {
-	for (size_t length = original->count / 2; length; length /= 2)
+	const size_t shortest = divide_up(original->count, MOST_PARTS);
+
+	for (size_t length = original->count; length && length >= shortest; length /= 2)
 		for (size_t first = 0; first + length <= original->count;
 		     first += divide_up(length, 2))
-			offer_without(original, ((UINT64_C(1) << length) - 1) << first, simpler);
+			drop_run(original, first, length, only_strays, simpler);
 }
 
 static void drop_settings(const struct conversation *original, conversation_list *simpler)
@@ -83,7 +88,6 @@ static void drop_settings(const struct conversation *original, conversation_list
 	offer(original, &no_id, simpler);
 }
 
-/* Single fields are offered only once a few steps are left, since there would be too many. */
 static void drop_fields(const struct conversation *original, conversation_list *simpler)
 {
 	for (size_t i = 0; i < original->count; i++) {
@@ -92,7 +96,7 @@ static void drop_fields(const struct conversation *original, conversation_list *
 
 		changed.steps[i].fields = 0;
 		offer(original, &changed, simpler);
-		for (uint32_t bit = 1; bit && original->count <= 8; bit <<= 1) {
+		for (uint32_t bit = 1; bit && original->count <= MOST_PARTS / 2; bit <<= 1) {
 			changed.steps[i].fields = step->fields & ~bit;
 			if (changed.steps[i].fields)
 				offer(original, &changed, simpler);
@@ -103,10 +107,19 @@ static void drop_fields(const struct conversation *original, conversation_list *
 	}
 }
 
+/* Leaving a stray out changes what no other step does, so that is the likeliest to keep a fault. */
 void conversation_simplify(const struct conversation *conversation, conversation_list *simpler)
 {
-	drop_connections(conversation, simpler);
+	struct conversation plain = *conversation;
+
+	for (size_t i = 0; i < plain.count; i++)
+		plain.steps[i].fields = 0;
+	drop_run(&plain, 0, plain.count, true, simpler);
+	for (unsigned int i = 0; i < 2 * CONVERSATION_CONNECTIONS; i++)
+		drop_connection(conversation, i / 2, i % 2, simpler);
+	drop_steps(conversation, true, simpler);
 	drop_settings(conversation, simpler);
-	drop_steps(conversation, simpler);
-	drop_fields(conversation, simpler);
+	drop_steps(conversation, false, simpler);
+	if (conversation->count <= MOST_PARTS)
+		drop_fields(conversation, simpler);
 }

@@ -11,7 +11,7 @@
 
 /* A scenario has one more, which transcript.c keeps for itself. */
 #define CONVERSATION_CONNECTIONS 3
-#define CONVERSATION_MOST_STEPS 64
+#define CONVERSATION_MOST_STEPS 160
 /* The listener is no part of the model, so destroying it has no input of its own. */
 #define STEP_UNLISTEN CM_INPUT_COUNT
 
@@ -45,6 +45,7 @@ struct conversation_step {
 	bool is_datagram; /* the call is on an id of the datagram service */
 	uint32_t fields; /* a bit for each of the optional fields of step_values.c that it gives */
 	uint64_t seed; /* of their values */
+	bool is_stray; /* it changes no state. transcript_add() sets this */
 };
 
 /* What the model needs to know of the kernel. Until it is known, such steps are left out. */

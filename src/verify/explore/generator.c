@@ -12,6 +12,11 @@
 #define CANDIDATES 8
 #define PAIR_WEIGHT 4
 #define MOST_DRAWS 32
+/* How many steps a connection that lingers takes in each state, without leaving it. */
+#define LEAST_STRAYS 8
+#define MOST_STRAYS 28
+/* The steps that clean_up() needs. */
+#define LAST_STEPS (1 + 2 * CONVERSATION_CONNECTIONS)
 #define WITH(defect) (1U << DEFECT_##defect)
 #define WRONG_IDS (WITH(LOCAL_ID) | WITH(ZERO_LOCAL_ID) | WITH(REMOTE_ID))
 
@@ -143,6 +148,19 @@ static struct conversation_step any_step(struct generator *generator, unsigned i
 	return step;
 }
 
+/* Every input has a row for every state. */
+static const struct cm_row *any_row(struct generator *generator, enum cm_input input,
+				    enum cm_state state)
+{
+	const struct cm_rows *table = &cm_model[input];
+	const struct cm_row *row;
+
+	do
+		row = &table->rows[between(generator, 0, (unsigned int)table->count - 1)];
+	while (!(row->states >> state & 1));
+	return row;
+}
+
 /* Makes a step that reaches the id, and meets the condition of one of its input's rows. */
 static struct conversation_step aimed_step(struct generator *generator,
 					   const struct predicted_id *id, unsigned int connection)
@@ -151,17 +169,17 @@ static struct conversation_step aimed_step(struct generator *generator,
 		.connection = connection,
 		.input = kinds[between(generator, 0, COUNT_OF(kinds) - 1)].input
 	};
-	const struct cm_rows *table = &cm_model[step.input];
-	const struct cm_row *row =
-		&table->rows[between(generator, 0, (unsigned int)table->count - 1)];
+	const struct cm_row *row = any_row(generator, step.input, id->state);
 	const bool has_answers = step.input == CM_INPUT_MRA || step.input == CM_INPUT_REJ;
 	const bool needs_zero =
 		!id->knows_peer && (step.input == CM_INPUT_RTU || step.input == CM_INPUT_DREQ ||
 				    step.input == CM_INPUT_DREP || step.input == CM_INPUT_LAP ||
 				    step.input == CM_INPUT_APR);
 
-	if (has_answers)
-		step.answers = id->knows_peer ? CM_ANSWERS_REP : CM_ANSWERS_REQ;
+	if (has_answers && id->knows_peer)
+		step.answers = chance(generator, 60) ? CM_ANSWERS_REP : CM_ANSWERS_OTHER;
+	else if (has_answers)
+		step.answers = CM_ANSWERS_REQ;
 	if (step.input == CM_INPUT_REJ)
 		step.reason = row->condition == CM_IF_STALE ? CM_REASON_STALE : CM_REASON_CONSUMER;
 	if (row->condition == CM_IF_BAD_STATUS)
@@ -323,10 +341,8 @@ static void clean_up(struct transcript *transcript)
 	}
 }
 
-struct transcript *generator_next(struct generator *generator)
+static void wander(struct generator *generator, struct transcript *transcript)
 {
-	const struct conversation_setup setup = choose_setup(generator);
-	struct transcript *transcript = transcript_new(&setup, PACE_BRISK);
 	const unsigned int steps = between(generator, LEAST_STEPS, MOST_STEPS);
 	const unsigned int usual_percent = between(generator, 5, 25);
 	const unsigned int unlistens_at = between(generator, 0, 10 * steps);
@@ -340,6 +356,65 @@ struct transcript *generator_next(struct generator *generator)
 			     (struct conversation_step){ .input = STEP_UNLISTEN });
 		take_some_step(generator, transcript, usual_percent);
 	}
+}
+
+/* Takes a step that changes nothing, and mostly one that reaches the id. */
+static void take_stray(struct generator *generator, struct transcript *transcript,
+		       unsigned int connection)
+{
+	const struct predicted_id *id = &transcript->prediction.ids[connection];
+	const bool aims = chance(generator, 70);
+
+	for (unsigned int draws = 0; draws < MOST_DRAWS; draws++) {
+		const struct conversation_step step = aims ? aimed_step(generator, id, connection) :
+							     any_step(generator, connection);
+		struct step_effect effect;
+
+		/* A call that the state forbids does less in the kernel than a packet does. */
+		if (step.input == CM_INPUT_TIMER ||
+		    (step.input >= CM_INPUT_CONNECT && chance(generator, 50)) ||
+		    !prediction_consider(&transcript->prediction, &step, &effect) ||
+		    effect.row->next != CM_SAME_STATE)
+			continue;
+		take(generator, transcript, step);
+		return;
+	}
+}
+
+/*
+ * The harm that a stray step does may show only once the connection moves on, or only after another
+ * stray. So this takes one connection through its whole life, with many of them in each state.
+ */
+static void linger(struct generator *generator, struct transcript *transcript)
+{
+	const unsigned int connection = 0;
+	const struct predicted_id *id = &transcript->prediction.ids[connection];
+	const enum cm_state target = targets[between(generator, 0, COUNT_OF(targets) - 1)];
+	const size_t most = CONVERSATION_MOST_STEPS - LAST_STEPS - MOST_STRAYS - 1;
+
+	take_usual_step(generator, transcript, connection, target);
+	for (int states = 0; states <= LONGEST_LEAD_IN && id->state != CM_STATE_NO_ID &&
+			     transcript->conversation.count < most;
+	     states++) {
+		for (unsigned int left = between(generator, LEAST_STRAYS, MOST_STRAYS); left;
+		     left--)
+			take_stray(generator, transcript, connection);
+		if (chance(generator, 85))
+			take_usual_step(generator, transcript, connection, target);
+		else
+			take(generator, transcript, aimed_step(generator, id, connection));
+	}
+}
+
+struct transcript *generator_next(struct generator *generator)
+{
+	const struct conversation_setup setup = choose_setup(generator);
+	struct transcript *transcript = transcript_new(&setup, PACE_BRISK);
+
+	if (!setup.has_short_timers && chance(generator, 30))
+		linger(generator, transcript);
+	else
+		wander(generator, transcript);
 	clean_up(transcript);
 	row_counts_add(&generator->used, transcript);
 	return transcript;

@@ -21,6 +21,7 @@ struct search {
 	size_t count;
 	uint64_t runs, started;
 	struct run_evidence evidence; /* of a run in the last trial */
+	bool counts; /* a trial goes on after the first report */
 	bool is_broken;
 };
 
@@ -58,7 +59,8 @@ static bool same_but_for_numbers(const char *a, const char *b)
 static uint64_t trial(struct search *search, const struct conversation *list, size_t count,
 		      uint64_t runs)
 {
-	struct packet_session session = { next_run, on_run, .context = search };
+	struct packet_session session = { next_run, on_run, .context = search,
+					  .stops_at_report = !search->counts };
 	uint64_t reports = 0;
 	struct error err;
 
@@ -124,6 +126,7 @@ static const char *find_cause(struct search *search, const conversation_list *ne
 		return "the report did not come again, so it has no scenario; a kernel makes many "
 		       "reports only once after it boots";
 	cause = *bisect(search, near->items, near->count);
+	search->counts = true;
 	reports = trial(search, &cause, 1, TRIAL_RUNS);
 	if (!reports)
 		return "the report came again from many conversations together, but not from one "

@@ -4,41 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool same_text(const struct transcript *a, const struct transcript *b)
+/* For a rare fault, the boldest forms get all their rounds before the others get any. */
+#define FORMS_AT_ONCE 6
+
+static void adopt(struct shrinker *shrinker, const struct conversation *conversation)
 {
-	for (size_t i = 0; i < a->lines.count && i < b->lines.count; i++)
-		if (strcmp(a->lines.items[i].text, b->lines.items[i].text) != 0)
-			return false;
-	return a->lines.count == b->lines.count;
+	shrinker->best = *conversation;
+	shrinker->forms.count = shrinker->hashes.count = shrinker->first = shrinker->next = 0;
+	shrinker->misses = shrinker->round = 0;
+	conversation_simplify(&shrinker->best, &shrinker->forms);
 }
 
 /* Leaving one step out often rules out later ones, so many forms come to the same scenario. */
-static void adopt(struct shrinker *shrinker, const struct conversation *conversation)
+static bool is_new(struct shrinker *shrinker, const struct transcript *transcript)
 {
-	LIST_OF(struct transcript *) kept = { 0 };
-	conversation_list simpler = { 0 };
+	char *text = transcript_text(transcript);
+	const uint64_t hash = text_hash(text);
 
-	shrinker->best = *conversation;
-	shrinker->forms.count = 0;
-	shrinker->offered = shrinker->misses = 0;
-	conversation_simplify(&shrinker->best, &simpler);
-	EACH(form, simpler) {
-		struct transcript *transcript = transcript_of(form, shrinker->pace);
-		bool is_new = transcript;
-
-		for (size_t i = 0; is_new && i < kept.count; i++)
-			is_new = !same_text(kept.items[i], transcript);
-		if (!is_new) {
-			transcript_free(transcript);
-			continue;
-		}
-		*(struct transcript **)list_add(&kept.list, sizeof(void *)) = transcript;
-		*LIST_ADD(shrinker->forms) = transcript->conversation;
-	}
-	for (size_t i = 0; i < kept.count; i++)
-		transcript_free(kept.items[i]);
-	free(kept.items);
-	free(simpler.items);
+	free(text);
+	EACH(known, shrinker->hashes)
+		if (*known == hash)
+			return false;
+	*LIST_ADD(shrinker->hashes) = hash;
+	return true;
 }
 
 void shrinker_init(struct shrinker *shrinker, const struct conversation *conversation,
@@ -51,14 +39,37 @@ void shrinker_init(struct shrinker *shrinker, const struct conversation *convers
 void shrinker_free(struct shrinker *shrinker)
 {
 	free(shrinker->forms.items);
+	free(shrinker->hashes.items);
 }
 
+static size_t next_form(struct shrinker *shrinker)
+{
+	if (shrinker->next < min_u64(shrinker->first + FORMS_AT_ONCE, shrinker->forms.count))
+		return shrinker->next;
+	if (++shrinker->round >= shrinker->rounds || shrinker->first == shrinker->forms.count) {
+		shrinker->round = 0;
+		shrinker->first = shrinker->next < shrinker->forms.count ? shrinker->next : 0;
+	}
+	return shrinker->first;
+}
+
+/* Forms are written out only as they are needed, since the caller has timers to attend to. */
 struct transcript *shrinker_next(struct shrinker *shrinker)
 {
-	if (shrinker->misses >= shrinker->rounds * shrinker->forms.count)
-		return NULL;
-	return transcript_of(&shrinker->forms.items[shrinker->offered++ % shrinker->forms.count],
-			     shrinker->pace);
+	while (shrinker->misses < shrinker->rounds * shrinker->forms.count) {
+		const size_t at = next_form(shrinker);
+		struct conversation *form = &shrinker->forms.items[at];
+		struct transcript *transcript = transcript_of(form, shrinker->pace);
+
+		shrinker->next = at;
+		if (at < shrinker->hashes.count || (transcript && is_new(shrinker, transcript))) {
+			shrinker->next++;
+			return transcript;
+		}
+		transcript_free(transcript);
+		memmove(form, form + 1, (--shrinker->forms.count - at) * sizeof(*form));
+	}
+	return NULL;
 }
 
 bool shrinker_hear(struct shrinker *shrinker, const struct conversation *tried, bool showed_fault)

@@ -13,7 +13,10 @@ struct shrinker {
 	enum pace pace;
 	uint64_t rounds; /* how often each form is tried before it is given up */
 	conversation_list forms;
-	uint64_t offered, misses; /* since @best last changed */
+	LIST_OF(uint64_t) hashes; /* of the texts of the first forms, which have been offered */
+	size_t first, next; /* a few forms from @first on take turns */
+	uint64_t round; /* of those few */
+	uint64_t misses; /* since @best last changed */
 };
 
 void shrinker_init(struct shrinker *shrinker, const struct conversation *conversation,

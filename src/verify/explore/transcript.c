@@ -10,8 +10,10 @@
 
 /* What a step is taken to last, besides its pause. */
 #define STEP_TIME (20 * MS)
+/* With 40 conversations, more packets in a row than this could overflow a kernel's queue of 512. */
+#define MOST_STRAYS 6
 /* With less than this left on the timer, it is waited for, so that no step can race with it. */
-#define TIMER_MARGIN (STEP_TIME + CAREFUL_PAUSE + 180 * MS)
+#define TIMER_MARGIN (STEP_TIME + 2 * CAREFUL_PAUSE + 100 * MS)
 
 struct transcript *transcript_new(const struct conversation_setup *setup, enum pace pace)
 {
@@ -45,19 +47,28 @@ static void put_for(struct transcript *transcript, const struct taken_row *taken
 		*taken;
 }
 
+static void note_settled(struct transcript *transcript)
+{
+	transcript->unsettled_strays = 0;
+	transcript->has_unsettled_change = false;
+}
+
 static void put_silence(struct transcript *transcript, uint64_t length_ns)
 {
 	put(transcript, words_format("silence %" PRIu64 "ms", length_ns / MS).text);
-	transcript->unsettled = UNSETTLED_NOTHING;
 	transcript->needs_time = true;
 }
 
 /* A DREQ for no id is answered, and mostly after the packets that came before it. */
 static void settle(struct transcript *transcript)
 {
-	put(transcript, "d: < DREQ");
-	put(transcript, "d: > DREP");
-	put_silence(transcript, 10 * MS);
+	if (transcript->pace == PACE_BRISK) {
+		put(transcript, "d: < DREQ");
+		put(transcript, "d: > DREP");
+	}
+	put_silence(transcript, transcript->pace == PACE_BRISK ? 10 * MS : CAREFUL_PAUSE);
+	prediction_pass_time(&transcript->prediction, CAREFUL_PAUSE);
+	note_settled(transcript);
 }
 
 static bool changes_state(const struct step_effect *effect)
@@ -114,7 +125,7 @@ static void await_timer(struct transcript *transcript, const struct conversation
 		put_silence(transcript,
 			    script_latest_ns(effect->row ? timer.interval_ns : timer.stopped_ns) +
 				    CAREFUL_PAUSE);
-	transcript->unsettled = UNSETTLED_NOTHING;
+	note_settled(transcript);
 }
 
 /* Returns whether the timer was due. */
@@ -177,11 +188,15 @@ static void stimulate(struct transcript *transcript, const struct conversation_s
 	prediction_pass_time(prediction, STEP_TIME);
 	if (is_over && !works_on(effect))
 		return;
-	prediction_pass_time(prediction, CAREFUL_PAUSE);
-	if (transcript->pace == PACE_CAREFUL)
-		put_silence(transcript, CAREFUL_PAUSE);
-	else
-		transcript->unsettled = changes_state(effect) ? UNSETTLED_CHANGE : UNSETTLED_STRAYS;
+	transcript->unsettled_strays++;
+	transcript->has_unsettled_change = changes_state(effect);
+}
+
+/* Steps that change nothing have the same answers in any order. */
+static bool must_settle(const struct transcript *transcript, const struct step_effect *effect)
+{
+	return transcript->has_unsettled_change || transcript->unsettled_strays == MOST_STRAYS ||
+	       (transcript->unsettled_strays && changes_state(effect));
 }
 
 bool transcript_add(struct transcript *transcript, const struct conversation_step *step)
@@ -192,12 +207,10 @@ bool transcript_add(struct transcript *transcript, const struct conversation_ste
 	if (conversation->count == CONVERSATION_MOST_STEPS ||
 	    !prediction_consider(&transcript->prediction, step, &effect))
 		return false;
-	/* Steps that change nothing have the same answers in any order. */
-	if (step->input != CM_INPUT_TIMER &&
-	    (transcript->unsettled == UNSETTLED_CHANGE ||
-	     (transcript->unsettled == UNSETTLED_STRAYS && changes_state(&effect))))
+	if (step->input != CM_INPUT_TIMER && must_settle(transcript, &effect))
 		settle(transcript);
-	conversation->steps[conversation->count++] = *step;
+	conversation->steps[conversation->count] = *step;
+	conversation->steps[conversation->count++].is_stray = !changes_state(&effect);
 	if (step->input == CM_INPUT_TIMER)
 		await_timer(transcript, step, &effect);
 	else

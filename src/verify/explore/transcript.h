@@ -9,7 +9,7 @@
 #include "script/script.h"
 #include "verify/explore/prediction.h"
 
-/* How long the careful pace waits after a packet that has no answer. */
+/* How long the careful pace waits for the kernel to be done with a packet that has no answer. */
 #define CAREFUL_PAUSE (150 * MS)
 
 /*
@@ -42,8 +42,9 @@ struct transcript {
 	struct script script; /* set by transcript_finish() */
 	bool needs_time; /* it relies on a pause or on a short timer, which lag can spoil */
 
-	/* What the kernel may not have got to yet, at the brisk pace. */
-	enum { UNSETTLED_NOTHING, UNSETTLED_STRAYS, UNSETTLED_CHANGE } unsettled;
+	/* What the kernel may not have got to yet: packets that change nothing, or a change. */
+	unsigned int unsettled_strays;
+	bool has_unsettled_change;
 	char labels[CONVERSATION_CONNECTIONS], last_label;
 };
 
