@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "calls/history.h"
+
+/* Setting the path takes the place of resolving the route, and brings the same event. */
+static enum call_op counts_as(const struct call *call)
+{
+	if (call->op == CALL_SET_OPTION && call->values.of[ARG_OPTION] == CALL_OPTION_PATH)
+		return CALL_RESOLVE_ROUTE;
+	return call->op == CALL_REJECT_ECE ? CALL_REJECT : call->op;
+}
+
+void history_begin(struct id_history *history, const struct call *call)
+{
+	history->calls[counts_as(call)]++;
+	if (call->op == CALL_RESOLVE_ADDR && call_value(call, ARG_ADDRESS, 0) >= ADDRESS_ABSENT)
+		history->aims_nowhere = true;
+}
+
+void history_fail(struct id_history *history, const struct call *call)
+{
+	/* ucma_process_join() can fail after it has joined, and its event may have been read. */
+	if (call->op != CALL_JOIN_MULTICAST)
+		history->calls[counts_as(call)]--;
+}
+
+static bool is_connecting(const struct id_history *history)
+{
+	return history->calls[CALL_CONNECT] || history->calls[CALL_ACCEPT];
+}
+
+static bool has_ended(const struct id_history *history)
+{
+	return history->events[ON_DISCONNECTED] || history->events[ON_REJECTED];
+}
+
+/* Whether a call has been made that gives the kernel cause for one more such event. */
+static bool has_cause(const struct id_history *history, enum call_event event)
+{
+	const uint32_t *calls = history->calls, *events = history->events;
+
+	switch (event) {
+	case ON_ADDR_RESOLVED:
+	case ON_ADDR_ERROR:
+		/* cma_sidr_rep_handler() reports a wrong Q_Key as an address error. */
+		if (event == ON_ADDR_ERROR && history->is_datagram && calls[CALL_CONNECT])
+			return true;
+		return events[ON_ADDR_RESOLVED] + events[ON_ADDR_ERROR] < calls[CALL_RESOLVE_ADDR];
+	case ON_ROUTE_RESOLVED:
+	case ON_ROUTE_ERROR:
+		return events[ON_ROUTE_RESOLVED] + events[ON_ROUTE_ERROR] <
+		       calls[CALL_RESOLVE_ROUTE];
+	case ON_CONNECT_REQUEST:
+		return calls[CALL_LISTEN];
+	case ON_CONNECT_RESPONSE:
+		return calls[CALL_CONNECT];
+	case ON_MULTICAST_JOIN:
+	case ON_MULTICAST_ERROR:
+		return calls[CALL_JOIN_MULTICAST];
+	case ON_UNREACHABLE:
+		/* cma_netevent_callback() raises it once the route is known. */
+		return is_connecting(history) || calls[CALL_RESOLVE_ROUTE];
+	case ON_CONNECT_ERROR:
+	case ON_REJECTED:
+	case ON_ESTABLISHED:
+	case ON_DISCONNECTED:
+	case ON_TIMEWAIT_EXIT:
+		return is_connecting(history);
+	case ON_DEVICE_REMOVAL:
+	case ON_ADDR_CHANGE:
+	case ON_UNKNOWN:
+		break;
+	}
+	return true;
+}
+
+static bool comes_once(enum call_event event)
+{
+	return event == ON_ADDR_RESOLVED || event == ON_ROUTE_RESOLVED ||
+	       event == ON_CONNECT_RESPONSE || event == ON_ESTABLISHED || event == ON_REJECTED ||
+	       event == ON_DISCONNECTED || event == ON_TIMEWAIT_EXIT || event == ON_DEVICE_REMOVAL;
+}
+
+static const char *why_impossible(const struct id_history *history, enum call_event event)
+{
+	if (!has_cause(history, event))
+		return "came with no call that could bring it";
+	if (comes_once(event) && history->events[event])
+		return "came twice";
+	/* ucma_set_ib_path() raises its event itself, whatever has become of the id. */
+	if (history->events[ON_DEVICE_REMOVAL] && event != ON_ROUTE_RESOLVED)
+		return "came after DEVICE_REMOVAL";
+	if ((event == ON_CONNECT_RESPONSE || event == ON_ESTABLISHED) && has_ended(history))
+		return "came after the connection had ended";
+	if (event == ON_DISCONNECTED && history->events[ON_TIMEWAIT_EXIT])
+		return "came after TIMEWAIT_EXIT";
+	if (event == ON_ADDR_RESOLVED && history->events[ON_ROUTE_RESOLVED])
+		return "came after ROUTE_RESOLVED";
+	return NULL;
+}
+
+const char *history_take(struct id_history *history, enum call_event event)
+{
+	const char *why = why_impossible(history, event);
+
+	history->events[event]++;
+	return why;
+}
+
+bool history_awaits(const struct id_history *history, enum call_event event)
+{
+	if (event == ON_DISCONNECTED && !history->events[ON_ESTABLISHED] &&
+	    !history->events[ON_CONNECT_RESPONSE])
+		return false;
+	if (event != ON_TIMEWAIT_EXIT && (has_ended(history) || history->events[ON_UNREACHABLE]))
+		return false;
+	return !why_impossible(history, event);
+}
+
+/* Whether the kernel may still be waiting for the answer to this id's REQ, REP or SIDR_REQ. */
+static bool is_unanswered(const struct id_history *history)
+{
+	return is_connecting(history) && !history->events[ON_CONNECT_RESPONSE] &&
+	       !history->events[ON_ESTABLISHED] && !has_ended(history);
+}
+
+bool history_meets_known_fault(const struct id_history *history, const struct call *call)
+{
+	const uint32_t *calls = history->calls;
+
+	switch (counts_as(call)) {
+	/* cm_send_rej_locked() leaves the message to be resent, and the id's destruction waits. */
+	case CALL_ACCEPT:
+		return is_unanswered(history) || calls[CALL_REJECT] + calls[CALL_ESTABLISH];
+	case CALL_REJECT:
+	case CALL_ESTABLISH:
+		return is_unanswered(history);
+	case CALL_CONNECT:
+		return history->aims_nowhere ||
+		       calls[CALL_ACCEPT] + calls[CALL_REJECT] + calls[CALL_ESTABLISH];
+	default:
+		return false;
+	}
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The calls and events of one id so far, and what can and cannot follow them. No I/O. */
+#ifndef CMSTRESS_CALLS_HISTORY_H
+#define CMSTRESS_CALLS_HISTORY_H
+
+#include "calls/call.h"
+
+/* Start from zeros. */
+struct id_history {
+	/*
+	 * Calls that have begun and have not failed. A call counts from its start, since its event
+	 * can be read before it returns.
+	 */
+	uint32_t calls[CALL_OP_COUNT];
+	uint32_t events[ON_UNKNOWN + 1];
+	bool is_datagram, is_request;
+	bool aims_nowhere; /* its destination is an address that neither end has */
+};
+
+void history_begin(struct id_history *history, const struct call *call);
+/* Call it only for a failure that proves that the kernel started nothing. */
+void history_fail(struct id_history *history, const struct call *call);
+/* Records the event. Returns why it cannot have come, such as "came twice", or NULL. */
+const char *history_take(struct id_history *history, enum call_event event);
+/* Whether a call has been made that could still bring the event. */
+bool history_awaits(const struct id_history *history, enum call_event event);
+/* Whether the call would meet a fault of unmodified kernels that cmstress-calls(5) lists. */
+bool history_meets_known_fault(const struct id_history *history, const struct call *call);
+
+#endif
