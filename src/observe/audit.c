@@ -11,7 +11,8 @@
 
 struct query {
 	const char *device;
-	uint32_t thread;
+	const pid_t *threads;
+	size_t thread_count;
 	int table; /* the attribute that lists the resources */
 	uint64_t device_index, count;
 };
@@ -43,7 +44,9 @@ static int on_resources(struct nl_msg *message, void *context)
 		const struct nlattr *owner =
 			nla_find(nla_data(entry), nla_len(entry), RDMA_NLDEV_ATTR_RES_PID);
 
-		query->count += owner && nla_get_u32(owner) == query->thread;
+		for (size_t i = 0; owner && i < query->thread_count; i++)
+			query->count +=
+				query->threads[i] && (pid_t)nla_get_u32(owner) == query->threads[i];
 	}
 	return NL_OK;
 }
@@ -65,7 +68,8 @@ static bool dump(struct nl_sock *socket, int command, nl_recvmsg_msg_cb_t each, 
 	return error >= 0;
 }
 
-void audit_thread(const char *device, uint64_t held[RESOURCE_COUNT])
+/* Counts the first @kind_count kinds of resource. */
+static void audit(struct query query, uint64_t *held, int kind_count)
 {
 	static const struct {
 		int command, table;
@@ -75,17 +79,14 @@ void audit_thread(const char *device, uint64_t held[RESOURCE_COUNT])
 		[RESOURCE_CQ] = { RDMA_NLDEV_CMD_RES_CQ_GET, RDMA_NLDEV_ATTR_RES_CQ },
 		[RESOURCE_MR] = { RDMA_NLDEV_CMD_RES_MR_GET, RDMA_NLDEV_ATTR_RES_MR },
 	};
-	struct query query = { .device = device,
-			       .thread = (uint32_t)gettid(),
-			       .device_index = UNSET };
 	struct nl_sock *socket = memory_check(nl_socket_alloc());
 
-	for (int i = 0; i < RESOURCE_COUNT; i++)
+	for (int i = 0; i < kind_count; i++)
 		held[i] = UNSET;
 	nl_socket_disable_auto_ack(socket);
 	if (!nl_connect(socket, NETLINK_RDMA))
 		dump(socket, RDMA_NLDEV_CMD_GET, on_device, &query);
-	for (int i = 0; i < RESOURCE_COUNT && query.device_index != UNSET; i++) {
+	for (int i = 0; i < kind_count && query.device_index != UNSET; i++) {
 		query.table = kinds[i].table;
 		query.count = 0;
 		if (!dump(socket, kinds[i].command, on_resources, &query))
@@ -93,4 +94,19 @@ void audit_thread(const char *device, uint64_t held[RESOURCE_COUNT])
 		held[i] = query.count;
 	}
 	nl_socket_free(socket);
+}
+
+void audit_thread(const char *device, uint64_t held[RESOURCE_COUNT])
+{
+	const pid_t thread = gettid();
+
+	audit((struct query){ device, &thread, 1, .device_index = UNSET }, held, RESOURCE_COUNT);
+}
+
+uint64_t audit_cm_ids(const char *device, const pid_t *threads, size_t count)
+{
+	uint64_t held;
+
+	audit((struct query){ device, threads, count, .device_index = UNSET }, &held, 1);
+	return held;
 }

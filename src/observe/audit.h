@@ -3,6 +3,8 @@
 #ifndef CMSTRESS_OBSERVE_AUDIT_H
 #define CMSTRESS_OBSERVE_AUDIT_H
 
+#include <sys/types.h>
+
 #include "facts/facts.h"
 
 /*
@@ -10,5 +12,7 @@
  * records their owner by thread. A count that cannot be had is UNSET.
  */
 void audit_thread(const char *device, uint64_t held[RESOURCE_COUNT]);
+/* Counts the cm_ids on @device that any of these threads made, or returns UNSET. */
+uint64_t audit_cm_ids(const char *device, const pid_t *threads, size_t count);
 
 #endif

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "caller/caller.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "caller/supervisor.h"
+#include "os/child.h"
+
+int caller_fork(struct caller *caller, struct error *err)
+{
+	int pair[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+		return error_set(err, STATUS_CANNOT_RUN, "cannot make a socket pair: %s",
+				 strerror(errno));
+	pid = child_fork(pair[1], STDERR_FILENO, err);
+	if (!pid)
+		supervisor_run(pair[1]);
+	close(pair[1]);
+	if (pid < 0) {
+		close(pair[0]);
+		return -1;
+	}
+	*caller = (struct caller){ .pid = pid, .fd = pair[0] };
+	return 0;
+}
+
+static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	const struct caller *caller = watcher->data;
+	struct call_message message;
+	const ssize_t length = recv(caller->fd, &message, sizeof(message), MSG_DONTWAIT);
+
+	if (length > 0) {
+		caller->heard(caller->owner, &message);
+	} else if (!length || errno != EAGAIN) {
+		ev_io_stop(loop, watcher);
+		caller->heard(caller->owner, NULL);
+	}
+}
+
+void caller_open(struct caller *caller, const struct caller_setup *setup, struct ev_loop *loop,
+		 void (*heard)(void *, const struct call_message *), void *owner)
+{
+	caller->loop = loop;
+	caller->heard = heard;
+	caller->owner = owner;
+	ev_io_init(&caller->reader, on_readable, caller->fd, EV_READ);
+	caller->reader.data = caller;
+	ev_io_start(loop, &caller->reader);
+	send(caller->fd, setup, sizeof(*setup), MSG_NOSIGNAL);
+}
+
+bool caller_send(struct caller *caller, const struct call_message *message)
+{
+	return send(caller->fd, message, call_message_size(message), MSG_DONTWAIT | MSG_NOSIGNAL) >
+	       0;
+}
+
+void caller_close(struct caller *caller)
+{
+	if (!caller->pid)
+		return;
+	if (caller->loop)
+		ev_io_stop(caller->loop, &caller->reader);
+	close(caller->fd);
+	/* The supervisor makes no call that could keep it from dying. */
+	kill(caller->pid, SIGKILL);
+	waitpid(caller->pid, NULL, 0);
+	caller->pid = 0;
+}

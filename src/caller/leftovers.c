@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Looks for what the kernel has kept of a round after all its ids were destroyed. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "caller/state.h"
+#include "caller/ucma_write.h"
+#include "observe/audit.h"
+#include "os/system.h"
+
+/* /proc/net/igmp has a line for each interface, and under it an indented one for each group. */
+uint32_t leftovers_group_users(const struct places *places, uint32_t group)
+{
+	FILE *file = fopen("/proc/net/igmp", "re");
+	union padded_address address;
+	unsigned long users = 0;
+	char line[128], *rest;
+
+	places_group(places, AF_INET, group, &address);
+	while (file && fgets(line, sizeof(line), file))
+		if (line[0] == '\t' &&
+		    strtoul(line, &rest, 16) == address.address.v4.sin_addr.s_addr)
+			users += strtoul(rest, NULL, 10);
+	if (file)
+		fclose(file);
+	return (uint32_t)users;
+}
+
+/* What an earlier round left stays, so only a rise counts. */
+static bool has_risen(uint64_t *before, uint64_t now)
+{
+	const bool has = now != UNSET && now > *before;
+
+	*before = or_default(now, *before);
+	return has;
+}
+
+void leftovers_note(struct call_round *round)
+{
+	round->group_users = 0;
+	for (uint32_t group = 1; group <= CALL_GROUPS; group++)
+		round->group_users += leftovers_group_users(round->places, group);
+}
+
+static uint64_t count_ids(const struct journal *journal)
+{
+	pid_t threads[JOURNAL_THREADS];
+
+	for (size_t i = 0; i < JOURNAL_THREADS; i++)
+		threads[i] = journal->threads[i].tid;
+	return audit_cm_ids(journal->setup.device.name, threads, JOURNAL_THREADS);
+}
+
+void leftovers_check(struct call_round *round)
+{
+	struct journal_thread *thread = &round->journal->threads[0];
+	uint64_t users_before = round->group_users;
+
+	/* These look at lists that a faulty kernel may have left locked. */
+	thread->call = (struct journal_entry){ .op = CALL_BIND_ADDR };
+	thread->since_ns = system_now_ns();
+	if (has_risen(&round->leaked_ids, count_ids(round->journal)))
+		round_fail(round, CALLS_LEAKED, 0, "an id was left behind after it was destroyed");
+	EACH(bound, round->bound)
+		if (ucma_port_is_taken(bound->ps, bound->port))
+			round_fail(round, CALLS_LEAKED, 0,
+				   "a port stayed bound after its id was destroyed");
+	thread->since_ns = 0;
+	if (!round->has_joined)
+		return;
+	leftovers_note(round);
+	if (has_risen(&users_before, round->group_users))
+		round_fail(round, CALLS_LEAKED, 0,
+			   "a multicast membership was left behind after its id was destroyed");
+}

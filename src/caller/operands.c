@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Turns a statement's arguments into what the call takes, for the library and the kernel alike. */
+#include <infiniband/sa.h>
+#include <rdma/rdma_cma.h>
+#include <string.h>
+
+#include "caller/state.h"
+
+#define USUAL_PATH_FLAGS (IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL)
+
+static uint32_t family_of(const struct invocation *invocation)
+{
+	const enum call_address address = call_value(invocation->call, ARG_ADDRESS, ADDRESS_OWN);
+	const bool is_ipv6 = address >= ADDRESS_LINK_LOCAL && address <= ADDRESS_MAPPED;
+
+	return call_value(invocation->call, ARG_FAMILY,
+			  is_ipv6 ? AF_INET6 : places_usual_family(invocation->round->places));
+}
+
+static bool find(struct invocation *invocation, struct place place, union padded_address *address)
+{
+	place.ps = invocation->id->ps;
+	if (!places_address(invocation->round->places, &place, address))
+		invocation->lacks_address = true;
+	return !invocation->lacks_address;
+}
+
+bool operand_local(struct invocation *invocation, union padded_address *address)
+{
+	const struct call *call = invocation->call;
+	const enum role end = invocation->id->end;
+
+	return find(invocation,
+		    (struct place){ .end = end,
+				    .family = family_of(invocation),
+				    .address = call_value(call, ARG_ADDRESS, ADDRESS_OWN),
+				    .port = places_port(invocation->round->places, end,
+							call_value(call, ARG_PORT, 0)) },
+		    address);
+}
+
+bool operand_destination(struct invocation *invocation, union padded_address *address)
+{
+	const struct call_round *round = invocation->round;
+	const struct call *call = invocation->call;
+	const uint32_t to = call->values.of[ARG_TO];
+	struct place place = { .end = to < CALL_TO_NAME ?
+					      to :
+					      round->program.names[to - CALL_TO_NAME].end,
+			       .family = family_of(invocation),
+			       .address = call_value(call, ARG_ADDRESS, ADDRESS_OWN) };
+	const bool is_here = round->places->ends & 1U << place.end;
+
+	/* These addresses are this host's, where the other end's ports may be anyone's. */
+	if (!is_here && (place.address == ADDRESS_ANY || place.address == ADDRESS_LOOPBACK ||
+			 place.address == ADDRESS_OTHER))
+		place.port = places_port(round->places, invocation->id->end,
+					 call_value(call, ARG_PORT, 0));
+	else if (to < CALL_TO_NAME || call_has(&call->values, ARG_PORT))
+		place.port = places_port(round->places, place.end, call_value(call, ARG_PORT, 0));
+	else
+		place.port = (uint16_t)(is_here ? round->ports :
+						  round->journal->peer_ports)[to - CALL_TO_NAME];
+	return find(invocation, place, address);
+}
+
+bool operand_source(struct invocation *invocation, union padded_address *address)
+{
+	const struct call *call = invocation->call;
+	const enum role end = invocation->id->end;
+
+	memset(address, 0, sizeof(*address));
+	if (!(call->values.known &
+	      (ARG_BIT(ARG_FROM) | ARG_BIT(ARG_FROM_FAMILY) | ARG_BIT(ARG_FROM_PORT))))
+		return true;
+	return find(
+		invocation,
+		(struct place){ .end = end,
+				.family = call_value(call, ARG_FROM_FAMILY, family_of(invocation)),
+				.address = call_value(call, ARG_FROM, ADDRESS_OWN),
+				.port = places_port(invocation->round->places, end,
+						    call_value(call, ARG_FROM_PORT, 0)) },
+		address);
+}
+
+uint32_t operand_group_family(const struct invocation *invocation)
+{
+	return family_of(invocation);
+}
+
+void operand_group(const struct invocation *invocation, union padded_address *address)
+{
+	places_group(invocation->round->places, family_of(invocation),
+		     call_value(invocation->call, ARG_GROUP, 1), address);
+}
+
+uint32_t operand_qpn(const struct invocation *invocation)
+{
+	struct call_round *round = invocation->round;
+	const struct call *call = invocation->call;
+	uint64_t qpn = id_qp_own_number(invocation->id);
+
+	if (!qpn || call_has(&call->values, ARG_QPN)) {
+		pthread_mutex_lock(&round->lock);
+		qpn = CALL_QPNS + round->journal->next_qpn++ % (PLACES_QPNS - CALL_QPNS);
+		pthread_mutex_unlock(&round->lock);
+		qpn = round->places->hosts[invocation->id->end].qpn_base +
+		      call_value(call, ARG_QPN, (uint32_t)qpn);
+	}
+	return (uint32_t)qpn | call_value(call, ARG_QPN_HIGH, 0) << 24;
+}
+
+void operand_report_qpn(const struct call_round *round, struct call_values *seen, uint32_t qpn)
+{
+	const enum role ours = round->places->ends & 1U << ROLE_CLIENT ? ROLE_CLIENT : ROLE_SERVER;
+	const uint64_t bases[] = { round->places->hosts[!ours].qpn_base,
+				   round->places->hosts[ours].qpn_base };
+
+	call_set(seen, ARG_QPN, qpn);
+	for (size_t i = 0; i < COUNT_OF(bases); i++) {
+		if (qpn - bases[i] >= CALL_QPNS)
+			continue;
+		call_set(seen, ARG_QPN, (uint32_t)(qpn - bases[i]));
+		return;
+	}
+}
+
+uint8_t operand_data(const struct call *call, uint8_t data[UINT8_MAX + 1])
+{
+	const struct blob *given = &call->values.data;
+
+	memset(data, 0, UINT8_MAX + 1);
+	memcpy(data, given->bytes, given->length);
+	return (uint8_t)call_value(call, ARG_LENGTH, given->length);
+}
+
+static void make_path(const struct invocation *invocation, struct option_operand *option)
+{
+	struct ibv_path_data path = { .flags = USUAL_PATH_FLAGS };
+
+	pthread_mutex_lock(&invocation->round->lock);
+	memcpy(&path.path, invocation->round->paths[invocation->id->end], sizeof(path.path));
+	pthread_mutex_unlock(&invocation->round->lock);
+	switch ((enum call_flaw)call_value(invocation->call, ARG_FLAW, FLAW_NONE)) {
+	case FLAW_FLAGS:
+		path.flags = IBV_PATH_FLAG_ALTERNATE;
+		break;
+	case FLAW_SGID:
+		path.path.sgid.raw[sizeof(path.path.sgid.raw) - 2] ^= UINT8_MAX;
+		break;
+	case FLAW_PKEY:
+		path.path.pkey = 0;
+		break;
+	case FLAW_MTU:
+		path.path.mtu = 0;
+		break;
+	case FLAW_NONE:
+		break;
+	}
+	memcpy(option->value, &path, sizeof(path));
+	option->length = sizeof(path);
+}
+
+struct option_operand operand_option(const struct invocation *invocation)
+{
+	const struct call *call = invocation->call;
+	const uint32_t which = call->values.of[ARG_OPTION], value = call_value(call, ARG_VALUE, 1);
+	struct option_operand option = {
+		(int)(which >> 8), (int)(which & UINT8_MAX), sizeof(int), { value }
+	};
+
+	if (which == CALL_OPTION_PATH) {
+		make_path(invocation, &option);
+	} else if (which == RDMA_OPTION_ID_TOS || which == RDMA_OPTION_ID_ACK_TIMEOUT) {
+		option.value[0] = 0;
+		*(uint8_t *)option.value = (uint8_t)value;
+		option.length = sizeof(uint8_t);
+	}
+	option.length = call_value(call, ARG_LENGTH, (uint32_t)option.length);
+	return option;
+}
+
+int operand_check_address(struct invocation *invocation, const union address *actual)
+{
+	const bool is_peer = invocation->call->op == CALL_GET_PEER_ADDR;
+	union padded_address padded;
+	union address *expected = &padded.address, found = *actual;
+	uint16_t port;
+
+	if (!(is_peer ? operand_destination : operand_local)(invocation, &padded))
+		return NOT_MADE;
+	/* The kernel takes a request's addresses from the packet, which names no interface. */
+	if (address_is_link_local(expected) && address_is_link_local(&found))
+		found.v6.sin6_scope_id = expected->v6.sin6_scope_id;
+	port = address_port(expected);
+	if (!address_same_host(expected, &found) || (port && port != address_port(&found)))
+		invocation->complaint = words_format(
+			"%s port %u, not %s port %u", address_text(&found, false).text,
+			address_port(&found), address_text(expected, false).text, port);
+	return 0;
+}

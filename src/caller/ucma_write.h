@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Writes one command to rdma_ucm's device, as librdmacm does or in a form that it never would. */
+#ifndef CMSTRESS_CALLER_UCMA_WRITE_H
+#define CMSTRESS_CALLER_UCMA_WRITE_H
+
+#include "calls/call.h"
+
+struct ucma_command {
+	uint32_t number;
+	void *body;
+	size_t size;
+	void *response; /* or NULL */
+	size_t response_size;
+	size_t response_at; /* the offset in @body of the pointer to the response */
+};
+
+/* Returns a new event channel that does not block, or a negative errno. */
+int ucma_open(void);
+/* Returns 0 or a negative errno. */
+int ucma_write(int fd, const struct ucma_command *command, enum call_form form);
+/* Whether an id holds the port in the port space @ps; or in any, if that is 0. */
+bool ucma_port_is_taken(uint16_t ps, uint16_t port);
+
+#endif
