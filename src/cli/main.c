@@ -11,6 +11,7 @@
 #include "os/async_writer.h"
 #include "os/system.h"
 #include "report/report.h"
+#include "verify/load.h"
 
 static int command_server(struct settings *settings, struct error *err)
 {
@@ -22,6 +23,7 @@ static int command_server(struct settings *settings, struct error *err)
 	if (pcap && capture_reserve(pcap, err))
 		return -1;
 	settings->server.pcap = pcap;
+	settings->server.is_built_in = scenarios_have_calls;
 	return server_listen(&settings->server, err);
 }
 

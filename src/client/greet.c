@@ -243,6 +243,7 @@ static void say_hello(struct peer *peer)
 					      .dry = request->dry,
 					      .probe = request->probe,
 					      .explores = request->explores,
+					      .wants_caller = request->wants_caller,
 					      .rails = peer->rails,
 					      .wants_agent = peer->client->ready_for_calls != NULL,
 					      .messages_optional =

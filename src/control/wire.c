@@ -10,13 +10,19 @@
 #include "result/facts_fields.h"
 #include "result/plan_codec.h"
 
-static const char *const type_names[] = {
-	"hello",	 "error",    "offer",	   "open",	    "ready",
-	"order",	 "settled",  "done",	   "records",	    "stopping",
-	"finish",	 "summary",  "heartbeat",  "agent_request", "agent_reply",
-	"overdue",	 "knock",    "challenge",  "proof",	    "path_challenge",
-	"path_response", "read_log", "kernel_log", "cm_timeout",    NULL
-};
+static const char *const type_names[] = { "hello",	   "error",
+					  "offer",	   "open",
+					  "ready",	   "order",
+					  "settled",	   "done",
+					  "records",	   "stopping",
+					  "finish",	   "summary",
+					  "heartbeat",	   "agent_request",
+					  "agent_reply",   "overdue",
+					  "knock",	   "challenge",
+					  "proof",	   "path_challenge",
+					  "path_response", "read_log",
+					  "kernel_log",	   "cm_timeout",
+					  "calls",	   NULL };
 /* The other orders never leave a process, so they have no names. */
 static const char *const order_names[] = {
 	[ORDER_CONNECT] = "connect",	   [ORDER_EXPECT_DREQ] = "expect_dreq",
@@ -107,7 +113,7 @@ static const struct field parameter_fields[] = {
 #undef OWNER
 
 #define OWNER struct message
-#define MOST_FIELDS 14
+#define MOST_FIELDS 16
 static const struct field message_fields[MESSAGE_UNKNOWN + 1][MOST_FIELDS + 1] = {
 	[MESSAGE_HELLO] = { { CUSTOM("plan", hello.plan, NONE, plan_write_changes,
 				     plan_read_changes) },
@@ -121,6 +127,7 @@ static const struct field message_fields[MESSAGE_UNKNOWN + 1][MOST_FIELDS + 1] =
 			    { FLAG("only_infiniband", hello.rails.only_infiniband) },
 			    { COUNT("rails_pkey", hello.rails.pkey, NONE) },
 			    { FLAG("messages_optional", hello.messages_optional) },
+			    { FLAG("wants_caller", hello.wants_caller) },
 			    { FLAG("explores", hello.explores) },
 			    { FLAG("wants_agent", hello.wants_agent) } },
 	[MESSAGE_ERROR] = { { TEXT("text", error.text, NONE) },
@@ -155,6 +162,7 @@ static const struct field message_fields[MESSAGE_UNKNOWN + 1][MOST_FIELDS + 1] =
 	[MESSAGE_STOPPING] = { { TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) } },
 	[MESSAGE_SUMMARY] = { { GROUP("facts", summary, NONE, summary_fields) } },
 	[MESSAGE_KERNEL_LOG] = { { GROUP("log", kernel_log, NONE, kernel_log_fields) } },
+	[MESSAGE_CALLS] = { { CUSTOM("body", calls, NONE, wire_write_calls, wire_read_calls) } },
 	[MESSAGE_AGENT_REQUEST] = { { CHOICE("op", request.op, NONE, agent_op_names),
 				      .required = true },
 				    { COUNT("run", request.run, NONE) },
@@ -280,6 +288,8 @@ void wire_free(struct message *message)
 		free(message->done.items);
 	if (message->type == MESSAGE_RECORDS)
 		free(message->records.items);
+	if (message->type == MESSAGE_CALLS)
+		free((void *)message->calls);
 }
 
 int wire_expect(const struct message *message, enum message_type type, struct error *err)

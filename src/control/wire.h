@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_CONTROL_WIRE_H
 #define CMSTRESS_CONTROL_WIRE_H
 
+#include "calls/messages.h"
 #include "conn/conn_pool.h"
 #include "control/key.h"
 #include "facts/facts.h"
@@ -41,6 +42,7 @@ enum message_type {
 	MESSAGE_READ_LOG,
 	MESSAGE_KERNEL_LOG,
 	MESSAGE_CM_TIMEOUT,
+	MESSAGE_CALLS,
 	MESSAGE_UNKNOWN, /* always unusable */
 };
 
@@ -54,6 +56,7 @@ struct hello {
 	bool probe; /* from doctor; --once does not count it as its run */
 	bool messages_optional; /* a server with no QPs may skip the data messages */
 	bool wants_agent; /* start the agent for packet scenarios, instead of a run */
+	bool wants_caller; /* with @wants_agent: start the caller for call scenarios in its place */
 	bool explores; /* needs the server's --allow-explore */
 };
 
@@ -109,6 +112,7 @@ struct message {
 		struct kernel_log kernel_log;
 		struct agent_request request;
 		struct agent_reply reply;
+		const struct call_message *calls;
 		struct key_text challenge, proof;
 		bool denied; /* ERROR: the client itself is refused, not its plan */
 	};
@@ -131,5 +135,8 @@ json_t *wire_write_records(const void *at);
 int wire_read_records(void *at, const json_t *list, struct error *err);
 json_t *wire_write_qp_attrs(const void *at);
 int wire_read_qp_attrs(void *at, const json_t *text, struct error *err);
+/* wire_calls.c: the body of a "calls" message, from and to a pointer to a struct call_message. */
+json_t *wire_write_calls(const void *at);
+int wire_read_calls(void *at, const json_t *doc, struct error *err);
 
 #endif

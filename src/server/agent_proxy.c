@@ -79,25 +79,8 @@ int agent_proxy_open(struct agent_proxy *proxy, const struct plan *plan,
 	return 0;
 }
 
-static void send_kernel_log(struct agent_proxy *proxy)
+bool agent_proxy_take(struct agent_proxy *proxy, const struct agent_request *request)
 {
-	struct message message = { .type = MESSAGE_KERNEL_LOG, .kernel_log = { .count = 0 } };
-
-	kernel_reader_take(proxy->kernel_reader, &message.kernel_log);
-	server_log_kernel(proxy->settings, proxy->client, &message.kernel_log);
-	proxy->kernel_failed |= kernel_log_fails(&message.kernel_log);
-	if (!proxy->shares_traces)
-		kernel_log_keep_first_lines(&message.kernel_log);
-	control_send(proxy->control, &message);
-}
-
-bool agent_proxy_take(struct agent_proxy *proxy, const struct message *message)
-{
-	if (message->type == MESSAGE_AGENT_REQUEST)
-		return send(proxy->replies.fd, &message->request, sizeof(message->request),
-			    MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof(message->request);
-	/* The main thread answers, since the log matters most when the agent is stuck in a call. */
-	if (message->type == MESSAGE_READ_LOG)
-		send_kernel_log(proxy);
-	return message->type == MESSAGE_READ_LOG;
+	return send(proxy->replies.fd, request, sizeof(*request), MSG_DONTWAIT | MSG_NOSIGNAL) ==
+	       sizeof(*request);
 }

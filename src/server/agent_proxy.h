@@ -14,21 +14,18 @@ struct agent_proxy {
 	/* The caller sets these. */
 	const struct server_settings *settings;
 	const char *client; /* for the log */
-	struct kernel_reader *kernel_reader;
-	bool shares_traces; /* or else only the first line of each of the kernel's reports */
 
 	struct control *control; /* NULL until it is open */
 	struct agent_setup agent;
 	struct qpn_range qpns;
 	ev_io replies;
 	unsigned int refusals_logged;
-	bool kernel_failed;
 };
 
 int agent_proxy_open(struct agent_proxy *proxy, const struct plan *plan,
 		     const struct local_port *local_port, const struct validation *peer,
 		     struct error *err);
-/* False if the message does not belong in packet scenarios, or the agent is too far behind. */
-bool agent_proxy_take(struct agent_proxy *proxy, const struct message *message);
+/* False if the agent is too far behind. */
+bool agent_proxy_take(struct agent_proxy *proxy, const struct agent_request *request);
 
 #endif

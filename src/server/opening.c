@@ -48,6 +48,11 @@ void opening_take_hello(struct served *served, const struct hello *hello)
 				       .bind_is_clients = served->is_local,
 				       .thorough = hello->dry };
 
+	if (hello->wants_agent && hello->wants_caller &&
+	    caller_fork(&served->calls.caller, &preflight.err)) {
+		served_refuse(served, &preflight.err);
+		return;
+	}
 	/*
 	 * Start reading the kernel's log now. The proof of address brings the run's first REQ, and
 	 * the kernel prints some warnings only once.
@@ -72,8 +77,6 @@ static void open_agent_proxy(struct served *served)
 
 	proxy->settings = served->settings;
 	proxy->client = served->client.text;
-	proxy->kernel_reader = served->share.kernel_reader;
-	proxy->shares_traces = served_shares_traces(served);
 	if (agent_proxy_open(proxy, &served->hello.plan, &served->local_port, &served->validation,
 			     &err)) {
 		served_refuse(served, &err);
@@ -81,6 +84,15 @@ static void open_agent_proxy(struct served *served)
 	}
 	control_send(&served->control, &(struct message){ .type = MESSAGE_READY });
 	server_log(served->settings, "%s: packet scenarios on %s", served->client.text,
+		   served->local_port.device.address);
+}
+
+static void open_caller_proxy(struct served *served)
+{
+	control_send(&served->control, &(struct message){ .type = MESSAGE_READY });
+	caller_proxy_open(&served->calls, served->settings, &served->local_port,
+			  &served->validation);
+	server_log(served->settings, "%s: call scenarios on %s", served->client.text,
 		   served->local_port.device.address);
 }
 
@@ -139,6 +151,8 @@ static void on_validated(void *owner, const struct error *err)
 		served_refuse(served, err);
 	else if (!served->validation.proved)
 		open_unproved_run(served);
+	else if (served->calls.caller.pid)
+		open_caller_proxy(served);
 	else if (served->hello.wants_agent)
 		open_agent_proxy(served);
 	else

@@ -77,6 +77,28 @@ static bool on_cm_timeout(struct served *served, uint64_t cm_timeout)
 	return true;
 }
 
+static bool runs_scenarios(const struct served *served)
+{
+	return served->proxy.control || served->calls.control;
+}
+
+static bool on_scenario_message(struct served *served, const struct message *message)
+{
+	if (message->type == MESSAGE_AGENT_REQUEST && served->proxy.control) {
+		if (message->request.op != AGENT_PING)
+			served->moved_ns = system_now_ns();
+		return agent_proxy_take(&served->proxy, &message->request);
+	}
+	if (message->type == MESSAGE_CALLS && served->calls.control) {
+		served->moved_ns = system_now_ns();
+		return caller_proxy_take(&served->calls, message->calls);
+	}
+	/* The main thread answers, since the log matters most when a call is stuck. */
+	if (message->type == MESSAGE_READ_LOG)
+		served_send_kernel_log(served);
+	return message->type == MESSAGE_READ_LOG;
+}
+
 static bool dispatch(struct served *served, const struct message *message)
 {
 	struct error err;
@@ -90,10 +112,8 @@ static bool dispatch(struct served *served, const struct message *message)
 	}
 	if (message->unusable)
 		return false;
-	if (message->type == MESSAGE_AGENT_REQUEST && message->request.op != AGENT_PING)
-		served->moved_ns = system_now_ns();
-	if (served->proxy.control)
-		return agent_proxy_take(&served->proxy, message);
+	if (runs_scenarios(served))
+		return on_scenario_message(served, message);
 	if (message->type == MESSAGE_PATH_RESPONSE)
 		return validation_take_response(&served->validation, message->secret);
 	if (message->type == MESSAGE_OPEN)
@@ -143,7 +163,7 @@ static void on_watchdog(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct served *served = watcher->data;
 	const struct plan *plan = &served->hello.plan;
-	const uint64_t usual_ns = served->proxy.control ?
+	const uint64_t usual_ns = runs_scenarios(served) ?
 					  USUAL_SCENARIO_WAIT :
 					  wait_attempt_ns(plan, wait_planned_timers(plan),
 							  served->local_port.device.ack_delay);
@@ -193,11 +213,12 @@ static void serve(struct served *served, int fd, const struct hello *hello)
 	control_close(&served->control);
 	async_call_cancel(&served->async_call);
 	validation_cancel(&served->validation);
+	caller_close(&served->calls.caller);
 	process_share_close(&served->share);
 	async_writer_wait(async_stderr(), 0, LOG_PATIENCE);
 	/* The agent may be stuck in a call. The kernel destroys the ids that it has left. */
-	if (served->proxy.control)
-		_exit(served->proxy.kernel_failed ? STATUS_FAILED : STATUS_PASSED);
+	if (runs_scenarios(served))
+		_exit(served->kernel_failed ? STATUS_FAILED : STATUS_PASSED);
 	if (served->end.stuck)
 		_exit(STATUS_FAILED);
 	end_free(&served->end);

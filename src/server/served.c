@@ -94,6 +94,18 @@ bool served_shares_traces(const struct served *served)
 	return served->is_local || served->settings->key.is_set || served->settings->allowed.count;
 }
 
+void served_send_kernel_log(struct served *served)
+{
+	struct message message = { .type = MESSAGE_KERNEL_LOG, .kernel_log = { .count = 0 } };
+
+	kernel_reader_take(served->share.kernel_reader, &message.kernel_log);
+	server_log_kernel(served->settings, served->client.text, &message.kernel_log);
+	served->kernel_failed |= kernel_log_fails(&message.kernel_log);
+	if (!served_shares_traces(served))
+		kernel_log_keep_first_lines(&message.kernel_log);
+	control_send(&served->control, &message);
+}
+
 static void send_summary(struct served *served)
 {
 	struct end_facts *facts = &served->end.facts;

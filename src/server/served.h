@@ -6,6 +6,7 @@
 #include "end/end.h"
 #include "os/signals.h"
 #include "server/agent_proxy.h"
+#include "server/caller_proxy.h"
 
 struct served {
 	const struct server_settings *settings;
@@ -21,6 +22,7 @@ struct served {
 	struct process_share share;
 	struct end end;
 	struct agent_proxy proxy; /* used in place of @end for packet scenarios */
+	struct caller_proxy calls; /* likewise for call scenarios */
 	struct words client;
 
 	/*
@@ -34,6 +36,7 @@ struct served {
 	uint64_t epoch_ns, orders, orders_answered, attempts, failed, overdue;
 	uint64_t moved_ns; /* when the run last made progress, by any sign */
 	bool has_hello, has_address, is_local, sent_offer, sent_ready, sent_stopping, sent_last;
+	bool kernel_failed; /* while scenarios ran */
 	enum status status;
 };
 
@@ -50,6 +53,8 @@ void served_send_stopping(struct served *served, const char *why, bool at_once);
 /* Sends the last message of the run. The loop ends once the client has it, or after 5 s. */
 void served_send_last(struct served *served, const struct message *message);
 void served_refuse(struct served *served, const struct error *err);
+/* Sends what the kernel has logged since the last call. */
+void served_send_kernel_log(struct served *served);
 /* Whether this client may see more than the first line of each of the kernel's reports. */
 bool served_shares_traces(const struct served *served);
 /* The address of one end of a control connection, or all zeros for a Unix socket. */

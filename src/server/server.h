@@ -27,6 +27,8 @@ struct server_settings {
 	uint64_t free_memory; /* the listener measures it whenever no run is going on */
 	/* the least time that a client gets to send its proof, and its hello */
 	uint64_t least_patience_ns;
+	/* Whether these are the statements of a built-in call scenario. It may be NULL. */
+	bool (*is_built_in)(const char *statements);
 	/* If not NULL, called once the port is open. */
 	void (*listening)(uint16_t port);
 };
