@@ -12,6 +12,12 @@ noinst_LIBRARIES = libcmstress.a
 libcmstress_a_SOURCES = \
 	src/base/alarms.c src/base/base.c src/base/histogram.c src/base/list.c src/base/memory.c \
 	src/base/ranks.c src/base/text.c src/base/units.c \
+	src/caller/caller.c src/caller/events.c src/caller/executor.c src/caller/id_qp.c \
+	src/caller/journal.c src/caller/leftovers.c src/caller/library.c src/caller/operands.c \
+	src/caller/perform.c src/caller/places.c src/caller/race.c src/caller/record.c \
+	src/caller/round.c src/caller/supervisor.c src/caller/ucma.c src/caller/ucma_write.c \
+	src/calls/arguments.c src/calls/call.c src/calls/history.c src/calls/messages.c \
+	src/calls/program.c \
 	src/check/access.c src/check/all.c src/check/ceiling.c src/check/chosen_port.c \
 	src/check/device.c src/check/host_check.c src/check/limits.c src/check/missing_port.c \
 	src/check/options.c src/check/pair.c src/check/routes.c src/check/sa_advice.c \
@@ -28,7 +34,7 @@ libcmstress_a_SOURCES = \
 	src/conn/conn.c src/conn/conn_close.c src/conn/conn_data.c src/conn/conn_open.c \
 	src/conn/conn_pool.c src/conn/payload.c src/conn/private_data.c src/conn/record.c \
 	src/control/control.c src/control/key.c src/control/key_transfer.c src/control/wire.c \
-	src/control/wire_record.c \
+	src/control/wire_calls.c src/control/wire_record.c \
 	src/end/end.c src/end/growth.c src/end/local_port.c src/end/path_challenge.c \
 	src/end/preflight.c src/end/worker.c src/end/worker_calls.c src/end/worker_loop.c \
 	src/engine/choose.c src/engine/default.c \
@@ -77,17 +83,20 @@ libcmstress_a_SOURCES = \
 	src/script/run_match.c src/script/run_packets.c src/script/run_qp.c \
 	src/script/run_timing.c src/script/script.c src/script/script_harm.c \
 	src/script/script_values.c \
-	src/server/admission.c src/server/agent_proxy.c src/server/bare.c src/server/limits.c \
-	src/server/listen.c src/server/log.c src/server/opening.c src/server/run.c \
-	src/server/served.c src/server/validation.c \
-	src/verify/expect.c src/verify/listing.c src/verify/load.c src/verify/log_watch.c \
-	src/verify/measure.c src/verify/minimal_run.c src/verify/packet_scenario.c \
-	src/verify/path_probe.c src/verify/plan_batch.c src/verify/plan_scenario.c \
-	src/verify/readings.c src/verify/scenario.c src/verify/script_runner.c \
-	src/verify/testbed.c src/verify/timer_judge.c src/verify/timer_script.c \
-	src/verify/unreached.c src/verify/verdict.c src/verify/verdict_html.c \
-	src/verify/verdict_json.c src/verify/verdict_junit.c src/verify/verdict_tap.c \
-	src/verify/verdict_text.c src/verify/verify.c src/verify/walk.c \
+	src/server/admission.c src/server/agent_proxy.c src/server/bare.c \
+	src/server/caller_proxy.c src/server/limits.c src/server/listen.c src/server/log.c \
+	src/server/opening.c src/server/run.c src/server/served.c src/server/validation.c \
+	src/verify/call_runner.c src/verify/call_scenario.c src/verify/expect.c \
+	src/verify/listing.c src/verify/load.c src/verify/log_watch.c src/verify/measure.c \
+	src/verify/minimal_run.c src/verify/packet_scenario.c src/verify/path_probe.c \
+	src/verify/plan_batch.c src/verify/plan_scenario.c src/verify/readings.c \
+	src/verify/scenario.c src/verify/script_runner.c src/verify/testbed.c \
+	src/verify/timer_judge.c src/verify/timer_script.c src/verify/unreached.c \
+	src/verify/verdict.c src/verify/verdict_html.c src/verify/verdict_json.c \
+	src/verify/verdict_junit.c src/verify/verdict_tap.c src/verify/verdict_text.c \
+	src/verify/verify.c src/verify/walk.c \
+	src/verify/explore/call_draft.c src/verify/explore/call_flows.c \
+	src/verify/explore/call_rounds.c src/verify/explore/call_shrink.c \
 	src/verify/explore/calls.c src/verify/explore/conversation.c \
 	src/verify/explore/exploration.c src/verify/explore/finding_file.c \
 	src/verify/explore/generator.c src/verify/explore/packet_difference.c \

@@ -17,7 +17,7 @@ static void put_gates(FILE *out, const char *label, const gate_lines *lines)
 
 static void put_details(FILE *out, const struct scenario *scenario)
 {
-	if (scenario->kind == SCENARIO_PACKET) {
+	if (scenario->kind != SCENARIO_PLAN) {
 		EACH(source_line, scenario->source_lines)
 			fprintf(out, "    %s\n", source_line->text);
 		return;

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "os/system.h"
 #include "verify/built_in.h"
+#include "verify/call_scenario.h"
 #include "verify/packet_scenario.h"
 #include "verify/plan_scenario.h"
 #include "verify/walk.h"
@@ -29,6 +30,7 @@ static void free_one(struct scenario *scenario)
 {
 	plan_scenario_free(scenario->plan);
 	packet_scenario_free(scenario->packet);
+	call_scenario_free(scenario->calls);
 	scenario_clear(scenario);
 	free(scenario);
 }
@@ -36,10 +38,11 @@ static void free_one(struct scenario *scenario)
 /* Takes over @scenario. */
 static int parse_and_keep(scenario_list *list, struct scenario *scenario, struct error *err)
 {
-
 	*(struct scenario **)list_add(&list->list, sizeof(void *)) = scenario;
 	if (scenario->kind == SCENARIO_PLAN)
 		return plan_scenario_parse(scenario, err);
+	if (scenario->kind == SCENARIO_CALLS)
+		return call_scenario_parse(scenario, err);
 	return packet_scenario_parse(scenario, err);
 }
 
@@ -83,7 +86,8 @@ static int add_built_in(scenario_list *list, const struct built_in_file *file,
 	if (!scenario)
 		return -1;
 	scenario->built_in = true;
-	if (named || scenario->kind == usual)
+	if (named || scenario->kind == usual ||
+	    (scenario->kind == SCENARIO_CALLS && usual == SCENARIO_PLAN))
 		return parse_and_keep(list, scenario, err);
 	free_one(scenario);
 	return 0;
@@ -131,10 +135,10 @@ static int add_file(scenario_list *list, const char *path, struct error *err)
 	return failed;
 }
 
-/* Ordinary plan scenarios run first, then the slow ones, and then the packet scenarios. */
+/* Ordinary plan scenarios run first, then the slow ones, and then the other kinds. */
 static uint64_t order_of(const struct scenario *scenario)
 {
-	if (scenario->kind == SCENARIO_PACKET)
+	if (scenario->kind != SCENARIO_PLAN)
 		return 2;
 	return scenario->plan->slow ? 1 : 0;
 }
@@ -175,6 +179,19 @@ int scenarios_load(scenario_list *list, const char *const *operands, size_t coun
 	if (!failed)
 		put_in_order(list);
 	return failed;
+}
+
+bool scenarios_have_calls(const char *statements)
+{
+	static scenario_list built_in;
+	struct error err;
+
+	if (!built_in.count && scenarios_load(&built_in, NULL, 0, SCENARIO_CALLS, &err))
+		return false;
+	for (size_t i = 0; i < built_in.count; i++)
+		if (!strcmp(built_in.items[i]->calls->text, statements))
+			return true;
+	return false;
 }
 
 void scenarios_free(scenario_list *list)

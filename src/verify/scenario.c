@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "calls/program.h"
 
 #define LICENCE_TAG "SPDX-License-Identifier:"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -15,7 +16,7 @@
 enum common { COMMON_CHECKS, COMMON_SUSPECT, COMMON_TODO, COMMON_ORDER };
 
 static const char *const common_names[] = { "checks", "suspect", "todo", "order", NULL };
-const char *const scenario_kind_names[] = { "plan", "packet", NULL };
+const char *const scenario_kind_names[] = { "plan", "packet", "calls", NULL };
 const char *const scenario_checks_names[] = { "rule", "habit", NULL };
 
 struct words statement_keyword(const struct scenario_line *source_line)
@@ -194,6 +195,8 @@ static int read_line(struct scenario *scenario, unsigned int number, char *line,
 				   err);
 	if (text_same_name(statement_keyword(&source_line).text, "run"))
 		scenario->kind = SCENARIO_PLAN;
+	else if (scenario->kind == SCENARIO_PACKET && call_program_owns(source_line.text))
+		scenario->kind = SCENARIO_CALLS;
 	*LIST_ADD(scenario->source_lines) = source_line;
 	return 0;
 }

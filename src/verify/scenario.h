@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A scenario file as statements, and what both kinds have in common. See cmstress-scenario(5). */
+/* A scenario file as statements, and what all kinds have in common. See cmstress-scenario(5). */
 #ifndef CMSTRESS_VERIFY_SCENARIO_H
 #define CMSTRESS_VERIFY_SCENARIO_H
 
@@ -11,7 +11,7 @@
 #define SCENARIO_MOST_LINES 1000
 #define SCENARIO_LINE_BYTES 500
 
-enum scenario_kind { SCENARIO_PLAN, SCENARIO_PACKET };
+enum scenario_kind { SCENARIO_PLAN, SCENARIO_PACKET, SCENARIO_CALLS };
 enum scenario_checks { CHECKS_RULE, CHECKS_HABIT, CHECKS_UNSTATED };
 
 struct scenario_line {
@@ -39,11 +39,12 @@ struct scenario {
 	/* Set by the parser for the scenario's kind. */
 	struct plan_scenario *plan;
 	struct packet_scenario *packet;
+	struct call_scenario *calls;
 };
 
 extern const char *const scenario_kind_names[], *const scenario_checks_names[];
 
-/* Fills a zeroed @scenario, except @plan and @packet. Clear it even if this fails. */
+/* Fills a zeroed @scenario, except what its kind's parser sets. Clear it even if this fails. */
 int scenario_read(struct scenario *scenario, const char *path, const char *text, size_t length,
 		  struct error *err);
 void scenario_clear(struct scenario *scenario);

@@ -7,6 +7,7 @@
 #include "os/async_writer.h"
 #include "os/signals.h"
 #include "os/system.h"
+#include "verify/call_scenario.h"
 #include "verify/explore/exploration.h"
 #include "verify/formats.h"
 #include "verify/packet_scenario.h"
@@ -60,7 +61,7 @@ static void report_rest(struct verification *verify)
 
 static int run_batches(struct verification *verify, struct error *err)
 {
-	const size_t packet_count = verify->verdicts.count - verify->plan_count;
+	const size_t other_count = verify->verdicts.count - verify->plan_count;
 	struct batch batch = { .request = &verify->request,
 			       .repeats = verify->repeats,
 			       .testbed = &verify->testbed,
@@ -71,11 +72,14 @@ static int run_batches(struct verification *verify, struct error *err)
 	int failed = 0;
 
 	if (batch.count)
-		plan_scenarios_run(&batch, !packet_count);
+		plan_scenarios_run(&batch, !other_count);
 	batch.verdicts += verify->plan_count;
-	batch.count = packet_count;
+	batch.count = other_count;
+	/* check_engine() has seen to it that the others are all of one kind. */
 	if (batch.count && !signals_stop())
-		failed = packet_scenarios_run(&batch, err);
+		failed = batch.verdicts->scenario->kind == SCENARIO_CALLS ?
+				 call_scenarios_run(&batch, err) :
+				 packet_scenarios_run(&batch, err);
 	report_rest(verify);
 	return failed;
 }
@@ -95,6 +99,22 @@ static int could_not_start(struct verification *verify, const struct error *why)
 				      verify->request.report, why);
 }
 
+/* Leaves out the call scenarios that nobody named, and that this server can have no part in. */
+static void drop_unsuited(struct verification *verify)
+{
+	const struct device_facts *server = &verify->testbed.devices[ROLE_SERVER];
+	size_t kept = verify->plan_count;
+
+	if (verify->request.operand_count || !verify->plan_count)
+		return;
+	for (size_t i = kept; i < verify->verdicts.count; i++)
+		if (server->engine == ENGINE_RDMACM &&
+		    call_scenario_runs_on(verify->verdicts.items[i].scenario->calls,
+					  server->transport))
+			verify->verdicts.items[kept++] = verify->verdicts.items[i];
+	verify->verdicts.count = kept;
+}
+
 static int run_and_report(struct verification *verify, struct error *err)
 {
 	struct verdicts reached = { .list = verify->verdicts.items, .testbed = &verify->testbed };
@@ -105,6 +125,7 @@ static int run_and_report(struct verification *verify, struct error *err)
 
 	if (verify->plan_count && plan_scenarios_probe(&verify->request, &verify->testbed, err))
 		return could_not_start(verify, err);
+	drop_unsuited(verify);
 	fprintf(tap, "1..%zu\n", verify->verdicts.count);
 	broken = run_batches(verify, err);
 	reached.count = verify->reported;
@@ -185,6 +206,12 @@ static int check_engine(const scenario_list *scenarios, const struct run_request
 				err, STATUS_USAGE,
 				"%s is a packet scenario, which needs -s, and --engine udp or umad",
 				scenarios->items[i]->path);
+	for (size_t i = 0; i < scenarios->count && own; i++)
+		if (scenarios->items[i]->kind == SCENARIO_CALLS)
+			return error_set(err, STATUS_USAGE,
+					 "%s is a call scenario, which needs the kernel's CM: "
+					 "leave out --engine",
+					 scenarios->items[i]->path);
 	return 0;
 }
 
