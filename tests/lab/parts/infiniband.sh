@@ -16,6 +16,7 @@ expect ip '... and its result has the LIDs, the P_Key and the SL' 0 '([.devices[
 	and ([.ends[] | .pkey, .sl] == [65535, 0, 65535, 0]) and said("hca0:1 .emulated InfiniBand., LID [12], P_Key 0xffff") and said("P_Key 0xffff, SL 0")'
 expect ip "... and the kernel's response timeout" 0 '.ends.client.cm_timeout == 20'
 run gid "${job[@]}" --addressing gid -t 32 --timewait skip
+expect gid 'QP attributes are checked on InfiniBand' 0 '.qp_attributes.at_both_ends >= 4 and .qp_attributes.wrong == 0'
 expect gid 'a job passes by GID' 0 ".outcomes.ok == $connections and (.devices | all(.addressing == \"gid\" and .address == .gid))"
 keep local cmstress --json local.json "${brief[@]}" --addressing gid
 expect local '... also with both ends on one host' 0 '.outcomes.ok == 4 and .devices[0].addressing == "gid"'

@@ -19,6 +19,7 @@ expect main '3000 connections are up at once, and 30000 messages are verified' 0
 	.verdict == "pass" and .outcomes.ok == 3000 and .peak_established == 3000
 	and .messages == {sent: 30000, received: 30000, verified: 30000} and .server_messages.verified == 30000
 	and all(.timewait.client, .timewait.server; .count + .untimed == 3000 and .count > 0) and .leaked == 0 and .strays == 0'
+expect main "the QP attributes of its sample are read at both ends" 0 '.qp_attributes == {checked: 34, at_both_ends: 34, wrong: 0, first_wrong: null}'
 expect main "one round says nothing of the kernel's memory" 0 '.kernel_growth == null and .ends.server.kernel_growth == null
 	and said("no leaked ids, QPs, CQs or MRs") and (said("s kernel (did|was|grew)") | not)'
 expect main 'the counters are the changes in sysfs' 0 ".counters.client.tx_msgs.req >= 3000 and $changes"
