@@ -137,11 +137,13 @@ endif
 
 # The lab. The copy in the build tree reads the source tree's files.
 labdir = $(pkgdatadir)/lab
-dist_lab_DATA = src/lab/compare.sh src/lab/debian.sh src/lab/debug.config src/lab/debug.sh \
+dist_lab_DATA = src/lab/compare.sh src/lab/coverage.awk src/lab/coverage.sh src/lab/debian.sh \
+	src/lab/debug.config src/lab/debug.sh src/lab/disturb.sh src/lab/disturbances.sh \
 	src/lab/eth0.sh src/lab/follow.sh src/lab/guest.sh src/lab/ib.sh src/lab/init src/lab/job.sh \
-	src/lab/kernel.config src/lab/kernel.sh src/lab/matrix.sh src/lab/options.sh src/lab/qemu.sh \
-	src/lab/results.sh src/lab/stuck.sh
-dist_lab_SCRIPTS = src/lab/lab-engine src/lab/lab-rsh src/lab/lab-subnet src/lab/lab-teardown
+	src/lab/kernel.config src/lab/kernel.sh src/lab/lcov.awk src/lab/matrix.sh src/lab/options.sh \
+	src/lab/patch.awk src/lab/qemu.sh src/lab/results.sh src/lab/stuck.sh
+dist_lab_SCRIPTS = src/lab/lab-disturb src/lab/lab-engine src/lab/lab-rsh src/lab/lab-subnet \
+	src/lab/lab-teardown
 labibdir = $(labdir)/ib
 dist_labib_DATA = src/lab/ib/Kbuild src/lab/ib/agent.c src/lab/ib/device.c src/lab/ib/edit.awk \
 	src/lab/ib/edits src/lab/ib/hca.h src/lab/ib/link.c
@@ -227,6 +229,7 @@ tests_unit_test_kernel_log_LDADD = $(UNIT_LIBS)
 CLI_TESTS = tests/cli/browser.test tests/cli/compare.test tests/cli/layout.test \
 	tests/cli/results.test tests/cli/server.test tests/cli/scenarios.test \
 	tests/cli/usage.test tests/cli/release.test tests/cli/files.test tests/cli/merge.test \
+	tests/cli/lab-coverage.test \
 	tests/cli/lab-verdict.test tests/cli/portable.test tests/cli/harness.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
 	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test \
@@ -243,7 +246,8 @@ LAB_TESTS = $(ALL_LAB_TESTS)
 endif
 # tests/run.sh --full adds these. Each needs a row in tests/full-parts.
 LONG_TESTS = tests/cli/cross.test tests/lab/install.test tests/lab/packages.test \
-	tests/lab/manual.test tests/lab/seeded.test tests/lab/old-rdma-core.test
+	tests/lab/manual.test tests/lab/seeded.test tests/lab/old-rdma-core.test \
+	tests/lab/debug.test
 HOST_TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)
 TESTS = $(HOST_TESTS) $(LAB_TESTS)
 # For tests/run.sh --quick, which runs several at once, so the longest come first. The others take

@@ -282,6 +282,9 @@ static void failures_and_retries(struct result *result)
 void result_diagnose(struct result *result)
 {
 	result->diagnosis.count = 0;
+	/* The causes below would blame the hosts for what the lab did. */
+	if (result_is_disturbed(result))
+		return;
 	loss_diagnose_queues(result);
 	loss_diagnose_delay(result);
 	slots(result);

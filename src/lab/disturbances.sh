@@ -7,6 +7,7 @@ readonly FAILSLAB=/sys/kernel/debug/failslab FAIL_USERCOPY=/sys/kernel/debug/fai
 readonly HUNG_TASK_TIMEOUT=/proc/sys/kernel/hung_task_timeout_secs
 # Each guest has subnets of its own for these interfaces, so that no run takes one for its path.
 readonly SPARE_ADDRESS=198.18.$LAB_GUEST.1/24 VLAN_ADDRESS=198.19.$LAB_GUEST.1/24
+readonly EXTRA_ADDRESS=198.19.$((100 + LAB_GUEST)).1/24
 readonly ADDRESSES=("192.0.2.$LAB_GUEST/24" "2001:db8::$LAB_GUEST/64")
 # The calls whose copies may fail. librdmacm cannot recover if a destroy, a migration or a leave
 # fails after it has taken effect, and that would look like a leak or a stuck call.
@@ -19,6 +20,7 @@ else
 fi
 has_spare=0 has_bond=0 bond_port=0 has_vlan=0 has_seen_explorer=0
 device_job='' spare_job='' netns_job='' empty_netns_job='' next_device=0 next_kill=0
+next_outage=0 next_revival=0 has_extra_address=0
 usercopy_targets=() failing=''
 
 log() {
@@ -97,7 +99,6 @@ device_add() {
 
 # opensm cannot outlive its port, and lab-engine tells it of the other guest's new one.
 device_cycle() {
-	log "device: deleting $DEVICE"
 	if [[ $LAB_DEVICE != ib ]]; then
 		device_delete "$DEVICE"
 		device_add "$DEVICE" "$LAB_DEVICE" eth0
@@ -130,6 +131,7 @@ disturb_device() {
 	if is_running "$device_job" || ! has_users || ((!next_device)); then
 		next_device=$((SECONDS + spell))
 	elif ((SECONDS >= next_device)) && [[ -e /sys/class/infiniband/$DEVICE ]]; then
+		log "device: deleting $DEVICE"
 		device_cycle &
 		device_job=$! next_device=0
 		return
@@ -140,8 +142,40 @@ disturb_device() {
 	fi
 }
 
+# Soft-RoCE puts QP1 into the error state when a MAD has no route or its GID has gone, and nothing
+# takes it out again. No CM message passes from then on, so only a new device can go on.
+has_dead_qp1() {
+	[[ $LAB_DEVICE == rxe && $(rdma resource show qp link "$DEVICE/1" 2>/dev/null) == *'type GSI state ERR'* ]] &&
+		echo "note: Soft-RoCE's QP1 stays in the error state after a MAD that it could not send, so the device was replaced"
+}
+
+device_revive() {
+	((SECONDS >= next_revival)) && ! is_running "$device_job" || return 0
+	next_revival=$((SECONDS + 1))
+	has_dead_qp1 || return 0
+	log "  replacing $DEVICE, whose QP1 has failed"
+	device_cycle &
+	device_job=$!
+}
+
+# An outage stops all traffic and may cost the device, so connections get some seconds between two.
+outage_is_due() {
+	local spell=$((1 + RANDOM % 4))
+	((SECONDS >= next_outage)) && next_outage=$((SECONDS + spell))
+}
+
+address_toggle_extra() {
+	if ((has_extra_address)); then
+		change "address: removed $EXTRA_ADDRESS" "address delete $EXTRA_ADDRESS dev $INTERFACE"
+	else
+		change "address: added $EXTRA_ADDRESS" "address replace $EXTRA_ADDRESS dev $INTERFACE"
+	fi
+	has_extra_address=$((!has_extra_address))
+}
+
 disturb_address() {
 	local address=${ADDRESSES[RANDOM % 2]} flags=''
+	outage_is_due || { address_toggle_extra; return; }
 	[[ -e /proc/sys/net/ipv6 ]] || address=${ADDRESSES[0]}
 	[[ $address != *:* ]] || flags=nodad
 	change "address: removed $address" "address delete $address dev $INTERFACE"
@@ -176,6 +210,7 @@ disturb_neighbour() {
 
 # An interface loses its IPv6 addresses when it goes down.
 link_bounce() {
+	outage_is_due || return 0
 	change "link: took $INTERFACE down" "link set $INTERFACE down"
 	pause 200
 	ip_do "link set $INTERFACE up"
@@ -223,7 +258,7 @@ netns_live() {
 	log 'netns: made a namespace'
 	if printf '%s\n' 'link set lo up' 'link add inner0 up type dummy' 'address add 198.18.0.1/24 dev inner0' |
 		ip -batch - && rdma link add inner type "$SPARE_DRIVER" netdev inner0; then
-		cmstress -l --bare -b 198.18.0.1 >/dev/null &
+		cmstress -l --bare -b 198.18.0.1 -c 1 >/dev/null &
 		while is_running $! && [[ -z $(rdma resource show cm_id link inner) ]]; do nap 0.5; done
 		! is_running $! || log '  a listener is in the namespace'
 		nap "$1"
@@ -333,12 +368,12 @@ disturb_memory() {
 	done </proc/modules
 }
 
-# Undoes whatever a disturber that was killed can have left. A device that was added while
-# allocations failed may rightly lack GIDs or a CM, so only then is the guest's own replaced.
+# Undoes whatever a disturber that was killed can have left. The guest keeps its own device, unless
+# allocations were failing, after which a device may rightly lack GIDs or a CM, or its QP1 is dead.
 restore() {
 	local name devices=(spare inner)
 	for name in "$FAILSLAB" "$FAIL_USERCOPY"; do [[ ! -e $name ]] || echo 0 >"$name/probability"; done
-	! grep -qsx N "$FAILSLAB/ignore-gfp-wait" || devices+=("$DEVICE")
+	if has_dead_qp1 >&2 || grep -qsx N "$FAILSLAB/ignore-gfp-wait"; then devices+=("$DEVICE"); fi
 	[[ ! -e $FAILSLAB ]] || echo Y >"$FAILSLAB/ignore-gfp-wait"
 	for name in "${devices[@]}"; do
 		[[ ! -e /sys/class/infiniband/$name ]] || must_return "deleting $name" rdma link delete "$name" || return
@@ -347,6 +382,7 @@ restore() {
 		[[ ! -e /sys/class/net/$name ]] || must_return "deleting $name" ip link delete "$name" || return
 	done
 	[[ ! -e $HUNG_TASK_TIMEOUT ]] || echo 120 >"$HUNG_TASK_TIMEOUT"
+	ip address delete "$EXTRA_ADDRESS" dev "$INTERFACE" 2>/dev/null
 	[[ ! -e /sys/class/net/ib0 ]] || ip link set ib0 mtu 2044
 	must_return 'bringing eth0 up' eth0_start && must_return 'adding the device' lab-engine rdmacm &&
 		must_return 'flushing the neighbours' ip neighbour flush dev "$INTERFACE"

@@ -266,7 +266,7 @@ start_disturber() {
 # The flush has killed lab-rsh's server too.
 restore() {
 	start_rsh >/dev/null
-	lab-disturb --restore {control}>&-
+	lab-disturb --restore 2>>"/run/lab/guest$LAB_GUEST.disturb.log" {control}>&-
 }
 
 serve_again() {
@@ -279,7 +279,7 @@ serve_again() {
 probe() {
 	local log=/run/lab/guest1.recovery.log
 	[[ $LAB_ROLE == client ]] || return 0
-	arguments=(-c 20 -C 1 --timewait skip)
+	arguments=(-c 20 -C 1 --timewait skip --deadline 1m)
 	(CMSTRESS_DISTURBED=0 run_client) >"$log" 2>&1 {control}>&- && return
 	echo "an ordinary run fails after the disturbances: $(grep -m 1 -E '^(FAIL|cmstress:)' "$log")"
 }
