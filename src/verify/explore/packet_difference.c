@@ -9,7 +9,8 @@
 #define CONFIRMING_RUNS 78
 #define COUNTING_RUNS 96
 /* Runs that prove nothing are made up for, up to this many times over. */
-#define MOST_EXTRA 3
+#define MOST_EXTRA 2
+#define MOST_SPOILT 3
 #define MOST_SYMPTOMS 8
 #define MOST_ROUNDS 36
 
@@ -162,6 +163,17 @@ static int report(struct pursuit *pursuit, struct error *err)
 	return failed;
 }
 
+/* A rare fault leaves most runs agreeing, so what counts is how many of the others lag spoilt. */
+static enum suspicion judge(const struct pursuit *pursuit)
+{
+	if (pursuit->proof.statements)
+		return SUSPICION_PROVED;
+	if (pursuit->conclusive < CONFIRMING_RUNS ||
+	    pursuit->started >= CONFIRMING_RUNS + MOST_SPOILT)
+		return SUSPICION_UNDECIDED;
+	return SUSPICION_DROPPED;
+}
+
 int packet_difference_pursue(struct exploration *exploration, const struct conversation *suspect,
 			     struct packet_session *session, enum suspicion *suspicion,
 			     struct error *err)
@@ -173,11 +185,11 @@ int packet_difference_pursue(struct exploration *exploration, const struct conve
 	session->context = &pursuit;
 	session->stops_at_report = false;
 	failed = repeat(&pursuit, suspect, CONFIRMING_RUNS, err);
-	if (!pursuit.proof.statements)
-		*suspicion = pursuit.conclusive < CONFIRMING_RUNS / 2 ? SUSPICION_UNDECIDED :
-									SUSPICION_DROPPED;
-	else
-		*suspicion = SUSPICION_PROVED;
+	if (!failed && !signals_stop() && judge(&pursuit) == SUSPICION_UNDECIDED) {
+		session->is_gentle = true;
+		failed = repeat(&pursuit, suspect, CONFIRMING_RUNS, err);
+	}
+	*suspicion = judge(&pursuit);
 	if (*suspicion == SUSPICION_PROVED && failed)
 		evidence_report(&pursuit.proof,
 				&(struct explore_finding){ .caveat = "it could not be shortened" },

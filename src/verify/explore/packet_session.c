@@ -7,6 +7,7 @@
 
 /* With three connections each, these stay below the 128 requests that a kernel lets wait at once. */
 #define AT_ONCE 40
+#define GENTLY_AT_ONCE 6
 
 struct stream {
 	struct packet_session *session;
@@ -67,7 +68,8 @@ int packet_session_run(struct packet_session *session, const struct exploration 
 
 	stream->session = session;
 	request.probe = !session->is_last;
-	while (job_list.count < AT_ONCE && refill(stream, job_list.count))
+	while (job_list.count < (session->is_gentle ? GENTLY_AT_ONCE : AT_ONCE) &&
+	       refill(stream, job_list.count))
 		job_list.count++;
 	failed = script_runner_run(&request, &job_list, err);
 	session->began = job_list.began;

@@ -14,6 +14,7 @@ struct packet_session {
 		      const struct script_run *run);
 	void *context;
 	bool stops_at_report; /* no more are started once a kernel has logged a fault */
+	bool is_gentle; /* only a few run at once, so that our own load makes no host lag */
 	bool is_last; /* a server with --once counts it */
 
 	/* The session fills these in. The caller frees @near_report. */
