@@ -29,6 +29,10 @@ static const struct optional_field {
 	{ CM_Q_KEY, .inputs = HANDSHAKE },
 	{ CM_EECN, .inputs = HANDSHAKE },
 	{ CM_REMOTE_TIMEOUT, .inputs = IN(REQ) },
+	{ CM_TRAFFIC_CLASS, .inputs = IN(REQ) },
+	{ CM_FLOW_LABEL, .inputs = IN(REQ) },
+	{ CM_VENDOR_ID, .inputs = IN(REQ) },
+	{ CM_ATTRIBUTE_MODIFIER, .inputs = HANDSHAKE },
 	{ CM_FAILOVER, .inputs = IN(REP) },
 	{ CM_DATA, PACKETS | CALLS | IN(REJECT), HANDSHAKE | SIDR | IN(REJ), CM_DATA, 0 },
 };
