@@ -235,7 +235,8 @@ SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scri
 	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test \
 	tests/scripted/watch.test tests/scripted/key.test tests/scripted/capture.test \
 	tests/scripted/full-disk.test tests/scripted/strangers.test \
-	tests/scripted/kernel-log.test tests/scripted/limits.test tests/scripted/packets.test
+	tests/scripted/kernel-log.test tests/scripted/limits.test tests/scripted/packets.test \
+	tests/scripted/explore.test
 # These cannot run under a sanitizer.
 PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test \
 	tests/scripted/ibsim.test
