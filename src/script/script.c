@@ -340,6 +340,19 @@ static int refuse_early_response(const struct statement *statement, unsigned int
 		'a' + statement->connection);
 }
 
+/* A SIDR_REQ does not show its timeout, so it takes that of an earlier REQ of the kernel's. */
+static bool sets_response(const struct statement *statement, unsigned int known,
+			  unsigned int kernel_is_active)
+{
+	const bool is_active = kernel_is_active & 1U << statement->connection;
+
+	if (statement->kind != (is_active ? STATEMENT_PACKET : STATEMENT_SEND))
+		return false;
+	if (statement->message == CM_SIDR_REQ)
+		return is_active && known & kernel_is_active;
+	return statement->message == CM_REQ;
+}
+
 static int refuse_early_responses(const struct script *script, size_t *line, struct error *err)
 {
 	struct {
@@ -360,13 +373,7 @@ static int refuse_early_responses(const struct script *script, size_t *line, str
 		if (statement->kind == STATEMENT_CALL && statement->op == AGENT_CONNECT) {
 			kernel_is_active |= connection;
 			known &= ~connection;
-		} else if (statement->kind == (kernel_is_active & connection ? STATEMENT_PACKET :
-									       STATEMENT_SEND) &&
-			   statement->message == CM_REQ) {
-			known |= connection;
-		} else if (statement->kind == STATEMENT_PACKET &&
-			   statement->message == CM_SIDR_REQ && known & kernel_is_active) {
-			/* A SIDR_REQ does not show its timeout, but the kernel's earlier REQ has. */
+		} else if (sets_response(statement, known, kernel_is_active)) {
 			known |= connection;
 		} else if (statement->kind == STATEMENT_EITHER) {
 			branch++;
