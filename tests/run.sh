@@ -113,7 +113,7 @@ lint_if_asked() {
 	step clang-tidy lint_c
 	# The files that cmstress-lab includes are checked as the one program that they make.
 	step shellcheck-lab shellcheck -a -x src/lab/cmstress-lab.in
-	mapfile -t scripts < <(printf '%s\n' "${scripts[@]}" | grep -vE 'src/lab/(options|debug|kernel|ib|qemu|job|follow|coverage|disturb|matrix|compare|results)')
+	mapfile -t scripts < <(printf '%s\n' "${scripts[@]}" | grep -vE 'src/lab/(options|debug|kernel|ib|qemu|job|follow|coverage|disturb|matrix|compare|results)\.sh')
 	step shellcheck shellcheck -x "${scripts[@]}" src/lab/{init,lab-*} .ci/*
 	step mandoc mandoc -Tlint -Wwarning man/*
 }

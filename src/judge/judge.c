@@ -155,6 +155,7 @@ int result_judge(struct result *result, const struct gates *gates)
 
 	result->gates.count = result->problems.count = result->warnings.count = 0;
 	check_kernel_logs(result);
+	lines_append(&result->problems, &result->lab_errors);
 	if (result_is_disturbed(result))
 		check_disturbed(result, gates);
 	else

@@ -39,18 +39,19 @@ pause() {
 
 is_running() { [[ -n $1 && -e /proc/$1 ]]; }
 
-ip_start() { coproc IP { exec ip -oneline -force -batch - 2>&1; }; }
-
 # ip_do COMMAND...: runs them back to back, and fails if any does. The answer to a last command
-# shows that ip has finished.
+# shows that ip has finished. Some errors end ip, such as an interface that has gone with its device.
 ip_do() {
 	local line status=0
-	printf '%s\n' "$@" 'link show lo' >&"${IP[1]}"
-	while read -r -u "${IP[0]}" line && [[ $line != '1: lo:'* ]]; do
+	[[ -n ${IP_PID-} ]] || coproc IP { exec ip -oneline -force -batch - 2>&1; }
+	printf '%s\n' "$@" 'link show lo' >&"${IP[1]-}"
+	while read -r -u "${IP[0]-}" line; do
+		[[ $line != '1: lo:'* ]] || return "$status"
 		[[ $line == 'Command failed'* ]] || echo "  ip: $line"
 		status=1
 	done
-	return "$status"
+	[[ -z ${IP_PID-} ]] || wait "$IP_PID"
+	return 1
 }
 
 # change TEXT COMMAND...: logs what happened only if it did.

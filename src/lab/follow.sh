@@ -8,15 +8,16 @@ readonly BOOT_SECONDS=300 STOP_SECONDS=60 BLOCKED_SECONDS=20
 readonly STAGE_SECONDS=600
 # How long a guest may leave pings unanswered. Only a run that ends with a teardown sends them.
 readonly SILENCE_SECONDS=150
-running=0 signal_status=0 deadline=0 next_ping=0
+running=0 job_is_over=0 signal_status=0 deadline=0 next_ping=0
 # The guests that still answer, and when each last did. Both arrays are indexed by guest.
 living=() heard=()
 # What failed the run, and what only kept the lab from doing all that it was asked.
 problems=() obstacles=()
 
-# The first signal goes to the client, which reports. A second ends the lab.
+# The first signal goes to the client, which reports. A second ends the lab, as does the first
+# once the job is over.
 job_signal() {
-	((running && !signal_status)) || exit "$2"
+	((running && !job_is_over && !signal_status)) || exit "$2"
 	signal_status=$2
 	deadline=$((SECONDS + STOP_SECONDS))
 	guest_tell 1 signal "${1/HUP/TERM}"
@@ -106,7 +107,7 @@ show_blocked_tasks() {
 guests_tear_down() {
 	local guest
 	stage teardown "$STAGE_SECONDS" 'deleting the devices' && return
-	for guest in "${living[@]}"; do cat "$work/guest$guest.teardown.log" >&2; done 2>/dev/null
+	for guest in "${living[@]}"; do cat "$work/guest$guest.teardown.log" >&2 2>/dev/null; done
 	return 1
 }
 
@@ -130,6 +131,7 @@ job_follow() {
 		[[ $trouble == *stopped ]] || show_blocked_tasks
 		((teardown)) || return 0
 	fi
+	job_is_over=1
 	job_wind_up || show_blocked_tasks
 	[[ -z $coverage ]] || stage coverage "$STAGE_SECONDS" 'copying the counts of gcov'
 }

@@ -202,6 +202,7 @@ kill_new_processes() {
 # Ends what the job left behind, so that its output and files are complete.
 flush() {
 	local pid waited killed=()
+	[[ -z $disturber || -e /proc/$disturber ]] || echo 'lab-disturb ended before the job did: --logs keeps its log'
 	# A process can fork while the others are being killed.
 	while kill_new_processes; do :; done
 	((teardown)) || killed=()
@@ -261,6 +262,7 @@ start_disturber() {
 	local options=(--await-job)
 	[[ -z $client_script ]] && ((!shell)) || options=()
 	lab-disturb "${options[@]}" "$disturb" "$disturb_seed" >"/run/lab/guest$LAB_GUEST.disturb.log" 2>&1 {control}>&- &
+	disturber=$!
 }
 
 # The flush has killed lab-rsh's server too.
@@ -295,7 +297,7 @@ copy_coverage() {
 	done
 }
 
-script=$server_script engine=$server_engine relays=()
+script=$server_script engine=$server_engine relays=() disturber=''
 [[ $LAB_ROLE == server ]] || script=$client_script engine=$client_engine
 mount_files
 PATH=$PATH:$host_path
@@ -317,7 +319,7 @@ while read -r -u "$control" order argument; do
 		;;
 	signal) kill -s "$argument" "$(</run/job.pid)" ;;
 	ping) answer_ping ;;
-	flush) carry_out flush flush ;;
+	flush) carry_out flush flush && disturber='' ;;
 	restore) carry_out restore restore ;;
 	serve) carry_out serve serve_again ;;
 	probe) carry_out probe probe ;;

@@ -86,6 +86,16 @@ static void set_error(json_t *doc, const line_list *problems)
 		doc_set(doc, "error", doc_of_text(problems->items->text));
 }
 
+/* A disturbed run's own errors fail nothing, so the lab's go into a list of their own. */
+static json_t *errors_of(json_t *doc)
+{
+	if (!doc_get(doc, "disturbed"))
+		return doc_get(doc, "errors");
+	if (!doc_get(doc, "lab_errors"))
+		doc_set(doc, "lab_errors", json_array());
+	return doc_get(doc, "lab_errors");
+}
+
 static bool json_write(FILE *out, const char *text, const struct amendment *amendment)
 {
 	json_t *doc = json_loads(text, 0, NULL);
@@ -107,13 +117,9 @@ static bool json_write(FILE *out, const char *text, const struct amendment *amen
 		doc_set(doc, "confirmed", json_false());
 		set_error(doc, &problems);
 	} else {
-		/*
-		 * "cmstress report" derives the problems again from the errors and logs. It excuses
-		 * a disturbed run's errors, but keeps the other problems of one that failed.
-		 */
+		/* "cmstress report" derives the problems again from the errors and logs. */
 		append_lines(doc_get(doc, "problems"), &problems);
-		if (!doc_get(doc, "disturbed"))
-			append_lines(doc_get(doc, "errors"), &amendment->errors);
+		append_lines(errors_of(doc), &amendment->errors);
 	}
 	doc_set(doc, "console_log", fields_write(kernel_log_fields, &amendment->log));
 	doc_write(out, doc);

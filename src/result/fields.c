@@ -201,6 +201,7 @@ const struct field result_fields[] = {
 	{ ITEMS("problems", LIST, problems, NONE, line_fields) },
 	{ ITEMS("warnings", LIST, warnings, NONE, line_fields) },
 	{ ITEMS("errors", LIST, errors, JOIN, line_fields), REQUIRED },
+	{ ITEMS("lab_errors", LIST, lab_errors, JOIN, line_fields), .sparse = true },
 	{ ITEMS("gates", LIST, gates, JOIN, gate_fields), REQUIRED },
 	{ SET("ungated", ungated, NONE, outcome_names) },
 	{ ITEMS("diagnosis", LIST, diagnosis, NONE, line_fields) },

@@ -109,6 +109,7 @@ struct result {
 	char version[24], pattern[24], command[1024];
 	enum verdict verdict;
 	line_list problems, errors, diagnosis;
+	line_list lab_errors; /* of a disturbed run, whose other errors fail nothing */
 	line_list warnings; /* what deserves a look, and fails nothing */
 	line_list unjudged; /* short notes for the headline, on what could not be checked */
 	/* Of a merge of saved results: the identity of each run in it, and what had failed. */
