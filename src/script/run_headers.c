@@ -44,7 +44,10 @@ static unsigned int ways_of(const struct script_run *run, const struct script_en
 	if (reason == CM_REASON_CONSUMER || reason == CM_REASON_TIMEOUT ||
 	    reason == CM_REASON_INVALID_ALT_GID)
 		return BY_ID;
-	if (entry->mad.message == CM_RTU && !history_last(run, entry, ENTRY_HEARD, CM_RTU))
+	/* A passive id sends an RTU only in answer to a stray REP. */
+	if (entry->mad.message == CM_RTU &&
+	    kernel_is_active(&run->connections[entry->connection]) &&
+	    !history_last(run, entry, ENTRY_HEARD, CM_RTU))
 		return BY_ID;
 	return ways[entry->mad.message];
 }
