@@ -70,15 +70,14 @@ static void on_confirming_run(void *context, const struct transcript *transcript
 	}
 }
 
+/* Once a fault is proved, lag spoils a run only where it is known to explain the failure. */
 static bool shows_it(const struct pursuit *pursuit, const struct transcript *transcript,
 		     const struct script_run *run)
 {
-	struct symptom symptom;
+	const struct symptom symptom = symptom_of(transcript, run);
 
-	if (symptom_outcome(transcript, run) != RUN_DIFFERED)
-		return false;
-	symptom = symptom_of(transcript, run);
-	return symptom_same(&symptom, &pursuit->proof.symptom);
+	return symptom_same(&symptom, &pursuit->proof.symptom) &&
+	       !script_run_lag_excuse(run).text[0];
 }
 
 static struct transcript *next_form(void *context)
@@ -96,7 +95,7 @@ static void on_form(void *context, const struct transcript *transcript,
 	const struct conversation tried =
 		shows ? symptom_cut(transcript, run) : transcript->conversation;
 
-	if (symptom_outcome(transcript, run) != RUN_PROVED_NOTHING)
+	if (shows || symptom_outcome(transcript, run) != RUN_PROVED_NOTHING)
 		shrinker_hear(&pursuit->shrinker, &tried, shows);
 }
 
@@ -105,9 +104,11 @@ static void on_counting_run(void *context, const struct transcript *transcript,
 {
 	struct pursuit *pursuit = context;
 
-	if (!count_run(pursuit, transcript, run, COUNTING_RUNS) ||
-	    !shows_it(pursuit, transcript, run))
+	if (!shows_it(pursuit, transcript, run)) {
+		count_run(pursuit, transcript, run, COUNTING_RUNS);
 		return;
+	}
+	pursuit->conclusive++;
 	if (!pursuit->shown++)
 		evidence_take(&pursuit->shortest, transcript, run);
 }
