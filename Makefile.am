@@ -167,7 +167,7 @@ src/cmd/mesh/mesh.$(OBJEXT): Makefile
 
 dist_man_MANS = man/cmstress.1 man/cmstress-doctor.1 man/cmstress-lab.1 man/cmstress-mesh.1 \
 	man/cmstress-report.1 man/cmstress-sweep.1 man/cmstress-verify.1 man/cmstress-watch.1 \
-	man/cmstress.5 man/cmstress-scenario.5 man/cmstress.7
+	man/cmstress.5 man/cmstress-calls.5 man/cmstress-scenario.5 man/cmstress.7
 dist_doc_DATA = README COPYING
 
 completiondir = $(datadir)/bash-completion/completions
@@ -191,7 +191,8 @@ deb rpm: dist
 
 # Tests. Those of the lab come last, since they take minutes.
 if HAVE_CMOCKA
-UNIT_TESTS = tests/unit/test_conn tests/unit/test_dial tests/unit/test_kernel_memory \
+UNIT_TESTS = tests/unit/test_calls \
+	tests/unit/test_conn tests/unit/test_dial tests/unit/test_kernel_memory \
 	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad tests/unit/test_model \
 	tests/unit/test_property tests/unit/test_records tests/unit/test_script_run \
 	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_log \
@@ -209,6 +210,7 @@ tests_scripted_cmstress_SOURCES = $(cmstress_SOURCES) tests/scripted/engine.c \
 tests_scripted_cmstress_LDFLAGS = -Wl,--wrap=getaddrinfo,--wrap=agent_serve
 tests_unit_libsim_a_SOURCES = tests/unit/sim.c tests/unit/sim.h tests/unit/unit.h
 UNIT_LIBS = tests/unit/libsim.a $(LDADD) $(CMOCKA_LIBS)
+tests_unit_test_calls_LDADD = $(UNIT_LIBS)
 tests_unit_test_checks_LDADD = $(UNIT_LIBS)
 tests_unit_test_conn_LDADD = $(UNIT_LIBS)
 tests_unit_test_dial_LDADD = $(UNIT_LIBS)

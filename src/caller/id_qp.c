@@ -47,6 +47,7 @@ void id_qp_destroy(struct live_id *id)
 	/* The library moves its QP while it reads an event. */
 	pthread_mutex_lock(&id->round->reading);
 	id->qp = NULL;
+	id->own_qpn = 0;
 	if (qp->qp && !qp->pd)
 		rdma_destroy_qp(id->library);
 	pthread_mutex_unlock(&id->round->reading);
@@ -82,6 +83,7 @@ static int make_qp(const struct invocation *invocation, struct ibv_pd *pd)
 	memcpy(&plain, &wanted, sizeof(plain));
 	if (qp->pd) {
 		qp->qp = ibv_create_qp(pd, &plain);
+		id->own_qpn = qp->qp ? qp->qp->qp_num : 0;
 		return qp->qp ? 0 : -errno;
 	}
 	pthread_mutex_lock(&id->round->reading);
@@ -130,11 +132,6 @@ static int create(const struct invocation *invocation)
 	if (error)
 		id_qp_destroy(id);
 	return error;
-}
-
-uint32_t id_qp_own_number(const struct live_id *id)
-{
-	return id->qp && id->qp->pd ? id->qp->qp->qp_num : 0;
 }
 
 bool id_qp_is_librarys(const struct live_id *id)

@@ -98,7 +98,7 @@ uint32_t operand_qpn(const struct invocation *invocation)
 {
 	struct call_round *round = invocation->round;
 	const struct call *call = invocation->call;
-	uint64_t qpn = id_qp_own_number(invocation->id);
+	uint64_t qpn = invocation->id->own_qpn;
 
 	if (!qpn || call_has(&call->values, ARG_QPN)) {
 		pthread_mutex_lock(&round->lock);

@@ -48,6 +48,7 @@ struct live_id {
 	uint32_t handle; /* the kernel's, for via=kernel */
 	struct event_channel *_Atomic channel; /* NULL while it is synchronous */
 	struct id_qp *qp;
+	uint32_t own_qpn; /* of a QP that librdmacm does not know of, or 0 */
 	uint32_t local_ece[2], remote_ece[2]; /* vendor and options, for via=kernel */
 	/* Calls share it. One that frees what the others use holds it alone. */
 	pthread_rwlock_t calls;
@@ -176,8 +177,6 @@ uint16_t ucma_port(const struct live_id *id);
 /* id_qp.c. Takes the calls from CALL_CREATE_QP to CALL_RECEIVE. */
 int id_qp_call(struct invocation *invocation);
 void id_qp_destroy(struct live_id *id);
-/* Returns the number of a QP that librdmacm does not know of, or 0. */
-uint32_t id_qp_own_number(const struct live_id *id);
 bool id_qp_is_librarys(const struct live_id *id);
 struct ibv_qp_attr;
 void id_qp_report_attributes(struct invocation *invocation, const struct ibv_qp_attr *attributes,
