@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Explores calls: runs random rounds until one shows a fault, and then repeats and shortens that. */
 #include <ctype.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "os/signals.h"
 #include "os/system.h"
@@ -38,6 +40,7 @@ struct call_explorer {
 	uint64_t round_count, counts[CALL_COUNTS], crashes, unconfirmed;
 	struct call_outcome last;
 	struct line first_sign; /* what was first seen of the finding, once it has been printed */
+	int running_fd; /* of the file with the round that is running, or -1 */
 	bool is_broken;
 	struct error err;
 
@@ -100,8 +103,19 @@ static void on_report(void *context, const struct kernel_report *report)
 	announce(context, kernel_report_describe(report).text);
 }
 
+/* A kernel that panics under the explorer leaves only what had reached the disk. */
+static void save_running(const struct call_explorer *explorer, const char *text)
+{
+	const int fd = explorer->running_fd;
+	const ssize_t length = (ssize_t)strlen(text);
+
+	if (fd >= 0 && pwrite(fd, text, (size_t)length, 0) == length && !ftruncate(fd, length))
+		fdatasync(fd);
+}
+
 static bool run_text(struct call_explorer *explorer, const char *text)
 {
+	save_running(explorer, text);
 	if (!explorer->is_broken)
 		explorer->is_broken =
 			call_runner_run(explorer->runner, text, explorer->seed++,
@@ -359,6 +373,7 @@ int explore_calls(struct exploration *exploration, struct error *err)
 	struct call_runner *runner =
 		call_runner_open(&exploration->request->run, exploration->testbed, err);
 	struct call_explorer *explorer;
+	struct pathname running;
 	int failed;
 
 	if (!runner)
@@ -369,7 +384,18 @@ int explore_calls(struct exploration *exploration, struct error *err)
 	explorer->patience_ns = CALL_PATIENCE;
 	call_runner_on_report(runner, on_report, explorer);
 	set_dice(explorer);
+	explorer->running_fd = -1;
+	if (exploration->save) {
+		running = pathname_format("%s/calls-%" PRIu64 "-running-%d" SCENARIO_SUFFIX,
+					  exploration->save, exploration->seed, getpid());
+		explorer->running_fd =
+			open(running.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	}
 	explore(explorer);
+	if (explorer->running_fd >= 0) {
+		close(explorer->running_fd);
+		unlink(running.text);
+	}
 	publish_counts(explorer);
 	call_runner_close(runner);
 	failed = explorer->is_broken && !signals_stop() ? -1 : 0;
