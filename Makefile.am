@@ -249,6 +249,7 @@ LAB_TESTS = $(ALL_LAB_TESTS)
 endif
 # tests/run.sh --full adds these. Each needs a row in tests/full-parts.
 LONG_TESTS = tests/cli/cross.test tests/lab/install.test tests/lab/packages.test \
+	tests/lab/real-faults.test \
 	tests/lab/manual.test tests/lab/seeded.test tests/lab/old-rdma-core.test \
 	tests/lab/debug.test
 HOST_TESTS = $(UNIT_TESTS) $(CLI_TESTS) $(SCRIPTED_TESTS) $(PLAIN_SCRIPTED_TESTS)
