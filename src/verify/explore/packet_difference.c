@@ -5,7 +5,10 @@
 #include "verify/explore/packet_finding.h"
 #include "verify/explore/shrinker.h"
 
-/* A fault that shows one time in twelve shows twice in this many runs, 99 times in 100. */
+/*
+ * A fault that shows one time in twelve shows in this many runs, 999 times in 1000. Once it has,
+ * it gets as many again in which to show a second time.
+ */
 #define CONFIRMING_RUNS 78
 #define COUNTING_RUNS 96
 /* Runs that prove nothing are made up for, up to this many times over. */
@@ -56,6 +59,8 @@ static void on_confirming_run(void *context, const struct transcript *transcript
 	struct symptom symptom;
 	bool is_proof = run->verdict == SCRIPT_STUCK;
 
+	if (run->verdict != SCRIPT_PASSED && pursuit->wanted)
+		pursuit->wanted = MOST_EXTRA * (uint64_t)CONFIRMING_RUNS;
 	if (!count_run(pursuit, transcript, run, CONFIRMING_RUNS))
 		return;
 	symptom = symptom_of(transcript, run);
@@ -170,7 +175,7 @@ static enum suspicion judge(const struct pursuit *pursuit)
 	if (pursuit->proof.statements)
 		return SUSPICION_PROVED;
 	if (pursuit->conclusive < CONFIRMING_RUNS ||
-	    pursuit->started >= CONFIRMING_RUNS + MOST_SPOILT)
+	    pursuit->started >= pursuit->conclusive + MOST_SPOILT)
 		return SUSPICION_UNDECIDED;
 	return SUSPICION_DROPPED;
 }
