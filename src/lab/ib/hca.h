@@ -32,4 +32,16 @@ void hca_exit(void);
 /* Soft-RoCE's rxe_cq_post(), which device.c wraps. */
 int stock_cq_post(struct rxe_cq *cq, struct rxe_cqe *cqe, int solicited);
 
+/* Calls one of the __xa_ functions with the array locked and interrupts off. */
+#define hca_xa_locked(function, xa, ...)                  \
+	({                                                \
+		typeof(function(xa, __VA_ARGS__)) result; \
+		unsigned long flags;                      \
+                                                          \
+		xa_lock_irqsave(xa, flags);               \
+		result = function(xa, __VA_ARGS__);       \
+		xa_unlock_irqrestore(xa, flags);          \
+		result;                                   \
+	})
+
 #endif
