@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "caller/caller.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,6 +13,7 @@
 
 #include "caller/supervisor.h"
 #include "os/child.h"
+#include "os/system.h"
 
 int caller_fork(struct caller *caller, struct error *err)
 {
@@ -45,9 +49,38 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 	}
 }
 
+static bool is_verbs_file(DIR *descriptors, const char *number)
+{
+	char target[64] = "";
+
+	return readlinkat(dirfd(descriptors), number, target, sizeof(target) - 1) > 0 &&
+	       (strstr(target, "/dev/infiniband/uverbs") || strstr(target, "[infinibandevent]"));
+}
+
+/*
+ * librdmacm never closes a device that the preflight has used, and Soft-RoCE's deletion waits until
+ * it is closed. From here on only the caller uses RDMA, so /dev/null takes the place of its files.
+ */
+static void release_devices(void)
+{
+	DIR *descriptors = opendir("/proc/self/fd");
+	const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	const struct dirent *entry;
+
+	while (descriptors && null >= 0 && (entry = readdir(descriptors)))
+		if (is_verbs_file(descriptors, entry->d_name))
+			dup3(null, (int)strtol(entry->d_name, NULL, 10), O_CLOEXEC);
+	if (null >= 0)
+		close(null);
+	if (descriptors)
+		closedir(descriptors);
+}
+
 void caller_open(struct caller *caller, const struct caller_setup *setup, struct ev_loop *loop,
 		 void (*heard)(void *, const struct call_message *), void *owner)
 {
+	if (system_is_disturbed())
+		release_devices();
 	caller->loop = loop;
 	caller->heard = heard;
 	caller->owner = owner;
