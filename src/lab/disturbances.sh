@@ -18,6 +18,9 @@ if [[ $LAB_DEVICE == ib ]]; then
 else
 	readonly DEVICE=${LAB_DEVICE}0 INTERFACE=eth0 SPARE_DRIVER=$LAB_DEVICE
 fi
+# A guest with the udp engine has no device, and a new one would take that engine's port.
+may_add_devices=0
+[[ ! -e /sys/class/infiniband/$DEVICE ]] || may_add_devices=1
 has_spare=0 has_bond=0 bond_port=0 has_vlan=0 has_seen_explorer=0
 device_job='' spare_job='' netns_job='' empty_netns_job='' next_device=0 next_kill=0
 next_outage=0 next_revival=0 has_extra_address=0
@@ -271,7 +274,7 @@ netns_live() {
 # Every namespace gets its own view of each RDMA device, so even an empty one races with deletions.
 disturb_netns() {
 	local seconds=$((1 + RANDOM % 4))
-	if ! is_running "$netns_job"; then
+	if ((may_add_devices)) && ! is_running "$netns_job"; then
 		# shellcheck disable=SC2016 # for the inner shell
 		unshare --net bash -c '. /run/lab/stuck.sh; . /run/lab/disturbances.sh; netns_live "$0"' "$seconds" &
 		netns_job=$!
