@@ -190,5 +190,5 @@ enum status totals_status(const struct totals *totals)
 		return STATUS_FAILED;
 	if (totals->in_state[SCENARIO_PASSED] || totals->in_state[SCENARIO_DEVIATED])
 		return STATUS_PASSED;
-	return system_is_disturbed() ? STATUS_PASSED : STATUS_CANNOT_RUN;
+	return STATUS_CANNOT_RUN;
 }

@@ -108,7 +108,7 @@ struct totals {
 struct totals verdicts_total(const struct scenario_verdict *verdicts, size_t count);
 /* "21 passed, 1 failed, 1 skipped" */
 struct words totals_text(const struct totals *totals);
-/* Returns the exit status. To skip every scenario is no pass, unless the lab disturbed them. */
+/* Returns the exit status. If every scenario was skipped, that is not a pass. */
 enum status totals_status(const struct totals *totals);
 
 #endif
