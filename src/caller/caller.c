@@ -15,7 +15,7 @@
 #include "os/child.h"
 #include "os/system.h"
 
-int caller_fork(struct caller *caller, struct error *err)
+int caller_fork(struct caller_link *caller, struct error *err)
 {
 	int pair[2];
 	pid_t pid;
@@ -31,13 +31,13 @@ int caller_fork(struct caller *caller, struct error *err)
 		close(pair[0]);
 		return -1;
 	}
-	*caller = (struct caller){ .pid = pid, .fd = pair[0] };
+	*caller = (struct caller_link){ .pid = pid, .fd = pair[0] };
 	return 0;
 }
 
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	const struct caller *caller = watcher->data;
+	const struct caller_link *caller = watcher->data;
 	struct call_message message;
 	const ssize_t length = recv(caller->fd, &message, sizeof(message), MSG_DONTWAIT);
 
@@ -76,7 +76,7 @@ static void release_devices(void)
 		closedir(descriptors);
 }
 
-void caller_open(struct caller *caller, const struct caller_setup *setup, struct ev_loop *loop,
+void caller_open(struct caller_link *caller, const struct caller_setup *setup, struct ev_loop *loop,
 		 void (*heard)(void *, const struct call_message *), void *owner)
 {
 	if (system_is_disturbed())
@@ -90,13 +90,13 @@ void caller_open(struct caller *caller, const struct caller_setup *setup, struct
 	send(caller->fd, setup, sizeof(*setup), MSG_NOSIGNAL);
 }
 
-bool caller_send(struct caller *caller, const struct call_message *message)
+bool caller_send(struct caller_link *caller, const struct call_message *message)
 {
 	return send(caller->fd, message, call_message_size(message), MSG_DONTWAIT | MSG_NOSIGNAL) >
 	       0;
 }
 
-void caller_close(struct caller *caller)
+void caller_close(struct caller_link *caller)
 {
 	if (!caller->pid)
 		return;

@@ -26,7 +26,7 @@ struct caller_setup {
 	uint16_t peer_lid;
 };
 
-struct caller {
+struct caller_link {
 	pid_t pid; /* 0 if there is none */
 	int fd;
 	struct ev_loop *loop;
@@ -37,12 +37,12 @@ struct caller {
 };
 
 /* Call it before this process first uses librdmacm, whose state a child cannot take over. */
-int caller_fork(struct caller *caller, struct error *err);
+int caller_fork(struct caller_link *caller, struct error *err);
 /* The caller answers with CALLS_HOST; or with CALLS_RESULT, if it cannot make calls here. */
-void caller_open(struct caller *caller, const struct caller_setup *setup, struct ev_loop *loop,
+void caller_open(struct caller_link *caller, const struct caller_setup *setup, struct ev_loop *loop,
 		 void (*heard)(void *, const struct call_message *), void *owner);
 /* Returns false if the caller has gone, or is too far behind. */
-bool caller_send(struct caller *caller, const struct call_message *message);
-void caller_close(struct caller *caller);
+bool caller_send(struct caller_link *caller, const struct call_message *message);
+void caller_close(struct caller_link *caller);
 
 #endif

@@ -9,8 +9,10 @@
 #include "os/system.h"
 
 #define PUMP_THREAD 1
-/* How long "maybe event" waits. */
-#define SHORT_WAIT (100 * MS)
+/* "maybe event" waits this many times as long as events have lately taken, within these bounds. */
+#define WAIT_FACTOR 4
+#define SHORTEST_WAIT (5 * MS)
+#define LONGEST_WAIT (100 * MS)
 /* The supervisor cannot signal the condition, so a wait looks this often whether it is stopped. */
 #define STOP_CHECK (50 * MS)
 
@@ -149,20 +151,36 @@ static void judge(struct call_round *round, const struct call *call, const struc
 		blame(round, call, event, "status=0", status.text);
 }
 
-struct live_id *events_expect(struct call_round *round, const struct call *call)
+/* Exploring waits for many events that never come, so that wait decides how fast it is. */
+static struct live_id *wait_briefly(struct call_round *round, const struct call *call)
 {
-	const bool is_judged = call->expectation != MAY_FAIL;
-	uint64_t wait_ns = is_judged ? round->journal->start.patience_ms * MS : SHORT_WAIT;
+	static _Atomic uint64_t usual_ns = LONGEST_WAIT / WAIT_FACTOR;
+	const uint64_t began_ns = system_now_ns();
+	const uint64_t wait_ns = min_u64(SHORTEST_WAIT + WAIT_FACTOR * usual_ns, LONGEST_WAIT);
 	struct id_event event;
 
+	if (!take_next(round, call, wait_ns, &event))
+		return NULL;
+	/* A slow event counts at once, and is forgotten slowly. */
+	usual_ns = max_u64(system_now_ns() - began_ns, usual_ns - usual_ns / 8);
+	return event.request;
+}
+
+struct live_id *events_expect(struct call_round *round, const struct call *call)
+{
+	uint64_t wait_ns = round->journal->start.patience_ms * MS;
+	struct id_event event;
+
+	if (call->op == CALL_EVENT && call->expectation == MAY_FAIL)
+		return wait_briefly(round, call);
 	if (call->op == CALL_SILENCE)
 		wait_ns = call->time_ns;
 	if (take_next(round, call, wait_ns, &event)) {
-		if (is_judged)
+		if (call->expectation != MAY_FAIL)
 			judge(round, call, &event);
 		return event.request;
 	}
-	if (is_judged && call->op == CALL_EVENT && !round_is_over(round))
+	if (call->op == CALL_EVENT && !round_is_over(round))
 		round_fail(round, CALLS_UNEXPECTED, call->line, "expected %s, observed nothing",
 			   call_event_name(call->event));
 	return NULL;

@@ -64,9 +64,9 @@ void id_qp_destroy(struct live_id *id)
 	free(qp);
 }
 
-static int make_qp(const struct invocation *invocation, struct ibv_pd *pd)
+static int make_qp(const struct active_call *active, struct ibv_pd *pd)
 {
-	struct live_id *id = invocation->id;
+	struct live_id *id = active->id;
 	struct id_qp *qp = id->qp;
 	struct ibv_qp_init_attr_ex wanted = { .send_cq = qp->cq,
 					      .recv_cq = qp->cq,
@@ -87,7 +87,7 @@ static int make_qp(const struct invocation *invocation, struct ibv_pd *pd)
 		return qp->qp ? 0 : -errno;
 	}
 	pthread_mutex_lock(&id->round->reading);
-	if (invocation->call->op == CALL_CREATE_QP_EX)
+	if (active->call->op == CALL_CREATE_QP_EX)
 		failed = rdma_create_qp_ex(id->library, &wanted);
 	else
 		failed = rdma_create_qp(id->library, pd, &plain);
@@ -96,14 +96,14 @@ static int make_qp(const struct invocation *invocation, struct ibv_pd *pd)
 	return failed ? -errno : 0;
 }
 
-static int make_parts(const struct invocation *invocation, struct ibv_context *context)
+static int make_parts(const struct active_call *active, struct ibv_context *context)
 {
 	struct ibv_srq_init_attr shared = { .attr = { DEPTH, 1, 0 } };
-	const struct live_id *id = invocation->id;
+	const struct live_id *id = active->id;
 	struct id_qp *qp = id->qp;
 	struct ibv_pd *pd;
 
-	if (!id->library || call_value(invocation->call, ARG_BY, QP_BY_LIBRARY) == QP_BY_VERBS)
+	if (!id->library || call_value(active->call, ARG_BY, QP_BY_LIBRARY) == QP_BY_VERBS)
 		pd = qp->pd = ibv_alloc_pd(context);
 	else
 		pd = id->library->pd;
@@ -112,14 +112,14 @@ static int make_parts(const struct invocation *invocation, struct ibv_context *c
 	qp->cq = ibv_create_cq(context, 2 * DEPTH, NULL, NULL, 0);
 	if (!qp->cq)
 		return -errno;
-	if (call_value(invocation->call, ARG_SRQ, 0) && !(qp->srq = ibv_create_srq(pd, &shared)))
+	if (call_value(active->call, ARG_SRQ, 0) && !(qp->srq = ibv_create_srq(pd, &shared)))
 		return -errno;
-	return make_qp(invocation, pd);
+	return make_qp(active, pd);
 }
 
-static int create(const struct invocation *invocation)
+static int create(const struct active_call *active)
 {
-	struct live_id *id = invocation->id;
+	struct live_id *id = active->id;
 	struct ibv_context *context = context_of(id);
 	int error;
 
@@ -128,7 +128,7 @@ static int create(const struct invocation *invocation)
 	if (!context)
 		return -ENODEV;
 	id->qp = memory_new(1, sizeof(*id->qp));
-	error = make_parts(invocation, context);
+	error = make_parts(active, context);
 	if (error)
 		id_qp_destroy(id);
 	return error;
@@ -139,7 +139,7 @@ bool id_qp_is_librarys(const struct live_id *id)
 	return id->qp && !id->qp->pd;
 }
 
-void id_qp_report_attributes(struct invocation *invocation, const struct ibv_qp_attr *attributes,
+void id_qp_report_attributes(struct active_call *active, const struct ibv_qp_attr *attributes,
 			     int mask)
 {
 	const struct {
@@ -164,23 +164,23 @@ void id_qp_report_attributes(struct invocation *invocation, const struct ibv_qp_
 
 	for (size_t i = 0; i < COUNT_OF(rows); i++)
 		if (mask & rows[i].bit)
-			call_set(&invocation->seen, rows[i].argument, rows[i].value);
+			call_set(&active->seen, rows[i].argument, rows[i].value);
 	if (mask & IBV_QP_DEST_QPN)
-		operand_report_qpn(invocation->round, &invocation->seen, attributes->dest_qp_num);
+		operand_report_qpn(active->round, &active->seen, attributes->dest_qp_num);
 }
 
-static int modify(const struct invocation *invocation, const struct id_qp *qp)
+static int modify(const struct active_call *active, const struct id_qp *qp)
 {
-	struct ibv_qp_attr attributes = { .qp_state = invocation->call->values.of[ARG_STATE] };
+	struct ibv_qp_attr attributes = { .qp_state = active->call->values.of[ARG_STATE] };
 	int mask = IBV_QP_STATE;
 
 	if (attributes.qp_state != IBV_QPS_ERR && attributes.qp_state != IBV_QPS_RESET &&
-	    rdma_init_qp_attr(invocation->id->library, &attributes, &mask))
+	    rdma_init_qp_attr(active->id->library, &attributes, &mask))
 		return -errno;
 	return -ibv_modify_qp(qp->qp, &attributes, mask);
 }
 
-static int query(struct invocation *invocation, const struct id_qp *qp)
+static int query(struct active_call *active, const struct id_qp *qp)
 {
 	const int mask = IBV_QP_STATE | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_MAX_DEST_RD_ATOMIC |
 			 IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT |
@@ -190,7 +190,7 @@ static int query(struct invocation *invocation, const struct id_qp *qp)
 	struct ibv_qp_init_attr made;
 	const int error = -ibv_query_qp(qp->qp, &attributes, mask, &made);
 
-	id_qp_report_attributes(invocation, &attributes, mask);
+	id_qp_report_attributes(active, &attributes, mask);
 	return error;
 }
 
@@ -227,17 +227,17 @@ static void poll_once(struct id_qp *qp, struct ibv_cq *cq)
 	}
 }
 
-static int await_completion(struct invocation *invocation, struct id_qp *qp, uint32_t *count)
+static int await_completion(struct active_call *active, struct id_qp *qp, uint32_t *count)
 {
-	const struct journal *journal = invocation->round->journal;
+	const struct journal *journal = active->round->journal;
 	/* The supervisor would take a longer wait for a call that is stuck. */
-	const uint64_t wait_ns = invocation->call->expectation == MAY_FAIL ?
+	const uint64_t wait_ns = active->call->expectation == MAY_FAIL ?
 					 10 * MS :
 					 journal->start.patience_ms * MS / 2;
 	const uint64_t deadline_ns = system_now_ns() + wait_ns;
 
 	while (!*count && !qp->status) {
-		if (system_now_ns() > deadline_ns || round_is_over(invocation->round))
+		if (system_now_ns() > deadline_ns || round_is_over(active->round))
 			return -ETIMEDOUT;
 		poll_once(qp, qp->qp->send_cq);
 		poll_once(qp, qp->qp->recv_cq);
@@ -247,15 +247,15 @@ static int await_completion(struct invocation *invocation, struct id_qp *qp, uin
 	if (*count)
 		--*count;
 	else
-		invocation->complaint =
+		active->complaint =
 			words_format("a completion with '%s'", ibv_wc_status_str(qp->status));
 	return 0;
 }
 
-static int send_message(struct invocation *invocation, struct id_qp *qp)
+static int send_message(struct active_call *active, struct id_qp *qp)
 {
-	const struct blob *data = &invocation->call->values.data;
-	struct live_id *id = invocation->id;
+	const struct blob *data = &active->call->values.data;
+	struct live_id *id = active->id;
 	struct ibv_sge buffer = { (uintptr_t)qp->out, data->length, qp->mr->lkey };
 	struct ibv_send_wr request = { .sg_list = &buffer,
 				       .num_sge = !!data->length,
@@ -276,26 +276,26 @@ static int send_message(struct invocation *invocation, struct id_qp *qp)
 	}
 	error = -ibv_post_send(qp->qp, &request, &refused);
 	if (!error)
-		error = await_completion(invocation, qp, &qp->sent);
+		error = await_completion(active, qp, &qp->sent);
 	if (id->history.is_datagram)
 		ibv_destroy_ah(request.wr.ud.ah);
 	return error;
 }
 
-static int receive(struct invocation *invocation, struct id_qp *qp)
+static int receive(struct active_call *active, struct id_qp *qp)
 {
-	const size_t header = invocation->id->history.is_datagram ? sizeof(struct ibv_grh) : 0;
-	const int error = await_completion(invocation, qp, &qp->received);
+	const size_t header = active->id->history.is_datagram ? sizeof(struct ibv_grh) : 0;
+	const int error = await_completion(active, qp, &qp->received);
 
-	call_set_data(&invocation->seen, qp->in + header,
+	call_set_data(&active->seen, qp->in + header,
 		      qp->received_bytes - min_u64(qp->received_bytes, header));
 	return error;
 }
 
-int id_qp_call(struct invocation *invocation)
+int id_qp_call(struct active_call *active)
 {
-	const enum call_op op = invocation->call->op;
-	struct live_id *id = invocation->id;
+	const enum call_op op = active->call->op;
+	struct live_id *id = active->id;
 	int error;
 
 	if (!id->qp && id->library && id->library->qp) {
@@ -303,7 +303,7 @@ int id_qp_call(struct invocation *invocation)
 		id->qp->qp = id->library->qp;
 	}
 	if (op == CALL_CREATE_QP || op == CALL_CREATE_QP_EX)
-		return create(invocation);
+		return create(active);
 	if (!id->qp)
 		return -ENOENT;
 	if (op == CALL_DESTROY_QP) {
@@ -311,13 +311,13 @@ int id_qp_call(struct invocation *invocation)
 		return 0;
 	}
 	if (op == CALL_MODIFY_QP)
-		return modify(invocation, id->qp);
+		return modify(active, id->qp);
 	if (op == CALL_QUERY_QP)
-		return query(invocation, id->qp);
+		return query(active, id->qp);
 	error = register_buffers(id->qp);
 	if (error)
 		return error;
 	if (op == CALL_POST_RECV)
 		return post_recv(id->qp);
-	return op == CALL_SEND ? send_message(invocation, id->qp) : receive(invocation, id->qp);
+	return op == CALL_SEND ? send_message(active, id->qp) : receive(active, id->qp);
 }

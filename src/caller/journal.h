@@ -11,8 +11,8 @@
 
 #include "caller/places.h"
 
-/* The main thread, the one that reads events, and two sets for the branches of a race. */
-#define JOURNAL_THREADS (2 + 2 * CALL_MOST_BRANCHES)
+/* The main thread, those that read events and refuse requests, and two sets for a race's branches. */
+#define JOURNAL_THREADS (3 + 2 * CALL_MOST_BRANCHES)
 
 /* A call or an event. */
 struct journal_entry {

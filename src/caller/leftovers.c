@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Looks for what the kernel has kept of a round after all its ids were destroyed. */
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/stat.h>
 
 #include "caller/state.h"
 #include "caller/ucma_write.h"
@@ -52,6 +53,30 @@ static uint64_t count_ids(const struct journal *journal)
 	return audit_cm_ids(journal->setup.device.name, threads, JOURNAL_THREADS);
 }
 
+/* rdma_get_request() loses the new id and its channel if it cannot make the QP. */
+static bool holds_a_channel(void)
+{
+	struct stat device, file;
+	bool holds = false;
+	glob_t found;
+
+	if (stat(UCMA_DEVICE, &device) || glob("/proc/self/fd/*", GLOB_NOSORT, NULL, &found))
+		return false;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		holds |= !stat(found.gl_pathv[i], &file) && S_ISCHR(file.st_mode) &&
+			 file.st_rdev == device.st_rdev;
+	globfree(&found);
+	return holds;
+}
+
+static void blame(struct call_round *round, const char *what)
+{
+	if (holds_a_channel())
+		round->is_worn_out = true;
+	else
+		round_fail(round, CALLS_LEAKED, 0, "%s after all ids had been destroyed", what);
+}
+
 void leftovers_check(struct call_round *round)
 {
 	struct journal_thread *thread = &round->journal->threads[0];
@@ -61,16 +86,14 @@ void leftovers_check(struct call_round *round)
 	thread->call = (struct journal_entry){ .op = CALL_BIND_ADDR };
 	thread->since_ns = system_now_ns();
 	if (has_risen(&round->leaked_ids, count_ids(round->journal)))
-		round_fail(round, CALLS_LEAKED, 0, "an id was left behind after it was destroyed");
+		blame(round, "the kernel kept an id");
 	EACH(bound, round->bound)
 		if (ucma_port_is_taken(bound->ps, bound->port))
-			round_fail(round, CALLS_LEAKED, 0,
-				   "a port stayed bound after its id was destroyed");
+			blame(round, "a port stayed bound");
 	thread->since_ns = 0;
 	if (!round->has_joined)
 		return;
 	leftovers_note(round);
 	if (has_risen(&users_before, round->group_users))
-		round_fail(round, CALLS_LEAKED, 0,
-			   "a multicast membership was left behind after its id was destroyed");
+		blame(round, "a multicast membership was left behind");
 }

@@ -33,10 +33,10 @@ static int create_id(struct live_id *id)
 	return 0;
 }
 
-static int create_ep(struct invocation *invocation)
+static int create_ep(struct active_call *active)
 {
-	const bool is_active = call_has(&invocation->call->values, ARG_TO);
-	struct live_id *id = invocation->id;
+	const bool is_active = call_has(&active->call->values, ARG_TO);
+	struct live_id *id = active->id;
 	struct ibv_qp_init_attr qp = { .cap = { 4, 4, 1, 1, 0 }, .sq_sig_all = true };
 	struct rdma_addrinfo hints = { .ai_flags = RAI_NUMERICHOST | (is_active ? 0 : RAI_PASSIVE),
 				       .ai_qp_type =
@@ -47,7 +47,7 @@ static int create_ep(struct invocation *invocation)
 	struct rdma_cm_id *made;
 	int error;
 
-	if (!(is_active ? operand_destination : operand_local)(invocation, &address))
+	if (!(is_active ? operand_destination : operand_local)(active, &address))
 		return NOT_MADE;
 	if (address_is_gid(&address.address)) {
 		hints.ai_flags |= RAI_FAMILY;
@@ -88,24 +88,27 @@ static struct live_id *add_request(const struct live_id *listener, struct rdma_c
 	return request;
 }
 
-static int get_request(struct invocation *invocation)
+static int get_request(struct active_call *active)
 {
 	struct rdma_cm_id *made;
 
-	if (rdma_get_request(invocation->id->library, &made))
+	if (rdma_get_request(active->id->library, &made))
 		return -errno;
-	invocation->request = add_request(invocation->id, made);
-	if (invocation->request)
+	/* The listener cannot be destroyed until the request's event has been acknowledged. */
+	rdma_ack_cm_event(made->event);
+	made->event = NULL;
+	active->request = add_request(active->id, made);
+	if (active->request)
 		return 0;
 	rdma_destroy_ep(made);
 	return -ECONNABORTED;
 }
 
-static int destroy(struct invocation *invocation)
+static int destroy(struct active_call *active)
 {
-	struct live_id *id = invocation->id;
+	struct live_id *id = active->id;
 
-	if (invocation->call->op == CALL_DESTROY_EP && !id->qp) {
+	if (active->call->op == CALL_DESTROY_EP && !id->qp) {
 		rdma_destroy_ep(id->library);
 		return 0;
 	}
@@ -117,21 +120,21 @@ static int destroy(struct invocation *invocation)
 	return result_of(rdma_destroy_id(id->library));
 }
 
-static int resolve_addr(struct invocation *invocation)
+static int resolve_addr(struct active_call *active)
 {
 	union padded_address source, destination;
 
-	if (!operand_source(invocation, &source) || !operand_destination(invocation, &destination))
+	if (!operand_source(active, &source) || !operand_destination(active, &destination))
 		return NOT_MADE;
 	return result_of(rdma_resolve_addr(
-		invocation->id->library, source.storage.ss_family ? &source.address.any : NULL,
+		active->id->library, source.storage.ss_family ? &source.address.any : NULL,
 		&destination.address.any,
-		(int)call_value(invocation->call, ARG_TIMEOUT_MS, USUAL_TIMEOUT_MS)));
+		(int)call_value(active->call, ARG_TIMEOUT_MS, USUAL_TIMEOUT_MS)));
 }
 
-static int connect_or_accept(const struct invocation *invocation)
+static int connect_or_accept(const struct active_call *active)
 {
-	const struct call *call = invocation->call;
+	const struct call *call = active->call;
 	uint8_t data[UINT8_MAX + 1];
 	struct rdma_conn_param parameters = {
 		.private_data = data,
@@ -142,32 +145,32 @@ static int connect_or_accept(const struct invocation *invocation)
 		.retry_count = (uint8_t)call_value(call, ARG_RETRY_COUNT, 7),
 		.rnr_retry_count = (uint8_t)call_value(call, ARG_RNR_RETRY, 7),
 		.srq = (uint8_t)call_value(call, ARG_SRQ, 0),
-		.qp_num = operand_qpn(invocation),
+		.qp_num = operand_qpn(active),
 	};
 
 	return result_of((call->op == CALL_CONNECT ? rdma_connect : rdma_accept)(
-		invocation->id->library, &parameters));
+		active->id->library, &parameters));
 }
 
-static int reject(const struct invocation *invocation)
+static int reject(const struct active_call *active)
 {
 	uint8_t data[UINT8_MAX + 1];
-	const uint8_t length = operand_data(invocation->call, data);
+	const uint8_t length = operand_data(active->call, data);
 
-	return result_of((invocation->call->op == CALL_REJECT ? rdma_reject : rdma_reject_ece)(
-		invocation->id->library, data, length));
+	return result_of((active->call->op == CALL_REJECT ? rdma_reject : rdma_reject_ece)(
+		active->id->library, data, length));
 }
 
-static int join_or_leave(const struct invocation *invocation)
+static int join_or_leave(const struct active_call *active)
 {
-	const struct call *call = invocation->call;
-	struct rdma_cm_id *id = invocation->id->library;
+	const struct call *call = active->call;
+	struct rdma_cm_id *id = active->id->library;
 	union padded_address group;
 	struct rdma_cm_join_mc_attr_ex how = { RDMA_CM_JOIN_MC_ATTR_ADDRESS |
 						       RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS,
 					       call_value(call, ARG_FLAGS, 0), &group.address.any };
 
-	operand_group(invocation, &group);
+	operand_group(active, &group);
 	if (call->op == CALL_LEAVE_MULTICAST)
 		return result_of(rdma_leave_multicast(id, how.addr));
 	if (call_has(&call->values, ARG_FLAGS))
@@ -175,44 +178,44 @@ static int join_or_leave(const struct invocation *invocation)
 	return result_of(rdma_join_multicast(id, how.addr, NULL));
 }
 
-static int set_option(const struct invocation *invocation)
+static int set_option(const struct active_call *active)
 {
-	struct option_operand option = operand_option(invocation);
+	struct option_operand option = operand_option(active);
 
-	return result_of(rdma_set_option(invocation->id->library, option.level, option.name,
+	return result_of(rdma_set_option(active->id->library, option.level, option.name,
 					 option.value, option.length));
 }
 
-static int init_qp_attr(struct invocation *invocation)
+static int init_qp_attr(struct active_call *active)
 {
-	struct ibv_qp_attr attributes = { .qp_state = invocation->call->values.of[ARG_STATE] };
+	struct ibv_qp_attr attributes = { .qp_state = active->call->values.of[ARG_STATE] };
 	int mask;
 
-	if (rdma_init_qp_attr(invocation->id->library, &attributes, &mask))
+	if (rdma_init_qp_attr(active->id->library, &attributes, &mask))
 		return -errno;
-	id_qp_report_attributes(invocation, &attributes, mask);
+	id_qp_report_attributes(active, &attributes, mask);
 	return 0;
 }
 
-static int exchange_ece(struct invocation *invocation)
+static int exchange_ece(struct active_call *active)
 {
-	const struct call *call = invocation->call;
+	const struct call *call = active->call;
 	struct ibv_ece ece = { call_value(call, ARG_VENDOR_ID, 0), call_value(call, ARG_OPTIONS, 0),
 			       0 };
 
 	if (call->op == CALL_SET_LOCAL_ECE)
-		return result_of(rdma_set_local_ece(invocation->id->library, &ece));
-	if (rdma_get_remote_ece(invocation->id->library, &ece))
+		return result_of(rdma_set_local_ece(active->id->library, &ece));
+	if (rdma_get_remote_ece(active->id->library, &ece))
 		return -errno;
-	call_set(&invocation->seen, ARG_VENDOR_ID, ece.vendor_id);
-	call_set(&invocation->seen, ARG_OPTIONS, ece.options);
+	call_set(&active->seen, ARG_VENDOR_ID, ece.vendor_id);
+	call_set(&active->seen, ARG_OPTIONS, ece.options);
 	return 0;
 }
 
-static int get_address(struct invocation *invocation)
+static int get_address(struct active_call *active)
 {
-	struct rdma_cm_id *id = invocation->id->library;
-	const bool is_peer = invocation->call->op == CALL_GET_PEER_ADDR;
+	struct rdma_cm_id *id = active->id->library;
+	const bool is_peer = active->call->op == CALL_GET_PEER_ADDR;
 	union address address;
 
 	memcpy(&address, is_peer ? rdma_get_peer_addr(id) : rdma_get_local_addr(id),
@@ -220,7 +223,7 @@ static int get_address(struct invocation *invocation)
 	if (address.any.sa_family && !address_is_gid(&address))
 		address_set_port(&address,
 				 be16toh(is_peer ? rdma_get_dst_port(id) : rdma_get_src_port(id)));
-	return operand_check_address(invocation, &address);
+	return operand_check_address(active, &address);
 }
 
 static int get_devices(void)
@@ -233,14 +236,13 @@ static int get_devices(void)
 	return 0;
 }
 
-static int migrate(const struct invocation *invocation)
+static int migrate(const struct active_call *active)
 {
-	const struct event_channel *to = invocation->channel;
-	const int error =
-		result_of(rdma_migrate_id(invocation->id->library, to ? to->library : NULL));
+	const struct event_channel *to = active->channel;
+	const int error = result_of(rdma_migrate_id(active->id->library, to ? to->library : NULL));
 
 	if (!error)
-		invocation->id->channel = invocation->channel;
+		active->id->channel = active->channel;
 	return error;
 }
 
@@ -251,34 +253,34 @@ static bool needs_device(enum call_op op)
 	       op == CALL_DISCONNECT;
 }
 
-static int call_on_id(struct invocation *invocation, struct rdma_cm_id *id)
+static int call_on_id(struct active_call *active, struct rdma_cm_id *id)
 {
-	const struct call *call = invocation->call;
+	const struct call *call = active->call;
 	union padded_address address;
 
 	switch (call->op) {
 	case CALL_DESTROY_ID:
 	case CALL_DESTROY_EP:
-		return destroy(invocation);
+		return destroy(active);
 	case CALL_BIND_ADDR:
-		return operand_local(invocation, &address) ?
+		return operand_local(active, &address) ?
 			       result_of(rdma_bind_addr(id, &address.address.any)) :
 			       NOT_MADE;
 	case CALL_RESOLVE_ADDR:
-		return resolve_addr(invocation);
+		return resolve_addr(active);
 	case CALL_RESOLVE_ROUTE:
 		return result_of(rdma_resolve_route(
 			id, (int)call_value(call, ARG_TIMEOUT_MS, USUAL_TIMEOUT_MS)));
 	case CALL_LISTEN:
 		return result_of(rdma_listen(id, (int)call_value(call, ARG_BACKLOG, 0)));
 	case CALL_GET_REQUEST:
-		return get_request(invocation);
+		return get_request(active);
 	case CALL_CONNECT:
 	case CALL_ACCEPT:
-		return connect_or_accept(invocation);
+		return connect_or_accept(active);
 	case CALL_REJECT:
 	case CALL_REJECT_ECE:
-		return reject(invocation);
+		return reject(active);
 	case CALL_ESTABLISH:
 		return result_of(rdma_establish(id));
 	case CALL_NOTIFY:
@@ -287,40 +289,40 @@ static int call_on_id(struct invocation *invocation, struct rdma_cm_id *id)
 		return result_of(rdma_disconnect(id));
 	case CALL_JOIN_MULTICAST:
 	case CALL_LEAVE_MULTICAST:
-		return join_or_leave(invocation);
+		return join_or_leave(active);
 	case CALL_SET_OPTION:
-		return set_option(invocation);
+		return set_option(active);
 	case CALL_MIGRATE_ID:
-		return migrate(invocation);
+		return migrate(active);
 	case CALL_INIT_QP_ATTR:
-		return init_qp_attr(invocation);
+		return init_qp_attr(active);
 	case CALL_SET_LOCAL_ECE:
 	case CALL_GET_REMOTE_ECE:
-		return exchange_ece(invocation);
+		return exchange_ece(active);
 	case CALL_GET_LOCAL_ADDR:
 	case CALL_GET_PEER_ADDR:
-		return get_address(invocation);
+		return get_address(active);
 	default:
 		return get_devices();
 	}
 }
 
-int library_call(struct invocation *invocation)
+int library_call(struct active_call *active)
 {
-	const struct call *call = invocation->call;
-	struct live_id *id = invocation->id;
+	const struct call *call = active->call;
+	struct live_id *id = active->id;
 
 	if (call->op == CALL_CREATE_ID)
 		return create_id(id);
 	if (call->op == CALL_CREATE_EP)
-		return create_ep(invocation);
+		return create_ep(active);
 	if (needs_device(call->op) && !id->library->verbs)
 		return -ENODEV;
 	/* A synchronous call waits for its event, which "maybe" has no time for. */
 	if (!id->channel)
 		fcntl(id->library->channel->fd, F_SETFL,
 		      call->expectation == MAY_FAIL ? O_NONBLOCK : 0);
-	return call_on_id(invocation, id->library);
+	return call_on_id(active, id->library);
 }
 
 uint16_t library_port(const struct live_id *id)

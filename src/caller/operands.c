@@ -8,103 +8,102 @@
 
 #define USUAL_PATH_FLAGS (IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL)
 
-static uint32_t family_of(const struct invocation *invocation)
+static uint32_t family_of(const struct active_call *active)
 {
-	const enum call_address address = call_value(invocation->call, ARG_ADDRESS, ADDRESS_OWN);
+	const enum call_address address = call_value(active->call, ARG_ADDRESS, ADDRESS_OWN);
 	const bool is_ipv6 = address >= ADDRESS_LINK_LOCAL && address <= ADDRESS_MAPPED;
 
-	return call_value(invocation->call, ARG_FAMILY,
-			  is_ipv6 ? AF_INET6 : places_usual_family(invocation->round->places));
+	return call_value(active->call, ARG_FAMILY,
+			  is_ipv6 ? AF_INET6 : places_usual_family(active->round->places));
 }
 
-static bool find(struct invocation *invocation, struct place place, union padded_address *address)
+static bool find(struct active_call *active, struct place place, union padded_address *address)
 {
-	place.ps = invocation->id->ps;
-	if (!places_address(invocation->round->places, &place, address))
-		invocation->lacks_address = true;
-	return !invocation->lacks_address;
+	place.ps = active->id->ps;
+	if (!places_address(active->round->places, &place, address))
+		active->lacks_address = true;
+	return !active->lacks_address;
 }
 
-bool operand_local(struct invocation *invocation, union padded_address *address)
+bool operand_local(struct active_call *active, union padded_address *address)
 {
-	const struct call *call = invocation->call;
-	const enum role end = invocation->id->end;
+	const struct call *call = active->call;
+	const enum role end = active->id->end;
 
-	return find(invocation,
+	return find(active,
 		    (struct place){ .end = end,
-				    .family = family_of(invocation),
+				    .family = family_of(active),
 				    .address = call_value(call, ARG_ADDRESS, ADDRESS_OWN),
-				    .port = places_port(invocation->round->places, end,
+				    .port = places_port(active->round->places, end,
 							call_value(call, ARG_PORT, 0)) },
 		    address);
 }
 
-bool operand_destination(struct invocation *invocation, union padded_address *address)
+bool operand_destination(struct active_call *active, union padded_address *address)
 {
-	const struct call_round *round = invocation->round;
-	const struct call *call = invocation->call;
+	const struct call_round *round = active->round;
+	const struct call *call = active->call;
 	const uint32_t to = call->values.of[ARG_TO];
 	struct place place = { .end = to < CALL_TO_NAME ?
 					      to :
 					      round->program.names[to - CALL_TO_NAME].end,
-			       .family = family_of(invocation),
+			       .family = family_of(active),
 			       .address = call_value(call, ARG_ADDRESS, ADDRESS_OWN) };
 	const bool is_here = round->places->ends & 1U << place.end;
 
 	/* These addresses are this host's, where the other end's ports may be anyone's. */
 	if (!is_here && (place.address == ADDRESS_ANY || place.address == ADDRESS_LOOPBACK ||
 			 place.address == ADDRESS_OTHER))
-		place.port = places_port(round->places, invocation->id->end,
-					 call_value(call, ARG_PORT, 0));
+		place.port =
+			places_port(round->places, active->id->end, call_value(call, ARG_PORT, 0));
 	else if (to < CALL_TO_NAME || call_has(&call->values, ARG_PORT))
 		place.port = places_port(round->places, place.end, call_value(call, ARG_PORT, 0));
 	else
 		place.port = (uint16_t)(is_here ? round->ports :
 						  round->journal->peer_ports)[to - CALL_TO_NAME];
-	return find(invocation, place, address);
+	return find(active, place, address);
 }
 
-bool operand_source(struct invocation *invocation, union padded_address *address)
+bool operand_source(struct active_call *active, union padded_address *address)
 {
-	const struct call *call = invocation->call;
-	const enum role end = invocation->id->end;
+	const struct call *call = active->call;
+	const enum role end = active->id->end;
 
 	memset(address, 0, sizeof(*address));
 	if (!(call->values.known &
 	      (ARG_BIT(ARG_FROM) | ARG_BIT(ARG_FROM_FAMILY) | ARG_BIT(ARG_FROM_PORT))))
 		return true;
-	return find(
-		invocation,
-		(struct place){ .end = end,
-				.family = call_value(call, ARG_FROM_FAMILY, family_of(invocation)),
-				.address = call_value(call, ARG_FROM, ADDRESS_OWN),
-				.port = places_port(invocation->round->places, end,
-						    call_value(call, ARG_FROM_PORT, 0)) },
-		address);
+	return find(active,
+		    (struct place){ .end = end,
+				    .family = call_value(call, ARG_FROM_FAMILY, family_of(active)),
+				    .address = call_value(call, ARG_FROM, ADDRESS_OWN),
+				    .port = places_port(active->round->places, end,
+							call_value(call, ARG_FROM_PORT, 0)) },
+		    address);
 }
 
-uint32_t operand_group_family(const struct invocation *invocation)
+uint32_t operand_group_family(const struct active_call *active)
 {
-	return family_of(invocation);
+	return family_of(active);
 }
 
-void operand_group(const struct invocation *invocation, union padded_address *address)
+void operand_group(const struct active_call *active, union padded_address *address)
 {
-	places_group(invocation->round->places, family_of(invocation),
-		     call_value(invocation->call, ARG_GROUP, 1), address);
+	places_group(active->round->places, family_of(active),
+		     call_value(active->call, ARG_GROUP, 1), address);
 }
 
-uint32_t operand_qpn(const struct invocation *invocation)
+uint32_t operand_qpn(const struct active_call *active)
 {
-	struct call_round *round = invocation->round;
-	const struct call *call = invocation->call;
-	uint64_t qpn = invocation->id->own_qpn;
+	struct call_round *round = active->round;
+	const struct call *call = active->call;
+	uint64_t qpn = active->id->own_qpn;
 
 	if (!qpn || call_has(&call->values, ARG_QPN)) {
 		pthread_mutex_lock(&round->lock);
 		qpn = CALL_QPNS + round->journal->next_qpn++ % (PLACES_QPNS - CALL_QPNS);
 		pthread_mutex_unlock(&round->lock);
-		qpn = round->places->hosts[invocation->id->end].qpn_base +
+		qpn = round->places->hosts[active->id->end].qpn_base +
 		      call_value(call, ARG_QPN, (uint32_t)qpn);
 	}
 	return (uint32_t)qpn | call_value(call, ARG_QPN_HIGH, 0) << 24;
@@ -134,14 +133,14 @@ uint8_t operand_data(const struct call *call, uint8_t data[UINT8_MAX + 1])
 	return (uint8_t)call_value(call, ARG_LENGTH, given->length);
 }
 
-static void make_path(const struct invocation *invocation, struct option_operand *option)
+static void make_path(const struct active_call *active, struct option_operand *option)
 {
 	struct ibv_path_data path = { .flags = USUAL_PATH_FLAGS };
 
-	pthread_mutex_lock(&invocation->round->lock);
-	memcpy(&path.path, invocation->round->paths[invocation->id->end], sizeof(path.path));
-	pthread_mutex_unlock(&invocation->round->lock);
-	switch ((enum call_flaw)call_value(invocation->call, ARG_FLAW, FLAW_NONE)) {
+	pthread_mutex_lock(&active->round->lock);
+	memcpy(&path.path, active->round->paths[active->id->end], sizeof(path.path));
+	pthread_mutex_unlock(&active->round->lock);
+	switch ((enum call_flaw)call_value(active->call, ARG_FLAW, FLAW_NONE)) {
 	case FLAW_FLAGS:
 		path.flags = IBV_PATH_FLAG_ALTERNATE;
 		break;
@@ -161,16 +160,16 @@ static void make_path(const struct invocation *invocation, struct option_operand
 	option->length = sizeof(path);
 }
 
-struct option_operand operand_option(const struct invocation *invocation)
+struct option_operand operand_option(const struct active_call *active)
 {
-	const struct call *call = invocation->call;
+	const struct call *call = active->call;
 	const uint32_t which = call->values.of[ARG_OPTION], value = call_value(call, ARG_VALUE, 1);
 	struct option_operand option = {
 		(int)(which >> 8), (int)(which & UINT8_MAX), sizeof(int), { value }
 	};
 
 	if (which == CALL_OPTION_PATH) {
-		make_path(invocation, &option);
+		make_path(active, &option);
 	} else if (which == RDMA_OPTION_ID_TOS || which == RDMA_OPTION_ID_ACK_TIMEOUT) {
 		option.value[0] = 0;
 		*(uint8_t *)option.value = (uint8_t)value;
@@ -180,21 +179,21 @@ struct option_operand operand_option(const struct invocation *invocation)
 	return option;
 }
 
-int operand_check_address(struct invocation *invocation, const union address *actual)
+int operand_check_address(struct active_call *active, const union address *actual)
 {
-	const bool is_peer = invocation->call->op == CALL_GET_PEER_ADDR;
+	const bool is_peer = active->call->op == CALL_GET_PEER_ADDR;
 	union padded_address padded;
 	union address *expected = &padded.address, found = *actual;
 	uint16_t port;
 
-	if (!(is_peer ? operand_destination : operand_local)(invocation, &padded))
+	if (!(is_peer ? operand_destination : operand_local)(active, &padded))
 		return NOT_MADE;
 	/* The kernel takes a request's addresses from the packet, which names no interface. */
 	if (address_is_link_local(expected) && address_is_link_local(&found))
 		found.v6.sin6_scope_id = expected->v6.sin6_scope_id;
 	port = address_port(expected);
 	if (!address_same_host(expected, &found) || (port && port != address_port(&found)))
-		invocation->complaint = words_format(
+		active->complaint = words_format(
 			"%s port %u, not %s port %u", address_text(&found, false).text,
 			address_port(&found), address_text(expected, false).text, port);
 	return 0;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "caller/state.h"
+#include "os/system.h"
 
 static bool creates(enum call_op op)
 {
@@ -53,19 +54,26 @@ static enum id_hold hold_for(const struct live_id *id, enum call_op op)
 										     HOLD_SHARED;
 }
 
-/* Returns 0 if the call may be made, and then counts it in the id's history. */
-static int admit(struct invocation *invocation)
+static bool is_left_out(const struct live_id *id, const struct call *call)
 {
-	struct call_round *round = invocation->round;
-	const struct call *call = invocation->call;
-	struct live_id *id = invocation->id;
+	if (call->op == CALL_CLOSE_CHANNEL)
+		return unanswered_blocks_close(id->round);
+	return history_meets_known_fault(&id->history, call);
+}
+
+/* Returns 0 if the call may be made, and then counts it in the id's history. */
+static int admit(struct active_call *active)
+{
+	struct call_round *round = active->round;
+	const struct call *call = active->call;
+	struct live_id *id = active->id;
 	int error = 0;
 
 	pthread_mutex_lock(&round->lock);
 	if (id->is_destroyed && !is_on_channel(call->op) &&
 	    !(call->op == CALL_DESTROY_QP && id->qp)) {
 		error = -EBADF;
-	} else if (call->expectation == MAY_FAIL && history_meets_known_fault(&id->history, call)) {
+	} else if (call->expectation == MAY_FAIL && is_left_out(id, call)) {
 		round->journal->counts[COUNT_LEFT_OUT]++;
 		error = NOT_MADE;
 	} else {
@@ -74,6 +82,7 @@ static int admit(struct invocation *invocation)
 		    id->history.calls[CALL_DESTROY_ID])
 			round->is_ambiguous = true;
 		id->calls_under_way++;
+		id->is_unjudged |= call->op == CALL_LISTEN && call->expectation == MAY_FAIL;
 		round->has_joined |= call->op == CALL_JOIN_MULTICAST;
 		round->journal->counts[COUNT_CALLS]++;
 	}
@@ -86,7 +95,7 @@ static bool has_destroyed(const struct call *call, int error)
 {
 	if (!destroys(call->op))
 		return false;
-	return !error || (error == -EFAULT && call_value(call, ARG_FORM, 0) == FORM_BAD_RESPONSE);
+	return !error || (error == -EFAULT && call_value(call, ARG_FORM, 0) != FORM_BAD_COMMAND);
 }
 
 static void note_bound(struct call_round *round, const struct live_id *id, uint32_t number)
@@ -99,19 +108,18 @@ static void note_bound(struct call_round *round, const struct live_id *id, uint3
 	*LIST_ADD(round->bound) = bound;
 }
 
-static void settle(struct invocation *invocation, int error, bool was_synchronous)
+static void settle(struct active_call *active, int error, bool was_synchronous)
 {
-	struct call_round *round = invocation->round;
-	const struct call *call = invocation->call;
-	struct live_id *id = invocation->id;
+	struct call_round *round = active->round;
+	const struct call *call = active->call;
+	struct live_id *id = active->id;
 	const uint32_t port =
 		call_value(call, call->op == CALL_BIND_ADDR ? ARG_PORT : ARG_FROM_PORT, 0);
 
 	pthread_mutex_lock(&round->lock);
 	id->calls_under_way--;
 	/* A synchronous call also fails when its event has not come yet. */
-	if (error && !was_synchronous)
-		history_fail(&id->history, call);
+	history_end(&id->history, call, error && !was_synchronous);
 	if (has_destroyed(call, error) || (error && creates(call->op))) {
 		id->is_destroyed = true;
 		id->gone_at = ++round->destructions;
@@ -121,56 +129,60 @@ static void settle(struct invocation *invocation, int error, bool was_synchronou
 	pthread_mutex_unlock(&round->lock);
 }
 
-static int call_on_channel(const struct invocation *invocation)
+static int call_on_channel(const struct active_call *active)
 {
-	struct event_channel *channel =
-		invocation->channel ? invocation->channel : invocation->id->channel;
-	const struct call *call = invocation->call;
+	struct event_channel *channel = active->channel ? active->channel : active->id->channel;
+	const struct call *call = active->call;
 
 	if (!channel)
 		return -EINVAL;
 	if (call->op == CALL_GET_CM_EVENT)
-		return events_read(invocation->round, channel,
-				   call_value(call, ARG_FORM, FORM_USUAL));
+		return events_read(active->round, channel, call_value(call, ARG_FORM, FORM_USUAL));
 	if (call->op == CALL_CLOSE_CHANNEL)
-		return round_close_channel(invocation->round, channel);
-	return round_watch_channel(invocation->round, channel, call->op == CALL_RESUME_EVENTS);
+		return round_close_channel(active->round, channel);
+	if (call->op == CALL_PAUSE_EVENTS && call->expectation == MAY_FAIL)
+		channel->paused_ns = system_now_ns();
+	return round_watch_channel(active->round, channel, call->op == CALL_RESUME_EVENTS);
 }
 
-static int dispatch(struct invocation *invocation)
+static int dispatch(struct active_call *active)
 {
-	const struct call *call = invocation->call;
+	const struct call *call = active->call;
+	int error;
 
 	if (is_on_channel(call->op))
-		return call_on_channel(invocation);
+		return call_on_channel(active);
 	if (is_on_qp(call->op))
-		return id_qp_call(invocation);
+		return id_qp_call(active);
 	if (call->op == CALL_MEMBERSHIP) {
-		call_set(&invocation->seen, ARG_USERS,
-			 leftovers_group_users(invocation->round->places,
+		call_set(&active->seen, ARG_USERS,
+			 leftovers_group_users(active->round->places,
 					       call_value(call, ARG_GROUP, 1)));
 		return 0;
 	}
-	return invocation->id->via == VIA_LIBRARY ? library_call(invocation) :
-						    ucma_call(invocation);
+	error = (active->id->via == VIA_LIBRARY ? library_call : ucma_call)(active);
+	/* ucma_migrate_id() wakes nobody for the events that it moves. */
+	if (call->op == CALL_MIGRATE_ID && active->channel)
+		round_poll_channel(active->round, active->channel);
+	return error;
 }
 
-static void publish_port(const struct invocation *invocation)
+static void publish_port(const struct active_call *active)
 {
-	const struct call *call = invocation->call;
-	const struct live_id *id = invocation->id;
+	const struct call *call = active->call;
+	const struct live_id *id = active->id;
 
-	if (call->line && invocation->round->program.names[call->name].is_target &&
+	if (call->line && active->round->program.names[call->name].is_target &&
 	    (call->op == CALL_CREATE_EP || (call->op >= CALL_BIND_ADDR && call->op <= CALL_LISTEN)))
-		invocation->round->ports[call->name] =
+		active->round->ports[call->name] =
 			id->via == VIA_LIBRARY ? library_port(id) : ucma_port(id);
 }
 
-static int invoke(struct invocation *invocation, unsigned int branch)
+static int invoke(struct active_call *active, unsigned int branch)
 {
-	struct call_round *round = invocation->round;
-	const struct call *call = invocation->call;
-	struct live_id *id = invocation->id;
+	struct call_round *round = active->round;
+	const struct call *call = active->call;
+	struct live_id *id = active->id;
 	struct journal_entry entry = { .step = round->step,
 				       .line = call->line,
 				       .branch = branch,
@@ -181,19 +193,19 @@ static int invoke(struct invocation *invocation, unsigned int branch)
 
 	if (hold != HOLD_NONE)
 		(hold == HOLD_ALONE ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&id->calls);
-	error = admit(invocation);
+	error = admit(active);
 	if (!error) {
 		const bool is_synchronous = !id->channel;
 
 		memcpy(entry.name, id->name, sizeof(entry.name));
-		invocation->thread->may_block = is_synchronous && !destroys(call->op);
-		journal_begin_call(round->journal, invocation->thread, &entry);
-		error = dispatch(invocation);
-		journal_end_call(round->journal, invocation->thread,
+		active->thread->may_block = is_synchronous && !destroys(call->op);
+		journal_begin_call(round->journal, active->thread, &entry);
+		error = dispatch(active);
+		journal_end_call(round->journal, active->thread,
 				 error == NOT_MADE ? -EADDRNOTAVAIL : error);
 		if (!error)
-			publish_port(invocation);
-		settle(invocation, error, is_synchronous);
+			publish_port(active);
+		settle(active, error, is_synchronous);
 	}
 	if (hold != HOLD_NONE)
 		pthread_rwlock_unlock(&id->calls);
@@ -203,21 +215,21 @@ static int invoke(struct invocation *invocation, unsigned int branch)
 static void clean_up_id(struct live_id *id, struct journal_thread *thread, unsigned int branch)
 {
 	struct call call = { .op = CALL_DESTROY_ID };
-	struct invocation invocation = {
+	struct active_call active = {
 		.round = id->round, .thread = thread, .call = &call, .id = id
 	};
 
-	invoke(&invocation, branch);
+	invoke(&active, branch);
 	call.op = CALL_DESTROY_QP;
 	if (id->qp)
-		invoke(&invocation, branch);
+		invoke(&active, branch);
 }
 
 /* A name has one id at a time, so the one that had it before is destroyed. */
-static void give_name(const struct invocation *invocation, unsigned int name, struct live_id *id,
+static void give_name(const struct active_call *active, unsigned int name, struct live_id *id,
 		      unsigned int branch)
 {
-	struct call_round *round = invocation->round;
+	struct call_round *round = active->round;
 	struct live_id *before;
 
 	pthread_mutex_lock(&round->lock);
@@ -227,7 +239,7 @@ static void give_name(const struct invocation *invocation, unsigned int name, st
 		memcpy(id->name, round->program.names[name].text, sizeof(id->name));
 	pthread_mutex_unlock(&round->lock);
 	if (before)
-		clean_up_id(before, invocation->thread, branch);
+		clean_up_id(before, active->thread, branch);
 }
 
 static struct live_id *new_id(struct call_round *round, const struct call *call)
@@ -249,33 +261,33 @@ static struct live_id *new_id(struct call_round *round, const struct call *call)
 	return id;
 }
 
-static int make_call(struct invocation *invocation, unsigned int branch)
+static int make_call(struct active_call *active, unsigned int branch)
 {
-	struct call_round *round = invocation->round;
-	const struct call *call = invocation->call;
+	struct call_round *round = active->round;
+	const struct call *call = active->call;
 	const struct call_name *name = &round->program.names[call->name];
 	const uint32_t channel = call_value(call, ARG_CHANNEL, call->op == CALL_CREATE_ID);
 	int error;
 
 	if (channel != CALL_NO_CHANNEL) {
-		invocation->channel = round_channel(round, name->end, name->via, channel);
-		if (!invocation->channel)
+		active->channel = round_channel(round, name->end, name->via, channel);
+		if (!active->channel)
 			return -errno;
 	}
 	if (!creates(call->op)) {
 		pthread_mutex_lock(&round->lock);
-		invocation->id = round->named[call->name];
+		active->id = round->named[call->name];
 		pthread_mutex_unlock(&round->lock);
-		return invocation->id ? invoke(invocation, branch) : -EBADF;
+		return active->id ? invoke(active, branch) : -EBADF;
 	}
-	give_name(invocation, call->name, NULL, branch);
-	invocation->id = new_id(round, call);
-	if (!invocation->id)
+	give_name(active, call->name, NULL, branch);
+	active->id = new_id(round, call);
+	if (!active->id)
 		return -EMFILE;
-	invocation->id->channel = invocation->channel;
-	error = invoke(invocation, branch);
+	active->id->channel = active->channel;
+	error = invoke(active, branch);
 	if (!error)
-		give_name(invocation, call->name, invocation->id, branch);
+		give_name(active, call->name, active->id, branch);
 	return error;
 }
 
@@ -284,24 +296,24 @@ static struct words describe_result(int error)
 	return error ? call_errno_name(-error) : words_format("success");
 }
 
-static void judge(const struct invocation *invocation, int error)
+static void judge(const struct active_call *active, int error)
 {
-	struct call_round *round = invocation->round;
-	const struct call *call = invocation->call;
-	const enum call_argument wrong = call_first_difference(call, &invocation->seen);
+	struct call_round *round = active->round;
+	const struct call *call = active->call;
+	const enum call_argument wrong = call_first_difference(call, &active->seen);
 	const int wanted = -(int)call_value(call, ARG_ERRNO, 0);
 	struct words expected = words_format("success"), observed = describe_result(error);
-	struct journal_entry *entry = journal_find(round->journal, invocation->thread->entry);
+	struct journal_entry *entry = journal_find(round->journal, active->thread->entry);
 
 	if (call->expectation == MUST_FAIL) {
 		if (error && (!wanted || error == wanted))
 			return;
 		expected = wanted ? describe_result(wanted) : words_format("failure");
-	} else if (!error && invocation->complaint.text[0]) {
-		observed = invocation->complaint;
+	} else if (!error && active->complaint.text[0]) {
+		observed = active->complaint;
 	} else if (!error && wrong != ARG_COUNT) {
 		expected = call_describe_value(&call->values, wrong);
-		observed = call_describe_value(&invocation->seen, wrong);
+		observed = call_describe_value(&active->seen, wrong);
 	} else if (!error) {
 		return;
 	}
@@ -318,23 +330,28 @@ void perform(struct call_round *round, const struct call *call, struct journal_t
 {
 	const struct timespec pause = { (time_t)(call->time_ns / SECOND),
 					(long)(call->time_ns % SECOND) };
-	struct invocation invocation = { .round = round, .thread = thread, .call = call };
+	struct active_call active = { .round = round, .thread = thread, .call = call };
 	int error = 0;
 
 	if (call->op == CALL_WAIT)
 		nanosleep(&pause, NULL);
 	else if (call->op >= CALL_EVENT)
-		invocation.request = events_expect(round, call);
+		active.request = events_expect(round, call);
 	else
-		error = make_call(&invocation, branch);
+		error = make_call(&active, branch);
 	if (call_has(&call->values, ARG_ID))
-		give_name(&invocation, call->values.of[ARG_ID], invocation.request, branch);
+		give_name(&active, call->values.of[ARG_ID], active.request, branch);
 	if (call->expectation == MAY_FAIL || call->op >= CALL_EVENT)
 		return;
-	if (invocation.lacks_address)
+	if (active.lacks_address)
 		round_fail(round, CALLS_UNAVAILABLE, call->line, "a host has no such address");
 	else
-		judge(&invocation, error);
+		judge(&active, error);
+}
+
+void perform_destroy(struct live_id *id, struct journal_thread *thread)
+{
+	clean_up_id(id, thread, 0);
 }
 
 static struct live_id *id_at(struct call_round *round, size_t index)
@@ -367,12 +384,18 @@ static void close_channels(struct call_round *round, struct journal_thread *thre
 
 void perform_clean_up(struct call_round *round, struct journal_thread *thread)
 {
+	const bool is_iwarp = round->journal->setup.device.transport == TRANSPORT_IWARP;
 	struct live_id *id;
 
+	/* On iWARP the passive ids go first, since that answers the connects of the others. */
+	for (size_t i = 0; is_iwarp && (id = id_at(round, i)); i++)
+		if (id->history.calls[CALL_LISTEN] || id->history.is_request)
+			clean_up_id(id, thread, 0);
 	/* Ids that are via=kernel are left for the closing of their channel, as when a program dies. */
 	for (size_t i = 0; (id = id_at(round, i)); i++)
 		if (id->via == VIA_LIBRARY)
 			clean_up_id(id, thread, 0);
+	pthread_mutex_lock(&round->refusing);
 	pthread_mutex_lock(&round->reading);
 	close_channels(round, thread);
 	round->channels.count = 0;
@@ -388,4 +411,5 @@ void perform_clean_up(struct call_round *round, struct journal_thread *thread)
 	}
 	round->ids.count = 0;
 	memset(round->named, 0, sizeof(round->named));
+	pthread_mutex_unlock(&round->refusing);
 }

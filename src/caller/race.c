@@ -12,7 +12,7 @@
 #include "os/child.h"
 #include "os/system.h"
 
-#define FIRST_RACER 2
+#define FIRST_RACER 3
 #define FIRST_SPAN (300 * US)
 #define LONGEST_SPAN (5 * MS)
 

@@ -30,7 +30,7 @@ void record_event(struct call_round *round, const struct heard_event *heard)
 	*LIST_ADD(id->events) = (struct id_event){ heard->type, heard->values, heard->request,
 						   journal_add(round->journal, &entry) };
 	id->events_read++;
-	round->has_lost_device |= heard->type == ON_DEVICE_REMOVAL;
+	round->is_worn_out |= heard->type == ON_DEVICE_REMOVAL;
 	round->journal->counts[COUNT_EVENTS]++;
 	round->journal->counts[COUNT_CONNECTIONS] += is_connection(heard);
 	pthread_mutex_unlock(&round->lock);

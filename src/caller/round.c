@@ -9,6 +9,7 @@
 
 #include "caller/state.h"
 #include "caller/ucma_write.h"
+#include "os/system.h"
 
 void round_fail(struct call_round *round, enum call_verdict verdict, unsigned int line,
 		const char *format, ...)
@@ -74,6 +75,8 @@ struct live_id *round_add_request(const struct live_id *listener)
 	id->qp_type = listener->qp_type;
 	id->history.is_datagram = listener->history.is_datagram;
 	id->history.is_request = true;
+	id->is_unjudged = listener->is_unjudged;
+	id->born_ns = system_now_ns();
 	return id;
 }
 
@@ -125,6 +128,13 @@ int round_watch_channel(struct call_round *round, struct event_channel *channel,
 		       &interest))
 		return 0;
 	return errno == EEXIST || errno == ENOENT ? 0 : -errno;
+}
+
+void round_poll_channel(struct call_round *round, struct event_channel *channel)
+{
+	struct epoll_event interest = { .events = EPOLLIN, .data.u64 = channel->key };
+
+	epoll_ctl(round->epoll, EPOLL_CTL_MOD, channel->fd, &interest);
 }
 
 int round_close_channel(struct call_round *round, struct event_channel *channel)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * What the executor's files share: a round's ids and event channels. The locks are taken in this
- * order: an id's "calls" and "moving", and then the round's "reading" and "lock".
+ * order: the round's "refusing", an id's "calls" and "moving", and the round's "reading" and "lock".
  */
 #ifndef CMSTRESS_CALLER_STATE_H
 #define CMSTRESS_CALLER_STATE_H
@@ -21,6 +21,7 @@ struct event_channel {
 	int fd;
 	struct rdma_event_channel *library;
 	uint64_t key; /* its name in the epoll set */
+	uint64_t paused_ns; /* when a "maybe" paused it, or 0 */
 	bool is_closed;
 };
 
@@ -60,6 +61,8 @@ struct live_id {
 	size_t events_taken;
 	struct id_join joins[ID_MOST_JOINS];
 	uint32_t events_read, calls_under_way;
+	uint64_t born_ns;
+	bool is_unjudged; /* it, or its listener, listens with "maybe" */
 	bool is_destroyed;
 	uint64_t gone_at; /* its number among the round's destructions, once that has returned */
 	/* Where a datagram goes, from the last ESTABLISHED or MULTICAST_JOIN. */
@@ -79,6 +82,7 @@ struct call_round {
 	_Atomic uint64_t step;
 	_Atomic bool has_failed;
 
+	pthread_mutex_t refusing; /* keeps the ids from being freed under unanswered_refuse() */
 	pthread_mutex_t reading; /* held from the reading of an event until it is recorded */
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -92,14 +96,15 @@ struct call_round {
 	uint8_t paths[ROLE_COUNT][64]; /* the last path record that a query gave at each end */
 	/* A call ran beside its id's destruction, and so may have reached the handle's next owner. */
 	bool is_ambiguous;
-	bool has_joined, has_lost_device;
+	bool has_joined;
+	bool is_worn_out; /* the library has lost a device or a channel, so the executor must go */
 	uint64_t group_users, leaked_ids; /* as last counted */
 	struct call_result impossible; /* held back until it is known whether @is_ambiguous */
 	struct journal_entry kept[CALL_TRACE_STEPS]; /* the journal as it was at a failure */
 };
 
 /* One call under way. */
-struct invocation {
+struct active_call {
 	struct call_round *round;
 	struct journal_thread *thread;
 	const struct call *call;
@@ -128,16 +133,18 @@ struct live_id *round_add_request(const struct live_id *listener);
 struct event_channel *round_channel(struct call_round *round, enum role end, enum call_via via,
 				    uint32_t number);
 int round_watch_channel(struct call_round *round, struct event_channel *channel, bool watches);
+/* Has the channel looked at again, unless its events are paused. */
+void round_poll_channel(struct call_round *round, struct event_channel *channel);
 int round_close_channel(struct call_round *round, struct event_channel *channel);
 
-/* operands.c. Those that return false have set @invocation->lacks_address. */
-bool operand_local(struct invocation *invocation, union padded_address *address);
-bool operand_destination(struct invocation *invocation, union padded_address *address);
+/* operands.c. Those that return false have set @active->lacks_address. */
+bool operand_local(struct active_call *active, union padded_address *address);
+bool operand_destination(struct active_call *active, union padded_address *address);
 /* The address has no family if the statement names no source. */
-bool operand_source(struct invocation *invocation, union padded_address *address);
-void operand_group(const struct invocation *invocation, union padded_address *address);
-uint32_t operand_group_family(const struct invocation *invocation);
-uint32_t operand_qpn(const struct invocation *invocation);
+bool operand_source(struct active_call *active, union padded_address *address);
+void operand_group(const struct active_call *active, union padded_address *address);
+uint32_t operand_group_family(const struct active_call *active);
+uint32_t operand_qpn(const struct active_call *active);
 /* Reports a QP number of the other end as a scenario would name it. */
 void operand_report_qpn(const struct call_round *round, struct call_values *seen, uint32_t qpn);
 uint8_t operand_data(const struct call *call, uint8_t data[UINT8_MAX + 1]);
@@ -148,9 +155,9 @@ struct option_operand {
 	uint32_t value[36]; /* room for two path records */
 };
 
-struct option_operand operand_option(const struct invocation *invocation);
+struct option_operand operand_option(const struct active_call *active);
 /* Holds the id's own address, or its peer's, against the statement. */
-int operand_check_address(struct invocation *invocation, const union address *actual);
+int operand_check_address(struct active_call *active, const union address *actual);
 
 /* record.c */
 struct heard_event {
@@ -166,8 +173,8 @@ void record_event(struct call_round *round, const struct heard_event *heard);
 bool record_admits(const struct call_round *round, const void *gid, uint16_t lid);
 
 /* library.c and ucma.c. Each returns 0, a negative errno, or NOT_MADE. */
-int library_call(struct invocation *invocation);
-int ucma_call(struct invocation *invocation);
+int library_call(struct active_call *active);
+int ucma_call(struct active_call *active);
 /* The caller holds the round's "reading". */
 int library_read_event(struct call_round *round, struct event_channel *channel);
 int ucma_read_event(struct call_round *round, struct event_channel *channel, enum call_form form);
@@ -175,11 +182,11 @@ uint16_t library_port(const struct live_id *id);
 uint16_t ucma_port(const struct live_id *id);
 
 /* id_qp.c. Takes the calls from CALL_CREATE_QP to CALL_RECEIVE. */
-int id_qp_call(struct invocation *invocation);
+int id_qp_call(struct active_call *active);
 void id_qp_destroy(struct live_id *id);
 bool id_qp_is_librarys(const struct live_id *id);
 struct ibv_qp_attr;
-void id_qp_report_attributes(struct invocation *invocation, const struct ibv_qp_attr *attributes,
+void id_qp_report_attributes(struct active_call *active, const struct ibv_qp_attr *attributes,
 			     int mask);
 
 /* events.c */
@@ -192,8 +199,17 @@ struct live_id *events_expect(struct call_round *round, const struct call *call)
 /* perform.c */
 void perform(struct call_round *round, const struct call *call, struct journal_thread *thread,
 	     unsigned int branch);
+void perform_destroy(struct live_id *id, struct journal_thread *thread);
 /* Destroys all that the round has made. */
 void perform_clean_up(struct call_round *round, struct journal_thread *thread);
+
+/* unanswered.c */
+void *unanswered_refuse(void *round);
+/*
+ * Whether closing a channel could wait for an answer that only an id of that channel can give. The
+ * caller holds the round's lock.
+ */
+bool unanswered_blocks_close(const struct call_round *round);
 
 /* race.c. Runs the branches of this host's ends, and waits for them. */
 void race_run(struct call_round *round, const struct call *race, uint64_t *random);

@@ -128,35 +128,50 @@ static bool waits_in_futex(const struct supervisor *supervisor, pid_t tid)
 	return system_read_number(thread_file(supervisor, tid, "syscall").text) == SYS_futex;
 }
 
+/* Returns how long the thread has been in its call, or 0. */
+static uint64_t call_ns(const struct journal_thread *thread)
+{
+	const uint64_t since_ns = thread->since_ns;
+
+	return since_ns ? system_now_ns() - since_ns : 0;
+}
+
 /* Returns the thread whose call is the oldest of those that are overdue in the kernel, or NULL. */
-static const struct journal_thread *find_stuck(const struct supervisor *supervisor,
-					       bool *is_overdue)
+static const struct journal_thread *find_stuck(const struct supervisor *supervisor)
 {
 	const struct journal_thread *threads = supervisor->journal->threads, *stuck = NULL;
-	uint64_t longest_ns = 0;
+	uint64_t longest_ns = patience_ns(supervisor);
 
-	*is_overdue = false;
 	for (const struct journal_thread *thread = threads; thread < threads + JOURNAL_THREADS;
 	     thread++) {
-		const uint64_t since_ns = thread->since_ns;
-		const uint64_t taken_ns = since_ns ? system_now_ns() - since_ns : 0;
+		const uint64_t taken_ns = call_ns(thread);
 
-		if (taken_ns < patience_ns(supervisor))
+		if (taken_ns < longest_ns || waits_in_futex(supervisor, thread->tid))
 			continue;
-		/* The thread that holds the lock that this one wants may have begun its call later. */
-		if (waits_in_futex(supervisor, thread->tid)) {
-			*is_overdue |= taken_ns > RUNNABLE_FACTOR * patience_ns(supervisor);
-			continue;
-		}
 		if (state_of(supervisor, thread->tid) == 'R' &&
 		    taken_ns < RUNNABLE_FACTOR * patience_ns(supervisor))
 			continue;
-		if (taken_ns > longest_ns) {
-			longest_ns = taken_ns;
-			stuck = thread;
-		}
+		longest_ns = taken_ns;
+		stuck = thread;
 	}
 	return stuck;
+}
+
+/* librdmacm waits for events to be acknowledged, and misuse can make it wait for ever. */
+static bool is_deadlocked(const struct supervisor *supervisor)
+{
+	const struct journal_thread *threads = supervisor->journal->threads;
+	bool has_calls = false;
+
+	for (const struct journal_thread *thread = threads; thread < threads + JOURNAL_THREADS;
+	     thread++) {
+		const uint64_t taken_ns = call_ns(thread);
+
+		if (taken_ns && (taken_ns < GRACE || !waits_in_futex(supervisor, thread->tid)))
+			return false;
+		has_calls |= taken_ns != 0;
+	}
+	return has_calls;
 }
 
 static void report_stuck(struct supervisor *supervisor, const struct journal_thread *thread)
@@ -215,12 +230,11 @@ static void see_executor_out(struct supervisor *supervisor, enum call_verdict ve
 
 static void watch(struct supervisor *supervisor)
 {
-	bool is_deadlocked;
-	const struct journal_thread *stuck = find_stuck(supervisor, &is_deadlocked);
+	const struct journal_thread *stuck = find_stuck(supervisor);
 
 	if (stuck) {
 		report_stuck(supervisor, stuck);
-	} else if (is_deadlocked) {
+	} else if (is_deadlocked(supervisor)) {
 		kill(supervisor->executor, SIGKILL);
 		see_executor_out(supervisor, CALLS_CRASHED, "a call deadlocked inside librdmacm");
 	} else if (supervisor->stopped_ns && system_now_ns() > supervisor->stopped_ns + GRACE &&

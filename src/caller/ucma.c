@@ -23,9 +23,9 @@
 	(&(struct ucma_command){ RDMA_USER_CM_CMD_##name, &(body), sizeof(body), &(reply), \
 				 sizeof(reply), offsetof(__typeof__(body), response) })
 
-static enum call_form form_of(const struct invocation *invocation)
+static enum call_form form_of(const struct active_call *active)
 {
-	return call_value(invocation->call, ARG_FORM, FORM_USUAL);
+	return call_value(active->call, ARG_FORM, FORM_USUAL);
 }
 
 static void check_response(struct call_round *round, const char *what, const void *response,
@@ -38,55 +38,54 @@ static void check_response(struct call_round *round, const char *what, const voi
 	pthread_mutex_unlock(&round->lock);
 }
 
-static int send_on(const struct invocation *invocation, const struct event_channel *channel,
+static int send_on(const struct active_call *active, const struct event_channel *channel,
 		   const struct ucma_command *command)
 {
-	const int error = ucma_write(channel->fd, command, form_of(invocation));
+	const int error = ucma_write(channel->fd, command, form_of(active));
 
 	if (!error && command->response)
 		check_response(
-			invocation->round,
-			words_format("the response to %s", call_kinds[invocation->call->op].name)
-				.text,
+			active->round,
+			words_format("the response to %s", call_kinds[active->call->op].name).text,
 			command->response, command->response_size);
 	return error;
 }
 
-static int send_command(const struct invocation *invocation, const struct ucma_command *command)
+static int send_command(const struct active_call *active, const struct ucma_command *command)
 {
-	return send_on(invocation, invocation->id->channel, command);
+	return send_on(active, active->id->channel, command);
 }
 
-static uint16_t size_of(const struct invocation *invocation, const union padded_address *padded)
+static uint16_t size_of(const struct active_call *active, const union padded_address *padded)
 {
 	const sa_family_t family = padded->storage.ss_family;
 	const bool is_known = family == AF_INET || family == AF_INET6 || family == AF_IB;
 
-	if (form_of(invocation) == FORM_BAD_SIZE)
+	if (form_of(active) == FORM_BAD_SIZE)
 		return sizeof(struct sockaddr_storage) + 1;
 	return is_known ? (uint16_t)address_size(&padded->address) : 0;
 }
 
-static int create_id(const struct invocation *invocation)
+static int create_id(const struct active_call *active)
 {
-	struct live_id *id = invocation->id;
+	struct live_id *id = active->id;
 	struct rdma_ucm_create_id command = { .uid = id->number,
 					      .ps = id->ps,
 					      .qp_type = (uint8_t)id->qp_type };
 	struct rdma_ucm_create_id_resp response = { 0 };
-	const int error = send_command(invocation, REQUEST(CREATE_ID, command, response));
+	const int error = send_command(active, REQUEST(CREATE_ID, command, response));
 
 	id->handle = response.id;
 	return error;
 }
 
-static int destroy_id(const struct invocation *invocation)
+static int destroy_id(const struct active_call *active)
 {
-	struct call_round *round = invocation->round;
-	const struct live_id *id = invocation->id;
+	struct call_round *round = active->round;
+	const struct live_id *id = active->id;
 	struct rdma_ucm_destroy_id command = { .id = id->handle };
 	struct rdma_ucm_destroy_id_resp response = { 0 };
-	const int error = send_command(invocation, REQUEST(DESTROY_ID, command, response));
+	const int error = send_command(active, REQUEST(DESTROY_ID, command, response));
 
 	if (error)
 		return error;
@@ -102,49 +101,47 @@ static int destroy_id(const struct invocation *invocation)
 	return 0;
 }
 
-static int bind_addr(struct invocation *invocation)
+static int bind_addr(struct active_call *active)
 {
-	struct rdma_ucm_bind_ip older = { .id = invocation->id->handle };
-	struct rdma_ucm_bind command = { .id = invocation->id->handle };
+	struct rdma_ucm_bind_ip older = { .id = active->id->handle };
+	struct rdma_ucm_bind command = { .id = active->id->handle };
 	union padded_address address;
 
-	if (!operand_local(invocation, &address))
+	if (!operand_local(active, &address))
 		return NOT_MADE;
 	older.addr = address.address.v6;
-	command.addr_size = size_of(invocation, &address);
+	command.addr_size = size_of(active, &address);
 	memcpy(&command.addr, &address, sizeof(command.addr));
-	return send_command(invocation, form_of(invocation) == FORM_IP ? COMMAND(BIND_IP, older) :
-									 COMMAND(BIND, command));
+	return send_command(active, form_of(active) == FORM_IP ? COMMAND(BIND_IP, older) :
+								 COMMAND(BIND, command));
 }
 
-static int resolve_addr(struct invocation *invocation)
+static int resolve_addr(struct active_call *active)
 {
-	const uint32_t timeout_ms = call_value(invocation->call, ARG_TIMEOUT_MS, USUAL_TIMEOUT_MS);
-	struct rdma_ucm_resolve_ip older = { .id = invocation->id->handle,
-					     .timeout_ms = timeout_ms };
+	const uint32_t timeout_ms = call_value(active->call, ARG_TIMEOUT_MS, USUAL_TIMEOUT_MS);
+	struct rdma_ucm_resolve_ip older = { .id = active->id->handle, .timeout_ms = timeout_ms };
 	struct rdma_ucm_resolve_addr command = { .id = older.id, .timeout_ms = timeout_ms };
 	union padded_address source, destination;
 
-	if (!operand_source(invocation, &source) || !operand_destination(invocation, &destination))
+	if (!operand_source(active, &source) || !operand_destination(active, &destination))
 		return NOT_MADE;
 	older.src_addr = source.address.v6;
 	older.dst_addr = destination.address.v6;
-	command.src_size = size_of(invocation, &source);
-	command.dst_size = size_of(invocation, &destination);
+	command.src_size = size_of(active, &source);
+	command.dst_size = size_of(active, &destination);
 	memcpy(&command.src_addr, &source, sizeof(command.src_addr));
 	memcpy(&command.dst_addr, &destination, sizeof(command.dst_addr));
-	return send_command(invocation, form_of(invocation) == FORM_IP ?
-						COMMAND(RESOLVE_IP, older) :
-						COMMAND(RESOLVE_ADDR, command));
+	return send_command(active, form_of(active) == FORM_IP ? COMMAND(RESOLVE_IP, older) :
+								 COMMAND(RESOLVE_ADDR, command));
 }
 
-static int connect_or_accept(const struct invocation *invocation)
+static int connect_or_accept(const struct active_call *active)
 {
-	const struct call *call = invocation->call;
-	const struct live_id *id = invocation->id;
+	const struct call *call = active->call;
+	const struct live_id *id = active->id;
 	const struct rdma_ucm_ece ece = { id->local_ece[0], id->local_ece[1] };
 	struct rdma_ucm_conn_param parameters = {
-		.qp_num = operand_qpn(invocation),
+		.qp_num = operand_qpn(active),
 		.qkey = call_value(call, ARG_QKEY, 0),
 		.srq = (uint8_t)call_value(call, ARG_SRQ, 0),
 		.responder_resources = (uint8_t)call_value(call, ARG_RESPONDER_RESOURCES, 0),
@@ -153,47 +150,47 @@ static int connect_or_accept(const struct invocation *invocation)
 		.retry_count = (uint8_t)call_value(call, ARG_RETRY_COUNT, 7),
 		.rnr_retry_count = (uint8_t)call_value(call, ARG_RNR_RETRY, 7),
 		/* An accept with no parameters sends the RTU. */
-		.valid = call->op != CALL_ESTABLISH && form_of(invocation) != FORM_BAD_SIZE,
+		.valid = call->op != CALL_ESTABLISH && form_of(active) != FORM_BAD_SIZE,
 	};
 	struct rdma_ucm_connect connect = { .id = id->handle, .ece = ece };
 	struct rdma_ucm_accept accept = { .uid = id->number, .id = id->handle, .ece = ece };
 
 	parameters.private_data_len = operand_data(call, parameters.private_data);
 	connect.conn_param = accept.conn_param = parameters;
-	return send_command(invocation, call->op == CALL_CONNECT ? COMMAND(CONNECT, connect) :
-								   COMMAND(ACCEPT, accept));
+	return send_command(active, call->op == CALL_CONNECT ? COMMAND(CONNECT, connect) :
+							       COMMAND(ACCEPT, accept));
 }
 
-static int reject(const struct invocation *invocation)
+static int reject(const struct active_call *active)
 {
-	const struct call *call = invocation->call;
+	const struct call *call = active->call;
 	struct rdma_ucm_reject command = {
-		.id = invocation->id->handle,
+		.id = active->id->handle,
 		.reason = (uint8_t)call_value(
 			call, ARG_REASON,
 			call->op == CALL_REJECT ? 0 : REJ_VENDOR_OPTION_NOT_SUPPORTED)
 	};
 
 	command.private_data_len = operand_data(call, command.private_data);
-	return send_command(invocation, COMMAND(REJECT, command));
+	return send_command(active, COMMAND(REJECT, command));
 }
 
 /* Finds the record of a join, or with @is_active false a free one. The round's lock is held. */
-static struct id_join *find_join(const struct invocation *invocation, bool is_active)
+static struct id_join *find_join(const struct active_call *active, bool is_active)
 {
-	struct id_join *joins = invocation->id->joins;
+	struct id_join *joins = active->id->joins;
 
 	for (struct id_join *join = joins; join < joins + ID_MOST_JOINS; join++)
 		if (join->is_active == is_active &&
-		    (!is_active || (join->group == call_value(invocation->call, ARG_GROUP, 1) &&
-				    join->family == operand_group_family(invocation))))
+		    (!is_active || (join->group == call_value(active->call, ARG_GROUP, 1) &&
+				    join->family == operand_group_family(active))))
 			return join;
 	return NULL;
 }
 
-static int join(const struct invocation *invocation)
+static int join(const struct active_call *active)
 {
-	const struct live_id *id = invocation->id;
+	const struct live_id *id = active->id;
 	struct rdma_ucm_join_ip_mcast older = { .uid = id->number, .id = id->handle };
 	struct rdma_ucm_join_mcast command = { .uid = id->number, .id = id->handle };
 	struct rdma_ucm_create_id_resp response = { 0 };
@@ -201,61 +198,61 @@ static int join(const struct invocation *invocation)
 	struct id_join *record;
 	int error;
 
-	operand_group(invocation, &group);
+	operand_group(active, &group);
 	older.addr = group.address.v6;
-	command.addr_size = size_of(invocation, &group);
-	command.join_flags = (uint16_t)call_value(invocation->call, ARG_FLAGS, 0);
+	command.addr_size = size_of(active, &group);
+	command.join_flags = (uint16_t)call_value(active->call, ARG_FLAGS, 0);
 	memcpy(&command.addr, &group, sizeof(command.addr));
-	error = send_command(invocation, form_of(invocation) == FORM_IP ?
-						 REQUEST(JOIN_IP_MCAST, older, response) :
-						 REQUEST(JOIN_MCAST, command, response));
-	pthread_mutex_lock(&invocation->round->lock);
-	record = error ? NULL : find_join(invocation, false);
+	error = send_command(active, form_of(active) == FORM_IP ?
+					     REQUEST(JOIN_IP_MCAST, older, response) :
+					     REQUEST(JOIN_MCAST, command, response));
+	pthread_mutex_lock(&active->round->lock);
+	record = error ? NULL : find_join(active, false);
 	if (record)
-		*record = (struct id_join){ call_value(invocation->call, ARG_GROUP, 1),
-					    operand_group_family(invocation), response.id, true };
-	pthread_mutex_unlock(&invocation->round->lock);
+		*record = (struct id_join){ call_value(active->call, ARG_GROUP, 1),
+					    operand_group_family(active), response.id, true };
+	pthread_mutex_unlock(&active->round->lock);
 	return error;
 }
 
-static int leave(const struct invocation *invocation)
+static int leave(const struct active_call *active)
 {
 	struct rdma_ucm_destroy_id command = { .id = UINT32_MAX };
 	struct rdma_ucm_destroy_id_resp response = { 0 };
 	struct id_join *record;
 
-	pthread_mutex_lock(&invocation->round->lock);
-	record = find_join(invocation, true);
+	pthread_mutex_lock(&active->round->lock);
+	record = find_join(active, true);
 	if (record) {
 		command.id = record->handle;
 		record->is_active = false;
 	}
-	pthread_mutex_unlock(&invocation->round->lock);
-	return send_command(invocation, REQUEST(LEAVE_MCAST, command, response));
+	pthread_mutex_unlock(&active->round->lock);
+	return send_command(active, REQUEST(LEAVE_MCAST, command, response));
 }
 
-static int set_option(const struct invocation *invocation)
+static int set_option(const struct active_call *active)
 {
-	const struct option_operand option = operand_option(invocation);
-	struct rdma_ucm_set_option command = { (uintptr_t)option.value, invocation->id->handle,
+	const struct option_operand option = operand_option(active);
+	struct rdma_ucm_set_option command = { (uintptr_t)option.value, active->id->handle,
 					       (uint32_t)option.level, (uint32_t)option.name,
 					       (uint32_t)option.length };
 
-	return send_command(invocation, COMMAND(SET_OPTION, command));
+	return send_command(active, COMMAND(SET_OPTION, command));
 }
 
-static int migrate(const struct invocation *invocation)
+static int migrate(const struct active_call *active)
 {
-	struct live_id *id = invocation->id;
+	struct live_id *id = active->id;
 	struct rdma_ucm_migrate_id command = { .id = id->handle };
 	struct rdma_ucm_migrate_resp response = { 0 };
 	int error;
 
 	pthread_mutex_lock(&id->moving);
 	command.fd = (uint32_t)id->channel->fd;
-	error = send_on(invocation, invocation->channel, REQUEST(MIGRATE_ID, command, response));
-	if (!error || (error == -EFAULT && form_of(invocation) == FORM_BAD_RESPONSE))
-		id->channel = invocation->channel;
+	error = send_on(active, active->channel, REQUEST(MIGRATE_ID, command, response));
+	if (!error || (error == -EFAULT && form_of(active) == FORM_BAD_RESPONSE))
+		id->channel = active->channel;
 	pthread_mutex_unlock(&id->moving);
 	return error;
 }
@@ -267,14 +264,13 @@ static void report_vector(struct call_values *values, const struct ib_uverbs_ah_
 	call_set(values, ARG_SL, vector->sl);
 }
 
-static int init_qp_attr(struct invocation *invocation)
+static int init_qp_attr(struct active_call *active)
 {
-	struct rdma_ucm_init_qp_attr command = { .id = invocation->id->handle,
-						 .qp_state =
-							 invocation->call->values.of[ARG_STATE] };
+	struct rdma_ucm_init_qp_attr command = { .id = active->id->handle,
+						 .qp_state = active->call->values.of[ARG_STATE] };
 	struct ib_uverbs_qp_attr response = { 0 };
-	struct call_values *seen = &invocation->seen;
-	const int error = send_command(invocation, REQUEST(INIT_QP_ATTR, command, response));
+	struct call_values *seen = &active->seen;
+	const int error = send_command(active, REQUEST(INIT_QP_ATTR, command, response));
 
 	call_set(seen, ARG_MAX_RD_ATOMIC, response.max_rd_atomic);
 	call_set(seen, ARG_MAX_DEST_RD_ATOMIC, response.max_dest_rd_atomic);
@@ -284,75 +280,74 @@ static int init_qp_attr(struct invocation *invocation)
 	call_set(seen, ARG_MIN_RNR_TIMER, response.min_rnr_timer);
 	call_set(seen, ARG_ACCESS, response.qp_access_flags);
 	call_set(seen, ARG_QKEY, response.qkey);
-	operand_report_qpn(invocation->round, seen, response.dest_qp_num);
+	operand_report_qpn(active->round, seen, response.dest_qp_num);
 	report_vector(seen, &response.ah_attr);
 	return error;
 }
 
-static int query_path(struct invocation *invocation)
+static int query_path(struct active_call *active)
 {
-	struct rdma_ucm_query command = { .id = invocation->id->handle,
+	struct rdma_ucm_query command = { .id = active->id->handle,
 					  .option = RDMA_USER_CM_QUERY_PATH };
 	struct {
 		uint32_t count, reserved;
 		struct ib_path_rec_data paths[2];
 	} response = { 0 };
-	const int error = send_command(invocation, REQUEST(QUERY, command, response));
+	const int error = send_command(active, REQUEST(QUERY, command, response));
 
-	call_set(&invocation->seen, ARG_PATHS, response.count);
+	call_set(&active->seen, ARG_PATHS, response.count);
 	if (error || !response.count)
 		return error;
-	pthread_mutex_lock(&invocation->round->lock);
-	memcpy(invocation->round->paths[invocation->id->end], response.paths[0].path_rec,
+	pthread_mutex_lock(&active->round->lock);
+	memcpy(active->round->paths[active->id->end], response.paths[0].path_rec,
 	       sizeof(response.paths[0].path_rec));
-	pthread_mutex_unlock(&invocation->round->lock);
+	pthread_mutex_unlock(&active->round->lock);
 	return 0;
 }
 
-static int query(struct invocation *invocation)
+static int query(struct active_call *active)
 {
-	const enum call_query what = call_value(invocation->call, ARG_WHAT, QUERY_ADDR);
-	struct rdma_ucm_query command = { .id = invocation->id->handle, .option = what };
+	const enum call_query what = call_value(active->call, ARG_WHAT, QUERY_ADDR);
+	struct rdma_ucm_query command = { .id = active->id->handle, .option = what };
 	struct rdma_ucm_query_route_resp route = { 0 };
 	struct rdma_ucm_query_addr_resp addresses = { 0 };
 	union address address;
 	int error;
 
 	if (what == QUERY_PATH)
-		return query_path(invocation);
+		return query_path(active);
 	if (what == QUERY_ROUTE) {
-		error = send_command(invocation, REQUEST(QUERY_ROUTE, command, route));
-		call_set(&invocation->seen, ARG_PATHS, route.num_paths);
+		error = send_command(active, REQUEST(QUERY_ROUTE, command, route));
+		call_set(&active->seen, ARG_PATHS, route.num_paths);
 		return error;
 	}
-	error = send_command(invocation, REQUEST(QUERY, command, addresses));
-	if (error || invocation->call->op == CALL_QUERY)
+	error = send_command(active, REQUEST(QUERY, command, addresses));
+	if (error || active->call->op == CALL_QUERY)
 		return error;
 	memcpy(&address,
-	       invocation->call->op == CALL_GET_PEER_ADDR ? &addresses.dst_addr :
-							    &addresses.src_addr,
+	       active->call->op == CALL_GET_PEER_ADDR ? &addresses.dst_addr : &addresses.src_addr,
 	       sizeof(address));
-	return operand_check_address(invocation, &address);
+	return operand_check_address(active, &address);
 }
 
 /* The kernel has no command for ECE. It goes with connect and accept, and comes with events. */
-static int exchange_ece(struct invocation *invocation)
+static int exchange_ece(struct active_call *active)
 {
-	struct live_id *id = invocation->id;
+	struct live_id *id = active->id;
 
-	if (invocation->call->op == CALL_SET_LOCAL_ECE) {
-		id->local_ece[0] = call_value(invocation->call, ARG_VENDOR_ID, 0);
-		id->local_ece[1] = call_value(invocation->call, ARG_OPTIONS, 0);
+	if (active->call->op == CALL_SET_LOCAL_ECE) {
+		id->local_ece[0] = call_value(active->call, ARG_VENDOR_ID, 0);
+		id->local_ece[1] = call_value(active->call, ARG_OPTIONS, 0);
 	}
-	call_set(&invocation->seen, ARG_VENDOR_ID, id->remote_ece[0]);
-	call_set(&invocation->seen, ARG_OPTIONS, id->remote_ece[1]);
+	call_set(&active->seen, ARG_VENDOR_ID, id->remote_ece[0]);
+	call_set(&active->seen, ARG_OPTIONS, id->remote_ece[1]);
 	return 0;
 }
 
-static int send_simple(const struct invocation *invocation)
+static int send_simple(const struct active_call *active)
 {
-	const struct call *call = invocation->call;
-	const uint32_t handle = invocation->id->handle;
+	const struct call *call = active->call;
+	const uint32_t handle = active->id->handle;
 	struct rdma_ucm_resolve_route route = { handle, call_value(call, ARG_TIMEOUT_MS,
 								   USUAL_TIMEOUT_MS) };
 	struct rdma_ucm_listen listen = { handle, call_value(call, ARG_BACKLOG, 0) };
@@ -360,51 +355,51 @@ static int send_simple(const struct invocation *invocation)
 	struct rdma_ucm_disconnect disconnect = { handle };
 
 	if (call->op == CALL_RESOLVE_ROUTE)
-		return send_command(invocation, COMMAND(RESOLVE_ROUTE, route));
+		return send_command(active, COMMAND(RESOLVE_ROUTE, route));
 	if (call->op == CALL_LISTEN)
-		return send_command(invocation, COMMAND(LISTEN, listen));
+		return send_command(active, COMMAND(LISTEN, listen));
 	if (call->op == CALL_NOTIFY)
-		return send_command(invocation, COMMAND(NOTIFY, notify));
-	return send_command(invocation, COMMAND(DISCONNECT, disconnect));
+		return send_command(active, COMMAND(NOTIFY, notify));
+	return send_command(active, COMMAND(DISCONNECT, disconnect));
 }
 
-int ucma_call(struct invocation *invocation)
+int ucma_call(struct active_call *active)
 {
-	switch (invocation->call->op) {
+	switch (active->call->op) {
 	case CALL_CREATE_ID:
-		return create_id(invocation);
+		return create_id(active);
 	case CALL_DESTROY_ID:
-		return destroy_id(invocation);
+		return destroy_id(active);
 	case CALL_BIND_ADDR:
-		return bind_addr(invocation);
+		return bind_addr(active);
 	case CALL_RESOLVE_ADDR:
-		return resolve_addr(invocation);
+		return resolve_addr(active);
 	case CALL_CONNECT:
 	case CALL_ACCEPT:
 	case CALL_ESTABLISH:
-		return connect_or_accept(invocation);
+		return connect_or_accept(active);
 	case CALL_REJECT:
 	case CALL_REJECT_ECE:
-		return reject(invocation);
+		return reject(active);
 	case CALL_JOIN_MULTICAST:
-		return join(invocation);
+		return join(active);
 	case CALL_LEAVE_MULTICAST:
-		return leave(invocation);
+		return leave(active);
 	case CALL_SET_OPTION:
-		return set_option(invocation);
+		return set_option(active);
 	case CALL_MIGRATE_ID:
-		return migrate(invocation);
+		return migrate(active);
 	case CALL_INIT_QP_ATTR:
-		return init_qp_attr(invocation);
+		return init_qp_attr(active);
 	case CALL_SET_LOCAL_ECE:
 	case CALL_GET_REMOTE_ECE:
-		return exchange_ece(invocation);
+		return exchange_ece(active);
 	case CALL_GET_LOCAL_ADDR:
 	case CALL_GET_PEER_ADDR:
 	case CALL_QUERY:
-		return query(invocation);
+		return query(active);
 	default:
-		return send_simple(invocation);
+		return send_simple(active);
 	}
 }
 

@@ -14,7 +14,7 @@
 
 int ucma_open(void)
 {
-	const int fd = open("/dev/infiniband/rdma_cm", O_RDWR | O_CLOEXEC | O_NONBLOCK);
+	const int fd = open(UCMA_DEVICE, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 
 	return fd < 0 ? -errno : fd;
 }

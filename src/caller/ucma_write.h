@@ -5,6 +5,8 @@
 
 #include "calls/call.h"
 
+#define UCMA_DEVICE "/dev/infiniband/rdma_cm"
+
 struct ucma_command {
 	uint32_t number;
 	void *body;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "calls/history.h"
 
+#include <infiniband/verbs.h>
+
 /* Setting the path takes the place of resolving the route, and brings the same event. */
 static enum call_op counts_as(const struct call *call)
 {
@@ -16,10 +18,10 @@ void history_begin(struct id_history *history, const struct call *call)
 		history->aims_nowhere = true;
 }
 
-void history_fail(struct id_history *history, const struct call *call)
+void history_end(struct id_history *history, const struct call *call, bool started_nothing)
 {
 	/* ucma_process_join() can fail after it has joined, and its event may have been read. */
-	if (call->op != CALL_JOIN_MULTICAST)
+	if (call->op == CALL_MIGRATE_ID || (started_nothing && call->op != CALL_JOIN_MULTICAST))
 		history->calls[counts_as(call)]--;
 }
 
@@ -116,8 +118,7 @@ bool history_awaits(const struct id_history *history, enum call_event event)
 	return !why_impossible(history, event);
 }
 
-/* Whether the kernel may still be waiting for the answer to this id's REQ, REP or SIDR_REQ. */
-static bool is_unanswered(const struct id_history *history)
+bool history_is_unanswered(const struct id_history *history)
 {
 	return is_connecting(history) && !history->events[ON_CONNECT_RESPONSE] &&
 	       !history->events[ON_ESTABLISHED] && !has_ended(history);
@@ -130,10 +131,20 @@ bool history_meets_known_fault(const struct id_history *history, const struct ca
 	switch (counts_as(call)) {
 	/* cm_send_rej_locked() leaves the message to be resent, and the id's destruction waits. */
 	case CALL_ACCEPT:
-		return is_unanswered(history) || calls[CALL_REJECT] + calls[CALL_ESTABLISH];
+		return history_is_unanswered(history) || calls[CALL_REJECT] + calls[CALL_ESTABLISH];
 	case CALL_REJECT:
 	case CALL_ESTABLISH:
-		return is_unanswered(history);
+		return history_is_unanswered(history);
+	/* cm_establish() leaves the REP for a worker to cancel, which does not if the state moves on. */
+	case CALL_NOTIFY:
+		return history->is_request && !history->events[ON_ESTABLISHED] &&
+		       !has_ended(history) &&
+		       call_value(call, ARG_TYPE, IBV_EVENT_COMM_EST) == IBV_EVENT_COMM_EST;
+	/* ucma_migrate_id() moves a listener's unread requests, but leaves their ids to be freed. */
+	case CALL_MIGRATE_ID:
+		return calls[CALL_LISTEN];
+	case CALL_LISTEN:
+		return calls[CALL_MIGRATE_ID];
 	case CALL_CONNECT:
 		return history->aims_nowhere ||
 		       calls[CALL_ACCEPT] + calls[CALL_REJECT] + calls[CALL_ESTABLISH];

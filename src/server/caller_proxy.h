@@ -8,7 +8,7 @@
 #include "server/validation.h"
 
 struct caller_proxy {
-	struct caller caller;
+	struct caller_link caller;
 	const struct server_settings *settings;
 	struct control *control; /* NULL until it is open */
 	bool is_on_infiniband;

@@ -26,7 +26,7 @@ struct call_runner {
 	struct run_request request;
 	struct testbed *testbed;
 	struct signals signals;
-	struct caller caller;
+	struct caller_link caller;
 	struct kernel_reader *reader;
 	ev_timer ticker;
 	struct call_end ends[ROLE_COUNT];

@@ -26,7 +26,8 @@ static void statements_are_read(void **state)
 	struct call_program program =
 		parse("on roce\n\nL: RDMA_create_id AT=server via=kernel ps=udp\n"
 		      "l : event connect-request id=b status=-ETIMEDOUT data=c0:ff\n"
-		      "repeat 3\nrace\nb: maybe accept qpn=0x10\nwith\nl: listen fails errno=einval\nend\nend");
+		      "repeat 3\nrace\nb: maybe accept qpn=0x10\nwith\nl: listen fails "
+		      "errno=einval\nend\nend");
 	const struct call *calls = program.calls.items;
 
 	assert_int_equal(program.transports, 1 << TRANSPORT_ROCE);
@@ -35,7 +36,8 @@ static void statements_are_read(void **state)
 	assert_int_equal(program.names[1].via, VIA_KERNEL);
 	assert_int_equal(calls[1].line, 4);
 	assert_int_equal(calls[1].event, ON_CONNECT_REQUEST);
-	assert_string_equal(call_describe_value(&calls[1].values, ARG_STATUS).text, "status=-ETIMEDOUT");
+	assert_string_equal(call_describe_value(&calls[1].values, ARG_STATUS).text,
+			    "status=-ETIMEDOUT");
 	assert_string_equal(call_describe_value(&calls[1].values, ARG_DATA).text, "data=c0ff");
 	assert_ptr_equal(call_after(&calls[2]), calls + program.calls.count);
 	assert_ptr_equal(call_after(&calls[3]), calls + program.calls.count - 1);
@@ -121,8 +123,8 @@ static const char *play(const char *lines)
 			said = "left out";
 		else
 			history_begin(&history, call);
-		if (call->expectation == MUST_FAIL)
-			history_fail(&history, call);
+		if (call->op != CALL_EVENT && !said)
+			history_end(&history, call, call->expectation == MUST_FAIL);
 	}
 	call_program_free(&program);
 	free(text);
@@ -133,10 +135,14 @@ static void impossible_events_are_seen(void **state)
 {
 	assert_contains(play("a: event ADDR_RESOLVED"), "no call");
 	assert_contains(play("a: resolve_addr to=server fails\na: event ADDR_ERROR"), "no call");
-	assert_contains(play("a: resolve_addr to=server\na: event ADDR_ERROR\na: event ADDR_RESOLVED"), "no call");
+	assert_contains(
+		play("a: resolve_addr to=server\na: event ADDR_ERROR\na: event ADDR_RESOLVED"),
+		"no call");
 	assert_contains(play("a: accept\na: event ESTABLISHED\na: event ESTABLISHED"), "twice");
-	assert_contains(play("a: accept\na: event DISCONNECTED\na: event ESTABLISHED"), "had ended");
-	assert_contains(play("a: listen\na: event DEVICE_REMOVAL\na: event CONNECT_REQUEST"), "after DEVICE_REMOVAL");
+	assert_contains(play("a: accept\na: event DISCONNECTED\na: event ESTABLISHED"),
+			"had ended");
+	assert_contains(play("a: listen\na: event DEVICE_REMOVAL\na: event CONNECT_REQUEST"),
+			"after DEVICE_REMOVAL");
 	assert_contains(play("a: set_option option=path\na: event ROUTE_RESOLVED"), "fine");
 	assert_contains(play("a: accept\na: event DISCONNECTED\na: event TIMEWAIT_EXIT"), "fine");
 }
@@ -147,6 +153,8 @@ static void known_faults_are_stepped_round(void **state)
 	assert_contains(play("a: accept\na: maybe accept"), "left out");
 	assert_contains(play("a: connect\na: event CONNECT_RESPONSE\na: maybe reject"), "fine");
 	assert_contains(play("a: connect\na: reject"), "fine");
+	assert_contains(play("a: listen\na: maybe migrate_id channel=2"), "left out");
+	assert_contains(play("a: migrate_id channel=2\na: maybe listen"), "fine");
 }
 
 /* A default server runs these for anyone, so they must only answer, and in the usual way. */
@@ -159,6 +167,7 @@ static void built_in_scenarios_leave_the_server_passive(void **state)
 	assert_true(scenarios.count > 20);
 	for (size_t i = 0; i < scenarios.count; i++) {
 		struct call_program program = parse(scenarios.items[i]->calls->text);
+		struct id_history histories[CALL_MOST_NAMES] = { { .is_request = false } };
 
 		assert_true(scenarios_have_calls(scenarios.items[i]->calls->text));
 		EACH(call, program.calls) {
@@ -168,6 +177,15 @@ static void built_in_scenarios_leave_the_server_passive(void **state)
 				    call->op != CALL_JOIN_MULTICAST && call->op != CALL_NOTIFY);
 			assert_false(call->op == CALL_CREATE_EP && call_has(&call->values, ARG_TO));
 			assert_false(call_has(&call->values, ARG_FORM));
+			assert_false(history_meets_known_fault(&histories[call->name], call));
+			if (call->op == CALL_EVENT) {
+				history_take(&histories[call->name], call->event);
+				continue;
+			}
+			if (call->op == CALL_CREATE_ID)
+				histories[call->name] = (struct id_history){ .is_request = false };
+			history_begin(&histories[call->name], call);
+			history_end(&histories[call->name], call, call->expectation == MUST_FAIL);
 		}
 		call_program_free(&program);
 	}
@@ -196,10 +214,13 @@ static void generate(struct call_dice dice, bool seen[CALL_OP_COUNT])
 
 static void every_round_parses_and_every_call_is_made(void **state)
 {
-	bool seen[CALL_OP_COUNT] = { [CALL_QUERY_QP] = true, [CALL_MEMBERSHIP] = true, [CALL_SILENCE] = true };
+	bool seen[CALL_OP_COUNT] = {
+		[CALL_QUERY_QP] = true, [CALL_MEMBERSHIP] = true, [CALL_SILENCE] = true
+	};
 
 	for (enum transport transport = 0; transport <= TRANSPORT_IWARP; transport++) {
-		generate((struct call_dice){ transport, transport, { true, true, true, true }, 4 }, seen);
+		generate((struct call_dice){ transport, transport, { true, true, true, true }, 4 },
+			 seen);
 		generate((struct call_dice){ 9, transport, { [HOST_IPV4] = true }, 0 }, seen);
 	}
 	generate((struct call_dice){ 9, TRANSPORT_INFINIBAND, { [HOST_GID] = true }, 1 }, seen);
@@ -222,9 +243,18 @@ static bool has_the_fault(void *context, const call_draft *candidate)
 static void a_finding_shrinks_to_its_cause(void **state)
 {
 	static const char *const lines[] = {
-		"a: maybe create_id", "repeat 9", "b: maybe create_id ps=udp",
-		"b: maybe bind_addr family=ipv6 port=2", "a: maybe listen", "race",
-		"b: maybe listen backlog=1", "with", "a: maybe destroy_id", "b: maybe notify", "end", "end",
+		"a: maybe create_id",
+		"repeat 9",
+		"b: maybe create_id ps=udp",
+		"b: maybe bind_addr family=ipv6 port=2",
+		"a: maybe listen",
+		"race",
+		"b: maybe listen backlog=1",
+		"with",
+		"a: maybe destroy_id",
+		"b: maybe notify",
+		"end",
+		"end",
 	};
 	call_draft draft = { 0 };
 	char *text;
@@ -235,7 +265,8 @@ static void a_finding_shrinks_to_its_cause(void **state)
 	draft_add(&draft, true, "j: listen");
 	draft_shrink(&draft, has_the_fault, NULL);
 	text = draft_text(&draft, true);
-	assert_string_equal(text, "b: maybe create_id\nb: maybe bind_addr family=ipv6\nb: maybe listen\n");
+	assert_string_equal(
+		text, "b: maybe create_id\nb: maybe bind_addr family=ipv6\nb: maybe listen\n");
 	free(text);
 	free(draft.items);
 }

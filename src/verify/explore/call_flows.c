@@ -138,19 +138,25 @@ static enum role any_end(const struct call_flow *flow)
 	return sometimes(flow, 50) ? ROLE_SERVER : ROLE_CLIENT;
 }
 
-static void start_listener(struct call_flow *flow, struct rendezvous *where, const char *backlog)
+/* A listener that @lags gets a channel of its own, whose events can then be left unread. */
+static void start_listener(struct call_flow *flow, struct rendezvous *where, bool lags)
 {
 	const size_t id = create(flow, where, any_end(flow));
 	const bool is_wildcard = sometimes(flow, 40);
 
 	flow->ids[id].is_passive = true;
 	where->listener = id;
+	if (lags)
+		step(flow, id, "migrate_id channel=3");
 	if (sometimes(flow, 15))
 		step(flow, id, "set_option option=%s value=1",
 		     dice_pick(flow->dice, "reuseaddr afonly").text);
 	step(flow, id, "bind_addr family=%s address=%s port=%u", where->family,
 	     is_wildcard ? "any" : where->address, where->port);
-	step(flow, id, "listen%s", backlog);
+	/* iWARP drops what a backlog has no room for, and the other end then waits for seconds. */
+	step(flow, id,
+	     lags && !is_on(flow, TRANSPORT_IWARP) && sometimes(flow, 50) ? "listen backlog=1" :
+									    "listen");
 	flow->listening = flow->count;
 }
 
@@ -313,7 +319,7 @@ static void make_connection(struct call_flow *flow)
 {
 	struct rendezvous where = choose_rendezvous(flow, false);
 
-	start_listener(flow, &where, "");
+	start_listener(flow, &where, false);
 	converse(flow, &where, resolve(flow, &where));
 }
 
@@ -323,7 +329,7 @@ static void make_datagram(struct call_flow *flow)
 	struct asked request;
 	size_t active, passive;
 
-	start_listener(flow, &where, "");
+	start_listener(flow, &where, false);
 	active = resolve(flow, &where);
 	request = ask(flow, active, "connect");
 	passive = take_request(flow, &where, &request);
@@ -392,7 +398,7 @@ static void make_given_path(struct call_flow *flow)
 	struct rendezvous where = choose_rendezvous(flow, false);
 	size_t scout, active;
 
-	start_listener(flow, &where, "");
+	start_listener(flow, &where, false);
 	scout = resolve(flow, &where);
 	if (flow->ids[scout].via == VIA_KERNEL)
 		step(flow, scout, "query what=path");
@@ -412,8 +418,7 @@ static void make_backlog(struct call_flow *flow)
 	struct rendezvous where = choose_rendezvous(flow, sometimes(flow, 30));
 	size_t actives[2];
 
-	start_listener(flow, &where, sometimes(flow, 50) ? " backlog=1" : "");
-	step(flow, where.listener, "migrate_id channel=3");
+	start_listener(flow, &where, true);
 	step(flow, where.listener, "pause_events");
 	for (size_t i = 0; i < COUNT_OF(actives); i++) {
 		actives[i] = resolve(flow, &where);

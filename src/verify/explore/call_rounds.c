@@ -266,7 +266,9 @@ static size_t next_call(const struct call_flow *flow, size_t first)
 	return min_u64(first, flow->count - 1);
 }
 
-static void add_burst_race(call_draft *draft, const struct call_flow *flow, size_t cut)
+/* The steps before @first are made only once, so their id, the listener, is left in peace. */
+static void add_burst_race(call_draft *draft, const struct call_flow *flow, size_t first,
+			   size_t cut)
 {
 	struct call_dice *dice = flow->dice;
 	const size_t following = next_call(flow, cut + 1);
@@ -289,6 +291,8 @@ static void add_burst_race(call_draft *draft, const struct call_flow *flow, size
 		} else {
 			const struct flow_id *rival = pick_id(flow, cut + 1);
 
+			if (first && rival == flow->ids)
+				rival = id;
 			for (unsigned int calls = 1 + dice_percent(dice, 35); calls; calls--)
 				add_rival(draft, dice, rival);
 		}
@@ -306,12 +310,17 @@ static void make_burst(call_draft *draft, struct call_dice *dice)
 			     !strstr(flow->steps[cut - 1].call, "id=") && dice_percent(dice, 25);
 	const char *name = flow->ids[flow->steps[cut - 1].id].name;
 	const bool pauses = dice_percent(dice, 25);
+	const size_t first =
+		cut > flow->listening + 1 && flow->steps[cut].id && dice_percent(dice, 50) ?
+			flow->listening :
+			0;
 
-	draft_add(draft, false, "repeat %zu", max_u64(BURST_CALLS / (cut + 3), 4));
-	add_steps(draft, flow, 0, cut - hurries);
+	add_steps(draft, flow, 0, first);
+	draft_add(draft, false, "repeat %zu", max_u64(BURST_CALLS / (cut - first + 3), 4));
+	add_steps(draft, flow, first, cut - hurries);
 	if (pauses)
 		draft_add(draft, false, "%s: maybe pause_events channel=1", name);
-	add_burst_race(draft, flow, cut);
+	add_burst_race(draft, flow, first, cut);
 	if (pauses)
 		draft_add(draft, false, "%s: maybe resume_events channel=1", name);
 	draft_add(draft, false, "end");
