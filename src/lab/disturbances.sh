@@ -24,7 +24,7 @@ may_add_devices=0
 has_spare=0 has_bond=0 bond_port=0 has_vlan=0 has_seen_explorer=0
 device_job='' spare_job='' netns_job='' empty_netns_job='' next_device=0 next_kill=0
 next_outage=0 next_revival=0 has_extra_address=0
-usercopy_targets=() failing=''
+failing=''
 
 log() {
 	local now
@@ -317,15 +317,25 @@ disturb_kill() {
 	next_kill=$((SECONDS + spell))
 }
 
-# Sets $usercopy_targets to a "FUNCTION START END" for each of USERCOPY_FUNCTIONS. The symbols are
-# slow to read, so that is done again only if the module has been loaded elsewhere.
-usercopy_targets_read() {
+# functions_read MODULE PATTERN: sets $functions to a "FUNCTION START END" for each that matches. The
+# symbols are slow to read, so that is done again only if the module has been loaded elsewhere.
+functions_read() {
 	local base=''
-	[[ ! -e $FAIL_USERCOPY ]] || read -r base 2>/dev/null </sys/module/rdma_ucm/sections/.text
-	[[ -e /run/usercopy.$base ]] || grep -F '[rdma_ucm]' /proc/kallsyms | sort | awk -v wanted="^$USERCOPY_FUNCTIONS\$" '
+	read -r base 2>/dev/null <"/sys/module/$1/sections/.text"
+	[[ -e /run/functions.$1.$base ]] || grep -F "[$1]" /proc/kallsyms | sort | awk -v wanted="^$2\$" '
 		name ~ wanted { print name, "0x" start, "0x" $1 }
-		{ start = $1; name = $3 }' >"/run/usercopy.$base"
-	mapfile -t usercopy_targets <"/run/usercopy.$base"
+		{ start = $1; name = $3 }' >"/run/functions.$1.$base"
+	mapfile -t functions <"/run/functions.$1.$base"
+}
+
+# When cma_ib_new_conn_id() cannot allocate the path, it destroys the new id under its listener's
+# mutex. lockdep takes that for recursion, and then checks nothing more until the next boot.
+spare_requests() {
+	local functions start end
+	functions_read rdma_cm cma_ib_req_handler
+	read -r _ start end <<<"${functions[0]-none 0 0}"
+	echo "$start" >"$FAILSLAB/reject-start"
+	echo "$end" >"$FAILSLAB/reject-end"
 }
 
 # Ends the failures that fail_in began, and logs them if there were any.
@@ -354,16 +364,17 @@ fail_in() {
 
 # The failures go on until the next call, and so meet the other disturbances too.
 disturb_memory() {
-	local modules=(rdma_cm rdma_cm rdma_ucm ib_core ib_cm ib_cm) module name size address target
+	local modules=(rdma_cm rdma_cm rdma_ucm ib_core ib_cm ib_cm) module name size address target functions
 	[[ $LAB_DEVICE != siw ]] || modules[4]=iw_cm modules[5]=iw_cm
 	module=${modules[RANDOM % ${#modules[@]}]}
 	fail_no_more
-	usercopy_targets_read
-	if ((RANDOM % 4 == 0 && ${#usercopy_targets[@]})); then
-		read -ra target <<<"${usercopy_targets[RANDOM % ${#usercopy_targets[@]}]}"
+	functions_read rdma_ucm "$USERCOPY_FUNCTIONS"
+	if ((RANDOM % 4 == 0 && ${#functions[@]})) && [[ -e $FAIL_USERCOPY ]]; then
+		read -ra target <<<"${functions[RANDOM % ${#functions[@]}]}"
 		fail_in "$FAIL_USERCOPY" "${target[@]}"
 		return
 	fi
+	spare_requests
 	while read -r name size _ _ _ address _; do
 		[[ $name == "$module" ]] || continue
 		echo N >"$FAILSLAB/ignore-gfp-wait"
