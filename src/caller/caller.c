@@ -15,6 +15,8 @@
 #include "os/child.h"
 #include "os/system.h"
 
+#define DYING_MS 2000
+
 int caller_fork(struct caller_link *caller, struct error *err)
 {
 	int pair[2];
@@ -103,8 +105,9 @@ void caller_close(struct caller_link *caller)
 	if (caller->loop)
 		ev_io_stop(caller->loop, &caller->reader);
 	close(caller->fd);
-	/* The supervisor makes no call that could keep it from dying. */
 	kill(caller->pid, SIGKILL);
-	waitpid(caller->pid, NULL, 0);
+	/* A kernel that holds a lock of rdma_cm for ever keeps the supervisor from dying. */
+	for (int ms = 0; ms < DYING_MS && !waitpid(caller->pid, NULL, WNOHANG); ms++)
+		usleep(1000);
 	caller->pid = 0;
 }

@@ -4,11 +4,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "caller/state.h"
 #include "caller/ucma_write.h"
 #include "observe/audit.h"
 #include "os/system.h"
+
+#define MOST_LOOKS 10
+#define LOOK_GAP_US 50000
 
 /* /proc/net/igmp has a line for each interface, and under it an indented one for each group. */
 uint32_t leftovers_group_users(const struct places *places, uint32_t group)
@@ -28,20 +32,18 @@ uint32_t leftovers_group_users(const struct places *places, uint32_t group)
 	return (uint32_t)users;
 }
 
-/* What an earlier round left stays, so only a rise counts. */
-static bool has_risen(uint64_t *before, uint64_t now)
+static uint64_t count_memberships(const struct places *places)
 {
-	const bool has = now != UNSET && now > *before;
+	uint64_t users = 0;
 
-	*before = or_default(now, *before);
-	return has;
+	for (uint32_t group = 1; group <= CALL_GROUPS; group++)
+		users += leftovers_group_users(places, group);
+	return users;
 }
 
 void leftovers_note(struct call_round *round)
 {
-	round->group_users = 0;
-	for (uint32_t group = 1; group <= CALL_GROUPS; group++)
-		round->group_users += leftovers_group_users(round->places, group);
+	round->group_users = count_memberships(round->places);
 }
 
 static uint64_t count_ids(const struct journal *journal)
@@ -69,31 +71,38 @@ static bool holds_a_channel(void)
 	return holds;
 }
 
-static void blame(struct call_round *round, const char *what)
+/* Returns what is left, or NULL. */
+static const char *find_leftover(struct call_round *round)
 {
-	if (holds_a_channel())
-		round->is_worn_out = true;
-	else
-		round_fail(round, CALLS_LEAKED, 0, "%s after all ids had been destroyed", what);
+	if (or_default(count_ids(round->journal), 0) > round->leaked_ids)
+		return "the kernel kept an id";
+	EACH(bound, round->bound)
+		if (ucma_port_is_taken(bound->ps, bound->port))
+			return "a port stayed bound";
+	if (round->has_joined && count_memberships(round->places) > round->group_users)
+		return "a multicast membership was left behind";
+	return NULL;
 }
 
 void leftovers_check(struct call_round *round)
 {
 	struct journal_thread *thread = &round->journal->threads[0];
-	uint64_t users_before = round->group_users;
+	const char *leftover;
 
-	/* These look at lists that a faulty kernel may have left locked. */
+	/* This looks at lists that a faulty kernel may have left locked. */
 	thread->call = (struct journal_entry){ .op = CALL_BIND_ADDR };
 	thread->since_ns = system_now_ns();
-	if (has_risen(&round->leaked_ids, count_ids(round->journal)))
-		blame(round, "the kernel kept an id");
-	EACH(bound, round->bound)
-		if (ucma_port_is_taken(bound->ps, bound->port))
-			blame(round, "a port stayed bound");
+	/* Another thread, or the other end if it is on this host, may still be closing a channel. */
+	for (int looks = 1; (leftover = find_leftover(round)) && looks < MOST_LOOKS; looks++)
+		usleep(LOOK_GAP_US);
 	thread->since_ns = 0;
-	if (!round->has_joined)
+	if (!leftover)
 		return;
+	if (holds_a_channel())
+		round->is_worn_out = true;
+	else
+		round_fail(round, CALLS_LEAKED, 0, "%s after all ids had been destroyed", leftover);
+	/* What is left stays, and later rounds are not to be blamed for it. */
+	round->leaked_ids = or_default(count_ids(round->journal), 0);
 	leftovers_note(round);
-	if (has_risen(&users_before, round->group_users))
-		blame(round, "a multicast membership was left behind");
 }

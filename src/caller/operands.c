@@ -6,9 +6,10 @@
 
 #include "caller/state.h"
 
+#define A_SOURCE (ARG_BIT(ARG_FROM) | ARG_BIT(ARG_FROM_FAMILY) | ARG_BIT(ARG_FROM_PORT))
 #define USUAL_PATH_FLAGS (IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL)
 
-static uint32_t family_of(const struct active_call *active)
+uint32_t operand_family(const struct active_call *active)
 {
 	const enum call_address address = call_value(active->call, ARG_ADDRESS, ADDRESS_OWN);
 	const bool is_ipv6 = address >= ADDRESS_LINK_LOCAL && address <= ADDRESS_MAPPED;
@@ -32,7 +33,7 @@ bool operand_local(struct active_call *active, union padded_address *address)
 
 	return find(active,
 		    (struct place){ .end = end,
-				    .family = family_of(active),
+				    .family = operand_family(active),
 				    .address = call_value(call, ARG_ADDRESS, ADDRESS_OWN),
 				    .port = places_port(active->round->places, end,
 							call_value(call, ARG_PORT, 0)) },
@@ -47,7 +48,7 @@ bool operand_destination(struct active_call *active, union padded_address *addre
 	struct place place = { .end = to < CALL_TO_NAME ?
 					      to :
 					      round->program.names[to - CALL_TO_NAME].end,
-			       .family = family_of(active),
+			       .family = operand_family(active),
 			       .address = call_value(call, ARG_ADDRESS, ADDRESS_OWN) };
 	const bool is_here = round->places->ends & 1U << place.end;
 
@@ -64,32 +65,42 @@ bool operand_destination(struct active_call *active, union padded_address *addre
 	return find(active, place, address);
 }
 
+static bool is_routed_astray(const struct active_call *active)
+{
+	struct active_call probe = *active;
+	union padded_address own, destination;
+	union address source;
+
+	if (call_has(&active->call->values, ARG_ADDRESS) || !operand_local(&probe, &own) ||
+	    !operand_destination(&probe, &destination) || address_is_gid(&own.address))
+		return false;
+	return !address_source_for(&destination.address, &source) &&
+	       !address_same_host(&source, &own.address);
+}
+
 bool operand_source(struct active_call *active, union padded_address *address)
 {
 	const struct call *call = active->call;
 	const enum role end = active->id->end;
 
 	memset(address, 0, sizeof(*address));
-	if (!(call->values.known &
-	      (ARG_BIT(ARG_FROM) | ARG_BIT(ARG_FROM_FAMILY) | ARG_BIT(ARG_FROM_PORT))))
+	/* Routing may prefer another port of this host, from which the other end takes no request. */
+	if (!(call->values.known & A_SOURCE) &&
+	    (call->expectation == MAY_FAIL || !is_routed_astray(active)))
 		return true;
-	return find(active,
-		    (struct place){ .end = end,
-				    .family = call_value(call, ARG_FROM_FAMILY, family_of(active)),
-				    .address = call_value(call, ARG_FROM, ADDRESS_OWN),
-				    .port = places_port(active->round->places, end,
-							call_value(call, ARG_FROM_PORT, 0)) },
-		    address);
-}
-
-uint32_t operand_group_family(const struct active_call *active)
-{
-	return family_of(active);
+	return find(
+		active,
+		(struct place){ .end = end,
+				.family = call_value(call, ARG_FROM_FAMILY, operand_family(active)),
+				.address = call_value(call, ARG_FROM, ADDRESS_OWN),
+				.port = places_port(active->round->places, end,
+						    call_value(call, ARG_FROM_PORT, 0)) },
+		address);
 }
 
 void operand_group(const struct active_call *active, union padded_address *address)
 {
-	places_group(active->round->places, family_of(active),
+	places_group(active->round->places, operand_family(active),
 		     call_value(active->call, ARG_GROUP, 1), address);
 }
 
@@ -138,7 +149,8 @@ static void make_path(const struct active_call *active, struct option_operand *o
 	struct ibv_path_data path = { .flags = USUAL_PATH_FLAGS };
 
 	pthread_mutex_lock(&active->round->lock);
-	memcpy(&path.path, active->round->paths[active->id->end], sizeof(path.path));
+	memcpy(&path.path, active->round->paths[active->id->end][active->id->is_ipv6],
+	       sizeof(path.path));
 	pthread_mutex_unlock(&active->round->lock);
 	switch ((enum call_flaw)call_value(active->call, ARG_FLAW, FLAW_NONE)) {
 	case FLAW_FLAGS:

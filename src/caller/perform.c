@@ -35,6 +35,14 @@ static bool is_handshake(enum call_op op)
 	return op >= CALL_CONNECT && op <= CALL_ESTABLISH;
 }
 
+/* On a synchronous id. */
+static bool waits_for_event(enum call_op op)
+{
+	return op == CALL_CREATE_EP || op == CALL_RESOLVE_ADDR || op == CALL_RESOLVE_ROUTE ||
+	       op == CALL_GET_REQUEST || op == CALL_CONNECT || op == CALL_ACCEPT ||
+	       op == CALL_DISCONNECT || op == CALL_JOIN_MULTICAST;
+}
+
 enum id_hold { HOLD_NONE, HOLD_SHARED, HOLD_ALONE };
 
 /*
@@ -123,8 +131,12 @@ static void settle(struct active_call *active, int error, bool was_synchronous)
 	if (has_destroyed(call, error) || (error && creates(call->op))) {
 		id->is_destroyed = true;
 		id->gone_at = ++round->destructions;
+		if (call->line && round->named[call->name] == id)
+			round->ports[call->name] = 0;
 	}
-	if (port)
+	if (!error && call->op == CALL_RESOLVE_ADDR)
+		id->is_ipv6 = operand_family(active) == AF_INET6;
+	if (!error && port)
 		note_bound(round, id, port);
 	pthread_mutex_unlock(&round->lock);
 }
@@ -198,7 +210,7 @@ static int invoke(struct active_call *active, unsigned int branch)
 		const bool is_synchronous = !id->channel;
 
 		memcpy(entry.name, id->name, sizeof(entry.name));
-		active->thread->may_block = is_synchronous && !destroys(call->op);
+		active->thread->may_block = is_synchronous && waits_for_event(call->op);
 		journal_begin_call(round->journal, active->thread, &entry);
 		error = dispatch(active);
 		journal_end_call(round->journal, active->thread,
@@ -344,7 +356,14 @@ void perform(struct call_round *round, const struct call *call, struct journal_t
 	if (call->expectation == MAY_FAIL || call->op >= CALL_EVENT)
 		return;
 	if (active.lacks_address)
-		round_fail(round, CALLS_UNAVAILABLE, call->line, "a host has no such address");
+		round_fail(round, CALLS_UNAVAILABLE, call->line,
+			   "a host has no such address, or a server without --allow-explore does "
+			   "not offer it");
+	else if (error == -EOPNOTSUPP && is_on_qp(call->op))
+		round_fail(round, CALLS_UNAVAILABLE, call->line, "the device has no such QP");
+	else if (error == -EMFILE)
+		round_fail(round, CALLS_UNAVAILABLE, call->line,
+			   "it has made too many ids or channels");
 	else
 		judge(&active, error);
 }
@@ -373,6 +392,7 @@ static void close_channels(struct call_round *round, struct journal_thread *thre
 				   &(struct journal_entry){ .step = round->step,
 							    .end = channel->end,
 							    .op = CALL_CLOSE_CHANNEL });
+		round_watch_channel(round, channel, false);
 		if (channel->library)
 			rdma_destroy_event_channel(channel->library);
 		else

@@ -40,6 +40,8 @@ static void find_addresses(struct places *places, const struct caller_setup *set
 	for (const struct local_address *local = list; local < list + count; local++) {
 		const enum host_address kind = kind_of(&local->address);
 
+		if (address_same_host(&local->address, &setup->address))
+			places->subnet = (struct subnet){ local->address, local->bits };
 		if (!strcmp(local->interface, interface.text)) {
 			if (!host->addresses[kind].text[0])
 				host->addresses[kind] = address_text(&local->address, false);
@@ -107,6 +109,10 @@ void places_learn(struct places *places, enum role end, const struct call_host *
 				       address_read(text, &address) && kind_of(&address) == kind)
 			addresses[kind] = address;
 	}
+	/* A link-local address is of no use beyond a router. */
+	if (host->usual < HOST_LINK_LOCAL &&
+	    !subnet_holds(&places->subnet, &addresses[host->usual]))
+		memset(&addresses[HOST_LINK_LOCAL], 0, sizeof(*addresses));
 	if (addresses[HOST_LINK_LOCAL].any.sa_family)
 		addresses[HOST_LINK_LOCAL].v6.sin6_scope_id = places->interface;
 }
@@ -174,6 +180,10 @@ bool places_address(const struct places *places, const struct place *place,
 	padded->storage.ss_family = (sa_family_t)place->family;
 	if (place->family != AF_INET && place->family != AF_INET6 && place->family != AF_IB)
 		return true;
+	if (place->family == AF_INET6 &&
+	    !places->addresses[place->end][HOST_LINK_LOCAL].any.sa_family &&
+	    !places->addresses[place->end][HOST_IPV6].any.sa_family)
+		return false;
 	if (!fixed)
 		address = own_address(places, place);
 	else if (place->family == AF_IB)

@@ -15,6 +15,7 @@ struct places {
 	struct call_host hosts[ROLE_COUNT];
 	union address addresses[ROLE_COUNT][HOST_ADDRESSES]; /* of @hosts, or all zeros */
 	union address others[HOST_LINK_LOCAL]; /* of another interface here, or all zeros */
+	struct subnet subnet; /* of the usual address */
 	uint32_t interface;
 	uint16_t pkey;
 	unsigned int ends; /* the roles that this host plays */

@@ -62,6 +62,7 @@ struct live_id {
 	struct id_join joins[ID_MOST_JOINS];
 	uint32_t events_read, calls_under_way;
 	uint64_t born_ns;
+	bool is_ipv6; /* as it was last resolved */
 	bool is_unjudged; /* it, or its listener, listens with "maybe" */
 	bool is_destroyed;
 	uint64_t gone_at; /* its number among the round's destructions, once that has returned */
@@ -93,7 +94,8 @@ struct call_round {
 	struct event_channel *open[ROLE_COUNT][VIA_COUNT][CALL_CHANNELS + 1];
 	uint64_t ports[CALL_MOST_NAMES], channel_keys;
 	_Atomic uint64_t destructions;
-	uint8_t paths[ROLE_COUNT][64]; /* the last path record that a query gave at each end */
+	/* The last path record that a query gave at each end, for IPv6 and for the other families. */
+	uint8_t paths[ROLE_COUNT][2][64];
 	/* A call ran beside its id's destruction, and so may have reached the handle's next owner. */
 	bool is_ambiguous;
 	bool has_joined;
@@ -143,7 +145,7 @@ bool operand_destination(struct active_call *active, union padded_address *addre
 /* The address has no family if the statement names no source. */
 bool operand_source(struct active_call *active, union padded_address *address);
 void operand_group(const struct active_call *active, union padded_address *address);
-uint32_t operand_group_family(const struct active_call *active);
+uint32_t operand_family(const struct active_call *active);
 uint32_t operand_qpn(const struct active_call *active);
 /* Reports a QP number of the other end as a scenario would name it. */
 void operand_report_qpn(const struct call_round *round, struct call_values *seen, uint32_t qpn);

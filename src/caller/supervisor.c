@@ -125,7 +125,13 @@ static void read_stack(const struct supervisor *supervisor, pid_t tid, char *sta
 
 static bool waits_in_futex(const struct supervisor *supervisor, pid_t tid)
 {
-	return system_read_number(thread_file(supervisor, tid, "syscall").text) == SYS_futex;
+	char function[128] = "";
+
+	/* Yama can forbid reading the first file, and a kernel without symbols leaves the second empty. */
+	if (system_read_number(thread_file(supervisor, tid, "syscall").text) == SYS_futex)
+		return true;
+	system_read_line(thread_file(supervisor, tid, "wchan").text, function, sizeof(function));
+	return strstr(function, "futex");
 }
 
 /* Returns how long the thread has been in its call, or 0. */
@@ -292,6 +298,9 @@ static void start_round(struct supervisor *supervisor, const struct call_message
 
 	if (supervisor->executor && waitpid(supervisor->executor, NULL, WNOHANG))
 		forget_executor(supervisor);
+	/* An executor that was stuck may have died since. */
+	while (!supervisor->executor && waitpid(-1, NULL, WNOHANG) > 0)
+		;
 	if (!supervisor->executor)
 		error = start_executor(supervisor);
 	journal = supervisor->journal;

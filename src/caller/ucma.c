@@ -31,11 +31,9 @@ static enum call_form form_of(const struct active_call *active)
 static void check_response(struct call_round *round, const char *what, const void *response,
 			   size_t size)
 {
-	if (!memmem(response, size, UNSET_PATTERN, strlen(UNSET_PATTERN)))
-		return;
-	pthread_mutex_lock(&round->lock);
-	round_note_impossible(round, "%s holds kernel memory that was never set", what);
-	pthread_mutex_unlock(&round->lock);
+	if (memmem(response, size, UNSET_PATTERN, strlen(UNSET_PATTERN)))
+		round_fail(round, CALLS_IMPOSSIBLE, 0, "%s holds kernel memory that was never set",
+			   what);
 }
 
 static int send_on(const struct active_call *active, const struct event_channel *channel,
@@ -183,7 +181,7 @@ static struct id_join *find_join(const struct active_call *active, bool is_activ
 	for (struct id_join *join = joins; join < joins + ID_MOST_JOINS; join++)
 		if (join->is_active == is_active &&
 		    (!is_active || (join->group == call_value(active->call, ARG_GROUP, 1) &&
-				    join->family == operand_group_family(active))))
+				    join->family == operand_family(active))))
 			return join;
 	return NULL;
 }
@@ -210,7 +208,7 @@ static int join(const struct active_call *active)
 	record = error ? NULL : find_join(active, false);
 	if (record)
 		*record = (struct id_join){ call_value(active->call, ARG_GROUP, 1),
-					    operand_group_family(active), response.id, true };
+					    operand_family(active), response.id, true };
 	pthread_mutex_unlock(&active->round->lock);
 	return error;
 }
@@ -299,8 +297,9 @@ static int query_path(struct active_call *active)
 	if (error || !response.count)
 		return error;
 	pthread_mutex_lock(&active->round->lock);
-	memcpy(active->round->paths[active->id->end], response.paths[0].path_rec,
-	       sizeof(response.paths[0].path_rec));
+	if (!active->id->history.aims_nowhere && !active->id->history.is_request)
+		memcpy(active->round->paths[active->id->end][active->id->is_ipv6],
+		       response.paths[0].path_rec, sizeof(response.paths[0].path_rec));
 	pthread_mutex_unlock(&active->round->lock);
 	return 0;
 }

@@ -2,6 +2,7 @@
 #include "calls/history.h"
 
 #include <infiniband/verbs.h>
+#include <sys/socket.h>
 
 /* Setting the path takes the place of resolving the route, and brings the same event. */
 static enum call_op counts_as(const struct call *call)
@@ -11,10 +12,20 @@ static enum call_op counts_as(const struct call *call)
 	return call->op == CALL_REJECT_ECE ? CALL_REJECT : call->op;
 }
 
+/* Soft-RoCE's QP1 fails for good if it is given an IPv6 MAD that has no route through its port. */
+static bool is_off_the_fabric(const struct call *resolve)
+{
+	const enum call_address address = call_value(resolve, ARG_ADDRESS, ADDRESS_OWN);
+
+	if (address == ADDRESS_ANY || address == ADDRESS_LOOPBACK || address == ADDRESS_OTHER)
+		return call_value(resolve, ARG_FAMILY, AF_INET6) == AF_INET6;
+	return address == ADDRESS_ABSENT || address == ADDRESS_UNROUTABLE;
+}
+
 void history_begin(struct id_history *history, const struct call *call)
 {
 	history->calls[counts_as(call)]++;
-	if (call->op == CALL_RESOLVE_ADDR && call_value(call, ARG_ADDRESS, 0) >= ADDRESS_ABSENT)
+	if (call->op == CALL_RESOLVE_ADDR && is_off_the_fabric(call))
 		history->aims_nowhere = true;
 }
 

@@ -14,7 +14,7 @@ struct id_history {
 	uint32_t calls[CALL_OP_COUNT];
 	uint32_t events[ON_UNKNOWN + 1];
 	bool is_datagram, is_request;
-	bool aims_nowhere; /* its destination is an address that neither end has */
+	bool aims_nowhere; /* its destination is not an end's RDMA port */
 };
 
 void history_begin(struct id_history *history, const struct call *call);

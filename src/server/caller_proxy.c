@@ -56,10 +56,11 @@ void caller_proxy_open(struct caller_proxy *proxy, const struct server_settings 
 
 static bool consents(const struct server_settings *settings, const struct call_start *start)
 {
-	if (start->patience_ms > CALL_PATIENCE / MS)
-		return false;
-	return settings->allow_explore ||
-	       (settings->is_built_in && settings->is_built_in(start->text));
+	if (settings->allow_explore)
+		return start->patience_ms >= SECOND / MS &&
+		       start->patience_ms <= CALL_PATIENCE / MS;
+	return start->patience_ms == CALL_PATIENCE / MS && settings->is_built_in &&
+	       settings->is_built_in(start->text);
 }
 
 bool caller_proxy_take(struct caller_proxy *proxy, const struct call_message *message)

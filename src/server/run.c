@@ -93,6 +93,9 @@ static bool on_scenario_message(struct served *served, const struct message *mes
 		served->moved_ns = system_now_ns();
 		return caller_proxy_take(&served->calls, message->calls);
 	}
+	/* A round of calls can be long, and a client that may explore is trusted with the time. */
+	if (served->calls.control && served->settings->allow_explore)
+		served->moved_ns = system_now_ns();
 	/* The main thread answers, since the log matters most when a call is stuck. */
 	if (message->type == MESSAGE_READ_LOG)
 		served_send_kernel_log(served);

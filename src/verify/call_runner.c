@@ -34,7 +34,7 @@ struct call_runner {
 	struct kernel_log fresh;
 	void (*alert)(void *context, const struct kernel_report *report);
 	void *alert_context;
-	uint64_t round, idle_until_ns;
+	uint64_t round, opened_ns, idle_until_ns;
 	unsigned int logs_awaited;
 	bool has_server, awaits_server, has_failed;
 	struct error err;
@@ -80,6 +80,10 @@ static void hear(struct call_runner *runner, enum role from, const struct call_m
 
 	if (message->kind == CALLS_HOST && end->awaits_host) {
 		end->host = message->host;
+		/* A server cannot aim the usual connects at anyone but itself. */
+		if (from == ROLE_SERVER)
+			end->host.addresses[end->host.usual] =
+				address_text(&runner->peer.target, false);
 		end->awaits_host = false;
 	} else if (message->kind == CALLS_RESULT && end->awaits_host) {
 		give_up_on(runner, from, message->result.text);
@@ -142,6 +146,11 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct call_runner *runner = watcher->data;
 
+	for (enum role end = 0; end < ROLE_COUNT; end++)
+		if (runner->ends[end].awaits_host &&
+		    system_now_ns() > runner->opened_ns + 2 * CALL_PATIENCE)
+			give_up_on(runner, end,
+				   "the first calls into its kernel have not returned");
 	if (!runner->logs_awaited)
 		ask_for_logs(runner);
 }
@@ -191,6 +200,7 @@ static void open_caller(struct call_runner *runner, const struct local_port *loc
 		runner->has_server ? runner->peer.offer.device : local_port->device;
 	runner->testbed->known = true;
 	runner->ends[ROLE_CLIENT].awaits_host = true;
+	runner->opened_ns = system_now_ns();
 	caller_open(&runner->caller, &setup, runner->client.loop, on_caller, runner);
 }
 

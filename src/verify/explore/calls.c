@@ -66,6 +66,13 @@ static bool is_finding(const struct call_explorer *explorer, const struct call_o
 	       (verdict == CALLS_IMPOSSIBLE || verdict == CALLS_UNEXPECTED);
 }
 
+/* A lost packet, or a port that another program took, fails a correct sequence only once. */
+static bool needs_proof(const struct call_outcome *outcome)
+{
+	return outcome->result.verdict == CALLS_UNEXPECTED && !failing_report(outcome) &&
+	       !outcome->server_is_lost;
+}
+
 static struct line describe(const struct call_outcome *outcome)
 {
 	if (failing_report(outcome))
@@ -149,8 +156,12 @@ static uint64_t show_again(struct call_explorer *explorer, const call_draft *dra
 	for (uint64_t run = 1;
 	     run <= most && system_now_ns() < explorer->deadline_ns && !explorer->is_broken;
 	     run++) {
-		if (!run_draft(explorer, draft) ||
-		    strcmp(signature_of(&explorer->last).text, explorer->signature.text) != 0)
+		if (!run_draft(explorer, draft))
+			continue;
+		/* What needs no proof outweighs a failure that does. */
+		if (needs_proof(&explorer->evidence) && !needs_proof(&explorer->last))
+			explorer->signature = signature_of(&explorer->last);
+		if (strcmp(signature_of(&explorer->last).text, explorer->signature.text) != 0)
 			continue;
 		keep_evidence(explorer);
 		return run;
@@ -240,23 +251,21 @@ static void report(struct call_explorer *explorer, const call_draft *culprit,
 /* Returns false if what the last round showed was no finding after all. */
 static bool study(struct call_explorer *explorer)
 {
-	const bool needs_proof = explorer->last.result.verdict == CALLS_UNEXPECTED &&
-				 !failing_report(&explorer->last) && !explorer->last.server_is_lost;
+	const bool is_doubtful = needs_proof(&explorer->last);
 	struct explore_finding finding = { .caveat = NULL };
 	call_draft culprit = { 0 };
 	bool repeats;
 
-	if (!needs_proof)
+	if (!is_doubtful)
 		announce(explorer, describe(&explorer->last).text);
 	keep_evidence(explorer);
 	explorer->signature = signature_of(&explorer->evidence);
 	if (explorer->round_count)
 		draft_copy(&culprit, &explorer->rounds[(explorer->round_count - 1) % KEPT_ROUNDS]);
-	if (!needs_proof)
+	if (!is_doubtful)
 		explorer->patience_ns = SHRINKING_PATIENCE;
 	repeats = find_culprit(explorer, &culprit);
-	/* A lost packet, or a port that another program took, fails a correct sequence only once. */
-	if (!repeats && needs_proof && !explorer->first_sign.text[0]) {
+	if (!repeats && is_doubtful && !explorer->first_sign.text[0]) {
 		exploration_say(explorer->exploration,
 				"round %" PRIu64 " failed once, and never again: %s",
 				explorer->round_count, explorer->evidence.result.text);
