@@ -17,6 +17,7 @@ int error_set(struct error *err, enum status status, const char *format, ...)
 	err->unsupported = false;
 	err->at_server = false;
 	err->busy = false;
+	err->crashed = false;
 	text_copy(err->text, sizeof(err->text), text);
 	return -1;
 }

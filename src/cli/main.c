@@ -116,6 +116,10 @@ static int dispatch(struct settings *settings, struct error *err)
 	if (settings_load_files(settings, err) || require_libraries(settings, err))
 		return record_refusal(settings, err);
 	system_raise_limits();
+	/* These exist to report failed connections, so nothing may excuse those. */
+	if (settings->command == COMMAND_SWEEP || settings->command == COMMAND_WATCH ||
+	    settings->command == COMMAND_DOCTOR)
+		system_ignore_disturbance();
 	return run_command(settings, err);
 }
 

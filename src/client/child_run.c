@@ -106,6 +106,7 @@ static void conclude(struct child_run *child, int status)
 			 pread(child->fd, &child->err, sizeof(child->err), 0) != sizeof(child->err))
 			error_set(&child->err, STATUS_CANNOT_RUN,
 				  "the run ended without a result: %s", why_no_result(status));
+		child->crashed |= !child->result && child->err.crashed;
 		child->err.status = STATUS_CANNOT_RUN;
 	}
 	if (child->fd >= 0)

@@ -166,6 +166,24 @@ static struct result *drive(struct session *session, int local_fd, struct error 
 	return result;
 }
 
+/* A disturbed run takes the loss of its server for a disturbance, but only SIGKILL is one. */
+static void reap_local_server(pid_t server, struct result *result, struct error *err)
+{
+	struct line death;
+	int status = 0;
+
+	waitpid(server, &status, 0);
+	if (!system_is_disturbed() || !WIFSIGNALED(status) || WTERMSIG(status) == SIGKILL)
+		return;
+	death = line_format("the local server crashed: %s", strsignal(WTERMSIG(status)));
+	if (result) {
+		lines_add(&result->lab_errors, "%s", death.text);
+	} else {
+		error_set(err, STATUS_FAILED, "%s", death.text);
+		err->crashed = true;
+	}
+}
+
 struct result *run_execute(const struct run_request *request, struct error *err)
 {
 	/* It is never freed, since a worker that is stuck goes on using it. */
@@ -188,7 +206,7 @@ struct result *run_execute(const struct run_request *request, struct error *err)
 		/* A server that has sent its summary is already exiting. */
 		if (!result || !result->ends[ROLE_SERVER].known)
 			kill(server, SIGKILL);
-		waitpid(server, NULL, 0);
+		reap_local_server(server, result, err);
 		if (request->plan.trace)
 			tracer_remove_stale();
 	}

@@ -282,6 +282,10 @@ static void failures_and_retries(struct result *result)
 void result_diagnose(struct result *result)
 {
 	result->diagnosis.count = 0;
+	if (result->qp_checks.wrong)
+		SAY("A QP attribute is wrong: %s. The CM at either end may be at fault, and the "
+		    "packet scenarios of 'verify --engine udp' or 'umad' tell which.",
+		    result->qp_checks.first_wrong);
 	/* The causes below would blame the hosts for what the lab did. */
 	if (result_is_disturbed(result))
 		return;
@@ -289,10 +293,6 @@ void result_diagnose(struct result *result)
 	loss_diagnose_delay(result);
 	slots(result);
 	kernel_growth(result);
-	if (result->qp_checks.wrong)
-		SAY("A QP attribute is wrong: %s. The CM at either end may be at fault, and the "
-		    "packet scenarios of 'verify --engine udp' or 'umad' tell which.",
-		    result->qp_checks.first_wrong);
 	if (result->failed || or_default(result->retries.total, 0) || result->errors.count)
 		failures_and_retries(result);
 }

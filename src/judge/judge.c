@@ -68,6 +68,14 @@ void result_check_injected(struct result *result)
 				fault_names[fault]);
 }
 
+static void check_qp_attributes(struct result *result)
+{
+	if (result->qp_checks.wrong)
+		PROBLEM("the CM gave wrong QP attributes to %" PRIu64 " of the %" PRIu64
+			" connections that were checked",
+			result->qp_checks.wrong, result->qp_checks.checked);
+}
+
 static void check_leaks(struct result *result)
 {
 	if (or_default(result->leaked, 0))
@@ -87,10 +95,7 @@ void result_check_completeness(struct result *result)
 	if (result->ends[ROLE_SERVER].cq_shrinks_accepted)
 		PROBLEM("the server's device shrank a CQ below the completions that it held");
 	check_leaks(result);
-	if (result->qp_checks.wrong)
-		PROBLEM("the CM gave wrong QP attributes to %" PRIu64 " of the %" PRIu64
-			" connections that were checked",
-			result->qp_checks.wrong, result->qp_checks.checked);
+	check_qp_attributes(result);
 }
 
 /* The sum of several runs can hide what made one of them fail. */
@@ -113,19 +118,20 @@ static void check_kernel_logs(struct result *result)
 	kernel_log_judge(&log, &result->problems, &result->warnings);
 }
 
-bool result_is_stuck_or_leaked(const struct result *result)
+bool result_is_inexcusable(const struct result *result)
 {
 	return result->ends[ROLE_CLIENT].stuck_calls || result->ends[ROLE_SERVER].stuck_calls ||
-	       or_default(result->leaked, 0);
+	       or_default(result->leaked, 0) || result->qp_checks.wrong || result->lab_errors.count;
 }
 
-/* No disturbance excuses a stuck call or a leak, and a gate that the user gave still holds. */
+/* No disturbance excuses a stuck call, a leak or a wrong QP attribute, and the user's gates hold. */
 static void check_disturbed(struct result *result, const struct gates *gates)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		if (result->ends[role].stuck_calls)
 			PROBLEM("a call into the %s's RDMA stack did not return", role_names[role]);
 	check_leaks(result);
+	check_qp_attributes(result);
 	for (size_t i = 0; i < gates->count; i++)
 		apply(result, &gates->list[i], false);
 	lines_append(&result->warnings, &result->errors);

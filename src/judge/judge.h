@@ -22,7 +22,7 @@ void result_check_coverage(struct result *result, uint64_t covered);
 void result_check_completeness(struct result *result);
 void result_check_injected(struct result *result);
 /* Whether the run shows what no disturbance can excuse, apart from its kernels' logs. */
-bool result_is_stuck_or_leaked(const struct result *result);
+bool result_is_inexcusable(const struct result *result);
 /* Adds the gates that a saved result was judged by, unless @gates has them. */
 int result_saved_gates(const struct result *result, struct gates *gates, struct error *err);
 

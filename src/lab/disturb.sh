@@ -42,7 +42,7 @@ disturb_count() { cat "$work"/guest*.disturb.log 2>/dev/null | grep -c "^\[[0-9.
 # A client takes the loss of its server for a disturbance, but only SIGKILL is one.
 disturb_check_servers() {
 	local death
-	death=$(grep -hs 'the run in process .* died: ' "$work"/guest*.server.log | grep -m 1 -v 'died: Killed')
+	death=$(grep -Ehs 'the (run in process .*|listener) died: ' "$work"/guest*.{server,recovery}.log | grep -m 1 -v 'died: Killed')
 	[[ -z $death ]] || problems+=("a server crashed: $death")
 }
 

@@ -5,6 +5,7 @@
 
 readonly FAILSLAB=/sys/kernel/debug/failslab FAIL_USERCOPY=/sys/kernel/debug/fail_usercopy
 readonly HUNG_TASK_TIMEOUT=/proc/sys/kernel/hung_task_timeout_secs
+readonly KINDS_USED=/run/disturbed-kinds
 # Each guest has subnets of its own for these interfaces, so that no run takes one for its path.
 readonly SPARE_ADDRESS=198.18.$LAB_GUEST.1/24 VLAN_ADDRESS=198.19.$LAB_GUEST.1/24
 readonly EXTRA_ADDRESS=198.19.$((100 + LAB_GUEST)).1/24
@@ -388,7 +389,15 @@ disturb_memory() {
 restore() {
 	local name devices=(spare inner)
 	for name in "$FAILSLAB" "$FAIL_USERCOPY"; do [[ ! -e $name ]] || echo 0 >"$name/probability"; done
-	if has_dead_qp1 >&2 || grep -qsx N "$FAILSLAB/ignore-gfp-wait"; then devices+=("$DEVICE"); fi
+	if has_dead_qp1 >/dev/null && ! grep -qswE 'address|link|device|neighbour|memory' "$KINDS_USED"; then
+		echo "the QP1 of $DEVICE is in the error state, which none of the disturbances explains"
+		return 1
+	elif has_dead_qp1 >&2; then
+		devices+=("$DEVICE")
+	elif grep -qsx N "$FAILSLAB/ignore-gfp-wait"; then
+		echo 'note: a device may lack GIDs or a CM after failed allocations, so it was replaced before the ordinary run' >&2
+		devices+=("$DEVICE")
+	fi
 	[[ ! -e $FAILSLAB ]] || echo Y >"$FAILSLAB/ignore-gfp-wait"
 	for name in "${devices[@]}"; do
 		[[ ! -e /sys/class/infiniband/$name ]] || must_return "deleting $name" rdma link delete "$name" || return

@@ -10,7 +10,7 @@ set -u
 . /run/lab/stuck.sh
 export PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/run TMPDIR=/dev/shm LANG=C
 export LAB_GUEST=$lab_guest LAB_GUESTS=$guests LAB_SHARED=/run/lab/shared LAB_ROLE=server
-export LAB_DEVICE=$device CMSTRESS_DEDICATED_HOST=1
+export LAB_DEVICE=$device CMSTRESS_DEDICATED_HOST=1 CMSTRESS_NETWORK_KEEPS_DSCP=1
 ((LAB_GUEST > 1)) || LAB_ROLE=client
 [[ -z $disturb ]] || export CMSTRESS_DISTURBED=1
 
@@ -109,13 +109,22 @@ start_subnet() {
 	must lab-subnet start
 }
 
+# report_crash COMMAND...: in a disturbed run nothing else would show that the listener has crashed.
+# It ends in order on SIGINT and SIGTERM, and the lab itself sends SIGKILL.
+report_crash() {
+	local status=0
+	"$@" || status=$?
+	((status <= 128)) || [[ $(kill -l "$status") == @(INT|TERM|KILL) ]] ||
+		echo "the listener died: SIG$(kill -l "$status")"
+}
+
 # start_server [LOG]
 start_server() {
 	local words log=/run/lab/guest$LAB_GUEST.${1-server}.log
 	read -ra words <<<"$server_args"
 	# A server sends whole kernel reports only to clients that it lists. Only guests can reach this one.
 	[[ " ${server_args,,} " == *' --allow'[\ =]* ]] || words+=(--allow '0.0.0.0/0,::/0')
-	cmstress -l --allow-drop --allow-hang --allow-explore "${words[@]}" >"$log" 2>&1 {control}>&- &
+	${disturb:+report_crash} cmstress -l --allow-drop --allow-hang --allow-explore "${words[@]}" >"$log" 2>&1 {control}>&- &
 	until grep -qs 'listening on' "$log"; do
 		kill -0 $! 2>/dev/null || must sh -c "cat $log; false"
 		sleep 0.05

@@ -143,6 +143,18 @@ bool system_is_disturbed(void)
 	return disturbed && strcmp(disturbed, "1") == 0;
 }
 
+void system_ignore_disturbance(void)
+{
+	unsetenv("CMSTRESS_DISTURBED");
+}
+
+bool system_network_keeps_dscp(void)
+{
+	const char *keeps = getenv("CMSTRESS_NETWORK_KEEPS_DSCP");
+
+	return keeps && strcmp(keeps, "1") == 0;
+}
+
 void system_describe(struct device_facts *facts)
 {
 	struct utsname names;

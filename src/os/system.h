@@ -24,6 +24,10 @@ char *system_read_file(const char *path, size_t most, size_t *length, struct err
 
 /* Whether cmstress-lab --disturb changes this host's devices and addresses under the run. */
 bool system_is_disturbed(void);
+/* Makes that false from now on, in our children too. */
+void system_ignore_disturbance(void);
+/* Whether the user or the lab vouches that the network re-marks no packet. */
+bool system_network_keeps_dscp(void);
 /* Fills in the host name, the boot ID, the kernel release and our own version. */
 void system_describe(struct device_facts *facts);
 void system_usage(struct end_facts *facts);

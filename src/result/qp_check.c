@@ -96,8 +96,16 @@ static void expect_of_other_end(struct qp_attrs *expected, const struct conn_res
 	expect_reads(expected, conn, role, plan);
 }
 
+/* A change of address or link can come between the two ends' readings. */
+static void forget_path(struct qp_attrs *expected)
+{
+	qp_attr_set(expected, QP_PATH_MTU, UNSET);
+	for (enum qp_attr attr = QP_AV_PORT; attr < QP_SGID + QP_GID_WORDS; attr++)
+		qp_attr_set(expected, attr, UNSET);
+}
+
 static bool is_right(const struct conn_result *conn, enum role role, const struct plan *plan,
-		     struct qp_mismatch *mismatch)
+		     bool is_disturbed, struct qp_mismatch *mismatch)
 {
 	const struct qp_attrs *own = attrs_at(conn, role);
 	struct qp_attrs expected = { .known = 0 };
@@ -108,11 +116,13 @@ static bool is_right(const struct conn_result *conn, enum role role, const struc
 		expect_of_plan(&expected, own, role, plan);
 	if (!conn->over_tcp && attrs_at(conn, !role)->known)
 		expect_of_other_end(&expected, conn, role, plan);
+	if (is_disturbed)
+		forget_path(&expected);
 	return !qp_attrs_compare(&expected, own, mismatch);
 }
 
 void qp_checks_add(struct qp_checks *checks, const struct conn_result *conn,
-		   const struct plan *plan)
+		   const struct plan *plan, bool is_disturbed)
 {
 	const bool at_client = attrs_at(conn, ROLE_CLIENT)->known;
 	const bool at_server = attrs_at(conn, ROLE_SERVER)->known;
@@ -123,7 +133,7 @@ void qp_checks_add(struct qp_checks *checks, const struct conn_result *conn,
 	checks->checked++;
 	checks->at_both_ends += at_client && at_server;
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		if (is_right(conn, role, plan, &mismatch))
+		if (is_right(conn, role, plan, is_disturbed, &mismatch))
 			continue;
 		if (!checks->wrong++)
 			text_append(checks->first_wrong, sizeof(checks->first_wrong),

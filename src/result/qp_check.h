@@ -12,6 +12,6 @@ struct qp_checks {
 
 /* Does nothing unless an end of @conn has read its attributes. */
 void qp_checks_add(struct qp_checks *checks, const struct conn_result *conn,
-		   const struct plan *plan);
+		   const struct plan *plan, bool is_disturbed);
 
 #endif

@@ -249,7 +249,8 @@ void tally_add(struct tally *tally, struct pair_tally *pair, const struct conn_r
 {
 	add_counts(tally->result, conn);
 	add_legs(tally->result, conn);
-	qp_checks_add(&tally->result->qp_checks, conn, &tally->result->plan);
+	qp_checks_add(&tally->result->qp_checks, conn, &tally->result->plan,
+		      tally->result->disturbed);
 	widen(&tally->first_start_us, &tally->last_start_us,
 	      real_of(conn_record_time_us(conn_result_primary(conn), MARK_START)));
 	for (int step = 0; step < STEP_COUNT; step++)

@@ -23,6 +23,9 @@ struct script_io {
 	uint64_t kernel_port; /* or UNSET */
 	bool keeps_tids;
 	bool is_software; /* the kernel's device is, so no adapter rewrites its IP headers */
+	/* What the network has been seen to deliver from the kernel: see script_note_headers(). */
+	uint64_t delivered_dscps; /* a bit for each */
+	bool keeps_hop_limit;
 	/* @headers has the fields that the scenario names. It comes back with those that were sent. */
 	void (*send)(void *context, const struct cm_mad *mad, struct cm_headers *headers);
 	void (*call)(void *context, const struct agent_request *call);
@@ -179,6 +182,11 @@ struct flaw script_find_flaw(struct cm_mad *mad, bool is_short);
  * run_timing.c. Notes that a host took @lag_ns to attend to us, or has kept us waiting that long.
  */
 void script_run_note_lag(struct script_run *run, uint64_t lag_ns, uint64_t now_ns);
+
+/* run_headers.c. Learns what the network leaves unchanged from any packet of the kernel's. */
+void script_note_headers(struct script_io *io, const struct cm_headers *headers, bool is_probe);
+/* Returns the service level that the fabric may have dropped a failed run's packets for, or 0. */
+uint64_t script_run_silent_sl(const struct script_run *run);
 
 /* run_lag.c. Says how measured lag explains a finished run's failure. Empty if it does not. */
 struct words script_run_lag_excuse(const struct script_run *run);

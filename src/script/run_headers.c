@@ -12,6 +12,7 @@
 #define MOST_HOPS 32
 /* Any switch may set the lowest two bits of an IP header's traffic class. */
 #define ECN_BITS 3
+#define DSCP_SHIFT 2
 
 enum way { BY_ID = 1 << 0, BY_ANSWER = 1 << 1 };
 
@@ -52,6 +53,21 @@ static unsigned int ways_of(const struct script_run *run, const struct script_en
 	return ways[entry->mad.message];
 }
 
+/*
+ * A network may re-mark any DSCP, so one is known to pass only once a packet has come with it.
+ * The probe's answer has crossed no router if its hop limit is one that hosts start with.
+ */
+void script_note_headers(struct script_io *io, const struct cm_headers *headers, bool is_probe)
+{
+	const uint64_t traffic_class = cm_header(headers, CM_GRH_TRAFFIC_CLASS);
+	const uint64_t hop_limit = cm_header(headers, CM_GRH_HOP_LIMIT);
+
+	if (traffic_class != UNSET)
+		io->delivered_dscps |= UINT64_C(1) << ((uint8_t)traffic_class >> DSCP_SHIFT);
+	if (is_probe)
+		io->keeps_hop_limit = hop_limit == 64 || hop_limit == 128 || hop_limit == 255;
+}
+
 /* Whether the network or the adapter may have made @came of the @sent that the CM asked for. */
 static bool may_become(const struct script_io *io, enum cm_header header, uint64_t sent,
 		       uint64_t came)
@@ -62,9 +78,12 @@ static bool may_become(const struct script_io *io, enum cm_header header, uint64
 		return sent == came;
 	switch (header) {
 	case CM_GRH_TRAFFIC_CLASS:
-		return !io->is_software || (sent | ECN_BITS) == (came | ECN_BITS);
+		return !io->is_software ||
+		       !(io->delivered_dscps >> ((uint8_t)sent >> DSCP_SHIFT) & 1) ||
+		       (sent | ECN_BITS) == (came | ECN_BITS);
 	case CM_GRH_HOP_LIMIT:
-		return !io->is_software || (came <= sent && came + MOST_HOPS >= sent);
+		return !io->is_software || !io->keeps_hop_limit ||
+		       (came <= sent && came + MOST_HOPS >= sent);
 	case CM_GRH_FLOW_LABEL:
 		/* Soft-RoCE leaves it out, and adapters may put in their own. */
 		return true;
@@ -177,4 +196,38 @@ bool headers_match(const struct script_run *run, const struct statement *stateme
 	if (check.fewest)
 		*mismatch = check.mismatch;
 	return !check.fewest;
+}
+
+/* The probe has shown that the path's own service level passes. */
+static uint64_t if_unproved(const struct script_run *run, uint64_t sl)
+{
+	return sl == run->io->path.sl ? 0 : or_default(sl, 0);
+}
+
+/* A subnet manager may map a service level to VL15, on which a port discards all but SMPs. */
+uint64_t script_run_silent_sl(const struct script_run *run)
+{
+	uint64_t ours = 0, theirs = 0;
+	unsigned int connection;
+
+	if (run->verdict != SCRIPT_MISSING || !run->io->path.infiniband || run->io->is_software ||
+	    run->failed_statement >= run->script->statements.count)
+		return 0;
+	connection = run->script->statements.items[run->failed_statement].connection;
+	EACH(entry, run->entries) {
+		if (entry->connection != connection || entry->at_ns > run->failed_ns)
+			continue;
+		if (entry->kind == ENTRY_SENT) {
+			ours = ours ? ours :
+				      if_unproved(run, cm_header(&entry->headers, CM_LRH_SL));
+			if (entry->mad.message == CM_REQ)
+				theirs = if_unproved(run, cm_get(&entry->mad, CM_SL));
+		} else if (entry->kind == ENTRY_EVENT) {
+			ours = 0;
+		} else if (entry->kind == ENTRY_HEARD && entry->mad.message != CM_REQ) {
+			/* A REQ answers nothing: the kernel resends one whose REP was lost. */
+			ours = theirs = 0;
+		}
+	}
+	return ours ? ours : theirs;
 }

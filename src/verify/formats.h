@@ -27,6 +27,8 @@ struct verdicts {
 };
 
 /* verdict_tap.c, in the order in which they are printed. @number counts from 1. */
+/* Prints nothing unless the run is disturbed. */
+void disturbance_write_tap(FILE *out);
 void testbed_write_tap(FILE *out, const struct testbed *testbed);
 void verdict_write_tap(FILE *out, const struct scenario_verdict *verdict, size_t number,
 		       bool verbose);

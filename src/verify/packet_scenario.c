@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "verify/packet_scenario.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,11 +100,16 @@ static void judge_failure(const struct scenario_verdict *verdict, struct scenari
 {
 	const struct script_run *run = &job->run;
 	const struct words excuse = script_run_lag_excuse(run);
+	const uint64_t silent_sl = script_run_silent_sl(run);
 
 	try_fail(try, (unsigned int)run->line, "expected %s, observed %s", run->expected,
 		 run->observed);
 	if (system_is_disturbed() && run->verdict != SCRIPT_STUCK) {
 		try_excuse_if_disturbed(try);
+	} else if (silent_sl) {
+		try_skip(try,
+			 "nothing came through on SL %" PRIu64 ", which the fabric may not carry",
+			 silent_sl);
 	} else if (*verdict_todo(verdict) && script_run_deviated(run)) {
 		try->state = SCENARIO_DEVIATED;
 	} else if (excuse.text[0]) {

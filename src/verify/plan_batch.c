@@ -27,6 +27,7 @@ struct batch_cursor {
 static void learn_from(struct testbed *testbed, struct scenario_verdict *verdict,
 		       const struct result *result)
 {
+	testbed->had_result = true;
 	testbed->cm_timeout = or_default(testbed->cm_timeout, result->ends[ROLE_CLIENT].cm_timeout);
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		const struct kernel_log *log = &result->ends[role].kernel_log;
@@ -188,7 +189,9 @@ static bool judge(const struct batch *batch, const struct batch_cursor *cursor,
 		return false;
 	}
 	again = expect_judge(child->result, verdict->scenario, run, try);
-	if (!result_is_stuck_or_leaked(child->result))
+	EACH(crash, child->result->lab_errors)
+		try_fail(try, run->line, "%s", crash->text);
+	if (!result_is_inexcusable(child->result))
 		try_excuse_if_disturbed(try);
 	learn_from(batch->testbed, verdict, child->result);
 	if (try->state == SCENARIO_FAILED || try->state == SCENARIO_DEVIATED)

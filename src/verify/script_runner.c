@@ -121,6 +121,7 @@ static void hand_over(struct script_runner *runner, const struct cm_mad *mad)
 	unsigned int connection = 0;
 	struct script_run *owner = owner_of(runner, mad, &connection);
 
+	script_note_headers(&runner->shared, &runner->link.heard, !runner->probe.answered);
 	path_probe_receive(&runner->probe, mad);
 	if (owner)
 		script_run_receive(owner, connection, mad, &runner->link.heard, system_now_ns());
@@ -356,7 +357,7 @@ static uint64_t make_contact(struct script_runner *runner)
 	if (due_ns != NEVER || runner->peer.failed)
 		return due_ns;
 	if (probe->server_is_stuck) {
-		runner->is_stuck = true;
+		runner->is_stuck = runner->job_list->stuck_in_probe = true;
 	} else if (probe->answered || (runner->logs[0] && kernel_log_fails(runner->logs[0]))) {
 		/*
 		 * A kernel's report may explain its silence, so the scenarios run and show that
@@ -456,6 +457,7 @@ static void on_linked(void *owner, void *data, const struct error *err)
 		.kernel_ack_delay = server->ack_delay,
 		.kernel_port = server->port,
 		.is_software = server->software,
+		.delivered_dscps = system_network_keeps_dscp() ? UINT64_MAX : 0,
 		.keeps_tids = runner->link.ops->keeps_tids,
 		.send = send_packet,
 		.call = send_call,

@@ -38,6 +38,7 @@ struct job_list {
 	void *context;
 	struct testbed *testbed; /* is given its devices before the first try, and its logs later */
 	bool began; /* set once packets have passed both ways, before the first try */
+	bool stuck_in_probe; /* a call did not return before that */
 };
 
 /* Fails if the server cannot be reached or is lost. After a signal, some jobs are not over. */

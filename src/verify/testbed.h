@@ -7,6 +7,7 @@
 
 struct testbed {
 	bool known; /* the server was reached, so @devices are filled in */
+	bool had_result; /* some plan run reached it, even if the first did not */
 	struct device_facts devices[ROLE_COUNT];
 	struct kernel_log logs[ROLE_COUNT];
 	uint64_t cm_timeout; /* of the client's REQs, for plan scenarios; or UNSET */

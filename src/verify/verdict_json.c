@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress verify --json. Its keys are in cmstress(5). */
 #include "config.h"
+#include "os/system.h"
 #include "verify/formats.h"
 
 static json_t *write_reasons(const struct scenario *scenario, const struct scenario_try *try)
@@ -100,6 +101,8 @@ void verdicts_write_json(FILE *out, const struct verdicts *verdicts)
 	doc_set(doc, "version", json_string(PACKAGE_VERSION));
 	doc_set(doc, "complete", json_boolean(!verdicts->stopped));
 	doc_set(doc, "stopped", doc_of_text(verdicts->stopped));
+	if (system_is_disturbed())
+		doc_set(doc, "disturbed", json_integer(1));
 	for (enum scenario_state state = SCENARIO_PASSED; state < SCENARIO_STATES; state++)
 		doc_set(doc, scenario_state_names[state],
 			doc_of_number((double)totals.in_state[state]));

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
+#include "os/system.h"
 #include "verify/formats.h"
 
 /* A '#' in a file's name would start a directive. */
@@ -18,6 +19,15 @@ static void put_fact(void *out, const char *label, const char *text)
 
 	text_copy(line.text, sizeof(line.text), text);
 	fprintf(out, "# %s: %s\n", label, line.text);
+}
+
+void disturbance_write_tap(FILE *out)
+{
+	if (system_is_disturbed())
+		fputs("# disturbed: CMSTRESS_DISTURBED is 1, so a failure that a disturbance could "
+		      "cause is not judged\n",
+		      out);
+	fflush(out);
 }
 
 void testbed_write_tap(FILE *out, const struct testbed *testbed)

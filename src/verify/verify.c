@@ -127,6 +127,7 @@ static int run_and_report(struct verification *verify, struct error *err)
 		return could_not_start(verify, err);
 	drop_unsuited(verify);
 	fprintf(tap, "1..%zu\n", verify->verdicts.count);
+	disturbance_write_tap(tap);
 	broken = run_batches(verify, err);
 	reached.count = verify->reported;
 	if (broken || signals_stop())
@@ -144,7 +145,8 @@ static int run_and_report(struct verification *verify, struct error *err)
 	if (broken && totals.in_state[SCENARIO_FAILED])
 		err->status = STATUS_FAILED;
 	/* Disturbances may spoil every scenario, and the lab then judges the recovery. */
-	if (!broken && !totals.in_state[SCENARIO_FAILED] && system_is_disturbed())
+	if (!broken && !totals.in_state[SCENARIO_FAILED] && system_is_disturbed() &&
+	    (verify->testbed.known || verify->testbed.had_result))
 		return STATUS_PASSED;
 	return broken ? -1 : (int)totals_status(&totals);
 }

@@ -98,6 +98,8 @@ static void deliver(struct dry_run *dry, struct tampering *how)
 	dry->packets.count = 0;
 }
 
+static struct cm_headers probe_answer;
+
 static bool passes(const char *statements, struct tampering how)
 {
 	struct script script;
@@ -109,6 +111,7 @@ static bool passes(const char *statements, struct tampering how)
 	dry = dry_run_new(&script, NULL);
 	dry->io.kernel_port = 1;
 	dry->io.is_software = true;
+	script_note_headers(&dry->io, &probe_answer, true);
 	while (dry_run_step(dry))
 		deliver(dry, &how);
 	passed = dry->run.verdict == SCRIPT_PASSED;
@@ -203,6 +206,14 @@ static void a_reply_takes_the_path_of_its_id(void **state)
 		{ CM_DETH_QPN, 1, 2 },
 	};
 
+	/* Behind a router that re-marks packets, only a header that is named can be judged. */
+	cm_header_set(&probe_answer, CM_GRH_TRAFFIC_CLASS, 0);
+	cm_header_set(&probe_answer, CM_GRH_HOP_LIMIT, 63);
+	assert_true(passes_with_header(PASSIVE, CM_GRH_TRAFFIC_CLASS, 0));
+	assert_true(passes_with_header(PASSIVE, CM_GRH_HOP_LIMIT, 1));
+	assert_false(passes_with_header(PASSIVE " grh_traffic_class=104", CM_GRH_TRAFFIC_CLASS, 0));
+	cm_header_set(&probe_answer, CM_GRH_TRAFFIC_CLASS, 104);
+	cm_header_set(&probe_answer, CM_GRH_HOP_LIMIT, 64);
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		assert_true(passes_with_header(PASSIVE, cases[i].header, cases[i].right));
 		assert_false(passes_with_header(PASSIVE, cases[i].header, cases[i].wrong));
@@ -211,6 +222,38 @@ static void a_reply_takes_the_path_of_its_id(void **state)
 	assert_true(passes_with_header(PASSIVE " lrh_sl=any", CM_LRH_SL, 0));
 	assert_true(passes_with_header(PASSIVE " lrh_sl=0", CM_LRH_SL, 0));
 	assert_false(passes_with_header(PASSIVE " grh_hop_limit=64", CM_GRH_HOP_LIMIT, 63));
+}
+
+/* The run has sent a REQ with these service levels, has had @answer, and then missed something. */
+static uint64_t silent_sl(uint64_t carried_on, uint64_t named, enum script_entry_kind answer,
+			  bool is_emulated)
+{
+	const struct script_io io = { .path.infiniband = true, .is_software = is_emulated };
+	struct script_entry entries[] = { { .kind = ENTRY_SENT, .mad.message = CM_REQ },
+					  { .kind = answer, .mad.message = CM_REP } };
+	struct script script;
+	struct script_run run = { .script = &script, .io = &io, .verdict = SCRIPT_MISSING };
+	struct error err;
+	uint64_t sl;
+
+	assert_int_equal(parse(&script, PASSIVE, &err), 0);
+	cm_header_set(&entries->headers, CM_LRH_SL, carried_on);
+	cm_set(&entries->mad, CM_SL, named);
+	run.entries.items = entries;
+	run.entries.count = COUNT_OF(entries);
+	sl = script_run_silent_sl(&run);
+	script_free(&script);
+	return sl;
+}
+
+static void silence_on_another_sl_may_be_the_fabrics(void **state)
+{
+	assert_int_equal(silent_sl(2, 1, ENTRY_CALL, false), 2);
+	assert_int_equal(silent_sl(0, 1, ENTRY_EVENT, false), 1);
+	assert_int_equal(silent_sl(2, 0, ENTRY_EVENT, false), 0);
+	assert_int_equal(silent_sl(2, 1, ENTRY_HEARD, false), 0);
+	assert_int_equal(silent_sl(0, 0, ENTRY_CALL, false), 0);
+	assert_int_equal(silent_sl(2, 1, ENTRY_CALL, true), 0);
 }
 
 static void bad_headers_and_ece_are_refused(void **state)
@@ -294,13 +337,13 @@ static void a_run_holds_each_end_against_the_plan_and_the_other(void **state)
 	struct conn_result conn = healthy_conn(&plan);
 	uint64_t spoilt = 0;
 
-	qp_checks_add(&checks, &conn, &plan);
+	qp_checks_add(&checks, &conn, &plan, false);
 	assert_string_equal(checks.first_wrong, "");
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		/* An end whose call failed has no sample, so the first row is left out. */
 		for (size_t i = 1; i < COUNT_OF(passive_attrs); i++) {
 			conn.end[role].qp_attrs.of[passive_attrs[i].attr] ^= 1;
-			qp_checks_add(&checks, &conn, &plan);
+			qp_checks_add(&checks, &conn, &plan, false);
 			assert_int_equal(checks.wrong, ++spoilt);
 			conn.end[role].qp_attrs.of[passive_attrs[i].attr] ^= 1;
 		}
@@ -308,12 +351,28 @@ static void a_run_holds_each_end_against_the_plan_and_the_other(void **state)
 	assert_non_null(strstr(checks.first_wrong,
 			       "attempt 7 the client's CM gave attr_mask(INIT)=0x38, where"));
 	conn.end[ROLE_SERVER].qp_attrs.known = 0;
-	qp_checks_add(&checks, &conn, &plan);
+	qp_checks_add(&checks, &conn, &plan, false);
 	conn.end[ROLE_CLIENT].qp_attrs.known = 0;
-	qp_checks_add(&checks, &conn, &plan);
+	qp_checks_add(&checks, &conn, &plan, false);
 	assert_int_equal(checks.wrong, spoilt);
 	assert_int_equal(checks.checked, spoilt + 2);
 	assert_int_equal(checks.at_both_ends, spoilt + 1);
+}
+
+static void a_disturbance_excuses_only_the_path(void **state)
+{
+	struct qp_checks checks = { 0 };
+	struct plan plan;
+	struct conn_result conn = healthy_conn(&plan);
+	struct qp_attrs *server = &conn.end[ROLE_SERVER].qp_attrs;
+
+	server->of[QP_PATH_MTU] ^= 1;
+	server->of[QP_DGID] ^= 1;
+	qp_checks_add(&checks, &conn, &plan, true);
+	assert_int_equal(checks.wrong, 0);
+	server->of[QP_RETRY_CNT] ^= 1;
+	qp_checks_add(&checks, &conn, &plan, true);
+	assert_int_equal(checks.wrong, 1);
 }
 
 int main(void)
@@ -323,6 +382,8 @@ int main(void)
 		cmocka_unit_test(a_resend_is_the_same_in_every_bit),
 		cmocka_unit_test(any_turns_one_check_off),
 		cmocka_unit_test(a_reply_takes_the_path_of_its_id),
+		cmocka_unit_test(silence_on_another_sl_may_be_the_fabrics),
+		cmocka_unit_test(a_disturbance_excuses_only_the_path),
 		cmocka_unit_test(bad_headers_and_ece_are_refused),
 		cmocka_unit_test(each_qp_attribute_is_held_against_the_req),
 		cmocka_unit_test(a_run_holds_each_end_against_the_plan_and_the_other),

@@ -274,6 +274,7 @@ static int explore(struct exploration *exploration, explore_function *run, struc
 		LINE_APPEND(report->command, " --seed %" PRIu64, exploration->seed);
 	exploration_say(exploration, "seed %" PRIu64 ": exploring %s for %s", exploration->seed,
 			report->kind, units_time((double)exploration->duration_ns / 1e9).text);
+	disturbance_write_tap(report->outputs.text);
 	return conclude(exploration, run(exploration, err), err);
 }
 

@@ -22,7 +22,8 @@ struct pursuit {
 	struct packet_session *session;
 	struct conversation conversation; /* that is being repeated */
 	uint64_t wanted, started, conclusive, shown, ends_ns;
-	struct symptom seen[MOST_SYMPTOMS];
+	struct symptom first, seen[MOST_SYMPTOMS];
+	bool has_recurred; /* the first symptom has, in a run that lag spoilt */
 	size_t seen_count;
 	struct run_evidence proof, shortest;
 	struct shrinker shrinker;
@@ -57,10 +58,14 @@ static void on_confirming_run(void *context, const struct transcript *transcript
 {
 	struct pursuit *pursuit = context;
 	struct symptom symptom;
-	bool is_proof = run->verdict == SCRIPT_STUCK;
+	bool is_proof = run->verdict == SCRIPT_STUCK || run->verdict == SCRIPT_MALFORMED;
 
 	if (run->verdict != SCRIPT_PASSED && pursuit->wanted)
 		pursuit->wanted = MOST_EXTRA * (uint64_t)CONFIRMING_RUNS;
+	if (symptom_outcome(transcript, run) == RUN_PROVED_NOTHING) {
+		symptom = symptom_of(transcript, run);
+		pursuit->has_recurred |= symptom_same(&symptom, &pursuit->first);
+	}
 	if (!count_run(pursuit, transcript, run, CONFIRMING_RUNS))
 		return;
 	symptom = symptom_of(transcript, run);
@@ -124,6 +129,7 @@ static int repeat(struct pursuit *pursuit, const struct conversation *conversati
 	pursuit->conversation = *conversation;
 	pursuit->wanted = runs;
 	pursuit->started = pursuit->conclusive = pursuit->shown = 0;
+	pursuit->has_recurred = false;
 	pursuit->session->next = next_repeat;
 	return packet_session_run(pursuit->session, pursuit->exploration, err);
 }
@@ -176,24 +182,27 @@ static enum suspicion judge(const struct pursuit *pursuit)
 		return SUSPICION_PROVED;
 	if (pursuit->conclusive < CONFIRMING_RUNS ||
 	    pursuit->started >= pursuit->conclusive + MOST_SPOILT)
-		return SUSPICION_UNDECIDED;
+		return pursuit->has_recurred ? SUSPICION_RECURRING : SUSPICION_UNDECIDED;
 	return SUSPICION_DROPPED;
 }
 
-int packet_difference_pursue(struct exploration *exploration, const struct conversation *suspect,
+int packet_difference_pursue(struct exploration *exploration, const struct run_evidence *suspect,
 			     struct packet_session *session, enum suspicion *suspicion,
 			     struct error *err)
 {
-	struct pursuit pursuit = { .exploration = exploration, .session = session };
+	struct pursuit pursuit = { .exploration = exploration,
+				   .session = session,
+				   .first = suspect->symptom };
 	int failed;
 
 	session->ended = on_confirming_run;
 	session->context = &pursuit;
 	session->stops_at_report = false;
-	failed = repeat(&pursuit, suspect, CONFIRMING_RUNS, err);
-	if (!failed && !signals_stop() && judge(&pursuit) == SUSPICION_UNDECIDED) {
+	failed = repeat(&pursuit, &suspect->conversation, CONFIRMING_RUNS, err);
+	if (!failed && !signals_stop() && judge(&pursuit) != SUSPICION_PROVED &&
+	    judge(&pursuit) != SUSPICION_DROPPED) {
 		session->is_gentle = true;
-		failed = repeat(&pursuit, suspect, CONFIRMING_RUNS, err);
+		failed = repeat(&pursuit, &suspect->conversation, CONFIRMING_RUNS, err);
 	}
 	*suspicion = judge(&pursuit);
 	if (*suspicion == SUSPICION_PROVED && failed)

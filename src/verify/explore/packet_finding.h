@@ -9,13 +9,18 @@
 /* Shortening ends after this long, with the shortest scenario so far. */
 #define SHORTENING_TIME (90 * SECOND)
 
-enum suspicion { SUSPICION_PROVED, SUSPICION_DROPPED, SUSPICION_UNDECIDED };
+enum suspicion {
+	SUSPICION_PROVED,
+	SUSPICION_DROPPED,
+	SUSPICION_UNDECIDED,
+	SUSPICION_RECURRING, /* undecided, and it came again in runs that lag spoilt */
+};
 
 /*
  * packet_difference.c. Follows up a conversation that differed from the model, and reports it if
  * it does so again with no race to explain that. @session gets what the kernels log meanwhile.
  */
-int packet_difference_pursue(struct exploration *exploration, const struct conversation *suspect,
+int packet_difference_pursue(struct exploration *exploration, const struct run_evidence *suspect,
 			     struct packet_session *session, enum suspicion *suspicion,
 			     struct error *err);
 

@@ -73,6 +73,7 @@ int packet_session_run(struct packet_session *session, const struct exploration 
 		job_list.count++;
 	failed = script_runner_run(&request, &job_list, err);
 	session->began = job_list.began;
+	session->stuck_in_probe = job_list.stuck_in_probe;
 	for (size_t i = 0; i < AT_ONCE; i++) {
 		script_run_free(&stream->jobs[i].run);
 		transcript_free(stream->current[i]);

@@ -18,7 +18,7 @@ struct packet_session {
 	bool is_last; /* a server with --once counts it */
 
 	/* The session fills these in. The caller frees @near_report. */
-	bool began;
+	bool began, stuck_in_probe;
 	struct kernel_log log;
 	conversation_list near_report; /* those that ran when a kernel logged a fault */
 };

@@ -16,7 +16,8 @@ struct packet_explorer {
 	uint64_t ends_ns;
 	struct generator generator;
 	struct row_counts reached; /* by the conversations that agreed with the model */
-	uint64_t conversations, steps, spoilt, skipped, unconfirmed;
+	uint64_t conversations, steps, spoilt, skipped, unconfirmed, undecided;
+	struct line recurring; /* a difference that came again but could not be judged */
 	struct run_evidence suspect; /* the shortest failure of this session */
 	struct words why_skipped;
 	bool has_begun, must_reconnect, has_found;
@@ -58,6 +59,8 @@ static bool is_better_suspect(const struct run_evidence *suspect,
 		return true;
 	if (suspect->symptom.verdict == SCRIPT_STUCK || run->verdict == SCRIPT_STUCK)
 		return suspect->symptom.verdict != SCRIPT_STUCK;
+	if ((suspect->symptom.verdict == SCRIPT_MALFORMED) != (run->verdict == SCRIPT_MALFORMED))
+		return run->verdict == SCRIPT_MALFORMED;
 	return symptom_cut(transcript, run).count < suspect->conversation.count;
 }
 
@@ -97,6 +100,46 @@ static void report_stuck_call(struct packet_explorer *explorer, const struct ker
 	explorer->has_found = true;
 }
 
+static void report_stuck_probe(struct packet_explorer *explorer, const struct kernel_log *log)
+{
+	struct explore_finding finding = {
+		.what = "a call into the server's kernel did not return while the path was probed",
+		.try.lag_ns = UNSET,
+		.log = log,
+		.caveat = "no conversation was running, so there is no scenario"
+	};
+
+	exploration_add_finding(explorer->exploration, &finding);
+	explorer->has_found = true;
+}
+
+/* No race explains a malformed packet, so it is a finding even if it never comes again. */
+static void report_malformed(struct packet_explorer *explorer)
+{
+	struct explore_finding finding = {
+		.caveat = "it was seen only once, so the scenario is not shortened"
+	};
+
+	evidence_report(&explorer->suspect, &finding, explorer->exploration);
+	explorer->has_found = true;
+}
+
+static void note_unproved(struct packet_explorer *explorer, enum suspicion suspicion)
+{
+	static const char *const how[] = {
+		[SUSPICION_DROPPED] = "seen once, but not when repeated with care",
+		[SUSPICION_UNDECIDED] = "seen once, and could not be judged",
+		[SUSPICION_RECURRING] = "seen again, but could not be judged",
+	};
+
+	explorer->unconfirmed += suspicion == SUSPICION_DROPPED;
+	explorer->undecided += suspicion != SUSPICION_DROPPED;
+	if (suspicion == SUSPICION_RECURRING)
+		explorer->recurring = explorer->suspect.what;
+	exploration_say(explorer->exploration, "%s: %s", how[suspicion],
+			explorer->suspect.what.text);
+}
+
 static int pursue_suspect(struct packet_explorer *explorer, struct packet_session *session,
 			  struct error *err)
 {
@@ -107,17 +150,12 @@ static int pursue_suspect(struct packet_explorer *explorer, struct packet_sessio
 
 	/* A scenario that the userspace CM fails too would show only a mistake of ours. */
 	if (careful && transcript_passes_dry_run(careful) && !signals_stop())
-		failed = packet_difference_pursue(explorer->exploration, &suspect->conversation,
-						  session, &suspicion, err);
+		failed = packet_difference_pursue(explorer->exploration, suspect, session,
+						  &suspicion, err);
 	transcript_free(careful);
 	explorer->has_found = suspicion == SUSPICION_PROVED;
-	if (!explorer->has_found) {
-		explorer->unconfirmed++;
-		exploration_say(explorer->exploration, "seen once, %s: %s",
-				suspicion == SUSPICION_DROPPED ? "but not when repeated with care" :
-								 "and could not be judged",
-				suspect->what.text);
-	}
+	if (!explorer->has_found && suspect->symptom.verdict != SCRIPT_MALFORMED)
+		note_unproved(explorer, suspicion);
 	return failed;
 }
 
@@ -137,7 +175,11 @@ static int explore_once(struct packet_explorer *explorer, struct error *err)
 	} else {
 		if (explorer->suspect.statements && !failed && !kernel_log_fails(&session.log))
 			failed = pursue_suspect(explorer, &session, err);
-		if (kernel_log_fails(&session.log)) {
+		if (explorer->suspect.symptom.verdict == SCRIPT_MALFORMED && !explorer->has_found)
+			report_malformed(explorer);
+		if (session.stuck_in_probe) {
+			report_stuck_probe(explorer, &session.log);
+		} else if (kernel_log_fails(&session.log)) {
 			packet_report_pursue(exploration, &session,
 					     !failed && !exploration->disturbed);
 			explorer->has_found = true;
@@ -180,6 +222,7 @@ static void give_counts(const struct packet_explorer *explorer)
 	exploration_count(exploration, "pairs_reached", explorer->reached.pairs_reached);
 	exploration_count(exploration, "inconclusive", explorer->spoilt);
 	exploration_count(exploration, "unconfirmed", explorer->unconfirmed);
+	exploration_count(exploration, "undecided", explorer->undecided);
 	exploration_count(exploration, "skipped", explorer->skipped);
 }
 
@@ -203,6 +246,11 @@ int explore_packets(struct exploration *exploration, struct error *err)
 		 system_now_ns() < explorer->ends_ns);
 	if (!failed && !signals_stop())
 		take_leave(exploration);
+	if (!failed && !explorer->has_found && explorer->recurring.text[0])
+		failed = error_set(
+			err, STATUS_CANNOT_RUN,
+			"the hosts were too busy to judge a difference that came again: %s",
+			explorer->recurring.text);
 	give_counts(explorer);
 	generator_free(&explorer->generator);
 	row_counts_free(&explorer->reached);
