@@ -66,6 +66,8 @@ static int try_once(struct call_runner *runner, struct scenario_verdict *verdict
 	/* A known deviation excuses a wrong result, and never a hang, a leak or a kernel's report. */
 	if (outcome.result.verdict == CALLS_UNEXPECTED && *verdict_todo(verdict) && !failed)
 		try->state = SCENARIO_DEVIATED;
+	if (outcome.result.verdict <= CALLS_IMPOSSIBLE)
+		try_excuse_if_disturbed(try);
 	if (is_last || kernel_log_fails(&outcome.log))
 		call_runner_settle(runner, GRACE_PERIOD, &outcome);
 	verdict_add_log(verdict, &outcome.log);

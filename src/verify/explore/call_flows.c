@@ -107,7 +107,7 @@ static size_t create(struct call_flow *flow, const struct rendezvous *where, enu
 static struct rendezvous choose_rendezvous(struct call_flow *flow, bool is_datagram)
 {
 	const struct call_dice *dice = flow->dice;
-	struct rendezvous where = { .family = "ipv4", .address = "own", .port = flow->number + 1 };
+	struct rendezvous where = { .family = "ipv4", .address = "own", .port = flow->port };
 	const bool has_ip =
 		dice->has[HOST_IPV4] || dice->has[HOST_IPV6] || dice->has[HOST_LINK_LOCAL];
 
@@ -142,7 +142,9 @@ static enum role any_end(const struct call_flow *flow)
 static void start_listener(struct call_flow *flow, struct rendezvous *where, bool lags)
 {
 	const size_t id = create(flow, where, any_end(flow));
-	const bool is_wildcard = sometimes(flow, 40);
+	/* cma_ib_new_udp_id() finds no device for a request to the wildcard GID, and refuses it. */
+	const bool is_wildcard = sometimes(flow, 40) &&
+				 !(flow->ids[id].is_datagram && !strcmp(where->family, "gid"));
 
 	flow->ids[id].is_passive = true;
 	where->listener = id;

@@ -37,7 +37,8 @@ struct flow_step {
 
 struct call_flow {
 	struct call_dice *dice;
-	unsigned int number; /* from 0 to 5: it gives the flow its own names and port */
+	unsigned int number; /* it gives the flow names of its own */
+	unsigned int port; /* from 1 to 6, unless it is judged */
 	bool is_judged; /* it will run as it is, so it keeps to what is sure to work */
 	struct flow_id ids[FLOW_MOST_IDS];
 	size_t id_count;
@@ -52,7 +53,7 @@ bool dice_percent(struct call_dice *dice, unsigned int percent);
 /* Returns one of the words, which spaces separate. */
 struct words dice_pick(struct call_dice *dice, const char *words);
 
-/* Fills in @flow, which has its first three members set and the rest zero. */
+/* Fills in @flow, which has its first four members set and the rest zero. */
 void call_flow_make(struct call_flow *flow);
 
 #endif

@@ -5,9 +5,10 @@
 
 #include "verify/explore/call_draft.h"
 
-#define MOST_FLOWS 5
+#define JUDGED_FLOW 5
 /* A burst makes about this many calls in all. */
 #define BURST_CALLS 90
+#define CHURN_ROUNDS 6
 
 /* How often each call is made out of turn, for each kind of id. */
 static const struct {
@@ -153,12 +154,14 @@ static void add_steps(call_draft *draft, const struct call_flow *flow, size_t fi
 		add_step(draft, flow, i, false);
 }
 
-static struct call_flow *new_flow(struct call_dice *dice, unsigned int number, bool is_judged)
+static struct call_flow *new_flow(struct call_dice *dice, unsigned int number, unsigned int port,
+				  bool is_judged)
 {
 	struct call_flow *flow = memory_new(1, sizeof(*flow));
 
 	flow->dice = dice;
 	flow->number = number;
+	flow->port = port;
 	flow->is_judged = is_judged;
 	call_flow_make(flow);
 	return flow;
@@ -182,7 +185,7 @@ static size_t pick_cut(const struct call_flow *flow)
 static void make_walks(call_draft *draft, struct call_dice *dice)
 {
 	for (unsigned int number = 0; number < 3; number++) {
-		struct call_flow *flow = new_flow(dice, number, false);
+		struct call_flow *flow = new_flow(dice, number, number + 1, false);
 		const size_t cut = pick_cut(flow);
 		const bool goes_on = dice_percent(dice, 50);
 
@@ -258,6 +261,26 @@ static void add_rival(call_draft *draft, struct call_dice *dice, const struct fl
 		add_random_call(draft, dice, id);
 }
 
+/* A branch that loops is inside a call whenever the others act, which a single call seldom is. */
+static void add_rivals(call_draft *draft, struct call_dice *dice, const struct flow_id *id)
+{
+	const unsigned int choice = dice_roll(dice, 100);
+
+	if (choice >= 35) {
+		for (unsigned int calls = 1 + dice_percent(dice, 35); calls; calls--)
+			add_rival(draft, dice, id);
+		return;
+	}
+	draft_add(draft, false, "repeat 6");
+	if (choice < 20) {
+		draft_add(draft, false, "%s: maybe migrate_id channel=2", id->name);
+		draft_add(draft, false, "%s: maybe migrate_id channel=1", id->name);
+	} else {
+		add_random_call(draft, dice, id);
+	}
+	draft_add(draft, false, "end");
+}
+
 /* Returns the first step from @first on that is a call, or the last step. */
 static size_t next_call(const struct call_flow *flow, size_t first)
 {
@@ -293,8 +316,7 @@ static void add_burst_race(call_draft *draft, const struct call_flow *flow, size
 
 			if (first && rival == flow->ids)
 				rival = id;
-			for (unsigned int calls = 1 + dice_percent(dice, 35); calls; calls--)
-				add_rival(draft, dice, rival);
+			add_rivals(draft, dice, rival);
 		}
 	}
 	draft_add(draft, false, "end");
@@ -303,7 +325,7 @@ static void add_burst_race(call_draft *draft, const struct call_flow *flow, size
 /* One small race, over and over, since some windows are only microseconds wide. */
 static void make_burst(call_draft *draft, struct call_dice *dice)
 {
-	struct call_flow *flow = new_flow(dice, 0, false);
+	struct call_flow *flow = new_flow(dice, 0, 1, false);
 	const size_t cut = next_call(flow, pick_cut(flow));
 	/* An event that is not waited for is still on its way, or unread, when the race begins. */
 	const bool hurries = is_wait(&flow->steps[cut - 1]) &&
@@ -327,6 +349,52 @@ static void make_burst(call_draft *draft, struct call_dice *dice)
 	free(flow);
 }
 
+/* A branch that loops over one side's steps, from @first to before @end. */
+static void add_loop(call_draft *draft, const struct call_flow *flow, bool is_passive, size_t first,
+		     size_t end)
+{
+	enum role here = ROLE_COUNT;
+
+	draft_add(draft, false, "with");
+	draft_add(draft, false, "repeat %d", is_passive ? 2 * CHURN_ROUNDS : CHURN_ROUNDS);
+	for (size_t i = first; i < end; i++) {
+		const struct flow_id *id = &flow->ids[flow->steps[i].id];
+
+		if (id->is_passive != is_passive || (here != ROLE_COUNT && id->end != here))
+			continue;
+		here = id->end;
+		add_step(draft, flow, i, false);
+	}
+	draft_add(draft, false, "end");
+}
+
+/*
+ * Threads that each loop over the same sequence with ids of their own, and one that listens. They
+ * meet in the kernel's tables: of ports, listeners, requests and groups.
+ */
+static void make_churn(call_draft *draft, struct call_dice *dice)
+{
+	const uint64_t random = dice->random;
+	struct call_flow *flows[3];
+	size_t cut, fixed;
+
+	for (unsigned int i = 0; i < COUNT_OF(flows); i++) {
+		dice->random = random;
+		flows[i] = new_flow(dice, i, 1, false);
+	}
+	cut = max_u64(pick_cut(flows[0]), pick_cut(flows[0]));
+	fixed = dice_percent(dice, 50) ? flows[0]->listening : 0;
+	add_steps(draft, flows[0], 0, fixed);
+	draft_add(draft, false, "race");
+	add_loop(draft, flows[0], true, fixed,
+		 !fixed && dice_percent(dice, 50) ? flows[0]->listening : cut);
+	for (unsigned int i = 0; i < COUNT_OF(flows); i++) {
+		add_loop(draft, flows[i], false, 0, cut);
+		free(flows[i]);
+	}
+	draft_add(draft, false, "end");
+}
+
 /* The two ends of a correct sequence, as two branches that only its events hold together. */
 static void add_judged_branches(call_draft *draft, const struct call_flow *flow)
 {
@@ -341,11 +409,11 @@ static void add_judged_branches(call_draft *draft, const struct call_flow *flow)
 /* Several threads at each end make calls on the same few ids, beside a connection that must work. */
 static void make_storm(call_draft *draft, struct call_dice *dice, bool judges)
 {
-	struct call_flow *flows[2], *judged = judges ? new_flow(dice, MOST_FLOWS, true) : NULL;
+	struct call_flow *flows[2], *judged = judges ? new_flow(dice, JUDGED_FLOW, 0, true) : NULL;
 	size_t cuts[COUNT_OF(flows)];
 
 	for (unsigned int i = 0; i < COUNT_OF(flows); i++) {
-		flows[i] = new_flow(dice, i, false);
+		flows[i] = new_flow(dice, i, i + 1, false);
 		cuts[i] = pick_cut(flows[i]);
 		add_steps(draft, flows[i], 0, cuts[i]);
 	}
@@ -379,12 +447,14 @@ void draft_generate(call_draft *draft, struct call_dice *dice, bool judges)
 	const unsigned int choice = dice_roll(dice, 100);
 
 	draft->count = 0;
-	if (choice < 20)
+	if (choice < 18)
 		make_walks(draft, dice);
-	else if (choice < 40)
+	else if (choice < 38)
 		make_short_walks(draft, dice);
-	else if (choice < 82)
+	else if (choice < 74)
 		make_burst(draft, dice);
+	else if (choice < 86)
+		make_churn(draft, dice);
 	else
 		make_storm(draft, dice, judges && dice_percent(dice, 70));
 	draft_tidy(draft);

@@ -11,7 +11,7 @@ explored='said("ok 1 - explore-calls # nothing found with seed [12]: rounds [1-9
 keep both cmstress verify -s server --explore 9s --seed 1 --save found
 expect both 'random calls at both ends bring out no fault' 0 "$explored"
 check '... and leave no file behind' rmdir found
-check '... nor any id' eval 'holds_nothing client && holds_nothing server'
+says '... nor any id' 0 '^( ?0){2} $' eval 'for end in client server; do lab-rsh $end rdma resource show | sed "s/.* cm_id \([0-9]*\).*/\1/"; done'
 [[ $LAB_DEVICE == rxe ]] || return 0
 
 keep here cmstress verify --explore 5s --seed 2
