@@ -64,8 +64,11 @@ static enum id_hold hold_for(const struct live_id *id, enum call_op op)
 
 static bool is_left_out(const struct live_id *id, const struct call *call)
 {
+	/* Closing a channel could wait for an answer that only an id of that channel can give. */
 	if (call->op == CALL_CLOSE_CHANNEL)
-		return unanswered_blocks_close(id->round);
+		return unanswered_exist(id->round);
+	if (call->op == CALL_CONNECT && id->round->closing_listeners)
+		return true;
 	return history_meets_known_fault(&id->history, call);
 }
 
@@ -190,7 +193,7 @@ static void publish_port(const struct active_call *active)
 			id->via == VIA_LIBRARY ? library_port(id) : ucma_port(id);
 }
 
-static int invoke(struct active_call *active, unsigned int branch)
+static int invoke_now(struct active_call *active, unsigned int branch)
 {
 	struct call_round *round = active->round;
 	const struct call *call = active->call;
@@ -221,6 +224,27 @@ static int invoke(struct active_call *active, unsigned int branch)
 	}
 	if (hold != HOLD_NONE)
 		pthread_rwlock_unlock(&id->calls);
+	return error;
+}
+
+/* siw breaks a rule of lockdep if a listener ends while TCP holds a connection for it. */
+static int invoke(struct active_call *active, unsigned int branch)
+{
+	struct call_round *round = active->round;
+	const enum call_op op = active->call->op;
+	const bool may_end_listener = destroys(op) ? active->id->is_unjudged &&
+							     !active->id->history.is_request &&
+							     !active->id->is_destroyed :
+						     op == CALL_CLOSE_CHANNEL;
+	int error;
+
+	if (round->journal->setup.device.transport != TRANSPORT_IWARP || !may_end_listener)
+		return invoke_now(active, branch);
+	round->closing_listeners++;
+	if (destroys(op))
+		unanswered_await(round);
+	error = invoke_now(active, branch);
+	round->closing_listeners--;
 	return error;
 }
 

@@ -98,6 +98,8 @@ struct call_round {
 	uint8_t paths[ROLE_COUNT][2][64];
 	/* A call ran beside its id's destruction, and so may have reached the handle's next owner. */
 	bool is_ambiguous;
+	_Atomic unsigned int
+		closing_listeners; /* calls under way on iWARP that may end a listener */
 	bool has_joined;
 	bool is_worn_out; /* the library has lost a device or a channel, so the executor must go */
 	uint64_t group_users, leaked_ids; /* as last counted */
@@ -207,11 +209,10 @@ void perform_clean_up(struct call_round *round, struct journal_thread *thread);
 
 /* unanswered.c */
 void *unanswered_refuse(void *round);
-/*
- * Whether closing a channel could wait for an answer that only an id of that channel can give. The
- * caller holds the round's lock.
- */
-bool unanswered_blocks_close(const struct call_round *round);
+/* Whether this is iWARP, and a connect has had no answer. The caller holds the round's lock. */
+bool unanswered_exist(const struct call_round *round);
+/* Waits a while for there to be none. */
+void unanswered_await(struct call_round *round);
 
 /* race.c. Runs the branches of this host's ends, and waits for them. */
 void race_run(struct call_round *round, const struct call *race, uint64_t *random);

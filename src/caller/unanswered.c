@@ -36,7 +36,8 @@ static void resume_channels(struct call_round *round)
 	for (size_t i = 0; i < round->channels.count; i++) {
 		struct event_channel *channel = round->channels.items[i];
 
-		if (!channel->paused_ns || channel->is_closed || system_now_ns() < channel->paused_ns + LONGEST_UNANSWERED)
+		if (!channel->paused_ns || channel->is_closed ||
+		    system_now_ns() < channel->paused_ns + LONGEST_UNANSWERED)
 			continue;
 		channel->paused_ns = 0;
 		round_watch_channel(round, channel, true);
@@ -64,15 +65,29 @@ void *unanswered_refuse(void *context)
 	return NULL;
 }
 
-bool unanswered_blocks_close(const struct call_round *round)
+bool unanswered_exist(const struct call_round *round)
 {
 	if (round->journal->setup.device.transport != TRANSPORT_IWARP)
 		return false;
 	for (size_t i = 0; i < round->ids.count; i++) {
 		const struct live_id *id = round->ids.items[i];
 
-		if (!id->gone_at && id->history.calls[CALL_CONNECT] && history_is_unanswered(&id->history))
+		if (!id->gone_at && id->history.calls[CALL_CONNECT] &&
+		    history_is_unanswered(&id->history))
 			return true;
 	}
 	return false;
+}
+
+void unanswered_await(struct call_round *round)
+{
+	const uint64_t deadline_ns = system_now_ns() + 4 * LONGEST_UNANSWERED;
+
+	pthread_mutex_lock(&round->lock);
+	while (unanswered_exist(round) && system_now_ns() < deadline_ns) {
+		pthread_mutex_unlock(&round->lock);
+		usleep(LOOK_GAP_US / 10);
+		pthread_mutex_lock(&round->lock);
+	}
+	pthread_mutex_unlock(&round->lock);
 }

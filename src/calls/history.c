@@ -22,11 +22,22 @@ static bool is_off_the_fabric(const struct call *resolve)
 	return address == ADDRESS_ABSENT || address == ADDRESS_UNROUTABLE;
 }
 
+static bool names_an_interface(const struct call *resolve)
+{
+	const enum call_address address = call_value(resolve, ARG_ADDRESS, ADDRESS_OWN);
+
+	if (address == ADDRESS_ABSENT)
+		return call_value(resolve, ARG_FAMILY, AF_INET6) == AF_INET6;
+	return address == ADDRESS_LINK_LOCAL || address == ADDRESS_UNSCOPED;
+}
+
 void history_begin(struct id_history *history, const struct call *call)
 {
 	history->calls[counts_as(call)]++;
 	if (call->op == CALL_RESOLVE_ADDR && is_off_the_fabric(call))
 		history->aims_nowhere = true;
+	if (call->op == CALL_RESOLVE_ADDR && call_value(call, ARG_ADDRESS, 0) == ADDRESS_UNSCOPED)
+		history->lacks_interface = true;
 }
 
 void history_end(struct id_history *history, const struct call *call, bool started_nothing)
@@ -156,6 +167,11 @@ bool history_meets_known_fault(const struct id_history *history, const struct ca
 		return calls[CALL_LISTEN];
 	case CALL_LISTEN:
 		return calls[CALL_MIGRATE_ID];
+	/* cma_bind_addr() changes the interface by which a routed id is filed, even when it fails. */
+	case CALL_RESOLVE_ADDR:
+		return calls[CALL_RESOLVE_ROUTE] && names_an_interface(call);
+	case CALL_RESOLVE_ROUTE:
+		return history->lacks_interface;
 	case CALL_CONNECT:
 		return history->aims_nowhere ||
 		       calls[CALL_ACCEPT] + calls[CALL_REJECT] + calls[CALL_ESTABLISH];

@@ -154,6 +154,14 @@ static void known_faults_are_stepped_round(void **state)
 	assert_contains(play("a: connect\na: event CONNECT_RESPONSE\na: maybe reject"), "fine");
 	assert_contains(play("a: connect\na: reject"), "fine");
 	assert_contains(play("a: listen\na: maybe migrate_id channel=2"), "left out");
+	assert_contains(play("a: resolve_route\na: maybe resolve_addr to=server address=unscoped"),
+			"left out");
+	assert_contains(
+		play("a: resolve_addr to=server family=ipv6 address=loopback\na: maybe connect"),
+		"left out");
+	assert_contains(
+		play("a: resolve_addr to=server family=ipv4 address=loopback\na: maybe connect"),
+		"fine");
 	assert_contains(play("a: migrate_id channel=2\na: maybe listen"), "fine");
 }
 

@@ -166,8 +166,10 @@ static size_t start_active(struct call_flow *flow, const struct rendezvous *wher
 {
 	const enum role there = flow->ids[where->listener].end;
 	const enum role other = there == ROLE_SERVER ? ROLE_CLIENT : ROLE_SERVER;
-	const size_t id =
-		create(flow, where, flow->is_judged || sometimes(flow, 60) ? other : there);
+	/* On iWARP an end must know of each connect to its listeners, to end those safely. */
+	const bool crosses =
+		flow->is_judged || (!is_on(flow, TRANSPORT_IWARP) && sometimes(flow, 60));
+	const size_t id = create(flow, where, crosses ? other : there);
 	const unsigned int bind = dice_roll(flow->dice, 6);
 
 	if (!flow->is_judged && sometimes(flow, 20))
@@ -486,10 +488,10 @@ void call_flow_make(struct call_flow *flow)
 		unsigned int weight, iwarp_weight;
 		bool can_be_judged;
 	} kinds[] = {
-		{ make_connection, 28, 55, true },   { make_datagram, 12, 0, true },
+		{ make_connection, 28, 57, true },   { make_datagram, 12, 0, true },
 		{ make_multicast, 18, 1, false },    { make_lookups, 14, 10, false },
 		{ make_given_path, 7, 2, false },    { make_backlog, 8, 15, false },
-		{ make_shared_port, 11, 15, false }, { make_endpoints, 2, 2, false },
+		{ make_shared_port, 11, 15, false }, { make_endpoints, 2, 0, false },
 	};
 	size_t kind;
 

@@ -105,6 +105,8 @@ static void add_arguments(struct draft_line *line, struct call_dice *dice, const
 		    (id->via == VIA_LIBRARY &&
 		     (call_argument_kinds[argument].needs_kernel || argument == ARG_QKEY)))
 			continue;
+		if (argument == ARG_TO && dice->transport == TRANSPORT_IWARP)
+			values = role_names[id->end];
 		if (op == CALL_SET_OPTION && argument == ARG_LENGTH)
 			values = "0 1 2 4 72 73 144 65536 4194305 2147483648 4294967295";
 		if (dice_percent(dice, percent < 100 ? percent / restraint : percent))
