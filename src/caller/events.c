@@ -92,6 +92,15 @@ static bool is_passed_over(const struct call *call, const struct id_event *event
 	return call->expectation == MAY_FAIL || event->type == ON_TIMEWAIT_EXIT;
 }
 
+/* "maybe" does not wait for an event that cannot come. */
+static bool is_in_vain(const struct call *call, const struct live_id *id)
+{
+	if (call->expectation != MAY_FAIL)
+		return false;
+	return id->is_destroyed || !id->channel || id->channel->is_closed ||
+	       !history_awaits(&id->history, call->event);
+}
+
 static bool take_next(struct call_round *round, const struct call *call, uint64_t wait_ns,
 		      struct id_event *event)
 {
@@ -105,11 +114,7 @@ static bool take_next(struct call_round *round, const struct call *call, uint64_
 		if (id->events_taken < id->events.count) {
 			*event = id->events.items[id->events_taken++];
 			has_one = !is_passed_over(call, event);
-		} else if (call->expectation == MAY_FAIL &&
-			   (id->is_destroyed || !id->channel || id->channel->is_closed ||
-			    !history_awaits(&id->history, call->event))) {
-			break;
-		} else if (!wait_until(round, deadline_ns)) {
+		} else if (is_in_vain(call, id) || !wait_until(round, deadline_ns)) {
 			break;
 		}
 	}

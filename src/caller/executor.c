@@ -150,7 +150,7 @@ static void run_round(struct call_round *round, int owner_fd)
 void executor_run(struct journal *journal, int owner_fd, int done_fd)
 {
 	static struct call_round round = { .refusing = PTHREAD_MUTEX_INITIALIZER,
-.reading = PTHREAD_MUTEX_INITIALIZER,
+					   .reading = PTHREAD_MUTEX_INITIALIZER,
 					   .lock = PTHREAD_MUTEX_INITIALIZER,
 					   .changed = PTHREAD_COND_INITIALIZER };
 	const uint64_t born_ns = system_now_ns();
@@ -168,7 +168,8 @@ void executor_run(struct journal *journal, int owner_fd, int done_fd)
 	journal->threads[0].tid = gettid();
 	if (round.epoll < 0 || round.dead_fd < 0 || thread_start(NULL, events_pump, &round, &err))
 		_exit(STATUS_CANNOT_RUN);
-	if (journal->setup.device.transport == TRANSPORT_IWARP && thread_start(NULL, unanswered_refuse, &round, &err))
+	if (journal->setup.device.transport == TRANSPORT_IWARP &&
+	    thread_start(NULL, unanswered_refuse, &round, &err))
 		_exit(STATUS_CANNOT_RUN);
 	/* The C library's complaints about a heap that misuse has damaged would only mislead. */
 	dup2(round.dead_fd, STDERR_FILENO);

@@ -21,8 +21,8 @@ struct racer {
 	struct journal_thread *thread;
 	sem_t go, *finished;
 	const struct call *first;
-	unsigned int branch;
 	uint64_t delay_ns, took_ns;
+	unsigned int branch;
 	bool exists, yields;
 };
 

@@ -200,19 +200,19 @@ int events_read(struct call_round *round, struct event_channel *channel, enum ca
 /* Carries out "event" or "silence". Returns the id of a connection request, or NULL. */
 struct live_id *events_expect(struct call_round *round, const struct call *call);
 
+/* invoke.c. @branch is that of a race, or 0. Returns as library_call() does. */
+int invoke(struct active_call *active, unsigned int branch);
+/* Destroys the id and its QP, unless that has been done. */
+void invoke_destroy(struct live_id *id, struct journal_thread *thread, unsigned int branch);
+
 /* perform.c */
 void perform(struct call_round *round, const struct call *call, struct journal_thread *thread,
 	     unsigned int branch);
-void perform_destroy(struct live_id *id, struct journal_thread *thread);
 /* Destroys all that the round has made. */
 void perform_clean_up(struct call_round *round, struct journal_thread *thread);
 
 /* unanswered.c */
 void *unanswered_refuse(void *round);
-/* Whether this is iWARP, and a connect has had no answer. The caller holds the round's lock. */
-bool unanswered_exist(const struct call_round *round);
-/* Waits a while for there to be none. */
-void unanswered_await(struct call_round *round);
 
 /* race.c. Runs the branches of this host's ends, and waits for them. */
 void race_run(struct call_round *round, const struct call *race, uint64_t *random);

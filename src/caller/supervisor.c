@@ -264,7 +264,7 @@ static void hear_executor(struct supervisor *supervisor)
 
 static int start_executor(struct supervisor *supervisor)
 {
-	struct journal *journal = supervisor->journal;
+	struct journal *journal;
 	int done[2];
 
 	/* An executor that was left stuck may wake up, so the next one has a journal of its own. */

@@ -59,35 +59,8 @@ void *unanswered_refuse(void *context)
 		pthread_mutex_lock(&round->refusing);
 		resume_channels(round);
 		while ((id = find_unanswered(round, &next)))
-			perform_destroy(id, thread);
+			invoke_destroy(id, thread, 0);
 		pthread_mutex_unlock(&round->refusing);
 	}
 	return NULL;
-}
-
-bool unanswered_exist(const struct call_round *round)
-{
-	if (round->journal->setup.device.transport != TRANSPORT_IWARP)
-		return false;
-	for (size_t i = 0; i < round->ids.count; i++) {
-		const struct live_id *id = round->ids.items[i];
-
-		if (!id->gone_at && id->history.calls[CALL_CONNECT] &&
-		    history_is_unanswered(&id->history))
-			return true;
-	}
-	return false;
-}
-
-void unanswered_await(struct call_round *round)
-{
-	const uint64_t deadline_ns = system_now_ns() + 4 * LONGEST_UNANSWERED;
-
-	pthread_mutex_lock(&round->lock);
-	while (unanswered_exist(round) && system_now_ns() < deadline_ns) {
-		pthread_mutex_unlock(&round->lock);
-		usleep(LOOK_GAP_US / 10);
-		pthread_mutex_lock(&round->lock);
-	}
-	pthread_mutex_unlock(&round->lock);
 }

@@ -220,6 +220,16 @@ extern const struct call_kind call_kinds[CALL_OP_COUNT];
 extern const struct call_argument_kind call_argument_kinds[ARG_COUNT];
 extern const char *const call_event_names[];
 
+static inline bool call_creates(enum call_op op)
+{
+	return op == CALL_CREATE_ID || op == CALL_CREATE_EP;
+}
+
+static inline bool call_is_on_qp(enum call_op op)
+{
+	return op >= CALL_CREATE_QP && op <= CALL_RECEIVE;
+}
+
 static inline bool call_has(const struct call_values *values, enum call_argument argument)
 {
 	return values->known & ARG_BIT(argument);
