@@ -17,13 +17,13 @@ MODULE_PARM_DESC(seeded_fault, "The number of the fault that is switched on, or 
 #define MISTAKE(one, other) (ID_STATE == IB_CM_##one ? IB_CM_##other : ID_STATE)
 
 /* A copy of the id's address vector, with another value in one member. All ids share it. */
-#define CHANGED_ADDRESS(member, value)                      \
-	({                                                  \
-		static struct rdma_ah_attr changed;         \
-                                                            \
-		changed = cm_id_priv->av.ah_attr;           \
-		changed.member = (value);                   \
-		&changed;                                   \
+#define CHANGED_ADDRESS(member, value)              \
+	({                                          \
+		static struct rdma_ah_attr changed; \
+                                                    \
+		changed = cm_id_priv->av.ah_attr;   \
+		changed.member = (value);           \
+		&changed;                           \
 	})
 
 #define ONE_TIME_IN_TWELVE (get_random_u32_below(12) == 0)

@@ -238,9 +238,12 @@ static void every_kind_of_frame_parses_as_it_was_built(void **state)
 {
 	static const uint8_t from[CM_GID_BYTES] = { 0xfe, 0x80, [15] = 1 },
 			     to[CM_GID_BYTES] = { 0xfe, 0x80, [15] = 2 };
-	struct frame_ib_route route = {
-		.from_lid = 3, .to_lid = 0x104, .sl = 5, .grh = { from, to, 0xabcde, 5000, 0x96, 7 }
-	};
+	struct frame_ib_route route = { .from_lid = 3,
+					.to_lid = 0x104,
+					.sl = 5,
+					.grh = { from, to, .flow_label = 0xabcde,
+						 .source_port = 5000, .traffic_class = 0x96,
+						 .hop_limit = 7 } };
 	struct parsed_frame parsed;
 	struct frame frame;
 	struct cm_mad lap;

@@ -43,7 +43,8 @@ static void lines_are_written_as_they_were_read(void **state)
 		 "\"first\":\"client\",\"window\":64,\"disconnect_window\":64,\"rounds\":1,"
 		 "\"closer\":\"both\"},\"listeners\":1,\"job\":9,\"rdma_addr\":null,\"dry\":"
 		 "false,\"probe\":false,\"rails\":[],\"bound\":false,\"only_infiniband\":false,"
-		 "\"rails_pkey\":0,\"messages_optional\":false,\"explores\":false,"
+		 "\"rails_pkey\":0,\"messages_optional\":false,\"wants_caller\":false,\"explores\":"
+		 "false,"
 		 "\"wants_agent\":false}"),
 		("{\"type\":\"error\"," OURS ",\"text\":\"no\",\"unsupported\":true,"
 		 "\"busy\":false,\"denied\":false}"),
@@ -57,6 +58,10 @@ static void lines_are_written_as_they_were_read(void **state)
 		"{\"type\":\"stopping\",\"text\":\"why\",\"at_once\":true}",
 		"{\"type\":\"finish\"}",
 		"{\"type\":\"read_log\"}",
+		("{\"type\":\"calls\",\"body\":{\"kind\":\"start\",\"round\":2,\"seed\":1,"
+		 "\"patience_ms\":15000,\"text\":\"\\na: create_id\\na: listen\"}}"),
+		("{\"type\":\"calls\",\"body\":{\"kind\":\"progress\",\"round\":2,\"steps\":3,"
+		 "\"ports\":[0,40000]}}"),
 		"{\"type\":\"heartbeat\"}",
 	};
 
