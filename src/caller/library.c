@@ -18,7 +18,7 @@ static int result_of(int failed)
 static void note_made(struct live_id *id, struct rdma_cm_id *made)
 {
 	id->library = made;
-	id->qp_type = made->qp_type;
+	id->qp_type = (int)made->qp_type;
 	made->context = id;
 }
 
