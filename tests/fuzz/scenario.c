@@ -13,7 +13,9 @@ void fuzz(char *text, size_t length)
 	if (!scenarios_add(&scenarios, "a/b.cms", text, length, &err)) {
 		struct scenario_verdict verdict = { .scenario = scenarios.items[0] };
 		static const struct testbed testbed = { .command = "" };
-		const struct verdicts verdicts = { &verdict, 1, &testbed, NULL };
+		const struct verdicts verdicts = { .list = &verdict,
+						   .count = 1,
+						   .testbed = &testbed };
 		struct scenario_try *try = verdict_add_try(&verdict);
 
 		listing_write(nowhere, &scenarios, true);
