@@ -78,28 +78,13 @@ static void take_step(struct stepper *stepper, const struct call *call, uint64_t
 static void run_steps(struct stepper *stepper)
 {
 	const struct call_program *program = &stepper->round->program;
-	const struct call *call = program->calls.items, *last = call + program->calls.count;
-	struct {
-		const struct call *opener;
-		uint64_t left;
-	} loops[CALL_DEEPEST] = { { NULL, 0 } };
-	size_t depth = 0;
+	struct call_cursor cursor = { .next = program->calls.items,
+				      .end = program->calls.items + program->calls.count };
+	const struct call *call;
 	uint64_t step = 0;
 
-	while (call < last && !round_is_over(stepper->round)) {
-		if (call->op == CALL_REPEAT) {
-			loops[depth].opener = call;
-			loops[depth++].left = call++->times;
-		} else if (call->op != CALL_END) {
-			take_step(stepper, call, ++step);
-			call = call_after(call);
-		} else if (depth && --loops[depth - 1].left) {
-			call = loops[depth - 1].opener + 1;
-		} else {
-			depth -= !!depth;
-			call++;
-		}
-	}
+	while (!round_is_over(stepper->round) && (call = call_cursor_next(&cursor)))
+		take_step(stepper, call, ++step);
 	if (round_is_over(stepper->round))
 		return;
 	/* The clean-up must not spoil what the other end still expects. */

@@ -20,7 +20,7 @@ struct racer {
 	struct call_round *round;
 	struct journal_thread *thread;
 	sem_t go, *finished;
-	const struct call *first;
+	const struct call *opener; /* the "race" or "with" before its branch */
 	uint64_t delay_ns, took_ns;
 	unsigned int branch;
 	bool exists, yields;
@@ -28,26 +28,11 @@ struct racer {
 
 static void run_statements(const struct racer *racer)
 {
-	struct {
-		const struct call *first;
-		uint64_t left;
-	} loops[CALL_DEEPEST];
-	size_t depth = 0;
+	const struct call *opener = racer->opener, *call;
+	struct call_cursor cursor = { .next = opener + 1, .end = opener + opener->to_next };
 
-	for (const struct call *call = racer->first; !round_is_over(racer->round); call++) {
-		if (call->op < CALL_RACE) {
-			perform(racer->round, call, racer->thread, racer->branch);
-		} else if (call->op == CALL_REPEAT) {
-			loops[depth].first = call;
-			loops[depth++].left = call->times;
-		} else if (!depth) {
-			return;
-		} else if (--loops[depth - 1].left) {
-			call = loops[depth - 1].first;
-		} else {
-			depth--;
-		}
-	}
+	while (!round_is_over(racer->round) && (call = call_cursor_next(&cursor)))
+		perform(racer->round, call, racer->thread, racer->branch);
 }
 
 static void *run_racer(void *context)
@@ -122,7 +107,7 @@ void race_run(struct call_round *round, const struct call *race, uint64_t *rando
 		racers[count] = find_racer(round, branch, some_yield && random_next(random) % 2);
 		if (!racers[count])
 			return;
-		racers[count]->first = opener + 1;
+		racers[count]->opener = opener;
 		racers[count]->finished = &finished;
 		racers[count++]->delay_ns =
 			random_next(random) % span_ns >> random_next(random) % 4;

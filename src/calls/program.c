@@ -352,3 +352,23 @@ unsigned int call_ends(const struct call_program *program, const struct call *ca
 			ends |= 1U << program->names[call->name].end;
 	return ends;
 }
+
+const struct call *call_cursor_next(struct call_cursor *cursor)
+{
+	while (cursor->next < cursor->end) {
+		const struct call *call = cursor->next++;
+
+		if (call->op == CALL_REPEAT) {
+			cursor->repeats[cursor->depth].first = cursor->next;
+			cursor->repeats[cursor->depth++].left = call->times;
+		} else if (call->op != CALL_END) {
+			cursor->next = call_after(call);
+			return call;
+		} else if (--cursor->repeats[cursor->depth - 1].left) {
+			cursor->next = cursor->repeats[cursor->depth - 1].first;
+		} else {
+			cursor->depth--;
+		}
+	}
+	return NULL;
+}

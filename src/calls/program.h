@@ -45,6 +45,19 @@ const struct call *call_after(const struct call *call);
 /* Returns a bit for each enum role that has a part in the statement or its block. */
 unsigned int call_ends(const struct call_program *program, const struct call *call);
 
+/* Walks statements in the order in which they run. Start from zeros, with the first two set. */
+struct call_cursor {
+	const struct call *next, *end;
+	struct {
+		const struct call *first;
+		uint64_t left;
+	} repeats[CALL_DEEPEST];
+	size_t depth;
+};
+
+/* Returns the next statement that names an id, or the next race as a whole; or NULL at the end. */
+const struct call *call_cursor_next(struct call_cursor *cursor);
+
 /* arguments.c. Reads one NAME=VALUE into @call. */
 int call_read_argument(struct call_program *program, struct call *call, char *word,
 		       struct error *err);

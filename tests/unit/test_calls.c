@@ -47,6 +47,21 @@ static void statements_are_read(void **state)
 	call_program_free(&program);
 }
 
+static void repeats_are_walked_and_a_race_is_one_step(void **state)
+{
+	static const unsigned int lines[] = { 1, 4, 4, 6, 4, 4, 6, 14 };
+	struct call_program program =
+		parse("a: create_id\nrepeat 2\nrepeat 2\na: listen\nend\n"
+		      "race\nrepeat 3\na: notify\nend\nwith\na: accept\nend\nend\na: reject");
+	struct call_cursor cursor = { .next = program.calls.items,
+				      .end = program.calls.items + program.calls.count };
+
+	for (size_t i = 0; i < COUNT_OF(lines); i++)
+		assert_int_equal(call_cursor_next(&cursor)->line, lines[i]);
+	assert_null(call_cursor_next(&cursor));
+	call_program_free(&program);
+}
+
 static void mistakes_name_their_line_and_cause(void **state)
 {
 	static const struct {
@@ -306,6 +321,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(statements_are_read),
+		cmocka_unit_test(repeats_are_walked_and_a_race_is_one_step),
 		cmocka_unit_test(mistakes_name_their_line_and_cause),
 		cmocka_unit_test(results_are_compared),
 		cmocka_unit_test(impossible_events_are_seen),
