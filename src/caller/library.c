@@ -8,8 +8,6 @@
 
 #include "caller/state.h"
 
-#define USUAL_TIMEOUT_MS 2000
-
 static int result_of(int failed)
 {
 	return failed ? -errno : 0;
@@ -128,8 +126,7 @@ static int resolve_addr(struct active_call *active)
 		return NOT_MADE;
 	return result_of(rdma_resolve_addr(
 		active->id->library, source.storage.ss_family ? &source.address.any : NULL,
-		&destination.address.any,
-		(int)call_value(active->call, ARG_TIMEOUT_MS, USUAL_TIMEOUT_MS)));
+		&destination.address.any, (int)operand_timeout_ms(active->call)));
 }
 
 static int connect_or_accept(const struct active_call *active)
@@ -269,8 +266,7 @@ static int call_on_id(struct active_call *active, struct rdma_cm_id *id)
 	case CALL_RESOLVE_ADDR:
 		return resolve_addr(active);
 	case CALL_RESOLVE_ROUTE:
-		return result_of(rdma_resolve_route(
-			id, (int)call_value(call, ARG_TIMEOUT_MS, USUAL_TIMEOUT_MS)));
+		return result_of(rdma_resolve_route(id, (int)operand_timeout_ms(call)));
 	case CALL_LISTEN:
 		return result_of(rdma_listen(id, (int)call_value(call, ARG_BACKLOG, 0)));
 	case CALL_GET_REQUEST:

@@ -6,6 +6,7 @@
 
 #include "caller/state.h"
 
+#define USUAL_TIMEOUT_MS 2000
 #define A_SOURCE (ARG_BIT(ARG_FROM) | ARG_BIT(ARG_FROM_FAMILY) | ARG_BIT(ARG_FROM_PORT))
 #define USUAL_PATH_FLAGS (IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY | IBV_PATH_FLAG_BIDIRECTIONAL)
 
@@ -102,6 +103,11 @@ void operand_group(const struct active_call *active, union padded_address *addre
 {
 	places_group(active->round->places, operand_family(active),
 		     call_value(active->call, ARG_GROUP, 1), address);
+}
+
+uint32_t operand_timeout_ms(const struct call *call)
+{
+	return call_value(call, ARG_TIMEOUT_MS, USUAL_TIMEOUT_MS);
 }
 
 uint32_t operand_qpn(const struct active_call *active)

@@ -148,6 +148,7 @@ bool operand_destination(struct active_call *active, union padded_address *addre
 bool operand_source(struct active_call *active, union padded_address *address);
 void operand_group(const struct active_call *active, union padded_address *address);
 uint32_t operand_family(const struct active_call *active);
+uint32_t operand_timeout_ms(const struct call *call);
 uint32_t operand_qpn(const struct active_call *active);
 /* Reports a QP number of the other end as a scenario would name it. */
 void operand_report_qpn(const struct call_round *round, struct call_values *seen, uint32_t qpn);

@@ -10,7 +10,6 @@
 #include "caller/state.h"
 #include "caller/ucma_write.h"
 
-#define USUAL_TIMEOUT_MS 2000
 #define REJ_VENDOR_OPTION_NOT_SUPPORTED 35
 #define EVENT_COMM_EST 4
 /* What CONFIG_INIT_STACK_ALL_PATTERN leaves in a variable that the kernel has not set. */
@@ -116,7 +115,7 @@ static int bind_addr(struct active_call *active)
 
 static int resolve_addr(struct active_call *active)
 {
-	const uint32_t timeout_ms = call_value(active->call, ARG_TIMEOUT_MS, USUAL_TIMEOUT_MS);
+	const uint32_t timeout_ms = operand_timeout_ms(active->call);
 	struct rdma_ucm_resolve_ip older = { .id = active->id->handle, .timeout_ms = timeout_ms };
 	struct rdma_ucm_resolve_addr command = { .id = older.id, .timeout_ms = timeout_ms };
 	union padded_address source, destination;
@@ -347,8 +346,7 @@ static int send_simple(const struct active_call *active)
 {
 	const struct call *call = active->call;
 	const uint32_t handle = active->id->handle;
-	struct rdma_ucm_resolve_route route = { handle, call_value(call, ARG_TIMEOUT_MS,
-								   USUAL_TIMEOUT_MS) };
+	struct rdma_ucm_resolve_route route = { handle, operand_timeout_ms(call) };
 	struct rdma_ucm_listen listen = { handle, call_value(call, ARG_BACKLOG, 0) };
 	struct rdma_ucm_notify notify = { handle, call_value(call, ARG_TYPE, EVENT_COMM_EST) };
 	struct rdma_ucm_disconnect disconnect = { handle };

@@ -34,7 +34,6 @@ enum call_verdict {
 	CALLS_IMPOSSIBLE, /* an event or a response that no sound kernel gives */
 	CALLS_LEAKED,
 	CALLS_STUCK,
-	CALLS_VERDICTS,
 };
 
 enum call_count {

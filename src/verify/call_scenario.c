@@ -8,9 +8,6 @@
 #include "os/system.h"
 #include "verify/call_runner.h"
 
-/* Time for the work that a kernel defers when the last ids are destroyed. */
-#define GRACE_PERIOD SECOND
-
 int call_scenario_parse(struct scenario *scenario, struct error *err)
 {
 	const size_t size = strlen(scenario->text) + 1;
@@ -69,7 +66,7 @@ static int try_once(struct call_runner *runner, struct scenario_verdict *verdict
 	if (outcome.result.verdict <= CALLS_IMPOSSIBLE)
 		try_excuse_if_disturbed(try);
 	if (is_last || kernel_log_fails(&outcome.log))
-		call_runner_settle(runner, GRACE_PERIOD, &outcome);
+		call_runner_settle(runner, LOG_GRACE_PERIOD, &outcome);
 	verdict_add_log(verdict, &outcome.log);
 	if (try->state != SCENARIO_SKIPPED && verdict_wants_ladder(verdict))
 		call_runner_draw(runner, &try->ladder);

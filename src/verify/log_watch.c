@@ -3,8 +3,6 @@
 
 /* The shorter this is, the fewer scenarios a report is blamed on. */
 #define READ_GAP (250 * MS)
-/* Time for the work that a kernel defers when the last ids are destroyed. */
-#define GRACE_PERIOD SECOND
 
 void log_watch_open(struct log_watch *watch, const struct log_watch_setup *setup, uint64_t now_ns)
 {
@@ -58,7 +56,7 @@ void log_watch_hear(struct log_watch *watch, const struct kernel_log *log)
 
 void log_watch_wind_down(struct log_watch *watch, uint64_t now_ns)
 {
-	watch->ends_ns = min_u64(watch->ends_ns, now_ns + GRACE_PERIOD);
+	watch->ends_ns = min_u64(watch->ends_ns, now_ns + LOG_GRACE_PERIOD);
 }
 
 void log_watch_close(struct log_watch *watch)

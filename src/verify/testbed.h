@@ -5,6 +5,9 @@
 
 #include "report/report.h"
 
+/* Time for the work that a kernel defers when the last ids are destroyed. */
+#define LOG_GRACE_PERIOD SECOND
+
 struct testbed {
 	bool known; /* the server was reached, so @devices are filled in */
 	bool had_result; /* some plan run reached it, even if the first did not */

@@ -17,7 +17,6 @@
 
 /* The kernel defers some work, so a report may be about a round before the last. */
 #define KEPT_ROUNDS 3
-#define SETTLING_TIME SECOND
 #define REPEATING_TIME (15 * SECOND)
 #define SHRINKING_TIME (40 * SECOND)
 #define COUNTING_TIME (8 * SECOND)
@@ -146,7 +145,7 @@ static void keep_evidence(struct call_explorer *explorer)
 	explorer->ladder.count = 0;
 	call_runner_draw(explorer->runner, &explorer->ladder);
 	if (failing_report(&explorer->last))
-		call_runner_settle(explorer->runner, SETTLING_TIME / 4, &explorer->last);
+		call_runner_settle(explorer->runner, LOG_GRACE_PERIOD / 4, &explorer->last);
 	explorer->evidence = explorer->last;
 }
 
@@ -372,7 +371,7 @@ static void explore(struct call_explorer *explorer)
 	if (has_finding || explorer->is_broken)
 		return;
 	explorer->last = (struct call_outcome){ .end = ROLE_COUNT };
-	call_runner_settle(explorer->runner, SETTLING_TIME, &explorer->last);
+	call_runner_settle(explorer->runner, LOG_GRACE_PERIOD, &explorer->last);
 	if (is_finding(explorer, &explorer->last))
 		study(explorer);
 }
