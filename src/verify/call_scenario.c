@@ -41,6 +41,12 @@ bool call_scenario_runs_on(const struct call_scenario *calls, enum transport tra
 	return !calls->transports || calls->transports & 1U << transport;
 }
 
+bool call_scenario_is_fixed(const struct scenario *scenario, const struct testbed *testbed)
+{
+	return scenario_is_fixed_in(scenario, testbed->devices[ROLE_CLIENT].kernel) &&
+	       scenario_is_fixed_in(scenario, testbed->devices[ROLE_SERVER].kernel);
+}
+
 static int try_once(struct call_runner *runner, struct scenario_verdict *verdict, bool is_last,
 		    struct error *err)
 {
@@ -90,6 +96,7 @@ static int run_one(struct call_runner *runner, const struct batch *batch, size_t
 			 transport_names[batch->testbed->devices[ROLE_SERVER].transport]);
 		return 0;
 	}
+	verdict->has_the_fix = call_scenario_is_fixed(verdict->scenario, batch->testbed);
 	for (size_t later = index + 1; later < batch->count; later++)
 		is_last &= !suits(batch, later);
 	for (uint64_t repeat = 1; repeat <= batch->repeats; repeat++) {

@@ -14,6 +14,8 @@ struct call_scenario {
 int call_scenario_parse(struct scenario *scenario, struct error *err);
 /* Takes NULL. */
 void call_scenario_free(struct call_scenario *calls);
+/* Whether both kernels are too new for its "todo" to excuse them. */
+bool call_scenario_is_fixed(const struct scenario *scenario, const struct testbed *testbed);
 bool call_scenario_runs_on(const struct call_scenario *calls, enum transport transport);
 /* Fails only if the batch cannot go on, as with no server. */
 int call_scenarios_run(const struct batch *batch, struct error *err);

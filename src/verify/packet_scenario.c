@@ -14,7 +14,6 @@
 
 struct packet_scenario {
 	struct script script;
-	const char *fixed_in; /* a release of Linux, or NULL */
 };
 
 struct scenario_jobs {
@@ -26,19 +25,10 @@ static int read_statement(struct scenario *scenario, const struct scenario_line 
 			  struct error *err)
 {
 	struct packet_scenario *packet = scenario->packet;
-	const char *release = statement_rest(source_line);
 
 	if (text_same_name(statement_keyword(source_line).text, "instead"))
 		return script_add_deviation(&packet->script, statement_rest(source_line), err);
-	if (!text_same_name(statement_keyword(source_line).text, "fixed-in"))
-		return script_add(&packet->script, source_line->line, source_line->text, err);
-	if (!strchr(release, '.') || release[strspn(release, "0123456789.")])
-		return error_set(err, STATUS_USAGE, "expected a release of Linux, such as 5.18");
-	if (packet->fixed_in || !scenario->todo[0])
-		return error_set(err, STATUS_USAGE,
-				 "expected one 'fixed-in', and a 'todo' with it");
-	packet->fixed_in = release;
-	return 0;
+	return script_add(&packet->script, source_line->line, source_line->text, err);
 }
 
 int packet_scenario_parse(struct scenario *scenario, struct error *err)
@@ -123,12 +113,11 @@ static enum next_try on_tried(void *context, const struct job *job)
 	const struct scenario_jobs *scenarios = context;
 	const struct batch *batch = scenarios->batch;
 	struct scenario_verdict *verdict = verdict_of(scenarios, job);
-	const char *fixed_in = verdict->scenario->packet->fixed_in;
 	const char *kernel = batch->testbed->devices[ROLE_SERVER].kernel;
 	struct scenario_try *try = verdict_add_try(verdict);
 	const struct script_run *run = &job->run;
 
-	verdict->has_the_fix = fixed_in && strverscmp(kernel, fixed_in) >= 0;
+	verdict->has_the_fix = scenario_is_fixed_in(verdict->scenario, kernel);
 	try->seconds = (double)(run->ended_ns - run->began_ns) / 1e9;
 	try->lag_ns = run->lag_ns;
 	if (run->verdict == SCRIPT_CANNOT_RUN) {

@@ -11,11 +11,14 @@
 #include "calls/program.h"
 
 #define LICENCE_TAG "SPDX-License-Identifier:"
+#define ONE_FIXED_IN "expected one 'fixed-in', and a 'todo' with it"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-enum common { COMMON_CHECKS, COMMON_SUSPECT, COMMON_TODO, COMMON_ORDER };
+enum common { COMMON_CHECKS, COMMON_SUSPECT, COMMON_TODO, COMMON_FIXED_IN, COMMON_ORDER };
 
-static const char *const common_names[] = { "checks", "suspect", "todo", "order", NULL };
+static const char *const common_names[] = {
+	"checks", "suspect", "todo", "fixed-in", "order", NULL
+};
 const char *const scenario_kind_names[] = { "plan", "packet", "calls", NULL };
 const char *const scenario_checks_names[] = { "rule", "habit", NULL };
 
@@ -152,9 +155,37 @@ static int read_order(struct scenario *scenario, const char *text, struct error 
 	return 0;
 }
 
-static int read_common(struct scenario *scenario, enum common common, const char *text,
-		       struct error *err)
+static int read_fixed_in(struct scenario *scenario, unsigned int line, const char *release,
+			 struct error *err)
 {
+	if (!strchr(release, '.') || release[strspn(release, "0123456789.")])
+		return error_set(err, STATUS_USAGE, "expected a release of Linux, such as 5.18");
+	if (scenario->fixed_in.text)
+		return error_set(err, STATUS_USAGE, ONE_FIXED_IN);
+	scenario->fixed_in = (struct scenario_line){ line, release };
+	return 0;
+}
+
+static int check_fixed_in(const struct scenario *scenario, struct error *err)
+{
+	if (!scenario->fixed_in.text || (scenario->todo[0] && scenario->kind != SCENARIO_PLAN))
+		return 0;
+	error_set(err, STATUS_USAGE,
+		  scenario->kind == SCENARIO_PLAN ? "expected no 'fixed-in' in a plan scenario" :
+						    ONE_FIXED_IN);
+	return scenario_blame(scenario, scenario->fixed_in.line, err);
+}
+
+bool scenario_is_fixed_in(const struct scenario *scenario, const char *kernel)
+{
+	return scenario->fixed_in.text && strverscmp(kernel, scenario->fixed_in.text) >= 0;
+}
+
+static int read_common(struct scenario *scenario, enum common common,
+		       const struct scenario_line *source_line, struct error *err)
+{
+	const char *text = statement_rest(source_line);
+
 	switch (common) {
 	case COMMON_CHECKS:
 		return read_checks(scenario, text, err);
@@ -162,6 +193,8 @@ static int read_common(struct scenario *scenario, enum common common, const char
 		return add_text(scenario->suspect, sizeof(scenario->suspect), "suspect", text, err);
 	case COMMON_TODO:
 		return add_text(scenario->todo, sizeof(scenario->todo), "todo", text, err);
+	case COMMON_FIXED_IN:
+		return read_fixed_in(scenario, source_line->line, text, err);
 	case COMMON_ORDER:
 		break;
 	}
@@ -191,8 +224,7 @@ static int read_line(struct scenario *scenario, unsigned int number, char *line,
 		return 0;
 	common = text_find(common_names, statement_keyword(&source_line).text);
 	if (common >= 0)
-		return read_common(scenario, (enum common)common, statement_rest(&source_line),
-				   err);
+		return read_common(scenario, (enum common)common, &source_line, err);
 	if (text_same_name(statement_keyword(&source_line).text, "run"))
 		scenario->kind = SCENARIO_PLAN;
 	else if (scenario->kind == SCENARIO_PACKET && call_program_owns(source_line.text))
@@ -231,7 +263,7 @@ static int read_lines(struct scenario *scenario, struct error *err)
 		error_set(err, STATUS_USAGE, "expected a 'todo' with 'instead'");
 		return scenario_blame(scenario, source_line->line, err);
 	}
-	return 0;
+	return check_fixed_in(scenario, err);
 }
 
 int scenario_read(struct scenario *scenario, const char *path, const char *text, size_t length,

@@ -30,6 +30,7 @@ struct scenario {
 	/* From the common statements. The texts may be empty. */
 	enum scenario_checks checks;
 	char suspect[1000], todo[SCENARIO_LINE_BYTES + 1];
+	struct scenario_line fixed_in; /* its text is a release of Linux, or NULL */
 	bool has_instead; /* an "instead" says how the known deviation shows */
 	uint64_t order; /* or UNSET */
 
@@ -48,6 +49,8 @@ extern const char *const scenario_kind_names[], *const scenario_checks_names[];
 int scenario_read(struct scenario *scenario, const char *path, const char *text, size_t length,
 		  struct error *err);
 void scenario_clear(struct scenario *scenario);
+/* Whether a kernel of that release is too new for the scenario's "todo" to excuse it. */
+bool scenario_is_fixed_in(const struct scenario *scenario, const char *kernel);
 /* Takes the name and the subject from a path. */
 void scenario_name(struct scenario *scenario, const char *path);
 /* The text of the statement on that line, or NULL. */

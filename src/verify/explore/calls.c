@@ -322,7 +322,8 @@ static bool run_built_in(struct call_explorer *explorer, uint64_t deadline_ns)
 		const struct scenario *scenario = scenarios.items[i];
 		call_draft *draft = &explorer->rounds[explorer->round_count % KEPT_ROUNDS];
 
-		if (scenario->todo[0] ||
+		if ((scenario->todo[0] &&
+		     !call_scenario_is_fixed(scenario, explorer->exploration->testbed)) ||
 		    !call_scenario_runs_on(scenario->calls, explorer->dice.transport))
 			continue;
 		draft->count = 0;
