@@ -28,7 +28,7 @@ enum defect {
 	DEFECT_PORT,
 	DEFECT_PKEY,
 	DEFECT_TRANSPORT,
-	DEFECT_ALT_PATH, /* of a REQ. A LAP with this defect can leave an id that is never freed */
+	DEFECT_ALT_PATH,
 	DEFECT_REQUEST_ID,
 	DEFECT_Q_KEY,
 	DEFECT_LONG_DATA, /* more than a SIDR_REP holds */

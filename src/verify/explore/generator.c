@@ -33,7 +33,7 @@ static const struct step_kind {
 	{ CM_INPUT_DREP, 6, WRONG_IDS | WITH(TID) },
 	{ CM_INPUT_SIDR_REQ, 2, WITH(PORT) },
 	{ CM_INPUT_SIDR_REP, 3, WITH(REQUEST_ID) | WITH(Q_KEY) | WITH(TID) },
-	{ CM_INPUT_LAP, 3, WRONG_IDS },
+	{ CM_INPUT_LAP, 3, WRONG_IDS | WITH(ALT_PATH) },
 	{ CM_INPUT_APR, 2, WRONG_IDS },
 	{ CM_INPUT_CONNECT, 4, 0 },
 	{ CM_INPUT_ACCEPT, 5, WITH(LONG_DATA) },
@@ -186,6 +186,8 @@ static struct conversation_step aimed_step(struct generator *generator,
 		step.reason = CM_SIDR_REJECT;
 	if (row->condition == CM_IF_WRONG_Q_KEY)
 		step.defect = DEFECT_Q_KEY;
+	else if (row->condition == CM_IF_BAD_ALT_PATH)
+		step.defect = DEFECT_ALT_PATH;
 	else if (row->condition == CM_IF_WRONG_QPN)
 		step.defect = needs_zero ? DEFECT_ZERO_LOCAL_ID_AND_QPN : DEFECT_QPN;
 	else if (needs_zero)

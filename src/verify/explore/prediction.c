@@ -182,6 +182,8 @@ static bool consider_packet(const struct prediction *prediction,
 		return false;
 	if (step->input == CM_INPUT_LAP && !prediction->setup.kernel.is_infiniband)
 		conditions |= CM_IF_ROCE | CM_IF_BAD_ALT_PATH;
+	if (step->defect == DEFECT_ALT_PATH)
+		conditions |= CM_IF_BAD_ALT_PATH;
 	if (step->defect == DEFECT_Q_KEY)
 		conditions |= CM_IF_WRONG_Q_KEY;
 	if (!id->knows_peer)

@@ -23,7 +23,7 @@ static const char *const defect_words[DEFECT_COUNT] = {
 	[DEFECT_PORT] = " port=wrong",
 	[DEFECT_PKEY] = " pkey=wrong",
 	[DEFECT_TRANSPORT] = " transport=wrong",
-	[DEFECT_ALT_PATH] = " alt_path=primary alt_remote_gid=wrong",
+	[DEFECT_ALT_PATH] = " alt_remote_gid=wrong",
 	[DEFECT_REQUEST_ID] = " request_id=wrong",
 	[DEFECT_Q_KEY] = " q_key=wrong",
 };
@@ -64,6 +64,8 @@ static struct line sent_packet(const struct prediction *prediction,
 	struct line line =
 		line_format("< %s%s", cm_message_titles[message], defect_words[step->defect]);
 
+	if (message == CM_REQ && step->defect == DEFECT_ALT_PATH)
+		LINE_APPEND(line, " alt_path=primary");
 	if (cm_has(message, CM_ANSWERS))
 		LINE_APPEND(line, " answers=%s", cm_answered_names[step->answers]);
 	if (message == CM_REJ)
