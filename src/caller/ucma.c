@@ -185,6 +185,18 @@ static struct id_join *find_join(const struct active_call *active, bool is_activ
 	return NULL;
 }
 
+static void note_join(const struct active_call *active, uint32_t handle)
+{
+	struct id_join *record;
+
+	pthread_mutex_lock(&active->round->lock);
+	record = find_join(active, false);
+	if (record)
+		*record = (struct id_join){ call_value(active->call, ARG_GROUP, 1),
+					    operand_family(active), handle, true };
+	pthread_mutex_unlock(&active->round->lock);
+}
+
 static int join(const struct active_call *active)
 {
 	const struct live_id *id = active->id;
@@ -192,7 +204,6 @@ static int join(const struct active_call *active)
 	struct rdma_ucm_join_mcast command = { .uid = id->number, .id = id->handle };
 	struct rdma_ucm_create_id_resp response = { 0 };
 	union padded_address group;
-	struct id_join *record;
 	int error;
 
 	operand_group(active, &group);
@@ -203,12 +214,8 @@ static int join(const struct active_call *active)
 	error = send_command(active, form_of(active) == FORM_IP ?
 					     REQUEST(JOIN_IP_MCAST, older, response) :
 					     REQUEST(JOIN_MCAST, command, response));
-	pthread_mutex_lock(&active->round->lock);
-	record = error ? NULL : find_join(active, false);
-	if (record)
-		*record = (struct id_join){ call_value(active->call, ARG_GROUP, 1),
-					    operand_family(active), response.id, true };
-	pthread_mutex_unlock(&active->round->lock);
+	if (!error)
+		note_join(active, response.id);
 	return error;
 }
 
@@ -217,6 +224,7 @@ static int leave(const struct active_call *active)
 	struct rdma_ucm_destroy_id command = { .id = UINT32_MAX };
 	struct rdma_ucm_destroy_id_resp response = { 0 };
 	struct id_join *record;
+	int error;
 
 	pthread_mutex_lock(&active->round->lock);
 	record = find_join(active, true);
@@ -225,7 +233,11 @@ static int leave(const struct active_call *active)
 		record->is_active = false;
 	}
 	pthread_mutex_unlock(&active->round->lock);
-	return send_command(active, REQUEST(LEAVE_MCAST, command, response));
+	error = send_command(active, REQUEST(LEAVE_MCAST, command, response));
+	/* The id was moved to another channel meanwhile, and is still a member. */
+	if (record && error == -EINVAL)
+		note_join(active, command.id);
+	return error;
 }
 
 static int set_option(const struct active_call *active)

@@ -31,9 +31,16 @@ static bool names_an_interface(const struct call *resolve)
 	return address == ADDRESS_LINK_LOCAL || address == ADDRESS_UNSCOPED;
 }
 
+static uint32_t group_bit(const struct call *call)
+{
+	return 1U << call_value(call, ARG_GROUP, 1);
+}
+
 void history_begin(struct id_history *history, const struct call *call)
 {
 	history->calls[counts_as(call)]++;
+	if (call->op == CALL_JOIN_MULTICAST)
+		history->groups |= group_bit(call);
 	if (call->op == CALL_RESOLVE_ADDR && is_off_the_fabric(call))
 		history->aims_nowhere = true;
 	if (call->op == CALL_RESOLVE_ADDR && call_value(call, ARG_ADDRESS, 0) == ADDRESS_UNSCOPED)
@@ -42,6 +49,8 @@ void history_begin(struct id_history *history, const struct call *call)
 
 void history_end(struct id_history *history, const struct call *call, bool started_nothing)
 {
+	if (call->op == (started_nothing ? CALL_JOIN_MULTICAST : CALL_LEAVE_MULTICAST))
+		history->groups &= ~group_bit(call);
 	/* ucma_process_join() can fail after it has joined, and its event may have been read. */
 	if (call->op == CALL_MIGRATE_ID || (started_nothing && call->op != CALL_JOIN_MULTICAST))
 		history->calls[counts_as(call)]--;
@@ -172,6 +181,9 @@ bool history_meets_known_fault(const struct id_history *history, const struct ca
 		return calls[CALL_RESOLVE_ROUTE] && names_an_interface(call);
 	case CALL_RESOLVE_ROUTE:
 		return history->lacks_interface;
+	/* rdma_leave_multicast() ends the newest membership of a group, and ucma frees the one named. */
+	case CALL_JOIN_MULTICAST:
+		return history->groups & group_bit(call);
 	case CALL_CONNECT:
 		return history->aims_nowhere ||
 		       calls[CALL_ACCEPT] + calls[CALL_REJECT] + calls[CALL_ESTABLISH];

@@ -13,6 +13,7 @@ struct id_history {
 	 */
 	uint32_t calls[CALL_OP_COUNT];
 	uint32_t events[ON_UNKNOWN + 1];
+	uint32_t groups; /* a bit for each that it has joined, or is joining or leaving */
 	bool is_datagram, is_request;
 	bool lacks_interface; /* it has been given a link-local destination with no scope */
 	bool aims_nowhere; /* its destination is not an end's RDMA port */
