@@ -97,6 +97,7 @@ libcmstress_a_SOURCES = \
 	src/verify/verdict_junit.c src/verify/verdict_tap.c src/verify/verdict_text.c \
 	src/verify/verify.c src/verify/walk.c \
 	src/verify/explore/call_draft.c src/verify/explore/call_flows.c \
+	src/verify/explore/call_duels.c \
 	src/verify/explore/call_rounds.c src/verify/explore/call_shrink.c \
 	src/verify/explore/calls.c src/verify/explore/conversation.c \
 	src/verify/explore/exploration.c src/verify/explore/finding_file.c \

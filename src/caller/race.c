@@ -15,6 +15,7 @@
 #define FIRST_RACER 3
 #define FIRST_SPAN (300 * US)
 #define LONGEST_SPAN (5 * MS)
+#define ANY_CPU (-1)
 
 struct racer {
 	struct call_round *round;
@@ -23,6 +24,7 @@ struct racer {
 	const struct call *opener; /* the "race" or "with" before its branch */
 	uint64_t delay_ns, took_ns;
 	unsigned int branch;
+	int cpu; /* the processor that it must run on, or ANY_CPU */
 	bool exists, yields;
 };
 
@@ -35,10 +37,24 @@ static void run_statements(const struct racer *racer)
 		perform(racer->round, call, racer->thread, racer->branch);
 }
 
+/* With a processor to spare, a thread that wakes would run there and preempt nobody. */
+static void move_to(int cpu, const cpu_set_t *allowed)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	if (cpu != ANY_CPU)
+		CPU_SET((size_t)cpu, &one);
+	sched_setaffinity(0, sizeof(one), cpu == ANY_CPU ? allowed : &one);
+}
+
 static void *run_racer(void *context)
 {
 	struct racer *racer = context;
+	int cpu = ANY_CPU;
+	cpu_set_t allowed;
 
+	sched_getaffinity(0, sizeof(allowed), &allowed);
 	racer->thread->tid = gettid();
 	prctl(PR_SET_TIMERSLACK, 1);
 	/*
@@ -52,6 +68,9 @@ static void *run_racer(void *context)
 
 		while (sem_wait(&racer->go))
 			;
+		if (racer->cpu != cpu)
+			move_to(racer->cpu, &allowed);
+		cpu = racer->cpu;
 		if (racer->delay_ns)
 			nanosleep(&(struct timespec){ 0, (long)racer->delay_ns }, NULL);
 		began_ns = system_now_ns();
@@ -95,6 +114,7 @@ void race_run(struct call_round *round, const struct call *race, uint64_t *rando
 	static uint64_t span_ns = FIRST_SPAN;
 	static sem_t finished;
 	const bool some_yield = random_next(random) % 2;
+	const int cpu = some_yield && random_next(random) % 3 ? sched_getcpu() : ANY_CPU;
 	struct racer *racers[CALL_MOST_BRANCHES];
 	unsigned int branch = 0;
 	size_t count = 0, leader;
@@ -108,6 +128,7 @@ void race_run(struct call_round *round, const struct call *race, uint64_t *rando
 		if (!racers[count])
 			return;
 		racers[count]->opener = opener;
+		racers[count]->cpu = cpu;
 		racers[count]->finished = &finished;
 		racers[count++]->delay_ns =
 			random_next(random) % span_ns >> random_next(random) % 4;

@@ -26,6 +26,9 @@ bool draft_is_structure(const struct draft_line *line);
 /* Removes the branches and blocks that are empty, and a race's lines if it has one branch. */
 void draft_tidy(call_draft *draft);
 
+/* call_duels.c. Adds two loops that race on one id. */
+void draft_add_duel(call_draft *draft, struct call_dice *dice);
+
 /* call_rounds.c. Replaces @draft with a round of random calls. */
 void draft_generate(call_draft *draft, struct call_dice *dice, bool judges);
 

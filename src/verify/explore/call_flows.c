@@ -371,6 +371,16 @@ static void make_multicast(struct call_flow *flow)
 			step(flow, id, "leave_multicast family=%s group=1", where.family);
 }
 
+/* Any GID of the subnet resolves, so only the subnet administrator can say that no port has it. */
+static void ask_twice_for_route(struct call_flow *flow, size_t id)
+{
+	step(flow, id, "event ADDR_RESOLVED");
+	for (int times = 0; times < 2; times++) {
+		step(flow, id, "resolve_route");
+		step(flow, id, "event ROUTE_ERROR");
+	}
+}
+
 /* A lookup that waits, or fails, and then one that works. */
 static void make_lookups(struct call_flow *flow)
 {
@@ -385,7 +395,9 @@ static void make_lookups(struct call_flow *flow)
 
 		step(flow, id, "resolve_addr to=server family=%s address=%s%s", where.family,
 		     address.text, is_short ? " timeout_ms=1" : "");
-		if (is_short && sometimes(flow, 70))
+		if (!strcmp(where.family, "gid"))
+			ask_twice_for_route(flow, id);
+		else if (is_short && sometimes(flow, 70))
 			step(flow, id, "event ADDR_ERROR");
 	}
 	step(flow, id, "resolve_addr to=%s family=%s address=%s", role_names[any_end(flow)],

@@ -453,8 +453,10 @@ void draft_generate(call_draft *draft, struct call_dice *dice, bool judges)
 		make_walks(draft, dice);
 	else if (choice < 38)
 		make_short_walks(draft, dice);
-	else if (choice < 74)
+	else if (choice < 62)
 		make_burst(draft, dice);
+	else if (choice < 76)
+		draft_add_duel(draft, dice);
 	else if (choice < 86)
 		make_churn(draft, dice);
 	else
