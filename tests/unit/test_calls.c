@@ -178,6 +178,11 @@ static void known_faults_are_stepped_round(void **state)
 		play("a: resolve_addr to=server family=ipv4 address=loopback\na: maybe connect"),
 		"fine");
 	assert_contains(play("a: migrate_id channel=2\na: maybe listen"), "fine");
+	assert_contains(play("a: join_multicast\na: maybe join_multicast"), "left out");
+	assert_contains(play("a: join_multicast\na: maybe join_multicast group=2"), "fine");
+	assert_contains(play("a: join_multicast\na: leave_multicast\na: maybe join_multicast"),
+			"fine");
+	assert_contains(play("a: join_multicast fails\na: maybe join_multicast"), "fine");
 }
 
 /* A default server runs these for anyone, so they must only answer, and in the usual way. */

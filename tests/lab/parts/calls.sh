@@ -2,7 +2,7 @@
 # Call scenarios, and exploring calls with fixed seeds, on any of the lab's devices.
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154 # the filters are for jq, and lib.sh has the rest
 
-declare -A applying=([rxe]=32 [siw]=18 [ib]=32)
+declare -A applying=([rxe]=34 [siw]=21 [ib]=35)
 keep built-in cmstress verify -s server calls
 expect built-in 'the call scenarios pass, or are for another transport' 0 \
 	"said(\"# ${applying[$LAB_DEVICE]} passed, 0 failed\") and (said(\"it cannot run\") | not)"
