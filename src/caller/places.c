@@ -26,6 +26,14 @@ static enum host_address kind_of(const union address *address)
 	return address_is_link_local(address) ? HOST_LINK_LOCAL : HOST_IPV6;
 }
 
+/* An interface with an RDMA device of its own takes an id further than one without. */
+static void offer_other(union address *other, const union address *address)
+{
+	if (!other->any.sa_family ||
+	    (!address_is_loopback(address) && ucma_address_has_device(address)))
+		*other = *address;
+}
+
 static void find_addresses(struct places *places, const struct caller_setup *setup,
 			   struct call_host *host)
 {
@@ -45,8 +53,8 @@ static void find_addresses(struct places *places, const struct caller_setup *set
 		if (!strcmp(local->interface, interface.text)) {
 			if (!host->addresses[kind].text[0])
 				host->addresses[kind] = address_text(&local->address, false);
-		} else if (kind < HOST_LINK_LOCAL && !places->others[kind].any.sa_family) {
-			places->others[kind] = local->address;
+		} else if (kind < HOST_LINK_LOCAL) {
+			offer_other(&places->others[kind], &local->address);
 		}
 	}
 	free(list);

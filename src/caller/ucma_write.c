@@ -64,26 +64,34 @@ int ucma_write(int fd, const struct ucma_command *command, enum call_form form)
 	return write_all(fd, &message, sizeof(message.header) + command->size);
 }
 
-static bool is_taken_in(int fd, uint16_t ps, uint16_t port)
+/* Binds a new id, which goes when @fd is closed. Returns 0 or a negative errno. */
+static int bind_new_id(int fd, uint16_t ps, const struct sockaddr_in6 *address)
 {
 	struct rdma_ucm_create_id create = { .ps = ps };
 	struct rdma_ucm_create_id_resp created;
-	struct rdma_ucm_bind_ip bind = { .addr = { .sin6_family = AF_INET6,
-						   .sin6_port = htons(port) } };
-	int error;
-
-	if (ucma_write(fd,
-		       &(struct ucma_command){ RDMA_USER_CM_CMD_CREATE_ID, &create, sizeof(create),
-					       &created, sizeof(created),
-					       offsetof(struct rdma_ucm_create_id, response) },
-		       FORM_USUAL))
-		return false;
-	bind.id = created.id;
-	error = ucma_write(fd,
-			   &(struct ucma_command){ .number = RDMA_USER_CM_CMD_BIND_IP,
-						   .body = &bind,
-						   .size = sizeof(bind) },
+	struct rdma_ucm_bind_ip bind = { .addr = *address };
+	const int error =
+		ucma_write(fd,
+			   &(struct ucma_command){ RDMA_USER_CM_CMD_CREATE_ID, &create,
+						   sizeof(create), &created, sizeof(created),
+						   offsetof(struct rdma_ucm_create_id, response) },
 			   FORM_USUAL);
+
+	if (error)
+		return error;
+	bind.id = created.id;
+	return ucma_write(fd,
+			  &(struct ucma_command){ .number = RDMA_USER_CM_CMD_BIND_IP,
+						  .body = &bind,
+						  .size = sizeof(bind) },
+			  FORM_USUAL);
+}
+
+static bool is_taken_in(int fd, uint16_t ps, uint16_t port)
+{
+	const struct sockaddr_in6 any = { .sin6_family = AF_INET6, .sin6_port = htons(port) };
+	const int error = bind_new_id(fd, ps, &any);
+
 	return error == -EADDRINUSE || error == -EADDRNOTAVAIL;
 }
 
@@ -99,4 +107,16 @@ bool ucma_port_is_taken(uint16_t ps, uint16_t port)
 		is_taken = (!ps || ps == spaces[i]) && is_taken_in(fd, spaces[i], port);
 	close(fd);
 	return is_taken;
+}
+
+bool ucma_address_has_device(const union address *address)
+{
+	const int fd = ucma_open();
+	bool has_device;
+
+	if (fd < 0)
+		return false;
+	has_device = !bind_new_id(fd, RDMA_PS_TCP, &address->v6);
+	close(fd);
+	return has_device;
 }

@@ -4,6 +4,7 @@
 #define CMSTRESS_CALLER_UCMA_WRITE_H
 
 #include "calls/call.h"
+#include "os/address.h"
 
 #define UCMA_DEVICE "/dev/infiniband/rdma_cm"
 
@@ -22,5 +23,7 @@ int ucma_open(void);
 int ucma_write(int fd, const struct ucma_command *command, enum call_form form);
 /* Whether an id holds the port in the port space @ps; or in any, if that is 0. */
 bool ucma_port_is_taken(uint16_t ps, uint16_t port);
+/* Whether an id can be bound to this IP address, which must not be a wildcard or a loopback one. */
+bool ucma_address_has_device(const union address *address);
 
 #endif

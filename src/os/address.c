@@ -180,6 +180,13 @@ bool address_same_host(const union address *a, const union address *b)
 	return subnet_holds(&(struct subnet){ *a, bits_of(a) }, b);
 }
 
+bool address_is_loopback(const union address *address)
+{
+	if (address->any.sa_family == AF_INET)
+		return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	return address->any.sa_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+}
+
 bool address_is_link_local(const union address *address)
 {
 	return is_v6(address) && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr);
@@ -270,10 +277,10 @@ static int preference(const struct ifaddrs *entry, union address *address)
 	memset(address, 0, sizeof(*address));
 	memcpy(address, entry->ifa_addr,
 	       family == AF_INET ? sizeof(address->v4) : sizeof(address->v6));
-	if (family == AF_INET)
-		return bytes_of(address)[0] == IN_LOOPBACKNET ? 3 : 0;
-	if (IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr))
+	if (address_is_loopback(address))
 		return 3;
+	if (family == AF_INET)
+		return 0;
 	return address_is_link_local(address) ? 2 : 1;
 }
 

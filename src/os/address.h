@@ -56,6 +56,7 @@ void address_set_port(union address *address, uint16_t port);
 /* On InfiniBand, rdma_cm asks the SA for a path of this class, unless the address is IPv4. */
 void address_set_traffic_class(union address *address, uint8_t traffic_class);
 bool address_same_host(const union address *a, const union address *b);
+bool address_is_loopback(const union address *address);
 bool address_is_link_local(const union address *address);
 /* Turns ::ffff:a.b.c.d into a.b.c.d. */
 void address_unmap(union address *address);
