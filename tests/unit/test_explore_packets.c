@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The conversations that exploring packets makes up, and the shrinker. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "script/dry_run.h"
 #include "unit.h"
@@ -97,9 +98,8 @@ static bool is_out_of_reach(enum cm_input input, const struct cm_row *row, enum 
 	/* The agent's "connect" makes the id that all other calls need. */
 	if (is_call && (input == CM_INPUT_CONNECT) != (state == CM_STATE_NO_ID))
 		return true;
-	/* Linux deviates from the first, and the second can leave an id that is never freed. */
-	if ((input == CM_INPUT_REQ && state == CM_STATE_TIMEWAIT) ||
-	    (input == CM_INPUT_LAP && row->condition == CM_IF_BAD_ALT_PATH))
+	/* Linux deviates here. */
+	if (input == CM_INPUT_REQ && state == CM_STATE_TIMEWAIT)
 		return true;
 	/* Until its accept, an id has no QP number for a DREQ to get right. */
 	if (input == CM_INPUT_DREQ && state == CM_STATE_MRA_REQ_SENT && !row->condition)
@@ -248,6 +248,52 @@ static void a_rare_fault_shrinks_to_the_steps_that_it_needs(void **state)
 	generator_free(&generator);
 }
 
+/* A CM that resends its REQ at that time, whatever its state. */
+static uint64_t resend_ns;
+
+static void resend_req(struct dry_run *dry)
+{
+	const struct script_run *run = &dry->run;
+
+	if (dry->now_ns < run->began_ns + resend_ns)
+		return;
+	EACH(entry, run->entries)
+		if (entry->kind == ENTRY_HEARD && !dry->packets.count &&
+		    run->verdict == SCRIPT_PASSED)
+			*LIST_ADD(dry->packets) = entry->mad;
+}
+
+static enum run_outcome outcome_of(const char *statements, uint64_t resend_after_ns)
+{
+	struct transcript transcript = { .pace = PACE_BRISK };
+	char copy[128], *rest = copy;
+	enum run_outcome outcome;
+	struct dry_run *dry;
+	struct error err;
+	size_t line = 0;
+
+	text_copy(copy, sizeof(copy), statements);
+	for (const char *text; (text = strsep(&rest, ";"));)
+		assert_int_equal(script_add(&transcript.script, ++line, text, &err), 0);
+	assert_int_equal(script_finish(&transcript.script, &line, &err), 0);
+	resend_ns = resend_after_ns;
+	dry = run_dry(&transcript, NULL, resend_req);
+	outcome = symptom_outcome(&transcript, &dry->run);
+	dry_run_free(dry);
+	script_free(&transcript.script);
+	return outcome;
+}
+
+static void only_a_due_resend_of_an_unanswered_req_proves_nothing(void **state)
+{
+	assert_int_equal(outcome_of("connect;> REQ;silence 1s", HOUR), RUN_AGREED);
+	assert_int_equal(outcome_of("connect;> REQ;silence 9s", HOUR), RUN_PROVED_NOTHING);
+	assert_int_equal(outcome_of("connect;> REQ;silence 1s;silence 1s", SECOND), RUN_DIFFERED);
+	assert_int_equal(
+		outcome_of("connect;> REQ;< REJ;event REJECTED;wait 9s;silence 1s", 9 * SECOND),
+		RUN_DIFFERED);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -256,6 +302,7 @@ int main(void)
 		cmocka_unit_test(a_seed_gives_the_same_conversations),
 		cmocka_unit_test(every_simpler_form_agrees_with_the_userspace_cm),
 		cmocka_unit_test(a_rare_fault_shrinks_to_the_steps_that_it_needs),
+		cmocka_unit_test(only_a_due_resend_of_an_unanswered_req_proves_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,11 +4,43 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cm/timers.h"
 #include "conn/conn.h"
 #include "verify/packet_scenario.h"
 
 /* The lines "checks" and "suspect". */
 #define PREAMBLE_LINES 2
+
+static const struct script_entry *culprit_of(const struct script_run *run)
+{
+	return run->culprit < run->entries.count ? &run->entries.items[run->culprit] : NULL;
+}
+
+static bool is_surplus(const struct script_run *run)
+{
+	return strncmp(run->expected, "nothing", strlen("nothing")) == 0;
+}
+
+/*
+ * Whether the kernel resent, on time, a request that we had not yet answered. A conversation is
+ * planned to answer first, but many slow steps can outlast the timer with no one of them lagging.
+ */
+static bool outlasted_a_request(const struct script_run *run)
+{
+	const struct script_entry *culprit = culprit_of(run);
+	const struct script_conn *connection;
+	const struct kernel_timer *timer;
+
+	if (!culprit || culprit->kind != ENTRY_HEARD || !is_surplus(run))
+		return false;
+	connection = &run->connections[culprit->connection];
+	timer = &connection->timers[CM_TIMER_HANDSHAKE];
+	if (!timer->due_ns || culprit->at_ns + CM_EARLY_TOLERANCE < timer->due_ns)
+		return false;
+	if (culprit->mad.message == CM_SIDR_REQ)
+		return connection->kernel.state == CM_STATE_SIDR_REQ_SENT;
+	return culprit->mad.message == CM_REQ && connection->kernel.state == CM_STATE_REQ_SENT;
+}
 
 /*
  * At the careful pace, which alone can prove a fault, lag that is as long as a pause spoils the
@@ -25,19 +57,15 @@ enum run_outcome symptom_outcome(const struct transcript *transcript, const stru
 		return RUN_SKIPPED;
 	if (run->verdict == SCRIPT_MALFORMED || run->verdict == SCRIPT_STUCK)
 		return RUN_DIFFERED;
-	return pause_was_short || script_run_lag_excuse(run).text[0] ? RUN_PROVED_NOTHING :
-								       RUN_DIFFERED;
+	if (pause_was_short || outlasted_a_request(run) || script_run_lag_excuse(run).text[0])
+		return RUN_PROVED_NOTHING;
+	return RUN_DIFFERED;
 }
 
 static const struct transcript_line *failed_line(const struct transcript *transcript,
 						 const struct script_run *run)
 {
 	return &transcript->lines.items[run->line - 1];
-}
-
-static bool is_surplus(const struct script_run *run)
-{
-	return strncmp(run->expected, "nothing", strlen("nothing")) == 0;
 }
 
 /* Leaves out the connection's name, and all from the first value or time on. */
@@ -56,8 +84,7 @@ static struct words subject_of(const char *text)
 
 struct symptom symptom_of(const struct transcript *transcript, const struct script_run *run)
 {
-	const struct script_entry *culprit =
-		run->culprit < run->entries.count ? &run->entries.items[run->culprit] : NULL;
+	const struct script_entry *culprit = culprit_of(run);
 	struct symptom symptom = { .verdict = run->verdict };
 
 	if (run->verdict == SCRIPT_MALFORMED) {
