@@ -158,7 +158,7 @@ static int reject(const struct active_call *active)
 		active->id->library, data, length));
 }
 
-static int join_or_leave(const struct active_call *active)
+static int change_membership(const struct active_call *active)
 {
 	const struct call *call = active->call;
 	struct rdma_cm_id *id = active->id->library;
@@ -173,6 +173,25 @@ static int join_or_leave(const struct active_call *active)
 	if (call_has(&call->values, ARG_FLAGS))
 		return result_of(rdma_join_multicast_ex(id, &how, NULL));
 	return result_of(rdma_join_multicast(id, how.addr, NULL));
+}
+
+/*
+ * Soft-RoCE loses a QP that is attached to a group while the group's last QP is being detached. The
+ * library attaches as it reads the join's event, which a synchronous id does in the join itself.
+ */
+static int join_or_leave(const struct active_call *active)
+{
+	const struct live_id *id = active->id;
+	const bool takes_turns = active->call->expectation == MAY_FAIL && id->library->qp &&
+				 (active->call->op == CALL_LEAVE_MULTICAST || !id->channel);
+	int error;
+
+	if (!takes_turns)
+		return change_membership(active);
+	pthread_mutex_lock(&active->round->reading);
+	error = change_membership(active);
+	pthread_mutex_unlock(&active->round->reading);
+	return error;
 }
 
 static int set_option(const struct active_call *active)
