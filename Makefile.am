@@ -15,8 +15,8 @@ libcmstress_a_SOURCES = \
 	src/caller/caller.c src/caller/events.c src/caller/executor.c src/caller/id_qp.c \
 	src/caller/invoke.c src/caller/journal.c src/caller/leftovers.c src/caller/library.c \
 	src/caller/operands.c src/caller/perform.c src/caller/places.c src/caller/race.c \
-	src/caller/record.c src/caller/round.c src/caller/supervisor.c src/caller/ucma.c \
-	src/caller/ucma_write.c src/caller/unanswered.c \
+	src/caller/record.c src/caller/round.c src/caller/standing.c src/caller/supervisor.c \
+	src/caller/ucma.c src/caller/ucma_write.c src/caller/unanswered.c \
 	src/calls/arguments.c src/calls/call.c src/calls/history.c src/calls/messages.c \
 	src/calls/program.c \
 	src/check/access.c src/check/all.c src/check/ceiling.c src/check/chosen_port.c \

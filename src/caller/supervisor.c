@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "caller/executor.h"
+#include "caller/standing.h"
 #include "caller/ucma_write.h"
 #include "os/system.h"
 
@@ -24,6 +25,7 @@
 #define GRACE (1 * SECOND)
 /* A thread that is runnable may only be starved, so it has this many times as long. */
 #define RUNNABLE_FACTOR 8
+#define STANDING_RETRY_GAP (5 * SECOND)
 
 struct supervisor {
 	int fd; /* to the owner */
@@ -32,6 +34,8 @@ struct supervisor {
 	int done_fd; /* the executor writes a byte to it after each round */
 	bool is_running;
 	uint64_t stopped_ns;
+	pid_t standing; /* the process that holds the standing connections */
+	uint64_t standing_began_ns;
 };
 
 static void tell(const struct supervisor *supervisor, struct call_message *message)
@@ -291,6 +295,21 @@ static int start_executor(struct supervisor *supervisor)
 	return -EAGAIN;
 }
 
+/* A round that may connect needs the standing connections. A device that goes takes them along. */
+static void keep_standing(struct supervisor *supervisor, const char *text)
+{
+	const struct caller_setup *setup = &supervisor->journal->setup;
+	const uint64_t now_ns = system_now_ns();
+
+	if (setup->device.transport == TRANSPORT_IWARP || !strstr(text, "maybe connect") ||
+	    now_ns < supervisor->standing_began_ns + STANDING_RETRY_GAP)
+		return;
+	if (supervisor->standing > 0 && !waitpid(supervisor->standing, NULL, WNOHANG))
+		return;
+	supervisor->standing = standing_start(&setup->address);
+	supervisor->standing_began_ns = now_ns;
+}
+
 static void start_round(struct supervisor *supervisor, const struct call_message *message)
 {
 	struct journal *journal;
@@ -301,6 +320,7 @@ static void start_round(struct supervisor *supervisor, const struct call_message
 	/* An executor that was stuck may have died since. */
 	while (!supervisor->executor && waitpid(-1, NULL, WNOHANG) > 0)
 		;
+	keep_standing(supervisor, message->start.text);
 	if (!supervisor->executor)
 		error = start_executor(supervisor);
 	journal = supervisor->journal;

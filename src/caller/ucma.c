@@ -15,13 +15,6 @@
 /* What CONFIG_INIT_STACK_ALL_PATTERN leaves in a variable that the kernel has not set. */
 #define UNSET_PATTERN "\xfe\xfe\xfe\xfe"
 
-#define COMMAND(name, body_)     \
-	(&(struct ucma_command){ \
-		.number = RDMA_USER_CM_CMD_##name, .body = &(body_), .size = sizeof(body_) })
-#define REQUEST(name, body, reply)                                                         \
-	(&(struct ucma_command){ RDMA_USER_CM_CMD_##name, &(body), sizeof(body), &(reply), \
-				 sizeof(reply), offsetof(__typeof__(body), response) })
-
 static enum call_form form_of(const struct active_call *active)
 {
 	return call_value(active->call, ARG_FORM, FORM_USUAL);

@@ -70,21 +70,12 @@ static int bind_new_id(int fd, uint16_t ps, const struct sockaddr_in6 *address)
 	struct rdma_ucm_create_id create = { .ps = ps };
 	struct rdma_ucm_create_id_resp created;
 	struct rdma_ucm_bind_ip bind = { .addr = *address };
-	const int error =
-		ucma_write(fd,
-			   &(struct ucma_command){ RDMA_USER_CM_CMD_CREATE_ID, &create,
-						   sizeof(create), &created, sizeof(created),
-						   offsetof(struct rdma_ucm_create_id, response) },
-			   FORM_USUAL);
+	const int error = ucma_write(fd, REQUEST(CREATE_ID, create, created), FORM_USUAL);
 
 	if (error)
 		return error;
 	bind.id = created.id;
-	return ucma_write(fd,
-			  &(struct ucma_command){ .number = RDMA_USER_CM_CMD_BIND_IP,
-						  .body = &bind,
-						  .size = sizeof(bind) },
-			  FORM_USUAL);
+	return ucma_write(fd, COMMAND(BIND_IP, bind), FORM_USUAL);
 }
 
 static bool is_taken_in(int fd, uint16_t ps, uint16_t port)

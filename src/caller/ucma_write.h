@@ -17,6 +17,14 @@ struct ucma_command {
 	size_t response_at; /* the offset in @body of the pointer to the response */
 };
 
+/* These need rdma_user_cm.h, which cannot be included beside rdma_cma.h. */
+#define COMMAND(name, body_)     \
+	(&(struct ucma_command){ \
+		.number = RDMA_USER_CM_CMD_##name, .body = &(body_), .size = sizeof(body_) })
+#define REQUEST(name, body, reply)                                                         \
+	(&(struct ucma_command){ RDMA_USER_CM_CMD_##name, &(body), sizeof(body), &(reply), \
+				 sizeof(reply), offsetof(__typeof__(body), response) })
+
 /* Returns a new event channel that does not block, or a negative errno. */
 int ucma_open(void);
 /* Returns 0 or a negative errno. */

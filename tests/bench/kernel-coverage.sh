@@ -14,7 +14,11 @@ run() {
 
 for device in "${devices[@]}"; do
 	case $device in
-	rxe) run verify --engine udp ;;
+	rxe)
+		run verify --engine udp
+		run --guests 1 -c 1000 --no-qp
+		run --guests 1 --disturb neighbour,link verify --explore "${EXPLORE:-1m}" --seed 3
+		;;
 	ib) run verify --engine umad ;;
 	esac
 	run verify --explore "${EXPLORE:-1m}" --seed 1

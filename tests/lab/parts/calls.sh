@@ -11,7 +11,8 @@ explored='said("ok 1 - explore-calls # nothing found with seed [12]: rounds [1-9
 keep both cmstress verify -s server --explore 9s --seed 1 --save found
 expect both 'random calls at both ends bring out no fault' 0 "$explored"
 check '... and leave no file behind' rmdir found
-says '... nor any id' 0 '^( ?0){2} $' eval 'for end in client server; do lab-rsh $end rdma resource show | sed "s/.* cm_id \([0-9]*\).*/\1/"; done'
+within 60 holds_nothing client && within 60 holds_nothing server
+verdict $? '... nor any id'
 [[ $LAB_DEVICE == rxe ]] || return 0
 
 keep here cmstress verify --explore 5s --seed 2
