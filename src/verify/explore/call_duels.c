@@ -79,7 +79,7 @@ static void add_id(const struct duel *duel, const char *name, const char *ps)
 static void add_loop(const struct duel *duel, const char *name, const struct loop *loop,
 		     const char *pause)
 {
-	size_t count = 0;
+	size_t count = 1;
 
 	while (count < LOOP_MOST_LINES && loop->calls[count])
 		count++;
