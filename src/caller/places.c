@@ -182,6 +182,7 @@ bool places_address(const struct places *places, const struct place *place,
 		    union padded_address *padded)
 {
 	const char *fixed = fixed_address(place->family, place->address);
+	const union address *own_gid = &places->addresses[place->end][HOST_GID];
 	union address address = { .ib = { 0 } };
 
 	memset(padded, 0, sizeof(*padded));
@@ -200,6 +201,9 @@ bool places_address(const struct places *places, const struct place *place,
 		address_read(fixed, &address);
 	if (!address.any.sa_family)
 		return false;
+	/* cma_resolve_ib_dev() looks for a port with the destination's subnet prefix. */
+	if (place->family == AF_IB && place->address == ADDRESS_ABSENT && address_is_gid(own_gid))
+		address.ib.sib_addr.sib_subnet_prefix = own_gid->ib.sib_addr.sib_subnet_prefix;
 	if (fixed && address_is_link_local(&address))
 		address.v6.sin6_scope_id = places->interface;
 	if (place->family == AF_IB) {
