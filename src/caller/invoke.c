@@ -148,8 +148,9 @@ static void settle(struct active_call *active, int error, bool was_synchronous)
 
 	pthread_mutex_lock(&round->lock);
 	id->calls_under_way--;
-	/* A synchronous call also fails when its event has not come yet. */
-	history_end(&id->history, call, error && !was_synchronous);
+	/* A synchronous call also fails when its event has not come yet. A leave has no event. */
+	history_end(&id->history, call,
+		    error && (!was_synchronous || call->op == CALL_LEAVE_MULTICAST));
 	if (has_destroyed(call, error) || (error && call_creates(call->op))) {
 		id->is_destroyed = true;
 		id->gone_at = ++round->destructions;
