@@ -53,8 +53,9 @@ static void *run_racer(void *context)
 	struct racer *racer = context;
 	int cpu = ANY_CPU;
 	cpu_set_t allowed;
+	/* This fails on a host with more processors than a cpu_set_t holds. */
+	const bool can_move = !sched_getaffinity(0, sizeof(allowed), &allowed);
 
-	sched_getaffinity(0, sizeof(allowed), &allowed);
 	racer->thread->tid = gettid();
 	prctl(PR_SET_TIMERSLACK, 1);
 	/*
@@ -68,7 +69,7 @@ static void *run_racer(void *context)
 
 		while (sem_wait(&racer->go))
 			;
-		if (racer->cpu != cpu)
+		if (can_move && racer->cpu != cpu)
 			move_to(racer->cpu, &allowed);
 		cpu = racer->cpu;
 		if (racer->delay_ns)
