@@ -2,18 +2,20 @@
 #include "caller/standing.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <rdma/rdma_user_cm.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "caller/ucma_write.h"
+#include "os/child.h"
 #include "os/qpn_range.h"
 
 /* Each end of each is a node of the tree. A round seldom has a tenth as many at once. */
 #define CONNECTIONS 32
 #define LOOKUP_MS 5000
+/* The round waits this long for them, which is less than the other end waits for the round. */
+#define START_MS 1500
 
 static void must(int fd, const struct ucma_command *command)
 {
@@ -33,23 +35,51 @@ static uint32_t expect_event(int fd, enum call_event type)
 	return event.id;
 }
 
-static uint32_t bound_id(int fd, const union address *address)
+static uint32_t bound_id(int fd, const union address *address,
+			 struct rdma_ucm_query_addr_resp *bound)
 {
 	struct rdma_ucm_create_id create = { .uid = 1, .ps = RDMA_PS_TCP };
 	struct rdma_ucm_create_id_resp created = { 0 };
 	struct rdma_ucm_bind bind = { .addr_size = (uint16_t)address_size(address) };
+	struct rdma_ucm_query query = { .option = RDMA_USER_CM_QUERY_ADDR };
 
 	must(fd, REQUEST(CREATE_ID, create, created));
-	bind.id = created.id;
+	bind.id = query.id = created.id;
 	memcpy(&bind.addr, address, bind.addr_size);
 	must(fd, COMMAND(BIND, bind));
+	must(fd, REQUEST(QUERY, query, *bound));
 	return created.id;
 }
 
-static void connect_to(int fd, const union address *address,
+static void destroy_id(int fd, uint32_t id)
+{
+	struct rdma_ucm_destroy_id destroy = { .id = id };
+	struct rdma_ucm_destroy_id_resp destroyed;
+
+	must(fd, REQUEST(DESTROY_ID, destroy, destroyed));
+}
+
+/* The range from which the kernel chooses ports may have been widened to hold the run's own. */
+static uint32_t id_on_spare_port(int fd, const struct standing_place *place,
+				 struct rdma_ucm_query_addr_resp *bound)
+{
+	for (;;) {
+		const uint32_t id = bound_id(fd, &place->address, bound);
+		union address address;
+
+		memcpy(&address, &bound->src_addr, sizeof(address));
+		if (address_port(&address) < place->first_port ||
+		    address_port(&address) > place->last_port)
+			return id;
+		destroy_id(fd, id);
+	}
+}
+
+static void connect_to(int fd, const struct standing_place *place,
 		       const struct rdma_ucm_query_addr_resp *listener, uint32_t qpn)
 {
-	const uint32_t id = bound_id(fd, address);
+	struct rdma_ucm_query_addr_resp bound = { 0 };
+	const uint32_t id = id_on_spare_port(fd, place, &bound);
 	struct rdma_ucm_resolve_addr resolve = { .id = id,
 						 .timeout_ms = LOOKUP_MS,
 						 .dst_size = listener->src_size,
@@ -72,34 +102,40 @@ static void connect_to(int fd, const union address *address,
 	expect_event(fd, ON_ESTABLISHED);
 }
 
-static void stand(const union address *address)
+static void stand(const struct standing_place *place, int ready_fd)
 {
 	const int fd = open(UCMA_DEVICE, O_RDWR | O_CLOEXEC);
-	struct rdma_ucm_listen listen = { .id = bound_id(fd, address), .backlog = 1 };
-	struct rdma_ucm_query query = { .id = listen.id, .option = RDMA_USER_CM_QUERY_ADDR };
 	struct rdma_ucm_query_addr_resp listener = { 0 };
-	struct rdma_ucm_destroy_id destroy = { .id = listen.id };
-	struct rdma_ucm_destroy_id_resp destroyed;
+	struct rdma_ucm_listen listen = { .id = id_on_spare_port(fd, place, &listener),
+					  .backlog = 1 };
 	struct qpn_range qpns = { 0 };
 	struct error err;
 
 	if (qpn_range_reserve(&qpns, 2 * (uint64_t)CONNECTIONS, &err))
 		return;
 	must(fd, COMMAND(LISTEN, listen));
-	must(fd, REQUEST(QUERY, query, listener));
 	for (uint32_t i = 0; i < CONNECTIONS; i++)
-		connect_to(fd, address, &listener, qpns.base + 2 * i);
-	must(fd, REQUEST(DESTROY_ID, destroy, destroyed));
+		connect_to(fd, place, &listener, qpns.base + 2 * i);
+	destroy_id(fd, listen.id);
+	close(ready_fd);
 	expect_event(fd, ON_DEVICE_REMOVAL);
 }
 
-pid_t standing_start(const union address *address)
+pid_t standing_start(const struct standing_place *place)
 {
-	const pid_t child = fork();
+	struct error err;
+	int ready[2];
+	pid_t child;
 
-	if (child)
-		return child;
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	stand(address);
-	_exit(STATUS_PASSED);
+	if (pipe2(ready, O_CLOEXEC))
+		return -1;
+	child = child_fork(ready[1], STDERR_FILENO, &err);
+	if (!child) {
+		stand(place, ready[1]);
+		_exit(STATUS_PASSED);
+	}
+	close(ready[1]);
+	poll(&(struct pollfd){ ready[0], POLLIN, 0 }, 1, START_MS);
+	close(ready[0]);
+	return child;
 }

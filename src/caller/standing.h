@@ -11,10 +11,16 @@
 
 #include "os/address.h"
 
+struct standing_place {
+	union address address;
+	uint16_t first_port, last_port; /* the run's own, which are left alone */
+};
+
 /*
- * Starts a process that connects @address to itself many times, and returns its id or -1. It ends
- * with its parent, or as soon as anything fails, since the calls can be made without it.
+ * Starts a process that connects the address to itself many times, gives it a moment to do so, and
+ * returns its id or -1. It ends with its parent, or as soon as anything fails, since the calls can
+ * be made without it.
  */
-pid_t standing_start(const union address *address);
+pid_t standing_start(const struct standing_place *place);
 
 #endif

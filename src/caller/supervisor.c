@@ -295,10 +295,20 @@ static int start_executor(struct supervisor *supervisor)
 	return -EAGAIN;
 }
 
+/* A host that plays both ends has the same addresses and ports for each. */
+static enum role own_end(const struct caller_setup *setup)
+{
+	return setup->ends & 1U << ROLE_CLIENT ? ROLE_CLIENT : ROLE_SERVER;
+}
+
 /* A round that may connect needs the standing connections. A device that goes takes them along. */
 static void keep_standing(struct supervisor *supervisor, const char *text)
 {
 	const struct caller_setup *setup = &supervisor->journal->setup;
+	const struct places *places = &supervisor->journal->places;
+	const enum role end = own_end(setup);
+	const struct standing_place place = { setup->address, places_port(places, end, 1),
+					      places_port(places, end, CALL_PORTS) };
 	const uint64_t now_ns = system_now_ns();
 
 	if (setup->device.transport == TRANSPORT_IWARP || !strstr(text, "maybe connect") ||
@@ -306,7 +316,7 @@ static void keep_standing(struct supervisor *supervisor, const char *text)
 		return;
 	if (supervisor->standing > 0 && !waitpid(supervisor->standing, NULL, WNOHANG))
 		return;
-	supervisor->standing = standing_start(&setup->address);
+	supervisor->standing = standing_start(&place);
 	supervisor->standing_began_ns = now_ns;
 }
 
@@ -401,9 +411,7 @@ void supervisor_run(int fd)
 		conclude(&supervisor, CALLS_UNAVAILABLE, 0, err.text);
 		_exit(STATUS_CANNOT_RUN);
 	}
-	message.host =
-		journal->places
-			.hosts[journal->setup.ends & 1U << ROLE_CLIENT ? ROLE_CLIENT : ROLE_SERVER];
+	message.host = journal->places.hosts[own_end(&journal->setup)];
 	tell(&supervisor, &message);
 	for (;;) {
 		struct pollfd inputs[] = {
