@@ -15,6 +15,13 @@
 #define AGENT_MAX_RUNS 128
 #define AGENT_MAX_IDS 8
 
+/*
+ * From 5.14 until commit b856101a1774 in this release, a LAP whose path cannot be used leaks a
+ * reference to the id, and rdma_destroy_id() then never returns. Vendors backport that CM to lower
+ * releases.
+ */
+#define AGENT_BAD_LAP_SAFE_SINCE "5.17"
+
 enum agent_op {
 	AGENT_LISTEN,
 	AGENT_UNLISTEN,

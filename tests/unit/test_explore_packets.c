@@ -15,7 +15,7 @@
 static void start(struct generator *generator, uint64_t seed, bool infiniband)
 {
 	generator_init(generator, seed);
-	generator->kernel = (struct kernel_traits){ true, infiniband, true };
+	generator->kernel = (struct kernel_traits){ true, infiniband, true, true };
 }
 
 /* Runs it against the userspace CM. @spoil may change or withhold what that answers. */
@@ -62,6 +62,28 @@ static void assert_same_rows(const struct transcript *a, const struct transcript
 	for (size_t i = 0; i < a->rows.count; i++)
 		assert_true(a->rows.items[i].row == b->rows.items[i].row &&
 			    a->rows.items[i].state == b->rows.items[i].state);
+}
+
+static int count_bad_laps(bool survives)
+{
+	struct generator generator;
+	int count = 0;
+
+	start(&generator, 1, true);
+	generator.kernel.survives_bad_lap = survives;
+	for (int i = 0; i < CONVERSATIONS / 4; i++) {
+		struct transcript *transcript = next_finished(&generator);
+
+		count += script_has_bad_lap(&transcript->script);
+		transcript_free(transcript);
+	}
+	return count;
+}
+
+static void a_kernel_that_would_hang_gets_no_bad_lap(void **state)
+{
+	assert_true(count_bad_laps(true) > 0);
+	assert_int_equal(count_bad_laps(false), 0);
 }
 
 static void every_conversation_is_harmless_and_agrees_with_the_userspace_cm(void **state)
@@ -300,6 +322,7 @@ int main(void)
 		cmocka_unit_test(every_conversation_is_harmless_and_agrees_with_the_userspace_cm),
 		cmocka_unit_test(the_conversations_reach_every_row_that_they_can),
 		cmocka_unit_test(a_seed_gives_the_same_conversations),
+		cmocka_unit_test(a_kernel_that_would_hang_gets_no_bad_lap),
 		cmocka_unit_test(every_simpler_form_agrees_with_the_userspace_cm),
 		cmocka_unit_test(a_rare_fault_shrinks_to_the_steps_that_it_needs),
 		cmocka_unit_test(only_a_due_resend_of_an_unanswered_req_proves_nothing),

@@ -106,16 +106,12 @@ static int destroy(struct rdma_cm_id **at)
 	return id ? errno_if(rdma_destroy_id(id)) : 0;
 }
 
-/*
- * From 5.14 until commit b856101a1774 in 5.17, a LAP whose path cannot be used leaks a reference to
- * the id, and rdma_destroy_id() then never returns. Vendors backport that CM to lower releases.
- */
 static bool refuses_bad_lap(const struct agent *agent, const struct agent_request *call)
 {
 	struct utsname host;
 
 	if (agent->setup.allow_hang || !or_default(call->parameters.of[PARAMETER_BAD_LAP], 0) ||
-	    (!uname(&host) && strverscmp(host.release, "5.17") >= 0))
+	    (!uname(&host) && strverscmp(host.release, AGENT_BAD_LAP_SAFE_SINCE) >= 0))
 		return false;
 	agent->setup.refused(agent->setup.context,
 			     "on this kernel a LAP with a bad path needs --allow-hang");

@@ -53,6 +53,7 @@ struct kernel_traits {
 	bool is_known;
 	bool is_infiniband;
 	bool cancels_rep_after_mra; /* when a DREQ comes */
+	bool survives_bad_lap; /* on InfiniBand: its id can still be destroyed afterwards */
 };
 
 struct conversation_setup {

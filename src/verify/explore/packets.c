@@ -29,10 +29,12 @@ static struct kernel_traits traits_of(const struct testbed *testbed)
 
 	if (!testbed->known)
 		return (struct kernel_traits){ .is_known = false };
-	return (struct kernel_traits){ .is_known = true,
-				       .is_infiniband = server->transport == TRANSPORT_INFINIBAND,
-				       .cancels_rep_after_mra =
-					       strverscmp(server->kernel, CANCELS_REP_SINCE) >= 0 };
+	return (struct kernel_traits){
+		.is_known = true,
+		.is_infiniband = server->transport == TRANSPORT_INFINIBAND,
+		.cancels_rep_after_mra = strverscmp(server->kernel, CANCELS_REP_SINCE) >= 0,
+		.survives_bad_lap = strverscmp(server->kernel, AGENT_BAD_LAP_SAFE_SINCE) >= 0
+	};
 }
 
 static struct transcript *next_conversation(void *context)

@@ -151,6 +151,13 @@ static bool may_send_dreq(const struct prediction *prediction, const struct conv
 	return !id->may_have_mra || (is_timed && prediction->setup.kernel.cancels_rep_after_mra);
 }
 
+static bool may_send_lap(const struct kernel_traits *kernel, const struct conversation_step *step)
+{
+	if (kernel->is_infiniband && step->defect == DEFECT_ALT_PATH)
+		return kernel->survives_bad_lap;
+	return kernel->is_known;
+}
+
 static bool consider_packet(const struct prediction *prediction,
 			    const struct conversation_step *step, struct step_effect *effect)
 {
@@ -178,7 +185,7 @@ static bool consider_packet(const struct prediction *prediction,
 		conditions |= id_is_taken ? CM_IF_ID_TAKEN : 0;
 		conditions |= stale_condition(prediction, step->connection);
 	}
-	if (step->input == CM_INPUT_LAP && !prediction->setup.kernel.is_known)
+	if (step->input == CM_INPUT_LAP && !may_send_lap(&prediction->setup.kernel, step))
 		return false;
 	if (step->input == CM_INPUT_LAP && !prediction->setup.kernel.is_infiniband)
 		conditions |= CM_IF_ROCE | CM_IF_BAD_ALT_PATH;
