@@ -30,7 +30,8 @@
 #include "report/kernel_quote.h"
 #include "report/report.h"
 
-#define RUN_BEGINS "cmstress-lab: the run begins"
+/* The kernel's release follows. */
+#define RUN_BEGINS "cmstress-lab: the run begins on Linux "
 
 static const struct {
 	const char *key;
@@ -51,18 +52,25 @@ struct lab {
 	const char *written[OUTPUT_KINDS];
 };
 
+static void take_failures(struct kernel_scan *scan, struct kernel_log *log)
+{
+	struct kernel_log found = { 0 };
+
+	kernel_scan_take(scan, &found);
+	for (size_t i = 0; i < found.count; i++)
+		if (found.reports[i].fails)
+			kernel_log_add(log, &found.reports[i]);
+}
+
 /*
  * A boot under emulation may print warnings about the emulator. So of the reports before the run,
  * only those that involve RDMA are kept.
  */
-static void begin_run(struct kernel_scan *scan, struct kernel_log *log)
+static void begin_run(struct kernel_scan *scan, const char *release, struct kernel_log *log)
 {
-	struct kernel_log boot = { 0 };
-
-	kernel_scan_take(scan, &boot);
-	for (size_t i = 0; i < boot.count; i++)
-		if (boot.reports[i].fails)
-			kernel_log_add(log, &boot.reports[i]);
+	take_failures(scan, log);
+	text_append(scan->release, sizeof(scan->release), "%.*s", (int)strcspn(release, "\r\n"),
+		    release);
 	scan->open = false;
 	scan->dedicated = true;
 }
@@ -79,13 +87,13 @@ static int read_console(struct lab *lab, const char *path, struct error *err)
 				 strerror(errno));
 	text_append(scan.host, sizeof(scan.host), "guest%u", ++lab->guests);
 	while (getline(&line, &room, file) > 0) {
-		if (!scan.dedicated && strstr(line, RUN_BEGINS))
-			begin_run(&scan, &lab->found.log);
+		const char *mark = strstr(line, RUN_BEGINS);
+
+		if (!scan.dedicated && mark)
+			begin_run(&scan, mark + strlen(RUN_BEGINS), &lab->found.log);
 		kernel_scan_console(&scan, line);
 	}
-	if (!scan.dedicated)
-		begin_run(&scan, &lab->found.log);
-	kernel_scan_take(&scan, &lab->found.log);
+	take_failures(&scan, &lab->found.log);
 	free(line);
 	fclose(file);
 	return 0;

@@ -13,7 +13,7 @@ struct kernel_report {
 	char host[72], boot_id[40];
 	uint64_t uptime_us, last_uptime_us; /* of the first and last repeat, as in dmesg */
 	uint64_t count;
-	bool fails; /* false for a mere warning: a report with nothing of RDMA, on a shared host */
+	bool fails; /* false for a mere warning, such as one with nothing of RDMA on a shared host */
 	char first_line[200]; /* the line that says what happened */
 	char text[2000]; /* its lines, each ending in '\n', without registers; may be empty */
 };

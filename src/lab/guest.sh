@@ -316,7 +316,7 @@ start_network
 [[ -z $disturb ]] || must lab-disturb --prepare "$disturb"
 [[ $device != ib || $LAB_ROLE == client ]] || start_subnet
 [[ $LAB_ROLE == client || -n $script ]] || start_server
-echo '<4>cmstress-lab: the run begins' >/dev/kmsg
+echo "<4>cmstress-lab: the run begins on Linux $(uname -r)" >/dev/kmsg
 tell ready
 # With job control, a job does not start with SIGINT ignored.
 set -m

@@ -28,6 +28,7 @@ struct kernel_reader *kernel_reader_open(void)
 	system_describe(&self);
 	text_copy(reader->scan.host, sizeof(reader->scan.host), self.host);
 	text_copy(reader->scan.boot_id, sizeof(reader->scan.boot_id), self.boot_id);
+	text_copy(reader->scan.release, sizeof(reader->scan.release), self.kernel);
 	reader->scan.dedicated = dedicated && *dedicated && strcmp(dedicated, "0") != 0;
 	reader->fd = kmsg_open();
 	return reader;

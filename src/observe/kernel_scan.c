@@ -10,6 +10,11 @@
 /* Most reports have no closing line, so a report also ends after a pause or at a time limit. */
 #define LONGEST_PAUSE_US UINT64_C(1000000)
 #define LONGEST_REPORT_US UINT64_C(10000000)
+/*
+ * cm_destroy_id() used to wait 10 s before it logged a timeout. From this release it waits for the
+ * id's retries times its timeout, which is no time at all for a listener or a REQ with no retries.
+ */
+#define DESTROY_WAIT_VARIES_SINCE "6.19"
 
 enum form_kind {
 	FORM_TRACED, /* a stack trace follows, which shows the subsystem at fault */
@@ -17,6 +22,7 @@ enum form_kind {
 	FORM_SEQUEL, /* as FORM_TRACED, but it can continue a report that has no trace yet */
 	FORM_PREFIXED, /* as FORM_TRACED, unless a program wrote it to /dev/kmsg */
 	FORM_LEAK, /* a single line in which the RDMA stack reports a leaked reference */
+	FORM_DESTROY_WAIT, /* as FORM_LEAK, on a kernel that logs it only after a long wait */
 };
 
 struct report_form {
@@ -30,7 +36,7 @@ struct report_form {
  */
 static const struct report_form forms[] = {
 	/* drivers/infiniband/core: cm.c, cache.c, restrack.c */
-	{ "*cm_destroy_id_wait_timeout: cm_id=*", FORM_LEAK },
+	{ "*cm_destroy_id_wait_timeout: cm_id=*", FORM_DESTROY_WAIT },
 	{ "*GID entry ref leak for *", FORM_LEAK },
 	{ "*BUG: RESTRACK detected leak*", FORM_LEAK },
 	{ "*restrack: * is not freed*", FORM_LEAK },
@@ -217,14 +223,27 @@ static bool continues_report(const struct kernel_scan *scan, const struct report
 	return !scan->form || form->kind == FORM_SEQUEL || (scan->after_cut && form != scan->form);
 }
 
+static bool is_single_line(const struct report_form *form)
+{
+	return form->kind == FORM_LEAK || form->kind == FORM_DESTROY_WAIT;
+}
+
+static bool may_be_false_alarm(const struct kernel_scan *scan, const struct report_form *form)
+{
+	return form->kind == FORM_DESTROY_WAIT &&
+	       strverscmp(scan->release, DESTROY_WAIT_VARIES_SINCE) >= 0;
+}
+
 static void begin_or_continue(struct kernel_scan *scan, const struct report_form *form,
 			      uint64_t uptime_us, const char *line)
 {
 	if (!continues_report(scan, form))
 		open_report(scan, uptime_us);
-	scan->report.fails |= form->kind == FORM_LEAK;
+	scan->report.fails |= is_single_line(form);
 	if (scan->form)
 		return;
+	if (may_be_false_alarm(scan, form) && !scan->after_cut)
+		scan->report.fails = false;
 	scan->form = form;
 	scan->report.uptime_us = scan->report.last_uptime_us = uptime_us;
 	text_copy(scan->report.first_line, sizeof(scan->report.first_line), line);
@@ -234,7 +253,7 @@ static bool ends_report(const struct kernel_scan *scan, const char *line)
 {
 	if (!scan->form)
 		return false;
-	if (scan->form->kind == FORM_LEAK && !scan->after_cut)
+	if (is_single_line(scan->form) && !scan->after_cut)
 		return true;
 	return matches(last_lines, line) || (scan->has_trace && starts_with(line, "====")) ||
 	       (scan->form->kind == FORM_ONE_TASK && strstr(line, "</TASK>"));

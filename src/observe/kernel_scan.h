@@ -7,9 +7,10 @@
 
 struct report_form;
 
-/* Start from zeros, with the first three members set. */
+/* Start from zeros, with the first four members set. */
 struct kernel_scan {
 	char host[72], boot_id[40];
+	char release[72]; /* of the kernel, or empty if it is not known */
 	bool dedicated; /* the host runs nothing but the test, so every report fails */
 
 	struct kernel_log found; /* since the last kernel_scan_take() */

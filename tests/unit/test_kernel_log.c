@@ -128,6 +128,33 @@ static void a_leak_message_fails_with_no_trace(void **state)
 	}
 }
 
+static void a_destroy_timeout_only_warns_where_the_wait_can_be_zero(void **state)
+{
+	static const struct {
+		const char *release;
+		bool fails;
+	} kernels[] = { { "5.14.0-570.el9", true },
+			{ "6.2.0", true },
+			{ "6.18.9", true },
+			{ "6.19.0-rc1", false },
+			{ "7.3.8+deb13-amd64", false } };
+
+	for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+		struct kernel_log log;
+
+		scan = (struct kernel_scan){ .host = "node1", .dedicated = true };
+		text_copy(scan.release, sizeof(scan.release), kernels[i].release);
+		feed("cm_destroy_id_wait_timeout: cm_id=00000000657c8fd2 timed out. state 1 -> 0, "
+		     "refcnt=0\n");
+		log = take();
+		assert_int_equal(log.count, 1);
+		assert_int_equal(kernel_log_fails(&log), kernels[i].fails);
+		feed("infiniband rxe0: GID entry ref leak for index 2 ref=2\n");
+		log = take();
+		assert_true(kernel_log_fails(&log));
+	}
+}
+
 static void ordinary_lines_are_no_reports(void **state)
 {
 	assert_int_equal(
@@ -324,6 +351,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_kind_is_one_report_that_fails_only_with_rdma_in_its_trace),
 		cmocka_unit_test(a_leak_message_fails_with_no_trace),
+		cmocka_unit_test(a_destroy_timeout_only_warns_where_the_wait_can_be_zero),
 		cmocka_unit_test(ordinary_lines_are_no_reports),
 		cmocka_unit_test(rdma_is_known_by_frames_and_places),
 		cmocka_unit_test(a_trace_after_a_report_is_not_part_of_it),
