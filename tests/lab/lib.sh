@@ -91,8 +91,13 @@ serve() {
 # counter GROUP/MESSAGE, of this guest's port.
 counter() { read -r REPLY <"/sys/class/infiniband/${LAB_DEVICE/ib/hca}0/ports/1/cm_$1"; }
 
-# holds_nothing GUEST: its kernel has no cm_id, and no QP but the port's QP1.
-holds_nothing() { [[ $(lab-rsh "$1" rdma resource show) =~ \ qp\ [01]\ cm_id\ 0\  ]]; }
+# holds_nothing GUEST: its kernel has no cm_id, and no QP but the port's QP1. InfiniBand also has
+# QP0, and IPoIB's if that is loaded.
+holds_nothing() {
+	local qps='[01]'
+	[[ $LAB_DEVICE != ib ]] || qps='[23]'
+	[[ $(lab-rsh "$1" rdma resource show) =~ \ qp\ $qps\ cm_id\ 0\  ]]
+}
 
 # drop_behind_its_back MATCH: drops packets in this guest, unknown to cmstress, until forget_rule.
 drop_behind_its_back() {
