@@ -8,6 +8,10 @@
 #include <unistd.h>
 
 #include "caller/state.h"
+#include "os/system.h"
+
+/* A worker that has been preempted has this long to take a finished lookup off the kernel's list. */
+#define LOOKUP_END_NS (30 * MS)
 
 /* A name has one id at a time, so the one that had it before is destroyed. */
 static void give_name(const struct active_call *active, unsigned int name, struct live_id *id,
@@ -45,6 +49,20 @@ static struct live_id *new_id(struct call_round *round, const struct call *call)
 	return id;
 }
 
+/*
+ * rdma_addr_cancel() finds a lookup by the address of its id's memory. For a young id it can find
+ * the finished lookup of the id that had that memory before, and leave the id's own running.
+ */
+static void await_older_lookups(const struct live_id *id, const struct call *call)
+{
+	const enum call_address address = call_value(call, ARG_ADDRESS, ADDRESS_OWN);
+	const uint64_t age_ns = system_now_ns() - id->born_ns;
+
+	if (call->op == CALL_RESOLVE_ADDR && call->expectation == MAY_FAIL &&
+	    age_ns < LOOKUP_END_NS && (address == ADDRESS_ABSENT || address == ADDRESS_UNROUTABLE))
+		nanosleep(&(struct timespec){ 0, (long)(LOOKUP_END_NS - age_ns) }, NULL);
+}
+
 static int make_call(struct active_call *active, unsigned int branch)
 {
 	struct call_round *round = active->round;
@@ -62,7 +80,10 @@ static int make_call(struct active_call *active, unsigned int branch)
 		pthread_mutex_lock(&round->lock);
 		active->id = round->named[call->name];
 		pthread_mutex_unlock(&round->lock);
-		return active->id ? invoke(active, branch) : -EBADF;
+		if (!active->id)
+			return -EBADF;
+		await_older_lookups(active->id, call);
+		return invoke(active, branch);
 	}
 	give_name(active, call->name, NULL, branch);
 	active->id = new_id(round, call);

@@ -60,6 +60,7 @@ struct live_id *round_add_id(struct call_round *round, enum role end, enum call_
 	id->number = round->ids.count;
 	id->end = end;
 	id->via = via;
+	id->born_ns = system_now_ns();
 	pthread_rwlock_init(&id->calls, NULL);
 	pthread_mutex_init(&id->moving, NULL);
 	return id;
@@ -76,7 +77,6 @@ struct live_id *round_add_request(const struct live_id *listener)
 	id->history.is_datagram = listener->history.is_datagram;
 	id->history.is_request = true;
 	id->is_unjudged = listener->is_unjudged;
-	id->born_ns = system_now_ns();
 	return id;
 }
 
