@@ -77,6 +77,7 @@ static int count_bad_laps(bool survives)
 		count += script_has_bad_lap(&transcript->script);
 		transcript_free(transcript);
 	}
+	generator_free(&generator);
 	return count;
 }
 
