@@ -55,11 +55,14 @@ static struct live_id *new_id(struct call_round *round, const struct call *call)
  */
 static void await_older_lookups(const struct live_id *id, const struct call *call)
 {
-	const enum call_address address = call_value(call, ARG_ADDRESS, ADDRESS_OWN);
-	const uint64_t age_ns = system_now_ns() - id->born_ns;
+	enum call_address address;
+	uint64_t age_ns;
 
-	if (call->op == CALL_RESOLVE_ADDR && call->expectation == MAY_FAIL &&
-	    age_ns < LOOKUP_END_NS && (address == ADDRESS_ABSENT || address == ADDRESS_UNROUTABLE))
+	if (call->op != CALL_RESOLVE_ADDR || call->expectation != MAY_FAIL)
+		return;
+	address = call_value(call, ARG_ADDRESS, ADDRESS_OWN);
+	age_ns = system_now_ns() - id->born_ns;
+	if (age_ns < LOOKUP_END_NS && (address == ADDRESS_ABSENT || address == ADDRESS_UNROUTABLE))
 		nanosleep(&(struct timespec){ 0, (long)(LOOKUP_END_NS - age_ns) }, NULL);
 }
 
