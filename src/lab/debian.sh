@@ -7,6 +7,20 @@ readonly CACHE=${CMSTRESS_LAB_CACHE:-${XDG_CACHE_HOME:-${HOME:-/var/tmp}/.cache}
 readonly DEBIAN_SUITES=(oldoldstable oldstable{,-backports} stable{,-backports} testing unstable)
 readonly DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 
+# debs_unpack DIR FILE...: gives DIR the boot and lib/modules of an installed kernel.
+debs_unpack() {
+	local file release
+	for file in "${@:2}"; do dpkg-deb -x "$file" "$1" || return; done
+	mkdir -p "$1/boot"
+	[[ -d $1/lib ]] || ln -s usr/lib "$1/lib"
+	release=$(find "$1/lib/modules" -mindepth 1 -maxdepth 1 -printf '%f\n' 2>/dev/null | sort -V | tail -n 1)
+	# Recent packages keep the image among the modules.
+	file=lib/modules/$release/vmlinuz
+	[[ ! -e $1/$file ]] || ln -sf "../$file" "$1/boot/vmlinuz-$release"
+	[[ -e $1/boot/vmlinuz-$release && -e $1/lib/modules/$release/modules.order ]] &&
+		depmod -b "$1" "$release"
+}
+
 # lists_update NAME [SETTING...]: from here on, $apt points apt at these lists.
 lists_update() {
 	local folder=$cache/apt/$1

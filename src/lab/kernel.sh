@@ -6,20 +6,6 @@
 # What it takes to reach the host's files. Other modules load from there.
 readonly BOOT_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p)
 
-# debs_unpack DIR FILE...: gives DIR the boot and lib/modules of an installed kernel.
-debs_unpack() {
-	local file release
-	for file in "${@:2}"; do dpkg-deb -x "$file" "$1" || return; done
-	mkdir -p "$1/boot"
-	[[ -d $1/lib ]] || ln -s usr/lib "$1/lib"
-	release=$(find "$1/lib/modules" -mindepth 1 -maxdepth 1 -printf '%f\n' 2>/dev/null | sort -V | tail -n 1)
-	# Recent packages keep the image among the modules.
-	file=lib/modules/$release/vmlinuz
-	[[ ! -e $1/$file ]] || ln -sf "../$file" "$1/boot/vmlinuz-$release"
-	[[ -e $1/boot/vmlinuz-$release && -e $1/lib/modules/$release/modules.order ]] &&
-		depmod -b "$1" "$release"
-}
-
 # kernel_link IMAGE RELEASE ROOT DIR
 kernel_link() {
 	[[ -r $1 ]] || die "$EXIT_CANNOT_RUN" "cannot read the kernel image $1"

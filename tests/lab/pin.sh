@@ -21,7 +21,6 @@ readonly MODULE_SERIES=6.12
 say() { echo "pin.sh: $*" >&2; }
 leave() { exit "$1"; }
 . "$here/../../src/lab/debian.sh"
-. "$here/../../src/lab/kernel.sh"
 
 series_of() { cut -d. -f1,2 <<<"$1"; }
 
