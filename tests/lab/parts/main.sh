@@ -23,15 +23,8 @@ expect main "the QP attributes of its sample are read at both ends" 0 '.qp_attri
 expect main "one round says nothing of the kernel's memory" 0 '.kernel_growth == null and .ends.server.kernel_growth == null
 	and said("no leaked ids, QPs, CQs or MRs") and (said("s kernel (did|was|grew)") | not)'
 expect main 'the counters are the changes in sysfs' 0 ".counters.client.tx_msgs.req >= 3000 and $changes"
-# The lab's link loses a packet now and then. The counters, which are held to sysfs above, show that,
-# and only then may the diagnosis of the loss go past the screen.
-expect main 'the report fits on a screen' 0 '
-	def missed($from; $to):
-		any("req", "rep", "rtu", "dreq", "drep"; . as $m | $from.tx_msgs[$m] > $to.rx_msgs[$m]);
-	(.counters as $c | missed($c.client; $c.server) or missed($c.server; $c.client)) as $lossy
-	| $text | split("\n") | map(select(startswith("cmstress:") | not))
-	| (map(length) | max) <= 80
-	and ((select($lossy) | map(startswith("diagnosis")) | index(true)) // length) <= 45'
+expect main 'the report fits on a screen' 0 '$text | split("\n") | map(select(startswith("cmstress:") | not))
+	| length <= 45 and (map(length) | max) <= 80'
 
 for exponent in 14:256 20:4096; do
 	run "a${exponent%:*}" -c 10 -C 0 -a "${exponent%:*}"
