@@ -11,7 +11,7 @@ LDADD = libcmstress.a $(RDMA_LIBS) $(JANSSON_LIBS) $(LIBTRACEFS_LIBS) $(LIBNFTAB
 noinst_LIBRARIES = libcmstress.a
 libcmstress_a_SOURCES = \
 	src/base/alarms.c src/base/base.c src/base/histogram.c src/base/list.c src/base/memory.c \
-	src/base/ranks.c src/base/text.c src/base/units.c \
+	src/base/ranks.c src/base/spares.c src/base/text.c src/base/units.c \
 	src/caller/caller.c src/caller/events.c src/caller/executor.c src/caller/id_qp.c \
 	src/caller/invoke.c src/caller/journal.c src/caller/leftovers.c src/caller/library.c \
 	src/caller/operands.c src/caller/perform.c src/caller/places.c src/caller/race.c \
@@ -210,7 +210,7 @@ UNIT_TESTS = tests/unit/test_calls tests/unit/test_capture tests/unit/test_hosts
 	tests/unit/test_conn tests/unit/test_dial tests/unit/test_kernel_memory \
 	tests/unit/test_ladder tests/unit/test_machine tests/unit/test_mad tests/unit/test_model \
 	tests/unit/test_property tests/unit/test_records tests/unit/test_script_run \
-	tests/unit/test_values tests/unit/test_wire tests/unit/test_kernel_log \
+	tests/unit/test_values tests/unit/test_wire tests/unit/test_batch tests/unit/test_kernel_log \
 	tests/unit/test_causes tests/unit/test_checks tests/unit/test_expect tests/unit/test_explore_packets
 check_LIBRARIES = tests/unit/libsim.a
 endif
@@ -246,6 +246,7 @@ tests_unit_test_records_LDADD = $(UNIT_LIBS)
 tests_unit_test_script_run_LDADD = $(UNIT_LIBS)
 tests_unit_test_values_LDADD = $(UNIT_LIBS)
 tests_unit_test_wire_LDADD = $(UNIT_LIBS)
+tests_unit_test_batch_LDADD = $(UNIT_LIBS)
 tests_unit_test_causes_LDADD = $(UNIT_LIBS)
 tests_unit_test_expect_LDADD = $(UNIT_LIBS)
 tests_unit_test_kernel_log_LDADD = $(UNIT_LIBS)

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Joins the client's and the server's record of each attempt into a struct conn_result. */
-#include <stdlib.h>
-
-#include "base/memory.h"
 #include "client/peer.h"
-#include "os/system.h"
 
 static void number(const struct peer *peer, struct conn_result *conn, uint64_t attempt)
 {
@@ -19,7 +15,8 @@ static void number(const struct peer *peer, struct conn_result *conn, uint64_t a
 	conn->round = round + 1;
 }
 
-static void emit(struct peer *peer, uint32_t slot, struct end_record *own)
+/* @server is NULL if the server's record has not come, and never will. */
+static void join(struct peer *peer, uint32_t slot, const struct end_record *server)
 {
 	struct client *client = peer->client;
 	const struct run_request *request = client->request;
@@ -28,10 +25,11 @@ static void emit(struct peer *peer, uint32_t slot, struct end_record *own)
 		.client = request->label ? request->label : client->self.host,
 		.peer = peer->name.text,
 		.over_tcp = client->tally.over_tcp,
-		.other_record_lost = !pending->server && peer->lost,
+		.other_record_lost = !server && peer->lost,
 		.zero_unix_us = client->tally.result->began_unix_us,
 		.zero_uptime_us[ROLE_CLIENT] = client->tally.began_ns / US,
 	};
+	struct end_record *own = &conn.end[ROLE_CLIENT], *other = &conn.end[ROLE_SERVER];
 
 	if (plan_peer_reports(&peer->plan))
 		conn.zero_uptime_us[ROLE_SERVER] =
@@ -41,15 +39,15 @@ static void emit(struct peer *peer, uint32_t slot, struct end_record *own)
 		(struct port_account){ peer->end.resent, &peer->attributed[ROLE_CLIENT] };
 	conn.ports[ROLE_SERVER] =
 		(struct port_account){ peer->server_resent, &peer->attributed[ROLE_SERVER] };
+	peer->unjoined--;
+	end_take(&peer->end, slot, own);
 	end_record_rebase(own, client->tally.began_ns, 0);
-	conn.end[ROLE_CLIENT] = *own;
-	if (pending->server) {
-		end_record_rebase(pending->server, client->tally.began_ns, peer->ready_ns);
-		conn_record_learn_timeout(&pending->server->record,
-					  process_share_cm_timeout(&client->share));
-		conn.end[ROLE_SERVER] = *pending->server;
+	if (server) {
+		*other = *server;
+		end_record_rebase(other, client->tally.began_ns, peer->ready_ns);
+		conn_record_learn_timeout(&other->record, process_share_cm_timeout(&client->share));
 	}
-	free(pending->server);
+	spares_put(&peer->spare_records, pending->server);
 	*pending = (struct pending){ .joined = own->record.attempt + 1 };
 	number(peer, &conn, own->record.attempt);
 	conn_result_join(&conn, &peer->plan);
@@ -58,26 +56,17 @@ static void emit(struct peer *peer, uint32_t slot, struct end_record *own)
 		request->sinks.conn(request->sinks.context, &conn);
 }
 
-static void join(struct peer *peer, uint32_t slot)
-{
-	struct end_record own;
-
-	peer->unjoined--;
-	end_take(&peer->end, slot, &own);
-	emit(peer, slot, &own);
-}
-
 void join_local(struct end *end, uint32_t slot)
 {
 	struct peer *peer = end->setup.owner;
 
 	peer->unjoined++;
-	peer->progress_ns = system_now_ns();
+	peer->has_progressed = true;
 	peer->pending[slot].ended_here = true;
 	if (peer->pending[slot].server || !peer_has_control(peer))
-		join(peer, slot);
-	else
-		control_add_done(&peer->control, slot, end_attempt_in(end, slot));
+		join(peer, slot, peer->pending[slot].server);
+	else if (!control_add_done(&peer->control, slot, end_attempt_in(end, slot)))
+		control_flush(&peer->control);
 }
 
 static bool server_settled(struct peer *peer, uint32_t slot, uint64_t attempt)
@@ -92,44 +81,49 @@ static bool server_settled(struct peer *peer, uint32_t slot, uint64_t attempt)
 	if (pending->told_worker)
 		return true;
 	pending->told_worker = true;
-	peer->progress_ns = system_now_ns();
+	peer->has_progressed = true;
 	return pending->ended_here || end_peer_settled(&peer->end, slot, attempt);
 }
 
-bool join_done(struct peer *peer, const done_list *list)
+bool join_done(struct peer *peer, struct batch_reader batch)
 {
-	EACH(done, *list)
-		if (done->slot > UINT32_MAX ||
-		    !server_settled(peer, (uint32_t)done->slot, done->attempt))
+	struct done done;
+
+	while (batch_next_done(&batch, &done))
+		if (!server_settled(peer, done.slot, done.attempt))
 			return false;
 	end_flush(&peer->end);
-	return true;
+	return !batch.left;
 }
 
-bool join_records(struct peer *peer, const record_list *list)
+bool join_records(struct peer *peer, struct batch_reader batch)
 {
+	struct end_record server;
+
 	/* Repeats of the server's DREQ may have been traced since the tracer was last read. */
 	if (peer->client->share.tracer)
 		tracer_drain(peer->client->share.tracer);
-	EACH(end_record, *list) {
-		struct pending *pending;
+	while (batch_next_record(&batch, &server)) {
+		const uint32_t slot = server.record.slot;
 
-		if (!server_settled(peer, end_record->record.slot, end_record->record.attempt))
+		if (!server_settled(peer, slot, server.record.attempt))
 			return false;
-		peer->progress_ns = system_now_ns();
-		pending = &peer->pending[end_record->record.slot];
-		pending->server = memory_new(1, sizeof(*end_record));
-		*pending->server = *end_record;
-		if (pending->ended_here)
-			join(peer, end_record->record.slot);
+		peer->has_progressed = true;
+		if (peer->pending[slot].ended_here) {
+			join(peer, slot, &server);
+		} else {
+			peer->pending[slot].server =
+				spares_take(&peer->spare_records, sizeof(server));
+			*peer->pending[slot].server = server;
+		}
 	}
 	end_flush(&peer->end);
-	return true;
+	return !batch.left;
 }
 
 void join_rest(struct peer *peer)
 {
 	for (uint32_t slot = 0; peer->unjoined && slot < plan_slots(&peer->plan); slot++)
 		if (peer->pending[slot].ended_here)
-			join(peer, slot);
+			join(peer, slot, NULL);
 }

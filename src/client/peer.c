@@ -127,10 +127,19 @@ static void tell_cm_timeout(struct peer *peer)
 							.cm_timeout = peer->end.cm_timeout });
 }
 
+/* The clock is read once for a whole batch of attempts. */
+static void note_progress(struct peer *peer)
+{
+	if (peer->has_progressed)
+		peer->progress_ns = system_now_ns();
+	peer->has_progressed = false;
+}
+
 static void on_changed(struct end *end)
 {
 	struct peer *peer = end->setup.owner;
 
+	note_progress(peer);
 	if (peer->state == PEER_OPENING && end->state == END_READY)
 		peer->state = PEER_RUNNING;
 	tell_cm_timeout(peer);
@@ -181,10 +190,10 @@ static bool on_run_message(struct peer *peer, const struct message *message)
 		lose(peer, message->error.text);
 	if (message->type == MESSAGE_RECORDS) {
 		peer->server_resent = message->resent;
-		return join_records(peer, &message->records);
+		return join_records(peer, message->batch);
 	}
 	if (message->type == MESSAGE_DONE)
-		return join_done(peer, &message->done);
+		return join_done(peer, message->batch);
 	if (message->type == MESSAGE_SUMMARY)
 		return on_summary(peer, message);
 	if (message->type == MESSAGE_STOPPING)
@@ -205,6 +214,7 @@ static void on_message(struct control *control, const struct message *message)
 	} else if (peer->end.stopping && peer_drained(peer)) {
 		peer_finish(peer);
 	}
+	note_progress(peer);
 	peer->client->changed(peer->client);
 }
 
@@ -336,5 +346,6 @@ void peer_free(struct peer *peer)
 {
 	end_free(&peer->end);
 	free(peer->pending);
+	spares_free(&peer->spare_records);
 	free(peer->summary);
 }

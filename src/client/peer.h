@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_CLIENT_PEER_H
 #define CMSTRESS_CLIENT_PEER_H
 
+#include "base/spares.h"
 #include "client/client.h"
 #include "client/dial.h"
 #include "control/control.h"
@@ -62,12 +63,14 @@ struct peer {
 	struct end end;
 
 	struct pending *pending;
+	struct spares spare_records; /* for pending.server */
 	uint64_t unjoined;
 	uint32_t server_overdue;
 	struct resent server_resent, attributed[ROLE_COUNT];
 	uint64_t ready_ns, server_epoch_us, progress_ns, orders, orders_settled;
 	struct end_facts *summary;
 	uint64_t answers_lost;
+	bool has_progressed; /* since @progress_ns */
 	bool told_cm_timeout;
 	bool unproved; /* we did not prove our address, so the server accepts no request */
 	bool has_offer, challenged, disconnecting, lost, failed;
@@ -107,9 +110,9 @@ void peer_free(struct peer *peer);
 /* join.c */
 /* The end's handler for an attempt that has finished at the client. */
 void join_local(struct end *end, uint32_t slot);
-/* These return false if the server names an attempt that is not under way. */
-bool join_records(struct peer *peer, const record_list *list);
-bool join_done(struct peer *peer, const done_list *list);
+/* These return false if the batch is malformed, or names an attempt that is not under way. */
+bool join_records(struct peer *peer, struct batch_reader batch);
+bool join_done(struct peer *peer, struct batch_reader batch);
 /* Once no more records can come, joins every attempt that has ended here. */
 void join_rest(struct peer *peer);
 

@@ -1,195 +1,322 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/*
- * The one encoding of an end_record: its numbers packed into a string, which costs a tenth as much
- * as a JSON array.
- */
-#include "control/wire.h"
+#include "control/batch.h"
 
-/*
- * A number is written five bits to a character, lowest first. Its last character comes from a
- * different range than the others. JSON escapes no character of either range.
- */
-#define DIGIT_BITS 5
-#define DIGITS (1 << DIGIT_BITS)
-#define LAST_DIGIT ';'
-#define EARLIER_DIGIT ']'
-#define MOST_DIGITS 11
-#define MOST_NUMBERS (64 + 1 + QP_ATTR_COUNT)
+#include <endian.h>
+#include <string.h>
 
-/*
- * The code_*() functions both write and read, so the two directions cannot disagree. Either
- * @packing or @packed is set.
- */
-struct record_codec {
-	char *packing;
-	const char *packed;
-	bool bad;
+/* These bounds keep every sum of two values from overflowing, and each exact in a JSON result. */
+#define LARGEST_COUNT (UINT64_C(1) << 53)
+#define LARGEST_TIME_NS (UINT64_C(1) << 60)
+
+/* The layouts. Numbers are little-endian, which costs most hosts nothing. */
+struct __attribute__((packed)) wire_header {
+	uint8_t kind;
+	uint16_t length; /* of what follows */
 };
 
-static void pack(struct record_codec *codec, uint64_t value)
+struct __attribute__((packed)) wire_done {
+	uint64_t attempt;
+	uint32_t slot;
+};
+
+struct wire_resent {
+	uint64_t handshake, dreq;
+};
+
+struct __attribute__((packed)) wire_record {
+	uint64_t attempt;
+	uint64_t at_ns[MARK_COUNT];
+	uint32_t slot, qpn, sent, verified, interval_ms, timewait_ms, status;
+	uint16_t flags, faults;
+	uint8_t outcome, phase, cause, action;
+};
+
+struct wire_sends {
+	uint32_t count, limit;
+	uint64_t first_ns, last_ns, least_gap_ns, most_gap_ns;
+};
+
+/* It follows a record that has RECORD_TRACED or RECORD_COUNTED. */
+struct wire_traced {
+	struct wire_sends handshake, dreq;
+	uint32_t dreq_repeats, from_timewait, stateless, comm_id;
+};
+
+/* It comes next, with RECORD_COUNTED. */
+struct wire_heard {
+	uint32_t handshakes, dreqs;
+	uint64_t last_handshake_ns, last_dreq_ns;
+};
+
+/* It comes last, with RECORD_QP_SAMPLED. */
+struct __attribute__((packed)) wire_qp_attrs {
+	uint64_t known;
+	uint32_t of[QP_ATTR_COUNT];
+};
+
+#define LONGEST_RECORD                                                                         \
+	(sizeof(struct wire_record) + sizeof(struct wire_traced) + sizeof(struct wire_heard) + \
+	 sizeof(struct wire_qp_attrs))
+
+_Static_assert(sizeof(struct wire_header) == BATCH_HEADER_BYTES, "the header has no padding");
+
+static void put(struct batch_writer *batch, const void *part, size_t size)
 {
-	value = min_u64(value, (uint64_t)DOC_LARGEST);
-	for (; value >= DIGITS; value /= DIGITS)
-		*codec->packing++ = (char)(EARLIER_DIGIT + value % DIGITS);
-	*codec->packing++ = (char)(LAST_DIGIT + value);
+	memcpy(batch->bytes + batch->length, part, size);
+	batch->length += size;
 }
 
-/* Returns the next number, or UNSET if the text is malformed. */
-static uint64_t unpack(struct record_codec *codec)
+static bool get(struct batch_reader *reader, void *part, size_t size)
 {
-	uint64_t value = 0;
-
-	for (unsigned int i = 0; i < MOST_DIGITS && *codec->packed; i++) {
-		const char digit = *codec->packed++;
-
-		if (digit >= LAST_DIGIT && digit < LAST_DIGIT + DIGITS)
-			return value | (uint64_t)(digit - LAST_DIGIT) << i * DIGIT_BITS;
-		if (digit < EARLIER_DIGIT || digit >= EARLIER_DIGIT + DIGITS)
-			break;
-		value |= (uint64_t)(digit - EARLIER_DIGIT) << i * DIGIT_BITS;
-	}
-	return UNSET;
+	if (reader->left < size)
+		return false;
+	memcpy(part, reader->at, size);
+	reader->at += size;
+	reader->left -= size;
+	return true;
 }
 
-/* Writes @value and returns it, or else reads a number, which is bad if it is over @most. */
-static uint64_t code_number(struct record_codec *codec, uint64_t value, uint64_t most)
+static void write_header(const struct batch_writer *batch, enum batch_kind kind)
 {
-	if (codec->packing) {
-		pack(codec, value);
-		return value;
-	}
-	value = unpack(codec);
-	codec->bad |= value > most;
-	return value > most ? 0 : value;
+	const struct wire_header header = { (uint8_t)kind,
+					    htole16((uint16_t)(batch->length - sizeof(header))) };
+
+	memcpy(batch->bytes, &header, sizeof(header));
 }
 
-static void code_u8(struct record_codec *codec, uint8_t *value, unsigned int count)
+size_t batch_length(const uint8_t header[BATCH_HEADER_BYTES])
 {
-	*value = (uint8_t)code_number(codec, *value, count - 1);
+	struct wire_header read;
+
+	memcpy(&read, header, sizeof(read));
+	return sizeof(read) + le16toh(read.length);
 }
 
-static void code_u32(struct record_codec *codec, uint32_t *value)
+static bool is_measure(uint64_t value)
 {
-	*value = (uint32_t)code_number(codec, *value, UINT32_MAX);
+	return value <= LARGEST_COUNT || value == UNSET;
 }
 
-static void code_time(struct record_codec *codec, uint64_t *ns)
+bool batch_open(struct batch_reader *reader, const uint8_t *bytes, struct resent *resent)
 {
-	*ns = code_number(codec, divide_up(*ns, US), UINT64_C(1) << 50) * US;
+	struct wire_resent wire;
+
+	*reader = (struct batch_reader){ bytes + BATCH_HEADER_BYTES,
+					 batch_length(bytes) - BATCH_HEADER_BYTES };
+	if (bytes[0] != BATCH_RECORDS)
+		return true;
+	if (!get(reader, &wire, sizeof(wire)))
+		return false;
+	*resent = (struct resent){ le64toh(wire.handshake), le64toh(wire.dreq) };
+	return is_measure(resent->handshake) && is_measure(resent->dreq);
 }
 
-static void code_sends(struct record_codec *codec, struct sends *sends)
+bool batch_add_done(struct batch_writer *batch, struct done done)
 {
-	code_u32(codec, &sends->count);
-	code_u32(codec, &sends->limit);
-	code_time(codec, &sends->first_ns);
-	code_time(codec, &sends->last_ns);
-	code_time(codec, &sends->least_gap_ns);
-	code_time(codec, &sends->most_gap_ns);
+	const struct wire_done wire = { htole64(done.attempt), htole32(done.slot) };
+
+	batch->length = max_u64(batch->length, BATCH_HEADER_BYTES);
+	put(batch, &wire, sizeof(wire));
+	write_header(batch, BATCH_DONE);
+	return batch->length + sizeof(wire) <= BATCH_DONE_BYTES;
 }
 
-static void code_conn_record(struct record_codec *codec, struct conn_record *record)
+bool batch_next_done(struct batch_reader *reader, struct done *done)
 {
-	code_u32(codec, &record->slot);
-	record->attempt = code_number(codec, record->attempt, UINT64_C(1) << 53);
-	record->flags = (uint16_t)code_number(codec, record->flags, UINT16_MAX);
-	record->faults = (uint16_t)code_number(codec, record->faults, (1U << FAULT_COUNT) - 1);
-	code_u8(codec, &record->outcome, OUTCOME_COUNT);
-	code_u8(codec, &record->phase, PHASE_COUNT);
-	code_u8(codec, &record->cause, CAUSE_COUNT);
-	code_u8(codec, &record->action, ACTION_COUNT);
-	record->status =
-		(int32_t)(uint32_t)code_number(codec, (uint32_t)record->status, UINT32_MAX);
-	code_u32(codec, &record->qpn);
-	code_u32(codec, &record->sent);
-	code_u32(codec, &record->verified);
-	code_u32(codec, &record->interval_ms);
-	code_u32(codec, &record->timewait_ms);
+	struct batch_reader rest = *reader;
+	struct wire_done wire;
+
+	if (!get(&rest, &wire, sizeof(wire)) || le64toh(wire.attempt) > LARGEST_COUNT)
+		return false;
+	*done = (struct done){ le32toh(wire.slot), le64toh(wire.attempt) };
+	*reader = rest;
+	return true;
+}
+
+static void put_record(struct batch_writer *batch, const struct conn_record *record)
+{
+	struct wire_record wire = {
+		.attempt = htole64(record->attempt),
+		.slot = htole32(record->slot),
+		.qpn = htole32(record->qpn),
+		.sent = htole32(record->sent),
+		.verified = htole32(record->verified),
+		.interval_ms = htole32(record->interval_ms),
+		.timewait_ms = htole32(record->timewait_ms),
+		.status = htole32((uint32_t)record->status),
+		.flags = htole16(record->flags),
+		.faults = htole16(record->faults),
+		.outcome = record->outcome,
+		.phase = record->phase,
+		.cause = record->cause,
+		.action = record->action,
+	};
+
 	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
-		code_time(codec, &record->at_ns[mark]);
+		wire.at_ns[mark] = htole64(record->at_ns[mark]);
+	put(batch, &wire, sizeof(wire));
 }
 
-static void code_qp_attrs(struct record_codec *codec, struct qp_attrs *attrs)
+static bool get_record(struct batch_reader *reader, struct conn_record *record)
 {
-	attrs->known = code_number(codec, attrs->known, (UINT64_C(1) << QP_ATTR_COUNT) - 1);
+	struct wire_record wire;
+	uint64_t times = 0;
+
+	if (!get(reader, &wire, sizeof(wire)))
+		return false;
+	*record = (struct conn_record){
+		.attempt = le64toh(wire.attempt),
+		.slot = le32toh(wire.slot),
+		.qpn = le32toh(wire.qpn),
+		.sent = le32toh(wire.sent),
+		.verified = le32toh(wire.verified),
+		.interval_ms = le32toh(wire.interval_ms),
+		.timewait_ms = le32toh(wire.timewait_ms),
+		.status = (int32_t)le32toh(wire.status),
+		.flags = le16toh(wire.flags),
+		.faults = le16toh(wire.faults),
+		.outcome = wire.outcome,
+		.phase = wire.phase,
+		.cause = wire.cause,
+		.action = wire.action,
+	};
+	for (enum mark mark = 0; mark < MARK_COUNT; mark++) {
+		record->at_ns[mark] = le64toh(wire.at_ns[mark]);
+		times |= record->at_ns[mark];
+	}
+	return record->attempt <= LARGEST_COUNT && times < LARGEST_TIME_NS &&
+	       record->faults < 1U << FAULT_COUNT && record->outcome < OUTCOME_COUNT &&
+	       record->phase < PHASE_COUNT && record->cause < CAUSE_COUNT &&
+	       record->action < ACTION_COUNT;
+}
+
+static struct wire_sends sends_to_wire(const struct sends *sends)
+{
+	return (struct wire_sends){ .count = htole32(sends->count),
+				    .limit = htole32(sends->limit),
+				    .first_ns = htole64(sends->first_ns),
+				    .last_ns = htole64(sends->last_ns),
+				    .least_gap_ns = htole64(sends->least_gap_ns),
+				    .most_gap_ns = htole64(sends->most_gap_ns) };
+}
+
+static struct sends sends_from_wire(const struct wire_sends *wire)
+{
+	return (struct sends){ .count = le32toh(wire->count),
+			       .limit = le32toh(wire->limit),
+			       .first_ns = le64toh(wire->first_ns),
+			       .last_ns = le64toh(wire->last_ns),
+			       .least_gap_ns = le64toh(wire->least_gap_ns),
+			       .most_gap_ns = le64toh(wire->most_gap_ns) };
+}
+
+static bool has_sound_times(const struct sends *sends)
+{
+	return (sends->first_ns | sends->last_ns | sends->least_gap_ns | sends->most_gap_ns) <
+	       LARGEST_TIME_NS;
+}
+
+static void put_traced(struct batch_writer *batch, const struct traced *traced)
+{
+	const struct wire_traced wire = { .handshake = sends_to_wire(&traced->handshake),
+					  .dreq = sends_to_wire(&traced->dreq),
+					  .dreq_repeats = htole32(traced->dreq_repeats),
+					  .from_timewait = htole32(traced->from_timewait),
+					  .stateless = htole32(traced->stateless),
+					  .comm_id = htole32(traced->comm_id) };
+
+	put(batch, &wire, sizeof(wire));
+}
+
+static bool get_traced(struct batch_reader *reader, struct traced *traced)
+{
+	struct wire_traced wire;
+
+	if (!get(reader, &wire, sizeof(wire)))
+		return false;
+	*traced = (struct traced){ .handshake = sends_from_wire(&wire.handshake),
+				   .dreq = sends_from_wire(&wire.dreq),
+				   .dreq_repeats = le32toh(wire.dreq_repeats),
+				   .from_timewait = le32toh(wire.from_timewait),
+				   .stateless = le32toh(wire.stateless),
+				   .comm_id = le32toh(wire.comm_id) };
+	return has_sound_times(&traced->handshake) && has_sound_times(&traced->dreq);
+}
+
+static void put_heard(struct batch_writer *batch, const struct end_record *end_record)
+{
+	const struct sends *handshake = &end_record->heard.handshake,
+			   *dreq = &end_record->heard.dreq;
+	const struct wire_heard wire = { htole32(handshake->count), htole32(dreq->count),
+					 htole64(handshake->last_ns), htole64(dreq->last_ns) };
+
+	put(batch, &wire, sizeof(wire));
+}
+
+static bool get_heard(struct batch_reader *reader, struct end_record *end_record)
+{
+	struct sends *handshake = &end_record->heard.handshake, *dreq = &end_record->heard.dreq;
+	struct wire_heard wire;
+
+	if (!get(reader, &wire, sizeof(wire)))
+		return false;
+	handshake->count = le32toh(wire.handshakes);
+	handshake->last_ns = le64toh(wire.last_handshake_ns);
+	dreq->count = le32toh(wire.dreqs);
+	dreq->last_ns = le64toh(wire.last_dreq_ns);
+	return has_sound_times(handshake) && has_sound_times(dreq);
+}
+
+static void put_qp_attrs(struct batch_writer *batch, const struct qp_attrs *attrs)
+{
+	struct wire_qp_attrs wire = { .known = htole64(attrs->known) };
+
 	for (enum qp_attr attr = 0; attr < QP_ATTR_COUNT; attr++)
-		if (attrs->known >> attr & 1)
-			code_u32(codec, &attrs->of[attr]);
+		wire.of[attr] = htole32(attrs->of[attr]);
+	put(batch, &wire, sizeof(wire));
 }
 
-static void code_record(struct record_codec *codec, struct end_record *end_record)
+static bool get_qp_attrs(struct batch_reader *reader, struct qp_attrs *attrs)
 {
-	code_conn_record(codec, &end_record->record);
-	if (conn_record_is_exact(&end_record->record)) {
-		code_sends(codec, &end_record->traced.handshake);
-		code_sends(codec, &end_record->traced.dreq);
-		code_u32(codec, &end_record->traced.dreq_repeats);
-		code_u32(codec, &end_record->traced.from_timewait);
-		code_u32(codec, &end_record->traced.stateless);
-		code_u32(codec, &end_record->traced.comm_id);
-	}
-	if (end_record->record.flags & RECORD_COUNTED) {
-		code_sends(codec, &end_record->heard.handshake);
-		code_sends(codec, &end_record->heard.dreq);
-	}
+	struct wire_qp_attrs wire;
+
+	if (!get(reader, &wire, sizeof(wire)))
+		return false;
+	attrs->known = le64toh(wire.known);
+	for (enum qp_attr attr = 0; attr < QP_ATTR_COUNT; attr++)
+		attrs->of[attr] = le32toh(wire.of[attr]);
+	return attrs->known < UINT64_C(1) << QP_ATTR_COUNT;
+}
+
+bool batch_add_record(struct batch_writer *batch, const struct end_record *end_record,
+		      struct resent resent)
+{
+	const struct wire_resent newest = { htole64(resent.handshake), htole64(resent.dreq) };
+
+	memcpy(batch->bytes + BATCH_HEADER_BYTES, &newest, sizeof(newest));
+	batch->length = max_u64(batch->length, BATCH_HEADER_BYTES + sizeof(newest));
+	put_record(batch, &end_record->record);
+	if (conn_record_is_exact(&end_record->record))
+		put_traced(batch, &end_record->traced);
+	if (end_record->record.flags & RECORD_COUNTED)
+		put_heard(batch, end_record);
 	if (end_record->record.flags & RECORD_QP_SAMPLED)
-		code_qp_attrs(codec, &end_record->qp_attrs);
+		put_qp_attrs(batch, &end_record->qp_attrs);
+	write_header(batch, BATCH_RECORDS);
+	return batch->length + LONGEST_RECORD <= BATCH_RECORDS_BYTES;
 }
 
-static json_t *write_record(struct end_record end_record)
+bool batch_next_record(struct batch_reader *reader, struct end_record *end_record)
 {
-	char text[MOST_NUMBERS * MOST_DIGITS];
-	struct record_codec codec = { .packing = text };
+	const struct conn_record *record = &end_record->record;
+	struct batch_reader rest = *reader;
 
-	code_record(&codec, &end_record);
-	return json_stringn_nocheck(text, (size_t)(codec.packing - text));
-}
-
-json_t *wire_write_records(const void *at)
-{
-	const record_list *records = at;
-	json_t *list = json_array();
-
-	EACH(end_record, *records)
-		json_array_append_new(list, write_record(*end_record));
-	return list;
-}
-
-int wire_read_records(void *at, const json_t *list, struct error *err)
-{
-	record_list *records = at;
-
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		struct record_codec codec = { .packed =
-						      json_string_value(json_array_get(list, i)) };
-
-		if (codec.packed)
-			code_record(&codec, LIST_ADD(*records));
-		if (!codec.packed || codec.bad || *codec.packed)
-			return error_set(err, STATUS_CANNOT_RUN, "a record is malformed");
-	}
-	return 0;
-}
-
-json_t *wire_write_qp_attrs(const void *at)
-{
-	struct qp_attrs attrs = *(const struct qp_attrs *)at;
-	char text[MOST_NUMBERS * MOST_DIGITS];
-	struct record_codec codec = { .packing = text };
-
-	code_qp_attrs(&codec, &attrs);
-	return json_stringn_nocheck(text, (size_t)(codec.packing - text));
-}
-
-int wire_read_qp_attrs(void *at, const json_t *text, struct error *err)
-{
-	struct record_codec codec = { .packed = json_string_value(text) };
-
-	if (!text)
-		return 0;
-	if (codec.packed)
-		code_qp_attrs(&codec, at);
-	if (!codec.packed || codec.bad || *codec.packed)
-		return error_set(err, STATUS_CANNOT_RUN, "a QP's attributes are malformed");
-	return 0;
+	*end_record = (struct end_record){ .record.flags = 0 };
+	if (!get_record(&rest, &end_record->record) ||
+	    (conn_record_is_exact(record) && !get_traced(&rest, &end_record->traced)) ||
+	    (record->flags & RECORD_COUNTED && !get_heard(&rest, end_record)) ||
+	    (record->flags & RECORD_QP_SAMPLED && !get_qp_attrs(&rest, &end_record->qp_attrs)))
+		return false;
+	*reader = rest;
+	return true;
 }

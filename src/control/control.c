@@ -37,20 +37,35 @@ static void lose(struct control *control, const char *why)
 	control->lost(control, why);
 }
 
-static void take_lines(struct control *control)
+/* The length of the batch or the line that starts at @bytes, or 0 if it has not all come. */
+static size_t whole_length(const char *bytes, size_t available)
 {
-	size_t used = 0;
+	const uint8_t *header = (const uint8_t *)bytes;
 	const char *end;
 
-	while ((end = memchr(control->in + used, '\n', control->in_length - used))) {
-		const size_t length = (size_t)(end - control->in) - used;
+	if (available && batch_begins_with(*header))
+		return available >= BATCH_HEADER_BYTES && available >= batch_length(header) ?
+			       batch_length(header) :
+			       0;
+	end = memchr(bytes, '\n', available);
+	return end ? (size_t)(end - bytes) + 1 : 0;
+}
+
+static void take_messages(struct control *control)
+{
+	size_t used = 0, length;
+
+	while ((length = whole_length(control->in + used, control->in_length - used))) {
+		const char *bytes = control->in + used;
 		struct message message;
 
-		if (!wire_read(&message, control->in + used, length)) {
+		if (batch_begins_with((uint8_t)*bytes)) {
+			wire_read_batch(&message, (const uint8_t *)bytes);
+		} else if (!wire_read(&message, bytes, length - 1)) {
 			lose(control, "it sent a line that is not a cmstress message");
 			return;
 		}
-		used += length + 1;
+		used += length;
 		if (message.type != MESSAGE_HEARTBEAT)
 			control->message(control, &message);
 		wire_free(&message);
@@ -81,7 +96,7 @@ void control_receive(struct control *control)
 		 */
 		if (!control->wants_message)
 			control->heard_ns = system_now_ns();
-		take_lines(control);
+		take_messages(control);
 	} else if (!length) {
 		lose(control, "it closed the connection");
 	} else if (errno != EAGAIN && errno != EINTR) {
@@ -213,35 +228,44 @@ void control_send(struct control *control, const struct message *message)
 		transmit(control);
 }
 
-void control_add_done(struct control *control, uint32_t slot, uint64_t attempt)
+/* Most connections to a server never come to send a batch, so its memory waits until then. */
+static struct batch_writer *with_memory(struct batch_writer *batch, size_t size)
 {
-	if (control->open)
-		*LIST_ADD(control->done) = (struct done){ slot, attempt };
-	if (control->done.count == WIRE_DONE_PER_LINE)
-		control_flush(control);
+	if (!batch->bytes)
+		batch->bytes = memory_new(1, size);
+	return batch;
 }
 
-void control_add_record(struct control *control, const struct end_record *end_record,
+bool control_add_done(struct control *control, uint32_t slot, uint64_t attempt)
+{
+	return !control->open || batch_add_done(with_memory(&control->done, BATCH_DONE_BYTES),
+						(struct done){ slot, attempt });
+}
+
+bool control_add_record(struct control *control, const struct end_record *end_record,
 			struct resent resent)
 {
-	control->resent = resent;
-	if (control->open)
-		*LIST_ADD(control->records) = *end_record;
-	if (control->records.count == WIRE_RECORDS_PER_LINE)
-		control_flush(control);
+	return !control->open ||
+	       batch_add_record(with_memory(&control->records, BATCH_RECORDS_BYTES), end_record,
+				resent);
 }
 
-/* "done" goes first, since nothing about an attempt may follow its record. */
+static void append_batch(struct control *control, struct batch_writer *batch)
+{
+	if (batch->length && !control->broken)
+		append((const char *)batch->bytes, batch->length, control);
+	batch->length = 0;
+}
+
 void control_flush(struct control *control)
 {
-	if (control->done.count)
-		control_send(control,
-			     &(struct message){ .type = MESSAGE_DONE, .done = control->done });
-	if (control->records.count)
-		control_send(control, &(struct message){ .type = MESSAGE_RECORDS,
-							 .records = control->records,
-							 .resent = control->resent });
-	control->done.count = control->records.count = 0;
+	if (!control->done.length && !control->records.length)
+		return;
+	/* "done" goes first, since nothing about an attempt may follow its record. */
+	append_batch(control, &control->done);
+	append_batch(control, &control->records);
+	if (!control->broken)
+		transmit(control);
 }
 
 static int client_fd = -1;
@@ -269,9 +293,9 @@ void control_close(struct control *control)
 	ev_timer_stop(control->loop, &control->ticker);
 	free(control->in);
 	free(control->out);
-	free(control->done.items);
-	free(control->records.items);
-	control->done.list = control->records.list = (struct list){ 0 };
+	free(control->done.bytes);
+	free(control->records.bytes);
+	control->done = control->records = (struct batch_writer){ 0 };
 	control->in = control->out = NULL;
 	control->open = false;
 	if (control->fd == client_fd)

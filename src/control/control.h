@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The control channel: one JSON message a line, with heartbeats. It never blocks. */
+/* The control channel: lines of JSON and binary batches, with heartbeats. It never blocks. */
 #ifndef CMSTRESS_CONTROL_CONTROL_H
 #define CMSTRESS_CONTROL_CONTROL_H
 
@@ -25,9 +25,7 @@ struct control {
 	size_t out_sent, out_length, out_room, most_unsent;
 	const char *broken;
 
-	done_list done;
-	record_list records;
-	struct resent resent;
+	struct batch_writer done, records;
 
 	uint64_t opened_ns, heard_ns, silence_ns;
 	uint64_t ticked_ns, woke_ns;
@@ -47,9 +45,9 @@ void control_widen(struct control *control, size_t longest_line);
 void control_receive(struct control *control);
 /* Queues and sends a message. A failure is reported by a later call of lost(). */
 void control_send(struct control *control, const struct message *message);
-/* These are sent in batches, so call control_flush() after the last. */
-void control_add_done(struct control *control, uint32_t slot, uint64_t attempt);
-void control_add_record(struct control *control, const struct end_record *end_record,
+/* These add to a batch. Call control_flush() after the last, and as soon as one returns false. */
+bool control_add_done(struct control *control, uint32_t slot, uint64_t attempt);
+bool control_add_record(struct control *control, const struct end_record *end_record,
 			struct resent resent);
 void control_flush(struct control *control);
 /* If this process runs out of memory, it will tell the client at @fd. Pass -1 to cancel that. */

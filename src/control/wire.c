@@ -10,33 +10,18 @@
 #include "result/facts_fields.h"
 #include "result/plan_codec.h"
 
-static const char *const type_names[] = { "hello",	   "error",
-					  "offer",	   "open",
-					  "ready",	   "order",
-					  "settled",	   "done",
-					  "records",	   "stopping",
-					  "finish",	   "summary",
-					  "heartbeat",	   "agent_request",
-					  "agent_reply",   "overdue",
-					  "knock",	   "challenge",
-					  "proof",	   "path_challenge",
-					  "path_response", "read_log",
-					  "kernel_log",	   "cm_timeout",
-					  "calls",	   NULL };
+static const char *const type_names[] = {
+	"hello",	 "error",    "offer",	   "open",	 "ready",     "order",
+	"settled",	 "stopping", "finish",	   "summary",	 "heartbeat", "agent_request",
+	"agent_reply",	 "overdue",  "knock",	   "challenge",	 "proof",     "path_challenge",
+	"path_response", "read_log", "kernel_log", "cm_timeout", "calls",     NULL
+};
 /* The other orders never leave a process, so they have no names. */
 static const char *const order_names[] = {
 	[ORDER_CONNECT] = "connect",	   [ORDER_EXPECT_DREQ] = "expect_dreq",
 	[ORDER_DISCONNECT] = "disconnect", [ORDER_STOP] = "stop",
 	[ORDER_ABANDON] = "abandon",	   NULL
 };
-
-#define OWNER struct done
-static const struct field done_fields[] = {
-	{ COUNT("slot", slot, NONE), .required = true },
-	{ COUNT("attempt", attempt, NONE), .required = true },
-	{ 0 },
-};
-#undef OWNER
 
 static json_t *write_ports(const void *at)
 {
@@ -104,6 +89,36 @@ static int read_data(void *at, const json_t *value, struct error *err)
 	return 0;
 }
 
+/* A list in the order of enum qp_attr, with null for each that is not known. */
+static json_t *write_qp_attrs(const void *at)
+{
+	const struct qp_attrs *attrs = at;
+	json_t *list = json_array();
+
+	for (enum qp_attr attr = 0; attrs->known >> attr; attr++)
+		json_array_append_new(list, attrs->known >> attr & 1 ?
+						    json_integer(attrs->of[attr]) :
+						    json_null());
+	return list;
+}
+
+static int read_qp_attrs(void *at, const json_t *list, struct error *err)
+{
+	struct qp_attrs *attrs = at;
+
+	for (size_t attr = 0; attr < json_array_size(list); attr++) {
+		const json_t *value = json_array_get(list, attr);
+
+		if (json_is_null(value))
+			continue;
+		if (attr >= QP_ATTR_COUNT || doc_whole(value) > UINT32_MAX)
+			return error_set(err, STATUS_CANNOT_RUN, "a QP's attributes are malformed");
+		attrs->of[attr] = (uint32_t)doc_whole(value);
+		attrs->known |= UINT64_C(1) << attr;
+	}
+	return 0;
+}
+
 #define OWNER struct parameters
 static const struct field parameter_fields[] = {
 	{ MEASURE("*", of[0], NONE), .names = parameter_names },
@@ -155,11 +170,6 @@ static const struct field message_fields[MESSAGE_UNKNOWN + 1][MOST_FIELDS + 1] =
 			    { COUNT("value", order.value, NONE) } },
 	[MESSAGE_SETTLED] = { { COUNT("orders", orders, NONE) } },
 	[MESSAGE_OVERDUE] = { { COUNT("count", overdue, NONE) } },
-	[MESSAGE_DONE] = { { ITEMS("list", ROWS, done, NONE, done_fields) } },
-	[MESSAGE_RECORDS] = { { CUSTOM("list", records, NONE, wire_write_records,
-				       wire_read_records) },
-			      { MEASURE("handshakes_resent", resent.handshake, NONE) },
-			      { MEASURE("dreqs_resent", resent.dreq, NONE) } },
 	[MESSAGE_STOPPING] = { { TEXT("text", error.text, NONE) }, { FLAG("at_once", at_once) } },
 	[MESSAGE_SUMMARY] = { { GROUP("facts", summary, NONE, summary_fields) } },
 	[MESSAGE_KERNEL_LOG] = { { GROUP("log", kernel_log, NONE, kernel_log_fields) } },
@@ -182,8 +192,7 @@ static const struct field message_fields[MESSAGE_UNKNOWN + 1][MOST_FIELDS + 1] =
 				  { COUNT("port", reply.port, NONE) },
 				  { COUNT("qpn", reply.qpn, NONE) },
 				  { COUNT("took_us", reply.took_us, NONE) },
-				  { CUSTOM("qp", reply.qp, NONE, wire_write_qp_attrs,
-					   wire_read_qp_attrs) },
+				  { CUSTOM("qp", reply.qp, NONE, write_qp_attrs, read_qp_attrs) },
 				  { GROUP("with", reply.parameters, NONE, parameter_fields),
 				    .required = true } },
 };
@@ -287,12 +296,17 @@ bool wire_read(struct message *message, const char *line, size_t length)
 	return name != NULL;
 }
 
+void wire_read_batch(struct message *message, const uint8_t *bytes)
+{
+	memset(message, 0, sizeof(*message));
+	message->type = bytes[0] == BATCH_DONE ? MESSAGE_DONE : MESSAGE_RECORDS;
+	message->unusable = !batch_open(&message->batch, bytes, &message->resent);
+	if (message->unusable)
+		error_set(&message->error, STATUS_CANNOT_RUN, "it sent malformed records");
+}
+
 void wire_free(struct message *message)
 {
-	if (message->type == MESSAGE_DONE)
-		free(message->done.items);
-	if (message->type == MESSAGE_RECORDS)
-		free(message->records.items);
 	if (message->type == MESSAGE_CALLS)
 		free((void *)message->calls);
 }

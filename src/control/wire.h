@@ -5,6 +5,7 @@
 
 #include "calls/messages.h"
 #include "conn/conn_pool.h"
+#include "control/batch.h"
 #include "control/key.h"
 #include "facts/facts.h"
 #include "os/address.h"
@@ -14,8 +15,6 @@
 #define WIRE_PROTOCOL 2
 /* No message of ours comes near this, since lists are cut into batches. */
 #define WIRE_LINE_BYTES 65536
-#define WIRE_RECORDS_PER_LINE 64
-#define WIRE_DONE_PER_LINE 128
 
 enum message_type {
 	MESSAGE_HELLO,
@@ -25,8 +24,6 @@ enum message_type {
 	MESSAGE_READY,
 	MESSAGE_ORDER,
 	MESSAGE_SETTLED,
-	MESSAGE_DONE,
-	MESSAGE_RECORDS,
 	MESSAGE_STOPPING,
 	MESSAGE_FINISH,
 	MESSAGE_SUMMARY,
@@ -43,6 +40,9 @@ enum message_type {
 	MESSAGE_KERNEL_LOG,
 	MESSAGE_CM_TIMEOUT,
 	MESSAGE_CALLS,
+	/* These two are binary, and so have no names and no keys. */
+	MESSAGE_DONE,
+	MESSAGE_RECORDS,
 	MESSAGE_UNKNOWN, /* always unusable */
 };
 
@@ -81,13 +81,6 @@ struct ready {
 	uint64_t answers_lost; /* if unproved, how many REJs with the secret the server sent */
 };
 
-struct done {
-	uint64_t slot, attempt;
-};
-
-typedef LIST_OF(struct done) done_list;
-typedef LIST_OF(struct end_record) record_list;
-
 struct message {
 	enum message_type type;
 	/* Set by wire_read() if the message is not valid. @error then says why. */
@@ -106,8 +99,7 @@ struct message {
 		uint64_t cm_timeout;
 		uint64_t port; /* PATH_CHALLENGE */
 		uint64_t secret; /* PATH_RESPONSE */
-		done_list done;
-		record_list records;
+		struct batch_reader batch; /* DONE and RECORDS */
 		bool at_once; /* STOPPING */
 		struct end_facts summary;
 		struct kernel_log kernel_log;
@@ -124,6 +116,8 @@ struct message {
  * After a true result, call wire_free().
  */
 bool wire_read(struct message *message, const char *line, size_t length);
+/* Takes a whole batch. @message then points into @bytes. */
+void wire_read_batch(struct message *message, const uint8_t *bytes);
 void wire_free(struct message *message);
 /* Fails unless @message is usable and of that type. */
 int wire_expect(const struct message *message, enum message_type type, struct error *err);
@@ -131,11 +125,6 @@ int wire_expect(const struct message *message, enum message_type type, struct er
 int wire_write(const struct message *message, int (*put)(const char *, size_t, void *),
 	       void *context);
 
-/* wire_record.c: the list of a "records" message, from and to a record_list. */
-json_t *wire_write_records(const void *at);
-int wire_read_records(void *at, const json_t *list, struct error *err);
-json_t *wire_write_qp_attrs(const void *at);
-int wire_read_qp_attrs(void *at, const json_t *text, struct error *err);
 /* wire_calls.c: the body of a "calls" message, from and to a pointer to a struct call_message. */
 json_t *wire_write_calls(const void *at);
 int wire_read_calls(void *at, const json_t *doc, struct error *err);

@@ -28,26 +28,24 @@ static void drop_client(struct served *served, const char *why)
 	end_close(&served->end);
 }
 
-static bool on_done(struct served *served, const done_list *list)
+static bool on_done(struct served *served, struct batch_reader batch)
 {
+	struct done done;
+
 	if (served->share.tracer)
 		tracer_drain(served->share.tracer);
-	EACH(done, *list) {
-		const uint32_t slot = (uint32_t)done->slot;
-		const uint64_t attempt = done->attempt;
-
-		if (done->slot >= plan_slots(&served->hello.plan) ||
-		    attempt < served->client_done[slot])
+	while (batch_next_done(&batch, &done)) {
+		if (done.slot >= plan_slots(&served->hello.plan) ||
+		    done.attempt < served->client_done[done.slot])
 			return false;
-		served->client_done[slot] = attempt + 1;
-		if (served->held[slot])
-			served_send_record(served, slot);
-		else if (!end_peer_settled(&served->end, slot, attempt))
+		served->client_done[done.slot] = done.attempt + 1;
+		if (served->held[done.slot])
+			served_send_record(served, done.slot);
+		else if (!end_peer_settled(&served->end, done.slot, done.attempt))
 			return false;
 	}
-	end_flush(&served->end);
-	control_flush(&served->control);
-	return true;
+	served_flush(served);
+	return !batch.left;
 }
 
 static bool on_order(struct served *served, const struct order *order)
@@ -126,7 +124,7 @@ static bool dispatch(struct served *served, const struct message *message)
 	if (message->type == MESSAGE_ORDER)
 		return on_order(served, &message->order);
 	if (message->type == MESSAGE_DONE)
-		return on_done(served, &message->done);
+		return on_done(served, message->batch);
 	if (message->type == MESSAGE_CM_TIMEOUT)
 		return on_cm_timeout(served, message->cm_timeout);
 	if (message->type == MESSAGE_FINISH)

@@ -33,6 +33,13 @@ void served_refuse(struct served *served, const struct error *err)
 	served_send_last(served, &(struct message){ .type = MESSAGE_ERROR, .error = *err });
 }
 
+void served_flush(struct served *served)
+{
+	/* A record lets the client use its slot again, so the worker must have the slot back first. */
+	end_flush(&served->end);
+	control_flush(&served->control);
+}
+
 void served_send_record(struct served *served, uint32_t slot)
 {
 	struct end_record end_record;
@@ -42,7 +49,8 @@ void served_send_record(struct served *served, uint32_t slot)
 	served->attempts += !!(end_record.record.flags & RECORD_PRESENT);
 	served->failed += end_record.record.outcome != OUTCOME_OK;
 	end_record_rebase(&end_record, served->epoch_ns, 0);
-	control_add_record(&served->control, &end_record, served->end.resent);
+	if (!control_add_record(&served->control, &end_record, served->end.resent))
+		served_flush(served);
 }
 
 static void on_finished(struct end *end, uint32_t slot)
@@ -55,8 +63,8 @@ static void on_finished(struct end *end, uint32_t slot)
 	served->held[slot] = true;
 	if (!counts_repeats || served->client_done[slot] > attempt || end->state != END_READY)
 		served_send_record(served, slot);
-	else
-		control_add_done(&served->control, slot, attempt);
+	else if (!control_add_done(&served->control, slot, attempt))
+		served_flush(served);
 }
 
 static void send_ready(struct served *served)
@@ -151,7 +159,7 @@ void served_on_changed(struct end *end)
 	     slot++)
 		if (served->held[slot])
 			served_send_record(served, slot);
-	control_flush(&served->control);
+	served_flush(served);
 	send_overdue(served);
 	if (end->state == END_CLOSED) {
 		if (served->sent_ready || !end->failed)

@@ -49,6 +49,8 @@ bool opening_take_address(struct served *served, const struct message *message);
 void served_open_end(struct served *served);
 void served_on_changed(struct end *end);
 void served_send_record(struct served *served, uint32_t slot);
+/* Sends the records and the list of finished attempts that have gathered. */
+void served_flush(struct served *served);
 void served_send_stopping(struct served *served, const char *why, bool at_once);
 /* Sends the last message of the run. The loop ends once the client has it, or after 5 s. */
 void served_send_last(struct served *served, const struct message *message);

@@ -13,7 +13,7 @@ seed() {
 	printf '%b' "$2" >"corpus/$1/seed$seeds"
 }
 
-targets=(options control private_data gate hosts result scenario trace mad script_run capture) seeds=0
+targets=(options control batch private_data gate hosts result scenario trace mad script_run capture) seeds=0
 mkdir -p "${targets[@]/#/corpus/}"
 seed options '-c\n3k\n--drop\ndrep=10%,req=2\n--delay=rtu=1s@5%\n--arrivals\nburst:4\n--rate\n9\n-s\na,[::1]:7\n--require\nok>1'
 seed options '-l\n--allow\n192.0.2.0/24\n--max-memory\n1G'
@@ -22,13 +22,14 @@ seed control '{"type":"hello","protocol":2,"plan":{"connections":5,"drop":"req=1
 seed control '{"type":"offer","protocol":2,"device":{"ack_delay":15,"transport":"RoCE"},"findings":[{"level":"ok"}]}'
 seed control '{"type":"ready","token":1,"ports":[9]}'
 seed control '{"type":"order","order":"stop","value":0}'
-seed control '{"type":"done","list":[[0,7]]}'
 seed control '{"type":"summary","facts":{"strays":{"a":1},"leaked":{"qps":0},"change":{"tx_msgs":{"req":1}}}}'
-seed control '{"type":"records","list":[">c=>a]<BA<;oy||||>L<=]]?]K<=>?@ABCDEFGHI"]}'
+zeros() { printf '\\0%.0s' $(seq "$1"); }
+seed batch "\01\014\0\07$(zeros 11)"
+seed batch "\02\0254\0$(zeros 164)\01$(zeros 7)"
+seed batch "\02\0340\01$(zeros 164)\01\011$(zeros 314)"
 seed private_data 'CMST\0\01\0\034tokentok\0\0\0\0\0\0\0\01slot'
 seed control '{"type":"agent_request","op":"connect","run":1,"id":0,"port":9,"with":{"srq":1,"data":"01ff"}}'
-seed control '{"type":"agent_reply","event":"REJECTED","run":1,"with":{"status":28}}'
-seed control '{"type":"records","list":[">c=`?;;;;;;L<=]]?]K<=>?@ABCDEFGHI>JOPQR=IYZ]<^<A@<D"]}'
+seed control '{"type":"agent_reply","event":"REJECTED","run":1,"qp":[0,null,9],"with":{"status":28}}'
 seed control '{"type":"kernel_log","log":{"read":true,"reports":[{"first_line":"BUG"}]}}'
 for attribute in 020 021 022 023 024 025 026; do
 	seed mad "\01\07\02\03\060$(printf '\\0%.0s' {1..12})\0$attribute$(printf '\\0%.0s' {1..13})\011$(printf '\\0%.0s' {1..224})"

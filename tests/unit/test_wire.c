@@ -7,10 +7,6 @@
 #include "unit.h"
 
 #define OURS "\"protocol\":2,\"release\":\"" PACKAGE_VERSION "\""
-/* Slot 4000000000, attempt 7, and zeros. */
-#define SLOT_AND_ATTEMPT "]]gsct>B"
-#define ZEROS ";;;;;;;;;;;;;;;;;;;;;;;;;;"
-#define RECORDS(list) "{\"type\":\"records\",\"list\":[" list "]}"
 
 static struct message message;
 
@@ -54,7 +50,6 @@ static void lines_are_written_as_they_were_read(void **state)
 		 "\"unproved\":false,\"answers_lost\":0,\"ports\":[1,65535]}"),
 		"{\"type\":\"order\",\"order\":\"expect_dreq\",\"value\":9007199254740992}",
 		"{\"type\":\"settled\",\"orders\":3}",
-		"{\"type\":\"done\",\"list\":[[0,7],[1,8]]}",
 		"{\"type\":\"stopping\",\"text\":\"why\",\"at_once\":true}",
 		"{\"type\":\"finish\"}",
 		"{\"type\":\"read_log\"}",
@@ -71,65 +66,22 @@ static void lines_are_written_as_they_were_read(void **state)
 	}
 }
 
-static struct sends sends_from(uint32_t first)
+#define REPLY_WITH_QP(list) "{\"type\":\"agent_reply\",\"with\":{},\"qp\":[" list "]}"
+
+static void a_reply_keeps_the_attributes_that_are_known(void **state)
 {
-	return (struct sends){
-		first,		 first + 1, (first + 2) * US, (first + 3) * US, (first + 4) * US,
-		(first + 5) * US
-	};
+	assert_true(reads(REPLY_WITH_QP("0,null,4294967295")));
+	assert_int_equal(message.reply.qp.known, 1U << QP_ERRNO | 1U << QP_RTR_MASK);
+	assert_int_equal(message.reply.qp.of[QP_RTR_MASK], UINT32_MAX);
+	assert_contains(written(&message), "\"qp\":[0,null,4294967295]");
+	assert_false(reads(REPLY_WITH_QP("4294967296")));
+	assert_false(reads(REPLY_WITH_QP("\"1\"")));
 }
 
-static void a_record_keeps_every_number(void **state)
+static void a_batch_cannot_be_sent_as_a_line(void **state)
 {
-	static struct end_record end_record = {
-		.record = { .attempt = UINT64_C(1) << 52,
-			    .slot = 3,
-			    .qpn = 17,
-			    .sent = 1,
-			    .verified = 2,
-			    .interval_ms = 4096,
-			    .timewait_ms = 512,
-			    .status = -110,
-			    .flags = RECORD_PRESENT | RECORD_COUNTED,
-			    .faults = 1U << FAULT_STALE_QPN,
-			    .outcome = OUTCOME_DREQ_TIMEOUT,
-			    .phase = PHASE_DISCONNECT,
-			    .cause = CAUSE_STUCK,
-			    .action = ACTION_DESTROY },
-		.traced = { .dreq_repeats = 6,
-			    .from_timewait = 5,
-			    .stateless = 1,
-			    .comm_id = UINT32_MAX },
-	};
-	static struct message sent = { .type = MESSAGE_RECORDS };
-
-	for (enum mark mark = 0; mark < MARK_COUNT; mark++)
-		end_record.record.at_ns[mark] = (mark + 1) * DAY;
-	end_record.traced.handshake = sends_from(10);
-	end_record.traced.dreq = sends_from(20);
-	end_record.heard.handshake = sends_from(30);
-	end_record.heard.dreq = sends_from(40);
-	for (int i = 0; i < WIRE_RECORDS_PER_LINE; i++)
-		*LIST_ADD(sent.records) = end_record;
-	assert_true(reads(written(&sent)));
-	assert_int_equal(message.records.count, WIRE_RECORDS_PER_LINE);
-	EACH(read, message.records)
-		assert_memory_equal(read, &end_record, sizeof(end_record));
-	wire_free(&sent);
-}
-
-static void a_record_must_be_whole(void **state)
-{
-	assert_true(reads(RECORDS("\"" SLOT_AND_ATTEMPT ZEROS "\"")));
-	assert_int_equal(message.records.items->record.slot, 4000000000);
-	assert_int_equal(message.records.items->record.attempt, 7);
-	assert_false(reads(RECORDS("\"" SLOT_AND_ATTEMPT "\"")));
-	assert_false(reads(RECORDS("\"" SLOT_AND_ATTEMPT ZEROS ";\"")));
-	assert_false(reads(RECORDS("\"0;" ZEROS "\"")));
-	assert_false(reads(RECORDS("\"cccccccccccc;;" ZEROS "\"")));
-	/* Its outcome is one past the last. */
-	assert_false(reads(RECORDS("\";;;;K;;;;;;;;;;;;;;;;;;;;;;;\"")));
-	assert_false(reads(RECORDS("[3,70]")));
+	assert_false(reads("{\"type\":\"records\"}"));
+	assert_false(reads("{\"type\":\"done\"}"));
 }
 
 static void another_protocol_is_refused_with_both_releases(void **state)
@@ -212,8 +164,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lines_are_written_as_they_were_read),
-		cmocka_unit_test(a_record_keeps_every_number),
-		cmocka_unit_test(a_record_must_be_whole),
+		cmocka_unit_test(a_reply_keeps_the_attributes_that_are_known),
+		cmocka_unit_test(a_batch_cannot_be_sent_as_a_line),
 		cmocka_unit_test(another_protocol_is_refused_with_both_releases),
 		cmocka_unit_test(a_call_past_the_limits_is_unusable),
 		cmocka_unit_test(a_challenge_is_signed_whole_or_refused),
