@@ -2,6 +2,7 @@
 #include "cm/message.h"
 
 #include <arpa/inet.h>
+#include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -36,21 +37,22 @@ uint64_t cm_largest(enum cm_field field)
 	return UINT64_MAX >> (64 - cm_fields[field].bits);
 }
 
-/* The bytes that hold a number. No field spans more than eight. */
+/* Eight bytes of a MAD that hold a number. No field spans more. */
 struct span {
-	unsigned int first, end;
-	unsigned int spare; /* bits after the field in the last byte */
+	unsigned int first;
+	unsigned int spare; /* bits after the field */
 	uint64_t word;
 };
 
-static struct span span_of(const struct cm_mad *mad, enum cm_field field)
+static inline struct span span_of(const struct cm_mad *mad, enum cm_field field)
 {
 	const unsigned int bit = first_bit(mad->message, field), past = bit + cm_fields[field].bits;
-	struct span span = { .first = bit / 8, .end = (past + 7) / 8 };
+	struct span span = { .first = (unsigned int)min_u64(bit / 8,
+							    CM_MAD_BYTES - sizeof(span.word)) };
 
-	span.spare = 8 * span.end - past;
-	for (unsigned int i = span.first; i < span.end; i++)
-		span.word = span.word << 8 | mad->bytes[i];
+	span.spare = 8 * span.first + 64 - past;
+	memcpy(&span.word, mad->bytes + span.first, sizeof(span.word));
+	span.word = be64toh(span.word);
 	return span;
 }
 
@@ -80,8 +82,8 @@ void cm_set(struct cm_mad *mad, enum cm_field field, uint64_t value)
 	span = span_of(mad, field);
 	span.word &= ~(cm_largest(field) << span.spare);
 	span.word |= (value & cm_largest(field)) << span.spare;
-	for (unsigned int i = span.end; i-- > span.first; span.word >>= 8)
-		mad->bytes[i] = (uint8_t)span.word;
+	span.word = htobe64(span.word);
+	memcpy(mad->bytes + span.first, &span.word, sizeof(span.word));
 }
 
 size_t cm_size(enum cm_message message, enum cm_field field)
