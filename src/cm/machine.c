@@ -232,6 +232,14 @@ enum cm_rx_status cm_receive(struct cm_machine *machine, uint16_t peer, const st
 	return rx_status_of(row, &step);
 }
 
+void cm_restart_resend_timer(struct cm_machine *machine, uint32_t slot, uint64_t now_ns)
+{
+	const struct cm_id *id = &machine->ids[slot];
+
+	if (id->pending && alarms_of(&machine->alarms, slot) != NEVER)
+		alarms_set(&machine->alarms, slot, now_ns + id->pending->interval_ns);
+}
+
 bool cm_expire(struct cm_machine *machine, uint64_t now_ns, struct cm_event *event)
 {
 	const struct alarm alarm = alarms_next(&machine->alarms);

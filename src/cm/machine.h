@@ -8,6 +8,7 @@
 #define CMSTRESS_CM_MACHINE_H
 
 #include "base/alarms.h"
+#include "base/spares.h"
 #include "cm/compose.h"
 #include "cm/model.h"
 
@@ -78,6 +79,7 @@ struct cm_machine {
 	uint32_t slots, slot_bits;
 	uint32_t *buckets;
 	struct alarms alarms;
+	struct spares spare_pending;
 	uint64_t guid;
 	void (*send)(void *context, const struct cm_outgoing *outgoing);
 	void *context;
@@ -124,6 +126,8 @@ enum cm_rx_status cm_receive(struct cm_machine *machine, uint16_t peer, const st
 			     uint64_t now_ns, struct cm_event *event);
 /* Serves the earliest timer, and returns false if none is due. */
 bool cm_expire(struct cm_machine *machine, uint64_t now_ns, struct cm_event *event);
+/* For a message that left later than its call said. Does nothing unless it still awaits an answer. */
+void cm_restart_resend_timer(struct cm_machine *machine, uint32_t slot, uint64_t now_ns);
 /* The slot that a packet names, even if its id has been destroyed since; or CM_NO_SLOT. */
 uint32_t cm_slot_for(const struct cm_machine *machine, uint16_t peer, const struct cm_mad *mad);
 

@@ -5,6 +5,12 @@
 #include "base/memory.h"
 #include "cm/machine_steps.h"
 
+/*
+ * Peers give out ids and QP numbers in sequence. So many in a row go to buckets in a row, which
+ * saves a cache miss for each. Where such a run starts is still beyond a peer's guessing.
+ */
+#define HASH_RUN 256
+
 void cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
 		     void (*send)(void *, const struct cm_outgoing *), void *context)
 {
@@ -14,7 +20,7 @@ void cm_machine_init(struct cm_machine *machine, uint32_t slots, uint64_t guid,
 	while (slots >> machine->slot_bits)
 		machine->slot_bits++;
 	machine->ids = memory_new(slots, sizeof(*machine->ids));
-	machine->buckets = memory_new(slots, sizeof(*machine->buckets));
+	machine->buckets = memory_new(slots + HASH_RUN, sizeof(*machine->buckets));
 	alarms_init(&machine->alarms, slots);
 }
 
@@ -22,6 +28,7 @@ void cm_machine_free(struct cm_machine *machine)
 {
 	for (uint32_t slot = 0; slot < machine->slots; slot++)
 		free(machine->ids[slot].pending);
+	spares_free(&machine->spare_pending);
 	alarms_free(&machine->alarms);
 	free(machine->ids);
 	free(machine->buckets);
@@ -51,9 +58,10 @@ struct cm_id *id_find_local(const struct cm_machine *machine, uint64_t local_id)
 static uint32_t *bucket_of(const struct cm_machine *machine, enum cm_key key, uint64_t guid,
 			   uint64_t value)
 {
-	uint64_t state = (guid ^ machine->guid) + value * CM_KEYS + key;
+	uint64_t state = (guid ^ machine->guid) + value / HASH_RUN * CM_KEYS + key;
+	const uint64_t start = (random_next(&state) >> 32) * machine->slots >> 32;
 
-	return &machine->buckets[random_next(&state) % machine->slots];
+	return &machine->buckets[start + value % HASH_RUN];
 }
 
 static uint32_t entry_of(const struct cm_machine *machine, const struct cm_id *id, enum cm_key key)
@@ -122,7 +130,7 @@ void id_enter(struct cm_machine *machine, struct cm_id *id, enum cm_state state)
 
 	id->state = (uint8_t)state;
 	if (over || state == CM_STATE_ESTABLISHED || state == CM_STATE_TIMEWAIT) {
-		free(id->pending);
+		spares_put(&machine->spare_pending, id->pending);
 		id->pending = NULL;
 	}
 	/* Linux lets a QP number be used again during timewait, so its peers must allow that. */

@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <errno.h>
 
-#include "base/memory.h"
 #include "cm/compose.h"
 #include "cm/machine_steps.h"
 #include "cm/timers.h"
@@ -99,16 +98,20 @@ static void compose(const struct cm_machine *machine, struct cm_mad *mad, const 
 		cm_set_rej_gid(mad, step->received);
 }
 
-static struct cm_pending_mad *keep_pending(struct cm_id *id, const struct cm_mad *mad)
+static struct cm_pending_mad *keep_pending(struct cm_machine *machine, struct cm_id *id,
+					   const struct cm_mad *mad)
 {
-	if (!id->pending)
-		id->pending = memory_new(1, sizeof(*id->pending));
+	if (!id->pending) {
+		id->pending = spares_take(&machine->spare_pending, sizeof(*id->pending));
+		id->pending->interval_ns = id->pending->resends_left = 0;
+	}
 	id->pending->mad = *mad;
 	return id->pending;
 }
 
 /* Returns how long the timer of the state that the id has just entered runs, or UNSET. */
-static uint64_t start_timer(struct cm_id *id, const struct cm_step *step, const struct cm_mad *sent)
+static uint64_t start_timer(struct cm_machine *machine, struct cm_id *id,
+			    const struct cm_step *step, const struct cm_mad *sent)
 {
 	const enum cm_timer timer = cm_timer_in(id->state);
 
@@ -125,7 +128,7 @@ static uint64_t start_timer(struct cm_id *id, const struct cm_step *step, const 
 					       ROLE_CLIENT :
 					       ROLE_SERVER;
 
-		keep_pending(id, sent)->resends_left = id->retries;
+		keep_pending(machine, id, sent)->resends_left = id->retries;
 		id->pending->interval_ns =
 			cm_resend_interval_ns(role, id->packet_lifetime, id->timeout);
 	}
@@ -143,12 +146,12 @@ static void change_state(struct cm_machine *machine, enum cm_state next, const s
 		id_learn_remote(machine, id, step->received);
 	/* The program answers these later, and its answer needs their TID. */
 	if (is_request || step->input == CM_INPUT_DREQ)
-		keep_pending(id, step->received);
+		keep_pending(machine, id, step->received);
 	if (step->input == CM_INPUT_REP)
 		id->timewait = (uint8_t)cm_ack_exponent(cm_get(step->received, CM_ACK_DELAY),
 							id->packet_lifetime);
 	id_enter(machine, id, next);
-	length_ns = start_timer(id, step, sent);
+	length_ns = start_timer(machine, id, step, sent);
 	alarms_set(&machine->alarms, id_slot(machine, id),
 		   length_ns == UNSET ? NEVER : step->now_ns + length_ns);
 }
