@@ -50,8 +50,9 @@ libcmstress_a_SOURCES = \
 	src/engine/choose.c src/engine/default.c \
 	src/engine/mad/calls.c src/engine/mad/capture.c src/engine/mad/copies.c \
 	src/engine/mad/frame.c src/engine/mad/frame_parse.c src/engine/mad/icrc.c \
-	src/engine/mad/link.c src/engine/mad/mad.c src/engine/mad/peers.c src/engine/mad/sa.c \
-	src/engine/mad/stay.c src/engine/mad/traffic.c src/engine/mad/udp.c src/engine/mad/umad.c \
+	src/engine/mad/link.c src/engine/mad/mad.c src/engine/mad/outbox.c src/engine/mad/peers.c \
+	src/engine/mad/sa.c src/engine/mad/stay.c src/engine/mad/traffic.c src/engine/mad/udp.c \
+	src/engine/mad/umad.c \
 	src/engine/rdmacm/actions.c src/engine/rdmacm/agent.c src/engine/rdmacm/cq_pool.c \
 	src/engine/rdmacm/datagram.c src/engine/rdmacm/device.c src/engine/rdmacm/events.c \
 	src/engine/rdmacm/ip_header.c src/engine/rdmacm/messages.c src/engine/rdmacm/path.c \

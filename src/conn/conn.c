@@ -131,6 +131,16 @@ void conn_learn_timeout(struct conn_pool *pool, struct conn *conn)
 			   alarm_ns + wait_ns(pool, conn, conn->awaits, pool->role) - before_ns);
 }
 
+void conn_note_sent_late(struct conn_pool *pool, struct conn *conn)
+{
+	const uint32_t index = conn_pool_index(pool, conn);
+	const uint64_t alarm_ns = alarms_of(&pool->alarms, index);
+
+	if (conn_is_in(conn, CONNS_AWAITING_ANSWER) && alarm_ns != NEVER)
+		alarms_set(&pool->alarms, index,
+			   alarm_ns + conn_pool_now(pool) - conn_asked_ns(conn));
+}
+
 void conn_pause(struct conn_pool *pool, struct conn *conn, uint64_t for_ns)
 {
 	set_alarm(pool, conn, for_ns, false);
@@ -305,9 +315,8 @@ static bool on_rejected(struct conn_pool *pool, struct conn *conn, const struct 
 /* When the connection sent the REQ or DREQ that is still unanswered, or 0. */
 static uint64_t asked_ns(const struct conn *conn)
 {
-	if (conn->state == CONN_REQ_SENT)
-		return conn->record.at_ns[MARK_SENT];
-	return conn->state == CONN_DREQ_SENT ? conn->record.at_ns[MARK_CLOSE] : 0;
+	return conn->state == CONN_REQ_SENT || conn->state == CONN_DREQ_SENT ? conn_asked_ns(conn) :
+									       0;
 }
 
 static void note_answer(struct conn_pool *pool, const struct conn *conn, enum conn_event_type type)

@@ -85,6 +85,9 @@ void conn_handle(struct conn_pool *pool, struct conn *conn, const struct conn_ev
 /* Call this once pool->cm_timeout is known. It corrects a deadline that was set without it. */
 void conn_learn_timeout(struct conn_pool *pool, struct conn *conn);
 
+/* The REQ, REP or DREQ has only now left a queue, so its deadline is to run from now. */
+void conn_note_sent_late(struct conn_pool *pool, struct conn *conn);
+
 /* Keeps a copy of @attrs, unless that is NULL. */
 void conn_keep_qp_attrs(struct conn *conn, const struct qp_attrs *attrs);
 
@@ -99,6 +102,12 @@ uint64_t census_count(const struct census *census, unsigned int set);
 static inline bool conn_is_in(const struct conn *conn, unsigned int set)
 {
 	return CONN_SET(conn->state) & set;
+}
+
+/* For a connection in CONNS_AWAITING_ANSWER: when it sent its REQ, REP or DREQ. */
+static inline uint64_t conn_asked_ns(const struct conn *conn)
+{
+	return conn->record.at_ns[conn->state == CONN_DREQ_SENT ? MARK_CLOSE : MARK_SENT];
 }
 
 static inline void conn_signal(struct conn_pool *pool, struct conn *conn, enum conn_event_type type)

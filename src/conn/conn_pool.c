@@ -469,10 +469,9 @@ uint64_t conn_pool_count_overdue(struct conn_pool *pool, uint64_t now_ns)
 	/* Each has a deadline, so the alarms lead to them without a walk through every slot. */
 	for (uint32_t i = 1; i <= pool->alarms.count; i++) {
 		const struct conn *conn = &pool->conns[pool->alarms.heap[i].item];
-		const enum mark sent = conn->state == CONN_DREQ_SENT ? MARK_CLOSE : MARK_SENT;
 
 		if (conn_is_in(conn, CONNS_AWAITING_ANSWER) && conn->record.interval_ms &&
-		    now_ns > conn->record.at_ns[sent] + conn->record.interval_ms * MS)
+		    now_ns > conn_asked_ns(conn) + conn->record.interval_ms * MS)
 			pool->census.overdue++;
 	}
 	pool->overdue_counted_ns = now_ns;

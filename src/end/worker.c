@@ -2,7 +2,9 @@
 /* The main thread's side of a worker. */
 #include "end/worker.h"
 
+#include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "os/child.h"
@@ -34,9 +36,9 @@ int worker_start(struct worker *worker, const struct worker_setup *setup, struct
 	worker->setup.pool.ops = &worker_pool_ops;
 	worker->setup.pool.context = worker;
 	worker->setup.engine.facts = &worker->seen;
+	worker->setup.engine.clock = &worker->clock;
 	worker->qp_ceiling = UNSET;
 	pthread_mutex_init(&worker->lock, NULL);
-	pthread_mutex_init(&worker->pool_lock, NULL);
 	end_facts_init(&worker->facts);
 	end_facts_init(&worker->seen);
 	conn_pool_init(&worker->pool, &worker->setup.pool);
@@ -51,22 +53,40 @@ int worker_start(struct worker *worker, const struct worker_setup *setup, struct
 	return worker->started ? 0 : -1;
 }
 
-bool worker_order(struct worker *worker, const struct order *order)
+static void send_orders(struct worker *worker)
 {
-	bool fits;
-
 	pthread_mutex_lock(&worker->lock);
-	/* There is always room to stop. */
-	fits = worker->orders.count + (order->type == ORDER_ABANDON ? 0 : 8) < worker->order_room;
-	if (fits)
-		worker->orders.list[worker->orders.count++] = *order;
+	memcpy(worker->orders.list + worker->orders.count, worker->unsent_orders,
+	       worker->unsent_order_count * sizeof(struct order));
+	worker->orders.count += worker->unsent_order_count;
+	worker->orders_waiting = worker->orders.count;
 	worker->has_orders = true;
 	pthread_mutex_unlock(&worker->lock);
-	return fits;
+	worker->unsent_order_count = 0;
+}
+
+static bool has_room_for(const struct worker *worker, const struct order *order)
+{
+	/* There is always room to stop. */
+	return worker->orders_waiting + worker->unsent_order_count +
+		       (order->type == ORDER_ABANDON ? 0 : 8) <
+	       worker->order_room;
+}
+
+bool worker_order(struct worker *worker, const struct order *order)
+{
+	if (worker->unsent_order_count == WORKER_ORDER_BATCH || !has_room_for(worker, order))
+		send_orders(worker);
+	if (!has_room_for(worker, order))
+		return false;
+	worker->unsent_orders[worker->unsent_order_count++] = *order;
+	return true;
 }
 
 void worker_wake(struct worker *worker)
 {
+	if (worker->unsent_order_count)
+		send_orders(worker);
 	if (worker->started && worker->has_orders)
 		ev_async_send(worker->loop, &worker->wakeup);
 }
@@ -98,14 +118,22 @@ uint64_t worker_stuck_for_ns(struct worker *worker, uint64_t tick_ns)
 	if (call != worker->watched_call)
 		worker->watched_for_ns = 0;
 	worker->watched_call = call;
-	if (call)
+	if (call != WORKER_ASLEEP && call != WORKER_IN_POOL)
 		worker->watched_for_ns += tick_ns;
 	return worker->watched_for_ns;
 }
 
 void worker_seize(struct worker *worker)
 {
-	pthread_mutex_lock(&worker->pool_lock);
+	uint_fast64_t seen;
+
+	/* A worker is never in its pool for long. */
+	while ((seen = worker->in_call) == WORKER_IN_POOL ||
+	       !atomic_compare_exchange_weak(&worker->in_call, &seen, WORKER_SEIZED))
+		sched_yield();
+	pthread_mutex_lock(&worker->lock);
+	worker_list_finished(worker);
+	pthread_mutex_unlock(&worker->lock);
 }
 
 void worker_add_facts(struct worker *worker, struct end_facts *facts)
@@ -134,4 +162,6 @@ void worker_free(struct worker *worker)
 	free(worker->obeying.list);
 	free(worker->finished.indexes);
 	free(worker->collected.indexes);
+	free(worker->just_finished.items);
+	free(worker->queued.items);
 }

@@ -9,7 +9,9 @@
 #include <ev.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
+#include "base/list.h"
 #include "conn/conn_pool.h"
 #include "engine/engine.h"
 
@@ -43,6 +45,14 @@ struct worker_setup {
 	ev_async *update;
 };
 
+/* Values of worker.in_call that are no call's number. */
+#define WORKER_ASLEEP 0
+#define WORKER_IN_POOL UINT64_MAX
+#define WORKER_SEIZED (UINT64_MAX - 1)
+
+/* The main thread takes the worker's lock once for this many orders. */
+#define WORKER_ORDER_BATCH 256
+
 struct orders {
 	struct order *list;
 	size_t count;
@@ -60,8 +70,12 @@ struct worker {
 	struct ev_loop *loop;
 	ev_async wakeup;
 	atomic_bool has_orders, must_close;
-	atomic_uint_fast64_t in_call; /* the number of the engine call under way, or 0 */
-	uint64_t watched_call, watched_for_ns; /* the main thread's */
+
+	/* Used only by the main thread. */
+	uint64_t watched_call, watched_for_ns;
+	struct order unsent_orders[WORKER_ORDER_BATCH];
+	size_t unsent_order_count;
+	size_t orders_waiting; /* no fewer than @orders now has */
 
 	/* Protected by @lock. @orders and @finished are swapped with the two lists below. */
 	pthread_mutex_t lock;
@@ -73,12 +87,18 @@ struct worker {
 	struct orders obeying; /* the thread's */
 	struct finished collected; /* the main thread's */
 
-	/* Held while changing @pool, but never across a call into the engine, which may hang. */
-	pthread_mutex_t pool_lock;
+	/*
+	 * The number of the engine call under way, or one of the three values above. A call may hang,
+	 * so the main thread can seize the next two members whenever this is not WORKER_IN_POOL.
+	 */
+	atomic_uint_fast64_t in_call;
 	struct conn_pool pool;
+	LIST_OF(uint32_t) just_finished; /* until the end of the turn */
 
 	/* Used only by the worker's thread. */
 	void *engine;
+	struct cached_clock clock;
+	LIST_OF(uint32_t) queued; /* connections whose message the engine has yet to flush */
 	struct end_facts seen; /* copied to @facts after each turn */
 	struct error err; /* final once the status says failed */
 	ev_io sources[ENGINE_FDS];
@@ -91,7 +111,10 @@ struct worker {
 };
 
 int worker_start(struct worker *worker, const struct worker_setup *setup, struct error *err);
-/* False if the queue is full, which only a peer that breaks the protocol can cause. */
+/*
+ * The worker may not see the order until worker_wake(). False if the queue is full, which only a
+ * peer that breaks the protocol can cause.
+ */
 bool worker_order(struct worker *worker, const struct order *order);
 /* Wakes the worker if it has orders waiting. */
 void worker_wake(struct worker *worker);
@@ -104,7 +127,7 @@ void worker_close(struct worker *worker);
  * @tick_ns, so time in which the process was suspended does not count.
  */
 uint64_t worker_stuck_for_ns(struct worker *worker, uint64_t tick_ns);
-/* Takes the pool's lock and never releases it. The worker halts, and the caller owns the pool. */
+/* Halts the worker for good, and gives the caller its pool. */
 void worker_seize(struct worker *worker);
 /* Merges the worker's facts into @facts. The worker must have closed or been seized. */
 void worker_add_facts(struct worker *worker, struct end_facts *facts);
@@ -117,6 +140,8 @@ extern const struct conn_pool_ops worker_pool_ops;
 enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 			     struct engine_event *event);
 void worker_deliver(struct worker *worker, struct engine_event *event);
+/* Has the engine send what it has queued since @began_ns. */
+void worker_flush(struct worker *worker, uint64_t began_ns);
 
 /*
  * Reserves a few mappings. Releasing them once vm.max_map_count is hit leaves the process enough
@@ -125,14 +150,38 @@ void worker_deliver(struct worker *worker, struct engine_event *event);
 void worker_reserve_maps(struct worker *worker);
 void worker_release_maps(struct worker *worker);
 
+/* Moves @just_finished to @finished. The caller holds the lock, and owns the pool. */
+static inline void worker_list_finished(struct worker *worker)
+{
+	EACH(index, worker->just_finished)
+		worker->finished.indexes[worker->finished.count++] = *index;
+	worker->just_finished.count = 0;
+}
+
+static inline void worker_leave_pool(struct worker *worker, uint64_t in_call)
+{
+	atomic_store_explicit(&worker->in_call, in_call, memory_order_release);
+}
+
+/* Never returns if the main thread has seized the pool meanwhile. */
+static inline void worker_enter_pool(struct worker *worker)
+{
+	if (atomic_exchange_explicit(&worker->in_call, WORKER_IN_POOL, memory_order_acquire) ==
+	    WORKER_SEIZED)
+		for (;;)
+			pause();
+}
+
 static inline void worker_enter_call(struct worker *worker)
 {
-	atomic_store_explicit(&worker->in_call, ++worker->calls, memory_order_relaxed);
+	worker_leave_pool(worker, ++worker->calls);
 }
 
 static inline void worker_leave_call(struct worker *worker)
 {
-	atomic_store_explicit(&worker->in_call, 0, memory_order_relaxed);
+	worker_enter_pool(worker);
+	if (!worker->setup.ops->flush)
+		cached_clock_expire(&worker->clock);
 }
 
 #endif

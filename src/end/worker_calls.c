@@ -6,14 +6,13 @@
 #include "conn/private_data.h"
 #include "end/worker.h"
 #include "os/qpn_range.h"
-#include "os/system.h"
 
 /* check/ceiling.c allows for twice this many when it blames vm.max_map_count. */
 #define SPARE_MAPS 64
 
 static uint64_t now_ns(void *context)
 {
-	return system_now_ns();
+	return cached_clock_now(&((struct worker *)context)->clock);
 }
 
 void worker_reserve_maps(struct worker *worker)
@@ -45,6 +44,7 @@ static void name_limit(struct worker *worker, enum action action, int error)
 
 	worker_release_maps(worker);
 	host_checks_first(ceiling_checks, &context, &limit);
+	cached_clock_expire(&worker->clock);
 	text_copy(worker->seen.limit, sizeof(worker->seen.limit), limit.found);
 	if (limit.level == FINDING_FATAL) {
 		worker->qp_ceiling = worker->qps;
@@ -111,11 +111,12 @@ static int perform(void *context, struct conn *conn, enum action action)
 	/* Another QP would use up the mappings or memory that the report needs. */
 	if (action == ACTION_CREATE_QP && worker->qps >= worker->qp_ceiling)
 		return worker->ceiling_error;
-	pthread_mutex_unlock(&worker->pool_lock);
 	worker_enter_call(worker);
 	error = worker->setup.ops->perform(worker->engine, &call);
 	worker_leave_call(worker);
-	pthread_mutex_lock(&worker->pool_lock);
+	if (worker->setup.ops->flush && conn_is_in(conn, CONNS_AWAITING_ANSWER) &&
+	    (action == ACTION_CONNECT || action == ACTION_ACCEPT || action == ACTION_DISCONNECT))
+		*LIST_ADD(worker->queued) = call.slot;
 	conn->record.qpn = call.qpn;
 	conn_keep_qp_attrs(conn, call.qp_attrs);
 	if (call.timewait_ms)
@@ -141,16 +142,17 @@ static void count_up(void *context, int change)
 
 static void started(void *context, const struct conn *conn)
 {
-	((struct worker *)context)->setup.started_below[conn->record.slot] = conn->started_below;
+	const struct worker *worker = context;
+
+	atomic_store_explicit(&worker->setup.started_below[conn->record.slot], conn->started_below,
+			      memory_order_release);
 }
 
 static void finished(void *context, const struct conn *conn)
 {
 	struct worker *worker = context;
 
-	pthread_mutex_lock(&worker->lock);
-	worker->finished.indexes[worker->finished.count++] = conn_pool_index(&worker->pool, conn);
-	pthread_mutex_unlock(&worker->lock);
+	*LIST_ADD(worker->just_finished) = conn_pool_index(&worker->pool, conn);
 	worker->has_update = true;
 }
 
@@ -167,6 +169,20 @@ enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 	return polled;
 }
 
+void worker_flush(struct worker *worker, uint64_t began_ns)
+{
+	if (!worker->setup.ops->flush)
+		return;
+	worker_enter_call(worker);
+	worker->setup.ops->flush(worker->engine);
+	worker_leave_call(worker);
+	cached_clock_expire(&worker->clock);
+	if (cached_clock_now(&worker->clock) - began_ns > ENGINE_PROMPT_FLUSH)
+		EACH(index, worker->queued)
+			conn_note_sent_late(&worker->pool, &worker->pool.conns[*index]);
+	worker->queued.count = 0;
+}
+
 static void on_request(struct worker *worker, struct conn_event *request)
 {
 	const struct engine_ops *ops = worker->setup.ops;
@@ -175,7 +191,6 @@ static void on_request(struct worker *worker, struct conn_event *request)
 	struct request_tag tag;
 	bool ours = false, late = false;
 
-	pthread_mutex_lock(&worker->pool_lock);
 	if (!plan_tags_requests(pool->plan)) {
 		conn = request->must_refuse ? NULL : conn_pool_admit_bare(pool);
 	} else if (!request->must_refuse) {
@@ -189,7 +204,6 @@ static void on_request(struct worker *worker, struct conn_event *request)
 		ops->adopt(worker->engine, conn_pool_index(pool, conn));
 		conn_handle(pool, conn, request);
 	}
-	pthread_mutex_unlock(&worker->pool_lock);
 	if (conn)
 		return;
 	worker_enter_call(worker);
@@ -216,12 +230,10 @@ void worker_deliver(struct worker *worker, struct engine_event *event)
 	}
 	if (type == EVENT_DEVICE_REMOVAL)
 		worker->device_removed = true;
-	pthread_mutex_lock(&worker->pool_lock);
 	if (event->slot != ENGINE_NO_SLOT) {
 		conn_keep_qp_attrs(&worker->pool.conns[event->slot], event->what.qp_attrs);
 		conn_handle(&worker->pool, &worker->pool.conns[event->slot], &event->what);
 	} else if (type != EVENT_DEVICE_REMOVAL) {
 		worker->pool.strays[type][CONN_IDLE]++;
 	}
-	pthread_mutex_unlock(&worker->pool_lock);
 }

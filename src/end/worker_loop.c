@@ -12,6 +12,11 @@
  */
 #define UPDATE_INTERVAL (100 * MS)
 
+static uint64_t now_ns(struct worker *worker)
+{
+	return cached_clock_now(&worker->clock);
+}
+
 static void obey(struct worker *worker)
 {
 	const struct orders empty = { worker->obeying.list, 0 };
@@ -23,7 +28,8 @@ static void obey(struct worker *worker)
 	worker->orders = empty;
 	worker->has_orders = false;
 	pthread_mutex_unlock(&worker->lock);
-	pthread_mutex_lock(&worker->pool_lock);
+	/* Nothing that an order starts may seem to come before the order. */
+	cached_clock_expire(&worker->clock);
 	for (size_t i = 0; i < worker->obeying.count; i++) {
 		const enum order_type type = worker->obeying.list[i].type;
 
@@ -31,14 +37,11 @@ static void obey(struct worker *worker)
 			worker->goals++;
 		conn_pool_obey(&worker->pool, &worker->obeying.list[i]);
 	}
-	pthread_mutex_unlock(&worker->pool_lock);
 }
 
 static void abandon(struct worker *worker, enum outcome why)
 {
-	pthread_mutex_lock(&worker->pool_lock);
 	conn_pool_obey(&worker->pool, &(struct order){ .type = ORDER_ABANDON, .value = why });
-	pthread_mutex_unlock(&worker->pool_lock);
 }
 
 /* --delay listen: leaves the event channel unread for a time, once the first request is in it. */
@@ -46,7 +49,7 @@ static bool delays_listening(struct worker *worker)
 {
 	if (!worker->listen_at_ns)
 		return false;
-	if (system_now_ns() < worker->listen_at_ns && !worker->pool.stopping)
+	if (now_ns(worker) < worker->listen_at_ns && !worker->pool.stopping)
 		return true;
 	worker->listen_at_ns = 0;
 	ev_io_start(worker->loop, &worker->sources[0]);
@@ -57,13 +60,10 @@ static bool delays_listening(struct worker *worker)
 static bool read_events(struct worker *worker, enum engine_queue queue)
 {
 	for (int i = 0; i < EVENTS_PER_TURN; i++) {
-		const uint64_t before_ns =
-			queue == ENGINE_CM ? system_now_ns() : worker->drained_ns;
 		struct engine_event event;
 
 		switch (worker_poll(worker, queue, &event)) {
 		case ENGINE_DRAINED:
-			worker->drained_ns = before_ns;
 			return false;
 		case ENGINE_BROKEN:
 			error_set(&worker->err, STATUS_FAILED, "cannot read CM events: %s",
@@ -85,7 +85,7 @@ static bool read_events(struct worker *worker, enum engine_queue queue)
 static void tell_main(struct worker *worker)
 {
 	worker->has_update = false;
-	worker->told_ns = system_now_ns();
+	worker->told_ns = now_ns(worker);
 	ev_async_send(worker->setup.main_loop, worker->setup.update);
 }
 
@@ -100,6 +100,7 @@ static void publish(struct worker *worker)
 	bool urgent;
 
 	pthread_mutex_lock(&worker->lock);
+	worker_list_finished(worker);
 	worker->has_update |= memcmp(&status->census, &pool->census, sizeof(pool->census)) != 0;
 	urgent = (settled && status->goals_settled != worker->goals) ||
 		 status->state != WORKER_READY || status->cm_timeout != cm_timeout ||
@@ -116,7 +117,7 @@ static void publish(struct worker *worker)
 	status->gave_up = pool->gave_up;
 	status->device_removed = worker->device_removed;
 	status->failed = worker->failed;
-	urgent |= worker->has_update && system_now_ns() - worker->told_ns >= UPDATE_INTERVAL;
+	urgent |= worker->has_update && now_ns(worker) - worker->told_ns >= UPDATE_INTERVAL;
 	/* The facts are too large to copy at every turn. */
 	if (urgent)
 		worker->facts = worker->seen;
@@ -128,7 +129,7 @@ static void publish(struct worker *worker)
 /* Returns when the next turn is due, unless something happens first. */
 static uint64_t turn(struct worker *worker)
 {
-	const uint64_t began_ns = system_now_ns();
+	const uint64_t began_ns = now_ns(worker);
 	bool more = false, listens;
 	uint64_t next_ns, backlog_us, took_ns;
 
@@ -136,11 +137,11 @@ static uint64_t turn(struct worker *worker)
 	listens = !worker->failed && !delays_listening(worker);
 	if (listens)
 		more = read_events(worker, ENGINE_CM);
-	else
+	if (!more)
 		worker->drained_ns = began_ns;
 	if (!worker->busy_since_ns)
 		worker->busy_since_ns = began_ns;
-	backlog_us = (system_now_ns() - worker->busy_since_ns) / US;
+	backlog_us = (now_ns(worker) - worker->busy_since_ns) / US;
 	worker->seen.longest_backlog_us =
 		max_u64(or_default(worker->seen.longest_backlog_us, 0), backlog_us);
 	if (!more)
@@ -148,11 +149,10 @@ static uint64_t turn(struct worker *worker)
 	if (worker->device_removed)
 		abandon(worker, OUTCOME_DEVICE_REMOVED);
 	more |= read_events(worker, ENGINE_COMPLETIONS);
-	pthread_mutex_lock(&worker->pool_lock);
 	next_ns = conn_pool_run(&worker->pool, worker->drained_ns);
 	next_ns = min_u64(next_ns, conn_pool_count_overdue(&worker->pool, began_ns));
-	pthread_mutex_unlock(&worker->pool_lock);
-	took_ns = system_now_ns() - began_ns;
+	worker_flush(worker, began_ns);
+	took_ns = now_ns(worker) - began_ns;
 	worker->turns_ns += took_ns;
 	worker->seen.longest_stall_us = max_u64(worker->seen.longest_stall_us, took_ns / US);
 	publish(worker);
@@ -170,6 +170,7 @@ static void on_source(struct ev_loop *loop, ev_io *watcher, int events)
 	struct worker *worker = watcher->data;
 	const int which = (int)(watcher - worker->sources);
 
+	worker_enter_pool(worker);
 	worker_enter_call(worker);
 	if (!worker->setup.ops->wake(worker->engine, which))
 		ev_io_stop(loop, watcher);
@@ -188,7 +189,7 @@ static void on_alarm(struct ev_loop *loop, ev_timer *watcher, int events)
 
 static void sleep_until(struct worker *worker, uint64_t next_ns)
 {
-	const uint64_t now = system_now_ns();
+	const uint64_t now = next_ns && next_ns != NEVER ? system_now_ns() : 0;
 
 	ev_timer_stop(worker->loop, &worker->alarm);
 	if (next_ns > now && next_ns != NEVER) {
@@ -196,7 +197,10 @@ static void sleep_until(struct worker *worker, uint64_t next_ns)
 		ev_timer_set(&worker->alarm, (double)(next_ns - now) / 1e9, 0);
 		ev_timer_start(worker->loop, &worker->alarm);
 	}
+	worker_leave_pool(worker, WORKER_ASLEEP);
 	ev_run(worker->loop, next_ns <= now ? EVRUN_NOWAIT : EVRUN_ONCE);
+	worker_enter_pool(worker);
+	cached_clock_expire(&worker->clock);
 }
 
 static void serve(struct worker *worker)
@@ -246,6 +250,7 @@ void *worker_main(void *context)
 {
 	struct worker *worker = context;
 
+	worker_enter_pool(worker);
 	worker_enter_call(worker);
 	worker->engine = worker->setup.ops->open(&worker->setup.engine, &worker->err);
 	worker_leave_call(worker);
@@ -266,5 +271,6 @@ void *worker_main(void *context)
 	worker->status.state = WORKER_CLOSED;
 	pthread_mutex_unlock(&worker->lock);
 	tell_main(worker);
+	worker_leave_pool(worker, WORKER_ASLEEP);
 	return NULL;
 }

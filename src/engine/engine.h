@@ -12,9 +12,12 @@
 #include "conn/record.h"
 #include "engine/mad/link.h"
 #include "observe/mad_counts.h"
+#include "os/cached_clock.h"
 
 #define ENGINE_NO_SLOT UINT32_MAX
 #define ENGINE_FDS 3
+/* If a message was queued for longer than this, as when the process was stopped, its timers restart. */
+#define ENGINE_PROMPT_FLUSH MS
 
 struct engine_setup {
 	const struct plan *plan;
@@ -39,6 +42,8 @@ struct engine_setup {
 
 	/* Only for the userspace CM. */
 	struct mad_counts *counts;
+	/* If this is set, the engine works in batches, and its user must call flush(). */
+	struct cached_clock *clock;
 	const char *pcap;
 };
 
@@ -98,6 +103,11 @@ struct engine_ops {
 	/* Returns 0 or a negative errno. */
 	int (*perform)(void *engine, struct engine_call *call);
 	enum engine_poll (*poll)(void *engine, enum engine_queue queue, struct engine_event *event);
+	/*
+	 * Sends what the other calls have queued. An engine that has this member takes its time from
+	 * the setup's clock, and expires that itself after each system call.
+	 */
+	void (*flush)(void *engine);
 	/* One of these must answer a CONNECT_REQUEST, before the next poll. adopt() cannot hang. */
 	void (*adopt)(void *engine, uint32_t slot);
 	void (*refuse)(void *engine, const void *data, uint8_t length);

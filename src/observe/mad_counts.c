@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "os/system.h"
 
 void mad_counts_init(struct mad_counts *counts, uint32_t slots)
 {
@@ -24,29 +23,33 @@ void mad_counts_free(struct mad_counts *counts)
 
 void mad_counts_clear(struct mad_counts *counts, uint32_t slot)
 {
-	pthread_mutex_lock(&counts->lock);
 	cm_observer_clear(&counts->observers[slot]);
-	pthread_mutex_unlock(&counts->lock);
 }
 
-void mad_counts_add_sent(struct mad_counts *counts, const struct cm_outgoing *outgoing)
+void mad_counts_add_sent(struct mad_counts *counts, struct mad_sighting sighting,
+			 const struct cm_outgoing *outgoing)
 {
-	struct cm_observer *observer = &counts->observers[outgoing->slot];
+	struct cm_observer *observer = &counts->observers[sighting.slot];
 
-	pthread_mutex_lock(&counts->lock);
+	if (!sighting.has_id)
+		pthread_mutex_lock(&counts->lock);
 	/* The observer also sees the packets that --drop takes, so the CM knows the state better. */
 	observer->state = (uint8_t)outgoing->state;
-	cm_observe(observer, system_now_ns(), CM_OUTBOUND, outgoing->mad->message,
+	cm_observe(observer, sighting.now_ns, CM_OUTBOUND, outgoing->mad->message,
 		   cm_conditions_of(outgoing->mad));
-	pthread_mutex_unlock(&counts->lock);
+	if (!sighting.has_id)
+		pthread_mutex_unlock(&counts->lock);
 }
 
-void mad_counts_add_received(struct mad_counts *counts, uint32_t slot, const struct cm_mad *mad)
+void mad_counts_add_received(struct mad_counts *counts, struct mad_sighting sighting,
+			     const struct cm_mad *mad)
 {
-	pthread_mutex_lock(&counts->lock);
-	cm_observe(&counts->observers[slot], system_now_ns(), CM_INBOUND, mad->message,
+	if (!sighting.has_id)
+		pthread_mutex_lock(&counts->lock);
+	cm_observe(&counts->observers[sighting.slot], sighting.now_ns, CM_INBOUND, mad->message,
 		   cm_conditions_of(mad));
-	pthread_mutex_unlock(&counts->lock);
+	if (!sighting.has_id)
+		pthread_mutex_unlock(&counts->lock);
 }
 
 /* The gaps are left out, since they would time the userspace CM's timers and not a kernel's. */
@@ -58,7 +61,7 @@ static struct sends untimed(struct sends sends)
 
 void mad_counts_take(struct mad_counts *counts, uint32_t slot, struct end_record *end_record)
 {
-	struct cm_observer *observer = &counts->observers[slot];
+	const struct cm_observer *observer = &counts->observers[slot];
 
 	pthread_mutex_lock(&counts->lock);
 	traced_from_observer(&end_record->traced, observer);
@@ -68,6 +71,5 @@ void mad_counts_take(struct mad_counts *counts, uint32_t slot, struct end_record
 		untimed(cm_observer_sends(observer, CM_INBOUND, CM_COUNTED_HANDSHAKE));
 	end_record->heard.dreq = untimed(cm_observer_sends(observer, CM_INBOUND, CM_COUNTED_DREQ));
 	end_record->record.flags |= RECORD_COUNTED;
-	cm_observer_clear(observer);
 	pthread_mutex_unlock(&counts->lock);
 }

@@ -3,7 +3,7 @@
  * Counts each connection's transmissions at an end that has the userspace CM: the ones that it
  * sent, and the ones that arrived from the other end. A repeated DREQ can come after its id is
  * gone, so a worker goes on writing here until the main thread takes the record. A lock makes
- * that safe.
+ * that safe. While the id exists the main thread has no reason to look, so no lock is needed.
  */
 #ifndef CMSTRESS_OBSERVE_MAD_COUNTS_H
 #define CMSTRESS_OBSERVE_MAD_COUNTS_H
@@ -21,14 +21,23 @@ struct mad_counts {
 	atomic_uint_fast64_t repeats_until_ns;
 };
 
+/* Where and when a packet passed. */
+struct mad_sighting {
+	uint64_t now_ns;
+	uint32_t slot;
+	bool has_id;
+};
+
 void mad_counts_init(struct mad_counts *counts, uint32_t slots);
 /* Also takes counts that are all zeros. */
 void mad_counts_free(struct mad_counts *counts);
-/* Forgets the connection that was in @slot. */
+/* Forgets the connection that was in @slot, whose record has been taken. */
 void mad_counts_clear(struct mad_counts *counts, uint32_t slot);
-void mad_counts_add_sent(struct mad_counts *counts, const struct cm_outgoing *outgoing);
-void mad_counts_add_received(struct mad_counts *counts, uint32_t slot, const struct cm_mad *mad);
-/* Moves the slot's counts into the record, and sets RECORD_COUNTED. */
+void mad_counts_add_sent(struct mad_counts *counts, struct mad_sighting sighting,
+			 const struct cm_outgoing *outgoing);
+void mad_counts_add_received(struct mad_counts *counts, struct mad_sighting sighting,
+			     const struct cm_mad *mad);
+/* Copies the slot's counts into the record, and sets RECORD_COUNTED. */
 void mad_counts_take(struct mad_counts *counts, uint32_t slot, struct end_record *end_record);
 
 /* Until when a bare peer may resend a DREQ or a REQ that we have answered. Any thread may ask. */

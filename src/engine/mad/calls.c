@@ -4,7 +4,6 @@
 
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
-#include "os/system.h"
 
 /*
  * One poll reads at most this many packets that raise no event, so a flood cannot stop the timers.
@@ -45,7 +44,7 @@ static int send_req(struct mad_engine *engine, const struct engine_call *call)
 	else
 		cm_set_bytes(&req, CM_DATA, call->data, call->data_length);
 	return cm_connect(&engine->machine, call->slot, 0, &req, engine->packet_lifetime,
-			  system_now_ns());
+			  engine_now(engine));
 }
 
 static int send_rep(struct mad_engine *engine, const struct engine_call *call)
@@ -59,7 +58,7 @@ static int send_rep(struct mad_engine *engine, const struct engine_call *call)
 	cm_compose_rep(&rep, &id->pending->mad);
 	cm_set(&rep, CM_QPN, call->qpn);
 	cm_set_bytes(&rep, CM_DATA, call->data, call->data_length);
-	return cm_accept(&engine->machine, call->slot, &rep, system_now_ns());
+	return cm_accept(&engine->machine, call->slot, &rep, engine_now(engine));
 }
 
 static void destroy(struct mad_engine *engine, uint32_t slot)
@@ -97,11 +96,11 @@ int calls_perform(void *state, struct engine_call *call)
 		return send_rep(engine, call);
 	case ACTION_REJECT:
 		return cm_reject(machine, call->slot, call->data, call->data_length,
-				 system_now_ns());
+				 engine_now(engine));
 	case ACTION_ESTABLISH:
-		return cm_establish(machine, call->slot, system_now_ns());
+		return cm_establish(machine, call->slot, engine_now(engine));
 	case ACTION_DISCONNECT:
-		return cm_disconnect(machine, call->slot, system_now_ns());
+		return cm_disconnect(machine, call->slot, engine_now(engine));
 	case ACTION_DESTROY:
 		destroy(engine, call->slot);
 		return 0;
@@ -112,6 +111,14 @@ int calls_perform(void *state, struct engine_call *call)
 		break;
 	}
 	return -EOPNOTSUPP;
+}
+
+void calls_flush(void *state)
+{
+	struct mad_engine *engine = state;
+
+	outbox_flush(engine);
+	engine->drained_ns = 0;
 }
 
 void calls_adopt(void *state, uint32_t slot)
@@ -191,20 +198,28 @@ static bool make_event(struct mad_engine *engine, const struct cm_event *cm_even
 	return true;
 }
 
+/* Timers are served only up to the time that this sets in @drained_ns. */
 static enum engine_poll read_packets(struct mad_engine *engine, struct engine_event *event)
 {
-	for (int i = 0; i < MOST_SILENT_PACKETS; i++) {
-		struct cm_event cm_event;
-		const enum link_arrival arrival = traffic_receive(engine, &cm_event);
+	const struct mad_link *link = &engine->link;
 
+	for (int i = 0; i < MOST_SILENT_PACKETS; i++) {
+		const bool asks_kernel = !link_has_unread(link);
+		const uint64_t before_ns = engine_now(engine);
+		struct cm_event cm_event;
+		enum link_arrival arrival;
+
+		if (asks_kernel && engine->drained_ns)
+			return ENGINE_DRAINED;
+		arrival = traffic_receive(engine, &cm_event);
 		if (arrival == LINK_BROKEN)
 			return ENGINE_BROKEN;
-		if (arrival == LINK_EMPTY)
-			break;
+		if (arrival == LINK_EMPTY || (asks_kernel && link->unread + 1 < link->batch))
+			engine->drained_ns = before_ns;
 		if (make_event(engine, &cm_event, event))
 			return ENGINE_GOT_EVENT;
 	}
-	engine->readable = false;
+	engine->drained_ns = engine_now(engine);
 	return ENGINE_DRAINED;
 }
 
@@ -233,20 +248,18 @@ enum engine_poll calls_poll(void *state, enum engine_queue queue, struct engine_
 	struct mad_engine *engine = state;
 	enum engine_poll polled;
 	struct cm_event cm_event;
-	uint64_t now_ns;
 
 	if (queue != ENGINE_CM)
 		return ENGINE_DRAINED;
-	if (!engine->readable && finish_lookup(engine, event))
-		return ENGINE_GOT_EVENT;
-	now_ns = system_now_ns();
+	if (!engine->setup.clock)
+		engine->drained_ns = 0;
 	polled = read_packets(engine, event);
 	if (polled != ENGINE_DRAINED)
 		return polled;
 	if (finish_lookup(engine, event))
 		return ENGINE_GOT_EVENT;
-	copies_send_due(engine, now_ns);
-	while (cm_expire(&engine->machine, now_ns, &cm_event))
+	copies_send_due(engine, engine->drained_ns);
+	while (cm_expire(&engine->machine, engine->drained_ns, &cm_event))
 		if (make_event(engine, &cm_event, event))
 			return ENGINE_GOT_EVENT;
 	return ENGINE_DRAINED;

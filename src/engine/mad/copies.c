@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "engine/mad/parts.h"
-#include "os/system.h"
 
 /*
  * The queue holds one copy for each slot, and this many more. Without a limit, churn or answers to
@@ -24,7 +23,7 @@ static void send_copy(struct mad_engine *engine, const struct link_peer *to,
 		      const struct cm_mad *mad)
 {
 	engine->setup.facts->repeated[mad->message]++;
-	engine_transmit(engine, to, mad);
+	outbox_add(engine, to, mad, CM_NO_SLOT);
 }
 
 void copies_add(struct mad_engine *engine, const struct link_peer *to,
@@ -43,8 +42,10 @@ void copies_add(struct mad_engine *engine, const struct link_peer *to,
 				 1);
 		return;
 	}
+	/* The delay runs from when the original has left. */
+	outbox_flush(engine);
 	copy = memory_new(1, sizeof(*copy));
-	*copy = (struct copy){ .due_ns = system_now_ns() + delay_ns,
+	*copy = (struct copy){ .due_ns = engine_now(engine) + delay_ns,
 			       .mad = *outgoing->mad,
 			       .to = *to,
 			       .slot = outgoing->slot };

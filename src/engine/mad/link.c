@@ -41,6 +41,8 @@ int link_open(struct mad_link *link, const struct link_setup *setup, struct erro
 	*link = (struct mad_link){ .ops = link_for((enum engine_kind)setup->plan->engine),
 				   .setup = *setup,
 				   .fd = -1 };
+	/* A capture gives each packet its own time. */
+	link->batch = setup->batches && link->ops->can_batch && !setup->pcap ? LINK_BATCH : 1;
 	assume_roce(link);
 	if (link->ops->open(link, err)) {
 		link_close(link);
@@ -83,13 +85,20 @@ static void capture_sent(const struct mad_link *link, const struct link_peer *to
 	capture_add(link->capture, &frame);
 }
 
+int link_send_batch(struct mad_link *link, const struct link_packet *packets, size_t count)
+{
+	const int sent = link->ops->send(link, packets, count);
+
+	for (int i = 0; link->capture && i < sent; i++)
+		capture_sent(link, &packets[i].to, &packets[i].mad);
+	return sent;
+}
+
 int link_send(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad)
 {
-	const int error = link->ops->send(link, to, mad);
+	const int sent = link_send_batch(link, &(struct link_packet){ *to, *mad }, 1);
 
-	if (!error && link->capture)
-		capture_sent(link, to, mad);
-	return error;
+	return sent < 0 ? sent : 0;
 }
 
 /* Only InfiniBand has a service level, and only there can we set a flow label. */

@@ -11,6 +11,8 @@
 #include "plan/plan.h"
 
 #define LINK_MOST_PKEYS 256
+/* The most packets in one system call. */
+#define LINK_BATCH 64
 
 /* How to reach another port. On RoCE the LID is 0. */
 struct link_peer {
@@ -18,6 +20,11 @@ struct link_peer {
 	uint16_t lid, pkey_index;
 	uint8_t gid_index, sl;
 	bool global; /* packets to it carry the GID */
+};
+
+struct link_packet {
+	struct link_peer to;
+	struct cm_mad mad;
 };
 
 /* An InfiniBand port, by either name. */
@@ -35,6 +42,7 @@ struct link_setup {
 	uint16_t port; /* the peer's RDMA port, by which a subnet may choose the path; or 0 */
 	const char *pcap; /* a file to add to, or NULL */
 	bool reads_headers; /* of the packets that arrive */
+	bool batches; /* the user sends with link_send_batch(), and heeds link_has_unread() */
 };
 
 enum link_arrival {
@@ -53,6 +61,9 @@ struct mad_link {
 	struct cm_path path; /* to that peer. Without one, only its local half is known */
 	uint16_t pkeys[LINK_MOST_PKEYS]; /* on InfiniBand, the start of the port's table */
 	struct capture *capture;
+	size_t batch; /* how many packets one system call may carry */
+	size_t unread; /* packets that were taken from the kernel, and await link_receive() */
+	struct udp_inbox *inbox;
 	struct cm_headers
 		heard; /* with @reads_headers: those of the last packet, as far as they show */
 	/* Only in the copy through which link_send_varied() sends. */
@@ -62,6 +73,7 @@ struct mad_link {
 
 struct link_ops {
 	bool keeps_tids; /* false if the kernel overwrites the upper half of each TID */
+	bool can_batch;
 	/* These three are as in struct engine_ops. */
 	int (*require_device)(struct error *err);
 	int (*probe)(const union address *address, struct device_facts *facts);
@@ -70,7 +82,8 @@ struct link_ops {
 	/* Sets the descriptor, and completes the peer and the path. */
 	int (*open)(struct mad_link *link, struct error *err);
 	void (*close)(struct mad_link *link);
-	int (*send)(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad);
+	/* As link_send_batch(). */
+	int (*send)(struct mad_link *link, const struct link_packet *packets, size_t count);
 	/* @from and @mad are all zeros. If a packet came, it goes into @frame unless that is NULL. */
 	enum link_arrival (*receive)(struct mad_link *link, struct link_peer *from,
 				     struct cm_mad *mad, struct frame *frame);
@@ -89,7 +102,12 @@ int link_close(struct mad_link *link);
 /* Returns 0 or a negative errno. May wait for room. */
 int link_send(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad);
 /*
- * The same, to the link's own peer, and with the fields of @headers that this link can set. On return
+ * Sends the first of @packets, and maybe more. Returns how many it sent, or the first one's
+ * negative errno. @count is from 1 to the link's @batch.
+ */
+int link_send_batch(struct mad_link *link, const struct link_packet *packets, size_t count);
+/*
+ * As link_send(), to the link's own peer, and with the fields of @headers that this link can set. On return
  * @headers has what was sent.
  */
 int link_send_varied(struct mad_link *link, const struct cm_mad *mad, struct cm_headers *headers);
@@ -102,6 +120,12 @@ enum link_arrival link_receive(struct mad_link *link, struct link_peer *from, st
 int link_compare_peers(const struct link_peer *a, const struct link_peer *b);
 /* Compares both names, because a forged REQ may give one port's GID with another's LID. */
 bool link_same_gid_and_lid(const struct link_peer *a, const struct link_peer *b);
+
+/* Whether link_receive() has a packet even though the descriptor may not be readable. */
+static inline bool link_has_unread(const struct mad_link *link)
+{
+	return link->unread;
+}
 
 /* The rest is for udp.c and umad.c. */
 /* The route of a RoCE packet that we send. */

@@ -108,7 +108,8 @@ static int start(struct mad_engine *engine, struct error *err)
 					 .peer = setup->role == ROLE_CLIENT ? &setup->peer : NULL,
 					 .target = setup->target,
 					 .port = setup->ports[0],
-					 .pcap = setup->pcap };
+					 .pcap = setup->pcap,
+					 .batches = setup->clock != NULL };
 
 	engine->lookup = memory_new(setup->slots, sizeof(*engine->lookup));
 	/* A random GUID keeps this run's ids and QP numbers apart from every other connection's. */
@@ -150,6 +151,7 @@ static void close_engine(void *state)
 {
 	struct mad_engine *engine = state;
 
+	outbox_flush(engine);
 	engine->setup.facts->overruns = engine->link.ops->overruns(&engine->link);
 	engine->setup.facts->capture_error = link_close(&engine->link);
 	release(engine);
@@ -165,9 +167,6 @@ static void fds(const void *state, int fds[ENGINE_FDS])
 
 static bool wake(void *state, int which)
 {
-	struct mad_engine *engine = state;
-
-	engine->readable = true;
 	return true;
 }
 
@@ -175,7 +174,7 @@ static uint64_t next_due_ns(const void *state)
 {
 	const struct mad_engine *engine = state;
 
-	if (engine->lookups.count)
+	if (engine->lookups.count || link_has_unread(&engine->link))
 		return 0;
 	return min_u64(cm_next_due_ns(&engine->machine), copies_next_due_ns(engine));
 }
@@ -183,7 +182,7 @@ static uint64_t next_due_ns(const void *state)
 #define OVER_ANY_LINK                                                                           \
 	.port_checks = port_checks, .open = open_engine, .close = close_engine, .fds = fds,     \
 	.wake = wake, .next_due_ns = next_due_ns, .perform = calls_perform, .poll = calls_poll, \
-	.adopt = calls_adopt, .refuse = calls_refuse
+	.flush = calls_flush, .adopt = calls_adopt, .refuse = calls_refuse
 
 const struct engine_ops udp_engine = { .kind = ENGINE_UDP,
 				       .require_device = require_udp,

@@ -3,8 +3,6 @@
 #ifndef CMSTRESS_ENGINE_MAD_PARTS_H
 #define CMSTRESS_ENGINE_MAD_PARTS_H
 
-#include <string.h>
-
 #include "base/list.h"
 #include "cm/machine.h"
 #include "engine/engine.h"
@@ -23,6 +21,14 @@ struct stay {
 	bool lossy;
 };
 
+/* The packets that wait to be sent in one system call. */
+struct outbox {
+	struct link_packet packets[LINK_BATCH];
+	uint32_t timed_slots[LINK_BATCH]; /* whose timer each has started, or CM_NO_SLOT */
+	size_t count;
+	uint64_t since_ns;
+};
+
 struct mad_engine {
 	struct engine_setup setup;
 	const struct plan *plan;
@@ -31,7 +37,8 @@ struct mad_engine {
 	struct cm_mad req; /* what a client's REQs have in common */
 	struct cm_mad arrived; /* the packet that raised the last event */
 	uint8_t packet_lifetime;
-	bool readable;
+	/* Since the last flush, the link was read dry of what came before this time; or else 0. */
+	uint64_t drained_ns;
 
 	/* The link knows the path already, so a lookup only has to raise its event. */
 	uint8_t *lookup; /* by slot: the event that it awaits, or EVENT_START for none */
@@ -45,19 +52,26 @@ struct mad_engine {
 	void *dropped_requests; /* a tsearch(3) tree */
 	size_t dropped_request_count;
 
+	struct outbox outbox;
 	struct copies copies[FAULT_MESSAGE_COUNT];
 	struct stay stay;
 };
 
-/* A packet that cannot be sent is counted, and the CM then treats it as lost. */
-static inline void engine_transmit(struct mad_engine *engine, const struct link_peer *to,
-				   const struct cm_mad *mad)
+static inline uint64_t engine_now(const struct mad_engine *engine)
 {
-	const int error = link_send(&engine->link, to, mad);
-
-	if (error)
-		named_counts_add(&engine->setup.facts->unsent, strerror(-error), 1);
+	return engine->setup.clock ? cached_clock_now(engine->setup.clock) : system_now_ns();
 }
+
+static inline void engine_expire_clock(const struct mad_engine *engine)
+{
+	if (engine->setup.clock)
+		cached_clock_expire(engine->setup.clock);
+}
+
+/* outbox.c. A packet that cannot be sent is counted, and the CM then treats it as lost. */
+void outbox_add(struct mad_engine *engine, const struct link_peer *to, const struct cm_mad *mad,
+		uint32_t timed_slot);
+void outbox_flush(struct mad_engine *engine);
 
 /* traffic.c */
 void traffic_open(struct mad_engine *engine);
@@ -89,6 +103,7 @@ void stay_extend(struct mad_engine *engine, bool repeated);
 void engine_note_req(struct mad_engine *engine, const struct cm_mad *req);
 int calls_perform(void *state, struct engine_call *call);
 enum engine_poll calls_poll(void *state, enum engine_queue queue, struct engine_event *event);
+void calls_flush(void *state);
 void calls_adopt(void *state, uint32_t slot);
 void calls_refuse(void *state, const void *data, uint8_t length);
 

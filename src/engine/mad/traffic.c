@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "engine/mad/parts.h"
-#include "os/system.h"
 
 /* A REQ that --drop took has no slot yet. It is counted here until a resend of it gets one. */
 struct dropped_request {
@@ -55,6 +54,13 @@ static bool is_dropped(struct mad_engine *engine, enum cm_message message, uint6
 	return true;
 }
 
+static struct mad_sighting sighting_in(const struct mad_engine *engine, uint32_t slot)
+{
+	return (struct mad_sighting){ .slot = slot,
+				      .now_ns = engine_now(engine),
+				      .has_id = engine->machine.ids[slot].state != CM_STATE_NO_ID };
+}
+
 /* Counts as cm_send_handler() does, where an answer to a duplicate is two messages and a retry. */
 static void count_sent(struct mad_engine *engine, const struct cm_outgoing *outgoing)
 {
@@ -65,7 +71,8 @@ static void count_sent(struct mad_engine *engine, const struct cm_outgoing *outg
 	if (outgoing->why != CM_SENT_FIRST)
 		counters->of[COUNTER_TX_RETRIES][message]++;
 	if (outgoing->slot != CM_NO_SLOT)
-		mad_counts_add_sent(engine->setup.counts, outgoing);
+		mad_counts_add_sent(engine->setup.counts, sighting_in(engine, outgoing->slot),
+				    outgoing);
 }
 
 void traffic_send(void *context, const struct cm_outgoing *outgoing)
@@ -74,10 +81,12 @@ void traffic_send(void *context, const struct cm_outgoing *outgoing)
 	const enum cm_message message = outgoing->mad->message;
 	const struct link_peer *to = &engine->peers.list.items[outgoing->peer].address;
 	const uint64_t turn = engine->passed[CM_OUTBOUND][message]++;
+	const bool starts_timer = outgoing->why != CM_SENT_FOR_REPEAT &&
+				  cm_timer_that_resends(message) != CM_TIMER_NONE;
 
 	count_sent(engine, outgoing);
 	if (!is_dropped(engine, message, turn))
-		engine_transmit(engine, to, outgoing->mad);
+		outbox_add(engine, to, outgoing->mad, starts_timer ? outgoing->slot : CM_NO_SLOT);
 	if (fault_takes_turn(engine->plan->faults.repeat[message].share, turn))
 		copies_add(engine, to, outgoing);
 	if (message == CM_DREP ||
@@ -129,7 +138,8 @@ void traffic_adopt(struct mad_engine *engine, uint32_t slot)
 
 	mad_counts_clear(engine->setup.counts, slot);
 	for (uint32_t i = 0; i < count; i++)
-		mad_counts_add_received(engine->setup.counts, slot, &engine->arrived);
+		mad_counts_add_received(engine->setup.counts, sighting_in(engine, slot),
+					&engine->arrived);
 	if (!dropped)
 		return;
 	tdelete(dropped, &engine->dropped_requests, compare_requests);
@@ -148,7 +158,7 @@ static void deliver(struct mad_engine *engine, uint16_t peer, uint32_t slot, str
 	const char *title = cm_message_titles[message];
 	struct counters *counters = &engine->setup.facts->change;
 	const enum cm_rx_status rx_status =
-		cm_receive(&engine->machine, peer, &engine->arrived, system_now_ns(), event);
+		cm_receive(&engine->machine, peer, &engine->arrived, engine_now(engine), event);
 
 	counters->of[COUNTER_RX_MSGS][message]++;
 	if (rx_status == CM_RX_DUPLICATE)
@@ -161,10 +171,21 @@ static void deliver(struct mad_engine *engine, uint16_t peer, uint32_t slot, str
 				       .text);
 }
 
+/* The packets of one system call share the time at which it returned. */
+static enum link_arrival receive(struct mad_engine *engine, struct link_peer *from)
+{
+	const bool was_unread = link_has_unread(&engine->link);
+	const enum link_arrival arrival = link_receive(&engine->link, from, &engine->arrived);
+
+	if (!was_unread && arrival != LINK_EMPTY)
+		engine_expire_clock(engine);
+	return arrival;
+}
+
 enum link_arrival traffic_receive(struct mad_engine *engine, struct cm_event *event)
 {
 	struct link_peer from;
-	const enum link_arrival arrival = link_receive(&engine->link, &from, &engine->arrived);
+	const enum link_arrival arrival = receive(engine, &from);
 	const enum cm_message message = engine->arrived.message;
 	/* A run makes only connections, so it counts SIDR, LAP and APR as foreign. */
 	const bool is_for_us = arrival == LINK_GOT_MAD && message < CM_CONNECTION_MESSAGES;
@@ -179,7 +200,8 @@ enum link_arrival traffic_receive(struct mad_engine *engine, struct cm_event *ev
 	}
 	slot = cm_slot_for(&engine->machine, (uint16_t)peer, &engine->arrived);
 	if (slot != CM_NO_SLOT)
-		mad_counts_add_received(engine->setup.counts, slot, &engine->arrived);
+		mad_counts_add_received(engine->setup.counts, sighting_in(engine, slot),
+					&engine->arrived);
 	if (!is_dropped(engine, message, engine->passed[CM_INBOUND][message]++))
 		deliver(engine, (uint16_t)peer, slot, event);
 	else if (message == CM_REQ && slot == CM_NO_SLOT)

@@ -6,9 +6,11 @@
 #include <linux/in6.h>
 #include <linux/sock_diag.h>
 #include <netinet/udp.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "engine/mad/frame.h"
 #include "engine/mad/link.h"
 #include "os/interfaces.h"
@@ -17,6 +19,31 @@
 /* The kernel grants no more than net.core.rmem_max. */
 #define WANTED_BUFFER (32 << 20)
 #define FLOW_LABEL_BITS 20
+
+/* Room for the control messages that carry a traffic class and a hop limit. */
+struct header_fields {
+	_Alignas(struct cmsghdr) uint8_t bytes[2 * CMSG_SPACE(sizeof(int))];
+};
+
+struct incoming {
+	union address source;
+	struct iovec vector;
+	struct header_fields fields;
+	uint8_t payload[FRAME_PAYLOAD_BYTES];
+};
+
+/* What the last recvmmsg(2) returned. */
+struct udp_inbox {
+	struct mmsghdr messages[LINK_BATCH];
+	struct incoming packets[LINK_BATCH];
+	size_t count;
+};
+
+struct outgoing {
+	union address address;
+	struct iovec vector;
+	struct frame frame;
+};
 
 static int require_device(struct error *err)
 {
@@ -101,11 +128,32 @@ static int set_options(const struct mad_link *link)
 	return 0;
 }
 
+/* The kernel overwrites some of these members for each packet that it returns. */
+static void prepare_inbox(struct udp_inbox *inbox, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct incoming *packet = &inbox->packets[i];
+
+		packet->vector = (struct iovec){ packet->payload, sizeof(packet->payload) };
+		inbox->messages[i].msg_hdr =
+			(struct msghdr){ .msg_name = &packet->source,
+					 .msg_namelen = sizeof(packet->source),
+					 .msg_iov = &packet->vector,
+					 .msg_iovlen = 1,
+					 .msg_control = &packet->fields,
+					 .msg_controllen = sizeof(packet->fields) };
+	}
+}
+
 static int open_socket(struct mad_link *link, struct error *err)
 {
 	union address local = link->setup.local;
 
 	link->fd = socket(local.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (link->fd >= 0) {
+		link->inbox = memory_new(1, sizeof(*link->inbox));
+		prepare_inbox(link->inbox, link->batch);
+	}
 	if (link->fd < 0 || set_option(link, SOL_SOCKET, SO_RCVBUF, WANTED_BUFFER) ||
 	    set_options(link))
 		return error_set(err, STATUS_CANNOT_RUN, "cannot set up a UDP socket: %s",
@@ -123,51 +171,65 @@ static int open_socket(struct mad_link *link, struct error *err)
 static void close_socket(struct mad_link *link)
 {
 	close(link->fd);
+	free(link->inbox);
 }
 
-/* Sends with the link's traffic class and hop limit, in place of the socket's. */
-static ssize_t send_varied(const struct mad_link *link, struct frame *frame, union address *to)
+/* Has a message go with the link's traffic class and hop limit, in place of the socket's. */
+static void vary(struct msghdr *message, const struct mad_link *link, struct header_fields *fields)
 {
-	const bool ipv4 = to->any.sa_family == AF_INET;
+	const bool ipv4 = ((const union address *)message->msg_name)->any.sa_family == AF_INET;
 	const int types[] = { ipv4 ? IP_TOS : IPV6_TCLASS, ipv4 ? IP_TTL : IPV6_HOPLIMIT };
 	const int values[] = { link->path.traffic_class, link->path.hop_limit };
-	_Alignas(struct cmsghdr) uint8_t fields[2 * CMSG_SPACE(sizeof(int))] = { 0 };
-	struct iovec payload = { frame->bytes + frame->payload, FRAME_PAYLOAD_BYTES };
-	const struct msghdr message = { .msg_name = to,
-					.msg_namelen = address_size(to),
-					.msg_iov = &payload,
-					.msg_iovlen = 1,
-					.msg_control = fields,
-					.msg_controllen = sizeof(fields) };
 
+	*fields = (struct header_fields){ { 0 } };
 	for (size_t i = 0; i < COUNT_OF(types); i++) {
-		struct cmsghdr *field = (struct cmsghdr *)(fields + i * CMSG_SPACE(sizeof(int)));
+		struct cmsghdr *field =
+			(struct cmsghdr *)(fields->bytes + i * CMSG_SPACE(sizeof(int)));
 
 		field->cmsg_len = CMSG_LEN(sizeof(int));
 		field->cmsg_level = ipv4 ? IPPROTO_IP : IPPROTO_IPV6;
 		field->cmsg_type = types[i];
 		memcpy(CMSG_DATA(field), &values[i], sizeof(int));
 	}
-	return sendmsg(link->fd, &message, 0);
+	message->msg_control = fields;
+	message->msg_controllen = sizeof(*fields);
 }
 
-static int send_mad(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad)
+static struct msghdr compose(struct outgoing *outgoing, const struct mad_link *link,
+			     const struct link_packet *packet)
 {
-	union address address = address_of_gid(to->gid);
-	const struct frame_route route = link_route(link, to);
-	struct frame frame;
+	const struct frame_route route = link_route(link, &packet->to);
+	union address *address = &outgoing->address;
+	struct frame *frame = &outgoing->frame;
 
-	address_set_port(&address, ROCE_PORT);
-	if (address_is_link_local(&address))
-		address.v6.sin6_scope_id = link->setup.local.v6.sin6_scope_id;
-	frame_roce(&frame, &route, mad);
-	icrc_seal(&frame);
-	if (link->is_varied)
-		return send_varied(link, &frame, &address) < 0 ? -errno : 0;
-	return sendto(link->fd, frame.bytes + frame.payload, FRAME_PAYLOAD_BYTES, 0, &address.any,
-		      address_size(&address)) < 0 ?
-		       -errno :
-		       0;
+	*address = address_of_gid(packet->to.gid);
+	address_set_port(address, ROCE_PORT);
+	if (address_is_link_local(address))
+		address->v6.sin6_scope_id = link->setup.local.v6.sin6_scope_id;
+	frame_roce(frame, &route, &packet->mad);
+	icrc_seal(frame);
+	outgoing->vector = (struct iovec){ frame->bytes + frame->payload, FRAME_PAYLOAD_BYTES };
+	return (struct msghdr){ .msg_name = address,
+				.msg_namelen = address_size(address),
+				.msg_iov = &outgoing->vector,
+				.msg_iovlen = 1 };
+}
+
+static int send_mads(struct mad_link *link, const struct link_packet *packets, size_t count)
+{
+	struct outgoing outgoing[LINK_BATCH];
+	struct mmsghdr messages[LINK_BATCH];
+	struct header_fields fields;
+	int sent;
+
+	for (size_t i = 0; i < count; i++) {
+		messages[i] =
+			(struct mmsghdr){ .msg_hdr = compose(&outgoing[i], link, &packets[i]) };
+		if (link->is_varied)
+			vary(&messages[i].msg_hdr, link, &fields);
+	}
+	sent = sendmmsg(link->fd, messages, (unsigned int)count, 0);
+	return sent < 0 ? -errno : sent;
 }
 
 static void read_header_field(const struct cmsghdr *field, struct frame_route *route)
@@ -217,32 +279,45 @@ static void read_headers(struct cm_headers *headers, struct msghdr *message)
 	frame_read_transport(headers, message->msg_iov->iov_base);
 }
 
+/* Returns the next packet, or NULL with errno set. */
+static struct mmsghdr *next_message(struct mad_link *link)
+{
+	struct udp_inbox *inbox = link->inbox;
+
+	if (!link->unread) {
+		int count;
+
+		prepare_inbox(inbox, inbox->count);
+		count = recvmmsg(link->fd, inbox->messages, (unsigned int)link->batch,
+				 MSG_DONTWAIT | MSG_TRUNC, NULL);
+		link->unread = inbox->count = count < 0 ? 0 : (size_t)count;
+	}
+	return link->unread ? &inbox->messages[inbox->count - link->unread--] : NULL;
+}
+
 static enum link_arrival receive_mad(struct mad_link *link, struct link_peer *from,
 				     struct cm_mad *mad, struct frame *frame)
 {
-	uint8_t payload[FRAME_PAYLOAD_BYTES];
-	_Alignas(struct cmsghdr) uint8_t fields[2 * CMSG_SPACE(sizeof(int))];
-	union address source = { 0 };
-	struct msghdr message = { .msg_name = &source,
-				  .msg_namelen = sizeof(source),
-				  .msg_iov = &(struct iovec){ payload, sizeof(payload) },
-				  .msg_iovlen = 1,
-				  .msg_control = fields,
-				  .msg_controllen = sizeof(fields) };
-	const ssize_t length = recvmsg(link->fd, &message, MSG_DONTWAIT | MSG_TRUNC);
+	struct mmsghdr *next = next_message(link);
+	struct msghdr *message;
+	const uint8_t *payload;
+	size_t length;
 
-	if (length < 0)
+	if (!next)
 		return errno == EAGAIN ? LINK_EMPTY : LINK_BROKEN;
+	message = &next->msg_hdr;
+	payload = message->msg_iov->iov_base;
+	length = next->msg_len;
 	if (frame)
-		rebuild_frame(frame, link, &message, (size_t)length);
-	if (!frame_is_for_cm(payload, (size_t)length))
+		rebuild_frame(frame, link, message, length);
+	if (!frame_is_for_cm(payload, length))
 		return length < FRAME_TRANSPORT_BYTES ? LINK_SHORT : LINK_FOREIGN;
 	if (link->setup.reads_headers && length >= FRAME_TRANSPORT_BYTES)
-		read_headers(&link->heard, &message);
+		read_headers(&link->heard, message);
 	from->global = true;
-	address_to_gid(&source, from->gid);
+	address_to_gid(message->msg_name, from->gid);
 	/* The ICRC cannot be checked, since a socket does not show the IPv4 id. */
-	return link_arrival_of(frame_decode(mad, payload, (size_t)length));
+	return link_arrival_of(frame_decode(mad, payload, length));
 }
 
 static uint64_t overruns(const struct mad_link *link)
@@ -257,11 +332,12 @@ static uint64_t overruns(const struct mad_link *link)
 
 const struct link_ops udp_link = {
 	.keeps_tids = true,
+	.can_batch = true,
 	.require_device = require_device,
 	.probe = probe,
 	.open = open_socket,
 	.close = close_socket,
-	.send = send_mad,
+	.send = send_mads,
 	.receive = receive_mad,
 	.overruns = overruns,
 };

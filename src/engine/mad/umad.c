@@ -321,17 +321,17 @@ static void close_port(struct mad_link *link)
 	umad_close_port(link->fd);
 }
 
-static int send_mad(struct mad_link *link, const struct link_peer *to, const struct cm_mad *mad)
+static int send_mad(struct mad_link *link, const struct link_packet *packets, size_t count)
 {
 	union buffer buffer;
 
-	address_buffer(&buffer, link, to);
-	memcpy(umad_get_mad(&buffer), mad->bytes, CM_MAD_BYTES);
+	address_buffer(&buffer, link, &packets->to);
+	memcpy(umad_get_mad(&buffer), packets->mad.bytes, CM_MAD_BYTES);
 	/* The kernel refuses a TID whose last MAD has yet to leave, and a repeat can be that quick. */
 	for (int tries = 1;; tries++) {
 		errno = 0;
 		if (!umad_send(link->fd, link->agent, &buffer, CM_MAD_BYTES, 0, 0))
-			return 0;
+			return 1;
 		if (errno != EINVAL || tries == SEND_TRIES)
 			return errno ? -errno : -EIO;
 		usleep(SEND_PAUSE_US);
