@@ -76,7 +76,7 @@ libcmstress_a_SOURCES = \
 	src/os/cgroup.c src/os/child.c src/os/echo.c src/os/filename.c src/os/gids.c \
 	src/os/host_lock.c src/os/ib_ports.c src/os/input.c src/os/interfaces.c src/os/loop.c \
 	src/os/modules.c src/os/netlink.c src/os/port_owner.c src/os/process.c src/os/qpn_range.c \
-	src/os/routing.c src/os/signals.c src/os/system.c \
+	src/os/routing.c src/os/signals.c src/os/system.c src/os/wildcard.c \
 	src/plan/fault.c src/plan/hosts.c src/plan/hosts_ansible.c src/plan/hosts_file.c \
 	src/plan/hosts_plain.c src/plan/hosts_range.c src/plan/hosts_slurm.c src/plan/option.c \
 	src/plan/pacer.c src/plan/plan.c src/plan/plan_options.c src/plan/rules.c src/plan/waits.c \

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Looks for what the kernel has kept of a round after all its ids were destroyed. */
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 #include "caller/ucma_write.h"
 #include "observe/audit.h"
 #include "os/system.h"
+#include "os/wildcard.h"
 
 #define MOST_LOOKS 10
 #define LOOK_GAP_US 50000
@@ -60,14 +60,15 @@ static bool holds_a_channel(void)
 {
 	struct stat device, file;
 	bool holds = false;
-	glob_t found;
+	wildcard_matches found;
 
-	if (stat(UCMA_DEVICE, &device) || glob("/proc/self/fd/*", GLOB_NOSORT, NULL, &found))
+	if (stat(UCMA_DEVICE, &device))
 		return false;
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		holds |= !stat(found.gl_pathv[i], &file) && S_ISCHR(file.st_mode) &&
+	found = wildcard_find("/proc/self/fd/*");
+	for (size_t i = 0; i < found.count; i++)
+		holds |= !stat(found.items[i], &file) && S_ISCHR(file.st_mode) &&
 			 file.st_rdev == device.st_rdev;
-	globfree(&found);
+	wildcard_free(&found);
 	return holds;
 }
 

@@ -2,24 +2,24 @@
 /* Why this process cannot use a device that the kernel has, as in a container or a service. */
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "check/host_check.h"
 #include "os/cgroup.h"
 #include "os/system.h"
+#include "os/wildcard.h"
 
 #define CM_NODE "/dev/infiniband/rdma_cm"
 
 static struct words first_name(const char *pattern)
 {
 	struct words name = { "" };
-	glob_t found;
+	wildcard_matches found = wildcard_find(pattern);
 
-	if (!glob(pattern, 0, NULL, &found))
-		name = words_format("%s", basename(found.gl_pathv[0]));
-	globfree(&found);
+	if (found.count)
+		name = words_format("%s", basename(found.items[0]));
+	wildcard_free(&found);
 	return name;
 }
 
@@ -57,16 +57,15 @@ static bool has_fault(const struct node *node, int fault)
 static bool find_node(int fault, struct node *node)
 {
 	bool found = false;
-	glob_t verbs;
+	wildcard_matches verbs = wildcard_find("/sys/class/infiniband_verbs/uverbs*");
 
-	glob("/sys/class/infiniband_verbs/uverbs*", 0, NULL, &verbs);
-	for (size_t i = 0; i < verbs.gl_pathc && !found; i++) {
-		system_read_line(pathname_format("%s/ibdev", verbs.gl_pathv[i]).text,
+	for (size_t i = 0; i < verbs.count && !found; i++) {
+		system_read_line(pathname_format("%s/ibdev", verbs.items[i]).text,
 				 node->device.text, sizeof(node->device.text));
-		node->path = words_format("/dev/infiniband/%s", basename(verbs.gl_pathv[i]));
+		node->path = words_format("/dev/infiniband/%s", basename(verbs.items[i]));
 		found = has_fault(node, fault);
 	}
-	globfree(&verbs);
+	wildcard_free(&verbs);
 	if (found)
 		return true;
 	*node = (struct node){ host_check_first_device(), { CM_NODE } };

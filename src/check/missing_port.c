@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Why no address of this host leads to an RDMA port, from what sysfs shows of the ports. */
 #include <arpa/inet.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include "observe/nldev.h"
 #include "os/gids.h"
 #include "os/system.h"
+#include "os/wildcard.h"
 
 #define CLASS "/sys/class/infiniband/"
 #define GIDS_READ 16
@@ -92,11 +92,10 @@ static bool find_port(const struct check_context *check, bool (*holds)(const str
 		      struct port_view *found)
 {
 	bool any = false, any_works = false, named = false;
-	glob_t folders;
+	wildcard_matches folders = wildcard_find(CLASS "*/ports/*");
 
-	glob(CLASS "*/ports/*", 0, NULL, &folders);
-	for (size_t i = 0; i < folders.gl_pathc && !named; i++) {
-		const struct port_view port = view_port(folders.gl_pathv[i]);
+	for (size_t i = 0; i < folders.count && !named; i++) {
+		const struct port_view port = view_port(folders.items[i]);
 
 		named = is_wanted(check, &port);
 		any_works |= !holds(&port) && serves_this_host(&port);
@@ -105,7 +104,7 @@ static bool find_port(const struct check_context *check, bool (*holds)(const str
 			any = holds(&port);
 		}
 	}
-	globfree(&folders);
+	wildcard_free(&folders);
 	return any && (named || !any_works);
 }
 

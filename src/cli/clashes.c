@@ -2,7 +2,6 @@
 #include "cli/clashes.h"
 
 #include <ctype.h>
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,6 +10,7 @@
 #include "base/memory.h"
 #include "os/filename.h"
 #include "os/input.h"
+#include "os/wildcard.h"
 #include "verify/scenario.h"
 #include "verify/walk.h"
 
@@ -296,7 +296,7 @@ static char *pattern_of(char *const *names, size_t count)
 bool clashes_json_is_from_pattern(const struct settings *settings)
 {
 	char *const *names = settings->words;
-	glob_t matches = { .gl_pathc = 0 };
+	wildcard_matches matches;
 	bool comes_early = false, fits;
 	size_t count = 1;
 	char *pattern;
@@ -314,9 +314,9 @@ bool clashes_json_is_from_pattern(const struct settings *settings)
 		return false;
 	pattern = pattern_of(names, count);
 	/* A pattern with '?' or brackets matches fewer, so names that begin alike are enough. */
-	fits = *basename(pattern) != '*' ||
-	       (!glob(pattern, GLOB_NOSORT, NULL, &matches) && matches.gl_pathc == count);
-	globfree(&matches);
+	matches = wildcard_find(pattern);
+	fits = *basename(pattern) != '*' || matches.count == count;
+	wildcard_free(&matches);
 	free(pattern);
 	return fits;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "observe/error_counters.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "os/system.h"
+#include "os/wildcard.h"
 
 /* Every driver names its counters in its own way, so they are chosen by a part of the name. */
 static const char *const trouble_words[] = { "err",	 "drop",    "discard", "retr",	 "seq",
@@ -65,24 +65,22 @@ static void add(counter_readings *readings, struct words name, uint64_t value)
 
 static void read_files(counter_readings *readings, const char *owner, struct pathname pattern)
 {
-	glob_t files;
+	wildcard_matches files = wildcard_find(pattern.text);
 
-	glob(pattern.text, GLOB_BRACE, NULL, &files);
-	for (size_t i = 0; i < files.gl_pathc; i++) {
-		const char *name = basename(files.gl_pathv[i]);
+	for (size_t i = 0; i < files.count; i++) {
+		const char *name = basename(files.items[i]);
 
 		if (counts_trouble(name))
 			add(readings, words_format("%s %s", owner, name),
-			    system_read_number(files.gl_pathv[i]));
+			    system_read_number(files.items[i]));
 	}
-	globfree(&files);
+	wildcard_free(&files);
 }
 
 void error_counters_read_port(counter_readings *readings, const struct device_facts *device)
 {
 	read_files(readings, device->name,
-		   pathname_format("/sys/class/infiniband/%s/ports/%" PRIu64
-				   "/{counters,hw_counters}/*",
+		   pathname_format("/sys/class/infiniband/%s/ports/%" PRIu64 "/*counters/*",
 				   device->name, device->port));
 }
 

@@ -8,7 +8,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +19,7 @@
 #include "base/list.h"
 #include "os/host_lock.h"
 #include "os/system.h"
+#include "os/wildcard.h"
 
 #define PREFIX "cmstress-"
 #define BUFFER_KIB_PER_CPU 4096
@@ -78,15 +78,13 @@ static const char *tracing_dir(void)
 static bool has_adapter(void)
 {
 	bool found = false;
-	glob_t devices;
+	wildcard_matches devices = wildcard_find("/sys/class/infiniband/*");
 
-	if (glob("/sys/class/infiniband/*", 0, NULL, &devices))
-		return false;
-	for (char **path = devices.gl_pathv; *path && !found; path++)
-		found = access(pathname_format("%s/parent", *path).text, F_OK) &&
-			system_read_number(pathname_format("%s/node_type", *path).text) !=
-				NODE_RNIC;
-	globfree(&devices);
+	EACH(path, devices)
+		found |= access(pathname_format("%s/parent", *path).text, F_OK) &&
+			 system_read_number(pathname_format("%s/node_type", *path).text) !=
+				 NODE_RNIC;
+	wildcard_free(&devices);
 	return found;
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "os/port_owner.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "os/system.h"
+#include "os/wildcard.h"
 
 enum column { COLUMN_LOCAL = 1, COLUMN_UID = 7, COLUMN_INODE = 9, COLUMNS };
 
@@ -39,18 +39,16 @@ static uint64_t find_process(uint64_t inode)
 {
 	const struct words wanted = words_format("socket:[%" PRIu64 "]", inode);
 	uint64_t pid = UNSET;
-	glob_t found;
+	wildcard_matches found = wildcard_find("/proc/[0-9]*/fd/*");
 
-	if (glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &found))
-		return UNSET;
-	for (size_t i = 0; i < found.gl_pathc && pid == UNSET; i++) {
+	for (size_t i = 0; i < found.count && pid == UNSET; i++) {
 		struct words target = { "" };
 
-		if (readlink(found.gl_pathv[i], target.text, sizeof(target.text) - 1) > 0 &&
+		if (readlink(found.items[i], target.text, sizeof(target.text) - 1) > 0 &&
 		    strcmp(target.text, wanted.text) == 0)
-			pid = strtoull(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+			pid = strtoull(found.items[i] + strlen("/proc/"), NULL, 10);
 	}
-	globfree(&found);
+	wildcard_free(&found);
 	return pid;
 }
 

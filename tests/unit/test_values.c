@@ -12,6 +12,7 @@
 #include "judge/gate.h"
 #include "os/address.h"
 #include "os/system.h"
+#include "os/wildcard.h"
 #include "plan/hosts.h"
 #include "result/lines.h"
 #include "result/series.h"
@@ -351,6 +352,27 @@ static void a_listed_line_shows_that_it_was_cut(void **state)
 	free(lines.items);
 }
 
+static void assert_matches(const char *pattern, const char *expected)
+{
+	wildcard_matches matches = wildcard_find(pattern);
+	struct line found = { "" };
+
+	EACH(path, matches)
+		text_append(found.text, sizeof(found.text), "%s ", *path);
+	assert_string_equal(found.text, expected);
+	wildcard_free(&matches);
+}
+
+static void wildcards_match_as_in_a_shell(void **state)
+{
+	assert_matches("/proc/self/fd/[210]", "/proc/self/fd/0 /proc/self/fd/1 /proc/self/fd/2 ");
+	assert_matches("/pro?/sel*/status", "/proc/self/status ");
+	assert_matches("/proc/self/status/*", "");
+	assert_matches("/proc/sel*/none", "");
+	assert_matches("/proc/self/fd/?.", "");
+	assert_matches(".[.]", ".. ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -372,6 +394,7 @@ int main(void)
 		cmocka_unit_test(literal_addresses_keep_their_scope),
 		cmocka_unit_test(a_search_backs_off_when_a_repeat_fails),
 		cmocka_unit_test(servers_get_shares_that_add_up),
+		cmocka_unit_test(wildcards_match_as_in_a_shell),
 		cmocka_unit_test(the_rank_test_counts_splits),
 		cmocka_unit_test(the_rank_test_is_exact_for_a_small_side),
 	};
