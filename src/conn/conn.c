@@ -73,9 +73,8 @@ uint64_t census_count(const struct census *census, unsigned int set)
 {
 	uint64_t count = 0;
 
-	for (enum conn_state state = 0; state < CONN_STATE_COUNT; state++)
-		if (CONN_SET(state) & set)
-			count += census->in_state[state];
+	for (; set; set &= set - 1)
+		count += census->in_state[__builtin_ctz(set)];
 	return count;
 }
 
@@ -285,12 +284,13 @@ void conn_keep_qp_attrs(struct conn *conn, const struct qp_attrs *attrs)
 
 static void keep_peer_data(struct conn *conn, const struct conn_event *event)
 {
-	size_t length = min_u64(event->data_length, sizeof(conn->peer_data->bytes));
+	static const struct blob zeros;
+	size_t length = min_u64(event->data_length, sizeof(zeros.bytes));
 
-	while (length && !event->data[length - 1])
-		length--;
-	if (!length)
+	if (!length || memcmp(event->data, zeros.bytes, length) == 0)
 		return;
+	while (!event->data[length - 1])
+		length--;
 	if (!conn->peer_data)
 		conn->peer_data = memory_new(1, sizeof(*conn->peer_data));
 	*conn->peer_data = (struct blob){ .length = (uint8_t)length };

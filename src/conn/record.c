@@ -58,10 +58,3 @@ void conn_record_learn_timeout(struct conn_record *record, uint64_t cm_timeout)
 	record->interval_ms += (uint32_t)(cm_kernel_ns(cm_timeout) / MS) -
 			       (uint32_t)(cm_kernel_ns(CM_LONGEST_KNOWN_TIMEOUT) / MS);
 }
-
-uint64_t conn_record_span_ns(const struct conn_record *record, enum mark from, enum mark to)
-{
-	if (!record->at_ns[from] || record->at_ns[to] < record->at_ns[from])
-		return UNSET;
-	return record->at_ns[to] - record->at_ns[from];
-}

@@ -193,7 +193,14 @@ void end_record_rebase(struct end_record *end_record, uint64_t from_ns, uint64_t
  * Corrects a resend interval that was predicted without @cm_timeout. Does nothing if that is UNSET.
  */
 void conn_record_learn_timeout(struct conn_record *record, uint64_t cm_timeout);
+
 /* The time between two marks, or UNSET unless both were reached. */
-uint64_t conn_record_span_ns(const struct conn_record *record, enum mark from, enum mark to);
+static inline uint64_t conn_record_span_ns(const struct conn_record *record, enum mark from,
+					   enum mark to)
+{
+	if (!record->at_ns[from] || record->at_ns[to] < record->at_ns[from])
+		return UNSET;
+	return record->at_ns[to] - record->at_ns[from];
+}
 
 #endif

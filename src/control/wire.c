@@ -298,7 +298,8 @@ bool wire_read(struct message *message, const char *line, size_t length)
 
 void wire_read_batch(struct message *message, const uint8_t *bytes)
 {
-	memset(message, 0, sizeof(*message));
+	/* The rest of the union is many times the size of a small batch. */
+	memset(message, 0, offsetof(struct message, batch));
 	message->type = bytes[0] == BATCH_DONE ? MESSAGE_DONE : MESSAGE_RECORDS;
 	message->unusable = !batch_open(&message->batch, bytes, &message->resent);
 	if (message->unusable)

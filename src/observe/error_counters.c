@@ -147,7 +147,11 @@ void error_counters_read_interface(counter_readings *readings, const char *inter
 
 static void add_if_listed(counter_readings *readings, struct words name, const char *value)
 {
-	if (text_find(stack_counters, name.text) >= 0 || strncmp(name.text, "Xfrm", 4) == 0)
+	const char *const *listed = stack_counters;
+
+	while (*listed && strcmp(*listed, name.text) != 0)
+		listed++;
+	if (*listed || strncmp(name.text, "Xfrm", 4) == 0)
 		add(readings, name, strtoull(value, NULL, 10));
 }
 

@@ -99,7 +99,7 @@ bool fault_drops_any(const struct faults *faults)
 
 bool fault_takes_turn(uint64_t share, uint64_t turn)
 {
-	return turn % WHOLE_SHARE * share % WHOLE_SHARE < share;
+	return share && turn % WHOLE_SHARE * share % WHOLE_SHARE < share;
 }
 
 bool fault_drops_packet(const struct faults *faults, enum cm_message message, uint64_t turn)
