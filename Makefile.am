@@ -264,7 +264,8 @@ SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scri
 	tests/scripted/kernel-log.test tests/scripted/limits.test tests/scripted/packets.test \
 	tests/scripted/explore.test
 # These cannot run under a sanitizer.
-PLAIN_SCRIPTED_TESTS = tests/scripted/memory.test tests/scripted/mesh.test \
+PLAIN_SCRIPTED_TESTS = tests/scripted/batches.test \
+	tests/scripted/memory.test tests/scripted/mesh.test \
 	tests/scripted/ibsim.test
 ALL_LAB_TESTS = tests/lab/verify.test tests/lab/guests.test tests/lab/lab.test \
 	tests/lab/kernels.test

@@ -9,6 +9,8 @@
  * of a client on this host arrive just as its server makes a QP. "firmware" is the
  * benchmark's model of an adapter, whose commands sleep; in "slow-firmware" they sleep long.
  * "no-datagrams" refuses the ids by which a run measures the kernel's response timeout.
+ * The udp engine's first batch of three packets or more waits for 4 s with "paused-batch", and
+ * loses its second to an error with "broken-batch".
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -21,7 +23,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define SERVER_WAITS "/run/shim-server-waits"
@@ -68,6 +72,26 @@ void *malloc(size_t size)
 void *calloc(size_t nmemb, size_t size)
 {
 	return fails_now() ? NULL : __libc_calloc(nmemb, size);
+}
+
+int sendmmsg(int fd, struct mmsghdr *vmessages, unsigned int vlen, int flags)
+{
+	static bool acted, fails_next;
+
+	if (fails_next) {
+		fails_next = false;
+		errno = ENOBUFS;
+		return -1;
+	}
+	if (!acted && vlen >= 3 && strstr(mode, "-batch")) {
+		acted = true;
+		fails_next = strcmp(mode, "broken-batch") == 0;
+		if (fails_next)
+			vlen = 1;
+		else
+			sleep(4);
+	}
+	return (int)syscall(SYS_sendmmsg, fd, vmessages, vlen, flags);
 }
 
 static void stick_if(const char *wanted)
