@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Runs cmstress and its peers in turn within one boot, and prints the ratios.
+# Runs cmstress and its peers in turn, on this host and then within one boot, and prints the ratios.
 # usage: run.sh BUILD_DIR CMTIME [PART...]    See README for the parts.
-# shellcheck disable=SC2317 # the parts are called by name
+# shellcheck source-path=SCRIPTDIR disable=SC2317 # the parts are called by name
 set -u -o pipefail
+. "$(dirname "$0")/spread.sh"
 : "${PAIRS:=3}"
 readonly COUNTED_PARTS='connect messages profile workers scaling' WALL_PARTS='udp engines memory pace'
 
@@ -18,12 +19,13 @@ boot() {
 
 if [[ -z ${LAB_GUEST-} ]]; then
 	wanted=${*:3}
-	if (($# < 2)) || [[ ! -x $2 || ! " $wanted" =~ ^(\ (${COUNTED_PARTS// /|}|${WALL_PARTS// /|}|million)?)*$ ]]; then
-		echo "usage: run.sh BUILD_DIR CMTIME [PART...], of: $COUNTED_PARTS $WALL_PARTS million" >&2
+	if (($# < 2)) || [[ ! -x $2 || ! " $wanted" =~ ^(\ (${COUNTED_PARTS// /|}|${WALL_PARTS// /|}|loopback|million)?)*$ ]]; then
+		echo "usage: run.sh BUILD_DIR CMTIME [PART...], of: loopback $COUNTED_PARTS $WALL_PARTS million" >&2
 		exit 2
 	fi
-	: "${wanted:=$COUNTED_PARTS $WALL_PARTS}"
+	: "${wanted:=loopback $COUNTED_PARTS $WALL_PARTS}"
 	build=$(readlink -f "$1") cmtime=$(readlink -f "$2") script=$(readlink -f "$0")
+	[[ " $wanted " != *' loopback '* ]] || "${script%/*}/loopback.sh" "$build" || exit
 	make -s -C "$build" tests/lab/shim.so || exit
 	mkdir -p "$build/scratch/bench" && cd "$build/scratch/bench" || exit
 	cc -O2 -o hold_ids "${script%/*}/hold_ids.c" -lrdmacm || exit
@@ -40,15 +42,6 @@ port=7100
 
 # With the counted clock, both ends share one guest.
 on_server() { lab-rsh "guest$LAB_GUESTS" "$@"; }
-
-# spread NAME: reads "ours theirs" lines, of which the first is the warm-up.
-spread() {
-	tee "${1// /}.pairs" | awk 'NR > 1 { print $1 / $2, $1, $2 }' | sort -n | awk -v name="$1" '
-		{ ratio[NR] = $1; ours[NR] = $2; theirs[NR] = $3 }
-		END { m = int((NR + 1) / 2)
-		      printf "%-9s median ratio %.2f (%.2f to %.2f, %d pairs); that pair: %.3g against %.3g\n",
-			     name, ratio[m], ratio[1], ratio[NR], NR, ours[m], theirs[m] }'
-}
 
 # ours KEY OPTION...: a run that must have no retries. Prints that figure of its result.
 ours() {
