@@ -16,6 +16,8 @@
 #define CM_LONGEST_MEASURED_TIMEOUT 24
 /* Kernel timers count jiffies, so they can appear to fire this much too soon. */
 #define CM_EARLY_TOLERANCE (20 * MS)
+/* A message that leaves within this time of its call need not have its timers moved. */
+#define CM_PROMPT_SEND MS
 #define CM_MISSING_AFTER (10 * SECOND)
 /* A kernel with MAD flow control lets this many REQs and DREQs await answers at once. */
 #define CM_OUTSTANDING_OF(queue_size) ((queue_size) / 4)

@@ -130,14 +130,26 @@ void conn_learn_timeout(struct conn_pool *pool, struct conn *conn)
 			   alarm_ns + wait_ns(pool, conn, conn->awaits, pool->role) - before_ns);
 }
 
-void conn_note_sent_late(struct conn_pool *pool, struct conn *conn)
+void conn_note_departure(struct conn_pool *pool, struct conn *conn,
+			 const struct conn_departure *departure)
 {
+	const enum cm_message message = departure->message;
+	const enum conn_state waiting = message == CM_DREQ ? CONN_DREQ_SENT :
+					message == CM_REP  ? CONN_REP_SENT :
+							     CONN_REQ_SENT;
 	const uint32_t index = conn_pool_index(pool, conn);
 	const uint64_t alarm_ns = alarms_of(&pool->alarms, index);
 
-	if (conn_is_in(conn, CONNS_AWAITING_ANSWER) && alarm_ns != NEVER)
+	if (message == CM_RTU) {
+		pool->last_connect_ns = max_u64(pool->last_connect_ns, departure->after_ns);
+		return;
+	}
+	if (conn->state != waiting)
+		return;
+	if (alarm_ns != NEVER && departure->after_ns - conn_asked_ns(conn) > CM_PROMPT_SEND)
 		alarms_set(&pool->alarms, index,
-			   alarm_ns + conn_pool_now(pool) - conn_asked_ns(conn));
+			   alarm_ns + departure->after_ns - conn_asked_ns(conn));
+	conn->record.at_ns[message == CM_DREQ ? MARK_CLOSE : MARK_SENT] = departure->before_ns;
 }
 
 void conn_pause(struct conn_pool *pool, struct conn *conn, uint64_t for_ns)

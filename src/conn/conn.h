@@ -85,8 +85,9 @@ void conn_handle(struct conn_pool *pool, struct conn *conn, const struct conn_ev
 /* Call this once pool->cm_timeout is known. It corrects a deadline that was set without it. */
 void conn_learn_timeout(struct conn_pool *pool, struct conn *conn);
 
-/* The REQ, REP or DREQ has only now left a queue, so its deadline is to run from now. */
-void conn_note_sent_late(struct conn_pool *pool, struct conn *conn);
+/* Times the wait for an answer from the departure, so that our own queue is no part of it. */
+void conn_note_departure(struct conn_pool *pool, struct conn *conn,
+			 const struct conn_departure *departure);
 
 /* Keeps a copy of @attrs, unless that is NULL. */
 void conn_keep_qp_attrs(struct conn *conn, const struct qp_attrs *attrs);

@@ -84,4 +84,10 @@ struct conn_event {
 	size_t data_length;
 };
 
+/* A message that its call only queued has left, in a system call that lay between these times. */
+struct conn_departure {
+	enum cm_message message;
+	uint64_t before_ns, after_ns;
+};
+
 #endif

@@ -106,6 +106,8 @@ static int read_qp_attrs(void *at, const json_t *list, struct error *err)
 {
 	struct qp_attrs *attrs = at;
 
+	if (list && !json_is_array(list))
+		return error_set(err, STATUS_CANNOT_RUN, "a QP's attributes are not a list");
 	for (size_t attr = 0; attr < json_array_size(list); attr++) {
 		const json_t *value = json_array_get(list, attr);
 

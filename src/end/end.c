@@ -92,7 +92,9 @@ void end_take(struct end *end, uint32_t slot, struct end_record *end_record)
 		end_record->qp_attrs = *conn->qp_attrs;
 	if (end->setup.share->tracer)
 		trace_matcher_take(&end->setup.share->matcher, end_record);
-	if (end->counts.slots && end_record->record.flags & RECORD_PRESENT)
+	/* A stuck worker may still write the counts of an attempt that it has not ended. */
+	if (end->counts.slots && end_record->record.flags & RECORD_PRESENT &&
+	    conn->state == CONN_IDLE)
 		mad_counts_take(&end->counts, slot, end_record);
 	worker_order(worker, &(struct order){ .type = ORDER_RELEASE, .slot = slot });
 }

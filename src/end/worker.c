@@ -26,6 +26,7 @@ static void allocate_lists(struct worker *worker)
 	worker->order_room = 3 * slots + SPARE_ORDERS;
 	worker->orders.list = memory_new(worker->order_room, sizeof(struct order));
 	worker->obeying.list = memory_new(worker->order_room, sizeof(struct order));
+	worker->just_finished.indexes = memory_new(slots, sizeof(uint32_t));
 	worker->finished.indexes = memory_new(slots, sizeof(uint32_t));
 	worker->collected.indexes = memory_new(slots, sizeof(uint32_t));
 }
@@ -162,6 +163,5 @@ void worker_free(struct worker *worker)
 	free(worker->obeying.list);
 	free(worker->finished.indexes);
 	free(worker->collected.indexes);
-	free(worker->just_finished.items);
-	free(worker->queued.items);
+	free(worker->just_finished.indexes);
 }

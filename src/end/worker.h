@@ -11,7 +11,6 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "base/list.h"
 #include "conn/conn_pool.h"
 #include "engine/engine.h"
 
@@ -93,12 +92,11 @@ struct worker {
 	 */
 	atomic_uint_fast64_t in_call;
 	struct conn_pool pool;
-	LIST_OF(uint32_t) just_finished; /* until the end of the turn */
+	struct finished just_finished; /* until the end of the turn */
 
 	/* Used only by the worker's thread. */
 	void *engine;
 	struct cached_clock clock;
-	LIST_OF(uint32_t) queued; /* connections whose message the engine has yet to flush */
 	struct end_facts seen; /* copied to @facts after each turn */
 	struct error err; /* final once the status says failed */
 	ev_io sources[ENGINE_FDS];
@@ -140,8 +138,8 @@ extern const struct conn_pool_ops worker_pool_ops;
 enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 			     struct engine_event *event);
 void worker_deliver(struct worker *worker, struct engine_event *event);
-/* Has the engine send what it has queued since @began_ns. */
-void worker_flush(struct worker *worker, uint64_t began_ns);
+/* Has the engine send what it has queued. */
+void worker_flush(struct worker *worker);
 
 /*
  * Reserves a few mappings. Releasing them once vm.max_map_count is hit leaves the process enough
@@ -153,8 +151,9 @@ void worker_release_maps(struct worker *worker);
 /* Moves @just_finished to @finished. The caller holds the lock, and owns the pool. */
 static inline void worker_list_finished(struct worker *worker)
 {
-	EACH(index, worker->just_finished)
-		worker->finished.indexes[worker->finished.count++] = *index;
+	for (size_t i = 0; i < worker->just_finished.count; i++)
+		worker->finished.indexes[worker->finished.count++] =
+			worker->just_finished.indexes[i];
 	worker->just_finished.count = 0;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/list.h"
 #include "conn/private_data.h"
 #include "end/worker.h"
 #include "os/qpn_range.h"
@@ -114,9 +115,6 @@ static int perform(void *context, struct conn *conn, enum action action)
 	worker_enter_call(worker);
 	error = worker->setup.ops->perform(worker->engine, &call);
 	worker_leave_call(worker);
-	if (worker->setup.ops->flush && conn_is_in(conn, CONNS_AWAITING_ANSWER) &&
-	    (action == ACTION_CONNECT || action == ACTION_ACCEPT || action == ACTION_DISCONNECT))
-		*LIST_ADD(worker->queued) = call.slot;
 	conn->record.qpn = call.qpn;
 	conn_keep_qp_attrs(conn, call.qp_attrs);
 	if (call.timewait_ms)
@@ -152,7 +150,8 @@ static void finished(void *context, const struct conn *conn)
 {
 	struct worker *worker = context;
 
-	*LIST_ADD(worker->just_finished) = conn_pool_index(&worker->pool, conn);
+	worker->just_finished.indexes[worker->just_finished.count++] =
+		conn_pool_index(&worker->pool, conn);
 	worker->has_update = true;
 }
 
@@ -169,18 +168,18 @@ enum engine_poll worker_poll(struct worker *worker, enum engine_queue queue,
 	return polled;
 }
 
-void worker_flush(struct worker *worker, uint64_t began_ns)
+void worker_flush(struct worker *worker)
 {
+	struct engine_departures departures;
+
 	if (!worker->setup.ops->flush)
 		return;
 	worker_enter_call(worker);
-	worker->setup.ops->flush(worker->engine);
+	departures = worker->setup.ops->flush(worker->engine);
 	worker_leave_call(worker);
-	cached_clock_expire(&worker->clock);
-	if (cached_clock_now(&worker->clock) - began_ns > ENGINE_PROMPT_FLUSH)
-		EACH(index, worker->queued)
-			conn_note_sent_late(&worker->pool, &worker->pool.conns[*index]);
-	worker->queued.count = 0;
+	EACH(departure, departures)
+		conn_note_departure(&worker->pool, &worker->pool.conns[departure->slot],
+				    &departure->what);
 }
 
 static void on_request(struct worker *worker, struct conn_event *request)

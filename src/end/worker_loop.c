@@ -151,7 +151,8 @@ static uint64_t turn(struct worker *worker)
 	more |= read_events(worker, ENGINE_COMPLETIONS);
 	next_ns = conn_pool_run(&worker->pool, worker->drained_ns);
 	next_ns = min_u64(next_ns, conn_pool_count_overdue(&worker->pool, began_ns));
-	worker_flush(worker, began_ns);
+	worker_flush(worker);
+	cached_clock_expire(&worker->clock);
 	took_ns = now_ns(worker) - began_ns;
 	worker->turns_ns += took_ns;
 	worker->seen.longest_stall_us = max_u64(worker->seen.longest_stall_us, took_ns / US);

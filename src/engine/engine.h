@@ -16,8 +16,6 @@
 
 #define ENGINE_NO_SLOT UINT32_MAX
 #define ENGINE_FDS 3
-/* If a message was queued for longer than this, as when the process was stopped, its timers restart. */
-#define ENGINE_PROMPT_FLUSH MS
 
 struct engine_setup {
 	const struct plan *plan;
@@ -69,6 +67,16 @@ struct engine_event {
 	struct conn_event what; /* its data lasts until the next poll */
 };
 
+struct engine_departure {
+	uint32_t slot;
+	struct conn_departure what;
+};
+
+struct engine_departures {
+	const struct engine_departure *items;
+	size_t count;
+};
+
 /* The queues are polled separately, so that a flood of completions cannot hide CM events. */
 enum engine_queue { ENGINE_CM, ENGINE_COMPLETIONS };
 
@@ -104,10 +112,11 @@ struct engine_ops {
 	int (*perform)(void *engine, struct engine_call *call);
 	enum engine_poll (*poll)(void *engine, enum engine_queue queue, struct engine_event *event);
 	/*
-	 * Sends what the other calls have queued. An engine that has this member takes its time from
-	 * the setup's clock, and expires that itself after each system call.
+	 * Sends what the other calls have queued, and says when each REQ, REP, RTU and DREQ among them
+	 * has left. The list lasts until the next call. An engine that has this member takes its time
+	 * from the setup's clock, and expires that itself whenever it has sent or received.
 	 */
-	void (*flush)(void *engine);
+	struct engine_departures (*flush)(void *engine);
 	/* One of these must answer a CONNECT_REQUEST, before the next poll. adopt() cannot hang. */
 	void (*adopt)(void *engine, uint32_t slot);
 	void (*refuse)(void *engine, const void *data, uint8_t length);

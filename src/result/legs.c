@@ -56,7 +56,7 @@ static uint64_t count_handshake(const struct conn_record *client, const struct c
 		count(&from[ROLE_CLIENT], second_late && !first_late,
 		      gave_up && !server->at_ns[MARK_ESTABLISHED]);
 	/*
-	 * The client notes that it is established after its RTU has left, so second_ns can be
+	 * The client may note that it is established after its RTU has left, so second_ns can be
 	 * shorter than the path. The server's whole wait cannot.
 	 */
 	return min_u64(first_ns, rtu_wait_ns);

@@ -38,6 +38,28 @@ static void a_closer_calls_disconnect_again_in_case_dreqs_crossed(void **state)
 	ends_as(sim, OUTCOME_OK);
 }
 
+static void a_wait_starts_when_a_queued_request_leaves(void **state)
+{
+	struct sim *sim = sim_new(ROLE_CLIENT, "messages=0 connect-timeout=3s");
+	struct conn *conn = sim->pool.conns;
+	struct conn_departure departure = { .message = CM_DREQ };
+	uint64_t called_ns;
+
+	sim_handshake(sim);
+	called_ns = conn->record.at_ns[MARK_SENT];
+	departure.before_ns = sim->now_ns += 5 * SECOND;
+	departure.after_ns = sim->now_ns += SECOND;
+	conn_note_departure(&sim->pool, conn, &departure);
+	assert_int_equal(conn->record.at_ns[MARK_SENT], called_ns);
+	departure.message = CM_REQ;
+	conn_note_departure(&sim->pool, conn, &departure);
+	assert_int_equal(conn->record.at_ns[MARK_SENT], departure.before_ns);
+	sim_pass(sim, 2900 * MS);
+	assert_int_equal(conn->state, CONN_REQ_SENT);
+	sim_pass(sim, 200 * MS);
+	ends_as(sim, OUTCOME_CONNECT_TIMEOUT);
+}
+
 static void a_dreq_that_timed_out_is_no_clean_close(void **state)
 {
 	struct sim *sim = closed(ROLE_CLIENT, "messages=0", -ETIMEDOUT);
@@ -451,6 +473,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_closer_calls_disconnect_again_in_case_dreqs_crossed),
+		cmocka_unit_test(a_wait_starts_when_a_queued_request_leaves),
 		cmocka_unit_test(a_dreq_that_timed_out_is_no_clean_close),
 		cmocka_unit_test(timewait_may_be_20_ms_short_and_no_more),
 		cmocka_unit_test(a_late_timewait_is_noted_and_a_missing_one_fails),

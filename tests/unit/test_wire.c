@@ -74,6 +74,7 @@ static void a_reply_keeps_the_attributes_that_are_known(void **state)
 	assert_int_equal(message.reply.qp.known, 1U << QP_ERRNO | 1U << QP_RTR_MASK);
 	assert_int_equal(message.reply.qp.of[QP_RTR_MASK], UINT32_MAX);
 	assert_contains(written(&message), "\"qp\":[0,null,4294967295]");
+	assert_false(reads("{\"type\":\"agent_reply\",\"with\":{},\"qp\":7}"));
 	assert_false(reads(REPLY_WITH_QP("4294967296")));
 	assert_false(reads(REPLY_WITH_QP("\"1\"")));
 }

@@ -113,12 +113,16 @@ int calls_perform(void *state, struct engine_call *call)
 	return -EOPNOTSUPP;
 }
 
-void calls_flush(void *state)
+struct engine_departures calls_flush(void *state)
 {
 	struct mad_engine *engine = state;
+	struct engine_departures departures = { .items = engine->outbox.departures };
 
 	outbox_flush(engine);
+	departures.count = engine->outbox.departure_count;
+	engine->outbox.departure_count = 0;
 	engine->drained_ns = 0;
+	return departures;
 }
 
 void calls_adopt(void *state, uint32_t slot)
@@ -259,6 +263,9 @@ enum engine_poll calls_poll(void *state, enum engine_queue queue, struct engine_
 	if (finish_lookup(engine, event))
 		return ENGINE_GOT_EVENT;
 	copies_send_due(engine, engine->drained_ns);
+	/* The timer that is due may be that of a packet which has yet to leave. */
+	if (cm_next_due_ns(&engine->machine) <= engine->drained_ns)
+		outbox_flush(engine);
 	while (cm_expire(&engine->machine, engine->drained_ns, &cm_event))
 		if (make_event(engine, &cm_event, event))
 			return ENGINE_GOT_EVENT;

@@ -23,7 +23,7 @@ static void send_copy(struct mad_engine *engine, const struct link_peer *to,
 		      const struct cm_mad *mad)
 {
 	engine->setup.facts->repeated[mad->message]++;
-	outbox_add(engine, to, mad, CM_NO_SLOT);
+	outbox_add(engine, to, mad, (struct packet_origin){ .slot = CM_NO_SLOT });
 }
 
 void copies_add(struct mad_engine *engine, const struct link_peer *to,
@@ -42,8 +42,6 @@ void copies_add(struct mad_engine *engine, const struct link_peer *to,
 				 1);
 		return;
 	}
-	/* The delay runs from when the original has left. */
-	outbox_flush(engine);
 	copy = memory_new(1, sizeof(*copy));
 	*copy = (struct copy){ .due_ns = engine_now(engine) + delay_ns,
 			       .mad = *outgoing->mad,

@@ -99,6 +99,15 @@ static void name_ports(const struct engine_setup *setup)
 	setup->facts->listeners = setup->plan->no_listener ? 0 : setup->port_count;
 }
 
+/* The delay of a --repeat copy runs from its original, which must therefore leave at once. */
+static bool may_batch(const struct engine_setup *setup)
+{
+	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
+		if (setup->plan->faults.repeat[message].share)
+			return false;
+	return setup->clock;
+}
+
 static int start(struct mad_engine *engine, struct error *err)
 {
 	const struct engine_setup *setup = &engine->setup;
@@ -109,7 +118,7 @@ static int start(struct mad_engine *engine, struct error *err)
 					 .target = setup->target,
 					 .port = setup->ports[0],
 					 .pcap = setup->pcap,
-					 .batches = setup->clock != NULL };
+					 .batches = may_batch(setup) };
 
 	engine->lookup = memory_new(setup->slots, sizeof(*engine->lookup));
 	/* A random GUID keeps this run's ids and QP numbers apart from every other connection's. */

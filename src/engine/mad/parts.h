@@ -21,12 +21,20 @@ struct stay {
 	bool lossy;
 };
 
+/* This is twice what the calls of a worker's turn can send. */
+#define MOST_DEPARTURES 512
+
 /* The packets that wait to be sent in one system call. */
 struct outbox {
 	struct link_packet packets[LINK_BATCH];
-	uint32_t timed_slots[LINK_BATCH]; /* whose timer each has started, or CM_NO_SLOT */
+	struct packet_origin {
+		uint32_t slot;
+		enum cm_sending why;
+	} origins[LINK_BATCH];
 	size_t count;
 	uint64_t since_ns;
+	struct engine_departure departures[MOST_DEPARTURES];
+	size_t departure_count;
 };
 
 struct mad_engine {
@@ -70,7 +78,7 @@ static inline void engine_expire_clock(const struct mad_engine *engine)
 
 /* outbox.c. A packet that cannot be sent is counted, and the CM then treats it as lost. */
 void outbox_add(struct mad_engine *engine, const struct link_peer *to, const struct cm_mad *mad,
-		uint32_t timed_slot);
+		struct packet_origin origin);
 void outbox_flush(struct mad_engine *engine);
 
 /* traffic.c */
@@ -103,7 +111,7 @@ void stay_extend(struct mad_engine *engine, bool repeated);
 void engine_note_req(struct mad_engine *engine, const struct cm_mad *req);
 int calls_perform(void *state, struct engine_call *call);
 enum engine_poll calls_poll(void *state, enum engine_queue queue, struct engine_event *event);
-void calls_flush(void *state);
+struct engine_departures calls_flush(void *state);
 void calls_adopt(void *state, uint32_t slot);
 void calls_refuse(void *state, const void *data, uint8_t length);
 

@@ -6,7 +6,6 @@
  */
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
-#include "os/system.h"
 
 /* This is enough for a response timeout of 22. A REQ can announce hours, which we do not wait. */
 #define LONGEST_AWAITED_INTERVAL (20 * SECOND)
@@ -32,7 +31,9 @@ void stay_extend(struct mad_engine *engine, bool repeated)
 
 	if (!stay->resends)
 		return;
-	now_ns = system_now_ns();
+	/* The peer's wait starts only when the answer has left. */
+	outbox_flush(engine);
+	now_ns = engine_now(engine);
 	/* Only our own connections move this limit, so stray packets cannot keep us running. */
 	if (!repeated)
 		stay->give_up_ns = now_ns + cm_late_after_ns(stay->resends * stay->interval_ns);

@@ -81,12 +81,11 @@ void traffic_send(void *context, const struct cm_outgoing *outgoing)
 	const enum cm_message message = outgoing->mad->message;
 	const struct link_peer *to = &engine->peers.list.items[outgoing->peer].address;
 	const uint64_t turn = engine->passed[CM_OUTBOUND][message]++;
-	const bool starts_timer = outgoing->why != CM_SENT_FOR_REPEAT &&
-				  cm_timer_that_resends(message) != CM_TIMER_NONE;
 
 	count_sent(engine, outgoing);
 	if (!is_dropped(engine, message, turn))
-		outbox_add(engine, to, outgoing->mad, starts_timer ? outgoing->slot : CM_NO_SLOT);
+		outbox_add(engine, to, outgoing->mad,
+			   (struct packet_origin){ outgoing->slot, outgoing->why });
 	if (fault_takes_turn(engine->plan->faults.repeat[message].share, turn))
 		copies_add(engine, to, outgoing);
 	if (message == CM_DREP ||
