@@ -110,7 +110,7 @@ part_profile() {
 	for messages in 0 10; do
 		perf record -q -a -e cpu-clock -o /run/perf.data -- cmstress -q -s "$SERVER" -c 3000 -C "$messages" -S 200 >/dev/null
 		echo "profile   -c 3000 -C $messages, both ends:"
-		perf report -i /run/perf.data --stdio --sort dso --percent-limit 0.3 2>/dev/null | grep '%'
+		perf report -i /run/perf.data --stdio --sort dso --percent-limit 0.05 2>/dev/null | grep '%'
 		cp /run/perf.data "perf-$messages.data"
 	done
 }
