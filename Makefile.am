@@ -40,8 +40,9 @@ libcmstress_a_SOURCES = \
 	src/cmd/search.c src/cmd/sweep.c src/cmd/watch.c src/cmd/watch_files.c \
 	src/cmd/watch_host.c \
 	src/cmd/mesh/gather.c src/cmd/mesh/mesh.c src/cmd/mesh/pattern.c \
-	src/conn/conn.c src/conn/conn_close.c src/conn/conn_data.c src/conn/conn_open.c \
-	src/conn/conn_pool.c src/conn/payload.c src/conn/private_data.c src/conn/record.c \
+	src/conn/conn.c src/conn/conn_burst.c src/conn/conn_close.c src/conn/conn_data.c \
+	src/conn/conn_open.c src/conn/conn_pool.c src/conn/payload.c src/conn/private_data.c \
+	src/conn/record.c \
 	src/control/batch.c src/control/control.c src/control/key.c src/control/key_transfer.c \
 	src/control/wire.c src/control/wire_calls.c \
 	src/end/end.c src/end/growth.c src/end/local_port.c src/end/network.c \

@@ -67,6 +67,7 @@ void conn_enter(struct conn_pool *pool, struct conn *conn, enum conn_state state
 	if (state != CONN_IDLE)
 		pool->census.in_state[state]++;
 	conn->state = state;
+	conn->in_burst = false;
 }
 
 uint64_t census_count(const struct census *census, unsigned int set)

@@ -17,8 +17,8 @@ enum conn_state {
 	CONN_ADDR,
 	CONN_ROUTE,
 	CONN_REQ_SENT,
-	CONN_REP_RCVD, /* the RTU is being delayed */
-	CONN_REQ_RCVD, /* the REP is being delayed */
+	CONN_REP_RCVD, /* the RTU is being delayed, or awaits its burst */
+	CONN_REQ_RCVD, /* likewise the REP */
 	CONN_REP_SENT,
 	CONN_DATA,
 	CONN_HELD,
@@ -72,6 +72,7 @@ struct conn {
 	uint8_t resolve_tries;
 	uint8_t awaits; /* the enum cm_wait that the current deadline allows for */
 	bool peer_settled : 1, is_up : 1, wants_close : 1, queued : 1;
+	bool in_burst : 1; /* until it next enters a state */
 	bool alarm_is_deadline : 1; /* as opposed to a planned pause */
 	bool awaits_release : 1, skips_timewait : 1, ends_when_established : 1;
 };

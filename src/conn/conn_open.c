@@ -121,18 +121,22 @@ static void send_handshake(struct conn_pool *pool, struct conn *conn)
 	}
 }
 
-static void send_rep(struct conn_pool *pool, struct conn *conn)
+void conn_send_prepared(struct conn_pool *pool, struct conn *conn)
 {
-	if (create_qp(pool, conn) &&
-	    try_or_finish(pool, conn, ACTION_READY_QP, OUTCOME_CONNECT_ERROR))
+	if (conn->state != CONN_REP_RCVD)
 		send_handshake(pool, conn);
+	else if (try_or_finish(pool, conn, ACTION_ESTABLISH, OUTCOME_CONNECT_ERROR))
+		conn_established(pool, conn);
 }
 
-static void send_rtu(struct conn_pool *pool, struct conn *conn)
+static bool ready_qp(struct conn_pool *pool, struct conn *conn)
 {
-	if (try_or_finish(pool, conn, ACTION_READY_QP, OUTCOME_CONNECT_ERROR) &&
-	    try_or_finish(pool, conn, ACTION_ESTABLISH, OUTCOME_CONNECT_ERROR))
-		conn_established(pool, conn);
+	return try_or_finish(pool, conn, ACTION_READY_QP, OUTCOME_CONNECT_ERROR);
+}
+
+static bool prepare_rep(struct conn_pool *pool, struct conn *conn)
+{
+	return create_qp(pool, conn) && ready_qp(pool, conn);
 }
 
 static void on_start(struct conn_pool *pool, struct conn *conn)
@@ -159,8 +163,9 @@ static void on_request(struct conn_pool *pool, struct conn *conn, const struct c
 		return;
 	} else if (pool->plan->accepts_none) {
 		conn_never_answer(pool, conn, CM_WAIT_CONNECT);
-	} else if (!conn_delay(pool, conn, DELAY_ACCEPT, CONN_REQ_RCVD)) {
-		send_rep(pool, conn);
+	} else if (!conn_delay(pool, conn, DELAY_ACCEPT, CONN_REQ_RCVD) &&
+		   prepare_rep(pool, conn)) {
+		conn_burst_add(pool, conn, MARK_START);
 	}
 }
 
@@ -169,8 +174,8 @@ static void on_response(struct conn_pool *pool, struct conn *conn)
 	conn_enter(pool, conn, CONN_REP_RCVD);
 	conn_mark(pool, conn, MARK_REPLY);
 	if (!conn_aborts(pool, conn, ABORT_REP_RCVD) &&
-	    !conn_delay(pool, conn, DELAY_RTU, CONN_REP_RCVD))
-		send_rtu(pool, conn);
+	    !conn_delay(pool, conn, DELAY_RTU, CONN_REP_RCVD) && ready_qp(pool, conn))
+		conn_burst_add(pool, conn, MARK_REPLY);
 }
 
 bool conn_open_event(struct conn_pool *pool, struct conn *conn, const struct conn_event *event)
@@ -186,10 +191,10 @@ bool conn_open_event(struct conn_pool *pool, struct conn *conn, const struct con
 		conn_mark(pool, conn, MARK_ADDR);
 		conn->resolve_tries = 0;
 		resolve(pool, conn, CONN_ROUTE);
-	} else if (type == EVENT_ROUTE_RESOLVED && state == CONN_ROUTE) {
+	} else if (type == EVENT_ROUTE_RESOLVED && state == CONN_ROUTE && !conn->in_burst) {
 		predict_timers(pool, conn, event);
 		if (create_qp(pool, conn))
-			send_handshake(pool, conn);
+			conn_burst_add(pool, conn, MARK_ROUTE);
 	} else if ((type == EVENT_ADDR_ERROR && state == CONN_ADDR) ||
 		   (type == EVENT_ROUTE_ERROR && state == CONN_ROUTE)) {
 		resolve_failed(pool, conn, CAUSE_EVENT, event->status);
@@ -217,8 +222,6 @@ void conn_open_alarm(struct conn_pool *pool, struct conn *conn)
 		resolve_failed(pool, conn, CAUSE_DEADLINE, 0);
 	else if (conn->alarm_is_deadline)
 		conn_end(pool, conn, OUTCOME_CONNECT_TIMEOUT, CAUSE_DEADLINE, 0);
-	else if (conn->state == CONN_REQ_RCVD)
-		send_rep(pool, conn);
-	else
-		send_rtu(pool, conn);
+	else if (conn->state == CONN_REQ_RCVD ? prepare_rep(pool, conn) : ready_qp(pool, conn))
+		conn_send_prepared(pool, conn);
 }

@@ -448,6 +448,7 @@ uint64_t conn_pool_run(struct conn_pool *pool, uint64_t drained_ns)
 {
 	uint64_t next;
 
+	conn_burst_send(pool);
 	if (sweep(pool))
 		return 0;
 	fire_alarms(pool, drained_ns);

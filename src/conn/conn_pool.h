@@ -63,6 +63,13 @@ struct conn_pool_setup {
 	void *context;
 };
 
+/* The connections whose REQ, REP or RTU is ready to send. */
+struct burst {
+	uint32_t indexes[64];
+	size_t count;
+	uint64_t due_ns;
+};
+
 struct conn_pool {
 	const struct plan *plan;
 	const struct conn_pool_ops *ops;
@@ -82,6 +89,7 @@ struct conn_pool {
 	uint64_t next_attempt, end_attempt, start_until_ns;
 	uint64_t window, most_open, timeouts;
 	struct pacer arrivals;
+	struct burst burst;
 	uint64_t slot_wait_ns, lacks_slot_since_ns;
 	bool ever_established, gave_up;
 
@@ -118,6 +126,8 @@ void conn_pool_obey(struct conn_pool *pool, const struct order *order);
  * awaited event may be in the queue.
  */
 uint64_t conn_pool_run(struct conn_pool *pool, uint64_t drained_ns);
+/* Call this between events, so that messages which are ready never wait long for conn_pool_run(). */
+void conn_pool_send_if_due(struct conn_pool *pool);
 /* Updates census.overdue, at most once a second. Returns when to call again. */
 uint64_t conn_pool_count_overdue(struct conn_pool *pool, uint64_t now_ns);
 /* Whether the last order to start a phase or to stop has been carried out in full. */

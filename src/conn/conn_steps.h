@@ -37,6 +37,12 @@ void conn_count_up(struct conn_pool *pool, struct conn *conn, bool up);
 /* conn_open.c. These return false for an event that does not fit the state. */
 bool conn_open_event(struct conn_pool *pool, struct conn *conn, const struct conn_event *event);
 void conn_open_alarm(struct conn_pool *pool, struct conn *conn);
+/* Sends the REQ, REP or RTU for which the QP has been made ready. */
+void conn_send_prepared(struct conn_pool *pool, struct conn *conn);
+
+/* conn_burst.c. Sends that message with the next burst. Its preparation began at @began. */
+void conn_burst_add(struct conn_pool *pool, struct conn *conn, enum mark began);
+void conn_burst_send(struct conn_pool *pool);
 
 /* conn_data.c */
 void conn_established(struct conn_pool *pool, struct conn *conn);

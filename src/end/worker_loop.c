@@ -76,6 +76,7 @@ static bool read_events(struct worker *worker, enum engine_queue queue)
 			/* An order that was given before this event must be handled first. */
 			obey(worker);
 			worker_deliver(worker, &event);
+			conn_pool_send_if_due(&worker->pool);
 			break;
 		}
 	}

@@ -38,6 +38,63 @@ static void a_closer_calls_disconnect_again_in_case_dreqs_crossed(void **state)
 	ends_as(sim, OUTCOME_OK);
 }
 
+/* As a worker does while more events are waiting. */
+static void deliver_after(struct sim *sim, uint64_t ns, struct conn *conn,
+			  enum conn_event_type type)
+{
+	sim->now_ns += ns;
+	conn_signal(&sim->pool, conn, type);
+	conn_pool_send_if_due(&sim->pool);
+}
+
+static struct sim *server_with_requests(uint32_t count, uint64_t gap_ns)
+{
+	struct sim *sim = sim_new(ROLE_SERVER, "connections=4 messages=0");
+
+	for (uint32_t slot = 0; slot < count; slot++) {
+		sim->has_id[slot] = true;
+		deliver_after(sim, gap_ns, conn_pool_admit(&sim->pool, slot, slot),
+			      EVENT_CONNECT_REQUEST);
+	}
+	return sim;
+}
+
+static void abandon(struct sim *sim)
+{
+	sim_order(sim, ORDER_ABANDON, 0, OUTCOME_INTERRUPTED);
+	sim_free(sim);
+}
+
+static void a_burst_leaves_when_the_events_end_or_after_2_ms(void **state)
+{
+	struct sim *sim = server_with_requests(4, 600 * US);
+
+	assert_int_equal(sim->calls[ACTION_READY_QP], 4);
+	assert_int_equal(sim->calls[ACTION_ACCEPT], 0);
+	sim_pass(sim, 0);
+	assert_int_equal(sim->calls[ACTION_ACCEPT], 4);
+	assert_int_equal(sim->pool.conns[0].record.at_ns[MARK_SENT], sim->now_ns);
+	abandon(sim);
+	sim = server_with_requests(4, MS);
+	assert_int_equal(sim->calls[ACTION_ACCEPT], 3);
+	abandon(sim);
+}
+
+static void an_attempt_that_ends_leaves_its_burst(void **state)
+{
+	struct sim *sim = server_with_requests(3, 0);
+
+	deliver_after(sim, 0, &sim->pool.conns[1], EVENT_REJECTED);
+	sim_pass(sim, 0);
+	assert_int_equal(sim->calls[ACTION_ACCEPT], 2);
+	assert_int_equal(sim->records[1].outcome, OUTCOME_REJECTED);
+	abandon(sim);
+	sim = server_with_requests(1, 0);
+	sim_order(sim, ORDER_STOP, 0, 0);
+	assert_int_equal(sim->calls[ACTION_ACCEPT], 0);
+	ends_as(sim, OUTCOME_INTERRUPTED);
+}
+
 static void a_wait_starts_when_a_queued_request_leaves(void **state)
 {
 	struct sim *sim = sim_new(ROLE_CLIENT, "messages=0 connect-timeout=3s");
@@ -473,6 +530,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_closer_calls_disconnect_again_in_case_dreqs_crossed),
+		cmocka_unit_test(a_burst_leaves_when_the_events_end_or_after_2_ms),
+		cmocka_unit_test(an_attempt_that_ends_leaves_its_burst),
 		cmocka_unit_test(a_wait_starts_when_a_queued_request_leaves),
 		cmocka_unit_test(a_dreq_that_timed_out_is_no_clean_close),
 		cmocka_unit_test(timewait_may_be_20_ms_short_and_no_more),
