@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Compares the processor time of each end of a udp run with that of its datagrams alone.
+# Compares the processor time of each end of a udp run with that of its datagrams alone, and
+# measures its memory.
 # usage: loopback.sh BUILD_DIR    It needs no lab, and runs in a network namespace of its own.
 # shellcheck source-path=SCRIPTDIR
 set -eu -o pipefail
@@ -45,3 +46,12 @@ for ((pair = 0; pair <= PAIRS; pair++)); do
 done
 spread client <client.raw
 spread server <server.raw
+
+for count in 100000 500000; do
+	start_server "$build/cmstress" -l --once --engine udp -b "$SERVER"
+	timed client "$build/cmstress" -q -s "$SERVER" -b "$CLIENT" --engine udp -c "$count" -a 8 --json peak.json
+	wait $!
+	jq -r '"\(.ends.client.peak_rss_kib) \(.ends.server.peak_rss_kib)"' peak.json
+done | paste -s | awk '{
+	printf "memory    %.0f and %.0f bytes a connection at the client and the server\n",
+	       ($3 - $1) * 1024 / 400000, ($4 - $2) * 1024 / 400000 }'

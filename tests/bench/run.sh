@@ -136,7 +136,7 @@ part_scaling() {
 }
 
 part_memory() {
-	local small large library peak=.ends.client.peak_rss_kib
+	local small large library
 	local both='"\(.ends.client.peak_rss_kib) \(.ends.server.peak_rss_kib)"'
 	small=$(ours "$both" -c 5000 --no-qp) large=$(ours "$both" -c 20000 --no-qp)
 	library="$(./hold_ids "$SERVER" 5000) $(./hold_ids "$SERVER" 20000)"
@@ -144,8 +144,6 @@ part_memory() {
 		function each(less, more) { return (more - less) * 1024 / 15000 }
 		{ printf "memory    %.0f and %.0f bytes a connection at the client and the server, of which %.0f are for the id\n",
 			 each($1, $3), each($2, $4), each($5, $6) }'
-	echo "$(over_udp $peak -c 5000) $(over_udp $peak -c 20000)" |
-		awk '{ printf "memory    %.0f bytes a connection at a client with --engine udp\n", ($2 - $1) * 1024 / 15000 }'
 }
 
 cpu_ns() { lab-rsh "$1" "cat /proc/$2/task/*/schedstat" | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
