@@ -202,9 +202,8 @@ static void on_request(struct worker *worker, struct conn_event *request)
 	if (conn) {
 		ops->adopt(worker->engine, conn_pool_index(pool, conn));
 		conn_handle(pool, conn, request);
-	}
-	if (conn)
 		return;
+	}
 	worker_enter_call(worker);
 	if (ours) {
 		worker->seen.late_requests += late;

@@ -145,6 +145,7 @@ void error_counters_read_interface(counter_readings *readings, const char *inter
 	read_driver_counters(readings, interface);
 }
 
+/* The kernel has hundreds of counters, and text_find() is slow to fold the case of each name. */
 static void add_if_listed(counter_readings *readings, struct words name, const char *value)
 {
 	const char *const *listed = stack_counters;

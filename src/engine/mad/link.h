@@ -107,8 +107,8 @@ int link_send(struct mad_link *link, const struct link_peer *to, const struct cm
  */
 int link_send_batch(struct mad_link *link, const struct link_packet *packets, size_t count);
 /*
- * As link_send(), to the link's own peer, and with the fields of @headers that this link can set. On return
- * @headers has what was sent.
+ * As link_send(), to the link's own peer, and with the fields of @headers that this link can set.
+ * On return @headers has what was sent.
  */
 int link_send_varied(struct mad_link *link, const struct cm_mad *mad, struct cm_headers *headers);
 /*

@@ -5,7 +5,7 @@
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
 
-/* In a batch a packet never leaves during its own call, so its departure always comes after that. */
+/* A full batch is sent before @mad is added, so that a request never leaves during its own call. */
 void outbox_add(struct mad_engine *engine, const struct link_peer *to, const struct cm_mad *mad,
 		struct packet_origin origin)
 {
