@@ -119,3 +119,6 @@ is_full_run() { [[ -n ${CMSTRESS_TEST_FULL-} ]]; }
 
 # in_part PART...: true unless the run is one part of tests/full-parts, and another than these.
 in_part() { [[ -z ${CMSTRESS_TEST_PART-} || " $* " == *" $CMSTRESS_TEST_PART "* ]]; }
+
+# zeros COUNT: that many zero bytes, as escapes for printf %b.
+zeros() { printf '\\0%.0s' $(seq "$1"); }

@@ -23,7 +23,6 @@ seed control '{"type":"offer","protocol":2,"device":{"ack_delay":15,"transport":
 seed control '{"type":"ready","token":1,"ports":[9]}'
 seed control '{"type":"order","order":"stop","value":0}'
 seed control '{"type":"summary","facts":{"strays":{"a":1},"leaked":{"qps":0},"change":{"tx_msgs":{"req":1}}}}'
-zeros() { printf '\\0%.0s' $(seq "$1"); }
 seed batch "\01\014\0\07$(zeros 11)"
 seed batch "\02\0254\0$(zeros 164)\01$(zeros 7)"
 seed batch "\02\0340\01$(zeros 164)\01\011$(zeros 314)"
