@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Finds the kernel commit that broke a plan or a scenario. In the kernel tree:
+# Finds the kernel commit that broke a run or a scenario. In the kernel tree:
 #   git bisect start BAD GOOD
 #   git bisect run /path/to/bisect.sh . verify drep-lost-after-destroy
 # cmstress-lab(1) lists what the kernel must be configured with.
@@ -13,7 +13,7 @@ set -u
 tree=$1
 shift
 
-# A commit that does not build says nothing, so git is told to skip it.
+# A commit that does not build cannot be judged, so git is told to skip it.
 (cd "$tree" && sh -c "${KERNEL_BUILD:-make olddefconfig && make -j$(nproc) bzImage modules}") ||
 	exit 125
 exec cmstress-lab --bisect --kernel "$tree" "$@"

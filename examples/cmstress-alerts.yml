@@ -23,7 +23,7 @@ groups:
           severity: warning
         annotations:
           summary: "A run from {{ $labels.instance }} to {{ $labels.host }} gave a warning"
-          description: "The log of cmstress watch has its text."
+          description: "The warning is in the log of cmstress watch."
       # From a watch with no -s.
       - alert: RdmaConnectionsAreStuck
         expr: cmstress_host_stuck > 0

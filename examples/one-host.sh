@@ -16,12 +16,12 @@ side() {
 }
 
 if [ "$(sysctl -n net.ipv4.conf.all.rp_filter)" = 1 ]; then
-	echo 'one-host.sh: first run: sysctl -w net.ipv4.conf.all.rp_filter=0' >&2
+	echo 'one-host.sh: rp_filter would drop the packets. Turn it off with: sysctl -w net.ipv4.conf.all.rp_filter=0' >&2
 	exit 3
 fi
 modprobe -a rdma_rxe rdma_ucm
 ip link add cms0 type veth peer name cms1
-# The devices go with their interfaces.
+# Deleting the interfaces also removes their RDMA devices.
 trap 'ip link delete cms0' EXIT
 trap : INT TERM
 side cms0 1 2

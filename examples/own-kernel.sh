@@ -10,7 +10,7 @@ modprobe -a rdma_rxe rdma_ucm
 ip netns add cmstress
 log=$(mktemp)
 server=
-# The device goes with its interface.
+# Deleting the interface also removes its RDMA device.
 trap '[ -z "$server" ] || kill "$server"; ip link delete cms-kernel; ip netns delete cmstress; rm "$log"' EXIT
 trap : INT TERM
 

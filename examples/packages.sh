@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Installs those of the packages that cmstress needs that are missing, with apt or dnf.
+# Installs any missing packages that cmstress needs, with apt or dnf.
 # usage: packages.sh [--tests | --full]    for the tests too, or for all of them
 set -eu
 
@@ -25,7 +25,7 @@ if command -v apt-get >/dev/null; then
 		$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
 	}
 elif command -v dnf >/dev/null; then
-	echo "These names for dnf are untried. On RHEL and Rocky, enable CRB and EPEL first." >&2
+	echo "The package names for dnf have not been tested. On RHEL and Rocky, enable CRB and EPEL first." >&2
 	build='gcc make autoconf automake pkgconf rdma-core-devel libev-devel jansson-devel
 		libnl3-devel zlib-devel'
 	optional='libtracefs-devel nftables-devel mpich-devel libpcap-devel libsodium-devel'
@@ -35,7 +35,7 @@ elif command -v dnf >/dev/null; then
 		ShellCheck clang clang-tools-extra compiler-rt wireshark-cli tcpdump iptables-nft ibsim'
 	full=rpm-build
 	is_installed() { rpm -q --whatprovides "$1" >/dev/null 2>&1; }
-	# RHEL lacks some of the lab's.
+	# RHEL lacks some of the packages that the lab needs.
 	add() { $sudo dnf install -q -y --setopt=strict=0 "$@"; }
 else
 	cat >&2 <<'END'
