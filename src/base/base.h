@@ -37,7 +37,7 @@ extern const char *const role_names[];
 struct error {
 	enum status status;
 	bool unsupported; /* a host lacks a feature or privilege; nothing went wrong */
-	bool crashed; /* a process of ours did, which no disturbance excuses */
+	bool crashed; /* a cmstress process crashed, which no disturbance excuses */
 	bool at_server; /* the run could not start, and the cause is not on this host */
 	bool busy; /* other runs are using the server's capacity, so a retry may succeed */
 	char text[640];

@@ -58,7 +58,7 @@ uint64_t dissected_get(const struct dissected *packet, enum cm_field field);
 
 /* "192.0.2.1", "2001:db8::1" or "LID 3". */
 struct words wire_address_text(const struct wire_address *address);
-/* Such as "port unreachable, from 192.0.2.2". */
+/* Returns text such as "port unreachable, from 192.0.2.2". */
 struct words icmp_error_text(const struct icmp_report *error);
 
 #endif

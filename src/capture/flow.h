@@ -20,7 +20,10 @@
 enum flow_packet_flag {
 	/* From here on the server has another id, since a repeated REQ found the first one gone. */
 	PACKET_NEW_ID = 1 << 0,
-	/* It is from or for a server's id that the client does not use, so it decides nothing. */
+	/*
+	 * The packet is from or for a server ID that the client does not use, so it decides
+	 * nothing.
+	 */
 	PACKET_STRAY = 1 << 1,
 	PACKET_WRONG_QPN = 1 << 2,
 };

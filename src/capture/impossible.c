@@ -44,7 +44,7 @@ static bool follow(struct sender_history *history, const struct flow *flow,
 	}
 	if (cm_timer_that_resends(message) != CM_TIMER_NONE &&
 	    history->counts[message] > flow_retry_limit(flow)) {
-		*why = words_format("more often than the %u retries that are allowed",
+		*why = words_format("more often than its limit of %u retries allows",
 				    flow_retry_limit(flow));
 		return false;
 	}

@@ -22,7 +22,7 @@ static struct line describe(const struct flow *flow, const struct flow_packet *p
 	struct line text = line_format("%s", cm_message_titles[packet->message]);
 
 	if (packet->flags & PACKET_STRAY)
-		LINE_APPEND(text, ", of an id that the client does not use");
+		LINE_APPEND(text, ", for a server ID that the client does not use");
 	else if (!is_first)
 		LINE_APPEND(text, " again");
 	else if (packet->message == CM_REQ)

@@ -3,7 +3,7 @@
 
 #include "cm/timers.h"
 
-/* So many resends without an answer are no longer a capture that missed a packet or two. */
+/* This many unanswered resends cannot be put down to a capture that missed a packet or two. */
 #define TELLING_RESENDS 2
 /* A flow that has ended is kept for a resend that follows this many lost ones. */
 #define LOST_RESENDS_AWAITED 2
@@ -170,7 +170,10 @@ static void decide_close(struct flow_outcome *decided, const struct flow *flow, 
 	for (enum role role = 0; role < ROLE_COUNT && decided->outcome == OUTCOME_OK; role++) {
 		const struct retransmission dreq = flow_retransmission(flow, role, CM_DREQ);
 
-		/* One DREQ without an answer is how rdma_destroy_id() closes. */
+		/*
+		 * rdma_destroy_id() sends one DREQ and awaits no answer, so that alone is no
+		 * failure.
+		 */
 		if (decide_exhausted(decided, flow, &dreq, until_ns) || !dreq.resends ||
 		    dreq.last_answer || crossed_its_answer(flow, &dreq, until_ns))
 			continue;

@@ -72,7 +72,10 @@ int capture_reader_next(struct capture_reader *reader, struct error *err)
 				 pcap_geterr(reader->pcap));
 	}
 	reader->number++;
-	/* A pcap file has 32 bits for each. The casts keep a pcapng file from overflowing our sums. */
+	/*
+	 * A pcap file has 32 bits for each part of a time. The casts keep a pcapng file from
+	 * overflowing the sums.
+	 */
 	reader->unix_ns = (uint32_t)header->ts.tv_sec * SECOND + (uint32_t)header->ts.tv_usec;
 	dissect(&reader->packet, reader->header, bytes, header->caplen);
 	return 1;

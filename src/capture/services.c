@@ -125,7 +125,7 @@ const char *service_reject_text(const struct service *service, const struct blob
 
 	if (data->length == strlen(PRIVATE_DATA_REPEAT) &&
 	    memcmp(data->bytes, PRIVATE_DATA_REPEAT, data->length) == 0)
-		return "the cmstress server has had that attempt already";
+		return "the cmstress server had already received that attempt";
 	units_hex(data, hex + 2);
 	return service_port(service) == NVME_PORT ? explain_nvme_reject(hex) : NULL;
 }

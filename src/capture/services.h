@@ -13,7 +13,7 @@ enum request_data {
 	REQUEST_NVME,
 };
 
-/* It starts as all zeros. */
+/* What a REQ asks for. Initialise it to all zeros. */
 struct service {
 	uint64_t id;
 	union {
@@ -28,9 +28,9 @@ struct service {
 void service_learn(struct service *service, const struct dissected *request);
 /* Returns the rdma_cm port, or UNSET if the service has none. */
 uint64_t service_port(const struct service *service);
-/* Such as "NVMe-oF", or "" for one that is not well known. */
+/* Returns a name such as "NVMe-oF", or "" for a service that is not well known. */
 const char *service_name(const struct service *service);
-/* Such as "port 4420 (NVMe-oF)", or "" if the REQ was not seen. */
+/* Returns a title such as "port 4420 (NVMe-oF)", or "" if the REQ was not seen. */
 struct words service_title(const struct service *service);
 /* What the private data of the REQ says, or "". */
 struct words service_request_text(const struct service *service);

@@ -16,8 +16,8 @@ static int open_reader(struct capture_reader *reader, const char *path, FILE *st
 	if (!input_holds_capture(stream)) {
 		fclose(stream);
 		error_set(err, STATUS_USAGE,
-			  "it is not a pcap or pcapng capture, and a capture is read only with "
-			  "other captures");
+			  "this is not a pcap or pcapng capture, and captures cannot be read "
+			  "together with other kinds of file");
 	} else if (!capture_reader_open(reader, stream, err)) {
 		return 0;
 	}

@@ -84,7 +84,10 @@ static void add_undecided(struct capture_totals *totals, const struct flow *flow
 	facts->undecided++;
 	facts->unanswered += decided->unanswered;
 	facts->undecided_resends += flow->resends;
-	/* Those that the capture merely cut off must leave room for those in trouble. */
+	/*
+	 * Attempts that the capture merely cut off must leave room in the list for attempts in
+	 * trouble.
+	 */
 	if (facts->undecided_attempts.count < CAPTURE_EXAMPLES / (decided->unanswered ? 1 : 4))
 		describe_example(LIST_ADD(facts->undecided_attempts), totals, flow,
 				 decided->unanswered ? decided->decisive : NULL, decided->doubt);

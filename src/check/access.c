@@ -77,7 +77,10 @@ static void check_uverbs(struct check_context *check)
 	const struct words device = host_check_first_device();
 
 	if (device.text[0] && !first_name("/sys/class/infiniband_verbs/uverbs*").text[0])
-		check_fail(check, "%s exists, but the kernel offers it to no program", device.text);
+		check_fail(
+			check,
+			"%s exists, but the kernel has no uverbs interface for programs to use it",
+			device.text);
 }
 
 static void check_ucm(struct check_context *check)
@@ -85,7 +88,7 @@ static void check_ucm(struct check_context *check)
 	const struct words device = host_check_first_device();
 
 	if (device.text[0] && access("/sys/class/misc/rdma_cm", F_OK))
-		check_fail(check, "%s exists, but the kernel offers rdma_cm to no program",
+		check_fail(check, "%s exists, but the kernel has no rdma_cm interface for programs",
 			   device.text);
 }
 
@@ -94,7 +97,7 @@ static void check_nodes_visible(struct check_context *check)
 	struct node node;
 
 	if (find_node(ENOENT, &node))
-		check_fail(check, "%s exists, but its node %s is hidden from this process",
+		check_fail(check, "%s exists, but its device node %s is hidden from this process",
 			   node.device.text, node.path.text);
 }
 
@@ -127,16 +130,18 @@ static void check_handles(struct check_context *check)
 }
 
 const struct host_check access_checks[] = {
-	{ "ib_uverbs", FINDING_FATAL, check_uverbs, "the module", "modprobe ib_uverbs" },
-	{ "rdma_ucm", FINDING_FATAL, check_ucm, "the module", "modprobe rdma_ucm" },
+	{ "ib_uverbs", FINDING_FATAL, check_uverbs, "the module ib_uverbs",
+	  "run 'modprobe ib_uverbs'" },
+	{ "rdma_ucm", FINDING_FATAL, check_ucm, "the module rdma_ucm", "run 'modprobe rdma_ucm'" },
 	{ "hidden nodes", FINDING_FATAL, check_nodes_visible, "the nodes in /dev/infiniband",
-	  "give a container --device /dev/infiniband, or take PrivateDevices= out of a unit" },
+	  "start the container with --device /dev/infiniband, or remove PrivateDevices= from the "
+	  "systemd unit" },
 	{ "node permissions", FINDING_FATAL, check_node_permissions, "access to the nodes",
-	  "chmod a+rw /dev/infiniband/rdma_cm /dev/infiniband/uverbs*, as rdma-core's udev rules "
-	  "do" },
+	  "run 'chmod a+rw /dev/infiniband/rdma_cm /dev/infiniband/uverbs*', as rdma-core's udev "
+	  "rules do" },
 	{ "device cgroup", FINDING_FATAL, check_device_cgroup, "access to the nodes",
-	  "give a container --device /dev/infiniband, not a volume; or give a unit DeviceAllow= "
-	  "for it" },
+	  "start the container with --device /dev/infiniband instead of a volume, or add "
+	  "DeviceAllow= for it to the systemd unit" },
 	{ "rdma cgroup", FINDING_FATAL, check_handles, "a handle",
 	  "raise hca_handle in that group's rdma.max" },
 	{ 0 },

@@ -20,7 +20,7 @@ static bool failed_with(const struct check_context *check, enum action action, i
 static void blame_descriptors(struct check_context *check)
 {
 	if (check->failure.error == -EMFILE)
-		check_fail(check, "descriptors ran out (ulimit -n is %" PRIu64 ")",
+		check_fail(check, "file descriptors ran out (ulimit -n is %" PRIu64 ")",
 			   system_limit(RLIMIT_NOFILE));
 }
 
@@ -100,8 +100,8 @@ static void blame_memory_limit(struct check_context *check)
 static void blame_kernel_memory(struct check_context *check)
 {
 	if (failed_with(check, ACTION_CONNECT, ENOMEM) || failed_with(check, ACTION_ACCEPT, ENOMEM))
-		check_fail(check, "the kernel had no memory or address handle for a CM message: "
-				  "narrow --window");
+		check_fail(check, "the kernel had no memory or address handle for a CM message. "
+				  "Lower --window");
 }
 
 static void name_call(struct check_context *check)

@@ -34,7 +34,8 @@ static void check_state(struct check_context *check)
 	const struct device_facts *device = check->device;
 
 	if (device->transport == TRANSPORT_INFINIBAND)
-		check_fix(check, "check its cable and its switch port. 'ibstat' shows the link");
+		check_fix(check,
+			  "check the port's cable and its switch port. 'ibstat' shows the link");
 	if (!device->awaits_manager)
 		check_report(check, device->active, "%s is %s", port_name(check).text,
 			     device->active ? "active" : "down");
@@ -43,7 +44,7 @@ static void check_state(struct check_context *check)
 static void check_managed(struct check_context *check)
 {
 	if (check->device->awaits_manager)
-		check_fail(check, "that none has made the link of %s active",
+		check_fail(check, "no subnet manager has made the link of %s active",
 			   port_name(check).text);
 }
 
@@ -64,13 +65,14 @@ static void check_partition(struct check_context *check)
 	if (wanted)
 		check_needs(check, "partition %#06x", (uint16_t)(wanted | CM_FULL_MEMBER));
 	if (pkey == UNSET || (was_given && ib_port_pkey_index(check->device, wanted) < 0)) {
-		check_fix(check, "add the port in the subnet manager's partitions.conf, or choose "
-				 "another partition with --pkey. 'smpquery pkeys' lists a port's");
-		check_fail(check, "that %s is not a member", port_name(check).text);
+		check_fix(check,
+			  "add the port to the subnet manager's partitions.conf, or choose another "
+			  "partition with --pkey. 'smpquery pkeys' lists a port's partitions");
+		check_fail(check, "%s is not a member", port_name(check).text);
 		return;
 	}
 	check_report(check, !was_given || cm_same_partition(wanted, pkey),
-		     "P_Key %#06x, of a %s member", (uint16_t)pkey,
+		     "P_Key %#06x, as a %s member", (uint16_t)pkey,
 		     pkey & CM_FULL_MEMBER ? "full" : "limited");
 }
 
@@ -85,19 +87,19 @@ static void check_path_queries(struct check_context *check)
 	answer = check->ask_sa(check->plan, device);
 	/* "No path" is a sound answer, since a limited member has no path even to itself. */
 	if (answer == SA_GAVE_PATH || answer == SA_HAS_NO_PATH) {
-		check_report(check, true, "one at LID %" PRIu64, device->sm_lid);
+		check_report(check, true, "one answers at LID %" PRIu64, device->sm_lid);
 	} else if (answer != SA_NOT_ASKED && answer != SA_REFUSES) {
 		const struct sa_advice advice = sa_advise(answer, device);
 
 		check_fix(check, "%s", advice.remedy);
-		check_fail(check, "that %s", advice.what);
+		check_fail(check, "%s", advice.what);
 	}
 }
 
 static void check_transport(struct check_context *check)
 {
 	if (check->device->transport != TRANSPORT_INFINIBAND && wants_infiniband(check))
-		check_fail(check, "that %s is %s", port_name(check).text,
+		check_fail(check, "%s is %s", port_name(check).text,
 			   transport_names[check->device->transport]);
 }
 
@@ -108,22 +110,24 @@ static void check_roce_version(struct check_context *check)
 
 	if (device->transport != TRANSPORT_ROCE || wants_infiniband(check))
 		return;
-	check_fix(check, "cma_roce_mode -d %s -p %" PRIu64 " -m 2", device->name, device->port);
+	check_fix(check, "run 'cma_roce_mode -d %s -p %" PRIu64 " -m 2", device->name,
+		  device->port);
 	check_report(check, type == GID_ROCE_V2 || check->plan->roce_version == 1, "%s, %s",
 		     device->gid,
-		     type == GID_NOT_LISTED ? "not in the table" : gid_type_names[type]);
+		     type == GID_NOT_LISTED ? "not in the GID table" : gid_type_names[type]);
 }
 
 const struct host_check chosen_port_checks[] = {
 	{ "address", FINDING_OK, show_address, "an RDMA device", NULL },
-	{ "port state", FINDING_FATAL, check_state, "active", "ip link set INTERFACE up" },
+	{ "port state", FINDING_FATAL, check_state, "an active port",
+	  "run 'ip link set INTERFACE up'" },
 	{ "subnet manager", FINDING_FATAL, check_managed, "one on the fabric",
-	  "start opensm on one host, or the subnet manager of a switch" },
-	{ "GID", FINDING_OK, show_gid, "one", NULL },
+	  "start opensm on one host, or enable the subnet manager of a switch" },
+	{ "GID", FINDING_OK, show_gid, "a GID", NULL },
 	{ "partition", FINDING_FATAL, check_partition, "a partition",
 	  "name that partition's IPoIB interface with -b, or leave out -b and --addressing ip" },
 	{ "subnet manager", FINDING_FATAL, check_path_queries, "one that answers", NULL },
-	{ "transport", FINDING_FATAL, check_transport, "InfiniBand, for a GID or a partition",
+	{ "transport", FINDING_FATAL, check_transport, "InfiniBand to use a GID or a partition",
 	  "choose an InfiniBand port with -b, or leave out --addressing gid and --pkey" },
 	{ "GID", FINDING_WARNING, check_roce_version, "RoCE v2, or the same version at both ends",
 	  NULL },

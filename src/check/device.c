@@ -22,7 +22,7 @@ static void check_cm_messages(struct check_context *check)
 	for (size_t i = 0; !check->device->has_cm_timers && i < COUNT_OF(options); i++) {
 		if (options[i].given) {
 			check_fix(check, "leave out %s", options[i].option);
-			check_fail(check, "iWARP");
+			check_fail(check, "the port is iWARP, which has no InfiniBand CM messages");
 			return;
 		}
 	}
@@ -33,7 +33,7 @@ static void check_first_sender(struct check_context *check)
 {
 	if (check->device->transport == TRANSPORT_IWARP && check->device->software &&
 	    check->plan->messages && check->plan->first == ROLE_SERVER)
-		check_fail(check, "siw, whose server cannot send first");
+		check_fail(check, "the device is siw, whose server cannot send first");
 }
 
 static void check_initiator_depth(struct check_context *check)
@@ -60,7 +60,7 @@ static void check_cq_entries(struct check_context *check)
 {
 	const uint64_t entries = 2 * plan_pipeline(check->plan), most = check->device->max_cqe;
 
-	check_needs(check, "%" PRIu64 " for a QP, %" PRIu64 " over all CQs", entries,
+	check_needs(check, "%" PRIu64 " for each QP, and %" PRIu64 " over all CQs", entries,
 		    entries * plan_slots(check->plan));
 	if (plan_has_qps(check->plan))
 		check_report(check, most >= entries, "%" PRIu64, most);
@@ -86,7 +86,8 @@ static void check_srq(struct check_context *check)
 
 const struct host_check device_checks[] = {
 	{ "transport", FINDING_FATAL, check_cm_messages, "InfiniBand or RoCE", NULL },
-	{ "first sender", FINDING_FATAL, check_first_sender, "the client", "give --first client" },
+	{ "first sender", FINDING_FATAL, check_first_sender, "the client to send first",
+	  "give --first client" },
 	{ "max_qp_init_rd_atom", FINDING_FATAL, check_initiator_depth, NULL,
 	  "lower --initiator-depth" },
 	{ "max_qp_rd_atom", FINDING_FATAL, check_responder_resources, NULL,

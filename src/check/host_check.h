@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Host checks: whether a plan fits this host, and why RDMA does not work on it. Every run makes
- * them, and doctor shows them all.
- *
- * Each check is a row in one of this folder's tables. To add one, write a function that examines
- * the host, and give it a row. doctor's JSON lists findings in the order of the rows.
+ * Host checks: whether this host can carry out a plan, and why RDMA does not work on it. Every run
+ * makes them, and doctor shows them all. Each check is a row in one of this folder's tables. To add
+ * one, write a function that examines the host, and give it a row. doctor's JSON lists findings in
+ * the order of the rows.
  */
 #ifndef CMSTRESS_CHECK_HOST_CHECK_H
 #define CMSTRESS_CHECK_HOST_CHECK_H
@@ -13,7 +12,9 @@
 #include "facts/facts.h"
 #include "os/address.h"
 
-#define MEMLOCK_FIX "ulimit -l unlimited (memlock in limits.conf, or LimitMEMLOCK= in a unit)"
+#define MEMLOCK_FIX                                                                           \
+	"run 'ulimit -l unlimited', or raise memlock in limits.conf or LimitMEMLOCK= in the " \
+	"systemd unit"
 
 /* What a check may look at. Each table says which members it needs. */
 struct check_context {
@@ -69,10 +70,16 @@ bool host_checks_first(const struct host_check *table, const struct check_contex
 int host_checks_explain(const struct host_check *table, const struct check_context *context,
 			struct error *err);
 
-/* For examine(). These two write texts that the row cannot hold, so call them first. */
+/*
+ * For examine(). check_needs() and check_fix() write texts that the row cannot hold, so call them
+ * first.
+ */
 void check_needs(struct check_context *check, const char *format, ...) PRINTF_LIKE(2, 3);
 void check_fix(struct check_context *check, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Adds the draft as a finding, at level "ok" if @passed. The text says what was found. */
+/*
+ * Adds the draft as a finding, at level "ok" if @passed. The text is a value or a whole clause, as
+ * finding_describe() prints it after the name and a colon.
+ */
 void check_report(struct check_context *check, bool passed, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 #define check_fail(check, ...) check_report(check, false, __VA_ARGS__)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Whether the plan fits the limits of this process, its control groups and the kernel. */
+/* Whether the plan stays within the limits of this process, its control groups and the kernel. */
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,7 +36,7 @@ static void check_sysctl(struct check_context *check, uint64_t needed, const cha
 	for (char *dot; (dot = strchr(path.text, '.'));)
 		*dot = '/';
 	value = system_read_number(path.text);
-	check_fix(check, "sysctl -w %s=%" PRIu64 "%s", check->draft.name, needed, advice);
+	check_fix(check, "run 'sysctl -w %s=%" PRIu64 "%s", check->draft.name, needed, advice);
 	if (value != UNSET)
 		check_at_least(check, value, needed);
 }
@@ -51,7 +51,7 @@ static void check_descriptors(struct check_context *check)
 		needed += (uint64_t)sysconf(_SC_NPROCESSORS_CONF);
 	if (!plan_has_qps(plan))
 		needed += plan_slots(plan) / 4096 + check->servers;
-	check_fix(check, "ulimit -n %" PRIu64, needed);
+	check_fix(check, "run 'ulimit -n %" PRIu64, needed);
 	check_at_least(check, system_limit(RLIMIT_NOFILE), needed);
 }
 
@@ -75,7 +75,7 @@ static void check_memlock(struct check_context *check)
 	if (limit < least)
 		check->draft.level = FINDING_FATAL;
 	check_needs(check, "%s%s", bytes_text(estimate).text,
-		    is_hardware(check) ? " (estimate)" : "");
+		    is_hardware(check) ? ", by estimate" : "");
 	check_report(check, limit >= estimate, "%s", bytes_text(limit).text);
 }
 
@@ -87,7 +87,7 @@ static void check_memory(struct check_context *check)
 
 	if (available < least)
 		check->draft.level = FINDING_FATAL;
-	check_needs(check, "%s (estimate)", bytes_text(estimate).text);
+	check_needs(check, "about %s", bytes_text(estimate).text);
 	check_report(check, available >= max_u64(least, estimate), "%s",
 		     bytes_text(available).text);
 }
@@ -145,7 +145,7 @@ static void check_backlog(struct check_context *check)
 	if (!plan_has_userspace_cm(plan) && (check->role == ROLE_SERVER || check->thorough))
 		check_sysctl(check,
 			     or_default(plan->backlog, divide_up(connecting, all_listeners(check))),
-			     ", or narrow --window");
+			     ", or lower --window");
 }
 
 static void check_mad_queue(struct check_context *check)
@@ -159,7 +159,9 @@ static void check_mad_queue(struct check_context *check)
 	if (plan_has_userspace_cm(plan) || size == UNSET ||
 	    (check->device && !check->device->has_cm_timers))
 		return;
-	check_fix(check, "narrow the windows, or load ib_core with recv_queue_size=%" PRIu64,
+	check_fix(check,
+		  "lower --window and --disconnect-window, or load "
+		  "ib_core with recv_queue_size=%" PRIu64,
 		  min_u64(burst, 8192));
 	check_at_least(check, size, burst);
 }
@@ -171,13 +173,13 @@ static void check_ipv4_neighbours(struct check_context *check)
 	if (check->local && check->local->any.sa_family != AF_INET)
 		return;
 	entries = or_default(system_count_lines("/proc/net/arp"), 1) - 1;
-	check_sysctl(check, entries + check->servers, " (the neighbour table)");
+	check_sysctl(check, entries + check->servers, " to enlarge the neighbour table");
 }
 
 static void check_ipv6_neighbours(struct check_context *check)
 {
 	if (check->local && check->local->any.sa_family == AF_INET6)
-		check_sysctl(check, check->servers, " (the neighbour table)");
+		check_sysctl(check, check->servers, " to enlarge the neighbour table");
 }
 
 static void check_cgroup_tasks(struct check_context *check)
@@ -187,7 +189,8 @@ static void check_cgroup_tasks(struct check_context *check)
 
 	if (room.left < needed)
 		check_fail(check,
-			   "room for %" PRIu64 " of %" PRIu64 " threads under pids.max of %s",
+			   "there is room for %" PRIu64 " of %" PRIu64
+			   " threads under pids.max of %s",
 			   room.left, needed, room.group.text);
 }
 
@@ -197,7 +200,7 @@ static void check_cgroup_memory(struct check_context *check)
 	const uint64_t needed = plan_memory_bytes(check->plan);
 
 	if (room.left < needed)
-		check_fail(check, "%s left under memory.max of %s, for about %s",
+		check_fail(check, "%s is left under memory.max of %s, and the run takes about %s",
 			   units_bytes(room.left).text, room.group.text, units_bytes(needed).text);
 }
 
@@ -212,7 +215,8 @@ static void check_cgroup_objects(struct check_context *check)
 	room = cgroup_rdma(check->device->name, "hca_object");
 	if (room.left < needed)
 		check_fail(check,
-			   "room for %" PRIu64 " of %" PRIu64 " objects on %s under rdma.max of %s",
+			   "there is room for %" PRIu64 " of %" PRIu64
+			   " objects on %s under rdma.max of %s",
 			   room.left, needed, check->device->name, room.group.text);
 }
 
@@ -221,8 +225,8 @@ static void check_address_space(struct check_context *check)
 	const uint64_t limit = system_limit(RLIMIT_AS), needed = plan_buffer_bytes(check->plan);
 
 	if (limit < needed)
-		check_fail(check, "a limit of %s, for %s of buffers", units_bytes(limit).text,
-			   units_bytes(needed).text);
+		check_fail(check, "the limit is %s, and the message buffers take %s",
+			   units_bytes(limit).text, units_bytes(needed).text);
 }
 
 const struct host_check limit_checks[] = {
@@ -231,20 +235,22 @@ const struct host_check limit_checks[] = {
 	{ "memory", FINDING_WARNING, check_memory, NULL, "lower -c or -S, or use --no-qp" },
 	{ "vm.max_map_count", FINDING_FAIL, check_map_count, NULL, NULL },
 	{ "source ports", FINDING_FAIL, check_source_ports, NULL,
-	  "sysctl -w net.ipv4.ip_local_port_range='1024 65535'" },
+	  "run \"sysctl -w net.ipv4.ip_local_port_range='1024 65535'\"" },
 	{ "net.rdma_ucm.max_backlog", FINDING_WARNING, check_backlog, NULL, NULL },
 	{ "MAD receive queue", FINDING_WARNING, check_mad_queue, NULL, NULL },
 	{ "net.ipv4.neigh.default.gc_thresh3", FINDING_WARNING, check_ipv4_neighbours, NULL, NULL },
 	{ "net.ipv6.neigh.default.gc_thresh3", FINDING_WARNING, check_ipv6_neighbours, NULL, NULL },
-	{ "pids cgroup", FINDING_WARNING, check_cgroup_tasks, "them all",
-	  "raise it (TasksMax= in a unit, --pids-limit for a container), or lower --workers" },
+	{ "pids cgroup", FINDING_WARNING, check_cgroup_tasks, "all of them",
+	  "raise pids.max (TasksMax= in a systemd unit, --pids-limit for a container), "
+	  "or lower --workers" },
 	{ "memory cgroup", FINDING_WARNING, check_cgroup_memory,
-	  "that much, or the kernel kills the run",
-	  "raise it (MemoryMax= in a unit, --memory for a container), or lower -c or -S" },
-	{ "rdma cgroup", FINDING_FAIL, check_cgroup_objects, "them all",
-	  "raise hca_object there, lower -c, or use --no-qp" },
-	{ "address space", FINDING_FATAL, check_address_space, "more",
-	  "ulimit -v unlimited (LimitAS= in a unit)" },
+	  "that much, or the kernel will kill it",
+	  "raise memory.max (MemoryMax= in a systemd unit, --memory for a container), or lower -c "
+	  "or -S" },
+	{ "rdma cgroup", FINDING_FAIL, check_cgroup_objects, "all of them",
+	  "raise hca_object in that rdma.max, lower -c, or use --no-qp" },
+	{ "address space", FINDING_FATAL, check_address_space, "a higher limit",
+	  "run 'ulimit -v unlimited', or raise LimitAS= in the systemd unit" },
 	{ 0 },
 };
 

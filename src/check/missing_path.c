@@ -127,11 +127,12 @@ static void check_rail_routes(struct check_context *check)
 			continue;
 		check_fix(check, "use '-b %s'", address_text(rail, false).text);
 		check_fail(check,
-			   "the usual route to %s has no RDMA device, but %s has a route too",
+			   "the preferred route to %s has no RDMA device, but there is also a "
+			   "route through %s",
 			   address_text(check->peer, false).text, interface.text);
 		return;
 	}
-	check_fail_route(check, local, "");
+	check_fail_route(check, local);
 }
 
 const struct host_check missing_path_checks[] = {

@@ -13,9 +13,9 @@
 
 #define CLASS "/sys/class/infiniband/"
 #define GIDS_READ 16
-#define NAMESPACE_FIX                                                                       \
-	"run in that namespace (a container's --network host), or move the interface or a " \
-	"macvlan on it into this one"
+#define NAMESPACE_FIX                                                                              \
+	"run cmstress in that namespace (--network host for a container), or move the interface, " \
+	"or a macvlan on it, into this namespace"
 
 struct port_view {
 	struct words name; /* DEVICE:PORT */
@@ -190,6 +190,6 @@ const struct host_check missing_port_checks[] = {
 	{ "subnet manager", FINDING_FATAL, check_manager, "an active port",
 	  "start opensm on one host of the fabric" },
 	{ "address", FINDING_FATAL, check_address, "an IP address",
-	  "ip address add ADDRESS/BITS dev INTERFACE; 'rdma link' names the interface" },
+	  "run 'ip address add ADDRESS/BITS dev INTERFACE'. 'rdma link' names the interface" },
 	{ 0 },
 };

@@ -12,9 +12,10 @@ static void check_userspace_cm(struct check_context *check)
 		bool given;
 		const char *option, *engine_has;
 	} options[] = {
-		{ plan->messages, "-C", "no QPs" },
-		{ plan->workers > 1, "--workers", "one worker" },
-		{ check->role == ROLE_SERVER && plan->backlog != UNSET, "--backlog", "no backlog" },
+		{ plan->messages, "-C", "the userspace CM has no QPs" },
+		{ plan->workers > 1, "--workers", "the userspace CM has only one worker" },
+		{ check->role == ROLE_SERVER && plan->backlog != UNSET, "--backlog",
+		  "the userspace CM has no listen backlog" },
 	};
 
 	text_append(check->draft.name, sizeof(check->draft.name), " %s",
@@ -44,14 +45,15 @@ static void check_repeats(struct check_context *check)
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (plan->faults.repeat[message].share &&
 		    !other_end_repeats(plan, message, check->role))
-			check_fail(check, "that the %s's kernel sends the %s",
+			check_fail(check,
+				   "the %s's kernel sends the %s, and cannot be made to repeat it",
 				   role_names[check->role], cm_message_titles[message]);
 }
 
 /* plan_complete() has checked a client's options against its own engine, but not a server's. */
 const struct host_check engine_rule_checks[] = {
-	{ "--engine", FINDING_FATAL, check_userspace_cm, "a kernel's CM", NULL },
-	{ "--repeat", FINDING_FATAL, check_repeats, "a CM of our own",
+	{ "--engine", FINDING_FATAL, check_userspace_cm, "the kernel's CM", NULL },
+	{ "--repeat", FINDING_FATAL, check_repeats, "the userspace CM at that end",
 	  "give that end --engine udp or umad" },
 	{ 0 },
 };
@@ -66,7 +68,9 @@ static void check_udp_interface(struct check_context *check)
 	interface = address_interface(check->local);
 	adapter = interface_rdma_adapter(interface.text);
 	if (adapter.text[0])
-		check_fail(check, "%s, whose RDMA adapter at %s may keep UDP port 4791",
+		check_fail(check,
+			   "%s belongs to the RDMA adapter at %s, which may keep UDP port "
+			   "4791 for itself",
 			   interface.text, adapter.text);
 }
 
@@ -83,9 +87,9 @@ static void check_drop_path(struct check_context *check)
 	if (!drops_here(check) || !check->device)
 		return;
 	if (check->device->transport == TRANSPORT_IWARP || !check->device->software)
-		check_fail(check, "a hardware device, whose packets bypass netfilter");
+		check_fail(check, "this is a hardware device, whose packets bypass netfilter");
 	else if (check->peer && address_same_host(check->peer, check->local))
-		check_fail(check, "both ends on one port, where packets bypass netfilter");
+		check_fail(check, "both ends are on one port, where packets bypass netfilter");
 }
 
 /* Reports whether the kernel facility behind @option can be used. */
@@ -98,7 +102,7 @@ static void check_facility(struct check_context *check, const char *option, bool
 	if (!needed && !check->thorough)
 		return;
 	works = !probe(&err);
-	check_needs(check, needed ? "it for %s" : "none without %s", option);
+	check_needs(check, needed ? "it for %s" : "it only with %s", option);
 	if (err.unsupported)
 		check_fix(check, "leave out %s", option);
 	check_report(check, works || !needed, "%s", works ? "available" : err.text);
@@ -117,15 +121,15 @@ static void check_netfilter(struct check_context *check)
 
 const struct host_check option_checks[] = {
 	{ "interface", FINDING_WARNING, check_udp_interface, "a plain Ethernet port",
-	  "choose another with -b, or use --engine umad. On mlx5 RoCE can be turned off with "
-	  "devlink's enable_roce" },
+	  "choose another interface with -b, or use --engine umad. On mlx5, devlink's enable_roce "
+	  "parameter can turn RoCE off" },
 	{ "--drop", FINDING_FATAL, check_drop_path,
 	  "two ports of Soft-RoCE, or of the lab's InfiniBand",
-	  "use --engine udp or umad at one end, --delay, or two Soft-RoCE devices as in the "
-	  "example one-host.sh" },
+	  "use --engine udp or umad at one end, or --delay instead of --drop, or two Soft-RoCE "
+	  "devices as in the example one-host.sh" },
 	{ "tracing", FINDING_FATAL, check_tracing, NULL,
-	  "run as root, after: mount -t tracefs tracefs /sys/kernel/tracing" },
+	  "run 'mount -t tracefs tracefs /sys/kernel/tracing', and run cmstress as root" },
 	{ "netfilter", FINDING_FATAL, check_netfilter, NULL,
-	  "run as root, or with CAP_NET_ADMIN, on Linux 5.12 or later" },
+	  "run cmstress as root, or with CAP_NET_ADMIN, on Linux 5.12 or later" },
 	{ 0 },
 };

@@ -34,12 +34,12 @@ static void check_route(struct check_context *check)
 	if (!(interface.flags & IFF_UP) || route.error == -EIO)
 		return;
 	if (route.error)
-		check_fail_route(check, check->local, "that ");
+		check_fail_route(check, check->local);
 	else if (address_same_host(&route.next_hop, check->peer))
-		check_report(check, true, "one to %s by %s", address_text(check->peer, false).text,
-			     interface.name.text);
+		check_report(check, true, "%s is reached through %s",
+			     address_text(check->peer, false).text, interface.name.text);
 	else
-		check_report(check, true, "one to %s by %s and %s",
+		check_report(check, true, "%s is reached through %s and the router %s",
 			     address_text(check->peer, false).text, interface.name.text,
 			     address_text(&route.next_hop, false).text);
 }
@@ -53,8 +53,8 @@ static void check_reverse_path(struct check_context *check)
 		return;
 	check_fix(check, "run 'sysctl -w net/ipv4/conf/%s/rp_filter=2'", interface.text);
 	check_fail(check,
-		   "that rp_filter drops ARP and IP packets from %s on %s, since the best route "
-		   "back leaves by %s",
+		   "rp_filter drops ARP and IP packets from %s on %s, since the best route back "
+		   "leaves by %s",
 		   address_text(check->peer, false).text, interface.text,
 		   route_to(check->peer, check->local, NULL).interface.text);
 }
@@ -68,14 +68,14 @@ static void check_arp(struct check_context *check)
 		return;
 	if (interface.flags & IFF_NOARP) {
 		check_fix(check, "run 'ip link set %s arp on'", name);
-		check_fail(check, "that ARP is off on %s", name);
+		check_fail(check, "ARP is off on %s", name);
 	} else if (check->local->any.sa_family == AF_INET &&
 		   interface_ipv4_setting(name, "arp_ignore") == IGNORES_ALL_ARP) {
 		check_fix(check,
 			  "run 'sysctl -w net/ipv4/conf/all/arp_ignore=1 "
 			  "net/ipv4/conf/%s/arp_ignore=1'",
 			  name);
-		check_fail(check, "that arp_ignore is 8 on %s, so it answers no ARP request", name);
+		check_fail(check, "arp_ignore is 8 on %s, so it answers no ARP request", name);
 	}
 }
 
@@ -89,7 +89,7 @@ static void check_arp_flux(struct check_context *check)
 	    !strchr(other.text, ':') && !strchr(ours.text, ':') &&
 	    !interface_ipv4_setting(other.text, "arp_ignore") &&
 	    !interface_ipv4_setting(other.text, "arp_filter"))
-		check_fail(check, "%s and %s in one subnet, and either answers ARP for %s",
+		check_fail(check, "%s and %s are in one subnet, and either may answer ARP for %s",
 			   ours.text, other.text, check->device->address);
 }
 
@@ -117,22 +117,22 @@ static void check_hop_limit(struct check_context *check)
 		check_fix(check, "run 'ip route replace %s via %s dev %s'",
 			  address_text(check->peer, false).text,
 			  address_text(&route.next_hop, false).text, interface.text);
-	check_fail(check, "that packets to %s leave with a hop limit of %" PRIu64,
+	check_fail(check, "packets to %s leave with a hop limit of %" PRIu64,
 		   address_text(check->peer, false).text, limit);
 }
 
 /* In the order of enum observation_kind, which end/network.c relies on. */
 const struct host_check path_checks[] = {
-	[OBSERVED_NO_ROUTE] = { "route", FINDING_WARNING, check_route, "one by the RDMA port",
-				NULL },
+	[OBSERVED_NO_ROUTE] = { "route", FINDING_WARNING, check_route,
+				"a route through the RDMA port", NULL },
 	[OBSERVED_REVERSE_PATH] = { "reverse path", FINDING_WARNING, check_reverse_path,
-				    "them to be accepted", NULL },
+				    "those packets to be accepted", NULL },
 	[OBSERVED_NO_ARP] = { "ARP", FINDING_WARNING, check_arp,
-			      "answers, or static neighbours at both ends", NULL },
+			      "ARP answers, or static neighbour entries at both ends", NULL },
 	[OBSERVED_ARP_FLUX] = { "ARP flux", FINDING_WARNING, check_arp_flux,
 				"each port to answer only for itself",
 				"run 'sysctl -w net.ipv4.conf.all.arp_ignore=1'" },
 	[OBSERVED_HOP_LIMIT] = { "hop limit", FINDING_WARNING, check_hop_limit,
-				 "more than the routers on the way", NULL },
+				 "more than the number of routers on the path", NULL },
 	{ 0 },
 };

@@ -24,13 +24,14 @@ static void fail_soft_roce(struct check_context *check, const char *interface)
 		  interface);
 	if (by_firewall)
 		check_fail(check,
-			   "that QP1 of %s is in the error state after a refused send, and that "
-			   "the firewall chain %s drops packets",
+			   "QP1 of %s is in the error state after a refused send, and the firewall "
+			   "chain %s drops packets",
 			   name, chain.name.text);
 	else
-		check_fail(check, "that QP1 of %s is in the error state, %s", name,
-			   was_refused ? "after the IP stack refused a packet" :
-					 "as Soft-RoCE leaves it once the link has been down");
+		check_fail(check, "QP1 of %s is in the error state, %s", name,
+			   was_refused ?
+				   "after the IP stack refused a packet" :
+				   "which is how Soft-RoCE leaves it once the link has been down");
 }
 
 static void check_qp1(struct check_context *check)
@@ -45,12 +46,12 @@ static void check_qp1(struct check_context *check)
 	if (device->software && device->transport == TRANSPORT_ROCE && interface.text[0])
 		fail_soft_roce(check, interface.text);
 	else
-		check_fail(check, "that QP1 of %s:%" PRIu64 " is in the error state", device->name,
+		check_fail(check, "QP1 of %s:%" PRIu64 " is in the error state", device->name,
 			   device->port);
 }
 
 const struct host_check qp1_checks[] = {
-	{ "QP1", FINDING_FATAL, check_qp1, "it to carry the CM's messages",
+	{ "QP1", FINDING_FATAL, check_qp1, "QP1 to carry the CM's messages",
 	  "read the kernel's log, and reload the device's driver" },
 	{ 0 },
 };

@@ -34,38 +34,43 @@ static void advise(struct check_context *check, const union address *local, cons
 			  address_text(&router, false).text);
 	else
 		check_fix(check,
-			  "run 'ip route replace %s via ROUTER %s' with the address of that "
-			  "network's router, which no route or neighbour here shows",
+			  "run 'ip route replace %s via ROUTER %s', where ROUTER is the address of "
+			  "that network's router. No route or neighbour entry on this host shows "
+			  "that address",
 			  peer.text, device.text);
 }
 
-void check_fail_route(struct check_context *check, const union address *local, const char *lead)
+void check_fail_route(struct check_context *check, const union address *local)
 {
 	const struct words interface = interface_of(local).name,
 			   peer = address_text(check->peer, false);
 	const struct words network = interface_on_link(check->peer, interface.text, false);
 	const struct route usual = route_to(check->peer, NULL, NULL);
 
-	/* No route leads from the RDMA port to a neighbour on another of our networks. */
+	/* No route leads from the RDMA port to a neighbour on another of this host's networks. */
 	if (network.text[0] && !interface_on_link(check->peer, interface.text, true).text[0]) {
-		check_fix(check, "name the address that the other end has on the network of %s",
+		check_fix(check, "give the address that the other end has on the network of %s",
 			  interface.text);
 		check_fail(check,
-			   "%s%s is on the network of %s, and not on that of the RDMA port's %s",
-			   lead, peer.text, network.text, interface.text);
+			   "%s is on the network of %s, and not on that of the RDMA port's "
+			   "interface %s",
+			   peer.text, network.text, interface.text);
 		return;
 	}
 	advise(check, local, interface.text);
 	if (!usual.error && strcmp(usual.interface.text, interface.text) != 0)
-		check_fail(check, "%sthe route to %s leaves by %s, and none by the RDMA port's %s",
-			   lead, peer.text, usual.interface.text, interface.text);
+		check_fail(check,
+			   "the route to %s leaves by %s, and no route leaves by the RDMA port's "
+			   "interface %s",
+			   peer.text, usual.interface.text, interface.text);
 	else if (!usual.error)
-		check_fail(check, "%san 'ip rule' leaves %s with no route to %s by %s", lead,
+		check_fail(check, "an 'ip rule' leaves %s with no route to %s by %s",
 			   address_text(local, false).text, peer.text, interface.text);
 	else if (usual.error == -ENETUNREACH)
-		check_fail(check, "%sthere is no route to %s, by the RDMA port's %s or any other",
-			   lead, peer.text, interface.text);
+		check_fail(check,
+			   "there is no route to %s, by the RDMA port's interface %s or any other",
+			   peer.text, interface.text);
 	else
-		check_fail(check, "%sa blackhole, prohibit or unreachable route covers %s", lead,
+		check_fail(check, "a blackhole, prohibit or unreachable route covers %s",
 			   peer.text);
 }

@@ -7,7 +7,7 @@
 
 /* False if the peer is on this host or has a link-local address, so that no route matters. */
 bool check_peer_is_routed(const struct check_context *check);
-/* Fails @check with @lead and where packets to its peer go instead, and with the route to add. */
-void check_fail_route(struct check_context *check, const union address *local, const char *lead);
+/* Fails @check, saying where packets to its peer go instead, and which route to add. */
+void check_fail_route(struct check_context *check, const union address *local);
 
 #endif

@@ -19,7 +19,7 @@ struct sa_advice sa_advise(enum sa_answer answer, const struct device_facts *dev
 				"whether one answers";
 	} else if (answer == SA_SILENT) {
 		WHAT("does not answer path queries: it has stopped or hung, or is overloaded");
-		advice.remedy = "Check it with 'sminfo' and in its log. If it is only busy, narrow "
+		advice.remedy = "Check it with 'sminfo' and in its log. If it is only busy, lower "
 				"--window or raise --resolve-timeout";
 	} else if (answer == SA_HAS_NO_PATH) {
 		WHAT("knows no path to that port in partition %#06x", pkey);
@@ -29,7 +29,8 @@ struct sa_advice sa_advise(enum sa_answer answer, const struct device_facts *dev
 		WHAT("has stopped, or knows no path in partition %#06x, where this port is a "
 		     "limited member",
 		     pkey);
-		advice.remedy = "Check it with 'sminfo', and that the other port is a full member";
+		advice.remedy =
+			"Check it with 'sminfo', and check that the other port is a full member";
 	}
 	return advice;
 }

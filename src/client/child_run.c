@@ -45,8 +45,8 @@ void child_run_start(struct child_run *child, const struct run_request *request)
 				     .began_ns = system_now_ns() };
 	signals_block(true);
 	if (child->fd < 0)
-		error_set(&child->err, STATUS_CANNOT_RUN, "cannot make room for a result: %s",
-			  strerror(errno));
+		error_set(&child->err, STATUS_CANNOT_RUN,
+			  "cannot create a memory file for the run's result: %s", strerror(errno));
 	else
 		child->pid = child_fork(child->fd, STDERR_FILENO, &child->err);
 	if (!child->pid) {
@@ -93,7 +93,7 @@ static const char *why_no_result(int status)
 		return strsignal(WTERMSIG(status));
 	if (WEXITSTATUS(status) > EXIT_ERRNO_BASE)
 		return strerror(WEXITSTATUS(status) - EXIT_ERRNO_BASE);
-	return "it exited early";
+	return "its process exited early";
 }
 
 static void conclude(struct child_run *child, int status)

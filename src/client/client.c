@@ -73,7 +73,7 @@ static struct words host_at_fault(const struct peer *peer)
 	const char *label = client->request->label;
 
 	if (peer->failed_here)
-		return words_format("client %s", label ? label : client->self.host);
+		return result_host_name(ROLE_CLIENT, label ? label : client->self.host);
 	return label ? words_format("%s to %s", label, peer->name.text) : peer->name;
 }
 
@@ -105,14 +105,15 @@ static void add_peer(struct session *session, struct peer *peer)
 	/* If the path is still broken, the diagnosis explains more than this error could. */
 	if (peer->unproved && !peer->answers_lost && result->evidence.requests_delivered)
 		lines_add(&result->errors,
-			  "%s accepted no request, since none reached it while this client had to "
-			  "prove that it holds %s",
+			  "%s accepted no request, because none reached it while it checked that "
+			  "this client owns the address %s",
 			  peer->name.text, peer->local_port.device.address);
 	if (peer->failed)
 		lines_add(&result->errors, "%s: %s", host_at_fault(peer).text, peer->err.text);
 	else if (peer->end.status.gave_up)
 		lines_add(&result->errors,
-			  "%s: no more attempts were started, since a whole window timed out",
+			  "%s: no more attempts were started, because a whole --window of attempts "
+			  "timed out",
 			  peer->name.text);
 }
 
@@ -186,7 +187,7 @@ static void reap_local_server(pid_t server, struct result *result, struct error 
 
 struct result *run_execute(const struct run_request *request, struct error *err)
 {
-	/* It is never freed, since a worker that is stuck goes on using it. */
+	/* The session is never freed, since a worker that is stuck goes on using it. */
 	static struct session session;
 	struct result *result = NULL;
 	pid_t server = 0;

@@ -362,8 +362,8 @@ void controls_helper_finish(struct controls_helper *helper, const struct run_req
 		return;
 	if (helper->pid > 0 && result && prepare(result, helper->experiment) &&
 	    write(helper->fd, "", 1) == 1) {
-		sinks_note(&request->sinks,
-			   "running controls to find the cause; Ctrl-C skips them");
+		sinks_note(&request->sinks, "running a few follow-up probes to find the cause; "
+					    "press Ctrl-C to skip them");
 		has_ended = await_helper(helper->fd);
 	}
 	if (has_ended)

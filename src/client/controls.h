@@ -20,7 +20,10 @@ struct controls_helper {
  */
 void controls_run(const struct run_request *request, struct result *result);
 
-/* These do the same for a run in this process. If no helper can start, the run has no controls. */
+/*
+ * The helper runs the controls for a run in this process. If no helper can start, the run has no
+ * controls.
+ */
 void controls_helper_start(struct controls_helper *helper, const struct run_request *request);
 /* Also ends the helper. @result may be NULL. */
 void controls_helper_finish(struct controls_helper *helper, const struct run_request *request,

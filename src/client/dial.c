@@ -65,9 +65,10 @@ static struct line advise(const union address *address, int error)
 	struct line line = { "" };
 
 	if (error == ECONNREFUSED && route.is_local && !address_is_loopback(address))
-		return line_format("%s is this host's own address, on %s. If the server has it "
-				   "too, change one of them. Or is 'cmstress -l' not running here?",
-				   name.text, address_interface(address).text);
+		return line_format(
+			"%s is this host's own address, on %s. If the server has it too, change "
+			"one of them. Otherwise check that 'cmstress -l' is running on this host",
+			name.text, address_interface(address).text);
 	if (error == ECONNREFUSED)
 		return line_format("Is 'cmstress -l' running there?");
 	if (error != EHOSTUNREACH && error != ENETUNREACH && error != ETIMEDOUT)
@@ -80,8 +81,8 @@ static struct line advise(const union address *address, int error)
 			    address_text(&route.next_hop, false).text);
 	else
 		LINE_APPEND(line, "A firewall may be in the way, or that host is down");
-	LINE_APPEND(line, ". If the server has another network, name it with -s and give this "
-			  "address with --rdma-addr");
+	LINE_APPEND(line, ". If the server is on another network too, give its address on that "
+			  "network with -s, and this address with --rdma-addr");
 	return line;
 }
 

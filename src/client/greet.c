@@ -107,7 +107,7 @@ static void on_preflight_done(void *owner, void *data, const struct error *err)
 	peer->client->changed(peer->client);
 }
 
-/* It is the whole plan that must fit this host, not one server's share. */
+/* Checks this host's limits against the whole plan, not against one server's share of it. */
 static void start_preflight(struct peer *peer)
 {
 	static const struct async_call_kind kind = { PREFLIGHT_NAME, sizeof(struct preflight),
@@ -384,8 +384,8 @@ static void on_looked_up(void *owner, void *data, const struct error *err)
 void peer_start(struct peer *peer, const struct host *host)
 {
 	static const struct async_call_kind kind = {
-		"the lookup of its name and of our RDMA device", sizeof(struct lookup), look_up,
-		on_looked_up
+		"the lookup of the server's name and this host's RDMA device",
+		sizeof(struct lookup), look_up, on_looked_up
 	};
 	struct lookup lookup = { .rdma_addr = peer->client->request->rdma_addr,
 				 .bind = peer->client->request->bind,
@@ -394,7 +394,8 @@ void peer_start(struct peer *peer, const struct host *host)
 	if (host)
 		lookup.host = *host;
 	if (host && !host->name[0]) {
-		error_set(&lookup.err, STATUS_CANNOT_RUN, "its engine did not start");
+		error_set(&lookup.err, STATUS_CANNOT_RUN,
+			  "the server process of that rank did not start");
 		on_dialed(peer, -1, &lookup.err);
 	} else if (lookup.rdma_addr || host) {
 		async_call_start(&peer->async_call, peer->client->loop, &kind, &lookup,

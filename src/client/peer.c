@@ -329,7 +329,8 @@ void peer_run(struct peer *peer, const struct ready *ready)
 	if (!memory_has_room(plan_slots(&peer->plan) * 2 * sizeof(struct conn))) {
 		struct error err;
 
-		error_set(&err, STATUS_CANNOT_RUN, "out of memory for %" PRIu64 " connections",
+		error_set(&err, STATUS_CANNOT_RUN,
+			  "this host is out of memory for %" PRIu64 " connections",
 			  plan_slots(&peer->plan));
 		peer_fail_here(peer, &err);
 		return;

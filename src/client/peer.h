@@ -96,7 +96,7 @@ void peer_hang_up(struct peer *peer);
 /* Abandons the run against this server. peer_fail_here() blames the client's host. */
 void peer_fail(struct peer *peer, const struct error *err);
 void peer_fail_here(struct peer *peer, const struct error *err);
-/* These give an order to the client's end, and to the server's. */
+/* The next functions give an order to the client's end, and to the server's. */
 void peer_order_here(struct peer *peer, enum order_type type, uint64_t value);
 void peer_order_there(struct peer *peer, enum order_type type, uint64_t value);
 /* Whether both ends have carried out every order so far. */
@@ -110,7 +110,10 @@ void peer_free(struct peer *peer);
 /* join.c */
 /* The end's handler for an attempt that has finished at the client. */
 void join_local(struct end *end, uint32_t slot);
-/* These return false if the batch is malformed, or names an attempt that is not under way. */
+/*
+ * The join functions return false if the batch is malformed, or names an attempt that is not under
+ * way.
+ */
 bool join_records(struct peer *peer, struct batch_reader batch);
 bool join_done(struct peer *peer, struct batch_reader batch);
 /* Once no more records can come, joins every attempt that has ended here. */

@@ -35,7 +35,7 @@ static void name_wait(const struct session *session, const struct census *census
 	else if (gives_up_ns != NEVER)
 		progress->waiting_for = words_format("the server");
 	else if (session->behind)
-		progress->waiting_for = words_format("the reader of --csv");
+		progress->waiting_for = words_format("the program that reads --csv");
 	progress_set_patience(progress, gives_up_ns);
 }
 

@@ -39,7 +39,8 @@ void probe_fail_control(struct probe *probe, const char *why)
 static void fail_step(struct probe *probe, enum probe_step step, struct result *result)
 {
 	const struct blockage blockage = result_blockage(result);
-	struct probe_answer *failed = answer(probe, step, PROBE_FAILED, "it did not end in time");
+	struct probe_answer *failed =
+		answer(probe, step, PROBE_FAILED, "the step did not finish in time");
 
 	if (blockage.is_total || blockage.is_explained) {
 		failed->from = blockage.from;
@@ -78,7 +79,8 @@ static bool judge_step(struct probe *probe, enum probe_step step, struct result 
 			    ", but on only %" PRIu64 " of %" PRIu64 " connections", passed->count,
 			    tried);
 		text_copy(judged->fix, sizeof(judged->fix),
-			  "packets are being lost: a run of more connections tells which way");
+			  "packets are being lost. Make a run with more connections to find out in "
+			  "which direction");
 	}
 	return true;
 }
@@ -114,9 +116,12 @@ static bool judge_small(struct probe *probe, const struct child_run *child, bool
 	if (result && !bare) {
 		const struct device_facts *server = result_device(result, ROLE_SERVER);
 
-		/* Its name may lead to another address, which the user's own program would then try. */
+		/*
+		 * The server's name may lead to another address, which the user's own program would
+		 * then try.
+		 */
 		answer(probe, PROBE_CONTROL, PROBE_OK,
-		       words_format("the server took the plan, and its RDMA address is %s",
+		       words_format("the server accepted the run; its RDMA address is %s",
 				    server ? server->address : "not known")
 			       .text);
 	}
@@ -134,8 +139,8 @@ static bool judge_small(struct probe *probe, const struct child_run *child, bool
 			       "the path works, but the peer's program rejected the request");
 
 		text_copy(refused->fix, sizeof(refused->fix),
-			  "it may expect --private-data. A kernel that has no route back by its "
-			  "RDMA port rejects in the same way");
+			  "the program may expect --private-data. A kernel that has no route back "
+			  "through its RDMA port rejects in the same way");
 		return false;
 	}
 	if (!judge_step(probe, PROBE_HANDSHAKE, result, &result->steps[STEP_CONNECT],
@@ -146,7 +151,7 @@ static bool judge_small(struct probe *probe, const struct child_run *child, bool
 	if (result->plan.messages)
 		return judge_messages(probe, PROBE_SMALL, result);
 	for (enum probe_step step = PROBE_SMALL; step <= PROBE_LARGE; step++)
-		answer(probe, step, PROBE_SKIPPED, "an end has no QPs");
+		answer(probe, step, PROBE_SKIPPED, "not tried, because one end has no QPs");
 	judge_close(probe, result);
 	return false;
 }
@@ -158,7 +163,7 @@ static bool judge_later(struct probe *probe, enum probe_step step, const struct 
 		answer(probe, step, PROBE_SKIPPED, child->err.text);
 	else if (!child->result->established)
 		answer(probe, step, PROBE_WARNING,
-		       "not tried, since this time no handshake got through");
+		       "not tried, because this time no handshake got through");
 	else
 		return judge_messages(probe, step, child->result);
 	return true;
@@ -219,14 +224,14 @@ static bool judge_no_listener(struct probe *probe, const struct child_run *child
 	struct result *result = child->result;
 
 	if (result && small_run_was_refused(result)) {
-		struct probe_answer *passed =
-			answer(probe, PROBE_KERNEL, PROBE_OK,
-			       "it rejected a request to a port with no listener");
+		struct probe_answer *passed = answer(probe, PROBE_KERNEL, PROBE_OK,
+						     "the peer's kernel rejected a request to a "
+						     "port with no listener, so it is reachable");
 
 		if (!is_last)
 			text_append(passed->found, sizeof(passed->found),
 				    ". The next request is a real one, and uses up a program that "
-				    "serves only one; -p 0 leaves it out");
+				    "serves only one connection. Give -p 0 to leave it out");
 		return !is_last;
 	}
 	if (!result) {
@@ -236,7 +241,7 @@ static bool judge_no_listener(struct probe *probe, const struct child_run *child
 	/* A CM other than Linux's may ignore such a request, and still take the real one. */
 	if (result->steps[STEP_ROUTE].count && !is_last) {
 		answer(probe, PROBE_KERNEL, PROBE_SKIPPED,
-		       "it did not answer a request to a port with no listener");
+		       "the peer's kernel did not answer a request to a port with no listener");
 		return true;
 	}
 	if (judge_step(probe, PROBE_NEIGHBOUR, result, &result->steps[STEP_ROUTE], result->attempts,

@@ -53,14 +53,15 @@ static int prepare(struct sweep *sweep, const struct sweep_range *range, struct 
 	search->from = or_default(range->from, min_u64(usual_from[swept], search->to));
 	search->repeats = range->repeats;
 	if (search->from > search->to)
-		return error_set(err, STATUS_USAGE, "--from is above --to");
+		return error_set(err, STATUS_USAGE, "--from must not be above --to");
 	/* No more than -c can be in flight. */
 	if (swept == SWEPT_WINDOW)
 		search->to = min_u64(search->to, request->run.plan.connections);
 	if (search->to < search->least)
 		return error_set(err, STATUS_USAGE,
-				 "--to is below the %" PRIu64 " %s that share it", search->least,
-				 swept == SWEPT_WINDOW ? "workers" : "servers");
+				 "--to must be at least %" PRIu64
+				 ", which is the number of %s that share it",
+				 search->least, swept == SWEPT_WINDOW ? "workers" : "servers");
 	search->from = max_u64(min_u64(search->from, search->to), search->least);
 	return 0;
 }
@@ -133,10 +134,10 @@ static void judge_step(const struct sweep *sweep, struct sweep_step *step, struc
 	else if (or_default(result->retries.total, 0))
 		text_copy(why, sizeof(step->why), "retries");
 	else if (behind)
-		text_append(why, sizeof(step->why), "the generator fell %s behind",
+		text_append(why, sizeof(step->why), "the client fell %s behind its schedule",
 			    units_time(lag).text);
 	else if (by_rate && backlog > BACKLOG_ALLOWED * schedule)
-		text_append(why, sizeof(step->why), "handshakes queued up, for %s",
+		text_append(why, sizeof(step->why), "handshakes queued up for %s",
 			    units_time(backlog).text);
 	if (*why)
 		step->limit = result_limit_owner(result, behind);

@@ -139,7 +139,8 @@ static void give_up(struct watch *watch, size_t host, uint64_t now_ns)
 	host_run->given_up = true;
 	host_run->gives_up_ns = now_ns + watch->interval_ns;
 	record_failure(watch, &watch->hosts[host],
-		       "its run does not end: see this host's kernel log");
+		       "the run against this server does not end. See the kernel log of the host "
+		       "that runs watch");
 }
 
 static void start(struct watch *watch, size_t host, uint64_t now_ns)

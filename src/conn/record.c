@@ -24,13 +24,15 @@ const char *const outcome_names[] = { "ok",
 const char *const phase_names[] = { "addr", "route",	  "qp",	      "connect", "data",
 				    "hold", "disconnect", "timewait", "destroy", NULL };
 
-const char *const action_names[ACTION_COUNT] = { "rdma_create_id",     "rdma_resolve_addr",
-						 "rdma_resolve_route", "creating the QP",
-						 "rdma_connect",       "moving the QP to RTS",
-						 "rdma_accept",	       "rdma_reject",
-						 "rdma_establish",     "rdma_notify",
-						 "ibv_post_send",      "ibv_post_recv",
-						 "rdma_disconnect",    "destroying the QP and id" };
+const char *const action_names[ACTION_COUNT] = {
+	"rdma_create_id",     "rdma_resolve_addr",
+	"rdma_resolve_route", "creating the QP",
+	"rdma_connect",	      "moving the QP to RTS",
+	"rdma_accept",	      "rdma_reject",
+	"rdma_establish",     "rdma_notify",
+	"ibv_post_send",      "ibv_post_recv",
+	"rdma_disconnect",    "destroying the QP and cm_id"
+};
 
 static void rebase(uint64_t *at_ns, uint64_t from_ns, uint64_t to_ns)
 {

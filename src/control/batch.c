@@ -36,19 +36,19 @@ struct wire_sends {
 	uint64_t first_ns, last_ns, least_gap_ns, most_gap_ns;
 };
 
-/* It follows a record that has RECORD_TRACED or RECORD_COUNTED. */
+/* This part follows a record that has RECORD_TRACED or RECORD_COUNTED. */
 struct wire_traced {
 	struct wire_sends handshake, dreq;
 	uint32_t dreq_repeats, from_timewait, stateless, comm_id;
 };
 
-/* It comes next, with RECORD_COUNTED. */
+/* This part follows wire_traced if the record has RECORD_COUNTED. */
 struct wire_heard {
 	uint32_t handshakes, dreqs;
 	uint64_t last_handshake_ns, last_dreq_ns;
 };
 
-/* It comes last, with RECORD_QP_SAMPLED. */
+/* This part comes last, if the record has RECORD_QP_SAMPLED. */
 struct __attribute__((packed)) wire_qp_attrs {
 	uint64_t known;
 	uint32_t of[QP_ATTR_COUNT];

@@ -48,8 +48,8 @@ size_t batch_length(const uint8_t header[BATCH_HEADER_BYTES]);
 /* Starts to read a whole batch. Sets @resent if it has records. False if it is malformed. */
 bool batch_open(struct batch_reader *reader, const uint8_t *bytes, struct resent *resent);
 /*
- * These return false at the end of the batch, and at an item that is malformed. Only after such an
- * item is anything left to read.
+ * The batch_next functions return false at the end of the batch, and at an item that is malformed.
+ * Only after such an item is anything left to read.
  */
 bool batch_next_done(struct batch_reader *reader, struct done *done);
 bool batch_next_record(struct batch_reader *reader, struct end_record *end_record);

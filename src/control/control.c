@@ -32,7 +32,7 @@ static bool just_woke(struct control *control)
 static void lose(struct control *control, const char *why)
 {
 	if (just_woke(control))
-		why = "this process stood still for longer than --peer-timeout";
+		why = "this process was paused for longer than --peer-timeout";
 	control_close(control);
 	control->lost(control, why);
 }
@@ -203,7 +203,7 @@ static int append(const char *bytes, size_t length, void *context)
 	struct control *control = context;
 
 	if (control->out_length - control->out_sent + length > control->most_unsent) {
-		control->broken = "it does not read what it is sent";
+		control->broken = "it is not reading the messages that are sent to it";
 		return -1;
 	}
 	if (control->out_length + length > control->out_room && control->out_sent) {

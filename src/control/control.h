@@ -45,7 +45,10 @@ void control_widen(struct control *control, size_t longest_line);
 void control_receive(struct control *control);
 /* Queues and sends a message. A failure is reported by a later call of lost(). */
 void control_send(struct control *control, const struct message *message);
-/* These add to a batch. Call control_flush() after the last, and as soon as one returns false. */
+/*
+ * The control_add functions add to a batch. Call control_flush() after the last, and as soon as one
+ * returns false.
+ */
 bool control_add_done(struct control *control, uint32_t slot, uint64_t attempt);
 bool control_add_record(struct control *control, const struct end_record *end_record,
 			struct resent resent);

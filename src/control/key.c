@@ -42,8 +42,8 @@ static int derive(struct key *key, const char *text, size_t length, struct error
 		end--;
 	if (end - start < LEAST_SECRET_BYTES)
 		return error_set(err, STATUS_USAGE,
-				 "a key needs at least %d bytes, and this has %td. Make one with: "
-				 "(umask 077; head -c 32 /dev/urandom | base64 >FILE)",
+				 "a key needs at least %d bytes, and this one has %td. Make one "
+				 "with: (umask 077; head -c 32 /dev/urandom | base64 >FILE)",
 				 LEAST_SECRET_BYTES, end - start);
 	crypto_generichash(key->bytes, KEY_BYTES, (const uint8_t *)start, (size_t)(end - start),
 			   NULL, 0);
@@ -62,7 +62,7 @@ int key_load(struct key *key, const char *path, struct error *err)
 		return error_set(err, STATUS_CANNOT_RUN, "libsodium cannot start");
 	if (!stat(path, &file) && S_ISREG(file.st_mode) && file.st_mode & (S_IROTH | S_IWOTH))
 		return error_set(err, STATUS_USAGE,
-				 "anyone on this host can %s it. Use: chmod o-rw %s",
+				 "anyone on this host can %s the key file. Run 'chmod o-rw %s'",
 				 file.st_mode & S_IROTH ? "read" : "change", path);
 	text = system_read_file(path, MOST_FILE_BYTES, &length, err);
 	if (!text)

@@ -43,7 +43,7 @@ static int read_ports(void *at, const json_t *list, struct error *err)
 
 		if (!port || port > UINT16_MAX)
 			return error_set(err, STATUS_CANNOT_RUN,
-					 "it named an RDMA port outside 1-65535");
+					 "the other end named an RDMA port outside 1-65535");
 		ready->ports[i] = (uint16_t)port;
 	}
 	return 0;
@@ -85,7 +85,8 @@ static json_t *write_data(const void *at)
 static int read_data(void *at, const json_t *value, struct error *err)
 {
 	if (json_is_string(value) && !units_read_hex(json_string_value(value), at))
-		return error_set(err, STATUS_CANNOT_RUN, "its private data is not hexadecimal");
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the other end sent private data that is not hexadecimal");
 	return 0;
 }
 
@@ -232,9 +233,9 @@ static int check_hello(struct hello *hello, struct error *err)
 {
 	hello->listeners = max_u64(hello->listeners, 1);
 	if (hello->plan.bare)
-		return error_set(err, STATUS_USAGE, "a bare run has no control channel");
+		return error_set(err, STATUS_USAGE, "a --bare run has no control channel");
 	if (hello->listeners * hello->plan.workers > PLAN_MAX_LISTENERS)
-		return error_set(err, STATUS_USAGE, "a run has at most %d listeners",
+		return error_set(err, STATUS_USAGE, "a run can have at most %d listeners",
 				 PLAN_MAX_LISTENERS);
 	return 0;
 }
@@ -266,18 +267,21 @@ static int check_protocol(struct message *message, const json_t *doc, struct err
 static int read_body(struct message *message, const json_t *doc, struct error *err)
 {
 	if (message->type == MESSAGE_UNKNOWN)
-		return error_set(err, STATUS_CANNOT_RUN, "it sent a message of an unknown type");
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the other end sent a message of an unknown type");
 	if (check_protocol(message, doc, err))
 		return -1;
 	if (fields_read(message_fields[message->type], message, doc, err))
 		return -1;
 	if (message->type == MESSAGE_OFFER && message->offer.device.ack_delay > 31)
-		return error_set(err, STATUS_CANNOT_RUN, "it named no ACK delay from 0 to 31");
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the server did not give an ACK delay from 0 to 31");
 	if ((message->type == MESSAGE_AGENT_REQUEST &&
 	     (message->request.run >= AGENT_MAX_RUNS || message->request.id >= AGENT_MAX_IDS)) ||
 	    (message->type == MESSAGE_AGENT_REPLY && message->reply.run >= AGENT_MAX_RUNS))
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "it named a scenario run or an id past the limit");
+		return error_set(
+			err, STATUS_CANNOT_RUN,
+			"the other end named a scenario run or an id that is out of range");
 	return message->type == MESSAGE_HELLO ? check_hello(&message->hello, err) : 0;
 }
 
@@ -305,7 +309,8 @@ void wire_read_batch(struct message *message, const uint8_t *bytes)
 	message->type = bytes[0] == BATCH_DONE ? MESSAGE_DONE : MESSAGE_RECORDS;
 	message->unusable = !batch_open(&message->batch, bytes, &message->resent);
 	if (message->unusable)
-		error_set(&message->error, STATUS_CANNOT_RUN, "it sent malformed records");
+		error_set(&message->error, STATUS_CANNOT_RUN,
+			  "the other end sent malformed records");
 }
 
 void wire_free(struct message *message)
@@ -317,7 +322,8 @@ void wire_free(struct message *message)
 int wire_expect(const struct message *message, enum message_type type, struct error *err)
 {
 	if (message->type != type && !message->other_protocol)
-		return error_set(err, STATUS_CANNOT_RUN, "expected a '%s' message",
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "expected a '%s' message on the control channel",
 				 type_names[type]);
 	if (message->unusable)
 		*err = message->error;

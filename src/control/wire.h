@@ -13,7 +13,7 @@
 #include "json/field.h"
 
 #define WIRE_PROTOCOL 2
-/* No message of ours comes near this, since lists are cut into batches. */
+/* No cmstress message comes near this length, since lists are cut into batches. */
 #define WIRE_LINE_BYTES 65536
 
 enum message_type {
@@ -40,7 +40,7 @@ enum message_type {
 	MESSAGE_KERNEL_LOG,
 	MESSAGE_CM_TIMEOUT,
 	MESSAGE_CALLS,
-	/* These two are binary, and so have no names and no keys. */
+	/* DONE and RECORDS are binary, and so have no names and no keys. */
 	MESSAGE_DONE,
 	MESSAGE_RECORDS,
 	MESSAGE_UNKNOWN, /* always unusable */

@@ -22,7 +22,8 @@ static int read_statements(void *at, const json_t *value, struct error *err)
 	const char *text = json_string_value(value);
 
 	if (!text || strlen(text) >= CALL_TEXT_BYTES)
-		return error_set(err, STATUS_CANNOT_RUN, "its scenario is missing or too long");
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the client's scenario is missing or too long");
 	memcpy(at, text, strlen(text) + 1);
 	return 0;
 }

@@ -514,7 +514,7 @@ bool process_share_heeds(struct process_share *share, const struct run_sinks *si
 		tracer_close(share->tracer);
 		_exit(STATUS_SIGNAL + signal);
 	}
-	sinks_note(sinks, "stopping; signal again to exit at once");
+	sinks_note(sinks, "stopping; press Ctrl-C or send the signal again to exit at once");
 	return true;
 }
 

@@ -185,11 +185,10 @@ static int refuse(const struct local_port *local_port, const union address *towa
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "this host has no InfiniBand port. 'rdma link' lists its ports");
 	if (toward && !address_is_link_local(toward))
-		return error_set(
-			err, STATUS_CANNOT_RUN,
-			"no route to %s goes through an RDMA device: choose a port with -b, or "
-			"another address with --rdma-addr",
-			address_text(toward, false).text);
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "no route to %s goes through an RDMA device. Choose a port with "
+				 "-b, or another address with --rdma-addr",
+				 address_text(toward, false).text);
 	return error_set(err, STATUS_CANNOT_RUN,
 			 "no RDMA port has an IP address. Give its interface one with 'ip address "
 			 "add'. InfiniBand needs IPoIB for that, or --addressing gid");
@@ -272,11 +271,10 @@ int local_port_find(struct local_port *local_port, const union address *toward, 
 		explain_missing(local_port, toward, err);
 	else if (local_port->obstacle != ENXIO ||
 		 !host_checks_explain(access_checks, &(struct check_context){ 0 }, err))
-		error_set(
-			err, STATUS_CANNOT_RUN, "cannot open the RDMA device: %s",
-			local_port->obstacle == ENXIO ?
-				"its verbs provider is missing, or memory or descriptors ran out" :
-				strerror(local_port->obstacle));
+		error_set(err, STATUS_CANNOT_RUN, "cannot open the RDMA device: %s",
+			  local_port->obstacle == ENXIO ? "its verbs provider is missing, or "
+							  "memory or file descriptors ran out" :
+							  strerror(local_port->obstacle));
 	return -1;
 }
 

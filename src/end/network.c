@@ -135,7 +135,7 @@ static void observe_by(const struct host_check *check, enum observation_kind kin
 
 	if (!host_checks_first(row, context, &finding) || finding.level == FINDING_OK)
 		return;
-	seen = observation_here(kind, "%s", finding.found);
+	seen = observation_here(kind, "that %s", finding.found);
 	observation_set_fix(&seen, "%s", finding.fix);
 	observations_add(observations, &seen);
 }

@@ -16,7 +16,10 @@ struct watched_port {
 	qdisc_list qdiscs;
 };
 
-/* One serves all the ends in a process, since their counters and events are the host's. */
+/*
+ * One network_watch serves all the ends in a process, since their counters and events are the
+ * host's.
+ */
 struct network_watch {
 	struct ev_loop *loop;
 	ev_io notified;

@@ -9,7 +9,7 @@
 
 #include "end/local_port.h"
 
-#define PATH_CHALLENGE_NAME "the proof of the client's address"
+#define PATH_CHALLENGE_NAME "the check of the client's address"
 
 /* The data of an async_call, at either end. */
 struct path_challenge {

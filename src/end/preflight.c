@@ -41,8 +41,8 @@ static bool shares_subnet(const union address *address, const struct rails *rail
 
 /*
  * Chooses the port that a server offers. It tries the address that the client asked for, then the
- * one that it dialled, then one in a subnet of the client's. A client with -b may be unable to
- * reach the dialled address, so that comes last unless they share a subnet.
+ * address of the control connection, then one in a subnet of the client's. A client with -b may be
+ * unable to reach the control connection's address, so that comes last unless they share a subnet.
  */
 static bool find_offer(struct preflight *preflight)
 {
@@ -154,12 +154,13 @@ static void warn_of_unused_ipoib(struct preflight *preflight)
 	if (chooses_addressing(preflight) &&
 	    preflight->local_port.device.addressing == ADDRESSING_GID &&
 	    (server_has_it || has_ipoib(&preflight->local_port)))
-		findings_add(&preflight->findings, FINDING_WARNING, "IPoIB",
-			     words_format("no address at the %s, so the run goes by GID",
-					  server_has_it ? "client" : "server")
-				     .text,
-			     "one at both ends, or at neither",
-			     "give its interface an address, or choose with --addressing");
+		findings_add(
+			&preflight->findings, FINDING_WARNING, "IPoIB",
+			words_format("the %s has no IPoIB address, so the run connects by GID",
+				     server_has_it ? "client" : "server")
+				.text,
+			"an address at both ends, or at neither",
+			"give that host's IPoIB interface an address, or choose with --addressing");
 }
 
 static void check_engine_on_host(const struct local_port *local_port, struct findings *findings)
@@ -180,11 +181,11 @@ bool preflight_find_port(struct local_port *local_port, const union address *tow
 	fix = strstr(err.text, FIX_LEAD);
 	if (fix) {
 		*fix = '\0';
-		findings_add(findings, FINDING_FATAL, "address",
-			     line_format("that %s", err.text).text, "", fix + strlen(FIX_LEAD));
+		findings_add(findings, FINDING_FATAL, "address", err.text, "",
+			     fix + strlen(FIX_LEAD));
 	} else {
-		findings_add(findings, FINDING_FATAL, "address", "no usable RDMA port", "one",
-			     err.text);
+		findings_add(findings, FINDING_FATAL, "address",
+			     "this host has no usable RDMA port", "one", err.text);
 	}
 	return false;
 }

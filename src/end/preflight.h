@@ -9,7 +9,7 @@
 #include "end/local_port.h"
 #include "os/async_call.h"
 
-#define PREFLIGHT_NAME "a look at the host and its RDMA device"
+#define PREFLIGHT_NAME "the check of the host and its RDMA device"
 
 struct preflight {
 	struct plan plan;

@@ -68,7 +68,7 @@ static void send_orders(struct worker *worker)
 
 static bool has_room_for(const struct worker *worker, const struct order *order)
 {
-	/* There is always room to stop. */
+	/* Keep room in the queue for an order to stop. */
 	return worker->orders_waiting + worker->unsent_order_count +
 		       (order->type == ORDER_ABANDON ? 0 : 8) <
 	       worker->order_room;

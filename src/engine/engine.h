@@ -86,7 +86,10 @@ struct engine_ops {
 	enum engine_kind kind; /* its row of engine_traits */
 	/* Fails, with the remedy, if nothing on this host can work. */
 	int (*require_device)(struct error *err);
-	/* Its own checks of the host, and of the port that was chosen. Either table may be NULL. */
+	/*
+	 * The engine's own checks of the host, and of the port that was chosen. Either table may be
+	 * NULL.
+	 */
 	const struct host_check *host_checks, *port_checks;
 	/*
 	 * Describes the device that has @address. Returns -ENXIO if that device cannot be opened,
@@ -117,7 +120,10 @@ struct engine_ops {
 	 * from the setup's clock, and expires that itself whenever it has sent or received.
 	 */
 	struct engine_departures (*flush)(void *engine);
-	/* One of these must answer a CONNECT_REQUEST, before the next poll. adopt() cannot hang. */
+	/*
+	 * adopt() or refuse() must answer a CONNECT_REQUEST, before the next poll. adopt() cannot
+	 * hang.
+	 */
 	void (*adopt)(void *engine, uint32_t slot);
 	void (*refuse)(void *engine, const void *data, uint8_t length);
 	/*

@@ -68,9 +68,9 @@ void findings_add(struct findings *findings, enum finding_level level, const cha
 void finding_describe(const struct finding *finding, char *text, size_t size)
 {
 	text[0] = '\0';
-	text_append(text, size, "%s: found %s", finding->name, finding->found);
+	text_append(text, size, "%s: %s", finding->name, finding->found);
 	if (finding->needed[0])
-		text_append(text, size, "; need %s", finding->needed);
+		text_append(text, size, " (the run needs %s)", finding->needed);
 	if (finding->fix[0])
 		text_append(text, size, FIX_LEAD "%s", finding->fix);
 }

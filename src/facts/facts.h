@@ -151,6 +151,7 @@ void named_counts_add(struct named_counts *counts, const char *name, uint64_t co
 uint64_t named_counts_sum(const struct named_counts *counts, const char *pattern);
 void findings_add(struct findings *findings, enum finding_level level, const char *name,
 		  const char *found, const char *needed, const char *fix);
+/* Writes "NAME: FOUND (the run needs NEEDED). Fix: FIX", without the parts that are empty. */
 void finding_describe(const struct finding *finding, char *text, size_t size);
 /* Returns 0, or -1 with the first fatal finding in @err. */
 int findings_refuse(const struct findings *findings, struct error *err);

@@ -171,7 +171,8 @@ struct kernel_sentence kernel_report_describe(const struct kernel_report *report
 	text_append(sentence.text, sizeof(sentence.text), "the kernel of %s logged%s%s: %s",
 		    report->host,
 		    report->count > 1 ? words_format(" %" PRIu64 " times", report->count).text : "",
-		    report->fails ? "" : ", with nothing of RDMA in its trace", report->first_line);
+		    report->fails ? "" : ", with no RDMA code in its call trace",
+		    report->first_line);
 	return sentence;
 }
 

@@ -46,7 +46,9 @@ struct kernel_sentence kernel_report_describe(const struct kernel_report *report
 void kernel_report_quote(const struct kernel_report *report,
 			 void (*line)(void *context, const char *text), void *context);
 
-/* These are in observe/kernel_reader.c. None blocks, and each accepts a NULL reader. */
+/*
+ * The functions below are in observe/kernel_reader.c. None blocks, and each accepts a NULL reader.
+ */
 struct kernel_reader;
 
 /* Starts at the end of this host's log. If that cannot be read, kernel_reader_take() says why. */

@@ -27,7 +27,7 @@ struct observation {
 	char host[72];
 	uint64_t unix_us; /* of a change, or UNSET */
 	uint64_t packets; /* that it accounts for, or UNSET */
-	char found[200]; /* follows "found", as in a finding */
+	char found[200]; /* follows "The client HOST found" */
 	char fix[320]; /* may be empty */
 };
 

@@ -157,14 +157,17 @@ json_t *doc_parse(const char *text, size_t length, struct error *err)
 
 	if (count_items(start, text + length) > FREE_ITEMS + length / BYTES_PER_ITEM) {
 		error_set(err, STATUS_USAGE,
-			  "it has far more objects and list items than a result of its size can");
+			  "the file has far more objects and list items than a result of its size "
+			  "can have");
 		return NULL;
 	}
 	doc = json_loadb(start, length - (size_t)(start - text), JSON_REJECT_DUPLICATES, &where);
 	if (memchr(text, '\0', min_u64(length, 4)))
-		error_set(err, STATUS_USAGE, "it holds NUL bytes: save it as UTF-8, not UTF-16");
+		error_set(err, STATUS_USAGE,
+			  "the file contains NUL bytes: save it as UTF-8, not UTF-16");
 	else if (!doc)
-		error_set(err, STATUS_USAGE, "it is not JSON: line %d: %s", where.line, where.text);
+		error_set(err, STATUS_USAGE, "the file is not JSON: line %d: %s", where.line,
+			  where.text);
 	return doc;
 }
 

@@ -21,7 +21,10 @@ void doc_set(json_t *doc, const char *path, json_t *value);
 /* Returns UNSET unless @value is a whole number from 0 to DOC_LARGEST. */
 uint64_t doc_whole(const json_t *value);
 
-/* These return a new value. It is JSON's null for a number that is not finite, or for no text. */
+/*
+ * The doc_of functions return a new value, which is JSON's null for a number that is not finite, or
+ * for no text.
+ */
 json_t *doc_of_number(double number);
 json_t *doc_of_text(const char *text);
 

@@ -170,7 +170,7 @@ static const char *read_value(struct reader *reader, const struct field *field, 
 		*(enum answer *)at = json_is_true(value) ? ANSWER_YES : ANSWER_NO;
 		return json_is_boolean(value) ? NULL : "true, false or null";
 	case TYPE_CHOICE:
-		return read_choice(field, value, at) ? NULL : "a name that this version knows";
+		return read_choice(field, value, at) ? NULL : "a name that this release knows";
 	case TYPE_SET:
 		for (size_t i = 0; i < json_array_size(value); i++)
 			if (read_choice(field, json_array_get(value, i), &choice))

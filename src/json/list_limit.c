@@ -16,10 +16,10 @@ int list_limit_check(const struct field *fields, const json_t *doc, size_t lengt
 
 		memory += count * one.field->item_size;
 		if (memory > FREE_LIST_BYTES + LIST_GROWTH * length)
-			return error_set(err, STATUS_USAGE,
-					 "\"%s\" has %zu items, far more than a result of its size "
-					 "can",
-					 key.text, count);
+			return error_set(
+				err, STATUS_USAGE,
+				"\"%s\" has %zu items, far more than a result of its size can have",
+				key.text, count);
 	}
 	return 0;
 }

@@ -30,7 +30,7 @@ static struct blockage at_neighbour(const struct result *result)
 	struct blockage blockage = { .at = BLOCKED_AT_NEIGHBOUR, .from = ROLE_COUNT };
 	const bool by_address = result->outcomes[OUTCOME_ADDR_ERROR];
 
-	LINE_APPEND(blockage.what, "No %s from %s to %s resolved, so no CM message was sent",
+	LINE_APPEND(blockage.what, "The %s lookup from %s to %s failed, so no CM message was sent",
 		    by_address ? "address" : "path", end_at(result, ROLE_CLIENT).text,
 		    end_at(result, ROLE_SERVER).text);
 	return blockage;

@@ -12,12 +12,12 @@ static void explain_no_outcome(struct result *result)
 	const struct capture_facts *facts = &result->capture;
 
 	if (facts->undecided)
-		PROBLEM("the capture does not show how any of its connections fared");
+		PROBLEM("the capture does not show the outcome of any of its connections");
 	else if (capture_messages(facts))
-		PROBLEM("the capture has CM messages, but none of a connection");
+		PROBLEM("the capture has CM messages, but none of them belongs to a connection");
 	else if (facts->too_short)
-		PROBLEM("every CM packet was cut off before its ids. Capture again with 'tcpdump "
-			"-s 400'");
+		PROBLEM("every CM packet was cut off before its communication IDs. Capture again "
+			"with 'tcpdump -s 400'");
 	else if (facts->other_rdma)
 		PROBLEM("the capture has RDMA packets, but no CM message. Start the capture before "
 			"the program connects. A program that exchanges QP numbers over TCP, as "
@@ -38,12 +38,12 @@ static void warn_of_files(struct result *result)
 			     " whole packets were read",
 			     file->name, file->packets);
 	if (facts->too_short && capture_messages(facts))
-		WARN("packets that may be the CM's were cut off before their ids, and are left "
-		     "out: %" PRIu64,
+		WARN("this many packets may be CM messages, but were cut off before their "
+		     "communication IDs and are left out: %" PRIu64,
 		     facts->too_short);
 	if (facts->forgotten && facts->begun_earlier)
-		WARN("connections closed faster than they could be remembered, so a late resend "
-		     "may be counted as a connection that began before the capture");
+		WARN("connections closed so fast that cmstress could not remember them all, so a "
+		     "late resend may be counted as a connection that began before the capture");
 }
 
 void capture_judge(struct result *result)
@@ -56,11 +56,11 @@ void capture_judge(struct result *result)
 		WARN("%s still resending when last seen, with no outcome in the capture",
 		     text_count(facts->unanswered, "connection was", "connections were").text);
 	if (facts->impossible)
-		WARN("%s a packet that the model of the CM does not allow (-v draws them)",
+		WARN("%s a packet that the model of the CM does not allow (-v shows their packets)",
 		     text_count(facts->impossible, "connection has", "connections have").text);
 	if (facts->malformed)
-		WARN("%s of the CM's class had a size, version, method or attribute that no CM "
-		     "takes",
+		WARN("%s in the CM's management class had a size, version, method or attribute "
+		     "that no CM accepts",
 		     text_count(facts->malformed, "packet", "packets").text);
 	warn_of_files(result);
 	result->unjudged.count = 0;

@@ -33,7 +33,8 @@ static void tell_rejected(struct telling *telling)
 
 	TELL("%s rejected %s", host, telling->connections.text);
 	if (symptom->reason == UNSET) {
-		TELL(". The capture cut the reason off: capture again with 'tcpdump -s 400'.");
+		TELL(". The reason was cut off in the capture. Capture again with "
+		     "'tcpdump -s 400'.");
 		return;
 	}
 	TELL(" with reason %" PRIu64 ", %s.", symptom->reason,
@@ -41,7 +42,8 @@ static void tell_rejected(struct telling *telling)
 	if (symptom->note[0])
 		TELL(" Its private data means that %s.", symptom->note);
 	else if (symptom->reason == CM_REASON_NO_LISTENER)
-		TELL(" 'rdma resource show cm_id' there lists the listeners and their addresses.");
+		TELL(" Run 'rdma resource show cm_id' on that host to list its listeners "
+		     "and their addresses.");
 	else if (symptom->reason == CM_REASON_STALE)
 		TELL(" That host still had a connection to the same QP number, as after a restart "
 		     "of the other host or a lost DREQ. It closes the old one, so a new attempt "
@@ -51,11 +53,12 @@ static void tell_rejected(struct telling *telling)
 	else if (symptom->reason == CM_REASON_INVALID_GID)
 		TELL(" Check that its route to %s leaves by the RDMA port.", symptom->client);
 	else if (symptom->reason == CM_REASON_CONSUMER && symptom->sender == ROLE_CLIENT)
-		TELL(" The client's program refused the REP, or destroyed its id before the RTU.");
+		TELL(" The client's program refused the REP, or destroyed its cm_id before sending "
+		     "the RTU.");
 	else if (symptom->reason == CM_REASON_CONSUMER)
-		TELL(" Its program refused or exited, or else its rdma_cm did, as it does for a "
-		     "full backlog or a route back by another interface. Read that program's log "
-		     "first.");
+		TELL(" Either its program refused or exited, or its rdma_cm refused, as it does "
+		     "when the backlog is full or the route back leaves by another interface. Read "
+		     "that program's log first.");
 }
 
 static void tell_withdrawn(struct telling *telling)
@@ -75,8 +78,8 @@ static void tell_icmp(struct telling *telling)
 	TELL("On %s, an ICMP error came back for the %s: %s.", telling->connections.text,
 	     telling->message, note);
 	if (strncmp(note, ICMP_NOTE_NO_PORT, strlen(ICMP_NOTE_NO_PORT)) == 0)
-		TELL(" Either no RoCE v2 device takes UDP port 4791 there, which 'rdma link' "
-		     "shows, or a firewall rejects that port.");
+		TELL(" Either no RoCE v2 device on that host listens on UDP port 4791 (see 'rdma "
+		     "link'), or a firewall rejects that port.");
 	else if (strncmp(note, ICMP_NOTE_FILTERED, strlen(ICMP_NOTE_FILTERED)) == 0)
 		TELL(" Allow UDP port 4791 in the firewall at that address.");
 	else
@@ -91,21 +94,21 @@ static void tell_unanswered(struct telling *telling)
 	TELL("On %s, the capture has no answer to the %s that %s kept sending.",
 	     telling->connections.text, telling->message, telling->sender.text);
 	if (!symptom->both_ways)
-		TELL(" It has no CM message from %s in that direction at all, so either it holds "
-		     "one direction only, or nothing passes. A capture there shows whether the %s "
-		     "arrives. If not, check %s.",
+		TELL(" It has no CM message from %s in that direction at all, so either only one "
+		     "direction was captured, or nothing gets through. Capture on that host to see "
+		     "whether the %s arrives. If it does not, check %s.",
 		     receiver, telling->message,
 		     telling->on_infiniband ?
 			     "that both ports are active and in one partition" :
 			     "that UDP port 4791 passes, and that both ends use one RoCE version");
 	else if (symptom->message == CM_DREQ)
-		TELL(" Other CM messages from %s do pass. Its kernel answers a DREQ only once its "
-		     "program disconnects or destroys the id, so see whether that program is "
-		     "stuck.",
+		TELL(" Other CM messages from %s do get through. Its kernel answers a DREQ only "
+		     "once its program disconnects or destroys the cm_id, so check whether that "
+		     "program is stuck.",
 		     receiver);
 	else
-		TELL(" Other CM messages from %s do pass. A capture there shows whether the %s "
-		     "arrives.",
+		TELL(" Other CM messages from %s do get through. Capture on that host to see "
+		     "whether the %s arrives.",
 		     receiver, telling->message);
 }
 
@@ -116,12 +119,12 @@ static void tell_late(struct telling *telling)
 	if (!telling->symptom->both_ways)
 		TELL(" The capture lacks the other direction, so it cannot show why.");
 	else if (telling->symptom->message == CM_DREQ)
-		TELL(" No answer passed until then: the DREQ or its DREP was lost, or the program "
-		     "at %s was slow to disconnect.",
+		TELL(" The capture has no answer before the resend: the DREQ or its DREP was lost, "
+		     "or the program at %s was slow to disconnect.",
 		     telling->receiver.text);
 	else
-		TELL(" No answer passed until then, so the %s or its answer was lost between the "
-		     "capture and the CM of %s.",
+		TELL(" The capture has no answer before the resend, so the %s or its answer was "
+		     "lost between the capture point and the CM of %s.",
 		     telling->message, telling->receiver.text);
 }
 
@@ -145,22 +148,23 @@ static void tell(struct telling *telling)
 		tell_unanswered(telling);
 		break;
 	case SYMPTOM_REPEATS_IGNORED:
-		TELL("On %s, a DREP from %s passed but did not stop the DREQs, and the last DREQ "
-		     "has no answer. Unless that was lost too, the program there kept its id past "
-		     "timewait: Linux then ignores a repeated DREQ until the id is destroyed.",
+		TELL("On %s, the capture has a DREP from %s, but the DREQs continued and the last "
+		     "one has no answer. Unless that answer was lost too, the program on that host "
+		     "kept its cm_id past timewait. Linux then ignores a repeated DREQ until the "
+		     "cm_id is destroyed.",
 		     connections, receiver);
 		break;
 	case SYMPTOM_PROGRAM_SLOW:
 		TELL("On %s, %s answered the %s with an MRA. So the path works and its kernel had "
-		     "the %s, but its program had not yet %s. 'rdma resource show cm_id' there "
-		     "names the program.",
+		     "the %s, but its program had not yet %s. Run 'rdma resource show cm_id' on "
+		     "that host to find the program.",
 		     connections, receiver, telling->message, telling->message,
 		     symptom->message == CM_REQ ? "accepted" : "completed the connection");
 		break;
 	case SYMPTOM_ANSWER_LOST:
-		TELL("On %s, %s sent its %s again although %s had passed. So that answer was lost "
-		     "between the capture and the CM of %s: look at that host's firewall and drop "
-		     "counters.",
+		TELL("On %s, %s sent its %s again although %s had passed the capture point. So "
+		     "that answer was lost between there and the CM of %s. Check that host's "
+		     "firewall and drop counters.",
 		     connections, sender, telling->message, answer_to(symptom->message), sender);
 		break;
 	case SYMPTOM_ANSWERED_LATE:
@@ -168,13 +172,13 @@ static void tell(struct telling *telling)
 		break;
 	case SYMPTOM_ANSWER_CROSSED:
 		TELL("On %s, %s sent its %s again while the answer was on its way. The capture has "
-		     "only that one answer, and it arrived. So the round trip, with the time that "
-		     "the other program took, is longer than the response timeout.",
+		     "only that one answer, and it arrived. So the round trip, including the time "
+		     "that the other program took, is longer than the CM response timeout.",
 		     connections, sender, telling->message);
 		break;
 	case SYMPTOM_LOST_BETWEEN:
 		TELL("On %s that had to resend, %s from %s is %s. It was lost between those two "
-		     "places, unless the capture itself dropped it.",
+		     "capture points, unless the capture itself dropped it.",
 		     connections, cm_message_with_article(symptom->message).text, sender,
 		     symptom->note);
 		break;
@@ -292,7 +296,7 @@ void capture_diagnose(struct result *result)
 	for (size_t i = 0; i < min_u64(sums.count, MOST_SAID); i++)
 		say(result, &sums.items[i]);
 	if (sums.count > MOST_SAID)
-		lines_add(&result->diagnosis, "--json has %zu more, under capture.symptoms.",
+		lines_add(&result->diagnosis, "Use --json to see %zu more, under capture.symptoms.",
 			  sums.count - MOST_SAID);
 	free(sums.items);
 }

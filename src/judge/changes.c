@@ -17,10 +17,10 @@ struct line result_describe_changes(const struct result *result)
 		for (const struct observation *seen = end->observations.list;
 		     seen < end->observations.list + end->observations.count; seen++)
 			if (seen->kind == OBSERVED_CHANGE)
-				LINE_APPEND(line, "%sAt %s, the %s %s found %s",
+				LINE_APPEND(line, "%sAt %s, the %s found %s",
 					    line.text[0] ? ". " : "",
-					    units_date(seen->unix_us, false).text, role_names[role],
-					    seen->host, seen->found);
+					    units_date(seen->unix_us, false).text,
+					    result_host_name(role, seen->host).text, seen->found);
 		for (size_t i = 0; i < end->async_events.count; i++)
 			if (!fnmatch(PORT_EVENTS, end->async_events.list[i].name, FNM_EXTMATCH))
 				LINE_APPEND(line,

@@ -32,16 +32,17 @@ static bool stalled_program(const struct result *result, struct blockage *blocka
 				     result_end_name(result, ROLE_SERVER).text);
 	if (result_is_on(result, TRANSPORT_IWARP)) {
 		CAUSE("That host refused a connection to a port with no listener, so the path "
-		      "works. Either this port is filtered, or what holds it gives no iWARP reply: "
-		      "an ordinary TCP program, or an RDMA program that does not accept");
-		REMEDY("On that host, 'ss -ltnp' and 'cmstress doctor' name the program");
+		      "works. Either this port is filtered, or the program that listens on it "
+		      "sends no iWARP reply: it is an ordinary TCP program, or an RDMA program "
+		      "that does not accept");
+		REMEDY("Run 'ss -ltnp' or 'cmstress doctor' on that host to find the program");
 		return true;
 	}
-	CAUSE("The kernel there answers: it %s. So the path works and a program listens, but that "
-	      "program does not accept",
+	CAUSE("That host's kernel answers: it %s. So the path works and a program listens, but "
+	      "that program does not accept",
 	      result->controls.no_listener == ANSWER_YES ?
 		      "rejected a REQ to a port with no listener" :
-		      "sent MRAs, which say that it holds the requests");
+		      "sent MRAs, which show that it has the requests");
 	REMEDY("Run 'cmstress doctor' on that host, which names the program and its pid");
 	return true;
 }
@@ -54,10 +55,11 @@ static bool dropped_class(const struct result *result, struct blockage *blockage
 	if (controls->no_listener_without_tos != ANSWER_YES)
 		return false;
 	CAUSE("A REQ with DSCP %" PRIu64 " (-t %" PRIu64
-	      ") got no answer, and the same REQ without -t did. So that class is dropped or "
-	      "paused",
+	      ") got no answer, and the same REQ without -t did. So that traffic class is dropped "
+	      "or paused",
 	      tos >> 2, tos);
-	REMEDY("Leave out -t, or check that class's filters, queues and flow control on the way");
+	REMEDY("Leave out -t, or check the filters, queues and flow control for that class along "
+	       "the path");
 	return true;
 }
 
@@ -66,15 +68,17 @@ static bool icmp_error(const struct result *result, struct blockage *blockage)
 	static const struct {
 		const char *report, *remedy;
 	} errors[] = {
-		[ICMP_ERROR_NO_ROUTE] = { "it has no route to the server", "Add that route there" },
+		[ICMP_ERROR_NO_ROUTE] = { "it has no route to the server",
+					  "Add a route to the server on that host" },
 		[ICMP_ERROR_NO_HOST] = { "it cannot reach the server",
 					 "Check its routes, and that the server answers its ARP" },
 		[ICMP_ERROR_NO_PORT] = { "UDP port 4791 is unreachable, so a firewall rejects RoCE "
-					 "v2 or no RDMA device takes it",
+					 "v2 or no RDMA device listens on that port",
 					 "Check its firewall, and that 'rdma link' there lists an "
 					 "active RoCE port" },
 		[ICMP_ERROR_PROHIBITED] = { "a filter forbids these packets",
-					    "Let UDP port 4791 pass there, both ways" },
+					    "Allow UDP port 4791 through that filter, "
+					    "in both directions" },
 		[ICMP_ERROR_HOP_LIMIT] = { "the hop limit ran out",
 					   "Look for a routing loop with traceroute" },
 	};
@@ -91,7 +95,8 @@ static bool icmp_error(const struct result *result, struct blockage *blockage)
 	CAUSE("%s answered an ordinary packet on that path with the ICMP error that %s",
 	      controls->icmp_error_from, errors[error].report);
 	if (controls->ping_with_hop_limit_255 == ANSWER_YES)
-		REMEDY("A hop limit of 255 is enough, so raise the client's");
+		REMEDY("Packets with a hop limit of 255 get through, so raise the "
+		       "client's hop limit");
 	else
 		REMEDY("%s", errors[error].remedy);
 	return true;
@@ -111,9 +116,9 @@ static bool short_ack_timeout(const struct result *result, struct blockage *bloc
 	blockage->from = ROLE_COUNT;
 	blockage->what = line_format("Connections open, but their messages fail");
 	if (!(cm_spec_seconds(timeout) < round_trip)) {
-		CAUSE("A small message passes with the default -a and --retry-count, and not with "
-		      "this plan's");
-		REMEDY("Raise them, or leave them out");
+		CAUSE("A small message gets through with the default -a and --retry-count, but not "
+		      "with this run's values");
+		REMEDY("Raise those two options, or leave them out");
 		return true;
 	}
 	while (enough < CM_MAX_EXPONENT &&
@@ -148,7 +153,7 @@ static bool unlike_port_mtus(const struct result *result, struct blockage *block
 	    client->mtu == UNSET || server->mtu >= min_u64(client->mtu, result->plan.size))
 		return false;
 	CAUSE("The port of %s has MTU %" PRIu64
-	      ", which the connection takes, and that of %s only %" PRIu64,
+	      ", which the connection uses, but the port of %s has only %" PRIu64,
 	      client->host, client->mtu, server->host, server->mtu);
 	REMEDY("Give both interfaces the same MTU");
 	if (hop->interface[0] && server_mtu != UNSET)
@@ -168,19 +173,21 @@ static bool low_path_mtu(const struct result *result, struct blockage *blockage)
 	if (!causes_only_large_packets_fail(result, blockage) ||
 	    result->controls.large_message != ANSWER_NO)
 		return false;
-	CAUSE("In the controls, small packets pass and these large ones do not");
+	CAUSE("In the follow-up probes, small packets got through and packets of this "
+	      "size did not");
 	if (largest >= LEAST_USABLE_MTU && largest < min_u64(packet, hop->mtu)) {
 		CAUSE(". The largest ping that passes has %" PRIu64
 		      " bytes, and %s has MTU %" PRIu64,
 		      largest, hop->interface, hop->mtu);
-		REMEDY("Raise the MTU on the way, or on the %s run 'ip link set %s mtu %" PRIu64
+		REMEDY("Raise the MTU along the path, or on the %s run 'ip link set %s mtu %" PRIu64
 		       "'",
 		       result_end_name(result, ROLE_CLIENT).text, hop->interface, largest);
 	} else if (largest != UNSET && largest >= LEAST_USABLE_MTU) {
-		CAUSE(". Pings of that size pass, so the limit is only on RoCE");
-		REMEDY("Look for a filter or a queue on the way with a lower MTU for RoCE's class");
+		CAUSE(". Pings of that size pass, so the limit applies only to RoCE");
+		REMEDY("Look along the path for a filter or a queue that has a lower MTU for "
+		       "RoCE's traffic class");
 	} else {
-		REMEDY("Look for a link on the way that has a lower MTU than the ports");
+		REMEDY("Look along the path for a link that has a lower MTU than the two ports");
 	}
 	return true;
 }
@@ -196,13 +203,13 @@ static bool lost_bursts(const struct result *result, struct blockage *blockage)
 	    result->plan.size <= LARGE_MESSAGE_PACKETS * mtu ||
 	    !(gaps || (blockage->is_total && result->outcomes[OUTCOME_DATA_ERROR])))
 		return false;
-	CAUSE("Bursts are lost: a message of %d full packets passes, so the MTU is right, and one "
+	CAUSE("Bursts are lost: a message of %d full packets passes, so the MTU is right, but one "
 	      "of %" PRIu64 " packets %s",
 	      LARGE_MESSAGE_PACKETS, divide_up(result->plan.size, mtu),
-	      result->steps[STEP_DATA].count ? "not always" : "does not");
+	      result->steps[STEP_DATA].count ? "sometimes fails" : "does not");
 	if (gaps)
 		CAUSE(". The ports counted %" PRIu64 " sequence errors", gaps);
-	REMEDY("Look for a policer or a short queue on the way, and check flow control");
+	REMEDY("Look for a policer or a short queue along the path, and check flow control");
 	return true;
 }
 

@@ -27,27 +27,27 @@ static void dreq_timeouts(struct result *result)
 			continue;
 		if (result->planned_faults >> (FAULT_DELAY + DELAY_DREP) & 1)
 			SAY("The %s timed out on %" PRIu64
-			    " DREQs because the %s withheld its DREP (--delay drep): the kernel "
-			    "does not answer a DREQ for a live id by itself.",
+			    " DREQs because the %s withheld its DREP (--delay drep). The kernel "
+			    "does not answer a DREQ by itself while the cm_id exists.",
 			    closer, count, there);
 		else if (result->plan.linger_ns)
 			SAY("The %s timed out on %" PRIu64
-			    " DREQs that the %s closed cleanly: the DREP was lost, and the %s kept "
-			    "its id past timewait (--linger), where an idle id ignores every "
-			    "repeated DREQ. Destroying the id at TIMEWAIT_EXIT lets the kernel "
-			    "answer.",
+			    " DREQs for connections that the %s closed cleanly. The DREP was lost, "
+			    "and the %s kept its cm_id past timewait (--linger). Such a cm_id is "
+			    "idle, and ignores every repeated DREQ. Destroying the cm_id at "
+			    "TIMEWAIT_EXIT lets the kernel answer.",
 			    closer, count, there, there);
 		else
 			SAY("The %s timed out on %" PRIu64
-			    " DREQs that the %s closed cleanly: every DREP was lost, or its kernel "
-			    "does not answer a DREQ for an id that is gone. Run again with "
-			    "--trace.",
+			    " DREQs for connections that the %s closed cleanly. Either every DREP "
+			    "was lost, or its kernel does not answer a DREQ for a cm_id that has "
+			    "been destroyed. Run again with --trace.",
 			    closer, count, there);
 	}
 	if (all > clean && plan_peer_reports(&result->plan))
 		SAY("%" PRIu64
-		    " DREQs were never answered: none of the transmissions reached the other end's "
-		    "program. Check the link, and that the other end is alive.",
+		    " DREQs were never answered: neither they nor their resends reached the other "
+		    "end's program. Check the link, and that the other end is alive.",
 		    all - clean);
 }
 
@@ -78,16 +78,17 @@ static const struct {
 	  "The path did not resolve. Check that the interface is up, and still has its address.",
 	  "" },
 	{ OUTCOME_DATA_ERROR, WC_RETRY_EXCEEDED,
-	  "The CM connected but the QPs got no ACKs. Try a larger -a, then check the MTU and loss "
-	  "on the data path.",
+	  "The CM connected, but the QPs got no ACKs. Try a larger ACK timeout (-a), then check "
+	  "the data path for a low MTU and for packet loss.",
 	  NULL },
 	{ OUTCOME_TIMEWAIT_ERROR, ANY_STATUS,
-	  "Timewait ended early or never, which points at the kernel's CM. Run 'cmstress verify "
-	  "timewait-length'.",
+	  "Timewait ended early or never ended, which suggests a fault in the kernel's CM. Run "
+	  "'cmstress verify timewait-length'.",
 	  NULL },
 	{ OUTCOME_DISCONNECT_TIMEOUT, ANY_STATUS,
-	  "No DISCONNECTED came in time. Unless --disconnect-timeout is shorter than the kernel's "
-	  "own wait, the kernel could not send the DREQ: narrow --disconnect-window.",
+	  "The DISCONNECTED event did not come in time. Unless --disconnect-timeout is shorter "
+	  "than the kernel's own wait, the kernel could not send the "
+	  "DREQ. Lower --disconnect-window.",
 	  NULL },
 };
 
@@ -103,20 +104,21 @@ static void unreachable(struct result *result)
 		    failure->first.phase > PHASE_CONNECT)
 			when_up += failure->count;
 	if (when_up && result_is_on(result, TRANSPORT_ROCE))
-		SAY("%" PRIu64 " connections became UNREACHABLE once they were up. rdma_cm does "
-		    "that when the neighbour entry for the peer's address changes or "
-		    "fails, which 'ip monitor neigh' shows.",
+		SAY("%" PRIu64
+		    " connections became UNREACHABLE after they were established. rdma_cm reports "
+		    "that when the neighbour entry for the peer's address changes or fails. Run "
+		    "'ip monitor neigh' to see such changes.",
 		    when_up);
 	if (result->outcomes[OUTCOME_UNREACHABLE] == when_up || result->planned_drops ||
 	    causes_bare_peer_holds_requests(result))
 		return;
 	if (result_is_on(result, TRANSPORT_INFINIBAND))
-		advice = "Check that both ports stayed active and in the partition, and their "
-			 "errors with 'ibqueryerrors'";
+		advice = "Check that both ports stayed active and in the partition, and read their "
+			 "error counters with 'ibqueryerrors'";
 	else if (result->established)
-		advice = "Other connections came up, which rules out a filter on every packet. "
-			 "Look for loss, or for a path that failed meanwhile";
-	SAY("With the %s: UNREACHABLE means that the CM heard no answer. %s.",
+		advice = "Other connections came up, so no filter drops every packet. Look for "
+			 "packet loss, or for a path that failed during the run";
+	SAY("Attempts to the %s ended as UNREACHABLE, which means that the CM got no answer. %s.",
 	    result_end_name(result, ROLE_SERVER).text, advice);
 }
 
@@ -131,14 +133,18 @@ static void by_status(struct result *result)
 		const char *advice = on_infiniband && known_statuses[i].on_infiniband ?
 					     known_statuses[i].on_infiniband :
 					     known_statuses[i].advice;
+		const int status = known_statuses[i].client_status;
+		uint64_t count = result->outcomes[outcome];
 
 		if (!*advice || (outcome == OUTCOME_DISCONNECT_TIMEOUT && result->plan.bare))
 			continue;
-		if (known_statuses[i].client_status == ANY_STATUS ?
-			    result->outcomes[outcome] :
-			    result_status_count(result, ROLE_CLIENT, outcome,
-						known_statuses[i].client_status))
-			SAY("With the %s: %s", result_end_name(result, ROLE_SERVER).text, advice);
+		if (status != ANY_STATUS)
+			count = result_status_count(result, ROLE_CLIENT, outcome, status);
+		if (count)
+			SAY("%s to the %s ended as %s. %s",
+			    text_count(count, "attempt", "attempts").text,
+			    result_end_name(result, ROLE_SERVER).text, outcome_names[outcome],
+			    advice);
 	}
 	if (on_infiniband && failed_lookups)
 		SAY("%" PRIu64 " attempts found no path to the %s. %s.", failed_lookups,
@@ -157,14 +163,15 @@ static void bare_peer(struct result *result)
 		    "the program and its pid.",
 		    peer.text);
 	if (result_rejects(result, 28) && result->established)
-		SAY("Reject 28 comes from the program at the %s, which took other requests that "
-		    "were alike. It may have run out of something: read its log, and run 'cmstress "
-		    "doctor' on that host.",
+		SAY("Reject 28 comes from the program at the %s, which accepted other requests of "
+		    "the same kind. It may have run out of a resource. Read its log, and run "
+		    "'cmstress doctor' on that host.",
 		    peer.text);
 	else if (result_rejects(result, 28))
-		SAY("Reject 28 comes from the program at the %s, which may expect --private-data; "
-		    "any that it sent back is shown with the failure. With none, it may also come "
-		    "from a kernel that has no route back by its RDMA port.",
+		SAY("Reject 28 comes from the program at the %s, which may expect --private-data. "
+		    "Any private data that it sent back is shown with the failure. If there is "
+		    "none, the reject may also come from a kernel that has no route back through "
+		    "its RDMA port.",
 		    peer.text);
 	EACH(failure, result->failures) {
 		const struct attempt *first = &failure->first;
@@ -172,7 +179,7 @@ static void bare_peer(struct result *result)
 		if (first->outcome == OUTCOME_REJECTED &&
 		    explain_nvme_reject(first->peer_private_data))
 			SAY("From an NVMe target, the reject data %s means that %s. The example "
-			    "nvme-stress.sh sends a request that one accepts.",
+			    "nvme-stress.sh sends a request that an NVMe target accepts.",
 			    first->peer_private_data,
 			    explain_nvme_reject(first->peer_private_data));
 		if (first->phase == PHASE_DISCONNECT && first->closer == CLOSER_CLIENT &&
@@ -182,9 +189,9 @@ static void bare_peer(struct result *result)
 	if (unanswered)
 		SAY("The %s did not answer %" PRIu64
 		    " DREQs. Its kernel answers only once its program disconnects, and some "
-		    "programs wait for messages of their own first. Try --closer server if it "
-		    "closes by itself, or a short --disconnect-timeout with --require "
-		    "established==100%%.",
+		    "programs first wait for their own protocol's messages. If that program closes "
+		    "connections by itself, try --closer server. Otherwise try a short "
+		    "--disconnect-timeout with --require established==100%%.",
 		    peer.text, unanswered);
 }
 
@@ -193,10 +200,11 @@ static void over_tcp(struct result *result)
 	const struct words server = result_end_name(result, ROLE_SERVER);
 
 	if (result->outcomes[OUTCOME_ADDR_ERROR])
-		SAY("The address of the %s did not resolve. Ping it.", server.text);
+		SAY("The address of the %s did not resolve. Check that it answers ping.",
+		    server.text);
 	if (result->outcomes[OUTCOME_UNREACHABLE] || result->outcomes[OUTCOME_CONNECT_TIMEOUT])
 		SAY("iWARP connects over TCP, to ports that the %s picks. Check that no firewall "
-		    "is in their way.",
+		    "blocks those ports.",
 		    server.text);
 }
 
@@ -222,15 +230,16 @@ static void limits(struct result *result)
 
 		if (*limit)
 			SAY("The %s hit a limit: %s.",
-			    *host ? words_format("%s %s", role_names[role], host).text :
+			    *host ? result_host_name(role, host).text :
 				    result_end_name(result, role).text,
 			    limit);
 		/*
 		 * A call that never returned is among the errors, and more workers would not help.
 		 */
 		if (stall > 2 && !has_stuck_call(result))
-			SAY("The loop of the %s stood still for %s, which can itself cause retries "
-			    "and timeouts. Add --workers, or free a processor.",
+			SAY("cmstress's event loop on the %s stalled for %s, which can itself "
+			    "cause retries and timeouts. Raise --workers, or free a processor on "
+			    "that host.",
 			    result_end_name(result, role).text, units_time(stall).text);
 	}
 }
@@ -243,9 +252,9 @@ static void kernel_growth(struct result *result)
 
 		if (or_default(bytes, 0))
 			SAY("The kernel memory of the %s kept growing, by %" PRIu64
-			    " bytes for each id: a leak, unless something else on that host grew "
-			    "as steadily. Watch slabtop there, during a longer run and without "
-			    "one.",
+			    " bytes for each cm_id. That is a leak, unless something else on that "
+			    "host grew as steadily. Watch slabtop on that host during a longer "
+			    "run, and compare it with no run going.",
 			    result_end_name(result, role).text, bytes);
 	}
 }
@@ -253,9 +262,10 @@ static void kernel_growth(struct result *result)
 static void slots(struct result *result)
 {
 	if (result_ran_out_of_slots(result))
-		SAY("For %s of %s no attempt could start: as many connections again as -c were "
-		    "closing or in timewait, and held every slot. So fewer than -c were up. Use a "
-		    "longer --lifetime, a smaller -a, or --timewait skip.",
+		SAY("For %s of %s no new attempt could start, so fewer than -c connections were "
+		    "up. The client keeps at most twice -c connections, and too many of those were "
+		    "still closing or in timewait. Use a longer --lifetime, a smaller -a, or "
+		    "--timewait skip.",
 		    units_ns(result->ends[ROLE_CLIENT].slot_wait_us * US).text,
 		    units_time(result->seconds.connect).text);
 }
@@ -291,7 +301,7 @@ static void failures_and_retries(struct result *result)
 	for (int i = 0; fault_message_names[i]; i++)
 		dropped += or_default(result->dropped[i], 0);
 	if (dropped && or_default(result->retries.total, 0))
-		SAY("--drop took %" PRIu64 " packets, and retries are the CM's answer to that.",
+		SAY("--drop discarded %" PRIu64 " packets, so the CM was expected to retry.",
 		    dropped);
 	loss_diagnose(result);
 	by_status(result);
@@ -315,7 +325,7 @@ static void rnr_waits(struct result *result)
 		if (count && result->messages[role].sent && has_waited)
 			SAY("The port of the %s got %" PRIu64
 			    " RNR NAK%s during the run: the %s had no receive posted when a "
-			    "message came, and the sender then waits for the RNR timer. The "
+			    "message came, so the sender had to wait for the RNR timer. The "
 			    "slowest exchange took %s. A program avoids that by posting receives "
 			    "before it accepts or connects.",
 			    result_end_name(result, role).text, count, count == 1 ? "" : "s",
@@ -331,15 +341,15 @@ void result_diagnose(struct result *result)
 
 	result->diagnosis.count = 0;
 	if (result->qp_checks.wrong)
-		SAY("A QP attribute is wrong: %s. The CM at either end may be at fault, and the "
-		    "packet scenarios of 'verify --engine udp' or 'umad' tell which.",
+		SAY("A QP attribute is wrong: %s. The CM at either end may be at fault. To tell "
+		    "which, run 'cmstress verify' with --engine udp or umad.",
 		    result->qp_checks.first_wrong);
 	/* The causes below would blame the hosts for what the lab did. */
 	if (result_is_disturbed(result))
 		return;
 	/* After a change, full slots, failed calls and lost packets are only its effects. */
 	if (had_trouble && result_path_changed(result)) {
-		SAY("%s. Failures and retries around that time follow from it.",
+		SAY("%s. That change explains the failures and retries around that time.",
 		    result_describe_changes(result).text);
 		return;
 	}

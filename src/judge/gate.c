@@ -47,7 +47,8 @@ static int read_alternatives(struct gate *gate, char *text, struct error *err)
 		struct comparison *comparison;
 
 		if (gate->count == MOST_ALTERNATIVES)
-			return error_set(err, STATUS_USAGE, "a gate has at most %d alternatives",
+			return error_set(err, STATUS_USAGE,
+					 "a gate can have at most %d alternatives",
 					 MOST_ALTERNATIVES);
 		comparison = &gate->any[gate->count++];
 		if (comparison_read(comparison, one, err))
@@ -70,7 +71,7 @@ int gate_read_next(struct gate *gate, const char **text, struct error *err)
 	*gate = (struct gate){ 0 };
 	*text = end_of_gate(start);
 	if ((size_t)(*text - start) >= sizeof(copy))
-		return error_set(err, STATUS_USAGE, "a gate is at most %zu bytes",
+		return error_set(err, STATUS_USAGE, "a gate can be at most %zu bytes long",
 				 sizeof(copy) - 1);
 	memcpy(copy, start, (size_t)(*text - start));
 	/* The text is saved and read again, and only plain spaces would survive that. */

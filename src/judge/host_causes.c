@@ -40,9 +40,9 @@ bool causes_blame(const struct result *result, enum role role, enum observation_
 
 	if (!seen)
 		return false;
-	CAUSE("The %s %s found %s", role_names[role], seen->host, seen->found);
+	CAUSE("The %s found %s", result_host_name(role, seen->host).text, seen->found);
 	if (seen->fix[0])
-		REMEDY("On the %s %s, %s", role_names[role], seen->host, seen->fix);
+		REMEDY("On the %s, %s", result_host_name(role, seen->host).text, seen->fix);
 	return true;
 }
 
@@ -118,7 +118,7 @@ static bool low_hop_limit(const struct result *result, struct blockage *blockage
 		     (role == ROLE_CLIENT &&
 		      result->controls.icmp_error == ICMP_ERROR_HOP_LIMIT)) &&
 		    causes_blame(result, role, OBSERVED_HOP_LIMIT, blockage)) {
-			CAUSE(", and a router reported that it ran out");
+			CAUSE(", and a router reported that the hop limit ran out");
 			return true;
 		}
 	}
@@ -163,7 +163,7 @@ static bool unlike_vlans(const struct result *result, struct blockage *blockage)
 	if (!path_may_be_cut(result, blockage) || client->next_hop_state != NEXT_HOP_SILENT ||
 	    !is_on_link(client) || !is_on_link(server) || client->vlan == server->vlan)
 		return false;
-	CAUSE("The client's %s, the server's %s, and the client's requests for the server's MAC "
+	CAUSE("The client's %s and the server's %s. The client's requests for the server's MAC "
 	      "address got no answer",
 	      vlan_text(client).text, vlan_text(server).text);
 	REMEDY("Put both addresses on one VLAN");
@@ -220,9 +220,10 @@ static bool wrong_mac(const struct result *result, struct blockage *blockage)
 			       name.text, hop->peer, hop->interface);
 			return true;
 		}
-		CAUSE(". Another interface or host answered for that address, or the entry is old");
-		REMEDY("Find what has %s. Until then, on the %s, run 'ip neigh replace %s lladdr "
-		       "%s dev %s'",
+		CAUSE(". Another interface or host answered for that address, or the neighbour "
+		      "entry is stale");
+		REMEDY("Find the interface that has the MAC address %s. Until then, on the %s, run "
+		       "'ip neigh replace %s lladdr %s dev %s'",
 		       hop->next_hop_mac, name.text, hop->peer, other->mac, hop->interface);
 		return true;
 	}
@@ -239,8 +240,8 @@ static bool unlike_prefixes(const struct result *result, struct blockage *blocka
 		if (hop->next_hop_state != NEXT_HOP_SILENT || !is_on_link(hop) ||
 		    !other->next_hop[0] || is_on_link(other))
 			continue;
-		CAUSE("The %s takes %s to be on the link of %s, where nothing answers for it. The "
-		      "%s reaches it through the router %s",
+		CAUSE("The %s treats %s as directly reachable on %s, but nothing on that link "
+		      "answers for it. The %s sends its own packets through the router %s",
 		      result_end_name(result, role).text, hop->peer, hop->interface,
 		      role_names[!role], other->next_hop);
 		REMEDY("Compare the prefix lengths that 'ip address' shows on the two hosts");
@@ -262,10 +263,10 @@ static bool silent_next_hop(const struct result *result, struct blockage *blocka
 		      is_on_link(hop) ? "" : "its router ", hop->next_hop);
 		if (is_on_link(hop) &&
 		    causes_hop(result, !role)->next_hop_state == NEXT_HOP_RESOLVED)
-			CAUSE(", though the %s knows the %s's", role_names[!role],
+			CAUSE(", though the %s knows the %s's MAC address", role_names[!role],
 			      role_names[role]);
-		REMEDY("Check that %s is up, that both are on one network and VLAN, and that "
-		       "nothing filters ARP or neighbour discovery",
+		REMEDY("Check that %s is up, that both hosts are on the same network and VLAN, and "
+		       "that nothing filters ARP or neighbour discovery",
 		       hop->next_hop);
 		return true;
 	}
@@ -310,11 +311,12 @@ static bool dropped_by_stack(const struct result *result, struct blockage *block
 		const char *pattern, *meaning, *remedy;
 		bool on_adapters; /* whose packets bypass the IP stack */
 	} counters[] = {
-		{ "Xfrm*", "an IPsec policy dropped packets", "See 'ip xfrm policy' there", false },
+		{ "Xfrm*", "an IPsec policy dropped packets",
+		  "Run 'ip xfrm policy' on that host to see the policies", false },
 		{ "nf_conntrack drop", "the connection tracking table was full",
-		  "Raise net.netfilter.nf_conntrack_max there", false },
+		  "Raise net.netfilter.nf_conntrack_max on that host", false },
 		{ "* @(icrc_err*|rx_icrc_encapsulated)", "packets came with a wrong ICRC",
-		  "Look for NAT, or anything else on the way that rewrites packets", true },
+		  "Look for NAT, or anything else along the path that rewrites packets", true },
 	};
 
 	for (enum role role = 0; role < ROLE_COUNT && !blockage->by_rejects; role++) {

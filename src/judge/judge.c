@@ -41,7 +41,7 @@ void result_check_coverage(struct result *result, uint64_t covered)
 			result->ungated |= 1U << outcome;
 	}
 	if (covered != UINT64_MAX && !result->outcomes[OUTCOME_OK] && !judged)
-		PROBLEM("no attempt was ok, and no gate is on what happened instead");
+		PROBLEM("no attempt was ok, and no gate checks the outcomes that they had instead");
 }
 
 void result_check_injected(struct result *result)
@@ -49,8 +49,8 @@ void result_check_injected(struct result *result)
 	const struct end_facts *server = &result->ends[ROLE_SERVER];
 
 	if (result->plan.shrink_cq && !server->cq_shrinks_refused && !server->cq_shrinks_accepted)
-		PROBLEM("the fault --shrink-cq was not injected: the device cannot resize a CQ, or "
-			"not to so small a size");
+		PROBLEM("the fault --shrink-cq was not injected: the server's device cannot resize "
+			"a CQ, or cannot make one that small");
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (result->planned_drops >> message & 1 &&
 		    !or_default(result->dropped[message], 0))
@@ -59,13 +59,13 @@ void result_check_injected(struct result *result)
 				fault_message_names[message]);
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (result->plan.faults.repeat[message].share && !result_repeated(result, message))
-			PROBLEM("the fault --repeat %s was not injected: none was sent, or the run "
-				"ended before its copy was due",
+			PROBLEM("the fault --repeat %s was not injected: no such message was sent, "
+				"or the run ended before its copy was due",
 				fault_message_names[message]);
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		if (result->planned_faults >> fault & 1 && !result->faults[fault])
-			PROBLEM("the fault %s was not injected: no attempt that it picked reached "
-				"that step",
+			PROBLEM("the fault %s was not injected: none of the attempts chosen for it "
+				"reached that step",
 				fault_names[fault]);
 }
 
@@ -80,7 +80,7 @@ static void check_qp_attributes(struct result *result)
 static void check_leaks(struct result *result)
 {
 	if (or_default(result->leaked, 0))
-		PROBLEM("the kernel still held %" PRIu64 " of our resources after teardown",
+		PROBLEM("the kernel still held %" PRIu64 " of the run's resources after teardown",
 			result->leaked);
 }
 
@@ -94,7 +94,8 @@ void result_check_completeness(struct result *result)
 		PROBLEM("the server's records of %" PRIu64 " attempts are missing",
 			result->evidence.server_records_missing);
 	if (result->ends[ROLE_SERVER].cq_shrinks_accepted)
-		PROBLEM("the server's device shrank a CQ below the completions that it held");
+		PROBLEM("the server's device shrank a CQ to fewer entries than the completions "
+			"that it held");
 	check_leaks(result);
 	check_qp_attributes(result);
 }

@@ -14,6 +14,8 @@ void kernel_log_judge(const struct kernel_log *log, line_list *problems, line_li
 		lines_add(log->reports[i].fails ? problems : warnings, "%s",
 			  kernel_report_describe(&log->reports[i]).text);
 	if (log->omitted[0])
-		lines_add(warnings, "more kernel reports than a result holds came from: %s",
+		lines_add(warnings,
+			  "some kernel reports from these hosts were left out, because the result "
+			  "is full: %s",
 			  log->omitted);
 }

@@ -100,17 +100,19 @@ void loss_diagnose_queues(struct result *result)
 			continue;
 		if (result->retries.source == RETRIES_COUNTED)
 			SAY("The kernel counted %.0f resent %ss that never arrived. Either they "
-			    "were lost, or it queues those past %" PRIu64
-			    " that await an answer, and they never left. --trace tells which.",
+			    "were lost, or they never left, because the kernel queues requests "
+			    "once %" PRIu64
+			    " are awaiting an answer. Run again with --trace to tell which.",
 			    result->retries.remainder[retried],
 			    cm_message_titles[retried_messages[retried]],
 			    most_outstanding(result, retried));
 		else
-			SAY("The kernel queues %s past %" PRIu64
-			    " that await an answer (a quarter of ib_core's recv_queue_size), and "
-			    "counts a resend that only went back into that queue. The wait is in "
-			    "the latencies, and only --trace can tell those resends from loss. A "
-			    "--%swindow up to that size avoids it.",
+			SAY("The kernel queues %s once %" PRIu64
+			    " are awaiting an answer (a quarter of ib_core's recv_queue_size). It "
+			    "counts a resend even if that only goes back into the queue. The "
+			    "latencies include the time in the queue, and only --trace can tell "
+			    "such resends from packet loss. To avoid the queue, keep --%swindow at "
+			    "or below that number.",
 			    retried == RETRIED_REQ ? "REQs" : "DREQs",
 			    most_outstanding(result, retried),
 			    retried == RETRIED_REQ ? "" : "disconnect-");
@@ -138,9 +140,9 @@ static void say_own_losses(struct result *result)
 		const struct words name = result_end_name(result, role);
 
 		if (or_default(end->overruns, 0))
-			SAY("At the %s our own socket overflowed and lost %" PRIu64
-			    " packets, which is no fault of the fabric. Raise net.core.rmem_max "
-			    "there, or narrow the windows.",
+			SAY("On the %s, cmstress's socket overflowed and lost %" PRIu64
+			    " packets, which is no fault of the fabric. Raise net.core.rmem_max on "
+			    "that host, or lower --window and --disconnect-window.",
 			    name.text, end->overruns);
 		for (size_t i = 0; i < end->unsent.count; i++)
 			SAY("The %s could not send %" PRIu64 " packets: %s. Check its %s.",
@@ -322,15 +324,14 @@ static void say_bare_loss(struct result *result)
 	    !(reqs + reps) || result_counter(result, COUNTER_RX_MSGS, CM_MRA) > 0)
 		return;
 	line = line_format("Handshakes needed %" PRIu64
-			   " resend%s, and no MRA said that the other program was slow. That is "
-			   "loss, and a bare peer cannot say which way. ",
+			   " resend%s, and no MRA said that the other program was slow. So packets "
+			   "were lost. With --bare, cmstress cannot tell in which direction. ",
 			   reqs + reps, reqs + reps == 1 ? "" : "s");
 	/* A backlog drops only REQs. */
 	if (!reps && !dreqs && most_in_flight(result) > 1 &&
 	    !(result_counter(result, COUNTER_RX_DUPLICATES, CM_REP) > 0))
-		LINE_APPEND(
-			line,
-			"A full listen backlog loses REQs too, and --window 1 rules that out. ");
+		LINE_APPEND(line, "A full listen backlog also drops REQs. To rule that out, run "
+				  "again with --window 1. ");
 	if (!add_qdisc_drops(result, &line)) {
 		text_trim(line.text);
 		add_counters(result, &line);
@@ -346,12 +347,12 @@ static void say_missing(struct result *result)
 	if (!lost.text[0])
 		return;
 	if (counts_packets(result))
-		LINE_APPEND(line, "Some packets did not arrive, by the ports' counters: %s. ",
+		LINE_APPEND(line, "The ports' counters show that some packets did not arrive: %s. ",
 			    lost.text);
 	else
 		LINE_APPEND(line,
-			    "Some messages did not arrive at the first try, by this run's own "
-			    "times: %s. ",
+			    "This run's timings show that some messages did not arrive at the "
+			    "first try: %s. ",
 			    lost.text);
 	if (add_qdisc_drops(result, &line)) {
 		SAY("%s", line.text);
@@ -361,15 +362,15 @@ static void say_missing(struct result *result)
 		LINE_APPEND(line,
 			    "That looks like overload: up to %" PRIu64
 			    " were in flight, and QP1's receive queue holds %" PRIu64
-			    ". Try a narrower --window and --disconnect-window; if that cures it, "
+			    ". Try a lower --window and --disconnect-window. If that cures it, "
 			    "raise ib_core's recv_queue_size.",
 			    most_in_flight(result), smallest_queue(result));
 	else
 		LINE_APPEND(line,
 			    "That is loss on the path%s, since %" PRIu64
-			    " in flight cannot overrun QP1's receive queue.",
+			    " messages in flight cannot overrun QP1's receive queue.",
 			    result->foreign_traffic == ANSWER_YES ?
-				    ", or the load of others on these ports" :
+				    ", or other programs' load on these ports" :
 				    "",
 			    most_in_flight(result));
 	if (loss_cause(result) == LOSS_PATH)
@@ -387,12 +388,11 @@ void loss_diagnose(struct result *result)
 	if (undelivered_requests(result) > 0)
 		SAY("%.0f REQs reached the port of the %s but not its program: the listen backlog "
 		    "was full, which drops them silently. Raise --backlog and "
-		    "net.rdma_ucm.max_backlog, or narrow --window.",
+		    "net.rdma_ucm.max_backlog, or lower --window.",
 		    undelivered_requests(result), result_end_name(result, ROLE_SERVER).text);
 	if (sent_mras(result))
-		SAY("MRAs were sent: a REQ or REP was repeated while the other end's program had "
-		    "yet to answer it. Unless that is --delay at work, narrow --window or add "
-		    "--workers.");
+		SAY("MRAs were sent: a REQ or REP was repeated before the other end's program had "
+		    "answered it. Unless --delay caused that, lower --window or raise --workers.");
 }
 
 /*
@@ -419,9 +419,10 @@ void loss_warn(struct result *result)
 
 	if (lost > 0)
 		lines_add(&result->warnings,
-			  "%.0f of %" PRIu64 " RTUs from the %s never reached the %s. Data "
-			  "established those connections, but a program whose "
-			  "server sends first would wait for a resend, or fail",
+			  "%.0f of %" PRIu64
+			  " RTUs from the %s never reached the %s. The client's first message "
+			  "established those connections instead, but a program whose server sends "
+			  "first would wait for a resend, or fail",
 			  lost, result->established, result_end_name(result, ROLE_CLIENT).text,
 			  result_end_name(result, ROLE_SERVER).text);
 }
@@ -437,9 +438,10 @@ void loss_diagnose_delay(struct result *result)
 			   1e3;
 	if (least_ms > LONG_ROUND_TRIP_MS && least_ms > ours_ms && !result->planned_drops &&
 	    !result->planned_faults)
-		SAY("Even the quickest round trip between the %s and the %s took %s, leaving out "
-		    "what either program took. That is delay on the path, not loss or load: "
-		    "compare it with ping, and look for queueing or shaping on the way.",
+		SAY("Even the quickest round trip between the %s and the %s took %s, not counting "
+		    "the time spent in either program. That is delay on the path, not loss or "
+		    "load. Compare it with ping, and look for queueing or traffic shaping along "
+		    "the path.",
 		    result_end_name(result, ROLE_CLIENT).text,
 		    result_end_name(result, ROLE_SERVER).text, units_time(least_ms / 1e3).text);
 }

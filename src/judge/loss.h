@@ -7,7 +7,7 @@
 
 enum loss_cause { LOSS_NONE, LOSS_OURS, LOSS_OVERLOAD, LOSS_PATH };
 
-/* These add to the diagnosis. */
+/* The loss_diagnose functions add lines to the diagnosis. */
 void loss_diagnose_queues(struct result *result);
 void loss_diagnose_delay(struct result *result);
 void loss_diagnose(struct result *result);

@@ -75,7 +75,7 @@ static void keep_saved_failure(const struct saved_part *part, const struct gates
 
 	if (failed && !found.count && !result->part_problems.count) {
 		if (!saved.count)
-			lines_add(&saved, "its saved verdict is fail");
+			lines_add(&saved, "its file records a failed verdict, but gives no reason");
 		keep_problems(part, saved, true);
 	} else {
 		free(saved.items);
@@ -140,8 +140,8 @@ static int find_holder(struct saved_part *parts, struct saved_part *part, struct
 			continue;
 		if (!result_holds(other->result, part->result))
 			return error_set(err, STATUS_USAGE,
-					 "%s and %s share some of their runs, which would count "
-					 "twice. Merge the results that they were made from",
+					 "%s and %s share some of their runs, which would be "
+					 "counted twice. Merge the original results instead",
 					 other->file, part->file);
 		/* A copy may have been judged by stricter gates. */
 		EACH(problem, part->result->part_problems)

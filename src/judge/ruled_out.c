@@ -20,18 +20,19 @@ struct line result_ib_lookup_advice(const struct result *result)
 		LINE_APPEND(line, "Check the subnet manager with 'sminfo', and that both ports are "
 				  "in one partition");
 	} else if (result_status_count(result, ROLE_CLIENT, OUTCOME_ROUTE_ERROR, -EINVAL)) {
-		LINE_APPEND(
-			line,
-			"The subnet manager refused path queries, and answered one after the run. "
-			"See in its log whether it was restarted, or the partitions changed");
+		LINE_APPEND(line,
+			    "The subnet manager refused path queries, but answered one after the "
+			    "run. Check its log for a restart, or for a change of partitions");
 	} else if (result->outcomes[OUTCOME_ROUTE_ERROR]) {
-		LINE_APPEND(line, "The subnet manager answered after the run, so it was overloaded "
-				  "or away: each attempt asks it for a path. Ask for fewer at once "
-				  "with --window or --rate, or raise --resolve-timeout");
+		LINE_APPEND(line,
+			    "The subnet manager answered after the run, so it was overloaded or "
+			    "briefly absent. Each attempt asks it for a path. Lower --window or "
+			    "--rate to ask for fewer at once, or raise --resolve-timeout");
 	} else {
-		LINE_APPEND(line, "The subnet manager answers, but IPoIB does not find that "
-				  "address. Check that its interface is up and in this partition. "
-				  "--addressing gid needs no IPoIB");
+		LINE_APPEND(line,
+			    "The subnet manager answers, but IPoIB cannot resolve the server's "
+			    "address. Check that the server's IPoIB interface is up and in this "
+			    "partition, or use --addressing gid, which needs no IPoIB");
 	}
 	return line;
 }
@@ -42,14 +43,13 @@ struct line blockage_cm_remedy(enum transport transport, uint64_t tos, const cha
 
 	if (transport == TRANSPORT_IWARP) {
 		LINE_APPEND(remedy, "iWARP connects over TCP, to ports that the server picks. "
-				    "Check that no firewall is in their way");
+				    "Check that no firewall blocks those ports");
 	} else if (transport == TRANSPORT_INFINIBAND) {
 		LINE_APPEND(remedy, "Check that both ports are in one partition, and that one of "
 				    "them is a full member");
 	} else {
-		LINE_APPEND(
-			remedy,
-			"Check that UDP port 4791 passes that way through firewalls and switches");
+		LINE_APPEND(remedy, "Check that UDP port 4791 passes in that direction through "
+				    "firewalls and switches");
 		if (tos != UNSET)
 			LINE_APPEND(remedy, " with DSCP %" PRIu64 " (-t %" PRIu64 ")", tos >> 2,
 				    tos);
@@ -88,16 +88,17 @@ static void rule_out_for_roce(const struct result *result, enum role from,
 		CAUSE(". No RoCE packet reached the %s's interface, which rules out its firewall",
 		      role_names[!from]);
 		REMEDY("Check that UDP port 4791 passes the %s's firewall, and the switches and "
-		       "routers that way",
+		       "routers in that direction",
 		       role_names[from]);
 	} else if (!arrived) {
 		CAUSE(". RoCE packets left the %s and none reached the %s, which rules out both "
 		      "hosts' firewalls",
 		      role_names[from], role_names[!from]);
-		REMEDY("Check that UDP port 4791 passes that way through switches and routers");
+		REMEDY("Check that UDP port 4791 passes in that direction through "
+		       "switches and routers");
 	} else {
-		REMEDY("Check that UDP port 4791 passes that way through firewalls, switches and "
-		       "routers, and that both ends use one RoCE version");
+		REMEDY("Check that UDP port 4791 passes in that direction through firewalls, "
+		       "switches and routers, and that both ends use one RoCE version");
 	}
 }
 
@@ -110,13 +111,13 @@ static void rule_out_in_handshake(const struct result *result, struct blockage *
 	if (controls->no_listener == ANSWER_YES) {
 		CAUSE("The cause was not found. A REQ to a port with no listener was answered "
 		      "afterwards, which rules out the route and a filter on every CM packet");
-		REMEDY("Run again with --trace, and look for a fault that comes and goes or a "
-		       "filter that looks into CM packets");
+		REMEDY("Run again with --trace, and look for an intermittent fault or a filter "
+		       "that inspects CM packets");
 	} else if (controls->ping == ANSWER_YES && is_roce) {
 		rule_out_for_roce(result, from, blockage);
 	} else if (controls->ping == ANSWER_NO && !result_is_on(result, TRANSPORT_INFINIBAND)) {
-		CAUSE("Pings get no answer either, so the fault is not only RDMA's, unless ICMP is "
-		      "filtered");
+		CAUSE("Pings get no answer either, so the fault affects more than RDMA, unless "
+		      "ICMP is filtered");
 		REMEDY("Follow the path each way with traceroute");
 	} else {
 		if (controls->ping == ANSWER_YES)
@@ -138,11 +139,11 @@ static void rule_out_in_messages(const struct result *result, struct blockage *b
 		REMEDY("The loss depends on load or on chance: try a smaller -c, and read the "
 		       "discard counters of the switches");
 	} else if (causes_only_large_packets_fail(result, blockage) || !blockage->is_total) {
-		REMEDY("Run 'cmstress doctor' with the same options, which tells a lower MTU from "
-		       "a short ACK timeout and from loss");
+		REMEDY("Run 'cmstress doctor' with the same options, to find out whether the cause "
+		       "is a lower MTU, a short ACK timeout or packet loss");
 	} else {
 		REMEDY("The handshake passes, so look for a filter or a traffic class that treats "
-		       "data apart from it, and for a paused priority");
+		       "data differently from CM messages, and for a paused priority");
 	}
 }
 
@@ -158,18 +159,18 @@ void causes_rule_out(const struct result *result, struct blockage *blockage)
 	else if (blockage->at == BLOCKED_AT_HANDSHAKE)
 		rule_out_in_handshake(result, blockage);
 	else if (blockage->at == BLOCKED_AT_CLOSE && on_infiniband)
-		REMEDY("See in the subnet manager's log whether a link or a partition changed "
+		REMEDY("Check the subnet manager's log for a link or a partition that changed "
 		       "during the run");
 	else if (blockage->at == BLOCKED_AT_CLOSE)
-		REMEDY("Check whether a link or a route on the way changed during the run, and for "
-		       "a filter that looks into CM packets");
+		REMEDY("Check whether a link or a route along the path changed during the run, and "
+		       "look for a filter that inspects CM packets");
 	else if (on_infiniband)
 		blockage->remedy = result_ib_lookup_advice(result);
 	else if (result->controls.ping == ANSWER_YES)
-		REMEDY("Pings passed afterwards, so the answer was slow or lost. Try a longer "
-		       "--resolve-timeout");
+		REMEDY("Pings passed afterwards, so the answer to the address lookup was slow or "
+		       "lost. Try a longer --resolve-timeout");
 	else
 		REMEDY("Check that both ports are on one network and VLAN, or have a route, and "
-		       "that ARP or neighbour discovery passes ('ip neigh'). -b and --rdma-addr "
-		       "choose other ports");
+		       "that ARP or neighbour discovery passes ('ip neigh'). To use other ports, "
+		       "give -b and --rdma-addr");
 }

@@ -94,7 +94,9 @@ int sweep_read(struct sweep_result *sweep, const char *text, size_t length, stru
 	    fields_read(sweep_fields, sweep, sweep->source, err))
 		return -1;
 	if (sweep->format > RESULT_FORMAT)
-		return error_set(err, STATUS_USAGE, "its format is newer than this cmstress reads");
+		return error_set(err, STATUS_USAGE,
+				 "the file's format is newer than this cmstress can read. Use a "
+				 "newer release");
 	sweep_derive(sweep);
 	return 0;
 }

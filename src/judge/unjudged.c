@@ -25,7 +25,8 @@ static void timewaits(struct result *result)
 			UNJUDGED("%" PRIu64 " of the %s's %" PRIu64 " timewaits could not be timed",
 				 end->untimed, role_names[role], end->untimed + timed);
 		else if (timed && end->early == UNSET)
-			UNJUDGED("the %s's timewaits had no prediction to be held to",
+			UNJUDGED("the %s's timewaits were not checked, because their length could "
+				 "not be predicted",
 				 role_names[role]);
 	}
 }
@@ -47,8 +48,8 @@ static void resends(struct result *result)
 	for (size_t i = 0; i < RESENDER_COUNT; i++) {
 		if (!isnan(result->resends[i].max_ms) &&
 		    isnan(result->resends[i].predicted_max_ms)) {
-			UNJUDGED("the resends had no prediction to be held to, for want of "
-				 "--expect-cm-timeout");
+			UNJUDGED("the resend intervals were not checked, because the CM response "
+				 "timeout is not known (give --expect-cm-timeout)");
 			return;
 		}
 	}

@@ -12,7 +12,7 @@
 uint64_t counters_read(const struct device_facts *device, enum counter_group group, int message);
 /* Returns false if the port has none. */
 bool counters_read_all(const struct device_facts *device, struct counters *counters);
-/* These read all counters before and after a run. They stay unknown on iWARP, which has none. */
+/* Read all counters before and after a run. The counters stay unknown on iWARP, which has none. */
 void counters_begin(struct end_facts *facts);
 void counters_end(struct end_facts *facts);
 /*

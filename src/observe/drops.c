@@ -59,16 +59,17 @@ static int lock_pair(struct drops *drops, uint64_t job, const struct drop_path *
 		if (lock_fd >= 0)
 			drops->locks[drops->lock_count++] = lock_fd;
 		else if (lock_fd != -EADDRINUSE)
-			return error_set(err, STATUS_CANNOT_RUN, "cannot claim the addresses: %s",
+			return error_set(err, STATUS_CANNOT_RUN,
+					 "cannot reserve this pair of addresses for --drop: %s",
 					 strerror(-lock_fd));
 		else if (own_job)
 			return 0;
 		else
-			return error_set(
-				err, STATUS_CANNOT_RUN,
-				"another run is already dropping packets between %s and %s, and a "
-				"rule cannot tell one run's from another's",
-				here.text, there.text);
+			return error_set(err, STATUS_CANNOT_RUN,
+					 "another run is already dropping packets between %s and "
+					 "%s, and a drop rule cannot tell the two runs' packets "
+					 "apart. Wait for that run to end",
+					 here.text, there.text);
 	}
 	return 0;
 }

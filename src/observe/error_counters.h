@@ -20,7 +20,7 @@ void error_counters_read_host(counter_readings *readings);
 /* Adds to @growth each counter that is higher in @after. */
 void error_counters_compare(const counter_readings *before, const counter_readings *after,
 			    struct named_counts *growth);
-/* One of a port's hw_counters, or UNSET. */
+/* Returns one of a port's hw_counters, or UNSET. */
 uint64_t error_counters_read_one(const struct device_facts *device, const char *name);
 
 #endif

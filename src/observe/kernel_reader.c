@@ -62,7 +62,7 @@ void kernel_reader_poll(struct kernel_reader *reader)
 static struct words why_unread(int error)
 {
 	if (error == EPERM || error == EACCES)
-		return words_format("reading /dev/kmsg takes root or CAP_SYSLOG");
+		return words_format("reading /dev/kmsg needs root or CAP_SYSLOG");
 	if (error == ENOENT || error == ENODEV)
 		return words_format("there is no /dev/kmsg, as in a container");
 	return words_format("/dev/kmsg: %s", strerror(error));
@@ -71,7 +71,7 @@ static struct words why_unread(int error)
 void kernel_reader_take(struct kernel_reader *reader, struct kernel_log *log)
 {
 	if (!reader) {
-		kernel_log_miss(log, "", "no reader was opened");
+		kernel_log_miss(log, "", "cmstress did not open /dev/kmsg");
 		return;
 	}
 	kernel_reader_poll(reader);

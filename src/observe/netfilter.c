@@ -28,7 +28,8 @@ struct netfilter *netfilter_open(struct error *err)
 	struct nft_ctx *context;
 
 	if (probe < 0) {
-		error_set(err, STATUS_CANNOT_RUN, "no netfilter socket: %s", strerror(errno));
+		error_set(err, STATUS_CANNOT_RUN, "cannot open a netfilter socket: %s",
+			  strerror(errno));
 		return NULL;
 	}
 	close(probe);
@@ -38,7 +39,7 @@ struct netfilter *netfilter_open(struct error *err)
 		return NULL;
 	}
 	context = memory_check(nft_ctx_new(NFT_CTX_DEFAULT));
-	/* These fail only if they cannot allocate. */
+	/* Both calls fail only if they cannot allocate. */
 	if (nft_ctx_buffer_output(context) || nft_ctx_buffer_error(context))
 		memory_check(NULL);
 	return (struct netfilter *)context;

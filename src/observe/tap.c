@@ -168,8 +168,8 @@ static void note_rewriting(const char *peer, struct observations *observations)
 {
 	const struct observation seen = observation_here(
 		OBSERVED_MISDELIVERY,
-		"that RoCE packets arrive, none of them from %s, and that its RDMA device takes "
-		"none. NAT does that, since the ICRC covers the addresses",
+		"that RoCE packets arrive, but none from %s, and that its RDMA device accepts "
+		"none. NAT causes that, because the ICRC covers the addresses",
 		peer);
 
 	observations_add(observations, &seen);
@@ -185,8 +185,8 @@ static bool note_lower_device(struct end_facts *facts)
 	if (!lower.text[0] || strcmp(interface_master(lower.text).text, upper) != 0)
 		return false;
 	seen = observation_here(OBSERVED_MISDELIVERY,
-				"that RoCE packets arrive on %s, and that %s takes none, since it "
-				"is on its port %s",
+				"that RoCE packets arrive on %s, but %s receives none, because it "
+				"is attached to the member interface %s",
 				upper, device, lower.text);
 	observation_set_fix(&seen, "run 'rdma link del %s && rdma link add %s type rxe netdev %s'",
 			    device, device, upper);

@@ -181,8 +181,8 @@ static int enable(struct tracer *tracer, struct tep_handle *parser, size_t index
 	free(format);
 	if (!event || !find_fields(event, point, role, &tracer->layouts[index]))
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "the tracepoint %s:%s lacks a field that is needed", point->system,
-				 name);
+				 "the tracepoint %s:%s lacks a field that --trace needs",
+				 point->system, name);
 	if (point->kind == TRACE_MAD_RECEIVED)
 		text_append(
 			filter.text, sizeof(filter.text), " && (attr_id == %u || attr_id == %u)",

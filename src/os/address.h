@@ -37,7 +37,10 @@ struct rails {
 
 /* Parses a literal address, with "%scope" if it needs one. It never asks a name server. */
 bool address_read(const char *text, union address *address);
-/* These make the AF_IB address of a port in a partition. A @pkey of 0 leaves that open. */
+/*
+ * The next functions make the AF_IB address of a port in a partition. A @pkey of 0 leaves that
+ * open.
+ */
 bool address_read_gid(const char *text, uint64_t pkey, union address *address);
 union address address_of_ib_port(const uint8_t gid[16], uint64_t pkey);
 /* Resolves a name or a literal to at most @most addresses. Returns how many, or -1. May block. */
@@ -60,7 +63,7 @@ bool address_is_loopback(const union address *address);
 bool address_is_link_local(const union address *address);
 /* Turns ::ffff:a.b.c.d into a.b.c.d. */
 void address_unmap(union address *address);
-/* These convert to and from a RoCE GID, in which an IPv4 address is ::ffff:a.b.c.d. */
+/* Convert an address to and from a RoCE GID, in which an IPv4 address is ::ffff:a.b.c.d. */
 void address_to_gid(const union address *address, uint8_t gid[16]);
 union address address_of_gid(const uint8_t gid[16]);
 /* Finds the source address that routing picks. Sends nothing. Returns 0 or a negative errno. */

@@ -285,7 +285,9 @@ void async_log(const char *format, ...)
 	}
 	if (left_out)
 		fprintf(async_stderr(),
-			"cmstress: %zu lines were left out, since nobody read them\n", left_out);
+			"cmstress: %zu lines were dropped, because nothing was "
+			"reading the output\n",
+			left_out);
 	left_out = 0;
 	va_start(args, format);
 	vfprintf(async_stderr(), format, args);

@@ -103,11 +103,11 @@ FILE *input_open(const char *path, struct error *err)
 	decompressor = decompressor_of(stream);
 	if (ferror(stream))
 		error_set(err, STATUS_USAGE, "%s",
-			  errno == EBADMSG ? "its gzip data is damaged" : strerror(errno));
+			  errno == EBADMSG ? "the file's gzip data is damaged" : strerror(errno));
 	else if (decompressor)
 		error_set(err, STATUS_USAGE,
-			  "it is compressed, and not with gzip. Pipe it through %s, and give - as "
-			  "its name",
+			  "the file is compressed, but not with gzip. Pipe it through %s, and give "
+			  "- as the file name",
 			  decompressor);
 	else
 		return stream;

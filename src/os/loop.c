@@ -15,7 +15,7 @@ int loop_failure(struct error *err)
 {
 	if (errno == EMFILE)
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "descriptors ran out (ulimit -n is %" PRIu64 ")",
+				 "file descriptors ran out (ulimit -n is %" PRIu64 ")",
 				 system_limit(RLIMIT_NOFILE));
 	return error_set(err, STATUS_CANNOT_RUN, "cannot start an event loop: %s", strerror(errno));
 }

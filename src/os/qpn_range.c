@@ -44,8 +44,8 @@ int qpn_range_reserve(struct qpn_range *range, uint64_t numbers, struct error *e
 			return 0;
 	}
 	return error_set(err, STATUS_CANNOT_RUN,
-			 "this host has no %" PRIu64
-			 " QP numbers in a row that other runs do not hold",
+			 "cannot reserve %" PRIu64
+			 " consecutive QP numbers, because other runs on this host hold too many",
 			 numbers);
 }
 

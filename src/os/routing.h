@@ -35,7 +35,7 @@ int route_accepts(const union address *peer, const union address *local, const c
 bool route_find_router(const char *interface, int family, union address *router);
 struct neighbour neighbour_find(const char *interface, const union address *address);
 
-/* These read parts of rtnetlink's messages. An address is all zeros if @attribute is NULL. */
+/* Readers for parts of rtnetlink's messages. An address is all zeros if @attribute is NULL. */
 union address routing_read_address(int family, const struct nlattr *attribute);
 struct neighbour routing_read_neighbour(struct nlmsghdr *message);
 

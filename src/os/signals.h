@@ -24,7 +24,7 @@ sigset_t signals_watched(void);
 /* Returns the first signal that asked this process to stop, or 0. */
 int signals_stop(void);
 /*
- * These two are for code without an event loop. signals_note() records a signal that the caller
+ * Two functions are for code without an event loop. signals_note() records a signal that the caller
  * has received. signals_await() waits up to @seconds for one, and records it.
  */
 enum stop_request signals_note(int signal);

@@ -114,7 +114,8 @@ char *system_read_stream(FILE *file, size_t most, size_t *length, struct error *
 	if (ferror(file))
 		error_set(err, STATUS_USAGE, "%s", strerror(errno));
 	else if (*length > most)
-		error_set(err, STATUS_USAGE, "it is over the limit of %s", units_bytes(most).text);
+		error_set(err, STATUS_USAGE, "the file is larger than the limit of %s",
+			  units_bytes(most).text);
 	else
 		return text;
 	free(text);

@@ -27,7 +27,7 @@ char *system_read_stream(FILE *file, size_t most, size_t *length, struct error *
 
 /* Whether cmstress-lab --disturb changes this host's devices and addresses under the run. */
 bool system_is_disturbed(void);
-/* Makes that false from now on, in our children too. */
+/* Makes system_is_disturbed() false from now on, in child processes too. */
 void system_ignore_disturbance(void);
 /* Whether the user or the lab vouches that the network re-marks no packet. */
 bool system_network_keeps_dscp(void);

@@ -142,7 +142,8 @@ static int read_drop(struct faults *faults, int message, char *value, struct err
 	if (fault_read_share(&drop->share, value, err))
 		return -1;
 	if (drop->share % FINEST_DROP_SHARE)
-		return error_set(err, STATUS_USAGE, "a share of packets goes in steps of 0.01%%");
+		return error_set(err, STATUS_USAGE,
+				 "a share of packets must be a multiple of 0.01%%");
 	return 0;
 }
 
@@ -178,7 +179,8 @@ static int read_delay(struct faults *faults, int step, char *value, struct error
 				 value);
 	if (step == DELAY_LISTEN && (*share != WHOLE_SHARE || *ns == NEVER))
 		return error_set(err, STATUS_USAGE,
-				 "listen takes a time alone: it stalls every request");
+				 "listen takes a time and no share, because it delays every "
+				 "request. The time cannot be 'never'");
 	return 0;
 }
 
@@ -193,7 +195,7 @@ static int read_list(struct faults *faults, const char *text, const char *const 
 	char copy[512], *rest = copy, *item;
 
 	if (strlen(text) >= sizeof(copy))
-		return error_set(err, STATUS_USAGE, "the value is over %zu bytes",
+		return error_set(err, STATUS_USAGE, "the value is longer than %zu bytes",
 				 sizeof(copy) - 1);
 	memcpy(copy, text, strlen(text) + 1);
 	while ((item = strsep(&rest, ","))) {

@@ -63,7 +63,8 @@ int host_read(char *entry, struct host *host, struct error *err)
 	if (host_split_port(&entry, &host->port, err))
 		return -1;
 	if (!*entry || strlen(entry) >= sizeof(host->name))
-		return error_set(err, STATUS_USAGE, "a host name is empty or over 255 bytes");
+		return error_set(err, STATUS_USAGE,
+				 "a host name is empty or longer than 255 bytes");
 	if (!is_name_or_address(entry))
 		return error_set(err, STATUS_USAGE, "'%s' is not a host name or an address", entry);
 	text_copy(host->name, sizeof(host->name), entry);

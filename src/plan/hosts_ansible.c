@@ -70,7 +70,8 @@ static int read_word(char **rest, char **word, struct error *err)
 		} else if (*at == '\\' && (!quote || (quote == '"' && strchr("\"\\", at[1])))) {
 			if (!*++at)
 				return error_set(err, STATUS_USAGE,
-						 "a line of an inventory cannot be continued");
+						 "a line of an inventory cannot be continued with "
+						 "a backslash");
 			*to++ = *at;
 		} else {
 			*to++ = *at;
@@ -112,8 +113,9 @@ static int read_heading(struct inventory *inventory, char *line, struct error *e
 
 	rest = text_trim(rest);
 	if (!*group || strpbrk(group, BLANKS) || (*rest && *rest != '#'))
-		return error_set(err, STATUS_USAGE,
-				 "a heading is one group's name in brackets, on a line of its own");
+		return error_set(
+			err, STATUS_USAGE,
+			"a heading must be one group's name in brackets, on a line of its own");
 	if (!kind || strcmp(kind, "hosts") == 0)
 		inventory->section = SECTION_HOSTS;
 	else if (strcmp(kind, "vars") == 0)
@@ -284,7 +286,7 @@ static int check_children(struct inventory *inventory, struct error *err)
 			    compare_mentions))
 			continue;
 		error_set(err, STATUS_USAGE,
-			  "'%.60s' is under a :children heading, but is no group of this file",
+			  "'%.60s' is under a :children heading, but this file has no such group",
 			  child->text);
 		return error_at_line(err, child->line);
 	}
@@ -294,8 +296,8 @@ static int check_children(struct inventory *inventory, struct error *err)
 static int refuse_port(uint16_t port, struct error *err)
 {
 	return error_set(err, STATUS_USAGE,
-			 "in an inventory ':%u' could be SSH's port or ours: write ansible_port=%u "
-			 "for SSH's, and give ours with -p",
+			 "in an inventory, ':%u' could be the port of SSH or of cmstress. Write "
+			 "ansible_port=%u for SSH, and give cmstress's port with -p",
 			 port, port);
 }
 

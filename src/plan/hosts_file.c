@@ -66,13 +66,14 @@ int hosts_add_file_text(struct hosts *hosts, const char *text, size_t length, st
 
 	split_lines(copy, &lines);
 	if (strlen(text) != length) {
-		error_set(err, STATUS_USAGE, "it holds NUL bytes: save it as UTF-8, not UTF-16");
+		error_set(err, STATUS_USAGE,
+			  "the file contains NUL bytes: save it as UTF-8, not UTF-16");
 		failed = error_at_line(err, lines.count - 1);
 	} else {
 		failed = read_lines(&found, &lines, err);
 	}
 	if (!failed && !found.count)
-		failed = error_set(err, STATUS_USAGE, "it names no host");
+		failed = error_set(err, STATUS_USAGE, "the file names no host");
 	for (size_t i = 0; i < found.count && !failed; i++)
 		failed = hosts_add(hosts, &found.list[i], err);
 	hosts_free(&found);

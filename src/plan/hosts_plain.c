@@ -85,7 +85,7 @@ static bool is_address(const char *word)
 static int refuse_word(const char *word, struct error *err)
 {
 	return error_set(err, STATUS_USAGE,
-			 "'%.60s' follows a host, and could be another: give one host on each "
+			 "'%.60s' follows a host, and could be another host. Give one host on each "
 			 "line, or put commas between them",
 			 word);
 }

@@ -92,8 +92,8 @@ static int give(const struct entry_sink *sink, const char *name, struct error *e
 	char entry[LONGEST_NAME];
 
 	if (++*sink->entries > MOST_ENTRIES)
-		return error_set(err, STATUS_USAGE, "there can be at most %d entries, with repeats",
-				 MOST_ENTRIES);
+		return error_set(err, STATUS_USAGE,
+				 "there can be at most %d entries, counting repeats", MOST_ENTRIES);
 	return sink->take(sink->context, memcpy(entry, name, strlen(name) + 1), err);
 }
 
@@ -107,7 +107,7 @@ static int expand(const struct entry_sink *sink, char name[LONGEST_NAME], size_t
 	const char *at = rest + plain, *after = strchr(at, ']');
 
 	if (length + plain + MOST_DIGITS >= LONGEST_NAME)
-		return error_set(err, STATUS_USAGE, "a host name is over 255 bytes");
+		return error_set(err, STATUS_USAGE, "a host name is longer than 255 bytes");
 	memcpy(name + length, rest, plain);
 	length += plain;
 	name[length] = '\0';
@@ -140,7 +140,8 @@ static int expand_entry(const struct entry_sink *sink, const char *text, size_t 
 	char entry[LONGEST_ENTRY + 1], name[LONGEST_NAME], *host;
 
 	if (length > LONGEST_ENTRY)
-		return error_set(err, STATUS_USAGE, "an entry is over %d bytes", LONGEST_ENTRY);
+		return error_set(err, STATUS_USAGE, "an entry is longer than %d bytes",
+				 LONGEST_ENTRY);
 	memcpy(entry, text, length);
 	entry[length] = '\0';
 	/* The user before an '@' is for ssh. */

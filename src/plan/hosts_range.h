@@ -6,7 +6,7 @@
 #include "base/base.h"
 
 struct entry_sink {
-	/* It may overwrite @entry, which lasts only for the call. */
+	/* take() may overwrite @entry, which lasts only for the call. */
 	int (*take)(void *context, char *entry, struct error *err);
 	void *context;
 	uint64_t *entries; /* a count over many lists, which has a limit */

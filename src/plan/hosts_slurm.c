@@ -121,7 +121,8 @@ static int append_entry(void *context, char *entry, struct error *err)
 	if (host_read(entry, &host, err))
 		return -1;
 	if (host.port)
-		return error_set(err, STATUS_USAGE, "a node of Slurm's takes no ':%u'", host.port);
+		return error_set(err, STATUS_USAGE, "a Slurm node cannot have a port such as ':%u'",
+				 host.port);
 	*LIST_ADD(*list) = host;
 	return 0;
 }
@@ -196,8 +197,8 @@ static int read_line(struct slurm_reader *reader, char *line, struct error *err)
 				 "NodeAddr and NodeHostname belong on the line of their NodeName");
 	if (text_same_name(words_format("%.*s", (int)strcspn(line, BLANKS), line).text, "Include"))
 		return error_set(err, STATUS_USAGE,
-				 "Include is not followed, and may add nodes: give the file that "
-				 "has them, or the output of \"sinfo -hN -o %%o\"");
+				 "cmstress does not follow Include, which may add nodes. Give the "
+				 "file that lists them, or the output of \"sinfo -hN -o %%o\"");
 	return read_pair(&line, &key, &value, err);
 }
 

@@ -40,7 +40,7 @@ int plan_set_options(struct plan *plan, const char *text, struct error *err)
 			value = strsep(&rest, " ");
 		if (!row || !value)
 			return error_set(err, STATUS_USAGE,
-					 "'%.60s' is no option of a plan, or lacks its value",
+					 "'%.60s' is not an option of a run, or lacks its value",
 					 word);
 		if (option_set(row, plan, value, err))
 			return -1;

@@ -13,9 +13,10 @@
 /* The smallest CQ that is made when --cq-size is not given. */
 #define CQ_USUAL_ENTRIES 4096
 
-#define PLAN_USERSPACE_CM_NEEDS_SERVER                                                      \
-	"--engine udp and umad take the kernel's place on this host, so they need -s. The " \
-	"example own-kernel.sh tests this host's kernel from a namespace"
+#define PLAN_USERSPACE_CM_NEEDS_SERVER                                                         \
+	"--engine udp and umad replace the kernel's CM on this host, so they need a separate " \
+	"server: give -s. To test this host's kernel from a network namespace, see "           \
+	"the example own-kernel.sh"
 
 enum engine_kind { ENGINE_RDMACM, ENGINE_UDP, ENGINE_UMAD };
 enum addressing { ADDRESSING_IP, ADDRESSING_GID };

@@ -65,30 +65,33 @@ static int check_plan(const struct plan *plan, struct error *err)
 	const uint64_t *share = plan->faults.share;
 	const struct rule rules[] = {
 		{ !engine->chooses_gid_type && plan->roce_version != UNSET,
-		  "--roce-version needs --engine umad: cma_roce_mode sets the kernel's" },
+		  "--roce-version needs --engine umad. For the kernel's CM, set the "
+		  "version with cma_roce_mode" },
 		{ !engine->uses_device &&
 			  (plan->addressing == ADDRESSING_GID || plan->pkey != UNSET),
 		  "--addressing gid and --pkey are for InfiniBand, and --engine udp is RoCE" },
 		{ !engine->userspace_cm && sets_cm_timers(plan),
-		  "--cm-timeout and --cm-retries need --engine udp or umad: the kernel fixes "
-		  "both" },
+		  "--cm-timeout and --cm-retries need --engine udp or umad, because the kernel's "
+		  "CM has fixed values for both" },
 		{ engine->userspace_cm && plan->messages,
 		  "--engine udp and umad have no QPs, so they cannot send messages: leave out -C" },
 		{ engine->userspace_cm && plan->workers > 1,
-		  "--engine udp and umad have one port to read, and so one worker" },
+		  "--engine udp and umad read from a single port, so they have only one worker: "
+		  "leave out --workers" },
 
 		{ plan->pkey == CM_FULL_MEMBER,
-		  "--pkey 0x8000 is no partition: they are 0x0001 to 0x7fff" },
+		  "--pkey 0x8000 is not a partition. Partitions go from 0x0001 to 0x7fff" },
 		{ plan->no_qp && (plan->messages || plan->managed_qp || plan->srq),
-		  "--no-qp leaves no QP for -C, --managed-qp or --srq" },
+		  "--no-qp creates no QPs, so it cannot be used with -C, --managed-qp or --srq" },
 		{ !plan->no_qp && (plan->qpn_base != UNSET || share[FAULT_STALE_QPN]),
 		  "--qpn-base and --stale-qpn need --no-qp" },
 
 		{ plan->bare && plan->no_qp && plan->qpn_base == UNSET && !engine->userspace_cm,
-		  "--no-qp against a bare peer needs --qpn-base: a QP number that clashes makes "
-		  "the peer disconnect the older connection, whoever owns it" },
+		  "--no-qp with --bare needs --qpn-base. Choose unused QP numbers: one that "
+		  "clashes makes the peer disconnect the older connection, whoever owns it" },
 		{ !plan->bare && plan->private_data.length,
-		  "--private-data needs --bare: a cmstress server identifies attempts by it" },
+		  "--private-data needs --bare, because a cmstress server uses the private data to "
+		  "identify attempts" },
 		{ plan->bare && (share[FAULT_DELAY + DELAY_LISTEN] || share[FAULT_BAD_KEY] ||
 				 plan->no_listener),
 		  "--delay listen, --bad-key and --no-listener need a cmstress server, not "
@@ -109,7 +112,8 @@ static int check_plan(const struct plan *plan, struct error *err)
 		{ plan_churns(plan) && plan->hold_ns,
 		  "--lifetime replaces --hold: give one of them" },
 		{ narrowest_window(plan) < plan->workers,
-		  "--window and --disconnect-window must be at least --workers, which share them" },
+		  "--window and --disconnect-window must be at least --workers, because the "
+		  "workers share them" },
 	};
 
 	return check(rules, COUNT_OF(rules), err);
@@ -122,7 +126,7 @@ int plan_complete(struct plan *plan, struct error *err)
 		return -1;
 	if (plan->qpn_base != UNSET && plan->qpn_base + plan_slots(plan) - 1 > PLAN_MAX_QPN)
 		return error_set(err, STATUS_USAGE,
-				 "--qpn-base: %" PRIu64 " numbers from %#" PRIx64
+				 "--qpn-base: %" PRIu64 " QP numbers from %#" PRIx64
 				 " do not fit in 24 bits",
 				 plan_slots(plan), plan->qpn_base);
 	return 0;
@@ -154,34 +158,40 @@ int rules_check_invocation(const struct plan *plan, const struct invocation *ask
 		{ asked->has_lid && asked->has_gid,
 		  "--lid and --gid both name the peer's port: give one of them" },
 		{ !userspace && asked->has_pcap,
-		  "--pcap needs --engine udp or umad: the kernel does not show us its packets" },
+		  "--pcap needs --engine udp or umad, because cmstress cannot see the packets of "
+		  "the kernel's CM" },
 		{ userspace && asked->is_mesh,
-		  "a rank of a mesh is both a client and a server, which cannot share a CM of our "
-		  "own" },
+		  "mesh cannot use --engine udp or umad: each rank is both a client and a server, "
+		  "and they cannot share the userspace CM" },
 		{ userspace && asked->is_run && !asked->names_server,
 		  PLAN_USERSPACE_CM_NEEDS_SERVER },
 
-		{ plan->bare && asked->is_mesh, "the ranks of a mesh are not bare" },
+		{ plan->bare && asked->is_mesh,
+		  "mesh cannot use --bare, because every rank runs cmstress" },
 
 		{ bare_server && sets_cm_timers(plan),
-		  "--cm-timeout and --cm-retries go in the REQ, so they are the client's" },
+		  "--cm-timeout and --cm-retries go in the REQ, so give them to the client" },
 		{ bare_server && !userspace && fault_drops_any(&plan->faults),
-		  "a bare server cannot --drop: it does not know whose packets to take" },
+		  "a --bare server cannot use --drop, because it does not know which client's "
+		  "packets to drop" },
 		{ bare_server && (plan->workers > 1 || plan_churns(plan) ||
 				  or_default(plan->rounds, 1) > 1),
-		  "a bare server has no --workers, --rounds or --lifetime; --hold is how long it "
-		  "keeps a connection" },
+		  "a --bare server cannot use --workers, --rounds or --lifetime. Use --hold to set "
+		  "how long it keeps a connection" },
 
 		{ bare_client && !asked->names_server, "--bare needs -s or -l" },
-		{ bare_client && asked->has_key,
-		  "a bare peer has no control channel, and so no --key-file" },
-		{ bare_client && asked->has_rdma_addr, "with --bare, -s is the RDMA address" },
+		{ bare_client && asked->has_key, "--key-file cannot be used with --bare, which has "
+						 "no control channel to protect" },
+		{ bare_client && asked->has_rdma_addr,
+		  "with --bare, -s is the RDMA address: leave out --rdma-addr" },
 		{ bare_client && !userspace && drops_at_server_only(plan),
-		  "a message is dropped where it arrives, and a bare server takes no orders" },
+		  "--drop discards a message where it arrives, and with --bare cmstress cannot "
+		  "tell the server to do that" },
 		{ bare_client && (share[FAULT_REJECT] || share[FAULT_DELAY + DELAY_ACCEPT] ||
 				  share[FAULT_ABORT + ABORT_REQ_RCVD] ||
 				  share[FAULT_ABORT + ABORT_REP_SENT]),
-		  "that fault is the server's to commit, and a bare server takes no orders" },
+		  "that fault must be injected by the server, and with --bare cmstress cannot tell "
+		  "the server to do that" },
 	};
 
 	return check(rules, COUNT_OF(rules), err);

@@ -15,7 +15,8 @@ static void say_rest(const struct summary_sink *sink, const char *label, size_t 
 {
 	if (count > ROWS_SHOWN)
 		sink->line(sink->context, label,
-			   words_format("and %zu more, which --json has", count - ROWS_SHOWN).text);
+			   words_format("and %zu more (--json has them all)", count - ROWS_SHOWN)
+				   .text);
 }
 
 static void say_files(const struct capture_facts *facts, const struct summary_sink *sink)
@@ -26,7 +27,7 @@ static void say_files(const struct capture_facts *facts, const struct summary_si
 					       text_count(file->packets, "packet", "packets").text);
 
 		if (!isnan(file->clock_offset))
-			ADD(line, "; its clock is moved by %+.6f s", file->clock_offset);
+			ADD(line, "; its timestamps were shifted by %+.6f s", file->clock_offset);
 		sink->line(sink->context, "capture", line.text);
 	}
 	say_rest(sink, "capture", facts->files.count);
@@ -59,7 +60,7 @@ static void say_messages(const struct capture_facts *facts, const struct summary
 		joint = " and ";
 	}
 	if (facts->sidr_refused)
-		ADD(line, "; %" PRIu64 " of the SIDR_REPs refused", facts->sidr_refused);
+		ADD(line, "; %" PRIu64 " of the SIDR_REPs were refusals", facts->sidr_refused);
 	say_if_any(sink, "messages", &line);
 	add_count(&rest, facts->copies, "seen twice");
 	add_count(&rest, facts->other_rdma, "of other RDMA traffic");
@@ -181,7 +182,7 @@ void summary_capture_details(const struct capture_facts *facts, const struct sum
 	if (facts->address_proofs)
 		sink->line(
 			sink->context, "left out",
-			line_format("%s by which a cmstress client proved its address",
+			line_format("%s that a cmstress client sent to prove its address",
 				    text_count(facts->address_proofs, "request", "requests").text)
 				.text);
 }

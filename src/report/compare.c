@@ -46,8 +46,9 @@ struct compared compare_pair(FILE *out, const struct compare_request *request)
 		worse++;
 	}
 	fprintf(out,
-		"\n%zu worse in B, allowing %g%% on times, rates and retries.\n"
-		"One run a side cannot show noise: for that, compare A... --vs B...\n",
+		"\n%zu worse in B, with a tolerance of %g%% on times, rates and retries.\n"
+		"One run on each side cannot show noise. To allow for noise, give\n"
+		"several: compare A... --vs B...\n",
 		worse, request->tolerance * 100);
 	if (!request->of[SIDE_A].results[0]->attempts && !request->of[SIDE_B].results[0]->attempts)
 		return (struct compared){ worse, "neither run made an attempt" };

@@ -171,7 +171,7 @@ static void put_plan_changes(FILE *out, const struct compare_request *request)
 			continue;
 		fprintf(out, "%s  %-20s %11s %11s%s\n", heading, plan_key(row).text,
 			setting_text(a, row).text, setting_text(b, row).text,
-			varies_within(request, row) ? "  and within a side" : "");
+			varies_within(request, row) ? " (also varies within A or B)" : "");
 		heading = "";
 	}
 }

@@ -146,17 +146,20 @@ static void put_conclusion(FILE *out, const struct compare_request *request, siz
 	size_t needed = 1;
 
 	fprintf(out,
-		"\nMedians, +- the furthest run. A change needs Mann-Whitney p < %g,\nallowing for "
-		"the %zu rows tested (Holm).\n"
-		"%zu worse in B, allowing %g%% on times, rates and retries.\n",
+		"\nEach figure is a median, +- the distance to the furthest run.\n"
+		"A change needs Mann-Whitney p < %g, corrected for the %zu rows\n"
+		"tested (Holm).\n"
+		"%zu worse in B, with a tolerance of %g%% on times, rates and retries.\n",
 		FALSE_ALARM, tested, worse, request->tolerance * 100);
 	while (!has_enough_runs(needed, needed, tested))
 		needed++;
 	if (too_few)
-		fprintf(out, "To show a change would take %zu runs a side, or fewer --rows.\n",
+		fprintf(out,
+			"To show a change would take %zu runs on each side, or fewer --rows.\n",
 			needed);
 	if (!tested)
-		fputs("No row was tested: none that is judged has values that differ.\n", out);
+		fputs("No row was tested: the values do not differ in any row that is judged.\n",
+		      out);
 }
 
 /* A row has fewer values than there are runs if some of them did not measure it. */
@@ -211,5 +214,5 @@ struct compared compare_runs(FILE *out, const struct compare_request *request)
 	put_conclusion(out, request, worse, most, too_few);
 	if (!most)
 		return (struct compared){ worse, "no row could be tested" };
-	return (struct compared){ worse, too_few ? "these are too few runs" : NULL };
+	return (struct compared){ worse, too_few ? "there are too few runs" : NULL };
 }

@@ -48,7 +48,7 @@ void display_findings(struct display *display, enum role role, const char *host,
 
 		if (finding->level != FINDING_WARNING && finding->level != FINDING_FAIL)
 			continue;
-		text_append(text, sizeof(text), "warning: %s %s: ", role_names[role], host);
+		text_append(text, sizeof(text), "warning: %s: ", result_host_name(role, host).text);
 		finding_describe(finding, text + strlen(text), sizeof(text) - strlen(text));
 		display_note(display, text);
 	}
@@ -65,7 +65,7 @@ static void add_wait(char *line, const struct progress *progress)
 		ADD(", overdue %" PRIu64, progress->gauges[GAUGE_OVERDUE]);
 	if (progress->patience_ns != UNSET &&
 	    strftime(clock, sizeof(clock), "%T", localtime_r(&until, &parts)))
-		ADD(", until %s at most", clock);
+		ADD(", until %s at the latest", clock);
 }
 
 static void add_counts(char *line, const struct progress *progress, bool live)

@@ -35,7 +35,7 @@ void report_long_timewait(FILE *out, const struct plan *plan)
 		units_ns(cm_give_up_ns(interval_ns, plan->cm_retries)).text);
 }
 
-/* One to a line, so that a script can compare them with its own list. */
+/* Prints one server on each line, so that a script can compare them with its own list. */
 static void list_servers(FILE *out, const struct hosts *servers)
 {
 	if (!servers->count)
@@ -59,14 +59,13 @@ void report_forecast(FILE *out, const struct plan *plan, const struct hosts *ser
 			   units_bytes(plan_memory_bytes(plan)).text,
 			   units_bytes(plan_buffer_bytes(plan)).text);
 	report_text_line(out, "memory", line.text);
-	line = line_format(
-		"%s if every wait ran to its deadline, assuming a packet lifetime of %u and a "
-		"CM response timeout of %u. One handshake gets %s and one DREQ %s. --deadline "
-		"sets a shorter bound",
-		units_time(wait_run_seconds(plan, timers, USUAL_ACK_DELAY)).text,
-		timers.packet_lifetime, timers.timeout,
-		units_ns(wait_connect_ns(plan, ROLE_CLIENT, timers)).text,
-		units_ns(wait_disconnect_ns(plan, ROLE_CLIENT, timers)).text);
+	line = line_format("%s if every wait ran to its deadline, assuming a packet lifetime of %u "
+			   "and a CM response timeout of %u. A handshake may take up to %s, and a "
+			   "DREQ up to %s. Give --deadline to set a shorter bound",
+			   units_time(wait_run_seconds(plan, timers, USUAL_ACK_DELAY)).text,
+			   timers.packet_lifetime, timers.timeout,
+			   units_ns(wait_connect_ns(plan, ROLE_CLIENT, timers)).text,
+			   units_ns(wait_disconnect_ns(plan, ROLE_CLIENT, timers)).text);
 	report_text_line(out, "longest", line.text);
 	list_servers(out, servers);
 }

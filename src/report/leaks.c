@@ -13,7 +13,7 @@ static bool was_audited(const struct result *result, enum resource resource)
 
 struct words leaks_audit_words(const struct result *result)
 {
-	static const char *const kinds[RESOURCE_COUNT] = { "ids", "QPs", "CQs", "MRs" };
+	static const char *const kinds[RESOURCE_COUNT] = { "cm_ids", "QPs", "CQs", "MRs" };
 	struct words words = words_format("no leaked %s", kinds[RESOURCE_CM_ID]);
 
 	if (result->leaked == UNSET)
@@ -33,10 +33,11 @@ struct words leaks_audit_words(const struct result *result)
 static struct words growth_words(const struct memory_growth *growth)
 {
 	if (growth->bytes_per_id == UNSET)
-		return words_format("was not judged");
+		return words_format("memory was not judged");
 	if (growth->bytes_per_id)
-		return words_format("grew by %" PRIu64 " bytes for each id", growth->bytes_per_id);
-	return words_format("did not keep growing over %" PRIu64 " ids",
+		return words_format("memory grew by %" PRIu64 " bytes for each cm_id",
+				    growth->bytes_per_id);
+	return words_format("memory did not keep growing over %" PRIu64 " cm_ids",
 			    or_default(growth->ids, 0));
 }
 
@@ -53,6 +54,6 @@ struct line leaks_kernel_memory(const struct result *result)
 				    role_names[role],
 				    growth_words(&result->ends[role].kernel_growth).text);
 	if (line.text[0] && result->ends[ROLE_CLIENT].kernel_growth.bytes_per_id == UNSET)
-		LINE_APPEND(line, "; that takes about 15 rounds, 5000 ids and 30 s");
+		LINE_APPEND(line, "; judging it takes about 15 rounds, 5000 cm_ids and 30 s");
 	return line;
 }

@@ -32,18 +32,19 @@ static const struct {
 	[LIVE_RESOLVING] = { "has not found the address or path of",
 			     "Run 'cmstress doctor --bare -p 0 -s HOST' against that peer" },
 	[LIVE_AWAITS_ACCEPT] = { "does not accept or reject the request from",
-				 "The kernel has the request. See why the program does not read "
-				 "its CM events" },
+				 "The kernel has the request. Find out why the program does not "
+				 "read its CM events" },
 	[LIVE_AWAITS_REPLY] = { "has not completed its connect to",
 				"No reply has come, or the program has not read it. Run 'cmstress "
 				"doctor --bare -p 0 -s HOST' against that peer, and 'cmstress "
 				"doctor' on it" },
-	[LIVE_AWAITS_DREP] = { "has a QP in the error state, and no completed close, towards",
-			       "Its DREQ is unanswered, or it keeps an id that failed or was "
-			       "rejected. To tell which, run 'cmstress doctor' on that peer" },
+	[LIVE_AWAITS_DREP] = { "has a QP in the error state and has not finished closing its "
+			       "connection to",
+			       "Either its DREQ is unanswered, or it keeps a cm_id that failed or "
+			       "was rejected. To tell which, run 'cmstress doctor' on that peer" },
 	[LIVE_AWAITS_DISCONNECT] = { "has not answered the disconnect from",
 				     "The kernel sends no DREP until the program calls "
-				     "rdma_disconnect() or destroys the id" },
+				     "rdma_disconnect() or destroys the cm_id" },
 };
 
 struct line live_describe_stuck(const struct live_group *group)
@@ -96,7 +97,7 @@ struct line live_describe_resends(const struct live_host *host, const struct liv
 
 	if (awaits_answer(host, port))
 		LINE_APPEND(line,
-			    ". Those of a stuck connection are counted only when its wait ends");
+			    ". A stuck connection's resends are counted only when its wait ends");
 	return line;
 }
 
@@ -106,7 +107,7 @@ void live_write_text(FILE *out, const struct live_host *host)
 		units_date(host->unix_us, false).text, host->listeners.count, host->connected,
 		live_host_stuck(host));
 	if (!host->devices || !host->is_whole)
-		fputs(host->devices ? "; the kernel did not list every id" : "; no RDMA device",
+		fputs(host->devices ? "; the kernel did not list every cm_id" : "; no RDMA device",
 		      out);
 	EACH(port, host->ports)
 		if (live_port_saw_resends(port))

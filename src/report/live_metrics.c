@@ -74,7 +74,7 @@ void live_write_metrics(FILE *out, const struct live_host *host)
 	if (!host->window_ns)
 		return;
 	put_gauge(out, "cmstress_host_up",
-		  "Whether there is an RDMA device, and its ids were listed.",
+		  "Whether the host has an RDMA device, and its cm_ids could be listed.",
 		  host->devices && host->is_whole);
 	put_gauge(out, "cmstress_host_last_look_timestamp_seconds", "When the host was last read.",
 		  (double)host->unix_us / 1e6);

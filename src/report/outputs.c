@@ -51,7 +51,10 @@ static const char *lock_part(int fd, const char *part)
 {
 	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return in_use;
-	/* Between our open and our lock, another run may have renamed it as its finished file. */
+	/*
+	 * Between the open and the lock, another run may have renamed the .part file as its
+	 * finished file.
+	 */
 	if (!filename_is_open_as(part, fd))
 		return in_use;
 	return NULL;
@@ -73,7 +76,8 @@ static const char *open_part(struct output *output, bool exists)
 	part = memory_format("%s" OUTPUT_PART_SUFFIX, output->path);
 	if (!lstat(part, &found) && (!S_ISREG(found.st_mode) || found.st_nlink > 1)) {
 		free(part);
-		return "its name with .part added is taken, and not by a plain file";
+		return "its temporary name, which ends in .part, is taken by something other than "
+		       "a plain file";
 	}
 	fd = open(part, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
 	why = fd < 0 ? strerror(errno) : lock_part(fd, part);
@@ -270,7 +274,7 @@ static int name_failure(int error, const char *name, struct error *err)
 {
 	if (error == ETIMEDOUT && signals_stop())
 		return cannot_write(err, (enum status)(STATUS_SIGNAL + signals_stop()), name,
-				    "its reader took no more");
+				    "the program that reads it stopped reading");
 	if (!error)
 		return 0;
 	return cannot_write(err, STATUS_CANNOT_RUN, name,

@@ -158,7 +158,7 @@ static void say_devices(const struct result *result, const struct summary_sink *
 		if (!engine_traits[device->engine].userspace_cm)
 			ADD(&line, "Linux %s", device->kernel);
 		else
-			ADD(&line, "cmstress's own CM");
+			ADD(&line, "cmstress's userspace CM");
 		say(sink, role_names[result->devices.items[i].role], &line);
 	}
 	ADD(&line, "%s", result->pattern);
@@ -212,9 +212,10 @@ static void say_times(const struct result *result, const struct summary_sink *si
 	add_phase(&line, "total", result->seconds.total, NAN);
 	say(sink, "time", &line);
 	if (result->plan.rate > 0 && lag->count) {
-		ADD(&line, "started %.1f/s of %g/s; ", result->rate.start, result->plan.rate);
+		ADD(&line, "started %.1f/s of the %g/s asked for; ", result->rate.start,
+		    result->plan.rate);
 		ADD(&line,
-		    lag->max_us > 50000 ? "it fell behind its schedule by up to %s" :
+		    lag->max_us > 50000 ? "the client fell behind its schedule by up to %s" :
 					  "at most %s behind schedule",
 		    summary_us(lag->max_us).text);
 	}
@@ -265,7 +266,8 @@ static void say_retries(const struct result *result, const struct summary_sink *
 	static const char *const labels[] = { "REQ", "REP", "DREQ" };
 	static const char *const sources[] = { [RETRIES_TIMED] = "estimated from timing",
 					       [RETRIES_TRACED] = "exact, from tracepoints",
-					       [RETRIES_COUNTED] = "exact, counted by our own CM",
+					       [RETRIES_COUNTED] =
+						       "exact, counted by the userspace CM",
 					       [RETRIES_CAPTURED] = "counted in the capture" };
 	struct line line = { "" }, rest = { "" };
 	uint64_t unconfirmed = 0;
@@ -281,7 +283,8 @@ static void say_retries(const struct result *result, const struct summary_sink *
 	ADD(&line, " (%s)", sources[result->retries.source]);
 	if (unconfirmed)
 		ADD(&line,
-		    "; %" PRIu64 " more waits of a resend interval passed with no resend counted",
+		    "; %" PRIu64
+		    " other waits were long enough for a resend, but the ports counted none",
 		    unconfirmed);
 	if (rest.text[0])
 		ADD(&line, "; the port counters differ by %s", rest.text);
@@ -306,7 +309,7 @@ static struct line captured_resends(const char *label, const struct resends *res
 				.text);
 
 	if (resends->retry_limit > 0)
-		ADD(&line, "; limit %s", summary_number(resends->retry_limit).text);
+		ADD(&line, "; retry limit %s", summary_number(resends->retry_limit).text);
 	return line;
 }
 
@@ -325,7 +328,8 @@ static void say_resends(const struct result *result, const struct summary_sink *
 				   captured_resends(labels[i], resends).text);
 			continue;
 		}
-		ADD(&line, "%s every %s (%s), up to %s times; limit %s (predicted %" PRIu64 ")",
+		ADD(&line,
+		    "%s every %s (%s), up to %s times; retry limit %s (predicted %" PRIu64 ")",
 		    labels[i], ms_range(resends->min_ms, resends->max_ms).text,
 		    predicted(resends->predicted_min_ms, resends->predicted_max_ms).text,
 		    summary_number(resends->most_retries).text,
@@ -337,17 +341,18 @@ static void say_resends(const struct result *result, const struct summary_sink *
 	}
 	if (or_default(result->repeated_dreqs.received, 0))
 		ADD(&line,
-		    "%" PRIu64 " repeated DREQs arrived: %s answered from timewait, %s "
-		    "statelessly, %s not at all",
+		    "%" PRIu64 " repeated DREQs arrived: %s answered from timewait, %s answered "
+			       "statelessly, %s not answered",
 		    result->repeated_dreqs.received,
 		    summary_count(result->repeated_dreqs.from_timewait).text,
 		    summary_count(result->repeated_dreqs.stateless).text,
 		    summary_number(result->repeated_dreqs.unanswered).text);
 	say(sink, "answers", &line);
 	if (result->plan.closer == CLOSER_BOTH)
-		ADD(&line, "%s pairs of DREQs, by %s", summary_number(result->crossed).text,
+		ADD(&line, "%s pairs of DREQs, according to %s",
+		    summary_number(result->crossed).text,
 		    result->retries.source == RETRIES_TRACED  ? "the trace" :
-		    result->retries.source == RETRIES_COUNTED ? "our own count" :
+		    result->retries.source == RETRIES_COUNTED ? "the userspace CM" :
 								"the port counters");
 	say(sink, "crossed", &line);
 	add_counts(&line, "", fault_message_names, result->dropped);
@@ -379,10 +384,10 @@ static void say_timewait(const struct result *result, const struct summary_sink 
 		if (end->untimed)
 			ADD(&line,
 			    "; %" PRIu64 " of %" PRIu64
-			    " not timed, since we read their events late%s",
+			    " not timed, because cmstress read their events late%s",
 			    end->untimed, end->untimed + end->lengths.count,
 			    result->plan.bare && role == ROLE_SERVER ?
-				    " or they were too long to await" :
+				    " or they were too long to wait for" :
 				    "");
 		say(sink, "timewait", &line);
 	}
@@ -402,7 +407,7 @@ static void say_timers(const struct result *result, const struct summary_sink *s
 	if (client->packet_lifetime != UNSET)
 		ITEM(&line, "packet lifetime %" PRIu64, client->packet_lifetime);
 	if (moved != ANSWER_UNKNOWN)
-		ADD(&line, "; -a %s moved %s", summary_count(result->plan.ack_timeout).text,
+		ADD(&line, "; -a %s changed %s", summary_count(result->plan.ack_timeout).text,
 		    moved == ANSWER_YES ? "the CM's timers as well as the QP's" :
 					  "only the QP's timer, not the CM's");
 	say(sink, "timers", &line);
@@ -443,8 +448,8 @@ static void say_driver_waits(const struct result *result, const struct summary_s
 	if (result->plan.workers == 1 && plan_has_qps(&result->plan) &&
 	    waited > fmax(working / 2, 0.1))
 		ADD(&line,
-		    "the %s slept for %s inside driver calls, as on an adapter that waits for its "
-		    "firmware: --workers auto overlaps them",
+		    "the %s slept for %s inside driver calls, as happens when an adapter waits for "
+		    "its firmware. Use --workers auto to overlap those calls",
 		    result_end_name(result, role).text, units_time(waited).text);
 	say(sink, "suggestion", &line);
 }
@@ -466,14 +471,16 @@ static void say_own_health(const struct result *result, const struct summary_sin
 		add_named_counts(&odd, words_format("%signored ", prefix.text).text, &end->ignored);
 		add_counts(&odd, words_format("%sleaked ", prefix.text).text, resource_names,
 			   end->leaked);
-		add_count(&odd, "", "second requests for one attempt", end->repeated_requests);
-		add_count(&odd, "", "requests refused as not this run's", end->foreign_requests);
+		add_count(&odd, "", "repeated requests for the same attempt",
+			  end->repeated_requests);
+		add_count(&odd, "", "refused requests that were not from this run",
+			  end->foreign_requests);
 	}
 	if (line.text[0] && !or_default(result->leaked, 0))
 		ADD(&line, "; %s", leaks_audit_words(result).text);
 	if (result->seconds.total > 1 && result->merged == 1 &&
 	    busy_seconds > 0.9 * result->seconds.total * (double)result->plan.workers)
-		ADD(&line, "; the client was short of CPU, so it may have set the pace");
+		ADD(&line, "; the client was short of CPU, which may have limited the rate");
 	say(sink, "own cost", &line);
 	line = leaks_kernel_memory(result);
 	say(sink, "memory", &line);
@@ -527,7 +534,7 @@ struct line summary_identifiers(const struct attempt *attempt)
 	struct line line = { "" };
 
 	if (attempt->zero_unix_us != UNSET)
-		ITEM(&line, "0 s is %s", units_date(attempt->zero_unix_us, true).text);
+		ITEM(&line, "time 0 is %s", units_date(attempt->zero_unix_us, true).text);
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		if (attempt->zero_uptime_us[role] != UNSET)
 			ITEM(&line, "[%.3f] in the %s's dmesg",

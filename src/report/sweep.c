@@ -12,8 +12,9 @@
 
 enum { MEDIAN = 0, TAIL = 2, FAILED = 5, COLOURS };
 
-static const char *const owners[] = { "our own, at the client", "the server's", "the fabric's",
-				      "one that the run could not place" };
+static const char *const owners[] = { "the limit was in cmstress itself, at the client",
+				      "the limit was at the server", "the limit was in the fabric",
+				      "the run hit a limit that it could not locate" };
 
 static struct line row_of(const struct sweep_step *step)
 {
@@ -64,7 +65,7 @@ struct line report_sweep_conclusion(const struct sweep_result *sweep)
 			    sweep->lowest_failed == UNSET ? "; nothing higher was tried" : "");
 	}
 	if (sweep->lowest_failed != UNSET)
-		LINE_APPEND(line, " At %" PRIu64 " the limit was %s.", sweep->lowest_failed,
+		LINE_APPEND(line, " At %" PRIu64 " %s.", sweep->lowest_failed,
 			    owners[sweep->limit]);
 	if (log->count)
 		LINE_APPEND(line, " Warning: %s.", kernel_report_describe(&log->reports[0]).text);

@@ -83,7 +83,7 @@ static void put_ladder(FILE *out, const struct attempt *attempt, const char *wha
 
 	fprintf(out, "\nattempt #%" PRIu64 " to %s: %s\n", attempt->number, attempt->peer.text,
 		what);
-	report_text_line(out, "alike", alike);
+	report_text_line(out, "same for", alike);
 	report_text_line(out, "to find it", summary_identifiers(attempt).text);
 	ladder_lines(&attempt->timeline, &lines);
 	lines_flush(out, "", &lines);
@@ -93,7 +93,7 @@ static void put_ladders(FILE *out, const struct result *result)
 {
 	if (!result->capture.known &&
 	    (result->failed_attempts.count || result->slow_attempts.count))
-		fputs("\nThe server's times below are aligned with the client's only roughly.\n",
+		fputs("\nThe server's times below are only roughly aligned with the client's.\n",
 		      out);
 	EACH(attempt, result->failed_attempts) {
 		struct line alike;
@@ -106,7 +106,7 @@ static void put_ladders(FILE *out, const struct result *result)
 	EACH(attempt, result->capture.undecided_attempts)
 		put_ladder(out, attempt, line_format("undecided: %s", attempt->detail).text, "");
 	if (result->slow_attempts.count)
-		fputs("\nThe slowest that ended ok:\n", out);
+		fputs("\nThe slowest attempts that ended ok:\n", out);
 	EACH(attempt, result->slow_attempts)
 		put_ladder(out, attempt, summary_slowness(attempt).text, "");
 }

@@ -35,8 +35,8 @@ static const char *const reject_reasons[] = {
 	[25] = "port redirection",
 	[26] = "invalid MTU",
 	[27] = "too few responder resources",
-	[28] = "consumer: the other end's program or its rdma_cm refused it, or its id was "
-	       "destroyed",
+	[28] = "consumer: the other end's program or its rdma_cm refused it, or its "
+	       "cm_id was destroyed",
 	[29] = "invalid RNR retry count",
 	[30] = "duplicate local communication ID",
 	[31] = "unsupported class version",
@@ -48,15 +48,15 @@ static const char *const reject_reasons[] = {
 /* By enum ibv_wc_status, whose values are part of the kernel's ABI. */
 static const char *const completion_errors[] = {
 	[1] = "IBV_WC_LOC_LEN_ERR: a message was longer than its receive buffer",
-	[2] = "IBV_WC_LOC_QP_OP_ERR: the QP could not use a request (Soft-RoCE says this of a bad "
-	      "key); the sender sees a remote operation error",
+	[2] = "IBV_WC_LOC_QP_OP_ERR: the QP could not use a work request (Soft-RoCE reports a bad "
+	      "key this way); the sender sees a remote operation error",
 	[3] = "IBV_WC_LOC_EEC_OP_ERR",
-	[4] = "IBV_WC_LOC_PROT_ERR: a buffer lay outside its key's region; a sender to it sees a "
-	      "remote operation error",
+	[4] = "IBV_WC_LOC_PROT_ERR: a buffer lay outside its key's memory region; a peer that "
+	      "sends to that buffer sees a remote operation error",
 	[5] = "IBV_WC_WR_FLUSH_ERR: the QP entered the error state before any disconnect",
 	[6] = "IBV_WC_MW_BIND_ERR",
-	[7] = "IBV_WC_BAD_RESP_ERR: the other end's answer made no sense",
-	[8] = "IBV_WC_LOC_ACCESS_ERR: an incoming write broke a buffer's protection",
+	[7] = "IBV_WC_BAD_RESP_ERR: the other end sent an unexpected response",
+	[8] = "IBV_WC_LOC_ACCESS_ERR: an incoming write violated a buffer's protection",
 	[9] = "IBV_WC_REM_INV_REQ_ERR: the other end found the request invalid, often too long",
 	[10] = "IBV_WC_REM_ACCESS_ERR: the other end refused the key or address",
 	[11] = "IBV_WC_REM_OP_ERR: the other end could not complete its receive, usually for a "
@@ -145,8 +145,8 @@ static void explain_record(const struct conn_record *record, bool over_tcp, char
 		break;
 	case CAUSE_DEADLINE:
 		APPEND(text, record->phase == PHASE_DATA ?
-				     "a message never came or never completed" :
-				     "our deadline passed with no event from the kernel");
+				     "a message did not arrive, or its send did not complete" :
+				     "cmstress's timeout passed with no event from the kernel");
 		break;
 	case CAUSE_COMPLETION:
 		APPEND(text, "completion status %d, %s", record->status,
@@ -156,13 +156,13 @@ static void explain_record(const struct conn_record *record, bool over_tcp, char
 		APPEND(text, "message %d had the wrong length or contents", record->status);
 		break;
 	case CAUSE_EARLY_DREQ:
-		APPEND(text, "disconnected before the plan allowed it");
+		APPEND(text, "disconnected earlier than the run's options allow");
 		break;
 	case CAUSE_PEER_ENDED:
-		APPEND(text, "the other end finished, and no event said so");
+		APPEND(text, "the other end finished, but no CM event reported that");
 		break;
 	case CAUSE_CONTROL_LOST:
-		APPEND(text, "the other end was lost, or gave up the run");
+		APPEND(text, "contact with the other end was lost, or it gave up the run");
 		break;
 	case CAUSE_TIMEWAIT_EARLY:
 		APPEND(text, "timewait ended before its predicted %u ms", record->timewait_ms);
@@ -171,13 +171,14 @@ static void explain_record(const struct conn_record *record, bool over_tcp, char
 		APPEND(text, "TIMEWAIT_EXIT never came");
 		break;
 	case CAUSE_PLANNED:
-		APPEND(text, "%s as the plan asked", outcome_names[record->outcome]);
+		APPEND(text, "%s on purpose, as the run's options asked",
+		       outcome_names[record->outcome]);
 		break;
 	case CAUSE_STOPPED:
 		APPEND(text, "the run was stopped");
 		break;
 	case CAUSE_STUCK:
-		APPEND(text, "left unfinished, since a call into the RDMA stack did not return");
+		APPEND(text, "left unfinished, because a call into the RDMA stack did not return");
 		break;
 	case CAUSE_WITHDRAWN:
 		APPEND(text, "its program stopped waiting, and withdrew the REQ");

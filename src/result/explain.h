@@ -9,7 +9,7 @@
 
 /* Why the attempt failed, at each end that did. Empty for one that is ok. */
 void explain_conn_result(const struct conn_result *conn, char text[EXPLAIN_SIZE]);
-/* Such as "invalid MTU". */
+/* Returns the meaning of a reject reason, such as "invalid MTU". */
 const char *explain_reject(int32_t reason);
 /* What an NVMe target means by the private data of its REJ, which is in hexadecimal; or NULL. */
 const char *explain_nvme_reject(const char *private_data);

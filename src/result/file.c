@@ -25,14 +25,18 @@ static int read_and_check(struct result *result, const json_t *doc, struct error
 
 	if (doc_get(doc, "sweep") && !doc_get(doc, "verdict"))
 		return error_set(err, STATUS_USAGE,
-				 "it is a sweep's result, which only report opens, and on its own");
+				 "this is the result of a sweep. Only 'cmstress report' can open "
+				 "it, and not together with other files");
 	if (!doc_get(doc, "format") || !doc_get(doc, "verdict"))
 		return error_set(err, STATUS_USAGE,
-				 "it is not the --json result of a cmstress run");
+				 "this is not the --json result of a cmstress run. The JSON files "
+				 "of verify, doctor and watch cannot be opened");
 	if (format > RESULT_FORMAT)
-		return error_set(err, STATUS_USAGE,
-				 "it has format %" PRIu64 ", and this cmstress reads up to %d",
-				 format, RESULT_FORMAT);
+		return error_set(
+			err, STATUS_USAGE,
+			"the file has format %" PRIu64
+			", and this cmstress reads only up to format %d. Use a newer release",
+			format, RESULT_FORMAT);
 	if (fields_read(result_fields, result, doc, err))
 		return -1;
 	for (int step = 0; step < STEP_COUNT; step++)

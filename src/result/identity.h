@@ -12,7 +12,7 @@ bool result_has_run(const struct result *result, uint64_t identity);
 /* Sorts run_ids. A result that lists no runs gets its own identity there. */
 void result_list_runs(struct result *result);
 
-/* These need result_list_runs() on both results. */
+/* The functions below need result_list_runs() on both results. */
 /* Whether every run of @part is in @whole. */
 bool result_holds(const struct result *whole, const struct result *part);
 bool results_share_a_run(const struct result *a, const struct result *b);

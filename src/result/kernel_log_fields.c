@@ -84,7 +84,7 @@ const struct field kernel_log_fields[] = {
 	{ FLAG("read", read) },
 	{ TEXT("missed", missed, NONE) },
 	{ TEXT("omitted", omitted, NONE) },
-	/* Its offset is 0, since the callbacks need both the reports and their count. */
+	/* This field's offset is 0, since the callbacks need both the reports and their count. */
 	{ .key = "reports", .type = TYPE_CUSTOM, .write = write_reports, .read = read_reports },
 	{ 0 },
 };

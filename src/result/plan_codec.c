@@ -60,7 +60,8 @@ static int set_one(struct plan *plan, const char *key, const json_t *value, stru
 	struct words text;
 
 	if (!row)
-		return error_set(err, STATUS_USAGE, "this version has no setting '%.60s'", key);
+		return error_set(err, STATUS_USAGE,
+				 "this release of cmstress has no setting '%.60s'", key);
 	if (json_is_string(value))
 		return option_set(row, plan, json_string_value(value), err);
 	if (json_is_boolean(value))
@@ -68,7 +69,8 @@ static int set_one(struct plan *plan, const char *key, const json_t *value, stru
 	else if (json_is_number(value))
 		text = words_format("%.17g", json_number_value(value));
 	else
-		return error_set(err, STATUS_USAGE, "the setting '%s' is a list or an object",
+		return error_set(err, STATUS_USAGE,
+				 "the setting '%s' must be a single value, not a list or an object",
 				 row->name);
 	return option_set(row, plan, text.text, err);
 }

@@ -72,7 +72,8 @@ void result_add_lost_end(struct result *result, enum role role, const struct pla
 			 const struct device_facts *device)
 {
 	*LIST_ADD(result->devices) = (struct device){ *device, role };
-	kernel_log_miss(&result->ends[role].kernel_log, device->host, "it sent no summary");
+	kernel_log_miss(&result->ends[role].kernel_log, device->host,
+			"that end did not send its summary");
 	for (enum cm_message message = 0; message < FAULT_MESSAGE_COUNT; message++)
 		if (plan_drops_at(plan, message, role) && !result->dropped[message])
 			result->dropped[message] = UNSET;
@@ -99,15 +100,22 @@ bool result_uses_kernel_cm(const struct result *result, enum role role)
 	return false;
 }
 
+struct words result_host_name(enum role role, const char *host)
+{
+	if (!*host || strcmp(host, role_names[role]) == 0)
+		return words_format("%s", role_names[role]);
+	return words_format("%s %s", role_names[role], host);
+}
+
 struct words result_end_name(const struct result *result, enum role role)
 {
 	const struct device_facts *device = result_device(result, role);
 
 	if (device)
-		return words_format("%s %s", role_names[role], device->host);
+		return result_host_name(role, device->host);
 	/* A bare peer does not describe itself, so use the name that it was reached by. */
 	if (role == ROLE_SERVER && result->pairs.count == 1)
-		return words_format("server %s", result->pairs.items->peer.text);
+		return result_host_name(role, result->pairs.items->peer.text);
 	return words_format("%s", role_names[role]);
 }
 

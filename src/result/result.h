@@ -199,7 +199,9 @@ void result_add_lost_end(struct result *result, enum role role, const struct pla
 const struct device_facts *result_device(const struct result *result, enum role role);
 /* Whether an end in that role took part with the kernel's CM, and so tested its kernel. */
 bool result_uses_kernel_cm(const struct result *result, enum role role);
-/* "server node2", to follow "the". With several hosts in that role it is only "server". */
+/* "server node2", to follow "the". A host that is named after its role gives only "server". */
+struct words result_host_name(enum role role, const char *host);
+/* The same for one end of a result. With several hosts in that role it is only "server". */
 struct words result_end_name(const struct result *result, enum role role);
 /* Counts the failed attempts that had that outcome and status at that end. */
 uint64_t result_status_count(const struct result *result, enum role role, enum outcome outcome,
@@ -226,7 +228,7 @@ void result_write(FILE *out, const struct result *result);
 /* Writes it on one line, for another cmstress process. */
 void result_write_line(FILE *out, const struct result *result);
 
-/* Such a run is expected to lose connections, its device and its server. */
+/* A run that the lab disturbs is expected to lose connections, its device and its server. */
 static inline bool result_is_disturbed(const struct result *result)
 {
 	return result->disturbed && result->disturbed == result->merged;

@@ -9,7 +9,7 @@ static const struct field bucket_fields[] = {
 };
 #undef OWNER
 
-/* They merge as a whole, by times_merge(). */
+/* The fields of struct times merge as a whole, by times_merge(). */
 #define OWNER struct times
 const struct field times_fields[] = {
 	{ COUNT("count", count, NONE), .required = true },

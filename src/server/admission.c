@@ -45,7 +45,8 @@ static int fit_to_engine(struct hello *hello, enum engine_kind engine, struct er
 		return 0;
 	if (hello->wants_agent)
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "this server has a CM of its own, and so no kernel to test");
+				 "this server uses the userspace CM (--engine udp or umad), so it "
+				 "has no kernel CM to test");
 	if (hello->messages_optional)
 		hello->plan.messages = 0;
 	return 0;
@@ -57,7 +58,7 @@ static int fit_to_partition(struct plan *plan, uint64_t pkey, struct error *err)
 		return 0;
 	if (plan->pkey != UNSET && !cm_same_partition(plan->pkey, pkey))
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "--pkey %#06x is outside the server's --pkey %#06x",
+				 "the client's --pkey %#06x is outside the server's --pkey %#06x",
 				 (unsigned int)plan->pkey, (unsigned int)pkey);
 	plan->pkey = pkey;
 	return 0;
@@ -83,8 +84,8 @@ static void on_hello(struct control *control, const struct message *message)
 	if (message->other_protocol)
 		deny(waiting, message->error.text);
 	else if (message->type == MESSAGE_KNOCK && !admission->settings->key.is_set)
-		deny(waiting,
-		     "it has no key, and is open to anyone: give it --key-file, or leave ours out");
+		deny(waiting, "the server has no key, and is open to anyone. Start it with "
+			      "--key-file, or leave --key-file out at the client");
 	else if (wire_expect(message, MESSAGE_HELLO, &err) ||
 		 check_consent(&hello, admission->settings, &err) ||
 		 fit_to_engine(&hello, (enum engine_kind)admission->settings->engine, &err) ||
@@ -138,9 +139,9 @@ static void on_key_exchange(struct control *control, const struct message *messa
 							 .challenge = waiting->challenge });
 		allow_time(waiting, PROOF_PATIENCE);
 	} else if (message->type != MESSAGE_PROOF || !waiting->challenge.text[0]) {
-		deny(waiting, "it serves only clients that have its key: give --key-file");
+		deny(waiting, "the server serves only clients that have its key: give --key-file");
 	} else if (!key_is_proved(&settings->key, &waiting->challenge, &message->proof)) {
-		deny(waiting, "the client's key is not the server's");
+		deny(waiting, "the client's key does not match the server's");
 	} else {
 		await_hello_if_room(waiting, settings);
 	}
@@ -161,7 +162,7 @@ static void on_lost(struct control *control, const char *why)
 {
 	const struct admission *admission = control->owner;
 
-	server_log(admission->settings, "%s: no plan came: %s",
+	server_log(admission->settings, "%s: the client did not ask for a run: %s",
 		   ((struct waiting *)(void *)control)->name.text, why);
 }
 

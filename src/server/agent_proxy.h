@@ -9,7 +9,9 @@
 #include "server/server.h"
 #include "server/validation.h"
 
-/* It must last as long as the process, since an rdma_cm call of the agent may never return. */
+/*
+ * The proxy must last as long as the process, since an rdma_cm call of the agent may never return.
+ */
 struct agent_proxy {
 	/* The caller sets these. */
 	const struct server_settings *settings;

@@ -130,8 +130,9 @@ static bool stays_for_repeats(struct bare *bare)
 	    system_now_ns() >= mad_counts_repeats_until_ns(&bare->end.counts))
 		return false;
 	if (!bare->staying)
-		sinks_note(&bare->request->sinks,
-			   "staying to answer a client that has lost a DREP or a REJ, if any has");
+		sinks_note(
+			&bare->request->sinks,
+			"waiting a little longer, to answer any client whose DREP or REJ was lost");
 	bare->staying = true;
 	return true;
 }

@@ -27,7 +27,7 @@ static void on_heard(void *owner, const struct call_message *message)
 
 	if (!message) {
 		error_set(&gone.error, STATUS_CANNOT_RUN,
-			  "the process that makes its calls has gone");
+			  "the server's process that makes the scenario's calls has exited");
 		control_send(proxy->control, &gone);
 	} else if (message->kind == CALLS_HOST && !proxy->settings->allow_explore) {
 		memcpy(&offer, message, call_message_size(message));
@@ -74,7 +74,7 @@ bool caller_proxy_take(struct caller_proxy *proxy, const struct call_message *me
 	refusal.result = (struct call_result){
 		.verdict = CALLS_UNAVAILABLE,
 		.text = "calls in any order can crash a faulty kernel, so without --allow-explore "
-			"it runs only the call scenarios that are built into it"
+			"the server runs only its built-in call scenarios"
 	};
 	tell_client(proxy, &refusal);
 	return true;

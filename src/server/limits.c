@@ -156,9 +156,10 @@ int limits_check_memory(const struct server_settings *settings, struct error *er
 
 	if (left >= settings->free_memory / 8)
 		return 0;
-	return error_set(err, STATUS_FAILED,
-			 "the server's host has only %s of memory left, of %s before its runs",
-			 units_bytes(left).text, units_bytes(settings->free_memory).text);
+	return error_set(
+		err, STATUS_FAILED,
+		"the server's host has only %s of memory left. It had %s before its runs began",
+		units_bytes(left).text, units_bytes(settings->free_memory).text);
 }
 
 int limits_check_standstill(const struct server_settings *settings, uint64_t since_ns,
@@ -169,6 +170,6 @@ int limits_check_standstill(const struct server_settings *settings, uint64_t sin
 	if (still_ns <= usual_ns || still_ns - usual_ns <= settings->max_delay_ns)
 		return 0;
 	return error_set(err, STATUS_FAILED,
-			 "the run has stood still for %s, and the server's --max-delay is %s",
+			 "the run has made no progress for %s, and the server's --max-delay is %s",
 			 units_ns(still_ns).text, units_ns(settings->max_delay_ns).text);
 }

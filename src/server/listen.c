@@ -30,7 +30,10 @@ struct listener {
 	struct ev_loop *loop;
 	struct signals signals;
 	int fd, status;
-	/* Each run's stderr. We print its lines, so it need not outlive a slow reader of ours. */
+	/*
+	 * Each run's stderr. The listener prints its lines, so a run need not wait for a slow
+	 * reader of the log.
+	 */
 	int log_fds[2];
 	ev_io acceptor, log;
 	ev_timer pause;
@@ -217,7 +220,7 @@ static int serve(struct listener *listener, struct error *err)
 	ev_io_start(listener->loop, &listener->acceptor);
 	server_log(settings, "listening on port %u", port);
 	if (!settings->key.is_set && !allows_only_loopback(&settings->allowed))
-		server_log(settings, "open to anyone %s, since it has no --key-file",
+		server_log(settings, "open to anyone %s, because the server has no --key-file",
 			   settings->allowed.count ? "in its --allow list" : "who can reach it");
 	if (settings->listening)
 		settings->listening(port);

@@ -144,7 +144,7 @@ static void on_validated(void *owner, const struct error *err)
 	char gid[INET6_ADDRSTRLEN];
 
 	if (!err && served->validation.proved && client->lid)
-		server_log(served->settings, "%s: has proved to hold %s at LID %u",
+		server_log(served->settings, "%s: proved that it owns %s at LID %u",
 			   served->client.text, inet_ntop(AF_INET6, client->gid, gid, sizeof(gid)),
 			   (unsigned int)client->lid);
 	if (err)

@@ -117,13 +117,13 @@ bool validation_take_response(struct validation *validation, uint64_t secret)
 
 void validation_explain(const struct validation *validation, struct error *err)
 {
-	error_set(
-		err, STATUS_CANNOT_RUN,
-		"the client has not proved that it holds %s: %s. 'cmstress doctor' checks the path",
-		address_text(&validation->address, false).text,
-		validation->answers ?
-			"its CM requests reach the server, but no answer came back to it" :
-			"no CM request from that address reached the server");
+	error_set(err, STATUS_CANNOT_RUN,
+		  "the client has not proved that it owns %s: %s. Run 'cmstress doctor' to check "
+		  "the path",
+		  address_text(&validation->address, false).text,
+		  validation->answers ?
+			  "its CM requests reach the server, but no answer came back to it" :
+			  "no CM request from that address reached the server");
 }
 
 void validation_cancel(struct validation *validation)

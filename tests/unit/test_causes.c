@@ -97,7 +97,7 @@ static void a_low_hop_limit_needs_a_router_to_report_it(void **state)
 	observe(ROLE_SERVER, OBSERVED_HOP_LIMIT);
 	assert_no_cause();
 	named_counts_add(&result->ends[ROLE_SERVER].error_counters, "Icmp6InTimeExcds", 1);
-	assert_cause("a router reported that it ran out");
+	assert_cause("a router reported that the hop limit ran out");
 }
 
 static void a_ping_that_passes_refutes_arp(void **state)
@@ -130,7 +130,7 @@ static void the_mtu_is_blamed_only_if_a_large_control_fails(void **state)
 	assert_no_cause();
 	result->controls.small_message = ANSWER_YES;
 	result->controls.large_message = ANSWER_NO;
-	assert_cause("these large ones do not");
+	assert_cause("packets of this size did not");
 	result->controls.large_message = ANSWER_YES;
 	result->devices.items[ROLE_SERVER].facts.mtu = 512;
 	assert_cause("Bursts are lost");
@@ -170,8 +170,8 @@ static void a_lower_mtu_is_advised_only_if_it_would_help(void **state)
 		uint64_t largest_ping;
 		const char *remedy;
 	} cases[] = { { 900, "mtu 900'" },
-		      { 1400, "Look for a filter" },
-		      { 84, "Look for a link" } };
+		      { 1400, "Look along the path for a filter" },
+		      { 84, "Look along the path for a link" } };
 
 	fail_all(OUTCOME_DATA_ERROR);
 	result->plan.size = 8192;

@@ -62,7 +62,7 @@ static void host_lists_are_read_as_people_keep_them(void **state)
 
 static void what_is_unclear_in_a_host_list_is_refused_by_line(void **state)
 {
-	assert_contains(hosts_in("[web]\na:2222"), "line 2: in an inventory ':2222' could be");
+	assert_contains(hosts_in("[web]\na:2222"), "line 2: in an inventory, ':2222' could be");
 	assert_contains(hosts_in("a\nn[1-2] ansible_host=b"),
 			"line 2: a range of hosts cannot share");
 	assert_contains(hosts_in("all:\n  hosts:"), "line 1: this looks like YAML");
@@ -127,11 +127,11 @@ static void what_an_inventory_leaves_unclear_is_refused_by_line(void **state)
 	assert_contains(hosts_in("[a]\nn1 note='x"), "line 2: a quotation mark is not closed");
 	assert_contains(hosts_in("[a]\nn1 \\\n ansible_host=x"),
 			"line 2: a line of an inventory cannot be continued");
-	assert_contains(hosts_in("n1:2222\n[a]\nn2"), "line 1: in an inventory ':2222' could be");
+	assert_contains(hosts_in("n1:2222\n[a]\nn2"), "line 1: in an inventory, ':2222' could be");
 	assert_contains(hosts_in("n1 ansible_user=me\n[2001:db8::1]:22"),
-			"line 2: in an inventory ':22' could be");
+			"line 2: in an inventory, ':22' could be");
 	assert_contains(hosts_in("n1\nn1 ansible_host=x:2222"),
-			"line 2: in an inventory ':2222' could be");
+			"line 2: in an inventory, ':2222' could be");
 	assert_contains(hosts_in("n1 ansible_host=\"{{ ip }}\""),
 			"line 1: '{{ ip }}' is a template");
 	assert_contains(hosts_in("n1 ansible_host=a,b"), "line 1: 'a,b' is not a host name");
@@ -146,8 +146,8 @@ static void what_an_inventory_leaves_unclear_is_refused_by_line(void **state)
 	assert_contains(hosts_in("[a]\nn1\n[b:children]\na\nn2"),
 			"line 5: 'n2' is under a :children heading");
 	assert_contains(hosts_in("[a:var]\nx=1"), "line 1: ':var' is not :vars or :children");
-	assert_contains(hosts_in("[my hosts]\nn1"), "line 1: a heading is one group's name");
-	assert_contains(hosts_in("[a] n1"), "line 1: a heading is one group's name");
+	assert_contains(hosts_in("[my hosts]\nn1"), "line 1: a heading must be one group's name");
+	assert_contains(hosts_in("[a] n1"), "line 1: a heading must be one group's name");
 	assert_contains(hosts_in("a ansible_host=nat ansible_port=2201\nb:2202 ansible_host=nat"),
 			"line 2: a and b differ only in SSH's port");
 	assert_contains(hosts_in("[a]\nn[1:9:0]"), "line 2: '[1:9:0]' is not a rising range");
@@ -184,7 +184,7 @@ static void slurm_conf_gives_the_addresses_of_its_nodes(void **state)
 static void what_slurm_conf_leaves_unclear_is_refused_by_line(void **state)
 {
 	assert_contains(hosts_in("ClusterName=c\ninclude nodes.conf"),
-			"line 2: Include is not followed");
+			"line 2: cmstress does not follow Include");
 	assert_contains(hosts_in("NodeName=a \\\n CPUs=1\nNodeName=n[1-3] \\\n NodeAddr=a[1-2]"),
 			"line 3: there are 2 addresses for 3 nodes");
 	assert_contains(hosts_in("NodeName=DEFAULT NodeAddr=a"),
@@ -195,10 +195,11 @@ static void what_slurm_conf_leaves_unclear_is_refused_by_line(void **state)
 	assert_contains(hosts_in("NodeName=n1\nn2"), "line 2: 'n2' is not slurm.conf's Key=Value");
 	assert_contains(hosts_in("NodeName=n1 NodeName=n2"), "line 1: NodeName is given twice");
 	assert_contains(hosts_in("NodeName=\"n1"), "line 1: a quotation mark is not closed");
-	assert_contains(hosts_in("NodeName=n1:7000"), "line 1: a node of Slurm's takes no ':7000'");
+	assert_contains(hosts_in("NodeName=n1:7000"),
+			"line 1: a Slurm node cannot have a port such as ':7000'");
 	assert_contains(hosts_in("NodeName=n[1-99]m[1-99]"),
 			"line 1: there can be at most 4096 servers");
-	assert_contains(hosts_in("ClusterName=c"), "it names no host");
+	assert_contains(hosts_in("ClusterName=c"), "the file names no host");
 }
 
 static void counts_and_settings_of_mpi_are_not_hosts(void **state)

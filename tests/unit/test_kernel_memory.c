@@ -197,13 +197,14 @@ static void the_report_names_only_what_was_audited(void **state)
 {
 	struct result *result = result_of(0, 512);
 
-	assert_contains(leaks_kernel_memory(result).text, "server's kernel grew by 512 bytes");
-	assert_string_equal(leaks_audit_words(result).text, "no leaked ids, QPs, CQs or MRs");
+	assert_contains(leaks_kernel_memory(result).text,
+			"server's kernel memory grew by 512 bytes");
+	assert_string_equal(leaks_audit_words(result).text, "no leaked cm_ids, QPs, CQs or MRs");
 	result->ends[ROLE_SERVER].leaked[RESOURCE_MR] = UNSET;
-	assert_string_equal(leaks_audit_words(result).text, "no leaked ids, QPs, CQs");
+	assert_string_equal(leaks_audit_words(result).text, "no leaked cm_ids, QPs, CQs");
 	result->ends[ROLE_SERVER].known = false;
 	assert_string_equal(leaks_audit_words(result).text,
-			    "no leaked ids, QPs, CQs or MRs at the client");
+			    "no leaked cm_ids, QPs, CQs or MRs at the client");
 	result_free(result);
 }
 

@@ -33,7 +33,8 @@ static void take_line(struct gathering *gathering, struct output *csv, char *lin
 		if (both[1])
 			gathering->sum = both[0] ? result_merge(both, 2) : both[1];
 		else
-			lines_add(&gathering->errors, "a rank's result is unusable: %s", err.text);
+			lines_add(&gathering->errors,
+				  "the result of one MPI rank cannot be used: %s", err.text);
 	}
 }
 
@@ -81,7 +82,7 @@ int mesh_gather(const struct mesh_request *mesh, FILE *in, struct error *err)
 	} else {
 		for (size_t i = 0; i < min_u64(gathering.errors.count, ERRORS_SHOWN); i++)
 			fprintf(async_stderr(), "cmstress: %s\n", gathering.errors.items[i].text);
-		error_set(err, STATUS_CANNOT_RUN, "no rank could run");
+		error_set(err, STATUS_CANNOT_RUN, "no MPI rank could run");
 		outputs_report_failure(&outputs, &mesh->run.plan, mesh->report, err);
 	}
 	outputs_discard(&outputs);

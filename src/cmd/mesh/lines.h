@@ -19,7 +19,7 @@ enum mesh_line {
 	MESH_GO = 'G', /* to the client: start, or pass the barrier; from the report: ready */
 	MESH_AT_BARRIER = 'B',
 	MESH_HEARTBEAT = 'H',
-	/* These go on to the report. */
+	/* The remaining kinds of line are passed on to the report. */
 	MESH_ROW = 'C', /* a line of CSV */
 	MESH_RESULT = 'R', /* JSON */
 	MESH_ERROR =

@@ -205,7 +205,8 @@ static int be_client(struct mesh_request *mesh, FILE *in, struct error *err)
 		return -1;
 	dprintf(MESH_FD, "%c%s\n", MESH_ADDRESS, address_text(&local_port.address, true).text);
 	if (read_targets(in, &request, &hosts, &label, &number))
-		return error_set(err, STATUS_CANNOT_RUN, "the list of peers did not come");
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "this rank did not get its list of peers from the MPI helper");
 	request.label = label.text;
 	request.hosts = &hosts;
 	status = hosts.count ? run_rank(mesh, &request, number, err) : STATUS_PASSED;
@@ -231,7 +232,9 @@ int mesh_take_part(struct mesh_request *mesh, struct error *err)
 		return become_helper(mesh, err);
 	in = fdopen(dup(MESH_FD), "r");
 	if (!in)
-		return error_set(err, STATUS_USAGE, MESH_PART_VARIABLE " is for the helper alone");
+		return error_set(err, STATUS_USAGE,
+				 MESH_PART_VARIABLE
+				 " is set, but only the MPI helper may set it. Unset it");
 	if (strcmp(part, "report") == 0) {
 		status = mesh_gather(mesh, in, err);
 	} else {

@@ -97,7 +97,7 @@ char *part_read(struct part *part, int wait_ms, uint64_t patience_ns)
 		}
 	}
 	if (!part->ended && system_now_ns() - part->heard_ns > patience_ns) {
-		fail(part, words_format("its engine was silent for %s, and was killed",
+		fail(part, words_format("the process was silent for %s, and was killed",
 					units_ns(patience_ns).text)
 				   .text);
 		kill(part->pid, SIGKILL);
@@ -127,7 +127,7 @@ void part_end(struct part *part, int signal, uint64_t patience_ns)
 		kill(part->pid, signal);
 	while (part->pid > 0 && !waitpid(part->pid, &part->wait_status, WNOHANG)) {
 		if (system_now_ns() - began_ns > patience_ns) {
-			fail(part, "its engine would not end, and was killed");
+			fail(part, "the process did not exit, and was killed");
 			kill(part->pid, SIGKILL);
 			break;
 		}
@@ -135,7 +135,7 @@ void part_end(struct part *part, int signal, uint64_t patience_ns)
 	}
 	if (WIFSIGNALED(part->wait_status))
 		fail(part,
-		     words_format("its engine died: %s", strsignal(WTERMSIG(part->wait_status)))
+		     words_format("the process died: %s", strsignal(WTERMSIG(part->wait_status)))
 			     .text);
 	close(part->fd);
 	free(part->buffer);

@@ -231,7 +231,7 @@ static void end_engine(struct rank *rank)
 	if (rank->client.failure.text[0] || (rank->targets && !rank->has_result))
 		note_failure(rank, "client",
 			     rank->client.failure.text[0] ? rank->client.failure.text :
-							    "it ended without a result",
+							    "the process ended without a result",
 			     rank->has_result ? 0 : rank->targets);
 	if (rank->server.failure.text[0])
 		note_failure(rank, "server", rank->server.failure.text, 0);
@@ -262,7 +262,7 @@ static void send_report_lines(struct rank *rank)
 	} while (length);
 }
 
-/* One rank at a time, so that rank 0 never holds more than a chunk. */
+/* Receives from one rank at a time, so that rank 0 never holds more than a chunk. */
 static void receive_report_lines(const struct rank *rank)
 {
 	static char chunk[CHUNK_BYTES];
@@ -287,7 +287,8 @@ static int end_report(struct rank *rank)
 	signalled_pid = 0;
 	if (!rank->report.failure.text[0])
 		return WEXITSTATUS(rank->report.wait_status);
-	fprintf(stderr, "cmstress: the report: %s\n", rank->report.failure.text);
+	fprintf(stderr, "cmstress: the process that writes the report failed: %s\n",
+		rank->report.failure.text);
 	return STATUS_CANNOT_RUN;
 }
 
@@ -374,7 +375,7 @@ int main(int argc, char **argv)
 	int status = STATUS_USAGE;
 
 	if (argc < 5) {
-		fputs("cmstress-mesh is started by 'cmstress mesh'\n", stderr);
+		fputs("cmstress-mesh is a helper program. Run 'cmstress mesh' instead.\n", stderr);
 		return status;
 	}
 	rank.pattern = (enum pattern)strtoul(argv[1], NULL, 10);
@@ -385,16 +386,17 @@ int main(int argc, char **argv)
 	MPI_Comm_size(MPI_COMM_WORLD, &rank.count);
 	rank.report_lines = open_temporary_file();
 	if (!rank.report_lines) {
-		fprintf(stderr, "cmstress: rank %d cannot make a temporary file: set TMPDIR\n",
+		fprintf(stderr,
+			"cmstress: rank %d cannot make a temporary file. Set TMPDIR to "
+			"a writable directory.\n",
 			rank.number);
 		MPI_Abort(MPI_COMM_WORLD, STATUS_CANNOT_RUN);
 	}
 	if (rank.count > 1)
 		status = take_part(&rank, argv + 3);
 	else
-		fputs("cmstress: mesh needs at least 2 ranks: start it with the mpirun, or the "
-		      "srun --mpi, "
-		      "of the MPI that it was built with\n",
+		fputs("cmstress: mesh needs at least 2 ranks. Start it with mpirun or 'srun "
+		      "--mpi', using the MPI that cmstress was built with.\n",
 		      stderr);
 	finalize(&rank, status);
 	return status;

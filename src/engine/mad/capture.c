@@ -67,8 +67,8 @@ static const char *resume(int fd, const char *path, off_t size)
 	if (reader)
 		pcap_close(reader);
 	if (whole <= 0 || size - whole > SNAP_BYTES)
-		return "a server adds to its capture, and this file is damaged or is no capture by "
-		       "cmstress. Move it away, or choose another name";
+		return "a server appends to its capture, but this file is damaged or was not "
+		       "written by cmstress. Move it away, or choose another name";
 	return whole < size && ftruncate(fd, whole) ? strerror(errno) : NULL;
 }
 

@@ -15,7 +15,10 @@ void icrc_seal(struct frame *frame)
 	/* InfiniBand's LRH, which RoCE lacks, counts as all ones. */
 	memset(copy, 0xff, FRAME_LRH_BYTES);
 	memcpy(ip, frame->bytes, covered);
-	/* So does all that a switch or router may change: classes, labels, hops and checksums. */
+	/*
+	 * The ICRC also takes as all ones whatever a switch or router may change: classes, labels,
+	 * hops and checksums.
+	 */
 	if (ip[0] >> 4 == 4) {
 		ip[1] = ip[8] = ip[10] = ip[11] = 0xff;
 	} else {

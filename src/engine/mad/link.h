@@ -74,7 +74,7 @@ struct mad_link {
 struct link_ops {
 	bool keeps_tids; /* false if the kernel overwrites the upper half of each TID */
 	bool can_batch;
-	/* These three are as in struct engine_ops. */
+	/* The next three members are as in struct engine_ops. */
 	int (*require_device)(struct error *err);
 	int (*probe)(const union address *address, struct device_facts *facts);
 	enum sa_answer (*ask_sa)(const struct plan *plan, const struct device_facts *device);

@@ -59,11 +59,14 @@ static void check_link_opens(struct check_context *check)
 
 	link_close(&link);
 	check_fix(check, "%s", err.text);
-	check_report(check, opened, opened ? "them free to take" : "that they cannot be had");
+	check_report(check, opened,
+		     opened ? "the userspace CM can use this port" :
+			      "the userspace CM cannot use this port");
 }
 
 static const struct host_check port_checks[] = {
-	{ "CM messages", FINDING_FATAL, check_link_opens, "them for this run alone", NULL },
+	{ "CM messages", FINDING_FATAL, check_link_opens, "sole use of the port's CM messages",
+	  NULL },
 	{ 0 },
 };
 

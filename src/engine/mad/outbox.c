@@ -37,8 +37,9 @@ static void send_all(struct mad_engine *engine)
 }
 
 /*
- * A timer that ran from the call would let a pause of ours cause a resend, which the report would
- * blame on the path. A resend's timer always restarts, since it was set from an earlier time still.
+ * A timer that ran from the call would let a pause of this process cause a resend, which the report
+ * would blame on the path. A resend's timer always restarts, since it was set from an earlier time
+ * still.
  */
 static void note_departure(struct mad_engine *engine, struct packet_origin origin,
 			   struct conn_departure departure)

@@ -21,7 +21,7 @@ struct stay {
 	bool lossy;
 };
 
-/* This is twice what the calls of a worker's turn can send. */
+/* Twice the number of packets that the calls of one worker turn can send. */
 #define MOST_DEPARTURES 512
 
 /* The packets that wait to be sent in one system call. */

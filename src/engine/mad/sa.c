@@ -75,7 +75,7 @@ int sa_compose_query(uint8_t mad[CM_MAD_BYTES], const struct cm_path *wanted,
 	    (!target->gid || inet_pton(AF_INET6, target->gid, query.record.dgid.raw) != 1))
 		return error_set(
 			err, STATUS_USAGE,
-			"on InfiniBand, a bare peer's port must be named with --lid or --gid");
+			"on InfiniBand, --bare needs the peer's port: give --lid or --gid");
 	memcpy(query.record.sgid.raw, wanted->local_gid, CM_GID_BYTES);
 	memset(mad, 0, CM_MAD_BYTES);
 	memcpy(mad, &query, sizeof(query));

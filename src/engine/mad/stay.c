@@ -7,7 +7,7 @@
 #include "cm/timers.h"
 #include "engine/mad/parts.h"
 
-/* This is enough for a response timeout of 22. A REQ can announce hours, which we do not wait. */
+/* Long enough for a response timeout of 22. A REQ can announce hours, which is too long to wait. */
 #define LONGEST_AWAITED_INTERVAL (20 * SECOND)
 
 void stay_learn_timers(struct mad_engine *engine, const struct cm_mad *req)

@@ -68,24 +68,25 @@ static int probe(const union address *address, struct device_facts *facts)
 
 static int name_owner(struct error *err)
 {
-	static const char taken[] = "UDP port 4791 is taken by";
+	static const char taken[] = "UDP port 4791 is in use by";
 	const struct port_owner owner = port_owner_find(ROCE_PORT);
 
 	if (owner.pid != UNSET)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "%s %s (process %" PRIu64
-				 "), and only one run can have it. Let that end, or choose another "
-				 "address with -b",
+				 "), and only one run can use it. Wait for that process to end, or "
+				 "choose another address with -b",
 				 taken, owner.program.text, owner.pid);
 	if (!owner.uid && !access("/sys/module/rdma_rxe", F_OK))
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "%s Soft-RoCE. As root, 'rdma link delete' each of its links and "
-				 "'modprobe -r rdma_rxe'; or keep them, and use a namespace as the "
-				 "example own-kernel.sh does",
-				 taken);
+		return error_set(
+			err, STATUS_CANNOT_RUN,
+			"%s Soft-RoCE. As root, remove each of its links with 'rdma link delete' "
+			"and run 'modprobe -r rdma_rxe'. To keep them, use another host, or a "
+			"network namespace as the example own-kernel.sh does",
+			taken);
 	return error_set(err, STATUS_CANNOT_RUN,
-			 "%s the kernel or another user's process: as root, 'ss -uanp sport = "
-			 "4791' names it",
+			 "%s the kernel or another user's process. To see which, run 'ss -uanp "
+			 "sport = 4791' as root",
 			 taken);
 }
 

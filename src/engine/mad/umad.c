@@ -34,7 +34,8 @@ static int require_device(struct error *err)
 
 	if (umad_init() || umad_get_cas_names(names, UMAD_MAX_DEVICES) < 1)
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "no RDMA device was found, and --engine umad needs one");
+				 "no RDMA device was found, and --engine umad needs one. 'rdma "
+				 "link' lists the devices");
 	return 0;
 }
 
@@ -213,7 +214,7 @@ static int find_path(struct mad_link *link, struct error *err)
 	index = ib_port_pkey_index(setup->device, path->pkey);
 	if (index < 0)
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "the path's partition, %#06x, is not in this port's table",
+				 "the path's partition, %#06x, is not in this port's P_Key table",
 				 path->pkey);
 	/* A kernel sends a GRH only on a path with a hop limit, and its answers to us need one. */
 	if (needs_grh && !path->hop_limit)
@@ -285,16 +286,16 @@ static int name_owner(const struct device_facts *device, struct error *err)
 
 	if (!modules.text[0])
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "the CM messages of %s are taken: by another run, or by a CM that "
+				 "the CM messages of %s already go to another run, or to a CM that "
 				 "is built into the kernel",
 				 device->name);
-	return error_set(
-		err, STATUS_CANNOT_RUN,
-		"ib_cm has the CM messages of %s. 'rmmod %s' frees them, but ends all RDMA "
-		"connections here%s",
-		device->name, modules.text,
-		strstr(modules.text, "ib_ipoib") ? ", and IPoIB with any login or mount over it" :
-						   "");
+	return error_set(err, STATUS_CANNOT_RUN,
+			 "ib_cm receives the CM messages of %s. 'rmmod %s' frees them, but ends "
+			 "all RDMA connections on this host%s",
+			 device->name, modules.text,
+			 strstr(modules.text, "ib_ipoib") ?
+				 ", and IPoIB with any login or mount over it" :
+				 "");
 }
 
 static int open_port(struct mad_link *link, struct error *err)
@@ -305,8 +306,8 @@ static int open_port(struct mad_link *link, struct error *err)
 	link->fd = umad_open_port(device->name, (int)device->port);
 	if (link->fd < 0)
 		return error_set(err, STATUS_CANNOT_RUN,
-				 "cannot open the /dev/infiniband/umad* of %s. It takes root, and "
-				 "modprobe ib_umad",
+				 "cannot open the /dev/infiniband/umad* node of %s. Run 'modprobe "
+				 "ib_umad', and run cmstress as root",
 				 device->name);
 	/* This comes first, so that no CM message can be taken for the SA's answer. */
 	if (device->transport == TRANSPORT_ROCE ? address_roce(link, err) :

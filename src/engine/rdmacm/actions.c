@@ -6,7 +6,10 @@ static int create_id(const struct rdmacm_engine *engine, struct cm_conn *conn)
 {
 	int error = errno_if(rdma_create_id(engine->channel, &conn->id, conn, RDMA_PS_TCP));
 
-	/* Both must come before the route, which takes its lifetime and service level from them. */
+	/*
+	 * Set the TOS and the ACK timeout before resolving the route, which takes its lifetime and
+	 * service level from them.
+	 */
 	if (!error)
 		error = path_set_option(conn->id, RDMA_OPTION_ID_TOS, engine->plan->tos);
 	if (!error)

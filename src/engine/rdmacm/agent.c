@@ -52,7 +52,7 @@ static bool leads_to_client(const struct agent *agent, const struct rdma_cm_id *
 	if (named.lid)
 		text_append(text, sizeof(text), " at LID %u", named.lid);
 	agent->setup.refused(agent->setup.context,
-			     words_format("%s %s, not the client's", what, text).text);
+			     words_format("%s %s, not the client's address", what, text).text);
 	return false;
 }
 
@@ -75,7 +75,7 @@ static bool is_from_client(const struct agent *agent, struct rdma_cm_id *id)
 	address_to_gid(&setup->peer, client);
 	if (memcmp(named, client, sizeof(client)) == 0)
 		return true;
-	setup->refused(setup->context, words_format("a request from %s, not the client's",
+	setup->refused(setup->context, words_format("a request from %s, not the client's address",
 						    address_text(&source, false).text)
 					       .text);
 	return false;

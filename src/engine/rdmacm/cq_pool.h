@@ -25,7 +25,7 @@ struct cq_pool {
 	struct end_facts *facts;
 };
 
-/* These return 0 or a negative errno. */
+/* The functions that return int give 0 or a negative errno. */
 int cq_pool_open(struct cq_pool *pool, struct ibv_context *verbs, const struct engine_setup *setup,
 		 uint32_t entries_per_slot);
 int cq_pool_reserve(struct cq_pool *pool, uint32_t entries, uint32_t *index);

@@ -32,7 +32,7 @@ int device_require_any(struct error *err)
 	}
 	if (host_checks_explain(access_checks, &(struct check_context){ 0 }, err))
 		return -1;
-	/* Both libraries report a failed allocation of their own as a missing device. */
+	/* libibverbs and librdmacm report a failed allocation of their own as a missing device. */
 	if (count)
 		return error_set(err, STATUS_CANNOT_RUN, "cannot open /dev/infiniband/rdma_cm: %s",
 				 error == ENODEV ?

@@ -212,7 +212,7 @@ static bool read_async_events(const struct rdmacm_engine *engine)
 	struct ibv_async_event event;
 
 	while (!ibv_get_async_event(engine->verbs, &event)) {
-		/* These two are routine: data before the RTU, and a QP with an SRQ closing. */
+		/* Two events are routine: data before the RTU, and a QP with an SRQ closing. */
 		if (event.event_type != IBV_EVENT_COMM_EST &&
 		    event.event_type != IBV_EVENT_QP_LAST_WQE_REACHED)
 			named_counts_add(&engine->setup.facts->async_events,

@@ -92,10 +92,10 @@ int messages_open(struct rdmacm_engine *engine, struct error *err)
 	int error;
 
 	if (would_ignore_bad_key(engine))
-		return error_set(
-			err, STATUS_CANNOT_RUN,
-			"--bad-key needs -S above %d on %s, which may check no key for less",
-			MOST_IN_COMPLETION, engine->setup.device->name);
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "--bad-key needs -S above %d on %s, which may not check the key "
+				 "of a smaller message",
+				 MOST_IN_COMPLETION, engine->setup.device->name);
 	if (engine->plan->messages) {
 		void *arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 				   -1, 0);

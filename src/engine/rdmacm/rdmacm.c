@@ -28,7 +28,7 @@ static int bind_one(struct rdmacm_engine *engine, uint16_t *port, struct error *
 		return refuse(err, *port ? words_format("bind RDMA port %u", *port).text :
 					   "bind a free RDMA port (net.ipv4.ip_local_port_range)");
 	if (!(*id)->verbs)
-		return error_set(err, STATUS_CANNOT_RUN, "the address has no RDMA device");
+		return error_set(err, STATUS_CANNOT_RUN, "the local address has no RDMA device");
 	engine->verbs = (*id)->verbs;
 	engine->lid_mask = path_lid_mask(*id);
 	*port = ntohs(rdma_get_src_port(*id));

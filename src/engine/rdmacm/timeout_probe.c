@@ -16,7 +16,9 @@
 /* The probes of processes that started together are resent within this time of each other. */
 #define ENDING_GAP (250 * MS)
 #define LOOKUP_MS 1000
-/* Some kernels let only so many requests await an answer, and would queue REQs behind ours. */
+/*
+ * Some kernels let only so many requests await an answer, and would queue REQs behind the probes.
+ */
 #define MOST_PROBES_ON_HOST 8
 
 static uint64_t count(const struct timeout_probe *probe, enum counter_group group)

@@ -31,14 +31,14 @@ filter client "$roce" output
 run outgoing "${brief[@]}"
 expect outgoing "the sender's own firewall" 1 'said("guest1 found that QP1 of rxe0 is in the error state after a refused send.*chain inet test guard")'
 keep dead-port cmstress doctor -q
-expect dead-port '... which leaves a port that doctor fails' 3 'said("FAIL QP1: found that QP1 of rxe0 is in the error state")'
+expect dead-port '... which leaves a port that doctor fails' 3 'said("FAIL QP1: QP1 of rxe0 is in the error state")'
 cured outgoing "${brief[@]}"
 unfilter client
 
 add_router
 routed=("${brief[@]}" --rdma-addr 192.0.2.2)
 run no-route-out "${routed[@]}"
-expect no-route-out 'a client with no route by its RDMA port' 3 'said("the route to 192.0.2.2 leaves by eth1, and none by the RDMA port.s near") and (said("-b") | not)'
+expect no-route-out 'a client with no route by its RDMA port' 3 'said("the route to 192.0.2.2 leaves by eth1, and no route leaves by the RDMA port.s interface near") and (said("-b") | not)'
 run no-route-bound "${routed[@]}" -b rxe0
 expect no-route-bound '... also if -b names the port' 1 'said("guest1 found that the route to 192.0.2.2 leaves by eth1")'
 lab-rsh server ip route add 198.51.100.0/24 via 192.0.2.254
@@ -109,7 +109,7 @@ expect late 'a peer that posts its receive late' 0 '.diagnosis | any(test("clien
 keep unrouted cmstress doctor -q --bare -s 100.64.9.9
 expect unrouted 'a peer that no route leads to' 3 'said("there is no route to 100.64.9.9") and (said("with an address") | not)'
 keep other-network cmstress doctor -q --bare -s guest2-admin
-expect other-network "a peer's address on the other network" 3 'said("203.0.113.2 is on the network of eth1, and not on that of the RDMA port.s eth0") and (said("ip route") | not)'
+expect other-network "a peer's address on the other network" 3 'said("203.0.113.2 is on the network of eth1, and not on that of the RDMA port.s interface eth0") and (said("ip route") | not)'
 keep silent-host cmstress -s 192.0.2.77
 expect silent-host 'a control address that nothing answers for' 3 'said("Nothing on eth0 answered for the address 192.0.2.77") and (said("running") | not)'
 keep own-address cmstress -s 192.0.2.1 -p 9

@@ -37,7 +37,7 @@ as busy-port run busy -c 2 -C 2
 expect busy '... and so does a connection' 0 '.messages.verified == 4 and said("the port is busy")'
 
 keep unseen cmstress doctor --bare -s server -p 0
-expect unseen "siw: a refused connection shows that the peer's kernel answers" 0 'said("ok peer kernel: it rejected a request")'
+expect unseen "siw: a refused connection shows that the peer's kernel answers" 0 'said("ok peer kernel: the peer.s kernel rejected a request")'
 # The lab's server has its control channel on this TCP port.
 keep taken lab-rsh server cmstress -l --bare -p 7471
 expect taken 'siw: a port that a TCP program holds is named' 3 'said("port 7471 is in use, and iWARP shares its ports with TCP")'

@@ -63,7 +63,7 @@ if is_full_run; then
 	collect classic 120 "$classic"
 	expect classic 'a DREP lost after timewait times the server out, and the text says why' 1 '.outcomes.dreq_timeout == 5 and .outcomes.ok == 15
 		and (csv | map(select(.server_outcome == "dreq_timeout" and .client_outcome == "ok")) | length) == 5
-		and said("the DREP was lost, and the client guest1 kept its id past timewait") and ($text | test("[|]  +DISCONNECTED with ETIMEDOUT [|]"))'
+		and said("The DREP was lost, and the client guest1 kept its cm_id past timewait") and ($text | test("[|]  +DISCONNECTED with ETIMEDOUT [|]"))'
 fi
 
 keep v6 cmstress -s 2001:db8::2 -c 2 --drop drep=1 --json v6.json -a 14
@@ -84,7 +84,7 @@ expect crowded "another program's REJs make verify skip, not fail or pass" 3 'sa
 drop_behind_its_back 'udp dport 4791 @th,352,16 0x13 numgen inc mod 100 0'
 run unplanned -c 5 -C 0
 forget_rule
-expect unplanned 'a loss that was not planned is diagnosed' 0 'said("counters: 1 of 6 REPs from the server guest2 to the client guest1. That is loss on the path")'
+expect unplanned 'a loss that was not planned is diagnosed' 0 'said("counters show that some packets did not arrive: 1 of 6 REPs from the server guest2 to the client guest1. That is loss on the path")'
 run backlog -c 2 -C 0 --backlog 1 --delay listen=500ms -a 14
 expect backlog 'a full backlog is diagnosed' 0 'said("the listen backlog was full")'
 

@@ -38,11 +38,11 @@ expect pkey '... and so does --pkey' 0 '[.devices[].address] == ["198.51.100.1",
 run unaddressed "${brief[@]}" --pkey 0x8002
 expect unaddressed 'a partition with no interface is reached by GID' 0 '(.devices | all(.addressing == "gid")) and .ends.server.pkey == 32770'
 run no-interface "${brief[@]}" --pkey 0x8002 --addressing ip
-expect no-interface '... unless --addressing ip forbids that' 3 'said("need partition 0x8002")'
+expect no-interface '... unless --addressing ip forbids that' 3 'said("the run needs partition 0x8002")'
 run outside "${brief[@]}" --pkey 0x8003
-expect outside 'a partition that the client is not in is named' 3 "said(\"hca0:1 is not a member; need partition 0x8003\") and $NO_ETHERNET"
+expect outside 'a partition that the client is not in is named' 3 "said(\"hca0:1 is not a member .the run needs partition 0x8003\") and $NO_ETHERNET"
 run nowhere "${brief[@]}" --pkey 0x8009
-expect nowhere '... and one that the server is not in' 3 "said(\"the server refused.*not a member; need partition 0x8009\") and $NO_ETHERNET"
+expect nowhere '... and one that the server is not in' 3 "said(\"the server refused.*not a member .the run needs partition 0x8009\") and $NO_ETHERNET"
 run limited "${brief[@]}" --pkey 0x8004
 expect limited '... and one with no full member' 3 "said(\"both ports are limited members of partition 0x8004\") and $NO_ETHERNET"
 run half-limited "${brief[@]}" --pkey 0x8005 --hold 6s
@@ -56,7 +56,7 @@ serve confined -b ib0.8001
 target=guest2-admin run follows "${brief[@]}" -p "$port"
 expect follows "a client follows the server's partition" 0 '.devices[0].address == "198.51.100.1"'
 target=guest2-admin run apart "${brief[@]}" -p "$port" -b ib0
-expect apart '... and two that -b has put apart are named' 3 "said(\"198.51.100.2 is in partition 0x8001, and the client.s 192.0.2.1 in 0xffff\") and $NO_ETHERNET"
+expect apart '... and two that -b has put apart are named' 3 "said(\"198.51.100.2 is in partition 0x8001, and the client.s 192.0.2.1 is in 0xffff\") and $NO_ETHERNET"
 serve tenant --pkey 0x8002
 run tenants "${brief[@]}" -p "$port"
 expect tenants "a server's --pkey is the default" 0 '.ends.client.pkey == 32770'
@@ -76,6 +76,6 @@ expect no-route 'GIDs do not hide a missing route between two IPoIB addresses' 3
 ip address flush dev ib0
 target=guest2-admin run no-address "${brief[@]}"
 expect no-address 'a client with no address connects by GID unasked, and says so' 0 '.outcomes.ok == 4 and (.devices | all(.addressing == "gid"))
-	and said("warning: .*no address at the client, so the run goes by GID")'
+	and said("warning: .*the client has no IPoIB address, so the run connects by GID")'
 lab-rsh server ip link delete ib0.8001
 lab-engine rdmacm

@@ -18,7 +18,7 @@ expect soft 'a soft limit is raised' 0 true
 cp "$BUILD_DIR/cmstress" /dev/shm && chmod a+rw /dev/infiniband/*
 as_nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups /dev/shm/cmstress -s server)
 keep memlock limited -l 64 "${as_nobody[@]}" -c 100 -S 4096
-expect memlock "an ordinary user's low memlock is named, with the fix" 3 'said("^cmstress: client guest1: memlock: found 64.0 KiB; need 800 KiB. Fix: ulimit -l")'
+expect memlock "an ordinary user's low memlock is named, with the fix" 3 'said("^cmstress: client guest1: memlock: 64.0 KiB .the run needs 800 KiB.. Fix: run .ulimit -l")'
 keep nobody limited -l 64 "${as_nobody[@]}" -c 10
 expect nobody 'an ordinary user can run what fits' 0 true
 keep small-memlock limited -l 64 "${as_nobody[@]:0:7}" doctor -q
@@ -120,7 +120,7 @@ is_full_run || return 0
 PREFIX="LD_PRELOAD=$BUILD_DIR/tests/lab/shim.so SHIM=stuck=destroy_qp" serve stuck-log --once
 run stuck-server -p "$port" -c 6 --workers 2 --peer-timeout 3
 expect stuck-server '... at the server too' 1 '.attempts == 6 and .outcomes.interrupted == 6 and .evidence.requests_delivered == 6
-	and said("has not returned") and said("not audited at the server") and (said("Add --workers") | not)'
+	and said("has not returned") and said("not audited at the server") and (said("Raise --workers") | not)'
 LD_PRELOAD=$BUILD_DIR/tests/lab/shim.so SHIM=exhaust keep exhaust-sweep cmstress sweep window -s server -c 10 --timewait skip --peer-timeout 5
 expect exhaust-sweep "... in a sweep's step too" 3 'said("without a result: Cannot allocate memory")'
 for call in create_comp_channel poll_cq destroy_cq; do

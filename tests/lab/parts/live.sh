@@ -25,7 +25,7 @@ lab-rsh server kill "$pid" >/dev/null
 foreign server 7174 rping -s -P -p 7174
 lab-rsh server kill -STOP "$pid"
 doctor stopped --bare -p 7174
-stops_at stopped 'a program that does not accept is told from a broken path' handshake null 'The kernel there answers.*that program does not accept'
+stops_at stopped 'a program that does not accept is told from a broken path' handshake null 'That host.s kernel answers.*that program does not accept'
 mark rx_msgs/mra
 start waiting --bare -p 7174 -c 2 -C 0
 passed 2

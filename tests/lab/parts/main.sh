@@ -21,7 +21,7 @@ expect main '3000 connections are up at once, and 30000 messages are verified' 0
 	and all(.timewait.client, .timewait.server; .count + .untimed == 3000 and .count > 0) and .leaked == 0 and .strays == 0'
 expect main "the QP attributes of its sample are read at both ends" 0 '.qp_attributes == {checked: 34, at_both_ends: 34, wrong: 0, first_wrong: null}'
 expect main "one round says nothing of the kernel's memory" 0 '.kernel_growth == null and .ends.server.kernel_growth == null
-	and said("no leaked ids, QPs, CQs or MRs") and (said("s kernel (did|was|grew)") | not)'
+	and said("no leaked cm_ids, QPs, CQs or MRs") and (said("s kernel memory (did|was|grew)") | not)'
 expect main 'the counters are the changes in sysfs' 0 ".counters.client.tx_msgs.req >= 3000 and $changes"
 expect main 'the report fits on a screen' 0 '$text | split("\n") | map(select(startswith("cmstress:") | not))
 	| length <= 45 and (map(length) | max) <= 80'
@@ -31,14 +31,14 @@ for exponent in 14:256 20:4096; do
 	expect "a${exponent%:*}" "-a ${exponent%:*} gives a timewait of ${exponent#*:} ms" 0 "
 		.timewait.min_ms > ${exponent#*:} - 20 and .timewait.client.p50_us / 1000 < ${exponent#*:} * 9 / 8 + 200
 		and .timewait.server.predicted_max_ms == ${exponent#*:} and .ends.client.qp_timeout == ${exponent%:*}
-		and .ends.server.qp_timeout == ${exponent%:*} and said(\"moved the CM's timers\")"
+		and .ends.server.qp_timeout == ${exponent%:*} and said(\"changed the CM's timers\")"
 done
 
 is_full_run || return 0
 
 run rounds "${MANY_ROUNDS[@]}"
 expect rounds "a healthy kernel's memory does not keep growing" 0 '.kernel_growth == 0 and .diagnosis == []
-	and all(.ends[]; .kernel_growth_ids >= 4000) and said("server.s kernel did not keep growing")'
+	and all(.ends[]; .kernel_growth_ids >= 4000) and said("server.s kernel memory did not keep growing")'
 # A REQ is first resent after 4.6 s on 6.12, and after 6.1 s on 6.1.
 run unqueued -c 400 --no-qp --window 0 --delay accept=8s --timewait skip
 expect unqueued 'a kernel that sends every REQ at once is not said to queue' 0 '.retries.req == 400 and (said("queues") | not)'

@@ -28,7 +28,7 @@ passed 10
 lab-rsh guest2 "for part in \$(pgrep -P \$(pgrep -x cmstress-mesh)); do kill -KILL \$part; done"
 wait $!
 expect died 'a rank whose engine dies is named, and the job ends' 1 '.outcomes.ok == 10 and .outcomes.peer_closed == 10 and .not_started == 10
-	and said("rank 1 .guest2/1., client: its engine died: Killed")'
+	and said("rank 1 .guest2/1., client: the process died: Killed")'
 
 lab-rsh guest3 rdma link del rxe0
 mesh unstarted -c 5

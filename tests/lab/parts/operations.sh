@@ -8,9 +8,9 @@ expect fits 'doctor checks both ends of a plan that fits' 0 'said("client guest1
 	and (["modules", "port state", "address", "GID", "descriptors", "memlock", "max_qp", "max_cqe", "max_map_count", "source ports",
 	"max_backlog", "MAD receive queue", "gc_thresh3", "tracing", "netfilter"] | all(. as $name | $text | contains($name)))'
 keep large cmstress doctor -c 40000
-expect large 'doctor gives what was found, what is needed and the fix' 3 'said("FAIL vm.max_map_count: found 65530; need 80500. Fix: sysctl -w vm.max_map_count=80500")'
+expect large 'doctor gives what was found, what is needed and the fix' 3 'said("FAIL vm.max_map_count: 65530 .the run needs 80500.. Fix: run .sysctl -w vm.max_map_count=80500")'
 keep warned cmstress doctor -c 3000 --window 0
-expect warned 'warnings alone exit 0' 0 'said("warning MAD receive queue: found 512; need 3000")'
+expect warned 'warnings alone exit 0' 0 'said("warning MAD receive queue: 512 .the run needs 3000")'
 
 in_server() { lab-rsh server "{ ${*:2} >$1.out 2>&1; echo \$? >$1.status; } </dev/null >/dev/null 2>&1 &"; }
 listens() { lab-rsh server rdma resource show cm_id | grep -q "LISTEN.*:$1"; }
@@ -39,7 +39,7 @@ lab-rsh server 'rm /sys/kernel/config/nvmet/ports/*/subsystems/*'
 serve deaf --bare --delay drep=never
 run to-deaf --bare -p "$port" -c 2 --deadline 2s
 lab-rsh server kill "$server"
-expect to-deaf 'a peer that never answers a DREQ gets a hint' 1 'said("did not answer 2 DREQs.*Try --closer server")'
+expect to-deaf 'a peer that never answers a DREQ gets a hint' 1 'said("did not answer 2 DREQs.*try --closer server")'
 
 keep one-host "$examples/one-host.sh" -c 5 --drop drep=1 -a 14 --json one-host.json
 expect one-host 'example: drops work between two devices on one host' 0 '.dropped.drep == 1 and .counters.client.tx_retries.dreq == 1 and (.ports | length) == 2'

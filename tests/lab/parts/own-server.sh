@@ -19,7 +19,7 @@ expect lossy "a udp server drops with no --allow-drop, and counts the client ker
 run repeated -c 10 --no-qp --closer server --repeat rep=100%@200ms --hold 1
 expect repeated "it repeats its own messages, and the kernel repeats its RTU" 0 '.counters.client.rx_duplicates.rep == 10'
 run talkative -c 1 -C 1
-expect talkative 'messages are refused with the reason' 3 'said("engine udp: found no QPs.*leave out -C")'
+expect talkative 'messages are refused with the reason' 3 'said("engine udp: the userspace CM has no QPs.*leave out -C")'
 
 serve staying --bare --engine udp -c 20 -b 192.0.2.2 --drop drep=1 --json staying.json
 target=server run resending --bare -p "$port" -c 20 -a 12

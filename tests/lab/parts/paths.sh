@@ -41,13 +41,13 @@ stops_at dscp 'one DSCP class that is dropped' handshake '"client"' 'with DSCP 2
 
 ip neigh replace 192.0.2.2 lladdr 02:00:00:00:00:99 dev eth0
 doctor wrong-mac
-stops_at wrong-mac 'a wrong static MAC address' handshake '"client"' 'static neighbour: found 192.0.2.2 fixed at 02:00:00:00:00:99.*guest1 sends packets for 192.0.2.2 to the MAC address 02:00:00:00:00:99'
+stops_at wrong-mac 'a wrong static MAC address' handshake '"client"' 'static neighbour: 192.0.2.2 is fixed at 02:00:00:00:00:99.*guest1 sends packets for 192.0.2.2 to the MAC address 02:00:00:00:00:99'
 cured wrong-mac "${brief[@]}"
 
 lab-rsh server 'echo 8 >/proc/sys/net/ipv4/conf/eth0/arp_ignore; ip neigh flush dev eth0'
 ip neigh flush dev eth0
 doctor no-arp
-stops_at no-arp 'a server that answers no ARP' neighbour null 'No address from the client guest1.* resolved.*guest2 found that arp_ignore is 8'
+stops_at no-arp 'a server that answers no ARP' neighbour null 'The address lookup from the client guest1.* failed, so no CM message.*guest2 found that arp_ignore is 8'
 cured no-arp "${brief[@]}"
 
 # The BTH's opcode, where 0x64 is a datagram's; and the MAD's attribute, where 0x15 is a DREQ.
@@ -63,8 +63,8 @@ stops_at no-dreq 'DREQs that never arrive' close '"client"' "no DREQ $to_server"
 set_mtus 9000 1500
 doctor mtus
 run mismatched -c 2 -S 8192 -a 12 --retry-count 1 --deadline 4s
-stops_at mtus 'ports with unlike MTUs' 'large message' '"server"' 'MTU: found 1024 on its rxe0, and 4096 on the client'
-expect mismatched '... and a run names both' 1 '.diagnosis | any(test("guest1 has MTU 4096.* guest2 only 1024"))'
+stops_at mtus 'ports with unlike MTUs' 'large message' '"server"' 'MTU: 1024 on the server.s rxe0, and 4096 on the client'
+expect mismatched '... and a run names both' 1 '.diagnosis | any(test("guest1 has MTU 4096.* guest2 has only 1024"))'
 cured mismatched "${brief[@]}" -S 8192
 set_mtus 9000 9000
 filter client "$roce udp length > 1500"
@@ -73,7 +73,7 @@ run jumbo-run -c 2 -S 8192 -a 12 --retry-count 1 --deadline 4s
 unfilter client
 set_mtus 1500 1500
 stops_at jumbo 'a path that drops jumbo frames one way' 'large message' '"server"' "No message of 12288 bytes $to_client"
-expect jumbo-run '... and a run says that small packets pass' 1 '.diagnosis | any(test("small packets pass and these large ones do not"))'
+expect jumbo-run '... and a run says that small packets pass' 1 '.diagnosis | any(test("small packets got through and packets of this size did not"))'
 
 keep nobody cmstress doctor --json nobody.json --bare -s server -p 7000
 expect nobody 'a bare peer that does not listen' 3 '.paths | any(.steps | last | .step == "handshake" and (.fix | test("nothing listens")))'
@@ -88,7 +88,7 @@ unfilter client
 kill "$client"
 collect other
 expect lossy 'loss is found, with its direction, on a port that others use' 0 '.foreign_traffic and .evidence.from_server.late > 0
-	and (.diagnosis | any(test("own times: .*messages from the server guest2 to the client guest1. That is loss on the path")))'
+	and (.diagnosis | any(test("timings show .*messages from the server guest2 to the client guest1. That is loss on the path")))'
 
 # An answer is overdue only once a resend has gone unanswered too, which light loss cannot promise.
 filter client "$roce"
@@ -108,5 +108,5 @@ keep resending cmstress -s server -c 3 -C 0 --closer server --delay drep=never -
 expect resending "progress shows the server's overdue DREQs too" 1 'said("overdue 3")'
 expect resending 'alike timelines are drawn once, with what finds them in a capture or a log' 1 '(.failed_attempts[0] | .client_comm_id > 0
 	and .server_comm_id > 0 and .server_zero_uptime_us > 0 and .zero_unix_us > 0) and ($text | [scan("\nattempt #")] | length) == 1
-	and said("alike #., #. to find it 0 s is 20.*Z, .* in the server.s dmesg, client QPN 0x.*server comm ID 0x")
+	and said("same for #., #. to find it time 0 is 20.*Z, .* in the server.s dmesg, client QPN 0x.*server comm ID 0x")
 	and said("date 20.* command cmstress -s server -c 3 .* MTU 1024")'

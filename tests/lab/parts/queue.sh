@@ -11,7 +11,7 @@ count=400
 run queued -c "$count" --no-qp --window 0 --delay accept=5s --timewait skip
 expect queued "$count REQs that the kernel queues all succeed, and the queue is named, not the fabric" 0 '.outcomes.ok == .attempts
 	and .retries.req <= .counters.client.tx_retries.req and (csv | map(.req_retries) | add) == .retries.req
-	and said("The kernel queues REQs past 128") and (said("loss on the fabric") | not)'
+	and said("The kernel queues REQs once 128") and (said("loss on the fabric") | not)'
 expect queued '... and the queue does not make the response timeout look longer' 0 '.ends.client.cm_timeout == 20'
 
 is_full_run || return 0

@@ -19,7 +19,7 @@ sysctl -qw net.ipv4.neigh.eth0.base_reachable_time_ms=3600000
 # The server must not ask for our address, since its request would correct the entry.
 lab-rsh server ip neigh replace 192.0.2.1 lladdr "$(</sys/class/net/eth0/address)" dev eth0
 ip neigh replace 192.0.2.2 lladdr 02:00:00:00:00:99 dev eth0 nud reachable
-blamed old-mac "a neighbour entry with another host's MAC address" 1 'to the MAC address 02:00:00:00:00:99, but the server.s eth0 has .*or the entry is old'
+blamed old-mac "a neighbour entry with another host's MAC address" 1 'to the MAC address 02:00:00:00:00:99, but the server.s eth0 has .*or the neighbour entry is stale'
 ip neigh del 192.0.2.2 dev eth0
 lab-rsh server ip neigh del 192.0.2.1 dev eth0
 
@@ -54,7 +54,7 @@ lab-rsh server 'ip link add link eth0 name twin address 02:00:00:00:00:77 type m
 lab-rsh server ip neigh replace 192.0.2.1 lladdr "$(</sys/class/net/eth0/address)" dev eth0
 ip neigh replace 192.0.2.2 lladdr 02:00:00:00:00:77 dev eth0 nud reachable
 run flux "${brief[@]}" --rdma-addr 192.0.2.2
-expect flux 'ARP flux' 1 'said("guest2 found eth0 and twin in one subnet.*On the server guest2, run .sysctl -w net.ipv4.conf.all.arp_ignore=1.. Then")'
+expect flux 'ARP flux' 1 'said("guest2 found that eth0 and twin are in one subnet.*On the server guest2, run .sysctl -w net.ipv4.conf.all.arp_ignore=1.. Then")'
 lab-rsh server sysctl -qw net.ipv4.conf.all.arp_ignore=1
 cured flux "${brief[@]}" --rdma-addr 192.0.2.2
 lab-rsh server 'ip link del twin; ip neigh del 192.0.2.1 dev eth0'
@@ -62,7 +62,7 @@ lab-rsh server 'ip link del twin; ip neigh del 192.0.2.1 dev eth0'
 ip link set eth0 down
 ip link set eth0 up
 within 60 eval 'rdma link | grep -q ACTIVE'
-blamed flapped 'a Soft-RoCE port whose link has been down' 3 'QP1 of rxe0 is in the error state, as Soft-RoCE leaves it'
+blamed flapped 'a Soft-RoCE port whose link has been down' 3 'QP1 of rxe0 is in the error state, which is how Soft-RoCE leaves it'
 
 add_router
 lab-rsh server ip route add 198.51.100.0/24 via 192.0.2.254
@@ -71,7 +71,7 @@ run second-best "${brief[@]}" --rdma-addr 192.0.2.2
 ip route add 192.0.2.0/24 via 203.0.113.2 metric 50
 run worse-route "${brief[@]}" --rdma-addr 192.0.2.2
 expect second-best 'a routed path works' 0 '.outcomes.ok == 2'
-expect worse-route '... until a better route leaves by another interface' 3 'said("the usual route to 192.0.2.2 has no RDMA device, but near has a route too")'
+expect worse-route '... until a better route leaves by another interface' 3 'said("the preferred route to 192.0.2.2 has no RDMA device, but there is also a route through near")'
 cured_by_option worse-route "${brief[@]}" --rdma-addr 192.0.2.2
 ip route del 192.0.2.0/24 via 203.0.113.2
 ip route add 192.0.2.2 via 198.51.100.254 hoplimit 1
@@ -98,4 +98,4 @@ quoted standby run && lab-rsh client "$advice"
 cured_by_option standby "${brief[@]}"
 rdma link del rxe1
 rdma link add rxe0 type rxe netdev eth0
-blamed on-port "Soft-RoCE on a bond's active port" 1 'RoCE packets arrive on pair0, and that rxe0 takes none, since it is on its port eth0'
+blamed on-port "Soft-RoCE on a bond's active port" 1 'RoCE packets arrive on pair0, but rxe0 receives none, because it is attached to the member interface eth0'

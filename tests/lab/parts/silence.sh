@@ -18,7 +18,7 @@ expect watch '... and for watch -q' 0 'said("pass: 4 of 4 ok.*; warning: 4 of 4 
 LD_PRELOAD=$BUILD_DIR/tests/lab/shim.so SHIM=no-datagrams run estimated -c 1 --drop drep=1 --timewait skip
 LD_PRELOAD=$BUILD_DIR/tests/lab/shim.so SHIM=no-datagrams run unmeasured -c 1 --drop drep=1 --timewait skip --trace
 expect estimated 'a run that could not measure the timeout still counts its resend' 0 '.ends.client.cm_timeout == null and .retries.dreq == 1'
-expect unmeasured '... and says that it could not judge its interval' 0 'said("^[^|]*PASS[^;]*; the resends had no prediction")'
+expect unmeasured '... and says that it could not judge its interval' 0 'said("^[^|]*PASS[^;]*; the resend intervals were not checked")'
 
 drop_behind_its_back 'udp dport 4791'
 keep cut-off cmstress verify -s server

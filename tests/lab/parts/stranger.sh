@@ -75,7 +75,7 @@ hears path_challenge
 is_rejected 192.0.2.1 "$(number port)" "$(printf CMSchallenge | od -An -tx1 | tr -d ' ')"
 says_to_server '{"type":"path_response","secret":1}'
 hears '"error"'
-check "a request from one address earns no proof of another" grep 'holds 192.0.2.77: no CM request' <<<"$REPLY"
+check "a request from one address earns no proof of another" grep 'owns 192.0.2.77: no CM request' <<<"$REPLY"
 exec {link}>&-
 
 names 192.0.2.1 ',"connections":1'

@@ -8,7 +8,7 @@ brief=(-c 4 --timewait skip --resolve-timeout 1 --resolve-retries 0)
 doctor() { keep "$1" cmstress doctor --json "$1.json" "${@:2}"; }
 
 doctor healthy -s "$target"
-expect healthy 'doctor passes a healthy subnet, and has asked its manager' 0 ".warnings == 0 and said(\"subnet manager: found one at LID\") and $NO_ETHERNET"
+expect healthy 'doctor passes a healthy subnet, and has asked its manager' 0 ".warnings == 0 and said(\"subnet manager: one answers at LID\") and $NO_ETHERNET"
 
 lab-subnet pause
 run silent "${brief[@]}"
@@ -42,7 +42,7 @@ expect verify '... and verify, which blames no kernel' 3 "said(\"path is broken.
 
 lab-subnet reset
 run missing "${brief[@]}"
-expect missing 'a subnet that never had a manager is named' 3 "said(\"subnet manager: found that none has made the link of hca0:1 active\") and $NO_ETHERNET"
+expect missing 'a subnet that never had a manager is named' 3 "said(\"subnet manager: no subnet manager has made the link of hca0:1 active\") and $NO_ETHERNET"
 doctor unmanaged
 expect unmanaged '... by doctor too' 3 "said(\"start opensm\") and $NO_ETHERNET"
 lab-subnet start

@@ -6,7 +6,7 @@ udp() { run "$1" --engine udp "${@:2}"; }
 at_server() { lab-rsh server cat "/sys/class/infiniband/rxe0/ports/1/cm_$1"; }
 
 udp taken -c 1
-expect taken 'a port that Soft-RoCE holds is named, with the way to free it' 3 'said("taken by Soft-RoCE.*modprobe -r rdma_rxe")'
+expect taken 'a port that Soft-RoCE holds is named, with the way to free it' 3 'said("in use by Soft-RoCE.*modprobe -r rdma_rxe")'
 keep own-kernel "$SOURCE_DIR/examples/own-kernel.sh" -c 20 --drop drep=1 --cm-timeout 16 --json own-kernel.json
 expect own-kernel "the example tests its own host's kernel from a namespace" 0 '.outcomes.ok == 20 and .retries.dreq >= 1
 	and (.devices | map(.engine)) == ["udp", "rdmacm"] and (.devices | map(.boot_id) | unique | length) == 1'

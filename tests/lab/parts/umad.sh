@@ -5,7 +5,7 @@
 lab-engine rdmacm
 modprobe ib_umad
 run held --engine umad -c 1
-expect held 'a port whose messages ib_cm has is refused, with the remedy' 3 'said("ib_cm has the CM messages of rxe0.*rmmod rdma_ucm rdma_cm ib_cm")'
+expect held 'a port whose messages ib_cm has is refused, with the remedy' 3 'said("ib_cm receives the CM messages of rxe0.*rmmod rdma_ucm rdma_cm ib_cm")'
 check '... and nothing was unloaded' test -d /sys/module/rdma_ucm
 
 lab-engine umad
