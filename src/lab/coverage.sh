@@ -16,7 +16,7 @@ coverage_check_usage() {
 	done || die "$EXIT_USAGE" '--coverage needs --debug, or a build tree with CONFIG_GCOV_KERNEL'
 	command -v lcov >/dev/null || die "$EXIT_CANNOT_RUN" '--coverage needs lcov: install it'
 	mkdir -p -- "$coverage"
-	[[ -d $coverage && -w $coverage ]] || die "$EXIT_USAGE" "cannot write to the folder $coverage"
+	[[ -d $coverage && -w $coverage ]] || die "$EXIT_USAGE" "cannot write to the folder $coverage for --coverage"
 }
 
 # coverage_capture FOLDER: makes FOLDER.info from one guest's counts. Their paths under FOLDER are
@@ -55,11 +55,11 @@ coverage_report() {
 	for pid in "${pids[@]}"; do wait "$pid" || failed=1; done
 	mapfile -t files < <(find "$work/gcov" -maxdepth 1 -name '*.info' -size +0 2>/dev/null)
 	if ((failed)); then
-		obstacles+=("lcov cannot read the counts. It needs the build tree, and the gcov of the kernel's compiler: $(tail -n 1 "$log")")
+		obstacles+=("lcov cannot read the coverage counts. It needs the build tree, and the gcov of the kernel's compiler: $(tail -n 1 "$log")")
 	elif ((${#files[@]} == 0)); then
-		obstacles+=('no guest had counts for drivers/infiniband: its Makefiles need GCOV_PROFILE := y')
+		obstacles+=('no guest had coverage counts for drivers/infiniband: add "GCOV_PROFILE := y" to its Makefiles, and rebuild the kernel')
 	elif ! coverage_add "${files[@]}" >>"$log" 2>&1; then
-		obstacles+=("cannot add to the counts in $coverage. If the source has changed, use a new folder: $(tail -n 1 "$log")")
+		obstacles+=("cannot add to the coverage counts in $coverage. If the source has changed, use a new folder: $(tail -n 1 "$log")")
 	else
 		say "coverage of all the runs in $coverage:"
 		cat "$coverage/summary.txt" >&2

@@ -85,7 +85,7 @@ debian_fetch() (
 	if ! release=$(release_of "$series"); then
 		if ! lists_widen || [[ -z $(releases) ]]; then
 			cat "$cache/apt/log" >&2
-			say "apt reaches no Debian mirror: try --kernel PATH"
+			say "apt reaches no Debian mirror, so no kernel can be fetched: check the network, or give --kernel PATH"
 			exit "$EXIT_CANNOT_RUN"
 		fi
 		[[ $series != latest ]] || series=$(releases | tail -n 1 | cut -d. -f1,2)
@@ -109,7 +109,7 @@ debian_kernel() {
 	if [[ ! -d $CACHE/$1 ]]; then
 		debian_fetch "$1" || leave $?
 	elif [[ $1 == latest && -n $(find "$CACHE/latest" -maxdepth 0 -mtime +0) ]]; then
-		debian_fetch latest || { say 'keeping the cached one' && touch -h "$CACHE/latest"; }
+		debian_fetch latest || { say 'the latest kernel could not be updated: keeping the cached one' && touch -h "$CACHE/latest"; }
 	fi
 }
 
@@ -128,7 +128,8 @@ sources_fetch() {
 	if ! version=$(source_version "$2" "$source"); then
 		if ! lists_widen || ! version=$(source_version "$2" "$source"); then
 			cat "$cache/apt/log" >&2
-			say "apt finds no headers and source for $2. If Debian has a newer one, delete $1"
+			say "apt finds no headers and source for $2. If Debian has a newer release of that series," \
+				"delete $1 so that the lab fetches it"
 			return 1
 		fi
 	fi
@@ -164,7 +165,7 @@ kbuild() {
 # put in the current folder.
 module_make() {
 	kbuild "usr/src/linux-headers-$1" "$2" CC=gcc "${@:3}" && return
-	say "this host cannot build ${2##*/} for $1. That takes make, libelf, and a gcc and" \
+	say "this host cannot build ${2##*/} for $1. Install make, libelf, and a gcc and" \
 		"libc as new as those of the kernel's Debian release"
 	return 1
 }

@@ -59,7 +59,7 @@ debug_require_tools() {
 	done
 	gcc -E - <<<'#include <gelf.h>' &>/dev/null || absent+=(libelf-dev)
 	((${#absent[@]})) || return 0
-	say "--debug builds a kernel: install ${absent[*]}"
+	say "--debug builds a kernel, and this host lacks tools for that: install ${absent[*]}"
 	return 1
 }
 
@@ -86,7 +86,7 @@ debug_prepare() {
 		debian_kernel latest
 		series=$(basename "$(readlink -f "$CACHE/latest")")
 	fi
-	debug_path=$(debug_tree "$series") || die "$EXIT_CANNOT_RUN" "no debugging kernel for $1"
+	debug_path=$(debug_tree "$series") || die "$EXIT_CANNOT_RUN" "cannot prepare the --debug kernel for $1: see the messages above"
 }
 
 # debug_parameters PATH: prints what that kernel needs on its command line.
@@ -94,7 +94,7 @@ debug_parameters() {
 	if grep -qsx CONFIG_KASAN=y "$1/.config"; then
 		echo "$DEBUG_PARAMETERS"
 	elif ((debug)); then
-		say "--debug builds only a series, so $1 boots as it is"
+		say "--debug builds only a Debian series, so $1 boots as it is, without KASAN added"
 		echo "$DEBUG_PARAMETERS"
 	fi
 }

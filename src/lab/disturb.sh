@@ -24,7 +24,7 @@ disturb_check_usage() {
 		[[ -z $disturb_seed ]] || die "$EXIT_USAGE" '--disturb-seed needs --disturb'
 		return
 	fi
-	((${#compared[@]} == 0)) || die "$EXIT_USAGE" '--compare measures times, which --disturb would spoil'
+	((${#compared[@]} == 0)) || die "$EXIT_USAGE" '--compare measures times, which --disturb would distort: leave out one of them'
 	[[ -n $client_script || $(subcommand) =~ ^(verify|)$ ]] ||
 		die "$EXIT_USAGE" "--disturb goes with a plain run, verify or a script, and not with $(subcommand)"
 	for kernel in "$client_kernel" "$server_kernel" "${kernels[@]}"; do
@@ -58,7 +58,7 @@ disturb_summarise() {
 	if ((total)); then
 		say "disturbed with --disturb-seed $disturb_seed$(printf %s "${counts[@]}")"
 	else
-		obstacles+=('the job ended before anything had disturbed it: make it last longer')
+		obstacles+=('the run ended before --disturb had done anything: make it last longer, as with --hold or --rounds')
 	fi
 }
 

@@ -80,7 +80,7 @@ spare_start() {
 spare_find() {
 	[[ ! -e /sys/class/net/spare0b ]] || has_bond=1
 	[[ ! -e /sys/class/infiniband/spare ]] || has_spare=1
-	((has_spare)) || echo "note: --disturb adds no second device, which needs CONFIG_DUMMY and $SPARE_DRIVER"
+	((has_spare)) || echo "note: --disturb adds no second device, since that needs a kernel with CONFIG_DUMMY and $SPARE_DRIVER"
 }
 
 # device_delete NAME. Soft-RoCE and siw make this wait until every program has closed the device.

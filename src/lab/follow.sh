@@ -114,7 +114,7 @@ guests_tear_down() {
 # Ends what the job left behind, and looks at what the kernels have kept. It stops at the first
 # stage that fails, since the later ones would only wait for the same thing.
 job_wind_up() {
-	stage flush $((teardown ? STAGE_SECONDS : STOP_SECONDS)) "ending the job's processes" || return
+	stage flush $((teardown ? STAGE_SECONDS : STOP_SECONDS)) "ending the run's processes" || return
 	if [[ -n $disturb ]] && ((${#living[@]} == guests && !signal_status)); then
 		guests_recover || return
 	fi
@@ -133,7 +133,7 @@ job_follow() {
 	fi
 	job_is_over=1
 	job_wind_up || show_blocked_tasks
-	[[ -z $coverage ]] || stage coverage "$STAGE_SECONDS" 'copying the counts of gcov'
+	[[ -z $coverage ]] || stage coverage "$STAGE_SECONDS" 'copying the coverage counts from the guests'
 }
 
 job_run() {
@@ -169,7 +169,7 @@ job_run() {
 	if ((!signal_status && (judged == EXIT_FAILED || !status))); then status=$judged; fi
 	[[ -z $disturb || $status != "$EXIT_FAILED" ]] || disturb_show_last
 	if ((status && !signal_status && !${statuses[1]:-0})); then
-		say_failed "${errors[0]:-a kernel logged trouble outside the run}"
+		say_failed "${errors[0]:-a kernel logged trouble before or after the run}"
 	fi
 	return "$status"
 }

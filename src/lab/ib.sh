@@ -7,7 +7,7 @@ readonly IB_SERIES=6.12 RXE_FOLDER=drivers/infiniband/sw/rxe
 ib_check_usage() {
 	local words kernel
 	[[ $clock == real ]] ||
-		die "$EXIT_USAGE" "--device ib needs two guests, and --clock counted has one"
+		die "$EXIT_USAGE" "--device ib needs two guests, and --clock counted has one: leave out one of these options"
 	((guests == 2)) ||
 		die "$EXIT_USAGE" "--device ib needs two guests, not $guests: its cable joins two ports, with no switch"
 	read -ra words <<<"$server_args"
@@ -27,11 +27,12 @@ ib_check_usage() {
 
 ib_digest() { cat "$LAB_DIR"/ib/* "$@" | sha256sum | cut -c 1-16; }
 
-# ib_stage SOURCE: gives the current folder hca/, a copy of Soft-RoCE's SOURCE with our files and edits.
+# ib_stage SOURCE: gives the current folder hca/, a copy of Soft-RoCE's SOURCE with the lab's files and edits.
 ib_stage() {
 	mkdir hca && cp "$1"/{Makefile,rxe*.[ch]} "$LAB_DIR"/ib/{Kbuild,*.[ch]} hca || return
 	(cd hca && awk -f "$LAB_DIR/ib/edit.awk" "$LAB_DIR/ib/edits") && return
-	say "this kernel's Soft-RoCE differs from the one that the edits of --device ib were written for"
+	say "this kernel's Soft-RoCE differs from the one that the edits of --device ib were written for:" \
+		"use --kernel $IB_SERIES, or --device rxe"
 	return 1
 }
 
@@ -59,13 +60,14 @@ ib_check_tree() {
 		die "$EXIT_CANNOT_RUN" "--device ib needs Linux $IB_SERIES, and $1 is $3"
 	[[ -r $2/$RXE_FOLDER/rxe.c ]] ||
 		die "$EXIT_CANNOT_RUN" "--device ib builds its module from the kernel's source, and $2 has no $RXE_FOLDER/rxe.c"
-	# Our module takes the place of Soft-RoCE, and lab-engine unloads IPoIB.
+	# The lab's module takes the place of Soft-RoCE, and lab-engine unloads IPoIB.
 	for setting in RDMA_RXE=m INFINIBAND_IPOIB=m INFINIBAND_USER_MAD=m; do
 		grep -qsx "CONFIG_$setting" "$1/.config" ||
 			die "$EXIT_CANNOT_RUN" "--device ib needs CONFIG_$setting in $1"
 	done
 	! grep -qx CONFIG_MODULE_SIG_FORCE=y "$1/.config" ||
-		die "$EXIT_CANNOT_RUN" "--device ib has an unsigned module, which CONFIG_MODULE_SIG_FORCE in $1 forbids"
+		die "$EXIT_CANNOT_RUN" "--device ib has an unsigned module, which CONFIG_MODULE_SIG_FORCE in $1 forbids:" \
+			"rebuild the kernel without it"
 	[[ -r $1/Module.symvers && -r $1/$RXE_FOLDER/rdma_rxe.ko ]] ||
 		die "$EXIT_CANNOT_RUN" "$1 has no $RXE_FOLDER/rdma_rxe.ko or no Module.symvers: build its modules first"
 }
@@ -96,5 +98,5 @@ ib_module() {
 		[[ -e $2/Kbuild || ! -d $2/source ]] || source=$2/source
 		ib_check_tree "$2" "$source" "$release"
 		ib_from_tree "$2" "$source" "$3"
-	fi || die "$EXIT_CANNOT_RUN" "no InfiniBand port for kernel $1"
+	fi || die "$EXIT_CANNOT_RUN" "cannot build the InfiniBand port of --device ib for kernel $1: see the messages above"
 }

@@ -38,7 +38,7 @@ kernel_from_debs() {
 		fi
 	done
 	debs_unpack "$2/root" "${debs[@]}" ||
-		die "$EXIT_USAGE" "$1 is not a whole kernel: it takes an image and its modules"
+		die "$EXIT_USAGE" "$1 is not a whole kernel: put the packages of its image and its modules in one folder"
 	kernel_from_root "$2/root" "$2"
 }
 
@@ -114,7 +114,7 @@ kernel_prepare() {
 		path=$(readlink -f "$CACHE/$1")
 		kernel_from_root "$path" "$2"
 		[[ $device != siw ]] || debian_siw "$path" "$(<"$2/release")" "$2/siw" ||
-			die "$EXIT_CANNOT_RUN" "no siw for kernel $1: try another, or a build tree with RDMA_SIW"
+			die "$EXIT_CANNOT_RUN" "cannot build siw for kernel $1: use another series, or a build tree with CONFIG_RDMA_SIW"
 	elif is_tree "$path"; then
 		kernel_from_tree "$path" "$2"
 	elif [[ -f $path && $path == *.deb ]] ||

@@ -17,41 +17,45 @@ common_options=()
 usage() {
 	cat <<END
 Usage: cmstress-lab [lab options] [--] [cmstress arguments]
+Runs cmstress between QEMU guests with real kernels. It needs no RDMA hardware.
 
-Boots QEMU guests with real kernels, starts a cmstress server in one and runs
-the arguments as the client in another.
+Examples:
+  cmstress-lab verify --all                 qualify a kernel: every kind of test
+  cmstress-lab --kernel ~/linux verify      test your build tree's conformance
+  cmstress-lab -c 3000 --drop drep=10%      make 3000 connections, with loss
+  cmstress-lab --debug verify --explore 5m  look for new bugs, with KASAN
 
-  --kernel K            a series that Debian ships ($DEFAULT_KERNEL), latest, a build tree,
-                        an image, a .deb or a folder of them
-  --client-kernel K     the kernel of the first guest
-  --server-kernel K     the kernel of the other guests
-  --debug               build the series with KASAN, lockdep and gcov, and boot that
-  --append ARGS         more of the kernel's command line
-  --device rxe|siw|ib   Soft-RoCE (default), software iWARP or emulated InfiniBand
-  --server-args ARGS    more options for the servers
-  --guests N            1 to 16 guests (2)
-  --cpus N              processors in each guest (1; 2 to explore calls)
+Options, with their defaults in parentheses (see cmstress-lab(1) for more):
+  --kernel K            a Debian series ($DEFAULT_KERNEL), latest, or the path of a build
+                        tree, an image, a .deb or a folder of them
+  --client-kernel K     the kernel of the client, which is the first guest
+  --server-kernel K     the kernel of the servers, which are the other guests
+  --debug               build and boot the series with KASAN, lockdep and gcov
+  --append ARGS         add to the kernel's command line
+  --device rxe|siw|ib   Soft-RoCE (rxe), software iWARP or emulated InfiniBand
+  --server-args ARGS    more cmstress options for the servers
+  --guests N            number of guests, from 1 to 16 (2)
+  --cpus N              processors in each guest (1; 2 when exploring calls)
   --memory MIB          memory of each guest (4096)
-  --accel MODE          auto (default), kvm or tcg
-  --clock real|counted  counted: one guest, whose clock counts its instructions
-  --timeout T           fail a run that lasts longer (no limit; 30m with --bisect)
-  --script FILE         run FILE in every guest
+  --accel MODE          kvm, tcg for emulation, or auto (auto)
+  --clock real|counted  counted: repeatable times, on one emulated guest (real)
+  --timeout T           fail a run that lasts longer (none; 30m with --bisect)
+  --script FILE         run FILE in every guest, in place of cmstress
   --client-script FILE  run FILE in place of the client
   --server-script FILE  run FILE in place of the servers
-  --shell               give a shell in the first guest
+  --shell               open a shell in the client's guest
   --logs DIR            keep the kernel and server logs in DIR
-  --disturb KINDS       at random moments: all, or some of
+  --disturb KINDS       disrupt the guests at random moments: all, or some of
                         device,address,neighbour,link,netns,kill,memory
-  --disturb-seed N      the seed of those disturbances (--seed, or random)
-  --coverage DIR        add the kernel's lines that were executed to DIR
-  --coverage-patch FILE list the lines of this patch that were not
-  --matrix              run every client and server pairing of the --kernel list
-                        ($DEFAULT_MATRIX)
-  --compare OLD,NEW     run the two kernels in turn, and compare their results
-  --repeats N           with --compare, the runs of each (6)
-  --rows ROWS           with --compare, as for cmstress compare
-  --tolerance P%        likewise
-  --bisect              exit as git bisect run expects
+  --disturb-seed N      the seed for --disturb (that of --seed, or random)
+  --coverage DIR        add up the kernel's line coverage in DIR
+  --coverage-patch FILE also list the lines of this patch that did not run
+  --matrix              run each client/server pair of --kernel A,B ($DEFAULT_MATRIX)
+  --compare OLD,NEW     run two kernels in turn, and compare their results
+  --repeats N           with --compare: the number of runs of each kernel (6)
+  --rows ROWS           with --compare: the rows of the table to show and test
+  --tolerance P%        with --compare: how much a time or retry count may grow
+  --bisect              use the exit codes that 'git bisect run' expects
   --help, --version
 END
 }
@@ -84,7 +88,7 @@ option_set() {
 		return
 		;;
 	--logs)
-		mkdir -p -- "$2" || die "$EXIT_USAGE" "cannot make the folder $2"
+		mkdir -p -- "$2" || die "$EXIT_USAGE" "cannot make the folder $2 for --logs"
 		logs=$2
 		return
 		;;
@@ -178,7 +182,8 @@ options_parse() {
 		# The counted clock leaps ahead whenever its guest is idle, so that guest cannot
 		# wait for another.
 		[[ $guests -le 1 && $cpus -le 1 && $accel != kvm ]] ||
-			die "$EXIT_USAGE" "--clock counted takes one emulated guest with one processor"
+			die "$EXIT_USAGE" "--clock counted needs one emulated guest with one processor:" \
+				"leave out --guests, --cpus and --accel kvm"
 		guests=1 cpus=1 accel=tcg
 	fi
 	((guests)) || guests=2
@@ -189,16 +194,16 @@ options_parse() {
 	fi
 	if ((${#compared[@]})); then
 		[[ -z ${kernels[*]}$client_kernel$server_kernel$client_script$server_script && $shell$matrix == 00 ]] ||
-			die "$EXIT_USAGE" "--compare takes no other kernel, no script, no shell and no --matrix"
+			die "$EXIT_USAGE" "--compare cannot be combined with another kernel option, a script, --shell or --matrix"
 		[[ ! " ${arguments[*]}" =~ \ (--json|--check-usage|--dry-run|verify|sweep|doctor|watch|report|compare|timeouts)( |=|$) ]] ||
-			die "$EXIT_USAGE" "--compare needs a plain run, without ${BASH_REMATCH[1]}; --logs keeps its results"
+			die "$EXIT_USAGE" "--compare needs a plain run: leave out ${BASH_REMATCH[1]}. To keep each run's JSON result, give --logs"
 		kernels=("${compared[@]}")
 	elif ((matrix)); then
 		[[ -z $client_kernel$server_kernel && $shell == 0 ]] ||
-			die "$EXIT_USAGE" "--matrix takes its kernels from --kernel, and gives no shell"
+			die "$EXIT_USAGE" "--matrix takes its kernels from --kernel: leave out --client-kernel, --server-kernel and --shell"
 		((${#kernels[@]})) || IFS=, read -ra kernels <<<"$DEFAULT_MATRIX"
 	elif ((${#kernels[@]} > 1)); then
-		die "$EXIT_USAGE" "several kernels need --matrix"
+		die "$EXIT_USAGE" "several kernels need --matrix: add it, or give --kernel only one"
 	fi
 	: "${client_kernel:=${kernels[0]:-$DEFAULT_KERNEL}}" "${server_kernel:=${kernels[0]:-$DEFAULT_KERNEL}}"
 	for word in "${kernels[@]}" "$client_kernel" "$server_kernel"; do

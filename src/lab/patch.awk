@@ -64,8 +64,8 @@ END {
 			reported += report(names[n], file)
 		}
 		if (!found)
-			print names[n] ": no counts were kept for this file"
+			print names[n] ": no coverage counts were kept for this file"
 		else if (!reported)
-			print names[n] ": the source does not have the patch's lines at those numbers: use 'git diff' in the tree"
+			print names[n] ": the source does not have the patch's lines at those numbers: make the patch with 'git diff' in the build tree"
 	}
 }

@@ -86,7 +86,7 @@ guest_start() {
 		qemu+=(-chardev "stdio,id=shell,signal=off" -device "virtconsole,chardev=shell")
 		input=/dev/stdin
 	fi
-	# Its own session keeps Ctrl-C from QEMU, so that the client can report;
+	# QEMU has its own session so that Ctrl-C does not reach it, and the client can report;
 	# the death signal ends it even if the lab is killed outright.
 	setsid setpriv --pdeathsig KILL "${qemu[@]}" <"$input" 2>"$work/guest$1.qemu.log" &
 	qemu_pids[$1]=$!

@@ -75,7 +75,7 @@ function read_edit(    column, columns, place, parts) {
 	edit_text[edits] = place[parts]
 	edit_landmark[edits] = place[1]
 	if (column[3] !~ /^(value|skip|omit|before)$/ || columns != (column[3] ~ /^(skip|omit)$/ ? 4 : 5))
-		complain(FILENAME ":" FNR ": this is no edit")
+		complain(FILENAME ":" FNR ": this line is not a valid edit")
 	if (column[1] == "*")
 		edit_condition[edits] = "true"
 	else if (column[1] in number)
