@@ -13,7 +13,10 @@
 #define WAIT_FACTOR 4
 #define SHORTEST_WAIT (5 * MS)
 #define LONGEST_WAIT (100 * MS)
-/* The supervisor cannot signal the condition, so a wait looks this often whether it is stopped. */
+/*
+ * The supervisor cannot signal the condition, so a wait checks this often whether the round has
+ * been stopped.
+ */
 #define STOP_CHECK (50 * MS)
 
 /* The caller holds the round's "reading". */

@@ -87,7 +87,7 @@ static void run_steps(struct stepper *stepper)
 		take_step(stepper, call, ++step);
 	if (round_is_over(stepper->round))
 		return;
-	/* The clean-up must not spoil what the other end still expects. */
+	/* The clean-up must not disturb what the other end still expects. */
 	tell_progress(stepper);
 	await_peer(stepper);
 	stepper->round->step = step + 1;

@@ -90,7 +90,7 @@ void leftovers_check(struct call_round *round)
 	struct journal_thread *thread = &round->journal->threads[0];
 	const char *leftover;
 
-	/* This looks at lists that a faulty kernel may have left locked. */
+	/* The search reads lists that a faulty kernel may have left locked. */
 	thread->call = (struct journal_entry){ .op = CALL_BIND_ADDR };
 	thread->since_ns = system_now_ns();
 	/* Another thread, or the other end if it is on this host, may still be closing a channel. */

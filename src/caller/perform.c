@@ -153,13 +153,16 @@ void perform(struct call_round *round, const struct call *call, struct journal_t
 		return;
 	if (active.lacks_address)
 		round_fail(round, CALLS_UNAVAILABLE, call->line,
-			   "a host has no such address, or a server without --allow-explore does "
-			   "not offer it");
+			   "the scenario needs a kind of address that a host lacks or does not "
+			   "offer; give both hosts one, and start the server with --allow-explore");
 	else if (error == -EOPNOTSUPP && call_is_on_qp(call->op))
-		round_fail(round, CALLS_UNAVAILABLE, call->line, "the device has no such QP");
+		round_fail(round, CALLS_UNAVAILABLE, call->line,
+			   "the RDMA device does not support the QP that the scenario needs; "
+			   "use another device");
 	else if (error == -EMFILE)
 		round_fail(round, CALLS_UNAVAILABLE, call->line,
-			   "it has made too many ids or channels");
+			   "the scenario created too many ids or event channels; "
+			   "make it create fewer");
 	else
 		judge(&active, error);
 }

@@ -12,7 +12,9 @@
 #include "os/qpn_range.h"
 #include "os/system.h"
 
-/* Below the ports that Linux hands out by default, and above most well-known services. */
+/*
+ * The range is below the ports that Linux hands out by default, and above most well-known services.
+ */
 #define LOWEST_PORT 12000
 #define PORT_RANGE 16000
 #define PORT_TRIES 20
@@ -92,7 +94,9 @@ int places_open(struct places *places, const struct caller_setup *setup, struct 
 	host.qpn_base = qpns.base;
 	do {
 		if (tries++ == PORT_TRIES)
-			return error_set(err, STATUS_CANNOT_RUN, "found no %d free ports in a row",
+			return error_set(err, STATUS_CANNOT_RUN,
+					 "cannot find %d consecutive free ports for the calls; "
+					 "stop programs that hold many RDMA or TCP ports",
 					 CALL_PORTS);
 		host.port_base = LOWEST_PORT + system_random() % PORT_RANGE;
 	} while (!ports_are_free(host.port_base));

@@ -53,7 +53,7 @@ static void *run_racer(void *context)
 	struct racer *racer = context;
 	int cpu = ANY_CPU;
 	cpu_set_t allowed;
-	/* This fails on a host with more processors than a cpu_set_t holds. */
+	/* The call fails on a host with more processors than a cpu_set_t holds. */
 	const bool can_move = !sched_getaffinity(0, sizeof(allowed), &allowed);
 
 	racer->thread->tid = gettid();

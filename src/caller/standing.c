@@ -11,10 +11,16 @@
 #include "os/child.h"
 #include "os/qpn_range.h"
 
-/* Each end of each is a node of the tree. A round seldom has a tenth as many at once. */
+/*
+ * Each end of each standing connection is a node in the kernel's tree of remote ids. A round seldom
+ * has a tenth as many at once.
+ */
 #define CONNECTIONS 32
 #define LOOKUP_MS 5000
-/* The round waits this long for them, which is less than the other end waits for the round. */
+/*
+ * A round waits this long for the standing connections, which is less than the other end waits for
+ * the round.
+ */
 #define START_MS 1500
 
 static void must(int fd, const struct ucma_command *command)

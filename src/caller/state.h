@@ -63,7 +63,7 @@ struct live_id {
 	uint32_t events_read, calls_under_way;
 	uint64_t born_ns;
 	bool is_ipv6; /* as it was last resolved */
-	bool is_unjudged; /* it, or its listener, listens with "maybe" */
+	bool is_unjudged; /* the id or its listener listens with "maybe" */
 	bool is_destroyed;
 	uint64_t gone_at; /* its number among the round's destructions, once that has returned */
 	/* Where a datagram goes, from the last ESTABLISHED or MULTICAST_JOIN. */
@@ -120,7 +120,7 @@ struct active_call {
 	bool lacks_address;
 };
 
-/* What a call returns if the executor did not make it. These are no errno. */
+/* What a call returns if the executor did not make it. No errno has these values. */
 #define NOT_MADE (-4096)
 
 /* round.c */

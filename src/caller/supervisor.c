@@ -226,10 +226,11 @@ static void see_executor_out(struct supervisor *supervisor, enum call_verdict ve
 		supervisor->executor = executor;
 		read_stack(supervisor, executor, result->stack, sizeof(result->stack));
 		supervisor->executor = 0;
-		conclude(supervisor, CALLS_STUCK, 0, "a process that held ids did not exit");
+		conclude(supervisor, CALLS_STUCK, 0,
+			 "the process that held the rdma_cm ids did not exit");
 	} else if (verdict == CALLS_CRASHED && !*text) {
 		conclude(supervisor, verdict, 0,
-			 words_format("the process that makes the calls died: %s",
+			 words_format("cmstress's process for the rdma_cm calls died: %s",
 				      WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
 							    "it exited")
 				 .text);
@@ -301,7 +302,9 @@ static enum role own_end(const struct caller_setup *setup)
 	return setup->ends & 1U << ROLE_CLIENT ? ROLE_CLIENT : ROLE_SERVER;
 }
 
-/* A round that may connect needs the standing connections. A device that goes takes them along. */
+/*
+ * A round that may connect needs the standing connections. They end when their device is removed.
+ */
 static void keep_standing(struct supervisor *supervisor, const char *text)
 {
 	const struct caller_setup *setup = &supervisor->journal->setup;
@@ -346,7 +349,9 @@ static void start_round(struct supervisor *supervisor, const struct call_message
 	supervisor->is_running = true;
 	if (error)
 		conclude(supervisor, CALLS_CRASHED, 0,
-			 words_format("cannot start a process: %s", strerror(-error)).text);
+			 words_format("cannot start a process for the rdma_cm calls: %s",
+				      strerror(-error))
+				 .text);
 }
 
 static void hear_owner(struct supervisor *supervisor)
@@ -384,10 +389,15 @@ static int prepare(struct journal *journal, struct error *err)
 	struct ibv_device **devices;
 
 	if (fd < 0)
-		return error_set(err, STATUS_CANNOT_RUN, "cannot open rdma_cm's device: %s",
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "cannot open the rdma_cm device: %s; check its permissions, or "
+				 "run 'modprobe rdma_ucm'",
 				 strerror(-fd));
 	close(fd);
-	/* This loads the providers once, which each executor would otherwise do again. */
+	/*
+	 * Listing the devices loads the providers once, which each executor would otherwise do
+	 * again.
+	 */
 	devices = ibv_get_device_list(NULL);
 	if (devices)
 		ibv_free_device_list(devices);

@@ -24,7 +24,7 @@ static void check_response(struct call_round *round, const char *what, const voi
 			   size_t size)
 {
 	if (memmem(response, size, UNSET_PATTERN, strlen(UNSET_PATTERN)))
-		round_fail(round, CALLS_IMPOSSIBLE, 0, "%s holds kernel memory that was never set",
+		round_fail(round, CALLS_IMPOSSIBLE, 0, "%s holds uninitialised kernel memory",
 			   what);
 }
 
@@ -83,7 +83,9 @@ static int destroy_id(const struct active_call *active)
 	pthread_mutex_lock(&round->reading);
 	pthread_mutex_lock(&round->lock);
 	if (response.events_reported != id->events_read)
-		round_note_impossible(round, "destroy_id counted %s events than had been read",
+		round_note_impossible(round,
+				      "the kernel's response to destroy_id counted %s events than "
+				      "the program had read",
 				      response.events_reported > id->events_read ? "more" :
 										   "fewer");
 	pthread_mutex_unlock(&round->lock);

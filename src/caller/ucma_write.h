@@ -17,7 +17,7 @@ struct ucma_command {
 	size_t response_at; /* the offset in @body of the pointer to the response */
 };
 
-/* These need rdma_user_cm.h, which cannot be included beside rdma_cma.h. */
+/* These functions need rdma_user_cm.h, which cannot be included beside rdma_cma.h. */
 #define COMMAND(name, body_)     \
 	(&(struct ucma_command){ \
 		.number = RDMA_USER_CM_CMD_##name, .body = &(body_), .size = sizeof(body_) })

@@ -54,7 +54,7 @@ enum call_op {
 	CALL_EVENT,
 	CALL_SILENCE,
 	CALL_WAIT,
-	/* These name no id. */
+	/* The statements below name no id. */
 	CALL_RACE,
 	CALL_WITH,
 	CALL_REPEAT,

@@ -90,7 +90,7 @@ static bool has_cause(const struct id_history *history, enum call_event event)
 	case ON_MULTICAST_ERROR:
 		return calls[CALL_JOIN_MULTICAST];
 	case ON_UNREACHABLE:
-		/* cma_netevent_callback() raises it once the route is known. */
+		/* cma_netevent_callback() raises this event once the route is known. */
 		return is_connecting(history) || calls[CALL_RESOLVE_ROUTE];
 	case ON_CONNECT_ERROR:
 	case ON_REJECTED:
@@ -116,7 +116,7 @@ static bool comes_once(enum call_event event)
 static const char *why_impossible(const struct id_history *history, enum call_event event)
 {
 	if (!has_cause(history, event))
-		return "came with no call that could bring it";
+		return "came although no call that can cause it had been made";
 	if (comes_once(event) && history->events[event])
 		return "came twice";
 	/* ucma_set_ib_path() raises its event itself, whatever has become of the id. */

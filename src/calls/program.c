@@ -92,7 +92,7 @@ static int declare(struct call_name *name, enum role end, enum call_via via, str
 {
 	if (name->end != ROLE_COUNT && (name->end != end || name->via != via))
 		return error_set(err, STATUS_USAGE,
-				 "expected '%s' to keep the at= and via= that it had before",
+				 "expected '%s' to keep the at= and via= of its first use",
 				 name->text);
 	name->end = end;
 	name->via = via;
@@ -144,7 +144,8 @@ static int check_arguments(const struct call *call, struct error *err)
 	if (call->expectation != MUST_SUCCEED &&
 	    (call->values.known & call_kinds[call->op].reports))
 		return error_set(err, STATUS_USAGE,
-				 "expected no results to check with 'maybe' or 'fails'");
+				 "expected no result values with 'maybe' or 'fails', since only a "
+				 "call that must succeed has its results checked");
 	return 0;
 }
 
@@ -164,10 +165,10 @@ static int check_call(struct call_parser *parser, const struct call *call, struc
 			return -1;
 	}
 	if (race && race->end != ROLE_COUNT && race->end != name->end)
-		return error_set(
-			err, STATUS_USAGE,
-			"expected only ids of the %s in this branch, since it is one thread",
-			role_names[race->end]);
+		return error_set(err, STATUS_USAGE,
+				 "expected only ids of the %s in this branch, since a branch runs "
+				 "as one thread on one host",
+				 role_names[race->end]);
 	if (race)
 		race->end = name->end;
 	return check_via(call, name, err) ? -1 : check_arguments(call, err);
@@ -311,7 +312,7 @@ int call_program_parse(struct call_program *program, const char *text, unsigned 
 	if (failed)
 		return -1;
 	if (!program->calls.count)
-		return error_set(err, STATUS_USAGE, "expected a call");
+		return error_set(err, STATUS_USAGE, "expected at least one call");
 	if (!parser.depth)
 		return 0;
 	*line = program->calls.items[parser.blocks[parser.depth - 1].start].line;

@@ -79,7 +79,7 @@ static void mistakes_name_their_line_and_cause(void **state)
 		{ "a: listen form=ip", "via=kernel", 2 },
 		{ "a: query", "via=kernel", 2 },
 		{ "a: listen errno=EINVAL", "'fails'", 2 },
-		{ "a: maybe event ESTABLISHED status=0", "no results", 2 },
+		{ "a: maybe event ESTABLISHED status=0", "no result values", 2 },
 		{ "a: event ESTABLISHED id=b", "CONNECT_REQUEST", 2 },
 		{ "a: wait 5", "such as 20ms", 2 },
 		{ "a: create_id at=server", "keep the at=", 2 },

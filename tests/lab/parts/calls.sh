@@ -37,4 +37,4 @@ printf '%s\n' 'a: create_id' 'a: bind_addr' 'a: wait 10s' >slow.cms
 keep killed cmstress verify slow.cms &
 within 60 pgrep -x cmstress-calls >executor && kill -SEGV "$(<executor)"
 wait $!
-expect killed 'a crash of our own process is not blamed on the kernel' 3 'said("SKIP it cannot run: the process that makes the calls died")'
+expect killed 'a crash of our own process is not blamed on the kernel' 3 'said("SKIP it cannot run: cmstress.s process for the rdma_cm calls died")'
