@@ -92,9 +92,9 @@ libcmstress_a_SOURCES = \
 	src/result/conn_result.c src/result/controls.c src/result/derive.c src/result/explain.c \
 	src/result/facts_fields.c src/result/fields.c src/result/file.c src/result/identity.c \
 	src/result/kernel_log_fields.c src/result/ladder.c src/result/legs.c src/result/lines.c \
-	src/result/merge.c src/result/plan_codec.c src/result/ports.c src/result/progress.c \
-	src/result/qp_check.c src/result/result.c src/result/series.c src/result/tally.c \
-	src/result/timeline.c src/result/times.c \
+	src/result/losses.c src/result/merge.c src/result/plan_codec.c src/result/ports.c \
+	src/result/progress.c src/result/qp_check.c src/result/result.c src/result/series.c \
+	src/result/tally.c src/result/timeline.c src/result/times.c \
 	src/script/agent_request.c src/script/dry_run.c src/script/model_agent.c src/script/run.c \
 	src/script/run_bytes.c src/script/run_deviation.c src/script/run_headers.c \
 	src/script/run_history.c src/script/run_lag.c src/script/run_match.c \
