@@ -81,13 +81,16 @@ libcmstress_a_SOURCES = \
 	src/plan/fault.c src/plan/hosts.c src/plan/hosts_ansible.c src/plan/hosts_file.c \
 	src/plan/hosts_plain.c src/plan/hosts_range.c src/plan/hosts_slurm.c src/plan/option.c \
 	src/plan/pacer.c src/plan/plan.c src/plan/plan_options.c src/plan/rules.c src/plan/waits.c \
-	src/report/amend.c src/report/capture_summary.c src/report/chart.c src/report/compare.c \
-	src/report/compare_rows.c src/report/compare_runs.c src/report/csv.c src/report/display.c \
-	src/report/figures.c src/report/forecast.c src/report/health.c src/report/heat_map.c \
-	src/report/html.c src/report/junit.c src/report/kernel_quote.c src/report/ladder_svg.c \
+	src/report/amend.c src/report/capture_summary.c src/report/chart.c src/report/checks.c \
+	src/report/compare.c src/report/compare_rows.c src/report/compare_runs.c src/report/csv.c \
+	src/report/display.c src/report/figures.c src/report/forecast.c src/report/health.c \
+	src/report/heat_map.c src/report/html.c src/report/html_attempts.c \
+	src/report/html_findings.c src/report/html_tables.c src/report/html_tested.c \
+	src/report/junit.c src/report/kernel_quote.c src/report/ladder_svg.c \
 	src/report/ladder_text.c src/report/leaks.c src/report/line_log.c src/report/live.c \
 	src/report/live_metrics.c src/report/markup.c src/report/outputs.c src/report/page.c \
-	src/report/summary.c src/report/sweep.c src/report/tables.c src/report/text.c \
+	src/report/summary.c src/report/sweep.c src/report/tables.c src/report/terms.c \
+	src/report/text.c \
 	src/result/align.c src/result/attempt.c src/result/capture_facts.c \
 	src/result/conn_result.c src/result/controls.c src/result/derive.c src/result/explain.c \
 	src/result/facts_fields.c src/result/fields.c src/result/file.c src/result/identity.c \

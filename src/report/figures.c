@@ -37,7 +37,9 @@ void figure_states(FILE *out, const struct result *result)
 	if (legend[TEAL])
 		legend[TEAL] = "being resent, at either end";
 	chart_begin(&chart, "Connections by state",
-		    "At the end that reports. Ok and failed are running totals.");
+		    "How many connections were in each state as time passed, at the end that "
+		    "reports. Up means established and not yet closing. A line for an outcome is a "
+		    "running total.");
 	for (size_t i = 0; i < COUNT_OF(drawn); i++) {
 		if (!legend[i])
 			continue;
@@ -93,7 +95,13 @@ static void scatter(FILE *out, const struct result *result, const char *title, e
 	if (!(chart.y.most > 0))
 		return;
 	chart_begin(&chart, title,
-		    "A sample that favours attempts with retries. Resends show as bands.");
+		    line_format("Each dot is one attempt: when it began to %s, and how long that "
+				"took, on a logarithmic scale. %s",
+				step_names[step],
+				legend[AMBER] ? "A resend adds a fixed wait, so such dots form "
+						"bands. A large run is sampled in their favour." :
+						"A large run is sampled.")
+			    .text);
 	for (int colour = 0; colour < COLOURS; colour++) {
 		if (!legend[colour])
 			continue;
@@ -162,7 +170,11 @@ void figure_percentiles(FILE *out, const struct result *result)
 	}
 	if (!(chart.y.most > 0))
 		return;
-	chart_begin(&chart, "Percentiles", "Of every attempt, by step.");
+	chart_begin(
+		&chart, "Percentiles",
+		"For each step, the time within which a given share of the attempts finished it. "
+		"The scale stretches the slowest few, so a rise at the right means that a few took "
+		"far longer than the rest. The table of steps below says what each is.");
 	for (int i = 0; i < COLOURS; i++)
 		draw_curve(&chart, &result->steps[steps[i]], i);
 	chart_end(&chart, legend, COLOURS);
@@ -186,7 +198,10 @@ void figure_timewait(FILE *out, const struct result *result)
 	}
 	if (!(chart.y.most > 0))
 		return;
-	chart_begin(&chart, "Timewait against its prediction", "Below the dashed line is early.");
+	chart_begin(&chart, "Timewait against its prediction",
+		    "The time within which a given share of each end's timewaits ended. Where the "
+		    "length was predicted, a dashed line shows it, and a curve that is clearly "
+		    "below that line ended early.");
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		const double predicted = result->timewait.at[role].predicted_min_ms / 1e3;
 

@@ -6,6 +6,8 @@
 #include "report/markup.h"
 
 #define MOST_SHOWN 48
+/* With more hosts than this, the map needs small print to fit on paper. */
+#define CROWDED_ABOVE 12
 
 struct heat {
 	double planned, troubled, slowest_us;
@@ -73,25 +75,29 @@ static void put_cell(FILE *out, const struct map *map, const struct heat *heat)
 static void put_map(FILE *out, const struct map *map, size_t all_hosts)
 {
 	fprintf(out,
-		"<h2>Host by host</h2><p>Clients down, servers across: %s. %zu of %zu hosts are "
-		"shown.</p>\n"
-		"<div class=\"wide\"><table class=\"heat\"><tr><td></td>",
-		map->most_troubled > 0 ? "attempts that failed or were retried" :
-					 "the 99th percentile of connect time",
-		map->count, all_hosts);
+		"<h2>Host by host</h2><p class=\"note\">Each row is a client, and each column a "
+		"server. A cell has %s. A stronger colour is worse, and an empty cell was not "
+		"tested. %zu of %zu hosts are shown.</p>\n"
+		"<div class=\"wide\"><table class=\"heat\"%s><thead><tr><td></td>",
+		map->most_troubled > 0 ?
+			"the number of attempts that failed, needed a resend or never started" :
+			"the time within which 99% of the handshakes finished",
+		map->count, all_hosts, map->count > CROWDED_ABOVE ? " data-crowded" : "");
 	for (size_t i = 0; i < map->count; i++) {
 		fputs("<th scope=\"col\">", out);
 		markup_text(out, map->hosts[i].name);
 		fputs("</th>", out);
 	}
+	fputs("</tr></thead>\n", out);
 	for (size_t i = 0; i < map->count; i++) {
-		fputs("</tr>\n<tr><th scope=\"row\">", out);
+		fputs("<tr><th scope=\"row\">", out);
 		markup_text(out, map->hosts[i].name);
 		fputs("</th>", out);
 		for (size_t j = 0; j < map->count; j++)
 			put_cell(out, map, &map->cells[i][j]);
+		fputs("</tr>\n", out);
 	}
-	fputs("</tr></table></div>\n", out);
+	fputs("</table></div>\n", out);
 }
 
 void figure_heat_map(FILE *out, const struct result *result)

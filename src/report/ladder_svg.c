@@ -52,6 +52,15 @@ static void put_arrow(FILE *out, const struct ladder_step *step, int y)
 	put_text(out, tip + way * LOST_SHORT_BY / 2, y + 4, "middle", "lost");
 }
 
+static const char *group_of(const struct ladder_step *step)
+{
+	if (step->offending)
+		return "<g class=\"offending s5\">";
+	if (step->lost)
+		return "<g class=\"s2\">";
+	return step->packet ? "<g class=\"s0\">" : "<g>";
+}
+
 static void put_step(FILE *out, const struct ladder_step *step, int top)
 {
 	const bool at_client = step->end == ROLE_CLIENT;
@@ -60,10 +69,7 @@ static void put_step(FILE *out, const struct ladder_step *step, int top)
 	const int level = step->packet ? top + height_of(step) - 7 : top + LINE_HEIGHT - 4;
 	const char *rest = step->text;
 
-	fputs(step->offending ? "<g class=\"offending s5\">" :
-	      step->packet    ? "<g class=\"s0\">" :
-				"<g>",
-	      out);
+	fputs(group_of(step), out);
 	put_text(out, TIME_RIGHT, level + 4, "end",
 		 words_format("%.6f", (double)step->at_us / 1e6).text);
 	for (int y = top + LINE_HEIGHT; *rest; y += LINE_HEIGHT) {
@@ -91,8 +97,8 @@ void ladder_svg(FILE *out, const ladder_steps *ladder)
 		height += height_of(step);
 	fprintf(out,
 		"<div class=\"wide\"><svg class=\"ladder\" width=\"%d\" height=\"%d\" "
-		"aria-label=\"Packets and events at both ends\">\n",
-		WIDTH, height);
+		"viewBox=\"0 0 %d %d\" aria-label=\"Packets and events at both ends\">\n",
+		WIDTH, height, WIDTH, height);
 	put_text(out, TIME_RIGHT - 6, LINE_HEIGHT, "end", "seconds");
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		put_text(out, rails[role], LINE_HEIGHT, "middle", role_names[role]);
