@@ -21,7 +21,7 @@ enum cm_header {
 	CM_HEADER_COUNT,
 };
 
-/* It starts as all zeros, with nothing known. No link shows every field. */
+/* The struct starts as all zeros, with nothing known. No link shows every field. */
 struct cm_headers {
 	uint32_t known; /* a bit for each field */
 	uint32_t of[CM_HEADER_COUNT];

@@ -55,7 +55,7 @@ struct cm_pending_mad {
 /* The peer names a connection by its GUID together with either of these. */
 enum cm_key { CM_BY_ID, CM_BY_QPN, CM_KEYS };
 
-/* It is packed, since there can be millions. */
+/* The struct is packed, since there can be millions of ids. */
 struct cm_id {
 	struct cm_pending_mad *pending;
 	uint64_t remote_guid;
@@ -102,7 +102,10 @@ void cm_machine_free(struct cm_machine *machine);
 int cm_connect(struct cm_machine *machine, uint32_t slot, uint16_t peer, const struct cm_mad *req,
 	       uint8_t packet_lifetime, uint64_t now_ns);
 int cm_accept(struct cm_machine *machine, uint32_t slot, const struct cm_mad *rep, uint64_t now_ns);
-/* These two are for the datagram service. @timeout is the exponent by which @req is resent. */
+/*
+ * The next two calls are for the datagram service. @timeout is the exponent by which @req is
+ * resent.
+ */
 int cm_connect_datagram(struct cm_machine *machine, uint32_t slot, uint16_t peer,
 			const struct cm_mad *req, uint8_t timeout, uint64_t now_ns);
 int cm_accept_datagram(struct cm_machine *machine, uint32_t slot, uint32_t qpn, const void *data,

@@ -6,8 +6,8 @@
 #include "cm/machine_steps.h"
 
 /*
- * Peers give out ids and QP numbers in sequence. So many in a row go to buckets in a row, which
- * saves a cache miss for each. Where such a run starts is still beyond a peer's guessing.
+ * Peers give out ids and QP numbers in sequence. This many consecutive numbers go to consecutive
+ * buckets, which saves a cache miss for each. A peer still cannot guess the first of those buckets.
  */
 #define HASH_RUN 256
 

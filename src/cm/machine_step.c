@@ -91,7 +91,7 @@ static void compose(const struct cm_machine *machine, struct cm_mad *mad, const 
 		return;
 	cm_set(mad, CM_REASON, row->sends.reason);
 	cm_set_bytes(mad, CM_DATA, step->data, step->data_length);
-	/* We do not know the peer's id yet, so the peer must find the connection by our GUID. */
+	/* The peer's id is not known yet, so the peer must find the connection by the GUID. */
 	if (row->sends.reason == CM_REASON_TIMEOUT)
 		cm_set_rej_guid(mad, machine->guid);
 	if (step->received && row->sends.reason == CM_REASON_INVALID_ALT_GID)
@@ -144,7 +144,7 @@ static void change_state(struct cm_machine *machine, enum cm_state next, const s
 
 	if (is_request || step->input == CM_INPUT_REP)
 		id_learn_remote(machine, id, step->received);
-	/* The program answers these later, and its answer needs their TID. */
+	/* The program answers these messages later, and its answer needs their TID. */
 	if (is_request || step->input == CM_INPUT_DREQ)
 		keep_pending(machine, id, step->received);
 	if (step->input == CM_INPUT_REP)

@@ -197,7 +197,7 @@ uint64_t cm_largest(enum cm_field field);
 /* How many bytes of the MAD it takes to hold all of a field. The message must have the field. */
 size_t cm_field_end(enum cm_message message, enum cm_field field);
 
-/* These three are for addresses and data. The message must have the field. */
+/* The next three functions are for addresses and data. The message must have the field. */
 size_t cm_size(enum cm_message message, enum cm_field field);
 const uint8_t *cm_bytes(const struct cm_mad *mad, enum cm_field field);
 /* Takes what fits, and fills the rest with zeros. */

@@ -4,14 +4,14 @@
  * takes a state and an input to the next state, the message that is sent and the event that is
  * raised. The table says what to expect of a kernel, and never stands in for one.
  *
- * It covers RC connections, their alternate paths, and the datagram service (SIDR).
+ * The table covers RC connections, their alternate paths, and the datagram service (SIDR).
  */
 #ifndef CMSTRESS_CM_MODEL_H
 #define CMSTRESS_CM_MODEL_H
 
 #include "cm/message.h"
 
-/* These are the states of enum ib_cm_state but IB_CM_LISTEN, and two more. */
+/* The states of enum ib_cm_state except IB_CM_LISTEN, and two more. */
 enum cm_state {
 	CM_STATE_NO_ID, /* the id has been destroyed, or never was made */
 	CM_STATE_IDLE, /* the connection is over, but the program still has its id */

@@ -129,7 +129,7 @@ bool cm_is_addressed_by_sender(const struct cm_mad *mad)
 	       (mad->message == CM_REJ && cm_get(mad, CM_REASON) == CM_REASON_TIMEOUT);
 }
 
-/* This follows the calls of cm_acquire_id() in each message's handler. */
+/* The cases follow the calls of cm_acquire_id() in each message's handler. */
 bool cm_reaches_id(const struct cm_mad *mad, uint32_t peer_id)
 {
 	const uint64_t answers = cm_get(mad, CM_ANSWERS);

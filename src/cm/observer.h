@@ -31,7 +31,10 @@ struct cm_dreq_answers {
 	uint32_t repeats, from_timewait, stateless;
 };
 
-/* It starts as all zeros. There can be millions, so what few connections need is in @repeats. */
+/*
+ * An observer starts as all zeros. There can be millions, so what few connections need is in
+ * @repeats.
+ */
 struct cm_observer {
 	struct cm_repeats *repeats; /* NULL until a message is repeated */
 	uint64_t first_sent_ns[CM_COUNTED_KINDS];

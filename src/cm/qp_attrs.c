@@ -103,7 +103,7 @@ void qp_attrs_of_iwarp(struct qp_attrs *attrs, uint64_t port)
 	qp_attr_set(attrs, QP_ACCESS_FLAGS, IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ);
 }
 
-/* Both ends take these from the REQ. */
+/* Both ends take these attributes from the REQ. */
 static void set_path(struct qp_attrs *attrs, enum role role, const struct cm_mad *req)
 {
 	const bool is_active = role == ROLE_CLIENT;
@@ -133,7 +133,7 @@ void qp_attrs_of_handshake(struct qp_attrs *attrs, enum role role, const struct 
 	/* A message names the PSN at which its receiver is to start sending. */
 	qp_attr_set(attrs, QP_SQ_PSN, cm_get(other, CM_PSN));
 	qp_attr_set(attrs, QP_RQ_PSN, own ? cm_get(own, CM_PSN) : UNSET);
-	/* The REP has the last word on reads, at both ends. */
+	/* At both ends, the REP decides the number of outstanding RDMA reads. */
 	if (role == ROLE_SERVER && rep) {
 		qp_attrs_allow_reads(attrs, cm_get(rep, CM_RESPONDER_RESOURCES));
 		qp_attr_set(attrs, QP_MAX_RD_ATOMIC, cm_get(rep, CM_INITIATOR_DEPTH));

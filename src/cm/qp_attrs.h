@@ -43,7 +43,7 @@ enum qp_attr {
 	QP_HOP_LIMIT,
 	QP_DGID,
 	QP_SGID = QP_DGID + QP_GID_WORDS, /* at sgid_index */
-	/* The rest is not the CM's doing, but says what to expect of it. */
+	/* The CM does not set the rest, but they decide what to expect of the CM. */
 	QP_ID_PORT = QP_SGID + QP_GID_WORDS,
 	QP_PACKET_LIFETIME,
 	QP_DEVICE_ACK_DELAY,
@@ -52,7 +52,7 @@ enum qp_attr {
 	QP_ATTR_COUNT,
 };
 
-/* It starts as all zeros, with nothing known. */
+/* The struct starts as all zeros, with nothing known. */
 struct qp_attrs {
 	uint64_t known; /* a bit for each attribute */
 	uint32_t of[QP_ATTR_COUNT];

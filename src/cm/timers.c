@@ -59,8 +59,9 @@ bool cm_timer_may_end(uint64_t age_ns)
 }
 
 /*
- * An interval is from its nominal length to an eighth more. So the age over two or more resends
- * is less than twice the nominal length. Over one it can be more, just before the second.
+ * An interval lasts from its nominal length to an eighth more. So after two or more resends, the
+ * age divided by their number is less than twice the nominal length. After only one resend it can
+ * be more, just before the second.
  */
 uint64_t cm_timeout_of_resends(uint64_t resends, uint64_t age_ns, uint64_t not_resent_ns)
 {

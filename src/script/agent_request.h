@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A packet scenario has an agent at the server make rdma_cm calls for it. These are its requests to
- * the agent, and the agent's replies.
+ * A packet scenario has an agent at the server make rdma_cm calls for it. This file defines the
+ * requests to the agent, and the agent's replies.
  */
 #ifndef CMSTRESS_SCRIPT_AGENT_REQUEST_H
 #define CMSTRESS_SCRIPT_AGENT_REQUEST_H
@@ -32,7 +32,7 @@ enum agent_op {
 	AGENT_NOTIFY,
 	AGENT_DISCONNECT,
 	AGENT_DESTROY,
-	/* No scenario names these. */
+	/* The calls below are the runner's, and no scenario names them. */
 	AGENT_BIND, /* reserves a port, whether or not the scenario goes on to listen */
 	AGENT_FORGET, /* destroys all the ids of the run */
 	AGENT_PING, /* returns after every event that came before it */

@@ -5,7 +5,7 @@
 
 #include "cm/timers.h"
 
-/* Any values would do for these. */
+/* The values of these constants are arbitrary. */
 #define GUID (CM_LOCAL_GUID | 0x5a5a5a5a)
 #define QPN_BASE 0x100
 #define SERIAL 1

@@ -10,7 +10,10 @@
 #include "script/run.h"
 
 struct dry_run {
-	/* A test may change the agent's settings, and spoil its packets and replies between steps. */
+	/*
+	 * A test may change the agent's settings, and corrupt its packets and replies between
+	 * steps.
+	 */
 	struct model_agent agent;
 	LIST_OF(struct cm_mad) packets; /* that the agent has sent and the run has yet to receive */
 	struct script_run run;

@@ -9,8 +9,8 @@
 #include "script/run_steps.h"
 
 /*
- * How long to wait for an answer that needs no timer. It is less than the usual resend interval, so
- * that a resend cannot pass for a first answer.
+ * How long to wait for an answer that needs no timer. The wait is less than the usual resend
+ * interval, so that a resend cannot pass for a first answer.
  */
 #define PATIENCE (2 * SECOND)
 #define CALL_PATIENCE (15 * SECOND)
@@ -214,15 +214,16 @@ static void on_return(struct script_run *run, struct script_entry *call,
 	if (status && status != -EPERM &&
 	    (call->op == AGENT_BIND || (call->op == AGENT_CONNECT && status == -EHOSTUNREACH))) {
 		if (fail(run, SCRIPT_CANNOT_RUN, run->statement, NULL))
-			OBSERVED(run, "the server %s: %s",
-				 call->op == AGENT_BIND ? "has no RDMA port for it" :
-							  "finds no route to this host",
+			OBSERVED(run, "the server %s: %s; run 'cmstress doctor' on the server",
+				 call->op == AGENT_BIND ?
+					 "has no RDMA port for the scenario's listener" :
+					 "finds no route to the client",
 				 strerror(-status));
 	} else if (status == -EPERM) {
 		if (fail(run, SCRIPT_CANNOT_RUN, run->statement, NULL))
 			OBSERVED(run,
-				 "the server refuses a %s that can hang its kernel; start "
-				 "it with --allow-hang",
+				 "the server refuses a %s that can hang its kernel; start the "
+				 "server with --allow-hang",
 				 call->op == AGENT_BIND ? "LAP" : "call");
 	} else if (!status == should_fail &&
 		   fail(run, SCRIPT_WRONG, or_default(call->statement, run->statement), call)) {
@@ -455,7 +456,10 @@ static struct script_entry *candidate_for(const struct script_run *run,
 			  statement->connection);
 }
 
-/* When to stop waiting. That is a while after "late", so that a failure can say how late. */
+/*
+ * When to stop waiting. The wait goes on for a while after the packet or event is late, so that a
+ * failure can say how late it was.
+ */
 static uint64_t gives_up_ns(struct script_run *run, const struct statement *statement)
 {
 	if (statement->kind == STATEMENT_SILENCE)
@@ -593,8 +597,8 @@ static uint64_t perform(struct script_run *run, const struct statement *statemen
 		return watch(run, statement, now_ns);
 	case STATEMENT_ON:
 		if (!is_met(run, statement) && fail(run, SCRIPT_CANNOT_RUN, run->statement, NULL))
-			OBSERVED(run, "line %zu needs %s", statement->line,
-				 statement->infiniband ? "InfiniBand" : "RoCE");
+			OBSERVED(run, "line %zu needs %s; use a server with that link layer",
+				 statement->line, statement->infiniband ? "InfiniBand" : "RoCE");
 		break;
 	case STATEMENT_EITHER:
 		return choose(run, now_ns);
@@ -625,7 +629,7 @@ static bool can_wait_for(struct script_run *run, const struct statement *stateme
 		OBSERVED(run,
 			 "%s REQ has a response timeout of %" PRIu64
 			 ", so line %zu would wait %s; the limit is %s",
-			 kernel_is_active(connection) ? "the kernel's" : "our",
+			 kernel_is_active(connection) ? "the kernel's" : "the scenario's",
 			 connection->response_timeout, statement->line,
 			 units_ns(timing_length_ns(run, statement)).text,
 			 is_absurd ?
@@ -646,7 +650,7 @@ static bool can_send(struct script_run *run, const struct statement *statement)
 		if (fail(run, SCRIPT_CANNOT_RUN, run->statement, NULL))
 			OBSERVED(run,
 				 "line %zu needs a listener on an IP address, and the server has "
-				 "none in this partition",
+				 "none in this partition; give the server an IPoIB address there",
 				 statement->line);
 		return false;
 	}
@@ -696,7 +700,10 @@ static uint64_t run_statement(struct script_run *run, uint64_t now_ns)
 	return DONE;
 }
 
-/* Fails the run if a timer was late, even by no more than the lag. It was not shown to be right. */
+/*
+ * Fails the run if a timer was late, even if lag can explain that, since such a timer has not been
+ * shown to be right.
+ */
 static bool was_on_time(struct script_run *run)
 {
 	EACH(entry, run->entries) {

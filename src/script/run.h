@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * One run of a packet scenario. It does no I/O: the kernel's packets, the agent's replies and the
- * time come in as arguments, and its own packets and calls leave through a struct script_io.
+ * One run of a packet scenario. A run does no I/O: the kernel's packets, the agent's replies and
+ * the time come in as arguments, and its own packets and calls leave through a struct script_io.
  * Packets come over the link and events over the control channel, so their order is checked only
  * within each kind, on each connection.
  */
@@ -22,7 +22,7 @@ struct script_io {
 	uint64_t kernel_ack_delay;
 	uint64_t kernel_port; /* or UNSET */
 	bool keeps_tids;
-	bool is_software; /* the kernel's device is, so no adapter rewrites its IP headers */
+	bool is_software; /* the server's device is software, so no adapter rewrites IP headers */
 	/* What the network has been seen to deliver from the kernel: see script_note_headers(). */
 	uint64_t delivered_dscps; /* a bit for each */
 	bool keeps_hop_limit;
@@ -50,7 +50,7 @@ struct script_entry {
 	bool malformed;
 };
 
-/* One of the kernel's timers. It is all zeros until it has been seen to start. */
+/* One of the kernel's timers. The struct is all zeros until the timer is seen to start. */
 struct kernel_timer {
 	uint64_t earliest_ns, latest_ns; /* the timer started between these two times */
 	uint64_t due_ns; /* a sound timer cannot run out before this */
@@ -77,7 +77,7 @@ struct script_conn {
 
 	/* Packets that later ones are made from or checked against, as numbers of entries; or 0. */
 	size_t handshake; /* our first REQ or REP with no wrong field, of which repeats are copies */
-	size_t last_sent, last_dreq, kernel_req; /* that one is a REQ or a SIDR_REQ */
+	size_t last_sent, last_dreq, kernel_req; /* the kernel's is a REQ or a SIDR_REQ */
 	size_t last_sidr_req, open_sidr_req; /* the program has yet to answer the open one */
 };
 
@@ -114,7 +114,7 @@ struct script_run {
 	uint64_t began_ns, ended_ns, statement_began_ns;
 	uint64_t cause_ns; /* when the latest unbroken series of sends and calls began */
 	bool was_causing;
-	/* Lag is how long a host took to attend to us. These are its peaks, overall and of late. */
+	/* Lag is how long a busy host delayed the run. The peaks are overall and recent. */
 	uint64_t lag_ns, recent_lag_ns, recent_lag_at_ns;
 	/* How far lag has put the statements behind their schedule: by now, and by @cause_ns. */
 	uint64_t behind_ns, behind_at_cause_ns;
@@ -178,9 +178,7 @@ struct flaw {
  */
 struct flaw script_find_flaw(struct cm_mad *mad, bool is_short);
 
-/*
- * run_timing.c. Notes that a host took @lag_ns to attend to us, or has kept us waiting that long.
- */
+/* run_timing.c. Notes that a host delayed the run by @lag_ns, or has done so far. */
 void script_run_note_lag(struct script_run *run, uint64_t lag_ns, uint64_t now_ns);
 
 /* run_headers.c. Learns what the network leaves unchanged from any packet of the kernel's. */

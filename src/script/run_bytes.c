@@ -9,13 +9,16 @@
 #include "cm/timers.h"
 #include "script/run_steps.h"
 
-/* As a count of reads, this asks librdmacm for the most that the device allows. */
+/* As a count of reads, this value asks librdmacm for the most that the device allows. */
 #define DEVICE_MOST UINT8_MAX
 /* rdma_cm's header has the IP version in the upper half of this byte, and nothing in the lower. */
 #define IP_VERSION_AT 1
 #define IP_VERSION_SPARE 0x0f
 
-/* The kernel's or its vendor's to choose. run_match.c holds some of them once they are known. */
+/*
+ * Fields that the kernel or its vendor may choose. run_match.c checks some of them once their
+ * values are known.
+ */
 static const enum cm_field chosen[] = {
 	CM_TID,	    CM_LOCAL_ID,       CM_REQUEST_ID, CM_GUID,	      CM_PSN,
 	CM_TIMEOUT, CM_REMOTE_TIMEOUT, CM_RETRIES,    CM_ACK_TIMEOUT, CM_SERVICE_TIMEOUT,
@@ -335,7 +338,7 @@ static void make_sidr_rep(struct ideal *ideal)
 		make_rep(ideal);
 }
 
-/* A message with no function has nothing but its names. */
+/* A message with no function here has only the fields that name its connection. */
 static const struct {
 	void (*make)(struct ideal *ideal);
 	bool is_copied; /* when it is sent again, every byte is the same */

@@ -169,7 +169,9 @@ static void try_answer(struct header_check *check, const struct script_entry *se
 	struct cm_headers expected = sent->headers;
 
 	cm_header_set(&expected, CM_GRH_HOP_LIMIT, reported_hop_limit(check));
-	/* It reads the traffic class where an IPv6 header has it, which IPv4 leaves undefined. */
+	/*
+	 * Linux reads the traffic class where an IPv6 header has it, which IPv4 leaves undefined.
+	 */
 	if (!check->run->io->path.infiniband && cm_gid_is_ipv4(check->run->io->path.local_gid))
 		cm_header_set(&expected, CM_GRH_TRAFFIC_CLASS, UNSET);
 	try_path(check, expected);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Decides whether measured lag explains a failure. Lag can make a timer look late, let a timer run
- * out before a statement that was to come first, and let a call overtake a packet. It cannot change
- * a field, make a timer early or lose a packet, so those failures stand however busy the hosts are.
+ * out before a statement that was to come first, and let a call overtake a packet. Lag cannot
+ * change a field, make a timer early or lose a packet, so those failures stand however busy the
+ * hosts are.
  */
 #include "cm/timers.h"
 #include "script/run_steps.h"
@@ -119,7 +120,7 @@ static const struct script_entry *overtaking_call(const struct script_run *run,
 
 static struct words excuse(const struct script_entry *entry, const char *effect)
 {
-	return words_format("a host was %s behind, which can %s", units_ns(entry->lag_ns).text,
+	return words_format("a host was delayed by %s, which can %s", units_ns(entry->lag_ns).text,
 			    effect);
 }
 
@@ -133,12 +134,12 @@ struct words script_run_lag_excuse(const struct script_run *run)
 	    run->verdict != SCRIPT_MISSING)
 		return words_format("%s", "");
 	if (run->verdict == SCRIPT_MISSING && run->overran)
-		return words_format("our own socket overflowed, which loses packets");
+		return words_format("the client's socket buffer overflowed, which loses packets");
 	if (culprit && culprit->late_ns && culprit->late_ns <= culprit->lag_ns)
 		return excuse(culprit, "make a timer look late");
 	entry = overtaking_timer(run, culprit);
 	if (entry)
-		return excuse(entry, "let a timer run out before a statement");
+		return excuse(entry, "let a timer run out before the step that stops it");
 	entry = culprit && run->verdict != SCRIPT_MISTIMED ? overtaking_call(run, culprit) : NULL;
 	return entry ? excuse(entry, "let a call overtake a packet") : words_format("%s", "");
 }

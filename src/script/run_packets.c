@@ -8,7 +8,7 @@
 #include "script/run_steps.h"
 
 #define FIRST_PORT 1024
-/* Far from the numbers that a device gives its own QPs. */
+/* Made-up QP numbers are far from those that a device gives its own QPs. */
 #define FIRST_QPN 0xe00000
 /* The InfiniBand specification reserves this management class, so no agent has it. */
 #define RESERVED_CLASS 0x50

@@ -25,13 +25,13 @@ static uint64_t route_hop_limit(const struct script_run *run)
 	return UNSET;
 }
 
-/* Kernels differ on a LID that is not the packet's own, so such a one is left unknown. */
+/* Kernels differ on a LID that is not the packet's own, so such a LID is not checked. */
 static uint64_t lid_if_true(uint64_t named, uint16_t lid)
 {
 	return named == lid && lid != CM_PERMISSIVE_LID ? lid : UNSET;
 }
 
-/* Only InfiniBand has one, since the CM knows it by its LID. */
+/* Only InfiniBand has an alternate path, since the CM recognises one by its LID. */
 static void expect_alt_path(const struct script_run *run, const struct cm_mad *req,
 			    struct qp_attrs *expected)
 {

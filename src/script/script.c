@@ -188,11 +188,11 @@ static int refuse_statement(const char *word, struct error *err)
 	if (!script_read_event(word, &event, err))
 		return REFUSE("expected 'event' before '%s'", word);
 	if (text_same_name(word, "expect"))
-		return REFUSE(
-			"expected '>' or 'event'; or in a plan scenario, 'run' before 'expect'");
+		return REFUSE("expected 'run' before 'expect'; a packet scenario checks with '>' "
+			      "or 'event' instead");
 	if (nearest.distance > LARGEST_SLIP)
-		return REFUSE("expected '<', '>', 'event', 'wait', 'silence', a call or a block, "
-			      "not '%.40s'",
+		return REFUSE("expected '<', '>', 'event', 'wait', 'silence', "
+			      "a call or a block, not '%.40s'",
 			      word);
 	return REFUSE("expected '<', '>', a call or a keyword, not '%.40s'; the nearest is '%s'",
 		      word, nearest.name);
@@ -290,7 +290,7 @@ int script_add_deviation(struct script *script, const char *text, struct error *
 	int op;
 
 	if (!script->statements.count || awaits_choice(script))
-		return REFUSE("expected the statement that deviates before 'instead'");
+		return REFUSE("expected the statement that deviates on the line before 'instead'");
 	statement.line = script->statements.items[script->statements.count - 1].line;
 	if (copy_statement(copy, text, err) || read_label(&statement, &rest, err))
 		return -1;

@@ -93,7 +93,8 @@ static int refuse_names(const struct script *script, const struct statement *sta
 					    NULL;
 
 		if (named)
-			return REFUSE("expected %s or 'wrong' for %s: this value could name %s",
+			return REFUSE("expected %s or 'wrong' for %s: this value could name %s, "
+				      "which a scenario must not reach",
 				      allowed, cm_fields[value->name].name, named);
 	}
 	return 0;
@@ -207,8 +208,8 @@ static int refuse_hang(const struct script *script, const struct statement *stat
 	if ((rejects || closes) && most->state == CM_STATE_REP_SENT &&
 	    resending_ns(most) > LONGEST_HANG)
 		return REFUSE("expected shorter timers or fewer retries: after this line a kernel "
-			      "can go on resending its REP for %s, and block the server. The limit "
-			      "is %s",
+			      "can go on resending its REP for %s, and block the server. "
+			      "The limit is %s",
 			      units_ns(resending_ns(most)).text, units_ns(LONGEST_HANG).text);
 	if (statement->kind == STATEMENT_SEND && statement->message == CM_REQ)
 		note_req(script, statement, most);

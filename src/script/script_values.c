@@ -349,13 +349,14 @@ static int read_word(struct script *script, struct statement *statement, char *w
 	if (!text_same_name(name, "after"))
 		return read_value(script, statement, name, word, err);
 	if (statement->kind == STATEMENT_SEND || statement->kind == STATEMENT_CALL)
-		return REFUSE("expected no after= here: to do it later, put a 'wait' before it");
+		return REFUSE("expected no after= on a '<' line or a call: to delay it, put a "
+			      "'wait' before it");
 	if (!word)
 		return REFUSE("expected '=' and a time after 'after'");
 	if (statement_timer(statement) == CM_TIMER_NONE)
-		return REFUSE("expected no after= here: timers resend a REQ, REP, DREQ or "
-			      "SIDR_REQ, and bring "
-			      "UNREACHABLE, DISCONNECTED and TIMEWAIT_EXIT");
+		return REFUSE(
+			"expected no after= here: it applies only to a resent REQ, REP, DREQ or "
+			"SIDR_REQ, and to the events UNREACHABLE, DISCONNECTED and TIMEWAIT_EXIT");
 	return script_read_time(word, &statement->time, err);
 }
 
@@ -376,7 +377,7 @@ int script_read_values(struct script *script, struct statement *statement, char 
 			return -1;
 	if (statement->kind == STATEMENT_CALL && !gives(script, statement, PARAMETER_VENDOR_ID) &&
 	    gives(script, statement, PARAMETER_ECE_OPTIONS))
-		return REFUSE("expected a vendor_id other than 0 with ece_options, as "
-			      "rdma_set_local_ece() does");
+		return REFUSE("expected a vendor_id other than 0 with ece_options, since "
+			      "rdma_set_local_ece() requires one");
 	return 0;
 }

@@ -80,7 +80,7 @@ static void hear(struct call_runner *runner, enum role from, const struct call_m
 
 	if (message->kind == CALLS_HOST && end->awaits_host) {
 		end->host = message->host;
-		/* A server cannot aim the usual connects at anyone but itself. */
+		/* A server must not be able to aim the client's usual connects at a third host. */
 		if (from == ROLE_SERVER)
 			end->host.addresses[end->host.usual] =
 				address_text(&runner->peer.target, false);
@@ -106,7 +106,8 @@ static void on_caller(void *owner, const struct call_message *message)
 	if (message)
 		hear(owner, ROLE_CLIENT, message);
 	else
-		give_up_on(owner, ROLE_CLIENT, "the process that makes the calls has gone");
+		give_up_on(owner, ROLE_CLIENT,
+			   "the client's process for the rdma_cm calls has ended unexpectedly");
 }
 
 /* A report that the kernel was still printing comes again, and must not be blamed on a later round. */
@@ -150,7 +151,10 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 		if (runner->ends[end].awaits_host &&
 		    system_now_ns() > runner->opened_ns + 2 * CALL_PATIENCE)
 			give_up_on(runner, end,
-				   "the first calls into its kernel have not returned");
+				   words_format("the %s's first rdma_cm calls have not returned; "
+						"see its kernel log",
+						role_names[end])
+					   .text);
 	if (!runner->logs_awaited)
 		ask_for_logs(runner);
 }
@@ -263,7 +267,7 @@ static void introduce_ends(struct call_runner *runner)
 struct call_runner *call_runner_open(const struct run_request *request, struct testbed *testbed,
 				     struct error *err)
 {
-	/* This is static because an asynchronous call that is stuck goes on using it. */
+	/* The runner is static because an asynchronous call that is stuck goes on using it. */
 	static struct call_runner runner;
 
 	runner.client = (struct client){ .request = &runner.request,
@@ -396,7 +400,7 @@ void call_runner_close(struct call_runner *runner)
 	if (runner->has_server && runner->has_failed && runner->round)
 		kernel_log_miss(&runner->testbed->logs[ROLE_SERVER],
 				runner->testbed->devices[ROLE_SERVER].host,
-				"the calls were cut short");
+				"the call scenarios stopped early");
 	if (runner->has_server)
 		peer_hang_up(&runner->peer);
 	caller_close(&runner->caller);
@@ -415,12 +419,12 @@ void call_outcome_judge(const struct call_outcome *outcome, struct scenario_try 
 	if (result->verdict == CALLS_PASSED)
 		return;
 	if (result->verdict == CALLS_STOPPED)
-		try_skip(try,
-			 "it proved nothing, since a call ran beside the destruction of its id");
+		try_skip(try, "the result is inconclusive, since a call raced with the destruction "
+			      "of its id and may have reached another id; run the scenario again");
 	else if (result->verdict == CALLS_CRASHED || result->verdict == CALLS_UNAVAILABLE)
 		try_skip(try, "it cannot run: %s%s", where.text, result->text);
 	else
 		try_fail(try, line, "%s%s", where.text, result->text);
 	if (result->verdict == CALLS_STUCK && result->stack[0])
-		try_fail(try, line, "it sleeps in: %s", result->stack);
+		try_fail(try, line, "kernel stack of the blocked thread: %s", result->stack);
 }

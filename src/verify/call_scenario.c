@@ -92,7 +92,8 @@ static int run_one(struct call_runner *runner, const struct batch *batch, size_t
 	bool is_last = true;
 
 	if (!suits(batch, index)) {
-		try_skip(verdict_add_try(verdict), "it does not apply to %s",
+		try_skip(verdict_add_try(verdict),
+			 "it does not apply to %s; use a transport that its 'on' line names",
 			 transport_names[batch->testbed->devices[ROLE_SERVER].transport]);
 		return 0;
 	}

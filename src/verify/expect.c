@@ -117,7 +117,7 @@ static bool path_has(const struct comparison *comparison, const char *part)
 
 /*
  * Returns whether our own lag can explain the failed comparison. Lag adds resends, delays events
- * and lowers rates. It cannot make anything early, lost or wrong.
+ * and lowers rates. Lag cannot make anything early, lost or wrong.
  */
 static bool lag_can_spoil(const struct run_check *check, const struct comparison *comparison)
 {
@@ -262,7 +262,7 @@ static bool skip_for_limit(const struct run_check *check)
 }
 
 /*
- * Skips the try if the run proved nothing. Every failed gate must have a known cause. Returns
+ * Skips the try if the run was inconclusive. Every failed gate must have a known cause. Returns
  * whether to try again.
  */
 static bool skip_if_unproved(const struct run_check *check, const size_t misses[BLAMES],
@@ -271,24 +271,29 @@ static bool skip_if_unproved(const struct run_check *check, const size_t misses[
 	struct scenario_try *try = check->try;
 
 	if (check->counters_unread) {
-		try_skip(try, "it cannot run: a port's CM counters cannot be read");
+		try_skip(try, "it cannot run: a port's CM counters cannot be read; it needs them "
+			      "in /sys/class/infiniband on both hosts");
 		return false;
 	}
 	if (misses[BLAME_LAG]) {
-		try_skip(try, "the %s was too busy: its events waited for %s",
+		try_skip(try,
+			 "the %s was too busy: its events waited for %s; run the scenario again "
+			 "with less load",
 			 role_names[check->lagging], units_ns(check->lag_ns).text);
 	} else if (check->counters_shared) {
-		try_skip(try, "the port counted messages that were not this run's");
+		try_skip(try, "the port counted messages that were not this run's; stop other RDMA "
+			      "programs on both hosts, and run the scenario again");
 		/*
 		 * Surplus messages from a faulty kernel look the same, so do not retry a failure.
 		 */
 		return !misses[BLAME_COUNTERS];
 	} else if (misses[BLAME_UNTIMED] || has_mostly_untimed(check)) {
-		try_skip(try, "the hosts were too busy to time the timewaits");
+		try_skip(try, "the hosts were too busy to time the timewaits; run the scenario "
+			      "again with less load");
 	} else if (unmet && check->run->otherwise) {
 		try_skip(try, "%s", check->run->otherwise);
 	} else if (unmet) {
-		try_skip(try, "it needs %s, observed %s", unmet->gate.text,
+		try_skip(try, "its precondition %s was not met: observed %s", unmet->gate.text,
 			 gate_judge(&unmet->gate, check->result).observed.text);
 	}
 	return try->state == SCENARIO_SKIPPED;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "verify/log_watch.h"
 
-/* The shorter this is, the fewer scenarios a report is blamed on. */
+/* The shorter this interval is, the fewer scenarios a report is blamed on. */
 #define READ_GAP (250 * MS)
 
 void log_watch_open(struct log_watch *watch, const struct log_watch_setup *setup, uint64_t now_ns)
@@ -67,5 +67,5 @@ void log_watch_close(struct log_watch *watch)
 	kernel_reader_close(watch->reader);
 	if (!watch->is_over || watch->awaits_answer)
 		kernel_log_miss(&testbed->logs[ROLE_SERVER], testbed->devices[ROLE_SERVER].host,
-				"the scenarios were cut short");
+				"the packet scenarios stopped early");
 }

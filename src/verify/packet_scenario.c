@@ -98,13 +98,16 @@ static void judge_failure(const struct scenario_verdict *verdict, struct scenari
 		try_excuse_if_disturbed(try);
 	} else if (silent_sl) {
 		try_skip(try,
-			 "nothing came through on SL %" PRIu64 ", which the fabric may not carry",
+			 "no packet came through on SL %" PRIu64
+			 ", which the fabric may not carry; check the subnet "
+			 "manager's SL-to-VL mapping",
 			 silent_sl);
 	} else if (*verdict_todo(verdict) && script_run_deviated(run)) {
 		try->state = SCENARIO_DEVIATED;
 	} else if (excuse.text[0]) {
-		try_skip(try, "the hosts were too busy to tell: %s", excuse.text);
 		try->retried = job->retries < RUNNER_MOST_RETRIES;
+		try_skip(try, "the hosts were too busy to judge the result: %s%s", excuse.text,
+			 try->retried ? "" : "; run the scenario again with less load");
 	}
 }
 

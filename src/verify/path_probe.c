@@ -111,7 +111,7 @@ struct line path_probe_remedy(const struct plan *plan, const struct device_facts
 
 	if (plan->engine == ENGINE_UDP && adapter.text[0])
 		text_append(remedy.text, sizeof(remedy.text),
-			    "This host's RDMA adapter at %s may keep UDP port 4791 from us: use "
+			    "This host's RDMA adapter at %s may keep UDP port 4791 for itself: use "
 			    "--engine umad, or a plain Ethernet port with -b. ",
 			    adapter.text);
 	text_append(remedy.text, sizeof(remedy.text), "%s",

@@ -34,7 +34,8 @@ static void learn_from(struct testbed *testbed, struct scenario_verdict *verdict
 
 		kernel_log_merge(&testbed->logs[role], log);
 		if (!log->read)
-			kernel_log_miss(&testbed->logs[role], "", "a run ended without it");
+			kernel_log_miss(&testbed->logs[role], "",
+					"a run's result did not include the log");
 		if (verdict)
 			verdict_add_log(verdict, log);
 	}
@@ -81,7 +82,8 @@ static void measure_cm_timeout(const struct batch *batch, struct error *err)
 {
 	struct testbed *testbed = batch->testbed;
 
-	error_set(err, STATUS_CANNOT_RUN, "the client's kernel resent nothing to its own port");
+	error_set(err, STATUS_CANNOT_RUN,
+		  "the client's kernel did not resend a test message to its own port");
 	if (testbed->resent_nothing)
 		return;
 	for (uint64_t exponent = CM_UPSTREAM_TIMEOUT;
@@ -256,8 +258,8 @@ static bool knows_cm_timeout(const struct batch *batch, struct scenario_verdict 
 	measure_cm_timeout(batch, &err);
 	if (batch->testbed->cm_timeout == UNSET && !signals_stop())
 		try_skip(verdict_add_try(verdict),
-			 "it needs the CM response timeout, which --expect-cm-timeout gives if it "
-			 "cannot be measured: %s",
+			 "it needs the CM response timeout; give that with --expect-cm-timeout, "
+			 "since it could not be measured: %s",
 			 err.text);
 	return batch->testbed->cm_timeout != UNSET;
 }
@@ -270,7 +272,8 @@ static bool can_run(const struct batch *batch, struct scenario_verdict *verdict)
 		why = "it tests the kernels at both ends: leave out --engine";
 	else if (batch->testbed->devices[ROLE_CLIENT].transport == TRANSPORT_IWARP &&
 		 !verdict->scenario->plan->on_iwarp)
-		why = "iWARP does not use the InfiniBand CM";
+		why = "iWARP does not use the InfiniBand CM; run this scenario on "
+		      "InfiniBand or RoCE";
 	if (why)
 		try_skip(verdict_add_try(verdict), "%s", why);
 	return !why &&

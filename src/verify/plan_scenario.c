@@ -92,7 +92,8 @@ static int read_run(struct plan_scenario *scenario, const struct scenario_line *
 		return -1;
 	if (plan_has_userspace_cm(&plan))
 		return error_set(err, STATUS_USAGE,
-				 "expected no --engine: that is for whoever runs the scenario");
+				 "expected no --engine in a scenario: give it on the command line "
+				 "of cmstress verify");
 	if (plan.bare)
 		return error_set(err, STATUS_USAGE,
 				 "expected no --bare: a scenario runs against a cmstress server");

@@ -204,11 +204,11 @@ static void on_message(struct control *control, const struct message *message)
 
 	if (message->type != MESSAGE_AGENT_REPLY && message->type != MESSAGE_KERNEL_LOG) {
 		if (message->type == MESSAGE_ERROR)
-			abandon(runner, "it stopped", message->error.text);
+			abandon(runner, "the server stopped", message->error.text);
 		return;
 	}
 	if (message->unusable) {
-		abandon(runner, "it broke the control protocol", message->error.text);
+		abandon(runner, "the server broke the control protocol", message->error.text);
 	} else if (message->type == MESSAGE_KERNEL_LOG) {
 		log_watch_hear(&runner->log_watch, &message->kernel_log);
 	} else if (reply->run == MOST_AT_ONCE) {
@@ -409,7 +409,8 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
 		due_ns = min_u64(due_ns, start_next(runner, system_now_ns()));
 	runner->due_ns = min_u64(due_ns, log_watch_advance(&runner->log_watch, system_now_ns()));
 	if (runner->log_watch.is_over && runner->is_stuck)
-		abandon(runner, "a call into its kernel has not returned", "see its log");
+		abandon(runner, "a call into the server's kernel has not returned",
+			"see the server's kernel log");
 	else if (runner->log_watch.is_over)
 		ev_break(loop, EVBREAK_ALL);
 	ev_now_update(loop);
@@ -474,7 +475,7 @@ static void on_linked(void *owner, void *data, const struct error *err)
 
 static void on_ready(struct peer *peer)
 {
-	static const struct async_call_kind kind = { "the opening of the port",
+	static const struct async_call_kind kind = { "the call that opens the client's port",
 						     sizeof(struct opening), open_link, on_linked };
 	struct script_runner *runner = (struct script_runner *)peer->client;
 	struct testbed *testbed = runner->job_list->testbed;
@@ -517,7 +518,7 @@ static int make_plan(struct run_request *request, struct error *err)
 int script_runner_run(const struct run_request *request, struct job_list *job_list,
 		      struct error *err)
 {
-	/* This is static because an asynchronous call that is stuck goes on using it. */
+	/* The runner is static because an asynchronous call that is stuck goes on using it. */
 	static struct script_runner runner;
 	struct peer *peer = &runner.peer;
 	int unwritten;

@@ -10,7 +10,7 @@
 #include "script/run.h"
 #include "verify/testbed.h"
 
-/* How many times in a row a scenario is tried again because lag spoilt its run. */
+/* How many times in a row a scenario is tried again because lag made its run inconclusive. */
 #define RUNNER_MOST_RETRIES 5
 
 struct job {
@@ -18,12 +18,12 @@ struct job {
 	struct script_run run; /* its last try. The caller frees it */
 	unsigned int tries, retries; /* tries so far, and how many of the latest were retries */
 	uint64_t tried_ns; /* when a try last ended, or 0 */
-	bool over; /* it will not be tried again */
+	bool over; /* the job will not be tried again */
 };
 
 /*
- * A repeat is one of --repeats. A retry replaces a try that lag spoilt, and waits until the hosts
- * have less to do.
+ * A repeat is one of --repeats. A retry replaces a try that lag made inconclusive, and waits until
+ * the hosts have less to do.
  */
 enum next_try { NEXT_TRY_NONE, NEXT_TRY_REPEAT, NEXT_TRY_RETRY };
 

@@ -48,7 +48,7 @@ static void judge_excess(struct reading *reading, const struct script_run *run, 
 	if (excess_ns > run->lag_ns)
 		REMARK(reading, READING_DIFFERS, "%s, which is late", what.text);
 	else
-		REMARK(reading, READING_INCONCLUSIVE, "%s, but a host was %s behind", what.text,
+		REMARK(reading, READING_INCONCLUSIVE, "%s, but a host was delayed by %s", what.text,
 		       units_ns(run->lag_ns).text);
 }
 
@@ -81,7 +81,7 @@ static void judge_times(struct reading *reading, const struct script_run *run,
 		judge_excess(reading, run, waited_ns - script_latest_ns(floor_ns),
 			     words_format("had not run out after %s", units_ns(waited_ns).text));
 	else if (script_latest_ns(took_ns) < expiries * nominal_ns)
-		REMARK(reading, READING_INCONCLUSIVE, "%s, but its start was seen %s late",
+		REMARK(reading, READING_INCONCLUSIVE, "%s, but the client saw its start %s late",
 		       ran_out.text, units_ns(seen->first_ns - seen->called_ns).text);
 }
 
@@ -114,10 +114,10 @@ void reading_judge(struct reading *reading, const struct script_run *run)
 		REMARK(reading, READING_NOT_MADE, "cannot be measured: %s", run->observed);
 	} else if (run->verdict != SCRIPT_PASSED) {
 		REMARK(reading, excuse.text[0] ? READING_INCONCLUSIVE : READING_DIFFERS,
-		       "went wrong: expected %s, observed %s%s%s", run->expected, run->observed,
-		       excuse.text[0] ? "; but " : "", excuse.text);
+		       "the measurement failed: expected %s, observed %s%s%s", run->expected,
+		       run->observed, excuse.text[0] ? "; but " : "", excuse.text);
 	} else if (!seen.packets) {
-		REMARK(reading, READING_DIFFERS, "never began: no packet came");
+		REMARK(reading, READING_DIFFERS, "never started: no packet came from the server");
 	} else {
 		reading->resends = seen.packets - 1;
 		if (judge_counts(reading, run))

@@ -67,7 +67,7 @@ static void put_unreached(FILE *out, const struct cm_coverage *coverage)
 {
 	int rows = 0, missed = 0;
 
-	fputs("\nRows of the model of Linux's CM that no packet scenario reaches:\n", out);
+	fputs("\nTransitions in the model of Linux's CM that no packet scenario reaches:\n", out);
 	for (enum cm_input input = 0; input < CM_INPUT_COUNT; input++) {
 		for (size_t i = 0; i < cm_model[input].count; i++) {
 			const struct cm_row *row = &cm_model[input].rows[i];
@@ -86,8 +86,10 @@ static void put_unreached(FILE *out, const struct cm_coverage *coverage)
 		}
 	}
 	fprintf(out,
-		"The scenarios reach %d of %d rows, counting a row once for each of its states.\n"
-		"That is from running them against the model, and not against a kernel.\n",
+		"The scenarios reach %d of %d transitions, counting each once for every state that "
+		"it applies in.\n"
+		"These figures come from running the scenarios against the model, "
+		"not against a kernel.\n",
 		rows - missed, rows);
 }
 

@@ -119,7 +119,8 @@ int walk_add(struct walk *walk, const char *path, struct error *err)
 	fts_close(tree);
 	/* An operand that adds nothing is fine if earlier operands had already named its files. */
 	if (!failed && walk->paths.count == paths_before && !(paths_before && walk->met_again))
-		return refuse(path, "expected a file named NAME" SCENARIO_SUFFIX " in it", err);
+		return refuse(path, "expected a file named NAME" SCENARIO_SUFFIX " in this folder",
+			      err);
 	return failed;
 }
 

@@ -18,7 +18,7 @@ struct loop {
 	const char *calls[LOOP_MOST_LINES];
 };
 
-/* Between them these use each of an id's locks, lists and workers. */
+/* Together, these loops use each of an id's locks, lists and workers. */
 static const struct loop works[] = {
 	{ "tcp", true, { "resolve_addr to=here" } },
 	{ "tcp", true, { "bind_addr", "query what=route" } },
@@ -33,7 +33,7 @@ static const struct loop works[] = {
 	{ "udp", false, { "join_multicast form=bad-response", "leave_multicast" } },
 };
 
-/* One with no calls stands for the work itself. */
+/* A rival with no calls stands for a second copy of the work's own loop. */
 static const struct loop rivals[] = {
 	{ .calls = { "migrate_id channel=2", "migrate_id channel=1" } },
 	{ .calls = { "migrate_id channel=2", "migrate_id channel=1" } },

@@ -37,9 +37,9 @@ struct flow_step {
 
 struct call_flow {
 	struct call_dice *dice;
-	unsigned int number; /* it gives the flow names of its own */
+	unsigned int number; /* gives the flow's ids names of their own */
 	unsigned int port; /* from 1 to 6, unless it is judged */
-	bool is_judged; /* it will run as it is, so it keeps to what is sure to work */
+	bool is_judged; /* the flow runs unchanged, so it uses only what is sure to work */
 	struct flow_id ids[FLOW_MOST_IDS];
 	size_t id_count;
 	struct flow_step steps[FLOW_MOST_STEPS];

@@ -100,7 +100,7 @@ static void announce(struct call_explorer *explorer, const char *what)
 	if (explorer->first_sign.text[0])
 		return;
 	explorer->first_sign = line_format("%s", what);
-	exploration_say(explorer->exploration, "first sign, in round %" PRIu64 ": %s",
+	exploration_say(explorer->exploration, "first sign of a fault, in round %" PRIu64 ": %s",
 			explorer->round_count, what);
 }
 
@@ -157,7 +157,7 @@ static uint64_t show_again(struct call_explorer *explorer, const call_draft *dra
 	     run++) {
 		if (!run_draft(explorer, draft))
 			continue;
-		/* What needs no proof outweighs a failure that does. */
+		/* A finding that needs no confirmation takes the place of a failure that does. */
 		if (needs_proof(&explorer->evidence) && !needs_proof(&explorer->last))
 			explorer->signature = signature_of(&explorer->last);
 		if (strcmp(signature_of(&explorer->last).text, explorer->signature.text) != 0)
@@ -199,8 +199,8 @@ static bool find_culprit(struct call_explorer *explorer, call_draft *culprit)
 static void shrink(struct call_explorer *explorer, call_draft *culprit,
 		   struct explore_finding *finding)
 {
-	static const char damaged[] =
-		"the kernel was so damaged that any calls showed it, so they were not shortened";
+	static const char damaged[] = "the scenario was not shortened, since the kernel was so "
+				      "damaged that any calls showed the fault";
 	call_draft whole = { 0 };
 
 	if (run_text(explorer, control_round)) {
@@ -211,7 +211,8 @@ static void shrink(struct call_explorer *explorer, call_draft *culprit,
 	explorer->deadline_ns = system_now_ns() + SHRINKING_TIME;
 	draft_shrink(culprit, shows, explorer);
 	if (system_now_ns() >= explorer->deadline_ns)
-		finding->caveat = "the time for shortening it ran out, so fewer calls may do";
+		finding->caveat = "the time for shortening the scenario ran out, so fewer calls "
+				  "may also show the fault";
 	if (run_text(explorer, control_round)) {
 		finding->caveat = damaged;
 		draft_copy(culprit, &whole);
@@ -265,9 +266,11 @@ static bool study(struct call_explorer *explorer)
 		explorer->patience_ns = SHRINKING_PATIENCE;
 	repeats = find_culprit(explorer, &culprit);
 	if (!repeats && is_doubtful && !explorer->first_sign.text[0]) {
-		exploration_say(explorer->exploration,
-				"round %" PRIu64 " failed once, and never again: %s",
-				explorer->round_count, explorer->evidence.result.text);
+		exploration_say(
+			explorer->exploration,
+			"round %" PRIu64
+			" failed once but not when repeated, so it does not count as a fault: %s",
+			explorer->round_count, explorer->evidence.result.text);
 		explorer->unconfirmed++;
 		free(culprit.items);
 		return false;
@@ -276,9 +279,8 @@ static bool study(struct call_explorer *explorer)
 	if (repeats)
 		shrink(explorer, &culprit, &finding);
 	else
-		finding.caveat = "this is the last round, whole, since no rerun showed it again. A "
-				 "kernel makes "
-				 "some reports only once after it boots";
+		finding.caveat = "no rerun showed the fault again, so the scenario is the whole of "
+				 "the last round. A kernel logs some reports only once per boot";
 	report(explorer, &culprit, &finding);
 	free(culprit.items);
 	return true;

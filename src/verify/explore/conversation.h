@@ -45,7 +45,7 @@ struct conversation_step {
 	bool is_datagram; /* the call is on an id of the datagram service */
 	uint32_t fields; /* a bit for each of the optional fields of step_values.c that it gives */
 	uint64_t seed; /* of their values */
-	bool is_stray; /* it changes no state. transcript_add() sets this */
+	bool is_stray; /* the step changes no state; set by transcript_add() */
 };
 
 /* What the model needs to know of the kernel. Until it is known, such steps are left out. */

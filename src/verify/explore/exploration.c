@@ -106,11 +106,13 @@ static void add_notes(const struct exploration *exploration, const struct explor
 	if (finding->caveat)
 		lines_add(notes, "%s", finding->caveat);
 	if (file->is_saved) {
-		lines_add(notes, "saved as %s, which cmstress verify runs", file->path.text);
+		lines_add(notes, "saved as %s; give that file to cmstress verify to run it again",
+			  file->path.text);
 	} else if (file->has_statements) {
 		if (exploration->save)
-			lines_add(notes, "it could not be saved: %s", file->err.text);
-		lines_add(notes, "the scenario, which cmstress verify runs from a file:");
+			lines_add(notes, "the scenario could not be saved: %s", file->err.text);
+		lines_add(notes, "to run the scenario again, save these lines in a .cms file and "
+				 "give it to cmstress verify:");
 		quote_text(file->text, notes);
 	}
 }
@@ -171,13 +173,29 @@ static bool did_anything(const struct exploration_report *report)
 	return false;
 }
 
+/* Returns plain words for a count whose JSON key does not explain itself, or else the key. */
+static const char *count_label(const char *key)
+{
+	static const char *const labels[][2] = {
+		{ "rows_reached", "model transitions reached" },
+		{ "pairs_reached", "pairs of transitions reached" },
+		{ "own_crashes", "crashes of cmstress itself" },
+		{ "failed_once", "rounds that failed only once" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(labels); i++)
+		if (strcmp(key, labels[i][0]) == 0)
+			return labels[i][1];
+	return key;
+}
+
 static struct line describe_counts(const struct exploration_report *report)
 {
 	struct line line = { "" };
 
 	EACH(known, report->counts)
-		LINE_APPEND(line, "%s%s %" PRIu64, line.text[0] ? ", " : "", known->name.text,
-			    known->count);
+		LINE_APPEND(line, "%s%s %" PRIu64, line.text[0] ? ", " : "",
+			    count_label(known->name.text), known->count);
 	for (char *at = line.text; (at = strchr(at, '_'));)
 		*at = ' ';
 	return line;
@@ -194,7 +212,7 @@ static void add_summary(struct exploration *exploration)
 	struct exploration_report *report = exploration->report;
 	struct scenario_verdict *verdict =
 		add_verdict(report, words_format("explore-%s", report->kind).text,
-			    words_format("# Random %s bring out no fault.", report->kind).text);
+			    words_format("# Random %s reveal no fault.", report->kind).text);
 	struct scenario_try *try = verdict_add_try(verdict);
 
 	try->seconds = seconds_spent(report);
@@ -202,7 +220,8 @@ static void add_summary(struct exploration *exploration)
 		lines_add(&verdict->notes, "nothing found with seed %" PRIu64 ": %s",
 			  exploration->seed, describe_counts(report).text);
 	else
-		try_skip(try, "nothing was explored in the time given");
+		try_skip(try,
+			 "nothing was explored in the time given; give --explore a longer time");
 	print_last_verdict(exploration);
 }
 

@@ -10,7 +10,7 @@
 
 struct words finding_frequency(const struct explore_finding *finding)
 {
-	return words_format("the scenario showed it in %" PRIu64 " of %" PRIu64 " runs",
+	return words_format("the scenario showed the fault in %" PRIu64 " of %" PRIu64 " runs",
 			    finding->shown, finding->tried);
 }
 
@@ -38,7 +38,7 @@ static void write_heading(const struct explore_finding *finding,
 	for (size_t i = 0; finding->log && i < finding->log->count; i++)
 		lines_add(heading, "Logged: %s", finding->log->reports[i].first_line);
 	if (finding->tried)
-		lines_add(heading, "Run again, %s.", finding_frequency(finding).text);
+		lines_add(heading, "When it was run again, %s.", finding_frequency(finding).text);
 	if (finding->caveat)
 		lines_add(heading, "Note: %s", finding->caveat);
 }

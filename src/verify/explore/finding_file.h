@@ -20,7 +20,7 @@ struct finding_file {
 	struct error err; /* why it could not be saved */
 };
 
-/* "the scenario showed it in 3 of 40 runs" */
+/* "the scenario showed the fault in 3 of 40 runs" */
 struct words finding_frequency(const struct explore_finding *finding);
 
 void finding_file_make(struct finding_file *file, const struct explore_finding *finding,

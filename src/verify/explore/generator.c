@@ -6,7 +6,7 @@
 
 #define LEAST_STEPS 8
 #define MOST_STEPS 32
-/* So many usual steps take a connection from its request to timewait. */
+/* This many usual steps take a connection from its request to timewait. */
 #define LONGEST_LEAD_IN 7
 /* Of this many random steps that are allowed, the least used is taken. */
 #define CANDIDATES 8
@@ -219,7 +219,7 @@ static const struct taken_row *last_row_of(const struct transcript *transcript,
 	return NULL;
 }
 
-/* How well worn the step is, or UNSET if it is not to be taken. */
+/* How often the step has been used, or UNSET if it is not to be taken. */
 static uint64_t wear_of(struct generator *generator, const struct transcript *transcript,
 			const struct conversation_step *step)
 {

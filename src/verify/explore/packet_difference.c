@@ -11,7 +11,7 @@
  */
 #define CONFIRMING_RUNS 78
 #define COUNTING_RUNS 96
-/* Runs that prove nothing are made up for, up to this many times over. */
+/* Inconclusive runs are replaced by others, up to this many times the number wanted. */
 #define MOST_EXTRA 2
 #define MOST_SPOILT 3
 #define MOST_SYMPTOMS 8
@@ -23,7 +23,7 @@ struct pursuit {
 	struct conversation conversation; /* that is being repeated */
 	uint64_t wanted, started, conclusive, shown, ends_ns;
 	struct symptom first, seen[MOST_SYMPTOMS];
-	bool has_recurred; /* the first symptom has, in a run that lag spoilt */
+	bool has_recurred; /* the first symptom came in an inconclusive run */
 	size_t seen_count;
 	struct run_evidence proof, shortest;
 	struct shrinker shrinker;
@@ -80,7 +80,7 @@ static void on_confirming_run(void *context, const struct transcript *transcript
 	}
 }
 
-/* Once a fault is proved, lag spoils a run only where it is known to explain the failure. */
+/* Once a fault is proved, a run is inconclusive only where lag is known to explain the failure. */
 static bool shows_it(const struct pursuit *pursuit, const struct transcript *transcript,
 		     const struct script_run *run)
 {
@@ -168,14 +168,18 @@ static int report(struct pursuit *pursuit, struct error *err)
 		finding.tried = pursuit->conclusive;
 	} else {
 		finding.caveat = failed || signals_stop() ?
-					 "shortening it was cut short" :
-					 "a shorter scenario showed it once, but not again";
+					 "the search for a shorter scenario was interrupted" :
+					 "a shorter scenario showed the fault once but not again, "
+					 "so the longer one is given";
 	}
 	evidence_report(evidence, &finding, pursuit->exploration);
 	return failed;
 }
 
-/* A rare fault leaves most runs agreeing, so what counts is how many of the others lag spoilt. */
+/*
+ * A rare fault leaves most runs agreeing, so what counts is how many of the others were
+ * inconclusive.
+ */
 static enum suspicion judge(const struct pursuit *pursuit)
 {
 	if (pursuit->proof.statements)
@@ -207,7 +211,8 @@ int packet_difference_pursue(struct exploration *exploration, const struct run_e
 	*suspicion = judge(&pursuit);
 	if (*suspicion == SUSPICION_PROVED && failed)
 		evidence_report(&pursuit.proof,
-				&(struct explore_finding){ .caveat = "it could not be shortened" },
+				&(struct explore_finding){
+					.caveat = "the scenario could not be shortened" },
 				exploration);
 	else if (*suspicion == SUSPICION_PROVED)
 		failed = report(&pursuit, err);

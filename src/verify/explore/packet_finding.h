@@ -13,7 +13,7 @@ enum suspicion {
 	SUSPICION_PROVED,
 	SUSPICION_DROPPED,
 	SUSPICION_UNDECIDED,
-	SUSPICION_RECURRING, /* undecided, and it came again in runs that lag spoilt */
+	SUSPICION_RECURRING, /* undecided, and it came again in inconclusive runs */
 };
 
 /*

@@ -123,14 +123,14 @@ static const char *find_cause(struct search *search, const conversation_list *ne
 	uint64_t reports;
 
 	if (!near->count || !trial(search, near->items, near->count, 2 * near->count + TRIAL_RUNS))
-		return "the report did not come again, so it has no scenario; a kernel makes many "
-		       "reports only once after it boots";
+		return "the kernel did not log the report again, so there is no scenario for it; a "
+		       "kernel logs many reports only once per boot";
 	cause = *bisect(search, near->items, near->count);
 	search->counts = true;
 	reports = trial(search, &cause, 1, TRIAL_RUNS);
 	if (!reports)
-		return "the report came again from many conversations together, but not from one "
-		       "alone, so it has no scenario";
+		return "the kernel logged the report again when many conversations ran together, "
+		       "but not for any one alone, so there is no scenario for it";
 	shorten(search, &cause, reports >= TRIAL_RUNS ? QUICK_TRIAL_RUNS : TRIAL_RUNS);
 	reports = trial(search, &cause, 1, TRIAL_RUNS);
 	finding->shown = min_u64(reports, TRIAL_RUNS);
@@ -151,9 +151,8 @@ void packet_report_pursue(struct exploration *exploration, const struct packet_s
 		exploration_say(exploration, "looking for the cause: %s", what.text);
 	finding.caveat = find_cause(&search, &session->near_report, &finding);
 	if (search.is_broken) {
-		finding.caveat =
-			"the search for its cause could not be made or finished, so it has "
-			"no scenario";
+		finding.caveat = "the search for the packets that cause the report could not be "
+				 "started or finished, so there is no scenario for it";
 		finding.shown = finding.tried = 0;
 	}
 	if (finding.caveat)

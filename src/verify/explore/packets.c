@@ -95,7 +95,8 @@ static void report_stuck_call(struct packet_explorer *explorer, const struct ker
 {
 	struct explore_finding finding = {
 		.log = log,
-		.caveat = "a call that does not return is neither repeated nor shortened"
+		.caveat = "the scenario was neither repeated nor shortened, since each repeat "
+			  "would leave another call stuck in the server's kernel"
 	};
 
 	evidence_report(&explorer->suspect, &finding, explorer->exploration);
@@ -119,7 +120,8 @@ static void report_stuck_probe(struct packet_explorer *explorer, const struct ke
 static void report_malformed(struct packet_explorer *explorer)
 {
 	struct explore_finding finding = {
-		.caveat = "it was seen only once, so the scenario is not shortened"
+		.caveat =
+			"the malformed packet was seen only once, so the scenario is not shortened"
 	};
 
 	evidence_report(&explorer->suspect, &finding, explorer->exploration);
@@ -129,9 +131,12 @@ static void report_malformed(struct packet_explorer *explorer)
 static void note_unproved(struct packet_explorer *explorer, enum suspicion suspicion)
 {
 	static const char *const how[] = {
-		[SUSPICION_DROPPED] = "seen once, but not when repeated with care",
-		[SUSPICION_UNDECIDED] = "seen once, and could not be judged",
-		[SUSPICION_RECURRING] = "seen again, but could not be judged",
+		[SUSPICION_DROPPED] = "a difference from the model was seen once, but not when "
+				      "repeated more slowly",
+		[SUSPICION_UNDECIDED] =
+			"a difference from the model was seen once, and could not be judged",
+		[SUSPICION_RECURRING] =
+			"a difference from the model was seen again, but could not be judged",
 	};
 
 	explorer->unconfirmed += suspicion == SUSPICION_DROPPED;
@@ -150,7 +155,7 @@ static int pursue_suspect(struct packet_explorer *explorer, struct packet_sessio
 	enum suspicion suspicion = SUSPICION_UNDECIDED;
 	int failed = 0;
 
-	/* A scenario that the userspace CM fails too would show only a mistake of ours. */
+	/* A scenario that the userspace CM fails too would show only a mistake in cmstress. */
 	if (careful && transcript_passes_dry_run(careful) && !signals_stop())
 		failed = packet_difference_pursue(explorer->exploration, suspect, session,
 						  &suspicion, err);
@@ -249,10 +254,10 @@ int explore_packets(struct exploration *exploration, struct error *err)
 	if (!failed && !signals_stop())
 		take_leave(exploration);
 	if (!failed && !explorer->has_found && explorer->recurring.text[0])
-		failed = error_set(
-			err, STATUS_CANNOT_RUN,
-			"the hosts were too busy to judge a difference that came again: %s",
-			explorer->recurring.text);
+		failed = error_set(err, STATUS_CANNOT_RUN,
+				   "the hosts were too busy to judge a repeated difference from "
+				   "the model; retry with less load: %s",
+				   explorer->recurring.text);
 	give_counts(explorer);
 	generator_free(&explorer->generator);
 	row_counts_free(&explorer->reached);

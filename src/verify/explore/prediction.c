@@ -5,7 +5,7 @@
 #include "cm/timers.h"
 #include "script/agent_request.h"
 
-/* No timer is waited for after this long, and no step is taken after the second. */
+/* No timer is waited for after the first of these times, and no step is taken after the second. */
 #define MOST_BEFORE_WAIT (6 * SECOND)
 #define MOST_SPENT (26 * SECOND)
 /* No program can put off the resending of a SIDR_REQ, so it must be answered within this time. */

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* For a rare fault, the boldest forms get all their rounds before the others get any. */
+/*
+ * For a rare fault, the forms that leave out most get all their rounds before the others get any.
+ */
 #define FORMS_AT_ONCE 6
 
 static void adopt(struct shrinker *shrinker, const struct conversation *conversation)
@@ -74,7 +76,7 @@ struct transcript *shrinker_next(struct shrinker *shrinker)
 
 bool shrinker_hear(struct shrinker *shrinker, const struct conversation *tried, bool showed_fault)
 {
-	/* A larger one is a form of an earlier best, and says nothing about this one. */
+	/* A larger form came from an earlier best, and says nothing about the current best. */
 	if (conversation_size(tried) >= conversation_size(&shrinker->best))
 		return false;
 	if (showed_fault)

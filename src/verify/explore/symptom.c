@@ -43,8 +43,8 @@ static bool outlasted_a_request(const struct script_run *run)
 }
 
 /*
- * At the careful pace, which alone can prove a fault, lag that is as long as a pause spoils the
- * run, even if script_run_lag_excuse() cannot tell how.
+ * At the careful pace, which alone can prove a fault, lag that is as long as a pause makes the run
+ * inconclusive, even if script_run_lag_excuse() cannot tell how.
  */
 enum run_outcome symptom_outcome(const struct transcript *transcript, const struct script_run *run)
 {

@@ -25,7 +25,7 @@ struct run_evidence {
 enum run_outcome {
 	RUN_AGREED,
 	RUN_DIFFERED,
-	RUN_PROVED_NOTHING, /* it differed, but lag may be why */
+	RUN_PROVED_NOTHING, /* the run differed, but lag may be why */
 	RUN_SKIPPED, /* the server could not run it */
 };
 

@@ -40,7 +40,7 @@ struct transcript {
 	LIST_OF(struct transcript_line) lines;
 	LIST_OF(struct taken_row) rows;
 	struct script script; /* set by transcript_finish() */
-	bool needs_time; /* it relies on a pause or on a short timer, which lag can spoil */
+	bool needs_time; /* a pause or a short timer matters, so lag can fail the run */
 
 	/* What the kernel may not have got to yet: packets that change nothing, or a change. */
 	unsigned int unsettled_strays;
