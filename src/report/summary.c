@@ -7,7 +7,7 @@
 #include "judge/capture.h"
 #include "report/capture_summary.h"
 #include "report/leaks.h"
-#include "report/report.h"
+#include "report/summary.h"
 #include "result/plan_codec.h"
 
 #define DEVICES_SHOWN 3
@@ -105,7 +105,14 @@ static void add_options(struct line *line, const struct plan *plan, const char *
 	}
 }
 
-void summary_plan(const struct plan *plan, const struct summary_sink *sink)
+/* Without a rate or more workers, the pacing is only the two windows. */
+static bool has_only_windows(const struct plan *plan)
+{
+	return plan->rate == 0 && plan->disconnect_rate == 0 && plan->workers == 1 &&
+	       or_default(plan->window, 0) && or_default(plan->disconnect_window, 0);
+}
+
+static void say_plan(const struct plan *plan, bool full, const struct summary_sink *sink)
 {
 	static const char *const shape[] = { "closer",	  "hold",	"lifetime",   "duration",
 					     "linger",	  "deadline",	"bare",	      "managed_qp",
@@ -130,9 +137,16 @@ void summary_plan(const struct plan *plan, const struct summary_sink *sink)
 		ITEM(&line, "%" PRIu64 " workers", plan->workers);
 	if (plan->arrivals.shape == ARRIVALS_POISSON)
 		ITEM(&line, "seed %s", summary_count(plan->seed).text);
+	if (!full && has_only_windows(plan))
+		line.text[0] = '\0';
 	say(sink, "pacing", &line);
 	add_options(&line, plan, faults);
 	say(sink, "faults", &line);
+}
+
+void summary_plan(const struct plan *plan, const struct summary_sink *sink)
+{
+	say_plan(plan, true, sink);
 }
 
 struct words summary_lid_and_pkey(const struct device_facts *device)
@@ -167,7 +181,7 @@ static void say_devices(const struct result *result, const struct summary_sink *
 	say(sink, "hosts", &line);
 }
 
-static void say_path(const struct result *result, const struct summary_sink *sink)
+static void say_path(const struct result *result, bool full, const struct summary_sink *sink)
 {
 	const struct end_facts *end =
 		&result->ends[result->ends[ROLE_CLIENT].known ? ROLE_CLIENT : ROLE_SERVER];
@@ -176,7 +190,8 @@ static void say_path(const struct result *result, const struct summary_sink *sin
 	if (end->known && end->path_pkey != UNSET)
 		ITEM(&line, "P_Key %#06x, SL %s", (uint16_t)end->path_pkey,
 		     summary_count(end->path_sl).text);
-	if (end->known && end->cm_timeout != UNSET && result->plan.cm_timeout == UNSET)
+	if (end->known && end->cm_timeout != UNSET && result->plan.cm_timeout == UNSET &&
+	    (full || end->cm_timeout != CM_UPSTREAM_TIMEOUT))
 		ITEM(&line, "CM response timeout %" PRIu64 " (measured)", end->cm_timeout);
 	say(sink, "path", &line);
 }
@@ -222,22 +237,66 @@ static void say_times(const struct result *result, const struct summary_sink *si
 	say(sink, "generator", &line);
 }
 
-void summary_overview(const struct result *result, const struct summary_sink *sink)
+/* Whether adding the plan's seed to the command gives a command that repeats the run. */
+static bool command_lacks_seed(const struct result *result)
+{
+	const char *command = result->command;
+
+	/* Each rank of a mesh, and each run of a merge, has a seed of its own. */
+	if (result->capture.known || result->merged > 1 || result->pattern[0])
+		return false;
+	/* A result without attempts may be that of a command that takes no --seed. */
+	if (!result->attempts || result->plan.seed == UNSET)
+		return false;
+	return !strcasestr(command, " --seed ") && !strcasestr(command, " --seed=");
+}
+
+static void say_command(const struct result *result, const struct summary_sink *sink)
+{
+	char text[sizeof(result->command) + sizeof(" --seed 18446744073709551615")];
+
+	if (!result->command[0])
+		return;
+	text_copy(text, sizeof(text), result->command);
+	if (command_lacks_seed(result))
+		text_append(text, sizeof(text), " --seed %" PRIu64, result->plan.seed);
+	sink->line(sink->context, "command", text);
+}
+
+static void say_messages(const struct result *result, const struct summary_sink *sink)
 {
 	const struct messages *client = &result->messages[ROLE_CLIENT],
 			      *server = &result->messages[ROLE_SERVER];
+	const uint64_t sent = client->sent, early = result->evidence.data_before_rtu;
+	const bool planned = or_default(result->plan.messages, 0) && !result->capture.known;
+	struct line line = { "" };
+
+	if (planned && server->sent == sent && client->verified == sent && server->verified == sent)
+		ADD(&line, "%" PRIu64 " sent and verified each way", sent);
+	else if (planned)
+		ADD(&line,
+		    "client sent %" PRIu64 " and verified %s; server sent %" PRIu64
+		    " and verified %s",
+		    sent, summary_count(client->verified).text, server->sent,
+		    summary_count(server->verified).text);
+	if (early)
+		ADD(&line, "%s%" PRIu64 " arrived before their RTU", planned ? "; " : "", early);
+	say(sink, "messages", &line);
+}
+
+static void say_overview(const struct result *result, bool full, const struct summary_sink *sink)
+{
 	struct line line = { "" };
 
 	if (result->began_unix_us)
 		sink->line(sink->context, "date", units_date(result->began_unix_us, false).text);
-	if (result->command[0])
-		sink->line(sink->context, "command", result->command);
+	say_command(result, sink);
 	say_devices(result, sink);
-	say_path(result, sink);
+	say_path(result, full, sink);
 	if (result->capture.known)
 		summary_capture_contents(&result->capture, sink);
 	else
-		summary_plan(&result->plan, sink);
+		say_plan(&result->plan, full, sink);
 	if (result->merged > 1)
 		ADD(&line, "%" PRIu64 " results", result->merged);
 	if (result->plans_differ)
@@ -246,19 +305,23 @@ void summary_overview(const struct result *result, const struct summary_sink *si
 		if (result->plans_differ >> i & 1)
 			ADD(&line, " %s", plan_key(&plan_options[i]).text);
 	say(sink, "merged", &line);
-	add_counts(&line, "", outcome_names, result->outcomes);
+	/* The headline already gives the number that were ok. */
+	if (full || result->outcomes[OUTCOME_OK] != result_planned(result))
+		add_counts(&line, "", outcome_names, result->outcomes);
 	add_count(&line, "", "not started", result->not_started);
 	say(sink, "outcomes", &line);
 	say_times(result, sink);
-	if (or_default(result->plan.messages, 0) && !result->capture.known)
-		ADD(&line,
-		    "client sent %" PRIu64 " and verified %s; server sent %" PRIu64
-		    " and verified %s",
-		    client->sent, summary_count(client->verified).text, server->sent,
-		    summary_count(server->verified).text);
-	if (result->evidence.data_before_rtu)
-		ADD(&line, "; data overtook %" PRIu64 " RTUs", result->evidence.data_before_rtu);
-	say(sink, "messages", &line);
+	say_messages(result, sink);
+}
+
+void summary_overview(const struct result *result, const struct summary_sink *sink)
+{
+	say_overview(result, true, sink);
+}
+
+void summary_brief_overview(const struct result *result, const struct summary_sink *sink)
+{
+	say_overview(result, false, sink);
 }
 
 static void say_retries(const struct result *result, const struct summary_sink *sink)
@@ -342,7 +405,7 @@ static void say_resends(const struct result *result, const struct summary_sink *
 	if (or_default(result->repeated_dreqs.received, 0))
 		ADD(&line,
 		    "%" PRIu64 " repeated DREQs arrived: %s answered from timewait, %s answered "
-			       "statelessly, %s not answered",
+		    "statelessly, %s not answered",
 		    result->repeated_dreqs.received,
 		    summary_count(result->repeated_dreqs.from_timewait).text,
 		    summary_count(result->repeated_dreqs.stateless).text,
@@ -393,12 +456,14 @@ static void say_timewait(const struct result *result, const struct summary_sink 
 	}
 }
 
-static void say_timers(const struct result *result, const struct summary_sink *sink)
+static void say_timers(const struct result *result, bool full, const struct summary_sink *sink)
 {
 	const struct end_facts *client = &result->ends[ROLE_CLIENT];
 	const enum answer moved = result->ack_timeout_moved_cm_timers;
 	struct line line = { "" };
 
+	if (!full && result->plan.ack_timeout == UNSET && result->plan.packet_lifetime == UNSET)
+		return;
 	if (client->qp_timeout != UNSET)
 		ITEM(&line, "QP ACK timeout read back as %" PRIu64 " (%s)", client->qp_timeout,
 		     client->qp_timeout ?
@@ -454,37 +519,61 @@ static void say_driver_waits(const struct result *result, const struct summary_s
 	say(sink, "suggestion", &line);
 }
 
-static void say_own_health(const struct result *result, const struct summary_sink *sink)
+/* What cmstress itself cost. A brief report has this only if it may have limited the run. */
+static void say_overhead(const struct result *result, bool full, const struct summary_sink *sink)
 {
 	const double busy_seconds = real_of(result->ends[ROLE_CLIENT].cpu_us) / 1e6;
-	struct line line = { "" }, odd = { "" };
+	const bool short_of_cpu =
+		result->seconds.total > 1 && result->merged == 1 &&
+		busy_seconds > 0.9 * result->seconds.total * (double)result->plan.workers;
+	struct line line = { "" };
+
+	if (!full && !short_of_cpu)
+		return;
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		const struct end_facts *end = &result->ends[role];
+
+		if (end->known)
+			ADD(&line, "%sthe %s used %s of CPU, and its longest stall was %s",
+			    line.text[0] ? "; " : "", role_names[role],
+			    summary_us(end->cpu_us).text, summary_us(end->longest_stall_us).text);
+	}
+	if (short_of_cpu)
+		ADD(&line, "; the client was short of CPU, which may have limited the rate");
+	say(sink, "overhead", &line);
+}
+
+/* Resources that did leak are listed by say_unexpected(). */
+static void say_leaks(const struct result *result, const struct summary_sink *sink)
+{
+	struct line line = leaks_kernel_memory(result);
+
+	if ((result->ends[ROLE_CLIENT].known || result->ends[ROLE_SERVER].known) &&
+	    !or_default(result->leaked, 0))
+		sink->line(sink->context, "resources", leaks_audit_words(result).text);
+	say(sink, "memory", &line);
+}
+
+static void say_unexpected(const struct result *result, const struct summary_sink *sink)
+{
+	struct line line = { "" };
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		const struct end_facts *end = &result->ends[role];
 		const struct words prefix = words_format("%s ", role_names[role]);
 
-		if (end->known)
-			ITEM(&line, "%s CPU %s and longest stall %s", role_names[role],
-			     summary_us(end->cpu_us).text, summary_us(end->longest_stall_us).text);
-		add_named_counts(&odd, prefix.text, &end->strays);
-		add_named_counts(&odd, prefix.text, &end->async_events);
-		add_named_counts(&odd, words_format("%signored ", prefix.text).text, &end->ignored);
-		add_counts(&odd, words_format("%sleaked ", prefix.text).text, resource_names,
+		add_named_counts(&line, prefix.text, &end->strays);
+		add_named_counts(&line, prefix.text, &end->async_events);
+		add_named_counts(&line, words_format("%signored ", prefix.text).text,
+				 &end->ignored);
+		add_counts(&line, words_format("%sleaked ", prefix.text).text, resource_names,
 			   end->leaked);
-		add_count(&odd, "", "repeated requests for the same attempt",
+		add_count(&line, "", "repeated requests for the same attempt",
 			  end->repeated_requests);
-		add_count(&odd, "", "refused requests that were not from this run",
+		add_count(&line, "", "refused requests that were not from this run",
 			  end->foreign_requests);
 	}
-	if (line.text[0] && !or_default(result->leaked, 0))
-		ADD(&line, "; %s", leaks_audit_words(result).text);
-	if (result->seconds.total > 1 && result->merged == 1 &&
-	    busy_seconds > 0.9 * result->seconds.total * (double)result->plan.workers)
-		ADD(&line, "; the client was short of CPU, which may have limited the rate");
-	say(sink, "own cost", &line);
-	line = leaks_kernel_memory(result);
-	say(sink, "memory", &line);
-	say(sink, "unexpected", &odd);
+	say(sink, "unexpected", &line);
 }
 
 static void say_kernel_logs(const struct result *result, const struct summary_sink *sink)
@@ -563,11 +652,11 @@ bool summary_leads_group(const struct result *result, const struct attempt *atte
 	return true;
 }
 
-void summary_details(const struct result *result, const struct summary_sink *sink)
+static void say_details(const struct result *result, bool full, const struct summary_sink *sink)
 {
 	struct line line = { "" };
 
-	/* These are all about the InfiniBand CM. */
+	/* Retries, resends and timers belong to the InfiniBand CM, so iWARP has none. */
 	if (result->capture.known) {
 		say_retries(result, sink);
 		say_resends(result, sink);
@@ -576,11 +665,13 @@ void summary_details(const struct result *result, const struct summary_sink *sin
 		say_retries(result, sink);
 		say_resends(result, sink);
 		say_timewait(result, sink);
-		say_timers(result, sink);
+		say_timers(result, full, sink);
 	}
 	say_qp_checks(result, sink);
 	say_kernel_logs(result, sink);
-	say_own_health(result, sink);
+	say_overhead(result, full, sink);
+	say_leaks(result, sink);
+	say_unexpected(result, sink);
 	say_driver_waits(result, sink);
 	EACH(gate, result->gates) {
 		if (!gate->implied)
@@ -588,4 +679,14 @@ void summary_details(const struct result *result, const struct summary_sink *sin
 			    gate->observed.text);
 		say(sink, "gate", &line);
 	}
+}
+
+void summary_details(const struct result *result, const struct summary_sink *sink)
+{
+	say_details(result, true, sink);
+}
+
+void summary_brief_details(const struct result *result, const struct summary_sink *sink)
+{
+	say_details(result, false, sink);
 }

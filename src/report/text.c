@@ -5,6 +5,7 @@
 
 #include "report/kernel_quote.h"
 #include "report/ladder.h"
+#include "report/summary.h"
 #include "report/tables.h"
 
 #define WIDTH 80
@@ -127,14 +128,21 @@ void report_text(FILE *out, const struct result *result, bool verbose)
 	fprintf(out, "%s\n", summary_headline(result).text);
 	put_list(out, "because", &result->problems, verbose);
 	put_list(out, "warning", &result->warnings, verbose);
-	summary_overview(result, &lines);
+	if (verbose)
+		summary_overview(result, &lines);
+	else
+		summary_brief_overview(result, &lines);
 	table_steps(result, verbose, &(struct table_sink){ put_row, &steps });
 	table_counters(result, &(struct table_sink){ put_row, &counters });
-	put_note(out, table_counting_note(result));
+	if (verbose || result->failed || or_default(result->retries.total, 0))
+		put_note(out, table_counting_note(result));
 	put_note(out, table_sharing_note(result));
 	table_worst_pairs(result, PAIRS_SHOWN, &(struct table_sink){ put_row, &pairs });
 	fputc('\n', out);
-	summary_details(result, &lines);
+	if (verbose)
+		summary_details(result, &lines);
+	else
+		summary_brief_details(result, &lines);
 	put_failures(out, result, verbose);
 	put_list(out, "diagnosis", &result->diagnosis, true);
 	result_kernel_log(result, &log);
