@@ -176,14 +176,17 @@ bool history_meets_known_fault(const struct id_history *history, const struct ca
 		return calls[CALL_LISTEN];
 	case CALL_LISTEN:
 		return calls[CALL_MIGRATE_ID];
-	/* cma_bind_addr() changes the interface by which a routed id is filed, even when it fails. */
+	/*
+	 * cma_bind_addr() changes an id's interface even when it fails. The kernel files a routed id
+	 * by that interface, and leaves an IP multicast group on it.
+	 */
 	case CALL_RESOLVE_ADDR:
-		return calls[CALL_RESOLVE_ROUTE] && names_an_interface(call);
+		return (calls[CALL_RESOLVE_ROUTE] || history->groups) && names_an_interface(call);
 	case CALL_RESOLVE_ROUTE:
 		return history->lacks_interface;
 	/* rdma_leave_multicast() ends the newest membership of a group, and ucma frees the one named. */
 	case CALL_JOIN_MULTICAST:
-		return history->groups & group_bit(call);
+		return (history->groups & group_bit(call)) || history->lacks_interface;
 	case CALL_CONNECT:
 		return history->aims_nowhere ||
 		       calls[CALL_ACCEPT] + calls[CALL_REJECT] + calls[CALL_ESTABLISH];

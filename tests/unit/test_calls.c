@@ -182,6 +182,11 @@ static void known_faults_are_stepped_round(void **state)
 	assert_contains(play("a: join_multicast\na: maybe join_multicast group=2"), "fine");
 	assert_contains(play("a: join_multicast\na: leave_multicast\na: maybe join_multicast"),
 			"fine");
+	assert_contains(play("a: join_multicast\na: maybe resolve_addr to=client address=unscoped"),
+			"left out");
+	assert_contains(play("a: join_multicast\na: maybe resolve_addr to=client"), "fine");
+	assert_contains(play("a: resolve_addr to=client address=unscoped\na: maybe join_multicast"),
+			"left out");
 	assert_contains(play("a: join_multicast fails\na: maybe join_multicast"), "fine");
 }
 
