@@ -20,17 +20,19 @@
 #define READ_BYTES 65536
 #define REAP_POLL_MS 10
 
-static void fail(struct part *part, const char *why)
+static void fail(struct rank_part *part, const char *why)
 {
 	if (!part->failure.text[0])
 		error_set(&part->failure, STATUS_CANNOT_RUN, "%s", why);
 }
 
-void part_start(struct part *part, const char *name, char **words)
+void part_start(struct rank_part *part, const char *name, char **words)
 {
 	int pair[2];
 
-	*part = (struct part){ .pid = -1, .fd = -1, .ended = true, .heard_ns = system_now_ns() };
+	*part = (struct rank_part){
+		.pid = -1, .fd = -1, .ended = true, .heard_ns = system_now_ns()
+	};
 	if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair)) {
 		fail(part, strerror(errno));
 		return;
@@ -49,7 +51,7 @@ void part_start(struct part *part, const char *name, char **words)
 	part->ended = part->pid < 0;
 }
 
-static void fill(struct part *part)
+static void fill(struct rank_part *part)
 {
 	ssize_t length;
 
@@ -68,7 +70,7 @@ static void fill(struct part *part)
 	part->heard_ns = system_now_ns();
 }
 
-static char *next_line(struct part *part)
+static char *next_line(struct rank_part *part)
 {
 	char *line = part->used < part->length ? part->buffer + part->used : NULL;
 	char *end = line ? memchr(line, '\n', part->length - part->used) : NULL;
@@ -80,7 +82,7 @@ static char *next_line(struct part *part)
 	return line;
 }
 
-char *part_read(struct part *part, int wait_ms, uint64_t patience_ns)
+char *part_read(struct rank_part *part, int wait_ms, uint64_t patience_ns)
 {
 	for (;; wait_ms = 0) {
 		struct pollfd readable = { .fd = part->ended ? -1 : part->fd, .events = POLLIN };
@@ -106,7 +108,7 @@ char *part_read(struct part *part, int wait_ms, uint64_t patience_ns)
 	return NULL;
 }
 
-void part_write(const struct part *part, const void *bytes, size_t length)
+void part_write(const struct rank_part *part, const void *bytes, size_t length)
 {
 	for (size_t done = 0; done < length;) {
 		const ssize_t sent =
@@ -118,7 +120,7 @@ void part_write(const struct part *part, const void *bytes, size_t length)
 	}
 }
 
-void part_end(struct part *part, int signal, uint64_t patience_ns)
+void part_end(struct rank_part *part, int signal, uint64_t patience_ns)
 {
 	const uint64_t began_ns = system_now_ns();
 

@@ -39,7 +39,7 @@ struct rank {
 	enum pattern pattern;
 	uint64_t patience_ns, job, targets;
 	struct contact contact;
-	struct part server, client, report;
+	struct rank_part server, client, report;
 	FILE *report_lines; /* a temporary file, sent to rank 0 at the end */
 	bool at_barrier, has_result;
 };
@@ -107,7 +107,7 @@ static struct key share_key(const struct rank *rank)
 	return key_unseal(&mine, &opener);
 }
 
-static const char *first_line(const struct rank *rank, struct part *part)
+static const char *first_line(const struct rank *rank, struct rank_part *part)
 {
 	const char *line = NULL;
 
