@@ -11,16 +11,16 @@ count=400
 run queued -c "$count" --no-qp --window 0 --delay accept=5s --timewait skip
 expect queued "$count REQs that the kernel queues all succeed, and the queue is named, not the fabric" 0 '.outcomes.ok == .attempts
 	and .retries.req <= .counters.client.tx_retries.req and (csv | map(.req_retries) | add) == .retries.req
-	and said("The kernel queues REQs once 128") and (said("loss on the fabric") | not)'
+	and said("The kernel queues REQs once 128") and (said("loss on the path") | not)'
 expect queued '... and the queue does not make the response timeout look longer' 0 '.ends.client.cm_timeout == 20'
 
 is_full_run || return 0
 
 run traced -c 400 --no-qp --window 0 --delay accept=5s --timewait skip --trace
-expect traced '... also with a trace' 0 '.retries.source == "trace" and said("queues REQs") and (said("loss on the fabric") | not)'
+expect traced '... also with a trace' 0 '.retries.source == "trace" and said("queues REQs") and (said("loss on the path") | not)'
 run closing -c 3000 --no-qp --closer server --disconnect-window 0 --delay drep=5s --timewait skip
 expect closing "... and so do the server's DREQs" 0 '.outcomes.ok == 3000 and .retries.dreq <= .counters.server.tx_retries.dreq
-	and (csv | map(.dreq_retries) | add) == .retries.dreq and said("queues DREQs") and (said("loss on the fabric") | not)'
+	and (csv | map(.dreq_retries) | add) == .retries.dreq and said("queues DREQs") and (said("loss on the path") | not)'
 
 start ahead -c 3000 --no-qp --window 0 --delay accept=5s --timewait skip
 within 60 grep -qs ' connecting 2[0-9][0-9][0-9] ' ahead.out
