@@ -27,8 +27,9 @@ libcmstress_a_SOURCES = \
 	src/check/device.c src/check/host_check.c src/check/limits.c src/check/missing_path.c \
 	src/check/missing_port.c src/check/options.c src/check/pair.c src/check/path.c \
 	src/check/qp1.c src/check/route_advice.c src/check/routes.c src/check/sa_advice.c \
-	src/cli/captures.c src/cli/clashes.c src/cli/lab_verdict.c src/cli/options.c \
-	src/cli/parse.c src/cli/run.c src/cli/saved.c src/cli/settings.c src/cli/timeouts.c \
+	src/cli/captures.c src/cli/clashes.c src/cli/help.c src/cli/lab_verdict.c \
+	src/cli/options.c src/cli/parse.c src/cli/run.c src/cli/saved.c src/cli/saved_checks.c \
+	src/cli/settings.c src/cli/timeouts.c src/cli/verify.c \
 	src/client/child_run.c src/client/client.c src/client/controls.c src/client/dial.c \
 	src/client/greet.c src/client/join.c src/client/peer.c src/client/phases.c \
 	src/client/progress.c src/client/small_run.c \
@@ -36,10 +37,14 @@ libcmstress_a_SOURCES = \
 	src/cm/machine_ids.c src/cm/machine_step.c src/cm/message.c src/cm/model.c \
 	src/cm/model_lookup.c src/cm/observer.c src/cm/qp_attrs.c src/cm/sequence.c \
 	src/cm/timers.c \
-	src/cmd/doctor.c src/cmd/doctor_formats.c src/cmd/doctor_report.c src/cmd/probe.c \
-	src/cmd/search.c src/cmd/sweep.c src/cmd/watch.c src/cmd/watch_files.c \
+	src/cmd/doctor.c src/cmd/doctor_formats.c src/cmd/doctor_json.c src/cmd/doctor_report.c \
+	src/cmd/probe.c src/cmd/search.c src/cmd/sweep.c src/cmd/watch.c src/cmd/watch_files.c \
 	src/cmd/watch_host.c \
 	src/cmd/mesh/gather.c src/cmd/mesh/mesh.c src/cmd/mesh/pattern.c \
+	src/cmd/qualify/changes.c src/cmd/qualify/child.c src/cmd/qualify/file.c \
+	src/cmd/qualify/formats.c src/cmd/qualify/html.c src/cmd/qualify/join.c \
+	src/cmd/qualify/names.c src/cmd/qualify/part.c src/cmd/qualify/run.c \
+	src/cmd/qualify/summary.c \
 	src/conn/conn.c src/conn/conn_burst.c src/conn/conn_close.c src/conn/conn_data.c \
 	src/conn/conn_open.c src/conn/conn_pool.c src/conn/payload.c src/conn/private_data.c \
 	src/conn/record.c \
@@ -81,23 +86,24 @@ libcmstress_a_SOURCES = \
 	src/plan/fault.c src/plan/hosts.c src/plan/hosts_ansible.c src/plan/hosts_file.c \
 	src/plan/hosts_plain.c src/plan/hosts_range.c src/plan/hosts_slurm.c src/plan/option.c \
 	src/plan/pacer.c src/plan/plan.c src/plan/plan_options.c src/plan/rules.c src/plan/waits.c \
-	src/report/amend.c src/report/capture_summary.c src/report/chart.c src/report/checks.c \
-	src/report/compare.c src/report/compare_rows.c src/report/compare_runs.c src/report/csv.c \
-	src/report/display.c src/report/figures.c src/report/forecast.c src/report/health.c \
-	src/report/heat_map.c src/report/html.c src/report/html_attempts.c \
-	src/report/html_findings.c src/report/html_tables.c src/report/html_tested.c \
-	src/report/junit.c src/report/kernel_quote.c src/report/ladder_svg.c \
-	src/report/ladder_text.c src/report/leaks.c src/report/line_log.c src/report/live.c \
-	src/report/live_metrics.c src/report/markup.c src/report/outputs.c src/report/page.c \
-	src/report/summary.c src/report/sweep.c src/report/tables.c src/report/terms.c \
-	src/report/text.c \
+	src/report/amend.c src/report/capture_summary.c src/report/chart.c src/report/checklist.c \
+	src/report/checklist_html.c src/report/checks.c src/report/compare.c \
+	src/report/compare_rows.c src/report/compare_runs.c src/report/csv.c src/report/display.c \
+	src/report/figures.c src/report/forecast.c src/report/health.c src/report/heat_map.c \
+	src/report/html.c src/report/html_attempts.c src/report/html_findings.c \
+	src/report/html_tables.c src/report/html_tested.c src/report/junit.c \
+	src/report/kernel_quote.c src/report/ladder_svg.c src/report/ladder_text.c \
+	src/report/leaks.c src/report/line_log.c src/report/live.c src/report/live_metrics.c \
+	src/report/markup.c src/report/outputs.c src/report/page.c src/report/summary.c \
+	src/report/sweep.c src/report/tables.c src/report/terms.c src/report/text.c \
 	src/result/align.c src/result/attempt.c src/result/capture_facts.c \
-	src/result/conn_result.c src/result/controls.c src/result/derive.c src/result/explain.c \
-	src/result/facts_fields.c src/result/fields.c src/result/file.c src/result/identity.c \
-	src/result/kernel_log_fields.c src/result/ladder.c src/result/legs.c src/result/lines.c \
-	src/result/losses.c src/result/merge.c src/result/plan_codec.c src/result/ports.c \
-	src/result/progress.c src/result/qp_check.c src/result/result.c src/result/series.c \
-	src/result/tally.c src/result/timeline.c src/result/times.c \
+	src/result/command_line.c src/result/conn_result.c src/result/controls.c \
+	src/result/derive.c src/result/explain.c src/result/facts_fields.c src/result/fields.c \
+	src/result/file.c src/result/identity.c src/result/kernel_log_fields.c src/result/ladder.c \
+	src/result/legs.c src/result/lines.c src/result/lines_json.c src/result/losses.c \
+	src/result/merge.c src/result/plan_codec.c src/result/ports.c src/result/progress.c \
+	src/result/qp_check.c src/result/result.c src/result/series.c src/result/tally.c \
+	src/result/timeline.c src/result/times.c \
 	src/script/agent_request.c src/script/dry_run.c src/script/model_agent.c src/script/run.c \
 	src/script/run_bytes.c src/script/run_deviation.c src/script/run_headers.c \
 	src/script/run_history.c src/script/run_lag.c src/script/run_match.c \
@@ -110,9 +116,10 @@ libcmstress_a_SOURCES = \
 	src/verify/listing.c src/verify/load.c src/verify/log_watch.c src/verify/measure.c \
 	src/verify/minimal_run.c src/verify/packet_scenario.c src/verify/path_probe.c \
 	src/verify/plan_batch.c src/verify/plan_scenario.c src/verify/readings.c \
-	src/verify/scenario.c src/verify/script_runner.c src/verify/testbed.c \
-	src/verify/timer_judge.c src/verify/timer_script.c src/verify/unreached.c \
-	src/verify/verdict.c src/verify/verdict_html.c src/verify/verdict_json.c \
+	src/verify/readings_json.c src/verify/saved.c src/verify/scenario.c \
+	src/verify/script_runner.c src/verify/testbed.c src/verify/timer_judge.c \
+	src/verify/timer_script.c src/verify/unreached.c src/verify/verdict.c \
+	src/verify/verdict_checks.c src/verify/verdict_html.c src/verify/verdict_json.c \
 	src/verify/verdict_junit.c src/verify/verdict_tap.c src/verify/verdict_text.c \
 	src/verify/verify.c src/verify/walk.c \
 	src/verify/explore/call_draft.c src/verify/explore/call_duels.c \
@@ -162,8 +169,8 @@ dist_lab_DATA = src/lab/compare.sh src/lab/coverage.awk src/lab/coverage.sh src/
 	src/lab/eth0.sh src/lab/follow.sh src/lab/guest.sh src/lab/ib.sh src/lab/init src/lab/job.sh \
 	src/lab/kernel.config src/lab/kernel.sh src/lab/lcov.awk src/lab/matrix.sh src/lab/options.sh \
 	src/lab/patch.awk src/lab/qemu.sh src/lab/results.sh src/lab/stuck.sh
-dist_lab_SCRIPTS = src/lab/lab-disturb src/lab/lab-engine src/lab/lab-rsh src/lab/lab-subnet \
-	src/lab/lab-teardown
+dist_lab_SCRIPTS = src/lab/lab-disturb src/lab/lab-engine src/lab/lab-qualify \
+	src/lab/lab-rsh src/lab/lab-subnet src/lab/lab-teardown
 labibdir = $(labdir)/ib
 dist_labib_DATA = src/lab/ib/Kbuild src/lab/ib/agent.c src/lab/ib/device.c src/lab/ib/edit.awk \
 	src/lab/ib/edits src/lab/ib/hca.h src/lab/ib/link.c
@@ -187,7 +194,8 @@ src/cmd/mesh/mesh.$(OBJEXT): Makefile
 
 dist_man_MANS = man/cmstress.1 man/cmstress-doctor.1 man/cmstress-lab.1 man/cmstress-mesh.1 \
 	man/cmstress-report.1 man/cmstress-sweep.1 man/cmstress-verify.1 man/cmstress-watch.1 \
-	man/cmstress.5 man/cmstress-calls.5 man/cmstress-scenario.5 man/cmstress.7
+	man/cmstress.5 man/cmstress-calls.5 man/cmstress-scenario.5 man/cmstress.7 \
+	man/cmstress-guide.7
 dist_doc_DATA = README COPYING
 
 completiondir = $(datadir)/bash-completion/completions
@@ -260,13 +268,14 @@ CLI_TESTS = tests/cli/browser.test tests/cli/compare.test tests/cli/layout.test 
 	tests/cli/results.test tests/cli/server.test tests/cli/scenarios.test \
 	tests/cli/usage.test tests/cli/release.test tests/cli/files.test tests/cli/merge.test \
 	tests/cli/lab-coverage.test tests/cli/captures.test tests/cli/hosts.test \
-	tests/cli/lab-verdict.test tests/cli/portable.test tests/cli/harness.test
+	tests/cli/lab-verdict.test tests/cli/portable.test tests/cli/harness.test \
+	tests/cli/checks.test tests/cli/page.test
 SCRIPTED_TESTS = tests/scripted/runs.test tests/scripted/survive.test tests/scripted/rogues.test \
 	tests/scripted/outputs.test tests/scripted/verify.test tests/scripted/own-cm.test \
 	tests/scripted/watch.test tests/scripted/key.test tests/scripted/capture.test \
 	tests/scripted/full-disk.test tests/scripted/strangers.test \
 	tests/scripted/kernel-log.test tests/scripted/limits.test tests/scripted/packets.test \
-	tests/scripted/explore.test
+	tests/scripted/explore.test tests/scripted/qualify.test tests/scripted/page.test
 # These cannot run under a sanitizer.
 PLAIN_SCRIPTED_TESTS = tests/scripted/batches.test \
 	tests/scripted/memory.test tests/scripted/mesh.test \

@@ -8,7 +8,7 @@ readonly ALWAYS='
 	def csv: ($csv | split("\n")[0] | split(",")) as $head | $csv | split("\n")[1:-1]
 		| map(gsub("\"[^\"]*\""; "text") | split(",") | [$head, .] | transpose
 			| map({(.[0]): (.[1] | tonumber? // .)}) | add);
-	def said(pattern): $text | gsub("\\s+"; " ") | test(pattern);
+	def said(pattern): $text | gsub(" \\\\\n"; "\n") | gsub("\\s+"; " ") | test(pattern);
 	def sound: . == null or .sweep != null or .doctor != null or (([.outcomes[]] | add) == .attempts
 		and ($csv == "" or ($csv | split("\n") | length) - 2 == .attempts));
 	def tidy: . == null or (.leaked // 0) == 0;'

@@ -87,7 +87,7 @@ static void check_memory(struct check_context *check)
 
 	if (available < least)
 		check->draft.level = FINDING_FATAL;
-	check_needs(check, "about %s", bytes_text(estimate).text);
+	check_needs(check, "%s, by estimate", bytes_text(estimate).text);
 	check_report(check, available >= max_u64(least, estimate), "%s",
 		     bytes_text(available).text);
 }

@@ -219,6 +219,8 @@ static int check_inputs(const struct targets *targets, const struct settings *se
 	if (check_input(targets, settings->key_file, "key file", err) ||
 	    check_input(targets, settings->hosts_file, "hosts file", err))
 		return -1;
+	if (check_input(targets, settings->verify.failed, "result", err))
+		return -1;
 	if (settings->command == COMMAND_VERIFY)
 		return check_scenarios(targets, settings, err);
 	if (settings->command != COMMAND_REPORT && settings->command != COMMAND_COMPARE)

@@ -4,16 +4,16 @@
 
 _cmstress() {
 	local program=$1 word=$2 previous=$3 command='' help choices='' one
-	local commands='timeouts doctor verify sweep report compare mesh watch'
+	local commands='timeouts doctor verify sweep report compare mesh watch help'
 
 	for one in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		[[ -z $command && " $commands " == *" $one "* ]] && command=$one
 	done
-	help=$("${program%-lab}" ${command:+"$command"} --help 2>/dev/null)
+	help=$("${program%-lab}" ${command:+"$command"} --help all 2>/dev/null)
 	[[ $program != *-lab ]] || help+=$'\n'$("$program" --help)
 
 	case $previous in
-	--json | --csv | --html | --junit | --pcap | --metrics | --hosts | --key-file | --*script | --logs | --save) return ;;
+	--json | --csv | --html | --junit | --pcap | --metrics | --hosts | --key-file | --*script | --logs | --save | --failed) return ;;
 	--coverage | --coverage-patch | --append) return ;;
 	--disturb) choices='all device address neighbour link netns kill memory' ;;
 	-s | --server) mapfile -t COMPREPLY < <(compgen -A hostname -- "$word") && return ;;

@@ -6,6 +6,7 @@
 #include "cli/clashes.h"
 #include "cli/commands.h"
 #include "cmd/mesh/mesh.h"
+#include "cmd/qualify/child.h"
 #include "config.h"
 #include "engine/mad/capture.h"
 #include "os/async_writer.h"
@@ -80,7 +81,7 @@ static int run_command(struct settings *settings, struct error *err)
 	case COMMAND_DOCTOR:
 		return cmd_doctor(&request, !settings->no_probe, err);
 	case COMMAND_VERIFY:
-		return verify_run(&request, &settings->verify, err);
+		return command_verify(settings, &request, err);
 	case COMMAND_SWEEP:
 		return cmd_sweep(&request, &settings->sweep, err);
 	case COMMAND_REPORT:
@@ -105,7 +106,7 @@ static int run_command(struct settings *settings, struct error *err)
 static int dispatch(struct settings *settings, struct error *err)
 {
 	if (settings->help) {
-		settings_help(async_stdout(), settings->command);
+		settings_help(async_stdout(), settings->command, settings->help_all);
 		return STATUS_PASSED;
 	}
 	if (settings->version) {
@@ -125,6 +126,21 @@ static int dispatch(struct settings *settings, struct error *err)
 	return run_command(settings, err);
 }
 
+static int parse_and_run(struct settings *settings, char **words, struct error *err)
+{
+	const bool is_part = *words && strcmp(*words, PART_ARGUMENT) == 0;
+
+	if (settings_parse(settings, words + is_part, err))
+		return -1;
+	if (is_part) {
+		settings->verify.is_part = true;
+		settings->verify.plans_need_kernel = true;
+		settings->report.quiet = true;
+		settings->report.paths[OUTPUT_JSON] = "-";
+	}
+	return dispatch(settings, err);
+}
+
 int main(int argc, char **argv)
 {
 	static struct settings settings;
@@ -141,10 +157,8 @@ int main(int argc, char **argv)
 	async_writer_standard_streams();
 	if (argc > 1 && strcmp(argv[1], "--lab-verdict") == 0)
 		status = command_lab_verdict(argv + 2, &err);
-	else if (settings_parse(&settings, argv + (argc > 0), &err))
-		status = -1;
 	else
-		status = dispatch(&settings, &err);
+		status = parse_and_run(&settings, argv + (argc > 0), &err);
 	if (status >= 0 && outputs_drain(async_stdout(), "to standard output", &err))
 		status = -1;
 	if (status < 0) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The options that are not part of a plan, and --help. */
+/* The options that are not part of a plan, and which subcommands take each option. */
 #include <arpa/inet.h>
 #include <string.h>
 
@@ -64,10 +64,10 @@ static int read_tolerance(void *field, const char *text, struct error *err)
 #define SWITCH(name_, member, scope_) ROW(name_, FLAG, NULL, member, scope_)
 
 const struct option_row cli_options[] = {
-	{ ROW("server", CUSTOM, "HOST[,HOST...]", hosts, CLIENTS), .letter = 's',
-	  .read = hosts_add_list, .help = "servers; a run with none has both ends here" },
+	{ ROW("server", CUSTOM, "HOST,...", hosts, CLIENTS), .letter = 's', .read = hosts_add_list,
+	  .help = "the server; with none, both ends are here" },
 	{ ROW("hosts", TEXT, "FILE", hosts_file, CLIENTS),
-	  .help = "servers to connect to, one a line" },
+	  .help = "a file that lists the servers" },
 	{ SWITCH("listen", listen, SERVERS), .letter = 'l', .help = "be the server" },
 	{ ROW("bind", TEXT, "WHERE", server.bind, CLIENTS | SERVERS | IN(MESH)), .letter = 'b',
 	  .help = "local address, interface, subnet or DEVICE:PORT" },
@@ -81,28 +81,28 @@ const struct option_row cli_options[] = {
 	  .why_max = "higher LIDs are for multicast",
 	  .help = "a bare peer's InfiniBand port, for --engine umad" },
 	{ ROW("gid", CUSTOM, "GID", gid, IN(RUN) | IN(SWEEP)), .read = read_gid,
-	  .help = "the same, by its GID" },
+	  .help = "a bare peer's InfiniBand port, by its GID" },
 
 	{ ROW("json", TEXT, "FILE", report.paths[OUTPUT_JSON],
-	      REPORTERS | IN(SWEEP) | IN(VERIFY) | IN(WATCH)),
+	      REPORTERS | IN(SWEEP) | IN(VERIFY) | IN(WATCH) | IN(TIMEOUTS)),
 	  .help = "write the result as JSON" },
 	{ ROW("csv", TEXT, "FILE", report.paths[OUTPUT_CSV], REPORTERS),
 	  .help = "write a row for each attempt" },
 	{ ROW("html", TEXT, "FILE", report.paths[OUTPUT_HTML], REPORTERS | IN(VERIFY) | IN(SWEEP)),
-	  .help = "write a page with charts" },
+	  .help = "write the report as a web page" },
 	{ ROW("junit", TEXT, "FILE", report.paths[OUTPUT_JUNIT], REPORTERS | IN(VERIFY)),
 	  .help = "write JUnit XML" },
 	{ ROW("pcap", TEXT, "FILE", report.paths[OUTPUT_PCAP],
 	      IN(RUN) | SERVERS | IN(VERIFY) | IN(SWEEP) | IN(TIMEOUTS)),
 	  .help = "write the packets of a udp or umad end" },
 	{ ROW("require", CUSTOM, "EXPR", report.gates, REPORTERS | IN(SWEEP) | IN(WATCH)),
-	  .read = gates_add, .help = "fail unless this holds, as in 'connect.p99<50ms'" },
+	  .read = gates_add, .help = "fail unless EXPR holds: 'connect.p99<50ms'" },
 	{ SWITCH("dry-run", dry_run, IN(RUN) | IN(BARE_SERVER) | IN(MESH)),
 	  .help = "print the plan, its memory and its longest duration" },
 	{ SWITCH("quiet", report.quiet, EVERYWHERE), .letter = 'q',
 	  .help = "print no progress, notes or log" },
 	{ SWITCH("verbose", report.verbose, EVERYWHERE), .letter = 'v',
-	  .help = "print every step, and ladders of failed and slow attempts" },
+	  .help = "print more detail, with ladder diagrams" },
 
 	{ SWITCH("once", server.once, IN(SERVER)), .help = "exit after one run" },
 	{ ROW("allow", CUSTOM, "CIDR", server.allowed, IN(SERVER)), .read = read_allowed,
@@ -114,13 +114,12 @@ const struct option_row cli_options[] = {
 	{ SWITCH("allow-explore", server.allow_explore, IN(SERVER)),
 	  .help = "let clients explore this kernel, which can crash a faulty one" },
 	{ ROW("max-clients", COUNT, "N", server.max_clients, IN(SERVER)), .initial = "256",
-	  .min = 1, .max = 65536, .help = "runs at once" },
+	  .min = 1, .max = 65536, .help = "most runs to serve at once" },
 	{ ROW("max-connections", COUNT, "N", server.max_connections, IN(SERVER)),
 	  .initial = "4000k", .min = 1, .max = UINT64_C(1) << 40,
-	  .help = "connections of all runs together" },
+	  .help = "most connections, over all runs" },
 	{ ROW("max-memory", BYTES, "BYTES", server.max_memory, IN(SERVER)), .min = 1,
-	  .max = UINT64_C(1) << 50,
-	  .help = "estimated memory of all runs together (3/4 of what is free)" },
+	  .max = UINT64_C(1) << 50, .help = "most memory, over all runs (3/4 of what is free)" },
 	{ ROW("max-delay", TIME, "T", server.max_delay_ns, IN(SERVER)), .initial = "168h",
 	  .max = 366 * DAY, .help = "longest hold, lifetime, linger, delay or timeout" },
 	{ ROW("max-line", BYTES, "BYTES", server.max_line, IN(SERVER)), .initial = "64K",
@@ -131,17 +130,21 @@ const struct option_row cli_options[] = {
 	{ ROW("ack-delay", EXPONENT, "EXP", ack_delay, IN(TIMEOUTS)), .initial = "15",
 	  .help = "the devices' local_ca_ack_delay" },
 	{ SWITCH("measure", measure, IN(TIMEOUTS)),
-	  .help = "see what a server's CM does with each exponent" },
+	  .help = "measure a server's timers for each exponent" },
 	{ SWITCH("no-probe", no_probe, IN(DOCTOR) | IN(RUN)),
-	  .help = "send no probes: no path test in doctor, no controls after a failed run" },
+	  .help = "send no test traffic to look for a failure's cause" },
 	{ ROW("interval", TIME, "T", interval_ns, IN(WATCH)), .initial = "10s", .min = 10 * MS,
-	  .max = 366 * DAY, .help = "from one run against a host to the next" },
+	  .max = 366 * DAY, .help = "time between two runs against a host" },
 	{ ROW("metrics", TEXT, "FILE", report.paths[OUTPUT_METRICS], IN(WATCH)),
 	  .help = "keep a Prometheus text file up to date" },
+	{ SWITCH("all", verify.all, IN(VERIFY)),
+	  .help = "qualify the hosts: every test that they can run" },
+	{ ROW("failed", TEXT, "RESULT", verify.failed, IN(VERIFY)),
+	  .help = "run only what did not pass in a saved result" },
 	{ SWITCH("list", verify.list, IN(VERIFY)), .help = "list the scenarios" },
 	{ ROW("show", TEXT, "NAME", verify.show, IN(VERIFY)), .help = "print a scenario's file" },
 	{ ROW("explore", TIME, "T", verify.explore_ns, IN(VERIFY)), .min = MS, .max = 366 * DAY,
-	  .help = "look for faults at random: in calls, or with --engine in packets" },
+	  .help = "try random calls, or with --engine random packets" },
 	{ ROW("save", TEXT, "DIR", verify.save, IN(VERIFY)),
 	  .help = "keep what exploring finds as scenario files" },
 	{ ROW("from", COUNT, "N", sweep.from, IN(SWEEP)), .min = 1, .max = PLAN_MAX_CONNECTIONS,
@@ -149,21 +152,21 @@ const struct option_row cli_options[] = {
 	{ ROW("to", COUNT, "N", sweep.to, IN(SWEEP)), .min = 1, .max = PLAN_MAX_CONNECTIONS,
 	  .help = "highest value to try" },
 	{ ROW("repeats", COUNT, "N", repeats, IN(VERIFY) | IN(SWEEP)), .max = 1000,
-	  .help = "runs of each scenario (1); in a sweep, more of the best value (2)" },
+	  .help = "runs of each scenario (1), or of a sweep's best (2)" },
 	{ SWITCH("vs", vs, IN(COMPARE)), .help = "stands between the runs of A and those of B" },
 	{ ROW("rows", TEXT, "ROW[,ROW...]", rows, IN(COMPARE)),
-	  .help = "only these, and failures" },
+	  .help = "show only these figures, and failures" },
 	{ SWITCH("fail-on-regression", fail_on_regression, IN(COMPARE)),
 	  .help = "exit 1 if B is worse than A" },
 	{ ROW("tolerance", CUSTOM, "P%", tolerance, IN(COMPARE)), .initial = "10%",
-	  .read = read_tolerance,
-	  .help = "change in a time, rate or retry count that is no regression" },
+	  .read = read_tolerance, .help = "change in a figure that is no regression" },
 	{ ROW("pattern", CHOICE, NULL, pattern, IN(MESH)), .initial = "all-to-all",
 	  .choices = pattern_names, .help = "which ranks connect to which" },
 
 	{ SWITCH("check-usage", check_usage, EVERYWHERE),
 	  .help = "check the command line, and do nothing else" },
-	{ SWITCH("help", help, EVERYWHERE), .letter = 'h', .help = "print this" },
+	{ SWITCH("help", help, EVERYWHERE), .letter = 'h',
+	  .help = "print help; '--help all' lists every option" },
 	{ SWITCH("version", version, EVERYWHERE), .letter = 'V',
 	  .help = "print the version and the optional libraries" },
 	{ 0 },
@@ -192,53 +195,4 @@ bool settings_takes(enum command command, const struct option_row *row)
 			scope |= IN(SERVER);
 	}
 	return scope >> command & 1;
-}
-
-static void put_option(FILE *out, const struct option_row *row)
-{
-	struct words usage = row->letter ? words_format("-%c, --%s", row->letter, row->name) :
-					   words_format("    --%s", row->name);
-
-	if (row->argument)
-		text_append(usage.text, sizeof(usage.text), " %s", row->argument);
-	for (size_t i = 0; row->choices && row->choices[i]; i++)
-		text_append(usage.text, sizeof(usage.text), "%c%s", i ? '|' : ' ', row->choices[i]);
-	fprintf(out, strlen(usage.text) > 26 ? "  %s\n%29s" : "  %-26s %s", usage.text, "");
-	fputs(row->help, out);
-	fprintf(out, row->initial ? " (%s)\n" : "\n", row->initial);
-}
-
-void settings_help(FILE *out, enum command command)
-{
-	static const char *const usages[] = {
-		"timeouts [EXP...]          what timeout exponents mean in time",
-		"doctor [options]           why connections fail, or would",
-		"verify [NAME|FILE|DIR...]  run CM scenarios with known results",
-		"sweep [rate|window|connections] [options]   find the highest that passes",
-		"report RESULT|CAPTURE...   render or merge results, or judge captures",
-		"compare A... --vs B...     what changed between results, beyond noise",
-		"mesh [options]             many hosts, under mpirun or srun",
-		"watch [-s HOST] [options]  monitor other hosts with small runs, or this one",
-		"[-s HOST] [options]        the client, or both ends on this host",
-		"-l [options]               the server",
-	};
-	const struct option_row *const tables[] = { cli_options, plan_options };
-	const bool general = command == COMMAND_RUN;
-
-	fputs("Stress-tests the InfiniBand and RoCE connection manager.\n\n", out);
-	for (size_t i = 0; i < COUNT_OF(usages); i++) {
-		const size_t shown = (i + COMMAND_RUN) % COUNT_OF(usages);
-
-		if (general || shown == min_u64(command, COMMAND_SERVER))
-			fprintf(out, "  cmstress %s\n", usages[shown]);
-	}
-	fputc('\n', out);
-	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		for (const struct option_row *row = tables[i]; row->name; row++)
-			if (settings_takes(command, row) ||
-			    (general && settings_takes(COMMAND_SERVER, row)))
-				put_option(out, row);
-	fputs("\nTimes take us, ms, s, m or h; counts take k; bytes take KiB, MiB or GiB.\n"
-	      "See cmstress(1).\n",
-	      out);
 }

@@ -8,14 +8,9 @@
 #include "base/memory.h"
 #include "cli/settings.h"
 
-#define MOST_OPTIONS 128
-
 struct parser {
 	struct settings *settings;
 	char **next;
-	/* The subcommand may follow its options, so their scopes are checked at the end. */
-	const struct option_row *given[MOST_OPTIONS];
-	size_t given_count;
 	struct error *err;
 };
 
@@ -23,7 +18,7 @@ static const struct option_row *const tables[] = { cli_options, plan_options };
 
 static int set(struct parser *parser, const struct option_row *row, const char *value)
 {
-	size_t i = 0;
+	struct settings *settings = parser->settings;
 
 	if (row->kind == OPTION_FLAG && value)
 		return error_set(parser->err, STATUS_USAGE, "--%s takes no value", row->name);
@@ -31,14 +26,11 @@ static int set(struct parser *parser, const struct option_row *row, const char *
 		return error_set(parser->err, STATUS_USAGE, "--%s needs a value", row->name);
 	if (value && value == *parser->next)
 		parser->next++;
-	while (i < parser->given_count && parser->given[i] != row)
-		i++;
-	if (i < parser->given_count && strcmp(row->name, "vs") == 0)
+	if (settings->vs && strcmp(row->name, "vs") == 0)
 		return error_set(parser->err, STATUS_USAGE,
 				 "--vs is given twice, but there are only two sides");
-	parser->given[i] = row;
-	parser->given_count = max_u64(parser->given_count, i + 1);
-	return option_set(row, row->scope ? (void *)parser->settings : &parser->settings->plan,
+	*LIST_ADD(settings->given) = (struct given_option){ row, value };
+	return option_set(row, row->scope ? (void *)settings : &settings->plan,
 			  value ? value : "true", parser->err);
 }
 
@@ -82,6 +74,14 @@ static int read_operand(struct parser *parser, const char *word)
 	struct settings *settings = parser->settings;
 	struct nearest nearest = { "", 0 };
 
+	if (settings->help && text_same_name(word, "all")) {
+		settings->help_all = true;
+		return 0;
+	}
+	if (settings->command == COMMAND_RUN && text_same_name(word, "help")) {
+		settings->help = true;
+		return 0;
+	}
 	if (settings->command != COMMAND_RUN) {
 		settings->operands[settings->operand_count++] = word;
 		settings->operands_before_vs += !settings->vs;
@@ -93,10 +93,10 @@ static int read_operand(struct parser *parser, const char *word)
 		settings->command = (enum command)text_find(command_names, nearest.name);
 		return 0;
 	}
-	return error_set(
-		parser->err, STATUS_USAGE,
-		"there is no subcommand '%.60s'; the nearest is '%s'. A server is named with -s",
-		word, nearest.name);
+	return error_set(parser->err, STATUS_USAGE,
+			 "there is no subcommand '%.60s'; the nearest is '%s'. To name a server, "
+			 "write -s before it",
+			 word, nearest.name);
 }
 
 static int read_words(struct parser *parser)
@@ -118,19 +118,20 @@ static int read_words(struct parser *parser)
 	return failed;
 }
 
+/* The subcommand may follow its options, so this is done last. */
 static int check_scopes(const struct parser *parser)
 {
 	const enum command command = parser->settings->command;
 
-	for (size_t i = 0; i < parser->given_count; i++) {
-		const struct option_row *row = parser->given[i];
+	EACH(given, parser->settings->given) {
+		const struct option_row *row = given->row;
 
 		if (settings_takes(command, row))
 			continue;
 		if (command == COMMAND_SERVER)
 			return error_set(parser->err, STATUS_USAGE,
 					 "--%s is not for a server: the client holds the plan and "
-					 "writes the report",
+					 "writes the report, so give it there",
 					 row->name);
 		return error_set(parser->err, STATUS_USAGE, "--%s does not apply to %s", row->name,
 				 command == COMMAND_RUN		? "a plain run" :

@@ -7,6 +7,7 @@
 #include "base/ranks.h"
 #include "cli/clashes.h"
 #include "cli/commands.h"
+#include "cmd/qualify/qualification.h"
 #include "judge/parts.h"
 #include "os/async_writer.h"
 #include "os/input.h"
@@ -37,16 +38,59 @@ static char *read_text(const char *path, FILE *stream, size_t *length, struct er
 	return text;
 }
 
-static struct result *load(const char *path, FILE *stream, struct error *err)
+/* Returns NULL, and leaves @err alone, unless @text is the JSON of another command than a run. */
+static json_t *parse_checks(const char *text, size_t length)
+{
+	struct error ignored;
+	json_t *doc = doc_parse(text, length, &ignored);
+
+	if (saved_kind_of(doc) != SAVED_RUN)
+		return doc;
+	json_decref(doc);
+	return NULL;
+}
+
+/* Returns a run's result. The JSON of verify, doctor or timeouts goes to *@checks instead. */
+static struct result *load(const char *path, FILE *stream, json_t **checks, struct error *err)
 {
 	size_t length;
 	char *text = read_text(path, stream, &length, err);
 	struct result *result = text ? result_read(text, length, false, err) : NULL;
 
+	*checks = text && !result ? parse_checks(text, length) : NULL;
 	free(text);
 	if (!result)
 		error_prefix(err, path);
 	return result;
+}
+
+/*
+ * Reads every operand into @results. If one is not a run's, *@docs becomes a list with the JSON of
+ * each, and is otherwise NULL. The caller frees both, even on failure.
+ */
+static int load_operands(const struct settings *settings, FILE *first, struct result **results,
+			 json_t **docs, struct error *err)
+{
+	bool has_checks = false;
+
+	*docs = json_array();
+	for (size_t i = 0; i < settings->operand_count; i++) {
+		json_t *checks;
+
+		results[i] = load(settings->operands[i], i ? NULL : first, &checks, err);
+		if (!results[i] && !checks)
+			return -1;
+		json_array_append_new(*docs, checks ? checks : json_null());
+		has_checks |= checks != NULL;
+	}
+	for (size_t i = 0; has_checks && i < settings->operand_count; i++)
+		if (results[i])
+			json_array_set_new(*docs, i, fields_write(result_fields, results[i]));
+	if (!has_checks) {
+		json_decref(*docs);
+		*docs = NULL;
+	}
+	return 0;
 }
 
 static void note_copies(const struct saved_part *parts, size_t count)
@@ -78,26 +122,44 @@ static int check_alike(const struct saved_part *parts, size_t count, struct erro
 	return 0;
 }
 
-static struct result *load_all(const struct settings *settings, FILE *first, struct error *err)
+static struct result *merge(const struct settings *settings, struct result **results,
+			    struct error *err)
 {
 	const size_t count = settings->operand_count;
 	struct saved_part *parts = memory_new(count, sizeof(*parts));
 	struct result *sum = NULL;
-	size_t loaded = 0;
 
-	for (; loaded < count; loaded++) {
-		parts[loaded].file = input_title(settings->operands[loaded]);
-		parts[loaded].result = load(settings->operands[loaded], loaded ? NULL : first, err);
-		if (!parts[loaded].result)
-			break;
-	}
-	if (loaded == count && !check_alike(parts, count, err))
+	for (size_t i = 0; i < count; i++)
+		parts[i] = (struct saved_part){ .file = input_title(settings->operands[i]),
+						.result = results[i] };
+	if (!check_alike(parts, count, err))
 		sum = parts_merge(parts, count, settings->report.gates.count, err);
 	if (sum && !settings->report.quiet)
 		note_copies(parts, count);
-	while (loaded)
-		result_free(parts[--loaded].result);
+	for (size_t i = 0; i < count; i++)
+		results[i] = parts[i].result;
 	free(parts);
+	return sum;
+}
+
+/* As load_alone(), for several operands. */
+static struct result *load_all(const struct settings *settings, FILE *first, int *status,
+			       struct error *err)
+{
+	struct result **results = memory_new(settings->operand_count, sizeof(void *));
+	struct result *sum = NULL;
+	json_t *docs;
+
+	if (!load_operands(settings, first, results, &docs, err)) {
+		if (docs)
+			*status = command_report_checks(settings, docs, err);
+		else
+			sum = merge(settings, results, err);
+	}
+	for (size_t i = 0; i < settings->operand_count; i++)
+		result_free(results[i]);
+	free(results);
+	json_decref(docs);
 	return sum;
 }
 
@@ -108,7 +170,7 @@ static int report_sweep(const struct sweep_result *sweep, const struct report_re
 
 	if (request->paths[OUTPUT_CSV] || request->paths[OUTPUT_JUNIT] || request->gates.count)
 		return error_set(err, STATUS_USAGE,
-				 "it is a sweep's, which has only text, --json and --html");
+				 "it is a sweep's result, which has only text, --json and --html");
 	if (outputs_open(&outputs, request, err))
 		return -1;
 	EACH(step, sweep->steps)
@@ -123,7 +185,7 @@ static int report_sweep(const struct sweep_result *sweep, const struct report_re
 }
 
 /*
- * Loads report's only operand. A sweep's result is reported here: then this returns NULL, with the
+ * Loads report's only operand. A result that is not a run's is reported here: then this returns NULL, with the
  * command's exit status in *@status.
  */
 static struct result *load_alone(const struct settings *settings, FILE *stream, int *status,
@@ -134,11 +196,16 @@ static struct result *load_alone(const struct settings *settings, FILE *stream, 
 	struct result *result = text ? result_read(text, length, true, err) : NULL;
 	struct saved_part part = { .file = input_title(settings->operands[0]) };
 	struct sweep_result sweep = { .source = NULL };
+	json_t *checks = text && !result ? parse_checks(text, length) : NULL;
 
-	if (text && !result && !sweep_read(&sweep, text, length, err))
+	if (checks)
+		*status =
+			saved_checks_render(settings->operands[0], checks, &settings->report, err);
+	else if (text && !result && !sweep_read(&sweep, text, length, err))
 		*status = report_sweep(&sweep, &settings->report, err);
-	if (!result && *status < 0)
+	if (!result && !checks && *status < 0)
 		error_prefix(err, settings->operands[0]);
+	json_decref(checks);
 	sweep_free(&sweep);
 	free(text);
 	part.result = result;
@@ -159,11 +226,14 @@ static int check_lost_run(const struct settings *settings, const struct result *
 	const char *path = settings->report.paths[OUTPUT_JSON];
 	struct result *earlier;
 	struct error ignored;
-	bool lost = false;
+	json_t *checks;
+	bool lost;
 
 	if (!clashes_json_is_from_pattern(settings))
 		return 0;
-	earlier = load(path, NULL, &ignored);
+	earlier = load(path, NULL, &checks, &ignored);
+	lost = checks != NULL;
+	json_decref(checks);
 	/* A merge can be made again from its parts. */
 	if (earlier && !earlier->run_ids.count && (earlier->merged == 1 || earlier->pattern[0]))
 		lost = !result_has_run(sum, result_identity(earlier));
@@ -198,7 +268,7 @@ int command_report(struct settings *settings, struct error *err)
 	if (input_holds_capture(first))
 		return command_report_captures(settings, first, err);
 	result = settings->operand_count == 1 ? load_alone(settings, first, &status, err) :
-						load_all(settings, first, err);
+						load_all(settings, first, &status, err);
 	if (result && (gates->count || !result_saved_gates(result, gates, err)) &&
 	    !check_lost_run(settings, result, err) &&
 	    !outputs_open(&outputs, &settings->report, err)) {
@@ -278,19 +348,22 @@ static int compare(const struct settings *settings, struct result *const *result
 int command_compare(struct settings *settings, struct error *err)
 {
 	const size_t count = settings->operand_count;
-	struct result *results[SIDES * SAMPLE_MOST];
-	size_t loaded = 0;
+	struct result *results[SIDES * SAMPLE_MOST] = { NULL };
 	int status = -1;
+	json_t *docs;
 
 	if (check_sides(settings, err))
 		return -1;
 	if (settings->check_usage)
 		return STATUS_PASSED;
-	while (loaded < count && (results[loaded] = load(settings->operands[loaded], NULL, err)))
-		loaded++;
-	if (loaded == count && !(settings->vs && check_distinct(settings, results, err)))
-		status = compare(settings, results, err);
-	while (loaded)
-		result_free(results[--loaded]);
+	if (!load_operands(settings, NULL, results, &docs, err)) {
+		if (docs)
+			status = command_compare_checks(settings, docs, err);
+		else if (!settings->vs || !check_distinct(settings, results, err))
+			status = compare(settings, results, err);
+	}
+	for (size_t i = 0; i < count; i++)
+		result_free(results[i]);
+	json_decref(docs);
 	return status;
 }

@@ -8,6 +8,7 @@
 
 #include "os/system.h"
 #include "plan/rules.h"
+#include "result/command_line.h"
 #include "server/limits.h"
 
 /* Connections that a bare server without -c can hold at once, if its host has the memory. */
@@ -33,13 +34,34 @@ static int check_rules(const struct settings *settings, struct error *err)
 	return rules_check_invocation(&settings->plan, &asked, err);
 }
 
+static int check_qualifying(const struct settings *settings, struct error *err)
+{
+	const struct verify_choices *verify = &settings->verify;
+	const char *option = verify->failed ? "--failed" : "--all";
+
+	if (verify->list || verify->show)
+		return error_set(err, STATUS_USAGE, "%s does not go with --list or --show", option);
+	if (verify->failed && settings->operand_count)
+		return error_set(
+			err, STATUS_USAGE,
+			"--failed takes its scenarios from the result, so leave out '%.60s'",
+			settings->operands[0]);
+	if (plan_has_userspace_cm(&settings->plan) && !settings->hosts.count &&
+	    !settings->hosts_file)
+		return error_set(err, STATUS_USAGE, "%s", PLAN_USERSPACE_CM_NEEDS_SERVER);
+	return 0;
+}
+
 static int check_exploring(const struct settings *settings, struct error *err)
 {
 	const struct verify_choices *verify = &settings->verify;
 
+	if (verify->all || verify->failed)
+		return check_qualifying(settings, err);
 	if (verify->explore_ns == UNSET) {
 		if (verify->save || settings->plan.seed != UNSET)
-			return error_set(err, STATUS_USAGE, "verify takes %s only with --explore",
+			return error_set(err, STATUS_USAGE,
+					 "verify takes %s only with --explore or --all",
 					 verify->save ? "--save" : "--seed");
 		return 0;
 	}
@@ -53,30 +75,12 @@ static int check_exploring(const struct settings *settings, struct error *err)
 	return 0;
 }
 
-/* Keeps the command line for reports, quoted so that a shell would take it. */
-static void keep_command_line(char *const *words, struct line *line)
-{
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=+.,:/%@";
-
-	text_copy(line->text, sizeof(line->text), "cmstress");
-	for (; *words; words++) {
-		const char *word = *words, *quote = *word && !word[strspn(word, plain)] ? "" : "'";
-
-		text_append(line->text, sizeof(line->text), " %s", quote);
-		for (const char *end; (end = strchr(word, '\'')); word = end + 1)
-			text_append(line->text, sizeof(line->text), "%.*s'\\''", (int)(end - word),
-				    word);
-		text_append(line->text, sizeof(line->text), "%s%s", word, quote);
-	}
-}
-
 int settings_complete(struct settings *settings, struct error *err)
 {
 	const enum command command = settings->command;
 
 	if (command != COMMAND_REPORT)
-		keep_command_line(settings->words, &settings->report.command);
+		settings->report.command = command_line_of((const char *const *)settings->words);
 	settings->server.quiet = settings->report.quiet;
 	settings->server.engine = settings->plan.engine;
 	settings->server.pkey = or_default(settings->plan.pkey, 0);
@@ -180,6 +184,7 @@ struct run_request settings_request(const struct settings *settings)
 		.key = settings->server.key,
 		.target = { settings->lid, settings->gid.text[0] ? settings->gid.text : NULL },
 		.port = (uint16_t)settings->server.port,
+		.probe = settings->verify.is_part,
 		.job = system_random(),
 	};
 
@@ -191,4 +196,5 @@ void settings_free(struct settings *settings)
 {
 	hosts_free(&settings->hosts);
 	free(settings->operands);
+	free(settings->given.items);
 }

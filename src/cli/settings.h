@@ -26,11 +26,18 @@ enum command {
 	COMMAND_BARE_SERVER,
 };
 
+/* An option as it was given. A flag has no value. */
+struct given_option {
+	const struct option_row *row;
+	const char *value;
+};
+
 struct settings {
 	enum command command;
 	char **words; /* the whole command line */
 	const char **operands;
 	size_t operand_count;
+	LIST_OF(struct given_option) given;
 
 	struct plan plan;
 	struct plan raw_plan; /* as given, before the defaults that depend on other settings */
@@ -41,7 +48,7 @@ struct settings {
 	struct words gid;
 	struct server_settings server; /* its bind, port and key serve every command */
 	struct report_request report;
-	bool listen, dry_run, help, version, check_usage;
+	bool listen, dry_run, help, help_all, version, check_usage;
 
 	uint64_t ack_delay; /* timeouts */
 	bool measure;
@@ -78,6 +85,8 @@ void settings_free(struct settings *settings);
 /* options.c */
 /* Whether @command accepts the option in @row. */
 bool settings_takes(enum command command, const struct option_row *row);
-void settings_help(FILE *out, enum command command);
+
+/* help.c. With @all it lists every option that @command takes, and otherwise fits on a screen. */
+void settings_help(FILE *out, enum command command, bool all);
 
 #endif

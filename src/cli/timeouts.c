@@ -95,6 +95,8 @@ static int check_mode(const struct settings *settings, struct error *err)
 	if (!settings->measure && (userspace || settings->hosts.count))
 		return error_set(err, STATUS_USAGE,
 				 "timeouts talks to a server only with --measure");
+	if (!settings->measure && settings->report.paths[OUTPUT_JSON])
+		return error_set(err, STATUS_USAGE, "timeouts writes --json only with --measure");
 	return 0;
 }
 

@@ -108,6 +108,7 @@ static int conclude(const struct command_request *request, struct checked_ends *
 		check_alone(&request->run, checked);
 	report->end_count = checked->count;
 	doctor_write_text(outputs->text, report, request->report->quiet);
+	OUTPUTS_WRITE(outputs, OUTPUT_JSON, doc_write, doctor_to_json(report));
 	doctor_write_files(outputs, report);
 	return doctor_passes(report) ? STATUS_PASSED : STATUS_CANNOT_RUN;
 }
@@ -117,7 +118,10 @@ static int examine(const struct command_request *request, bool tries_path,
 {
 	const struct run_request *run = &request->run;
 	const size_t servers = run->hosts->count;
-	struct doctor_report report = { .ends = checked->ends, .probes = probes };
+	struct doctor_report report = { .command = request->report->command.text,
+					.began_unix_us = system_unix_us(),
+					.ends = checked->ends,
+					.probes = probes };
 	struct live_host live = { 0 };
 	struct error why;
 	int status;
@@ -140,7 +144,10 @@ static int examine(const struct command_request *request, bool tries_path,
 	if (!servers)
 		live = look_at_host();
 	report.live = live.devices ? &live : NULL;
+	if (report.live)
+		doctor_describe_host(&live, &report.host_rows);
 	status = conclude(request, checked, &report, outputs);
+	free(report.host_rows.items);
 	live_host_free(&live);
 	return status;
 }

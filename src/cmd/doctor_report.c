@@ -2,6 +2,7 @@
 #include "cmd/doctor_report.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "check/host_check.h"
@@ -15,6 +16,7 @@ struct row_sink {
 	void (*take)(void *context, const struct doctor_row *row);
 	void *context;
 	struct line subject;
+	const char *kind;
 };
 
 static void emit(const struct row_sink *sink, const char *check, enum probe_state state,
@@ -23,7 +25,8 @@ static void emit(const struct row_sink *sink, const char *check, enum probe_stat
 	char text[2 * sizeof(struct line)] = "";
 
 	text_append(text, sizeof(text), "%s: %s%s%s", check, found, *fix ? ". Fix: " : "", fix);
-	sink->take(sink->context, &(struct doctor_row){ sink->subject.text, check, state, text });
+	sink->take(sink->context,
+		   &(struct doctor_row){ sink->subject.text, sink->kind, check, state, text });
 }
 
 static void emit_end(struct row_sink *sink, const struct checked_end *end)
@@ -36,11 +39,12 @@ static void emit_end(struct row_sink *sink, const struct checked_end *end)
 
 	sink->subject = line_format("%s %s, Linux %s", role_names[end->role], end->device.host,
 				    end->device.kernel);
+	sink->kind = role_names[end->role];
 	for (const struct finding *finding = end->findings.list;
 	     finding < end->findings.list + end->findings.count; finding++) {
 		finding_describe(finding, line.text, sizeof(line.text));
 		sink->take(sink->context,
-			   &(struct doctor_row){ sink->subject.text, finding->name,
+			   &(struct doctor_row){ sink->subject.text, sink->kind, finding->name,
 						 states[finding->level], line.text });
 	}
 }
@@ -54,65 +58,77 @@ static void emit_kernel_log(const struct row_sink *sink, const struct kernel_log
 	if (log->missed[0])
 		emit(sink, KERNEL_CHECK, PROBE_SKIPPED, log->missed, "");
 	else if (log->read && !log->count)
-		emit(sink, KERNEL_CHECK, PROBE_OK, "no trouble was logged", "");
+		emit(sink, KERNEL_CHECK, PROBE_OK, "neither kernel logged a warning or an error",
+		     "");
 }
 
 static void emit_probe(struct row_sink *sink, const struct probe *probe)
 {
 	sink->subject = line_format("path to %s", probe->server.text);
+	sink->kind = "path";
 	EACH(answer, probe->answers)
 		emit(sink, probe_step_names[answer->step], answer->state, answer->found,
 		     answer->fix);
 	emit_kernel_log(sink, &probe->kernel_log);
 }
 
-static void emit_live(struct row_sink *sink, const struct live_host *live)
+static void add_row(host_row_list *rows, const char *check, enum probe_state state,
+		    const char *found, const char *fix)
+{
+	*LIST_ADD(*rows) = (struct host_row){ words_format("%s", check), state,
+					      line_format("%s", found), line_format("%s", fix) };
+}
+
+void doctor_describe_host(const struct live_host *live, host_row_list *rows)
 {
 	const uint64_t memlock = system_limit(RLIMIT_MEMLOCK);
 
-	sink->subject = line_format("programs on this host");
 	if (memlock < SMALL_MEMLOCK)
-		emit(sink, "memlock", PROBE_WARNING,
-		     words_format("a program with these limits can register only %s",
-				  units_bytes(memlock).text)
-			     .text,
-		     MEMLOCK_FIX);
+		add_row(rows, "memlock", PROBE_WARNING,
+			words_format("a program with these limits can register only %s",
+				     units_bytes(memlock).text)
+				.text,
+			MEMLOCK_FIX);
 	if (!live->is_whole)
-		emit(sink, "ids", PROBE_WARNING, "the kernel did not list those of every device",
-		     "");
+		add_row(rows, "ids", PROBE_WARNING,
+			"the kernel did not list the cm_ids of every device, so some may be "
+			"missing here",
+			"");
 	EACH(group, live->listeners)
-		emit(sink, "listener", PROBE_OK, live_describe_listener(group).text, "");
+		add_row(rows, "listener", PROBE_OK, live_describe_listener(group).text, "");
 	if (!live->listeners.count && live->is_whole)
-		emit(sink, "listener", PROBE_OK, "none", "");
+		add_row(rows, "listener", PROBE_OK, "none", "");
 	if (live->is_whole)
-		emit(sink, "connections", PROBE_OK,
-		     words_format("%zu up, and %" PRIu64 " stuck in a handshake or a close",
-				  live->connected, live_host_stuck(live))
-			     .text,
-		     "");
+		add_row(rows, "connections", PROBE_OK,
+			words_format("%zu up, and %" PRIu64 " stuck in a handshake or a close",
+				     live->connected, live_host_stuck(live))
+				.text,
+			"");
 	EACH(group, live->stuck)
-		emit(sink, "stuck", PROBE_WARNING, live_describe_stuck(group).text,
-		     live_advise(group).text);
+		add_row(rows, "stuck", PROBE_WARNING, live_describe_stuck(group).text,
+			live_advise(group).text);
 	EACH(port, live->ports)
-		emit(sink, "resends", live_port_saw_resends(port) ? PROBE_WARNING : PROBE_OK,
-		     live_describe_resends(live, port).text,
-		     live_port_saw_resends(port) ?
-			     "a capture shows with which peers: give one to 'cmstress report'" :
-			     "");
+		add_row(rows, "resends", live_port_saw_resends(port) ? PROBE_WARNING : PROBE_OK,
+			live_describe_resends(live, port).text,
+			live_port_saw_resends(port) ? "to see with which peers, capture the CM "
+						      "traffic and give it to 'cmstress report'" :
+						      "");
 }
 
 void doctor_each_row(const struct doctor_report *report,
 		     void (*take)(void *context, const struct doctor_row *row), void *context)
 {
-	struct row_sink sink = { take, context, { "" } };
+	struct row_sink sink = { .take = take, .context = context };
 
 	for (size_t i = 0; i < report->end_count; i++)
 		emit_end(&sink, &report->ends[i]);
-	if (report->live)
-		emit_live(&sink, report->live);
+	sink.subject = line_format("programs on this host");
+	sink.kind = "programs";
+	EACH(row, report->host_rows)
+		emit(&sink, row->check.text, row->state, row->found.text, row->fix.text);
 	if (report->refusal)
-		take(context,
-		     &(struct doctor_row){ "server", "control", PROBE_FAILED, report->refusal });
+		take(context, &(struct doctor_row){ "server", "server", "control", PROBE_FAILED,
+						    report->refusal });
 	for (size_t i = 0; i < report->probe_count; i++)
 		emit_probe(&sink, &report->probes[i]);
 }
@@ -141,20 +157,45 @@ static const char *verdict_of(const struct doctor_report *report)
 
 	hosts_alone.probe_count = 0;
 	if (!doctor_passes(&hosts_alone))
-		return "The plan does not fit";
+		return "FAIL: a host is not ready for this run";
 	for (size_t i = 0; i < report->probe_count; i++)
 		if (kernel_log_fails(&report->probes[i].kernel_log))
-			return "A kernel logged trouble";
+			return "FAIL: a kernel logged a warning or an error";
 	if (!doctor_passes(report))
-		return "The path does not work";
-	return report->probe_count ? "The plan fits, and the path works" : "The plan fits";
+		return "FAIL: the path does not work";
+	if (report->probe_count)
+		return "PASS: the hosts are ready for this run, and the path works";
+	return report->end_count > 1 ? "PASS: the hosts are ready for this run" :
+				       "PASS: this host is ready for this run";
 }
 
-struct words doctor_conclusion(const struct doctor_report *report)
+struct line doctor_conclusion(const struct doctor_report *report)
 {
 	const struct doctor_counts counts = doctor_count(report);
 
-	return words_format("%s: %zu failed, %zu warning%s.", verdict_of(report),
-			    counts.in_state[PROBE_FAILED], counts.in_state[PROBE_WARNING],
-			    counts.in_state[PROBE_WARNING] == 1 ? "" : "s");
+	return line_format("%s (%zu failed, %s)", verdict_of(report), counts.in_state[PROBE_FAILED],
+			   text_count(counts.in_state[PROBE_WARNING], "warning", "warnings").text);
+}
+
+static void list_row(void *checks, const struct doctor_row *row)
+{
+	static const enum checklist_state states[] = { [PROBE_NOT_REACHED] = CHECKLIST_SKIPPED,
+						       [PROBE_OK] = CHECKLIST_PASSED,
+						       [PROBE_WARNING] = CHECKLIST_WARNED,
+						       [PROBE_FAILED] = CHECKLIST_FAILED,
+						       [PROBE_SKIPPED] = CHECKLIST_SKIPPED };
+	struct checklist_item *item =
+		checklist_add(checks, row->kind, row->check, states[row->state]);
+	const size_t length = strlen(row->check);
+	const bool is_named =
+		!strncmp(row->text, row->check, length) && !strncmp(row->text + length, ": ", 2);
+
+	item->purpose = line_format("%s", is_named ? row->text + length + 2 : row->text);
+	if (row->state != PROBE_OK)
+		item->reason = item->purpose;
+}
+
+void doctor_list_checks(const struct doctor_report *report, checklist *checks)
+{
+	doctor_each_row(report, list_row, checks);
 }

@@ -2,6 +2,7 @@
 /* cmstress sweep: the highest rate, window or count that passes with no retries. */
 #include "report/sweep.h"
 #include "os/async_writer.h"
+#include "result/command_line.h"
 
 #include <inttypes.h>
 
@@ -48,6 +49,8 @@ static int prepare(struct sweep *sweep, const struct sweep_range *range, struct 
 		return error_set(err, STATUS_USAGE, "sweep takes one of %s",
 				 text_choices(swept_names).text);
 	sweep_init(&sweep->found, (enum swept)swept, &request->run.raw_plan);
+	sweep->found.command = command_line_with_seed(
+		&request->report->command, request->run.raw_plan.seed, request->run.plan.seed);
 	search->least = least_value(&request->run, (enum swept)swept);
 	search->to = or_default(range->to, max_u64(usual_to[swept], or_default(range->from, 0)));
 	search->from = or_default(range->from, min_u64(usual_from[swept], search->to));

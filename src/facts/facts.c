@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "facts/facts.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
@@ -69,7 +70,9 @@ void finding_describe(const struct finding *finding, char *text, size_t size)
 {
 	text[0] = '\0';
 	text_append(text, size, "%s: %s", finding->name, finding->found);
-	if (finding->needed[0])
+	/* Beside a check that passed, only a figure tells the reader anything: how much is to spare. */
+	if (finding->level == FINDING_OK ? isdigit((unsigned char)*finding->needed) :
+					   *finding->needed)
 		text_append(text, size, " (the run needs %s)", finding->needed);
 	if (finding->fix[0])
 		text_append(text, size, FIX_LEAD "%s", finding->fix);

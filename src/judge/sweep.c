@@ -30,6 +30,7 @@ static const struct field sweep_fields[] = {
 	{ COUNT("format", format, NONE), .required = true },
 	{ CHOICE("sweep", swept, NONE, swept_names), .required = true },
 	{ CUSTOM("plan", plan, NONE, plan_write, plan_read) },
+	{ TEXT("command", command.text, NONE), .sparse = true },
 	{ ITEMS("steps", LIST, steps, NONE, step_fields), .required = true },
 	{ MEASURE("best", best, NONE) },
 	{ REAL("reached", reached, NONE) },

@@ -21,6 +21,7 @@ struct sweep_result {
 	uint64_t format;
 	enum swept swept;
 	struct plan plan;
+	struct line command; /* with the seed; empty in a result of release 1.1 or earlier */
 	LIST_OF(struct sweep_step) steps;
 	uint64_t best, lowest_failed;
 	bool confirmed;

@@ -8,6 +8,7 @@
 #include "report/kernel_quote.h"
 #include "report/markup.h"
 #include "report/page.h"
+#include "result/lines_json.h"
 
 line_list amendment_problems(const struct amendment *amendment)
 {
@@ -80,6 +81,21 @@ static void add_failed_scenario(json_t *doc, const line_list *problems)
 	count_failure(doc);
 }
 
+static void add_failed_part(json_t *doc, const line_list *problems, const struct kernel_log *log)
+{
+	line_list details = { 0 };
+
+	lines_append(&details, problems);
+	kernel_quote_lines(log, &details);
+	json_array_append_new(doc_get(doc, "parts"),
+			      json_pack("{ss ss so so}", "name", "lab", "state", "failed", "reason",
+					doc_of_text(problems->items->text), "details",
+					lines_write_json(&details)));
+	doc_set(doc, "verdict", doc_of_text(verdict_names[VERDICT_FAIL]));
+	count_failure(doc);
+	free(details.items);
+}
+
 static void set_error(json_t *doc, const line_list *problems)
 {
 	if (!json_is_string(doc_get(doc, "error")))
@@ -110,6 +126,10 @@ static bool json_write(FILE *out, const char *text, const struct amendment *amen
 		doc_set(doc, "verdict", doc_of_text(verdict_names[VERDICT_FAIL]));
 	if (doc_get(doc, "scenarios")) {
 		add_failed_scenario(doc, &problems);
+	} else if (doc_get(doc, "qualification")) {
+		add_failed_part(doc, &problems, &amendment->log);
+	} else if (doc_get(doc, "timers")) {
+		set_error(doc, &problems);
 	} else if (doc_get(doc, "doctor")) {
 		count_failure(doc);
 		set_error(doc, &problems);

@@ -37,6 +37,11 @@ static const char text_styles[] =
 	"max-width:none;padding:5px 0;border-bottom:1px solid var(--rule)}\n"
 	".terms{grid-template-columns:fit-content(40%) 1fr;font-size:13px;padding:8px 12px;"
 	"background:var(--tint);border-left:3px solid var(--rule)}.terms dt{font-weight:600}\n"
+	".subject{border-bottom:1px solid var(--rule);margin-top:20px}.subject "
+	"span{font-weight:400}\n"
+	".check{padding:3px 0 3px 1.05em}a{color:inherit}code{font-size:13px}\n"
+	".parts{width:100%}.parts td,.parts th{text-align:left;vertical-align:top}\n"
+	".parts td:nth-child(odd){white-space:normal;overflow-wrap:break-word}\n"
 	".wide{overflow-x:auto}\n"
 	"table{border-collapse:collapse;font-variant-numeric:tabular-nums;white-space:nowrap}\n"
 	"td,th{padding:3px 12px;text-align:right;border-bottom:1px solid var(--rule)}\n"
@@ -63,7 +68,7 @@ static const char drawing_styles[] =
 	".arrow{stroke-width:1.5}.offending{font-weight:bold}\n";
 
 /*
- * Paper cannot scroll or unfold, so what is wide shrinks or wraps, and every <details> is open. A
+ * Paper cannot scroll or unfold, so what is wide shrinks or wraps, and every <details> is open unless it is of a check that did not fail. A
  * browser from before ::details-content prints only the summary of a closed one, so a summary must
  * say what failed.
  */
@@ -76,7 +81,8 @@ static const char print_styles[] =
 	".terms,td.meaning,figure p,pre{font-size:10.5px}\n"
 	"h1,h2,h3,summary,h2+.note,h3+.note,summary+.note,.outcome{break-after:avoid}\n"
 	"figure,p,tr,li,dd,.terms,details{break-inside:avoid}\n"
-	"details::details-content{content-visibility:visible}summary{list-style:none}\n"
+	"details:not(.sound)::details-content{content-visibility:visible}summary{list-style:none}\n"
+	".check{padding-left:0}details:has(pre){break-inside:auto}\n"
 	".figures{grid-template-columns:1fr 1fr;gap:12px 20px}.legend{min-height:3em}\n"
 	".wide{overflow:visible}svg.ladder{width:540px;max-width:100%;height:auto}\n"
 	"td,th{padding:2px 5px}th,td:first-child{white-space:normal}.meaning{min-width:0}\n"

@@ -34,8 +34,10 @@ static void put_heading(FILE *out, const struct sweep_result *sweep)
 
 void report_sweep_step(FILE *out, const struct sweep_result *sweep, const struct sweep_step *step)
 {
-	if (step == sweep->steps.items)
+	if (step == sweep->steps.items) {
+		report_text_line(out, "command", sweep->command.text);
 		put_heading(out, sweep);
+	}
 	fprintf(out, "%s\n", row_of(step).text);
 }
 
@@ -135,6 +137,11 @@ static void write_page(FILE *out, const struct sweep_result *sweep)
 	page_begin(out, report_sweep_conclusion(sweep).text, sweep->confirmed);
 	if (sweep->broken_by.text[0])
 		page_element(out, "p", sweep->broken_by.text);
+	if (sweep->command.text[0]) {
+		fputs("<dl>", out);
+		page_line(out, "command", sweep->command.text);
+		fputs("</dl>\n", out);
+	}
 	fputs("<div class=\"figures\">\n", out);
 	draw(out, sweep);
 	fputs("</div><h2>Steps</h2><pre>", out);

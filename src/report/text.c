@@ -13,17 +13,53 @@
 #define LINES_SHOWN 8
 #define PAIRS_SHOWN 5
 
-void report_text_line(void *context, const char *label, const char *text)
+/* Returns how much of @text goes on a line of @columns. A longer word is not cut. */
+static size_t fold_at(const char *text, size_t columns)
+{
+	const char *space;
+
+	if (strlen(text) <= columns)
+		return strlen(text);
+	space = memrchr(text, ' ', columns + 1);
+	return space && space > text ? (size_t)(space - text) : strcspn(text + 1, " ") + 1;
+}
+
+static bool ends_in_quotes(const char *text, size_t length)
+{
+	bool is_open = false;
+
+	for (size_t i = 0; i < length; i++) {
+		if (text[i] == '\\' && !is_open)
+			i++;
+		else if (text[i] == '\'')
+			is_open = !is_open;
+	}
+	return is_open;
+}
+
+/* A command is folded as a shell would continue it, so that it can be pasted. */
+static void put_command(FILE *out, const char *label, const char *text)
 {
 	for (; *text; label = "") {
-		size_t length = strlen(text);
+		size_t length = fold_at(text, WIDTH - LABEL_WIDTH - strlen(" \\"));
 
-		if (length > WIDTH - LABEL_WIDTH) {
-			const char *space = memrchr(text, ' ', WIDTH - LABEL_WIDTH + 1);
+		while (text[length] && ends_in_quotes(text, length))
+			length += strcspn(text + length + 1, " ") + 1;
+		fprintf(out, "%-*s%.*s%s\n", LABEL_WIDTH, label, (int)length, text,
+			text[length] ? " \\" : "");
+		text += length + strspn(text + length, " ");
+	}
+}
 
-			length = space && space > text ? (size_t)(space - text) :
-							 strcspn(text + 1, " ") + 1;
-		}
+void report_text_line(void *context, const char *label, const char *text)
+{
+	if (!strcmp(label, "command")) {
+		put_command(context, label, text);
+		return;
+	}
+	for (; *text; label = "") {
+		const size_t length = fold_at(text, WIDTH - LABEL_WIDTH);
+
 		fprintf(context, "%-*s%.*s\n", LABEL_WIDTH, label, (int)length, text);
 		text += length + strspn(text + length, " ");
 	}

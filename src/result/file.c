@@ -29,8 +29,8 @@ static int read_and_check(struct result *result, const json_t *doc, struct error
 				 "it, and not together with other files");
 	if (!doc_get(doc, "format") || !doc_get(doc, "verdict"))
 		return error_set(err, STATUS_USAGE,
-				 "this is not the --json result of a cmstress run. The JSON files "
-				 "of verify, doctor and watch cannot be opened");
+				 "this is not the --json result of a cmstress run, or of verify, "
+				 "doctor, sweep or timeouts. The log of watch cannot be opened");
 	if (format > RESULT_FORMAT)
 		return error_set(
 			err, STATUS_USAGE,

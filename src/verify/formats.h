@@ -3,6 +3,7 @@
 #ifndef CMSTRESS_VERIFY_FORMATS_H
 #define CMSTRESS_VERIFY_FORMATS_H
 
+#include "report/checklist.h"
 #include "verify/load.h"
 #include "verify/verdict.h"
 
@@ -23,6 +24,9 @@ struct verdicts {
 	size_t count;
 	const struct testbed *testbed;
 	const char *stopped; /* why verify did not get to its end, or NULL */
+	const line_list *not_reached; /* operands for the scenarios that were then left, or NULL */
+	const char
+		*others; /* how to run the built-in scenarios that need another client, or NULL */
 	json_t *exploration; /* the seed, counts and findings of --explore, or NULL */
 };
 
@@ -34,6 +38,11 @@ void verdict_write_tap(FILE *out, const struct scenario_verdict *verdict, size_t
 		       bool verbose);
 void verdicts_end_tap(FILE *out, const struct verdicts *verdicts);
 
+/* For other TAP output. The second fits a struct summary_sink whose context is the FILE. */
+void tap_write_name(FILE *out, const char *name);
+void tap_write_fact(void *out, const char *label, const char *text);
+
+void verdicts_list_checks(const struct verdicts *verdicts, checklist *checks);
 void verdicts_write_junit(FILE *out, const struct verdicts *verdicts);
 void verdicts_write_json(FILE *out, const struct verdicts *verdicts);
 void verdicts_write_html(FILE *out, const struct verdicts *verdicts);

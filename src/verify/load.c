@@ -135,11 +135,11 @@ static int add_file(scenario_list *list, const char *path, struct error *err)
 	return failed;
 }
 
-/* Ordinary plan scenarios run first, then the slow ones, and then the other kinds. */
+/* Ordinary plan scenarios run first, then the slow ones, then call and packet scenarios. */
 static uint64_t order_of(const struct scenario *scenario)
 {
 	if (scenario->kind != SCENARIO_PLAN)
-		return 2;
+		return scenario->kind == SCENARIO_CALLS ? 2 : 3;
 	return scenario->plan->slow ? 1 : 0;
 }
 
@@ -192,6 +192,21 @@ bool scenarios_have_calls(const char *statements)
 		if (!strcmp(built_in.items[i]->calls->text, statements))
 			return true;
 	return false;
+}
+
+bool scenarios_have_path(const char *path)
+{
+	for (const struct built_in_file *file = built_in_files; file->path; file++)
+		if (!strcmp(file->path, path))
+			return true;
+	return false;
+}
+
+struct pathname scenario_operand(const struct scenario *scenario)
+{
+	if (scenario->built_in)
+		return pathname_format("%s", scenario->name);
+	return pathname_format("%s%s", is_built_in(scenario->path) ? "./" : "", scenario->path);
 }
 
 void scenarios_free(scenario_list *list)

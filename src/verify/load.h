@@ -19,6 +19,10 @@ int scenarios_add(scenario_list *list, const char *path, const char *text, size_
 		  struct error *err);
 /* Whether a built-in call scenario has just these statements. */
 bool scenarios_have_calls(const char *statements);
+/* Whether a built-in scenario has that path, as in "plan/reject.cms". */
+bool scenarios_have_path(const char *path);
+/* The operand of verify that names this scenario and no other. */
+struct pathname scenario_operand(const struct scenario *scenario);
 void scenarios_free(scenario_list *list);
 
 #endif

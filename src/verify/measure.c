@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "cm/timers.h"
 #include "os/async_writer.h"
+#include "os/signals.h"
 #include "os/system.h"
 #include "verify/readings.h"
 
@@ -62,6 +63,7 @@ static int measure(const struct command_request *request, struct timer_readings 
 				     .context = timers,
 				     .testbed = &timers->testbed };
 	struct run_request run = request->run;
+	const char *stopped = NULL;
 	struct outputs outputs;
 	struct error unwritten;
 	int status, failed;
@@ -70,16 +72,19 @@ static int measure(const struct command_request *request, struct timer_readings 
 		return -1;
 	run.pcap = outputs_pcap(&outputs);
 	if (!request->report->quiet)
-		fprintf(async_stderr(), "cmstress: measuring, for up to %s if all is well\n",
+		fprintf(async_stderr(),
+			"cmstress: measuring the server's timers, which takes about %s\n",
 			units_ns(LONGEST_WATCH).text);
 	timers->testbed.began_unix_us = system_unix_us();
 	timers->testbed.command = request->report->command.text;
 	failed = script_runner_run(&run, &job_list, err);
-	if (failed && !job_list.began) {
-		outputs_discard(&outputs);
-		return -1;
-	}
-	status = readings_report(outputs.text, timers);
+	if (failed && !job_list.began)
+		return outputs_report_failure(&outputs, &run.plan, request->report, err);
+	readings_report(outputs.text, timers);
+	status = readings_status(timers);
+	if (failed || signals_stop())
+		stopped = signals_stop() ? "interrupted" : err->text;
+	OUTPUTS_WRITE(&outputs, OUTPUT_JSON, doc_write, readings_to_json(timers, stopped));
 	if (outputs_commit(&outputs, failed ? &unwritten : err))
 		return -1;
 	if (failed && status == STATUS_FAILED)

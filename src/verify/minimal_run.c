@@ -26,7 +26,7 @@ void minimal_run_make(const struct run_request *request, const struct minimal_ru
 		plan->disconnect_timeout_ns = SECOND;
 		plan->deadline_ns = PATIENCE + wait_resolve_ns(plan) * (plan->resolve_retries + 1);
 	}
-	run.probe = !minimal->is_last;
+	run.probe |= !minimal->is_last;
 	child_run_start(child, &run);
 	child_run_finish(child);
 }

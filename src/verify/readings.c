@@ -8,7 +8,7 @@
 
 #define ROW "%3s %9s | %9s %7s | %8s %7s | %8s | %8s %s\n"
 
-static const char *const timer_names[] = { "REP", "DREQ", "timewait" };
+const char *const timer_names[] = { "REP", "DREQ", "timewait", NULL };
 
 struct timer_counts {
 	size_t as_predicted, differing, unjudged;
@@ -80,10 +80,12 @@ static void put_headline(FILE *out, const struct timer_readings *timers,
 
 	fprintf(out,
 		"%s%zu of %zu timers are as predicted, %zu differ, and %zu could not be judged",
-		all->logged ? "A kernel logged trouble. " : "", all->as_predicted, timers->count,
-		all->differing, all->unjudged);
+		all->logged ? "A kernel logged a warning or an error. " : "", all->as_predicted,
+		timers->count, all->differing, all->unjudged);
 	if (all->pending)
-		fprintf(out, "; %zu too long to await were only seen not to come early",
+		fprintf(out,
+			". %zu of the timers are too long to wait for, and were only checked not "
+			"to expire early",
 			all->pending);
 	fprintf(out, "%s%s.\n\n", unread.text[0] ? "; " : "", unread.text);
 }
@@ -114,7 +116,7 @@ static void put_notes(FILE *out, const struct timer_readings *timers)
 	lines_flush(out, "", &lines);
 }
 
-int readings_report(FILE *out, const struct timer_readings *timers)
+void readings_report(FILE *out, const struct timer_readings *timers)
 {
 	const struct timer_counts all = tally(timers->readings, timers->count);
 
@@ -131,6 +133,12 @@ int readings_report(FILE *out, const struct timer_readings *timers)
 		"tick or two of the kernel's clock.\n",
 		units_ns(LONGEST_WATCH).text);
 	put_notes(out, timers);
+}
+
+int readings_status(const struct timer_readings *timers)
+{
+	const struct timer_counts all = tally(timers->readings, timers->count);
+
 	if (signals_stop())
 		return STATUS_SIGNAL + signals_stop();
 	if (all.differing || all.logged)

@@ -4,6 +4,7 @@
 #define CMSTRESS_VERIFY_READINGS_H
 
 #include "cm/timers.h"
+#include "report/checklist.h"
 #include "verify/script_runner.h"
 
 /* How long any one timer is watched. */
@@ -11,11 +12,13 @@
 
 enum timer { TIMER_REP, TIMER_DREQ, TIMER_TIMEWAIT, TIMER_COUNT };
 
+extern const char *const timer_names[];
+
 enum reading_state {
 	READING_NOT_MADE,
 	READING_AS_PREDICTED,
 	READING_DIFFERS,
-	READING_INCONCLUSIVE, /* our own lag makes it prove nothing */
+	READING_INCONCLUSIVE, /* cmstress itself ran late, which could explain what it saw */
 };
 
 /* One timer with one exponent, as its last try saw it. What was not seen is UNSET. */
@@ -44,7 +47,13 @@ uint64_t reading_retries_for(uint64_t exponent);
 int reading_write_script(struct reading *reading, struct error *err);
 /* timer_judge.c. Sets the reading's state and measurements from one run of its script. */
 void reading_judge(struct reading *reading, const struct script_run *run);
-/* Prints the table, and returns the exit status. */
-int readings_report(FILE *out, const struct timer_readings *timers);
+/* Prints the table. */
+void readings_report(FILE *out, const struct timer_readings *timers);
+int readings_status(const struct timer_readings *timers);
+
+/* readings_json.c. @stopped says why measuring did not get to its end, or is NULL. */
+json_t *readings_to_json(const struct timer_readings *timers, const char *stopped);
+/* Adds a check for each timer of a saved result. */
+int readings_list_checks(const json_t *doc, checklist *checks, struct error *err);
 
 #endif

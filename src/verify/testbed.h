@@ -19,11 +19,17 @@ struct testbed {
 	const char *command;
 };
 
-/* Gives @sink the lines "client", "server", "date" and "command". */
+/* One end's host, address, kernel, device and firmware. */
+struct line testbed_describe_end(const struct device_facts *device);
+/* Gives @sink those of the lines "client", "server", "date" and "command" that are known. */
 void testbed_describe(const struct testbed *testbed, const struct summary_sink *sink);
 /* Adds a line for each log that was not read in full, and each warning with its trace. */
 void testbed_warn(const struct testbed *testbed, line_list *lines);
 /* Such as "the server's kernel log was not read". Empty if both were read in full. */
 struct words testbed_unread(const struct testbed *testbed);
+/* Adds it to @doc, under the keys that the result of a run has for the same facts. */
+void testbed_write_json(json_t *doc, const struct testbed *testbed);
+/* Fills a zeroed @testbed, whose command then points into @doc. Release 1.1 saved none of it. */
+int testbed_read_json(struct testbed *testbed, const json_t *doc, struct error *err);
 
 #endif

@@ -54,7 +54,8 @@ void try_skip(struct scenario_try *try, const char *format, ...)
 void try_excuse_if_disturbed(struct scenario_try *try)
 {
 	if (try->state == SCENARIO_FAILED && system_is_disturbed())
-		try_skip(try, "the lab disturbed it");
+		try_skip(try,
+			 "it failed while the lab disturbed the hosts, which may be the cause");
 }
 
 static struct scenario_try *last_try(const struct scenario_verdict *verdict)

@@ -2,6 +2,7 @@
 /* cmstress verify --json. Its keys are in cmstress(5). */
 #include "config.h"
 #include "os/system.h"
+#include "result/lines_json.h"
 #include "verify/formats.h"
 
 static json_t *write_reasons(const struct scenario *scenario, const struct scenario_try *try)
@@ -42,6 +43,7 @@ static json_t *write_tries(const struct scenario_verdict *verdict)
 		doc_set(doc, "seconds", doc_of_number(try->seconds));
 		doc_set(doc, "lag_us", doc_of_number(real_of(microseconds(try->lag_ns))));
 		doc_set(doc, "reasons", write_reasons(verdict->scenario, try));
+		doc_set(doc, "caption", doc_of_text(try->caption.text));
 		doc_set(doc, "timeline", write_timeline(try));
 		json_array_append_new(tries, doc);
 	}
@@ -56,40 +58,25 @@ static json_t *write_verdict(const struct scenario_verdict *verdict)
 	doc_set(doc, "name", doc_of_text(scenario->name));
 	doc_set(doc, "subject", doc_of_text(scenario->subject));
 	doc_set(doc, "path", doc_of_text(scenario->path));
+	doc_set(doc, "built_in", json_boolean(scenario->built_in));
 	doc_set(doc, "kind", doc_of_text(scenario_kind_names[scenario->kind]));
 	doc_set(doc, "purpose", doc_of_text(scenario->purpose));
 	doc_set(doc, "checks", doc_of_text(scenario_checks_names[scenario->checks]));
 	doc_set(doc, "suspect", doc_of_text(scenario->suspect));
 	doc_set(doc, "todo", doc_of_text(verdict_todo(verdict)));
+	doc_set(doc, "has_instead", json_boolean(scenario->has_instead));
 	doc_set(doc, "state", doc_of_text(scenario_state_names[verdict->state]));
 	doc_set(doc, "seconds", doc_of_number(verdict->seconds));
 	doc_set(doc, "repeats", doc_of_number((double)verdict->repeats));
 	doc_set(doc, "failed_repeats",
 		doc_of_number((double)verdict->repeats_in_state[SCENARIO_FAILED]));
 	doc_set(doc, "reasons", write_reasons(scenario, verdict->decisive));
+	doc_set(doc, "notes", lines_write_json(&verdict->notes));
 	doc_set(doc, "kernel_log",
 		verdict->log ? fields_write(kernel_log_fields, verdict->log) : json_null());
 	doc_set(doc, "timeline", write_timeline(verdict->decisive));
 	doc_set(doc, "tries", write_tries(verdict));
 	return doc;
-}
-
-/* Under the keys that the result of a run has for them. */
-static void write_testbed(json_t *doc, const struct testbed *testbed)
-{
-	json_t *devices = json_array();
-
-	doc_set(doc, "command", doc_of_text(testbed->command));
-	doc_set(doc, "began_unix_us", doc_of_number((double)testbed->began_unix_us));
-	for (enum role role = 0; testbed->known && role < ROLE_COUNT; role++) {
-		json_t *device = fields_write(device_fields, &testbed->devices[role]);
-
-		doc_set(device, "role", doc_of_text(role_names[role]));
-		json_array_append_new(devices, device);
-		doc_set(doc, words_format("ends.%s.kernel_log", role_names[role]).text,
-			fields_write(kernel_log_fields, &testbed->logs[role]));
-	}
-	doc_set(doc, "devices", devices);
 }
 
 void verdicts_write_json(FILE *out, const struct verdicts *verdicts)
@@ -106,7 +93,11 @@ void verdicts_write_json(FILE *out, const struct verdicts *verdicts)
 	for (enum scenario_state state = SCENARIO_PASSED; state < SCENARIO_STATES; state++)
 		doc_set(doc, scenario_state_names[state],
 			doc_of_number((double)totals.in_state[state]));
-	write_testbed(doc, verdicts->testbed);
+	testbed_write_json(doc, verdicts->testbed);
+	if (verdicts->others)
+		doc_set(doc, "others", doc_of_text(verdicts->others));
+	if (verdicts->not_reached && verdicts->not_reached->count)
+		doc_set(doc, "not_reached", lines_write_json(verdicts->not_reached));
 	if (verdicts->exploration)
 		doc_set(doc, "exploration", json_incref(verdicts->exploration));
 	for (size_t i = 0; i < verdicts->count; i++)

@@ -32,6 +32,8 @@ void verdicts_write_junit(FILE *out, const struct verdicts *verdicts)
 	struct junit_case *one;
 
 	testbed_describe(verdicts->testbed, &(struct summary_sink){ junit_add_property, &suite });
+	if (verdicts->others)
+		junit_add_property(&suite, "not run", verdicts->others);
 	for (size_t i = 0; i < verdicts->count; i++)
 		add_scenario(&suite, &verdicts->list[i]);
 	/* Without this case, a file of skips or of the first few scenarios would read as a pass. */

@@ -4,7 +4,7 @@
 #include "verify/formats.h"
 
 /* A '#' in a file's name would start a directive. */
-static void put_name(FILE *out, const char *name)
+void tap_write_name(FILE *out, const char *name)
 {
 	for (; *name; name++) {
 		if (*name == '#' || *name == '\\')
@@ -13,7 +13,7 @@ static void put_name(FILE *out, const char *name)
 	}
 }
 
-static void put_fact(void *out, const char *label, const char *text)
+void tap_write_fact(void *out, const char *label, const char *text)
 {
 	struct line line;
 
@@ -32,7 +32,7 @@ void disturbance_write_tap(FILE *out)
 
 void testbed_write_tap(FILE *out, const struct testbed *testbed)
 {
-	testbed_describe(testbed, &(struct summary_sink){ put_fact, out });
+	testbed_describe(testbed, &(struct summary_sink){ tap_write_fact, out });
 }
 
 void verdict_write_tap(FILE *out, const struct scenario_verdict *verdict, size_t number,
@@ -44,7 +44,7 @@ void verdict_write_tap(FILE *out, const struct scenario_verdict *verdict, size_t
 	line_list comments = { 0 };
 
 	fprintf(out, "%sok %zu - ", failed || deviated ? "not " : "", number);
-	put_name(out, verdict->scenario->name);
+	tap_write_name(out, verdict->scenario->name);
 	if (verdict->state == SCENARIO_SKIPPED)
 		fprintf(out, " # SKIP %s", try->reasons.count ? try->reasons.items->text : "");
 	else if (*verdict_todo(verdict) && !failed)
@@ -68,6 +68,8 @@ void verdicts_end_tap(FILE *out, const struct verdicts *verdicts)
 	if (verdicts->stopped)
 		fprintf(out, "Bail out! %s\n", verdicts->stopped);
 	testbed_warn(verdicts->testbed, &warnings);
+	if (verdicts->others)
+		lines_add(&warnings, "not run: %s", verdicts->others);
 	lines_flush(out, "# ", &warnings);
 	fprintf(out, "# %s\n", totals_text(&totals).text);
 	fflush(out);

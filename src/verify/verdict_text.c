@@ -32,7 +32,8 @@ static void add_reasons(const struct scenario *scenario, const struct scenario_t
 void verdict_explain(const struct scenario_verdict *verdict, line_list *lines)
 {
 	static const char *const checked[] = {
-		[CHECKS_RULE] = "a rule of the protocol", [CHECKS_HABIT] = "a habit of Linux"
+		[CHECKS_RULE] = "a rule of the protocol",
+		[CHECKS_HABIT] = "what Linux does, which the protocol does not require"
 	};
 	const struct scenario *scenario = verdict->scenario;
 	const struct scenario_try *try = verdict->decisive;
@@ -78,7 +79,7 @@ static void list_try(const struct scenario_verdict *verdict, const struct scenar
 	const bool inconclusive = try->retried && try->state == SCENARIO_SKIPPED;
 	struct line line =
 		line_format("try %zu %s", number_of(verdict, try),
-			    inconclusive ? "proved nothing" : scenario_state_names[try->state]);
+			    inconclusive ? "was inconclusive" : scenario_state_names[try->state]);
 
 	EACH(reason, try->reasons)
 		LINE_APPEND(line, "%s %s%s", reason == try->reasons.items ? ":" : ";",

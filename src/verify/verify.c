@@ -15,14 +15,33 @@
 
 struct verification {
 	struct command_request request;
-	uint64_t repeats;
+	const struct verify_choices *choices;
 	struct outputs outputs;
 	struct testbed testbed;
-	/* Those of the plan scenarios come first. */
+	/* Those of the plan scenarios come first, and those that need another client last. */
 	LIST_OF(struct scenario_verdict) verdicts;
 	size_t plan_count, reported;
+	line_list not_reached;
 	bool testbed_printed;
 };
+
+/* Packet scenarios need the userspace CM as the client, and call scenarios the kernel's. */
+static bool suits_client(const struct verification *verify, const struct scenario *scenario)
+{
+	if (scenario->kind == SCENARIO_PLAN && !verify->choices->plans_need_kernel)
+		return true;
+	return (scenario->kind == SCENARIO_PACKET) ==
+	       plan_has_userspace_cm(&verify->request.run.plan);
+}
+
+static const char *why_unsuited(const struct scenario *scenario)
+{
+	if (scenario->kind == SCENARIO_PACKET)
+		return "a packet scenario, which needs -s, and --engine udp or umad";
+	if (scenario->kind == SCENARIO_PLAN)
+		return "a plan scenario for two kernels: leave out --engine";
+	return "a call scenario, which needs the kernel's CM: leave out --engine";
+}
 
 static void report_progress(void *context)
 {
@@ -49,21 +68,39 @@ static void report_rest(struct verification *verify)
 
 	EACH(verdict, verify->verdicts) {
 		verdict_conclude(verdict);
-		if (verdict->state == SCENARIO_PENDING)
-			verdict_free(verdict);
-		else
+		if (verdict->state != SCENARIO_PENDING) {
 			verify->verdicts.items[kept++] = *verdict;
+			continue;
+		}
+		lines_add(&verify->not_reached, "%s", scenario_operand(verdict->scenario).text);
+		verdict_free(verdict);
 	}
 	verify->verdicts.count = kept;
 	if (kept)
 		report_progress(verify);
 }
 
+/* Returns how many there were. */
+static size_t skip_unsuited(struct verification *verify)
+{
+	size_t count = 0;
+
+	EACH(verdict, verify->verdicts) {
+		if (suits_client(verify, verdict->scenario))
+			continue;
+		try_skip(verdict_add_try(verdict), "it is %s", why_unsuited(verdict->scenario));
+		verdict_conclude(verdict);
+		count++;
+	}
+	return count;
+}
+
 static int run_batches(struct verification *verify, struct error *err)
 {
-	const size_t other_count = verify->verdicts.count - verify->plan_count;
+	const size_t other_count =
+		verify->verdicts.count - verify->plan_count - skip_unsuited(verify);
 	struct batch batch = { .request = &verify->request,
-			       .repeats = verify->repeats,
+			       .repeats = verify->choices->repeats,
 			       .testbed = &verify->testbed,
 			       .verdicts = verify->verdicts.items,
 			       .count = verify->plan_count,
@@ -75,7 +112,7 @@ static int run_batches(struct verification *verify, struct error *err)
 		plan_scenarios_run(&batch, !other_count);
 	batch.verdicts += verify->plan_count;
 	batch.count = other_count;
-	/* check_engine() has seen to it that the others are all of one kind. */
+	/* Only one of the other two kinds suits this client. */
 	if (batch.count && !signals_stop())
 		failed = batch.verdicts->scenario->kind == SCENARIO_CALLS ?
 				 call_scenarios_run(&batch, err) :
@@ -100,7 +137,7 @@ static int could_not_start(struct verification *verify, const struct error *why)
 }
 
 /* Leaves out the call scenarios that nobody named, and that this server can have no part in. */
-static void drop_unsuited(struct verification *verify)
+static void drop_for_server(struct verification *verify)
 {
 	const struct device_facts *server = &verify->testbed.devices[ROLE_SERVER];
 	size_t kept = verify->plan_count;
@@ -115,6 +152,30 @@ static void drop_unsuited(struct verification *verify)
 	verify->verdicts.count = kept;
 }
 
+/* With no operand, verify runs the built-in scenarios that suit this client, which is not all. */
+static const char *how_to_run_others(const struct verification *verify)
+{
+	const struct testbed *testbed = &verify->testbed;
+
+	if (verify->request.operand_count)
+		return NULL;
+	if (plan_has_userspace_cm(&verify->request.run.plan))
+		return "the plan and call scenarios, which need the kernel's CM at the client. To "
+		       "run them, leave out --engine.";
+	if (!testbed->known || !testbed->devices[ROLE_SERVER].has_cm_timers)
+		return NULL;
+	if (testbed->devices[ROLE_SERVER].transport == TRANSPORT_INFINIBAND)
+		return "the packet scenarios, which are most of the suite. To run them, add "
+		       "--engine umad, on a client that can unload ib_cm.";
+	return "the packet scenarios, which are most of the suite. To run them, add --engine udp, "
+	       "on a client whose interface has no RDMA device.";
+}
+
+static bool has_run_any(const struct verification *verify)
+{
+	return verify->reported && suits_client(verify, verify->verdicts.items->scenario);
+}
+
 static int run_and_report(struct verification *verify, struct error *err)
 {
 	struct verdicts reached = { .list = verify->verdicts.items, .testbed = &verify->testbed };
@@ -125,14 +186,16 @@ static int run_and_report(struct verification *verify, struct error *err)
 
 	if (verify->plan_count && plan_scenarios_probe(&verify->request, &verify->testbed, err))
 		return could_not_start(verify, err);
-	drop_unsuited(verify);
+	drop_for_server(verify);
 	fprintf(tap, "1..%zu\n", verify->verdicts.count);
 	disturbance_write_tap(tap);
 	broken = run_batches(verify, err);
 	reached.count = verify->reported;
+	reached.not_reached = &verify->not_reached;
+	reached.others = how_to_run_others(verify);
 	if (broken || signals_stop())
 		reached.stopped = signals_stop() ? "interrupted" : err->text;
-	if (broken && !reached.count && !signals_stop()) {
+	if (broken && !signals_stop() && !has_run_any(verify)) {
 		fprintf(tap, "Bail out! %s\n", err->text);
 		return could_not_start(verify, err);
 	}
@@ -151,22 +214,38 @@ static int run_and_report(struct verification *verify, struct error *err)
 	return broken ? -1 : (int)totals_status(&totals);
 }
 
+/* Scenarios that need another client are skipped, but it is a mistake to name only such ones. */
+static int add_verdicts(struct verification *verify, const scenario_list *scenarios,
+			struct error *err)
+{
+	for (size_t i = 0; i < scenarios->count; i++) {
+		if (!suits_client(verify, scenarios->items[i]))
+			continue;
+		LIST_ADD(verify->verdicts)->scenario = scenarios->items[i];
+		if (scenarios->items[i]->kind == SCENARIO_PLAN)
+			verify->plan_count++;
+	}
+	if (scenarios->count && !verify->verdicts.count && !verify->choices->is_part)
+		return error_set(err, STATUS_USAGE, "%s is %s", scenarios->items[0]->path,
+				 why_unsuited(scenarios->items[0]));
+	for (size_t i = 0; i < scenarios->count; i++)
+		if (!suits_client(verify, scenarios->items[i]))
+			LIST_ADD(verify->verdicts)->scenario = scenarios->items[i];
+	return 0;
+}
+
 static int run_scenarios(const struct command_request *request, const scenario_list *scenarios,
-			 uint64_t repeats, struct error *err)
+			 const struct verify_choices *choices, struct error *err)
 {
 	struct verification verify = { .request = *request,
-				       .repeats = repeats,
+				       .choices = choices,
 				       .testbed = { .cm_timeout = request->run.plan.cm_timeout,
 						    .began_unix_us = system_unix_us(),
 						    .command = request->report->command.text } };
 	int status = -1;
 
-	for (size_t i = 0; i < scenarios->count; i++) {
-		LIST_ADD(verify.verdicts)->scenario = scenarios->items[i];
-		if (scenarios->items[i]->kind == SCENARIO_PLAN)
-			verify.plan_count++;
-	}
-	if (!outputs_open(&verify.outputs, request->report, err)) {
+	if (!add_verdicts(&verify, scenarios, err) &&
+	    !outputs_open(&verify.outputs, request->report, err)) {
 		verify.request.run.pcap = outputs_pcap(&verify.outputs);
 		status = run_and_report(&verify, err);
 		outputs_discard(&verify.outputs);
@@ -174,6 +253,7 @@ static int run_scenarios(const struct command_request *request, const scenario_l
 	EACH(verdict, verify.verdicts)
 		verdict_free(verdict);
 	free(verify.verdicts.items);
+	free(verify.not_reached.items);
 	return status;
 }
 
@@ -198,28 +278,6 @@ static int load(scenario_list *scenarios, const struct command_request *request,
 	return 0;
 }
 
-static int check_engine(const scenario_list *scenarios, const struct run_request *run,
-			struct error *err)
-{
-	const bool own = plan_has_userspace_cm(&run->plan);
-
-	if (own && !run->hosts->count)
-		return error_set(err, STATUS_USAGE, "%s", PLAN_USERSPACE_CM_NEEDS_SERVER);
-	for (size_t i = 0; i < scenarios->count && !own; i++)
-		if (scenarios->items[i]->kind == SCENARIO_PACKET)
-			return error_set(
-				err, STATUS_USAGE,
-				"%s is a packet scenario, which needs -s, and --engine udp or umad",
-				scenarios->items[i]->path);
-	for (size_t i = 0; i < scenarios->count && own; i++)
-		if (scenarios->items[i]->kind == SCENARIO_CALLS)
-			return error_set(err, STATUS_USAGE,
-					 "%s is a call scenario, which needs the kernel's CM: "
-					 "leave out --engine",
-					 scenarios->items[i]->path);
-	return 0;
-}
-
 static int perform(const struct command_request *request, const struct verify_choices *choices,
 		   const scenario_list *scenarios, struct error *err)
 {
@@ -233,9 +291,9 @@ static int perform(const struct command_request *request, const struct verify_ch
 			return STATUS_PASSED;
 		return unreached_write(async_stdout(), scenarios, !request->operand_count, err);
 	}
-	if (check_engine(scenarios, &request->run, err))
-		return -1;
-	return run_scenarios(request, scenarios, choices->repeats, err);
+	if (plan_has_userspace_cm(&request->run.plan) && !request->run.hosts->count)
+		return error_set(err, STATUS_USAGE, "%s", PLAN_USERSPACE_CM_NEEDS_SERVER);
+	return run_scenarios(request, scenarios, choices, err);
 }
 
 static int explore(const struct command_request *request, const struct verify_choices *choices,

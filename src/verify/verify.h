@@ -6,10 +6,13 @@
 #include "verify/command.h"
 
 struct verify_choices {
-	bool list;
+	bool list, all;
+	const char *failed; /* a saved result, or NULL */
 	const char *show; /* or NULL */
 	uint64_t repeats; /* how many times each scenario runs */
 	uint64_t explore_ns; /* how long to explore instead, or UNSET */
+	bool plans_need_kernel; /* with the userspace CM, plan scenarios are left to another client */
+	bool is_part; /* verify --all started this process */
 	const char *save; /* the folder for what exploring finds, or NULL */
 };
 

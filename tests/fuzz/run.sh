@@ -13,7 +13,7 @@ seed() {
 	printf '%b' "$2" >"corpus/$1/seed$seeds"
 }
 
-targets=(options control batch private_data gate hosts result scenario trace mad script_run capture) seeds=0
+targets=(options control batch private_data gate hosts checks result scenario trace mad script_run capture) seeds=0
 mkdir -p "${targets[@]/#/corpus/}"
 seed options '-c\n3k\n--drop\ndrep=10%,req=2\n--delay=rtu=1s@5%\n--arrivals\nburst:4\n--rate\n9\n-s\na,[::1]:7\n--require\nok>1'
 seed options '-l\n--allow\n192.0.2.0/24\n--max-memory\n1G'
@@ -51,7 +51,10 @@ tests/cli/make-capture "$lossy" >corpus/capture/whole
 tests/cli/make-capture -6 '0 client req; 0 client req icmp=4; 1 server rej private_data=000003' >corpus/capture/rejected
 ! type -P editcap >/dev/null || editcap -F pcapng corpus/capture/ethernet corpus/capture/pcapng
 cp "$SOURCE_DIR"/src/verify/scenarios/*/*.cms corpus/scenario
-for result in "$SOURCE_DIR"/tests/data/*.json; do
+cp "$SOURCE_DIR"/tests/data/format-1-{verify,doctor*}.json corpus/checks
+gzip -dc "$SOURCE_DIR/tests/data/format-1-all.json.gz" |
+	jq -c '.parts |= map(select(.result.plan == null) | .result |= walk(if type == "array" then .[:2] else . end))' >corpus/checks/all.json
+for result in "$SOURCE_DIR"/tests/data/format-1-{pass,fail,mesh,sweep}.json; do
 	jq -c '.samples.rows |= .[:3] | .series.rows |= .[:3] | .failed_attempts |= .[:1]' "$result" >"corpus/result/${result##*/}"
 done
 

@@ -8,6 +8,7 @@
 
 #include "os/signals.h"
 #include "os/system.h"
+#include "result/command_line.h"
 #include "verify/explore/finding_file.h"
 #include "verify/formats.h"
 
@@ -289,8 +290,6 @@ static int explore(struct exploration *exploration, explore_function *run, struc
 	if (exploration->save && finding_folder_prepare(exploration->save, err))
 		return outputs_report_failure(&report->outputs, &request->run.plan, request->report,
 					      err);
-	if (request->run.raw_plan.seed == UNSET)
-		LINE_APPEND(report->command, " --seed %" PRIu64, exploration->seed);
 	exploration_say(exploration, "seed %" PRIu64 ": exploring %s for %s", exploration->seed,
 			report->kind, units_time((double)exploration->duration_ns / 1e9).text);
 	disturbance_write_tap(report->outputs.text);
@@ -302,14 +301,14 @@ int exploration_run(const struct command_request *given, uint64_t duration_ns, c
 {
 	struct command_request request = *given;
 	struct testbed testbed = { .cm_timeout = given->run.plan.cm_timeout,
-				   .began_unix_us = system_unix_us(),
-				   .command = given->report->command.text };
-	struct exploration_report report = { .kind = plan_has_userspace_cm(&given->run.plan) ?
-							     "packets" :
-							     "calls",
-					     .command = given->report->command,
-					     .findings = json_array(),
-					     .began_ns = system_now_ns() };
+				   .began_unix_us = system_unix_us() };
+	struct exploration_report report = {
+		.kind = plan_has_userspace_cm(&given->run.plan) ? "packets" : "calls",
+		.command = command_line_with_seed(&given->report->command, given->run.raw_plan.seed,
+						  given->run.plan.seed),
+		.findings = json_array(),
+		.began_ns = system_now_ns()
+	};
 	struct exploration exploration = { .request = &request,
 					   .seed = given->run.plan.seed,
 					   .duration_ns = duration_ns,
@@ -319,6 +318,7 @@ int exploration_run(const struct command_request *given, uint64_t duration_ns, c
 					   .report = &report };
 	int status = -1;
 
+	testbed.command = report.command.text;
 	request.run.explores = true;
 	if (!outputs_open(&report.outputs, given->report, err)) {
 		request.run.pcap = outputs_pcap(&report.outputs);

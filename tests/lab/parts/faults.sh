@@ -12,6 +12,8 @@ expect lossy 'with 10% of DREPs dropped, the traced retries are the counted ones
 	and ($csv | split("\n")[1:-1] | map(split(",")[23] | tonumber) | add) == .counters.client.tx_retries.dreq
 	and .counters.client.tx_retries.dreq >= .dropped.drep and .dropped.drep >= .attempts / 10 and .retries.source == "trace"
 	and .repeated_dreqs.stateless + .repeated_dreqs.from_timewait == .retries.dreq and .resends.client_dreq.retry_limit == 15'
+expect lossy '... and the slowest ladder shows its DREP as lost' 0 '.slow_attempts[0].timeline
+	| map(select(.lost) | .event) | length > 0 and all(. == "DREP sent (loss inferred from a resend)")'
 
 # This waits over a minute, during which the runs that drop nothing can go on.
 mark rx_msgs/dreq

@@ -4,7 +4,7 @@
 examples=$SOURCE_DIR/examples
 
 keep fits cmstress doctor -s server -c 3000 --trace --drop drep=1
-expect fits 'doctor checks both ends of a plan that fits' 0 'said("client guest1.*server guest2") and said("The plan fits")
+expect fits 'doctor checks both ends of a plan that fits' 0 'said("client guest1.*server guest2") and said("^PASS: the hosts are ready")
 	and (["modules", "port state", "address", "GID", "descriptors", "memlock", "max_qp", "max_cqe", "max_map_count", "source ports",
 	"max_backlog", "MAD receive queue", "gc_thresh3", "tracing", "netfilter"] | all(. as $name | $text | contains($name)))'
 keep large cmstress doctor -c 40000
@@ -61,7 +61,7 @@ lab-rsh server pkill -x rping
 expect rping-recipe 'the recipe for rping connects' 0 '.established == 1'
 
 keep scale "$examples/scale.sh" server 200
-expect scale 'example: scale' 0 'said("The plan fits") and said("PASS: 200 of 200")'
+expect scale 'example: scale' 0 'said("^PASS: the hosts are ready") and said("PASS: 200 of 200")'
 keep drep-loss "$examples/drep-loss.sh" server 20
 expect drep-loss 'example: DREP loss' 0 'said("exact, from tracepoints") and said("statelessly")'
 keep timewait "$examples/timewait.sh" server 13 17

@@ -72,7 +72,7 @@ ip link set bond5 up
 as_adapter keep stacked cmstress doctor --engine udp -b 198.51.100.1
 ip link delete bond5
 ip link delete eth0.5
-expect stacked '... and doctor finds the adapter beneath a bond and a VLAN' 0 'said("bond5, whose RDMA adapter at eth0 may keep")'
+expect stacked '... and doctor finds the adapter beneath a bond and a VLAN' 0 'said("bond5 belongs to the RDMA adapter at eth0, which may keep")'
 
 mkdir slow
 for number in 1 2 3; do printf '%s\n' slow "run -c $number -a 12" "expect ok==$number" >"slow/$number.cms"; done

@@ -22,7 +22,7 @@ run uncontrolled "${brief[@]}" --no-probe
 cured firewalled "${brief[@]}"
 unfilter server
 stops_at firewall "the server's firewall" handshake '"client"' "Nothing $to_server.*guest2 found that [0-9]+ RoCE packets reached eth0, that its RDMA device got 0.*chain inet test guard"
-expect unprobed '... which --no-probe does not try' 0 '.paths == [] and said("The plan fits:")'
+expect unprobed '... which --no-probe does not try' 0 '.paths == [] and said("^PASS: the hosts are ready for this run .0 failed")'
 expect firewall-bare '... and which a bare peer gives no direction for' 3 '.paths | any(.steps | last | .step == "handshake" and .from == null
 	and (.found | test("No answer came")))'
 expect firewalled '... and a run says the same, with no word of windows' 1 ".diagnosis | length == 1 and (.[0] | test(\"^Nothing $to_server\") and (test(\"window\") | not))"
