@@ -134,7 +134,7 @@ start_server() {
 }
 
 run_client() {
-	local hosts guest where=()
+	local hosts guest where=() program=cmstress
 	if [[ ${arguments[0]-} == mesh ]]; then
 		hosts=$(seq -s, -f 'guest%g-admin' "$guests")
 		# MPI stays on TCP and the second port, away from the CM under test.
@@ -155,10 +155,11 @@ run_client() {
 		[[ $guest =~ ^(-s|--server|--hosts|-l$|--listen) ]] && where=()
 	done
 	[[ ${arguments[0]-} != timeouts || ${arguments[*]} == *--measure* ]] || where=()
+	((!both_clients)) || program=lab-qualify
 	case ${arguments[0]-} in
 	report | compare) exec cmstress "${arguments[@]}" ;;
-	verify | sweep | doctor | timeouts | watch) exec cmstress "${arguments[0]}" "${where[@]}" "${arguments[@]:1}" ;;
-	*) exec cmstress "${where[@]}" "${arguments[@]}" ;;
+	verify | sweep | doctor | timeouts | watch) exec "$program" "${arguments[0]}" "${where[@]}" "${arguments[@]:1}" ;;
+	*) exec "$program" "${where[@]}" "${arguments[@]}" ;;
 	esac
 }
 

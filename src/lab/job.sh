@@ -47,12 +47,25 @@ value_among() {
 
 engine_among() { value_among --engine rdmacm "$@"; }
 
+# Whether the job is verify --all, or its --failed, and the client can take both kinds of CM in turn.
+needs_both_clients() {
+	[[ $(subcommand) == verify && -z $client_script && $device != siw ]] && ((guests > 1 && !shell)) || return
+	[[ $(value_among --engine none "${arguments[@]}") == none ]] || return
+	named_files '^--(failed)(=|$)' "${arguments[@]}"
+	if [[ -n ${named[failed]-} ]]; then
+		gzip -cdf -- "${named[failed]}" 2>/dev/null | grep '"qualification" *:' >/dev/null
+	else
+		[[ " ${arguments[*],,} " == *' --all '* ]]
+	fi
+}
+
 job_write() {
-	local guest words client_engine server_engine dial_admin=0 kmemleak=0
+	local guest words client_engine server_engine dial_admin=0 kmemleak=0 both_clients=0
 	read -ra words <<<"$server_args"
 	client_engine=$(engine_among "${arguments[@]}") server_engine=$(engine_among "${words[@]}")
+	! needs_both_clients || both_clients=1
 	# A umad end has no IPoIB to carry the control channel, and an end that dials a GID needs none.
-	if [[ $device == ib && ($client_engine == umad || $server_engine == umad ||
+	if [[ $device == ib && ($client_engine == umad || $server_engine == umad || $both_clients == 1 ||
 		$(value_among --addressing ip "${arguments[@]}") == gid) ]]; then
 		dial_admin=1
 	fi
@@ -61,11 +74,11 @@ job_write() {
 	if ((debug || kmemleak)) || [[ -n $disturb$coverage ]] || is_exploring; then teardown=1; fi
 	shares_find
 	mkdir "$work/bin" "$work/shared"
-	install -m 755 "$LAB_DIR"/lab-{rsh,engine,subnet,teardown,disturb} "$work/bin"
+	install -m 755 "$LAB_DIR"/lab-{rsh,engine,qualify,subnet,teardown,disturb} "$work/bin"
 	ln -s "$cmstress" "$work/bin"
 	ln -s "$LAB_DIR"/{guest,eth0,stuck,disturbances}.sh "$work"
 	declare -p device guests shares arguments server_args client_script server_script shell \
-		client_engine server_engine dial_admin kmemleak teardown disturb disturb_seed >"$work/job"
+		client_engine server_engine both_clients dial_admin kmemleak teardown disturb disturb_seed >"$work/job"
 	printf 'host_path=%q\n' "$PATH" >>"$work/job"
 	{
 		echo '127.0.0.1 localhost'

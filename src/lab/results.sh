@@ -4,7 +4,7 @@
 
 # cmstress takes a long option in any case.
 readonly OUTPUT_OPTION='^--(json|csv|html|junit|pcap|metrics)(=|$)'
-readonly INPUT_OPTION='^--(key[-_]file|hosts)(=|$)'
+readonly INPUT_OPTION='^--(key[-_]file|hosts|failed)(=|$)'
 declare -A outputs=() stamps=()
 held_back=0 settled=0
 
