@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-AC_INIT([cmstress], [2.0~dev])
+AC_INIT([cmstress], [2.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_SRCDIR([src/cli/main.c])
 AC_CONFIG_HEADERS([config.h])
