@@ -43,8 +43,8 @@ libcmstress_a_SOURCES = \
 	src/cmd/mesh/gather.c src/cmd/mesh/mesh.c src/cmd/mesh/pattern.c \
 	src/cmd/qualify/changes.c src/cmd/qualify/child.c src/cmd/qualify/file.c \
 	src/cmd/qualify/formats.c src/cmd/qualify/html.c src/cmd/qualify/join.c \
-	src/cmd/qualify/names.c src/cmd/qualify/part.c src/cmd/qualify/run.c \
-	src/cmd/qualify/summary.c \
+	src/cmd/qualify/names.c src/cmd/qualify/part.c src/cmd/qualify/plan.c \
+	src/cmd/qualify/run.c src/cmd/qualify/summary.c \
 	src/conn/conn.c src/conn/conn_burst.c src/conn/conn_close.c src/conn/conn_data.c \
 	src/conn/conn_open.c src/conn/conn_pool.c src/conn/payload.c src/conn/private_data.c \
 	src/conn/record.c \

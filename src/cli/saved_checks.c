@@ -146,12 +146,12 @@ static int judge_changes(const struct check_changes *changes, const struct quali
 {
 	if (changes->newly_failing)
 		return STATUS_FAILED;
-	if (!changes->in_both)
-		return error_set(err, STATUS_CANNOT_RUN,
-				 "cannot tell whether B is worse: no check ran in both");
 	if (qualification_count(b, PART_NOT_REACHED) || qualification_count(b, PART_INCOMPLETE))
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "cannot tell whether B is worse: it did not get to its end");
+	if (!changes->in_both)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "cannot tell whether B is worse: no check ran in both");
 	return STATUS_PASSED;
 }
 

@@ -52,6 +52,16 @@ static int check_own_scenarios(const struct command_request *request, struct err
 	return failed;
 }
 
+static int check_repeatable(const char *option, const char *path, struct error *err)
+{
+	if (!path || input_is_repeatable(path))
+		return 0;
+	return error_set(
+		err, STATUS_USAGE,
+		"each part of verify --all reads %s again, so %s must be a file and not a pipe",
+		option, path);
+}
+
 static int qualify(const struct settings *settings, const struct command_request *request,
 		   const struct qualification *earlier, struct error *err)
 {
@@ -62,7 +72,9 @@ static int qualify(const struct settings *settings, const struct command_request
 		return error_set(err, STATUS_USAGE,
 				 "the parts of verify --all are separate commands, which cannot "
 				 "share a --pcap: give it to one part's own command");
-	if (check_own_scenarios(request, err))
+	if (check_repeatable("--hosts", settings->hosts_file, err) ||
+	    check_repeatable("--key-file", settings->key_file, err) ||
+	    check_own_scenarios(request, err))
 		return -1;
 	if (request->only_check)
 		return STATUS_PASSED;
@@ -140,7 +152,8 @@ static int rerun_scenarios(const struct settings *settings, const struct command
 static int rerun(const struct settings *settings, const struct command_request *request,
 		 json_t *doc, struct qualification *earlier, struct error *err)
 {
-	const char *title = input_title(settings->verify.failed);
+	const struct verify_choices *choices = &settings->verify;
+	const char *title = input_title(choices->failed);
 	const enum saved_kind kind = saved_kind_of(doc);
 
 	if (kind != SAVED_VERIFY && kind != SAVED_QUALIFICATION)
@@ -148,9 +161,12 @@ static int rerun(const struct settings *settings, const struct command_request *
 				 "%s holds no scenarios or parts: --failed takes the --json result "
 				 "of a verify that ran",
 				 title);
-	if (kind == SAVED_VERIFY && settings->verify.explore_ns != UNSET)
+	if (kind == SAVED_VERIFY && (choices->all || choices->save ||
+				     choices->explore_ns != UNSET || settings->plan.seed != UNSET))
 		return error_set(err, STATUS_USAGE,
-				 "--explore goes with --failed only for a result of verify --all");
+				 "%s is not a result of verify --all, so leave out --all, "
+				 "--explore, --save and --seed",
+				 title);
 	if (qualification_read(earlier, doc, err) || qualification_join(earlier, err) ||
 	    check_server_named(settings, earlier, err))
 		return error_prefix(err, title);

@@ -225,7 +225,8 @@ static int add_verdicts(struct verification *verify, const scenario_list *scenar
 		if (scenarios->items[i]->kind == SCENARIO_PLAN)
 			verify->plan_count++;
 	}
-	if (scenarios->count && !verify->verdicts.count && !verify->choices->is_part)
+	if (scenarios->count && !verify->verdicts.count && !verify->choices->is_part &&
+	    !verify->choices->failed)
 		return error_set(err, STATUS_USAGE, "%s is %s", scenarios->items[0]->path,
 				 why_unsuited(scenarios->items[0]));
 	for (size_t i = 0; i < scenarios->count; i++)

@@ -53,7 +53,7 @@ static void keep_worst(checklist *worst, const struct checklist_item *item)
 	kept->reason = item->reason;
 }
 
-/* Each check that ran, once, in its worst state. A part that broke off is a failed check too. */
+/* Each check that ran, once, in its worst state. A part that failed with no check counts as one. */
 static checklist checks_of(const struct qualification *all)
 {
 	checklist worst = { 0 };
@@ -68,8 +68,7 @@ static checklist checks_of(const struct qualification *all)
 		EACH(item, part->checks)
 			keep_worst(&worst, item);
 		text_copy(whole.name, sizeof(whole.name), part_names[part->kind]);
-		if (part->state == PART_INCOMPLETE ||
-		    (part->state == PART_FAILED && !checks_failed))
+		if (part->state == PART_FAILED && !checks_failed)
 			keep_worst(&worst, &whole);
 	}
 	return worst;

@@ -5,10 +5,12 @@
 #include "cmd/qualify/qualification.h"
 #include "config.h"
 #include "result/lines_json.h"
+#include "verify/readings.h"
 
-/* Limits the memory that a file can ask for. */
 #define MOST_PARTS 1000
-#define MOST_LINES 1000
+/* Each item of a list can take a kilobyte, so a file may have only as many as its size explains. */
+#define FREE_ITEMS 50000
+#define BYTES_PER_ITEM 40
 
 static json_t *write_part(const struct part *part)
 {
@@ -19,6 +21,7 @@ static json_t *write_part(const struct part *part)
 	doc_set(doc, "reason", doc_of_text(part->reason.text));
 	doc_set(doc, "details", lines_write_json(&part->details));
 	doc_set(doc, "command", doc_of_text(part->command.text));
+	doc_set(doc, "operands", lines_write_json(&part->operands));
 	doc_set(doc, "partial", json_boolean(part->is_partial));
 	doc_set(doc, "needs_other_client", json_boolean(part->needs_other_client));
 	doc_set(doc, "seconds", doc_of_number(part->seconds));
@@ -49,15 +52,18 @@ json_t *qualification_to_json(const struct qualification *all)
 	return doc;
 }
 
-static int read_lines(line_list *lines, const json_t *doc, const char *key, struct error *err)
+/* jansson limits how deep a document can be. */
+static size_t count_items(json_t *value) // NOLINT(misc-no-recursion)
 {
-	const json_t *list = json_object_get(doc, key);
+	size_t count = 0, i;
+	const char *key;
+	json_t *inner;
 
-	if (json_array_size(list) > MOST_LINES)
-		return error_set(err, STATUS_USAGE, "\"%s\" has more than %d lines", key,
-				 MOST_LINES);
-	lines_read_json(lines, list);
-	return 0;
+	json_array_foreach(value, i, inner)
+		count += (json_is_object(inner) || json_is_string(inner)) + count_items(inner);
+	json_object_foreach(value, key, inner)
+		count += count_items(inner);
+	return count;
 }
 
 static struct part *add_part(struct qualification *all, enum part_kind kind, const json_t *doc,
@@ -77,7 +83,7 @@ static struct part *add_part(struct qualification *all, enum part_kind kind, con
 static int read_part(struct qualification *all, const json_t *doc, struct error *err)
 {
 	const int kind = text_find(part_names, text_under(doc, "name"));
-	const int state = text_find(part_state_names, text_under(doc, "state"));
+	int state = text_find(part_state_names, text_under(doc, "state"));
 	json_t *result = json_object_get(doc, "result");
 	struct part *part;
 
@@ -85,8 +91,10 @@ static int read_part(struct qualification *all, const json_t *doc, struct error 
 		return error_set(err, STATUS_USAGE, "its \"%s\" is none that this cmstress knows",
 				 kind < 0 ? "name" : "state");
 	part = add_part(all, (enum part_kind)kind, doc, err);
-	if (!part || read_lines(&part->details, doc, "details", err))
+	if (!part)
 		return -1;
+	lines_read_json(&part->details, json_object_get(doc, "details"));
+	lines_read_json(&part->operands, json_object_get(doc, "operands"));
 	text_copy(part->reason.text, sizeof(part->reason.text), text_under(doc, "reason"));
 	part->seconds = json_number_value(json_object_get(doc, "seconds"));
 	part->is_partial = json_is_true(json_object_get(doc, "partial"));
@@ -94,6 +102,9 @@ static int read_part(struct qualification *all, const json_t *doc, struct error 
 	part->state = PART_INCOMPLETE;
 	if (json_is_object(result) && part_take_result(part, result, err))
 		return -1;
+	/* Other parts had run the rest of its scenarios, which qualification_join() finds again. */
+	if (state == PART_PASSED && part->unreached.count)
+		state = PART_NOT_REACHED;
 	/* A part can fail for more than its result shows, but it passes only by that result. */
 	if (state == PART_PASSED && part->state != PART_PASSED)
 		return error_set(err, STATUS_USAGE,
@@ -109,13 +120,17 @@ static void note_beginning(struct qualification *all, uint64_t unix_us)
 		all->began_unix_us = unix_us;
 }
 
-static int read_whole(struct qualification *all, const json_t *doc, struct error *err)
+static int read_whole(struct qualification *all, json_t *doc, struct error *err)
 {
 	const json_t *parts = json_object_get(doc, "parts");
 	const bool is_rerun = json_is_true(json_object_get(doc, "rerun"));
 
-	if (saved_check_format(doc, err) || read_lines(&all->commands, doc, "commands", err))
+	if (saved_check_format(doc, err))
 		return -1;
+	if (count_items(doc) > FREE_ITEMS + json_dumpb(doc, NULL, 0, JSON_COMPACT) / BYTES_PER_ITEM)
+		return error_set(err, STATUS_USAGE,
+				 "it has far more list items than a result of its size can");
+	lines_read_json(&all->commands, json_object_get(doc, "commands"));
 	if (!json_array_size(parts))
 		return error_set(err, STATUS_USAGE, "it has no \"parts\"");
 	all->is_rerun = is_rerun && (all->is_rerun || !all->parts.count);
@@ -138,6 +153,19 @@ static enum part_kind kind_of_verify(const json_t *doc)
 	return strcmp(text_under(first, "kind"), "packet") ? PART_SCENARIOS : PART_PACKETS;
 }
 
+/* Whether a command that was run alone did all that its part of verify --all does. */
+static bool covers_its_part(const struct part *part, enum saved_kind saved)
+{
+	if (saved == SAVED_DOCTOR)
+		return json_array_size(json_object_get(part->result, "paths")) &&
+		       part->testbed->known;
+	if (saved == SAVED_TIMERS)
+		return part->checks.count >= (size_t)(CM_MAX_EXPONENT + 1) * TIMER_COUNT;
+	/* Only a verify that was given no operands has "others". */
+	return json_object_get(part->result, "others") ||
+	       json_object_get(part->result, "exploration");
+}
+
 int qualification_read(struct qualification *all, json_t *doc, struct error *err)
 {
 	static const enum part_kind kinds[] = {
@@ -151,9 +179,9 @@ int qualification_read(struct qualification *all, json_t *doc, struct error *err
 	part = add_part(all, saved == SAVED_VERIFY ? kind_of_verify(doc) : kinds[saved], doc, err);
 	if (!part || part_take_result(part, doc, err))
 		return -1;
-	/* With "others", verify ran every built-in scenario that suits its client. */
-	part->is_partial = saved == SAVED_VERIFY && !json_object_get(doc, "others") &&
-			   !json_object_get(doc, "exploration");
+	part->is_partial = !covers_its_part(part, saved);
+	if (part->state == PART_INCOMPLETE && !strcmp(part->reason.text, "interrupted"))
+		part->state = PART_NOT_REACHED;
 	all->is_rerun = false;
 	note_beginning(all, part->testbed->began_unix_us);
 	return 0;

@@ -40,6 +40,14 @@ static bool was_run(const struct part *part)
 	return part->state != PART_SKIPPED && part->state != PART_NOT_REACHED;
 }
 
+static bool has_all(const line_list *lines, const line_list *wanted)
+{
+	EACH(line, *wanted)
+		if (!lines_contain(lines, line->text))
+			return false;
+	return true;
+}
+
 /* Whether @other, which is another part, makes @part needless. */
 static bool replaces(const struct part *other, const struct part *part)
 {
@@ -52,10 +60,13 @@ static bool replaces(const struct part *other, const struct part *part)
 	if (was_run(part))
 		return comes_first && !part->result && !other->result &&
 		       !strcmp(part->reason.text, other->reason.text);
-	if (part->kind == PART_OWN_SCENARIOS && part->state == PART_SKIPPED)
-		return false;
+	/* The two clients run different kinds of the user's scenarios, even from one folder. */
+	if (part->kind == PART_OWN_SCENARIOS)
+		return !part->result && was_run(other) &&
+		       has_all(&other->operands, &part->operands);
 	if (was_run(other))
-		return !other->is_partial || part->is_partial;
+		return !other->is_partial || (part->is_partial && !part->result &&
+					      has_all(&other->operands, &part->operands));
 	if (other->state != part->state)
 		return other->state == PART_NOT_REACHED;
 	/* A part that tried says more than one that needed another client. */
@@ -93,6 +104,29 @@ static void drop_skips_that_ran(struct qualification *all)
 	}
 }
 
+static bool any_ran(const struct qualification *all, const char *operand)
+{
+	EACH(part, all->parts)
+		if (lines_contain(&part->ran, operand))
+			return true;
+	return false;
+}
+
+/* An interrupted part has passed once other parts have run the scenarios that it did not reach. */
+static void complete_interrupted(struct qualification *all)
+{
+	EACH(part, all->parts) {
+		bool is_covered = part->state == PART_NOT_REACHED && part->unreached.count;
+
+		EACH(operand, part->unreached)
+			is_covered &= any_ran(all, operand->text);
+		if (!is_covered)
+			continue;
+		part->state = PART_PASSED;
+		part->reason = line_format("it was interrupted, and another part ran the rest");
+	}
+}
+
 static bool is_needless(const struct qualification *all, const struct part *part)
 {
 	if (part->state == PART_SKIPPED && part->result && !part->checks.count)
@@ -110,6 +144,7 @@ int qualification_join(struct qualification *all, struct error *err)
 	if (check_one_server(all, err))
 		return -1;
 	drop_skips_that_ran(all);
+	complete_interrupted(all);
 	for (enum part_kind kind = 0; kind < PART_KINDS; kind++)
 		EACH(part, all->parts)
 			if (part->kind == kind)

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "cmd/doctor_report.h"
 #include "cmd/qualify/qualification.h"
+#include "judge/kernel_verdict.h"
 #include "judge/parts.h"
 #include "report/kernel_quote.h"
 #include "result/lines_json.h"
@@ -73,25 +74,44 @@ static int take_verify(struct part *part, bool *is_complete, struct error *err)
 		testbed_warn(part->testbed, &part->cautions);
 		set_reason(part, saved->verdicts.stopped);
 		*is_complete = !saved->verdicts.stopped;
+		lines_append(&part->unreached, &saved->not_reached);
+		EACH(verdict, saved->list)
+			if (verdict->state != SCENARIO_SKIPPED)
+				lines_add(&part->ran, "%s",
+					  scenario_operand(verdict->scenario).text);
 	}
 	saved_verdicts_free(saved);
 	free(saved);
 	return failed;
 }
 
-/* A server that did not answer has not failed, since nothing is known of it. */
+/* Whether doctor never got as far as the server, which has then neither passed nor failed. */
 static bool misses_server(const struct saved_doctor *saved)
 {
-	struct doctor_report ends = { .ends = saved->ends.items, .end_count = saved->ends.count };
-
-	if (!doctor_passes(&ends))
-		return false;
-	if (saved->probes.count != 1)
-		return saved->report.refusal != NULL;
-	EACH(answer, saved->probes.items->answers)
-		if (answer->step == PROBE_CONTROL && answer->state == PROBE_FAILED)
+	EACH(end, saved->ends) {
+		if (end->role == ROLE_SERVER)
+			return false;
+		if (!end->device.name[0])
 			return true;
-	return false;
+	}
+	EACH(probe, saved->probes)
+		EACH(answer, probe->answers)
+			if (answer->step == PROBE_CONTROL && answer->state == PROBE_FAILED)
+				return true;
+	return saved->report.refusal != NULL;
+}
+
+static void turn_failures_into_reason(struct part *part)
+{
+	EACH(item, part->checks) {
+		if (item->state != CHECKLIST_FAILED)
+			continue;
+		if (part->reason.text[0] && strcmp(part->reason.text, item->reason.text) != 0)
+			lines_add(&part->cautions, "%s: %s: %s", item->subject, item->name,
+				  item->reason.text);
+		set_reason(part, item->reason.text);
+	}
+	checklist_free(&part->checks);
 }
 
 static int take_doctor(struct part *part, bool *is_complete, struct error *err)
@@ -111,12 +131,8 @@ static int take_doctor(struct part *part, bool *is_complete, struct error *err)
 			kernel_quote_lines(&probe->kernel_log, &part->cautions);
 		*is_complete =
 			json_object_get(part->result, "console_log") || !misses_server(&saved);
-		if (!*is_complete) {
-			set_reason(part, saved.report.refusal ?
-						 saved.report.refusal :
-						 saved.probes.items->answers.items->found);
-			checklist_free(&part->checks);
-		}
+		if (!*is_complete)
+			turn_failures_into_reason(part);
 	}
 	saved_doctor_free(&saved);
 	return failed;
@@ -152,7 +168,10 @@ static int take_timers(struct part *part, bool *is_complete, struct error *err)
 		add_failure(part, "lab", error);
 	testbed_warn(part->testbed, &part->cautions);
 	set_reason(part, stopped);
-	*is_complete = !*stopped;
+	*is_complete =
+		!*stopped && !checklist_count(&part->checks, NULL).in_state[CHECKLIST_SKIPPED];
+	if (!*is_complete)
+		set_reason(part, "some timers could not be judged");
 	return 0;
 }
 
@@ -208,6 +227,19 @@ struct result *part_read_run(const json_t *doc, struct error *err)
 	return saved.result;
 }
 
+/* Whether a run had gone wrong before a signal stopped it. */
+static bool failed_before_signal(const struct result *result)
+{
+	struct kernel_log *log = memory_new(1, sizeof(*log));
+	bool logged;
+
+	result_kernel_log(result, log);
+	logged = kernel_log_fails(log);
+	free(log);
+	return logged || result->attempts > result->outcomes[OUTCOME_OK] +
+						    result->outcomes[OUTCOME_INTERRUPTED];
+}
+
 /* A command that could not start leaves a run with no attempts, whatever the command was. */
 static int take_run(struct part *part, bool *is_complete, struct error *err)
 {
@@ -219,7 +251,7 @@ static int take_run(struct part *part, bool *is_complete, struct error *err)
 		part->testbed->devices[device->role] = device->facts;
 	part->testbed->known = result->devices.count == ROLE_COUNT;
 	part->testbed->began_unix_us = or_default(result->began_unix_us, 0);
-	if (result->verdict == VERDICT_INTERRUPTED)
+	if (result->verdict == VERDICT_INTERRUPTED && !failed_before_signal(result))
 		set_reason(part, "interrupted");
 	else if (!result->attempts && !result->console_log.count && result->errors.count)
 		set_reason(part, result->errors.items->text);
@@ -270,6 +302,9 @@ void part_free(struct part *part)
 	free(part->testbed);
 	free(part->details.items);
 	free(part->cautions.items);
+	free(part->operands.items);
+	free(part->ran.items);
+	free(part->unreached.items);
 }
 
 void qualification_free(struct qualification *all)

@@ -46,11 +46,13 @@ struct part {
 	struct line command; /* that ran it, or that would */
 	struct line reason; /* why it did not pass, unless its checks say so */
 	line_list details; /* more of the reason */
+	line_list operands; /* the scenarios that it was to run, unless those were all */
 	json_t *result; /* the command's --json, or NULL */
 
 	/* From @result. */
 	checklist checks;
 	struct testbed *testbed; /* never NULL */
+	line_list ran, unreached; /* operands for those of its scenarios */
 	line_list cautions; /* what could not be judged, and the kernels' warnings */
 };
 

@@ -6,11 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "cmd/qualify/child.h"
+#include "judge/kernel_verdict.h"
 #include "os/async_writer.h"
 #include "os/signals.h"
 #include "os/system.h"
+#include "report/kernel_quote.h"
 #include "result/command_line.h"
 #include "verify/minimal_run.h"
 
@@ -24,25 +25,29 @@ enum client_need { ANY_CLIENT, KERNEL_CLIENT, USERSPACE_CLIENT };
  */
 static const struct recipe {
 	enum client_need client;
-	const char *words;
 	bool takes_seed, runs_scenarios, explores;
+	const char *words;
 } recipes[PART_RUN] = {
-	[PART_DOCTOR] = { ANY_CLIENT, "doctor" },
-	[PART_SCENARIOS] = { KERNEL_CLIENT, "verify", .runs_scenarios = true },
-	[PART_SCALE] = { KERNEL_CLIENT, "-c 3000 -C 10 -S 200", .takes_seed = true },
-	[PART_PACKETS] = { USERSPACE_CLIENT, "verify", .runs_scenarios = true },
-	[PART_TIMERS] = { USERSPACE_CLIENT, "timeouts --measure" },
+	[PART_DOCTOR] = { ANY_CLIENT, .words = "doctor" },
+	[PART_SCENARIOS] = { KERNEL_CLIENT, .words = "verify", .runs_scenarios = true },
+	[PART_SCALE] = { KERNEL_CLIENT, .words = "-c 3000 -C 10 -S 200", .takes_seed = true },
+	[PART_PACKETS] = { USERSPACE_CLIENT, .words = "verify", .runs_scenarios = true },
+	[PART_TIMERS] = { USERSPACE_CLIENT, .words = "timeouts --measure" },
 	[PART_DREP_IN_TIMEWAIT] = { USERSPACE_CLIENT,
-				    "-c 300 --drop drep=10% --closer server --packet-lifetime 19 "
-				    "--cm-timeout 18 --require .repeated_dreqs.from_timewait>0",
+				    .words = "-c 300 --drop drep=10% --closer server "
+					     "--packet-lifetime 19 "
+					     "--cm-timeout 18 --require "
+					     ".repeated_dreqs.from_timewait>0",
 				    .takes_seed = true },
 	[PART_DREP_AFTER_TIMEWAIT] = { USERSPACE_CLIENT,
-				       "-c 300 --drop drep=10% --packet-lifetime 13 --cm-timeout "
-				       "19 --require retries.dreq>0",
+				       .words = "-c 300 --drop drep=10% --packet-lifetime 13 "
+						"--cm-timeout "
+						"19 --require retries.dreq>0",
 				       .takes_seed = true },
-	[PART_OWN_SCENARIOS] = { ANY_CLIENT, "verify", .runs_scenarios = true },
-	[PART_EXPLORE_CALLS] = { KERNEL_CLIENT, "verify", .takes_seed = true, .explores = true },
-	[PART_EXPLORE_PACKETS] = { USERSPACE_CLIENT, "verify", .takes_seed = true,
+	[PART_OWN_SCENARIOS] = { ANY_CLIENT, .words = "verify", .runs_scenarios = true },
+	[PART_EXPLORE_CALLS] = { KERNEL_CLIENT, .words = "verify", .takes_seed = true,
+				 .explores = true },
+	[PART_EXPLORE_PACKETS] = { USERSPACE_CLIENT, .words = "verify", .takes_seed = true,
 				   .explores = true },
 };
 
@@ -54,14 +59,6 @@ struct qualifier {
 	struct device_facts server; /* its host is empty until a part has reached it */
 	struct line blocked; /* why no more parts can run, or empty */
 };
-
-/* A part to run. @scenarios is empty unless only some are to run. */
-struct planned_part {
-	enum part_kind kind;
-	operand_list scenarios;
-};
-
-typedef LIST_OF(struct planned_part) part_plan;
 
 static void add_all(operand_list *words, const operand_list *more)
 {
@@ -87,6 +84,17 @@ static struct line command_of(operand_list *words)
 	return command;
 }
 
+static void add_exploring(operand_list *words, const struct verify_choices *choices)
+{
+	const uint64_t ns = or_default(choices->explore_ns, EXPLORE_TIME);
+
+	add_split(words, words_format("--explore %.15gs", (double)ns / 1e9).text);
+	if (!choices->save)
+		return;
+	operands_add(words, "--save");
+	operands_add(words, choices->save);
+}
+
 static void write_arguments(const struct qualifier *qualifier, const struct planned_part *planned,
 			    operand_list *words)
 {
@@ -100,14 +108,7 @@ static void write_arguments(const struct qualifier *qualifier, const struct plan
 	add_all(words, request->server_options);
 	add_all(words, request->client_options);
 	if (recipe->explores)
-		add_split(words,
-			  words_format("--explore %gs",
-				       (double)or_default(choices->explore_ns, EXPLORE_TIME) / 1e9)
-				  .text);
-	if (recipe->explores && choices->save) {
-		operands_add(words, "--save");
-		operands_add(words, choices->save);
-	}
+		add_exploring(words, choices);
 	if (recipe->takes_seed)
 		add_split(words, words_format("--seed %" PRIu64, qualifier->all.seed).text);
 	if (recipe->runs_scenarios && choices->repeats > 1)
@@ -120,11 +121,15 @@ static void write_arguments(const struct qualifier *qualifier, const struct plan
 /* Says which client can run the part, and with what command. */
 static void skip_for_client(const struct qualifier *qualifier, struct part *part)
 {
+	const struct command_request *command = qualifier->request->command;
+	const struct verify_choices *choices = qualifier->request->choices;
 	const bool is_infiniband =
 		qualifier->server.host[0] && qualifier->server.transport == TRANSPORT_INFINIBAND;
 	operand_list words = { 0 };
 
-	add_split(&words, "verify --all");
+	add_split(&words, choices->failed ? "verify --failed" : "verify --all");
+	if (choices->failed)
+		operands_add(&words, choices->failed);
 	add_all(&words, qualifier->request->server_options);
 	if (!qualifier->run.hosts->count)
 		add_split(&words, "-s SERVER");
@@ -140,6 +145,12 @@ static void skip_for_client(const struct qualifier *qualifier, struct part *part
 					   "has no RDMA device");
 		add_split(&words, "--engine udp");
 	}
+	if (choices->repeats > 1)
+		add_split(&words, words_format("--repeats %" PRIu64, choices->repeats).text);
+	if (choices->explore_ns != UNSET)
+		add_exploring(&words, choices);
+	for (size_t i = 0; i < command->operand_count; i++)
+		operands_add(&words, command->operands[i]);
 	part->needs_other_client = true;
 	part->command = command_of(&words);
 	operands_free(&words);
@@ -235,19 +246,41 @@ static void carry_out(struct qualifier *qualifier, struct part *part, const oper
 		check_path(qualifier, part);
 }
 
+/* A part that failed before must not turn into a pass by being left out. */
+static void run_or_keep_open(struct qualifier *qualifier, const struct planned_part *planned,
+			     struct part *part, const char *place)
+{
+	operand_list words = { 0 };
+
+	if (planned->kind == PART_RUN ||
+	    (planned->kind == PART_OWN_SCENARIOS && !planned->scenarios.count)) {
+		part->state = PART_NOT_REACHED;
+		part->reason = line_format("--failed cannot run this part: repeat its own command");
+		part->command = planned->went_wrong ? planned->went_wrong->command : part->command;
+		return;
+	}
+	for (size_t i = 0; i < planned->scenarios.count; i++)
+		lines_add(&part->operands, "%s", planned->scenarios.items[i]);
+	part->is_partial = qualifier->all.is_rerun && planned->scenarios.count;
+	write_arguments(qualifier, planned, &words);
+	part->command = command_of(&words);
+	carry_out(qualifier, part, &words, place);
+	operands_free(&words);
+	if (part->state == PART_SKIPPED && planned->went_wrong && !part->result) {
+		part->state = PART_NOT_REACHED;
+		part->reason = line_format("it went wrong before, and was not run again: %s",
+					   part->reason.text);
+	}
+}
+
 static void run_parts(struct qualifier *qualifier, const part_plan *plan)
 {
 	EACH(planned, *plan) {
 		const struct words place =
 			words_format("[%zu/%zu]", qualifier->all.parts.count + 1, plan->count);
 		struct part *part = qualification_add(&qualifier->all, planned->kind);
-		operand_list words = { 0 };
 
-		write_arguments(qualifier, planned, &words);
-		part->command = command_of(&words);
-		part->is_partial = qualifier->all.is_rerun && planned->scenarios.count;
-		carry_out(qualifier, part, &words, place.text);
-		operands_free(&words);
+		run_or_keep_open(qualifier, planned, part, place.text);
 		if (qualifier->is_quiet)
 			continue;
 		if (part->seconds > 0)
@@ -259,83 +292,42 @@ static void run_parts(struct qualifier *qualifier, const part_plan *plan)
 	}
 }
 
-static bool has_unpassed(const struct part *part)
+static void judge_last_run(struct part *part, const struct child_run *child)
 {
-	return part->state != PART_PASSED || part_count_missed(part);
-}
+	struct kernel_log log = { 0 };
 
-bool qualification_has_unpassed(const struct qualification *all)
-{
-	EACH(part, all->parts)
-		if (has_unpassed(part))
-			return true;
-	return false;
-}
-
-/* Adds the scenarios of @part that did not pass. Returns false if the whole part must run again. */
-static bool add_unpassed(const struct part *part, operand_list *scenarios)
-{
-	struct saved_verdicts *saved;
-	struct error ignored;
-	bool is_named;
-
-	if (!recipes[part->kind].runs_scenarios || saved_kind_of(part->result) != SAVED_VERIFY)
-		return false;
-	saved = memory_new(1, sizeof(*saved));
-	is_named = !saved_verdicts_read(saved, part->result, &ignored) &&
-		   saved_verdicts_unpassed(saved, scenarios);
-	saved_verdicts_free(saved);
-	free(saved);
-	return is_named && scenarios->count;
-}
-
-static void plan_rerun(const struct qualify_request *request, struct planned_part *planned,
-		       bool *is_wanted)
-{
-	bool is_whole = false;
-
-	*is_wanted = false;
-	EACH(part, request->earlier->parts) {
-		/* Any part may have caused what the lab found. */
-		const bool is_for_all = part->kind == PART_LAB;
-
-		if (!is_for_all && (part->kind != planned->kind || !has_unpassed(part)))
-			continue;
-		*is_wanted = true;
-		is_whole |= is_for_all || !add_unpassed(part, &planned->scenarios);
+	if (!child->result) {
+		part->state = PART_INCOMPLETE;
+		part->reason = line_format("the server was lost just after this part: %s",
+					   child->err.text);
+		return;
 	}
-	if (is_whole && planned->kind != PART_OWN_SCENARIOS)
-		operands_free(&planned->scenarios);
+	result_kernel_log(child->result, &log);
+	if (!kernel_log_fails(&log))
+		return;
+	part->state = PART_FAILED;
+	part->reason =
+		line_format("just after this part, %s", kernel_report_describe(log.reports).text);
+	kernel_quote_lines(&log, &part->details);
 }
 
-static part_plan plan_parts(const struct qualify_request *request)
+/*
+ * A kernel may crash a moment after the last part, so one more connection follows. The parts' runs
+ * do not count with a server that has --once, and it exits after this one.
+ */
+static void make_last_run(struct qualifier *qualifier)
 {
-	const struct command_request *command = request->command;
-	part_plan plan = { 0 };
-
-	for (enum part_kind kind = 0; kind < PART_RUN; kind++) {
-		struct planned_part planned = { .kind = kind };
-		bool is_wanted = true;
-
-		if (request->earlier)
-			plan_rerun(request, &planned, &is_wanted);
-		for (size_t i = 0; kind == PART_OWN_SCENARIOS && i < command->operand_count; i++)
-			operands_add(&planned.scenarios, command->operands[i]);
-		if (kind == PART_OWN_SCENARIOS ? planned.scenarios.count : is_wanted)
-			*LIST_ADD(plan) = planned;
-	}
-	return plan;
-}
-
-/* The parts' runs do not count with a server that has --once, so it exits after this one. */
-static void make_last_run(const struct qualifier *qualifier)
-{
-	struct run_request run = qualifier->run;
+	struct part *last = NULL;
 	struct child_run child;
 
-	if (!run.hosts->count || signals_stop() || qualifier->blocked.text[0])
+	if (!qualifier->run.hosts->count || signals_stop() || qualifier->blocked.text[0])
 		return;
-	minimal_run_make(&run, &(struct minimal_run){ .is_last = true }, &child);
+	minimal_run_make(&qualifier->run, &(struct minimal_run){ .is_last = true }, &child);
+	EACH(part, qualifier->all.parts)
+		if (part->state == PART_PASSED)
+			last = part;
+	if (last && !signals_stop())
+		judge_last_run(last, &child);
 	result_free(child.result);
 }
 
@@ -345,10 +337,6 @@ static int run_and_report(struct qualifier *qualifier, const part_plan *plan, st
 	struct outputs outputs;
 	int status;
 
-	if (!plan->count)
-		return error_set(err, STATUS_USAGE,
-				 "what did not pass there is no part of verify --all: run its own "
-				 "command again, which 'cmstress report' shows");
 	if (outputs_open(&outputs, command->report, err))
 		return -1;
 	*LIST_ADD(qualifier->all.commands) = command_line_with_seed(
@@ -370,7 +358,7 @@ int qualify_run(const struct qualify_request *request, struct error *err)
 				       .run = *run,
 				       .is_userspace = plan_has_userspace_cm(&run->plan),
 				       .is_quiet = request->command->report->quiet };
-	part_plan plan = plan_parts(request);
+	part_plan plan = part_plan_make(request->command, request->earlier);
 	int status;
 
 	if (request->earlier && run->raw_plan.seed == UNSET)
@@ -380,9 +368,7 @@ int qualify_run(const struct qualify_request *request, struct error *err)
 			if (part->testbed->known)
 				qualifier.server = part->testbed->devices[ROLE_SERVER];
 	status = run_and_report(&qualifier, &plan, err);
-	EACH(planned, plan)
-		operands_free(&planned->scenarios);
-	free(plan.items);
+	part_plan_free(&plan);
 	qualification_free(&qualifier.all);
 	return status;
 }

@@ -3,8 +3,7 @@
 #ifndef CMSTRESS_CMD_QUALIFY_RUN_H
 #define CMSTRESS_CMD_QUALIFY_RUN_H
 
-#include "cmd/qualify/qualification.h"
-#include "verify/saved.h"
+#include "cmd/qualify/plan.h"
 #include "verify/verify.h"
 
 struct qualify_request {
@@ -19,7 +18,5 @@ struct qualify_request {
 
 /* Returns the exit status, or -1. */
 int qualify_run(const struct qualify_request *request, struct error *err);
-/* Whether anything in @all failed, or was not run. */
-bool qualification_has_unpassed(const struct qualification *all);
 
 #endif

@@ -120,6 +120,14 @@ void qualification_describe(const struct qualification *all, const struct summar
 		sink->line(sink->context, "date", units_date(all->began_unix_us, false).text);
 	EACH(command, all->commands)
 		sink->line(sink->context, "command", command->text);
+	EACH(part, all->parts) {
+		if (!part->needs_other_client)
+			continue;
+		sink->line(sink->context, "next",
+			   "Some parts need another client. Run their command there, save both "
+			   "results with --json, and join the two files with 'cmstress report'.");
+		break;
+	}
 }
 
 struct words part_label(const struct qualification *all, const struct part *part)
