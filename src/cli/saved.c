@@ -240,11 +240,10 @@ static int check_lost_run(const struct settings *settings, const struct result *
 	result_free(earlier);
 	if (!lost)
 		return 0;
-	return error_set(
-		err, STATUS_USAGE,
-		"--json %s would overwrite another run's result, and seems to be the first "
-		"match of a shell pattern. If that is meant, write --json=%s",
-		path, path);
+	return error_set(err, STATUS_USAGE,
+			 "--json %s would overwrite another run's result, and seems to be the "
+			 "first match of a shell pattern. If that is meant, write --json=%s",
+			 path, path);
 }
 
 int command_report(struct settings *settings, struct error *err)

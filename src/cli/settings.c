@@ -121,8 +121,7 @@ int settings_complete(struct settings *settings, struct error *err)
 	    !(command == COMMAND_DOCTOR && settings->plan.bare))
 		return error_set(
 			err, STATUS_USAGE,
-			"-p 0 is for a server, which then picks a free port, or for doctor "
-			"--bare");
+			"-p 0 is for a server, which then picks a free port, or for doctor --bare");
 	if ((command == COMMAND_DOCTOR || command == COMMAND_MESH || command == COMMAND_WATCH) &&
 	    settings->operand_count)
 		return error_set(err, STATUS_USAGE, "%s takes only options, not '%.60s'",

@@ -54,8 +54,7 @@ static void explain_excess(uint64_t exponent)
 		      async_stdout());
 	if (exponent == CMPOST_EXPONENT)
 		fputs("This is the exponent with which cmpost crashed its kernel. rdma_cm no "
-		      "longer "
-		      "lets a\n"
+		      "longer lets a\n"
 		      "program choose the response timeout. --engine udp --cm-timeout does, up to "
 		      "31.\n",
 		      async_stdout());

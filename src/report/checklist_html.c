@@ -14,12 +14,12 @@ static const struct {
 	[CHECKLIST_WARNED] = { "b class=\"s2\"",
 			       "The check passed, but found something to look at." },
 	[CHECKLIST_DEVIATED] = { "b class=\"s2\"",
-				 "Unmodified Linux is known to get this wrong, and "
-				 "the kernel under test got it wrong in just the "
-				 "same way. That is not counted as a failure." },
-	[CHECKLIST_SKIPPED] = { "b class=\"s4\"", "The check could not be made on these hosts, so "
-						  "it says nothing about "
-						  "them. Its line gives the reason." },
+				 "Unmodified Linux is known to get this wrong, and the kernel "
+				 "under test got it wrong in just the same way. That is not "
+				 "counted as a failure." },
+	[CHECKLIST_SKIPPED] = { "b class=\"s4\"",
+				"The check could not be made on these hosts, so it says nothing "
+				"about them. Its line gives the reason." },
 	[CHECKLIST_PASSED] = { "b class=\"s1\"", NULL },
 };
 

@@ -99,8 +99,8 @@ static void judge_failure(const struct scenario_verdict *verdict, struct scenari
 	} else if (silent_sl) {
 		try_skip(try,
 			 "no packet came through on SL %" PRIu64
-			 ", which the fabric may not carry; check the subnet "
-			 "manager's SL-to-VL mapping",
+			 ", which the fabric may not carry; check the subnet manager's SL-to-VL "
+			 "mapping",
 			 silent_sl);
 	} else if (*verdict_todo(verdict) && script_run_deviated(run)) {
 		try->state = SCENARIO_DEVIATED;

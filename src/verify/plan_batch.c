@@ -272,8 +272,8 @@ static bool can_run(const struct batch *batch, struct scenario_verdict *verdict)
 		why = "it tests the kernels at both ends: leave out --engine";
 	else if (batch->testbed->devices[ROLE_CLIENT].transport == TRANSPORT_IWARP &&
 		 !verdict->scenario->plan->on_iwarp)
-		why = "iWARP does not use the InfiniBand CM; run this scenario on "
-		      "InfiniBand or RoCE";
+		why = "iWARP does not use the InfiniBand CM; run this scenario on InfiniBand or "
+		      "RoCE";
 	if (why)
 		try_skip(verdict_add_try(verdict), "%s", why);
 	return !why &&

@@ -88,8 +88,8 @@ static void put_unreached(FILE *out, const struct cm_coverage *coverage)
 	fprintf(out,
 		"The scenarios reach %d of %d transitions, counting each once for every state that "
 		"it applies in.\n"
-		"These figures come from running the scenarios against the model, "
-		"not against a kernel.\n",
+		"These figures come from running the scenarios against the model, not against a "
+		"kernel.\n",
 		rows - missed, rows);
 }
 

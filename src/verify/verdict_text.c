@@ -47,9 +47,8 @@ void verdict_explain(const struct scenario_verdict *verdict, line_list *lines)
 		lines_add(lines, "this is not the known deviation, which is: %s",
 			  verdict_todo(verdict));
 		if (!scenario->has_instead)
-			lines_add(lines,
-				  "with no 'instead' line, a todo excuses only a wrong answer "
-				  "to the last check");
+			lines_add(lines, "with no 'instead' line, a todo excuses only a wrong "
+					 "answer to the last check");
 	}
 	/* A report in the kernel's log is no reason to suspect what the scenario checks. */
 	if (!try->reasons.count || !try->reasons.items->line)

@@ -35,14 +35,12 @@ static const struct recipe {
 	[PART_TIMERS] = { USERSPACE_CLIENT, .words = "timeouts --measure" },
 	[PART_DREP_IN_TIMEWAIT] = { USERSPACE_CLIENT,
 				    .words = "-c 300 --drop drep=10% --closer server "
-					     "--packet-lifetime 19 "
-					     "--cm-timeout 18 --require "
+					     "--packet-lifetime 19 --cm-timeout 18 --require "
 					     ".repeated_dreqs.from_timewait>0",
 				    .takes_seed = true },
 	[PART_DREP_AFTER_TIMEWAIT] = { USERSPACE_CLIENT,
 				       .words = "-c 300 --drop drep=10% --packet-lifetime 13 "
-						"--cm-timeout "
-						"19 --require retries.dreq>0",
+						"--cm-timeout 19 --require retries.dreq>0",
 				       .takes_seed = true },
 	[PART_OWN_SCENARIOS] = { ANY_CLIENT, .words = "verify", .runs_scenarios = true },
 	[PART_EXPLORE_CALLS] = { KERNEL_CLIENT, .words = "verify", .takes_seed = true,
