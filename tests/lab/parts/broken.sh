@@ -23,7 +23,8 @@ forget_neighbours() { ip neigh flush all && lab-rsh server ip neigh flush all; }
 # quoted NAME VERB: what the output of NAME last tells us to run or use. Sets $host and $advice.
 quoted() {
 	local text
-	text=$(tr -s ' \n' '  ' <"$1.out")
+	# doctor prints its failures before its warnings, and it is a failure that must be cured.
+	text=$(awk -v RS= '/\n  FAIL / { failed = failed " " $0; next } { print } END { print failed }' "$1.out" | tr -s ' \n' '  ')
 	[[ $text =~ ^(.*)\ $2\ \'([^\']*)\' ]] || return
 	advice=${BASH_REMATCH[2]} host=client
 	[[ ! ${BASH_REMATCH[1]} =~ guest2,?$ ]] || host=server

@@ -41,7 +41,7 @@ stops_at dscp 'one DSCP class that is dropped' handshake '"client"' 'with DSCP 2
 
 ip neigh replace 192.0.2.2 lladdr 02:00:00:00:00:99 dev eth0
 doctor wrong-mac
-stops_at wrong-mac 'a wrong static MAC address' handshake '"client"' 'static neighbour: 192.0.2.2 is fixed at 02:00:00:00:00:99.*guest1 sends packets for 192.0.2.2 to the MAC address 02:00:00:00:00:99'
+stops_at wrong-mac 'a wrong static MAC address' handshake '"client"' 'guest1 sends packets for 192.0.2.2 to the MAC address 02:00:00:00:00:99.*static neighbour: 192.0.2.2 is fixed at 02:00:00:00:00:99'
 cured wrong-mac "${brief[@]}"
 
 lab-rsh server 'echo 8 >/proc/sys/net/ipv4/conf/eth0/arp_ignore; ip neigh flush dev eth0'
