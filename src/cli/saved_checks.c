@@ -152,6 +152,10 @@ static int judge_changes(const struct check_changes *changes, const struct quali
 	if (!changes->in_both)
 		return error_set(err, STATUS_CANNOT_RUN,
 				 "cannot tell whether B is worse: no check ran in both");
+	if (changes->lacks_subject)
+		return error_set(
+			err, STATUS_CANNOT_RUN,
+			"cannot tell whether B is worse: it lacks whole subjects that A has");
 	return STATUS_PASSED;
 }
 

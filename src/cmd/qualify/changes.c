@@ -30,6 +30,7 @@ static const char *const headings[] = {
 struct change_list {
 	line_list lines;
 	size_t count; /* of checks, which may share a line */
+	bool has_whole_subject;
 };
 
 static bool has_subject(const checklist *checks, const char *subject)
@@ -109,8 +110,10 @@ static void add_change(struct change_list *lists, const struct checklist_item *i
 	struct line line = describe_change(item, a, b);
 
 	/* A part that ran on one side only would otherwise take hundreds of lines. */
-	if (item->state != CHECKLIST_FAILED && !has_subject(other_side, item->subject))
+	if (item->state != CHECKLIST_FAILED && !has_subject(other_side, item->subject)) {
 		line = line_format("%s: the whole subject", item->subject);
+		list->has_whole_subject = true;
+	}
 	if (list != &lists[UNCHANGED] && !lines_contain(&list->lines, line.text))
 		*LIST_ADD(list->lines) = line;
 	list->count++;
@@ -176,6 +179,7 @@ struct check_changes qualification_compare(FILE *out, const struct qualification
 		if (!checklist_find(&of_b, item))
 			add_change(lists, item, SIDE_A, &of_b);
 	changes.newly_failing = lists[NEWLY_FAILING].count;
+	changes.lacks_subject = lists[NO_LONGER_RUN].has_whole_subject;
 	changes.in_both = lists[STILL_FAILING].count + lists[FIXED].count +
 			  lists[OTHER_CHANGE].count + lists[UNCHANGED].count;
 	fprintf(out,

@@ -115,6 +115,7 @@ void qualification_write_html(FILE *out, const struct qualification *all);
 
 struct check_changes {
 	size_t newly_failing, in_both;
+	bool lacks_subject; /* B has no check of a subject that passed in A */
 };
 
 /* changes.c. Prints what changed from @a to @b. */
