@@ -100,7 +100,7 @@ const struct option_row cli_options[] = {
 	{ SWITCH("dry-run", dry_run, IN(RUN) | IN(BARE_SERVER) | IN(MESH)),
 	  .help = "print the plan, its memory and its longest duration" },
 	{ SWITCH("quiet", report.quiet, EVERYWHERE), .letter = 'q',
-	  .help = "print no progress, notes or log" },
+	  .help = "print no progress, and less of the rest" },
 	{ SWITCH("verbose", report.verbose, EVERYWHERE), .letter = 'v',
 	  .help = "print more detail, with ladder diagrams" },
 
@@ -159,7 +159,7 @@ const struct option_row cli_options[] = {
 	{ SWITCH("fail-on-regression", fail_on_regression, IN(COMPARE)),
 	  .help = "exit 1 if B is worse than A" },
 	{ ROW("tolerance", CUSTOM, "P%", tolerance, IN(COMPARE)), .initial = "10%",
-	  .read = read_tolerance, .help = "change in a figure that is no regression" },
+	  .read = read_tolerance, .help = "how much worse a figure may get" },
 	{ ROW("pattern", CHOICE, NULL, pattern, IN(MESH)), .initial = "all-to-all",
 	  .choices = pattern_names, .help = "which ranks connect to which" },
 

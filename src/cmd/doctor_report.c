@@ -153,11 +153,13 @@ bool doctor_passes(const struct doctor_report *report)
 
 static const char *verdict_of(const struct doctor_report *report)
 {
+	const bool is_alone = report->end_count < ROLE_COUNT && !report->refusal;
 	struct doctor_report hosts_alone = *report;
 
 	hosts_alone.probe_count = 0;
 	if (!doctor_passes(&hosts_alone))
-		return "FAIL: a host is not ready for this run";
+		return is_alone ? "FAIL: this host is not ready" :
+				  "FAIL: a host is not ready for this run";
 	for (size_t i = 0; i < report->probe_count; i++)
 		if (kernel_log_fails(&report->probes[i].kernel_log))
 			return "FAIL: a kernel logged a warning or an error";
@@ -165,8 +167,7 @@ static const char *verdict_of(const struct doctor_report *report)
 		return "FAIL: the path does not work";
 	if (report->probe_count)
 		return "PASS: the hosts are ready for this run, and the path works";
-	return report->end_count > 1 ? "PASS: the hosts are ready for this run" :
-				       "PASS: this host is ready for this run";
+	return is_alone ? "PASS: this host is ready" : "PASS: the hosts are ready for this run";
 }
 
 struct line doctor_conclusion(const struct doctor_report *report)

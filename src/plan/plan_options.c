@@ -114,7 +114,7 @@ const struct option_row plan_options[] = {
 	{ COUNT("tos", tos, 0, 255), .letter = 't', .why_max = "the field has 8 bits",
 	  .help = "type of service" },
 	{ CHOICE("engine", engine, engine_names), .initial = "rdmacm",
-	  .help = "the kernel's CM, or the userspace CM" },
+	  .help = "rdmacm is the kernel's CM, and udp and umad are the userspace CM" },
 	{ CHOICE("addressing", addressing, addressing_names),
 	  .help = "connect by IP address, or by GID with no IPoIB (ip, if there is one)" },
 	{ COUNT("pkey", pkey, 1, 0xffff), .why_max = "a P_Key has 16 bits",

@@ -46,11 +46,10 @@ int device_require_any(struct error *err)
 				 "library with its file in /etc/libibverbs.d",
 				 name.text);
 	return error_set(err, STATUS_CANNOT_RUN,
-			 "no RDMA device was found. For Soft-RoCE, install "
-			 "ibverbs-providers and run as root: modprobe -a rdma_rxe "
-			 "rdma_ucm; rdma link add rxe0 type rxe netdev eth0. Or run the "
-			 "same arguments with cmstress-lab, which needs neither a "
-			 "device nor root");
+			 "no RDMA device was found. For an adapter, see dmesg and 'rdma link'. For "
+			 "Soft-RoCE, install ibverbs-providers and run as root: modprobe -a "
+			 "rdma_rxe rdma_ucm; rdma link add rxe0 type rxe netdev eth0. Or run the "
+			 "same arguments with cmstress-lab, which needs no device or root");
 }
 
 /* If the nodes are not usable, the search for a port fails and says why. */
