@@ -94,7 +94,7 @@ filter server "$roce numgen inc mod 3 0"
 target=server run bare-loss --bare -p "$port" -c 3 -a 14 --timewait skip
 unfilter server
 lab-rsh server kill "$server"
-expect bare-loss 'loss at a bare peer is named, though the run passes' 0 '.retries.total > 0 and (.diagnosis | any(test("That is loss")))'
+expect bare-loss 'loss at a bare peer is named, though the run passes' 0 '.retries.total > 0 and (.diagnosis | any(test("So packets were lost")))'
 
 rnr_naks=/sys/class/infiniband/rxe0/ports/1/hw_counters/rcvd_rnr_err
 has_rnr_nak() { (($(<"$rnr_naks") > 0)); }
