@@ -155,7 +155,7 @@ static void skip_for_client(const struct qualifier *qualifier, struct part *part
 }
 
 /* Returns whether the server would take the run. No connection is made. */
-static bool server_accepts(const struct qualifier *qualifier, bool explores, struct error *why)
+static bool server_accepts(const struct qualifier *qualifier, bool explores)
 {
 	struct run_request run = qualifier->run;
 	struct child_run child;
@@ -166,7 +166,6 @@ static bool server_accepts(const struct qualifier *qualifier, bool explores, str
 	child_run_start(&child, &run);
 	child_run_finish(&child);
 	accepted = child.result != NULL;
-	*why = child.err;
 	result_free(child.result);
 	return accepted;
 }
@@ -174,16 +173,15 @@ static bool server_accepts(const struct qualifier *qualifier, bool explores, str
 /* A server that refuses every run has not declined exploring, and the part will then say why. */
 static bool declines_exploring(const struct qualifier *qualifier, struct part *part)
 {
-	struct error why, ignored;
-
 	if (!qualifier->run.hosts->count) {
 		part->reason = line_format("exploring can crash a faulty kernel, so --all explores "
 					   "only against a server that has --allow-explore");
 		return true;
 	}
-	if (server_accepts(qualifier, true, &why) || !server_accepts(qualifier, false, &ignored))
+	if (server_accepts(qualifier, true) || !server_accepts(qualifier, false))
 		return false;
-	part->reason = line_format("%s", why.text);
+	part->reason = line_format("exploring can crash a faulty kernel, so the server must be "
+				   "started with --allow-explore");
 	return true;
 }
 
