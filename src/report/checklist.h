@@ -69,7 +69,5 @@ void checklist_html_failures(FILE *out, const checklist *list);
 void checklist_html_subjects(FILE *out, const checklist *list);
 /* Explains the states that occur in @counts, other than passed and failed. */
 void checklist_html_legend(FILE *out, const struct check_counts *counts);
-/* Frees the lines. */
-void checklist_html_lines(FILE *out, line_list *lines);
 
 #endif

@@ -23,17 +23,6 @@ static const struct {
 	[CHECKLIST_PASSED] = { "b class=\"s1\"", NULL },
 };
 
-void checklist_html_lines(FILE *out, line_list *lines)
-{
-	if (lines->count) {
-		fputs("<pre>", out);
-		markup_lines(out, lines);
-		fputs("</pre>\n", out);
-	}
-	free(lines->items);
-	*lines = (line_list){ 0 };
-}
-
 static void put_title(FILE *out, const struct checklist_item *item, const char *name)
 {
 	const bool gives_reason = item->state == CHECKLIST_SKIPPED && item->reason.text[0];
@@ -68,10 +57,11 @@ static void put_item(FILE *out, const struct checklist_item *item, const char *n
 	lines_append(&lines, &item->details);
 	if (item->seconds > 0)
 		lines_add(&lines, "took %s", units_time(item->seconds).text);
-	checklist_html_lines(out, &lines);
+	page_lines(out, &lines);
+	free(lines.items);
 	EACH(ladder, item->ladders) {
 		if (ladder->caption.text[0])
-			page_element(out, "p class=\"note\"", ladder->caption.text);
+			page_note(out, ladder->caption.text);
 		ladder_svg(out, &ladder->steps);
 	}
 	fputs("</details>\n", out);

@@ -105,9 +105,19 @@ void junit_write_suite(FILE *out, struct junit_suite *suite)
 	free(suite->properties.items);
 }
 
-void junit_write(FILE *out, struct junit_suite *suite)
+void junit_begin(FILE *out)
 {
 	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
-	junit_write_suite(out, suite);
+}
+
+void junit_end(FILE *out)
+{
 	fputs("</testsuites>\n", out);
+}
+
+void junit_write(FILE *out, struct junit_suite *suite)
+{
+	junit_begin(out);
+	junit_write_suite(out, suite);
+	junit_end(out);
 }

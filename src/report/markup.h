@@ -42,5 +42,8 @@ void junit_add_property(void *suite, const char *name, const char *value);
 void junit_write(FILE *out, struct junit_suite *suite);
 /* The same, but writes only the <testsuite> element, for an existing document. */
 void junit_write_suite(FILE *out, struct junit_suite *suite);
+/* The start and the end of a document with several suites. */
+void junit_begin(FILE *out);
+void junit_end(FILE *out);
 
 #endif

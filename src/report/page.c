@@ -106,6 +106,15 @@ void page_note(FILE *out, const char *text)
 	fputc('\n', out);
 }
 
+void page_lines(FILE *out, const line_list *lines)
+{
+	if (!lines->count)
+		return;
+	fputs("<pre>", out);
+	markup_lines(out, lines);
+	fputs("</pre>\n", out);
+}
+
 void page_line(void *context, const char *label, const char *text)
 {
 	page_element(context, "dt", label);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress verify --html: the verdict, the failures, and then every scenario by subject. */
+#include <stdlib.h>
+
 #include "report/page.h"
 #include "verify/formats.h"
 
@@ -39,7 +41,8 @@ void verdicts_write_html(FILE *out, const struct verdicts *verdicts)
 		page_line(out, "not run", verdicts->others);
 	fputs("</dl>\n", out);
 	testbed_warn(verdicts->testbed, &warnings);
-	checklist_html_lines(out, &warnings);
+	page_lines(out, &warnings);
+	free(warnings.items);
 	if (counts.in_state[CHECKLIST_FAILED])
 		fputs("<h2>Failures</h2>\n", out);
 	checklist_html_failures(out, &checks);

@@ -88,7 +88,7 @@ static void write_junit(FILE *out, const struct qualification *all)
 
 	*LIST_ADD(one->reasons) = *LIST_ADD(one->output) = qualification_headline(all);
 	qualification_describe(all, &(struct summary_sink){ junit_add_property, &suite });
-	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
+	junit_begin(out);
 	junit_write_suite(out, &suite);
 	EACH(part, all->parts) {
 		const struct words name = words_format("cmstress.%s", part_names[part->kind]);
@@ -102,7 +102,7 @@ static void write_junit(FILE *out, const struct qualification *all)
 				     &part->cautions);
 		junit_write_suite(out, &suite);
 	}
-	fputs("</testsuites>\n", out);
+	junit_end(out);
 }
 
 int qualification_report(const struct qualification *all, struct outputs *outputs, bool verbose,

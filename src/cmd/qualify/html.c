@@ -38,14 +38,6 @@ static void put_table(FILE *out, const struct qualification *all)
 	fputs("</table></div>\n", out);
 }
 
-static void put_lines(FILE *out, const line_list *lines)
-{
-	line_list copy = { 0 };
-
-	lines_append(&copy, lines);
-	checklist_html_lines(out, &copy);
-}
-
 static void put_command(FILE *out, const char *lead, const struct part *part)
 {
 	if (!part->command.text[0])
@@ -67,7 +59,7 @@ static void put_failures(FILE *out, const struct qualification *all)
 		page_element(out, "h3 class=\"subject\"", part_label(all, part).text);
 		if (part->reason.text[0])
 			page_element(out, "p", part->reason.text);
-		put_lines(out, &part->details);
+		page_lines(out, &part->details);
 		put_command(out, "To run this part alone:", part);
 		checklist_html_failures(out, &part->checks);
 	}
@@ -115,7 +107,8 @@ static void put_warnings(FILE *out, const struct qualification *all)
 		fputs(heading, out);
 		heading = "";
 		page_element(out, "h3 class=\"subject\"", part_label(all, part).text);
-		checklist_html_lines(out, &lines);
+		page_lines(out, &lines);
+		free(lines.items);
 	}
 }
 
