@@ -55,22 +55,6 @@ void child_run_start(struct child_run *child, const struct run_request *request)
 	}
 }
 
-static int await_exit(pid_t pid)
-{
-	const sigset_t set = signals_watched();
-	int status = 0;
-
-	if (signals_stop())
-		kill(pid, signals_stop());
-	while (!waitpid(pid, &status, WNOHANG)) {
-		const int signal = sigwaitinfo(&set, NULL);
-
-		if (signals_note(signal) != STOP_NONE)
-			kill(pid, signal);
-	}
-	return status;
-}
-
 static struct result *read_back(int fd, struct error *err)
 {
 	const size_t size = (size_t)lseek(fd, 0, SEEK_END);
@@ -116,7 +100,7 @@ static void conclude(struct child_run *child, int status)
 
 void child_run_finish(struct child_run *child)
 {
-	conclude(child, child->pid > 0 ? await_exit(child->pid) : 0);
+	conclude(child, child->pid > 0 ? signals_await_child(child->pid, 0, NULL, NULL) : 0);
 }
 
 bool child_run_poll(struct child_run *child)

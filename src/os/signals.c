@@ -2,6 +2,7 @@
 #include "os/signals.h"
 
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "os/loop.h"
@@ -50,6 +51,26 @@ enum stop_request signals_await(time_t seconds)
 
 	sigdelset(&set, SIGCHLD);
 	return signals_note(sigtimedwait(&set, NULL, &(struct timespec){ .tv_sec = seconds }));
+}
+
+int signals_await_child(pid_t pid, time_t seconds, void (*tick)(const void *context),
+			const void *context)
+{
+	const struct timespec period = { .tv_sec = seconds };
+	const sigset_t set = signals_watched();
+	int status = 0;
+
+	if (signals_stop())
+		kill(pid, signals_stop());
+	while (!waitpid(pid, &status, WNOHANG)) {
+		const int signal = sigtimedwait(&set, NULL, tick ? &period : NULL);
+
+		if (signal < 0 && tick)
+			tick(context);
+		if (signals_note(signal) != STOP_NONE)
+			kill(pid, signal);
+	}
+	return status;
 }
 
 bool signals_sleep_until(uint64_t until_ns)

@@ -29,6 +29,12 @@ int signals_stop(void);
  */
 enum stop_request signals_note(int signal);
 enum stop_request signals_await(time_t seconds);
+/*
+ * Waits for a child, passes requests to stop on to it, and returns its wait status. The watched
+ * signals must be blocked. If @tick is not NULL, it is called whenever @seconds have passed.
+ */
+int signals_await_child(pid_t pid, time_t seconds, void (*tick)(const void *context),
+			const void *context);
 /* Returns false, perhaps early, if a signal has asked this process to stop. */
 bool signals_sleep_until(uint64_t until_ns);
 void signals_block(bool block);

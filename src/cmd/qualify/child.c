@@ -19,9 +19,9 @@
 #define PROGRESS_SECONDS 20
 #define ERROR_PREFIX "cmstress: "
 
-/* Files in memory for the child's standard output, which takes its JSON, and its standard error. */
-struct child_files {
-	int json, text;
+struct part_child {
+	int json, text; /* files in memory, for its standard output and standard error */
+	uint64_t began_ns;
 };
 
 /* Returns the file's text so far, for the caller to free, or NULL. */
@@ -34,12 +34,13 @@ static char *read_all(int fd, size_t *length)
 }
 
 /* With the JSON on standard output, the child prints its TAP to standard error. */
-static void show_progress(int text_fd, uint64_t began_ns)
+static void show_progress(const void *context)
 {
-	struct line line =
-		line_format("      %" PRIu64 " s so far", (system_now_ns() - began_ns) / SECOND);
+	const struct part_child *child = context;
+	struct line line = line_format("      %" PRIu64 " s so far",
+				       (system_now_ns() - child->began_ns) / SECOND);
 	size_t length, done = 0, planned = 0;
-	char *text = read_all(text_fd, &length);
+	char *text = read_all(child->text, &length);
 
 	for (char *rest = text; rest;) {
 		const char *one = strsep(&rest, "\n");
@@ -55,32 +56,14 @@ static void show_progress(int text_fd, uint64_t began_ns)
 	async_log("cmstress: %s\n", line.text);
 }
 
-static int await_exit(pid_t pid, int text_fd, bool shows_progress)
-{
-	const uint64_t began_ns = system_now_ns();
-	const sigset_t set = signals_watched();
-	int status = 0;
-
-	while (!waitpid(pid, &status, WNOHANG)) {
-		const int signal =
-			sigtimedwait(&set, NULL, &(struct timespec){ .tv_sec = PROGRESS_SECONDS });
-
-		if (signal < 0 && shows_progress)
-			show_progress(text_fd, began_ns);
-		if (signals_note(signal) != STOP_NONE)
-			kill(pid, signal);
-	}
-	return status;
-}
-
-static void become_command(const struct child_files *files, const operand_list *arguments)
+static void become_command(const struct part_child *child, const operand_list *arguments)
 {
 	const char *const first[] = { "cmstress", PART_ARGUMENT };
 	const char **words = memory_new(COUNT_OF(first) + arguments->count + 1, sizeof(*words));
 
 	memcpy(words, first, sizeof(first));
 	memcpy(words + COUNT_OF(first), arguments->items, arguments->count * sizeof(*words));
-	dup2(files->json, STDOUT_FILENO);
+	dup2(child->json, STDOUT_FILENO);
 	signals_block(false);
 	execv("/proc/self/exe", (char *const *)words);
 	dprintf(STDERR_FILENO, ERROR_PREFIX "cannot start cmstress again: %s\n", strerror(errno));
@@ -108,13 +91,13 @@ static struct line why_ended(int text_fd, int status)
 	return why;
 }
 
-static void conclude(struct part *part, const struct child_files *files, int status)
+static void conclude(struct part *part, const struct part_child *child, int status)
 {
 	const bool reached_verdict =
 		WIFEXITED(status) &&
 		(WEXITSTATUS(status) == STATUS_PASSED || WEXITSTATUS(status) == STATUS_CANNOT_RUN);
 	size_t length = 0;
-	char *text = read_all(files->json, &length);
+	char *text = read_all(child->json, &length);
 	struct error err;
 	json_t *doc = length ? doc_parse(text, length, &err) : NULL;
 
@@ -138,38 +121,39 @@ static void conclude(struct part *part, const struct child_files *files, int sta
 	else if (!reached_verdict)
 		part->state = PART_INCOMPLETE;
 	if (part->state != PART_PASSED && !part->reason.text[0])
-		part->reason = why_ended(files->text, status);
+		part->reason = why_ended(child->text, status);
 }
 
-static void run_with_files(struct part *part, const operand_list *arguments,
-			   const struct child_files *files, bool shows_progress)
+static void run_child(struct part *part, const operand_list *arguments,
+		      const struct part_child *child, bool shows_progress)
 {
 	struct error err;
-	const pid_t pid = child_fork(files->json, files->text, &err);
+	const pid_t pid = child_fork(child->json, child->text, &err);
 
 	if (!pid)
-		become_command(files, arguments);
+		become_command(child, arguments);
 	if (pid < 0)
 		part->reason = line_format("%s", err.text);
 	else
-		conclude(part, files, await_exit(pid, files->text, shows_progress));
+		conclude(part, child,
+			 signals_await_child(pid, PROGRESS_SECONDS,
+					     shows_progress ? show_progress : NULL, child));
 }
 
 void part_run(struct part *part, const operand_list *arguments, bool shows_progress)
 {
-	const struct child_files files = { memfd_create("json", MFD_CLOEXEC),
-					   memfd_create("text", MFD_CLOEXEC) };
-	const uint64_t began_ns = system_now_ns();
+	const struct part_child child = { memfd_create("json", MFD_CLOEXEC),
+					  memfd_create("text", MFD_CLOEXEC), system_now_ns() };
 
 	part->state = PART_INCOMPLETE;
 	signals_block(true);
-	if (files.json < 0 || files.text < 0)
+	if (child.json < 0 || child.text < 0)
 		part->reason = line_format("cannot make room for a result: %s", strerror(errno));
 	else
-		run_with_files(part, arguments, &files, shows_progress);
-	part->seconds = (double)(system_now_ns() - began_ns) / 1e9;
-	if (files.json >= 0)
-		close(files.json);
-	if (files.text >= 0)
-		close(files.text);
+		run_child(part, arguments, &child, shows_progress);
+	part->seconds = (double)(system_now_ns() - child.began_ns) / 1e9;
+	if (child.json >= 0)
+		close(child.json);
+	if (child.text >= 0)
+		close(child.text);
 }
