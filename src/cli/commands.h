@@ -14,6 +14,8 @@ int command_report(struct settings *settings, struct error *err);
 /* captures.c, for command_report(). It takes over @first, the stream of the first operand. */
 int command_report_captures(struct settings *settings, FILE *first, struct error *err);
 int command_compare(struct settings *settings, struct error *err);
+/* Returns a result's text for the caller to free, or NULL. It closes @stream, which may be NULL. */
+char *saved_read_text(const char *path, FILE *stream, size_t *length, struct error *err);
 
 /*
  * saved_checks.c, for results of which at least one is not a run's. @docs has one for each

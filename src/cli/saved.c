@@ -19,8 +19,7 @@
 #include "report/sweep.h"
 #include "result/identity.h"
 
-/* Returns the text for the caller to free, or NULL. It closes @stream, which may be NULL. */
-static char *read_text(const char *path, FILE *stream, size_t *length, struct error *err)
+char *saved_read_text(const char *path, FILE *stream, size_t *length, struct error *err)
 {
 	char *text = NULL;
 
@@ -54,7 +53,7 @@ static json_t *parse_checks(const char *text, size_t length)
 static struct result *load(const char *path, FILE *stream, json_t **checks, struct error *err)
 {
 	size_t length;
-	char *text = read_text(path, stream, &length, err);
+	char *text = saved_read_text(path, stream, &length, err);
 	struct result *result = text ? result_read(text, length, false, err) : NULL;
 
 	*checks = text && !result ? parse_checks(text, length) : NULL;
@@ -192,7 +191,7 @@ static struct result *load_alone(const struct settings *settings, FILE *stream, 
 				 struct error *err)
 {
 	size_t length;
-	char *text = read_text(settings->operands[0], stream, &length, err);
+	char *text = saved_read_text(settings->operands[0], stream, &length, err);
 	struct result *result = text ? result_read(text, length, true, err) : NULL;
 	struct saved_part part = { .file = input_title(settings->operands[0]) };
 	struct sweep_result sweep = { .source = NULL };

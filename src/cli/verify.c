@@ -8,7 +8,6 @@
 #include "cmd/qualify/run.h"
 #include "os/async_writer.h"
 #include "os/input.h"
-#include "os/system.h"
 
 /* Sorts the options that every part needs, by whether another client would give them too. */
 static void pass_options_on(const struct settings *settings, operand_list *of_server,
@@ -89,17 +88,10 @@ static int qualify(const struct settings *settings, const struct command_request
 
 static json_t *read_earlier(const char *path, struct error *err)
 {
-	FILE *stream = input_open(path, err);
-	json_t *doc = NULL;
 	size_t length;
-	char *text;
+	char *text = saved_read_text(path, NULL, &length, err);
+	json_t *doc = text ? doc_parse(text, length, err) : NULL;
 
-	if (!stream)
-		return NULL;
-	text = system_read_stream(stream, RESULT_FILE_BYTES, &length, err);
-	fclose(stream);
-	if (text)
-		doc = doc_parse(text, length, err);
 	free(text);
 	return doc;
 }
