@@ -18,8 +18,8 @@ expect shared 'siw: an SRQ, and both ends close' 0 '.outcomes.ok == 40 and .mess
 run reject -c 10 --reject 50% -v
 expect reject "siw: the report has none of InfiniBand's words" 1 '$text | test("\\b(D?RE[QP]s?|RTUs?|MRA|MAD|GID|timewait|lifetime)\\b") | not'
 expect reject 'siw: requests are rejected' 1 '.outcomes.ok == 5 and .outcomes.rejected == 5'
-run churn -c 10 --lifetime 100ms --duration 2 --closer both
-expect churn 'siw: connections come and go' 0 '.attempts > 10'
+run churn -c 10 --lifetime 100ms --rounds 6 --closer both
+expect churn 'siw: connections come and go' 0 '.outcomes.ok == 60 and .peak_established <= 10'
 if is_full_run; then
 	run main -c 3000 -C 10 -S 200
 	expect main 'siw: the main job' 0 '.peak_established == 3000 and .messages.verified == 30000'

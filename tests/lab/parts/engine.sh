@@ -43,8 +43,8 @@ lab-rsh server "kill $server; rdma link del rxe1"
 run wrong-bind -b eth1
 expect wrong-bind '-b with no device is refused' 3 'said("-b eth1 matches no local address")'
 
-run churn -c 20 --lifetime 100ms --duration 4 -a 14 --closer both
-expect churn 'churn replaces connections, and holds at most -c' 0 '.attempts > 60 and .peak_established <= 20 and .not_started == 0'
+run churn -c 20 --lifetime 100ms --rounds 5 -a 14 --closer both
+expect churn 'churn replaces connections, and holds at most -c' 0 '.outcomes.ok == 100 and .peak_established <= 20 and .not_started == 0'
 run overtaken -c 200 -C 0 --workers 2 --abort req-sent=15%,req-rcvd=15%,rep-sent=15%,established=15% --delay listen=500ms
 expect overtaken 'a REQ that is read after its client gave up is no second request' 1 '.outcomes.ok == 80 and .ends.server.late_requests > 0
 	and .ends.server.repeated_requests <= .retries.req and .foreign_traffic == false'
