@@ -59,7 +59,13 @@ lab-rsh server sysctl -qw net.ipv4.conf.all.arp_ignore=1
 cured flux "${brief[@]}" --rdma-addr 192.0.2.2
 lab-rsh server 'ip link del twin; ip neigh del 192.0.2.1 dev eth0'
 
+# Not every release of 6.12 fails QP1 as the link goes down. All do if a DREQ must then be sent.
+mark tx_msgs/rtu
+start held -c 1 -C 0 --hold 1h
+passed 1
 ip link set eth0 down
+kill -KILL "$client" && collect held
+within 60 eval 'rdma resource show qp | grep -q "type GSI state ERR"'
 ip link set eth0 up
 within 60 eval 'rdma link | grep -q ACTIVE'
 blamed flapped 'a Soft-RoCE port whose link has been down' 3 'QP1 of rxe0 is in the error state, which is how Soft-RoCE leaves it'
