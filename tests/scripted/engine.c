@@ -7,9 +7,10 @@
  * SCRIPT=iwarp makes that an iWARP device, and "roce=1" one with only RoCE v1.
  * Other values break it: "stuck=CALL" never returns from open, probe, poll, destroy or
  * close; "leak" destroys nothing; "qps=N" has only N QPs; "mute" answers no
- * request; "broken" cannot be polled once a connection is up. The device goes away
- * when the file SCRIPT_REMOVAL appears. Each message that is sent adds its name to
- * the file SCRIPT_LOG. With "rnr-timer=N" it reports that one attribute of its QPs.
+ * request, and "mute-later" none once an earlier run has sent something; "broken"
+ * cannot be polled once a connection is up. The device goes away when the file
+ * SCRIPT_REMOVAL appears. Each message that is sent adds its name to the file
+ * SCRIPT_LOG. With "rnr-timer=N" it reports that one attribute of its QPs.
  */
 #include "engine/engine.h"
 
@@ -17,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alarms.h"
@@ -43,7 +45,7 @@ struct scripted_engine {
 	struct letter last; /* the one behind the last event */
 	struct qp_attrs sample;
 	uint64_t ids, qps;
-	bool ever_connected, removed;
+	bool ever_connected, removed, is_mute;
 };
 
 static const char *script(void)
@@ -60,6 +62,14 @@ static void stick_if(const char *what)
 {
 	while (scripted(what))
 		pause();
+}
+
+static bool has_sent(void)
+{
+	const char *path = getenv("SCRIPT_LOG");
+	struct stat log;
+
+	return path && !stat(path, &log) && log.st_size > 0;
 }
 
 static int require_device(struct error *err)
@@ -116,6 +126,7 @@ static void *open_engine(const struct engine_setup *setup, struct error *err)
 
 	stick_if("stuck=open");
 	engine->setup = *setup;
+	engine->is_mute = scripted("mute") || (scripted("mute-later") && has_sent());
 	engine->links = memory_new(setup->slots, sizeof(*engine->links));
 	alarms_init(&engine->timewaits, setup->slots);
 	if (post_open(&engine->post, serves ? setup->ports[0] : 0)) {
@@ -356,7 +367,7 @@ static bool take_letter(struct scripted_engine *engine)
 		return false;
 	}
 	if (type == EVENT_CONNECT_REQUEST)
-		return !scripted("mute");
+		return !engine->is_mute;
 	link = &engine->links[letter->to.slot];
 	if (!link->exists || link->here.generation != letter->to.generation) {
 		if (type == EVENT_CONNECT_RESPONSE)

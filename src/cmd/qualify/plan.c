@@ -18,6 +18,14 @@ bool qualification_has_unpassed(const struct qualification *all)
 	return false;
 }
 
+/* Whether the part went wrong in a way that none of its scenarios shows, as in the run after it. */
+static bool went_wrong_as_a_whole(const struct part *part)
+{
+	if (part->state == PART_FAILED)
+		return !checklist_count(&part->checks, NULL).in_state[CHECKLIST_FAILED];
+	return part->state == PART_INCOMPLETE && !part->unreached.count;
+}
+
 /* Adds the scenarios of @part that did not pass. Returns false if the whole part must run again. */
 static bool add_unpassed(const struct part *part, operand_list *scenarios)
 {
@@ -25,7 +33,7 @@ static bool add_unpassed(const struct part *part, operand_list *scenarios)
 	struct error ignored;
 	bool is_named;
 
-	if (saved_kind_of(part->result) != SAVED_VERIFY)
+	if (saved_kind_of(part->result) != SAVED_VERIFY || went_wrong_as_a_whole(part))
 		return false;
 	saved = memory_new(1, sizeof(*saved));
 	is_named = !saved_verdicts_read(saved, part->result, &ignored) &&

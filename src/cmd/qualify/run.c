@@ -292,23 +292,27 @@ static void judge_last_run(struct part *part, const struct child_run *child)
 {
 	struct kernel_log log = { 0 };
 
-	if (!child->result) {
-		part->state = PART_INCOMPLETE;
-		part->reason = line_format("the server was lost just after this part: %s",
-					   child->err.text);
+	if (child->result)
+		result_kernel_log(child->result, &log);
+	if (kernel_log_fails(&log)) {
+		part->state = PART_FAILED;
+		part->reason = line_format("just after this part, %s",
+					   kernel_report_describe(log.reports).text);
+		kernel_quote_lines(&log, &part->details);
 		return;
 	}
-	result_kernel_log(child->result, &log);
-	if (!kernel_log_fails(&log))
+	if (part->state != PART_PASSED || (child->result && child->result->established))
 		return;
-	part->state = PART_FAILED;
-	part->reason =
-		line_format("just after this part, %s", kernel_report_describe(log.reports).text);
-	kernel_quote_lines(&log, &part->details);
+	part->state = PART_INCOMPLETE;
+	if (child->result)
+		part->reason = line_format("no connection could be made just after this part");
+	else
+		part->reason = line_format("the server was lost just after this part: %s",
+					   child->err.text);
 }
 
 /*
- * A kernel may crash a moment after the last part, so one more connection follows. The parts' runs
+ * A kernel may crash a moment after the last part, so one small run follows. The parts' runs
  * do not count with a server that has --once, and it exits after this one.
  */
 static void make_last_run(struct qualifier *qualifier)
@@ -318,9 +322,10 @@ static void make_last_run(struct qualifier *qualifier)
 
 	if (!qualifier->run.hosts->count || signals_stop() || qualifier->blocked.text[0])
 		return;
-	minimal_run_make(&qualifier->run, &(struct minimal_run){ .is_last = true }, &child);
+	minimal_run_make(&qualifier->run,
+			 &(struct minimal_run){ .is_patient = true, .is_last = true }, &child);
 	EACH(part, qualifier->all.parts)
-		if (part->state == PART_PASSED)
+		if (part->result && part->state != PART_SKIPPED)
 			last = part;
 	if (last && !signals_stop())
 		judge_last_run(last, &child);
