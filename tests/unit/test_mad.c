@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* CM messages and their frames. The bytes here were seen on a wire, or taken by a kernel. */
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -280,8 +282,13 @@ static void a_record_that_a_kill_tore_is_cut_off(void **state)
 {
 	struct capture_file file = { .fd = memfd_create("capture", MFD_CLOEXEC) };
 	char records[16] = "";
+	size_t length;
+	void *head;
 	int status;
 
+	/* qemu-user has no robust futexes, so there a lock is never freed by its owner's death. */
+	if (syscall(SYS_get_robust_list, 0, &head, &length) && errno == ENOSYS)
+		skip();
 	assert_int_equal(capture_file_share(), 0);
 	capture_file_add(&file, "one", 3);
 	if (!fork()) {
