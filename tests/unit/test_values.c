@@ -366,7 +366,7 @@ static void assert_matches(const char *pattern, const char *expected)
 static void wildcards_match_as_in_a_shell(void **state)
 {
 	assert_matches("/proc/self/fd/[210]", "/proc/self/fd/0 /proc/self/fd/1 /proc/self/fd/2 ");
-	assert_matches("/pro?/sel*/status", "/proc/self/status ");
+	assert_matches("/proc/s?l*/stat[u]s", "/proc/self/status ");
 	assert_matches("/proc/self/status/*", "");
 	assert_matches("/proc/sel*/none", "");
 	assert_matches("/proc/self/fd/?.", "");
