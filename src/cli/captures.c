@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cmstress report, when its operands are packet captures. */
-#include <signal.h>
-
 #include "capture/analysis.h"
 #include "cli/commands.h"
 #include "os/async_writer.h"
-#include "os/input.h"
 #include "report/report.h"
 
 static void write_row(void *context, const struct conn_result *conn)
@@ -18,22 +15,6 @@ static void write_row(void *context, const struct conn_result *conn)
 	output_end_row(csv);
 	if (!csv->error)
 		csv->error = async_writer_wait(csv->file, ASYNC_WRITER_ROW_BYTES, NEVER);
-}
-
-static void go_on_reading(int signal)
-{
-	/* The writer of the pipe has had the same signal, and its exit ends the input. */
-}
-
-/* In "tcpdump -w - | cmstress report -", Ctrl-C is how the capture ends. A second one ends us. */
-static void outlast_interrupt(void)
-{
-	const struct sigaction once = { .sa_handler = go_on_reading,
-					.sa_flags = (int)(SA_RESETHAND | SA_RESTART) };
-	struct sigaction before;
-
-	if (!sigaction(SIGINT, NULL, &before) && before.sa_handler == SIG_DFL)
-		sigaction(SIGINT, &once, NULL);
 }
 
 int command_report_captures(struct settings *settings, FILE *first, struct error *err)
@@ -50,8 +31,6 @@ int command_report_captures(struct settings *settings, FILE *first, struct error
 	}
 	if (csv->file)
 		report_csv_header(csv->file);
-	if (!input_is_repeatable(settings->operands[0]))
-		outlast_interrupt();
 	result = capture_analyse(settings->operands, settings->operand_count, first, &sinks, err);
 	if (!result) {
 		outputs_discard(&outputs);

@@ -260,6 +260,8 @@ int command_report(struct settings *settings, struct error *err)
 			"report needs the --json result of at least one run, or a capture");
 	if (settings->check_usage)
 		return STATUS_PASSED;
+	for (size_t i = 0; i < settings->operand_count; i++)
+		input_outlast_interrupt(settings->operands[i]);
 	first = input_open(settings->operands[0], err);
 	if (!first)
 		return error_prefix(err, settings->operands[0]);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,6 +36,25 @@ bool input_is_repeatable(const char *path)
 	struct stat found;
 
 	return strcmp(path, "-") != 0 && !stat(path, &found) && S_ISREG(found.st_mode);
+}
+
+static void go_on_reading(int signal)
+{
+	/* The writer of the pipe has had the same signal, and its exit ends the input. */
+}
+
+void input_outlast_interrupt(const char *path)
+{
+	const struct sigaction once = { .sa_handler = go_on_reading,
+					.sa_flags = (int)(SA_RESETHAND | SA_RESTART) };
+	struct sigaction before;
+	struct stat found;
+
+	if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &found) : stat(path, &found)) ||
+	    !(S_ISFIFO(found.st_mode) || S_ISSOCK(found.st_mode)))
+		return;
+	if (!sigaction(SIGINT, NULL, &before) && before.sa_handler == SIG_DFL)
+		sigaction(SIGINT, &once, NULL);
 }
 
 bool input_magic_is_capture(const void *start)
