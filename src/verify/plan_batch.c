@@ -46,9 +46,8 @@ int plan_scenarios_probe(const struct command_request *request, struct testbed *
 			 struct error *err)
 {
 	struct blockage blockage = { .at = NOT_BLOCKED };
-	bool connected = false;
 
-	for (int tries = 0; tries < 2 && !connected && !signals_stop(); tries++) {
+	for (int tries = 0; tries < 2 && !testbed->connected && !signals_stop(); tries++) {
 		struct child_run child;
 
 		minimal_run_make(&request->run, &(struct minimal_run){ .is_patient = tries },
@@ -60,12 +59,12 @@ int plan_scenarios_probe(const struct command_request *request, struct testbed *
 			testbed->devices[device->role] = device->facts;
 		testbed->known = true;
 		learn_from(testbed, NULL, child.result);
-		connected = child.result->established;
+		testbed->connected = child.result->established;
 		blockage = result_blockage(child.result);
 		result_free(child.result);
 	}
 	/* If a kernel logged trouble, that may be the cause, so let the scenarios report it. */
-	if (connected || !blockage.is_total || system_is_disturbed() ||
+	if (testbed->connected || !blockage.is_total || system_is_disturbed() ||
 	    kernel_log_fails(&testbed->logs[ROLE_CLIENT]) ||
 	    kernel_log_fails(&testbed->logs[ROLE_SERVER]))
 		return 0;
@@ -315,20 +314,36 @@ static size_t room_from(const struct batch *batch, size_t first)
 	return min_u64(batch->count - first, MOST_TOGETHER);
 }
 
-/* A server with --once ignores the other runs, which are probes, and exits after this one. */
-static void make_last_run(const struct batch *batch)
+/*
+ * A kernel may crash a moment after the last scenario, so one small run follows. A server with
+ * --once ignores the other runs, which are probes, and exits after this one.
+ */
+static int make_last_run(const struct batch *batch, struct error *err)
 {
+	struct testbed *testbed = batch->testbed;
 	struct child_run child;
+	bool connected;
 
-	minimal_run_make(&batch->request->run, &(struct minimal_run){ .is_last = true }, &child);
-	if (child.result)
-		learn_from(batch->testbed, &batch->verdicts[batch->count - 1], child.result);
+	minimal_run_make(&batch->request->run,
+			 &(struct minimal_run){ .is_patient = testbed->connected, .is_last = true },
+			 &child);
+	if (!child.result)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "the server was lost just after the last scenario: %s",
+				 child.err.text);
+	learn_from(testbed, &batch->verdicts[batch->count - 1], child.result);
+	connected = child.result->established;
 	result_free(child.result);
+	if (testbed->connected && !connected)
+		return error_set(err, STATUS_CANNOT_RUN,
+				 "no connection could be made just after the last scenario");
+	return 0;
 }
 
-void plan_scenarios_run(const struct batch *batch, bool is_last)
+int plan_scenarios_run(const struct batch *batch, bool is_last, struct error *err)
 {
 	struct kernel_log of_probe = { 0 };
+	int lost = 0;
 
 	for (enum role role = 0; role < ROLE_COUNT; role++)
 		kernel_log_merge(&of_probe, &batch->testbed->logs[role]);
@@ -339,9 +354,13 @@ void plan_scenarios_run(const struct batch *batch, bool is_last)
 			verdict_add_log(batch->verdicts, &of_probe);
 		if (end == batch->count && is_last && batch->request->run.hosts->count &&
 		    !signals_stop())
-			make_last_run(batch);
+			lost = make_last_run(batch, err);
 		for (size_t i = first; i < end; i++)
 			verdict_conclude(&batch->verdicts[i]);
 		batch->progress(batch->context);
 	}
+	/* A disturbance explains the loss, and a last scenario that failed has reported it. */
+	if (system_is_disturbed() || batch->verdicts[batch->count - 1].state == SCENARIO_FAILED)
+		return 0;
+	return lost;
 }

@@ -51,8 +51,8 @@ int plan_scenarios_probe(const struct command_request *request, struct testbed *
 			 struct error *err);
 /*
  * Call after the probe, with the slow scenarios last. With @is_last, a server with --once exits
- * afterwards.
+ * afterwards, and it is an error if the server or its CM has stopped answering by then.
  */
-void plan_scenarios_run(const struct batch *batch, bool is_last);
+int plan_scenarios_run(const struct batch *batch, bool is_last, struct error *err);
 
 #endif

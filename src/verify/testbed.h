@@ -10,6 +10,7 @@
 
 struct testbed {
 	bool known; /* the server was reached, so @devices are filled in */
+	bool connected; /* the run before the plan scenarios made a connection */
 	bool had_result; /* some plan run reached it, even if the first did not */
 	struct device_facts devices[ROLE_COUNT];
 	struct kernel_log logs[ROLE_COUNT];

@@ -109,7 +109,7 @@ static int run_batches(struct verification *verify, struct error *err)
 	int failed = 0;
 
 	if (batch.count)
-		plan_scenarios_run(&batch, !other_count);
+		failed = plan_scenarios_run(&batch, !other_count, err);
 	batch.verdicts += verify->plan_count;
 	batch.count = other_count;
 	/* Only one of the other two kinds suits this client. */

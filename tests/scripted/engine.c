@@ -7,10 +7,11 @@
  * SCRIPT=iwarp makes that an iWARP device, and "roce=1" one with only RoCE v1.
  * Other values break it: "stuck=CALL" never returns from open, probe, poll, destroy or
  * close; "leak" destroys nothing; "qps=N" has only N QPs; "mute" answers no
- * request, and "mute-later" none once an earlier run has sent something; "broken"
- * cannot be polled once a connection is up. The device goes away when the file
- * SCRIPT_REMOVAL appears. Each message that is sent adds its name to the file
- * SCRIPT_LOG. With "rnr-timer=N" it reports that one attribute of its QPs.
+ * request; "broken" cannot be polled once a connection is up. Once an earlier run
+ * has sent MESSAGE, "mute-after=MESSAGE" is mute and "exit-after=MESSAGE" exits.
+ * The device goes away when the file SCRIPT_REMOVAL appears. Each message that is
+ * sent adds its name to the file SCRIPT_LOG. With "rnr-timer=N" it reports that one
+ * attribute of its QPs.
  */
 #include "engine/engine.h"
 
@@ -18,7 +19,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alarms.h"
@@ -64,12 +64,23 @@ static void stick_if(const char *what)
 		pause();
 }
 
-static bool has_sent(void)
+/* Whether the script is @prefix and then the name of a message that SCRIPT_LOG holds. */
+static bool scripted_after(const char *prefix)
 {
 	const char *path = getenv("SCRIPT_LOG");
-	struct stat log;
+	bool was_sent = false;
+	char name[16];
+	FILE *log;
 
-	return path && !stat(path, &log) && log.st_size > 0;
+	if (!path || strncmp(script(), prefix, strlen(prefix)) != 0)
+		return false;
+	log = fopen(path, "re");
+	if (!log)
+		return false;
+	while (!was_sent && fscanf(log, "%15s", name) == 1)
+		was_sent = strcmp(name, script() + strlen(prefix)) == 0;
+	fclose(log);
+	return was_sent;
 }
 
 static int require_device(struct error *err)
@@ -125,8 +136,10 @@ static void *open_engine(const struct engine_setup *setup, struct error *err)
 	const bool serves = setup->role == ROLE_SERVER;
 
 	stick_if("stuck=open");
+	if (scripted_after("exit-after="))
+		_exit(EXIT_FAILURE);
 	engine->setup = *setup;
-	engine->is_mute = scripted("mute") || (scripted("mute-later") && has_sent());
+	engine->is_mute = scripted("mute") || scripted_after("mute-after=");
 	engine->links = memory_new(setup->slots, sizeof(*engine->links));
 	alarms_init(&engine->timewaits, setup->slots);
 	if (post_open(&engine->post, serves ? setup->ports[0] : 0)) {
