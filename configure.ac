@@ -14,14 +14,17 @@ AC_PROG_AWK
 AC_PROG_SED
 PKG_PROG_PKG_CONFIG
 
+dnl SYSTEM_HEADERS(NAME): a library's headers are not held to our warnings, wherever they lie.
+AC_DEFUN([SYSTEM_HEADERS], [$1_CFLAGS=`echo " $$1_CFLAGS" | $SED 's/ -I/ -isystem /g'`])
+
 dnl rdma-core 33 is the oldest that tests/lab/old-rdma-core.test can get and run.
 PKG_CHECK_MODULES([RDMA], [librdmacm >= 1.3.33 libibverbs])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 PKG_CHECK_MODULES([LIBIBUMAD], [libibumad])
 PKG_CHECK_MODULES([LIBNL], [libnl-3.0])
 PKG_CHECK_MODULES([ZLIB], [zlib])
-dnl libnl's headers are not held to our warnings.
-LIBNL_CFLAGS=`echo " $LIBNL_CFLAGS" | $SED 's/ -I/ -isystem /g'`
+m4_foreach_w([name], [RDMA JANSSON LIBIBUMAD LIBNL ZLIB], [SYSTEM_HEADERS(name)
+])
 dnl Debian's libev has no pkg-config file.
 AC_CHECK_HEADER([ev.h], [], [AC_MSG_ERROR([libev's header is missing (Debian: libev-dev)])])
 AC_CHECK_LIB([ev], [ev_run], [:], [AC_MSG_ERROR([libev is missing (Debian: libev-dev)])])
@@ -40,8 +43,7 @@ AC_DEFUN([OPTIONAL], [
 		AC_DEFINE([HAVE_$2], [1], [Define to build with $1.])
 		optional_libraries="$optional_libraries $1"
 		named_libraries="$named_libraries $1"
-		# Their headers are not held to our warnings.
-		$2_CFLAGS=`echo " $$2_CFLAGS" | $SED 's/ -I/ -isystem /g'`
+		SYSTEM_HEADERS([$2])
 	], [test "$with_[]m4_tolower([$1])" = yes], [AC_MSG_ERROR([$1 was asked for and is missing])])
 ])
 OPTIONAL([libtracefs], [LIBTRACEFS], ["libtracefs >= 1.6"], [--trace])
@@ -55,6 +57,7 @@ AM_CONDITIONAL([HAVE_MPI], [test "$have_MPI" = yes])
 AC_DEFINE_UNQUOTED([NAMED_LIBRARIES], ["$named_libraries"], [The libraries that --version lists.])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+SYSTEM_HEADERS([CMOCKA])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 AC_ARG_ENABLE([lab-tests],
