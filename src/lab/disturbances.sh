@@ -88,7 +88,8 @@ spare_find() {
 device_delete() {
 	local began=$SECONDS
 	while [[ -e /sys/class/infiniband/$1 ]] && ! rdma link delete "$1"; do nap 0.2; done &
-	while is_running $!; do
+	local deleter=$!
+	while is_running "$deleter"; do
 		nap 0.05
 		((SECONDS > began + 30)) || continue
 		began=$SECONDS
@@ -264,10 +265,11 @@ netns_live() {
 	if printf '%s\n' 'link set lo up' 'link add inner0 up type dummy' 'address add 198.18.0.1/24 dev inner0' |
 		ip -batch - && rdma link add inner type "$SPARE_DRIVER" netdev inner0; then
 		cmstress -l --bare -b 198.18.0.1 -c 1 >/dev/null &
-		while is_running $! && [[ -z $(rdma resource show cm_id link inner) ]]; do nap 0.5; done
-		! is_running $! || log '  a listener is in the namespace'
+		local listener=$!
+		while is_running "$listener" && [[ -z $(rdma resource show cm_id link inner) ]]; do nap 0.5; done
+		! is_running "$listener" || log '  a listener is in the namespace'
 		nap "$1"
-		{ kill -KILL $! && wait $!; } 2>/dev/null
+		{ kill -KILL "$listener" && wait "$listener"; } 2>/dev/null
 		device_delete inner
 	fi
 }

@@ -5,7 +5,7 @@
 # A slow guest is busy, and a stuck one is idle. The second limit is for a kernel that spins.
 readonly STUCK_IDLE_SECONDS=25 STUCK_SECONDS=180
 
-# nap SECONDS, without the cost of starting a process under emulation.
+# nap SECONDS, without the cost of starting a process under emulation. The first call changes $!.
 nap() {
 	[[ -n ${nap_pipe-} ]] || exec {nap_pipe}<> <(:)
 	read -r -t "$1" -u "$nap_pipe" || :
