@@ -180,6 +180,17 @@ static int call_on_channel(const struct active_call *active)
 	return round_watch_channel(active->round, channel, call->op == CALL_RESUME_EVENTS);
 }
 
+static int read_membership(struct active_call *active)
+{
+	const int users = leftovers_group_users(active->round->places,
+						call_value(active->call, ARG_GROUP, 1));
+
+	if (users < 0)
+		return users;
+	call_set(&active->seen, ARG_USERS, (uint32_t)users);
+	return 0;
+}
+
 static int dispatch(struct active_call *active)
 {
 	const struct call *call = active->call;
@@ -189,12 +200,8 @@ static int dispatch(struct active_call *active)
 		return call_on_channel(active);
 	if (call_is_on_qp(call->op))
 		return id_qp_call(active);
-	if (call->op == CALL_MEMBERSHIP) {
-		call_set(&active->seen, ARG_USERS,
-			 leftovers_group_users(active->round->places,
-					       call_value(call, ARG_GROUP, 1)));
-		return 0;
-	}
+	if (call->op == CALL_MEMBERSHIP)
+		return read_membership(active);
 	error = (active->id->via == VIA_LIBRARY ? library_call : ucma_call)(active);
 	/* ucma_migrate_id() wakes nobody for the events that it moves. */
 	if (call->op == CALL_MIGRATE_ID && active->channel)

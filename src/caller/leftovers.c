@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Looks for what the kernel has kept of a round after all its ids were destroyed. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -15,29 +16,34 @@
 #define LOOK_GAP_US 50000
 
 /* /proc/net/igmp has a line for each interface, and under it an indented one for each group. */
-uint32_t leftovers_group_users(const struct places *places, uint32_t group)
+int leftovers_group_users(const struct places *places, uint32_t group)
 {
 	FILE *file = fopen("/proc/net/igmp", "re");
 	union padded_address address;
 	unsigned long users = 0;
 	char line[128], *rest;
 
+	if (!file)
+		return -errno;
 	places_group(places, AF_INET, group, &address);
-	while (file && fgets(line, sizeof(line), file))
+	while (fgets(line, sizeof(line), file))
 		if (line[0] == '\t' &&
 		    strtoul(line, &rest, 16) == address.address.v4.sin_addr.s_addr)
 			users += strtoul(rest, NULL, 10);
-	if (file)
-		fclose(file);
-	return (uint32_t)users;
+	fclose(file);
+	return (int)users;
 }
 
 static uint64_t count_memberships(const struct places *places)
 {
 	uint64_t users = 0;
 
-	for (uint32_t group = 1; group <= CALL_GROUPS; group++)
-		users += leftovers_group_users(places, group);
+	for (uint32_t group = 1; group <= CALL_GROUPS; group++) {
+		const int count = leftovers_group_users(places, group);
+
+		if (count > 0)
+			users += (uint64_t)count;
+	}
 	return users;
 }
 

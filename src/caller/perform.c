@@ -159,6 +159,10 @@ void perform(struct call_round *round, const struct call *call, struct journal_t
 		round_fail(round, CALLS_UNAVAILABLE, call->line,
 			   "the RDMA device does not support the QP that the scenario needs; "
 			   "use another device");
+	else if (error == -ENOENT && call->op == CALL_MEMBERSHIP)
+		round_fail(round, CALLS_UNAVAILABLE, call->line,
+			   "the scenario reads /proc/net/igmp, which this kernel lacks; "
+			   "build it with CONFIG_IP_MULTICAST");
 	else if (error == -EMFILE)
 		round_fail(round, CALLS_UNAVAILABLE, call->line,
 			   "the scenario created too many ids or event channels; "

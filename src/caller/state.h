@@ -219,8 +219,8 @@ void *unanswered_refuse(void *round);
 void race_run(struct call_round *round, const struct call *race, uint64_t *random);
 
 /* leftovers.c */
-/* Returns how many users an IPv4 group has on the port's interface. */
-uint32_t leftovers_group_users(const struct places *places, uint32_t group);
+/* Returns how many users an IPv4 group has on the port's interface, or a negative errno. */
+int leftovers_group_users(const struct places *places, uint32_t group);
 /* Notes what was there before, so that no round is blamed for it. */
 void leftovers_note(struct call_round *round);
 /* Fails the round if the kernel has kept anything of it. */

@@ -33,6 +33,11 @@ expect stranger 'a default server runs only built-in calls, at the address that 
 	and said("1 passed, 0 failed, 2 skipped")'
 lab-rsh server kill "$server"
 
+# Links to all of /proc but "net" stand in for a kernel without CONFIG_IP_MULTICAST.
+keep no-igmp unshare --mount sh -ec 'mkdir /run/proc; mount --bind /proc /run/proc; mount -t tmpfs links /proc
+	ln -s /run/proc/* /proc; rm /proc/net; exec cmstress verify multicast-send-only'
+expect no-igmp 'a kernel that does not list its memberships is not failed for that' 3 'said("SKIP .*CONFIG_IP_MULTICAST")'
+
 printf '%s\n' 'a: create_id' 'a: bind_addr' 'a: wait 10s' >slow.cms
 keep killed cmstress verify slow.cms &
 within 60 pgrep -x cmstress-calls >executor && kill -SEGV "$(<executor)"
