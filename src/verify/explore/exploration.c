@@ -180,7 +180,7 @@ static const char *count_label(const char *key)
 	static const char *const labels[][2] = {
 		{ "rows_reached", "model transitions reached" },
 		{ "pairs_reached", "pairs of transitions reached" },
-		{ "own_crashes", "crashes of cmstress itself" },
+		{ "own_crashes", "rounds whose process died" },
 		{ "failed_once", "rounds that failed only once" },
 	};
 
