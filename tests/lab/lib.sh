@@ -27,6 +27,7 @@ judge_lines() {
 
 # boot LABEL [LAB OPTION...]: runs this test in a guest. Its arguments are what follows "--".
 # With EXPECT_TROUBLE set, a guest's kernel must log a report.
+# With KNOWN_REPORT set, it may log reports that begin with those words, and the lab must then fail.
 boot() {
 	local options=() label=$1 limit=15m lab
 	! is_full_run || limit=40m
@@ -45,6 +46,9 @@ boot() {
 	if [[ -n ${EXPECT_TROUBLE-} ]]; then
 		grep -q 'the kernel of guest[0-9]* logged' lab.out
 		verdict $((ended || $? || status != 1)) "${label:+$label: }the guests ran to the end, and the lab failed on their logs ($kernels)" lab.out
+	elif [[ -n ${KNOWN_REPORT-} ]] && grep -q "logged: $KNOWN_REPORT" lab.out; then
+		grep '^cmstress-lab: ' lab.out | grep -qv -e ': booting ' -e "logged: $KNOWN_REPORT"
+		verdict $((ended || !$? || status != 1)) "${label:+$label: }the guests ran to the end, and the lab failed on $KNOWN_REPORT alone ($kernels)" lab.out
 	else
 		verdict $((ended || status)) "${label:+$label: }the guests ran to the end with clean kernel logs ($kernels)" lab.out
 	fi

@@ -20,6 +20,8 @@ lose_route() {
 	start_across "$1" ${2:+--peer-timeout 15}
 	ip -batch - <<<"$change"
 	if [[ -n ${2-} ]] && within 40 has_exited && kernel_is_stuck; then
+		# An end that never closes does not check its address, so the diagnosis has to name it.
+		[[ $1 == link-down ]] || named='192.0.2.1 was removed from eth0'
 		# A thread stays in the kernel, so the status cannot be waited for.
 		read -ra stat <"/proc/$client/stat" && echo $((stat[51] >> 8)) >"$1.status"
 		expect "$1" "$what hangs the kernel, which is reported" 1 ".outcomes.ok == 0 and .established == 20
