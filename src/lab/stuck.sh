@@ -32,7 +32,12 @@ patiently() {
 	done
 }
 
-has_ended() { [[ ! -e /proc/$1 ]]; }
+# A process that nobody has reaped yet has ended too, unless one of its threads lives on.
+has_ended() {
+	local stat threads=(/proc/"$1"/task/*)
+	read -r stat 2>/dev/null <"/proc/$1/stat" || return 0
+	[[ ${stat##*) } == Z* ]] && ((${#threads[@]} <= 1))
+}
 
 # waits_in PID: prints where the process sleeps in the kernel, as ", and waits in FUNCTION". The
 # first frame in a module says more than the scheduler's frames above it.
