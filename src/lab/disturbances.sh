@@ -41,7 +41,7 @@ pause() {
 	nap "$ms"
 }
 
-is_running() { [[ -n $1 && -e /proc/$1 ]]; }
+is_running() { [[ -n $1 ]] && ! has_ended "$1"; }
 
 # ip_do COMMAND...: runs them back to back, and fails if any does. The answer to a last command
 # shows that ip has finished. Some errors end ip, such as an interface that has gone with its device.
@@ -331,11 +331,13 @@ functions_read() {
 	mapfile -t functions <"/run/functions.$1.$base"
 }
 
-# When cma_ib_new_conn_id() cannot allocate the path, it destroys the new id under its listener's
-# mutex. lockdep takes that for recursion, and then checks nothing more until the next boot.
+# Unmodified kernels fail if an allocation for a new request does. When cma_ib_new_conn_id() cannot
+# allocate the path, it destroys the new id under its listener's mutex, which lockdep reports. When
+# ucma_connect_event_handler() cannot allocate the event, it deadlocks on the new id's own mutex.
 spare_requests() {
-	local functions start end
-	functions_read rdma_cm cma_ib_req_handler
+	local functions start end handler=cma_ib_req_handler
+	[[ $LAB_DEVICE != siw ]] || handler=iw_conn_req_handler
+	functions_read rdma_cm "$handler"
 	read -r _ start end <<<"${functions[0]-none 0 0}"
 	echo "$start" >"$FAILSLAB/reject-start"
 	echo "$end" >"$FAILSLAB/reject-end"
@@ -353,11 +355,12 @@ fail_no_more() {
 }
 
 # fail_in FOLDER PLACE START END: fails some calls that come from that code. The depth reaches it
-# through the kernel's helpers, but not from an interrupt that happens to be on top of it.
+# through the kernel's helpers, but not from an interrupt that happens to be on top of it. It also
+# reaches the handler of spare_requests, which is nine frames up if the compiler inlines nothing.
 fail_in() {
 	local times=$((1 + RANDOM % 8)) percents=(2 10 30 60)
 	echo 0 >"$1/verbose"
-	echo 8 >"$1/stacktrace-depth"
+	echo 9 >"$1/stacktrace-depth"
 	echo "$3" >"$1/require-start"
 	echo "$4" >"$1/require-end"
 	echo "$times" >"$1/times"
