@@ -155,6 +155,22 @@ bool history_is_unanswered(const struct id_history *history)
 	       !history->events[ON_ESTABLISHED] && !has_ended(history);
 }
 
+static bool notify_meets_known_fault(const struct id_history *history, const struct call *call)
+{
+	if (has_ended(history))
+		return false;
+	switch (call_value(call, ARG_TYPE, IBV_EVENT_COMM_EST)) {
+	/* cm_establish() leaves the REP for a worker to cancel, which does not if the state moves on. */
+	case IBV_EVENT_COMM_EST:
+		return history->is_request && !history->events[ON_ESTABLISHED];
+	/* cm_migrate() overwrites the connection's address vector, and so leaks its GID reference. */
+	case IBV_EVENT_PATH_MIG:
+		return is_connecting(history);
+	default:
+		return false;
+	}
+}
+
 bool history_meets_known_fault(const struct id_history *history, const struct call *call)
 {
 	const uint32_t *calls = history->calls;
@@ -166,11 +182,8 @@ bool history_meets_known_fault(const struct id_history *history, const struct ca
 	case CALL_REJECT:
 	case CALL_ESTABLISH:
 		return history_is_unanswered(history);
-	/* cm_establish() leaves the REP for a worker to cancel, which does not if the state moves on. */
 	case CALL_NOTIFY:
-		return history->is_request && !history->events[ON_ESTABLISHED] &&
-		       !has_ended(history) &&
-		       call_value(call, ARG_TYPE, IBV_EVENT_COMM_EST) == IBV_EVENT_COMM_EST;
+		return notify_meets_known_fault(history, call);
 	/* ucma_migrate_id() moves a listener's unread requests, but leaves their ids to be freed. */
 	case CALL_MIGRATE_ID:
 		return calls[CALL_LISTEN];

@@ -168,6 +168,12 @@ static void known_faults_are_stepped_round(void **state)
 	assert_contains(play("a: accept\na: maybe accept"), "left out");
 	assert_contains(play("a: connect\na: event CONNECT_RESPONSE\na: maybe reject"), "fine");
 	assert_contains(play("a: connect\na: reject"), "fine");
+	assert_contains(play("a: accept\na: event ESTABLISHED\na: maybe notify type=path-mig"),
+			"left out");
+	assert_contains(play("a: connect\na: maybe notify type=path-mig"), "left out");
+	assert_contains(play("a: accept\na: event DISCONNECTED\na: maybe notify type=path-mig"),
+			"fine");
+	assert_contains(play("a: maybe notify type=path-mig"), "fine");
 	assert_contains(play("a: listen\na: maybe migrate_id channel=2"), "left out");
 	assert_contains(play("a: resolve_route\na: maybe resolve_addr to=server address=unscoped"),
 			"left out");
