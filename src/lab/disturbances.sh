@@ -13,6 +13,9 @@ readonly ADDRESSES=("192.0.2.$LAB_GUEST/24" "2001:db8::$LAB_GUEST/64")
 # The calls whose copies may fail. librdmacm cannot recover if a destroy, a migration or a leave
 # fails after it has taken effect, and that would look like a leak or a stuck call.
 readonly USERCOPY_FUNCTIONS='ucma_(create_id|process_join|get_event|query_route|init_qp_attr|set_option)'
+# The functions of iw_cm whose allocations may fail. If cm_event_handler() cannot copy the private
+# data of a reply, an unmodified kernel loses that reply, and the id waits for it for ever.
+readonly IW_CM_FUNCTIONS='(iw_create_cm_id|iw_cm_(listen|connect)|cm_work_handler)'
 
 if [[ $LAB_DEVICE == ib ]]; then
 	readonly DEVICE=hca0 INTERFACE=ib0 SPARE_DRIVER=siw
@@ -381,9 +384,16 @@ disturb_memory() {
 		return
 	fi
 	spare_requests
+	echo N >"$FAILSLAB/ignore-gfp-wait"
+	if [[ $module == iw_cm ]]; then
+		functions_read iw_cm "$IW_CM_FUNCTIONS"
+		((${#functions[@]})) || return 0
+		read -ra target <<<"${functions[RANDOM % ${#functions[@]}]}"
+		fail_in "$FAILSLAB" "${target[@]}"
+		return
+	fi
 	while read -r name size _ _ _ address _; do
 		[[ $name == "$module" ]] || continue
-		echo N >"$FAILSLAB/ignore-gfp-wait"
 		printf -v size %#x $((address + size))
 		fail_in "$FAILSLAB" "$module" "$address" "$size"
 	done </proc/modules
