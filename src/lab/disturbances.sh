@@ -13,9 +13,6 @@ readonly ADDRESSES=("192.0.2.$LAB_GUEST/24" "2001:db8::$LAB_GUEST/64")
 # The calls whose copies may fail. librdmacm cannot recover if a destroy, a migration or a leave
 # fails after it has taken effect, and that would look like a leak or a stuck call.
 readonly USERCOPY_FUNCTIONS='ucma_(create_id|process_join|get_event|query_route|init_qp_attr|set_option)'
-# The functions of iw_cm whose allocations may fail. If cm_event_handler() cannot copy the private
-# data of a reply, an unmodified kernel loses that reply, and the id waits for it for ever.
-readonly IW_CM_FUNCTIONS='(iw_create_cm_id|iw_cm_(listen|connect)|cm_work_handler)'
 
 if [[ $LAB_DEVICE == ib ]]; then
 	readonly DEVICE=hca0 INTERFACE=ib0 SPARE_DRIVER=siw
@@ -338,9 +335,12 @@ functions_read() {
 # allocate the path, it destroys the new id under its listener's mutex, which lockdep reports. When
 # ucma_connect_event_handler() cannot allocate the event, it deadlocks on the new id's own mutex.
 spare_requests() {
-	local functions start end handler=cma_ib_req_handler
-	[[ $LAB_DEVICE != siw ]] || handler=iw_conn_req_handler
-	functions_read rdma_cm "$handler"
+	local functions start end
+	if [[ $LAB_DEVICE == siw ]]; then
+		functions_read rdma_ucm ucma_create_uevent
+	else
+		functions_read rdma_cm cma_ib_req_handler
+	fi
 	read -r _ start end <<<"${functions[0]-none 0 0}"
 	echo "$start" >"$FAILSLAB/reject-start"
 	echo "$end" >"$FAILSLAB/reject-end"
@@ -360,10 +360,14 @@ fail_no_more() {
 # fail_in FOLDER PLACE START END: fails some calls that come from that code. The depth reaches it
 # through the kernel's helpers, but not from an interrupt that happens to be on top of it. It also
 # reaches the handler of spare_requests, which is nine frames up if the compiler inlines nothing.
+#
+# On siw, only the code's own allocations fail, which are four frames up. An unmodified kernel hangs
+# if iw_cm cannot copy a reply's private data, and can free a listener if siw_connect() fails late.
 fail_in() {
-	local times=$((1 + RANDOM % 8)) percents=(2 10 30 60)
+	local times=$((1 + RANDOM % 8)) percents=(2 10 30 60) depth=9
+	[[ $LAB_DEVICE != siw || $1 != "$FAILSLAB" ]] || depth=4
 	echo 0 >"$1/verbose"
-	echo 9 >"$1/stacktrace-depth"
+	echo "$depth" >"$1/stacktrace-depth"
 	echo "$3" >"$1/require-start"
 	echo "$4" >"$1/require-end"
 	echo "$times" >"$1/times"
@@ -384,16 +388,9 @@ disturb_memory() {
 		return
 	fi
 	spare_requests
-	echo N >"$FAILSLAB/ignore-gfp-wait"
-	if [[ $module == iw_cm ]]; then
-		functions_read iw_cm "$IW_CM_FUNCTIONS"
-		((${#functions[@]})) || return 0
-		read -ra target <<<"${functions[RANDOM % ${#functions[@]}]}"
-		fail_in "$FAILSLAB" "${target[@]}"
-		return
-	fi
 	while read -r name size _ _ _ address _; do
 		[[ $name == "$module" ]] || continue
+		echo N >"$FAILSLAB/ignore-gfp-wait"
 		printf -v size %#x $((address + size))
 		fail_in "$FAILSLAB" "$module" "$address" "$size"
 	done </proc/modules
