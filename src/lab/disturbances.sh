@@ -323,12 +323,13 @@ disturb_kill() {
 # functions_read MODULE PATTERN: sets $functions to a "FUNCTION START END" for each that matches. The
 # symbols are slow to read, so that is done again only if the module has been loaded elsewhere.
 functions_read() {
-	local base=''
+	local base='' file
 	read -r base 2>/dev/null <"/sys/module/$1/sections/.text"
-	[[ -e /run/functions.$1.$base ]] || grep -F "[$1]" /proc/kallsyms | sort | awk -v wanted="^$2\$" '
+	file=/run/functions.$1.$base.${2//[^a-z_]/}
+	[[ -e $file ]] || grep -F "[$1]" /proc/kallsyms | sort | awk -v wanted="^$2\$" '
 		name ~ wanted { print name, "0x" start, "0x" $1 }
-		{ start = $1; name = $3 }' >"/run/functions.$1.$base"
-	mapfile -t functions <"/run/functions.$1.$base"
+		{ start = $1; name = $3 }' >"$file"
+	mapfile -t functions <"$file"
 }
 
 # Unmodified kernels fail if an allocation for a new request does. When cma_ib_new_conn_id() cannot
