@@ -212,7 +212,7 @@ kill_new_processes() {
 # Ends what the job left behind, so that its output and files are complete.
 flush() {
 	local pid waited killed=()
-	[[ -z $disturber || -e /proc/$disturber ]] || echo 'lab-disturb ended before the job did: --logs keeps its log'
+	[[ -z $disturber ]] || ! has_ended "$disturber" || echo 'lab-disturb ended before the job did: --logs keeps its log'
 	# A process can fork while the others are being killed.
 	while kill_new_processes; do :; done
 	((teardown)) || killed=()
