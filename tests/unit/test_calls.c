@@ -268,6 +268,41 @@ static void every_round_parses_and_every_call_is_made(void **state)
 			fail_msg("no round has %s", call_kinds[op].name);
 }
 
+/* Counts the rounds whose correct sequence has a QP, by whether another id has one too. */
+static void count_judged_qps(enum transport transport, unsigned int *alone, unsigned int *beside)
+{
+	struct call_dice dice = { 5, transport, { [HOST_IPV4] = true }, 4 };
+	call_draft draft = { 0 };
+
+	*alone = *beside = 0;
+	for (int round = 0; round < ROUNDS; round++) {
+		bool judged = false, other = false;
+
+		draft_generate(&draft, &dice, true);
+		EACH(line, draft)
+			if (strstr(line->text, "create_qp") || strstr(line->text, "create_ep"))
+				*(line->is_judged ? &judged : &other) = true;
+		*alone += judged && !other;
+		*beside += judged && other;
+	}
+	free(draft.items);
+}
+
+static void a_correct_sequence_cannot_inherit_a_qp_number(void **state)
+{
+	unsigned int alone, beside;
+
+	count_judged_qps(TRANSPORT_ROCE, &alone, &beside);
+	assert_true(alone > 0);
+	assert_int_equal(beside, 0);
+	count_judged_qps(TRANSPORT_INFINIBAND, &alone, &beside);
+	assert_true(alone > 0);
+	assert_int_equal(beside, 0);
+	/* iWARP has no stale connections. */
+	count_judged_qps(TRANSPORT_IWARP, &alone, &beside);
+	assert_true(beside > 0);
+}
+
 /* The fault is a listen on the IPv6 id, after its bind. */
 static bool has_the_fault(void *context, const call_draft *candidate)
 {
@@ -344,6 +379,7 @@ int main(void)
 		cmocka_unit_test(known_faults_are_stepped_round),
 		cmocka_unit_test(built_in_scenarios_leave_the_server_passive),
 		cmocka_unit_test(every_round_parses_and_every_call_is_made),
+		cmocka_unit_test(a_correct_sequence_cannot_inherit_a_qp_number),
 		cmocka_unit_test(a_finding_shrinks_to_its_cause),
 		cmocka_unit_test(a_correct_sequence_is_never_taken_apart),
 	};

@@ -408,6 +408,31 @@ static void add_judged_branches(call_draft *draft, const struct call_flow *flow)
 	}
 }
 
+static bool creates_qp(const call_draft *draft, bool is_judged)
+{
+	EACH(line, *draft)
+		if (line->is_judged == is_judged &&
+		    (strstr(line->text, "create_qp") || strstr(line->text, "create_ep")))
+			return true;
+	return false;
+}
+
+/*
+ * A device may give a new QP the number of one that was just destroyed. While the old QP's peer
+ * has its id, the CM rightly rejects the new connection as stale, so that one cannot be judged.
+ */
+static void avoid_stale_connection(call_draft *draft)
+{
+	size_t kept = 0;
+
+	if (!creates_qp(draft, true) || !creates_qp(draft, false))
+		return;
+	EACH(line, *draft)
+		if (!line->is_judged)
+			draft->items[kept++] = *line;
+	draft->count = kept;
+}
+
 /* Several threads at each end make calls on the same few ids, beside a connection that must work. */
 static void make_storm(call_draft *draft, struct call_dice *dice, bool judges)
 {
@@ -439,6 +464,8 @@ static void make_storm(call_draft *draft, struct call_dice *dice, bool judges)
 	if (judged)
 		add_judged_branches(draft, judged);
 	draft_add(draft, false, "end");
+	if (dice->transport != TRANSPORT_IWARP)
+		avoid_stale_connection(draft);
 	free(flows[0]);
 	free(flows[1]);
 	free(judged);
