@@ -48,8 +48,11 @@ static void await_peer(const struct stepper *stepper)
 {
 	struct journal *journal = stepper->round->journal;
 
+	journal->awaits_peer = true;
 	while (journal->peer_steps < stepper->theirs && !round_is_over(stepper->round))
 		sem_wait(&journal->wake);
+	journal->active_ns = system_now_ns();
+	journal->awaits_peer = false;
 }
 
 static void take_step(struct stepper *stepper, const struct call *call, uint64_t step)

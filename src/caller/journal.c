@@ -32,6 +32,7 @@ void journal_end_call(struct journal *journal, struct journal_thread *thread, in
 {
 	struct journal_entry *entry = journal_find(journal, thread->entry);
 
+	journal->active_ns = system_now_ns();
 	thread->since_ns = 0;
 	thread->may_block = false;
 	if (!entry)

@@ -47,6 +47,8 @@ struct journal {
 	/* The executor writes these. */
 	struct call_result result;
 	bool is_spent; /* the executor exits after this round */
+	_Atomic bool awaits_peer;
+	_Atomic uint64_t active_ns; /* when a thread last began a statement or ended a call */
 	uint64_t began_ns, next_qpn;
 	_Atomic uint64_t counts[CALL_COUNTS], entry_count;
 	struct journal_entry entries[CALL_TRACE_STEPS]; /* the latest */

@@ -141,6 +141,7 @@ void perform(struct call_round *round, const struct call *call, struct journal_t
 	struct active_call active = { .round = round, .thread = thread, .call = call };
 	int error = 0;
 
+	round->journal->active_ns = system_now_ns();
 	if (call->op == CALL_WAIT)
 		nanosleep(&pause, NULL);
 	else if (call->op >= CALL_EVENT)

@@ -25,6 +25,8 @@
 #define GRACE (1 * SECOND)
 /* A thread that is runnable may only be starved, so it has this many times as long. */
 #define RUNNABLE_FACTOR 8
+/* No statement waits this long. */
+#define LONGEST_STALL (2 * CALL_PATIENCE)
 #define STANDING_RETRY_GAP (5 * SECOND)
 
 struct supervisor {
@@ -184,6 +186,15 @@ static bool is_deadlocked(const struct supervisor *supervisor)
 	return has_calls;
 }
 
+/* The executor can also hang between its calls, as when librdmacm lists the devices for a channel. */
+static bool is_stalled(const struct journal *journal)
+{
+	for (size_t i = 0; i < JOURNAL_THREADS; i++)
+		if (journal->threads[i].since_ns)
+			return false;
+	return !journal->awaits_peer && system_now_ns() > journal->active_ns + LONGEST_STALL;
+}
+
 static void report_stuck(struct supervisor *supervisor, const struct journal_thread *thread)
 {
 	struct journal *journal = supervisor->journal;
@@ -248,6 +259,10 @@ static void watch(struct supervisor *supervisor)
 	} else if (is_deadlocked(supervisor)) {
 		kill(supervisor->executor, SIGKILL);
 		see_executor_out(supervisor, CALLS_CRASHED, "a call deadlocked inside librdmacm");
+	} else if (is_stalled(supervisor->journal)) {
+		kill(supervisor->executor, SIGKILL);
+		see_executor_out(supervisor, CALLS_CRASHED,
+				 "cmstress's process for the rdma_cm calls hung between two calls");
 	} else if (supervisor->stopped_ns && system_now_ns() > supervisor->stopped_ns + GRACE &&
 		   is_blocked(supervisor->journal)) {
 		kill(supervisor->executor, SIGKILL);
@@ -344,7 +359,7 @@ static void start_round(struct supervisor *supervisor, const struct call_message
 		journal->counts[count] = 0;
 	journal->entry_count = journal->peer_steps = supervisor->stopped_ns = 0;
 	journal->stops = false;
-	journal->began_ns = system_now_ns();
+	journal->active_ns = journal->began_ns = system_now_ns();
 	journal->round = message->round;
 	supervisor->is_running = true;
 	if (error)

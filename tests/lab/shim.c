@@ -9,6 +9,7 @@
  * of a client on this host arrive just as its server makes a QP. "firmware" is the
  * benchmark's model of an adapter, whose commands sleep; in "slow-firmware" they sleep long.
  * "no-datagrams" refuses the ids by which a run measures the kernel's response timeout.
+ * "stuck-channel" never returns from making an event channel for a call scenario.
  * The udp engine's first batch of three packets or more waits for 4 s with "paused-batch", and
  * loses its second to an error with "broken-batch".
  */
@@ -23,6 +24,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -265,6 +267,17 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 	if (strcmp(mode, "labels") == 0 && attr_mask & IBV_QP_AV)
 		fprintf(stderr, "shim: label %u\n", attr->ah_attr.grh.flow_label);
 	return real(qp, attr, attr_mask);
+}
+
+struct rdma_event_channel *rdma_create_event_channel(void)
+{
+	struct rdma_event_channel *(*real)(void) = dlsym(RTLD_NEXT, "rdma_create_event_channel");
+	char name[16] = "";
+
+	prctl(PR_GET_NAME, name);
+	if (strcmp(name, "cmstress-calls") == 0)
+		stick_if("stuck-channel");
+	return real();
 }
 
 int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,

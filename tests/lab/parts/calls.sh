@@ -43,3 +43,11 @@ keep killed cmstress verify slow.cms &
 within 60 pgrep -x cmstress-calls >executor && kill -SEGV "$(<executor)"
 wait $!
 expect killed 'a crash of our own process is not blamed on the kernel' 3 'said("SKIP it cannot run: cmstress.s process for the rdma_cm calls died")'
+
+# The second scenario takes longer than a hang may, at an end that waits and at one that waits for it.
+printf '%s\n' 'a: create_id' 'b: create_id at=server' 'repeat 4' 'a: wait 8s' 'end' 'b: bind_addr' >patient.cms
+LD_PRELOAD=$BUILD_DIR/tests/lab/shim.so SHIM=stuck-channel keep hung cmstress verify slow.cms &
+keep patient cmstress verify -s server patient.cms
+wait $!
+expect hung '... and neither is a hang between two calls, which ends the scenario' 3 'said("SKIP it cannot run: .* hung between two calls")'
+expect patient 'long waits are no such hang' 0 'said("1 passed, 0 failed, 0 skipped")'
